@@ -1,0 +1,15 @@
+AM_CPPFLAGS = -include build-config.h -I$(srcdir)/lib -I$(srcdir)/daemon -I$(builddir)/daemon \
+	-DSYSCONFDIR='"$(sysconfdir)"' -DSBINDIR='"$(sbindir)"' \
+	$(TRACE_CFLAGS) $(JANSSON_CFLAGS) $(DAEMON_CFLAGS) $(SYSTEMD_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
+
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = README.md quickstart
+noinst_LIBRARIES =
+
+include lib/Makefile.inc
+include daemon/Makefile.inc
+include systemd/Makefile.inc
+include docs/Makefile.inc
+include tests/Makefile.inc

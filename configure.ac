@@ -1,0 +1,54 @@
+AC_INIT([flyrec], [0.1.0])
+AC_CONFIG_SRCDIR([daemon/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([build-config.h])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects no-dist-gzip dist-xz -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_SED
+
+PKG_PROG_PKG_CONFIG
+PKG_CHECK_MODULES([TRACE], [libtracefs >= 1.6.4 libtraceevent >= 1.7.1])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
+PKG_CHECK_MODULES([DAEMON], [libevent_core >= 2.1 inih])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
+
+dnl The libraries' own headers are not held to this project's warnings.
+TRACE_CFLAGS=`echo " $TRACE_CFLAGS" | $SED 's/ -I/ -isystem /g'`
+
+AC_ARG_WITH([systemd],
+	[AS_HELP_STRING([--without-systemd], [build without readiness, watchdog and units])],
+	[], [with_systemd=check])
+AS_IF([test "$with_systemd" != no],
+	[PKG_CHECK_MODULES([SYSTEMD], [libsystemd],
+		[with_systemd=yes
+		 AC_DEFINE([HAVE_SYSTEMD], [1], [Define to talk to systemd.])],
+		[AS_IF([test "$with_systemd" = yes], [AC_MSG_ERROR([libsystemd is missing])])])])
+AM_CONDITIONAL([HAVE_SYSTEMD], [test "$with_systemd" = yes])
+
+AC_ARG_WITH([systemdsystemunitdir],
+	[AS_HELP_STRING([--with-systemdsystemunitdir=DIR], [where units go @<:@PREFIX/lib/systemd/system@:>@])],
+	[], [with_systemdsystemunitdir='${prefix}/lib/systemd/system'])
+AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
+
+AC_PATH_PROG([SCDOC], [scdoc])
+AM_CONDITIONAL([HAVE_SCDOC], [test -n "$SCDOC"])
+
+WARNINGS="-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes"
+WARNINGS="$WARNINGS -Wwrite-strings -Wundef -Wvla -Wpointer-arith"
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+AC_ARG_ENABLE([fuzzers], [AS_HELP_STRING([--enable-fuzzers], [build the libFuzzer targets; needs clang])])
+AM_CONDITIONAL([FUZZERS], [test "$enable_fuzzers" = yes])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,65 @@
+sbin_PROGRAMS = daemon/flyrecd
+bin_PROGRAMS = daemon/flyrec
+
+# All of the daemon but main(), so that the command line and the tests can use its parts.
+noinst_LIBRARIES += daemon/libdaemon.a
+LIBDAEMON = daemon/libdaemon.a $(LIBFLYREC) $(DAEMON_LIBS) $(SYSTEMD_LIBS)
+daemon_libdaemon_a_SOURCES = \
+	daemon/call.c daemon/call.h \
+	daemon/client.c daemon/client.h \
+	daemon/config.c daemon/config.h \
+	daemon/configured.c daemon/configured.h \
+	daemon/control.c daemon/control.h \
+	daemon/daemon.c daemon/daemon.h \
+	daemon/describe.c daemon/describe.h \
+	daemon/ini-file.c daemon/ini-file.h \
+	daemon/job.c daemon/job.h \
+	daemon/leftovers.c daemon/leftovers.h \
+	daemon/listener.c daemon/listener.h \
+	daemon/log.c daemon/log.h \
+	daemon/method-list.c \
+	daemon/method-mark.c \
+	daemon/method-start.c \
+	daemon/method-status.c \
+	daemon/method-stop.c \
+	daemon/method-varlink.c \
+	daemon/methods.h \
+	daemon/peer.c daemon/peer.h \
+	daemon/protocol.c daemon/protocol.h \
+	daemon/request.c daemon/request.h \
+	daemon/service.c daemon/service.h \
+	daemon/session-log.c daemon/session-log.h \
+	daemon/sessions.c daemon/sessions.h \
+	daemon/signals.c daemon/signals.h
+
+daemon_flyrecd_SOURCES = daemon/main.c
+daemon_flyrecd_LDADD = $(LIBDAEMON)
+
+daemon_flyrec_LDADD = daemon/libdaemon.a $(LIBFLYREC)
+daemon_flyrec_SOURCES = \
+	daemon/cli/arguments.c daemon/cli/arguments.h \
+	daemon/cli/child.c daemon/cli/child.h \
+	daemon/cli/cli.h \
+	daemon/cli/foreign-flags.c daemon/cli/foreign-flags.h \
+	daemon/cli/link.c daemon/cli/link.h \
+	daemon/cli/list.c \
+	daemon/cli/main.c \
+	daemon/cli/mark.c \
+	daemon/cli/parameters.c daemon/cli/parameters.h \
+	daemon/cli/piped-output.c daemon/cli/piped-output.h \
+	daemon/cli/print.c daemon/cli/print.h \
+	daemon/cli/private-daemon.c daemon/cli/private-daemon.h \
+	daemon/cli/record.c \
+	daemon/cli/recover.c \
+	daemon/cli/start.c \
+	daemon/cli/status.c \
+	daemon/cli/stop.c
+
+# The daemon serves its interfaces' descriptions, so they are compiled in as strings.
+interfaces = daemon/io.flyrec.varlink daemon/org.varlink.service.varlink
+EXTRA_DIST += $(interfaces)
+BUILT_SOURCES += $(interfaces:=.inc)
+CLEANFILES += $(interfaces:=.inc)
+
+daemon/%.varlink.inc: daemon/%.varlink
+	$(AM_V_GEN)$(MKDIR_P) daemon && $(SED) 's/["\\]/\\&/g; s/.*/"&\\n"/' $< >$@

@@ -1,0 +1,198 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "call.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "client.h"
+#include "job.h"
+#include "methods.h"
+#include "protocol.h"
+#include "sessions.h"
+
+static const struct timeval tick_interval = { .tv_usec = 250000 };
+
+static void (*const methods[METHOD_COUNT])(struct call *call) = {
+	[METHOD_START] = method_start,	     [METHOD_RECORD] = method_record,
+	[METHOD_STOP] = method_stop,	     [METHOD_STATUS] = method_status,
+	[METHOD_MARK] = method_mark,	     [METHOD_LIST] = method_list,
+	[METHOD_GET_INFO] = method_get_info, [METHOD_GET_DESCRIPTION] = method_get_description,
+};
+
+struct stray_descriptor {
+	struct call *call;
+	int fd;
+};
+
+static void tick(UNUSED evutil_socket_t fd, UNUSED short what, void *call)
+{
+	call_refresh(call);
+}
+
+int call_init(struct call *call, struct client *client)
+{
+	*call = (struct call){ .client = client, .daemon = client->daemon, .peer = &client->peer };
+	call->tick = event_new(call->daemon->base, -1, EV_PERSIST, tick, call);
+	return call->tick ? 0 : -1;
+}
+
+static void end(struct call *call)
+{
+	while (call->session_count)
+		session_release(call->sessions[--call->session_count]);
+
+	free(call->sessions);
+	call->sessions = NULL;
+	call->resume = NULL;
+	call->waiting_since = 0;
+	call->told_start = call->hung_up = false;
+	if (call->tick)
+		event_del(call->tick);
+	request_clear(&call->request);
+}
+
+void call_clear(struct call *call)
+{
+	end(call);
+	if (call->tick)
+		event_free(call->tick);
+}
+
+void call_begin(struct call *call, const char *text, size_t size, int *received_fd)
+{
+	json_t *refusal;
+
+	call->received_fd = received_fd;
+	if (request_parse(&call->request, text, size, &refusal) < 0)
+		call_refuse_with(call, refusal);
+	else
+		methods[call->request.method](call);
+}
+
+void call_refresh(struct call *call)
+{
+	if (call->resume)
+		call->resume(call);
+}
+
+void call_hang_up(struct call *call)
+{
+	if (call->resume && !call->hung_up) {
+		call->hung_up = true;
+		call->resume(call);
+	}
+}
+
+bool call_is_pending(const struct call *call)
+{
+	return call->resume || call->job_count;
+}
+
+bool call_must_go_on(const struct call *call)
+{
+	return call->job_count > 0;
+}
+
+static void close_stray(void *context)
+{
+	close(((struct stray_descriptor *)context)->fd);
+}
+
+static void forget_stray(void *context)
+{
+	struct stray_descriptor *stray = context;
+
+	stray->call->job_count--;
+	client_wake(stray->call->client);
+	free(stray);
+}
+
+void call_refuse_descriptor(struct call *call, int fd)
+{
+	struct stray_descriptor *stray = malloc(sizeof(*stray));
+	struct error ignored;
+
+	if (stray)
+		*stray = (struct stray_descriptor){ call, fd };
+
+	if (stray && job_start(call->daemon, close_stray, forget_stray, stray, &ignored) == 0) {
+		call->job_count++;
+	} else {
+		free(stray);
+		close(fd);
+	}
+
+	client_send(call->client, refusal_new(REFUSAL_BAD_REQUEST,
+					      "open the directory with O_PATH or O_DIRECTORY"));
+}
+
+int call_hold(struct call *call, struct session *session, struct error *error)
+{
+	struct session **sessions =
+		reallocarray(call->sessions, call->session_count + 1, sizeof(struct session *));
+
+	if (!sessions)
+		return error_no_memory(error);
+
+	session_hold(session);
+	call->sessions = sessions;
+	call->sessions[call->session_count++] = session;
+	return 0;
+}
+
+void call_start_ticking(struct call *call)
+{
+	if (!event_pending(call->tick, EV_TIMEOUT, NULL))
+		event_add(call->tick, &tick_interval);
+}
+
+static void send_unless_oneway(struct call *call, json_t *message)
+{
+	if (call->request.oneway)
+		json_decref(message);
+	else
+		client_send(call->client, message);
+}
+
+void call_reply_and_go_on(struct call *call, json_t *parameters)
+{
+	send_unless_oneway(call, json_pack("{s:o, s:b}", "parameters", parameters, "continues", 1));
+}
+
+void call_refuse_with(struct call *call, json_t *refusal)
+{
+	send_unless_oneway(call, refusal);
+	end(call);
+	client_wake(call->client);
+}
+
+void call_reply(struct call *call, json_t *parameters)
+{
+	call_refuse_with(call, json_pack("{s:o}", "parameters", parameters));
+}
+
+void call_refuse(struct call *call, const char *name, const char *format, ...)
+{
+	struct error error;
+	char text[sizeof(error.message)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+
+	error_set(&error, "%s", text);
+	call_refuse_with(call, refusal_new(name, error.message));
+}
+
+void call_fail(struct call *call, const struct error *error)
+{
+	const char *name = error->usage		 ? REFUSAL_BAD_REQUEST :
+			   error->code == EUSERS ? REFUSAL_LIMIT :
+						   REFUSAL_FAILED;
+
+	call_refuse_with(call, refusal_new(name, error->message));
+}

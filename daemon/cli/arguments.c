@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "arguments.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "foreign-flags.h"
+#include "record/options.h"
+
+#define MOST_FLAGS 128
+#define FIRST_LONG_ONLY 256
+
+enum own_flag { OWN_SOCKET, OWN_JSON, OWN_HELP, OWN_SESSION, OWN_ALL, OWN_QUIET };
+
+static const struct {
+	struct option_spec spec;
+	unsigned int needs;
+} own_flags[] = {
+	[OWN_SOCKET] = { { "socket", 0, "PATH", "the daemon's socket", NULL }, 0 },
+	[OWN_JSON] = { { "json", 0, NULL, "print one JSON object", NULL }, 0 },
+	[OWN_HELP] = { { "help", 'h', NULL, "show this help", NULL }, 0 },
+	[OWN_SESSION] = { { "session", 0, "NAME", "the session's name", NULL }, ACCEPTS_SESSION },
+	[OWN_ALL] = { { "all", 0, NULL, "every session that you may stop", NULL }, ACCEPTS_ALL },
+	[OWN_QUIET] = { { "quiet", 'q', NULL, "print only warnings and errors", NULL },
+			ACCEPTS_QUIET },
+};
+
+/* A command's flags, in the forms that getopt_long() wants. */
+struct flags {
+	const struct option_spec *specs[MOST_FLAGS];
+	struct option longs[MOST_FLAGS + 1];
+	char letters[2 * MOST_FLAGS + 3];
+	size_t count;
+};
+
+static void add_flag(struct flags *flags, const struct option_spec *spec)
+{
+	char *letters = strchr(flags->letters, '\0');
+
+	if (spec->letter) {
+		letters[0] = spec->letter;
+		letters[1] = spec->argument ? ':' : '\0';
+	}
+
+	flags->specs[flags->count] = spec;
+	flags->longs[flags->count] =
+		(struct option){ spec->key, spec->argument ? required_argument : no_argument, NULL,
+				 FIRST_LONG_ONLY + (int)flags->count };
+	flags->count++;
+}
+
+static void gather_flags(const struct command *command, struct flags *flags)
+{
+	*flags = (struct flags){ 0 };
+	text_format(flags->letters, sizeof(flags->letters),
+		    "%s:", command->accepts & ACCEPTS_COMMAND ? "+" : "");
+
+	for (size_t i = 0; i < option_spec_count && (command->accepts & ACCEPTS_OPTIONS); i++)
+		add_flag(flags, &option_specs[i]);
+	for (size_t i = ARRAY_SIZE(own_flags); i--;)
+		if ((command->accepts & own_flags[i].needs) == own_flags[i].needs)
+			add_flag(flags, &own_flags[i].spec);
+}
+
+static void refuse_flag(const struct command *command, const struct flags *flags, const char *flag,
+			struct error *error)
+{
+	const char *instead = command->accepts & ACCEPTS_OPTIONS ? foreign_flag_advice(flag) : NULL;
+	struct suggestion suggestion = { .typed = flag + strspn(flag, "-") };
+
+	for (size_t i = 0; i < flags->count; i++)
+		suggestion_offer(&suggestion, flags->specs[i]->key);
+
+	if (instead)
+		error_usage(error, "trace-cmd's %s is not offered: %s", flag, instead);
+	else if (suggestion.best && flag[1] == '-')
+		error_usage(error, "unknown flag %s (did you mean --%s?)", flag, suggestion.best);
+	else
+		error_usage(error, "unknown flag %s; see `flyrec %s%s--help`", flag,
+			    command->name ? command->name : "", command->name ? " " : "");
+}
+
+static void take_flag(const struct option_spec *spec, struct invocation *invocation,
+		      struct error *error)
+{
+	if (spec->apply)
+		options_add(&invocation->options, spec->key, spec->argument ? optarg : "yes",
+			    error);
+	else if (spec == &own_flags[OWN_SOCKET].spec)
+		invocation->socket = optarg;
+	else if (spec == &own_flags[OWN_SESSION].spec)
+		invocation->session = optarg;
+
+	invocation->json |= spec == &own_flags[OWN_JSON].spec;
+	invocation->help |= spec == &own_flags[OWN_HELP].spec;
+	invocation->all |= spec == &own_flags[OWN_ALL].spec;
+	invocation->quiet |= spec == &own_flags[OWN_QUIET].spec;
+}
+
+static const struct option_spec *find_spec(const struct flags *flags, int code)
+{
+	if (code >= FIRST_LONG_ONLY)
+		return flags->specs[code - FIRST_LONG_ONLY];
+
+	for (size_t i = 0; i < flags->count; i++)
+		if (flags->specs[i]->letter && flags->specs[i]->letter == code)
+			return flags->specs[i];
+	return NULL;
+}
+
+static void take_code(const struct command *command, const struct flags *flags, int code,
+		      char **argv, struct invocation *invocation, struct error *error)
+{
+	const struct option_spec *spec =
+		find_spec(flags, code == '?' || code == ':' ? optopt : code);
+	const char *word = argv[optind - 1 - (optarg && optarg == argv[optind - 1])];
+	bool is_long = code >= FIRST_LONG_ONLY || (code == '?' && !optopt);
+	char typed[80];
+
+	if (is_long)
+		text_format(typed, sizeof(typed), "%.*s", (int)strcspn(word, "="), word);
+	else
+		text_format(typed, sizeof(typed), "-%c", optopt);
+
+	/* An abbreviation that works today would break when a flag is added. */
+	if (!spec || (is_long && strcmp(typed + 2, spec->key) != 0))
+		refuse_flag(command, flags, typed, error);
+	else if (code == ':')
+		error_usage(error, "--%s needs a value", spec->key);
+	else if (code == '?')
+		error_usage(error, "--%s takes no value", spec->key);
+	else
+		take_flag(spec, invocation, error);
+}
+
+/* The daemon stops at the first kind of mistake, so those that need the kernel are added here. */
+static void check_options(const struct strlist *options, struct error *error)
+{
+	struct catalog catalog = { 0 };
+	struct strlist events = { 0 };
+	struct error ignored = { 0 };
+	struct tracing tracing = { .fd = -1 };
+	struct settings settings;
+
+	settings_init(&settings);
+	options_apply(&settings, options, error);
+	if (error->usage && options->count && tracing_open(&tracing, NULL, &ignored) == 0 &&
+	    catalog_load(&catalog, &tracing, &ignored) == 0)
+		settings_resolve(&settings, &catalog, &events, error);
+
+	strlist_clear(&events);
+	catalog_clear(&catalog);
+	tracing_close(&tracing);
+	settings_clear(&settings);
+}
+
+int arguments_parse(const struct command *command, int argc, char **argv,
+		    struct invocation *invocation, struct error *error)
+{
+	struct flags flags;
+	int code;
+
+	gather_flags(command, &flags);
+	optind = 0;
+	while ((code = getopt_long(argc, argv, flags.letters, flags.longs, NULL)) != -1)
+		take_code(command, &flags, code, argv, invocation, error);
+
+	invocation->words = argv + optind;
+	invocation->word_count = argc - optind;
+	if (!invocation->help && !error_is_set(error) &&
+	    (invocation->word_count < command->fewest_words ||
+	     invocation->word_count > command->most_words))
+		error_usage(error, "usage: flyrec %s %s", command->name, command->synopsis);
+
+	if (invocation->session)
+		session_name_check(invocation->session, error);
+	check_options(&invocation->options, error);
+	return error_is_set(error) ? -1 : 0;
+}
+
+void arguments_print_help(const struct command *command)
+{
+	struct flags flags;
+
+	gather_flags(command, &flags);
+	printf("Usage: flyrec %s %s\n  %s\n\n", command->name, command->synopsis, command->summary);
+
+	for (size_t i = 0; i < flags.count; i++) {
+		const struct option_spec *spec = flags.specs[i];
+		char form[64];
+
+		text_format(form, sizeof(form), "--%s %s", spec->key,
+			    spec->argument ? spec->argument : "");
+		if (spec->letter)
+			printf("  -%c, %-24s %s\n", spec->letter, form, spec->help);
+		else
+			printf("      %-24s %s\n", form, spec->help);
+	}
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The COMMAND of `flyrec record`. It runs as the caller, and the daemon never sees it. */
+#ifndef FLYREC_DAEMON_CLI_CHILD_H
+#define FLYREC_DAEMON_CLI_CHILD_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct child {
+	pid_t pid; /* 0 if there is none, or once it has ended */
+	int gate_fd;
+	int status; /* as a shell gives it, or -1 until it has ended */
+};
+
+/*
+ * Fails as exec would, but before anything is recorded. Then it returns what a shell gives: 127 if
+ * there is no such program, and 126 if it cannot be run.
+ */
+int child_check(const char *program, struct error *error);
+
+/*
+ * Forks a process that waits for child_release() before it runs @argv, with @signal_mask.
+ * @stdout_to_stderr keeps it out of output that belongs to flyrec.
+ */
+int child_prepare(struct child *child, char **argv, const sigset_t *signal_mask,
+		  bool stdout_to_stderr, struct error *error);
+
+void child_release(struct child *child);
+
+/* Ends a child that was never released. */
+void child_cancel(struct child *child);
+
+/* Takes the status, if the child has ended. */
+void child_reap(struct child *child);
+
+#endif

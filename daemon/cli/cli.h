@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A parsed command line, and the commands that act on one. */
+#ifndef FLYREC_DAEMON_CLI_CLI_H
+#define FLYREC_DAEMON_CLI_CLI_H
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "base/strlist.h"
+#include "protocol.h"
+
+/* What a command takes, beyond --socket, --json and --help. */
+enum accepts {
+	ACCEPTS_OPTIONS = 1 << 0,
+	ACCEPTS_SESSION = 1 << 1,
+	ACCEPTS_ALL = 1 << 2,
+	ACCEPTS_QUIET = 1 << 3,
+	ACCEPTS_COMMAND = 1 << 4, /* the first word that is no flag ends the flags */
+};
+
+struct invocation {
+	const char *socket;
+	const char *session;
+	bool json;
+	bool all;
+	bool quiet;
+	bool help;
+	struct strlist options; /* keys and values in turn */
+	char **words;		/* ends in NULL */
+	int word_count;
+};
+
+struct command {
+	const char *name;
+	const char *synopsis;
+	const char *summary;
+	unsigned int accepts;
+	int fewest_words;
+	int most_words;
+
+	/* Returns the exit status. What it leaves in @error is printed. */
+	int (*run)(struct invocation *invocation, struct error *error);
+};
+
+int command_record(struct invocation *invocation, struct error *error);
+int command_start(struct invocation *invocation, struct error *error);
+int command_stop(struct invocation *invocation, struct error *error);
+int command_status(struct invocation *invocation, struct error *error);
+int command_mark(struct invocation *invocation, struct error *error);
+int command_list(struct invocation *invocation, struct error *error);
+int command_recover(struct invocation *invocation, struct error *error);
+
+static inline int status_of_error(const struct error *error)
+{
+	return error->usage ? STATUS_USAGE : STATUS_FAILED;
+}
+
+#endif

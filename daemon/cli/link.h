@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The command line's connection to a daemon. */
+#ifndef FLYREC_DAEMON_CLI_LINK_H
+#define FLYREC_DAEMON_CLI_LINK_H
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct link {
+	int fd;
+	struct buffer input;
+	pid_t private_daemon; /* or 0 */
+	char private_socket[64];
+};
+
+/* With @or_private, a daemon of this process's own is started if none listens at @socket. */
+int link_open(struct link *link, const char *socket, bool or_private, struct error *error);
+
+/* Also waits for a private daemon to end, if @wait. */
+void link_close(struct link *link, bool wait);
+
+/* Takes over @parameters. @dir_fd goes along unless it is -1. */
+int link_send(struct link *link, const char *method, json_t *parameters, bool more, int dir_fd,
+	      struct error *error);
+
+/* Whether link_receive() has a reply without reading. */
+bool link_has_reply(const struct link *link);
+
+/*
+ * Waits for a reply and returns a new reference to its parameters. A refusal is an error, and a
+ * connection that ended is one with the code EPIPE. @continues may be NULL.
+ */
+json_t *link_receive(struct link *link, bool *continues, struct error *error);
+
+/* All of the above, for a call with one reply. */
+json_t *link_call(const char *socket, bool or_private, const char *method, json_t *parameters,
+		  int dir_fd, struct error *error);
+
+#endif

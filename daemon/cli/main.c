@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "arguments.h"
+#include "base/io.h"
+#include "base/text.h"
+#include "cli.h"
+#include "print.h"
+
+static const struct command commands[] = {
+	{ "record", "[OPTIONS] [--] [COMMAND...]",
+	  "record until COMMAND ends, --duration passes or Ctrl-C",
+	  ACCEPTS_OPTIONS | ACCEPTS_SESSION | ACCEPTS_QUIET | ACCEPTS_COMMAND, 0, INT_MAX,
+	  command_record },
+	{ "start", "[NAME] [OPTIONS]", "start a session in the daemon",
+	  ACCEPTS_OPTIONS | ACCEPTS_SESSION | ACCEPTS_QUIET, 0, 1, command_start },
+	{ "stop", "[NAME] [--all]", "stop a session, and wait until its file is on disk",
+	  ACCEPTS_ALL | ACCEPTS_QUIET, 0, 1, command_stop },
+	{ "status", "[NAME]", "show the sessions", 0, 0, 1, command_status },
+	{ "mark", "[--session NAME] TEXT...", "write a marker into the running sessions",
+	  ACCEPTS_SESSION, 1, INT_MAX, command_mark },
+	{ "list", "events|tracers|clocks|functions|options [GLOB]", "show what this kernel offers",
+	  0, 1, 2, command_list },
+	{ "recover", "FILE", "complete a partial file, or mend a truncated one", ACCEPTS_QUIET, 1,
+	  1, command_recover },
+};
+
+static void print_overview(FILE *out)
+{
+	fputs("Usage: flyrec [--socket PATH] [--json] COMMAND ...\n"
+	      "Records ftrace events into trace.dat files.\n\n",
+	      out);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
+	fputs("\n`flyrec COMMAND --help` shows a command's flags.\n", out);
+}
+
+static const struct command *find_command(const char *name, struct error *error)
+{
+	struct suggestion suggestion = { .typed = name };
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (strcmp(commands[i].name, name) == 0)
+			return &commands[i];
+		suggestion_offer(&suggestion, commands[i].name);
+	}
+
+	error_usage(error, "unknown command '%s'", name);
+	if (suggestion.best)
+		error_append(error, " (did you mean %s?)", suggestion.best);
+	else
+		error_append(error, "; see `flyrec --help`");
+	return NULL;
+}
+
+static int dispatch(int argc, char **argv, struct invocation *invocation, struct error *error)
+{
+	static const struct command before_command = { .accepts = ACCEPTS_COMMAND,
+						       .most_words = INT_MAX };
+	const struct command *command;
+
+	if (argc == 2 && strcmp(argv[1], "--version") == 0) {
+		puts(PACKAGE_STRING);
+		return STATUS_DONE;
+	}
+	if (arguments_parse(&before_command, argc, argv, invocation, error) < 0)
+		return STATUS_USAGE;
+
+	if (!invocation->word_count || strcmp(invocation->words[0], "help") == 0) {
+		bool asked = invocation->help || invocation->word_count;
+
+		print_overview(asked ? stdout : stderr);
+		return asked ? STATUS_DONE : STATUS_USAGE;
+	}
+
+	command = find_command(invocation->words[0], error);
+	if (!command || arguments_parse(command, invocation->word_count, invocation->words,
+					invocation, error) < 0)
+		return status_of_error(error);
+
+	if (invocation->help) {
+		arguments_print_help(command);
+		return STATUS_DONE;
+	}
+	return command->run(invocation, error);
+}
+
+int main(int argc, char **argv)
+{
+	struct invocation invocation = { .socket =
+						 environment_or(SOCKET_VARIABLE, DEFAULT_SOCKET) };
+	struct error error = { 0 };
+	int status;
+
+	io_fill_standard_descriptors();
+	signal(SIGXFSZ, SIG_IGN);
+	status = dispatch(argc, argv, &invocation, &error);
+	if (error_is_set(&error))
+		print_error(&error, invocation.json);
+
+	if (fflush(stdout) != 0 || ferror(stdout)) {
+		error_errno(&error, "cannot write the output");
+		print_error(&error, false);
+		status = STATUS_FAILED;
+	}
+
+	strlist_clear(&invocation.options);
+	return status;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* From a command line to the parameters of a call. */
+#ifndef FLYREC_DAEMON_CLI_PARAMETERS_H
+#define FLYREC_DAEMON_CLI_PARAMETERS_H
+
+#include <jansson.h>
+
+#include "cli.h"
+
+/*
+ * The parameters of Start and Record. The output's directory is opened here, with the caller's own
+ * rights and view of the file system, and comes back in *@dir_fd, which is -1 if there is none.
+ */
+json_t *parameters_for_session(const char *name, const struct strlist *options, int *dir_fd,
+			       struct error *error);
+
+/* An object of up to two texts, of which those that are NULL are left out. */
+json_t *parameters_of_texts(const char *key, const char *text, const char *other_key,
+			    const char *other_text, struct error *error);
+
+#endif

@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "print.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+static bool printed_json;
+
+const char *field_text(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "";
+}
+
+uint64_t field_number(const json_t *object, const char *key)
+{
+	return (uint64_t)json_integer_value(json_object_get(object, key));
+}
+
+void print_json(const json_t *object)
+{
+	json_dumpf(object, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
+	putchar('\n');
+	printed_json = true;
+}
+
+void print_line(FILE *out, const char *format, ...)
+{
+	struct buffer line = { 0 };
+	char text[2 * PATH_MAX];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+
+	text_escape(text, &line);
+	fprintf(out, "%s\n", buffer_text(&line));
+	buffer_clear(&line);
+}
+
+static void print_message(const char *message)
+{
+	for (struct line line = { 0 }; text_next_line(message, &line);)
+		print_line(stderr, "flyrec: %.*s", line.length, line.start);
+}
+
+void print_error(const struct error *error, bool json)
+{
+	json_t *object = json && !printed_json ? json_pack("{s:s}", "error", error->message) : NULL;
+
+	print_message(error->message);
+	if (object)
+		print_json(object);
+	json_decref(object);
+}
+
+size_t print_warnings(const json_t *session, size_t first)
+{
+	const json_t *warnings = json_object_get(session, "warnings");
+
+	for (size_t i = first; i < json_array_size(warnings); i++)
+		print_line(stderr, "flyrec: warning: %s",
+			   json_string_value(json_array_get(warnings, i)));
+	return json_array_size(warnings);
+}
+
+static void print_losses(const json_t *session)
+{
+	const json_t *cpus = json_object_get(session, "cpus");
+
+	print_line(stderr, "flyrec: warning: %" PRIu64 " events were lost: %s",
+		   field_number(session, "lost"), field_text(session, "advice"));
+
+	for (size_t i = 0; i < json_array_size(cpus); i++) {
+		const json_t *cpu = json_array_get(cpus, i);
+
+		if (field_number(cpu, "events") || field_number(cpu, "lost"))
+			print_line(stderr,
+				   "  CPU %" PRIu64 ": %" PRIu64 " events, %" PRIu64 " lost",
+				   field_number(cpu, "cpu"), field_number(cpu, "events"),
+				   field_number(cpu, "lost"));
+	}
+}
+
+/* The line is there to be pasted into a shell. */
+static void print_how_to_open(const char *file, FILE *out)
+{
+	bool plain = !file[strspn(file, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+					"0123456789/._+-")];
+	struct buffer word = { 0 };
+
+	buffer_add_text(&word, plain ? "" : "'");
+	for (const char *at = file; *at; at++)
+		buffer_add(&word, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
+	buffer_add_text(&word, plain ? "" : "'");
+
+	print_line(out, "View it with: trace-cmd report -i %s", buffer_text(&word));
+	buffer_clear(&word);
+}
+
+static void print_summary(const json_t *session, bool exact, FILE *out)
+{
+	const char *file = field_text(session, "file"), *reason = field_text(session, "reason");
+	uint64_t elapsed = field_number(session, "elapsed_ms");
+	bool is_stdout = strcmp(file, "-") == 0;
+	char span[48] = "", why[48] = "";
+
+	if (elapsed)
+		text_format(span, sizeof(span), " in %s", units_duration(elapsed).text);
+	if (strcmp(reason, "stopped") != 0)
+		text_format(why, sizeof(why), " (%s)", reason);
+
+	print_line(out, "Saved %s%s: %s, %" PRIu64 " events%s, %s%" PRIu64 " lost",
+		   is_stdout ? "to standard output" : file, why,
+		   units_size(field_number(session, "bytes")).text, field_number(session, "events"),
+		   span, exact ? "" : "at least ", field_number(session, "lost"));
+	if (!is_stdout)
+		print_how_to_open(file, out);
+}
+
+int print_result(const json_t *session, FILE *out)
+{
+	bool exact = json_is_true(json_object_get(session, "lost_exact"));
+	bool complete = strcmp(field_text(session, "state"), "complete") == 0;
+	const char *error = field_text(session, "error");
+
+	if (complete && field_number(session, "lost"))
+		print_losses(session);
+	print_message(error);
+
+	if (complete && (out || *error))
+		print_summary(session, exact, out ? out : stderr);
+
+	if (*error || !complete)
+		return STATUS_FAILED;
+	if (json_is_true(json_object_get(session, "strict")) &&
+	    (field_number(session, "lost") || !exact))
+		return STATUS_EVENTS_LOST;
+	return STATUS_DONE;
+}

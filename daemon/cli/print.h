@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Output. Text for people is made from the same JSON that --json prints. */
+#ifndef FLYREC_DAEMON_CLI_PRINT_H
+#define FLYREC_DAEMON_CLI_PRINT_H
+
+#include <jansson.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "cli.h"
+
+void print_json(const json_t *object);
+
+/* With @json it is also an object on standard output, unless one has been printed. */
+void print_error(const struct error *error, bool json);
+
+/* A line with its control characters spelt out. */
+void print_line(FILE *out, const char *format, ...) PRINTF_LIKE(2);
+
+/* Prints a session's warnings from the @first on, and returns how many it has. */
+size_t print_warnings(const json_t *session, size_t first);
+
+/*
+ * Prints the summary of an ended session to @out, unless that is NULL, and its losses and errors
+ * to standard error. Returns the exit status that it stands for.
+ */
+int print_result(const json_t *session, FILE *out);
+
+/* "" or 0 for a field that is missing or null. */
+const char *field_text(const json_t *object, const char *key);
+uint64_t field_number(const json_t *object, const char *key);
+
+#endif

@@ -1,0 +1,265 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "child.h"
+#include "link.h"
+#include "parameters.h"
+#include "piped-output.h"
+#include "print.h"
+#include "record/options.h"
+#include "record/target.h"
+
+#define ERASE_LINE "\r\033[K"
+
+struct recording {
+	struct invocation *invocation;
+	struct piped_output piped;
+	struct link link;
+	struct child child;
+	sigset_t original_mask;
+	int signal_fd;
+	json_t *session; /* as last told */
+	size_t warnings_shown;
+	bool live_line;
+	bool stopping;
+	bool ended;
+	bool done_waiting;
+};
+
+static int watch_signals(struct recording *recording, struct error *error)
+{
+	struct sigaction hang_up;
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGCHLD);
+
+	/* Under nohup, a closed terminal is no reason to stop. */
+	if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN)
+		sigaddset(&set, SIGHUP);
+
+	signal(SIGCHLD, SIG_DFL);
+	sigprocmask(SIG_BLOCK, &set, &recording->original_mask);
+	recording->signal_fd = signalfd(-1, &set, SFD_CLOEXEC);
+	return recording->signal_fd < 0 ? error_errno(error, "cannot wait for signals") : 0;
+}
+
+static void ask_to_stop(struct recording *recording)
+{
+	if (!recording->stopping && recording->link.fd >= 0)
+		shutdown(recording->link.fd, SHUT_WR);
+	recording->stopping = true;
+}
+
+static void take_signal(struct recording *recording)
+{
+	struct child *child = &recording->child;
+	struct signalfd_siginfo info;
+
+	if (read(recording->signal_fd, &info, sizeof(info)) <= 0)
+		return;
+
+	if (info.ssi_signo == SIGCHLD) {
+		child_reap(child);
+		if (child->status >= 0)
+			ask_to_stop(recording);
+		return;
+	}
+
+	/* COMMAND gets a terminal's Ctrl-C by itself. If it stays, a second one leaves it running.
+	 */
+	child_cancel(child);
+	if (info.ssi_signo == SIGTERM && child->pid)
+		kill(child->pid, SIGTERM);
+	else
+		recording->done_waiting = recording->stopping;
+	ask_to_stop(recording);
+}
+
+static void show_live_line(const json_t *session)
+{
+	uint64_t seconds = field_number(session, "elapsed_ms") / 1000;
+
+	/* The cursor goes back, so that COMMAND's output writes over the line. */
+	if (tcgetpgrp(STDERR_FILENO) == getpgrp())
+		fprintf(stderr,
+			ERASE_LINE "%" PRIu64 ":%02" PRIu64 "  %s  %s/s  %" PRIu64 " lost\r",
+			seconds / 60, seconds % 60, units_size(field_number(session, "bytes")).text,
+			units_size(field_number(session, "rate")).text,
+			field_number(session, "lost"));
+}
+
+static void take_reply(struct recording *recording, struct error *error)
+{
+	const struct invocation *invocation = recording->invocation;
+	bool first = !recording->session, continues = false;
+	json_t *reply = link_receive(&recording->link, &continues, error);
+
+	if (recording->live_line)
+		fputs(ERASE_LINE, stderr);
+	recording->ended = !reply || !continues;
+	if (!reply)
+		return;
+
+	json_decref(recording->session);
+	recording->session = json_incref(json_object_get(reply, "session"));
+	json_decref(reply);
+	recording->warnings_shown = print_warnings(recording->session, recording->warnings_shown);
+
+	if (first && !invocation->word_count && !invocation->quiet && !recording->stopping)
+		print_line(stderr, "Recording to %s; Ctrl-C stops",
+			   field_text(recording->session, "file"));
+	if (first)
+		child_release(&recording->child);
+	if (recording->live_line && continues)
+		show_live_line(recording->session);
+}
+
+static void follow_session(struct recording *recording, struct error *error)
+{
+	while (!recording->ended) {
+		struct pollfd polled[] = { { recording->link.fd, POLLIN, 0 },
+					   { recording->signal_fd, POLLIN, 0 } };
+
+		if (!link_has_reply(&recording->link))
+			poll(polled, ARRAY_SIZE(polled), -1);
+		if (polled[1].revents)
+			take_signal(recording);
+		if (polled[0].revents || link_has_reply(&recording->link))
+			take_reply(recording, error);
+	}
+}
+
+static int choose_output(struct recording *recording, struct error *error)
+{
+	struct invocation *invocation = recording->invocation;
+	const char *output = options_last(&invocation->options, "output");
+
+	if (!output)
+		return options_add(&invocation->options, "output", "trace.dat", error);
+	if (strcmp(output, "-") != 0)
+		return 0;
+
+	if (invocation->json)
+		return error_usage(error, "--json and -o - both want standard output");
+	if (piped_output_prepare(&recording->piped, error) < 0)
+		return -1;
+	return options_add(&invocation->options, "output", recording->piped.file, error);
+}
+
+static int prepare_child(struct recording *recording, struct error *error)
+{
+	const struct invocation *invocation = recording->invocation;
+	const struct link *link = &recording->link;
+
+	if (!invocation->word_count)
+		return 0;
+
+	/* So that COMMAND's own `flyrec mark` finds this session. */
+	setenv(SOCKET_VARIABLE, link->private_daemon ? link->private_socket : invocation->socket,
+	       1);
+	return child_prepare(&recording->child, invocation->words, &recording->original_mask,
+			     invocation->json || recording->piped.directory[0], error);
+}
+
+static int begin(struct recording *recording, struct error *error)
+{
+	struct invocation *invocation = recording->invocation;
+	json_t *parameters;
+	int dir_fd, result = -1;
+	char name[32];
+
+	if (choose_output(recording, error) < 0 || watch_signals(recording, error) < 0 ||
+	    link_open(&recording->link, invocation->socket, true, error) < 0 ||
+	    prepare_child(recording, error) < 0)
+		return -1;
+
+	text_format(name, sizeof(name), "record-%d", getpid());
+	parameters = parameters_for_session(invocation->session ? invocation->session : name,
+					    &invocation->options, &dir_fd, error);
+	if (parameters) {
+		json_object_set_new(parameters, "progress", json_boolean(recording->live_line));
+		result = link_send(&recording->link, "Record", parameters, true, dir_fd, error);
+	}
+
+	io_close(&dir_fd);
+	return result;
+}
+
+static int conclude(struct recording *recording, struct error *error)
+{
+	const struct invocation *invocation = recording->invocation;
+	json_t *session = recording->session;
+
+	if (session && error->code == EPIPE)
+		error_set(error,
+			  "the daemon died; the trace is in %s" SUFFIX_PART ", and the next "
+			  "recording or `flyrec recover` completes it",
+			  field_text(session, "file"));
+	if (error_is_set(error))
+		return status_of_error(error);
+
+	if (recording->piped.directory[0] &&
+	    strcmp(field_text(session, "state"), "complete") == 0) {
+		if (piped_output_send(&recording->piped, error) < 0)
+			return STATUS_FAILED;
+		json_object_set_new(session, "file", json_string("-"));
+	}
+
+	return print_result(session, invocation->quiet || invocation->json ? NULL : stderr);
+}
+
+int command_record(struct invocation *invocation, struct error *error)
+{
+	struct recording recording = {
+		.invocation = invocation,
+		.link.fd = -1,
+		.child = { .gate_fd = -1, .status = -1 },
+		.signal_fd = -1,
+		.live_line = isatty(STDERR_FILENO) && !invocation->quiet && !invocation->json,
+	};
+	int status = invocation->word_count ? child_check(invocation->words[0], error) : 0;
+	const struct child *child = &recording.child;
+	bool told;
+
+	if (status)
+		return status;
+
+	if (begin(&recording, error) == 0)
+		follow_session(&recording, error);
+	told = !error_is_set(error);
+
+	child_cancel(&recording.child);
+	link_close(&recording.link, error->code != ETIMEDOUT);
+	status = conclude(&recording, error);
+	piped_output_clear(&recording.piped);
+
+	/* The end of a recording never kills COMMAND, and its failure must not wait for COMMAND. */
+	if (child->pid && error_is_set(error)) {
+		print_error(error, invocation->json);
+		*error = (struct error){ 0 };
+	}
+	while (child->pid && !recording.done_waiting)
+		take_signal(&recording);
+
+	if (invocation->json && told) {
+		json_object_set_new(recording.session, "command_status",
+				    child->status < 0 ? json_null() : json_integer(child->status));
+		print_json(recording.session);
+	}
+
+	json_decref(recording.session);
+	io_close(&recording.signal_fd);
+	return status == STATUS_DONE && child->status >= 0 ? child->status : status;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <unistd.h>
+
+#include "describe.h"
+#include "print.h"
+#include "record/repair.h"
+
+int command_recover(struct invocation *invocation, struct error *error)
+{
+	struct progress *progress = progress_new(STATE_RECOVERING, NULL, NULL, error);
+	json_t *result;
+	int status;
+
+	if (!progress)
+		return STATUS_FAILED;
+
+	repair_file(invocation->words[0], progress);
+	result = describe_session(NULL, geteuid(), false, progress);
+	progress_free(progress);
+	if (!result) {
+		error_no_memory(error);
+		return STATUS_FAILED;
+	}
+
+	print_warnings(result, 0);
+	status = print_result(result, invocation->json || invocation->quiet ? NULL : stdout);
+	if (invocation->json)
+		print_json(result);
+
+	json_decref(result);
+	return status;
+}

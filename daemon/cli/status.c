@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "link.h"
+#include "parameters.h"
+#include "print.h"
+
+static void print_cpus(const json_t *cpus)
+{
+	for (size_t i = 0; i < json_array_size(cpus); i++) {
+		const json_t *cpu = json_array_get(cpus, i);
+
+		if (field_number(cpu, "events") || field_number(cpu, "lost"))
+			print_line(stdout,
+				   "  CPU %-4" PRIu64 "    %s, %" PRIu64 " events, %" PRIu64
+				   " lost",
+				   field_number(cpu, "cpu"),
+				   units_size(field_number(cpu, "bytes")).text,
+				   field_number(cpu, "events"), field_number(cpu, "lost"));
+	}
+}
+
+static void print_notes(const json_t *session)
+{
+	const json_t *warnings = json_object_get(session, "warnings");
+
+	if (*field_text(session, "advice"))
+		print_line(stdout, "  advice      %s", field_text(session, "advice"));
+	for (size_t i = 0; i < json_array_size(warnings); i++)
+		print_line(stdout, "  warning     %s",
+			   json_string_value(json_array_get(warnings, i)));
+
+	for (struct line line = { 0 }; text_next_line(field_text(session, "error"), &line);)
+		print_line(stdout, "  error       %.*s", line.length, line.start);
+}
+
+static void print_session(const json_t *session, bool every_cpu)
+{
+	const char *reason = field_text(session, "reason");
+
+	print_line(stdout, "%s: %s%s%s%s, %s", field_text(session, "name"),
+		   field_text(session, "state"), *reason ? " (" : "", reason, *reason ? ")" : "",
+		   units_duration(field_number(session, "elapsed_ms")).text);
+	print_line(stdout, "  file        %s", field_text(session, "file"));
+	print_line(stdout, "  size        %s, %" PRIu64 " events, %s%" PRIu64 " lost",
+		   units_size(field_number(session, "bytes")).text, field_number(session, "events"),
+		   json_is_true(json_object_get(session, "lost_exact")) ? "" : "at least ",
+		   field_number(session, "lost"));
+
+	if (json_is_integer(json_object_get(session, "checkpoint_age_ms"))) {
+		print_line(stdout, "  rate        %s/s",
+			   units_size(field_number(session, "rate")).text);
+		print_line(stdout, "  buffer      %s for each CPU, %" PRIu64 "%% full",
+			   units_size(field_number(session, "buffer_size")).text,
+			   field_number(session, "buffer_fill"));
+		print_line(stdout, "  checkpoint  %s ago",
+			   units_duration(field_number(session, "checkpoint_age_ms")).text);
+	}
+
+	if (every_cpu || field_number(session, "lost"))
+		print_cpus(json_object_get(session, "cpus"));
+	print_notes(session);
+}
+
+int command_status(struct invocation *invocation, struct error *error)
+{
+	json_t *parameters = parameters_of_texts("name", invocation->words[0], "none", NULL, error);
+	json_t *reply =
+		parameters ? link_call(invocation->socket, false, "Status", parameters, -1, error) :
+			     NULL;
+	const json_t *sessions = json_object_get(reply, "sessions");
+
+	if (!reply)
+		return status_of_error(error);
+
+	if (invocation->json)
+		print_json(reply);
+	else if (!json_array_size(sessions))
+		puts("No sessions.");
+	for (size_t i = 0; i < json_array_size(sessions) && !invocation->json; i++)
+		print_session(json_array_get(sessions, i), invocation->word_count > 0);
+
+	json_decref(reply);
+	return STATUS_DONE;
+}

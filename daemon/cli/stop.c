@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "link.h"
+#include "parameters.h"
+#include "print.h"
+
+int command_stop(struct invocation *invocation, struct error *error)
+{
+	json_t *parameters = parameters_of_texts("name", invocation->words[0], "all", NULL, error);
+	json_t *reply = NULL, *sessions;
+	int status = STATUS_DONE;
+
+	if (invocation->all && json_object_set_new(parameters, "all", json_true()) < 0)
+		json_decref(parameters);
+	else if (parameters)
+		reply = link_call(invocation->socket, false, "Stop", parameters, -1, error);
+	if (!reply)
+		return status_of_error(error);
+
+	sessions = json_object_get(reply, "sessions");
+	for (size_t i = 0; i < json_array_size(sessions); i++) {
+		const json_t *session = json_array_get(sessions, i);
+		int own;
+
+		print_warnings(session, 0);
+		own = print_result(session, invocation->json || invocation->quiet ? NULL : stdout);
+		if (own != STATUS_DONE && status != STATUS_FAILED)
+			status = own;
+	}
+
+	if (invocation->json)
+		print_json(invocation->all ? reply : json_array_get(sessions, 0));
+	json_decref(reply);
+	return status;
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The configuration: a main file, and then conf.d beside it in name order. See flyrecd.conf(5). */
+#ifndef FLYREC_DAEMON_CONFIG_H
+#define FLYREC_DAEMON_CONFIG_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/strlist.h"
+#include "kernel/catalog.h"
+#include "record/settings.h"
+
+#define CONFIG_DEFAULT_PATH SYSCONFDIR "/flyrec/flyrecd.conf"
+
+struct session_config {
+	char name[SESSION_NAME_MAX + 1];
+	struct strlist options; /* keys and values in turn */
+	bool autostart;
+	bool signals;
+};
+
+struct config {
+	uint64_t stop_timeout_ms;
+	size_t max_sessions;
+	uint64_t max_buffer_memory;
+	struct session_config *sessions;
+	size_t session_count;
+};
+
+void config_init(struct config *config);
+void config_clear(struct config *config);
+
+/*
+ * Each mistake adds a line to @error, with its file and line. With a @catalog, names that the
+ * kernel lacks are mistakes too. Without a @path, the usual file is read if it exists.
+ */
+int config_load(struct config *config, const char *path, const struct catalog *catalog,
+		struct error *error);
+
+/* As config_load(), with the running kernel's catalog if that can be had. */
+int config_load_for_kernel(struct config *config, const char *path, const char *tracefs,
+			   struct error *error);
+
+/* Adds the text of one file. */
+int config_parse(struct config *config, const char *file, const struct buffer *text,
+		 const struct catalog *catalog, struct error *error);
+
+const struct session_config *config_find(const struct config *config, const char *name);
+
+#endif

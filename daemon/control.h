@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The control socket: who may connect, and how many. */
+#ifndef FLYREC_DAEMON_CONTROL_H
+#define FLYREC_DAEMON_CONTROL_H
+
+#include "client.h"
+#include "daemon.h"
+
+int control_open(struct daemon *daemon, struct error *error);
+void control_close(struct control *control);
+
+/* Lets each call that waits for a session look again. */
+void control_refresh(struct control *control);
+
+/* Ends a client's connection, and a private daemon with its owner's. */
+void control_drop(struct control *control, struct client *client);
+
+#endif

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "leftovers.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "job.h"
+#include "log.h"
+#include "sessions.h"
+
+struct leftover {
+	struct leftover *next;
+	struct ledger ledger;
+};
+
+struct search {
+	struct daemon *daemon;
+	struct leftover *found;
+};
+
+/* Members of the group write their unnamed traces here, and must not touch one another's. */
+static int prepare_state_directory(const struct daemon *daemon, struct error *error)
+{
+	bool is_new = access(daemon->state_dir, F_OK) < 0;
+	int fd = ledger_open_directory(daemon->state_dir, error);
+
+	if (fd < 0)
+		return -1;
+
+	if (is_new && daemon->group != (gid_t)-1 &&
+	    fchownat(fd, "..", (uid_t)-1, daemon->group, 0) == 0)
+		fchmodat(fd, "..", S_ISVTX | 0770, 0);
+	io_close(&fd);
+	return 0;
+}
+
+static void keep(void *context, struct ledger *ledger, const struct error *problem)
+{
+	struct leftover *leftover = problem ? NULL : malloc(sizeof(*leftover));
+	struct search *search = context;
+
+	if (!leftover) {
+		log_line(LOG_ERR, "leaving the record %s in %s alone: %s", ledger->file,
+			 search->daemon->state_dir, problem ? problem->message : "out of memory");
+		ledger_close(ledger, false);
+		return;
+	}
+
+	*leftover = (struct leftover){ search->found, *ledger };
+	search->found = leftover;
+}
+
+static void search_directory(void *context)
+{
+	struct search *search = context;
+	const struct daemon *daemon = search->daemon;
+	struct error error;
+
+	/* A private daemon's client is told when its session meets the same fault. */
+	if (daemon_is_private(daemon))
+		ledger_find_abandoned(daemon->state_dir, keep, search, &error);
+	else if (prepare_state_directory(daemon, &error) < 0 ||
+		 ledger_find_abandoned(daemon->state_dir, keep, search, &error) < 0)
+		log_error(NULL, &error);
+}
+
+static void start_recoveries(void *context)
+{
+	struct search *search = context;
+	struct leftover *leftover;
+	struct error error;
+
+	while ((leftover = search->found)) {
+		search->found = leftover->next;
+		log_line(LOG_NOTICE, "%s: its daemon died; recovering %s",
+			 leftover->ledger.facts.name, leftover->ledger.facts.path);
+		if (sessions_recover(search->daemon->sessions, &leftover->ledger, &error) < 0)
+			log_error(leftover->ledger.facts.name, &error);
+		ledger_close(&leftover->ledger, false);
+		free(leftover);
+	}
+
+	sessions_admit(search->daemon->sessions);
+	free(search);
+}
+
+int leftovers_recover(struct daemon *daemon, struct error *error)
+{
+	struct search *search = calloc(1, sizeof(*search));
+
+	if (!search)
+		return error_no_memory(error);
+
+	search->daemon = daemon;
+	if (job_start(daemon, search_directory, start_recoveries, search, error) == 0)
+		return 0;
+
+	free(search);
+	return -1;
+}

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/value.h"
+#include "daemon.h"
+#include "log.h"
+#include "protocol.h"
+#include "signals.h"
+
+static const char help[] =
+	"Usage: flyrecd [OPTIONS]\n"
+	"Records ftrace events into trace.dat files, as flyrec and signals ask.\n"
+	"\n"
+	"  --config FILE    default: " CONFIG_DEFAULT_PATH ", and conf.d beside it\n"
+	"  --socket PATH    default: $" SOCKET_VARIABLE ", or " DEFAULT_SOCKET "\n"
+	"  --state-dir DIR  default: $" STATE_DIR_VARIABLE ", or " DEFAULT_STATE_DIR "\n"
+	"  --tracefs DIR    default: /sys/kernel/tracing\n"
+	"  --check-config   check the configuration, and exit\n"
+	"  --help, --version\n";
+
+enum action { ACTION_RUN, ACTION_CHECK, ACTION_HELP, ACTION_VERSION };
+
+static const struct option flags[] = {
+	{ "config", required_argument, NULL, 'c' },
+	{ "socket", required_argument, NULL, 's' },
+	{ "state-dir", required_argument, NULL, 'd' },
+	{ "tracefs", required_argument, NULL, 't' },
+	{ "owner-fd", required_argument, NULL, 'o' },
+	{ "check-config", no_argument, NULL, 'k' },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
+	{ 0 },
+};
+
+static enum action parse_arguments(int argc, char **argv, struct daemon *daemon,
+				   struct error *error)
+{
+	enum action action = ACTION_RUN;
+	int64_t number = -1;
+	int flag;
+
+	while ((flag = getopt_long(argc, argv, ":hV", flags, NULL)) != -1) {
+		if (flag == 'c')
+			daemon->config_path = optarg;
+		else if (flag == 's')
+			daemon->socket_path = optarg;
+		else if (flag == 'd')
+			daemon->state_dir = optarg;
+		else if (flag == 't')
+			daemon->tracefs = optarg;
+		else if (flag == 'o')
+			value_number(optarg, 0, INT_MAX, &number, error);
+		else if (flag == 'k')
+			action = ACTION_CHECK;
+		else if (flag == 'h')
+			action = ACTION_HELP;
+		else if (flag == 'V')
+			action = ACTION_VERSION;
+		else if (flag == ':')
+			error_usage(error, "%s needs a value", argv[optind - 1]);
+		else
+			error_usage(error, "unknown flag %s; see `flyrecd --help`",
+				    argv[optind - 1]);
+	}
+
+	if (optind < argc)
+		error_usage(error, "unexpected argument '%s'; see `flyrecd --help`", argv[optind]);
+	if (!*daemon->state_dir)
+		error_usage(error, "--state-dir needs a value");
+	daemon->owner_fd = (int)number;
+	return action;
+}
+
+int main(int argc, char **argv)
+{
+	struct daemon daemon = {
+		.socket_path = environment_or(SOCKET_VARIABLE, DEFAULT_SOCKET),
+		.state_dir = environment_or(STATE_DIR_VARIABLE, DEFAULT_STATE_DIR),
+	};
+	struct error error = { 0 };
+	enum action action = parse_arguments(argc, argv, &daemon, &error);
+	int status = STATUS_DONE;
+
+	if (action == ACTION_RUN)
+		signals_hold();
+	io_fill_standard_descriptors();
+	config_init(&daemon.config);
+
+	/* A module may bring its events later, so a start does not hold them against the kernel. */
+	if (!error_is_set(&error) && action == ACTION_RUN && !daemon_is_private(&daemon))
+		config_load(&daemon.config, daemon.config_path, NULL, &error);
+	if (!error_is_set(&error) && action == ACTION_CHECK)
+		config_load_for_kernel(&daemon.config, daemon.config_path, daemon.tracefs, &error);
+
+	if (error_is_set(&error)) {
+		log_error(NULL, &error);
+		status = error.code == ENOMEM ? STATUS_FAILED : STATUS_USAGE;
+	} else if (action == ACTION_HELP) {
+		fputs(help, stdout);
+	} else if (action == ACTION_VERSION) {
+		puts("flyrecd " PACKAGE_VERSION);
+	} else if (action == ACTION_CHECK) {
+		log_line(LOG_INFO, "the configuration is valid; sessions: %zu",
+			 daemon.config.session_count);
+	} else {
+		status = daemon_run(&daemon);
+	}
+
+	config_clear(&daemon.config);
+	return status;
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <string.h>
+
+#include "methods.h"
+#include "protocol.h"
+#include "sessions.h"
+
+void method_status(struct call *call)
+{
+	const char *name = request_text(&call->request, "name");
+	struct session *session = NULL;
+	json_t *found;
+
+	if (name && !sessions_find(call->daemon->sessions, name)) {
+		call_refuse(call, REFUSAL_NO_SESSION, "there is no session '%.64s'", name);
+		return;
+	}
+
+	found = json_array();
+	while (found && (session = sessions_next(call->daemon->sessions, session))) {
+		if ((!name || strcmp(name, session->name) == 0) &&
+		    json_array_append_new(found, session_describe(session)) < 0) {
+			json_decref(found);
+			found = NULL;
+		}
+	}
+
+	call_reply(call, json_pack("{s:o}", "sessions", found));
+}

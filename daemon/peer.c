@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "peer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+int peer_identify(int fd, struct identity *peer, struct error *error)
+{
+	struct ucred credentials;
+	socklen_t size = sizeof(credentials), groups_size = 0;
+
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) < 0 ||
+	    (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &groups_size) < 0 && errno != ERANGE))
+		return error_errno(error, "cannot tell who is calling");
+
+	*peer = (struct identity){ .uid = credentials.uid, .gid = credentials.gid };
+	if (!groups_size)
+		return 0;
+
+	peer->groups = malloc(groups_size);
+	if (!peer->groups)
+		return error_no_memory(error);
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, peer->groups, &groups_size) < 0)
+		return error_errno(error, "cannot tell the caller's groups");
+
+	peer->group_count = groups_size / sizeof(*peer->groups);
+	return 0;
+}
+
+bool peer_is_allowed(const struct identity *peer, gid_t group)
+{
+	bool member = peer->gid == group;
+
+	for (size_t i = 0; i < peer->group_count; i++)
+		member |= peer->groups[i] == group;
+	return member || !identity_is_restricted(peer);
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Who is at the other end of a connection, as the kernel tells it. */
+#ifndef FLYREC_DAEMON_PEER_H
+#define FLYREC_DAEMON_PEER_H
+
+#include <stdbool.h>
+
+#include "record/identity.h"
+
+/* The caller clears @peer, after a failure too. */
+int peer_identify(int fd, struct identity *peer, struct error *error);
+
+/* Root, the daemon's own user, and the members of @group. */
+bool peer_is_allowed(const struct identity *peer, gid_t group);
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What the daemon owes systemd. All of it does nothing where there is none. */
+#ifndef FLYREC_DAEMON_SERVICE_H
+#define FLYREC_DAEMON_SERVICE_H
+
+#include <stdint.h>
+
+#include "daemon.h"
+
+/* The listening socket that the daemon was started with, or -1. */
+int service_socket(void);
+
+/* Feeds the watchdog from the event loop, so that it barks if the loop hangs. */
+int service_open(struct daemon *daemon, struct error *error);
+void service_close(struct service *service);
+
+void service_tell(const char *state);
+void service_ask_for_time(uint64_t milliseconds);
+
+#endif

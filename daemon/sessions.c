@@ -1,0 +1,424 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "sessions.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "base/thread.h"
+#include "base/units.h"
+#include "describe.h"
+#include "record/options.h"
+#include "record/target.h"
+#include "session-log.h"
+
+#define KEPT_RESULTS 32
+
+struct sessions {
+	struct daemon *daemon;
+	TAILQ_HEAD(, session) all;
+	int changed_fd;
+	struct event *changed;
+	bool admitting;
+};
+
+/* Called from the sessions' threads too. */
+static void wake_loop(void *context)
+{
+	const struct sessions *sessions = context;
+
+	eventfd_write(sessions->changed_fd, 1);
+}
+
+bool session_is_running(const struct session *session)
+{
+	return session->state != STATE_COMPLETE && session->state != STATE_FAILED;
+}
+
+bool session_is_active(const struct session *session)
+{
+	return !session->stop_asked &&
+	       (session->state == STATE_STARTING || session->state == STATE_RECORDING);
+}
+
+struct session *sessions_next(struct sessions *sessions, struct session *previous)
+{
+	struct session *session =
+		previous ? TAILQ_NEXT(previous, link) : TAILQ_FIRST(&sessions->all);
+
+	while (session && session->collected)
+		session = TAILQ_NEXT(session, link);
+	return session;
+}
+
+struct session *sessions_find(struct sessions *sessions, const char *name)
+{
+	struct session *session = NULL, *found = NULL;
+
+	while ((session = sessions_next(sessions, session)))
+		if (strcmp(session->name, name) == 0)
+			found = session;
+	return found;
+}
+
+size_t sessions_count_running(struct sessions *sessions)
+{
+	struct session *session = NULL;
+	size_t count = 0;
+
+	while ((session = sessions_next(sessions, session)))
+		count += session_is_running(session);
+	return count;
+}
+
+static void free_session(struct session *session)
+{
+	recorder_free(session->recorder);
+	progress_free(session->progress);
+	settings_clear(&session->settings);
+	identity_clear(&session->owner);
+	io_close(&session->output_dir_fd);
+	free(session);
+}
+
+static struct session *new_session(struct sessions *sessions, const char *name,
+				   enum session_origin origin, const struct identity *owner,
+				   struct error *error)
+{
+	const struct identity own = { .uid = geteuid(), .gid = getegid() };
+	struct session *session = calloc(1, sizeof(*session));
+
+	if (!session) {
+		error_no_memory(error);
+		return NULL;
+	}
+
+	text_format(session->name, sizeof(session->name), "%s", name);
+	session->daemon = sessions->daemon;
+	session->origin = origin;
+	session->output_dir_fd = -1;
+	session->state = origin == ORIGIN_RECOVERY ? STATE_RECOVERING : STATE_STARTING;
+	settings_init(&session->settings);
+
+	session->progress = progress_new(session->state, wake_loop, sessions, error);
+	if (!session->progress || identity_copy(&session->owner, owner ? owner : &own, error) < 0) {
+		free_session(session);
+		return NULL;
+	}
+
+	return session;
+}
+
+static struct recorder_setup recorder_setup(const struct session *session)
+{
+	return (struct recorder_setup){
+		.tracefs = session->daemon->tracefs,
+		.state_dir = session->daemon->state_dir,
+		.name = session->name,
+		.settings = &session->settings,
+		.owner = &session->owner,
+		.output_dir_fd = session->output_dir_fd,
+		.progress = session->progress,
+	};
+}
+
+/* One that is on its way out, or being recovered, may hold the same instance or file. */
+static bool must_wait(struct sessions *sessions, const struct session *session)
+{
+	struct session *other = NULL;
+
+	while ((other = sessions_next(sessions, other))) {
+		bool same_file = other->origin == ORIGIN_RECOVERY &&
+				 strcmp(other->output_name, session->output_name) == 0;
+
+		if (other != session && other->recorder &&
+		    (strcmp(other->name, session->name) == 0 || same_file))
+			return true;
+	}
+
+	return !sessions->admitting;
+}
+
+static void launch_if_due(struct sessions *sessions, struct session *session)
+{
+	struct recorder_setup setup = recorder_setup(session);
+	struct error error;
+
+	if (session->recorder || session->state != STATE_STARTING || must_wait(sessions, session))
+		return;
+
+	session->recorder = recorder_start(&setup, &error);
+	if (!session->recorder) {
+		progress_fail(session->progress, &error);
+		progress_set_state(session->progress, STATE_FAILED);
+	}
+}
+
+static void catch_up(struct session *session)
+{
+	const struct report *report = progress_hold(session->progress);
+	bool ended_as_asked = session->stop_asked && !error_is_set(&report->error);
+
+	session_log_news(session, report);
+	session->began = report->started_at != 0;
+	session->state = report->state;
+	progress_release(session->progress);
+
+	if (session_is_running(session))
+		return;
+
+	/* The descriptor would keep the file system from being unmounted. */
+	recorder_free(session->recorder);
+	session->recorder = NULL;
+	io_close(&session->output_dir_fd);
+	session->collected =
+		ended_as_asked && !session->holders && session->origin != ORIGIN_RECOVERY;
+}
+
+static void forget_old_results(struct sessions *sessions)
+{
+	struct session *session = NULL, *next;
+	size_t results = 0;
+
+	while ((session = sessions_next(sessions, session)))
+		results += !session_is_running(session);
+
+	while ((session = sessions_next(sessions, session))) {
+		if (!session_is_running(session) &&
+		    (results-- > KEPT_RESULTS ||
+		     (sessions_find(sessions, session->name) != session &&
+		      session->origin != ORIGIN_RECOVERY)))
+			session->collected = true;
+	}
+
+	for (session = TAILQ_FIRST(&sessions->all); session; session = next) {
+		next = TAILQ_NEXT(session, link);
+		if (session->collected && !session->holders) {
+			TAILQ_REMOVE(&sessions->all, session, link);
+			free_session(session);
+		}
+	}
+}
+
+static void update(evutil_socket_t fd, UNUSED short what, void *context)
+{
+	struct sessions *sessions = context;
+	struct session *session = NULL;
+	eventfd_t count;
+
+	eventfd_read(fd, &count);
+	while ((session = sessions_next(sessions, session)))
+		if (session_is_running(session))
+			catch_up(session);
+	while ((session = sessions_next(sessions, session)))
+		launch_if_due(sessions, session);
+
+	daemon_notice_change(sessions->daemon);
+	forget_old_results(sessions);
+}
+
+static int check_room(struct sessions *sessions, const struct session *wanted, struct error *error)
+{
+	const struct daemon *daemon = sessions->daemon;
+	uint64_t needed = settings_memory(&wanted->settings, daemon->cpu_count), used = 0;
+	struct session *session = NULL;
+
+	if (daemon->shutting_down)
+		return error_set(error, "the daemon is shutting down");
+
+	while ((session = sessions_next(sessions, session))) {
+		if (session_is_active(session) && strcmp(session->name, wanted->name) == 0)
+			return error_set(
+				error,
+				"session %s is running already; stop it, or choose another "
+				"name",
+				wanted->name);
+		if (session_is_running(session))
+			used += settings_memory(&session->settings, daemon->cpu_count);
+	}
+
+	if (sessions_count_running(sessions) >= daemon->config.max_sessions)
+		error_set(error, "the daemon runs its limit of %zu sessions (max-sessions)",
+			  daemon->config.max_sessions);
+	else if (used + needed > daemon->config.max_buffer_memory)
+		error_set(
+			error,
+			"the session needs %s for its buffers, and %s are left of the daemon's "
+			"limit (max-buffer-memory); choose a smaller --buffer-size",
+			units_size(needed).text,
+			units_size(subtract_or_zero(daemon->config.max_buffer_memory, used)).text);
+	else
+		return 0;
+
+	error->code = EUSERS;
+	return -1;
+}
+
+static int apply_request(struct session *session, const struct session_request *request,
+			 struct error *error)
+{
+	const struct session_config *configured =
+		config_find(&session->daemon->config, session->name);
+	const char *output;
+
+	if (configured && options_apply(&session->settings, &configured->options, error) < 0)
+		return -1;
+	if (request->options && options_apply(&session->settings, request->options, error) < 0)
+		return -1;
+
+	output = session->settings.output;
+	if (output && output[0] != '/' && (!request->output_dir_fd || strchr(output, '/')))
+		return error_usage(error, "output: give an absolute path, or a bare name with a "
+					  "descriptor of its directory");
+
+	text_format(session->output_name, sizeof(session->output_name), "%s",
+		    output ? basename(output) : "");
+	return 0;
+}
+
+struct session *sessions_start(struct sessions *sessions, const struct session_request *request,
+			       struct error *error)
+{
+	struct session *session;
+
+	if (session_name_check(request->name, error) < 0)
+		return NULL;
+
+	session = new_session(sessions, request->name, request->origin, request->owner, error);
+	if (!session)
+		return NULL;
+	if (apply_request(session, request, error) < 0 ||
+	    check_room(sessions, session, error) < 0) {
+		free_session(session);
+		return NULL;
+	}
+
+	if (request->output_dir_fd && session->settings.output &&
+	    session->settings.output[0] != '/') {
+		session->output_dir_fd = *request->output_dir_fd;
+		*request->output_dir_fd = -1;
+	}
+
+	TAILQ_INSERT_TAIL(&sessions->all, session, link);
+	wake_loop(sessions);
+	return session;
+}
+
+int sessions_recover(struct sessions *sessions, struct ledger *ledger, struct error *error)
+{
+	const struct ledger_facts *facts = &ledger->facts;
+	struct session *session =
+		new_session(sessions, facts->name, ORIGIN_RECOVERY, &facts->owner, error);
+	struct recorder_setup setup;
+
+	if (!session)
+		return -1;
+
+	text_format(session->output_name, sizeof(session->output_name), "%s",
+		    basename(facts->path));
+	progress_set_file(session->progress, facts->path);
+	setup = recorder_setup(session);
+	session->recorder = recorder_recover(&setup, ledger, error);
+	if (!session->recorder) {
+		free_session(session);
+		return -1;
+	}
+
+	/* It is older than any session that waits for it. */
+	TAILQ_INSERT_HEAD(&sessions->all, session, link);
+	return 0;
+}
+
+void sessions_admit(struct sessions *sessions)
+{
+	sessions->admitting = true;
+	wake_loop(sessions);
+}
+
+void session_hold(struct session *session)
+{
+	session->holders++;
+}
+
+void session_release(struct session *session)
+{
+	session->holders--;
+	wake_loop(session->daemon->sessions);
+}
+
+void session_stop(struct session *session, enum end_reason reason)
+{
+	if (!session_is_running(session))
+		return;
+
+	session->stop_asked = true;
+	progress_end(session->progress, reason, NULL);
+}
+
+bool session_is_stuck(struct session *session, uint64_t since, struct error *error)
+{
+	uint64_t timeout = session->daemon->config.stop_timeout_ms;
+	const struct report *report = progress_hold(session->progress);
+	bool stuck = monotonic_ms() >= MAX(since, report->active_at) + timeout;
+
+	if (stuck && session->state == STATE_STARTING)
+		error_set(error, "session %s has not started after %s; is its file system frozen?",
+			  session->name, units_duration(timeout).text);
+	else if (stuck)
+		error_set(error,
+			  "the disk has not answered for %s; the trace is in %s" SUFFIX_PART
+			  ", and is completed if the disk returns",
+			  units_duration(timeout).text, report->file);
+
+	progress_release(session->progress);
+	return stuck;
+}
+
+json_t *session_describe(struct session *session)
+{
+	return describe_session(session->name, session->owner.uid, session->settings.strict,
+				session->progress);
+}
+
+int sessions_open(struct daemon *daemon, struct error *error)
+{
+	struct sessions *sessions = calloc(1, sizeof(*sessions));
+
+	if (!sessions)
+		return error_no_memory(error);
+
+	daemon->sessions = sessions;
+	sessions->daemon = daemon;
+	TAILQ_INIT(&sessions->all);
+	sessions->changed_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (sessions->changed_fd >= 0)
+		sessions->changed = event_new(daemon->base, sessions->changed_fd,
+					      EV_READ | EV_PERSIST, update, sessions);
+
+	if (!sessions->changed || event_add(sessions->changed, NULL) < 0)
+		return error_errno(error, "cannot wait for sessions");
+	return 0;
+}
+
+void sessions_close(struct sessions *sessions)
+{
+	struct session *session, *next;
+
+	if (!sessions)
+		return;
+
+	for (session = TAILQ_FIRST(&sessions->all); session; session = next) {
+		next = TAILQ_NEXT(session, link);
+		session_stop(session, END_SHUTDOWN);
+		free_session(session);
+	}
+
+	if (sessions->changed)
+		event_free(sessions->changed);
+	io_close(&sessions->changed_fd);
+	free(sessions);
+}

@@ -1,0 +1,52 @@
+noinst_LIBRARIES += lib/libflyrec.a
+LIBFLYREC = lib/libflyrec.a $(TRACE_LIBS) $(JANSSON_LIBS)
+
+lib_libflyrec_a_SOURCES = \
+	lib/base/buffer.c lib/base/buffer.h \
+	lib/base/error.c lib/base/error.h \
+	lib/base/io.c lib/base/io.h \
+	lib/base/macros.h \
+	lib/base/strlist.c lib/base/strlist.h \
+	lib/base/text.c lib/base/text.h \
+	lib/base/thread.c lib/base/thread.h \
+	lib/base/units.c lib/base/units.h \
+	lib/base/value.c lib/base/value.h \
+	lib/format/bytes.h \
+	lib/format/cpustat.c lib/format/cpustat.h \
+	lib/format/header.c lib/format/header.h \
+	lib/format/header-encode.c \
+	lib/format/header-read.c \
+	lib/format/names.c lib/format/names.h \
+	lib/format/page.c lib/format/page.h \
+	lib/kernel/catalog.c lib/kernel/catalog.h \
+	lib/kernel/instance.c lib/kernel/instance.h \
+	lib/kernel/ring.c lib/kernel/ring.h \
+	lib/kernel/selection.c lib/kernel/selection.h \
+	lib/kernel/tasks.c lib/kernel/tasks.h \
+	lib/kernel/tasks-proc.c \
+	lib/kernel/tracing.c lib/kernel/tracing.h \
+	lib/record/drain.c lib/record/drain.h \
+	lib/record/finish.c lib/record/finish.h \
+	lib/record/geometry.c lib/record/geometry.h \
+	lib/record/identity.c lib/record/identity.h \
+	lib/record/journal.c lib/record/journal.h \
+	lib/record/ledger.c lib/record/ledger.h \
+	lib/record/ledger-text.c \
+	lib/record/metadata.c lib/record/metadata.h \
+	lib/record/options.c lib/record/options.h \
+	lib/record/part.c lib/record/part.h \
+	lib/record/progress.c lib/record/progress.h \
+	lib/record/queue.c lib/record/queue.h \
+	lib/record/recorder.c lib/record/recorder.h \
+	lib/record/recording.c lib/record/recording.h \
+	lib/record/recovery.c \
+	lib/record/reopen.c lib/record/reopen.h \
+	lib/record/repair.c lib/record/repair.h \
+	lib/record/replay.c lib/record/replay.h \
+	lib/record/sequence.c lib/record/sequence.h \
+	lib/record/settings.c lib/record/settings.h \
+	lib/record/source.c lib/record/source.h \
+	lib/record/space.c lib/record/space.h \
+	lib/record/spool.c lib/record/spool.h \
+	lib/record/target.c lib/record/target.h \
+	lib/record/writer.c lib/record/writer.h

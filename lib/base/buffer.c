@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "base/buffer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool grow(struct buffer *buffer, size_t extra)
+{
+	size_t capacity;
+	char *data;
+
+	if (extra > SIZE_MAX / 2 - buffer->size)
+		return false;
+	if (buffer->size + extra < buffer->capacity)
+		return true;
+
+	capacity = MAX(buffer->size + extra + 1, buffer->capacity + buffer->capacity / 2 + 64);
+	data = realloc(buffer->data, capacity);
+	if (!data)
+		return false;
+
+	buffer->data = data;
+	buffer->capacity = capacity;
+	return true;
+}
+
+char *buffer_extend(struct buffer *buffer, size_t size)
+{
+	if (buffer->failed || !grow(buffer, size)) {
+		buffer->failed = true;
+		return NULL;
+	}
+
+	buffer->size += size;
+	buffer->data[buffer->size] = '\0';
+	return buffer->data + buffer->size - size;
+}
+
+void buffer_add(struct buffer *buffer, const void *data, size_t size)
+{
+	char *room = buffer_extend(buffer, size);
+
+	if (room && size)
+		memcpy(room, data, size);
+}
+
+void buffer_add_text(struct buffer *buffer, const char *text)
+{
+	buffer_add(buffer, text, strlen(text));
+}
+
+void buffer_fill(struct buffer *buffer, char byte, size_t count)
+{
+	char *room = buffer_extend(buffer, count);
+
+	if (room)
+		memset(room, byte, count);
+}
+
+void buffer_truncate(struct buffer *buffer, size_t size)
+{
+	if (size >= buffer->size)
+		return;
+
+	buffer->size = size;
+	buffer->data[size] = '\0';
+}
+
+void buffer_drop_front(struct buffer *buffer, size_t size)
+{
+	if (size >= buffer->size) {
+		buffer_clear(buffer);
+		return;
+	}
+
+	memmove(buffer->data, buffer->data + size, buffer->size - size);
+	buffer_truncate(buffer, buffer->size - size);
+}
+
+const char *buffer_text(const struct buffer *buffer)
+{
+	return buffer->data ? buffer->data : "";
+}
+
+bool buffer_equal(const struct buffer *a, const struct buffer *b)
+{
+	return a->size == b->size && memcmp(buffer_text(a), buffer_text(b), a->size) == 0;
+}
+
+void buffer_move(struct buffer *to, struct buffer *from)
+{
+	free(to->data);
+	*to = *from;
+	*from = (struct buffer){ 0 };
+}
+
+void buffer_clear(struct buffer *buffer)
+{
+	free(buffer->data);
+	*buffer = (struct buffer){ 0 };
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * Bytes that grow. A failed allocation is remembered and makes later additions do nothing, so a
+ * caller adds many pieces and checks once. The data is always followed by a NUL.
+ */
+#ifndef FLYREC_BASE_BUFFER_H
+#define FLYREC_BASE_BUFFER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/macros.h"
+
+struct buffer {
+	char *data;
+	size_t size;
+	size_t capacity;
+	bool failed;
+};
+
+/* Adds @size bytes for the caller to fill in. Returns NULL once the buffer has failed. */
+char *buffer_extend(struct buffer *buffer, size_t size);
+
+void buffer_add(struct buffer *buffer, const void *data, size_t size);
+void buffer_add_text(struct buffer *buffer, const char *text);
+void buffer_fill(struct buffer *buffer, char byte, size_t count);
+void buffer_truncate(struct buffer *buffer, size_t size);
+
+/* Removes the first @size bytes, and frees the memory if they were all. */
+void buffer_drop_front(struct buffer *buffer, size_t size);
+
+/* The contents as a string; never NULL. */
+const char *buffer_text(const struct buffer *buffer);
+
+bool buffer_equal(const struct buffer *a, const struct buffer *b);
+
+/* Frees what @to held, hands it the contents of @from and leaves @from empty. */
+void buffer_move(struct buffer *to, struct buffer *from);
+
+void buffer_clear(struct buffer *buffer);
+
+#endif

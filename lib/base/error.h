@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * An error carries its cause up to the user. It is a plain value, so reporting one never
+ * allocates. The functions return -1, for use in a return statement. They make what they are given
+ * printable, so a message is UTF-8 and its only control characters are the ends of its own lines.
+ */
+#ifndef FLYREC_BASE_ERROR_H
+#define FLYREC_BASE_ERROR_H
+
+#include <stdbool.h>
+
+#include "base/macros.h"
+
+struct error {
+	int code;   /* the errno value behind it, or 0 */
+	bool usage; /* the request was wrong, and nothing was changed */
+	char message[2048];
+};
+
+int error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+
+/* As error_set(), followed by the description of errno. */
+int error_errno(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+
+int error_no_memory(struct error *error);
+
+int error_add_line(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+
+/* Adds each line of another error's @message, after @prefix. */
+int error_add_lines(struct error *error, const char *prefix, const char *message);
+
+/* Adds a line, so that all the mistakes of one request are named together. */
+int error_usage(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+
+/* Continues the last line, usually with the fix. */
+int error_append(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+
+static inline bool error_is_set(const struct error *error)
+{
+	return error->message[0] != '\0';
+}
+
+#endif

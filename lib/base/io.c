@@ -1,0 +1,213 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "base/io.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define CHUNK_SIZE (64 * KIB)
+
+static int fail(int code)
+{
+	errno = code;
+	return -1;
+}
+
+int io_read_all(int fd, struct buffer *out, size_t limit)
+{
+	char chunk[CHUNK_SIZE];
+
+	for (;;) {
+		ssize_t got = read(fd, chunk, sizeof(chunk));
+
+		if (got < 0 && errno == EINTR)
+			continue;
+		if (got <= 0)
+			return (int)got;
+		if (out->size + (size_t)got > limit)
+			return fail(EFBIG);
+
+		buffer_add(out, chunk, (size_t)got);
+		if (out->failed)
+			return fail(ENOMEM);
+	}
+}
+
+int io_read_file(int dir_fd, const char *path, struct buffer *out, size_t limit)
+{
+	int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	int result;
+
+	if (fd < 0)
+		return -1;
+
+	result = io_read_all(fd, out, limit);
+	io_close(&fd);
+	return result;
+}
+
+int io_list_directory(int dir_fd, const char *path, struct strlist *names)
+{
+	int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+	const struct dirent *entry;
+	int code;
+
+	if (!directory) {
+		io_close(&fd);
+		return -1;
+	}
+
+	for (errno = 0; (entry = readdir(directory)); errno = 0) {
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+		    strlist_add(names, entry->d_name) < 0)
+			break;
+	}
+
+	code = errno;
+	closedir(directory);
+	return code ? fail(code) : 0;
+}
+
+/* Counts what one call moved. A call that moves nothing fails with @stalled. */
+static int advance(ssize_t moved, size_t *done, int stalled)
+{
+	if (moved < 0)
+		return errno == EINTR ? 0 : -1;
+	if (moved == 0)
+		return fail(stalled);
+
+	*done += (size_t)moved;
+	return 0;
+}
+
+int io_read_at(int fd, void *data, size_t size, uint64_t offset)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t got = pread(fd, (char *)data + done, size - done, (off_t)(offset + done));
+
+		if (advance(got, &done, ENODATA) < 0)
+			return -1;
+	}
+
+	return 0;
+}
+
+int io_write(int fd, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size;)
+		if (advance(write(fd, (const char *)data + done, size - done), &done, EIO) < 0)
+			return -1;
+
+	return 0;
+}
+
+int io_write_at(int fd, const void *data, size_t size, uint64_t offset)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t put =
+			pwrite(fd, (const char *)data + done, size - done, (off_t)(offset + done));
+
+		if (advance(put, &done, EIO) < 0)
+			return -1;
+	}
+
+	return 0;
+}
+
+int io_copy(int from_fd, uint64_t from, int to_fd, uint64_t to, uint64_t size)
+{
+	off_t source = (off_t)from, target = (off_t)to;
+	char chunk[CHUNK_SIZE];
+
+	while (size) {
+		ssize_t copied = copy_file_range(from_fd, &source, to_fd, &target,
+						 (size_t)MIN(size, GIB), 0);
+
+		/* File systems refuse in many ways; a real fault shows again below. */
+		if (copied <= 0)
+			break;
+		size -= (uint64_t)copied;
+	}
+
+	for (uint64_t done = 0; done < size; done += sizeof(chunk)) {
+		size_t step = (size_t)MIN(size - done, sizeof(chunk));
+
+		if (io_read_at(from_fd, chunk, step, (uint64_t)source + done) < 0 ||
+		    io_write_at(to_fd, chunk, step, (uint64_t)target + done) < 0)
+			return -1;
+	}
+
+	return 0;
+}
+
+int io_size(int fd, uint64_t *size)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) < 0)
+		return -1;
+
+	*size = (uint64_t)status.st_size;
+	return 0;
+}
+
+int io_make_directories(const char *path, mode_t mode)
+{
+	char parent[PATH_MAX];
+
+	if (strlen(path) >= sizeof(parent))
+		return fail(ENAMETOOLONG);
+
+	memcpy(parent, path, strlen(path) + 1);
+	for (char *end = strchr(parent, '/'); end; end = strchr(end + 1, '/')) {
+		*end = '\0';
+		mkdir(parent, 0755);
+		*end = '/';
+	}
+
+	return mkdir(path, mode) < 0 && errno != EEXIST ? -1 : 0;
+}
+
+int io_sync_directory(int dir_fd)
+{
+	int fd = openat(dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int result = fd < 0 ? -1 : fsync(fd);
+
+	io_close(&fd);
+	/* A drop box cannot be opened, and some file systems cannot sync a directory. */
+	return result < 0 && errno != EACCES && errno != EINVAL && errno != ENOSYS ? -1 : 0;
+}
+
+int io_punch(int fd, uint64_t offset, uint64_t size)
+{
+	if (!size)
+		return 0;
+
+	return fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
+			 (off_t)size);
+}
+
+void io_fill_standard_descriptors(void)
+{
+	int fd;
+
+	/* Read-only, so that writing to what was closed still fails. */
+	while ((fd = open("/dev/null", O_RDONLY)) >= 0 && fd <= STDERR_FILENO)
+		continue;
+	io_close(&fd);
+}
+
+void io_close(int *fd)
+{
+	int saved = errno;
+
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+	errno = saved;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Whole reads and writes. These return 0, or -1 with errno set. */
+#ifndef FLYREC_BASE_IO_H
+#define FLYREC_BASE_IO_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/strlist.h"
+
+/* Appends all that @fd gives. More than @limit bytes is EFBIG. */
+int io_read_all(int fd, struct buffer *out, size_t limit);
+int io_read_file(int dir_fd, const char *path, struct buffer *out, size_t limit);
+
+/* Adds the names in a directory, but for "." and "..". */
+int io_list_directory(int dir_fd, const char *path, struct strlist *names);
+
+/* An early end of the file is ENODATA. */
+int io_read_at(int fd, void *data, size_t size, uint64_t offset);
+
+int io_write(int fd, const void *data, size_t size);
+int io_write_at(int fd, const void *data, size_t size, uint64_t offset);
+
+/* Copies between two files, or within one if the ranges do not overlap. Reflinks where it can. */
+int io_copy(int from_fd, uint64_t from, int to_fd, uint64_t to, uint64_t size);
+
+int io_size(int fd, uint64_t *size);
+
+/* Makes @path with @mode, and any missing parents as the umask has them. */
+int io_make_directories(const char *path, mode_t mode);
+
+/* Makes the names in a directory last. @dir_fd may be an O_PATH descriptor. */
+int io_sync_directory(int dir_fd);
+
+/* Gives a range's blocks back to the file system. */
+int io_punch(int fd, uint64_t offset, uint64_t size);
+
+/* With a standard descriptor closed, a trace file could take its number and get the messages. */
+void io_fill_standard_descriptors(void);
+
+/* Closes *@fd if it is open, sets it to -1 and leaves errno alone. */
+void io_close(int *fd);
+
+#endif

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "base/strlist.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int add_span(struct strlist *list, const char *text, size_t length)
+{
+	char *copy;
+
+	/* The array doubles, so it can be full only when the count is a power of two. */
+	if ((list->count & (list->count - 1)) == 0) {
+		char **items = reallocarray(list->items, list->count ? 2 * list->count : 1,
+					    sizeof(*items));
+
+		if (!items)
+			return -1;
+		list->items = items;
+	}
+
+	copy = strndup(text, length);
+	if (!copy)
+		return -1;
+
+	list->items[list->count++] = copy;
+	return 0;
+}
+
+int strlist_add(struct strlist *list, const char *text)
+{
+	return add_span(list, text, strlen(text));
+}
+
+int strlist_add_split(struct strlist *list, const char *text, const char *separators)
+{
+	for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
+		size_t length = strcspn(text, separators);
+
+		if (add_span(list, text, length) < 0)
+			return -1;
+		text += length;
+	}
+
+	return 0;
+}
+
+int strlist_add_all(struct strlist *list, const struct strlist *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		if (strlist_add(list, more->items[i]) < 0)
+			return -1;
+
+	return 0;
+}
+
+static int compare_items(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void strlist_sort_unique(struct strlist *list)
+{
+	size_t kept = 1;
+
+	if (!list->count)
+		return;
+
+	qsort(list->items, list->count, sizeof(*list->items), compare_items);
+	for (size_t i = 1; i < list->count; i++) {
+		if (strcmp(list->items[i], list->items[kept - 1]) == 0)
+			free(list->items[i]);
+		else
+			list->items[kept++] = list->items[i];
+	}
+	list->count = kept;
+}
+
+bool strlist_contains(const struct strlist *list, const char *text)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (strcmp(list->items[i], text) == 0)
+			return true;
+
+	return false;
+}
+
+bool strlist_sorted_contains(const struct strlist *list, const char *text)
+{
+	return list->count &&
+	       bsearch(&text, list->items, list->count, sizeof(*list->items), compare_items);
+}
+
+bool strlist_equal(const struct strlist *a, const struct strlist *b)
+{
+	if (a->count != b->count)
+		return false;
+
+	for (size_t i = 0; i < a->count; i++)
+		if (strcmp(a->items[i], b->items[i]) != 0)
+			return false;
+
+	return true;
+}
+
+void strlist_clear(struct strlist *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		free(list->items[i]);
+	free(list->items);
+	*list = (struct strlist){ 0 };
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A list of strings that owns them. Functions that add return -1 when memory runs out. */
+#ifndef FLYREC_BASE_STRLIST_H
+#define FLYREC_BASE_STRLIST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct strlist {
+	char **items;
+	size_t count;
+};
+
+int strlist_add(struct strlist *list, const char *text);
+
+/* Adds each run of @text that lies between any of @separators. */
+int strlist_add_split(struct strlist *list, const char *text, const char *separators);
+
+int strlist_add_all(struct strlist *list, const struct strlist *more);
+
+void strlist_sort_unique(struct strlist *list);
+bool strlist_contains(const struct strlist *list, const char *text);
+bool strlist_sorted_contains(const struct strlist *list, const char *text);
+bool strlist_equal(const struct strlist *a, const struct strlist *b);
+void strlist_clear(struct strlist *list);
+
+#endif

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Text that came from users, files or the kernel. */
+#ifndef FLYREC_BASE_TEXT_H
+#define FLYREC_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/macros.h"
+
+/* Formats into a fixed array. Returns false if the text was cut to fit. */
+bool text_format(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3);
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+bool text_is_utf8(const char *text);
+
+/* Turns each byte that is not part of valid UTF-8 into '?'. */
+void text_repair_utf8(char *text);
+
+/* Also turns control characters into '?', so that the text cannot steer a terminal or a log. */
+void text_make_printable(char *text);
+
+/* Appends @text with each control character and stray byte spelt out, as in "\x1b". */
+void text_escape(const char *text, struct buffer *out);
+
+/* For "%.*s". Begin with zeros. */
+struct line {
+	const char *start;
+	int length;
+};
+
+bool text_next_line(const char *text, struct line *line);
+
+/* Reads the decimal number after the line start @label. Leaves *@value alone if there is none. */
+bool text_find_number(const char *text, const char *label, uint64_t *value);
+
+/* Finds the likeliest intended word: set @typed, offer the candidates, read @best (or NULL). */
+struct suggestion {
+	const char *typed;
+	const char *best;
+	size_t distance;
+};
+
+/* Returns whether @candidate is the best so far. */
+bool suggestion_offer(struct suggestion *suggestion, const char *candidate);
+
+#endif

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "base/thread.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <time.h>
+
+int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
+		 struct error *error)
+{
+	sigset_t all, saved;
+	int code;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &saved);
+	code = pthread_create(thread, NULL, run, argument);
+	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	if (code) {
+		errno = code;
+		return error_errno(error, "cannot start a thread");
+	}
+
+	pthread_setname_np(*thread, name);
+	return 0;
+}
+
+uint64_t monotonic_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+static struct timespec to_timespec(uint64_t milliseconds)
+{
+	return (struct timespec){
+		.tv_sec = (time_t)(milliseconds / 1000),
+		.tv_nsec = (long)(milliseconds % 1000) * 1000000,
+	};
+}
+
+void sleep_ms(uint64_t milliseconds)
+{
+	struct timespec span = to_timespec(milliseconds);
+
+	nanosleep(&span, NULL);
+}
+
+int timeout_until(uint64_t deadline)
+{
+	uint64_t left = subtract_or_zero(deadline, monotonic_ms());
+
+	return (int)MIN(left, INT_MAX);
+}
+
+void condition_init(pthread_cond_t *condition)
+{
+	pthread_condattr_t attributes;
+
+	pthread_condattr_init(&attributes);
+	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+	pthread_cond_init(condition, &attributes);
+	pthread_condattr_destroy(&attributes);
+}
+
+bool condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline)
+{
+	struct timespec until = to_timespec(deadline);
+
+	return pthread_cond_timedwait(condition, mutex, &until) != ETIMEDOUT;
+}

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "base/units.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+
+#define SECOND UINT64_C(1000)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
+
+/* Far above any real value, and low enough that sums and JSON integers cannot overflow. */
+#define LARGEST_VALUE (1024 * TIB)
+
+struct unit {
+	const char *spellings[4];
+	uint64_t factor;
+};
+
+static const struct unit size_units[] = {
+	{ { "B" }, 1 },
+	{ { "KiB", "k", "kB" }, KIB },
+	{ { "MiB", "M", "MB" }, MIB },
+	{ { "GiB", "G", "GB" }, GIB },
+	{ { "TiB", "T", "TB" }, TIB },
+};
+
+static const struct unit time_units[] = {
+	{ { "ms", "msec" }, 1 },
+	{ { "s", "sec", "second", "seconds" }, SECOND },
+	{ { "min", "m", "minute", "minutes" }, MINUTE },
+	{ { "h", "hr", "hour", "hours" }, HOUR },
+	{ { "d", "day", "days" }, DAY },
+};
+
+static uint64_t find_factor(const char *name, const struct unit *units, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; j < ARRAY_SIZE(units->spellings) && units[i].spellings[j]; j++)
+			if (strcasecmp(name, units[i].spellings[j]) == 0)
+				return units[i].factor;
+
+	return 0;
+}
+
+/* Not strtod(), which follows the locale and takes signs, exponents and hexadecimal. */
+static bool parse_quantity(const char *text, const struct unit *units, size_t count,
+			   uint64_t factor, uint64_t *value)
+{
+	uint64_t whole = 0, fraction = 0, scale = 1;
+
+	if (!isdigit((unsigned char)*text))
+		return false;
+
+	for (; isdigit((unsigned char)*text); text++) {
+		whole = whole * 10 + (uint64_t)(*text - '0');
+		if (whole > LARGEST_VALUE)
+			return false;
+	}
+
+	if (*text == '.' && isdigit((unsigned char)text[1])) {
+		for (text++; isdigit((unsigned char)*text) && scale < 1000000; text++) {
+			fraction = fraction * 10 + (uint64_t)(*text - '0');
+			scale *= 10;
+		}
+	}
+
+	text += strspn(text, " \t");
+	if (*text)
+		factor = find_factor(text, units, count);
+	if (!factor || whole > LARGEST_VALUE / factor)
+		return false;
+
+	/* Rounded up, because a small amount must not turn into 0, which means "none". */
+	*value = whole * factor + round_up(fraction * factor, scale) / scale;
+	return true;
+}
+
+bool units_parse_size(const char *text, uint64_t bare_unit, uint64_t *bytes)
+{
+	return parse_quantity(text, size_units, ARRAY_SIZE(size_units), bare_unit, bytes);
+}
+
+bool units_parse_duration(const char *text, uint64_t *milliseconds)
+{
+	return parse_quantity(text, time_units, ARRAY_SIZE(time_units), SECOND, milliseconds);
+}
+
+bool units_parse_switch(const char *text, bool *on)
+{
+	static const char *const pairs[][2] = {
+		{ "no", "yes" }, { "false", "true" }, { "off", "on" }, { "0", "1" }
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
+		*on = strcasecmp(text, pairs[i][1]) == 0;
+		if (*on || strcasecmp(text, pairs[i][0]) == 0)
+			return true;
+	}
+
+	return false;
+}
+
+static struct units_text describe(uint64_t value, const struct unit *units, size_t count)
+{
+	const struct unit *unit = &units[count - 1];
+	struct units_text out;
+
+	while (unit > units && value < unit->factor)
+		unit--;
+
+	if (value % unit->factor == 0)
+		text_format(out.text, sizeof(out.text), "%" PRIu64 " %s", value / unit->factor,
+			    unit->spellings[0]);
+	else
+		text_format(out.text, sizeof(out.text), "%.1f %s",
+			    (double)value / (double)unit->factor, unit->spellings[0]);
+	return out;
+}
+
+struct units_text units_size(uint64_t bytes)
+{
+	return describe(bytes, size_units, ARRAY_SIZE(size_units));
+}
+
+struct units_text units_size_argument(uint64_t bytes)
+{
+	struct units_text out;
+
+	text_format(out.text, sizeof(out.text), "%" PRIu64 "M", round_up(bytes, MIB) / MIB);
+	return out;
+}
+
+struct units_text units_duration(uint64_t milliseconds)
+{
+	return describe(milliseconds, time_units, ARRAY_SIZE(time_units));
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Sizes, durations and switches as people write them. The parsers return false on bad text. */
+#ifndef FLYREC_BASE_UNITS_H
+#define FLYREC_BASE_UNITS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* "4096", "64k", "8 MiB", "1.5G". Every prefix is a power of 1024. */
+bool units_parse_size(const char *text, uint64_t bare_unit, uint64_t *bytes);
+
+/* "500ms", "10s", "5min", "1h". A bare number is seconds. */
+bool units_parse_duration(const char *text, uint64_t *milliseconds);
+
+bool units_parse_switch(const char *text, bool *on);
+
+/* Returned by value, so that it can stand in a printf argument list. */
+struct units_text {
+	char text[32];
+};
+
+struct units_text units_size(uint64_t bytes);
+struct units_text units_duration(uint64_t milliseconds);
+
+/* Rounded up to whole MiB, and as one would type it. */
+struct units_text units_size_argument(uint64_t bytes);
+
+#endif

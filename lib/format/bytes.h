@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Unsigned numbers of any width, in either byte order. */
+#ifndef FLYREC_FORMAT_BYTES_H
+#define FLYREC_FORMAT_BYTES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
+static inline void bytes_store(void *to, uint64_t value, size_t width, bool big_endian)
+{
+	for (size_t i = 0; i < width; i++)
+		((uint8_t *)to)[big_endian ? width - 1 - i : i] = (uint8_t)(value >> (8 * i));
+}
+
+static inline uint64_t bytes_load(const void *from, size_t width, bool big_endian)
+{
+	uint64_t value = 0;
+
+	for (size_t i = 0; i < width; i++)
+		value = value << 8 | ((const uint8_t *)from)[big_endian ? i : width - 1 - i];
+
+	return value;
+}
+
+#endif

@@ -1,0 +1,269 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "format/bytes.h"
+#include "format/header.h"
+#include "format/page.h"
+
+/* Event ids have 16 bits. */
+#define MAX_FORMATS 65536
+
+/* After the first fault every read gives zeros, so the parser checks only where it loops. */
+struct reader {
+	int fd;
+	uint64_t position;
+	uint64_t limit;
+	bool big_endian;
+	bool failed;
+	size_t format_count;
+	struct error *error;
+};
+
+static void reject(struct reader *reader, const char *cause)
+{
+	if (!reader->failed)
+		error_set(reader->error, "%s at offset %" PRIu64, cause, reader->position);
+	reader->failed = true;
+}
+
+static void run_out_of_memory(struct reader *reader)
+{
+	error_no_memory(reader->error);
+	reader->failed = true;
+}
+
+static bool has_left(struct reader *reader, uint64_t size)
+{
+	if (size > reader->limit - reader->position)
+		reject(reader, "the header is cut short");
+	return !reader->failed;
+}
+
+static void get_bytes(struct reader *reader, void *out, size_t size)
+{
+	memset(out, 0, size);
+	if (!has_left(reader, size))
+		return;
+
+	if (io_read_at(reader->fd, out, size, reader->position) < 0) {
+		error_errno(reader->error, "cannot read offset %" PRIu64, reader->position);
+		reader->failed = true;
+	}
+	reader->position += size;
+}
+
+static uint64_t get_number(struct reader *reader, size_t width)
+{
+	uint8_t bytes[8];
+
+	get_bytes(reader, bytes, width);
+	return bytes_load(bytes, width, reader->big_endian);
+}
+
+static void get_string(struct reader *reader, char *out, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		get_bytes(reader, &out[i], 1);
+		if (!out[i])
+			return;
+	}
+
+	out[0] = '\0';
+	reject(reader, "a name does not end");
+}
+
+static void expect_string(struct reader *reader, const char *expected)
+{
+	char found[16];
+
+	get_string(reader, found, sizeof(found));
+	if (strcmp(found, expected) != 0)
+		reject(reader, "a section has the wrong name");
+}
+
+static void get_section(struct reader *reader, size_t width, struct buffer *out)
+{
+	uint64_t size = get_number(reader, width);
+	char *room;
+
+	if (!has_left(reader, size))
+		return;
+
+	room = buffer_extend(out, (size_t)size);
+	if (room)
+		get_bytes(reader, room, (size_t)size);
+	else
+		run_out_of_memory(reader);
+}
+
+static void get_start(struct reader *reader, struct header *header)
+{
+	char magic[sizeof(HEADER_MAGIC)] = "", version[16];
+	uint64_t order;
+
+	if (reader->limit >= strlen(HEADER_MAGIC))
+		get_bytes(reader, magic, strlen(HEADER_MAGIC));
+	if (!reader->failed && strcmp(magic, HEADER_MAGIC) != 0) {
+		error_set(reader->error, "not a trace.dat file");
+		reader->failed = true;
+	}
+
+	get_string(reader, version, sizeof(version));
+	if (!reader->failed && strcmp(version, "6") != 0) {
+		error_set(reader->error,
+			  "this is a version %s file; `trace-cmd convert --file-version 6` makes a "
+			  "version 6 one",
+			  version);
+		reader->failed = true;
+	}
+
+	order = get_number(reader, 1);
+	header->big_endian = reader->big_endian = order == 1;
+	header->long_size = (uint8_t)get_number(reader, 1);
+	header->page_size = (uint32_t)get_number(reader, 4);
+	if (order > 1 || (header->long_size != 4 && header->long_size != 8) ||
+	    !page_size_is_valid(header->page_size))
+		reject(reader, "the byte order, long size or page size is impossible");
+}
+
+static void get_system(struct reader *reader, struct header *header, const char *system)
+{
+	for (uint64_t left = get_number(reader, 4); left && !reader->failed; left--) {
+		struct buffer text = { 0 };
+
+		get_section(reader, 8, &text);
+		if (++reader->format_count > MAX_FORMATS)
+			reject(reader, "there are too many event formats");
+		if (!reader->failed && header_add_format(header, system, &text) < 0)
+			run_out_of_memory(reader);
+		buffer_clear(&text);
+	}
+}
+
+static void get_formats(struct reader *reader, struct header *header)
+{
+	uint64_t systems;
+
+	get_system(reader, header, HEADER_FTRACE_SYSTEM);
+
+	systems = get_number(reader, 4);
+	if (systems > MAX_FORMATS)
+		reject(reader, "there are too many event systems");
+
+	for (; systems && !reader->failed; systems--) {
+		char system[256];
+
+		get_string(reader, system, sizeof(system));
+		get_system(reader, header, system);
+	}
+}
+
+static void keep_option(struct header *header, struct header_map *map, uint64_t id,
+			const struct buffer *payload)
+{
+	const char *text = buffer_text(payload);
+	uint64_t cpu;
+
+	switch (id) {
+	case HEADER_OPTION_CPUSTAT:
+		if (text_find_number(text, "CPU: ", &cpu) && cpu < header->cpu_count)
+			text_format(header->cpus[cpu].stats, CPUSTAT_SIZE, "%s", text);
+		break;
+	case HEADER_OPTION_BUFFER:
+		map->more_buffers = true;
+		break;
+	case HEADER_OPTION_TRACECLOCK:
+		text_format(header->clocks, sizeof(header->clocks), "%s", text);
+		break;
+	case HEADER_OPTION_UNAME:
+		text_format(header->uname, sizeof(header->uname), "%s", text);
+		break;
+	case HEADER_OPTION_VERSION:
+		text_format(header->version, sizeof(header->version), "%s", text);
+		break;
+	case HEADER_OPTION_TRACEID:
+		if (payload->size == sizeof(header->trace_id))
+			header->trace_id = bytes_load(text, payload->size, header->big_endian);
+		break;
+	default:
+		break;
+	}
+}
+
+static void get_options(struct reader *reader, struct header *header, struct header_map *map)
+{
+	uint64_t id;
+
+	while ((id = get_number(reader, 2)) != HEADER_OPTION_END) {
+		struct buffer payload = { 0 };
+
+		get_section(reader, 4, &payload);
+		if (!reader->failed)
+			keep_option(header, map, id, &payload);
+		buffer_clear(&payload);
+	}
+}
+
+static void get_trailer(struct reader *reader, struct header *header, struct header_map *map)
+{
+	uint64_t cpu_count = get_number(reader, 4);
+	char tag[HEADER_TAG_SIZE];
+
+	if (cpu_count == 0 || cpu_count > HEADER_MAX_CPUS)
+		reject(reader, "the CPU count is impossible");
+	else if (header_set_cpu_count(header, (uint32_t)cpu_count) < 0)
+		run_out_of_memory(reader);
+
+	get_string(reader, tag, sizeof(tag));
+	if (strcmp(tag, HEADER_TAG_OPTIONS) == 0) {
+		get_options(reader, header, map);
+		get_string(reader, tag, sizeof(tag));
+	}
+	if (strcmp(tag, HEADER_TAG_FLYRECORD) != 0)
+		reject(reader, "there is no table of ring-buffer pages");
+
+	map->table = reader->position;
+	for (uint32_t cpu = 0; cpu < header->cpu_count; cpu++) {
+		header->cpus[cpu].offset = get_number(reader, 8);
+		header->cpus[cpu].size = get_number(reader, 8);
+	}
+
+	if (header->clocks[0]) {
+		struct buffer in_use = { 0 };
+
+		get_section(reader, 8, &in_use);
+		buffer_clear(&in_use);
+	}
+}
+
+int header_read(int fd, struct header *header, struct header_map *map, struct error *error)
+{
+	struct reader reader = { .fd = fd, .error = error };
+
+	*map = (struct header_map){ 0 };
+	if (io_size(fd, &reader.limit) < 0)
+		return error_errno(error, "cannot tell the size");
+	reader.limit = MIN(reader.limit, HEADER_MAX_SIZE);
+
+	get_start(&reader, header);
+	expect_string(&reader, "header_page");
+	get_section(&reader, 8, &header->header_page);
+	expect_string(&reader, "header_event");
+	get_section(&reader, 8, &header->header_event);
+	get_formats(&reader, header);
+	get_section(&reader, 4, &header->symbols);
+	get_section(&reader, 4, &header->printk);
+
+	map->names = reader.position;
+	get_section(&reader, 8, &header->names);
+
+	map->trailer = reader.position;
+	get_trailer(&reader, header, map);
+
+	map->end = reader.position;
+	return reader.failed ? -1 : 0;
+}

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * All of a trace.dat version 6 file that comes before the pages; see docs/file-format.md.
+ *
+ * It is encoded in three parts, because they change at different rates: the front (formats and
+ * symbols) is large and almost never changes, the names grow, and the trailer (options and CPU
+ * table) changes at every checkpoint.
+ */
+#ifndef FLYREC_FORMAT_HEADER_H
+#define FLYREC_FORMAT_HEADER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "format/cpustat.h"
+
+#define HEADER_MAX_SIZE (256 * MIB)
+#define HEADER_MAX_CPUS 8192
+#define HEADER_TABLE_ENTRY_SIZE 16
+
+#define HEADER_MAGIC "\x17\x08\x44tracing"
+#define HEADER_TAG_SIZE 10
+#define HEADER_TAG_OPTIONS "options  "
+#define HEADER_TAG_FLYRECORD "flyrecord"
+#define HEADER_FTRACE_SYSTEM "ftrace"
+
+enum header_option {
+	HEADER_OPTION_END = 0,
+	HEADER_OPTION_CPUSTAT = 2,
+	HEADER_OPTION_BUFFER = 3,
+	HEADER_OPTION_TRACECLOCK = 4,
+	HEADER_OPTION_UNAME = 5,
+	HEADER_OPTION_VERSION = 9,
+	HEADER_OPTION_TRACEID = 11,
+};
+
+struct event_format {
+	char *system;
+	struct buffer text;
+};
+
+struct header_cpu {
+	uint64_t offset;
+	uint64_t size;
+	char stats[CPUSTAT_SIZE];
+};
+
+struct header {
+	bool big_endian;
+	uint8_t long_size;  /* of the recording program; the kernel's is in @header_page */
+	uint32_t page_size; /* of the ring's sub-buffers */
+
+	struct buffer header_page;
+	struct buffer header_event;
+	struct event_format *formats; /* sorted by system */
+	size_t format_count;
+	struct buffer symbols;
+	struct buffer printk;
+
+	struct buffer names;
+
+	char clocks[256]; /* the text of trace_clock, with the one in use in brackets */
+	char uname[320];
+	char version[64];
+	uint64_t trace_id;
+	uint32_t cpu_count;
+	struct header_cpu *cpus;
+};
+
+/* Where the parts of a header lie in its file. */
+struct header_map {
+	uint64_t names;
+	uint64_t trailer;
+	uint64_t table;
+	uint64_t end;
+	bool more_buffers;
+};
+
+/* Takes over @text. Returns 1 if the format is new, 0 if it was known, -1 without memory. */
+int header_add_format(struct header *header, const char *system, struct buffer *text);
+
+int header_set_cpu_count(struct header *header, uint32_t count);
+void header_clear(struct header *header);
+
+/* The encoders append to @out, which remembers a failed allocation. */
+void header_encode_front(const struct header *header, struct buffer *out);
+void header_encode_names(const struct header *header, struct buffer *out);
+
+/* Returns the CPU table's offset within the trailer. */
+size_t header_encode_trailer(const struct header *header, struct buffer *out);
+
+/* Trusts nothing in the file. The caller clears @header, after a failure too. */
+int header_read(int fd, struct header *header, struct header_map *map, struct error *error);
+
+#endif

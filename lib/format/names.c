@@ -1,0 +1,229 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "format/names.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define PID_LIMIT (4U * 1024 * 1024) /* the kernel's PID_MAX_LIMIT */
+#define NAME_SIZE 16		     /* the kernel's TASK_COMM_LEN */
+#define BLOCK_LIMIT (PID_LIMIT / NAMES_BLOCK_SLOTS)
+#define PIDS_PER_LEAF 1024U
+
+struct entry {
+	uint64_t time;
+	uint32_t pid;
+	char name[NAME_SIZE];
+};
+
+struct block {
+	bool changed;
+	struct entry entries[NAMES_BLOCK_SLOTS];
+};
+
+struct names {
+	pthread_mutex_t lock;
+	uint32_t count;
+	size_t text_size;
+	bool incomplete;
+	/* Pids come in dense runs, so two levels of arrays map one to its slot number plus 1. */
+	uint32_t *leaves[PID_LIMIT / PIDS_PER_LEAF];
+	struct block *blocks[BLOCK_LIMIT];
+};
+
+struct names *names_new(void)
+{
+	struct names *names = calloc(1, sizeof(*names));
+
+	if (names)
+		pthread_mutex_init(&names->lock, NULL);
+	return names;
+}
+
+void names_free(struct names *names)
+{
+	if (!names)
+		return;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names->leaves); i++)
+		free(names->leaves[i]);
+	for (size_t i = 0; i < BLOCK_LIMIT && names->blocks[i]; i++)
+		free(names->blocks[i]);
+	pthread_mutex_destroy(&names->lock);
+	free(names);
+}
+
+static struct entry *entry_at(const struct names *names, size_t slot)
+{
+	return &names->blocks[slot / NAMES_BLOCK_SLOTS]->entries[slot % NAMES_BLOCK_SLOTS];
+}
+
+static size_t format_line(const struct entry *entry, char line[NAMES_SLOT_SIZE])
+{
+	text_format(line, NAMES_SLOT_SIZE, "%" PRIu32 " %s\n", entry->pid, entry->name);
+	return strlen(line);
+}
+
+static bool find_slot(struct names *names, uint32_t pid, size_t *slot)
+{
+	uint32_t **leaf = &names->leaves[pid / PIDS_PER_LEAF];
+
+	if (!*leaf)
+		*leaf = calloc(PIDS_PER_LEAF, sizeof(**leaf));
+	if (!*leaf)
+		return false;
+
+	if (!(*leaf)[pid % PIDS_PER_LEAF]) {
+		struct block **block = &names->blocks[names->count / NAMES_BLOCK_SLOTS];
+
+		if (!*block)
+			*block = calloc(1, sizeof(**block));
+		if (!*block)
+			return false;
+		(*leaf)[pid % PIDS_PER_LEAF] = ++names->count;
+	}
+
+	*slot = (*leaf)[pid % PIDS_PER_LEAF] - 1;
+	return true;
+}
+
+/*
+ * One line that a reader cannot parse costs it all later names: a blank name or a newline does
+ * that to trace-cmd, and bytes that are not UTF-8 to LISA.
+ */
+static void clean_name(char out[NAME_SIZE], const char *name)
+{
+	text_format(out, NAME_SIZE, "%.*s", NAME_SIZE - 1, *name ? name : "<unnamed>");
+	text_make_printable(out);
+	if (out[0] == ' ')
+		out[0] = '_';
+}
+
+static void replace_entry(struct names *names, size_t slot, const struct entry *update)
+{
+	struct entry *entry = entry_at(names, slot);
+	char line[NAMES_SLOT_SIZE];
+
+	if (entry->pid && (update->time == 0 || update->time < entry->time))
+		return;
+
+	if (strcmp(entry->name, update->name) != 0) {
+		names->text_size -= entry->pid ? format_line(entry, line) : 0;
+		names->text_size += format_line(update, line);
+		names->blocks[slot / NAMES_BLOCK_SLOTS]->changed = true;
+	}
+	*entry = *update;
+}
+
+void names_set(struct names *names, uint32_t pid, const char *name, uint64_t time)
+{
+	struct entry update = { .time = time, .pid = pid };
+	size_t slot;
+
+	if (pid == 0 || pid >= PID_LIMIT)
+		return;
+	clean_name(update.name, name);
+
+	pthread_mutex_lock(&names->lock);
+	if (find_slot(names, pid, &slot))
+		replace_entry(names, slot, &update);
+	else
+		names->incomplete = true;
+	pthread_mutex_unlock(&names->lock);
+}
+
+void names_parse(struct names *names, const char *text, uint64_t time)
+{
+	while (*text) {
+		const char *end = strchrnul(text, '\n');
+
+		if (isdigit((unsigned char)*text)) {
+			char *rest, name[NAME_SIZE];
+			unsigned long pid = strtoul(text, &rest, 10);
+
+			/* The kernel prints "<...>" for a name that it has forgotten. */
+			if (*rest == ' ' && pid < PID_LIMIT && !text_starts_with(rest, " <...>")) {
+				text_format(name, sizeof(name), "%.*s",
+					    (int)MIN(end - rest - 1, NAME_SIZE - 1), rest + 1);
+				names_set(names, (uint32_t)pid, name, time);
+			}
+		}
+		text = *end ? end + 1 : end;
+	}
+}
+
+bool names_incomplete(struct names *names)
+{
+	bool incomplete;
+
+	pthread_mutex_lock(&names->lock);
+	incomplete = names->incomplete;
+	pthread_mutex_unlock(&names->lock);
+	return incomplete;
+}
+
+size_t names_count(struct names *names)
+{
+	size_t count;
+
+	pthread_mutex_lock(&names->lock);
+	count = names->count;
+	pthread_mutex_unlock(&names->lock);
+	return count;
+}
+
+size_t names_text_size(struct names *names)
+{
+	size_t size;
+
+	pthread_mutex_lock(&names->lock);
+	size = names->text_size;
+	pthread_mutex_unlock(&names->lock);
+	return size;
+}
+
+void names_encode(struct names *names, size_t limit, struct buffer *out)
+{
+	pthread_mutex_lock(&names->lock);
+	for (size_t slot = 0; slot < names->count; slot++) {
+		char line[NAMES_SLOT_SIZE];
+		size_t length = format_line(entry_at(names, slot), line);
+
+		if (length > limit)
+			break;
+		buffer_add(out, line, length);
+		limit -= length;
+	}
+	pthread_mutex_unlock(&names->lock);
+}
+
+static void encode_block(const struct block *block, char out[NAMES_BLOCK_SIZE])
+{
+	memset(out, '\n', NAMES_BLOCK_SIZE);
+	for (size_t i = 0; i < NAMES_BLOCK_SLOTS && block->entries[i].pid; i++) {
+		char *slot = out + i * NAMES_SLOT_SIZE;
+
+		slot[format_line(&block->entries[i], slot)] = '\n';
+	}
+}
+
+bool names_take_changed_block(struct names *names, size_t *index, char block[NAMES_BLOCK_SIZE])
+{
+	bool found = false;
+
+	pthread_mutex_lock(&names->lock);
+	for (; *index < BLOCK_LIMIT && names->blocks[*index]; ++*index) {
+		found = names->blocks[*index]->changed;
+		if (found) {
+			encode_block(names->blocks[*index], block);
+			names->blocks[*index]->changed = false;
+			break;
+		}
+	}
+	pthread_mutex_unlock(&names->lock);
+	return found;
+}

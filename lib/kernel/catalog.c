@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "kernel/catalog.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/io.h"
+
+static const struct source {
+	const char *kind;
+	const char *file;
+	const char *separators; /* NULL if @file is a directory */
+} sources[] = {
+	{ "events", "available_events", "\n" }, { "tracers", "available_tracers", " \n" },
+	{ "clocks", "trace_clock", " []\n" },	{ "functions", "available_filter_functions", "\n" },
+	{ "options", "options", NULL },
+};
+
+static int read_source(const struct tracing *tracing, const struct source *source,
+		       struct strlist *out, struct error *error)
+{
+	struct buffer text = { 0 };
+	int result;
+
+	if (!source->separators) {
+		if (io_list_directory(tracing->fd, source->file, out) < 0)
+			return error_errno(error, "cannot list %s in tracefs", source->file);
+		return 0;
+	}
+
+	result = tracing_read(tracing, source->file, &text, error);
+	if (result < 0 && error->code == ENOENT)
+		error_set(error, "this kernel offers no %s: its tracefs has no %s", source->kind,
+			  source->file);
+	if (result == 0 && strlist_add_split(out, buffer_text(&text), source->separators) < 0)
+		result = error_no_memory(error);
+
+	buffer_clear(&text);
+	return result;
+}
+
+int catalog_list(const struct tracing *tracing, const char *kind, struct strlist *out,
+		 struct error *error)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+		if (strcmp(kind, sources[i].kind) != 0)
+			continue;
+		if (read_source(tracing, &sources[i], out, error) < 0)
+			return -1;
+
+		strlist_sort_unique(out);
+		return 0;
+	}
+
+	return error_usage(error,
+			   "cannot list '%s': choose events, tracers, clocks, functions or options",
+			   kind);
+}
+
+int catalog_load(struct catalog *catalog, const struct tracing *tracing, struct error *error)
+{
+	if (catalog_list(tracing, "events", &catalog->events, error) < 0)
+		return -1;
+	return catalog_list(tracing, "clocks", &catalog->clocks, error);
+}
+
+void catalog_clear(struct catalog *catalog)
+{
+	strlist_clear(&catalog->events);
+	strlist_clear(&catalog->clocks);
+}
+
+int catalog_check_clock(const struct catalog *catalog, const char *clock, struct error *error)
+{
+	if (strlist_contains(&catalog->clocks, clock))
+		return 0;
+
+	error_usage(error, "no such clock '%s'; this kernel has", clock);
+	for (size_t i = 0; i < catalog->clocks.count; i++)
+		error_append(error, "%s %s", i ? "," : "", catalog->clocks.items[i]);
+	return -1;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What the running kernel offers. */
+#ifndef FLYREC_KERNEL_CATALOG_H
+#define FLYREC_KERNEL_CATALOG_H
+
+#include "base/error.h"
+#include "base/strlist.h"
+#include "kernel/tracing.h"
+
+/* Gives the sorted "events" (as system:name), "tracers", "clocks", "functions" or "options". */
+int catalog_list(const struct tracing *tracing, const char *kind, struct strlist *out,
+		 struct error *error);
+
+/* The part of the catalog that a session's settings are checked against. */
+struct catalog {
+	struct strlist events;
+	struct strlist clocks;
+};
+
+int catalog_load(struct catalog *catalog, const struct tracing *tracing, struct error *error);
+void catalog_clear(struct catalog *catalog);
+
+/* Adds a line to @error if the kernel has no such clock. */
+int catalog_check_clock(const struct catalog *catalog, const char *clock, struct error *error);
+
+#endif

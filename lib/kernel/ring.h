@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* One CPU's ring buffer in an instance. */
+#ifndef FLYREC_KERNEL_RING_H
+#define FLYREC_KERNEL_RING_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "kernel/instance.h"
+
+struct ring {
+	int data_fd;  /* readable when the ring is filling; in error while the CPU has no ring */
+	int stats_fd; /* both are -1 for a number that no CPU can have */
+};
+
+struct rings {
+	struct ring *cpus;
+	uint32_t count;
+};
+
+struct ring_stats {
+	uint64_t read;	  /* events that readers took */
+	uint64_t lost;	  /* events that were overwritten or refused */
+	uint64_t waiting; /* events in the ring */
+	uint64_t waiting_bytes;
+	char text[512];
+};
+
+/* The caller closes @rings, after a failure too. Open rings keep their instance from removal. */
+int rings_open(struct rings *rings, const struct instance *instance, struct error *error);
+void rings_close(struct rings *rings);
+
+/*
+ * These never wait. They return the bytes taken, 0 if there is nothing now, or -1 with errno set.
+ * Splicing moves only pages that the kernel has left; reading also takes the one that it is on.
+ */
+ssize_t ring_splice(const struct ring *ring, int pipe_fd, size_t size);
+ssize_t ring_read(const struct ring *ring, void *page, size_t page_size);
+
+int ring_get_stats(const struct ring *ring, struct ring_stats *stats);
+
+#endif

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "kernel/tasks.h"
+
+#define INITIAL_PID_NAMESPACE_INODE 0xeffffffcU
+
+/* Events carry the initial namespace's pids, which mean other tasks in any other /proc. */
+static bool in_initial_pid_namespace(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) < 0 ||
+	       status.st_ino == INITIAL_PID_NAMESPACE_INODE;
+}
+
+/* /proc adds a worker's latest work to its name, as in "kworker/0:1-events". Events do not. */
+static void drop_current_work(char *name)
+{
+	char *number = text_starts_with(name, "kworker/") ? strchr(name, ':') : NULL;
+
+	if (number)
+		number[strcspn(number, "-+")] = '\0';
+}
+
+/* A task that cannot be read has ended, and its exit event names it. */
+static void scan_process(const char *pid, tasks_found_fn *found, void *context, uint64_t time)
+{
+	struct strlist threads = { 0 };
+	char path[64];
+
+	text_format(path, sizeof(path), "/proc/%s/task", pid);
+	io_list_directory(AT_FDCWD, path, &threads);
+
+	for (size_t i = 0; i < threads.count; i++) {
+		struct buffer name = { 0 };
+
+		text_format(path, sizeof(path), "/proc/%s/task/%s/comm", pid, threads.items[i]);
+		if (io_read_file(AT_FDCWD, path, &name, KIB) == 0 && name.size) {
+			buffer_truncate(&name, name.size - 1);
+			drop_current_work(name.data);
+			found(context, (uint32_t)strtoul(threads.items[i], NULL, 10), name.data,
+			      time);
+		}
+		buffer_clear(&name);
+	}
+
+	strlist_clear(&threads);
+}
+
+void tasks_scan_proc(tasks_found_fn *found, void *context, uint64_t time)
+{
+	struct strlist entries = { 0 };
+
+	if (in_initial_pid_namespace())
+		io_list_directory(AT_FDCWD, "/proc", &entries);
+
+	for (size_t i = 0; i < entries.count; i++)
+		if (isdigit((unsigned char)entries.items[i][0]))
+			scan_process(entries.items[i], found, context, time);
+
+	strlist_clear(&entries);
+}

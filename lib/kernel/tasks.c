@@ -1,0 +1,239 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "kernel/tasks.h"
+
+#include <event-parse.h>
+#include <kbuffer.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define RING_SIZE (256 * KIB)
+#define PAGES_PER_VISIT (RING_SIZE / (4 * KIB) + 2)
+
+static const struct kind {
+	const char *system;
+	const char *event;
+	const char *name_field;
+} kinds[] = {
+	{ "task", "task_newtask", "comm" },
+	{ "task", "task_rename", "newcomm" },
+	{ "sched", "sched_process_exit", "comm" },
+};
+
+struct decoder {
+	int id;
+	struct tep_format_field *pid;
+	struct tep_format_field *name;
+};
+
+struct tasks {
+	pthread_mutex_t lock;
+	struct rings rings;
+	struct tep_handle *tep;
+	struct kbuffer *kbuffer;
+	struct decoder decoders[ARRAY_SIZE(kinds)];
+	void *page;
+	size_t page_size;
+	bool read_failed;
+	tasks_found_fn *found;
+	void *context;
+};
+
+/* libtraceevent's parser keeps its state in globals, and sessions start side by side. */
+static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
+
+int tasks_prepare(struct instance *instance, struct error *error)
+{
+	struct strlist events = { 0 };
+	int result = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds) && result == 0; i++) {
+		char event[64];
+
+		text_format(event, sizeof(event), "%s:%s", kinds[i].system, kinds[i].event);
+		if (strlist_add(&events, event) < 0)
+			result = error_no_memory(error);
+	}
+
+	/* A task may be born on one CPU and renamed on another, so their clocks must agree. */
+	if (result < 0 || instance_set_buffer_size(instance, RING_SIZE, error) < 0 ||
+	    instance_set_clock(instance, "mono", error) < 0 ||
+	    instance_enable_events(instance, &events, error) < 0 ||
+	    instance_set_tracing(instance, true, error) < 0)
+		result = -1;
+
+	strlist_clear(&events);
+	return result;
+}
+
+static int load_decoder(struct tasks *tasks, const struct instance *instance, size_t index,
+			struct error *error)
+{
+	const struct kind *kind = &kinds[index];
+	struct decoder *decoder = &tasks->decoders[index];
+	struct tep_event *event = NULL;
+	struct buffer format = { 0 };
+	char path[128];
+	int result;
+
+	text_format(path, sizeof(path), "events/%s/%s/format", kind->system, kind->event);
+	result = instance_read(instance, path, &format, error);
+	if (result == 0)
+		tep_parse_format(tasks->tep, &event, format.data, format.size, kind->system);
+	buffer_clear(&format);
+
+	if (event) {
+		decoder->id = event->id;
+		decoder->name = tep_find_field(event, kind->name_field);
+		/* Some kernels' task_rename has no pid; nearly every task renames itself. */
+		decoder->pid = tep_find_field(event, "pid");
+		if (!decoder->pid)
+			decoder->pid = tep_find_common_field(event, "common_pid");
+	}
+
+	if (result == 0 && (!decoder->name || !decoder->pid))
+		result = error_set(error, "cannot understand the format of %s", kind->event);
+	return result;
+}
+
+static int load_formats(struct tasks *tasks, const struct instance *instance, struct error *error)
+{
+	struct buffer header = { 0 };
+	int result = instance_read(instance, "events/header_page", &header, error);
+
+	pthread_mutex_lock(&parser_lock);
+	if (result == 0)
+		tep_parse_header_page(tasks->tep, header.data, header.size, sizeof(long));
+	for (size_t i = 0; i < ARRAY_SIZE(kinds) && result == 0; i++)
+		result = load_decoder(tasks, instance, i, error);
+	pthread_mutex_unlock(&parser_lock);
+
+	buffer_clear(&header);
+	return result;
+}
+
+static int set_up(struct tasks *tasks, const struct instance *instance, struct error *error)
+{
+	tasks->tep = tep_alloc();
+	if (!tasks->tep)
+		return error_no_memory(error);
+
+	tep_set_file_bigendian(tasks->tep, tep_is_bigendian() ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+	if (load_formats(tasks, instance, error) < 0)
+		return -1;
+
+	tasks->page_size = (size_t)tep_get_sub_buffer_size(tasks->tep);
+	tasks->page = malloc(tasks->page_size);
+	tasks->kbuffer = kbuffer_alloc(tep_get_header_page_size(tasks->tep) == 8 ? KBUFFER_LSIZE_8 :
+										   KBUFFER_LSIZE_4,
+				       KBUFFER_ENDIAN_SAME_AS_HOST);
+	if (!tasks->page || !tasks->kbuffer)
+		return error_no_memory(error);
+
+	return rings_open(&tasks->rings, instance, error);
+}
+
+struct tasks *tasks_open(const struct instance *instance, tasks_found_fn *found, void *context,
+			 struct error *error)
+{
+	struct tasks *tasks = calloc(1, sizeof(*tasks));
+
+	if (!tasks) {
+		error_no_memory(error);
+		return NULL;
+	}
+
+	pthread_mutex_init(&tasks->lock, NULL);
+	tasks->found = found;
+	tasks->context = context;
+	if (set_up(tasks, instance, error) < 0) {
+		tasks_close(tasks);
+		return NULL;
+	}
+
+	return tasks;
+}
+
+void tasks_close(struct tasks *tasks)
+{
+	if (!tasks)
+		return;
+
+	rings_close(&tasks->rings);
+	if (tasks->kbuffer)
+		kbuffer_free(tasks->kbuffer);
+	tep_free(tasks->tep);
+	free(tasks->page);
+	pthread_mutex_destroy(&tasks->lock);
+	free(tasks);
+}
+
+const struct rings *tasks_rings(const struct tasks *tasks)
+{
+	return &tasks->rings;
+}
+
+static void report_event(struct tasks *tasks, const struct decoder *decoder, const char *event,
+			 uint64_t time)
+{
+	unsigned long long pid, place = (unsigned long long)decoder->name->offset;
+	char name[16];
+
+	/* A string of varying length is a word whose low half says where the text is. */
+	if (decoder->name->flags & TEP_FIELD_IS_DYNAMIC)
+		place = tep_read_number(tasks->tep, event + place, 4) & 0xffff;
+
+	text_format(name, sizeof(name), "%.15s", event + place);
+	if (tep_read_number_field(decoder->pid, event, &pid) == 0)
+		tasks->found(tasks->context, (uint32_t)pid, name, time);
+}
+
+static void decode_page(struct tasks *tasks)
+{
+	unsigned long long time;
+
+	if (kbuffer_load_subbuffer(tasks->kbuffer, tasks->page) < 0)
+		return;
+
+	for (void *event = kbuffer_read_event(tasks->kbuffer, &time); event;
+	     event = kbuffer_next_event(tasks->kbuffer, &time)) {
+		int id = tep_data_type(tasks->tep, &(struct tep_record){ .data = event });
+
+		for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+			if (tasks->decoders[i].id == id)
+				report_event(tasks, &tasks->decoders[i], event, time);
+	}
+}
+
+void tasks_collect(struct tasks *tasks)
+{
+	pthread_mutex_lock(&tasks->lock);
+	for (uint32_t cpu = 0; cpu < tasks->rings.count; cpu++) {
+		for (size_t pages = 0; pages < PAGES_PER_VISIT; pages++) {
+			ssize_t got =
+				ring_read(&tasks->rings.cpus[cpu], tasks->page, tasks->page_size);
+
+			tasks->read_failed |= got < 0;
+			if (got <= 0)
+				break;
+			decode_page(tasks);
+		}
+	}
+	pthread_mutex_unlock(&tasks->lock);
+}
+
+bool tasks_missed_some(struct tasks *tasks)
+{
+	struct ring_stats stats;
+	bool missed;
+
+	pthread_mutex_lock(&tasks->lock);
+	missed = tasks->read_failed;
+	pthread_mutex_unlock(&tasks->lock);
+
+	for (uint32_t cpu = 0; cpu < tasks->rings.count && !missed; cpu++)
+		missed = ring_get_stats(&tasks->rings.cpus[cpu], &stats) < 0 || stats.lost;
+	return missed;
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * The names of tasks, however short-lived. The kernel's own list, saved_cmdlines, is small and
+ * shared, so a second instance records each birth, rename and exit, and they are decoded here.
+ */
+#ifndef FLYREC_KERNEL_TASKS_H
+#define FLYREC_KERNEL_TASKS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "kernel/instance.h"
+#include "kernel/ring.h"
+
+/* Of two names for one pid, that with the later @time is right. */
+typedef void tasks_found_fn(void *context, uint32_t pid, const char *name, uint64_t time);
+
+struct tasks;
+
+/* Sets a new instance up for tasks_open(), and turns it on. */
+int tasks_prepare(struct instance *instance, struct error *error);
+
+struct tasks *tasks_open(const struct instance *instance, tasks_found_fn *found, void *context,
+			 struct error *error);
+void tasks_close(struct tasks *tasks);
+
+/* When one of these is readable, it is time to collect. */
+const struct rings *tasks_rings(const struct tasks *tasks);
+
+/* Reports the names recorded since the last call. Safe to call from several threads. */
+void tasks_collect(struct tasks *tasks);
+
+bool tasks_missed_some(struct tasks *tasks);
+
+/* Reports the tasks that live now, with @time. Inside a PID namespace it reports none. */
+void tasks_scan_proc(tasks_found_fn *found, void *context, uint64_t time);
+
+#endif

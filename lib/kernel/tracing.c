@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "kernel/tracing.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/text.h"
+
+#define USUAL_PLACE "/sys/kernel/tracing"
+
+/* The C library has had wrappers for these calls only since glibc 2.36. */
+static int mount_detached(void)
+{
+	int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
+	int mount = -1;
+
+	if (context >= 0 && syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
+		mount = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
+
+	io_close(&context);
+	return mount;
+}
+
+int tracing_explain_refusal(struct error *error)
+{
+	if (error->code == EACCES || error->code == EPERM)
+		error_append(error, "; run as root, or start the flyrecd service and join the "
+				    "flyrec group");
+	return -1;
+}
+
+int tracing_open(struct tracing *tracing, const char *directory, struct error *error)
+{
+	const char *place = directory ? directory : USUAL_PLACE;
+	struct stat status;
+
+	text_format(tracing->path, sizeof(tracing->path), "%s", place);
+	tracing->fd = open(place, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (tracing->fd >= 0 && fstatat(tracing->fd, "instances", &status, 0) == 0)
+		return 0;
+
+	io_close(&tracing->fd);
+	if (errno != ENOENT) {
+		error_errno(error, "cannot open tracefs at %s", place);
+		return tracing_explain_refusal(error);
+	}
+
+	if (!directory)
+		tracing->fd = mount_detached();
+	if (tracing->fd >= 0) {
+		text_format(tracing->path, sizeof(tracing->path), "/proc/self/fd/%d", tracing->fd);
+		return 0;
+	}
+
+	if (errno == ENODEV)
+		return error_set(error, "this kernel has no tracefs; it needs CONFIG_FTRACE");
+	return error_set(error,
+			 "tracefs is not mounted at %s; as root, run `mount -t tracefs nodev %s`",
+			 place, place);
+}
+
+void tracing_close(struct tracing *tracing)
+{
+	io_close(&tracing->fd);
+}
+
+int tracing_read(const struct tracing *tracing, const char *file, struct buffer *out,
+		 struct error *error)
+{
+	if (io_read_file(tracing->fd, file, out, KERNEL_TEXT_LIMIT) == 0)
+		return 0;
+
+	error_errno(error, "cannot read %s in tracefs", file);
+	return tracing_explain_refusal(error);
+}

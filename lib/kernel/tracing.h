@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The top directory of tracefs. Nothing here changes the top-level buffer or its settings. */
+#ifndef FLYREC_KERNEL_TRACING_H
+#define FLYREC_KERNEL_TRACING_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Above any text that the kernel gives; kallsyms is the longest. */
+#define KERNEL_TEXT_LIMIT (96 * MIB)
+
+struct tracing {
+	int fd;
+	char path[PATH_MAX];
+};
+
+/*
+ * Opens @directory, or the usual place if it is NULL. If nothing is mounted at the usual place,
+ * this makes a mount that is attached nowhere and ends with the descriptor.
+ */
+int tracing_open(struct tracing *tracing, const char *directory, struct error *error);
+void tracing_close(struct tracing *tracing);
+
+int tracing_read(const struct tracing *tracing, const char *file, struct buffer *out,
+		 struct error *error);
+
+/* Adds the fix to a "permission denied" from tracefs. Returns -1. */
+int tracing_explain_refusal(struct error *error);
+
+#endif

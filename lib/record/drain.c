@@ -1,0 +1,370 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "record/drain.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "base/thread.h"
+
+#define SAMPLE_INTERVAL_MS 250
+#define RATE_WINDOW_MS 1000
+#define REST_MS 10
+#define LAST_PASSES 10
+
+struct lane {
+	struct ring_stats latest;
+	struct tally tally;
+	uint64_t bytes;
+};
+
+struct drain {
+	struct drain_setup setup;
+	pthread_t thread;
+	uint32_t cpu_count;
+	struct lane *lanes;
+	struct pollfd *polled; /* each CPU's ring, and then the request to stop */
+	int stop_fd;
+	struct batch *batch;
+	struct checkpoint checkpoint;
+	uint8_t *page;
+	bool splice_refused;
+	bool failed;
+	uint64_t next_sample;
+	uint64_t window_start;
+	uint64_t window_bytes;
+};
+
+void drain_report_erasure(struct progress *progress)
+{
+	progress_lose_count(progress);
+	progress_warn(progress,
+		      "the kernel erased the ring during the recording, as it does when a "
+		      "recorded event's module is unloaded; what it held is not counted");
+}
+
+static void fail(struct drain *drain, uint32_t cpu)
+{
+	struct error error;
+
+	error_errno(&error, "cannot read the buffer of CPU %" PRIu32, cpu);
+	progress_fail(drain->setup.progress, &error);
+	drain->failed = true;
+}
+
+static void sample_cpu(struct drain *drain, uint32_t cpu)
+{
+	const struct ring *ring = &drain->setup.rings->cpus[cpu];
+	struct lane *lane = &drain->lanes[cpu];
+	struct ring_stats stats;
+
+	if (ring_get_stats(ring, &stats) < 0) {
+		fail(drain, cpu);
+		progress_lose_count(drain->setup.progress);
+		return;
+	}
+
+	if (stats.read < lane->latest.read || stats.lost < lane->latest.lost) {
+		drain_report_erasure(drain->setup.progress);
+		lane->latest.read = lane->latest.lost = 0;
+	}
+
+	lane->tally.read += stats.read - lane->latest.read;
+	lane->tally.lost += stats.lost - lane->latest.lost;
+	lane->tally.waiting = stats.waiting;
+	text_format(lane->tally.text, sizeof(lane->tally.text), "%s", stats.text);
+	lane->latest = stats;
+
+	/* A CPU that had no ring has come online. */
+	if (stats.waiting)
+		drain->polled[cpu].fd = ring->data_fd;
+}
+
+static void sample(struct drain *drain)
+{
+	uint64_t now = monotonic_ms();
+	struct report *report;
+
+	for (uint32_t cpu = 0; cpu < drain->cpu_count; cpu++)
+		sample_cpu(drain, cpu);
+	drain->next_sample = now + SAMPLE_INTERVAL_MS;
+
+	report = progress_hold(drain->setup.progress);
+	for (uint32_t cpu = 0; cpu < drain->cpu_count; cpu++) {
+		const struct lane *lane = &drain->lanes[cpu];
+		uint64_t fill = 100 * lane->latest.waiting_bytes / drain->setup.buffer_size;
+
+		report->cpus[cpu] = (struct report_cpu){
+			.bytes = lane->bytes,
+			.events = lane->tally.read,
+			.lost = lane->tally.lost,
+			.fill_percent = lane->tally.waiting ? (uint32_t)MIN(fill, 100) : 0,
+		};
+	}
+
+	if (now >= drain->window_start + RATE_WINDOW_MS) {
+		report->rate = drain->window_bytes * 1000 / (now - drain->window_start);
+		drain->window_start = now;
+		drain->window_bytes = 0;
+	}
+	progress_release(drain->setup.progress);
+}
+
+static void submit(struct drain *drain)
+{
+	queue_submit(drain->setup.queue, drain->batch);
+	drain->batch = NULL;
+}
+
+/* While the disk is stuck and the queue is full, the counts of lost events still move. */
+static struct batch *batch_with_room(struct drain *drain)
+{
+	if (drain->batch && drain->batch->capacity - drain->batch->size < drain->setup.layout.size)
+		submit(drain);
+
+	while (!drain->batch) {
+		drain->batch = queue_take_empty(drain->setup.queue, drain->next_sample);
+		if (!drain->batch)
+			sample(drain);
+	}
+
+	return drain->batch;
+}
+
+static void note_pages(struct drain *drain, uint32_t cpu, size_t size)
+{
+	batch_add_run(drain->batch, cpu, size);
+	drain->lanes[cpu].bytes += size;
+	drain->window_bytes += size;
+}
+
+/* Takes the oldest page, whole or not. Returns the bytes of events in it. */
+static size_t copy_page(struct drain *drain, uint32_t cpu)
+{
+	const struct page_layout *layout = &drain->setup.layout;
+	struct batch *batch = batch_with_room(drain);
+	struct page_summary summary;
+	ssize_t got;
+
+	if (drain->failed)
+		return 0;
+
+	got = ring_read(&drain->setup.rings->cpus[cpu], drain->page, layout->size);
+	if (got == 0)
+		return 0;
+	if (got > 0)
+		memset(drain->page + got, 0, layout->size - (size_t)got);
+
+	if (got < 0 || io_write(batch->write_fd, drain->page, layout->size) < 0) {
+		fail(drain, cpu);
+		return 0;
+	}
+
+	note_pages(drain, cpu, layout->size);
+	return page_summarize(layout, drain->page, &summary) ? summary.used : 0;
+}
+
+/* Returns whether the ring may have more. */
+static bool move_some_pages(struct drain *drain, uint32_t cpu)
+{
+	struct batch *batch = batch_with_room(drain);
+	ssize_t moved;
+	size_t room;
+
+	if (drain->splice_refused)
+		return copy_page(drain, cpu) > drain->setup.layout.size / 2;
+
+	/* Older kernels throw away the pages that they take and cannot fit in the pipe. */
+	room = (size_t)round_down(batch->capacity - batch->size, drain->setup.layout.size);
+	moved = ring_splice(&drain->setup.rings->cpus[cpu], batch->write_fd, room);
+	if (moved > 0)
+		note_pages(drain, cpu, (size_t)moved);
+
+	drain->splice_refused = moved < 0;
+	return moved < 0 || (size_t)moved == room;
+}
+
+/* Stops after a ringful, so that one busy CPU cannot starve the others. */
+static bool move_full_pages(struct drain *drain, uint32_t cpu)
+{
+	const struct lane *lane = &drain->lanes[cpu];
+	uint64_t before = lane->bytes;
+
+	while (!drain->failed && move_some_pages(drain, cpu) &&
+	       lane->bytes - before <= drain->setup.buffer_size)
+		continue;
+	return lane->bytes > before;
+}
+
+/* Some kernels splice nothing after a partly read page until its rest has been read too. */
+static void move_everything(struct drain *drain, uint32_t cpu)
+{
+	move_full_pages(drain, cpu);
+	if (copy_page(drain, cpu) && move_full_pages(drain, cpu))
+		copy_page(drain, cpu);
+}
+
+/* Returns whether events are waiting still. */
+static bool sweep(struct drain *drain)
+{
+	bool waiting = false;
+
+	for (uint32_t cpu = 0; cpu < drain->cpu_count; cpu++)
+		move_everything(drain, cpu);
+
+	/* With room in hand now, nothing can come between the sample and the checkpoint. */
+	batch_with_room(drain);
+	sample(drain);
+	for (uint32_t cpu = 0; cpu < drain->cpu_count; cpu++)
+		waiting |= drain->lanes[cpu].tally.waiting > 0;
+	return waiting;
+}
+
+static void send_checkpoint(struct drain *drain, uint64_t time, bool last)
+{
+	if (drain->setup.tasks)
+		tasks_collect(drain->setup.tasks);
+
+	for (uint32_t cpu = 0; cpu < drain->cpu_count; cpu++)
+		drain->checkpoint.tallies[cpu] = drain->lanes[cpu].tally;
+	drain->checkpoint.time = time;
+	drain->checkpoint.last = last;
+	drain->checkpoint.pages_dropped = drain->failed;
+	drain->batch->checkpoint = &drain->checkpoint;
+	submit(drain);
+}
+
+static void serve_ready_rings(struct drain *drain)
+{
+	bool restless = false;
+
+	for (uint32_t cpu = 0; cpu < drain->cpu_count; cpu++) {
+		struct pollfd *polled = &drain->polled[cpu];
+
+		if (polled->revents & POLLERR) {
+			polled->fd = -1;
+		} else if (polled->revents && !move_full_pages(drain, cpu)) {
+			copy_page(drain, cpu);
+			restless = true;
+		}
+	}
+
+	/* A busy writer gets full batches; an idle one gets what there is. */
+	if (drain->batch && drain->batch->size && !queue_backlog(drain->setup.queue))
+		submit(drain);
+
+	/* A ring can be readable without a whole page in it. */
+	if (restless)
+		sleep_ms(REST_MS);
+}
+
+static void stream_until_stopped(struct drain *drain)
+{
+	const struct pollfd *stop = &drain->polled[drain->cpu_count];
+	uint64_t next_checkpoint = monotonic_ms() + drain->setup.sync_interval_ms;
+
+	while (!stop->revents) {
+		uint64_t now = monotonic_ms();
+
+		if (now >= next_checkpoint && queue_has_checkpoint(drain->setup.queue)) {
+			next_checkpoint = now + MIN(drain->setup.sync_interval_ms, 100);
+		} else if (now >= next_checkpoint) {
+			sweep(drain);
+			send_checkpoint(drain, now, false);
+			next_checkpoint = now + drain->setup.sync_interval_ms;
+		}
+		if (now >= drain->next_sample)
+			sample(drain);
+
+		if (poll(drain->polled, drain->cpu_count + 1,
+			 timeout_until(MIN(next_checkpoint, drain->next_sample))) >= 0)
+			serve_ready_rings(drain);
+		else
+			sleep_ms(REST_MS);
+	}
+}
+
+static void *run(void *argument)
+{
+	struct drain *drain = argument;
+
+	stream_until_stopped(drain);
+
+	/* An event that had begun when tracing went off is committed a moment later. */
+	for (int pass = 0; sweep(drain) && pass < LAST_PASSES; pass++)
+		sleep_ms(1);
+
+	while (queue_has_checkpoint(drain->setup.queue))
+		sleep_ms(1);
+	send_checkpoint(drain, monotonic_ms(), true);
+	return NULL;
+}
+
+void drain_free(struct drain *drain)
+{
+	if (!drain)
+		return;
+
+	io_close(&drain->stop_fd);
+	free(drain->lanes);
+	free(drain->polled);
+	free(drain->checkpoint.tallies);
+	free(drain->page);
+	free(drain);
+}
+
+static int set_up(struct drain *drain, struct error *error)
+{
+	uint32_t count = drain->setup.rings->count;
+
+	drain->stop_fd = eventfd(0, EFD_CLOEXEC);
+	if (drain->stop_fd < 0)
+		return error_errno(error, "cannot make an event descriptor");
+
+	drain->cpu_count = count;
+	drain->lanes = calloc(count, sizeof(*drain->lanes));
+	drain->polled = calloc(count + 1, sizeof(*drain->polled));
+	drain->checkpoint.tallies = calloc(count, sizeof(*drain->checkpoint.tallies));
+	drain->page = malloc(drain->setup.layout.size);
+	if (!drain->lanes || !drain->polled || !drain->checkpoint.tallies || !drain->page)
+		return error_no_memory(error);
+
+	for (uint32_t cpu = 0; cpu < count; cpu++)
+		drain->polled[cpu] =
+			(struct pollfd){ drain->setup.rings->cpus[cpu].data_fd, POLLIN, 0 };
+	drain->polled[count] = (struct pollfd){ drain->stop_fd, POLLIN, 0 };
+	drain->window_start = monotonic_ms();
+	return thread_start(&drain->thread, "flyrec-drain", run, drain, error);
+}
+
+struct drain *drain_start(const struct drain_setup *setup, struct error *error)
+{
+	struct drain *drain = calloc(1, sizeof(*drain));
+
+	if (!drain) {
+		error_no_memory(error);
+		return NULL;
+	}
+
+	drain->setup = *setup;
+	if (set_up(drain, error) < 0) {
+		drain_free(drain);
+		return NULL;
+	}
+
+	return drain;
+}
+
+void drain_stop(struct drain *drain)
+{
+	if (!drain)
+		return;
+
+	eventfd_write(drain->stop_fd, 1);
+	pthread_join(drain->thread, NULL);
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The thread that moves pages from every CPU's ring into the queue. It never touches the disk. */
+#ifndef FLYREC_RECORD_DRAIN_H
+#define FLYREC_RECORD_DRAIN_H
+
+#include <stdint.h>
+
+#include "format/page.h"
+#include "kernel/ring.h"
+#include "kernel/tasks.h"
+#include "record/progress.h"
+#include "record/queue.h"
+
+struct drain_setup {
+	const struct rings *rings;
+	struct tasks *tasks; /* or NULL */
+	struct page_layout layout;
+	uint64_t buffer_size;
+	uint64_t sync_interval_ms;
+	struct queue *queue;
+	struct progress *progress;
+};
+
+struct drain;
+
+struct drain *drain_start(const struct drain_setup *setup, struct error *error);
+
+/* For when tracing is off: queues all that is left and the last checkpoint. Accepts NULL. */
+void drain_stop(struct drain *drain);
+
+/* Only once the writer is done with the last checkpoint. Accepts NULL. */
+void drain_free(struct drain *drain);
+
+/* Tells that the ring was emptied behind the session's back. */
+void drain_report_erasure(struct progress *progress);
+
+#endif

@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "record/ledger.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/text.h"
+
+#define DIRECTORY "sessions"
+#define SUFFIX ".json"
+#define LARGEST_RECORD (4 * MIB)
+
+int ledger_read_boot_id(char boot_id[BOOT_ID_SIZE], struct error *error)
+{
+	static const char path[] = "/proc/sys/kernel/random/boot_id";
+	struct buffer text = { 0 };
+	int result = io_read_file(AT_FDCWD, path, &text, KIB);
+
+	if (result < 0)
+		error_errno(error, "cannot read %s", path);
+
+	text_format(boot_id, BOOT_ID_SIZE, "%.36s", buffer_text(&text));
+	buffer_clear(&text);
+	return result;
+}
+
+int ledger_open_directory(const char *state_dir, struct error *error)
+{
+	char path[PATH_MAX];
+	struct stat status;
+	int fd;
+
+	text_format(path, sizeof(path), "%s/" DIRECTORY, state_dir);
+	if (io_make_directories(path, 0700) < 0)
+		return error_errno(error, "cannot make the state directory %s", path);
+
+	fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0 || fstat(fd, &status) < 0)
+		error_errno(error, "cannot open the state directory %s", path);
+	else if (status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)))
+		error_set(error, "%s must belong to the daemon's user, and be writable by no other",
+			  path);
+	else
+		return fd;
+
+	io_close(&fd);
+	return -1;
+}
+
+void ledger_init(struct ledger *ledger)
+{
+	*ledger = (struct ledger){ .dir_fd = -1, .fd = -1 };
+}
+
+static int storage_error(struct error *error)
+{
+	return error_errno(error, "cannot write the session's record in the state directory");
+}
+
+int ledger_update(struct ledger *ledger, bool durable, struct error *error)
+{
+	struct buffer line = { 0 };
+	int result = 0;
+
+	if (ledger_encode(&ledger->facts, &line) < 0)
+		result = error_no_memory(error);
+	else if (io_write(ledger->fd, line.data, line.size) < 0 ||
+		 (durable && fdatasync(ledger->fd) < 0))
+		result = storage_error(error);
+
+	buffer_clear(&line);
+	return result;
+}
+
+int ledger_create(struct ledger *ledger, int dir_fd, struct error *error)
+{
+	int result = -1;
+
+	ledger->dir_fd = dir_fd;
+	text_format(ledger->file, sizeof(ledger->file), "%s-%016" PRIx64 SUFFIX, ledger->facts.name,
+		    ledger->facts.trace_id);
+
+	/* A starting daemon must not see the record between its making and its locking. */
+	if (flock(dir_fd, LOCK_SH) == 0)
+		ledger->fd = openat(dir_fd, ledger->file,
+				    O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (ledger->fd < 0 || flock(ledger->fd, LOCK_EX) < 0)
+		storage_error(error);
+	else
+		result = 0;
+	flock(dir_fd, LOCK_UN);
+
+	if (result < 0 || ledger_update(ledger, true, error) < 0)
+		return -1;
+	return io_sync_directory(dir_fd) < 0 ? storage_error(error) : 0;
+}
+
+void ledger_close(struct ledger *ledger, bool remove)
+{
+	if (remove && ledger->fd >= 0)
+		unlinkat(ledger->dir_fd, ledger->file, 0);
+
+	io_close(&ledger->fd);
+	io_close(&ledger->dir_fd);
+	identity_clear(&ledger->facts.owner);
+}
+
+/* Returns 0 for a record that is in use, has just been removed, or was never filled in. */
+static int claim(struct ledger *ledger, struct error *error)
+{
+	struct buffer text = { 0 };
+	struct stat status;
+	int result;
+
+	ledger->fd = openat(ledger->dir_fd, ledger->file,
+			    O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	if (ledger->fd < 0 || flock(ledger->fd, LOCK_EX | LOCK_NB) < 0 ||
+	    fstat(ledger->fd, &status) < 0)
+		return errno == EWOULDBLOCK || errno == ENOENT ?
+			       0 :
+			       error_errno(error, "cannot open it");
+	if (!status.st_nlink)
+		return 0;
+
+	if (io_read_all(ledger->fd, &text, LARGEST_RECORD) < 0) {
+		result = error_errno(error, "cannot read it");
+	} else if (!strchr(buffer_text(&text), '\n')) {
+		unlinkat(ledger->dir_fd, ledger->file, 0);
+		result = 0;
+	} else {
+		result = ledger_decode(text.data, &ledger->facts, error) < 0 ? -1 : 1;
+	}
+
+	buffer_clear(&text);
+	return result;
+}
+
+static void offer(int dir_fd, const char *file, ledger_found_fn *found, void *context)
+{
+	struct error problem;
+	struct ledger ledger;
+	int claimed;
+
+	ledger_init(&ledger);
+	text_format(ledger.file, sizeof(ledger.file), "%s", file);
+	ledger.dir_fd = openat(dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	claimed = claim(&ledger, &problem);
+	if (claimed)
+		found(context, &ledger, claimed < 0 ? &problem : NULL);
+	else
+		ledger_close(&ledger, false);
+}
+
+int ledger_find_abandoned(const char *state_dir, ledger_found_fn *found, void *context,
+			  struct error *error)
+{
+	struct strlist files = { 0 };
+	int dir_fd, result = 0;
+
+	if (access(state_dir, F_OK) < 0 && errno == ENOENT)
+		return 0;
+
+	dir_fd = ledger_open_directory(state_dir, error);
+	if (dir_fd < 0)
+		return -1;
+
+	if (flock(dir_fd, LOCK_EX) < 0 || io_list_directory(dir_fd, ".", &files) < 0)
+		result = error_errno(error, "cannot list %s/" DIRECTORY, state_dir);
+
+	for (size_t i = 0; i < files.count; i++)
+		if (text_ends_with(files.items[i], SUFFIX))
+			offer(dir_fd, files.items[i], found, context);
+
+	strlist_clear(&files);
+	io_close(&dir_fd);
+	return result;
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * One record for each session, in a directory that all daemons share. It is written before the
+ * thing that it speaks of, and locked while its daemon lives, so an unlocked record tells exactly
+ * what a dead daemon left. docs/file-format.md has the format.
+ */
+#ifndef FLYREC_RECORD_LEDGER_H
+#define FLYREC_RECORD_LEDGER_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "record/identity.h"
+#include "record/settings.h"
+
+#define BOOT_ID_SIZE 40
+
+struct ledger_facts {
+	char name[SESSION_NAME_MAX + 1];
+	char boot_id[BOOT_ID_SIZE];
+	uint64_t trace_id;
+	char path[PATH_MAX];
+	struct identity owner;
+	uint64_t max_size;
+	uint64_t min_free;
+	bool symbols;
+
+	uint64_t instance_id; /* 0 until it is known */
+	uint64_t names_instance_id;
+	bool started;
+};
+
+struct ledger {
+	int dir_fd;
+	int fd;
+	char file[NAME_MAX + 1];
+	struct ledger_facts facts;
+};
+
+/* Makes the directories if they are missing. Returns a descriptor of the one for records. */
+int ledger_open_directory(const char *state_dir, struct error *error);
+
+void ledger_init(struct ledger *ledger);
+
+/* Takes over @dir_fd, and stores the facts. */
+int ledger_create(struct ledger *ledger, int dir_fd, struct error *error);
+
+/* Stores the facts again. With @durable, they outlast a power cut. */
+int ledger_update(struct ledger *ledger, bool durable, struct error *error);
+
+/* Without @remove, the next daemon to start gets the record. */
+void ledger_close(struct ledger *ledger, bool remove);
+
+/* Gets each abandoned record, locked, or else why one cannot be used. It must close @ledger. */
+typedef void ledger_found_fn(void *context, struct ledger *ledger, const struct error *problem);
+
+int ledger_find_abandoned(const char *state_dir, ledger_found_fn *found, void *context,
+			  struct error *error);
+
+/* A record's text, apart from its file. The caller clears the owner, after a failure too. */
+int ledger_encode(const struct ledger_facts *facts, struct buffer *out);
+int ledger_decode(const char *text, struct ledger_facts *facts, struct error *error);
+
+int ledger_read_boot_id(char boot_id[BOOT_ID_SIZE], struct error *error);
+
+#endif

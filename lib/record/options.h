@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * The one table of session options. Flags, configuration keys, the protocol and --help all come
+ * from it. Options apply in order: lists grow, and for the rest the last value wins.
+ */
+#ifndef FLYREC_RECORD_OPTIONS_H
+#define FLYREC_RECORD_OPTIONS_H
+
+#include <stddef.h>
+
+#include "base/error.h"
+#include "base/strlist.h"
+#include "record/settings.h"
+
+#define OPTION_VALUE_MAX 16384
+#define OPTION_COUNT_MAX 4096
+
+struct option_spec {
+	const char *key;
+	char letter;	      /* or 0 */
+	const char *argument; /* NULL for a switch, whose flag means "yes" */
+	const char *help;
+	int (*apply)(struct settings *settings, const char *value, struct error *error);
+};
+
+extern const struct option_spec option_specs[];
+extern const size_t option_spec_count;
+
+const struct option_spec *option_find(const char *key);
+
+/* These add a line to @error for each option that is wrong. */
+int option_apply(struct settings *settings, const char *key, const char *value,
+		 struct error *error);
+
+/* @options holds keys and values in turn. */
+int options_apply(struct settings *settings, const struct strlist *options, struct error *error);
+
+int options_add(struct strlist *options, const char *key, const char *value, struct error *error);
+
+/* The last value given for @key, or NULL. */
+const char *options_last(const struct strlist *options, const char *key);
+
+#endif

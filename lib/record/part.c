@@ -1,0 +1,319 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "record/part.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "record/geometry.h"
+
+#define LAYOUT_VERSION 1
+#define PARTIAL_MARK " (partial "
+#define REGION_MARK ", region "
+#define SPARE_NAMES_SIZE (256 * KIB)
+#define COUNT_CHUNK_SIZE (256 * KIB)
+
+int part_init(struct part *part, struct error *error)
+{
+	*part = (struct part){ .target.dir_fd = -1, .fd = -1, .names = names_new() };
+	return part->names ? 0 : error_no_memory(error);
+}
+
+void part_clear(struct part *part)
+{
+	for (uint32_t cpu = 0; part->streams && cpu < part->header.cpu_count; cpu++)
+		if (part->streams[cpu].fd != part->fd)
+			io_close(&part->streams[cpu].fd);
+
+	free(part->streams);
+	io_close(&part->fd);
+	target_close(&part->target);
+	header_clear(&part->header);
+	names_free(part->names);
+	buffer_clear(&part->trailer);
+}
+
+int part_error(const struct part *part, const char *action, struct error *error)
+{
+	return error_errno(error, "cannot %s %s" SUFFIX_PART, action, part->target.path);
+}
+
+uint64_t part_data_size(const struct part *part)
+{
+	uint64_t size = 0;
+
+	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++)
+		size += part->streams[cpu].size;
+	return size;
+}
+
+uint64_t part_header_size(const struct part *part)
+{
+	uint64_t more_names = subtract_or_zero(names_text_size(part->names), part->slots_size);
+
+	return round_up(part->map.end + more_names, part->layout.size);
+}
+
+uint64_t part_tail(const struct part *part)
+{
+	return PART_FIRST_REGION + part->header.cpu_count * part->region_size;
+}
+
+uint64_t part_annex(const struct part *part)
+{
+	return round_up(part->map.end, NAMES_BLOCK_SIZE);
+}
+
+int part_parse_version(struct part *part, struct error *error)
+{
+	const char *mark = strstr(part->header.version, PARTIAL_MARK);
+	char *rest;
+
+	part->live = mark && text_starts_with(part->header.version, PACKAGE_NAME " ");
+	if (!part->live)
+		return 0;
+
+	if (strtoul(mark + strlen(PARTIAL_MARK), &rest, 10) != LAYOUT_VERSION ||
+	    !text_starts_with(rest, REGION_MARK))
+		return error_set(error, "a later flyrec wrote it, and is needed to complete it");
+
+	part->region_size = strtoull(rest + strlen(REGION_MARK), NULL, 10);
+	return 0;
+}
+
+int part_make_streams(struct part *part, struct error *error)
+{
+	part->streams = calloc(part->header.cpu_count, sizeof(*part->streams));
+	if (!part->streams)
+		return error_no_memory(error);
+
+	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++) {
+		struct stream *stream = &part->streams[cpu];
+
+		stream->fd = part->region_size ? part->fd : -1;
+		stream->offset =
+			part->region_size ? PART_FIRST_REGION + cpu * part->region_size : 0;
+		stream->stat.lost_exact = true;
+	}
+
+	return 0;
+}
+
+/* Returns the offset of the CPU table in @out. */
+static size_t encode_trailer(struct part *part, struct buffer *out)
+{
+	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++) {
+		const struct stream *stream = &part->streams[cpu];
+		struct header_cpu *entry = &part->header.cpus[cpu];
+
+		entry->offset = stream->offset;
+		entry->size = part->region_size ? stream->synced : 0;
+		cpustat_encode(&stream->stat, cpu, true, entry->stats);
+	}
+
+	return header_encode_trailer(&part->header, out);
+}
+
+/* A disk writes a sector whole or not at all, so no name and no table entry may straddle two. */
+static void encode_header(struct part *part, struct buffer *out)
+{
+	size_t table = encode_trailer(part, &part->trailer);
+	uint64_t text_start;
+
+	header_encode_front(&part->header, out);
+	part->map.names = out->size;
+	text_start = part->map.names + sizeof(uint64_t);
+	part->slots_offset = round_up(text_start, NAMES_SLOT_SIZE);
+	part->slots_size = round_up(names_count(part->names) * NAMES_SLOT_SIZE, NAMES_BLOCK_SIZE) +
+			   SPARE_NAMES_SIZE;
+	part->map.table =
+		round_up(part->slots_offset + part->slots_size + table, HEADER_TABLE_ENTRY_SIZE);
+	part->map.trailer = part->map.table - table;
+
+	buffer_fill(&part->header.names, '\n', (size_t)(part->map.trailer - text_start));
+	header_encode_names(&part->header, out);
+	buffer_add(out, part->trailer.data, part->trailer.size);
+	part->map.end = out->size;
+
+	out->failed |= part->trailer.failed || part->header.names.failed;
+	buffer_clear(&part->header.names);
+}
+
+/* Returns the number of blocks written. */
+static int write_names(struct part *part)
+{
+	char block[NAMES_BLOCK_SIZE];
+	int written = 0;
+
+	for (size_t index = 0; names_take_changed_block(part->names, &index, block); written++) {
+		uint64_t place = (uint64_t)index * NAMES_BLOCK_SIZE;
+		uint64_t offset = place < part->slots_size ?
+					  part->slots_offset + place :
+					  part_annex(part) + place - part->slots_size;
+
+		if (offset + sizeof(block) <= PART_FIRST_REGION &&
+		    io_write_at(part->fd, block, sizeof(block), offset) < 0)
+			return -1;
+	}
+
+	return written;
+}
+
+static int write_first_header(struct part *part, struct error *error)
+{
+	struct buffer bytes = { 0 };
+	int result = 0;
+
+	text_format(part->header.version, sizeof(part->header.version),
+		    PACKAGE_STRING PARTIAL_MARK "%d" REGION_MARK "%" PRIu64 ")", LAYOUT_VERSION,
+		    part->region_size);
+	encode_header(part, &bytes);
+
+	if (bytes.failed)
+		result = error_no_memory(error);
+	else if (io_write_at(part->fd, bytes.data, bytes.size, 0) < 0 || write_names(part) < 0)
+		result = part_error(part, "write", error);
+
+	buffer_clear(&bytes);
+	return result;
+}
+
+int part_create(struct part *part, struct error *error)
+{
+	part->fd = target_create_file(&part->target, SUFFIX_PART, error);
+	if (part->fd < 0)
+		return -1;
+
+	part->live = true;
+	if (geometry_choose(part, error) < 0 || part_make_streams(part, error) < 0 ||
+	    write_first_header(part, error) < 0 || geometry_reserve(part, error) < 0)
+		return -1;
+
+	if (fdatasync(part->fd) < 0 || io_sync_directory(part->target.dir_fd) < 0)
+		return part_error(part, "sync", error);
+	return 0;
+}
+
+int part_sync_pages(struct part *part, struct error *error)
+{
+	int synced_fd = -1, result = 0;
+
+	for (uint32_t cpu = 0; cpu < part->header.cpu_count && result == 0; cpu++) {
+		const struct stream *stream = &part->streams[cpu];
+
+		if (stream->size == stream->synced || stream->fd == synced_fd)
+			continue;
+
+		synced_fd = stream->fd;
+		if (fdatasync(stream->fd) < 0)
+			result = part_error(part, "sync", error);
+	}
+
+	/* After a failure the kernel has dropped the pages, and a second try would not say so. */
+	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++) {
+		struct stream *stream = &part->streams[cpu];
+
+		if (result == 0 && stream->size > stream->synced)
+			posix_fadvise(stream->fd, (off_t)(stream->offset + stream->synced),
+				      (off_t)(stream->size - stream->synced), POSIX_FADV_DONTNEED);
+		stream->size = stream->synced = result == 0 ? stream->size : stream->synced;
+	}
+
+	return result;
+}
+
+/* Returns 1 if there was a difference to write. */
+static int write_trailer(struct part *part, const struct buffer *trailer)
+{
+	size_t start = 0, end = trailer->size;
+
+	while (start < end && trailer->data[start] == part->trailer.data[start])
+		start++;
+	while (start < end && trailer->data[end - 1] == part->trailer.data[end - 1])
+		end--;
+
+	if (io_write_at(part->fd, trailer->data + start, end - start, part->map.trailer + start) <
+	    0)
+		return -1;
+	return start < end;
+}
+
+int part_update_header(struct part *part, struct error *error)
+{
+	struct buffer trailer = { 0 };
+	int names, table, result = 0;
+
+	if (part->resumed)
+		return 0;
+
+	encode_trailer(part, &trailer);
+	if (trailer.failed) {
+		buffer_clear(&trailer);
+		return error_no_memory(error);
+	}
+
+	names = write_names(part);
+	table = names < 0 ? -1 : write_trailer(part, &trailer);
+	if (table < 0 || ((names || table) && fdatasync(part->fd) < 0))
+		result = part_error(part, "write", error);
+	else
+		buffer_move(&part->trailer, &trailer);
+
+	buffer_clear(&trailer);
+	return result;
+}
+
+/* Moves the count past a hole, which a damaged file may have a terabyte of. */
+static void skip_hole(const struct part *part, struct stream *stream)
+{
+	off_t data = lseek(stream->fd, (off_t)(stream->offset + stream->stat.bytes), SEEK_DATA);
+
+	if (data >= 0)
+		stream->stat.bytes =
+			MIN(round_down((uint64_t)data - stream->offset, part->layout.size),
+			    stream->size);
+	else if (errno == ENXIO)
+		stream->stat.bytes = stream->size;
+}
+
+int part_count_events(struct part *part, struct stream *stream, struct error *error)
+{
+	size_t page_size = part->layout.size, chunk_size = MAX(COUNT_CHUNK_SIZE, page_size);
+	struct cpustat *stat = &stream->stat;
+	uint8_t *chunk;
+	int result = 0;
+
+	if (stat->bytes > stream->size || stat->bytes % page_size)
+		stat->bytes = stat->events = 0;
+	if (stat->bytes == stream->size)
+		return 0;
+
+	chunk = malloc(chunk_size);
+	if (!chunk)
+		return error_no_memory(error);
+
+	while (stream->size - stat->bytes >= page_size) {
+		size_t size =
+			(size_t)round_down(MIN(chunk_size, stream->size - stat->bytes), page_size);
+		struct page_summary page;
+
+		if (io_read_at(stream->fd, chunk, size, stream->offset + stat->bytes) < 0) {
+			result = part_error(part, "read", error);
+			break;
+		}
+
+		for (size_t at = 0; at < size; at += page_size)
+			if (page_summarize(&part->layout, chunk + at, &page))
+				stat->events += page.events;
+		stat->bytes += size;
+		skip_hole(part, stream);
+	}
+
+	free(chunk);
+	return result;
+}

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * The partial file, which is a valid trace at every moment; see docs/file-format.md.
+ *
+ *   header | more names ... | CPU 0's region ... | CPU 1's region ... | reserve
+ *
+ * A file system without sparse files gets a spool file for each CPU instead of a region.
+ */
+#ifndef FLYREC_RECORD_PART_H
+#define FLYREC_RECORD_PART_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "format/header.h"
+#include "format/names.h"
+#include "format/page.h"
+#include "record/target.h"
+
+#define PART_FIRST_REGION HEADER_MAX_SIZE
+
+/* One CPU's pages. Sizes count from @offset. */
+struct stream {
+	int fd; /* the part's own, or a spool's, which is -1 until there is data */
+	uint64_t offset;
+	uint64_t size;
+	uint64_t synced;
+	uint64_t allocated;
+	struct cpustat stat;
+};
+
+struct part {
+	struct target target;
+	int fd;
+	struct header header;
+	struct header_map map;
+	struct page_layout layout;
+	struct names *names;
+	struct stream *streams;
+
+	bool live;	      /* the header on disk is not yet the final one */
+	bool resumed;	      /* another process began it, and its header is left as it is */
+	bool front_changed;   /* formats or symbols have been added since it was written */
+	uint64_t region_size; /* 0 with spools */
+	uint64_t largest_file;
+	uint64_t max_size; /* of the finished file, or 0 */
+
+	uint64_t slots_offset;
+	uint64_t slots_size;
+	struct buffer trailer; /* as it is on disk */
+};
+
+int part_init(struct part *part, struct error *error);
+void part_clear(struct part *part);
+
+/* For a part with its target, header and layout set: makes the file, with the header on disk. */
+int part_create(struct part *part, struct error *error);
+
+/* Gives each CPU of the header an empty stream. */
+int part_make_streams(struct part *part, struct error *error);
+
+/* Makes the pages last. If that fails, the streams go back to what the last call made last. */
+int part_sync_pages(struct part *part, struct error *error);
+
+/* Brings the header on disk up to the synced pages, their stats and the names. */
+int part_update_header(struct part *part, struct error *error);
+
+/* Reads the pages that a stream's stat does not cover yet, and counts their events. */
+int part_count_events(struct part *part, struct stream *stream, struct error *error);
+
+uint64_t part_data_size(const struct part *part);
+
+/* What the finished header takes at most, with the names known so far. */
+uint64_t part_header_size(const struct part *part);
+
+/* Where the last region ends and the reserve begins. */
+uint64_t part_tail(const struct part *part);
+
+/* Where names go that the header has no slot for. */
+uint64_t part_annex(const struct part *part);
+
+/* Reads the header's version text. Returns -1 for a partial file of an unknown layout. */
+int part_parse_version(struct part *part, struct error *error);
+
+/* Sets @error from errno, for an @action such as "write". */
+int part_error(const struct part *part, const char *action, struct error *error);
+
+#endif

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * Pages on their way from the drain to the writer. A batch is a pipe, which holds references to
+ * the ring's own pages, so nothing is copied. One thread owns a batch at a time.
+ */
+#ifndef FLYREC_RECORD_QUEUE_H
+#define FLYREC_RECORD_QUEUE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+#include "base/error.h"
+#include "format/cpustat.h"
+
+#define BATCH_SIZE MIB
+
+/* Consecutive pages of one CPU. */
+struct run {
+	uint32_t cpu;
+	uint32_t size;
+};
+
+/* What became of a CPU's events since the session began. */
+struct tally {
+	uint64_t read;
+	uint64_t lost;
+	uint64_t waiting;
+	char text[CPUSTAT_KERNEL_SIZE];
+};
+
+/* Follows the pages that it speaks of. */
+struct checkpoint {
+	uint64_t time;
+	bool last;
+	bool pages_dropped; /* the tallies count events that no batch holds */
+	struct tally *tallies;
+};
+
+struct batch {
+	STAILQ_ENTRY(batch) link;
+	int read_fd;
+	int write_fd;
+	size_t capacity;
+	size_t size;
+	size_t run_count;
+	struct run runs[BATCH_SIZE / (4 * KIB)];
+	const struct checkpoint *checkpoint;
+};
+
+struct queue;
+
+/* Pipes are made as they are needed, up to @size bytes of them. */
+struct queue *queue_new(uint64_t size, size_t page_size, struct error *error);
+void queue_free(struct queue *queue);
+
+/* The drain's side. Taking returns NULL if no batch is free by @deadline. */
+struct batch *queue_take_empty(struct queue *queue, uint64_t deadline);
+void queue_submit(struct queue *queue, struct batch *batch);
+void queue_close(struct queue *queue);
+
+/* Whether the writer has yet to return a batch with a checkpoint. */
+bool queue_has_checkpoint(struct queue *queue);
+
+/* The writer's side. Taking waits, and returns NULL once the queue is closed and empty. */
+struct batch *queue_take_full(struct queue *queue);
+
+/* Throws away whatever the batch still holds. */
+void queue_recycle(struct queue *queue, struct batch *batch);
+
+/* The batches that the writer has not begun. */
+size_t queue_backlog(struct queue *queue);
+
+void batch_add_run(struct batch *batch, uint32_t cpu, size_t size);
+
+#endif

@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "record/replay.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/io.h"
+
+#define LARGEST_COPY (64 * MIB)
+#define SMALLEST_COPY (16 * KIB)
+
+static int damaged(void)
+{
+	errno = EUCLEAN;
+	return -1;
+}
+
+static int write_header(int fd, const struct journal *journal)
+{
+	static const char zeros[JOURNAL_BLOCK_SIZE];
+
+	if (io_write_at(fd, journal->patch.data, journal->patch.size, journal->patch_offset) < 0)
+		return -1;
+
+	for (uint64_t at = journal->patch_offset + journal->patch.size; at < journal->data_start;
+	     at += sizeof(zeros))
+		if (io_write_at(fd, zeros, (size_t)MIN(sizeof(zeros), journal->data_start - at),
+				at) < 0)
+			return -1;
+
+	return 0;
+}
+
+static uint64_t gap_start(const struct journal *journal, size_t piece)
+{
+	return piece ? journal->pieces[piece - 1].offset + journal->pieces[piece - 1].size :
+		       journal->data_start;
+}
+
+static uint64_t gap_size(const struct journal *journal, size_t piece)
+{
+	return journal->pieces[piece].offset - gap_start(journal, piece);
+}
+
+/* Gaps close from the last to the first, so how far the journal has moved tells which have. */
+static int count_open_gaps(const struct journal *journal, size_t *open)
+{
+	uint64_t closed = journal->origin - journal->position;
+
+	for (*open = journal->piece_count; *open && gap_size(journal, *open - 1) <= closed; --*open)
+		closed -= gap_size(journal, *open - 1);
+	return closed ? damaged() : 0;
+}
+
+static int collapse(int fd, struct journal *journal, uint64_t offset, uint64_t size)
+{
+	if (!size)
+		return 0;
+	if (fallocate(fd, FALLOC_FL_COLLAPSE_RANGE, (off_t)offset, (off_t)size) < 0)
+		return -1;
+
+	/* A hole that a power cut left in the journal is not counted in its position. */
+	if (offset < journal->footer)
+		journal->footer -= size;
+	journal->position -= size;
+	return 0;
+}
+
+/*
+ * A file system closes a gap by moving extents down one by one. If the power fails meanwhile, the
+ * piece's first pages are in their new place, and the gap lies somewhere after them.
+ */
+static int mend_torn_gap(int fd, struct journal *journal, size_t *open)
+{
+	const struct piece *piece = &journal->pieces[*open - 1];
+	uint64_t start = gap_start(journal, *open - 1), found;
+	off_t hole;
+
+	if (journal_fingerprint(fd, piece->offset, &found) < 0)
+		return -1;
+	if (found == piece->fingerprint)
+		return 0;
+
+	if (journal_fingerprint(fd, start, &found) < 0)
+		return -1;
+	if (found != piece->fingerprint)
+		return damaged();
+
+	hole = lseek(fd, (off_t)start, SEEK_HOLE);
+	if (hole < 0 || collapse(fd, journal, (uint64_t)hole, gap_size(journal, *open - 1)) < 0)
+		return -1;
+
+	--*open;
+	return 0;
+}
+
+/* Leaves gaps open, without an error, where the file system cannot do this. */
+static int collapse_gaps(int fd, struct journal *journal, size_t *open)
+{
+	if (*open && mend_torn_gap(fd, journal, open) < 0)
+		return -1;
+
+	for (; *open; --*open) {
+		size_t piece = *open - 1;
+
+		if (collapse(fd, journal, gap_start(journal, piece), gap_size(journal, piece)) < 0)
+			return errno == EOPNOTSUPP || errno == EINVAL || errno == ENOSYS ? 0 : -1;
+	}
+
+	return 0;
+}
+
+/* A step never overlaps its source, which stays whole until the journal counts the step. */
+static int copy_down(int fd, struct journal *journal, uint64_t from, uint64_t size,
+		     struct progress *progress)
+{
+	uint64_t largest = LARGEST_COPY;
+
+	while (size) {
+		uint64_t to = journal->data_start + journal->moved;
+		uint64_t step = from == to ? size : MIN(MIN(size, largest), from - to);
+
+		if (from != to && io_copy(fd, from, fd, to, step) < 0) {
+			if ((errno != ENOSPC && errno != EDQUOT) || step <= SMALLEST_COPY)
+				return -1;
+			largest = round_up(step / 4, SMALLEST_COPY);
+			io_punch(fd, to, step);
+			continue;
+		}
+
+		if (journal_set_moved(fd, journal, journal->moved + step) < 0)
+			return -1;
+		if (from != to)
+			io_punch(fd, from, step);
+		progress_note_activity(progress);
+		from += step;
+		size -= step;
+	}
+
+	return 0;
+}
+
+static int copy_pieces(int fd, struct journal *journal, size_t open, struct progress *progress)
+{
+	uint64_t from = 0, passed = 0;
+
+	for (size_t i = 0; i < journal->piece_count; i++) {
+		const struct piece *piece = &journal->pieces[i];
+		uint64_t done = MIN(journal->moved - passed, piece->size);
+
+		if (i < open)
+			from = piece->offset;
+		if (copy_down(fd, journal, from + done, piece->size - done, progress) < 0)
+			return -1;
+		from += piece->size;
+		passed += piece->size;
+	}
+
+	return 0;
+}
+
+int replay_journal(int fd, struct journal *journal, struct progress *progress)
+{
+	size_t open;
+
+	if (count_open_gaps(journal, &open) < 0 || write_header(fd, journal) < 0)
+		return -1;
+	if (!journal->moved && collapse_gaps(fd, journal, &open) < 0)
+		return -1;
+	if (open && copy_pieces(fd, journal, open, progress) < 0)
+		return -1;
+
+	if (fdatasync(fd) < 0 || ftruncate(fd, (off_t)journal->final_size) < 0)
+		return -1;
+	return fdatasync(fd);
+}

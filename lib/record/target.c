@@ -1,0 +1,222 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "record/target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/text.h"
+
+#define LONGEST_SUFFIX (sizeof(SUFFIX_PART ".cpu65535") - 1)
+
+struct file_name {
+	char text[NAME_MAX + LONGEST_SUFFIX + 1];
+};
+
+static struct file_name with_suffix(const struct target *target, const char *suffix)
+{
+	struct file_name name;
+
+	text_format(name.text, sizeof(name.text), "%s%s", target->name, suffix);
+	return name;
+}
+
+static int open_directory(const char *directory, bool restricted)
+{
+	struct open_how how = {
+		.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+		.resolve = RESOLVE_NO_MAGICLINKS,
+	};
+
+	if (!restricted)
+		return open(directory, (int)how.flags);
+	return (int)syscall(SYS_openat2, AT_FDCWD, directory, &how, sizeof(how));
+}
+
+/* The kernel knows the directory's absolute path; @directory is for when /proc is missing. */
+static int describe(struct target *target, const char *directory, struct error *error)
+{
+	char link[32], real[PATH_MAX] = "";
+
+	text_format(link, sizeof(link), "/proc/self/fd/%d", target->dir_fd);
+	if (readlink(link, real, sizeof(real) - 1) > 0)
+		directory = real;
+
+	if (!text_format(target->path, sizeof(target->path) - LONGEST_SUFFIX, "%s%s%s", directory,
+			 text_ends_with(directory, "/") ? "" : "/", target->name))
+		return error_usage(error, "the path of %s is too long", target->name);
+	return 0;
+}
+
+int target_open(struct target *target, int dir_fd, const char *path, bool restricted,
+		struct error *error)
+{
+	const char *name = basename(path);
+	char directory[PATH_MAX] = ".";
+
+	target->dir_fd = -1;
+	if (!text_format(target->name, sizeof(target->name) - LONGEST_SUFFIX, "%s", name))
+		return error_usage(error, "the file name %.40s... is longer than %zu bytes", name,
+				   NAME_MAX - LONGEST_SUFFIX);
+
+	if (name != path)
+		text_format(directory, sizeof(directory), "%.*s", (int)(name - path), path);
+	target->dir_fd = dir_fd < 0 ? open_directory(directory, restricted) :
+				      fcntl(dir_fd, F_DUPFD_CLOEXEC, 0);
+	if (target->dir_fd < 0)
+		return error_errno(error, "cannot open the directory %s", directory);
+
+	return describe(target, directory, error);
+}
+
+void target_close(struct target *target)
+{
+	io_close(&target->dir_fd);
+}
+
+/* Returns 1 if the file exists and 0 if it does not. */
+static int look_up(const struct target *target, const char *suffix, struct stat *status,
+		   struct error *error)
+{
+	if (fstatat(target->dir_fd, with_suffix(target, suffix).text, status,
+		    AT_SYMLINK_NOFOLLOW) == 0)
+		return 1;
+	return errno == ENOENT ? 0 : error_errno(error, "cannot write %s", target->path);
+}
+
+static int check_replaceable(const struct target *target, const char *suffix, struct error *error)
+{
+	uid_t user = (uid_t)setfsuid((uid_t)-1);
+	struct stat file, directory;
+	int found = look_up(target, suffix, &file, error);
+
+	if (found <= 0)
+		return found;
+	if (!S_ISREG(file.st_mode))
+		return error_set(error, "%s%s is %s; choose another name with -o", target->path,
+				 suffix,
+				 S_ISDIR(file.st_mode) ? "a directory" :
+				 S_ISLNK(file.st_mode) ? "a symbolic link" :
+							 "not a regular file");
+
+	if (user != 0 && user != file.st_uid && fstat(target->dir_fd, &directory) == 0 &&
+	    (directory.st_mode & S_ISVTX) && user != directory.st_uid)
+		return error_set(error, "%s%s is another user's; choose another name with -o",
+				 target->path, suffix);
+	return 1;
+}
+
+static int refuse_partial_file(const struct target *target, struct error *error)
+{
+	int fd = target_open_file(target, SUFFIX_PART, error);
+
+	if (fd < 0 && error->code == EWOULDBLOCK)
+		return error_append(error, "; choose another name with -o");
+
+	io_close(&fd);
+	return error_set(error,
+			 "%s" SUFFIX_PART " is in the way; complete it with `flyrec recover`, "
+			 "remove it, or choose another name with -o",
+			 target->path);
+}
+
+int target_check(const struct target *target, struct error *error)
+{
+	int found = check_replaceable(target, "", error);
+	struct stat status;
+
+	if (found > 0)
+		found = check_replaceable(target, SUFFIX_OLD, error);
+	if (found >= 0)
+		found = look_up(target, SUFFIX_PART, &status, error);
+	return found > 0 ? refuse_partial_file(target, error) : found;
+}
+
+/* A file system without locks is no reason not to record. */
+static int lock(const struct target *target, const char *suffix, int fd, struct error *error)
+{
+	if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+		return fd;
+
+	error_set(error, "%s%s is being written by a running session", target->path, suffix);
+	error->code = EWOULDBLOCK;
+	io_close(&fd);
+	return -1;
+}
+
+int target_create_file(const struct target *target, const char *suffix, struct error *error)
+{
+	int fd = openat(target->dir_fd, with_suffix(target, suffix).text,
+			O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd >= 0)
+		return lock(target, suffix, fd, error);
+
+	error_errno(error, "cannot create %s%s", target->path, suffix);
+	if (error->code == EACCES || error->code == EROFS || error->code == EPERM)
+		error_append(error, "; choose a writable directory with -o");
+	return -1;
+}
+
+int target_open_file(const struct target *target, const char *suffix, struct error *error)
+{
+	struct stat status;
+	int found = look_up(target, suffix, &status, error), fd;
+
+	/* Opening a device can do harm, so the file is looked at before as well as after. */
+	if (found > 0 && !S_ISREG(status.st_mode))
+		return error_set(error, "%s%s is not a regular file", target->path, suffix);
+
+	fd = openat(target->dir_fd, with_suffix(target, suffix).text,
+		    O_RDWR | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0 || fstat(fd, &status) < 0 || fcntl(fd, F_SETFL, 0) < 0)
+		error_errno(error, "cannot open %s%s", target->path, suffix);
+	else if (!S_ISREG(status.st_mode))
+		error_set(error, "%s%s is not a regular file", target->path, suffix);
+	else
+		return lock(target, suffix, fd, error);
+
+	io_close(&fd);
+	return -1;
+}
+
+int target_remove_file(const struct target *target, const char *suffix)
+{
+	return unlinkat(target->dir_fd, with_suffix(target, suffix).text, 0);
+}
+
+int target_rename_file(const struct target *target, const char *from_suffix, const char *to_suffix)
+{
+	return renameat(target->dir_fd, with_suffix(target, from_suffix).text, target->dir_fd,
+			with_suffix(target, to_suffix).text);
+}
+
+int target_publish(const struct target *target, int fd, struct error *error)
+{
+	struct stat named, written;
+	int found = look_up(target, SUFFIX_PART, &named, error);
+
+	if (found < 0)
+		return -1;
+	if (fstat(fd, &written) < 0)
+		return error_errno(error, "cannot examine %s" SUFFIX_PART, target->path);
+	if (!found || named.st_ino != written.st_ino)
+		return error_set(error,
+				 "%s" SUFFIX_PART " was moved or removed while it was written",
+				 target->path);
+
+	if (target_rename_file(target, "", SUFFIX_OLD) < 0 && errno != ENOENT)
+		return error_errno(error, "cannot keep the earlier %s as " SUFFIX_OLD,
+				   target->path);
+	if (target_rename_file(target, SUFFIX_PART, "") < 0)
+		return error_errno(error, "cannot rename %s" SUFFIX_PART, target->path);
+	return 0;
+}

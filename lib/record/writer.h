@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * The thread that empties the queue into the partial file and makes checkpoints. When it can write
+ * no more, it asks for the session's end and goes on emptying the queue, so nothing waits for it.
+ */
+#ifndef FLYREC_RECORD_WRITER_H
+#define FLYREC_RECORD_WRITER_H
+
+#include <stdint.h>
+
+#include "record/identity.h"
+#include "record/part.h"
+#include "record/progress.h"
+#include "record/queue.h"
+
+struct writer_setup {
+	struct part *part;
+	const struct identity *owner;
+	uint64_t min_free;
+	struct queue *queue;
+	struct progress *progress;
+};
+
+struct writer;
+
+struct writer *writer_start(const struct writer_setup *setup, struct error *error);
+
+/* Closes the queue, waits until it is written and frees the writer. Accepts NULL. */
+void writer_stop(struct writer *writer);
+
+#endif
