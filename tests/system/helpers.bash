@@ -1,0 +1,221 @@
+# What every system test shares. These run as root in a guest, and nowhere else.
+
+bats_require_minimum_version 1.5.0
+bats_load_library bats-support
+bats_load_library bats-assert
+
+TRACEFS=/sys/kernel/tracing
+LONG=${FLYREC_TEST_LONG-}
+SEED=${FLYREC_TEST_SEED:-1}
+export FLYREC_SOCKET=/run/flyrec/control FLYREC_STATE_DIR=/work/state
+
+# A sanitizer's report lands here, and fails the test.
+export ASAN_OPTIONS=log_path=/run/sanitizer UBSAN_OPTIONS=log_path=/run/sanitizer:print_stacktrace=1
+export TSAN_OPTIONS=log_path=/run/sanitizer
+
+# All that a recorder could change and forget to put back.
+machine_state() {
+	local counters='random|pty/nr|ns_last_pid|tainted|perf_event_max_sample_rate|perf_cpu_time'
+	ls $TRACEFS/instances
+	(cd $TRACEFS && grep -s '' set_event set_event_pid set_event_notrace_pid set_ftrace_filter \
+		set_ftrace_notrace set_ftrace_pid set_graph_function max_graph_depth kprobe_events \
+		uprobe_events current_tracer tracing_on trace_clock trace_options tracing_cpumask \
+		buffer_percent saved_cmdlines_size) || true
+	grep -rs '' /proc/sys/kernel /proc/sys/debug /proc/sys/fs/pipe-* | grep -Ev "$counters"
+}
+
+setup() {
+	[ -b /dev/scratch-disk ] || fail "system tests run in a guest; use tests/run"
+	machine_state >/run/state-before
+	mkdir -m 755 /work
+	cd /work || return
+	: >flyrecd.conf
+	: >/run/undo
+	daemon_pid=''
+	RANDOM=$SEED
+}
+
+teardown() {
+	local status=0
+	cd /
+	fault off >/dev/null
+	tac /run/undo | bash || status=1
+	[ -z "$daemon_pid" ] || stop_daemon || status=1
+	[ ! -e /work/log ] || tail -n 30 /work/log
+	if mountpoint -q /work/mnt; then umount /work/mnt || status=1; fi
+	tac /run/undo-late 2>/dev/null | bash || status=1
+	machine_state | diff /run/state-before - || status=1
+	if cat /run/sanitizer* 2>/dev/null; then status=1; fi
+	rmdir $TRACEFS/instances/* 2>/dev/null || true
+	rm -rf /work /run/sanitizer* /run/undo-late
+	return $status
+}
+
+# Runs a command when the test ends: before the daemon stops, or after the disk is unmounted.
+undo() { echo "$*" >>/run/undo; }
+undo_late() { echo "$*" >>/run/undo-late; }
+
+# The limit is only there to end a test that has failed.
+eventually() {
+	local deadline=$((SECONDS + 90))
+	until "$@"; do
+		[ $SECONDS -lt $deadline ] || fail "never came true: $*" || return
+		sleep 0.1
+	done
+}
+
+# How often to repeat something: the first number in CI, and the second with --long.
+rounds() {
+	if [ -n "$LONG" ]; then echo "$2"; else echo "$1"; fi
+}
+
+# A note among the results.
+note() { echo "# $*" >&3; }
+
+daemon_is_up() { flyrec status >/dev/null 2>&1; }
+
+start_daemon() {
+	"${DAEMON:-flyrecd}" --config /work/flyrecd.conf "$@" >>/work/log 2>&1 3>&- &
+	daemon_pid=$!
+	eventually daemon_is_up
+}
+
+stop_daemon() {
+	local pid=$daemon_pid
+	daemon_pid=''
+	kill -TERM "$pid"
+	wait "$pid"
+}
+
+kill_daemon() {
+	kill -KILL "$daemon_pid" 2>/dev/null || true
+	wait "$daemon_pid" || true
+	daemon_pid=''
+}
+
+as() {
+	setpriv --reuid "$1" --regid "$1" --init-groups "${@:2}"
+}
+
+instance() { echo "$TRACEFS/instances/flyrec-$1"; }
+
+# A session in which nothing happens but markers. Symbols would only slow the test down.
+QUIET=(-e syscalls:sys_enter_reboot --kallsyms none)
+start_quiet() { flyrec start -q "$1" "${QUIET[@]}" -o "$1.dat" "${@:2}"; }
+
+field() { flyrec status --json "$1" | jq -r ".sessions[-1] | $2"; }
+field_is() { [ "$(field "$1" "$2" 2>/dev/null)" = "$3" ]; }
+has_ended() { field_is "$1" '.state == "complete" or .state == "failed"' true; }
+logged() { grep -qF -- "$1" /work/log; }
+
+# Succeeds if a jq expression is true of the last output.
+assert_json() {
+	# shellcheck disable=SC2154
+	jq -e "$1" <<<"$output" >/dev/null || fail "not true: $1"$'\n'"of: $output"
+}
+
+report() { trace-cmd report -N -i "$1"; }
+
+# Prints "COUNT DUPLICATES OUT-OF-ORDER FIRST-MISSING" for a tag's markers. The last is the
+# lowest number that some CPU with markers lacks.
+tally_markers() {
+	report "$1" | awk -v tag="${2:-mark}" '
+		$6 == tag {
+			cpu = $7; number = $8 + 0; count++
+			if (sprintf("[%03d]", cpu) != $2) disorder++
+			if (seen[cpu, number]++) duplicates++
+			if ((cpu in last) && number < last[cpu]) disorder++
+			last[cpu] = number
+		}
+		END {
+			missing = -1
+			for (cpu in last) {
+				for (n = 0; (cpu, n) in seen; n++);
+				if (missing < 0 || n < missing) missing = n
+			}
+			print count + 0, duplicates + 0, disorder + 0, (missing < 0 ? 0 : missing)
+		}'
+}
+
+# The file holds numbers 0 to COUNT - 1 from each of the CPUs, once and in order, and no others.
+assert_markers() {
+	assert_equal "$(tally_markers "$1" "${4:-mark}")" "$(($2 * ${3:-$(nproc)})) 0 0 $2"
+}
+
+# The file holds at least numbers 0 to COUNT - 1, and nothing twice. Sets $marker_count.
+assert_markers_at_least() {
+	local duplicates disorder missing
+	read -r marker_count duplicates disorder missing <<<"$(tally_markers "$1")"
+	assert_equal "$duplicates $disorder" "0 0"
+	[ "$missing" -ge "$2" ] && [ "$marker_count" -ge $(($2 * $(nproc))) ] ||
+		fail "$1 has $marker_count markers and lacks number $missing, not just those from $2"
+}
+
+# trace-cmd accepts the file, and it is its header and its pages with nothing between or after.
+assert_finished() {
+	[ ! -e "$1.part" ] || fail "$1.part is still there" || return
+	trace-cmd dump --validate -i "$1" >/dev/null || return
+	trace-cmd dump --flyrecord -i "$1" | awk -v size="$(stat -c %s "$1")" '
+		/offset, size of cpu/ { if (end && $1 != end) gaps++; end = $1 + $2 }
+		END { exit gaps || end != size }' || fail "$1 has gaps, or bytes after its pages"
+}
+
+assert_no_instances() {
+	assert_equal "$(ls $TRACEFS/instances)" ""
+}
+
+# Waits until what has been written so far has had its checkpoint.
+await_checkpoint() {
+	local now
+	now=$(field "$1" .elapsed_ms)
+	eventually field_is "$1" ".elapsed_ms - .checkpoint_age_ms > $now" true
+}
+
+# Mounts a fresh file system of a type and size at /work/mnt.
+mount_scratch() {
+	local size=${2:-512M} device
+	mkdir -p /work/mnt
+	case $1 in
+	tmpfs) mount -t tmpfs -o "size=$size" none /work/mnt ;;
+	overlay)
+		mkdir /work/{lower,upper,spare}
+		modprobe overlay
+		mount -t overlay -o lowerdir=/work/lower,upperdir=/work/upper,workdir=/work/spare \
+			none /work/mnt
+		;;
+	fuse)
+		mkdir /work/behind
+		modprobe fuse
+		bindfs /work/behind /work/mnt 3>&-
+		;;
+	*)
+		make_device "$size"
+		device=/dev/mapper/scratch
+		case $1 in
+		ext4) mkfs.ext4 -qF -b 4096 -m 0 -E nodiscard "${@:3}" $device ;;
+		xfs) mkfs.xfs -qfK $device ;;
+		btrfs) mkfs.btrfs -qfK $device >/dev/null ;;
+		vfat) mkfs.vfat -I $device >/dev/null && set -- "$1" "$2" -o umask=077 ;;
+		esac
+		[ "$1" = vfat ] || set -- "$1" "$2"
+		mount -t "$1" "${@:3}" $device /work/mnt
+		;;
+	esac
+}
+
+# The start of the scratch disk, as a device whose table can be swapped for one that fails.
+make_device() {
+	sectors=$(($(numfmt --from=iec "$1") / 512))
+	modprobe dm-mod
+	dd if=/dev/zero of=/dev/scratch-disk bs=1M count=1 status=none
+	dmsetup create scratch --noudevsync --table "0 $sectors linear /dev/scratch-disk 0"
+	dmsetup mknodes
+	undo_late dmsetup remove --noudevsync --retry scratch
+}
+
+# Sends raw text to the daemon, and prints the replies a line each.
+talk() {
+	socat -t 60 - "UNIX-CONNECT:$FLYREC_SOCKET" | tr '\0' '\n'
+}
+
+call() { printf '%s\0' "$@" | talk; }
