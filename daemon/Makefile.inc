@@ -40,7 +40,11 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/arguments.c daemon/cli/arguments.h \
 	daemon/cli/child.c daemon/cli/child.h \
 	daemon/cli/cli.h \
+	daemon/cli/extract.c \
 	daemon/cli/foreign-flags.c daemon/cli/foreign-flags.h \
+	daemon/cli/info.c \
+	daemon/cli/info-json.c daemon/cli/info-json.h \
+	daemon/cli/inspect.c daemon/cli/inspect.h \
 	daemon/cli/link.c daemon/cli/link.h \
 	daemon/cli/list.c \
 	daemon/cli/main.c \
@@ -53,7 +57,8 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/recover.c \
 	daemon/cli/start.c \
 	daemon/cli/status.c \
-	daemon/cli/stop.c
+	daemon/cli/stop.c \
+	daemon/cli/verify.c
 
 # The daemon serves its interfaces' descriptions, so they are compiled in as strings.
 interfaces = daemon/io.flyrec.varlink daemon/org.varlink.service.varlink

@@ -192,6 +192,7 @@ void call_fail(struct call *call, const struct error *error)
 {
 	const char *name = error->usage		 ? REFUSAL_BAD_REQUEST :
 			   error->code == EUSERS ? REFUSAL_LIMIT :
+			   error->code == EPERM	 ? REFUSAL_DENIED :
 						   REFUSAL_FAILED;
 
 	call_refuse_with(call, refusal_new(name, error->message));

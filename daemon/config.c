@@ -12,6 +12,7 @@
 #include "base/value.h"
 #include "ini-file.h"
 #include "record/options.h"
+#include "record/resolve.h"
 
 #define LARGEST_FILE MIB
 #define MOST_SECTIONS 1024
@@ -20,7 +21,7 @@ enum section { SECTION_NONE, SECTION_DAEMON, SECTION_SESSION, SECTION_BAD };
 
 struct parser {
 	struct config *config;
-	const struct catalog *catalog;
+	const char *place;
 	enum section section;
 	struct session_config *session;
 };
@@ -36,8 +37,13 @@ void config_init(struct config *config)
 
 void config_clear(struct config *config)
 {
-	for (size_t i = 0; i < config->session_count; i++)
+	for (size_t i = 0; i < config->session_count; i++) {
 		strlist_clear(&config->sessions[i].options);
+		strlist_clear(&config->sessions[i].places);
+		settings_clear(config->sessions[i].settings);
+		free(config->sessions[i].settings);
+	}
+
 	free(config->sessions);
 	*config = (struct config){ 0 };
 }
@@ -62,7 +68,7 @@ static int open_session(struct parser *parser, const char *name, struct error *e
 		return 0;
 	}
 
-	if (session_name_check(name, error) < 0)
+	if (settings_check_name("session", name, error) < 0)
 		return -1;
 	if (config->session_count >= MOST_SECTIONS)
 		return error_usage(error, "more than %d sessions", MOST_SECTIONS);
@@ -72,8 +78,13 @@ static int open_session(struct parser *parser, const char *name, struct error *e
 		return error_no_memory(error);
 
 	config->sessions = sessions;
-	parser->session = &sessions[config->session_count++];
-	*parser->session = (struct session_config){ 0 };
+	parser->session = &sessions[config->session_count];
+	*parser->session = (struct session_config){ .settings = malloc(sizeof(struct settings)) };
+	if (!parser->session->settings)
+		return error_no_memory(error);
+
+	config->session_count++;
+	settings_init(parser->session->settings);
 	text_format(parser->session->name, sizeof(parser->session->name), "%s", name);
 	return 0;
 }
@@ -114,24 +125,22 @@ static int take_daemon_key(struct config *config, const char *key, const char *v
 	return 0;
 }
 
-/* Tried by itself, so that a mistake is found on its own line. */
-static int check_option(const struct parser *parser, const char *key, const char *value,
-			struct error *error)
+static int take_option(struct parser *parser, const char *key, const char *value,
+		       struct error *error)
 {
-	struct strlist events = { 0 };
-	struct settings settings;
-	int result;
+	const struct option_spec *spec = option_find(key);
+	struct session_config *session = parser->session;
 
-	settings_init(&settings);
-	result = option_apply(&settings, key, value, error);
-	if (result == 0 && settings.output && settings.output[0] != '/')
-		result = error_usage(error, "output: the path must be absolute");
-	if (result == 0 && parser->catalog && (settings.events.count || settings.clock))
-		result = settings_resolve(&settings, parser->catalog, &events, error);
+	if (spec && (spec->traits & (OPTION_OF_RECORD | OPTION_INTERNAL)))
+		return error_usage(error, "%s is only for the command line", key);
+	if (strcmp(key, "output") == 0 && value[0] != '/')
+		return error_usage(error, "output: the path must be absolute");
+	if (option_apply(session->settings, key, value, error) < 0)
+		return -1;
 
-	strlist_clear(&events);
-	settings_clear(&settings);
-	return result;
+	if (strlist_add(&session->places, parser->place) < 0)
+		return error_no_memory(error);
+	return options_add(&session->options, key, value, error);
 }
 
 static int take_session_key(struct parser *parser, const char *key, const char *value,
@@ -148,15 +157,15 @@ static int take_session_key(struct parser *parser, const char *key, const char *
 		return error_usage(error, "unknown option '%s' (did you mean %s?)", key,
 				   suggestion.best);
 
-	if (check_option(parser, key, value, error) < 0)
-		return -1;
-	return options_add(&parser->session->options, key, value, error);
+	return take_option(parser, key, value, error);
 }
 
-static int take_key(void *context, const char *key, const char *value, struct error *error)
+static int take_key(void *context, const char *place, const char *key, const char *value,
+		    struct error *error)
 {
 	struct parser *parser = context;
 
+	parser->place = place;
 	switch (parser->section) {
 	case SECTION_DAEMON:
 		return take_daemon_key(parser->config, key, value, error);
@@ -171,9 +180,9 @@ static int take_key(void *context, const char *key, const char *value, struct er
 }
 
 int config_parse(struct config *config, const char *file, const struct buffer *text,
-		 const struct catalog *catalog, struct error *error)
+		 struct error *error)
 {
-	struct parser parser = { .config = config, .catalog = catalog };
+	struct parser parser = { .config = config };
 	const struct ini_listener listener = { take_section, take_key, &parser };
 
 	return ini_file_parse(file, text, &listener, error);
@@ -187,14 +196,13 @@ static int report_unreadable(const char *path, struct error *error)
 	return error_usage(error, "cannot read %s: %s", path, strerror(error->code));
 }
 
-static int load_file(struct config *config, const char *path, bool optional,
-		     const struct catalog *catalog, struct error *error)
+static int load_file(struct config *config, const char *path, bool optional, struct error *error)
 {
 	struct buffer text = { 0 };
 	int result = io_read_file(AT_FDCWD, path, &text, LARGEST_FILE);
 
 	if (result == 0)
-		result = config_parse(config, path, &text, catalog, error);
+		result = config_parse(config, path, &text, error);
 	else
 		result = optional && errno == ENOENT ? 0 : report_unreadable(path, error);
 
@@ -202,11 +210,29 @@ static int load_file(struct config *config, const char *path, bool optional,
 	return result;
 }
 
-int config_load(struct config *config, const char *path, const struct catalog *catalog,
-		struct error *error)
+/* Options that do not go together are told at the session's last line. */
+static int check_sessions(const struct config *config, struct error *error)
+{
+	int result = 0;
+
+	for (size_t i = 0; i < config->session_count; i++) {
+		const struct strlist *places = &config->sessions[i].places;
+		struct error cause = { 0 };
+
+		if (places->count && settings_check(config->sessions[i].settings, &cause) < 0) {
+			result = error_add_lines(error, places->items[places->count - 1],
+						 cause.message);
+			error->usage = true;
+		}
+	}
+
+	return result;
+}
+
+int config_load(struct config *config, const char *path, struct error *error)
 {
 	const char *main_file = path ? path : CONFIG_DEFAULT_PATH;
-	int result = load_file(config, main_file, !path, catalog, error);
+	int result = load_file(config, main_file, !path, error);
 	struct strlist names = { 0 };
 	char directory[PATH_MAX], file[PATH_MAX];
 
@@ -220,24 +246,48 @@ int config_load(struct config *config, const char *path, const struct catalog *c
 	for (size_t i = 0; i < names.count; i++) {
 		text_format(file, sizeof(file), "%s/%s", directory, names.items[i]);
 		if (names.items[i][0] != '.' && text_ends_with(file, ".conf"))
-			result |= load_file(config, file, false, catalog, error);
+			result |= load_file(config, file, false, error);
 	}
 
 	strlist_clear(&names);
+	return result | check_sessions(config, error);
+}
+
+/* After all lines are known, since a later one may define a probe or pardon what is missing. */
+static int check_against_kernel(const struct session_config *session, const struct tracing *tracing,
+				struct error *error)
+{
+	struct catalog catalog = { 0 };
+	struct error cause = { 0 };
+	bool known =
+		catalog_load(&catalog, tracing, &cause) == 0 &&
+		resolve_add_probes(session->settings, PROBE_GROUP_PREFIX, &catalog, &cause) == 0;
+	int result = 0;
+
+	for (size_t i = 0; known && i < session->options.count / 2; i++) {
+		cause = (struct error){ 0 };
+		if (resolve_check_option(session->settings, session->options.items[2 * i],
+					 session->options.items[2 * i + 1], &catalog, &cause) < 0) {
+			result = error_add_lines(error, session->places.items[i], cause.message);
+			error->usage = true;
+		}
+	}
+
+	catalog_clear(&catalog);
 	return result;
 }
 
 int config_load_for_kernel(struct config *config, const char *path, const char *tracefs,
 			   struct error *error)
 {
-	struct catalog catalog = { 0 };
+	int result = config_load(config, path, error);
 	struct error ignored = { 0 };
 	struct tracing tracing;
-	bool known = tracing_open(&tracing, tracefs, &ignored) == 0 &&
-		     catalog_load(&catalog, &tracing, &ignored) == 0;
-	int result = config_load(config, path, known ? &catalog : NULL, error);
 
-	catalog_clear(&catalog);
+	if (tracing_open(&tracing, tracefs, &ignored) == 0)
+		for (size_t i = 0; i < config->session_count; i++)
+			result |= check_against_kernel(&config->sessions[i], &tracing, error);
+
 	tracing_close(&tracing);
 	return result;
 }

@@ -8,14 +8,15 @@
 
 #include "base/error.h"
 #include "base/strlist.h"
-#include "kernel/catalog.h"
 #include "record/settings.h"
 
 #define CONFIG_DEFAULT_PATH SYSCONFDIR "/flyrec/flyrecd.conf"
 
 struct session_config {
 	char name[SESSION_NAME_MAX + 1];
-	struct strlist options; /* keys and values in turn */
+	struct strlist options;	   /* keys and values in turn */
+	struct strlist places;	   /* "FILE:LINE: " for each option */
+	struct settings *settings; /* what they come to */
 	bool autostart;
 	bool signals;
 };
@@ -32,19 +33,18 @@ void config_init(struct config *config);
 void config_clear(struct config *config);
 
 /*
- * Each mistake adds a line to @error, with its file and line. With a @catalog, names that the
- * kernel lacks are mistakes too. Without a @path, the usual file is read if it exists.
+ * Each mistake adds a line to @error, with its file and line. Without a @path, the usual file is
+ * read if it exists.
  */
-int config_load(struct config *config, const char *path, const struct catalog *catalog,
-		struct error *error);
+int config_load(struct config *config, const char *path, struct error *error);
 
-/* As config_load(), with the running kernel's catalog if that can be had. */
+/* As config_load(), but names that the kernel lacks are mistakes too, if tracefs can be read. */
 int config_load_for_kernel(struct config *config, const char *path, const char *tracefs,
 			   struct error *error);
 
 /* Adds the text of one file. */
 int config_parse(struct config *config, const char *file, const struct buffer *text,
-		 const struct catalog *catalog, struct error *error);
+		 struct error *error);
 
 const struct session_config *config_find(const struct config *config, const char *name);
 

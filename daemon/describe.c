@@ -1,31 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "describe.h"
 
-#include <stdlib.h>
-#include <string.h>
-
+#include "base/jsonx.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "base/units.h"
-
-json_t *describe_text(const char *text)
-{
-	char *copy = strdup(text);
-	json_t *string;
-
-	if (!copy)
-		return NULL;
-
-	text_repair_utf8(copy);
-	string = json_string(copy);
-	free(copy);
-	return string;
-}
-
-static json_t *text_or_null(const char *text)
-{
-	return text && *text ? describe_text(text) : json_null();
-}
 
 bool describe_advice(const struct report *report, char *out, size_t size)
 {
@@ -56,10 +35,7 @@ static json_t *describe_cpus(const struct report *report)
 			(json_int_t)counts->bytes, "events", (json_int_t)counts->events, "lost",
 			(json_int_t)counts->lost, "buffer_fill", (int)counts->fill_percent);
 
-		if (json_array_append_new(cpus, entry) < 0) {
-			json_decref(cpus);
-			return NULL;
-		}
+		cpus = jsonx_append(cpus, entry);
 	}
 
 	return cpus;
@@ -70,7 +46,7 @@ static json_t *describe_warnings(const struct report *report)
 	json_t *warnings = json_array();
 
 	for (uint32_t i = 0; i < report->warning_count; i++)
-		json_array_append_new(warnings, json_string(report->warnings[i]));
+		warnings = jsonx_append(warnings, json_string(report->warnings[i]));
 	return warnings;
 }
 
@@ -90,19 +66,19 @@ json_t *describe_session(const char *name, uid_t owner, bool strict, struct prog
 	int failed = 0;
 
 	describe_advice(report, advice, sizeof(advice));
-	failed |= json_object_set_new(session, "name", text_or_null(name));
+	failed |= json_object_set_new(session, "name", jsonx_text_or_null(name));
 	failed |= json_object_set_new(session, "state",
 				      json_string(session_state_name(report->state)));
-	failed |= json_object_set_new(session, "file", text_or_null(report->file));
+	failed |= json_object_set_new(session, "file", jsonx_text_or_null(report->file));
 	failed |= json_object_set_new(session, "bytes", number(total.bytes));
 	failed |= json_object_set_new(session, "events", number(total.events));
 	failed |= json_object_set_new(session, "lost", number(total.lost));
 	failed |= json_object_set_new(session, "lost_exact", json_boolean(report->lost_exact));
 	failed |= json_object_set_new(session, "reason",
-				      text_or_null(end_reason_name(report->reason)));
-	failed |= json_object_set_new(session, "error", text_or_null(report->error.message));
+				      jsonx_text_or_null(end_reason_name(report->reason)));
+	failed |= json_object_set_new(session, "error", jsonx_text_or_null(report->error.message));
 	failed |= json_object_set_new(session, "warnings", describe_warnings(report));
-	failed |= json_object_set_new(session, "advice", text_or_null(advice));
+	failed |= json_object_set_new(session, "advice", jsonx_text_or_null(advice));
 	failed |= json_object_set_new(session, "owner", number(owner));
 	failed |= json_object_set_new(session, "strict", json_boolean(strict));
 	failed |= json_object_set_new(session, "elapsed_ms",

@@ -15,7 +15,4 @@ json_t *describe_session(const char *name, uid_t owner, bool strict, struct prog
 /* What to do about lost events. Returns false if none were lost. */
 bool describe_advice(const struct report *report, char *out, size_t size);
 
-/* A JSON string, in which bytes that are not UTF-8 become '?'. */
-json_t *describe_text(const char *text);
-
 #endif

@@ -19,6 +19,7 @@
 
 struct ini_line {
 	const struct ini_listener *listener;
+	char place[PATH_MAX + 16];
 	struct error mistake;
 	char text[LONGEST_LINE + 1];
 };
@@ -107,7 +108,7 @@ static int take_pair(void *context, UNUSED const char *section, const char *name
 
 	text_format(key, sizeof(key), "%s", name);
 	to_lower_case(key);
-	line->listener->key(line->listener->context, key, text, &line->mistake);
+	line->listener->key(line->listener->context, line->place, key, text, &line->mistake);
 	return 1;
 }
 
@@ -144,12 +145,8 @@ static void take_line(struct ini_line *line, const char *start, size_t length)
 		error_usage(&line->mistake, "expected KEY = VALUE, a [section] or a comment");
 }
 
-static void report(const struct error *mistake, const char *file, unsigned int number,
-		   struct error *error)
+static void report(const struct error *mistake, const char *place, struct error *error)
 {
-	char place[PATH_MAX + 16];
-
-	text_format(place, sizeof(place), "%s:%u: ", file, number);
 	error_add_lines(error, place, mistake->message);
 	error->usage = true;
 	if (mistake->code)
@@ -177,10 +174,11 @@ int ini_file_parse(const char *file, const struct buffer *text, const struct ini
 		for (line_end = at; line_end < end && *line_end != '\n' && *line_end != '\r';)
 			line_end++;
 
+		text_format(line.place, sizeof(line.place), "%s:%u: ", file, number);
 		line.mistake = (struct error){ 0 };
 		take_line(&line, at, (size_t)(line_end - at));
 		if (error_is_set(&line.mistake)) {
-			report(&line.mistake, file, number, error);
+			report(&line.mistake, line.place, error);
 			result = -1;
 		}
 

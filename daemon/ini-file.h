@@ -9,7 +9,8 @@
 /* Keys and section kinds come in lower case. What these put in @error gets its file and line. */
 struct ini_listener {
 	int (*section)(void *context, const char *kind, const char *name, struct error *error);
-	int (*key)(void *context, const char *key, const char *value, struct error *error);
+	int (*key)(void *context, const char *place, const char *key, const char *value,
+		   struct error *error);
 	void *context;
 };
 

@@ -94,7 +94,7 @@ int main(int argc, char **argv)
 
 	/* A module may bring its events later, so a start does not hold them against the kernel. */
 	if (!error_is_set(&error) && action == ACTION_RUN && !daemon_is_private(&daemon))
-		config_load(&daemon.config, daemon.config_path, NULL, &error);
+		config_load(&daemon.config, daemon.config_path, &error);
 	if (!error_is_set(&error) && action == ACTION_CHECK)
 		config_load_for_kernel(&daemon.config, daemon.config_path, daemon.tracefs, &error);
 

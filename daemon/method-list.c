@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "describe.h"
+#include "base/jsonx.h"
 #include "job.h"
 #include "kernel/catalog.h"
 #include "methods.h"
@@ -46,10 +46,9 @@ static void read_catalog(void *context)
 
 	listing->found = json_array();
 	for (size_t i = 0; i < listing->items.count; i++)
-		if (matches(glob, listing->items.items[i]) &&
-		    json_array_append_new(listing->found, describe_text(listing->items.items[i])) <
-			    0)
-			error_no_memory(&listing->error);
+		if (matches(glob, listing->items.items[i]))
+			listing->found =
+				jsonx_append(listing->found, jsonx_text(listing->items.items[i]));
 	strlist_clear(&listing->items);
 }
 

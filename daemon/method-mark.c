@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
+#include "base/jsonx.h"
 #include "methods.h"
 #include "protocol.h"
 #include "sessions.h"
@@ -21,7 +22,7 @@ void method_mark(struct call *call)
 
 		any = true;
 		if (recorder_mark(session->recorder, text, &error) == 0)
-			json_array_append_new(marked, json_string(session->name));
+			marked = jsonx_append(marked, json_string(session->name));
 	}
 
 	if (!any && name)

@@ -2,6 +2,7 @@
 #include "base/thread.h"
 #include "client.h"
 #include "methods.h"
+#include "peer.h"
 #include "protocol.h"
 #include "sessions.h"
 
@@ -85,6 +86,7 @@ static void start(struct call *call, enum session_origin origin, void (*resume)(
 		.origin = origin,
 		.options = &call->request.options,
 		.owner = call->peer,
+		.client_pid = origin == ORIGIN_RECORD ? peer_pid(call->client->fd) : 0,
 		.output_dir_fd = *call->received_fd < 0 ? NULL : call->received_fd,
 	};
 	struct error error = { 0 };

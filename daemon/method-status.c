@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
+#include "base/jsonx.h"
 #include "methods.h"
 #include "protocol.h"
 #include "sessions.h"
@@ -17,13 +18,9 @@ void method_status(struct call *call)
 	}
 
 	found = json_array();
-	while (found && (session = sessions_next(call->daemon->sessions, session))) {
-		if ((!name || strcmp(name, session->name) == 0) &&
-		    json_array_append_new(found, session_describe(session)) < 0) {
-			json_decref(found);
-			found = NULL;
-		}
-	}
+	while ((session = sessions_next(call->daemon->sessions, session)))
+		if (!name || strcmp(name, session->name) == 0)
+			found = jsonx_append(found, session_describe(session));
 
 	call_reply(call, json_pack("{s:o}", "sessions", found));
 }

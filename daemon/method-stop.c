@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "base/jsonx.h"
 #include "base/thread.h"
 #include "methods.h"
 #include "protocol.h"
@@ -25,10 +26,7 @@ static void resume(struct call *call)
 	results = json_array();
 	for (size_t i = 0; i < call->session_count; i++) {
 		call->sessions[i]->collected = true;
-		if (json_array_append_new(results, session_describe(call->sessions[i])) < 0) {
-			json_decref(results);
-			results = NULL;
-		}
+		results = jsonx_append(results, session_describe(call->sessions[i]));
 	}
 
 	call_reply(call, json_pack("{s:o}", "sessions", results));

@@ -28,6 +28,15 @@ int peer_identify(int fd, struct identity *peer, struct error *error)
 	return 0;
 }
 
+pid_t peer_pid(int fd)
+{
+	struct ucred credentials;
+	socklen_t size = sizeof(credentials);
+
+	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) < 0 ? 0 :
+										  credentials.pid;
+}
+
 bool peer_is_allowed(const struct identity *peer, gid_t group)
 {
 	bool member = peer->gid == group;

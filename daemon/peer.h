@@ -10,6 +10,9 @@
 /* The caller clears @peer, after a failure too. */
 int peer_identify(int fd, struct identity *peer, struct error *error);
 
+/* 0 if it is not known. */
+pid_t peer_pid(int fd);
+
 /* Root, the daemon's own user, and the members of @group. */
 bool peer_is_allowed(const struct identity *peer, gid_t group);
 

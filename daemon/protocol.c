@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/jsonx.h"
+
 int protocol_address(const char *path, struct address *address, struct error *error)
 {
 	size_t length = strlen(path);
@@ -21,15 +23,9 @@ int protocol_address(const char *path, struct address *address, struct error *er
 	return 0;
 }
 
-static int add_to_buffer(const char *data, size_t size, void *buffer)
-{
-	buffer_add(buffer, data, size);
-	return 0;
-}
-
 int protocol_encode(const json_t *message, struct buffer *out)
 {
-	int result = json_dump_callback(message, add_to_buffer, out, JSON_COMPACT);
+	int result = jsonx_dump(message, out);
 
 	buffer_fill(out, '\0', 1);
 	return out->failed ? -1 : result;

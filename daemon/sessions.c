@@ -270,6 +270,18 @@ static int apply_request(struct session *session, const struct session_request *
 	if (request->options && options_apply(&session->settings, request->options, error) < 0)
 		return -1;
 
+	if (session->settings.privileged && identity_is_restricted(&session->owner)) {
+		error_set(error, "only root may use --%s", session->settings.privileged);
+		error->code = EPERM;
+		return -1;
+	}
+
+	if (settings_check(&session->settings, error) < 0)
+		return -1;
+	if (session->settings.only_command && !session->settings.command_pid)
+		return error_usage(error, "-F needs the COMMAND of `flyrec record`");
+
+	session->settings.client_pid = request->client_pid;
 	output = session->settings.output;
 	if (output && output[0] != '/' && (!request->output_dir_fd || strchr(output, '/')))
 		return error_usage(error, "output: give an absolute path, or a bare name with a "
@@ -285,7 +297,7 @@ struct session *sessions_start(struct sessions *sessions, const struct session_r
 {
 	struct session *session;
 
-	if (session_name_check(request->name, error) < 0)
+	if (settings_check_name("session", request->name, error) < 0)
 		return NULL;
 
 	session = new_session(sessions, request->name, request->origin, request->owner, error);

@@ -40,13 +40,17 @@ struct session_request {
 	enum session_origin origin;
 	const struct strlist *options; /* applied after those configured for the name; or NULL */
 	const struct identity *owner;  /* NULL for the daemon itself */
-	int *output_dir_fd;	       /* taken over on success; or NULL */
+	pid_t client_pid;   /* of a client that stays, and is kept out of the trace; or 0 */
+	int *output_dir_fd; /* taken over on success; or NULL */
 };
 
 int sessions_open(struct daemon *daemon, struct error *error);
 void sessions_close(struct sessions *sessions);
 
-/* A limit gives the code EUSERS. The session's state tells when it records, or why it does not. */
+/*
+ * A limit gives the code EUSERS, and an option that is not the owner's to use EPERM. The session's
+ * state tells when it records, or why it does not.
+ */
 struct session *sessions_start(struct sessions *sessions, const struct session_request *request,
 			       struct error *error);
 

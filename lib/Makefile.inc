@@ -3,8 +3,10 @@ LIBFLYREC = lib/libflyrec.a $(TRACE_LIBS) $(JANSSON_LIBS)
 
 lib_libflyrec_a_SOURCES = \
 	lib/base/buffer.c lib/base/buffer.h \
+	lib/base/cpus.c lib/base/cpus.h \
 	lib/base/error.c lib/base/error.h \
 	lib/base/io.c lib/base/io.h \
+	lib/base/jsonx.c lib/base/jsonx.h \
 	lib/base/macros.h \
 	lib/base/strlist.c lib/base/strlist.h \
 	lib/base/text.c lib/base/text.h \
@@ -18,13 +20,25 @@ lib_libflyrec_a_SOURCES = \
 	lib/format/header-read.c \
 	lib/format/names.c lib/format/names.h \
 	lib/format/page.c lib/format/page.h \
+	lib/format/survey.c lib/format/survey.h \
+	lib/format/survey-header.c \
 	lib/kernel/catalog.c lib/kernel/catalog.h \
+	lib/kernel/controls.c lib/kernel/controls.h \
+	lib/kernel/events.c lib/kernel/events.h \
+	lib/kernel/functions.c lib/kernel/functions.h \
 	lib/kernel/instance.c lib/kernel/instance.h \
+	lib/kernel/probes.c lib/kernel/probes.h \
 	lib/kernel/ring.c lib/kernel/ring.h \
 	lib/kernel/selection.c lib/kernel/selection.h \
 	lib/kernel/tasks.c lib/kernel/tasks.h \
 	lib/kernel/tasks-proc.c \
 	lib/kernel/tracing.c lib/kernel/tracing.h \
+	lib/kernel/undo.c lib/kernel/undo.h \
+	lib/record/arrange.c lib/record/arrange.h \
+	lib/record/arrange-events.c \
+	lib/record/arrange-scope.c \
+	lib/record/arrange-tracer.c \
+	lib/record/description.c lib/record/description.h \
 	lib/record/drain.c lib/record/drain.h \
 	lib/record/finish.c lib/record/finish.h \
 	lib/record/geometry.c lib/record/geometry.h \
@@ -33,8 +47,12 @@ lib_libflyrec_a_SOURCES = \
 	lib/record/ledger.c lib/record/ledger.h \
 	lib/record/ledger-text.c \
 	lib/record/metadata.c lib/record/metadata.h \
+	lib/record/option-selections.c \
+	lib/record/option-table.c \
+	lib/record/option-values.c lib/record/option-values.h \
 	lib/record/options.c lib/record/options.h \
 	lib/record/part.c lib/record/part.h \
+	lib/record/placement.c lib/record/placement.h \
 	lib/record/progress.c lib/record/progress.h \
 	lib/record/queue.c lib/record/queue.h \
 	lib/record/recorder.c lib/record/recorder.h \
@@ -43,6 +61,7 @@ lib_libflyrec_a_SOURCES = \
 	lib/record/reopen.c lib/record/reopen.h \
 	lib/record/repair.c lib/record/repair.h \
 	lib/record/replay.c lib/record/replay.h \
+	lib/record/resolve.c lib/record/resolve.h \
 	lib/record/sequence.c lib/record/sequence.h \
 	lib/record/settings.c lib/record/settings.h \
 	lib/record/source.c lib/record/source.h \

@@ -7,25 +7,46 @@
 
 #include "base/text.h"
 #include "foreign-flags.h"
+#include "kernel/tasks.h"
 #include "record/options.h"
+#include "record/resolve.h"
 
 #define MOST_FLAGS 128
 #define FIRST_LONG_ONLY 256
 
-enum own_flag { OWN_SOCKET, OWN_JSON, OWN_HELP, OWN_SESSION, OWN_ALL, OWN_QUIET };
+enum own_flag {
+	OWN_INSTANCE,
+	OWN_USER,
+	OWN_QUIET,
+	OWN_ALL,
+	OWN_SESSION,
+	OWN_JSON,
+	OWN_SOCKET,
+	OWN_HELP,
+};
+
+#define OWN(key, letter, argument, help, needs)                    \
+	{                                                          \
+		{ key, letter, argument, help, 0, NULL, 0 }, needs \
+	}
 
 static const struct {
 	struct option_spec spec;
 	unsigned int needs;
 } own_flags[] = {
-	[OWN_SOCKET] = { { "socket", 0, "PATH", "the daemon's socket", NULL }, 0 },
-	[OWN_JSON] = { { "json", 0, NULL, "print one JSON object", NULL }, 0 },
-	[OWN_HELP] = { { "help", 'h', NULL, "show this help", NULL }, 0 },
-	[OWN_SESSION] = { { "session", 0, "NAME", "the session's name", NULL }, ACCEPTS_SESSION },
-	[OWN_ALL] = { { "all", 0, NULL, "every session that you may stop", NULL }, ACCEPTS_ALL },
-	[OWN_QUIET] = { { "quiet", 'q', NULL, "print only warnings and errors", NULL },
-			ACCEPTS_QUIET },
+	[OWN_INSTANCE] =
+		OWN("buffer", 'B', "INSTANCE", "default: the top level", ACCEPTS_EXTRACTION),
+	[OWN_USER] = OWN("user", 0, "USER", "run COMMAND as this user", ACCEPTS_USER),
+	[OWN_QUIET] = OWN("quiet", 'q', NULL, "print only warnings and errors", ACCEPTS_QUIET),
+	[OWN_ALL] = OWN("all", 0, NULL, "every session that you may stop", ACCEPTS_ALL),
+	[OWN_SESSION] = OWN("session", 0, "NAME", "the session's name", ACCEPTS_SESSION),
+	[OWN_JSON] = OWN("json", 0, NULL, "print one JSON object", 0),
+	[OWN_SOCKET] = OWN("socket", 0, "PATH", "the daemon's socket", 0),
+	[OWN_HELP] = OWN("help", 'h', NULL, "show this help", 0),
 };
+
+static const char *const extraction_keys[] = { "output", "kallsyms", "date", "ts-offset",
+					       "min-free" };
 
 /* A command's flags, in the forms that getopt_long() wants. */
 struct flags {
@@ -58,8 +79,17 @@ static void gather_flags(const struct command *command, struct flags *flags)
 		    "%s:", command->accepts & ACCEPTS_COMMAND ? "+" : "");
 
 	for (size_t i = 0; i < option_spec_count && (command->accepts & ACCEPTS_OPTIONS); i++)
-		add_flag(flags, &option_specs[i]);
-	for (size_t i = ARRAY_SIZE(own_flags); i--;)
+		if (!(option_specs[i].traits & OPTION_INTERNAL))
+			add_flag(flags, &option_specs[i]);
+
+	/* trace-cmd's -D also turns function tracing off for everyone, which flyrec never does. */
+	if (command->accepts & ACCEPTS_OPTIONS)
+		*strchr(flags->letters, '\0') = 'D';
+
+	for (size_t i = 0;
+	     i < ARRAY_SIZE(extraction_keys) && (command->accepts & ACCEPTS_EXTRACTION); i++)
+		add_flag(flags, option_find(extraction_keys[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(own_flags); i++)
 		if ((command->accepts & own_flags[i].needs) == own_flags[i].needs)
 			add_flag(flags, &own_flags[i].spec);
 }
@@ -92,6 +122,10 @@ static void take_flag(const struct option_spec *spec, struct invocation *invocat
 		invocation->socket = optarg;
 	else if (spec == &own_flags[OWN_SESSION].spec)
 		invocation->session = optarg;
+	else if (spec == &own_flags[OWN_USER].spec)
+		invocation->user = optarg;
+	else if (spec == &own_flags[OWN_INSTANCE].spec)
+		invocation->instance = optarg;
 
 	invocation->json |= spec == &own_flags[OWN_JSON].spec;
 	invocation->help |= spec == &own_flags[OWN_HELP].spec;
@@ -105,7 +139,8 @@ static const struct option_spec *find_spec(const struct flags *flags, int code)
 		return flags->specs[code - FIRST_LONG_ONLY];
 
 	for (size_t i = 0; i < flags->count; i++)
-		if (flags->specs[i]->letter && flags->specs[i]->letter == code)
+		if (flags->specs[i]->letter &&
+		    flags->specs[i]->letter == (code == 'D' ? 'd' : code))
 			return flags->specs[i];
 	return NULL;
 }
@@ -136,23 +171,32 @@ static void take_code(const struct command *command, const struct flags *flags, 
 }
 
 /* The daemon stops at the first kind of mistake, so those that need the kernel are added here. */
-static void check_options(const struct strlist *options, struct error *error)
+static void check_against_kernel(const struct settings *settings, struct error *error)
 {
 	struct catalog catalog = { 0 };
-	struct strlist events = { 0 };
 	struct error ignored = { 0 };
-	struct tracing tracing = { .fd = -1 };
+	struct tracing tracing;
+
+	if (tracing_open(&tracing, NULL, &ignored) == 0 &&
+	    catalog_load(&catalog, &tracing, &ignored) == 0 &&
+	    resolve_add_probes(settings, PROBE_GROUP_PREFIX, &catalog, &ignored) == 0)
+		resolve_check(settings, &catalog, error);
+
+	catalog_clear(&catalog);
+	tracing_close(&tracing);
+}
+
+static void check_options(const struct strlist *options, struct error *error)
+{
 	struct settings settings;
 
 	settings_init(&settings);
 	options_apply(&settings, options, error);
-	if (error->usage && options->count && tracing_open(&tracing, NULL, &ignored) == 0 &&
-	    catalog_load(&catalog, &tracing, &ignored) == 0)
-		settings_resolve(&settings, &catalog, &events, error);
-
-	strlist_clear(&events);
-	catalog_clear(&catalog);
-	tracing_close(&tracing);
+	if ((settings.only_command || options_last(options, "pid")) &&
+	    !tasks_pids_are_the_kernels())
+		error_usage(error, "-F and -P cannot work inside a PID namespace");
+	if (error->usage && options->count)
+		check_against_kernel(&settings, error);
 	settings_clear(&settings);
 }
 
@@ -175,7 +219,7 @@ int arguments_parse(const struct command *command, int argc, char **argv,
 		error_usage(error, "usage: flyrec %s %s", command->name, command->synopsis);
 
 	if (invocation->session)
-		session_name_check(invocation->session, error);
+		settings_check_name("session", invocation->session, error);
 	check_options(&invocation->options, error);
 	return error_is_set(error) ? -1 : 0;
 }

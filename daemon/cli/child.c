@@ -2,7 +2,10 @@
 #include "child.h"
 
 #include <errno.h>
+#include <grp.h>
 #include <limits.h>
+#include <pwd.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -59,28 +62,46 @@ int child_check(const char *program, struct error *error)
 	return code ? report_failure(program, code, error) : 0;
 }
 
-static _Noreturn void run(char **argv, int gate_fd, const sigset_t *signal_mask)
+static int become(const struct passwd *user)
 {
+	if (user->pw_uid != geteuid() && (initgroups(user->pw_name, user->pw_gid) < 0 ||
+					  setgid(user->pw_gid) < 0 || setuid(user->pw_uid) < 0))
+		return -1;
+
+	return setenv("HOME", user->pw_dir, 1) | setenv("USER", user->pw_name, 1) |
+	       setenv("LOGNAME", user->pw_name, 1);
+}
+
+/* All that can be done is done before the gate, to keep it out of the trace. */
+static _Noreturn void run(const struct child_setup *setup, const struct passwd *user, int gate_fd)
+{
+	int code = user && become(user) < 0 ? errno : 0, status;
 	struct error error;
-	int status;
 	char go;
 
+	if (setup->stdout_to_stderr)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
 	signal(SIGXFSZ, SIG_DFL);
+	sigprocmask(SIG_SETMASK, setup->signal_mask, NULL);
 	if (read(gate_fd, &go, 1) != 1)
 		_exit(STATUS_FAILED);
 
-	sigprocmask(SIG_SETMASK, signal_mask, NULL);
-	execvp(argv[0], argv);
-	status = report_failure(argv[0], errno, &error);
+	if (!code)
+		execvp(setup->argv[0], setup->argv);
+	status = report_failure(setup->argv[0], code ? code : errno, &error);
 	print_error(&error, false);
 	_exit(status);
 }
 
-int child_prepare(struct child *child, char **argv, const sigset_t *signal_mask,
-		  bool stdout_to_stderr, struct error *error)
+int child_prepare(struct child *child, const struct child_setup *setup, struct error *error)
 {
+	const struct passwd *user = setup->user ? getpwnam(setup->user) : NULL;
 	int ends[2];
 
+	if (setup->user && !user)
+		return error_usage(error, "there is no user '%s'", setup->user);
+	if (user && geteuid() != 0 && user->pw_uid != geteuid())
+		return error_set(error, "only root may use --user");
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_errno(error, "cannot make a socket");
 
@@ -88,9 +109,7 @@ int child_prepare(struct child *child, char **argv, const sigset_t *signal_mask,
 	child->pid = fork();
 	if (child->pid == 0) {
 		close(ends[0]);
-		if (stdout_to_stderr)
-			dup2(STDERR_FILENO, STDOUT_FILENO);
-		run(argv, ends[1], signal_mask);
+		run(setup, user, ends[1]);
 	}
 
 	io_close(&ends[1]);
@@ -99,7 +118,7 @@ int child_prepare(struct child *child, char **argv, const sigset_t *signal_mask,
 
 	child->pid = 0;
 	io_close(&child->gate_fd);
-	return error_errno(error, "cannot run %s", argv[0]);
+	return error_errno(error, "cannot run %s", setup->argv[0]);
 }
 
 void child_release(struct child *child)

@@ -21,12 +21,15 @@ struct child {
  */
 int child_check(const char *program, struct error *error);
 
-/*
- * Forks a process that waits for child_release() before it runs @argv, with @signal_mask.
- * @stdout_to_stderr keeps it out of output that belongs to flyrec.
- */
-int child_prepare(struct child *child, char **argv, const sigset_t *signal_mask,
-		  bool stdout_to_stderr, struct error *error);
+struct child_setup {
+	char **argv;
+	const char *user; /* or NULL */
+	const sigset_t *signal_mask;
+	bool stdout_to_stderr; /* keeps it out of output that belongs to flyrec */
+};
+
+/* Forks a process that waits for child_release(), so that its pid is known before it runs. */
+int child_prepare(struct child *child, const struct child_setup *setup, struct error *error);
 
 void child_release(struct child *child);
 

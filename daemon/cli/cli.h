@@ -16,11 +16,16 @@ enum accepts {
 	ACCEPTS_ALL = 1 << 2,
 	ACCEPTS_QUIET = 1 << 3,
 	ACCEPTS_COMMAND = 1 << 4, /* the first word that is no flag ends the flags */
+	ACCEPTS_USER = 1 << 5,
+	ACCEPTS_EXTRACTION = 1 << 6, /* -B for someone else's instance, and a few of the options */
 };
 
 struct invocation {
 	const char *socket;
 	const char *session;
+	const char *user;
+	const char *instance;
+	bool ends_by_itself;
 	bool json;
 	bool all;
 	bool quiet;
@@ -48,6 +53,9 @@ int command_stop(struct invocation *invocation, struct error *error);
 int command_status(struct invocation *invocation, struct error *error);
 int command_mark(struct invocation *invocation, struct error *error);
 int command_list(struct invocation *invocation, struct error *error);
+int command_extract(struct invocation *invocation, struct error *error);
+int command_info(struct invocation *invocation, struct error *error);
+int command_verify(struct invocation *invocation, struct error *error);
 int command_recover(struct invocation *invocation, struct error *error);
 
 static inline int status_of_error(const struct error *error)

@@ -9,10 +9,19 @@ static const struct {
 	const char *flags[8];
 	const char *advice;
 } foreign[] = {
-	{ { "-N", "-V", "-A", "--proxy", "--name", "--tsync-interval" },
+	{ { "-N", "-V", "-t", "-A", "--proxy", "--name", "--tsync-interval" },
 	  "flyrec records one machine; for another, run `ssh HOST flyrec record -o - > trace.dat`" },
 	{ { "-k" }, "flyrec always leaves tracefs as it found it" },
+	{ { "-m" }, "bound the file with --max-size, which keeps the beginning and not the end" },
 	{ { "--compression" }, "run `trace-cmd convert --compression` on the finished file" },
+	{ { "--cmdlines-size" }, "flyrec names every task without it" },
+	{ { "--temp" }, "flyrec makes no temporary files" },
+	{ { "--stderr" }, "flyrec's messages always go to standard error" },
+	{ { "--verbose", "--debug" }, "`flyrec status` and the daemon's log tell what happens" },
+	{ { "--profile", "-G", "-H", "-S" },
+	  "choose the events with -e and -T, and run `trace-cmd report --profile` on the file" },
+	{ { "--proc-map" }, "save /proc/PID/maps beside the trace" },
+	{ { "--tsc2nsec" }, "use a clock that counts nanoseconds, such as -C mono_raw" },
 };
 
 const char *foreign_flag_advice(const char *flag)

@@ -13,8 +13,8 @@
 static const struct command commands[] = {
 	{ "record", "[OPTIONS] [--] [COMMAND...]",
 	  "record until COMMAND ends, --duration passes or Ctrl-C",
-	  ACCEPTS_OPTIONS | ACCEPTS_SESSION | ACCEPTS_QUIET | ACCEPTS_COMMAND, 0, INT_MAX,
-	  command_record },
+	  ACCEPTS_OPTIONS | ACCEPTS_SESSION | ACCEPTS_QUIET | ACCEPTS_COMMAND | ACCEPTS_USER, 0,
+	  INT_MAX, command_record },
 	{ "start", "[NAME] [OPTIONS]", "start a session in the daemon",
 	  ACCEPTS_OPTIONS | ACCEPTS_SESSION | ACCEPTS_QUIET, 0, 1, command_start },
 	{ "stop", "[NAME] [--all]", "stop a session, and wait until its file is on disk",
@@ -24,6 +24,11 @@ static const struct command commands[] = {
 	  ACCEPTS_SESSION, 1, INT_MAX, command_mark },
 	{ "list", "events|tracers|clocks|functions|options [GLOB]", "show what this kernel offers",
 	  0, 1, 2, command_list },
+	{ "extract", "[-B INSTANCE] [-o FILE]",
+	  "save, and so consume, what someone else's buffer holds",
+	  ACCEPTS_EXTRACTION | ACCEPTS_QUIET, 0, 0, command_extract },
+	{ "info", "FILE", "summarise a trace", 0, 1, 1, command_info },
+	{ "verify", "FILE", "check a trace's header and every page", 0, 1, 1, command_verify },
 	{ "recover", "FILE", "complete a partial file, or mend a truncated one", ACCEPTS_QUIET, 1,
 	  1, command_recover },
 };

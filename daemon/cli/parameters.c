@@ -70,7 +70,7 @@ json_t *parameters_for_session(const char *name, const struct strlist *options, 
 	json_t *parameters;
 
 	*dir_fd = -1;
-	if (session_name_check(name, error) < 0)
+	if (settings_check_name("session", name, error) < 0)
 		return NULL;
 
 	parameters = json_pack("{s:s, s:[]}", "name", name, "options");

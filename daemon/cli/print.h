@@ -9,6 +9,9 @@
 
 #include "cli.h"
 
+/* For a terminal: makes room for a line that replaces the last. */
+#define ERASE_LINE "\r\033[K"
+
 void print_json(const json_t *object);
 
 /* With @json it is also an object on standard output, unless one has been printed. */

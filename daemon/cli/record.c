@@ -18,8 +18,6 @@
 #include "record/options.h"
 #include "record/target.h"
 
-#define ERASE_LINE "\r\033[K"
-
 struct recording {
 	struct invocation *invocation;
 	struct piped_output piped;
@@ -117,7 +115,8 @@ static void take_reply(struct recording *recording, struct error *error)
 	json_decref(reply);
 	recording->warnings_shown = print_warnings(recording->session, recording->warnings_shown);
 
-	if (first && !invocation->word_count && !invocation->quiet && !recording->stopping)
+	if (first && !invocation->word_count && !invocation->ends_by_itself && !invocation->quiet &&
+	    !recording->stopping)
 		print_line(stderr, "Recording to %s; Ctrl-C stops",
 			   field_text(recording->session, "file"));
 	if (first)
@@ -160,17 +159,29 @@ static int choose_output(struct recording *recording, struct error *error)
 
 static int prepare_child(struct recording *recording, struct error *error)
 {
-	const struct invocation *invocation = recording->invocation;
+	struct invocation *invocation = recording->invocation;
 	const struct link *link = &recording->link;
+	char pid[32];
 
 	if (!invocation->word_count)
-		return 0;
+		return invocation->user ? error_usage(error, "--user needs a COMMAND") : 0;
 
 	/* So that COMMAND's own `flyrec mark` finds this session. */
 	setenv(SOCKET_VARIABLE, link->private_daemon ? link->private_socket : invocation->socket,
 	       1);
-	return child_prepare(&recording->child, invocation->words, &recording->original_mask,
-			     invocation->json || recording->piped.directory[0], error);
+	if (child_prepare(
+		    &recording->child,
+		    &(struct child_setup){
+			    .argv = invocation->words,
+			    .user = invocation->user,
+			    .signal_mask = &recording->original_mask,
+			    .stdout_to_stderr = invocation->json || recording->piped.directory[0],
+		    },
+		    error) < 0)
+		return -1;
+
+	text_format(pid, sizeof(pid), "%d", recording->child.pid);
+	return options_add(&invocation->options, "command-pid", pid, error);
 }
 
 static int begin(struct recording *recording, struct error *error)

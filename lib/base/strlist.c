@@ -53,6 +53,40 @@ int strlist_add_all(struct strlist *list, const struct strlist *more)
 	return 0;
 }
 
+void strlist_remove_if(struct strlist *list,
+		       bool (*unwanted)(const char *item, const void *context), const void *context)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < list->count; i++) {
+		if (unwanted(list->items[i], context))
+			free(list->items[i]);
+		else
+			list->items[kept++] = list->items[i];
+	}
+	list->count = kept;
+}
+
+static bool is_listed(const char *item, const void *sorted)
+{
+	return strlist_sorted_contains(sorted, item);
+}
+
+void strlist_remove_all(struct strlist *list, const struct strlist *unwanted)
+{
+	strlist_remove_if(list, is_listed, unwanted);
+}
+
+void strlist_join(const struct strlist *list, const char *before, const char *after,
+		  struct buffer *out)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		buffer_add_text(out, before);
+		buffer_add_text(out, list->items[i]);
+		buffer_add_text(out, after);
+	}
+}
+
 static int compare_items(const void *a, const void *b)
 {
 	return strcmp(*(const char *const *)a, *(const char *const *)b);

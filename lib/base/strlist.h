@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/buffer.h"
+
 struct strlist {
 	char **items;
 	size_t count;
@@ -17,6 +19,17 @@ int strlist_add(struct strlist *list, const char *text);
 int strlist_add_split(struct strlist *list, const char *text, const char *separators);
 
 int strlist_add_all(struct strlist *list, const struct strlist *more);
+
+void strlist_remove_if(struct strlist *list,
+		       bool (*unwanted)(const char *item, const void *context),
+		       const void *context);
+
+/* @unwanted must be sorted. */
+void strlist_remove_all(struct strlist *list, const struct strlist *unwanted);
+
+/* Appends each item, between @before and @after. */
+void strlist_join(const struct strlist *list, const char *before, const char *after,
+		  struct buffer *out);
 
 void strlist_sort_unique(struct strlist *list);
 bool strlist_contains(const struct strlist *list, const char *text);

@@ -27,6 +27,27 @@ void cpustat_encode(const struct cpustat *stat, uint32_t cpu, bool padded, char 
 	}
 }
 
+bool cpustat_find_losses(const char *text, uint64_t *lost, bool *exact)
+{
+	static const char *const labels[] = { "overrun: ", "commit overrun: ", "dropped events: " };
+	bool found = false;
+
+	*lost = 0;
+	*exact = text_find_number(text, LOST_LABEL, lost);
+	if (*exact || text_find_number(text, LOST_LABEL LOWER_BOUND, lost))
+		return true;
+
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++) {
+		uint64_t count = 0;
+
+		found |= text_find_number(text, labels[i], &count);
+		*lost += count;
+	}
+
+	*exact = found;
+	return found;
+}
+
 void cpustat_decode(const char *text, struct cpustat *stat)
 {
 	const char *kernel = strchr(text, '\n');
@@ -35,8 +56,7 @@ void cpustat_decode(const char *text, struct cpustat *stat)
 	*stat = (struct cpustat){ 0 };
 	text_find_number(text, BYTES_LABEL, &stat->bytes);
 	text_find_number(text, EVENTS_LABEL, &stat->events);
-	stat->lost_exact = text_find_number(text, LOST_LABEL, &stat->lost);
-	text_find_number(text, LOST_LABEL LOWER_BOUND, &stat->lost);
+	cpustat_find_losses(text, &stat->lost, &stat->lost_exact);
 
 	text_format(stat->kernel, sizeof(stat->kernel), "%s", kernel ? kernel + 1 : "");
 	own = strstr(stat->kernel, BYTES_LABEL);

@@ -20,7 +20,10 @@ struct cpustat {
 /* With @padded the text always has the same length, so that it can be rewritten in place. */
 void cpustat_encode(const struct cpustat *stat, uint32_t cpu, bool padded, char out[CPUSTAT_SIZE]);
 
-/* Text without flyrec's counts gives zeros that are not exact. */
+/* By flyrec's count if the text has it, and else by the kernel's. False if it has neither. */
+bool cpustat_find_losses(const char *text, uint64_t *lost, bool *exact);
+
+/* Text without flyrec's counts gives no bytes and no events. */
 void cpustat_decode(const char *text, struct cpustat *stat);
 
 #endif

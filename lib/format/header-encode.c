@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "format/bytes.h"
 #include "format/header.h"
 
@@ -120,15 +123,45 @@ static void put_text_option(const struct encoder *encoder, enum header_option id
 	put_section(encoder, 4, text, strlen(text) + 1);
 }
 
+static void put_number_option(const struct encoder *encoder, enum header_option id, int64_t value)
+{
+	char text[32];
+
+	text_format(text, sizeof(text), "%" PRId64, value);
+	put_text_option(encoder, id, value ? text : "");
+}
+
+static void put_stats(const struct encoder *encoder, const struct header *header)
+{
+	for (uint32_t i = 0; i < header->stream_count; i++) {
+		char title[sizeof(HEADER_BUFFER_STATS) + NAME_MAX + 2];
+
+		if (i && i % header->cpu_count == 0) {
+			text_format(title, sizeof(title), HEADER_BUFFER_STATS "%s\n\n",
+				    header_buffer_name(header, i));
+			put_text_option(encoder, HEADER_OPTION_CPUSTAT, title);
+		}
+		put_text_option(encoder, HEADER_OPTION_CPUSTAT, header->streams[i].stats);
+	}
+}
+
+/* Those of the buffers come first, with their offsets left to be filled in. */
 static void put_options(const struct encoder *encoder, const struct header *header)
 {
-	put_string(encoder, HEADER_TAG_OPTIONS);
-	for (uint32_t cpu = 0; cpu < header->cpu_count; cpu++)
-		put_text_option(encoder, HEADER_OPTION_CPUSTAT, header->cpus[cpu].stats);
+	for (size_t i = 0; i < header->buffers.count; i++) {
+		put_number(encoder, HEADER_OPTION_BUFFER, 2);
+		put_number(encoder, 8 + strlen(header->buffers.items[i]) + 1, 4);
+		put_number(encoder, 0, 8);
+		put_string(encoder, header->buffers.items[i]);
+	}
 
-	put_text_option(encoder, HEADER_OPTION_TRACECLOCK, header->clocks);
+	put_stats(encoder, header);
+	put_text_option(encoder, HEADER_OPTION_TRACECLOCK, header->latency ? "" : header->clocks);
 	put_text_option(encoder, HEADER_OPTION_UNAME, header->uname);
 	put_text_option(encoder, HEADER_OPTION_VERSION, header->version);
+	put_number_option(encoder, HEADER_OPTION_DATE, header->date_us);
+	put_number_option(encoder, HEADER_OPTION_OFFSET, header->offset_ns);
+	put_text_option(encoder, HEADER_OPTION_TGIDS, buffer_text(&header->tgids));
 
 	put_number(encoder, HEADER_OPTION_TRACEID, 2);
 	put_number(encoder, sizeof(header->trace_id), 4);
@@ -137,31 +170,49 @@ static void put_options(const struct encoder *encoder, const struct header *head
 	put_number(encoder, HEADER_OPTION_END, 2);
 }
 
-/* Readers expect "[clock]" after the CPU table whenever the clock option is there. */
-static void put_clock_in_use(const struct encoder *encoder, const char *clocks)
+/* Readers expect "[clock]" after a CPU table whenever the clock option is there. */
+static void put_cpu_table(const struct encoder *encoder, const struct header *header, size_t buffer)
 {
-	const char *start = strchrnul(clocks, '[');
-	const char *end = strchr(start, ']');
+	const struct header_stream *streams = &header->streams[buffer * header->cpu_count];
+	char clock[64], in_brackets[sizeof(clock) + 2];
 
-	if (*clocks)
-		put_section(encoder, 8, start, end ? (size_t)(end - start) + 1 : 0);
-}
-
-size_t header_encode_trailer(const struct header *header, struct buffer *out)
-{
-	const struct encoder encoder = { out, header->big_endian };
-	size_t start = out->size, table;
-
-	put_number(&encoder, header->cpu_count, 4);
-	put_options(&encoder, header);
-
-	put_string(&encoder, HEADER_TAG_FLYRECORD);
-	table = out->size - start;
+	put_string(encoder, HEADER_TAG_FLYRECORD);
 	for (uint32_t cpu = 0; cpu < header->cpu_count; cpu++) {
-		put_number(&encoder, header->cpus[cpu].offset, 8);
-		put_number(&encoder, header->cpus[cpu].size, 8);
+		put_number(encoder, streams[cpu].offset, 8);
+		put_number(encoder, streams[cpu].size, 8);
 	}
 
-	put_clock_in_use(&encoder, header->clocks);
-	return table;
+	header_clock(header, clock, sizeof(clock));
+	text_format(in_brackets, sizeof(in_brackets), "[%s]", clock);
+	if (header->clocks[0])
+		put_section(encoder, 8, in_brackets, strlen(in_brackets));
+}
+
+size_t header_encode_trailer(const struct header *header, uint64_t file_offset, struct buffer *out)
+{
+	const struct encoder encoder = { out, header->big_endian };
+	size_t start = out->size, option, first_table;
+
+	put_number(&encoder, header->cpu_count, 4);
+	put_string(&encoder, HEADER_TAG_OPTIONS);
+	option = out->size;
+	put_options(&encoder, header);
+
+	first_table = out->size;
+	if (header->latency)
+		put_string(&encoder, HEADER_TAG_LATENCY);
+	else
+		put_cpu_table(&encoder, header, 0);
+
+	for (size_t i = 0; i < header->buffers.count && !out->failed; i++) {
+		size_t passed = out->size - first_table;
+
+		buffer_fill(out, 0, (size_t)round_up(passed, HEADER_TABLE_ENTRY_SIZE) - passed);
+		bytes_store(out->data + option + 6, file_offset + out->size - start, 8,
+			    header->big_endian);
+		option += 6 + 8 + strlen(header->buffers.items[i]) + 1;
+		put_cpu_table(&encoder, header, i + 1);
+	}
+
+	return first_table + HEADER_TAG_SIZE - start;
 }

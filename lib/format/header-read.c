@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/io.h"
@@ -11,13 +12,17 @@
 
 /* Event ids have 16 bits. */
 #define MAX_FORMATS 65536
+#define MAX_BUFFERS 1024
+#define MAX_OPTIONS (2 * HEADER_MAX_STREAMS)
 
 /* After the first fault every read gives zeros, so the parser checks only where it loops. */
 struct reader {
 	int fd;
 	uint64_t position;
 	uint64_t limit;
+	uint64_t file_size;
 	bool big_endian;
+	bool clock_follows;
 	bool failed;
 	size_t format_count;
 	struct error *error;
@@ -138,7 +143,8 @@ static void get_system(struct reader *reader, struct header *header, const char 
 		get_section(reader, 8, &text);
 		if (++reader->format_count > MAX_FORMATS)
 			reject(reader, "there are too many event formats");
-		if (!reader->failed && header_add_format(header, system, &text) < 0)
+		if (!reader->failed &&
+		    header_insert_format(header, header->format_count, system, &text) < 0)
 			run_out_of_memory(reader);
 		buffer_clear(&text);
 	}
@@ -162,22 +168,51 @@ static void get_formats(struct reader *reader, struct header *header)
 	}
 }
 
-static void keep_option(struct header *header, struct header_map *map, uint64_t id,
+/* What the options say that can be used only once all of them are known. */
+struct pending {
+	struct buffer tables; /* a uint64_t for each further buffer */
+	struct strlist stats;
+};
+
+static void keep_buffer(struct reader *reader, struct header *header, struct pending *pending,
 			const struct buffer *payload)
 {
+	uint64_t table;
+
+	if (payload->size <= sizeof(table)) {
+		reject(reader, "a buffer has no name");
+		return;
+	}
+
+	table = bytes_load(payload->data, sizeof(table), header->big_endian);
+	buffer_add(&pending->tables, &table, sizeof(table));
+	if (pending->tables.failed ||
+	    strlist_add(&header->buffers, payload->data + sizeof(table)) < 0)
+		run_out_of_memory(reader);
+}
+
+static void keep_option(struct reader *reader, struct header *header, struct pending *pending,
+			uint64_t id, struct buffer *payload)
+{
 	const char *text = buffer_text(payload);
-	uint64_t cpu;
 
 	switch (id) {
+	case HEADER_OPTION_DATE:
+		header->date_us = strtoll(text, NULL, 0);
+		break;
+	case HEADER_OPTION_OFFSET:
+		header->offset_ns = strtoll(text, NULL, 0);
+		break;
 	case HEADER_OPTION_CPUSTAT:
-		if (text_find_number(text, "CPU: ", &cpu) && cpu < header->cpu_count)
-			text_format(header->cpus[cpu].stats, CPUSTAT_SIZE, "%s", text);
+		if (strlist_add(&pending->stats, text) < 0)
+			run_out_of_memory(reader);
 		break;
 	case HEADER_OPTION_BUFFER:
-		map->more_buffers = true;
+		keep_buffer(reader, header, pending, payload);
 		break;
 	case HEADER_OPTION_TRACECLOCK:
 		text_format(header->clocks, sizeof(header->clocks), "%s", text);
+		reader->clock_follows = true;
 		break;
 	case HEADER_OPTION_UNAME:
 		text_format(header->uname, sizeof(header->uname), "%s", text);
@@ -189,55 +224,142 @@ static void keep_option(struct header *header, struct header_map *map, uint64_t 
 		if (payload->size == sizeof(header->trace_id))
 			header->trace_id = bytes_load(text, payload->size, header->big_endian);
 		break;
+	case HEADER_OPTION_TGIDS:
+		buffer_truncate(payload, strlen(text));
+		buffer_move(&header->tgids, payload);
+		break;
 	default:
 		break;
 	}
 }
 
-static void get_options(struct reader *reader, struct header *header, struct header_map *map)
+static void get_options(struct reader *reader, struct header *header, struct pending *pending)
 {
+	size_t count = 0;
 	uint64_t id;
 
 	while ((id = get_number(reader, 2)) != HEADER_OPTION_END) {
 		struct buffer payload = { 0 };
 
 		get_section(reader, 4, &payload);
+		if (++count > MAX_OPTIONS || header->buffers.count >= MAX_BUFFERS)
+			reject(reader, "there are too many options");
 		if (!reader->failed)
-			keep_option(header, map, id, &payload);
+			keep_option(reader, header, pending, id, &payload);
 		buffer_clear(&payload);
+	}
+}
+
+/* Returns a number past the last buffer's for a name that is unknown. */
+static size_t find_buffer(const struct header *header, const char *name)
+{
+	size_t length = strcspn(name, "\n"), i = 0;
+
+	while (i < header->buffers.count && (strncmp(header->buffers.items[i], name, length) != 0 ||
+					     header->buffers.items[i][length]))
+		i++;
+	return i + 1;
+}
+
+static void assign_stats(struct header *header, const struct strlist *stats)
+{
+	size_t buffer = 0;
+	uint64_t cpu;
+
+	for (size_t i = 0; i < stats->count; i++) {
+		const char *text = stats->items[i];
+
+		if (text_starts_with(text, HEADER_BUFFER_STATS))
+			buffer = find_buffer(header, text + strlen(HEADER_BUFFER_STATS));
+		else if (buffer <= header->buffers.count && text_find_number(text, "CPU: ", &cpu) &&
+			 cpu < header->cpu_count)
+			text_format(header->streams[buffer * header->cpu_count + cpu].stats,
+				    CPUSTAT_SIZE, "%s", text);
+	}
+}
+
+static void get_table(struct reader *reader, struct header *header, size_t buffer)
+{
+	for (uint32_t cpu = 0; cpu < header->cpu_count; cpu++) {
+		struct header_stream *stream = &header->streams[buffer * header->cpu_count + cpu];
+
+		stream->entry = reader->position;
+		stream->offset = get_number(reader, 8);
+		stream->size = get_number(reader, 8);
+	}
+}
+
+/* Some writers leave the clock option empty, and give the clock only here. */
+static void get_clock_in_use(struct reader *reader, struct header *header)
+{
+	struct buffer in_use = { 0 };
+
+	get_section(reader, 8, &in_use);
+	if (!strchr(header->clocks, '['))
+		text_format(header->clocks, sizeof(header->clocks), "%s", buffer_text(&in_use));
+	buffer_clear(&in_use);
+}
+
+static void get_further_tables(struct reader *reader, struct header *header, struct header_map *map,
+			       const struct pending *pending)
+{
+	for (size_t i = 0; i < header->buffers.count && !reader->failed; i++) {
+		uint64_t table;
+
+		memcpy(&table, pending->tables.data + i * sizeof(table), sizeof(table));
+		reader->limit = reader->file_size;
+		reader->position = MIN(table, reader->limit);
+		expect_string(reader, HEADER_TAG_FLYRECORD);
+		get_table(reader, header, i + 1);
+
+		/* One that follows the header directly is a part of it. */
+		if (table - map->end < HEADER_TABLE_ENTRY_SIZE && !reader->failed) {
+			if (reader->clock_follows && reader->limit - reader->position > 8)
+				get_clock_in_use(reader, header);
+			map->end = reader->position;
+		}
 	}
 }
 
 static void get_trailer(struct reader *reader, struct header *header, struct header_map *map)
 {
 	uint64_t cpu_count = get_number(reader, 4);
+	struct pending pending = { 0 };
 	char tag[HEADER_TAG_SIZE];
 
 	if (cpu_count == 0 || cpu_count > HEADER_MAX_CPUS)
 		reject(reader, "the CPU count is impossible");
-	else if (header_set_cpu_count(header, (uint32_t)cpu_count) < 0)
-		run_out_of_memory(reader);
 
 	get_string(reader, tag, sizeof(tag));
 	if (strcmp(tag, HEADER_TAG_OPTIONS) == 0) {
-		get_options(reader, header, map);
+		get_options(reader, header, &pending);
 		get_string(reader, tag, sizeof(tag));
 	}
-	if (strcmp(tag, HEADER_TAG_FLYRECORD) != 0)
-		reject(reader, "there is no table of ring-buffer pages");
 
-	map->table = reader->position;
-	for (uint32_t cpu = 0; cpu < header->cpu_count; cpu++) {
-		header->cpus[cpu].offset = get_number(reader, 8);
-		header->cpus[cpu].size = get_number(reader, 8);
-	}
+	header->latency = strcmp(tag, HEADER_TAG_LATENCY) == 0;
+	if (strcmp(tag, HEADER_TAG_OPTIONS) == 0)
+		reject(reader, "there is a second block of options");
+	if (!header->latency && strcmp(tag, HEADER_TAG_FLYRECORD) != 0)
+		reject(reader, "there is neither a CPU table nor a latency trace");
+	if (cpu_count * (1 + header->buffers.count) > HEADER_MAX_STREAMS)
+		reject(reader, "there are too many buffers for so many CPUs");
+	if (!header->latency)
+		has_left(reader, cpu_count * HEADER_TABLE_ENTRY_SIZE);
+	if (!reader->failed && header_set_cpu_count(header, (uint32_t)cpu_count) < 0)
+		run_out_of_memory(reader);
 
-	if (header->clocks[0]) {
-		struct buffer in_use = { 0 };
+	assign_stats(header, &pending.stats);
+	if (!header->latency)
+		get_table(reader, header, 0);
+	if (!header->latency && reader->clock_follows)
+		get_clock_in_use(reader, header);
 
-		get_section(reader, 8, &in_use);
-		buffer_clear(&in_use);
-	}
+	map->end = reader->position;
+	if (!header->latency)
+		get_further_tables(reader, header, map, &pending);
+
+	buffer_clear(&pending.tables);
+	strlist_clear(&pending.stats);
 }
 
 int header_read(int fd, struct header *header, struct header_map *map, struct error *error)
@@ -245,9 +367,9 @@ int header_read(int fd, struct header *header, struct header_map *map, struct er
 	struct reader reader = { .fd = fd, .error = error };
 
 	*map = (struct header_map){ 0 };
-	if (io_size(fd, &reader.limit) < 0)
+	if (io_size(fd, &reader.file_size) < 0)
 		return error_errno(error, "cannot tell the size");
-	reader.limit = MIN(reader.limit, HEADER_MAX_SIZE);
+	reader.limit = MIN(reader.file_size, HEADER_MAX_SIZE);
 
 	get_start(&reader, header);
 	expect_string(&reader, "header_page");
@@ -264,6 +386,5 @@ int header_read(int fd, struct header *header, struct header_map *map, struct er
 	map->trailer = reader.position;
 	get_trailer(&reader, header, map);
 
-	map->end = reader.position;
 	return reader.failed ? -1 : 0;
 }

@@ -4,24 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-int header_add_format(struct header *header, const char *system, struct buffer *text)
+#include "base/text.h"
+
+int header_insert_format(struct header *header, size_t place, const char *system,
+			 struct buffer *text)
 {
-	struct event_format *formats = header->formats;
-	size_t place = header->format_count;
-	char *name;
+	char *name = strdup(system);
+	struct event_format *formats =
+		name ? reallocarray(header->formats, header->format_count + 1, sizeof(*formats)) :
+		       NULL;
 
-	while (place && strcmp(formats[place - 1].system, system) > 0)
-		place--;
-
-	for (size_t i = place; i && strcmp(formats[i - 1].system, system) == 0; i--) {
-		if (buffer_equal(&formats[i - 1].text, text)) {
-			buffer_clear(text);
-			return 0;
-		}
-	}
-
-	name = strdup(system);
-	formats = name ? reallocarray(formats, header->format_count + 1, sizeof(*formats)) : NULL;
 	if (!formats) {
 		free(name);
 		buffer_clear(text);
@@ -37,14 +29,49 @@ int header_add_format(struct header *header, const char *system, struct buffer *
 	return 1;
 }
 
+int header_add_format(struct header *header, const char *system, struct buffer *text)
+{
+	size_t place = header->format_count;
+
+	for (size_t i = 0; i < header->format_count; i++) {
+		if (strcmp(header->formats[i].system, system) != 0)
+			continue;
+
+		if (buffer_equal(&header->formats[i].text, text)) {
+			buffer_clear(text);
+			return 0;
+		}
+		place = i + 1;
+	}
+
+	return header_insert_format(header, place, system, text);
+}
+
 int header_set_cpu_count(struct header *header, uint32_t count)
 {
-	header->cpus = calloc(count, sizeof(*header->cpus));
-	if (!header->cpus)
+	size_t streams = count * (1 + header->buffers.count);
+
+	header->streams = calloc(streams, sizeof(*header->streams));
+	if (!header->streams)
 		return -1;
 
 	header->cpu_count = count;
+	header->stream_count = (uint32_t)streams;
 	return 0;
+}
+
+const char *header_buffer_name(const struct header *header, uint32_t stream)
+{
+	return stream < header->cpu_count ? "" :
+					    header->buffers.items[stream / header->cpu_count - 1];
+}
+
+void header_clock(const struct header *header, char *out, size_t size)
+{
+	const char *start = strchr(header->clocks, '[');
+
+	text_format(out, size, "%.*s", start ? (int)strcspn(start + 1, "]") : 0,
+		    start ? start + 1 : "");
 }
 
 void header_clear(struct header *header)
@@ -55,11 +82,13 @@ void header_clear(struct header *header)
 	}
 
 	free(header->formats);
-	free(header->cpus);
+	free(header->streams);
+	strlist_clear(&header->buffers);
 	buffer_clear(&header->header_page);
 	buffer_clear(&header->header_event);
 	buffer_clear(&header->symbols);
 	buffer_clear(&header->printk);
 	buffer_clear(&header->names);
+	buffer_clear(&header->tgids);
 	*header = (struct header){ 0 };
 }

@@ -4,7 +4,7 @@
  *
  * It is encoded in three parts, because they change at different rates: the front (formats and
  * symbols) is large and almost never changes, the names grow, and the trailer (options and CPU
- * table) changes at every checkpoint.
+ * tables) changes at every checkpoint.
  */
 #ifndef FLYREC_FORMAT_HEADER_H
 #define FLYREC_FORMAT_HEADER_H
@@ -14,26 +14,35 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/strlist.h"
 #include "format/cpustat.h"
 
 #define HEADER_MAX_SIZE (256 * MIB)
 #define HEADER_MAX_CPUS 8192
+#define HEADER_MAX_STREAMS 65536
 #define HEADER_TABLE_ENTRY_SIZE 16
 
 #define HEADER_MAGIC "\x17\x08\x44tracing"
 #define HEADER_TAG_SIZE 10
 #define HEADER_TAG_OPTIONS "options  "
 #define HEADER_TAG_FLYRECORD "flyrecord"
+#define HEADER_TAG_LATENCY "latency  "
 #define HEADER_FTRACE_SYSTEM "ftrace"
+
+/* A CPUSTAT option that says whose the following ones are. */
+#define HEADER_BUFFER_STATS "\nBuffer: "
 
 enum header_option {
 	HEADER_OPTION_END = 0,
+	HEADER_OPTION_DATE = 1,
 	HEADER_OPTION_CPUSTAT = 2,
 	HEADER_OPTION_BUFFER = 3,
 	HEADER_OPTION_TRACECLOCK = 4,
 	HEADER_OPTION_UNAME = 5,
+	HEADER_OPTION_OFFSET = 7,
 	HEADER_OPTION_VERSION = 9,
 	HEADER_OPTION_TRACEID = 11,
+	HEADER_OPTION_TGIDS = 32,
 };
 
 struct event_format {
@@ -41,9 +50,11 @@ struct event_format {
 	struct buffer text;
 };
 
-struct header_cpu {
+/* The pages of one CPU in one buffer. */
+struct header_stream {
 	uint64_t offset;
 	uint64_t size;
+	uint64_t entry; /* where a file that was read has these two */
 	char stats[CPUSTAT_SIZE];
 };
 
@@ -54,7 +65,7 @@ struct header {
 
 	struct buffer header_page;
 	struct buffer header_event;
-	struct event_format *formats; /* sorted by system */
+	struct event_format *formats; /* those of a system follow one another */
 	size_t format_count;
 	struct buffer symbols;
 	struct buffer printk;
@@ -65,31 +76,51 @@ struct header {
 	char uname[320];
 	char version[64];
 	uint64_t trace_id;
+	int64_t date_us; /* these two are added to every timestamp */
+	int64_t offset_ns;
+	struct buffer tgids;
+
+	bool latency;		/* text follows the header, and there are no pages */
+	struct strlist buffers; /* the names of those after the main one */
 	uint32_t cpu_count;
-	struct header_cpu *cpus;
+	uint32_t stream_count; /* the main buffer's CPUs come first, and then each other's */
+	struct header_stream *streams;
 };
 
 /* Where the parts of a header lie in its file. */
 struct header_map {
 	uint64_t names;
 	uint64_t trailer;
-	uint64_t table;
-	uint64_t end;
-	bool more_buffers;
+	uint64_t end; /* other buffers' tables may lie later, among the pages */
 };
 
 /* Takes over @text. Returns 1 if the format is new, 0 if it was known, -1 without memory. */
 int header_add_format(struct header *header, const char *system, struct buffer *text);
 
+/* As header_add_format(), but at @place, and without looking whether it is known. */
+int header_insert_format(struct header *header, size_t place, const char *system,
+			 struct buffer *text);
+
+/* Makes the streams of the buffers that the header names. */
 int header_set_cpu_count(struct header *header, uint32_t count);
+
+/* "" for the main buffer's streams. */
+const char *header_buffer_name(const struct header *header, uint32_t stream);
+
+/* The name of the clock in use, or "". */
+void header_clock(const struct header *header, char *out, size_t size);
+
 void header_clear(struct header *header);
 
 /* The encoders append to @out, which remembers a failed allocation. */
 void header_encode_front(const struct header *header, struct buffer *out);
 void header_encode_names(const struct header *header, struct buffer *out);
 
-/* Returns the CPU table's offset within the trailer. */
-size_t header_encode_trailer(const struct header *header, struct buffer *out);
+/*
+ * For a trailer at @file_offset, which does not change its size. Returns the offset of the first
+ * CPU table within it; the others are a multiple of an entry's size further on.
+ */
+size_t header_encode_trailer(const struct header *header, uint64_t file_offset, struct buffer *out);
 
 /* Trusts nothing in the file. The caller clears @header, after a failure too. */
 int header_read(int fd, struct header *header, struct header_map *map, struct error *error);

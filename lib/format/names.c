@@ -13,10 +13,12 @@
 #define NAME_SIZE 16		     /* the kernel's TASK_COMM_LEN */
 #define BLOCK_LIMIT (PID_LIMIT / NAMES_BLOCK_SLOTS)
 #define PIDS_PER_LEAF 1024U
+#define LONGEST_LINEAGE 1024
 
 struct entry {
 	uint64_t time;
 	uint32_t pid;
+	uint32_t sibling;
 	char name[NAME_SIZE];
 };
 
@@ -116,7 +118,9 @@ static void replace_entry(struct names *names, size_t slot, const struct entry *
 		names->text_size += format_line(update, line);
 		names->blocks[slot / NAMES_BLOCK_SLOTS]->changed = true;
 	}
-	*entry = *update;
+	entry->time = update->time;
+	entry->pid = update->pid;
+	memcpy(entry->name, update->name, sizeof(entry->name));
 }
 
 void names_set(struct names *names, uint32_t pid, const char *name, uint64_t time)
@@ -133,6 +137,55 @@ void names_set(struct names *names, uint32_t pid, const char *name, uint64_t tim
 		replace_entry(names, slot, &update);
 	else
 		names->incomplete = true;
+	pthread_mutex_unlock(&names->lock);
+}
+
+static struct entry *find_entry(const struct names *names, uint32_t pid)
+{
+	const uint32_t *leaf = pid < PID_LIMIT ? names->leaves[pid / PIDS_PER_LEAF] : NULL;
+
+	return leaf && leaf[pid % PIDS_PER_LEAF] ? entry_at(names, leaf[pid % PIDS_PER_LEAF] - 1) :
+						   NULL;
+}
+
+void names_set_sibling(struct names *names, uint32_t pid, uint32_t sibling)
+{
+	struct entry *entry;
+
+	pthread_mutex_lock(&names->lock);
+	entry = find_entry(names, pid);
+	if (entry)
+		entry->sibling = sibling;
+	pthread_mutex_unlock(&names->lock);
+}
+
+/* Reused pids can make a circle of siblings. Each answer is kept, so the way to the next is short.
+ */
+static uint32_t find_process(const struct names *names, struct entry *entry)
+{
+	const struct entry *older = entry;
+
+	for (int steps = 0; older && steps < LONGEST_LINEAGE; steps++) {
+		if (older->sibling == older->pid)
+			return entry->sibling = older->pid;
+		older = find_entry(names, older->sibling);
+	}
+
+	return 0;
+}
+
+void names_encode_tgids(struct names *names, struct buffer *out)
+{
+	pthread_mutex_lock(&names->lock);
+	for (size_t slot = 0; slot < names->count; slot++) {
+		struct entry *entry = entry_at(names, slot);
+		uint32_t process = find_process(names, entry);
+		char line[32];
+
+		text_format(line, sizeof(line), "%" PRIu32 " %" PRIu32 "\n", entry->pid, process);
+		if (process)
+			buffer_add_text(out, line);
+	}
 	pthread_mutex_unlock(&names->lock);
 }
 

@@ -26,6 +26,12 @@ void names_free(struct names *names);
 /* Keeps @name unless the pid has one from a later @time. Time 0 only fills a gap. */
 void names_set(struct names *names, uint32_t pid, const char *name, uint64_t time);
 
+/* For a pid that has a name: an older thread of its process, or itself if it is the first. */
+void names_set_sibling(struct names *names, uint32_t pid, uint32_t sibling);
+
+/* Appends a line of pid and process id for each task whose process is known. */
+void names_encode_tgids(struct names *names, struct buffer *out);
+
 /* Takes in lines of pid, space and name, and skips any other line. */
 void names_parse(struct names *names, const char *text, uint64_t time);
 

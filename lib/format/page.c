@@ -12,13 +12,21 @@
 #include "format/bytes.h"
 
 #define TIMESTAMP_SIZE 8
-#define COMMIT_LENGTH_MASK ((1U << 27) - 1)
-#define WORD_SIZE 4
+#define WORD_SIZE 4U
+#define DELTA_BITS 27
+#define LOW_27_BITS ((1U << DELTA_BITS) - 1)
+#define COMMIT_FOLLOWS_LOSS (1U << 31)
+#define COMMIT_LOSS_IS_COUNTED (1U << 30)
+
+/* An absolute time stamp has no room for these, which go on from the time before. */
+#define TIMESTAMP_TOP_BITS (UINT64_C(0xf8) << 56)
 
 enum record_type {
 	RECORD_LONG_EVENT = 0,
 	RECORD_LARGEST_SHORT_EVENT = 28,
 	RECORD_PADDING = 29,
+	RECORD_TIME_EXTEND = 30,
+	RECORD_TIME_STAMP = 31,
 };
 
 bool page_size_is_valid(uint32_t size)
@@ -29,9 +37,11 @@ bool page_size_is_valid(uint32_t size)
 static uint32_t field_property(const char *header_page, const char *field, const char *property)
 {
 	const char *at = strstr(header_page, field);
+	unsigned long value;
 
 	at = at ? strstr(at, property) : NULL;
-	return at ? (uint32_t)MIN(strtoul(at + strlen(property), NULL, 10), GIB) : 0;
+	value = at ? strtoul(at + strlen(property), NULL, 10) : 0;
+	return (uint32_t)MIN(value, GIB);
 }
 
 bool page_layout_parse(const char *header_page, bool big_endian, struct page_layout *layout)
@@ -46,59 +56,101 @@ bool page_layout_parse(const char *header_page, bool big_endian, struct page_lay
 	       layout->data_offset < layout->size && page_size_is_valid(layout->size);
 }
 
-/* The size of the record at @record, or 0 if it does not fit in the @left bytes that remain. */
-static uint64_t measure_record(const uint8_t *record, uint64_t left, bool big_endian,
-			       bool *is_event)
+int page_layout_of_file(const struct header *header, struct page_layout *layout,
+			struct error *error)
 {
-	uint64_t word, type, delta, size;
+	if (!page_layout_parse(buffer_text(&header->header_page), header->big_endian, layout) ||
+	    layout->data_offset >= header->page_size)
+		return error_set(error, "header_page does not describe a page");
 
-	if (left < WORD_SIZE)
-		return 0;
+	layout->size = header->page_size;
+	return 0;
+}
 
-	word = bytes_load(record, WORD_SIZE, big_endian);
-	type = big_endian ? word >> 27 : word & 0x1f;
-	delta = big_endian ? word & ((1U << 27) - 1) : word >> 5;
-	*is_event = type <= RECORD_LARGEST_SHORT_EVENT;
+static uint64_t load(const struct page_cursor *cursor, uint32_t position, uint32_t width)
+{
+	return bytes_load(cursor->page + position, width, cursor->layout->big_endian);
+}
+
+void page_open(struct page_cursor *cursor, const struct page_layout *layout, const uint8_t *page)
+{
+	uint64_t commit;
+
+	*cursor = (struct page_cursor){ .layout = layout, .page = page };
+	commit = load(cursor, TIMESTAMP_SIZE, layout->commit_size);
+	cursor->timestamp = load(cursor, 0, TIMESTAMP_SIZE);
+	cursor->position = layout->data_offset;
+	cursor->end = layout->data_offset + (uint32_t)(commit & LOW_27_BITS);
+	if (cursor->end > layout->size) {
+		cursor->position = cursor->end = TIMESTAMP_SIZE;
+		cursor->fault = "the page says that it holds more than a page";
+		return;
+	}
+
+	cursor->follows_loss = commit & COMMIT_FOLLOWS_LOSS;
+	if (cursor->follows_loss && (commit & COMMIT_LOSS_IS_COUNTED) &&
+	    layout->size - cursor->end >= layout->commit_size)
+		cursor->lost = load(cursor, cursor->end, layout->commit_size);
+}
+
+/* Returns the size of the record, or 0 if it does not fit. */
+static uint64_t take_record(struct page_cursor *cursor)
+{
+	uint32_t left = cursor->end - cursor->position;
+	uint64_t word = left < WORD_SIZE ? 0 : load(cursor, cursor->position, WORD_SIZE);
+	uint64_t type = cursor->layout->big_endian ? word >> DELTA_BITS : word & 0x1f;
+	uint64_t delta = cursor->layout->big_endian ? word & LOW_27_BITS : word >> 5;
+	uint64_t second, size = 2 * WORD_SIZE;
 
 	if (type == RECORD_PADDING && delta == 0)
 		return left;
-	if (left < 2 * WORD_SIZE)
+	if (left < size)
 		return 0;
 
-	if (type == RECORD_LONG_EVENT || type == RECORD_PADDING)
-		size = WORD_SIZE + bytes_load(record + WORD_SIZE, WORD_SIZE, big_endian);
-	else if (*is_event)
-		size = WORD_SIZE + type * WORD_SIZE;
-	else
-		size = 2 * WORD_SIZE;
+	second = load(cursor, cursor->position + WORD_SIZE, WORD_SIZE);
+	if (type == RECORD_TIME_STAMP)
+		cursor->timestamp &= TIMESTAMP_TOP_BITS;
+	cursor->timestamp += delta + (type >= RECORD_TIME_EXTEND ? second << DELTA_BITS : 0);
 
-	return size >= 2 * WORD_SIZE && size <= left ? size : 0;
+	if (type == RECORD_LONG_EVENT || type == RECORD_PADDING)
+		size = WORD_SIZE + round_up(second, WORD_SIZE);
+	else if (type <= RECORD_LARGEST_SHORT_EVENT)
+		size = WORD_SIZE + type * WORD_SIZE;
+	if (size < 2 * WORD_SIZE || size > left)
+		return 0;
+
+	if (type <= RECORD_LARGEST_SHORT_EVENT) {
+		uint32_t head = type == RECORD_LONG_EVENT ? 2 * WORD_SIZE : WORD_SIZE;
+
+		cursor->event = cursor->page + cursor->position + head;
+		cursor->event_size = (uint32_t)size - head;
+	}
+	return size;
+}
+
+bool page_next_event(struct page_cursor *cursor)
+{
+	for (cursor->event = NULL; !cursor->event && cursor->position < cursor->end;) {
+		uint64_t size = take_record(cursor);
+
+		if (!size) {
+			cursor->fault = "a record's length does not fit the page's data";
+			cursor->end = cursor->position;
+		}
+		cursor->position += (uint32_t)size;
+	}
+
+	return cursor->event != NULL;
 }
 
 bool page_summarize(const struct page_layout *layout, const uint8_t *page,
 		    struct page_summary *summary)
 {
-	uint64_t left = bytes_load(page + TIMESTAMP_SIZE, layout->commit_size, layout->big_endian) &
-			COMMIT_LENGTH_MASK;
-	const uint8_t *record = page + layout->data_offset;
+	struct page_cursor cursor;
 
-	summary->timestamp = bytes_load(page, TIMESTAMP_SIZE, layout->big_endian);
-	summary->used = (uint32_t)left;
-	summary->events = 0;
-	if (left == 0 || left > layout->size - layout->data_offset)
-		return false;
-
-	while (left) {
-		bool is_event = false;
-		uint64_t size = measure_record(record, left, layout->big_endian, &is_event);
-
-		if (!size)
-			return false;
-
-		summary->events += is_event;
-		record += size;
-		left -= size;
-	}
-
-	return true;
+	page_open(&cursor, layout, page);
+	*summary = (struct page_summary){ cursor.timestamp, cursor.end - cursor.position, 0 };
+	while (page_next_event(&cursor))
+		summary->events++;
+	return summary->used && !cursor.fault;
 }

@@ -6,11 +6,30 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/error.h"
+#include "format/header.h"
+
 struct page_layout {
 	bool big_endian;
 	uint32_t commit_size; /* the kernel's long */
 	uint32_t data_offset;
 	uint32_t size;
+};
+
+/* Walks the events of one page. */
+struct page_cursor {
+	const struct page_layout *layout;
+	const uint8_t *page;
+	uint32_t position; /* of the next record, or of the fault */
+	uint32_t end;
+	const char *fault; /* why the walk ended early, or NULL */
+
+	bool follows_loss;
+	uint64_t lost; /* before this page, if the kernel had room to say how many */
+
+	uint64_t timestamp; /* the page's, and then each event's */
+	const uint8_t *event;
+	uint32_t event_size;
 };
 
 struct page_summary {
@@ -23,6 +42,15 @@ bool page_size_is_valid(uint32_t size);
 
 /* Reads the layout from the text of header_page. */
 bool page_layout_parse(const char *header_page, bool big_endian, struct page_layout *layout);
+
+/* The layout of the pages of a file that was read. */
+int page_layout_of_file(const struct header *header, struct page_layout *layout,
+			struct error *error);
+
+void page_open(struct page_cursor *cursor, const struct page_layout *layout, const uint8_t *page);
+
+/* Returns false at the end of the page, or at a fault. */
+bool page_next_event(struct page_cursor *cursor);
 
 /* Counts a page's events. Returns false for a page that is blank or malformed. */
 bool page_summarize(const struct page_layout *layout, const uint8_t *page,

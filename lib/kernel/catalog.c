@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "base/text.h"
+#include "kernel/probes.h"
 
 static const struct source {
 	const char *kind;
@@ -15,6 +17,11 @@ static const struct source {
 	{ "clocks", "trace_clock", " []\n" },	{ "functions", "available_filter_functions", "\n" },
 	{ "options", "options", NULL },
 };
+
+static bool is_sessions_probe(const char *event, UNUSED const void *context)
+{
+	return text_starts_with(event, PROBE_GROUP_PREFIX);
+}
 
 static int read_source(const struct tracing *tracing, const struct source *source,
 		       struct strlist *out, struct error *error)
@@ -34,6 +41,8 @@ static int read_source(const struct tracing *tracing, const struct source *sourc
 			  source->file);
 	if (result == 0 && strlist_add_split(out, buffer_text(&text), source->separators) < 0)
 		result = error_no_memory(error);
+	if (source == &sources[0])
+		strlist_remove_if(out, is_sessions_probe, NULL);
 
 	buffer_clear(&text);
 	return result;
@@ -59,7 +68,8 @@ int catalog_list(const struct tracing *tracing, const char *kind, struct strlist
 
 int catalog_load(struct catalog *catalog, const struct tracing *tracing, struct error *error)
 {
-	if (catalog_list(tracing, "events", &catalog->events, error) < 0)
+	if (catalog_list(tracing, "events", &catalog->events, error) < 0 ||
+	    catalog_list(tracing, "tracers", &catalog->tracers, error) < 0)
 		return -1;
 	return catalog_list(tracing, "clocks", &catalog->clocks, error);
 }
@@ -67,16 +77,18 @@ int catalog_load(struct catalog *catalog, const struct tracing *tracing, struct 
 void catalog_clear(struct catalog *catalog)
 {
 	strlist_clear(&catalog->events);
+	strlist_clear(&catalog->tracers);
 	strlist_clear(&catalog->clocks);
 }
 
-int catalog_check_clock(const struct catalog *catalog, const char *clock, struct error *error)
+int catalog_check(const char *what, const struct strlist *offered, const char *name,
+		  struct error *error)
 {
-	if (strlist_contains(&catalog->clocks, clock))
+	if (strlist_contains(offered, name))
 		return 0;
 
-	error_usage(error, "no such clock '%s'; this kernel has", clock);
-	for (size_t i = 0; i < catalog->clocks.count; i++)
-		error_append(error, "%s %s", i ? "," : "", catalog->clocks.items[i]);
+	error_usage(error, "no such %s '%s'; this kernel has", what, name);
+	for (size_t i = 0; i < offered->count; i++)
+		error_append(error, "%s %s", i ? "," : "", offered->items[i]);
 	return -1;
 }

@@ -14,13 +14,15 @@ int catalog_list(const struct tracing *tracing, const char *kind, struct strlist
 /* The part of the catalog that a session's settings are checked against. */
 struct catalog {
 	struct strlist events;
+	struct strlist tracers;
 	struct strlist clocks;
 };
 
 int catalog_load(struct catalog *catalog, const struct tracing *tracing, struct error *error);
 void catalog_clear(struct catalog *catalog);
 
-/* Adds a line to @error if the kernel has no such clock. */
-int catalog_check_clock(const struct catalog *catalog, const char *clock, struct error *error);
+/* Adds a line to @error, with the choices, if @name is not @offered. @what is "clock" or so. */
+int catalog_check(const char *what, const struct strlist *offered, const char *name,
+		  struct error *error);
 
 #endif

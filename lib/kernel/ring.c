@@ -20,19 +20,21 @@ static int open_cpu_file(const struct instance *instance, uint32_t cpu, const ch
 
 int rings_open(struct rings *rings, const struct instance *instance, struct error *error)
 {
+	struct ring *all;
 	uint32_t count;
 
 	if (instance_count_cpus(instance, &count, error) < 0)
 		return -1;
 
-	rings->cpus = calloc(count, sizeof(*rings->cpus));
-	if (!rings->cpus)
+	all = reallocarray(rings->all, rings->count + count, sizeof(*all));
+	if (!all)
 		return error_no_memory(error);
 
+	rings->all = all;
 	for (uint32_t cpu = 0; cpu < count; cpu++) {
-		struct ring *ring = &rings->cpus[rings->count++];
+		struct ring *ring = &all[rings->count++];
 
-		ring->data_fd = open_cpu_file(instance, cpu, "trace_pipe_raw");
+		*ring = (struct ring){ .data_fd = open_cpu_file(instance, cpu, "trace_pipe_raw") };
 		ring->stats_fd = ring->data_fd < 0 ? -1 : open_cpu_file(instance, cpu, "stats");
 		if (ring->stats_fd < 0 && (ring->data_fd >= 0 || errno != ENOENT))
 			return error_errno(error, "cannot open the buffer of CPU %" PRIu32, cpu);
@@ -43,12 +45,12 @@ int rings_open(struct rings *rings, const struct instance *instance, struct erro
 
 void rings_close(struct rings *rings)
 {
-	for (uint32_t cpu = 0; cpu < rings->count; cpu++) {
-		io_close(&rings->cpus[cpu].data_fd);
-		io_close(&rings->cpus[cpu].stats_fd);
+	for (uint32_t i = 0; i < rings->count; i++) {
+		io_close(&rings->all[i].data_fd);
+		io_close(&rings->all[i].stats_fd);
 	}
 
-	free(rings->cpus);
+	free(rings->all);
 	*rings = (struct rings){ 0 };
 }
 

@@ -13,10 +13,15 @@
 struct ring {
 	int data_fd;  /* readable when the ring is filling; in error while the CPU has no ring */
 	int stats_fd; /* both are -1 for a number that no CPU can have */
+
+	/* For its user to fill in. A shared one may have been read before, and is never turned off.
+	 */
+	uint64_t size;
+	bool shared;
 };
 
 struct rings {
-	struct ring *cpus;
+	struct ring *all;
 	uint32_t count;
 };
 
@@ -28,7 +33,10 @@ struct ring_stats {
 	char text[512];
 };
 
-/* The caller closes @rings, after a failure too. Open rings keep their instance from removal. */
+/*
+ * Adds one for each CPU. The caller closes @rings, after a failure too. Open rings keep their
+ * instance from being removed, and its tracer from being changed.
+ */
 int rings_open(struct rings *rings, const struct instance *instance, struct error *error);
 void rings_close(struct rings *rings);
 

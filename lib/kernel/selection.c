@@ -65,27 +65,38 @@ static void suggest(const struct strlist *available, const struct event_name *pa
 		error_append(error, " (`flyrec list events` shows what this kernel has)");
 }
 
-int selection_add(const struct strlist *available, const char *pattern, struct strlist *chosen,
-		  struct error *error)
+static bool means(const struct event_name *pattern, const char *available)
 {
-	struct event_name wanted, event;
-	size_t before = chosen->count;
+	struct event_name event;
+
+	return split(available, &event) && event.name && matches(pattern, &event);
+}
+
+int selection_check(const struct strlist *available, const char *pattern, struct error *error)
+{
+	struct event_name wanted;
 
 	if (!split(pattern, &wanted))
 		return error_usage(error, "cannot enable %.40s...: the name is too long", pattern);
 
-	for (size_t i = 0; i < available->count; i++) {
-		if (split(available->items[i], &event) && event.name && matches(&wanted, &event) &&
+	for (size_t i = 0; i < available->count; i++)
+		if (means(&wanted, available->items[i]))
+			return 0;
+
+	error_usage(error, "cannot enable %s: no such event", pattern);
+	suggest(available, &wanted, error);
+	return -1;
+}
+
+int selection_add(const struct strlist *available, const char *pattern, struct strlist *chosen)
+{
+	struct event_name wanted;
+	bool fits = split(pattern, &wanted);
+
+	for (size_t i = 0; i < available->count && fits; i++)
+		if (means(&wanted, available->items[i]) &&
 		    strlist_add(chosen, available->items[i]) < 0)
-			return error_no_memory(error);
-	}
+			return -1;
 
-	if (chosen->count == before) {
-		error_usage(error, "cannot enable %s: no such event", pattern);
-		suggest(available, &wanted, error);
-		return -1;
-	}
-
-	strlist_sort_unique(chosen);
 	return 0;
 }

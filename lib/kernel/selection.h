@@ -8,10 +8,12 @@
 
 /*
  * Adds to @chosen each system:name of @available that @pattern means. A pattern is "all", a system,
- * an event's name, or both joined by ':' or '/', and each part may be a glob. One that means
- * nothing adds a line to @error, with a suggestion.
+ * an event's name, or both joined by ':' or '/', and each part may be a glob. Returns -1 without
+ * memory.
  */
-int selection_add(const struct strlist *available, const char *pattern, struct strlist *chosen,
-		  struct error *error);
+int selection_add(const struct strlist *available, const char *pattern, struct strlist *chosen);
+
+/* If @pattern means nothing, this adds a line to @error, with a suggestion. */
+int selection_check(const struct strlist *available, const char *pattern, struct error *error);
 
 #endif

@@ -11,8 +11,7 @@
 
 #define INITIAL_PID_NAMESPACE_INODE 0xeffffffcU
 
-/* Events carry the initial namespace's pids, which mean other tasks in any other /proc. */
-static bool in_initial_pid_namespace(void)
+bool tasks_pids_are_the_kernels(void)
 {
 	struct stat status;
 
@@ -45,8 +44,12 @@ static void scan_process(const char *pid, tasks_found_fn *found, void *context, 
 		if (io_read_file(AT_FDCWD, path, &name, KIB) == 0 && name.size) {
 			buffer_truncate(&name, name.size - 1);
 			drop_current_work(name.data);
-			found(context, (uint32_t)strtoul(threads.items[i], NULL, 10), name.data,
-			      time);
+			found(context, &(struct task_sighting){
+					       .pid = (uint32_t)strtoul(threads.items[i], NULL, 10),
+					       .name = name.data,
+					       .time = time,
+					       .sibling = (uint32_t)strtoul(pid, NULL, 10),
+				       });
 		}
 		buffer_clear(&name);
 	}
@@ -58,7 +61,7 @@ void tasks_scan_proc(tasks_found_fn *found, void *context, uint64_t time)
 {
 	struct strlist entries = { 0 };
 
-	if (in_initial_pid_namespace())
+	if (tasks_pids_are_the_kernels())
 		io_list_directory(AT_FDCWD, "/proc", &entries);
 
 	for (size_t i = 0; i < entries.count; i++)

@@ -4,10 +4,13 @@
 #include <event-parse.h>
 #include <kbuffer.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "kernel/controls.h"
+#include "kernel/events.h"
 
 #define RING_SIZE (256 * KIB)
 #define PAGES_PER_VISIT (RING_SIZE / (4 * KIB) + 2)
@@ -26,6 +29,8 @@ struct decoder {
 	int id;
 	struct tep_format_field *pid;
 	struct tep_format_field *name;
+	struct tep_format_field *actor;
+	struct tep_format_field *clone_flags; /* only a birth has them */
 };
 
 struct tasks {
@@ -58,10 +63,11 @@ int tasks_prepare(struct instance *instance, struct error *error)
 	}
 
 	/* A task may be born on one CPU and renamed on another, so their clocks must agree. */
-	if (result < 0 || instance_set_buffer_size(instance, RING_SIZE, error) < 0 ||
-	    instance_set_clock(instance, "mono", error) < 0 ||
-	    instance_enable_events(instance, &events, error) < 0 ||
-	    instance_set_tracing(instance, true, error) < 0)
+	if (result < 0 || controls_reset(instance, error) < 0 ||
+	    controls_set_buffer_size(instance, RING_SIZE, error) < 0 ||
+	    control_set(instance, "trace_clock", "mono", error) < 0 ||
+	    events_enable(instance, &events, error) < 0 ||
+	    controls_set_tracing(instance, true, error) < 0)
 		result = -1;
 
 	strlist_clear(&events);
@@ -86,11 +92,13 @@ static int load_decoder(struct tasks *tasks, const struct instance *instance, si
 
 	if (event) {
 		decoder->id = event->id;
+		decoder->actor = tep_find_common_field(event, "common_pid");
+		decoder->clone_flags = tep_find_field(event, "clone_flags");
 		decoder->name = tep_find_field(event, kind->name_field);
 		/* Some kernels' task_rename has no pid; nearly every task renames itself. */
 		decoder->pid = tep_find_field(event, "pid");
 		if (!decoder->pid)
-			decoder->pid = tep_find_common_field(event, "common_pid");
+			decoder->pid = decoder->actor;
 	}
 
 	if (result == 0 && (!decoder->name || !decoder->pid))
@@ -178,7 +186,8 @@ const struct rings *tasks_rings(const struct tasks *tasks)
 static void report_event(struct tasks *tasks, const struct decoder *decoder, const char *event,
 			 uint64_t time)
 {
-	unsigned long long pid, place = (unsigned long long)decoder->name->offset;
+	unsigned long long pid, flags, sibling = 0;
+	unsigned long long place = (unsigned long long)decoder->name->offset;
 	char name[16];
 
 	/* A string of varying length is a word whose low half says where the text is. */
@@ -186,8 +195,14 @@ static void report_event(struct tasks *tasks, const struct decoder *decoder, con
 		place = tep_read_number(tasks->tep, event + place, 4) & 0xffff;
 
 	text_format(name, sizeof(name), "%.15s", event + place);
-	if (tep_read_number_field(decoder->pid, event, &pid) == 0)
-		tasks->found(tasks->context, (uint32_t)pid, name, time);
+	if (tep_read_number_field(decoder->pid, event, &pid) < 0)
+		return;
+
+	if (tep_read_number_field(decoder->clone_flags, event, &flags) == 0)
+		tep_read_number_field(flags & CLONE_THREAD ? decoder->actor : decoder->pid, event,
+				      &sibling);
+	tasks->found(tasks->context,
+		     &(struct task_sighting){ (uint32_t)pid, name, time, (uint32_t)sibling });
 }
 
 static void decode_page(struct tasks *tasks)
@@ -213,7 +228,7 @@ void tasks_collect(struct tasks *tasks)
 	for (uint32_t cpu = 0; cpu < tasks->rings.count; cpu++) {
 		for (size_t pages = 0; pages < PAGES_PER_VISIT; pages++) {
 			ssize_t got =
-				ring_read(&tasks->rings.cpus[cpu], tasks->page, tasks->page_size);
+				ring_read(&tasks->rings.all[cpu], tasks->page, tasks->page_size);
 
 			tasks->read_failed |= got < 0;
 			if (got <= 0)
@@ -234,6 +249,6 @@ bool tasks_missed_some(struct tasks *tasks)
 	pthread_mutex_unlock(&tasks->lock);
 
 	for (uint32_t cpu = 0; cpu < tasks->rings.count && !missed; cpu++)
-		missed = ring_get_stats(&tasks->rings.cpus[cpu], &stats) < 0 || stats.lost;
+		missed = ring_get_stats(&tasks->rings.all[cpu], &stats) < 0 || stats.lost;
 	return missed;
 }

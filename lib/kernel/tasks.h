@@ -13,8 +13,14 @@
 #include "kernel/instance.h"
 #include "kernel/ring.h"
 
-/* Of two names for one pid, that with the later @time is right. */
-typedef void tasks_found_fn(void *context, uint32_t pid, const char *name, uint64_t time);
+struct task_sighting {
+	uint32_t pid;
+	const char *name;
+	uint64_t time;	  /* of two names for one pid, the later is right */
+	uint32_t sibling; /* an older thread of its process, itself if it is the first, or 0 */
+};
+
+typedef void tasks_found_fn(void *context, const struct task_sighting *task);
 
 struct tasks;
 
@@ -32,6 +38,9 @@ const struct rings *tasks_rings(const struct tasks *tasks);
 void tasks_collect(struct tasks *tasks);
 
 bool tasks_missed_some(struct tasks *tasks);
+
+/* Events carry the initial namespace's pids, which mean other tasks in any other. */
+bool tasks_pids_are_the_kernels(void);
 
 /* Reports the tasks that live now, with @time. Inside a PID namespace it reports none. */
 void tasks_scan_proc(tasks_found_fn *found, void *context, uint64_t time);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/mount.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -62,6 +63,42 @@ int tracing_open(struct tracing *tracing, const char *directory, struct error *e
 	return error_set(error,
 			 "tracefs is not mounted at %s; as root, run `mount -t tracefs nodev %s`",
 			 place, place);
+}
+
+bool tracing_has(const struct tracing *tracing, const char *file)
+{
+	return faccessat(tracing->fd, file, F_OK, 0) == 0;
+}
+
+int tracing_write(const struct tracing *tracing, const char *file, const char *text, bool append)
+{
+	int fd = openat(tracing->fd, file, O_WRONLY | O_CLOEXEC | (append ? O_APPEND : O_TRUNC));
+	int result = fd < 0 ? -1 : io_write(fd, text, strlen(text));
+
+	io_close(&fd);
+	return result;
+}
+
+int tracing_add_explanation(const struct tracing *tracing, const char *directory,
+			    const char *subject, struct error *error)
+{
+	struct buffer log = { 0 };
+	const char *entry = NULL;
+	char path[PATH_MAX];
+
+	/* An entry is a time in brackets and a cause, the command, and a mark under the fault. */
+	text_format(path, sizeof(path), "%serror_log", directory);
+	io_read_file(tracing->fd, path, &log, MIB);
+	for (struct line line = { 0 }; text_next_line(buffer_text(&log), &line);)
+		if (line.start[0] == '[')
+			entry = line.start + strcspn(line.start, "]");
+
+	/* The log leaves out the trigger's kind, as in "hist:". */
+	if (entry && strstr(entry, strchr(subject, ':') ? strchr(subject, ':') + 1 : subject))
+		error_add_lines(error, "  ", entry + strspn(entry, "] "));
+
+	buffer_clear(&log);
+	return -1;
 }
 
 void tracing_close(struct tracing *tracing)

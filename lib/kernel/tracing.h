@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The top directory of tracefs. Nothing here changes the top-level buffer or its settings. */
+/* The top directory of tracefs, and its files by their paths from there. */
 #ifndef FLYREC_KERNEL_TRACING_H
 #define FLYREC_KERNEL_TRACING_H
 
@@ -26,6 +26,18 @@ void tracing_close(struct tracing *tracing);
 
 int tracing_read(const struct tracing *tracing, const char *file, struct buffer *out,
 		 struct error *error);
+
+bool tracing_has(const struct tracing *tracing, const char *file);
+
+/*
+ * Returns -1 with errno set. Without @append, a file that holds a list loses all that it had,
+ * whoever put it there.
+ */
+int tracing_write(const struct tracing *tracing, const char *file, const char *text, bool append);
+
+/* Adds the latest entry of the error log in @directory, if it mentions @subject. Returns -1. */
+int tracing_add_explanation(const struct tracing *tracing, const char *directory,
+			    const char *subject, struct error *error);
 
 /* Adds the fix to a "permission denied" from tracefs. Returns -1. */
 int tracing_explain_refusal(struct error *error);

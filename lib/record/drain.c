@@ -26,7 +26,7 @@ struct lane {
 struct drain {
 	struct drain_setup setup;
 	pthread_t thread;
-	uint32_t cpu_count;
+	uint32_t lane_count;
 	struct lane *lanes;
 	struct pollfd *polled; /* each CPU's ring, and then the request to stop */
 	int stop_fd;
@@ -48,23 +48,23 @@ void drain_report_erasure(struct progress *progress)
 		      "recorded event's module is unloaded; what it held is not counted");
 }
 
-static void fail(struct drain *drain, uint32_t cpu)
+static void fail(struct drain *drain)
 {
 	struct error error;
 
-	error_errno(&error, "cannot read the buffer of CPU %" PRIu32, cpu);
+	error_errno(&error, "cannot read the kernel's buffer");
 	progress_fail(drain->setup.progress, &error);
 	drain->failed = true;
 }
 
-static void sample_cpu(struct drain *drain, uint32_t cpu)
+static void sample_cpu(struct drain *drain, uint32_t index)
 {
-	const struct ring *ring = &drain->setup.rings->cpus[cpu];
-	struct lane *lane = &drain->lanes[cpu];
+	const struct ring *ring = &drain->setup.rings->all[index];
+	struct lane *lane = &drain->lanes[index];
 	struct ring_stats stats;
 
 	if (ring_get_stats(ring, &stats) < 0) {
-		fail(drain, cpu);
+		fail(drain);
 		progress_lose_count(drain->setup.progress);
 		return;
 	}
@@ -76,13 +76,13 @@ static void sample_cpu(struct drain *drain, uint32_t cpu)
 
 	lane->tally.read += stats.read - lane->latest.read;
 	lane->tally.lost += stats.lost - lane->latest.lost;
-	lane->tally.waiting = stats.waiting;
+	lane->tally.waiting = ring->shared ? 0 : stats.waiting;
 	text_format(lane->tally.text, sizeof(lane->tally.text), "%s", stats.text);
 	lane->latest = stats;
 
 	/* A CPU that had no ring has come online. */
-	if (stats.waiting)
-		drain->polled[cpu].fd = ring->data_fd;
+	if (stats.waiting && !drain->setup.poll_interval_us)
+		drain->polled[index].fd = ring->data_fd;
 }
 
 static void sample(struct drain *drain)
@@ -90,21 +90,23 @@ static void sample(struct drain *drain)
 	uint64_t now = monotonic_ms();
 	struct report *report;
 
-	for (uint32_t cpu = 0; cpu < drain->cpu_count; cpu++)
-		sample_cpu(drain, cpu);
+	for (uint32_t index = 0; index < drain->lane_count; index++)
+		sample_cpu(drain, index);
 	drain->next_sample = now + SAMPLE_INTERVAL_MS;
 
 	report = progress_hold(drain->setup.progress);
-	for (uint32_t cpu = 0; cpu < drain->cpu_count; cpu++) {
-		const struct lane *lane = &drain->lanes[cpu];
-		uint64_t fill = 100 * lane->latest.waiting_bytes / drain->setup.buffer_size;
+	memset(report->cpus, 0, report->cpu_count * sizeof(*report->cpus));
+	for (uint32_t index = 0; index < drain->lane_count; index++) {
+		const struct lane *lane = &drain->lanes[index];
+		struct report_cpu *cpu = &report->cpus[index % report->cpu_count];
+		uint64_t fill =
+			100 * lane->latest.waiting_bytes / drain->setup.rings->all[index].size;
 
-		report->cpus[cpu] = (struct report_cpu){
-			.bytes = lane->bytes,
-			.events = lane->tally.read,
-			.lost = lane->tally.lost,
-			.fill_percent = lane->tally.waiting ? (uint32_t)MIN(fill, 100) : 0,
-		};
+		cpu->bytes += lane->bytes;
+		cpu->events += lane->tally.read;
+		cpu->lost += lane->tally.lost;
+		if (lane->latest.waiting)
+			cpu->fill_percent = MAX(cpu->fill_percent, (uint32_t)MIN(fill, 100));
 	}
 
 	if (now >= drain->window_start + RATE_WINDOW_MS) {
@@ -136,15 +138,15 @@ static struct batch *batch_with_room(struct drain *drain)
 	return drain->batch;
 }
 
-static void note_pages(struct drain *drain, uint32_t cpu, size_t size)
+static void note_pages(struct drain *drain, uint32_t index, size_t size)
 {
-	batch_add_run(drain->batch, cpu, size);
-	drain->lanes[cpu].bytes += size;
+	batch_add_run(drain->batch, index, size);
+	drain->lanes[index].bytes += size;
 	drain->window_bytes += size;
 }
 
 /* Takes the oldest page, whole or not. Returns the bytes of events in it. */
-static size_t copy_page(struct drain *drain, uint32_t cpu)
+static size_t copy_page(struct drain *drain, uint32_t index)
 {
 	const struct page_layout *layout = &drain->setup.layout;
 	struct batch *batch = batch_with_room(drain);
@@ -154,59 +156,59 @@ static size_t copy_page(struct drain *drain, uint32_t cpu)
 	if (drain->failed)
 		return 0;
 
-	got = ring_read(&drain->setup.rings->cpus[cpu], drain->page, layout->size);
+	got = ring_read(&drain->setup.rings->all[index], drain->page, layout->size);
 	if (got == 0)
 		return 0;
 	if (got > 0)
 		memset(drain->page + got, 0, layout->size - (size_t)got);
 
 	if (got < 0 || io_write(batch->write_fd, drain->page, layout->size) < 0) {
-		fail(drain, cpu);
+		fail(drain);
 		return 0;
 	}
 
-	note_pages(drain, cpu, layout->size);
+	note_pages(drain, index, layout->size);
 	return page_summarize(layout, drain->page, &summary) ? summary.used : 0;
 }
 
 /* Returns whether the ring may have more. */
-static bool move_some_pages(struct drain *drain, uint32_t cpu)
+static bool move_some_pages(struct drain *drain, uint32_t index)
 {
 	struct batch *batch = batch_with_room(drain);
 	ssize_t moved;
 	size_t room;
 
 	if (drain->splice_refused)
-		return copy_page(drain, cpu) > drain->setup.layout.size / 2;
+		return copy_page(drain, index) > drain->setup.layout.size / 2;
 
 	/* Older kernels throw away the pages that they take and cannot fit in the pipe. */
 	room = (size_t)round_down(batch->capacity - batch->size, drain->setup.layout.size);
-	moved = ring_splice(&drain->setup.rings->cpus[cpu], batch->write_fd, room);
+	moved = ring_splice(&drain->setup.rings->all[index], batch->write_fd, room);
 	if (moved > 0)
-		note_pages(drain, cpu, (size_t)moved);
+		note_pages(drain, index, (size_t)moved);
 
 	drain->splice_refused = moved < 0;
 	return moved < 0 || (size_t)moved == room;
 }
 
 /* Stops after a ringful, so that one busy CPU cannot starve the others. */
-static bool move_full_pages(struct drain *drain, uint32_t cpu)
+static bool move_full_pages(struct drain *drain, uint32_t index)
 {
-	const struct lane *lane = &drain->lanes[cpu];
+	const struct lane *lane = &drain->lanes[index];
 	uint64_t before = lane->bytes;
 
-	while (!drain->failed && move_some_pages(drain, cpu) &&
-	       lane->bytes - before <= drain->setup.buffer_size)
+	while (!drain->failed && move_some_pages(drain, index) &&
+	       lane->bytes - before <= drain->setup.rings->all[index].size)
 		continue;
 	return lane->bytes > before;
 }
 
 /* Some kernels splice nothing after a partly read page until its rest has been read too. */
-static void move_everything(struct drain *drain, uint32_t cpu)
+static void move_everything(struct drain *drain, uint32_t index)
 {
-	move_full_pages(drain, cpu);
-	if (copy_page(drain, cpu) && move_full_pages(drain, cpu))
-		copy_page(drain, cpu);
+	move_full_pages(drain, index);
+	if (copy_page(drain, index) && move_full_pages(drain, index))
+		copy_page(drain, index);
 }
 
 /* Returns whether events are waiting still. */
@@ -214,14 +216,14 @@ static bool sweep(struct drain *drain)
 {
 	bool waiting = false;
 
-	for (uint32_t cpu = 0; cpu < drain->cpu_count; cpu++)
-		move_everything(drain, cpu);
+	for (uint32_t index = 0; index < drain->lane_count; index++)
+		move_everything(drain, index);
 
 	/* With room in hand now, nothing can come between the sample and the checkpoint. */
 	batch_with_room(drain);
 	sample(drain);
-	for (uint32_t cpu = 0; cpu < drain->cpu_count; cpu++)
-		waiting |= drain->lanes[cpu].tally.waiting > 0;
+	for (uint32_t index = 0; index < drain->lane_count; index++)
+		waiting |= drain->lanes[index].tally.waiting > 0;
 	return waiting;
 }
 
@@ -230,8 +232,8 @@ static void send_checkpoint(struct drain *drain, uint64_t time, bool last)
 	if (drain->setup.tasks)
 		tasks_collect(drain->setup.tasks);
 
-	for (uint32_t cpu = 0; cpu < drain->cpu_count; cpu++)
-		drain->checkpoint.tallies[cpu] = drain->lanes[cpu].tally;
+	for (uint32_t index = 0; index < drain->lane_count; index++)
+		drain->checkpoint.tallies[index] = drain->lanes[index].tally;
 	drain->checkpoint.time = time;
 	drain->checkpoint.last = last;
 	drain->checkpoint.pages_dropped = drain->failed;
@@ -243,13 +245,15 @@ static void serve_ready_rings(struct drain *drain)
 {
 	bool restless = false;
 
-	for (uint32_t cpu = 0; cpu < drain->cpu_count; cpu++) {
-		struct pollfd *polled = &drain->polled[cpu];
+	for (uint32_t index = 0; index < drain->lane_count; index++) {
+		struct pollfd *polled = &drain->polled[index];
 
-		if (polled->revents & POLLERR) {
+		if (drain->setup.poll_interval_us) {
+			move_full_pages(drain, index);
+		} else if (polled->revents & POLLERR) {
 			polled->fd = -1;
-		} else if (polled->revents && !move_full_pages(drain, cpu)) {
-			copy_page(drain, cpu);
+		} else if (polled->revents && !move_full_pages(drain, index)) {
+			copy_page(drain, index);
 			restless = true;
 		}
 	}
@@ -263,9 +267,23 @@ static void serve_ready_rings(struct drain *drain)
 		sleep_ms(REST_MS);
 }
 
+/* A reader that waits on a ring makes its CPU raise an interrupt, so when polling none does. */
+static int wait_for_rings(struct drain *drain, uint64_t deadline)
+{
+	uint64_t wait_us = (uint64_t)timeout_until(deadline) * 1000;
+	struct timespec timeout;
+
+	if (drain->setup.poll_interval_us)
+		wait_us = MIN(wait_us, drain->setup.poll_interval_us);
+
+	timeout =
+		(struct timespec){ (time_t)(wait_us / 1000000), (long)(wait_us % 1000000) * 1000 };
+	return ppoll(drain->polled, drain->lane_count + 1, &timeout, NULL);
+}
+
 static void stream_until_stopped(struct drain *drain)
 {
-	const struct pollfd *stop = &drain->polled[drain->cpu_count];
+	const struct pollfd *stop = &drain->polled[drain->lane_count];
 	uint64_t next_checkpoint = monotonic_ms() + drain->setup.sync_interval_ms;
 
 	while (!stop->revents) {
@@ -281,8 +299,7 @@ static void stream_until_stopped(struct drain *drain)
 		if (now >= drain->next_sample)
 			sample(drain);
 
-		if (poll(drain->polled, drain->cpu_count + 1,
-			 timeout_until(MIN(next_checkpoint, drain->next_sample))) >= 0)
+		if (wait_for_rings(drain, MIN(next_checkpoint, drain->next_sample)) >= 0)
 			serve_ready_rings(drain);
 		else
 			sleep_ms(REST_MS);
@@ -326,7 +343,7 @@ static int set_up(struct drain *drain, struct error *error)
 	if (drain->stop_fd < 0)
 		return error_errno(error, "cannot make an event descriptor");
 
-	drain->cpu_count = count;
+	drain->lane_count = count;
 	drain->lanes = calloc(count, sizeof(*drain->lanes));
 	drain->polled = calloc(count + 1, sizeof(*drain->polled));
 	drain->checkpoint.tallies = calloc(count, sizeof(*drain->checkpoint.tallies));
@@ -334,9 +351,20 @@ static int set_up(struct drain *drain, struct error *error)
 	if (!drain->lanes || !drain->polled || !drain->checkpoint.tallies || !drain->page)
 		return error_no_memory(error);
 
-	for (uint32_t cpu = 0; cpu < count; cpu++)
-		drain->polled[cpu] =
-			(struct pollfd){ drain->setup.rings->cpus[cpu].data_fd, POLLIN, 0 };
+	for (uint32_t index = 0; index < count; index++) {
+		const struct ring *ring = &drain->setup.rings->all[index];
+		struct ring_stats *before = &drain->lanes[index].latest;
+
+		drain->polled[index] =
+			(struct pollfd){ drain->setup.poll_interval_us ? -1 : ring->data_fd, POLLIN,
+					 0 };
+
+		/* What others have read is not the session's. What nobody could read is lost to it.
+		 */
+		if (ring->shared && ring_get_stats(ring, before) < 0)
+			return error_errno(error, "cannot read the kernel's buffer");
+		before->lost = 0;
+	}
 	drain->polled[count] = (struct pollfd){ drain->stop_fd, POLLIN, 0 };
 	drain->window_start = monotonic_ms();
 	return thread_start(&drain->thread, "flyrec-drain", run, drain, error);

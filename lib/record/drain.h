@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The thread that moves pages from every CPU's ring into the queue. It never touches the disk. */
+/* The thread that moves pages from every ring into the queue. It never touches the disk. */
 #ifndef FLYREC_RECORD_DRAIN_H
 #define FLYREC_RECORD_DRAIN_H
 
@@ -15,7 +15,7 @@ struct drain_setup {
 	const struct rings *rings;
 	struct tasks *tasks; /* or NULL */
 	struct page_layout layout;
-	uint64_t buffer_size;
+	uint64_t poll_interval_us; /* 0 to be woken by the kernel */
 	uint64_t sync_interval_ms;
 	struct queue *queue;
 	struct progress *progress;

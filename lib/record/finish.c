@@ -15,6 +15,7 @@
 /* How much of what was learnt during the recording goes into the final header. */
 struct plan {
 	bool new_front;
+	bool tgids;
 	uint64_t names_limit;
 	bool keep_gaps;
 };
@@ -23,9 +24,9 @@ static void lay_out(struct part *part, const struct plan *plan, struct journal *
 {
 	uint64_t end = journal->data_start;
 
-	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++) {
-		const struct stream *stream = &part->streams[cpu];
-		struct header_cpu *entry = &part->header.cpus[cpu];
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		const struct stream *stream = &part->streams[index];
+		struct header_stream *entry = &part->header.streams[index];
 
 		entry->offset = plan->keep_gaps && stream->size ? stream->offset : end;
 		entry->size = stream->size;
@@ -50,15 +51,19 @@ static int encode_header(struct part *part, const struct plan *plan, struct jour
 	names_encode(part->names, (size_t)plan->names_limit, &header->names);
 	header_encode_names(header, patch);
 
+	buffer_clear(&header->tgids);
+	if (plan->tgids)
+		names_encode_tgids(part->names, &header->tgids);
+
 	trailer = patch->size;
-	header_encode_trailer(header, patch);
+	header_encode_trailer(header, journal->patch_offset + trailer, patch);
 	journal->data_start = round_up(journal->patch_offset + patch->size, part->layout.size);
 	lay_out(part, plan, journal);
 	buffer_truncate(patch, trailer);
-	header_encode_trailer(header, patch);
+	header_encode_trailer(header, journal->patch_offset + trailer, patch);
 
 	errno = ENOMEM;
-	if (patch->failed || header->names.failed)
+	if (patch->failed || header->names.failed || header->tgids.failed)
 		return -1;
 
 	errno = EFBIG;
@@ -70,12 +75,12 @@ static int encode_header(struct part *part, const struct plan *plan, struct jour
 
 static int list_pieces(const struct part *part, struct journal *journal)
 {
-	journal->pieces = calloc(part->header.cpu_count, sizeof(*journal->pieces));
+	journal->pieces = calloc(part->header.stream_count, sizeof(*journal->pieces));
 	if (!journal->pieces)
 		return -1;
 
-	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++) {
-		const struct stream *stream = &part->streams[cpu];
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		const struct stream *stream = &part->streams[index];
 		struct piece *piece = &journal->pieces[journal->piece_count];
 
 		if (!stream->size)
@@ -139,10 +144,10 @@ static void make_lean(const struct part *part, struct plan *plan, struct progres
 {
 	uint64_t limit = MIN(part->slots_size, GEOMETRY_RESERVED_NAMES);
 
-	if (plan->new_front || names_text_size(part->names) > limit)
+	if (plan->new_front || plan->tgids || names_text_size(part->names) > limit)
 		progress_warn(progress, "there was no room for some task names or symbols that "
 					"came during the recording");
-	plan->new_front = false;
+	plan->new_front = plan->tgids = false;
 	plan->names_limit = limit;
 }
 
@@ -184,8 +189,8 @@ static int finish_regions(struct part *part, struct plan *plan, struct progress 
 	return 0;
 }
 
-static int finish_spools(struct part *part, struct plan *plan, struct progress *progress,
-			 struct error *error)
+static int finish_anew(struct part *part, struct plan *plan, struct progress *progress,
+		       struct error *error)
 {
 	struct journal journal = { 0 };
 	struct buffer header = { 0 };
@@ -203,6 +208,9 @@ static int finish_spools(struct part *part, struct plan *plan, struct progress *
 		result = part_error(part, "complete", error);
 	} else {
 		buffer_add(&header, journal.patch.data, journal.patch.size);
+		buffer_add(&header, part->latency_text.data, part->latency_text.size);
+		if (part->max_size)
+			buffer_truncate(&header, (size_t)MIN(part->max_size, header.size));
 		result =
 			header.failed ? error_no_memory(error) : spool_gather(part, &header, error);
 	}
@@ -214,24 +222,29 @@ static int finish_spools(struct part *part, struct plan *plan, struct progress *
 
 int finish_contents(struct part *part, struct progress *progress, struct error *error)
 {
-	struct plan plan = { .new_front = part->front_changed, .names_limit = HEADER_MAX_SIZE / 2 };
+	struct plan plan = { .new_front = part->front_changed,
+			     .tgids = part->with_tgids,
+			     .names_limit = HEADER_MAX_SIZE / 2 };
 	bool exact = progress_is_exact(progress);
 
 	if (!part->live)
 		return 0;
 
 	text_format(part->header.version, sizeof(part->header.version), PACKAGE_STRING);
-	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++) {
-		struct stream *stream = &part->streams[cpu];
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		struct stream *stream = &part->streams[index];
 
 		if (part_count_events(part, stream, error) < 0)
 			return -1;
 		stream->stat.lost_exact = exact;
-		cpustat_encode(&stream->stat, cpu, false, part->header.cpus[cpu].stats);
+		cpustat_encode(&stream->stat, index % part->header.cpu_count, false,
+			       part->header.streams[index].stats);
 	}
 
-	return part->region_size ? finish_regions(part, &plan, progress, error) :
-				   finish_spools(part, &plan, progress, error);
+	part->header.latency = part->latency_text.data != NULL;
+	if (part->region_size && !part->header.latency)
+		return finish_regions(part, &plan, progress, error);
+	return finish_anew(part, &plan, progress, error);
 }
 
 int finish_part(struct part *part, struct progress *progress, struct error *error)
@@ -259,12 +272,14 @@ void finish_report(const struct part *part, struct progress *progress)
 
 	io_size(part->fd, &size);
 	report = progress_hold(progress);
-	for (uint32_t cpu = 0; cpu < MIN(report->cpu_count, part->header.cpu_count); cpu++) {
-		const struct stream *stream = &part->streams[cpu];
+	memset(report->cpus, 0, report->cpu_count * sizeof(*report->cpus));
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		const struct stream *stream = &part->streams[index];
+		struct report_cpu *cpu = &report->cpus[index % report->cpu_count];
 
-		report->cpus[cpu] = (struct report_cpu){ .bytes = stream->size,
-							 .events = stream->stat.events,
-							 .lost = stream->stat.lost };
+		cpu->bytes += stream->size;
+		cpu->events += stream->stat.events;
+		cpu->lost += stream->stat.lost;
 		report->lost_exact &= stream->stat.lost_exact;
 	}
 

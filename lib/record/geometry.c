@@ -43,7 +43,7 @@ static uint64_t ideal_region(const struct part *part)
 		size = (uint64_t)disk.f_blocks * disk.f_frsize;
 	if (part->max_size)
 		size = MIN(size, part->max_size);
-	return round_up(MIN(size, 1024 * TIB / part->header.cpu_count), REGION_STEP);
+	return round_up(MIN(size, 1024 * TIB / part->header.stream_count), REGION_STEP);
 }
 
 int geometry_choose(struct part *part, struct error *error)

@@ -212,7 +212,7 @@ static int read_body(int fd, struct journal *journal, const char *footer)
 	char *bytes;
 	int found;
 
-	if (pieces > HEADER_MAX_CPUS || patch > MIN(HEADER_MAX_SIZE, journal->footer))
+	if (pieces > HEADER_MAX_STREAMS || patch > MIN(HEADER_MAX_SIZE, journal->footer))
 		return 0;
 
 	size = (size_t)round_up(pieces * PIECE_SIZE + patch, JOURNAL_BLOCK_SIZE);

@@ -4,10 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/jsonx.h"
 #include "base/text.h"
 #include "record/ledger.h"
 
 #define RECORD_VERSION 1
+
+static const char *const role_names[ROLE_COUNT] = { "buffer", "shared-buffer", "names", "globals" };
+static const char *const undo_names[UNDO_KINDS] = { "setting", "entry", "probe" };
 
 /* A path is any bytes and JSON holds only UTF-8, so the others are written as in a URL. */
 static json_t *encode_path(const char *path)
@@ -47,37 +51,68 @@ static bool decode_path(const char *text, char path[PATH_MAX])
 
 static json_t *encode_groups(const struct identity *owner)
 {
-	json_t *groups = json_array();
+	json_t *list = json_array();
 
-	for (size_t i = 0; i < owner->group_count; i++) {
-		if (json_array_append_new(groups, json_integer(owner->groups[i])) < 0) {
-			json_decref(groups);
-			return NULL;
-		}
-	}
-
-	return groups;
+	for (size_t i = 0; i < owner->group_count; i++)
+		list = jsonx_append(list, json_integer(owner->groups[i]));
+	return list;
 }
 
-static int add_to_buffer(const char *data, size_t size, void *buffer)
+static json_t *encode_instances(const struct ledger_facts *facts)
 {
-	buffer_add(buffer, data, size);
-	return 0;
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < facts->instance_count; i++) {
+		const struct held_instance *held = &facts->instances[i];
+
+		list = jsonx_append(list,
+				    json_pack("{s:s, s:I, s:s, s:b}", "name", held->name, "id",
+					      (json_int_t)held->id, "role", role_names[held->role],
+					      "borrowed", held->borrowed));
+	}
+
+	return list;
+}
+
+static json_t *encode_undo(const struct undo *undo)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < undo->count; i++) {
+		const struct undo_step *step = &undo->steps[i];
+
+		list = jsonx_append(list,
+				    json_pack("{s:s, s:s, s:s}", "kind", undo_names[step->kind],
+					      "file", step->file, "text", step->text));
+	}
+
+	return list;
 }
 
 /* JSON's integers are signed here, so the upper half of a 64-bit range is stored as negative. */
 int ledger_encode(const struct ledger_facts *facts, struct buffer *out)
 {
+	/* clang-format off */
 	json_t *record = json_pack(
-		"{s:i, s:s, s:s, s:I, s:o, s:I, s:I, s:o, s:I, s:I, s:b, s:I, s:I, s:b}", "version",
-		RECORD_VERSION, "name", facts->name, "boot_id", facts->boot_id, "trace_id",
-		(json_int_t)facts->trace_id, "path", encode_path(facts->path), "uid",
-		(json_int_t)facts->owner.uid, "gid", (json_int_t)facts->owner.gid, "groups",
-		encode_groups(&facts->owner), "max_size", (json_int_t)facts->max_size, "min_free",
-		(json_int_t)facts->min_free, "symbols", facts->symbols, "instance_id",
-		(json_int_t)facts->instance_id, "names_instance_id",
-		(json_int_t)facts->names_instance_id, "started", facts->started);
-	int result = json_dump_callback(record, add_to_buffer, out, JSON_COMPACT);
+		"{s:i, s:s, s:s, s:I, s:o, s:I, s:I, s:o, s:I, s:I, s:b, s:b, s:b, s:o, s:o, s:b}",
+		"version", RECORD_VERSION,
+		"name", facts->name,
+		"boot_id", facts->boot_id,
+		"trace_id", (json_int_t)facts->trace_id,
+		"path", encode_path(facts->path),
+		"uid", (json_int_t)facts->owner.uid,
+		"gid", (json_int_t)facts->owner.gid,
+		"groups", encode_groups(&facts->owner),
+		"max_size", (json_int_t)facts->max_size,
+		"min_free", (json_int_t)facts->min_free,
+		"symbols", facts->symbols,
+		"tgids", facts->tgids,
+		"latency", facts->latency,
+		"instances", encode_instances(facts),
+		"undo", encode_undo(&facts->undo),
+		"started", facts->started);
+	/* clang-format on */
+	int result = jsonx_dump(record, out);
 
 	json_decref(record);
 	buffer_add_text(out, "\n");
@@ -108,25 +143,85 @@ static int decode_groups(const json_t *groups, struct identity *owner, struct er
 	return 0;
 }
 
+static size_t find_name(const char *const *names, size_t count, const char *name)
+{
+	size_t i = 0;
+
+	while (i < count && strcmp(names[i], name) != 0)
+		i++;
+	return i;
+}
+
+static int decode_instances(const json_t *list, struct ledger_facts *facts, struct error *error)
+{
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		struct held_instance *held = &facts->instances[i];
+		const char *name, *role;
+		json_int_t id;
+		int borrowed;
+
+		if (i == LEDGER_MAX_INSTANCES ||
+		    json_unpack(json_array_get(list, i), "{s:s, s:I, s:s, s:b}", "name", &name,
+				"id", &id, "role", &role, "borrowed", &borrowed) < 0)
+			return error_set(error,
+					 "it is damaged: its list of instances is malformed");
+
+		*held = (struct held_instance){
+			.id = (uint64_t)id,
+			.role = (enum instance_role)find_name(role_names, ROLE_COUNT, role),
+			.borrowed = borrowed,
+		};
+		if (!text_format(held->name, sizeof(held->name), "%s", name) || strchr(name, '/') ||
+		    name[0] == '.' || held->role == ROLE_COUNT ||
+		    (!borrowed && !text_starts_with(name, INSTANCE_PREFIX)))
+			return error_set(error, "it is damaged: an instance is impossible");
+		facts->instance_count++;
+	}
+
+	return 0;
+}
+
+static int decode_undo(const json_t *list, struct undo *undo, struct error *error)
+{
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const char *kind, *file, *text;
+
+		if (json_unpack(json_array_get(list, i), "{s:s, s:s, s:s}", "kind", &kind, "file",
+				&file, "text", &text) < 0 ||
+		    find_name(undo_names, UNDO_KINDS, kind) == UNDO_KINDS || file[0] == '/' ||
+		    strstr(file, "../"))
+			return error_set(error, "it is damaged: a step to undo is impossible");
+		if (undo_add(undo, (enum undo_kind)find_name(undo_names, UNDO_KINDS, kind), file,
+			     text) < 0)
+			return error_no_memory(error);
+	}
+
+	return 0;
+}
+
 static int decode_record(json_t *record, struct ledger_facts *facts, struct error *error)
 {
-	json_int_t trace_id, uid, gid, max_size, min_free, instance_id, names_instance_id;
+	json_int_t version = json_integer_value(json_object_get(record, "version"));
+	json_int_t trace_id, uid, gid, max_size, min_free;
+	int symbols, tgids, latency, started;
+	json_t *groups, *instances, *undo;
 	const char *name, *boot_id, *path;
 	struct error name_error = { 0 };
-	int symbols, started;
 	json_error_t problem;
-	json_t *groups;
 
-	if (json_integer_value(json_object_get(record, "version")) > RECORD_VERSION)
+	if (version > RECORD_VERSION)
 		return error_set(error, "a later flyrec wrote it");
 
+	/* clang-format off */
 	if (json_unpack_ex(record, &problem, 0,
-			   "{s:s, s:s, s:I, s:s, s:I, s:I, s:o, s:I, s:I, s:b, s:I, s:I, s:b}",
+			   "{s:s, s:s, s:I, s:s, s:I, s:I, s:o, s:I, s:I, s:b, s:b, s:b, s:o, s:o, s:b}",
 			   "name", &name, "boot_id", &boot_id, "trace_id", &trace_id, "path", &path,
-			   "uid", &uid, "gid", &gid, "groups", &groups, "max_size", &max_size,
-			   "min_free", &min_free, "symbols", &symbols, "instance_id", &instance_id,
-			   "names_instance_id", &names_instance_id, "started", &started) < 0)
+			   "uid", &uid, "gid", &gid, "groups", &groups,
+			   "max_size", &max_size, "min_free", &min_free,
+			   "symbols", &symbols, "tgids", &tgids, "latency", &latency,
+			   "instances", &instances, "undo", &undo, "started", &started) < 0)
 		return error_set(error, "it is damaged: %s", problem.text);
+	/* clang-format on */
 
 	*facts = (struct ledger_facts){
 		.trace_id = (uint64_t)trace_id,
@@ -134,17 +229,22 @@ static int decode_record(json_t *record, struct ledger_facts *facts, struct erro
 		.max_size = (uint64_t)max_size,
 		.min_free = (uint64_t)min_free,
 		.symbols = symbols,
-		.instance_id = (uint64_t)instance_id,
-		.names_instance_id = (uint64_t)names_instance_id,
+		.tgids = tgids,
+		.latency = latency,
 		.started = started,
 	};
 	text_format(facts->name, sizeof(facts->name), "%s", name);
 	text_format(facts->boot_id, sizeof(facts->boot_id), "%s", boot_id);
 
-	if (session_name_check(name, &name_error) < 0 || !decode_path(path, facts->path) ||
-	    !trace_id || !is_id(uid) || !is_id(gid))
-		return error_set(error, "it is damaged: its name, path or ids are impossible");
-	return decode_groups(groups, &facts->owner, error);
+	if (settings_check_name("session", name, &name_error) < 0 ||
+	    !decode_path(path, facts->path) || version < 1 || !trace_id || !is_id(uid) ||
+	    !is_id(gid))
+		return error_set(error,
+				 "it is damaged: its version, name, path or ids are impossible");
+	if (decode_groups(groups, &facts->owner, error) < 0 ||
+	    decode_instances(instances, facts, error) < 0)
+		return -1;
+	return decode_undo(undo, &facts->undo, error);
 }
 
 /* Each line is the whole record. The last one that has its newline counts. */

@@ -14,7 +14,7 @@
 
 #define DIRECTORY "sessions"
 #define SUFFIX ".json"
-#define LARGEST_RECORD (4 * MIB)
+#define LARGEST_RECORD (64 * MIB)
 
 int ledger_read_boot_id(char boot_id[BOOT_ID_SIZE], struct error *error)
 {
@@ -101,6 +101,12 @@ int ledger_create(struct ledger *ledger, int dir_fd, struct error *error)
 	return io_sync_directory(dir_fd) < 0 ? storage_error(error) : 0;
 }
 
+void ledger_facts_clear(struct ledger_facts *facts)
+{
+	identity_clear(&facts->owner);
+	undo_clear(&facts->undo);
+}
+
 void ledger_close(struct ledger *ledger, bool remove)
 {
 	if (remove && ledger->fd >= 0)
@@ -108,7 +114,7 @@ void ledger_close(struct ledger *ledger, bool remove)
 
 	io_close(&ledger->fd);
 	io_close(&ledger->dir_fd);
-	identity_clear(&ledger->facts.owner);
+	ledger_facts_clear(&ledger->facts);
 }
 
 /* Returns 0 for a record that is in use, has just been removed, or was never filled in. */

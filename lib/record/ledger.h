@@ -12,10 +12,30 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "kernel/undo.h"
 #include "record/identity.h"
 #include "record/settings.h"
 
 #define BOOT_ID_SIZE 40
+#define INSTANCE_PREFIX "flyrec-"
+
+/* The buffers, the top level, and the one for names. */
+#define LEDGER_MAX_INSTANCES (SETTINGS_MAX_BUFFERS + 2)
+
+enum instance_role {
+	ROLE_BUFFER,
+	ROLE_SHARED_BUFFER, /* recorded while it goes on serving its owner */
+	ROLE_NAMES,
+	ROLE_GLOBALS, /* the top level, held only for settings that every buffer obeys */
+	ROLE_COUNT,
+};
+
+struct held_instance {
+	char name[NAME_MAX + 1]; /* "" for the top level */
+	uint64_t id;		 /* 0 until it is known */
+	enum instance_role role;
+	bool borrowed;
+};
 
 struct ledger_facts {
 	char name[SESSION_NAME_MAX + 1];
@@ -26,9 +46,12 @@ struct ledger_facts {
 	uint64_t max_size;
 	uint64_t min_free;
 	bool symbols;
+	bool tgids;
+	bool latency;
 
-	uint64_t instance_id; /* 0 until it is known */
-	uint64_t names_instance_id;
+	struct held_instance instances[LEDGER_MAX_INSTANCES];
+	size_t instance_count;
+	struct undo undo;
 	bool started;
 };
 
@@ -59,7 +82,9 @@ typedef void ledger_found_fn(void *context, struct ledger *ledger, const struct 
 int ledger_find_abandoned(const char *state_dir, ledger_found_fn *found, void *context,
 			  struct error *error);
 
-/* A record's text, apart from its file. The caller clears the owner, after a failure too. */
+void ledger_facts_clear(struct ledger_facts *facts);
+
+/* A record's text, apart from its file. The caller clears the facts, after a failure too. */
 int ledger_encode(const struct ledger_facts *facts, struct buffer *out);
 int ledger_decode(const char *text, struct ledger_facts *facts, struct error *error);
 

@@ -4,29 +4,28 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/utsname.h>
 
 #include "base/io.h"
 #include "base/text.h"
-#include "format/bytes.h"
+#include "kernel/events.h"
 #include "record/drain.h"
 
 /* An event that has vanished since it was listed is passed over. */
-static int add_format(struct metadata *metadata, const char *system, const char *name,
-		      struct error *error)
+static int add_format(struct metadata *metadata, const char *event, struct error *error)
 {
+	char path[PATH_MAX], system[NAME_MAX + 1];
 	struct buffer text = { 0 };
-	char path[PATH_MAX];
 	int added;
 
-	text_format(path, sizeof(path), "events/%s/%s/format", system, name);
-	if (instance_read(metadata->source->instance, path, &text, error) < 0) {
+	event_path(event, "format", path);
+	if (tracing_read(&metadata->source->tracing, path, &text, error) < 0) {
 		buffer_clear(&text);
 		return error->code == ENOENT || error->code == ENOTDIR || error->code == ENODEV ?
 			       0 :
 			       -1;
 	}
 
+	text_format(system, sizeof(system), "%.*s", (int)strcspn(event, ":"), event);
 	added = header_add_format(&metadata->part->header, system, &text);
 	metadata->part->front_changed |= added > 0;
 	return added < 0 ? error_no_memory(error) : 0;
@@ -42,10 +41,36 @@ static int add_ftrace_formats(struct metadata *metadata, struct error *error)
 	if (result < 0)
 		error_errno(error, "cannot list events/" HEADER_FTRACE_SYSTEM " in tracefs");
 
-	for (size_t i = 0; i < names.count && result == 0; i++)
-		result = add_format(metadata, HEADER_FTRACE_SYSTEM, names.items[i], error);
+	for (size_t i = 0; i < names.count && result == 0; i++) {
+		char event[2 * NAME_MAX];
+
+		text_format(event, sizeof(event), HEADER_FTRACE_SYSTEM ":%s", names.items[i]);
+		result = add_format(metadata, event, error);
+	}
 
 	strlist_clear(&names);
+	return result;
+}
+
+static int add_formats(struct metadata *metadata, const struct strlist *events,
+		       const struct strlist *known, struct error *error)
+{
+	for (size_t i = 0; i < events->count; i++)
+		if (!strlist_sorted_contains(known, events->items[i]) &&
+		    add_format(metadata, events->items[i], error) < 0)
+			return -1;
+
+	return 0;
+}
+
+static int add_all_formats(struct metadata *metadata, struct error *error)
+{
+	struct strlist events = { 0 };
+	int result = catalog_list(&metadata->source->tracing, "events", &events, error);
+
+	if (result == 0)
+		result = add_formats(metadata, &events, &metadata->events, error);
+	strlist_clear(&events);
 	return result;
 }
 
@@ -53,40 +78,27 @@ static int add_ftrace_formats(struct metadata *metadata, struct error *error)
 static void notice_erasure(struct metadata *metadata, const struct strlist *enabled)
 {
 	for (size_t i = 0; i < metadata->events.count; i++) {
-		const char *event = metadata->events.items[i];
-		int system_length = (int)strcspn(event, ":");
 		char path[PATH_MAX];
-		int fd;
 
-		if (strlist_sorted_contains(enabled, event))
+		if (strlist_sorted_contains(enabled, metadata->events.items[i]))
 			continue;
 
-		text_format(path, sizeof(path), "events/%.*s/%s/format", system_length, event,
-			    event + system_length + 1);
-		fd = instance_open(metadata->source->instance, path, O_RDONLY);
-		if (fd < 0)
+		event_path(metadata->events.items[i], "format", path);
+		if (!tracing_has(&metadata->source->tracing, path))
 			drain_report_erasure(metadata->progress);
-		io_close(&fd);
 	}
 }
 
 static int add_enabled_formats(struct metadata *metadata, struct error *error)
 {
+	const struct source *source = metadata->source;
 	struct strlist enabled = { 0 };
-	int result = instance_get_events(metadata->source->instance, &enabled, error);
+	int result = 0;
 
-	for (size_t i = 0; i < enabled.count && result == 0; i++) {
-		const char *event = enabled.items[i], *name = strchr(event, ':');
-		char system[NAME_MAX + 1];
+	for (size_t i = 0; i < source->buffer_count && result == 0; i++)
+		result = events_get_enabled(source->buffers[i], &enabled, error);
 
-		if (!name || strlist_sorted_contains(&metadata->events, event))
-			continue;
-
-		text_format(system, sizeof(system), "%.*s", (int)(name - event), event);
-		result = add_format(metadata, system, name + 1, error);
-	}
-
-	if (result < 0) {
+	if (result < 0 || add_formats(metadata, &enabled, &metadata->events, error) < 0) {
 		strlist_clear(&enabled);
 		return -1;
 	}
@@ -229,47 +241,14 @@ static int add_what_is_new(struct metadata *metadata, bool first, bool last, str
 	return result;
 }
 
-static int describe_machine(struct metadata *metadata, struct error *error)
+int metadata_collect(struct metadata *metadata, bool all_formats, struct error *error)
 {
-	struct header *header = &metadata->part->header;
-	struct buffer clocks = { 0 };
-	struct utsname machine;
-	int result = instance_read(metadata->source->instance, "trace_clock", &clocks, error);
-
-	text_format(header->clocks, sizeof(header->clocks), "%s", buffer_text(&clocks));
-	buffer_clear(&clocks);
-
-	uname(&machine);
-	text_format(header->uname, sizeof(header->uname), "%s %s %s %s", machine.sysname,
-		    machine.nodename, machine.release, machine.machine);
-	header->big_endian = HOST_IS_BIG_ENDIAN;
-	header->long_size = sizeof(long);
-	return result < 0 && error->code != ENOENT ? -1 : 0;
-}
-
-int metadata_collect(struct metadata *metadata, struct error *error)
-{
-	const struct instance *instance = metadata->source->instance;
-	struct part *part = metadata->part;
-	struct header *header = &part->header;
-
-	if (describe_machine(metadata, error) < 0 ||
-	    instance_read(instance, "events/header_page", &header->header_page, error) < 0 ||
-	    instance_read(instance, "events/header_event", &header->header_event, error) < 0)
-		return -1;
-
-	if (!page_layout_parse(buffer_text(&header->header_page), header->big_endian,
-			       &part->layout))
-		return error_set(error, "cannot understand events/header_page in tracefs");
-	header->page_size = part->layout.size;
-
-	if (header_set_cpu_count(header, metadata->source->rings.count) < 0)
-		return error_no_memory(error);
 	if (add_ftrace_formats(metadata, error) < 0 ||
-	    add_what_is_new(metadata, true, false, error) < 0)
+	    add_what_is_new(metadata, true, false, error) < 0 ||
+	    (all_formats && add_all_formats(metadata, error) < 0))
 		return -1;
 
-	part->front_changed = false;
+	metadata->part->front_changed = false;
 	return 0;
 }
 

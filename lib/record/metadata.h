@@ -22,8 +22,8 @@ struct metadata {
 	struct buffer modules;
 };
 
-/* Fills in a new part's header and layout. */
-int metadata_collect(struct metadata *metadata, struct error *error);
+/* For a new part. Without @all_formats, it takes those of the events that are enabled. */
+int metadata_collect(struct metadata *metadata, bool all_formats, struct error *error);
 
 /* Adds what is new. Cheap when nothing is, unless it is the @last time. Failures are warnings. */
 void metadata_refresh(struct metadata *metadata, bool last);

@@ -15,12 +15,25 @@
 #define OPTION_VALUE_MAX 16384
 #define OPTION_COUNT_MAX 4096
 
+enum option_trait {
+	OPTION_PRIVILEGED = 1 << 0, /* root's alone */
+	OPTION_IN_BUFFER = 1 << 1,  /* applies to the latest -B, or to the main buffer */
+	OPTION_OF_RECORD = 1 << 2,  /* only `flyrec record` has the command that it needs */
+	OPTION_INTERNAL = 1 << 3,   /* the command line adds it; people do not */
+	OPTION_ANY_TEXT = 1 << 4, /* never written to tracefs, so control characters are no harm */
+};
+
 struct option_spec {
 	const char *key;
 	char letter;	      /* or 0 */
 	const char *argument; /* NULL for a switch, whose flag means "yes" */
 	const char *help;
-	int (*apply)(struct settings *settings, const char *value, struct error *error);
+	unsigned int traits;
+
+	/* @field is at the offset @field in the settings, or in the buffer's. */
+	int (*apply)(struct settings *settings, void *field, const char *value,
+		     struct error *error);
+	size_t field;
 };
 
 extern const struct option_spec option_specs[];

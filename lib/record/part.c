@@ -26,9 +26,9 @@ int part_init(struct part *part, struct error *error)
 
 void part_clear(struct part *part)
 {
-	for (uint32_t cpu = 0; part->streams && cpu < part->header.cpu_count; cpu++)
-		if (part->streams[cpu].fd != part->fd)
-			io_close(&part->streams[cpu].fd);
+	for (uint32_t index = 0; part->streams && index < part->header.stream_count; index++)
+		if (part->streams[index].fd != part->fd)
+			io_close(&part->streams[index].fd);
 
 	free(part->streams);
 	io_close(&part->fd);
@@ -36,6 +36,7 @@ void part_clear(struct part *part)
 	header_clear(&part->header);
 	names_free(part->names);
 	buffer_clear(&part->trailer);
+	buffer_clear(&part->latency_text);
 }
 
 int part_error(const struct part *part, const char *action, struct error *error)
@@ -47,8 +48,8 @@ uint64_t part_data_size(const struct part *part)
 {
 	uint64_t size = 0;
 
-	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++)
-		size += part->streams[cpu].size;
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		size += part->streams[index].size;
 	return size;
 }
 
@@ -61,7 +62,7 @@ uint64_t part_header_size(const struct part *part)
 
 uint64_t part_tail(const struct part *part)
 {
-	return PART_FIRST_REGION + part->header.cpu_count * part->region_size;
+	return PART_FIRST_REGION + part->header.stream_count * part->region_size;
 }
 
 uint64_t part_annex(const struct part *part)
@@ -88,16 +89,16 @@ int part_parse_version(struct part *part, struct error *error)
 
 int part_make_streams(struct part *part, struct error *error)
 {
-	part->streams = calloc(part->header.cpu_count, sizeof(*part->streams));
+	part->streams = calloc(part->header.stream_count, sizeof(*part->streams));
 	if (!part->streams)
 		return error_no_memory(error);
 
-	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++) {
-		struct stream *stream = &part->streams[cpu];
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		struct stream *stream = &part->streams[index];
 
 		stream->fd = part->region_size ? part->fd : -1;
 		stream->offset =
-			part->region_size ? PART_FIRST_REGION + cpu * part->region_size : 0;
+			part->region_size ? PART_FIRST_REGION + index * part->region_size : 0;
 		stream->stat.lost_exact = true;
 	}
 
@@ -107,16 +108,16 @@ int part_make_streams(struct part *part, struct error *error)
 /* Returns the offset of the CPU table in @out. */
 static size_t encode_trailer(struct part *part, struct buffer *out)
 {
-	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++) {
-		const struct stream *stream = &part->streams[cpu];
-		struct header_cpu *entry = &part->header.cpus[cpu];
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		const struct stream *stream = &part->streams[index];
+		struct header_stream *entry = &part->header.streams[index];
 
 		entry->offset = stream->offset;
 		entry->size = part->region_size ? stream->synced : 0;
-		cpustat_encode(&stream->stat, cpu, true, entry->stats);
+		cpustat_encode(&stream->stat, index % part->header.cpu_count, true, entry->stats);
 	}
 
-	return header_encode_trailer(&part->header, out);
+	return header_encode_trailer(&part->header, part->map.trailer, out);
 }
 
 /* A disk writes a sector whole or not at all, so no name and no table entry may straddle two. */
@@ -131,9 +132,11 @@ static void encode_header(struct part *part, struct buffer *out)
 	part->slots_offset = round_up(text_start, NAMES_SLOT_SIZE);
 	part->slots_size = round_up(names_count(part->names) * NAMES_SLOT_SIZE, NAMES_BLOCK_SIZE) +
 			   SPARE_NAMES_SIZE;
-	part->map.table =
-		round_up(part->slots_offset + part->slots_size + table, HEADER_TABLE_ENTRY_SIZE);
-	part->map.trailer = part->map.table - table;
+	part->map.trailer =
+		round_up(part->slots_offset + part->slots_size + table, HEADER_TABLE_ENTRY_SIZE) -
+		table;
+	buffer_truncate(&part->trailer, 0);
+	encode_trailer(part, &part->trailer);
 
 	buffer_fill(&part->header.names, '\n', (size_t)(part->map.trailer - text_start));
 	header_encode_names(&part->header, out);
@@ -203,8 +206,8 @@ int part_sync_pages(struct part *part, struct error *error)
 {
 	int synced_fd = -1, result = 0;
 
-	for (uint32_t cpu = 0; cpu < part->header.cpu_count && result == 0; cpu++) {
-		const struct stream *stream = &part->streams[cpu];
+	for (uint32_t index = 0; index < part->header.stream_count && result == 0; index++) {
+		const struct stream *stream = &part->streams[index];
 
 		if (stream->size == stream->synced || stream->fd == synced_fd)
 			continue;
@@ -215,10 +218,10 @@ int part_sync_pages(struct part *part, struct error *error)
 	}
 
 	/* After a failure the kernel has dropped the pages, and a second try would not say so. */
-	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++) {
-		struct stream *stream = &part->streams[cpu];
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		struct stream *stream = &part->streams[index];
 
-		if (result == 0 && stream->size > stream->synced)
+		if (result == 0 && stream->size > stream->synced && !part->keeps_cache)
 			posix_fadvise(stream->fd, (off_t)(stream->offset + stream->synced),
 				      (off_t)(stream->size - stream->synced), POSIX_FADV_DONTNEED);
 		stream->size = stream->synced = result == 0 ? stream->size : stream->synced;

@@ -42,9 +42,13 @@ struct part {
 	bool live;	      /* the header on disk is not yet the final one */
 	bool resumed;	      /* another process began it, and its header is left as it is */
 	bool front_changed;   /* formats or symbols have been added since it was written */
+	bool keeps_cache;     /* dropping synced pages from it can put work on every CPU */
 	uint64_t region_size; /* 0 with spools */
 	uint64_t largest_file;
 	uint64_t max_size; /* of the finished file, or 0 */
+
+	bool with_tgids;	    /* these two go into the finished file only */
+	struct buffer latency_text; /* if it has any data, it stands in place of the pages */
 
 	uint64_t slots_offset;
 	uint64_t slots_size;

@@ -191,10 +191,10 @@ size_t queue_backlog(struct queue *queue)
 	return backlog;
 }
 
-void batch_add_run(struct batch *batch, uint32_t cpu, size_t size)
+void batch_add_run(struct batch *batch, uint32_t index, size_t size)
 {
-	if (!batch->run_count || batch->runs[batch->run_count - 1].cpu != cpu)
-		batch->runs[batch->run_count++] = (struct run){ .cpu = cpu };
+	if (!batch->run_count || batch->runs[batch->run_count - 1].stream != index)
+		batch->runs[batch->run_count++] = (struct run){ .stream = index };
 
 	batch->runs[batch->run_count - 1].size += (uint32_t)size;
 	batch->size += size;

@@ -18,7 +18,7 @@
 
 /* Consecutive pages of one CPU. */
 struct run {
-	uint32_t cpu;
+	uint32_t stream;
 	uint32_t size;
 };
 
@@ -72,6 +72,6 @@ void queue_recycle(struct queue *queue, struct batch *batch);
 /* The batches that the writer has not begun. */
 size_t queue_backlog(struct queue *queue);
 
-void batch_add_run(struct batch *batch, uint32_t cpu, size_t size);
+void batch_add_run(struct batch *batch, uint32_t index, size_t size);
 
 #endif

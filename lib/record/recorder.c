@@ -34,7 +34,7 @@ int recorder_open_flow(struct recorder *recorder, struct error *error)
 			.rings = &recorder->source.rings,
 			.tasks = recorder->source.tasks,
 			.layout = recorder->part.layout,
-			.buffer_size = recorder->source.buffer_size,
+			.poll_interval_us = (uint64_t)setup->settings->poll_interval_us,
 			.sync_interval_ms = setup->settings->sync_interval_ms,
 			.queue = recorder->queue,
 			.progress = setup->progress,
@@ -58,6 +58,17 @@ void recorder_close_flow(struct recorder *recorder)
 	recorder->drain = NULL;
 	recorder->writer = NULL;
 	recorder->queue = NULL;
+}
+
+void recorder_take_latency(struct recorder *recorder)
+{
+	struct buffer *text = &recorder->part.latency_text;
+	struct error error;
+
+	metadata_refresh(&recorder->metadata, true);
+	source_complete_names(&recorder->source);
+	if (instance_read(recorder->source.buffers[0], "trace", text, &error) < 0)
+		progress_fail(recorder->setup.progress, &error);
 }
 
 static int finish_as_owner(void *context, struct error *error)
@@ -150,7 +161,7 @@ static struct recorder *launch(const struct recorder_setup *setup, const struct 
 	recorder->ledger = *ledger;
 	recorder->marker_fd = -1;
 	pthread_mutex_init(&recorder->marker_lock, NULL);
-	source_init(&recorder->source, recorder->part.names, setup->progress);
+	source_init(&recorder->source, &recorder->ledger, recorder->part.names, setup->progress);
 	recorder->metadata = (struct metadata){
 		.source = &recorder->source,
 		.part = &recorder->part,

@@ -12,6 +12,9 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "record/arrange.h"
+#include "record/description.h"
+#include "record/placement.h"
 #include "record/sequence.h"
 #include "record/space.h"
 
@@ -66,7 +69,7 @@ static int write_record(struct recorder *recorder, struct error *error)
 	int dir_fd = ledger_open_directory(setup->state_dir, error);
 
 	text_format(facts->name, sizeof(facts->name), "%s", setup->name);
-	facts->trace_id = new_trace_id();
+	facts->tgids = setup->settings->tgids;
 	facts->max_size = setup->settings->max_size;
 	facts->min_free = setup->settings->min_free;
 	facts->symbols = setup->settings->symbols;
@@ -109,7 +112,13 @@ static int create_file(struct recorder *recorder, struct error *error)
 	part->header.trace_id = recorder->ledger.facts.trace_id;
 	part->max_size = setup->settings->max_size;
 	recorder->metadata.symbols = setup->settings->symbols;
-	if (metadata_collect(&recorder->metadata, error) < 0 ||
+	part->with_tgids = setup->settings->tgids;
+	part->keeps_cache = setup->settings->poll_interval_us != 0;
+
+	/* An adopted buffer may hold events that are no longer enabled. */
+	if (description_fill(part, &recorder->source, setup->settings, error) < 0 ||
+	    metadata_collect(&recorder->metadata,
+			     setup->settings->all_formats || setup->settings->adopt, error) < 0 ||
 	    progress_set_cpu_count(setup->progress, part->header.cpu_count, error) < 0 ||
 	    identity_run(setup->owner, create_file_as_owner, recorder, error) < 0)
 		return -1;
@@ -127,25 +136,48 @@ static void set_marker_fd(struct recorder *recorder, int fd)
 	pthread_mutex_unlock(&recorder->marker_lock);
 }
 
+/* The drain and the writer inherit the priority. This thread's own slow work must not have it. */
+static int open_flow_at_priority(struct recorder *recorder, struct error *error)
+{
+	int64_t priority = recorder->setup.settings->priority;
+	struct error ignored;
+	int result;
+
+	if (priority && placement_set_priority(priority, error) < 0)
+		return -1;
+
+	result = recorder_open_flow(recorder, error);
+	if (priority)
+		placement_set_priority(0, &ignored);
+	return result;
+}
+
 static int begin(struct recorder *recorder, struct error *error)
 {
 	const struct recorder_setup *setup = &recorder->setup;
-	struct source *source = &recorder->source;
-	struct strlist events = { 0 };
-	bool ready = source_check(source, setup->tracefs, setup->name, setup->settings, &events,
-				  error) == 0 &&
-		     write_record(recorder, error) == 0 &&
-		     source_create(source, setup->settings, &events, &recorder->ledger, error) == 0;
+	struct ledger_facts *facts = &recorder->ledger.facts;
+	struct arrangement arrangement = {
+		.source = &recorder->source,
+		.settings = setup->settings,
+		.privileged = !identity_is_restricted(setup->owner),
+	};
+	bool ready;
 
-	strlist_clear(&events);
+	facts->trace_id = new_trace_id();
+	ready = placement_set_cpus(setup->settings, error) == 0 &&
+		arrange_check(&arrangement, setup->tracefs, setup->name, facts->trace_id, error) ==
+			0 &&
+		write_record(recorder, error) == 0 && arrange_session(&arrangement, error) == 0;
+
+	catalog_clear(&arrangement.catalog);
 	if (!ready || create_file(recorder, error) < 0)
 		return -1;
 
-	recorder->ledger.facts.started = true;
+	facts->started = true;
 	if (ledger_update(&recorder->ledger, true, error) < 0 ||
-	    recorder_open_flow(recorder, error) < 0)
+	    (!facts->latency && open_flow_at_priority(recorder, error) < 0))
 		return -1;
-	return instance_set_tracing(source->instance, true, error);
+	return setup->settings->extract ? 0 : source_set_tracing(&recorder->source, true, error);
 }
 
 /* Returns whether the end has been asked for. @polled[0] tells that, and the rest tell of names. */
@@ -172,8 +204,9 @@ static bool wait_and_learn_names(struct recorder *recorder, struct pollfd *polle
 static int watch_until_end(struct recorder *recorder, struct error *error)
 {
 	const struct recorder_setup *setup = &recorder->setup;
-	const struct rings *rings =
-		recorder->source.tasks ? tasks_rings(recorder->source.tasks) : NULL;
+	const struct rings *rings = recorder->source.tasks && !setup->settings->poll_interval_us ?
+					    tasks_rings(recorder->source.tasks) :
+					    NULL;
 	size_t count = 1 + (rings ? rings->count : 0);
 	struct pollfd *polled = calloc(count, sizeof(*polled));
 	uint64_t now = monotonic_ms(), next_look = now + LOOK_INTERVAL_MS;
@@ -185,7 +218,7 @@ static int watch_until_end(struct recorder *recorder, struct error *error)
 
 	polled[0] = (struct pollfd){ progress_end_fd(setup->progress), POLLIN, 0 };
 	for (size_t i = 1; i < count; i++)
-		polled[i] = (struct pollfd){ rings->cpus[i - 1].data_fd, POLLIN, 0 };
+		polled[i] = (struct pollfd){ rings->all[i - 1].data_fd, POLLIN, 0 };
 
 	while (!wait_and_learn_names(recorder, polled, count, MIN(next_look, end))) {
 		now = monotonic_ms();
@@ -213,18 +246,23 @@ bool recording_run(struct recorder *recorder)
 		return false;
 	}
 
-	set_marker_fd(recorder, instance_open(recorder->source.instance, "trace_marker", O_WRONLY));
+	set_marker_fd(recorder,
+		      instance_open(recorder->source.buffers[0], "trace_marker", O_WRONLY));
 	progress_set_state(progress, STATE_RECORDING);
+	if (recorder->setup.settings->extract)
+		progress_end(progress, END_STOPPED, NULL);
 	if (watch_until_end(recorder, &error) < 0)
 		progress_fail(progress, &error);
 
 	set_marker_fd(recorder, -1);
-	if (instance_set_tracing(recorder->source.instance, false, &error) < 0) {
+	if (source_set_tracing(&recorder->source, false, &error) < 0) {
 		progress_fail(progress, &error);
 		progress_lose_count(progress);
 	}
 
 	progress_set_state(progress, STATE_FINISHING);
+	if (recorder->ledger.facts.latency)
+		recorder_take_latency(recorder);
 	recorder_close_flow(recorder);
 	return recorder_finish(recorder);
 }

@@ -39,6 +39,9 @@ int recorder_open_flow(struct recorder *recorder, struct error *error);
 /* For when tracing is off: writes what the rings hold, and learns the last names and symbols. */
 void recorder_close_flow(struct recorder *recorder);
 
+/* In place of the flow, for a latency tracer: takes its worst case, as text. */
+void recorder_take_latency(struct recorder *recorder);
+
 /* Completes the file and reports it, or reports how to. */
 bool recorder_finish(struct recorder *recorder);
 void recorder_report_unfinished(struct recorder *recorder, const struct error *cause);

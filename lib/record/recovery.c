@@ -62,8 +62,8 @@ static uint64_t count_lost(const struct part *part)
 {
 	uint64_t lost = 0;
 
-	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++)
-		lost += part->streams[cpu].stat.lost;
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		lost += part->streams[index].stat.lost;
 	return lost;
 }
 
@@ -74,15 +74,26 @@ static void take_rest_of_ring(struct recorder *recorder)
 	uint64_t lost_before = count_lost(part);
 	struct error error;
 
-	if (recorder->source.rings.count != part->header.cpu_count) {
+	part->max_size = recorder->ledger.facts.max_size;
+	part->with_tgids = recorder->ledger.facts.tgids;
+	recorder->metadata.symbols = recorder->ledger.facts.symbols;
+	if (recorder->ledger.facts.latency && recorder->source.buffer_count) {
+		recorder_take_latency(recorder);
+		return;
+	}
+
+	if (recorder->source.rings.count != part->header.stream_count) {
 		progress_lose_count(progress);
 		progress_warn(progress, "the ring is gone, as after a reboot; what happened after "
 					"the last page in the file is not known");
 		return;
 	}
 
-	part->max_size = recorder->ledger.facts.max_size;
-	recorder->metadata.symbols = recorder->ledger.facts.symbols;
+	/* How much of a shared buffer's count was the dead session's is not known. */
+	for (uint32_t i = 0; i < recorder->source.rings.count; i++)
+		if (recorder->source.rings.all[i].shared)
+			progress_lose_count(progress);
+
 	if (recorder_open_flow(recorder, &error) < 0) {
 		progress_fail(progress, &error);
 		progress_lose_count(progress);
@@ -102,8 +113,7 @@ static void adopt_instances(struct recorder *recorder)
 
 	if (ledger_read_boot_id(boot_id, &error) == 0 &&
 	    (strcmp(boot_id, recorder->ledger.facts.boot_id) != 0 ||
-	     source_adopt(&recorder->source, recorder->setup.tracefs, &recorder->ledger.facts,
-			  &error) == 0))
+	     source_take_over(&recorder->source, recorder->setup.tracefs, &error) == 0))
 		return;
 
 	progress_warn(recorder->setup.progress, "%s; the next start of flyrecd tries again",

@@ -31,13 +31,8 @@ static int read_header(struct part *part, struct error *error)
 	if (header_read(part->fd, header, &part->map, error) < 0)
 		return -1;
 
-	if (!page_layout_parse(buffer_text(&header->header_page), header->big_endian,
-			       &part->layout))
-		return error_set(error, "its header_page does not describe a page");
-
-	part->layout.size = header->page_size;
-	if (part->layout.data_offset >= part->layout.size)
-		return error_set(error, "its header_page does not fit its page size");
+	if (page_layout_of_file(header, &part->layout, error) < 0)
+		return -1;
 	return part_parse_version(part, error);
 }
 
@@ -114,10 +109,10 @@ static int take_later_pages(struct part *part, struct stream *stream, uint64_t r
 }
 
 /* Returns 1 if pages that the header speaks of are missing. */
-static int load_stream(struct part *part, uint32_t cpu, struct error *error)
+static int load_stream(struct part *part, uint32_t index, struct error *error)
 {
-	const struct header_cpu *entry = &part->header.cpus[cpu];
-	struct stream *stream = &part->streams[cpu];
+	const struct header_stream *entry = &part->header.streams[index];
+	struct stream *stream = &part->streams[index];
 	bool spooled = part->live && !part->region_size;
 	uint64_t promised, room = 0;
 
@@ -127,9 +122,9 @@ static int load_stream(struct part *part, uint32_t cpu, struct error *error)
 		*stream = (struct stream){ part->fd, entry->offset, .stat = stream->stat };
 	else if (entry->offset != stream->offset)
 		return error_set(error, "the pages of CPU %" PRIu32 " are not in their region",
-				 cpu);
+				 index % part->header.cpu_count);
 
-	if (spooled && spool_reopen(part, cpu, error) < 0)
+	if (spooled && spool_reopen(part, index, error) < 0)
 		return -1;
 	if (stream->fd >= 0 && io_size(stream->fd, &room) < 0)
 		return error_errno(error, "cannot tell its size");
@@ -155,14 +150,11 @@ static int load_stream(struct part *part, uint32_t cpu, struct error *error)
 /* Readers refuse a whole file for one size that passes its end. */
 static int shorten_table(struct part *part, struct error *error)
 {
-	if (part->map.more_buffers)
-		return error_set(error, "it is cut short, and has several buffers");
-
-	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++) {
-		uint64_t at = part->map.table + (uint64_t)cpu * HEADER_TABLE_ENTRY_SIZE + 8;
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		uint64_t at = part->header.streams[index].entry + 8;
 		char size[8];
 
-		bytes_store(size, part->streams[cpu].size, sizeof(size), part->header.big_endian);
+		bytes_store(size, part->streams[index].size, sizeof(size), part->header.big_endian);
 		if (io_write_at(part->fd, size, sizeof(size), at) < 0)
 			return error_errno(error, "cannot write its CPU table");
 	}
@@ -175,19 +167,19 @@ static int load_streams(struct part *part, struct progress *progress, struct err
 	bool truncated = false;
 
 	if (part->region_size % part->layout.size ||
-	    part->region_size > 1024 * TIB / part->header.cpu_count + GIB)
+	    part->region_size > 1024 * TIB / part->header.stream_count + GIB)
 		return error_set(error, "its region size is impossible");
 	if (part_make_streams(part, error) < 0 ||
 	    progress_set_cpu_count(progress, part->header.cpu_count, error) < 0)
 		return -1;
 
-	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++) {
-		int missing = load_stream(part, cpu, error);
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		int missing = load_stream(part, index, error);
 
 		if (missing < 0)
 			return -1;
 		truncated |= missing;
-		if (missing || !part->streams[cpu].stat.lost_exact)
+		if (missing || !part->streams[index].stat.lost_exact)
 			progress_lose_count(progress);
 	}
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "kernel/selection.h"
+#include "base/text.h"
 
 #define DEFAULT_BUFFER_SIZE (1408 * KIB)
 #define DEFAULT_SYNC_INTERVAL_MS 1000
@@ -20,7 +20,8 @@ void settings_init(struct settings *settings)
 	uint64_t affordable_queue = round_up(machine_memory() / 128, 2 * MIB);
 
 	*settings = (struct settings){
-		.buffer_size = DEFAULT_BUFFER_SIZE,
+		.buffer_count = 1,
+		.graph_depth = -1,
 		.symbols = true,
 		.sync_interval_ms = DEFAULT_SYNC_INTERVAL_MS,
 		.min_free = MIN_FREE_DEFAULT,
@@ -28,51 +29,109 @@ void settings_init(struct settings *settings)
 	};
 }
 
+static void clear_buffer(struct buffer_settings *buffer)
+{
+	for (size_t i = 0; i < buffer->selection_count; i++) {
+		free(buffer->selections[i].pattern);
+		free(buffer->selections[i].filter);
+		probe_clear(&buffer->selections[i].probe);
+		strlist_clear(&buffer->selections[i].triggers);
+	}
+
+	free(buffer->selections);
+	free(buffer->cpus);
+	free(buffer->tracer);
+	free(buffer->module);
+	strlist_clear(&buffer->pids);
+	strlist_clear(&buffer->functions);
+	strlist_clear(&buffer->not_functions);
+	strlist_clear(&buffer->options);
+}
+
 void settings_clear(struct settings *settings)
 {
-	strlist_clear(&settings->events);
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		clear_buffer(&settings->buffers[i]);
+
+	strlist_clear(&settings->graph_functions);
 	free(settings->clock);
+	free(settings->adopt);
+	free(settings->recorder_cpus);
 	free(settings->output);
 	*settings = (struct settings){ 0 };
 }
 
-/* A kernel that lacks one of these systems records the other. */
-static int choose_default_events(const struct catalog *catalog, struct strlist *events,
-				 struct error *error)
+bool tracer_measures_latency(const char *tracer)
 {
-	static const char *const patterns[] = { "sched:*", "irq:*" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
-		struct error cause = { 0 };
-
-		if (selection_add(&catalog->events, patterns[i], events, &cause) < 0 &&
-		    !cause.usage)
-			return error_no_memory(error);
-	}
-
-	if (!events->count)
-		return error_usage(error, "this kernel has no sched or irq events; choose others");
-	return 0;
+	return tracer && (text_starts_with(tracer, "wakeup") || text_ends_with(tracer, "off"));
 }
 
-int settings_resolve(const struct settings *settings, const struct catalog *catalog,
-		     struct strlist *events, struct error *error)
+bool tracer_follows_functions(const char *tracer)
 {
-	int result = settings->events.count ? 0 : choose_default_events(catalog, events, error);
+	return tracer && (text_starts_with(tracer, "function") || tracer_measures_latency(tracer));
+}
 
-	for (size_t i = 0; i < settings->events.count; i++)
-		result |= selection_add(&catalog->events, settings->events.items[i], events, error);
-	if (settings->clock)
-		result |= catalog_check_clock(catalog, settings->clock, error);
+static bool uses_tracer(const struct settings *settings, const char *tracer)
+{
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		if (settings->buffers[i].tracer && strcmp(settings->buffers[i].tracer, tracer) == 0)
+			return true;
+
+	return false;
+}
+
+static int check_buffer(const struct settings *settings, const struct buffer_settings *buffer,
+			struct error *error)
+{
+	bool traces_functions = buffer->tracer && strcmp(buffer->tracer, "function") == 0;
+	int result = 0;
+
+	if (tracer_measures_latency(buffer->tracer) &&
+	    (settings->buffer_count > 1 || settings->markers))
+		result = error_usage(error, "a latency tracer's file cannot hold other buffers");
+	if (buffer->children && !buffer->pids.count && !settings->only_command)
+		result = error_usage(error, "-c needs -F or -P, to know whose children to follow");
+	if (settings->function_stacks && traces_functions && !buffer->functions.count)
+		result = error_usage(error, "--func-stack needs -l: a stack for every function can "
+					    "lock the machine up");
 	return result;
+}
+
+int settings_check(const struct settings *settings, struct error *error)
+{
+	int result = 0;
+
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		result |= check_buffer(settings, &settings->buffers[i], error);
+
+	if (settings->function_stacks && !uses_tracer(settings, "function"))
+		result = error_usage(error, "--func-stack needs -p function");
+	if (settings->graph_functions.count && !uses_tracer(settings, "function_graph"))
+		result = error_usage(error, "-g needs -p function_graph");
+	if (settings->adopt && settings->top)
+		result = error_usage(error, "give --adopt top or --top, not both");
+	if (settings->adopt &&
+	    (settings->buffers[0].tracer || settings->clock || settings->subbuffer_size))
+		result = error_usage(error, "-p, -C and --subbuf-size would erase the buffer that "
+					    "--adopt is to go on with");
+	return result;
+}
+
+uint64_t buffer_settings_size(const struct buffer_settings *buffer)
+{
+	return buffer->size ? buffer->size : DEFAULT_BUFFER_SIZE;
 }
 
 uint64_t settings_memory(const struct settings *settings, uint32_t cpus)
 {
-	return settings->buffer_size * cpus + settings->queue_size;
+	uint64_t memory = settings->queue_size;
+
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		memory += buffer_settings_size(&settings->buffers[i]) * cpus;
+	return memory;
 }
 
-int session_name_check(const char *name, struct error *error)
+int settings_check_name(const char *what, const char *name, struct error *error)
 {
 	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 				     "0123456789_.-");
@@ -81,7 +140,7 @@ int session_name_check(const char *name, struct error *error)
 		return 0;
 
 	return error_usage(error,
-			   "'%.64s' cannot name a session: use up to %d letters, digits, '_', '.' "
-			   "and '-', and begin with neither '.' nor '-'",
-			   name, SESSION_NAME_MAX);
+			   "'%.64s' cannot name a %s: use up to %d letters, digits, '_', '.' and "
+			   "'-', and begin with neither '.' nor '-'",
+			   name, what, SESSION_NAME_MAX);
 }

@@ -2,186 +2,256 @@
 #include "record/source.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/text.h"
+#include "kernel/controls.h"
 
 /* Whatever happens after the first look at /proc is an event, and so outranks it. */
 #define TIME_OF_GUESSES 0
 #define TIME_OF_FIRST_SCAN 1
 #define TIME_OF_LAST_SCAN UINT64_MAX
 
-/* No session can have '+' in its name, so the second instance is never another's first. */
-#define NAMES_SUFFIX "+names"
-
-struct instance_name {
-	char text[SESSION_NAME_MAX + 32];
-};
-
-static struct instance_name instance_name(const char *session, const char *suffix)
+static int store_undo(void *ledger, struct error *error)
 {
-	struct instance_name name;
-
-	text_format(name.text, sizeof(name.text), "flyrec-%s%s", session, suffix);
-	return name;
+	return ledger_update(ledger, false, error);
 }
 
-void source_init(struct source *source, struct names *names, struct progress *progress)
+void source_init(struct source *source, struct ledger *ledger, struct names *names,
+		 struct progress *progress)
 {
-	*source = (struct source){ .tracing.fd = -1, .names = names, .progress = progress };
+	*source = (struct source){
+		.tracing.fd = -1, .ledger = ledger, .names = names, .progress = progress
+	};
+	ledger->facts.undo.store = store_undo;
+	ledger->facts.undo.context = ledger;
 }
 
-int source_check(struct source *source, const char *tracefs, const char *name,
-		 const struct settings *settings, struct strlist *events, struct error *error)
+static bool is_buffer(enum instance_role role)
 {
-	const struct tracing *tracing = &source->tracing;
-	struct catalog catalog = { 0 };
-	int result = -1;
-
-	if (tracing_open(&source->tracing, tracefs, error) == 0 &&
-	    catalog_load(&catalog, tracing, error) == 0 &&
-	    settings_resolve(settings, &catalog, events, error) == 0 &&
-	    instance_check_absent(tracing, instance_name(name, "").text, error) == 0)
-		result = instance_check_absent(tracing, instance_name(name, NAMES_SUFFIX).text,
-					       error);
-
-	catalog_clear(&catalog);
-	return result;
+	return role == ROLE_BUFFER || role == ROLE_SHARED_BUFFER;
 }
 
-static void note_name(void *names, uint32_t pid, const char *name, uint64_t time)
+struct instance *source_hold(struct source *source, const char *name, bool borrowed,
+			     enum instance_role role, struct error *error)
 {
-	names_set(names, pid, name, time);
+	struct ledger_facts *facts = &source->ledger->facts;
+	struct held_instance *entry = &facts->instances[facts->instance_count];
+	struct instance **instance = &source->held[facts->instance_count];
+	struct error ignored;
+
+	if (!borrowed && instance_check_absent(&source->tracing, name, error) < 0)
+		return NULL;
+
+	*entry = (struct held_instance){ .role = role, .borrowed = borrowed };
+	text_format(entry->name, sizeof(entry->name), "%s", name);
+	facts->instance_count++;
+	if (borrowed)
+		*instance = instance_take(&source->tracing, name, 0, true, &facts->undo, error);
+	else if (ledger_update(source->ledger, false, error) == 0)
+		*instance = instance_create(&source->tracing, name, &facts->undo, error);
+
+	if (!*instance) {
+		facts->instance_count--;
+		ledger_update(source->ledger, false, &ignored);
+		return NULL;
+	}
+
+	entry->id = (*instance)->id;
+	if (is_buffer(role))
+		source->buffers[source->buffer_count++] = *instance;
+	return ledger_update(source->ledger, false, error) < 0 ? NULL : *instance;
 }
 
-static void warn_of_names(struct source *source, const char *cause)
+int source_drop_latest(struct source *source, struct error *error)
+{
+	struct ledger_facts *facts = &source->ledger->facts;
+	size_t latest = facts->instance_count - 1;
+	struct instance *instance = source->held[latest];
+
+	source->held[latest] = NULL;
+	source->buffer_count -= is_buffer(facts->instances[latest].role);
+	if (instance_release(instance, error) < 0)
+		return -1;
+
+	facts->instance_count--;
+	return ledger_update(source->ledger, false, error);
+}
+
+struct instance *source_top(const struct source *source)
+{
+	for (size_t i = 0; i < source->ledger->facts.instance_count; i++)
+		if (source->held[i] && !source->held[i]->path[0])
+			return source->held[i];
+
+	return NULL;
+}
+
+static int open_buffer(struct source *source, size_t held, struct error *error)
+{
+	uint32_t first = source->rings.count;
+	uint64_t size;
+
+	if (controls_get_buffer_size(source->held[held], &size, error) < 0 ||
+	    rings_open(&source->rings, source->held[held], error) < 0)
+		return -1;
+
+	for (uint32_t i = first; i < source->rings.count; i++) {
+		source->rings.all[i].size = MAX(size, KIB);
+		source->rings.all[i].shared =
+			source->ledger->facts.instances[held].role == ROLE_SHARED_BUFFER;
+	}
+
+	return 0;
+}
+
+int source_open_rings(struct source *source, struct error *error)
+{
+	const struct ledger_facts *facts = &source->ledger->facts;
+
+	/* A latency tracer swaps its buffers, and its result is read as text. */
+	for (size_t i = 0; i < facts->instance_count && !facts->latency; i++)
+		if (source->held[i] && is_buffer(facts->instances[i].role) &&
+		    open_buffer(source, i, error) < 0)
+			return -1;
+
+	progress_hold(source->progress)->buffer_size =
+		source->rings.count ? source->rings.all[0].size : 0;
+	progress_release(source->progress);
+	return 0;
+}
+
+static void note_task(void *names, const struct task_sighting *task)
+{
+	names_set(names, task->pid, task->name, task->time);
+	if (task->sibling)
+		names_set_sibling(names, task->pid, task->sibling);
+}
+
+void source_warn_of_names(struct source *source, const char *cause)
 {
 	progress_warn(source->progress, "short-lived tasks may lack their names: %s", cause);
 }
 
-static int open_rings(struct source *source, struct error *error)
-{
-	if (instance_get_buffer_size(source->instance, &source->buffer_size, error) < 0)
-		return -1;
-
-	source->buffer_size = MAX(source->buffer_size, KIB);
-	progress_hold(source->progress)->buffer_size = source->buffer_size;
-	progress_release(source->progress);
-	return rings_open(&source->rings, source->instance, error);
-}
-
-static void open_tasks(struct source *source)
+void source_watch_tasks(struct source *source, const struct instance *instance)
 {
 	struct error error;
 
-	source->tasks = tasks_open(source->names_instance, note_name, source->names, &error);
+	source->tasks = tasks_open(instance, note_task, source->names, &error);
 	if (!source->tasks)
-		warn_of_names(source, error.message);
+		source_warn_of_names(source, error.message);
 }
 
-static int watch_tasks(struct source *source, struct ledger *ledger, struct error *error)
+void source_scan_tasks(struct source *source)
 {
-	struct error cause;
+	tasks_scan_proc(note_task, source->names, TIME_OF_FIRST_SCAN);
+}
 
-	source->names_instance = instance_create(
-		&source->tracing, instance_name(ledger->facts.name, NAMES_SUFFIX).text, error);
-	if (!source->names_instance)
+/* While a stopped buffer asks for copies of markers, applications' writes of them can fail. */
+static int copy_markers(struct source *source, bool on, struct error *error)
+{
+	if (!source->copies_markers)
+		return 0;
+	return control_set(source->buffers[0], COPY_MARKERS_OPTION, on ? "1" : "0", error);
+}
+
+int source_set_tracing(struct source *source, bool on, struct error *error)
+{
+	const struct ledger_facts *facts = &source->ledger->facts;
+	int result = on ? 0 : copy_markers(source, false, error);
+
+	for (size_t i = 0; i < facts->instance_count; i++) {
+		enum instance_role role = facts->instances[i].role;
+
+		if (source->held[i] && (role == ROLE_BUFFER || (role == ROLE_SHARED_BUFFER && on)))
+			result |= controls_set_tracing(source->held[i], on, error);
+	}
+
+	return on && result == 0 ? copy_markers(source, true, error) : result;
+}
+
+/* What is gone, or has become another session's, is passed over, and so are the changes to it. */
+static int take_over_one(struct source *source, size_t index, struct error *error)
+{
+	struct ledger_facts *facts = &source->ledger->facts;
+	const struct held_instance *entry = &facts->instances[index];
+	struct instance *instance = instance_take(&source->tracing, entry->name, entry->id,
+						  entry->borrowed, &facts->undo, error);
+
+	if (!instance && error->code != ENOENT && error->code != EWOULDBLOCK)
 		return -1;
 
-	ledger->facts.names_instance_id = instance_id(source->names_instance);
-	if (ledger_update(ledger, false, error) < 0)
-		return -1;
-
-	if (tasks_prepare(source->names_instance, &cause) == 0)
-		open_tasks(source);
-	else
-		warn_of_names(source, cause.message);
-
-	tasks_scan_proc(note_name, source->names, TIME_OF_FIRST_SCAN);
+	source->held[index] = instance;
+	if (!instance)
+		undo_drop_instance(&facts->undo, entry->name);
+	else if (is_buffer(entry->role))
+		source->buffers[source->buffer_count++] = instance;
+	else if (entry->role == ROLE_NAMES && facts->started)
+		source_watch_tasks(source, instance);
 	return 0;
 }
 
-int source_create(struct source *source, const struct settings *settings,
-		  const struct strlist *events, struct ledger *ledger, struct error *error)
+int source_take_over(struct source *source, const char *tracefs, struct error *error)
 {
-	struct instance *instance = instance_create(
-		&source->tracing, instance_name(ledger->facts.name, "").text, error);
+	const struct ledger_facts *facts = &source->ledger->facts;
 
-	if (!instance)
+	if (tracing_open(&source->tracing, tracefs, error) < 0)
 		return -1;
 
-	source->instance = instance;
-	ledger->facts.instance_id = instance_id(instance);
-	if (ledger_update(ledger, false, error) < 0)
+	for (size_t i = 0; i < facts->instance_count; i++)
+		if (take_over_one(source, i, error) < 0)
+			return -1;
+
+	source->holds_undo = true;
+	source->copies_markers = source->buffer_count && !source->buffers[0]->borrowed &&
+				 instance_has(source->buffers[0], COPY_MARKERS_OPTION);
+	if (source_set_tracing(source, false, error) < 0)
 		return -1;
 
-	if (settings->subbuffer_size &&
-	    instance_set_subbuffer_size(instance, settings->subbuffer_size, error) < 0)
-		return -1;
-	if (settings->clock && instance_set_clock(instance, settings->clock, error) < 0)
-		return -1;
-	if (instance_set_buffer_size(instance, settings->buffer_size, error) < 0 ||
-	    instance_enable_events(instance, events, error) < 0 || open_rings(source, error) < 0)
-		return -1;
-
-	return watch_tasks(source, ledger, error);
-}
-
-static int adopt_instance(struct source *source, struct instance **instance, const char *name,
-			  uint64_t id, struct error *error)
-{
-	*instance = instance_adopt(&source->tracing, name, id, error);
-	if (!*instance)
-		return error->code == ENOENT ? 0 : -1;
-	return instance_set_tracing(*instance, false, error);
-}
-
-int source_adopt(struct source *source, const char *tracefs, const struct ledger_facts *facts,
-		 struct error *error)
-{
-	if (tracing_open(&source->tracing, tracefs, error) < 0 ||
-	    adopt_instance(source, &source->instance, instance_name(facts->name, "").text,
-			   facts->instance_id, error) < 0 ||
-	    adopt_instance(source, &source->names_instance,
-			   instance_name(facts->name, NAMES_SUFFIX).text, facts->names_instance_id,
-			   error) < 0)
-		return -1;
-
-	if (!facts->started)
-		return 0;
-	if (source->names_instance)
-		open_tasks(source);
-	return source->instance ? open_rings(source, error) : 0;
+	if (facts->tgids)
+		tasks_scan_proc(note_task, source->names, TIME_OF_GUESSES);
+	return facts->started ? source_open_rings(source, error) : 0;
 }
 
 void source_complete_names(struct source *source)
 {
+	bool missed_some = !source->tasks || tasks_missed_some(source->tasks);
 	struct buffer saved = { 0 };
 	struct error ignored;
 
 	if (source->tasks)
 		tasks_collect(source->tasks);
 	if (names_incomplete(source->names))
-		warn_of_names(source, "out of memory");
-	if (source->tasks && !tasks_missed_some(source->tasks))
-		return;
+		source_warn_of_names(source, "out of memory");
+	if (source->tasks && missed_some)
+		source_warn_of_names(source, "they came and went faster than they could be noted");
+	if (missed_some)
+		tasks_scan_proc(note_task, source->names, TIME_OF_LAST_SCAN);
 
-	if (source->tasks)
-		warn_of_names(source, "they came and went faster than they could be noted");
-	tasks_scan_proc(note_name, source->names, TIME_OF_LAST_SCAN);
-	if (tracing_read(&source->tracing, "saved_cmdlines", &saved, &ignored) == 0)
+	/* An adopted buffer holds events from before the session. */
+	if ((missed_some || source->ledger->facts.instances[0].role == ROLE_SHARED_BUFFER) &&
+	    tracing_read(&source->tracing, "saved_cmdlines", &saved, &ignored) == 0)
 		names_parse(source->names, buffer_text(&saved), TIME_OF_GUESSES);
 	buffer_clear(&saved);
 }
 
+/* A probe cannot go while an instance has it enabled, and the top level's lock is the last to go.
+ */
 int source_remove(struct source *source, struct error *error)
 {
-	int result;
+	const struct ledger_facts *facts = &source->ledger->facts;
+	int result = 0;
 
 	tasks_close(source->tasks);
 	rings_close(&source->rings);
-	result = instance_remove(source->names_instance, error);
-	result |= instance_remove(source->instance, error);
+	if (source->holds_undo)
+		result |= undo_run(&facts->undo, &source->tracing, false, error);
+	for (size_t i = LEDGER_MAX_INSTANCES; i--;)
+		result |= instance_release(source->held[i], error);
+	if (source->holds_undo)
+		result |= undo_run(&facts->undo, &source->tracing, true, error);
+
 	tracing_close(&source->tracing);
-	source_init(source, source->names, source->progress);
+	source_init(source, source->ledger, source->names, source->progress);
 	return result;
 }

@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* All that a session has in the kernel: its instance, and the one that learns task names. */
+/*
+ * All that a session has in the kernel: its buffers, the instance that learns task names, and its
+ * changes to what is not its own. Each is in the ledger before it is in the kernel.
+ */
 #ifndef FLYREC_RECORD_SOURCE_H
 #define FLYREC_RECORD_SOURCE_H
 
 #include <stdint.h>
 
 #include "format/names.h"
+#include "kernel/catalog.h"
 #include "kernel/instance.h"
 #include "kernel/ring.h"
 #include "kernel/tasks.h"
@@ -15,34 +19,54 @@
 
 struct source {
 	struct tracing tracing;
-	struct instance *instance;
-	struct rings rings;
-	uint64_t buffer_size;
-
-	struct instance *names_instance;
-	struct tasks *tasks; /* NULL where the kernel cannot tell names */
+	struct ledger *ledger;
 	struct names *names;
 	struct progress *progress;
+
+	struct instance *held[LEDGER_MAX_INSTANCES]; /* as the ledger lists them */
+	struct instance
+		*buffers[LEDGER_MAX_INSTANCES]; /* those that are recorded, the main one first */
+	size_t buffer_count;
+	struct rings rings;
+	struct tasks *tasks; /* NULL where the kernel cannot tell names */
+	bool copies_markers;
+	bool holds_undo; /* the ledger's steps are this boot's, and this session's to take */
 };
 
-void source_init(struct source *source, struct names *names, struct progress *progress);
+void source_init(struct source *source, struct ledger *ledger, struct names *names,
+		 struct progress *progress);
 
-/* Changes nothing. Gives the events that @settings mean. */
-int source_check(struct source *source, const char *tracefs, const char *name,
-		 const struct settings *settings, struct strlist *events, struct error *error);
+/*
+ * Makes the instance @name, or borrows it; "" is the top level. Unless it is only for the names or
+ * for global settings, it is the next of the buffers.
+ */
+struct instance *source_hold(struct source *source, const char *name, bool borrowed,
+			     enum instance_role role, struct error *error);
 
-/* Sets everything up, with tracing off, and notes it in @ledger. */
-int source_create(struct source *source, const struct settings *settings,
-		  const struct strlist *events, struct ledger *ledger, struct error *error);
+/* Gives the latest one up again. */
+int source_drop_latest(struct source *source, struct error *error);
+
+/* The top level, if the session holds it; else NULL. */
+struct instance *source_top(const struct source *source);
+
+int source_open_rings(struct source *source, struct error *error);
+
+/* Begins to learn names from an instance that tasks_prepare() has set up. */
+void source_watch_tasks(struct source *source, const struct instance *instance);
+void source_scan_tasks(struct source *source);
+
+/* A buffer that is shared with its owner is never turned off. */
+int source_set_tracing(struct source *source, bool on, struct error *error);
 
 /* Takes over what is left of a dead daemon's session, and turns its tracing off. */
-int source_adopt(struct source *source, const char *tracefs, const struct ledger_facts *facts,
-		 struct error *error);
+int source_take_over(struct source *source, const char *tracefs, struct error *error);
 
 /* Learns the last names, once tracing is off. */
 void source_complete_names(struct source *source);
 
-/* Removes all that was made or taken over. Fails if some of it remains. */
+void source_warn_of_names(struct source *source, const char *cause);
+
+/* Removes all that was made, and restores all that was changed. Fails if some of it remains. */
 int source_remove(struct source *source, struct error *error);
 
 #endif

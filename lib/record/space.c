@@ -115,8 +115,8 @@ bool space_release(struct part *part)
 {
 	bool released = false;
 
-	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++) {
-		struct stream *stream = &part->streams[cpu];
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		struct stream *stream = &part->streams[index];
 
 		if (stream->allocated > stream->size)
 			released |= io_punch(stream->fd, stream->offset + stream->size,

@@ -15,30 +15,31 @@ struct suffix {
 	char text[32];
 };
 
-static struct suffix spool_suffix(uint32_t cpu)
+static struct suffix spool_suffix(uint32_t index)
 {
 	struct suffix suffix;
 
-	text_format(suffix.text, sizeof(suffix.text), SUFFIX_PART ".cpu%" PRIu32, cpu);
+	text_format(suffix.text, sizeof(suffix.text), SUFFIX_PART ".cpu%" PRIu32, index);
 	return suffix;
 }
 
-int spool_create(struct part *part, uint32_t cpu, struct error *error)
+int spool_create(struct part *part, uint32_t index, struct error *error)
 {
-	part->streams[cpu].fd = target_create_file(&part->target, spool_suffix(cpu).text, error);
-	if (part->streams[cpu].fd < 0)
+	part->streams[index].fd =
+		target_create_file(&part->target, spool_suffix(index).text, error);
+	if (part->streams[index].fd < 0)
 		return -1;
 
 	return io_sync_directory(part->target.dir_fd) < 0 ? part_error(part, "sync", error) : 0;
 }
 
-int spool_reopen(struct part *part, uint32_t cpu, struct error *error)
+int spool_reopen(struct part *part, uint32_t index, struct error *error)
 {
-	struct stream *stream = &part->streams[cpu];
+	struct stream *stream = &part->streams[index];
 	struct stat own, spool;
 	struct error cause;
 
-	stream->fd = target_open_file(&part->target, spool_suffix(cpu).text, &cause);
+	stream->fd = target_open_file(&part->target, spool_suffix(index).text, &cause);
 	if (stream->fd < 0 && cause.code == ENOENT)
 		return 0;
 	if (stream->fd < 0) {
@@ -50,23 +51,23 @@ int spool_reopen(struct part *part, uint32_t cpu, struct error *error)
 		return part_error(part, "examine", error);
 	if (own.st_uid != spool.st_uid)
 		return error_set(error, "%s%s is another user's", part->target.path,
-				 spool_suffix(cpu).text);
+				 spool_suffix(index).text);
 	return 0;
 }
 
 static int copy_into(int fd, const struct part *part, const struct buffer *header)
 {
-	uint64_t end = part->header.cpus[0].offset + part_data_size(part);
+	uint64_t end = part->header.streams[0].offset + part_data_size(part);
 
 	if (io_write_at(fd, header->data, header->size, 0) < 0)
 		return -1;
 
-	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++)
-		if (io_copy(part->streams[cpu].fd, 0, fd, part->header.cpus[cpu].offset,
-			    part->streams[cpu].size) < 0)
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		if (io_copy(part->streams[index].fd, 0, fd, part->header.streams[index].offset,
+			    part->streams[index].size) < 0)
 			return -1;
 
-	return ftruncate(fd, (off_t)end) < 0 ? -1 : fdatasync(fd);
+	return !part->header.latency && ftruncate(fd, (off_t)end) < 0 ? -1 : fdatasync(fd);
 }
 
 int spool_gather(struct part *part, const struct buffer *header, struct error *error)
@@ -86,6 +87,10 @@ int spool_gather(struct part *part, const struct buffer *header, struct error *e
 		return -1;
 	}
 
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		if (part->streams[index].fd == part->fd)
+			part->streams[index].fd = fd;
+
 	io_close(&part->fd);
 	part->fd = fd;
 	part->live = false;
@@ -94,6 +99,6 @@ int spool_gather(struct part *part, const struct buffer *header, struct error *e
 
 void spool_remove_all(const struct part *part)
 {
-	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++)
-		target_remove_file(&part->target, spool_suffix(cpu).text);
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		target_remove_file(&part->target, spool_suffix(index).text);
 }

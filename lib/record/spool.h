@@ -8,10 +8,10 @@
 
 #include "record/part.h"
 
-int spool_create(struct part *part, uint32_t cpu, struct error *error);
+int spool_create(struct part *part, uint32_t index, struct error *error);
 
 /* Leaves the stream without a descriptor if the CPU never had a spool. */
-int spool_reopen(struct part *part, uint32_t cpu, struct error *error);
+int spool_reopen(struct part *part, uint32_t index, struct error *error);
 
 /* Replaces the partial file by @header and the pages at the offsets in the part's CPU table. */
 int spool_gather(struct part *part, const struct buffer *header, struct error *error);

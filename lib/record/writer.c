@@ -115,7 +115,7 @@ static void write_run(struct writer *writer, struct batch *batch, const struct r
 		      struct allowance *allowance)
 {
 	struct part *part = writer->setup.part;
-	struct stream *stream = &part->streams[run->cpu];
+	struct stream *stream = &part->streams[run->stream];
 	struct allowance limit = *allowance;
 	struct error error;
 	size_t size;
@@ -126,7 +126,7 @@ static void write_run(struct writer *writer, struct batch *batch, const struct r
 	}
 	size = (size_t)MIN(run->size, limit.bytes);
 
-	if (stream->fd < 0 && spool_create(part, run->cpu, &error) < 0) {
+	if (stream->fd < 0 && spool_create(part, run->stream, &error) < 0) {
 		give_up(writer, &error);
 		return;
 	}
@@ -154,12 +154,12 @@ static void write_batch(struct writer *writer, struct batch *batch)
 }
 
 /* While every page that was read is written, the kernel's count is the file's. */
-static int account(struct writer *writer, const struct checkpoint *checkpoint, uint32_t cpu,
+static int account(struct writer *writer, const struct checkpoint *checkpoint, uint32_t index,
 		   struct error *error)
 {
 	struct part *part = writer->setup.part;
-	struct stream *stream = &part->streams[cpu];
-	const struct tally *tally = &checkpoint->tallies[cpu];
+	struct stream *stream = &part->streams[index];
+	const struct tally *tally = &checkpoint->tallies[index];
 	struct cpustat *stat = &stream->stat;
 	bool exact = progress_is_exact(writer->setup.progress);
 	uint64_t seen = tally->read + tally->lost + (checkpoint->last ? tally->waiting : 0);
@@ -194,8 +194,8 @@ static void make_checkpoint(struct writer *writer, const struct checkpoint *chec
 	if (part_sync_pages(part, &error) < 0)
 		give_up(writer, &error);
 
-	for (uint32_t cpu = 0; cpu < part->header.cpu_count; cpu++) {
-		if (account(writer, checkpoint, cpu, &error) < 0) {
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		if (account(writer, checkpoint, index, &error) < 0) {
 			give_up(writer, &error);
 			progress_lose_count(writer->setup.progress);
 		}

@@ -199,6 +199,7 @@ mount_scratch() {
 		esac
 		[ "$1" = vfat ] || set -- "$1" "$2"
 		mount -t "$1" "${@:3}" $device /work/mnt
+		rm -rf /work/mnt/lost+found
 		;;
 	esac
 }

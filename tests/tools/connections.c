@@ -18,7 +18,8 @@ int main(int argc, char **argv)
 	struct link link;
 
 	if (argc == 4) {
-		if (link_call(argv[1], false, "Status", json_object(), open(argv[3], O_RDONLY), &error))
+		if (link_call(argv[1], false, "Status", json_object(), open(argv[3], O_RDONLY),
+			      &error))
 			errx(1, "the descriptor was accepted");
 		puts(error.message);
 		return 0;

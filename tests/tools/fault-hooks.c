@@ -57,15 +57,16 @@ static size_t shorten(const char *call, size_t size)
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses, cert-dcl*)
-#define WRAP_AS(call, type, name, failure, parameters, arguments) \
-	type __real_##name parameters; \
-	type __wrap_##name parameters; \
-	type __wrap_##name parameters \
-	{ \
+#define WRAP_AS(call, type, name, failure, parameters, arguments)             \
+	type __real_##name parameters;                                        \
+	type __wrap_##name parameters;                                        \
+	type __wrap_##name parameters                                         \
+	{                                                                     \
 		return must_fail(call) ? (failure) : __real_##name arguments; \
 	}
 
-#define WRAP(type, name, parameters, arguments) WRAP_AS(#name, type, name, -1, parameters, arguments)
+#define WRAP(type, name, parameters, arguments) \
+	WRAP_AS(#name, type, name, -1, parameters, arguments)
 #define WRAP_ALLOCATOR(type, name, parameters, arguments) \
 	WRAP_AS("malloc", type, name, NULL, parameters, arguments)
 

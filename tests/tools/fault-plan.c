@@ -14,7 +14,8 @@ struct fault_plan *fault_plan_map(void)
 	void *plan = MAP_FAILED;
 
 	if (fd >= 0 && ftruncate(fd, sizeof(struct fault_plan)) == 0)
-		plan = mmap(NULL, sizeof(struct fault_plan), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		plan = mmap(NULL, sizeof(struct fault_plan), PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+			    0);
 	if (plan == MAP_FAILED)
 		err(1, PLAN_FILE);
 

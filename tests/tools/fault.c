@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * fault fail|refuse|short|kill CALLS [N [ERRNO]]   sets the plan; CALLS is "all" or names with commas
- * fault off                                        ends it, and prints the calls seen and the one hit
+ * fault fail|refuse|short|kill CALLS [N [ERRNO]]   sets the plan; CALLS is "all" or names with
+ * commas fault off                                        ends it, and prints the calls seen and
+ * the one hit
  */
 #include <err.h>
 #include <errno.h>

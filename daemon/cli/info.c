@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "info-json.h"
+#include "inspect.h"
+#include "print.h"
+
+#define NANOSECONDS 1000000000U
+
+/* From a slice without events to the busiest one. */
+static const char levels[] = " .:-=+*#";
+
+static const char *or_unknown(const json_t *info, const char *key)
+{
+	return *field_text(info, key) ? field_text(info, key) : "unknown";
+}
+
+static bool counts_nanoseconds(const char *clock)
+{
+	return strcmp(clock, "counter") != 0 && strcmp(clock, "uptime") != 0 &&
+	       strcmp(clock, "x86-tsc") != 0 && strcmp(clock, "ppc-tb") != 0;
+}
+
+static void print_span(const json_t *info)
+{
+	uint64_t first = field_number(info, "first_time"), last = field_number(info, "last_time");
+
+	if (!counts_nanoseconds(field_text(info, "clock")))
+		print_line(stdout, "Span      %" PRIu64 " ticks, from %" PRIu64, last - first,
+			   first);
+	else
+		print_line(stdout, "Span      %.6f s, from %" PRIu64 ".%06" PRIu64,
+			   (double)(last - first) / NANOSECONDS, first / NANOSECONDS,
+			   first % NANOSECONDS / 1000);
+}
+
+static void print_facts(const json_t *info)
+{
+	print_line(stdout, "File      %s, %s", field_text(info, "file"),
+		   units_size(field_number(info, "bytes")).text);
+	print_line(stdout, "Format    version 6 %s, %s-endian, %" PRIu64 "-bit kernel, %s pages",
+		   field_text(info, "form"), field_text(info, "byte_order"),
+		   8 * field_number(info, "kernel_long_size"),
+		   units_size(field_number(info, "page_size")).text);
+	print_line(stdout, "Host      %s", or_unknown(info, "host"));
+	print_line(stdout, "Kernel    %s %s", or_unknown(info, "kernel"),
+		   field_text(info, "machine"));
+	print_line(stdout, "Recorder  %s", or_unknown(info, "recorder"));
+	if (strcmp(field_text(info, "form"), "latency") == 0) {
+		puts("\nA latency trace is text; `trace-cmd report` prints it.");
+		return;
+	}
+
+	print_line(stdout, "Clock     %s", or_unknown(info, "clock"));
+	if (field_number(info, "events"))
+		print_span(info);
+	print_line(stdout, "Events    %" PRIu64 ", and %s%" PRIu64 " lost",
+		   field_number(info, "events"),
+		   json_is_true(json_object_get(info, "lost_exact")) ? "" : "at least ",
+		   field_number(info, "lost"));
+}
+
+static void print_strips(const struct survey *survey)
+{
+	const struct header *header = &survey->header;
+	const char *buffer = "";
+	uint64_t peak = 1;
+
+	for (uint32_t i = 0; i < header->stream_count; i++)
+		for (size_t slice = 0; slice < SURVEY_SLICES; slice++)
+			peak = MAX(peak, survey->streams[i].slices[slice]);
+
+	printf("\n%4s %11s %9s  Activity over time; ! where events were lost\n", "CPU", "Events",
+	       "Lost");
+	for (uint32_t i = 0; i < header->stream_count; i++) {
+		const struct survey_stream *stream = &survey->streams[i];
+		char strip[SURVEY_SLICES + 1] = "";
+
+		if (!stream->events && !stream->lost)
+			continue;
+		if (strcmp(buffer, header_buffer_name(header, i)) != 0) {
+			buffer = header_buffer_name(header, i);
+			print_line(stdout, "Buffer %s", buffer);
+		}
+
+		for (size_t slice = 0; slice < SURVEY_SLICES; slice++) {
+			strip[slice] = levels[round_up(stream->slices[slice] * (strlen(levels) - 1),
+						       peak) /
+					      peak];
+			if (stream->lossy_slices >> slice & 1)
+				strip[slice] = '!';
+		}
+		printf("%4" PRIu32 " %11" PRIu64 " %9" PRIu64 "  |%s|\n", i % header->cpu_count,
+		       stream->events, stream->lost, strip);
+	}
+}
+
+static void print_busiest(const char *title, const json_t *list, uint64_t total)
+{
+	printf("\n%s\n", title);
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *entry = json_array_get(list, i);
+		uint64_t events = field_number(entry, "events");
+		char pid[32] = "";
+
+		if (json_object_get(entry, "pid"))
+			text_format(pid, sizeof(pid), "-%" PRIu64, field_number(entry, "pid"));
+		print_line(stdout, "%16" PRIu64 " %7.1f %%  %s%s", events,
+			   100.0 * (double)events / (double)total, field_text(entry, "name"), pid);
+	}
+}
+
+static void print_info(const struct survey *survey, const json_t *info)
+{
+	print_facts(info);
+	if (!survey->events)
+		return;
+
+	print_strips(survey);
+	print_busiest("Busiest events", json_object_get(info, "busiest_events"), survey->events);
+	print_busiest("Busiest tasks", json_object_get(info, "busiest_tasks"), survey->events);
+}
+
+int command_info(struct invocation *invocation, struct error *error)
+{
+	const char *path = invocation->words[0];
+	struct survey survey;
+	json_t *info = NULL;
+
+	if (inspect_file(path, &survey, error) == 0) {
+		info = info_describe(&survey, path);
+		if (!info)
+			error_no_memory(error);
+	}
+
+	if (info && invocation->json)
+		print_json(info);
+	else if (info)
+		print_info(&survey, info);
+	if (info && survey.fault_count)
+		print_line(stderr,
+			   "flyrec: warning: the file has faults, so these counts may be short; "
+			   "`flyrec verify` names them");
+
+	json_decref(info);
+	survey_clear(&survey);
+	return error_is_set(error) ? STATUS_FAILED : STATUS_DONE;
+}

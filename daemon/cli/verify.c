@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <inttypes.h>
+
+#include "base/jsonx.h"
+#include "inspect.h"
+#include "print.h"
+
+static void print_as_json(const struct survey *survey, const char *path)
+{
+	json_t *faults = json_array(), *result;
+
+	for (size_t i = 0; i < MIN(survey->fault_count, SURVEY_KEPT_FAULTS); i++)
+		faults = jsonx_append(faults, json_pack("{s:I, s:s}", "offset",
+							(json_int_t)survey->faults[i].offset,
+							"cause", survey->faults[i].cause));
+
+	result = json_pack("{s:o, s:b, s:I, s:I, s:o}", "file", jsonx_text(path), "valid",
+			   !survey->fault_count, "events", (json_int_t)survey->events,
+			   "fault_count", (json_int_t)survey->fault_count, "faults", faults);
+	print_json(result);
+	json_decref(result);
+}
+
+static void print_as_text(const struct survey *survey, const char *path)
+{
+	for (size_t i = 0; i < MIN(survey->fault_count, SURVEY_KEPT_FAULTS); i++)
+		print_line(stdout, "%s: %s at offset %" PRIu64, path, survey->faults[i].cause,
+			   survey->faults[i].offset);
+
+	if (survey->fault_count > SURVEY_KEPT_FAULTS)
+		print_line(stdout, "%s: and %" PRIu64 " more faults", path,
+			   survey->fault_count - SURVEY_KEPT_FAULTS);
+	if (!survey->fault_count && survey->header.latency)
+		print_line(stdout, "%s: valid, a latency trace", path);
+	else if (!survey->fault_count)
+		print_line(stdout, "%s: valid, %" PRIu64 " events", path, survey->events);
+}
+
+int command_verify(struct invocation *invocation, struct error *error)
+{
+	const char *path = invocation->words[0];
+	struct survey survey;
+	int status = STATUS_FAILED;
+
+	if (inspect_file(path, &survey, error) == 0) {
+		(invocation->json ? print_as_json : print_as_text)(&survey, path);
+		status = survey.fault_count ? STATUS_FAILED : STATUS_DONE;
+	}
+
+	survey_clear(&survey);
+	return status;
+}

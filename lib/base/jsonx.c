@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "base/jsonx.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+json_t *jsonx_append(json_t *array, json_t *value)
+{
+	if (json_array_append_new(array, value) == 0)
+		return array;
+
+	json_decref(array);
+	return NULL;
+}
+
+json_t *jsonx_text(const char *text)
+{
+	char *copy = strdup(text);
+	json_t *string;
+
+	if (!copy)
+		return NULL;
+
+	text_repair_utf8(copy);
+	string = json_string(copy);
+	free(copy);
+	return string;
+}
+
+json_t *jsonx_text_or_null(const char *text)
+{
+	return text && *text ? jsonx_text(text) : json_null();
+}
+
+static int add_to_buffer(const char *data, size_t size, void *buffer)
+{
+	buffer_add(buffer, data, size);
+	return 0;
+}
+
+int jsonx_dump(const json_t *value, struct buffer *out)
+{
+	return json_dump_callback(value, add_to_buffer, out, JSON_COMPACT) < 0 || out->failed ? -1 :
+												0;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What jansson lacks for building JSON without a check after every step. */
+#ifndef FLYREC_BASE_JSONX_H
+#define FLYREC_BASE_JSONX_H
+
+#include <jansson.h>
+
+#include "base/buffer.h"
+
+/* Takes over both. Returns @array, or NULL if either is NULL or memory runs out. */
+json_t *jsonx_append(json_t *array, json_t *value);
+
+/* A string, in which bytes that are not UTF-8 become '?'. */
+json_t *jsonx_text(const char *text);
+
+/* Likewise, but null for NULL and for "". */
+json_t *jsonx_text_or_null(const char *text);
+
+/* Appends @value in its compact form. */
+int jsonx_dump(const json_t *value, struct buffer *out);
+
+#endif

@@ -1,0 +1,290 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "format/survey.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "format/bytes.h"
+
+#define CHUNK_SIZE MIB
+
+/* Every event begins with a 16-bit id, two bytes of flags and a 32-bit pid. */
+#define ID_SIZE 2
+#define PID_OFFSET 4
+#define PID_SIZE 4
+
+struct walk {
+	struct survey *survey;
+	int fd;
+	uint8_t *chunk;
+	size_t chunk_size;
+	uint64_t span_start; /* known before the walk, from each stream's two ends */
+	uint64_t span_end;
+	bool has_format[SURVEY_EVENT_IDS];
+
+	survey_progress_fn *progress;
+	void *context;
+	uint64_t done;
+	uint64_t total;
+};
+
+void survey_add_fault(struct survey *survey, uint64_t offset, const char *format, ...)
+{
+	struct survey_fault *fault;
+	va_list args;
+
+	if (survey->fault_count++ >= SURVEY_KEPT_FAULTS)
+		return;
+
+	fault = &survey->faults[survey->fault_count - 1];
+	fault->offset = offset;
+	va_start(args, format);
+	vsnprintf(fault->cause, sizeof(fault->cause), format, args);
+	va_end(args);
+	text_make_printable(fault->cause);
+}
+
+/* What there is of a stream that passes the end of the file is still walked. */
+static uint64_t readable_size(const struct survey *survey, const struct header_stream *stream)
+{
+	uint64_t room = subtract_or_zero(survey->file_size, stream->offset);
+
+	return stream->size <= room ? stream->size : round_down(room, survey->layout.size);
+}
+
+/* A last page that was saved without its unused end is filled up. */
+static int read_pages(struct walk *walk, uint64_t offset, size_t size, struct error *error)
+{
+	memset(walk->chunk + size, 0, (size_t)round_up(size, walk->survey->layout.size) - size);
+	if (io_read_at(walk->fd, walk->chunk, size, offset) < 0)
+		return error_errno(error, "cannot read offset %" PRIu64, offset);
+	return 0;
+}
+
+/* Widens the span by the first page with events that is met from one end. */
+static int probe_end(struct walk *walk, const struct header_stream *stream, bool backwards,
+		     struct error *error)
+{
+	const struct page_layout *layout = &walk->survey->layout;
+	uint64_t size = readable_size(walk->survey, stream);
+	uint64_t pages = round_up(size, layout->size) / layout->size;
+	bool found = false;
+
+	for (uint64_t i = 0; i < pages && !found; i++) {
+		uint64_t at = (backwards ? pages - 1 - i : i) * layout->size;
+		struct page_cursor cursor;
+
+		if (read_pages(walk, stream->offset + at, (size_t)MIN(size - at, layout->size),
+			       error) < 0)
+			return -1;
+
+		for (page_open(&cursor, layout, walk->chunk); page_next_event(&cursor);
+		     found = true) {
+			walk->span_start = MIN(walk->span_start, cursor.timestamp);
+			walk->span_end = MAX(walk->span_end, cursor.timestamp);
+		}
+	}
+
+	return 0;
+}
+
+static unsigned int slice_of(const struct walk *walk, uint64_t time)
+{
+	uint64_t width = subtract_or_zero(walk->span_end, walk->span_start) / SURVEY_SLICES + 1;
+	uint64_t slice = subtract_or_zero(time, walk->span_start) / width;
+
+	return (unsigned int)MIN(slice, SURVEY_SLICES - 1);
+}
+
+static void count_event(struct walk *walk, const struct page_cursor *cursor, uint64_t offset)
+{
+	struct survey *survey = walk->survey;
+	uint64_t id, pid;
+
+	survey->first_time =
+		survey->events ? MIN(survey->first_time, cursor->timestamp) : cursor->timestamp;
+	survey->last_time = MAX(survey->last_time, cursor->timestamp);
+	survey->events++;
+	if (cursor->event_size < PID_OFFSET + PID_SIZE) {
+		survey_add_fault(survey, offset, "an event is too short to have an id and a pid");
+		return;
+	}
+
+	id = bytes_load(cursor->event, ID_SIZE, survey->layout.big_endian);
+	pid = bytes_load(cursor->event + PID_OFFSET, PID_SIZE, survey->layout.big_endian);
+	if (!survey->events_by_id[id]++ && !walk->has_format[id])
+		survey_add_fault(survey, offset, "the file has no format for event %" PRIu64, id);
+	if (pid < SURVEY_PIDS)
+		survey->events_by_pid[pid]++;
+}
+
+static void walk_page(struct walk *walk, struct survey_stream *stream, const uint8_t *page,
+		      uint64_t offset)
+{
+	struct page_cursor cursor;
+
+	page_open(&cursor, &walk->survey->layout, page);
+	stream->pages++;
+	stream->lost += MIN(cursor.lost, TIB);
+	if (cursor.follows_loss) {
+		stream->lossy_slices |= UINT64_C(1) << slice_of(walk, cursor.timestamp);
+		stream->lost_exact &= cursor.lost > 0;
+	}
+
+	while (page_next_event(&cursor)) {
+		stream->events++;
+		stream->slices[slice_of(walk, cursor.timestamp)]++;
+		count_event(walk, &cursor, offset + (uint64_t)(cursor.event - page));
+	}
+
+	if (cursor.fault)
+		survey_add_fault(walk->survey, offset + cursor.position, "%s", cursor.fault);
+}
+
+/* The recorder's counts know of losses that left no mark in any page. */
+static void settle_losses(struct survey_stream *stream, const struct header_stream *entry)
+{
+	uint64_t counted;
+	bool exact;
+
+	if (cpustat_find_losses(entry->stats, &counted, &exact) && counted >= stream->lost) {
+		stream->lost = counted;
+		stream->lost_exact = exact;
+	}
+}
+
+static int walk_stream(struct walk *walk, uint32_t index, struct error *error)
+{
+	struct survey *survey = walk->survey;
+	const struct header_stream *entry = &survey->header.streams[index];
+	struct survey_stream *stream = &survey->streams[index];
+	uint64_t size = readable_size(survey, entry);
+
+	stream->lost_exact = true;
+	for (uint64_t at = 0; at < size; at += walk->chunk_size) {
+		size_t step = (size_t)MIN(size - at, walk->chunk_size);
+
+		if (read_pages(walk, entry->offset + at, step, error) < 0)
+			return -1;
+		for (size_t page = 0; page < step; page += survey->layout.size)
+			walk_page(walk, stream, walk->chunk + page, entry->offset + at + page);
+
+		walk->done += step;
+		if (walk->progress)
+			walk->progress(walk->context, walk->done, walk->total);
+	}
+
+	settle_losses(stream, entry);
+	return 0;
+}
+
+static bool format_id(const struct event_format *format, uint64_t *id)
+{
+	return text_find_number(buffer_text(&format->text), "ID: ", id) && *id < SURVEY_EVENT_IDS;
+}
+
+static int walk_all(struct walk *walk, struct error *error)
+{
+	const struct header *header = &walk->survey->header;
+	uint64_t id;
+
+	for (size_t i = 0; i < header->format_count; i++)
+		if (format_id(&header->formats[i], &id))
+			walk->has_format[id] = true;
+
+	walk->span_start = UINT64_MAX;
+	for (uint32_t i = 0; i < header->stream_count; i++) {
+		walk->total += readable_size(walk->survey, &header->streams[i]);
+		if (probe_end(walk, &header->streams[i], false, error) < 0 ||
+		    probe_end(walk, &header->streams[i], true, error) < 0)
+			return -1;
+	}
+
+	for (uint32_t i = 0; i < header->stream_count; i++)
+		if (walk_stream(walk, i, error) < 0)
+			return -1;
+
+	return 0;
+}
+
+int survey_file(struct survey *survey, int fd, survey_progress_fn *progress, void *context,
+		struct error *error)
+{
+	struct walk walk = { .survey = survey, .fd = fd, .progress = progress, .context = context };
+	int result;
+
+	*survey = (struct survey){ 0 };
+	if (header_read(fd, &survey->header, &survey->map, error) < 0 ||
+	    page_layout_of_file(&survey->header, &survey->layout, error) < 0)
+		return -1;
+	if (io_size(fd, &survey->file_size) < 0)
+		return error_errno(error, "cannot tell the size");
+	if (survey_check_header(survey, error) < 0)
+		return -1;
+
+	/* The counters are pages of zeros that cost nothing until they are used. */
+	walk.chunk_size = MAX(CHUNK_SIZE, survey->layout.size);
+	walk.chunk = malloc(walk.chunk_size);
+	survey->streams = calloc(survey->header.stream_count, sizeof(*survey->streams));
+	survey->events_by_id = calloc(SURVEY_EVENT_IDS, sizeof(uint64_t));
+	survey->events_by_pid = calloc(SURVEY_PIDS, sizeof(uint64_t));
+
+	posix_fadvise(fd, 0, 0, POSIX_FADV_SEQUENTIAL);
+	if (walk.chunk && survey->streams && survey->events_by_id && survey->events_by_pid)
+		result = walk_all(&walk, error);
+	else
+		result = error_no_memory(error);
+
+	free(walk.chunk);
+	return result;
+}
+
+void survey_clear(struct survey *survey)
+{
+	header_clear(&survey->header);
+	free(survey->streams);
+	free(survey->events_by_id);
+	free(survey->events_by_pid);
+}
+
+bool survey_event_name(const struct survey *survey, uint32_t id, char *out, size_t size)
+{
+	static const char label[] = "name: ";
+
+	for (size_t i = 0; i < survey->header.format_count; i++) {
+		const struct event_format *format = &survey->header.formats[i];
+		const char *text = buffer_text(&format->text);
+		uint64_t own;
+
+		if (format_id(format, &own) && own == id && text_starts_with(text, label)) {
+			text += strlen(label);
+			text_format(out, size, "%s:%.*s", format->system, (int)strcspn(text, "\n"),
+				    text);
+			return true;
+		}
+	}
+
+	return false;
+}
+
+bool survey_task_name(const struct survey *survey, uint32_t pid, char *out, size_t size)
+{
+	char start[16];
+
+	text_format(start, sizeof(start), "%" PRIu32 " ", pid);
+	for (struct line line = { 0 }; text_next_line(buffer_text(&survey->header.names), &line);) {
+		if (text_starts_with(line.start, start)) {
+			text_format(out, size, "%.*s", line.length - (int)strlen(start),
+				    line.start + strlen(start));
+			return true;
+		}
+	}
+
+	return false;
+}

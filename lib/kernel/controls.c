@@ -1,0 +1,284 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "kernel/controls.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tracefs.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "kernel/ring.h"
+
+#define EXPANDED_LABEL "(expanded: "
+
+/* A new instance inherits the top level's options. Not every kernel has all of these. */
+static const struct {
+	const char *file;
+	const char *value;
+} fixed_settings[] = {
+	{ "options/overwrite", "1" },	    { "options/markers", "1" },
+	{ "options/block", "0" },	    { "options/pause-on-trace", "0" },
+	{ "options/stacktrace", "0" },	    { "options/userstacktrace", "0" },
+	{ "options/disable_on_free", "0" }, { "options/event-fork", "0" },
+	{ "options/function-fork", "0" },   { "options/function-trace", "1" },
+	{ "buffer_percent", "25" },
+};
+
+/* What is read from a control has comments, choices and remarks that cannot be written back. */
+static void add_written_form(const char *file, const struct line *line, struct buffer *value)
+{
+	const char *start = line->start, *end = start + line->length, *mark;
+
+	if (*start == '#' || text_starts_with(start, "no pid") ||
+	    (strstr(file, "ftrace") && memchr(start, ':', (size_t)line->length)))
+		return;
+
+	if (strcmp(file, "trace_clock") == 0 && (mark = strchr(start, '[')))
+		start = mark + 1;
+	else if ((mark = strstr(start, EXPANDED_LABEL)))
+		start = mark + strlen(EXPANDED_LABEL);
+
+	if (start < end) {
+		buffer_add_text(value, value->size ? "\n" : "");
+		buffer_add(value, start, strcspn(start, " ])\n"));
+	}
+}
+
+static int read_value(const struct tracing *tracing, const char *directory, const char *file,
+		      struct buffer *value, struct error *error)
+{
+	struct buffer text = { 0 };
+	char path[PATH_MAX];
+	int result;
+
+	text_format(path, sizeof(path), "%s%s", directory, file);
+	result = tracing_read(tracing, path, &text, error);
+	for (struct line line = { 0 }; text_next_line(buffer_text(&text), &line);)
+		add_written_form(file, &line, value);
+
+	buffer_clear(&text);
+	return value->failed ? error_no_memory(error) : result;
+}
+
+int control_get(const struct instance *instance, const char *file, struct buffer *value,
+		struct error *error)
+{
+	return read_value(instance->tracing, instance->path, file, value, error);
+}
+
+static bool has_value(const struct tracing *tracing, const char *directory, const char *file,
+		      const char *expected)
+{
+	struct buffer value = { 0 };
+	struct error ignored;
+	bool same = read_value(tracing, directory, file, &value, &ignored) == 0 &&
+		    strcmp(buffer_text(&value), expected) == 0;
+
+	buffer_clear(&value);
+	return same;
+}
+
+bool control_is(const struct instance *instance, const char *file, const char *value)
+{
+	return has_value(instance->tracing, instance->path, file, value);
+}
+
+static int note_value(struct instance *instance, const char *directory, const char *file,
+		      struct error *error)
+{
+	struct buffer before = { 0 };
+	char path[PATH_MAX];
+	int result = read_value(instance->tracing, directory, file, &before, error);
+
+	text_format(path, sizeof(path), "%s%s", directory, file);
+	if (result == 0)
+		result = undo_note(instance->undo, UNDO_SETTING, path, buffer_text(&before), error);
+
+	buffer_clear(&before);
+	return result;
+}
+
+int control_note(struct instance *instance, const char *file, struct error *error)
+{
+	return note_value(instance, instance->path, file, error);
+}
+
+int control_set(struct instance *instance, const char *file, const char *value, struct error *error)
+{
+	char path[PATH_MAX];
+
+	if (instance->borrowed && control_is(instance, file, value))
+		return 0;
+	if (instance->borrowed && control_note(instance, file, error) < 0)
+		return -1;
+
+	text_format(path, sizeof(path), "%s%s", instance->path, file);
+	if (tracing_write(instance->tracing, path, value, false) < 0)
+		return error_errno(error, "cannot write '%.64s' to %s in tracefs", value, path);
+	return 0;
+}
+
+int controls_set_tracing(struct instance *instance, bool on, struct error *error)
+{
+	return control_set(instance, "tracing_on", on ? "1" : "0", error);
+}
+
+int controls_reset(struct instance *instance, struct error *error)
+{
+	int result = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(fixed_settings) && result == 0; i++)
+		if (instance_has(instance, fixed_settings[i].file))
+			result = control_set(instance, fixed_settings[i].file,
+					     fixed_settings[i].value, error);
+	return result;
+}
+
+static int set_kib(struct instance *instance, const char *file, uint64_t size, struct error *error)
+{
+	char kib[32];
+
+	text_format(kib, sizeof(kib), "%" PRIu64, round_up(size, KIB) / KIB);
+	return control_set(instance, file, kib, error);
+}
+
+int controls_set_buffer_size(struct instance *instance, uint64_t size, struct error *error)
+{
+	if (instance->borrowed && control_is(instance, "buffer_size_kb", "X"))
+		return error_set(error,
+				 "the buffer's CPUs have different sizes, which flyrec could "
+				 "not restore");
+	if (set_kib(instance, "buffer_size_kb", size, error) == 0)
+		return 0;
+
+	if (error->code == ENOMEM)
+		error_append(error,
+			     "; %s for each CPU is too much, so choose a smaller --buffer-size",
+			     units_size(size).text);
+	return -1;
+}
+
+int controls_get_buffer_size(const struct instance *instance, uint64_t *size, struct error *error)
+{
+	long long kib;
+
+	if (tracefs_instance_file_read_number(instance->handle, "per_cpu/cpu0/buffer_size_kb",
+					      &kib) < 0)
+		return error_errno(error, "cannot read %sbuffer_size_kb in tracefs",
+				   instance->path);
+
+	*size = (uint64_t)kib * KIB;
+	return 0;
+}
+
+int controls_set_subbuffer_size(struct instance *instance, uint64_t size, struct error *error)
+{
+	static const char file[] = "buffer_subbuf_size_kb";
+
+	if (!instance_has(instance, file))
+		return error_usage(error, "this kernel cannot change the size of sub-buffers; "
+					  "leave out --subbuf-size");
+
+	/* The ring's size is rounded to the new pages, and must be restored after them. */
+	if (instance->borrowed && control_note(instance, "buffer_size_kb", error) < 0)
+		return -1;
+	return set_kib(instance, file, size, error);
+}
+
+int controls_set_cpus(struct instance *instance, const struct cpus *cpus, struct error *error)
+{
+	struct buffer mask = { 0 };
+	uint32_t count;
+	int result = instance_count_cpus(instance, &count, error);
+
+	if (result == 0 && !cpus_format_mask(cpus, count, &mask))
+		result = error_usage(error, "none of the chosen CPUs exists; the last is %" PRIu32,
+				     count - 1);
+	if (result == 0)
+		result = mask.failed ? error_no_memory(error) :
+				       control_set(instance, "tracing_cpumask", mask.data, error);
+
+	buffer_clear(&mask);
+	return result;
+}
+
+static bool find_option(const struct instance *instance, const char *name, char file[PATH_MAX])
+{
+	text_format(file, PATH_MAX, "options/%s", name);
+	return instance_has(instance, file);
+}
+
+int controls_set_option(struct instance *instance, const char *option, struct error *error)
+{
+	size_t steps = instance->undo->count;
+	char file[PATH_MAX];
+	bool on = find_option(instance, option, file), differs;
+
+	if (!on && !(text_starts_with(option, "no") && find_option(instance, option + 2, file)))
+		return error_usage(error,
+				   "no such option '%s' with this tracer; `flyrec list "
+				   "options` shows them",
+				   option);
+
+	differs = *instance->path && has_value(instance->tracing, "", file, on ? "0" : "1");
+	if (differs && note_value(instance, "", file, error) < 0)
+		return -1;
+	if (control_set(instance, file, on ? "1" : "0", error) < 0)
+		return -1;
+
+	if (differs && !instance->borrowed &&
+	    has_value(instance->tracing, "", file, on ? "0" : "1"))
+		return undo_forget(instance->undo, steps, error);
+	return 0;
+}
+
+int controls_set_list(struct instance *instance, const char *file, const struct strlist *items,
+		      struct error *error)
+{
+	struct buffer text = { 0 };
+	int result;
+
+	strlist_join(items, "", "\n", &text);
+	result = text.failed ? error_no_memory(error) :
+			       control_set(instance, file, buffer_text(&text), error);
+	buffer_clear(&text);
+	return result;
+}
+
+/* Returns 1 if the buffer holds events. */
+static int holds_events(const struct instance *instance, struct error *error)
+{
+	struct rings rings = { 0 };
+	struct ring_stats stats;
+	int found = rings_open(&rings, instance, error);
+
+	for (uint32_t i = 0; i < rings.count && found == 0; i++)
+		found = ring_get_stats(&rings.all[i], &stats) == 0 && stats.waiting;
+
+	rings_close(&rings);
+	return found;
+}
+
+int controls_check_idle(const struct instance *instance, struct error *error)
+{
+	int kept;
+
+	if (!control_is(instance, "current_tracer", "nop"))
+		return error_set(error, "a tracer is running there");
+	if (!control_is(instance, "set_event", ""))
+		return error_set(error, "events are enabled there");
+
+	kept = control_is(instance, "tracing_on", "0") ? holds_events(instance, error) : 0;
+	return kept > 0 ?
+		       error_set(error, "it holds a stopped trace, which `flyrec extract` saves") :
+		       kept;
+}
+
+int controls_erase(struct instance *instance, struct error *error)
+{
+	if (tracefs_instance_file_clear(instance->handle, "trace") < 0)
+		return error_errno(error, "cannot clear %strace in tracefs", instance->path);
+	return 0;
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A buffer's settings. Each change to a borrowed one is first noted in its undo list. */
+#ifndef FLYREC_KERNEL_CONTROLS_H
+#define FLYREC_KERNEL_CONTROLS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/cpus.h"
+#include "base/strlist.h"
+#include "kernel/instance.h"
+
+#define COPY_MARKERS_OPTION "options/copy_trace_marker"
+
+/* Gives a control's value in the form in which it is written. */
+int control_get(const struct instance *instance, const char *file, struct buffer *value,
+		struct error *error);
+
+/* False also if it cannot be read. */
+bool control_is(const struct instance *instance, const char *file, const char *value);
+
+int control_set(struct instance *instance, const char *file, const char *value,
+		struct error *error);
+
+/* Notes the value for undoing, before it is changed by other means. */
+int control_note(struct instance *instance, const char *file, struct error *error);
+
+/* Gives the buffer the same options whatever the top level's were. */
+int controls_reset(struct instance *instance, struct error *error);
+
+int controls_set_tracing(struct instance *instance, bool on, struct error *error);
+
+/* Sizes are in bytes, for each CPU. */
+int controls_set_buffer_size(struct instance *instance, uint64_t size, struct error *error);
+int controls_get_buffer_size(const struct instance *instance, uint64_t *size, struct error *error);
+int controls_set_subbuffer_size(struct instance *instance, uint64_t size, struct error *error);
+
+int controls_set_cpus(struct instance *instance, const struct cpus *cpus, struct error *error);
+
+/* @option is a name, or "no" and a name. If it turns out to be global, that too is undone. */
+int controls_set_option(struct instance *instance, const char *option, struct error *error);
+
+/* Sets a control that takes a list, such as set_event_pid. */
+int controls_set_list(struct instance *instance, const char *file, const struct strlist *items,
+		      struct error *error);
+
+/* Fails, saying why, if someone is using the buffer or keeps a stopped trace in it. */
+int controls_check_idle(const struct instance *instance, struct error *error);
+
+/* Throws away what the buffer holds. */
+int controls_erase(struct instance *instance, struct error *error);
+
+#endif

@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "kernel/events.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/io.h"
+#include "base/text.h"
+
+void event_path(const char *event, const char *file, char path[PATH_MAX])
+{
+	int system = (int)strcspn(event, ":");
+
+	text_format(path, PATH_MAX, "events/%.*s/%s/%s", system, event,
+		    event + system + (event[system] != '\0'), file);
+}
+
+static void full_path(const struct instance *instance, const char *event, const char *file,
+		      char path[PATH_MAX])
+{
+	char within[PATH_MAX];
+
+	event_path(event, file, within);
+	text_format(path, PATH_MAX, "%s%s", instance->path, within);
+}
+
+int events_get_enabled(const struct instance *instance, struct strlist *events, struct error *error)
+{
+	struct buffer text = { 0 };
+	int result = instance_read(instance, "set_event", &text, error);
+
+	if (result == 0 && strlist_add_split(events, buffer_text(&text), "\n") < 0)
+		result = error_no_memory(error);
+
+	strlist_sort_unique(events);
+	buffer_clear(&text);
+	return result;
+}
+
+static int note_enabling(struct instance *instance, const struct strlist *events,
+			 struct error *error)
+{
+	struct strlist enabled = { 0 }, added = { 0 };
+	int result = events_get_enabled(instance, &enabled, error);
+	struct buffer text = { 0 };
+	char path[PATH_MAX];
+
+	text.failed = strlist_add_all(&added, events) < 0;
+	strlist_remove_all(&added, &enabled);
+	strlist_join(&added, "!", "\n", &text);
+	text_format(path, sizeof(path), "%sset_event", instance->path);
+	if (result == 0)
+		result = text.failed ? error_no_memory(error) :
+				       undo_note(instance->undo, UNDO_ENTRY, path,
+						 buffer_text(&text), error);
+
+	buffer_clear(&text);
+	strlist_clear(&added);
+	strlist_clear(&enabled);
+	return result;
+}
+
+int events_enable(struct instance *instance, const struct strlist *events, struct error *error)
+{
+	int fd, result = 0;
+
+	if (!events->count)
+		return 0;
+	if (instance->borrowed && note_enabling(instance, events, error) < 0)
+		return -1;
+
+	fd = instance_open(instance, "set_event", O_WRONLY | O_APPEND);
+	if (fd < 0)
+		return error_errno(error, "cannot open %sset_event in tracefs", instance->path);
+
+	for (size_t i = 0; i < events->count && result == 0; i++) {
+		char line[2 * NAME_MAX + 3];
+
+		text_format(line, sizeof(line), "%s\n", events->items[i]);
+		if (io_write(fd, line, strlen(line)) < 0)
+			result = error_errno(error, "cannot enable %s", events->items[i]);
+	}
+
+	io_close(&fd);
+	return result;
+}
+
+/* An event without a filter reads "none", and one whose filter was rejected has several lines. */
+static int note_filters(struct instance *instance, const struct strlist *events,
+			struct error *error)
+{
+	int result = 0;
+
+	for (size_t i = 0; i < events->count && result == 0; i++) {
+		struct buffer text = { 0 };
+		char path[PATH_MAX];
+		bool none;
+
+		full_path(instance, events->items[i], "filter", path);
+		result = tracing_read(instance->tracing, path, &text, error);
+		none = strcmp(buffer_text(&text), "none\n") == 0 ||
+		       strstr(buffer_text(&text), "\nparse_error: ");
+		if (result == 0 && undo_add(instance->undo, UNDO_SETTING, path,
+					    none ? "0" : buffer_text(&text)) < 0)
+			result = error_no_memory(error);
+		buffer_clear(&text);
+	}
+
+	return result < 0 ? -1 : instance->undo->store(instance->undo->context, error);
+}
+
+static int explain_filter(const struct instance *instance, const char *event, struct error *error)
+{
+	struct buffer text = { 0 };
+	char path[PATH_MAX];
+
+	event_path(event, "filter", path);
+	io_read_file(instance->fd, path, &text, MIB);
+	error_usage(error, "the kernel rejects the filter for %s:", event);
+	error_add_lines(error, "  ", buffer_text(&text));
+	buffer_clear(&text);
+	return -1;
+}
+
+int events_set_filter(struct instance *instance, const struct strlist *events, const char *filter,
+		      size_t *unfiltered, struct error *error)
+{
+	char path[PATH_MAX];
+
+	*unfiltered = 0;
+	if (instance->borrowed && note_filters(instance, events, error) < 0)
+		return -1;
+
+	for (size_t i = 0; i < events->count; i++) {
+		full_path(instance, events->items[i], "filter", path);
+		if (tracing_write(instance->tracing, path, filter, false) == 0)
+			continue;
+		if (errno != EINVAL)
+			return error_errno(error, "cannot filter %s", events->items[i]);
+		++*unfiltered;
+	}
+
+	return *unfiltered && *unfiltered == events->count ?
+		       explain_filter(instance, events->items[0], error) :
+		       0;
+}
+
+/* Some triggers keep their instance from being removed, so even an own one's are undone. */
+static int add_trigger(struct instance *instance, const char *event, const char *trigger,
+		       const char *removal, struct error *error)
+{
+	size_t steps = instance->undo->count;
+	struct error ignored;
+	char path[PATH_MAX];
+
+	full_path(instance, event, "trigger", path);
+	if (undo_note(instance->undo, UNDO_ENTRY, path, removal, error) < 0)
+		return -1;
+	if (tracing_write(instance->tracing, path, trigger, true) == 0)
+		return 0;
+
+	error_errno(error, "the kernel rejects the trigger '%s' for %s", trigger, event);
+	error->usage = true;
+	undo_forget(instance->undo, steps, &ignored);
+	return tracing_add_explanation(instance->tracing, instance->path, trigger, error);
+}
+
+int events_add_trigger(struct instance *instance, const struct strlist *events, const char *trigger,
+		       struct error *error)
+{
+	struct buffer removal = { 0 };
+	int result = 0;
+
+	buffer_add_text(&removal, "!");
+	buffer_add_text(&removal, trigger);
+	if (removal.failed)
+		result = error_no_memory(error);
+
+	for (size_t i = 0; i < events->count && result == 0; i++)
+		result = add_trigger(instance, events->items[i], trigger, removal.data, error);
+
+	buffer_clear(&removal);
+	return result;
+}

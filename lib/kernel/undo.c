@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "kernel/undo.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+static void clear_step(struct undo_step *step)
+{
+	free(step->file);
+	free(step->text);
+}
+
+static void shorten(struct undo *undo, size_t count)
+{
+	while (undo->count > count)
+		clear_step(&undo->steps[--undo->count]);
+}
+
+int undo_add(struct undo *undo, enum undo_kind kind, const char *file, const char *text)
+{
+	struct undo_step step, *steps;
+
+	for (size_t i = 0; i < undo->count && kind == UNDO_SETTING; i++)
+		if (undo->steps[i].kind == kind && strcmp(undo->steps[i].file, file) == 0)
+			return 0;
+
+	step = (struct undo_step){ kind, strdup(file), strdup(text) };
+	steps = step.file && step.text ? reallocarray(undo->steps, undo->count + 1, sizeof(step)) :
+					 NULL;
+	if (!steps) {
+		clear_step(&step);
+		return -1;
+	}
+
+	undo->steps = steps;
+	undo->steps[undo->count++] = step;
+	return 0;
+}
+
+int undo_note(struct undo *undo, enum undo_kind kind, const char *file, const char *text,
+	      struct error *error)
+{
+	if (undo_add(undo, kind, file, text) < 0)
+		return error_no_memory(error);
+	return undo->store(undo->context, error);
+}
+
+int undo_forget(struct undo *undo, size_t count, struct error *error)
+{
+	shorten(undo, count);
+	return undo->store(undo->context, error);
+}
+
+static bool is_in_instance(const struct undo_step *step, const char *name)
+{
+	char directory[PATH_MAX];
+
+	if (!*name)
+		return step->kind != UNDO_PROBE && !text_starts_with(step->file, "instances/");
+
+	text_format(directory, sizeof(directory), "instances/%s/", name);
+	return text_starts_with(step->file, directory);
+}
+
+void undo_drop_instance(struct undo *undo, const char *name)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < undo->count; i++) {
+		if (!is_in_instance(&undo->steps[i], name))
+			undo->steps[kept++] = undo->steps[i];
+		else
+			clear_step(&undo->steps[i]);
+	}
+
+	undo->count = kept;
+}
+
+static int take_step(const struct undo_step *step, const struct tracing *tracing)
+{
+	if (tracing_write(tracing, step->file, step->text, step->kind != UNDO_SETTING) == 0)
+		return 0;
+
+	/* The change may never have been made, or its file may have gone with a module. */
+	return errno == ENOENT || errno == ENODEV ||
+			       (step->kind != UNDO_SETTING && errno == EINVAL) ?
+		       0 :
+		       -1;
+}
+
+int undo_run(const struct undo *undo, const struct tracing *tracing, bool probes,
+	     struct error *error)
+{
+	int result = 0;
+
+	for (size_t i = undo->count; i--;) {
+		const struct undo_step *step = &undo->steps[i];
+
+		if ((step->kind == UNDO_PROBE) == probes && take_step(step, tracing) < 0)
+			result = error_errno(error, "cannot restore %s in tracefs", step->file);
+	}
+
+	return result;
+}
+
+void undo_clear(struct undo *undo)
+{
+	shorten(undo, 0);
+	free(undo->steps);
+	undo->steps = NULL;
+}

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "kernel/controls.h"
+#include "kernel/events.h"
+#include "record/arrange.h"
+#include "record/resolve.h"
+
+static int filter_and_trigger(const struct arrangement *arrangement, struct instance *instance,
+			      const struct selection *selection, const struct strlist *events,
+			      struct error *error)
+{
+	size_t unfiltered = 0;
+
+	if (selection->filter &&
+	    events_set_filter(instance, events, selection->filter, &unfiltered, error) < 0)
+		return -1;
+	if (unfiltered)
+		progress_warn(
+			arrangement->source->progress,
+			"%zu events of %s lack the fields of the filter '%s', and are not filtered",
+			unfiltered, selection->pattern, selection->filter);
+
+	for (size_t i = 0; i < selection->triggers.count; i++)
+		if (events_add_trigger(instance, events, selection->triggers.items[i], error) < 0)
+			return -1;
+
+	return 0;
+}
+
+static int apply_selection(const struct arrangement *arrangement, struct instance *instance,
+			   const struct selection *selection, struct strlist *chosen,
+			   struct error *error)
+{
+	struct strlist events = { 0 };
+	int result = resolve_selection(selection, arrangement->probe_group, &arrangement->catalog,
+				       &events, error);
+
+	strlist_sort_unique(&events);
+	if (result == 0)
+		result = filter_and_trigger(arrangement, instance, selection, &events, error);
+
+	if (selection->excluded)
+		strlist_remove_all(chosen, &events);
+	else if (result == 0 && strlist_add_all(chosen, &events) < 0)
+		result = error_no_memory(error);
+
+	strlist_sort_unique(chosen);
+	strlist_clear(&events);
+	return result;
+}
+
+int arrange_events(const struct arrangement *arrangement, struct instance *instance,
+		   const struct buffer_settings *buffer, struct error *error)
+{
+	const struct settings *settings = arrangement->settings;
+	struct strlist chosen = { 0 };
+	int result = 0;
+
+	if (buffer == &settings->buffers[0])
+		result = resolve_defaults(settings, &arrangement->catalog, &chosen, error);
+
+	/* After a mistake of the user's, the others are worth finding too. */
+	for (size_t i = 0; i < buffer->selection_count && (result == 0 || error->usage); i++)
+		result |= apply_selection(arrangement, instance, &buffer->selections[i], &chosen,
+					  error);
+
+	if (result == 0 && buffer->stacks)
+		result = control_set(instance, "options/stacktrace", "1", error);
+	if (result == 0)
+		result = events_enable(instance, &chosen, error);
+
+	strlist_clear(&chosen);
+	return result;
+}

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "kernel/controls.h"
+#include "kernel/functions.h"
+#include "record/arrange.h"
+
+static int choose_functions(struct instance *instance, const struct buffer_settings *buffer,
+			    struct error *error)
+{
+	static char everything[] = "*", *whole_module[] = { everything };
+	const struct strlist all = { whole_module, ARRAY_SIZE(whole_module) };
+	bool only_module =
+		buffer->module && !buffer->functions.count && !buffer->not_functions.count;
+	int result = functions_set(instance, "set_ftrace_filter",
+				   only_module ? &all : &buffer->functions, buffer->module, error);
+
+	if (result < 0 && !error->usage)
+		return -1;
+	return result | functions_set(instance, "set_ftrace_notrace", &buffer->not_functions,
+				      buffer->module, error);
+}
+
+/* The kernel has one of each of these, which every buffer's graph obeys. */
+static int limit_graph(const struct arrangement *arrangement, struct error *error)
+{
+	const struct settings *settings = arrangement->settings;
+	struct instance *top = source_top(arrangement->source);
+	char depth[32];
+
+	if (!settings->graph_functions.count && settings->graph_depth < 0)
+		return 0;
+
+	if (!top) {
+		top = source_hold(arrangement->source, "", true, ROLE_GLOBALS, error);
+		if (!top)
+			return error_append(error, ", where -g and --max-graph-depth are set");
+		if (control_is(top, "current_tracer", "function_graph"))
+			return error_set(error,
+					 "-g and --max-graph-depth would change the graph that "
+					 "someone is recording at the top level");
+	}
+
+	text_format(depth, sizeof(depth), "%" PRId64, settings->graph_depth);
+	if (settings->graph_depth >= 0 && control_set(top, "max_graph_depth", depth, error) < 0)
+		return -1;
+	if (!settings->graph_functions.count)
+		return 0;
+	return functions_set(top, "set_graph_function", &settings->graph_functions, NULL, error);
+}
+
+/* The lists come first: without them, even a tracer that is off slows every function down. */
+static int start_tracer(const struct arrangement *arrangement, struct instance *instance,
+			const struct buffer_settings *buffer, struct error *error)
+{
+	const struct settings *settings = arrangement->settings;
+
+	if (strcmp(buffer->tracer, "function_graph") == 0 && limit_graph(arrangement, error) < 0)
+		return -1;
+	if (settings->no_function_tracer &&
+	    control_set(instance, "options/function-trace", "0", error) < 0)
+		return -1;
+	if (tracer_measures_latency(buffer->tracer) && instance->borrowed &&
+	    (control_note(instance, "tracing_max_latency", error) < 0 ||
+	     control_set(instance, "tracing_max_latency", "0", error) < 0))
+		return -1;
+	if (control_set(instance, "current_tracer", buffer->tracer, error) < 0)
+		return -1;
+
+	if (settings->function_stacks && strcmp(buffer->tracer, "function") == 0)
+		return controls_set_option(instance, "func_stack_trace", error);
+	return 0;
+}
+
+int arrange_tracer(const struct arrangement *arrangement, struct instance *instance,
+		   const struct buffer_settings *buffer, struct error *error)
+{
+	int result = 0;
+
+	/* Some kernels refuse the functions' controls even to root, and still record events. */
+	if ((tracer_follows_functions(buffer->tracer) || buffer->functions.count ||
+	     buffer->not_functions.count || buffer->module) &&
+	    choose_functions(instance, buffer, error) < 0)
+		return -1;
+	if (buffer->tracer && start_tracer(arrangement, instance, buffer, error) < 0)
+		return -1;
+
+	for (size_t i = 0; i < buffer->options.count && (result == 0 || error->usage); i++)
+		result |= controls_set_option(instance, buffer->options.items[i], error);
+	return result;
+}

@@ -1,0 +1,253 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "record/arrange.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "kernel/controls.h"
+#include "record/resolve.h"
+
+/* No session or buffer has these in its name, so no two instances can have the same. */
+#define NAMES_SUFFIX "+names"
+#define BUFFER_SEPARATOR "@"
+
+struct instance_name {
+	char text[2 * SESSION_NAME_MAX + 16];
+};
+
+static struct instance_name instance_name(const char *session, const char *separator,
+					  const char *suffix)
+{
+	struct instance_name name;
+
+	text_format(name.text, sizeof(name.text), INSTANCE_PREFIX "%s%s%s", session,
+		    *suffix ? separator : "", suffix);
+	return name;
+}
+
+int arrange_check(struct arrangement *arrangement, const char *tracefs, const char *name,
+		  uint64_t trace_id, struct error *error)
+{
+	struct tracing *tracing = &arrangement->source->tracing;
+
+	text_format(arrangement->probe_group, sizeof(arrangement->probe_group),
+		    PROBE_GROUP_PREFIX "%016" PRIx64, trace_id);
+	if (tracing_open(tracing, tracefs, error) < 0 ||
+	    catalog_load(&arrangement->catalog, tracing, error) < 0 ||
+	    resolve_add_probes(arrangement->settings, arrangement->probe_group,
+			       &arrangement->catalog, error) < 0 ||
+	    resolve_check(arrangement->settings, &arrangement->catalog, error) < 0)
+		return -1;
+
+	return instance_check_absent(tracing, instance_name(name, "", "").text, error);
+}
+
+static int create_probes(const struct arrangement *arrangement,
+			 const struct buffer_settings *buffer, struct error *error)
+{
+	struct source *source = arrangement->source;
+
+	for (size_t i = 0; i < buffer->selection_count; i++)
+		if (!buffer->selections[i].pattern &&
+		    probe_create(&buffer->selections[i].probe, arrangement->probe_group,
+				 &source->tracing, &source->ledger->facts.undo, error) < 0)
+			return -1;
+
+	return 0;
+}
+
+/* @need says what it is wanted for, in a form that a cause can follow. */
+static struct instance *borrow_idle_top(const struct arrangement *arrangement,
+					enum instance_role role, const char *need,
+					struct error *error)
+{
+	struct instance *top = NULL;
+	struct error cause;
+
+	if (!arrangement->privileged)
+		error_set(&cause, "only root may use it");
+	else if (source_top(arrangement->source))
+		error_set(&cause, "another of this session's buffers has it");
+	else
+		top = source_hold(arrangement->source, "", true, role, &cause);
+
+	if (top && controls_check_idle(top, &cause) == 0)
+		return top;
+
+	error_set(error, "%s the top-level buffer, but %s", need, cause.message);
+	return NULL;
+}
+
+static bool offers_tracer(const struct instance *instance, const char *tracer)
+{
+	struct strlist offered = { 0 };
+	struct buffer text = { 0 };
+	struct error ignored;
+	bool found;
+
+	if (instance_read(instance, "available_tracers", &text, &ignored) == 0)
+		strlist_add_split(&offered, buffer_text(&text), " \n");
+
+	found = strlist_contains(&offered, tracer);
+	strlist_clear(&offered);
+	buffer_clear(&text);
+	return found;
+}
+
+static struct instance *obtain_buffer(const struct arrangement *arrangement,
+				      const struct buffer_settings *buffer, struct error *error)
+{
+	const struct settings *settings = arrangement->settings;
+	struct source *source = arrangement->source;
+	bool is_main = buffer == &settings->buffers[0];
+	struct instance *instance;
+	char need[128];
+
+	if (is_main && settings->adopt)
+		return source_hold(source,
+				   strcmp(settings->adopt, ADOPT_TOP) == 0 ? "" : settings->adopt,
+				   true, ROLE_SHARED_BUFFER, error);
+	if (is_main && settings->top)
+		return borrow_idle_top(arrangement, ROLE_BUFFER, "--top needs", error);
+
+	instance = source_hold(
+		source,
+		instance_name(source->ledger->facts.name, BUFFER_SEPARATOR, buffer->name).text,
+		false, ROLE_BUFFER, error);
+	if (!instance || !buffer->tracer || offers_tracer(instance, buffer->tracer))
+		return instance;
+	if (source_drop_latest(source, error) < 0)
+		return NULL;
+
+	text_format(need, sizeof(need), "on this kernel, %s needs", buffer->tracer);
+	instance = borrow_idle_top(arrangement, ROLE_BUFFER, need, error);
+	if (instance)
+		progress_warn(source->progress, "%s the top-level buffer, so the session uses that",
+			      need);
+	return instance;
+}
+
+/* Each of these erases the buffer. All buffers of a file share its clock and its page size. */
+static int shape_buffer(const struct arrangement *arrangement, struct instance *instance,
+			const struct buffer_settings *buffer, struct error *error)
+{
+	const struct settings *settings = arrangement->settings;
+	const struct instance *main_buffer = arrangement->source->buffers[0];
+	struct buffer clock = { 0 };
+	int result;
+
+	if (controls_reset(instance, error) < 0 ||
+	    (settings->subbuffer_size &&
+	     controls_set_subbuffer_size(instance, settings->subbuffer_size, error) < 0) ||
+	    controls_set_buffer_size(instance, buffer_settings_size(buffer), error) < 0 ||
+	    (instance->borrowed && controls_erase(instance, error) < 0))
+		return -1;
+
+	if (settings->clock)
+		return control_set(instance, "trace_clock", settings->clock, error);
+	if (instance == main_buffer)
+		return 0;
+
+	result = control_get(main_buffer, "trace_clock", &clock, error);
+	if (result == 0)
+		result = control_set(instance, "trace_clock", buffer_text(&clock), error);
+	buffer_clear(&clock);
+	return result;
+}
+
+static int set_up_buffer(const struct arrangement *arrangement, size_t index, struct error *error)
+{
+	const struct buffer_settings *buffer = &arrangement->settings->buffers[index];
+	struct instance *instance = arrangement->source->buffers[index];
+
+	if (index == 0 && arrangement->settings->adopt) {
+		if (buffer->size && controls_set_buffer_size(instance, buffer->size, error) < 0)
+			return -1;
+	} else if (controls_set_tracing(instance, false, error) < 0 ||
+		   shape_buffer(arrangement, instance, buffer, error) < 0) {
+		return -1;
+	}
+
+	if (arrange_scope(arrangement, instance, buffer, error) < 0 ||
+	    arrange_tracer(arrangement, instance, buffer, error) < 0)
+		return -1;
+	return arrange_events(arrangement, instance, buffer, error);
+}
+
+/* The top level is left on, so that no application's write of a marker fails. */
+static int bring_markers(const struct arrangement *arrangement, struct error *error)
+{
+	struct source *source = arrangement->source;
+
+	for (size_t i = 0; i < source->buffer_count; i++)
+		if (source->buffers[i] == source_top(source))
+			return 0;
+
+	source->copies_markers = instance_has(source->buffers[0], COPY_MARKERS_OPTION);
+	if (source->copies_markers)
+		return 0;
+
+	if (!borrow_idle_top(arrangement, ROLE_SHARED_BUFFER, "on this kernel, --markers needs",
+			     error))
+		return -1;
+	return 0;
+}
+
+static int learn_names(const struct arrangement *arrangement, struct error *error)
+{
+	struct source *source = arrangement->source;
+	struct instance *instance = source_hold(
+		source, instance_name(source->ledger->facts.name, "", NAMES_SUFFIX).text, false,
+		ROLE_NAMES, error);
+	struct error cause;
+
+	if (!instance)
+		return -1;
+
+	if (tasks_prepare(instance, &cause) == 0)
+		source_watch_tasks(source, instance);
+	else
+		source_warn_of_names(source, cause.message);
+
+	source_scan_tasks(source);
+	return 0;
+}
+
+static int notice_latency_tracer(struct source *source, struct error *error)
+{
+	struct buffer tracer = { 0 };
+	int result = control_get(source->buffers[0], "current_tracer", &tracer, error);
+
+	source->ledger->facts.latency = tracer_measures_latency(buffer_text(&tracer));
+	buffer_clear(&tracer);
+	if (source->ledger->facts.latency && source->buffer_count > 1)
+		return error_usage(error, "a latency tracer's file cannot hold other buffers");
+	return result;
+}
+
+int arrange_session(struct arrangement *arrangement, struct error *error)
+{
+	static const struct buffer_settings for_markers;
+	const struct settings *settings = arrangement->settings;
+	struct source *source = arrangement->source;
+
+	source->holds_undo = true;
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		if (create_probes(arrangement, &settings->buffers[i], error) < 0 ||
+		    !obtain_buffer(arrangement, &settings->buffers[i], error))
+			return -1;
+	if (settings->markers && bring_markers(arrangement, error) < 0)
+		return -1;
+
+	for (size_t i = 0; i < source->buffer_count; i++)
+		if (i < settings->buffer_count ?
+			    set_up_buffer(arrangement, i, error) < 0 :
+			    shape_buffer(arrangement, source->buffers[i], &for_markers, error) < 0)
+			return -1;
+
+	if (notice_latency_tracer(source, error) < 0 || source_open_rings(source, error) < 0)
+		return -1;
+	return settings->extract ? 0 : learn_names(arrangement, error);
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The parts of a new header that say how to read its pages, and where they came from. */
+#ifndef FLYREC_RECORD_DESCRIPTION_H
+#define FLYREC_RECORD_DESCRIPTION_H
+
+#include "record/part.h"
+#include "record/source.h"
+
+/* Also sets the part's layout. */
+int description_fill(struct part *part, const struct source *source,
+		     const struct settings *settings, struct error *error);
+
+#endif

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "record/option-values.h"
+#include "record/options.h"
+
+#define ROOT OPTION_PRIVILEGED
+
+/* The last three members of an entry, for a field of the session's or of the current buffer's. */
+#define SESSION(traits, reader, member) (traits), reader, offsetof(struct settings, member)
+#define BUFFER(traits, reader, member) \
+	(traits) | OPTION_IN_BUFFER, reader, offsetof(struct buffer_settings, member)
+#define WHOLE_BUFFER(traits, reader) (traits) | OPTION_IN_BUFFER, reader, 0
+
+const struct option_spec option_specs[] = {
+	{ "event", 'e', "EVENT", "a name, system, system:name, glob or all (default: sched, irq)",
+	  WHOLE_BUFFER(0, read_event) },
+	{ "filter", 'f', "FILTER", "record the last event only if this is true",
+	  WHOLE_BUFFER(0, read_filter) },
+	{ "event-trigger", 'R', "TRIGGER", "give the last event a kernel trigger",
+	  WHOLE_BUFFER(ROOT, read_trigger) },
+	{ "exclude", 'v', NULL, "leave out the events that follow",
+	  SESSION(0, read_switch, excluding) },
+	{ "ignore-missing", 'i', NULL, "pass over events that this kernel lacks",
+	  SESSION(0, read_switch, ignore_missing) },
+	{ "all-formats", 'a', NULL, "save the format of every event",
+	  SESSION(0, read_switch, all_formats) },
+	{ "stacktrace", 'T', NULL, "add a stack trace to each event",
+	  BUFFER(0, read_switch, stacks) },
+	{ "kprobe", 0, "PROBE", "record '[p|r[:NAME]] SYMBOL [ARGUMENTS]'",
+	  WHOLE_BUFFER(ROOT, read_kprobe) },
+	{ "uprobe", 0, "PROBE", "record '[p|r[:NAME]] /PATH:OFFSET [ARGUMENTS]'",
+	  WHOLE_BUFFER(ROOT, read_uprobe) },
+
+	{ "tracer", 'p', "TRACER", "function, function_graph, wakeup and so on",
+	  BUFFER(0, read_tracer, tracer) },
+	{ "function", 'l', "PATTERN", "trace only these functions",
+	  BUFFER(0, read_functions, functions) },
+	{ "not-function", 'n', "PATTERN", "do not trace these functions",
+	  BUFFER(0, read_functions, not_functions) },
+	{ "graph-function", 'g', "PATTERN", "graph only these functions and what they call",
+	  SESSION(ROOT, read_functions, graph_functions) },
+	{ "module", 0, "MODULE", "trace only this module's functions",
+	  BUFFER(0, read_word, module) },
+	{ "max-graph-depth", 0, "DEPTH", "graph only so many calls deep",
+	  SESSION(ROOT, read_count, graph_depth) },
+	{ "func-stack", 0, NULL, "add a stack trace to each function; needs -l",
+	  SESSION(ROOT, read_switch, function_stacks) },
+	{ "no-function-trace", 'd', NULL, "keep a latency tracer from tracing functions",
+	  SESSION(0, read_switch, no_function_tracer) },
+	{ "option", 'O', "[no]OPTION", "set or clear one of ftrace's options",
+	  BUFFER(ROOT, read_words, options) },
+
+	{ "pid", 'P', "PID", "trace only this process, with its threads",
+	  BUFFER(0, read_pids, pids) },
+	{ "only-command", 'F', NULL, "trace only COMMAND",
+	  SESSION(OPTION_OF_RECORD, read_switch, only_command) },
+	{ "command-pid", 0, "PID", "the process that -F means",
+	  SESSION(OPTION_INTERNAL, read_count, command_pid) },
+	{ "children", 'c', NULL, "with -F or -P, also trace what they start",
+	  BUFFER(0, read_switch, children) },
+	{ "no-filter", 0, NULL, "trace the recorder too", SESSION(0, read_switch, trace_recorder) },
+	{ "cpumask", 'M', "HEXMASK", "trace only these CPUs", BUFFER(0, read_cpu_mask, cpus) },
+	{ "cpus", 0, "LIST", "trace only these CPUs, as in 0-3,8", BUFFER(0, read_cpu_list, cpus) },
+
+	{ "buffer", 'B', "NAME", "add a buffer; the flags that follow are for it",
+	  WHOLE_BUFFER(0, read_buffer) },
+	{ "buffer-size", 'b', "SIZE", "each CPU's ring; KiB when bare (default: 1408)",
+	  BUFFER(0, read_buffer_size, size) },
+	{ "subbuf-size", 0, "SIZE", "the rings' pages; KiB when bare",
+	  SESSION(0, read_subbuffer_size, subbuffer_size) },
+	{ "clock", 'C', "CLOCK", "the clock of the timestamps", SESSION(0, read_word, clock) },
+	{ "top", 0, NULL, "record the top-level buffer, if it is idle",
+	  SESSION(ROOT, read_switch, top) },
+	{ "markers", 0, NULL, "also record applications' top-level markers",
+	  SESSION(0, read_switch, markers) },
+	{ "adopt", 0, "top|INSTANCE", "go on with a buffer as it is, contents included",
+	  SESSION(ROOT, read_word, adopt) },
+	{ "extract", 0, NULL, "save what the adopted buffer holds, and end",
+	  SESSION(ROOT | OPTION_INTERNAL, read_switch, extract) },
+
+	{ "priority", 'r', "PRIORITY", "run the recorder at this real-time priority",
+	  SESSION(ROOT, read_priority, priority) },
+	{ "poll", 0, NULL, "poll the rings, so that traced CPUs are never interrupted",
+	  SESSION(0, read_poll, poll_interval_us) },
+	{ "poll-interval", 's', "MICROSECONDS", "poll this often (default with --poll: 1000)",
+	  SESSION(0, read_count, poll_interval_us) },
+	{ "recorder-cpus", 0, "LIST", "run the recorder on these CPUs",
+	  SESSION(ROOT, read_cpu_list, recorder_cpus) },
+	{ "sync-interval", 0, "TIME", "time between checkpoints (default: 1s)",
+	  SESSION(0, read_sync_interval, sync_interval_ms) },
+	{ "queue-size", 0, "SIZE", "memory for pages that wait for the disk (default: up to 64M)",
+	  SESSION(0, read_queue_size, queue_size) },
+
+	{ "output", 'o', "FILE", "the trace file", SESSION(OPTION_ANY_TEXT, read_output, output) },
+	{ "date", 0, NULL, "make timestamps show the time of day", SESSION(0, read_switch, date) },
+	{ "ts-offset", 0, "NANOSECONDS", "add this to every timestamp",
+	  SESSION(0, read_time_offset, time_offset) },
+	{ "file-version", 0, "6", "the only version that flyrec writes", 0, read_file_version, 0 },
+	{ "kallsyms", 0, "full|none", "whether to keep the kernel's symbols (default: full)",
+	  SESSION(0, read_kallsyms, symbols) },
+	{ "tgids", 0, NULL, "save each thread's process, for gpuvis",
+	  SESSION(0, read_switch, tgids) },
+	{ "duration", 0, "TIME", "stop after this long", SESSION(0, read_duration, duration_ms) },
+	{ "max-size", 0, "SIZE", "stop when the file is this large",
+	  SESSION(0, read_max_size, max_size) },
+	{ "min-free", 0, "SIZE", "stop when the disk has only this left (default: 5%, at most 1G)",
+	  SESSION(0, read_min_free, min_free) },
+	{ "strict", 0, NULL, "exit with status 3 if events were lost",
+	  SESSION(0, read_switch, strict) },
+};
+
+const size_t option_spec_count = ARRAY_SIZE(option_specs);

@@ -1,0 +1,231 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "record/option-values.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "base/value.h"
+#include "kernel/functions.h"
+#include "record/options.h"
+
+#define SEPARATORS ", \t"
+#define DEFAULT_POLL_INTERVAL_US 1000
+
+static int set_text(char **field, const char *value, struct error *error)
+{
+	char *copy = strdup(value);
+
+	if (!copy)
+		return error_no_memory(error);
+
+	free(*field);
+	*field = copy;
+	return 0;
+}
+
+static int add_words(struct strlist *list, const char *value, const char *separators,
+		     struct error *error)
+{
+	if (!value[strspn(value, separators)])
+		return error_usage(error, "needs a value");
+	if (strlist_add_split(list, value, separators) < 0)
+		return error_no_memory(error);
+	if (list->count > OPTION_COUNT_MAX)
+		return error_usage(error, "more than %d values", OPTION_COUNT_MAX);
+	return 0;
+}
+
+/* A word may become part of a path in tracefs. */
+static int check_plain(const char *value, const char *unwanted, struct error *error)
+{
+	if (strpbrk(value, unwanted) || value[0] == '.')
+		return error_usage(error, "'%.64s' is not a plain name", value);
+	return 0;
+}
+
+int read_switch(UNUSED struct settings *settings, void *field, const char *value,
+		struct error *error)
+{
+	return value_switch(value, field, error);
+}
+
+int read_word(UNUSED struct settings *settings, void *field, const char *value, struct error *error)
+{
+	return check_plain(value, "/: \t", error) < 0 ? -1 : set_text(field, value, error);
+}
+
+int read_words(UNUSED struct settings *settings, void *field, const char *value,
+	       struct error *error)
+{
+	return check_plain(value, "/", error) < 0 ? -1 : add_words(field, value, SEPARATORS, error);
+}
+
+int read_buffer_size(UNUSED struct settings *settings, void *field, const char *value,
+		     struct error *error)
+{
+	return value_size(value, KIB, KIB, TIB, field, error);
+}
+
+int read_subbuffer_size(UNUSED struct settings *settings, void *field, const char *value,
+			struct error *error)
+{
+	return value_size(value, KIB, 4 * KIB, 512 * KIB, field, error);
+}
+
+int read_max_size(UNUSED struct settings *settings, void *field, const char *value,
+		  struct error *error)
+{
+	return value_size(value, 1, 1, UINT64_MAX, field, error);
+}
+
+int read_min_free(UNUSED struct settings *settings, void *field, const char *value,
+		  struct error *error)
+{
+	return value_size(value, 1, 0, UINT64_MAX, field, error);
+}
+
+int read_queue_size(UNUSED struct settings *settings, void *field, const char *value,
+		    struct error *error)
+{
+	return value_size(value, 1, 2 * MIB, 4 * GIB, field, error);
+}
+
+int read_duration(UNUSED struct settings *settings, void *field, const char *value,
+		  struct error *error)
+{
+	return value_duration(value, 1, field, error);
+}
+
+int read_sync_interval(UNUSED struct settings *settings, void *field, const char *value,
+		       struct error *error)
+{
+	return value_duration(value, 10, field, error);
+}
+
+int read_count(UNUSED struct settings *settings, void *field, const char *value,
+	       struct error *error)
+{
+	return value_number(value, 0, INT_MAX, field, error);
+}
+
+int read_priority(UNUSED struct settings *settings, void *field, const char *value,
+		  struct error *error)
+{
+	return value_number(value, 0, 99, field, error);
+}
+
+int read_time_offset(UNUSED struct settings *settings, void *field, const char *value,
+		     struct error *error)
+{
+	return value_number(value, INT64_MIN, INT64_MAX, field, error);
+}
+
+int read_poll(UNUSED struct settings *settings, void *field, const char *value, struct error *error)
+{
+	int64_t *interval = field;
+	bool on;
+
+	if (value_switch(value, &on, error) < 0)
+		return -1;
+	if (!on || !*interval)
+		*interval = on ? DEFAULT_POLL_INTERVAL_US : 0;
+	return 0;
+}
+
+static int set_cpus(struct cpus **field, const struct cpus *cpus, struct error *error)
+{
+	if (cpus_is_empty(cpus))
+		return error_usage(error, "names no CPU");
+	if (!*field)
+		*field = malloc(sizeof(*cpus));
+	if (!*field)
+		return error_no_memory(error);
+
+	**field = *cpus;
+	return 0;
+}
+
+int read_cpu_list(UNUSED struct settings *settings, void *field, const char *value,
+		  struct error *error)
+{
+	struct cpus cpus;
+
+	if (!cpus_parse_list(value, &cpus))
+		return error_usage(error, "'%.64s' is not a list such as 0-3,8", value);
+	return set_cpus(field, &cpus, error);
+}
+
+int read_cpu_mask(UNUSED struct settings *settings, void *field, const char *value,
+		  struct error *error)
+{
+	struct cpus cpus;
+
+	if (!cpus_parse_mask(value, &cpus))
+		return error_usage(error, "'%.64s' is not a hexadecimal mask, or -1", value);
+	return set_cpus(field, &cpus, error);
+}
+
+/* The others take CPUs offline, or hold them with interrupts off. */
+int read_tracer(struct settings *settings, void *field, const char *value, struct error *error)
+{
+	if (!tracer_follows_functions(value) && strcmp(value, "nop") != 0)
+		settings->privileged = "tracer with this value";
+	return read_word(settings, field, value, error);
+}
+
+int read_functions(struct settings *settings, void *field, const char *value, struct error *error)
+{
+	const struct strlist *list = field;
+	size_t first = list->count;
+
+	if (add_words(field, value, " \t", error) < 0)
+		return -1;
+
+	for (size_t i = first; i < list->count; i++)
+		if (function_pattern_is_command(list->items[i]))
+			settings->privileged = "function with a command";
+	return 0;
+}
+
+int read_pids(UNUSED struct settings *settings, void *field, const char *value, struct error *error)
+{
+	if (value[strspn(value, "0123456789" SEPARATORS)])
+		return error_usage(error, "'%.64s' is not a list of process ids", value);
+	return add_words(field, value, SEPARATORS, error);
+}
+
+int read_output(UNUSED struct settings *settings, void *field, const char *value,
+		struct error *error)
+{
+	const char *name = basename(value);
+
+	if (strlen(value) >= PATH_MAX)
+		return error_usage(error, "the path is longer than %d bytes", PATH_MAX - 1);
+	if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+		return error_usage(error, "'%s' is a directory; name a file in it", value);
+	return set_text(field, value, error);
+}
+
+int read_kallsyms(UNUSED struct settings *settings, void *field, const char *value,
+		  struct error *error)
+{
+	bool full = strcasecmp(value, "full") == 0;
+
+	if (!full && strcasecmp(value, "none") != 0)
+		return error_usage(error, "'%.64s' is neither full nor none", value);
+
+	*(bool *)field = full;
+	return 0;
+}
+
+int read_file_version(UNUSED struct settings *settings, UNUSED void *field, const char *value,
+		      struct error *error)
+{
+	if (strcmp(value, "6") != 0)
+		return error_usage(error,
+				   "flyrec writes version 6; `trace-cmd convert` makes others");
+	return 0;
+}

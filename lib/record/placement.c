@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "record/placement.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+
+#include "base/io.h"
+
+static void read_cpus(const char *path, struct cpus *cpus)
+{
+	struct buffer text = { 0 };
+
+	io_read_file(AT_FDCWD, path, &text, MIB);
+	cpus_parse_list(buffer_text(&text), cpus);
+	buffer_clear(&text);
+}
+
+static void find_ordinary_cpus(struct cpus *cpus)
+{
+	struct cpus isolated;
+
+	read_cpus("/sys/devices/system/cpu/isolated", &isolated);
+	*cpus = (struct cpus){ 0 };
+	sched_getaffinity(0, sizeof(*cpus), (cpu_set_t *)cpus);
+	cpus_subtract(cpus, &isolated);
+	if (cpus_is_empty(cpus)) {
+		read_cpus("/sys/devices/system/cpu/online", cpus);
+		cpus_subtract(cpus, &isolated);
+	}
+}
+
+int placement_set_cpus(const struct settings *settings, struct error *error)
+{
+	struct cpus cpus;
+
+	if (settings->recorder_cpus)
+		cpus = *settings->recorder_cpus;
+	else if (settings->poll_interval_us)
+		find_ordinary_cpus(&cpus);
+	else
+		return 0;
+
+	if (sched_setaffinity(0, sizeof(cpus), (const cpu_set_t *)&cpus) == 0)
+		return 0;
+	return errno == EINVAL ? error_usage(error, "none of the recorder's CPUs is online") :
+				 error_errno(error, "cannot move the recorder to its CPUs");
+}
+
+int placement_set_priority(int64_t priority, struct error *error)
+{
+	struct sched_param parameters = { .sched_priority = (int)priority };
+
+	if (sched_setscheduler(0, priority ? SCHED_FIFO : SCHED_OTHER, &parameters) < 0)
+		return error_errno(error, "cannot give the recorder a real-time priority");
+	return 0;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Where a session's threads run, and how urgently. The threads that one starts inherit both. */
+#ifndef FLYREC_RECORD_PLACEMENT_H
+#define FLYREC_RECORD_PLACEMENT_H
+
+#include "record/settings.h"
+
+/* Moves the calling thread to the chosen CPUs or, when polling, off the isolated ones. */
+int placement_set_cpus(const struct settings *settings, struct error *error);
+
+/* Makes the calling thread a real-time one; or with 0, an ordinary one. */
+int placement_set_priority(int64_t priority, struct error *error);
+
+#endif
