@@ -9,6 +9,7 @@ AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
 AM_PROG_AR
+AC_SUBST([ARFLAGS], [cr])
 AC_PROG_RANLIB
 AC_PROG_SED
 
@@ -46,9 +47,6 @@ WARNINGS="$WARNINGS -Wwrite-strings -Wundef -Wvla -Wpointer-arith"
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
-
-AC_ARG_ENABLE([fuzzers], [AS_HELP_STRING([--enable-fuzzers], [build the libFuzzer targets; needs clang])])
-AM_CONDITIONAL([FUZZERS], [test "$enable_fuzzers" = yes])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -3,6 +3,7 @@ LIBFLYREC = lib/libflyrec.a $(TRACE_LIBS) $(JANSSON_LIBS)
 
 lib_libflyrec_a_SOURCES = \
 	lib/base/buffer.c lib/base/buffer.h \
+	lib/base/counts.c lib/base/counts.h \
 	lib/base/cpus.c lib/base/cpus.h \
 	lib/base/error.c lib/base/error.h \
 	lib/base/io.c lib/base/io.h \

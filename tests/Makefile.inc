@@ -1,18 +1,31 @@
-EXTRA_DIST += tests/run tests/lint tests/packages tests/guest tests/system
+EXTRA_DIST += tests/run tests/jobs tests/lint tests/packages tests/build-i386 tests/check-manual \
+	tests/guest tests/system tests/fuzz/seeds
+
+LDADD = tests/support/libsample.a $(LIBDAEMON)
+check_LIBRARIES = tests/support/libsample.a
+tests_support_libsample_a_SOURCES = tests/support/sample.c tests/support/sample.h
+EXTRA_DIST += tests/unit/unit.h tests/fuzz/fuzz.h
 
 # Programs that the system tests run in the guest.
-check_PROGRAMS = tests/tools/markers tests/tools/tasks tests/tools/fault tests/tools/flyrecd-faulty
-check_PROGRAMS += tests/tools/connections tests/tools/hide-files.so
-LDADD = $(LIBDAEMON)
-tests_tools_connections_SOURCES = tests/tools/connections.c daemon/cli/link.c daemon/cli/private-daemon.c
+check_PROGRAMS = tests/tools/connections tests/tools/fault tests/tools/flyrecd-faulty \
+	tests/tools/hide-files.so tests/tools/markers tests/tools/sample tests/tools/tasks \
+	tests/tools/unfinished tests/tools/workload
+
+# The guest emulates its CPU, so those that run often load no library that they do not need.
+tests_tools_markers_LDADD = lib/libflyrec.a
+tests_tools_tasks_LDADD = lib/libflyrec.a
+tests_tools_workload_LDADD =
+tests_tools_fault_LDADD = lib/libflyrec.a
+tests_tools_fault_SOURCES = tests/tools/fault.c tests/tools/fault.h tests/tools/fault-plan.c
+
+tests_tools_connections_SOURCES = tests/tools/connections.c daemon/cli/link.c \
+	daemon/cli/private-daemon.c
+tests_tools_unfinished_LDFLAGS = -Wl,--wrap=replay_journal
+
 tests_tools_hide_files_so_SOURCES = tests/tools/hide-files.c
 tests_tools_hide_files_so_CFLAGS = $(AM_CFLAGS) -fPIC
 tests_tools_hide_files_so_LDFLAGS = -shared
 tests_tools_hide_files_so_LDADD = -ldl
-tests_tools_markers_LDADD = lib/libflyrec.a
-tests_tools_tasks_LDADD = lib/libflyrec.a
-tests_tools_fault_LDADD = lib/libflyrec.a
-tests_tools_fault_SOURCES = tests/tools/fault.c tests/tools/fault.h tests/tools/fault-plan.c
 
 faulty_calls = malloc calloc realloc reallocarray strdup strndup open openat read pread write \
 	pwrite lseek fstat fstatat fstatvfs fsync fdatasync ftruncate fallocate flock mkdirat \
@@ -20,6 +33,33 @@ faulty_calls = malloc calloc realloc reallocarray strdup strndup open openat rea
 tests_tools_flyrecd_faulty_SOURCES = daemon/main.c tests/tools/fault-hooks.c tests/tools/fault-plan.c
 tests_tools_flyrecd_faulty_LDFLAGS = $(faulty_calls:%=-Wl,--wrap=%)
 
-.PHONY: test-programs
+if HAVE_CMOCKA
+TESTS = tests/unit/test-config tests/unit/test-format tests/unit/test-ledger \
+	tests/unit/test-options tests/unit/test-text
+check_PROGRAMS += $(TESTS)
+LDADD += $(CMOCKA_LIBS)
+endif
+
+fuzz_targets = tests/fuzz/fuzz-config tests/fuzz/fuzz-reader tests/fuzz/fuzz-recovery \
+	tests/fuzz/fuzz-request
+EXTRA_PROGRAMS = $(fuzz_targets)
+CLEANFILES += $(fuzz_targets)
+tests_fuzz_fuzz_config_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_fuzz_reader_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_fuzz_reader_SOURCES = tests/fuzz/fuzz-reader.c daemon/cli/info-json.c
+tests_fuzz_fuzz_recovery_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_fuzz_request_LDFLAGS = -fsanitize=fuzzer
+
+.PHONY: test-programs daemon-programs i386-programs fuzzers
 test-programs: all
 	$(MAKE) $(check_PROGRAMS)
+
+daemon-programs: $(BUILT_SOURCES)
+	$(MAKE) daemon/flyrecd
+
+i386-programs: all
+	$(MAKE) $(addprefix tests/tools/,fault markers tasks unfinished workload)
+
+# These need clang.
+fuzzers: $(BUILT_SOURCES)
+	$(MAKE) $(fuzz_targets)

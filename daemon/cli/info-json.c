@@ -9,43 +9,18 @@
 
 #define BUSIEST 10
 
-/* Returns how many there are, the busiest first. */
-static size_t find_busiest(const uint64_t *counts, uint32_t count, uint32_t busiest[BUSIEST])
-{
-	size_t found = 0;
-
-	for (uint32_t i = 0; i < count; i++) {
-		size_t place = found;
-
-		if (!counts[i])
-			continue;
-		while (place && counts[busiest[place - 1]] < counts[i])
-			place--;
-		if (place == BUSIEST)
-			continue;
-
-		found = MIN(found + 1, BUSIEST);
-		memmove(&busiest[place + 1], &busiest[place],
-			(found - place - 1) * sizeof(*busiest));
-		busiest[place] = i;
-	}
-
-	return found;
-}
-
 static json_t *describe_busiest_events(const struct survey *survey)
 {
-	uint32_t ids[BUSIEST];
-	size_t count = find_busiest(survey->events_by_id, SURVEY_EVENT_IDS, ids);
+	struct count ids[BUSIEST];
+	size_t count = counts_highest(&survey->events_by_id, ids, BUSIEST);
 	json_t *list = json_array();
 	char name[256];
 
 	for (size_t i = 0; i < count; i++) {
-		if (!survey_event_name(survey, ids[i], name, sizeof(name)))
-			text_format(name, sizeof(name), "unknown:%" PRIu32, ids[i]);
-		list = jsonx_append(list,
-				    json_pack("{s:o, s:I}", "name", jsonx_text(name), "events",
-					      (json_int_t)survey->events_by_id[ids[i]]));
+		if (!survey_event_name(survey, ids[i].key, name, sizeof(name)))
+			text_format(name, sizeof(name), "unknown:%" PRIu32, ids[i].key);
+		list = jsonx_append(list, json_pack("{s:o, s:I}", "name", jsonx_text(name),
+						    "events", (json_int_t)ids[i].value));
 	}
 
 	return list;
@@ -53,17 +28,17 @@ static json_t *describe_busiest_events(const struct survey *survey)
 
 static json_t *describe_busiest_tasks(const struct survey *survey)
 {
-	uint32_t pids[BUSIEST];
-	size_t count = find_busiest(survey->events_by_pid, SURVEY_PIDS, pids);
+	struct count pids[BUSIEST];
+	size_t count = counts_highest(&survey->events_by_pid, pids, BUSIEST);
 	json_t *list = json_array();
 	char name[64];
 
 	for (size_t i = 0; i < count; i++) {
-		if (!survey_task_name(survey, pids[i], name, sizeof(name)))
-			text_format(name, sizeof(name), pids[i] ? "<...>" : "<idle>");
-		list = jsonx_append(list, json_pack("{s:i, s:o, s:I}", "pid", (int)pids[i], "name",
-						    jsonx_text(name), "events",
-						    (json_int_t)survey->events_by_pid[pids[i]]));
+		if (!survey_task_name(survey, pids[i].key, name, sizeof(name)))
+			text_format(name, sizeof(name), pids[i].key ? "<...>" : "<idle>");
+		list = jsonx_append(list, json_pack("{s:i, s:o, s:I}", "pid", (int)pids[i].key,
+						    "name", jsonx_text(name), "events",
+						    (json_int_t)pids[i].value));
 	}
 
 	return list;

@@ -74,7 +74,8 @@ int error_add_line(struct error *error, const char *format, ...)
 int error_add_lines(struct error *error, const char *prefix, const char *message)
 {
 	for (struct line line = { 0 }; text_next_line(message, &line);)
-		error_add_line(error, "%s%.*s", prefix, line.length, line.start);
+		if (line.length)
+			error_add_line(error, "%s%.*s", prefix, line.length, line.start);
 	return -1;
 }
 

@@ -12,7 +12,8 @@
 #include "base/text.h"
 #include "format/bytes.h"
 
-#define CHUNK_SIZE MIB
+#define CHUNK_SIZE (256 * KIB)
+#define EVENT_IDS 65536
 
 /* Every event begins with a 16-bit id, two bytes of flags and a 32-bit pid. */
 #define ID_SIZE 2
@@ -26,7 +27,8 @@ struct walk {
 	size_t chunk_size;
 	uint64_t span_start; /* known before the walk, from each stream's two ends */
 	uint64_t span_end;
-	bool has_format[SURVEY_EVENT_IDS];
+	bool has_format[EVENT_IDS];
+	bool out_of_memory;
 
 	survey_progress_fn *progress;
 	void *context;
@@ -105,7 +107,7 @@ static unsigned int slice_of(const struct walk *walk, uint64_t time)
 static void count_event(struct walk *walk, const struct page_cursor *cursor, uint64_t offset)
 {
 	struct survey *survey = walk->survey;
-	uint64_t id, pid;
+	uint64_t id, pid, seen;
 
 	survey->first_time =
 		survey->events ? MIN(survey->first_time, cursor->timestamp) : cursor->timestamp;
@@ -118,10 +120,11 @@ static void count_event(struct walk *walk, const struct page_cursor *cursor, uin
 
 	id = bytes_load(cursor->event, ID_SIZE, survey->layout.big_endian);
 	pid = bytes_load(cursor->event + PID_OFFSET, PID_SIZE, survey->layout.big_endian);
-	if (!survey->events_by_id[id]++ && !walk->has_format[id])
+	seen = counts_add(&survey->events_by_id, (uint32_t)id);
+	if (seen == 1 && !walk->has_format[id])
 		survey_add_fault(survey, offset, "the file has no format for event %" PRIu64, id);
-	if (pid < SURVEY_PIDS)
-		survey->events_by_pid[pid]++;
+	if (!seen || (pid < COUNTS_LIMIT && !counts_add(&survey->events_by_pid, (uint32_t)pid)))
+		walk->out_of_memory = true;
 }
 
 static void walk_page(struct walk *walk, struct survey_stream *stream, const uint8_t *page,
@@ -181,12 +184,12 @@ static int walk_stream(struct walk *walk, uint32_t index, struct error *error)
 	}
 
 	settle_losses(stream, entry);
-	return 0;
+	return walk->out_of_memory ? error_no_memory(error) : 0;
 }
 
 static bool format_id(const struct event_format *format, uint64_t *id)
 {
-	return text_find_number(buffer_text(&format->text), "ID: ", id) && *id < SURVEY_EVENT_IDS;
+	return text_find_number(buffer_text(&format->text), "ID: ", id) && *id < EVENT_IDS;
 }
 
 static int walk_all(struct walk *walk, struct error *error)
@@ -228,15 +231,12 @@ int survey_file(struct survey *survey, int fd, survey_progress_fn *progress, voi
 	if (survey_check_header(survey, error) < 0)
 		return -1;
 
-	/* The counters are pages of zeros that cost nothing until they are used. */
 	walk.chunk_size = MAX(CHUNK_SIZE, survey->layout.size);
 	walk.chunk = malloc(walk.chunk_size);
 	survey->streams = calloc(survey->header.stream_count, sizeof(*survey->streams));
-	survey->events_by_id = calloc(SURVEY_EVENT_IDS, sizeof(uint64_t));
-	survey->events_by_pid = calloc(SURVEY_PIDS, sizeof(uint64_t));
 
 	posix_fadvise(fd, 0, 0, POSIX_FADV_SEQUENTIAL);
-	if (walk.chunk && survey->streams && survey->events_by_id && survey->events_by_pid)
+	if (walk.chunk && survey->streams)
 		result = walk_all(&walk, error);
 	else
 		result = error_no_memory(error);
@@ -249,8 +249,8 @@ void survey_clear(struct survey *survey)
 {
 	header_clear(&survey->header);
 	free(survey->streams);
-	free(survey->events_by_id);
-	free(survey->events_by_pid);
+	counts_clear(&survey->events_by_id);
+	counts_clear(&survey->events_by_pid);
 }
 
 bool survey_event_name(const struct survey *survey, uint32_t id, char *out, size_t size)

@@ -9,13 +9,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/counts.h"
 #include "format/header.h"
 #include "format/page.h"
 
 #define SURVEY_SLICES 60
 #define SURVEY_KEPT_FAULTS 20
-#define SURVEY_EVENT_IDS 65536
-#define SURVEY_PIDS (4U * 1024 * 1024)
 
 struct survey_fault {
 	uint64_t offset;
@@ -43,8 +42,8 @@ struct survey {
 	uint64_t events;
 	uint64_t first_time; /* as the pages have them, without the header's offsets */
 	uint64_t last_time;
-	uint64_t *events_by_id;
-	uint64_t *events_by_pid;
+	struct counts events_by_id;
+	struct counts events_by_pid;
 
 	uint64_t fault_count;
 	struct survey_fault faults[SURVEY_KEPT_FAULTS];

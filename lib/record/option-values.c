@@ -60,7 +60,8 @@ int read_word(UNUSED struct settings *settings, void *field, const char *value, 
 int read_words(UNUSED struct settings *settings, void *field, const char *value,
 	       struct error *error)
 {
-	return check_plain(value, "/", error) < 0 ? -1 : add_words(field, value, SEPARATORS, error);
+	return check_plain(value, "/.", error) < 0 ? -1 :
+						     add_words(field, value, SEPARATORS, error);
 }
 
 int read_buffer_size(UNUSED struct settings *settings, void *field, const char *value,

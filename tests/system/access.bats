@@ -8,6 +8,7 @@ make_homes() {
 	install -d -m 755 roots
 }
 
+# bats test_tags=threads
 @test "a member of the group records into their own directory, with symbols" {
 	make_homes
 	start_daemon

@@ -17,6 +17,7 @@ assert_recovers() {
 	assert_equal "$(ls state/sessions)" ""
 }
 
+# bats test_tags=threads
 @test "the partial file opens as it is, and the next start adds what the ring holds" {
 	start_daemon
 	start_quiet s
@@ -120,6 +121,19 @@ kill_at_each_step() {
 		[ ! -e s.dat ] || assert_finished s.dat
 	done
 	[ "$step" -gt 10 ]
+}
+
+@test "a gap that a power cut left half closed is mended" {
+	for type in ext4 xfs; do
+		mount_scratch $type
+		for state in torn-{pages,gap,journal,size}; do
+			unfinished mnt/$state.dat $state
+			flyrec recover -q mnt/$state.dat
+			assert_finished mnt/$state.dat
+			assert_equal "$(report mnt/$state.dat | grep -c '\[001\].* tick: ')" 40
+		done
+		unmount_scratch
+	done
 }
 
 @test "SIGKILL during a recovery is recovered too" {

@@ -91,6 +91,7 @@ reload() {
 	assert_equal "$(field s .file)" /work/s.dat
 }
 
+# bats test_tags=threads
 @test "SIGHUP restarts what changed, stops what went, and leaves the rest running" {
 	for name in same changed gone; do quiet_section $name 'autostart = yes'; done >flyrecd.conf
 	start_daemon

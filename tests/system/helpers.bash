@@ -15,18 +15,17 @@ export TSAN_OPTIONS=log_path=/run/sanitizer
 
 # All that a recorder could change and forget to put back.
 machine_state() {
-	local counters='random|pty/nr|ns_last_pid|tainted|perf_event_max_sample_rate|perf_cpu_time'
-	ls $TRACEFS/instances
-	(cd $TRACEFS && grep -s '' set_event set_event_pid set_event_notrace_pid set_ftrace_filter \
-		set_ftrace_notrace set_ftrace_pid set_graph_function max_graph_depth kprobe_events \
-		uprobe_events current_tracer tracing_on trace_clock trace_options tracing_cpumask \
-		buffer_percent saved_cmdlines_size) || true
-	grep -rs '' /proc/sys/kernel /proc/sys/debug /proc/sys/fs/pipe-* | grep -Ev "$counters"
+	echo $TRACEFS/instances/*
+	grep -rs '' --exclude-dir={random,pty} --exclude={ns_last_pid,tainted,'perf_*'} \
+		$TRACEFS/{set_{event,ftrace}*,set_graph*,max_graph_depth,[ku]probe_events,current_tracer} \
+		$TRACEFS/{tracing_{on,cpumask},trace_clock,options,buffer_percent,saved_cmdlines_size} \
+		/proc/sys/{kernel,debug,fs/pipe-*} || true
 }
 
 setup() {
 	[ -b /dev/scratch-disk ] || fail "system tests run in a guest; use tests/run"
-	machine_state >/run/state-before
+	# After a test that passed, the last one's reading still holds.
+	[ -e /run/state-before ] || machine_state >/run/state-before
 	mkdir -m 755 /work
 	cd /work || return
 	: >flyrecd.conf
@@ -42,18 +41,17 @@ teardown() {
 	tac /run/undo | bash || status=1
 	[ -z "$daemon_pid" ] || stop_daemon || status=1
 	[ ! -e /work/log ] || tail -n 30 /work/log
-	if mountpoint -q /work/mnt; then umount /work/mnt || status=1; fi
-	tac /run/undo-late 2>/dev/null | bash || status=1
+	unmount_scratch || status=1
 	machine_state | diff /run/state-before - || status=1
 	if cat /run/sanitizer* 2>/dev/null; then status=1; fi
 	rmdir $TRACEFS/instances/* 2>/dev/null || true
-	rm -rf /work /run/sanitizer* /run/undo-late
+	rm -rf /work /run/sanitizer*
+	[ $status = 0 ] || rm /run/state-before
 	return $status
 }
 
-# Runs a command when the test ends: before the daemon stops, or after the disk is unmounted.
+# Runs a line of shell when the test ends.
 undo() { echo "$*" >>/run/undo; }
-undo_late() { echo "$*" >>/run/undo-late; }
 
 # The limit is only there to end a test that has failed.
 eventually() {
@@ -211,7 +209,13 @@ make_device() {
 	dd if=/dev/zero of=/dev/scratch-disk bs=1M count=1 status=none
 	dmsetup create scratch --noudevsync --table "0 $sectors linear /dev/scratch-disk 0"
 	dmsetup mknodes
-	undo_late dmsetup remove --noudevsync --retry scratch
+}
+
+unmount_scratch() {
+	[ -d /work/mnt ] || return 0
+	! mountpoint -q /work/mnt || umount /work/mnt || return
+	[ ! -e /dev/mapper/scratch ] || dmsetup remove --noudevsync --retry scratch
+	rm -f /dev/mapper/scratch
 }
 
 # Sends raw text to the daemon, and prints the replies a line each.

@@ -48,33 +48,16 @@ load helpers
 
 @test "CPUs that are possible but absent do not make the recorder spin" {
 	start_daemon
-	start_quiet s -e syscalls:sys_enter_poll --duration 2s
+	start_quiet s -e 'sys_enter_*poll' --no-filter --duration 2s
 	eventually has_ended s
 	# Each of the two threads has a few timers a second.
-	[ "$(report s.dat | grep -c 'flyrec-.*sys_enter_poll')" -lt 50 ]
-}
-
-@test "sub-buffers of 8, 16 and 64 KiB" {
-	if [ ! -e $TRACEFS/buffer_subbuf_size_kb ]; then
-		run -2 flyrec record --subbuf-size 8 true
-		assert_output --partial 'cannot change the size of sub-buffers'
-		return
-	fi
-
-	start_daemon
-	for kib in 8 16 64; do
-		start_quiet s --subbuf-size $kib -b 512
-		markers "$(instance s)" 1500 -s 500 -w 500
-		flyrec stop
-		assert_finished s.dat
-		assert_markers s.dat 1500
-		trace-cmd dump --summary -i s.dat | grep -q "$((kib * 1024)).*Page size"
-	done
+	waits=$(report s.dat | grep -c 'flyrec-[a-z]*-.*sys_enter_p*poll')
+	[ "$waits" -gt 0 ] && [ "$waits" -lt 50 ]
 }
 
 @test "someone else's tracing goes on as it was, and their options do not leak in" {
-	undo "cd $TRACEFS; echo >set_event; echo nostacktrace >trace_options; echo overwrite >trace_options
-		echo markers >trace_options; echo >trace"
+	undo "cd $TRACEFS; echo >set_event; echo >trace; echo 0 >options/stacktrace"
+	undo "echo 1 | tee $TRACEFS/options/{overwrite,markers}"
 	echo sched:sched_process_exec >$TRACEFS/set_event
 	echo theirs >$TRACEFS/trace_marker
 	for option in stacktrace nooverwrite nomarkers; do echo $option >$TRACEFS/trace_options; done

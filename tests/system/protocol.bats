@@ -102,6 +102,7 @@ io.flyrec.BadRequest null"
 	start_quiet three
 }
 
+# bats test_tags=threads
 @test "a frozen file system holds up neither status nor other sessions, and stop gives up" {
 	printf '[daemon]\nstop-timeout = 8s\n' >flyrecd.conf
 	mount_scratch ext4

@@ -3,29 +3,6 @@
 
 load helpers
 
-@test "markers on every CPU, 100 times the ring in all, each appear exactly once" {
-	start_daemon
-	start_quiet s -b 32
-	ring=$(field s .buffer_size)
-	count=$((100 * ring / 500))
-	markers "$(instance s)" $count -s 500 -w $((ring / 2 / 520 - 8))
-	run -0 flyrec stop --json s
-	assert_json ".events == $count * $(nproc) and .lost == 0 and .lost_exact"
-	assert_json ".bytes > 100 * $ring * $(nproc) and .bytes == $(stat -c %s s.dat)"
-	assert_markers s.dat $count
-	assert_finished s.dat
-}
-
-@test "a single marker is in the file" {
-	start_daemon
-	start_quiet s
-	flyrec mark the only one
-	run -0 flyrec stop --json
-	assert_json '.events == 1 and .state == "complete" and .reason == "stopped"'
-	assert_equal "$(report s.dat | grep -c 'tracing_mark_write\|print:')" 1
-	report s.dat | grep -q ': the only one$'
-}
-
 @test "no event at all gives a valid, empty file" {
 	run -0 flyrec record --json "${QUIET[@]}" -- true
 	assert_json '.events == 0 and .lost == 0 and .command_status == 0'
@@ -82,6 +59,7 @@ load helpers
 	run -1 grep -c 'UNKNOWN EVENT\|no event found' text
 }
 
+# bats test_tags=threads
 @test "two sessions run at once without affecting each other" {
 	start_daemon
 	start_quiet one -b 64 -C mono

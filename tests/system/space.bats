@@ -34,7 +34,7 @@ assert_cut_short() {
 		start_quiet s -o mnt/s.dat --min-free 0
 		pour 12288
 		assert_cut_short disk-full 'No space left' 3500
-		umount mnt
+		unmount_scratch
 	done
 }
 
@@ -45,12 +45,10 @@ assert_cut_short() {
 		start_quiet s -o mnt/s.dat --min-free 0
 		pour 500
 		await_checkpoint s
-		fallocate -l $(($(df -B1 --output=avail mnt | tail -1) - 8000000)) mnt/ballast
+		fallocate -l $(($(df -B1 --output=avail mnt | tail -1) - 4000000)) mnt/ballast
 		markers "$(instance s)" 20000 -f 500 -s 980 -w 600 || true
 		assert_cut_short disk-full 'No space left|is full' 500
-		umount mnt
-		dmsetup remove --noudevsync --retry scratch
-		rm /run/undo-late
+		unmount_scratch
 	done
 }
 

@@ -11,7 +11,7 @@ static int parse_bytes(struct config *config, const char *bytes, size_t size, st
 	*error = (struct error){ 0 };
 	config_init(config);
 	buffer_add(&text, bytes, size);
-	result = config_parse(config, "f", &text, NULL, error);
+	result = config_parse(config, "f", &text, error);
 	buffer_clear(&text);
 	return result;
 }
@@ -74,7 +74,7 @@ TEST(lists_grow_and_for_other_keys_the_last_wins)
 	assert_int_equal(options_apply(&settings, &config.sessions[0].options, &error), 0);
 	assert_int_equal(settings.buffers[0].selection_count, 3);
 	assert_string_equal(settings.buffers[0].selections[2].pattern, "c:d");
-	assert_string_equal(settings.buffers[0].clock, "y");
+	assert_string_equal(settings.clock, "y");
 	assert_string_equal(settings.output, "/a #1 ;2");
 	settings_clear(&settings);
 	config_clear(&config);

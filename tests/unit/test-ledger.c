@@ -7,7 +7,9 @@
 #define VERSION_1_RECORD(started)                                                                    \
 	"{\"version\":1,\"name\":\"s\",\"boot_id\":\"b\",\"trace_id\":-2,\"path\":\"/a%ff%25.dat\"," \
 	"\"uid\":1001,\"gid\":1002,\"groups\":[900,5],\"max_size\":4096,\"min_free\":-1,"            \
-	"\"symbols\":true,\"instance_id\":7,\"names_instance_id\":8,\"started\":" started "}\n"
+	"\"symbols\":true,\"tgids\":false,\"latency\":false,\"instances\":[{\"name\":\"flyrec-s\","  \
+	"\"id\":7,\"role\":\"names\",\"borrowed\":false}],\"undo\":[{\"kind\":\"probe\","            \
+	"\"file\":\"kprobe_events\",\"text\":\"-:g/p\"}],\"started\":" started "}\n"
 
 TEST(a_version_1_record_is_read)
 {
@@ -21,6 +23,8 @@ TEST(a_version_1_record_is_read)
 	assert_int_equal(facts.owner.uid, 1001);
 	assert_int_equal(facts.owner.group_count, 2);
 	assert_int_equal(facts.owner.groups[1], 5);
+	assert_int_equal(facts.instances[0].role, ROLE_NAMES);
+	assert_int_equal(facts.undo.steps[0].kind, UNDO_PROBE);
 	assert_true(facts.started);
 	ledger_facts_clear(&facts);
 }

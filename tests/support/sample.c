@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "sample.h"
+
+#include <err.h>
+#include <sys/mman.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "format/bytes.h"
+
+const struct sample_shape usual_shape = { false, 8, 8, 4096, 2, 0 };
+
+void sample_header(const struct sample_shape *shape, struct header *header,
+		   struct page_layout *layout)
+{
+	uint32_t data_offset = 8 + shape->kernel_long_size;
+	struct buffer format = { 0 };
+	char text[256];
+
+	*header = (struct header){
+		.big_endian = shape->big_endian,
+		.long_size = shape->long_size,
+		.page_size = shape->page_size,
+		.clocks = "local [mono] boot\n",
+		.uname = "Linux sample 6.1.0 any",
+		.version = "sample 1",
+		.trace_id = 0x1122334455667788,
+	};
+
+	text_format(text, sizeof(text),
+		    "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+		    "\tfield: local_t commit;\toffset:8;\tsize:%u;\tsigned:1;\n"
+		    "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
+		    "\tfield: char data;\toffset:%u;\tsize:%u;\tsigned:1;\n",
+		    shape->kernel_long_size, data_offset, shape->page_size - data_offset);
+	buffer_add_text(&header->header_page, text);
+	buffer_add_text(&header->header_event, "# compressed entry header\n");
+	buffer_add_text(&header->symbols, "ffffffff81000000 T _stext\n");
+	buffer_add_text(&header->names, "42 sample\n");
+
+	buffer_add_text(&format,
+			"name: tick\nID: 7\nformat:\n"
+			"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
+			"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
+			"\tfield:int number;\toffset:8;\tsize:4;\tsigned:1;\n\n"
+			"print fmt: \"number=%d\", REC->number\n");
+	header_add_format(header, "sample", &format);
+
+	for (uint32_t i = 0; i < shape->further_buffers; i++) {
+		text_format(text, sizeof(text), "%.*s", (int)i + 1, "abcdefghijklmnop");
+		strlist_add(&header->buffers, text);
+	}
+
+	if (header_set_cpu_count(header, shape->cpu_count) < 0 ||
+	    !page_layout_parse(header->header_page.data, shape->big_endian, layout))
+		errx(1, "cannot make a sample header");
+}
+
+static void put(const struct page_layout *layout, uint64_t value, size_t width, struct buffer *out)
+{
+	bytes_store(buffer_extend(out, width), value, width, layout->big_endian);
+}
+
+static void put_record(const struct page_layout *layout, uint32_t type, uint32_t delta,
+		       struct buffer *out)
+{
+	put(layout, layout->big_endian ? type << 27 | delta : delta << 5 | type, 4, out);
+}
+
+static void put_event(const struct page_layout *layout, uint32_t number, struct buffer *out)
+{
+	put(layout, SAMPLE_EVENT_ID, 2, out);
+	put(layout, 0, 2, out);
+	put(layout, SAMPLE_PID, 4, out);
+	put(layout, number, 4, out);
+}
+
+void sample_page(const struct page_layout *layout, uint64_t time, struct buffer *out)
+{
+	size_t start = out->size;
+
+	put(layout, time, 8, out);
+	put(layout, 0, layout->commit_size, out);
+	for (uint32_t i = 0; i < SAMPLE_EVENTS_IN_A_PAGE - 1; i++) {
+		put_record(layout, 3, i ? 10 : 0, out);
+		put_event(layout, i, out);
+	}
+
+	/* A discarded event, a time extension of 2^27 + 1, and a long event. */
+	put_record(layout, 29, 1, out);
+	put(layout, 8, 4, out);
+	put(layout, 0, 4, out);
+	put_record(layout, 30, 1, out);
+	put(layout, 1, 4, out);
+	put_record(layout, 0, 0, out);
+	put(layout, 4 + 12 + 200, 4, out);
+	put_event(layout, SAMPLE_EVENTS_IN_A_PAGE - 1, out);
+	buffer_fill(out, 'x', 200);
+
+	bytes_store(out->data + start + 8, out->size - start - layout->data_offset,
+		    layout->commit_size, layout->big_endian);
+	buffer_fill(out, 0, start + layout->size - out->size);
+}
+
+uint64_t sample_file(const struct sample_shape *shape, struct buffer *out)
+{
+	struct page_layout layout;
+	struct header header;
+	uint64_t at, pages = 0;
+	size_t trailer;
+
+	sample_header(shape, &header, &layout);
+	header_encode_front(&header, out);
+	header_encode_names(&header, out);
+	trailer = out->size;
+	header_encode_trailer(&header, trailer, out);
+
+	at = round_up(out->size, layout.size);
+	for (uint32_t i = 0; i < header.stream_count; i++) {
+		header.streams[i].offset = at;
+		header.streams[i].size = (uint64_t)(i % 3 + 1) * layout.size;
+		at += header.streams[i].size;
+	}
+
+	buffer_truncate(out, trailer);
+	header_encode_trailer(&header, trailer, out);
+	buffer_fill(out, 0, (size_t)header.streams[0].offset - out->size);
+	for (uint32_t i = 0; i < header.stream_count; i++)
+		for (uint32_t page = 0; page <= i % 3; page++, pages++)
+			sample_page(&layout, (page + 1) * GIB, out);
+
+	header_clear(&header);
+	return pages * SAMPLE_EVENTS_IN_A_PAGE;
+}
+
+static int add_pages(struct part *part, struct stream *stream, uint32_t count, struct error *error)
+{
+	struct buffer pages = { 0 };
+	int result;
+
+	for (uint32_t i = 0; i < count; i++)
+		sample_page(&part->layout, stream->offset + (i + 1) * GIB, &pages);
+
+	stream->size = pages.size;
+	result = io_write_at(part->fd, pages.data, pages.size, stream->offset);
+	buffer_clear(&pages);
+	return result < 0 ? part_error(part, "write", error) :
+			    part_count_events(part, stream, error);
+}
+
+void sample_part(const char *path, uint64_t max_size, uint32_t pages, struct part *part)
+{
+	struct error error = { 0 };
+
+	if (part_init(part, &error) < 0)
+		errx(1, "%s", error.message);
+
+	sample_header(&usual_shape, &part->header, &part->layout);
+	buffer_clear(&part->header.names);
+	names_set(part->names, SAMPLE_PID, "sample", 1);
+	part->max_size = max_size;
+	if (target_open(&part->target, -1, path, false, &error) < 0 ||
+	    part_create(part, &error) < 0 ||
+	    add_pages(part, &part->streams[0], pages, &error) < 0 ||
+	    add_pages(part, &part->streams[1], pages, &error) < 0 ||
+	    part_sync_pages(part, &error) < 0 || part_update_header(part, &error) < 0)
+		errx(1, "%s", error.message);
+}
+
+int sample_descriptor(const void *data, size_t size)
+{
+	int fd = memfd_create("sample", MFD_CLOEXEC);
+
+	if (fd < 0 || io_write(fd, data, size) < 0)
+		err(1, "cannot make a file in memory");
+	return fd;
+}

@@ -1,0 +1,256 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "../support/sample.h"
+#include "base/io.h"
+#include "base/text.h"
+#include "format/bytes.h"
+#include "format/survey.h"
+#include "unit.h"
+
+static int survey_bytes(const struct buffer *file, size_t size, struct survey *survey,
+			struct error *error)
+{
+	int fd = sample_descriptor(file->data, size);
+	int result = survey_file(survey, fd, NULL, NULL, error);
+
+	close(fd);
+	return result;
+}
+
+static uint32_t pick(unsigned int *seed, uint32_t count)
+{
+	return (uint32_t)rand_r(seed) % count;
+}
+
+static void assert_reads_back(const struct sample_shape *shape)
+{
+	struct buffer file = { 0 }, again = { 0 };
+	uint64_t events = sample_file(shape, &file);
+	const struct header *header;
+	struct count busiest[2];
+	struct survey survey;
+	struct error error;
+
+	assert_int_equal(survey_bytes(&file, file.size, &survey, &error), 0);
+	header = &survey.header;
+	assert_int_equal(header->big_endian, shape->big_endian);
+	assert_int_equal(header->long_size, shape->long_size);
+	assert_int_equal(survey.layout.commit_size, shape->kernel_long_size);
+	assert_int_equal(header->page_size, shape->page_size);
+	assert_int_equal(header->cpu_count, shape->cpu_count);
+	assert_int_equal(header->buffers.count, shape->further_buffers);
+	assert_int_equal(header->trace_id, 0x1122334455667788);
+	assert_int_equal(survey.fault_count, 0);
+	assert_int_equal(survey.events, events);
+	assert_int_equal(counts_highest(&survey.events_by_pid, busiest, 2), 1);
+	assert_int_equal(busiest[0].key, SAMPLE_PID);
+	assert_int_equal(busiest[0].value, events);
+	assert_int_equal(survey.first_time, GIB);
+
+	header_encode_front(header, &again);
+	header_encode_names(header, &again);
+	header_encode_trailer(header, again.size, &again);
+	assert_int_equal(again.size, survey.map.end);
+	assert_memory_equal(again.data, file.data, again.size);
+
+	survey_clear(&survey);
+	buffer_clear(&again);
+	buffer_clear(&file);
+}
+
+TEST(headers_of_every_shape_are_read_back_as_they_were_written)
+{
+	const char *chosen = getenv("FLYREC_TEST_SEED");
+	unsigned int seed = chosen ? (unsigned int)strtoul(chosen, NULL, 10) : 1;
+
+	for (int round = 0; round < 200; round++) {
+		struct sample_shape shape;
+
+		shape.big_endian = pick(&seed, 2);
+		shape.long_size = pick(&seed, 2) ? 8 : 4;
+		shape.kernel_long_size = shape.long_size == 8 || pick(&seed, 2) ? 8 : 4;
+		shape.page_size = 4096U << pick(&seed, 5);
+		shape.cpu_count = 1 + pick(&seed, round % 20 ? 9 : 300);
+		shape.further_buffers = pick(&seed, 3);
+		assert_reads_back(&shape);
+	}
+}
+
+TEST(the_start_of_a_big_endian_file_is_as_the_format_says)
+{
+	static const char start[] = "\x17\x08\x44tracing6\0\1\4\0\1\0\0header_page\0\0\0\0\0\0\0\0";
+	struct buffer file = { 0 };
+
+	sample_file(&(struct sample_shape){ true, 4, 4, 65536, 1, 0 }, &file);
+	assert_memory_equal(file.data, start, sizeof(start) - 1);
+	buffer_clear(&file);
+}
+
+TEST(a_page_gives_its_events_with_their_times)
+{
+	static const uint64_t times[] = { 1000, 1010, 1020, 1030, 1032 + (1 << 27) };
+	struct page_cursor cursor;
+	struct buffer page = { 0 };
+	struct page_layout layout;
+	struct header header;
+
+	sample_header(&usual_shape, &header, &layout);
+	sample_page(&layout, 1000, &page);
+	page_open(&cursor, &layout, (uint8_t *)page.data);
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
+		assert_true(page_next_event(&cursor));
+		assert_int_equal(cursor.timestamp, times[i]);
+		assert_int_equal(bytes_load(cursor.event + 8, 4, false), i);
+	}
+
+	assert_false(page_next_event(&cursor));
+	assert_null(cursor.fault);
+	buffer_clear(&page);
+	header_clear(&header);
+}
+
+/* Under ASan, an allocation by a length that was not checked ends the test. */
+TEST(every_truncation_is_an_error_or_a_fault)
+{
+	struct buffer file = { 0 };
+
+	sample_file(&(struct sample_shape){ false, 8, 8, 4096, 2, 1 }, &file);
+	for (size_t size = 0; size < file.size; size += size < 1500 ? 1 : 509) {
+		struct survey survey;
+		struct error error;
+
+		if (survey_bytes(&file, size, &survey, &error) == 0)
+			assert_contains(survey.faults[0].cause, "pass the end of the file");
+		else if (size >= strlen(HEADER_MAGIC))
+			assert_contains(error.message, "cut short at offset");
+		survey_clear(&survey);
+	}
+
+	buffer_clear(&file);
+}
+
+/* Changes the number at @place, and returns the first fault, or else the error at offset 0. */
+static struct survey_fault fault_after(uint64_t (*place)(const struct survey *), uint64_t value,
+				       size_t width, uint64_t *changed)
+{
+	struct survey_fault fault = { 0 };
+	struct buffer file = { 0 };
+	struct survey survey;
+	struct error error;
+
+	sample_file(&usual_shape, &file);
+	survey_bytes(&file, file.size, &survey, &error);
+	*changed = place(&survey);
+	survey_clear(&survey);
+
+	bytes_store(file.data + *changed, value, width, false);
+	if (survey_bytes(&file, file.size, &survey, &error) < 0)
+		text_format(fault.cause, sizeof(fault.cause), "%s", error.message);
+	else
+		fault = survey.faults[0];
+
+	survey_clear(&survey);
+	buffer_clear(&file);
+	return fault;
+}
+
+static uint64_t second_entry(const struct survey *survey)
+{
+	return survey->header.streams[1].entry;
+}
+
+static uint64_t second_commit(const struct survey *survey)
+{
+	return survey->header.streams[1].offset + 8;
+}
+
+static uint64_t second_event(const struct survey *survey)
+{
+	return survey->header.streams[0].offset + 16 + 16 + 4;
+}
+
+static uint64_t long_record_length(const struct survey *survey)
+{
+	return survey->header.streams[0].offset + 16 + 64 + 12 + 8 + 4;
+}
+
+static uint64_t first_name(const struct survey *survey)
+{
+	return survey->map.names + 8;
+}
+
+static uint64_t names_length(const struct survey *survey)
+{
+	return survey->map.names;
+}
+
+TEST(a_fault_is_named_with_its_offset)
+{
+	static const struct {
+		uint64_t (*place)(const struct survey *);
+		uint64_t value;
+		size_t width;
+		const char *cause;
+		uint64_t before_place;
+	} cases[] = {
+		{ second_entry, 8200, 8, "CPU 1 are not aligned", 0 },
+		{ second_entry, 4096, 8, "overlap those of CPU 0", 0 },
+		{ second_entry, 0, 8, "begin inside the header", 0 },
+		{ second_commit, 5000, 8, "more than a page", 0 },
+		{ second_event, 99, 2, "no format for event 99", 0 },
+		{ long_record_length, 4000, 4, "does not fit", 4 },
+		{ first_name, 'x', 1, "lose all later names", 0 },
+	};
+	uint64_t changed;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct survey_fault fault =
+			fault_after(cases[i].place, cases[i].value, cases[i].width, &changed);
+
+		assert_contains(fault.cause, cases[i].cause);
+		assert_int_equal(fault.offset, changed - cases[i].before_place);
+	}
+
+	assert_contains(fault_after(names_length, UINT64_MAX / 2, 8, &changed).cause, "cut short");
+}
+
+TEST(names_are_safe_for_every_reader_and_the_latest_wins)
+{
+	struct names *names = names_new();
+	struct buffer text = { 0 };
+
+	names_set(names, 1, "", 5);
+	names_set(names, 2, " a\nb\xff", 5);
+	names_set(names, 3, "new", 5);
+	names_set(names, 3, "old", 4);
+	names_set(names, 3, "guess", 0);
+	names_set(names, 4, "thread", 5);
+	names_encode(names, SIZE_MAX, &text);
+	assert_string_equal(text.data, "1 <unnamed>\n2 _a?b?\n3 new\n4 thread\n");
+	assert_int_equal(names_text_size(names), text.size);
+	buffer_clear(&text);
+
+	names_set_sibling(names, 4, 3);
+	names_set_sibling(names, 3, 2);
+	names_set_sibling(names, 2, 2);
+	names_encode_tgids(names, &text);
+	assert_string_equal(text.data, "2 2\n3 2\n4 2\n");
+	buffer_clear(&text);
+	names_free(names);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(headers_of_every_shape_are_read_back_as_they_were_written),
+		cmocka_unit_test(the_start_of_a_big_endian_file_is_as_the_format_says),
+		cmocka_unit_test(a_page_gives_its_events_with_their_times),
+		cmocka_unit_test(every_truncation_is_an_error_or_a_fault),
+		cmocka_unit_test(a_fault_is_named_with_its_offset),
+		cmocka_unit_test(names_are_safe_for_every_reader_and_the_latest_wins),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
