@@ -7,6 +7,7 @@ BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = README.md quickstart
 noinst_LIBRARIES =
+dist_doc_DATA =
 
 include lib/Makefile.inc
 include daemon/Makefile.inc

@@ -1,0 +1,11 @@
+manual_sources = docs/flyrec.1.scd docs/flyrecd.8.scd docs/flyrecd.conf.5.scd
+EXTRA_DIST += $(manual_sources) docs/architecture.md docs/testing.md
+dist_doc_DATA += docs/file-format.md docs/from-trace-cmd.md docs/guarantees.md docs/protocol.md
+
+if HAVE_SCDOC
+man_MANS = $(manual_sources:.scd=)
+CLEANFILES += $(man_MANS)
+
+$(man_MANS): docs/%: docs/%.scd
+	$(AM_V_GEN)$(MKDIR_P) docs && $(SCDOC) <$< >$@.tmp && mv $@.tmp $@
+endif

@@ -18,7 +18,7 @@ static const struct {
 	{ { "--temp" }, "flyrec makes no temporary files" },
 	{ { "--stderr" }, "flyrec's messages always go to standard error" },
 	{ { "--verbose", "--debug" }, "`flyrec status` and the daemon's log tell what happens" },
-	{ { "--profile", "-G", "-H", "-S" },
+	{ { "--profile", "--by-comm", "-G", "-H", "-S" },
 	  "choose the events with -e and -T, and run `trace-cmd report --profile` on the file" },
 	{ { "--proc-map" }, "save /proc/PID/maps beside the trace" },
 	{ { "--tsc2nsec" }, "use a clock that counts nanoseconds, such as -C mono_raw" },

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/io.h"
 #include "record/finish.h"
@@ -42,16 +43,28 @@ static int reopen_as_owner(void *context, struct error *error)
 	return -1;
 }
 
-/* A file that is this session's, or whose header was never completed, holds no events. */
+/* Until its header is whole it has no trace id, and is known by holding nothing else. */
+static bool is_unstarted_file(struct part *part, uint64_t trace_id)
+{
+	static const char zeros[sizeof(HEADER_MAGIC)];
+	char start[sizeof(HEADER_MAGIC)] = "";
+	struct error ignored;
+
+	if (header_read(part->fd, &part->header, &part->map, &ignored) == 0)
+		return part->header.trace_id == trace_id;
+
+	return pread(part->fd, start, strlen(HEADER_MAGIC), 0) >= 0 &&
+	       (strcmp(start, HEADER_MAGIC) == 0 || memcmp(start, zeros, sizeof(zeros)) == 0) &&
+	       lseek(part->fd, (off_t)PART_FIRST_REGION, SEEK_DATA) < 0;
+}
+
 static void discard_unstarted(struct recorder *recorder)
 {
-	struct part *part = &recorder->part;
 	struct error error;
 
 	if (identity_run(recorder->setup.owner, open_as_owner, recorder, &error) == FOUND_PARTIAL &&
-	    header_read(part->fd, &part->header, &part->map, &error) == 0 &&
-	    part->header.trace_id != recorder->ledger.facts.trace_id)
-		io_close(&part->fd);
+	    !is_unstarted_file(&recorder->part, recorder->ledger.facts.trace_id))
+		io_close(&recorder->part.fd);
 
 	recorder_discard(recorder);
 	error_set(&error, "the daemon died before the session began to record");

@@ -123,6 +123,17 @@ kill_at_each_step() {
 	[ "$step" -gt 10 ]
 }
 
+@test "a stranger's partial file is not taken for that of a session that never started" {
+	DAEMON=flyrecd-faulty start_daemon
+	fault kill mkdirat 1
+	run -1 start_quiet s
+	kill_daemon
+	echo precious >s.dat.part
+	start_daemon
+	eventually logged 'died before the session began'
+	assert_equal "$(cat s.dat.part)" precious
+}
+
 @test "a gap that a power cut left half closed is mended" {
 	for type in ext4 xfs; do
 		mount_scratch $type

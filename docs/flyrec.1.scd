@@ -1,0 +1,313 @@
+flyrec(1)
+
+# NAME
+
+flyrec - record ftrace events into trace.dat files
+
+# SYNOPSIS
+
+*flyrec* [*--socket* _PATH_] [*--json*] _COMMAND_ ...
+
+# COMMANDS
+
+*record* [_OPTIONS_] [--] [_COMMAND_...]
+	Records until _COMMAND_ ends, *--duration* passes, or Ctrl-C. It uses the
+	service if that runs, and else a private *flyrecd*(8) that ends with it.
+	The file is _trace.dat_ and the session _record-PID_ unless they are named.
+
+	_COMMAND_ runs as the caller, and its own *flyrec mark* reaches the
+	session. The end of the recording never kills it: *record* completes the
+	file and waits, or leaves it running at a second Ctrl-C. SIGTERM is passed
+	on to it. Under *--json* or *-o -*, its output goes to standard error.
+
+*start* [_NAME_] [_OPTIONS_]
+	Starts a session in the service, and returns once it records. _NAME_ is
+	_default_ if left out. The options follow those configured for _NAME_.
+
+*stop* [_NAME_] [*--all*]
+	Returns once the file is complete and on disk. Without _NAME_ it takes
+	the only session that you may stop. A session that has ended by itself, or
+	was recovered, stays in *status* until *stop* has told its result.
+
+*status* [_NAME_]
+	Shows each session's size, rate, buffer fill, losses and checkpoint age.
+
+*mark* [*--session* _NAME_] _TEXT_...
+	Writes a marker of up to 1000 bytes into the running sessions. Control
+	characters are spelt out, as in \\x0a.
+
+*list* events|tracers|clocks|functions|options [_GLOB_]
+	Shows what the kernel offers.
+
+*extract* [*-B* _INSTANCE_] [*-o* _FILE_]
+	Saves, and so consumes, what the top-level buffer or someone else's
+	instance holds. No setting changes. Only root may.
+
+*info* _FILE_
+	Shows the host, kernel, clock and time span, each CPU's events and losses
+	with a strip of its activity over time, and the busiest events and tasks.
+	A function_graph call counts as two events, its entry and its exit.
+
+*verify* _FILE_
+	Checks the header and every page, and names each fault and its offset.
+
+*recover* _FILE_
+	Completes a partial file, wherever it has been copied to, or makes a
+	truncated file readable. Copy a partial file with *cp --sparse=always*.
+
+*info*, *verify* and *recover* take any version 6 file, and need neither the
+daemon nor root.
+
+# GENERAL OPTIONS
+
+*--socket* _PATH_
+	Default: _$FLYREC_SOCKET_, or _/run/flyrec/control_.
+
+*--json*
+	Prints one object on standard output; see *JSON*.
+
+*--session* _NAME_
+	Up to 40 letters, digits, '\_', '.' and '-', not beginning with '.' or '-'.
+
+*-q*, *--quiet*
+	Prints only warnings and errors.
+
+*--user* _USER_
+	Runs _COMMAND_ as _USER_.
+
+*-h*, *--help*
+	Shows a command's flags. Long flags cannot be abbreviated.
+
+# SESSION OPTIONS
+
+They apply in order. Those marked (buffer) apply to the latest *-B*, or to the
+main buffer before any; those marked (root) are refused to other users. Sizes
+read 4096, 64k, 8M, "8 MiB" or 1.5G, in powers of 1024. Times read 500ms, 10s,
+5min or 1h. With no event and no tracer chosen, a session records the sched and
+irq events.
+
+## Events
+
+*-e*, *--event* _EVENT_ (buffer)
+	A name, a system, _system_:_name_, a glob or _all_; or several, with
+	commas or spaces between them.
+
+*-f*, *--filter* _FILTER_
+	A kernel filter for the last *-e* or probe. Several must all be true.
+	Events of a system that lack its fields are not filtered, with a warning.
+
+*-R*, *--event-trigger* _TRIGGER_ (root)
+	A kernel trigger for the last *-e* or probe.
+
+*-v*, *--exclude*
+	Leaves out the events that follow, up to the next *-B*. Their triggers
+	still fire.
+
+*-i*, *--ignore-missing*
+	Passes over events that the kernel lacks.
+
+*-a*, *--all-formats*
+	Saves every event's format, not only those of the enabled ones.
+
+*-T*, *--stacktrace* (buffer)
+	Adds a stack trace to each event.
+
+*--kprobe* '[p|r[:_NAME_]] _SYMBOL_[+_OFFSET_] [_ARGUMENTS_]' (buffer, root)++
+*--uprobe* '[p|r[:_NAME_]] /_PATH_:_OFFSET_ [_ARGUMENTS_]' (buffer, root)
+	Defines a probe, in the kernel's syntax, and records it. It is in a group
+	of the session's own, which no other session sees.
+
+## Tracers
+
+*-p*, *--tracer* _TRACER_ (buffer)
+	A tracer that the kernel does not offer in instances uses the top-level
+	buffer, if that is idle. wakeup, irqsoff and their kin give a latency file,
+	which is text written at the stop. Tracers other than these, function,
+	function_graph and nop are root's.
+
+*-l*, *--function* _PATTERN_ (buffer)++
+*-n*, *--not-function* _PATTERN_ (buffer)
+	Traces only, or never, these functions. A pattern is a glob, or a basic
+	regular expression if it has one of ^ $ [ \\. Commands, as in
+	schedule:traceoff, are root's.
+
+*--module* _MODULE_ (buffer)
+	Limits the patterns to this module's functions; or without any, takes all
+	of them.
+
+*-g*, *--graph-function* _PATTERN_ (root)++
+*--max-graph-depth* _DEPTH_ (root)
+	Limit function_graph. The kernel has one of each for all buffers, so one
+	session at a time may use them.
+
+*--func-stack* (root)
+	Adds a stack trace to each function. It needs *-p function* and *-l*.
+
+*-d*, *-D*, *--no-function-trace*
+	Keeps a latency tracer from tracing functions.
+
+*-O*, *--option* [no]_OPTION_ (buffer, root)
+	Sets or clears an ftrace option. One that is global is restored.
+
+## Scope
+
+*-P*, *--pid* _PID_[,_PID_...] (buffer)
+	Traces only these processes, with the threads that they have now.
+
+*-F*, *--only-command*
+	Traces only _COMMAND_, from its execve(2) on.
+
+*-c*, *--children* (buffer)
+	With *-F* or *-P*, also traces the threads and processes that they start.
+	None of the three works inside a PID namespace.
+
+*--no-filter*
+	Traces the recorder too. Otherwise the daemon's threads and *record* are
+	left out, and so are the interrupts that land on them.
+
+*-M*, *--cpumask* _HEXMASK_ (buffer)++
+*--cpus* _LIST_ (buffer)
+	Traces only these CPUs.
+
+## Buffers
+
+*-B*, *--buffer* _NAME_
+	Adds a private buffer to the file; there can be 16 in all.
+
+*-b*, *--buffer-size* _SIZE_ (buffer)
+	Each CPU's ring; KiB when bare. Default: 1408.
+
+*--subbuf-size* _SIZE_
+	The rings' pages, on kernels that can change them; KiB when bare.
+
+*-C*, *--clock* _CLOCK_
+	The clock of all the buffers.
+
+*--top* (root)
+	Records the top-level buffer, where trace_printk() and applications'
+	markers go. It is refused if a tracer or an event is on there, or if a
+	stopped trace is kept there. Old markers are erased, and every setting is
+	restored, except that a ring that was never used keeps its expanded size.
+
+*--markers*
+	Also records applications' top-level markers: by the kernel's
+	copy_trace_marker option, or else by recording an idle top level as the
+	buffer _top_, which only root may.
+
+*--adopt* top|_INSTANCE_ (root)
+	Goes on with a buffer as it is set up, contents included, such as tracing
+	that the kernel's command line began. It is never turned off or removed.
+	*-p*, *-C* and *--subbuf-size* would erase it, and are refused.
+
+## Recorder
+
+*-r*, *--priority* _PRIORITY_ (root)
+	Runs the threads that move pages at this SCHED_FIFO priority.
+
+*--poll*++
+*-s*, *--poll-interval* _MICROSECONDS_
+	Polls the rings, by default every millisecond, since a reader that waits
+	makes the traced CPU raise an interrupt. The session's threads then also
+	keep off isolated CPUs.
+
+*--recorder-cpus* _LIST_ (root)
+	Runs the session's threads on these CPUs.
+
+*--sync-interval* _TIME_
+	The time between checkpoints. Default: 1s.
+
+*--queue-size* _SIZE_
+	Kernel memory for pages that wait for the disk. Default: 1/128 of the
+	machine's memory, and at most 64M.
+
+## Output
+
+*-o*, *--output* _FILE_
+	The trace is _FILE_.part until it is complete, and an earlier _FILE_
+	becomes _FILE_.old. It must not be a link or a device. Without this,
+	*start* writes _NAME_-_SEQUENCE_-_HOST_-_TIME_.dat in the state directory.
+	*record -o -* records in _$TMPDIR_ or _/var/tmp_, and sends the file to
+	standard output at the end.
+
+*--date*
+	Makes readers show the time of day.
+
+*--ts-offset* _NANOSECONDS_
+	Makes readers add this to every timestamp.
+
+*--file-version* 6
+	Accepted, as the only version there is.
+
+*--kallsyms* full|none
+	Whether to keep the kernel's symbols, which take about 5 MB. Default: full.
+
+*--tgids*
+	Saves each thread's process id, for gpuvis.
+
+*--duration* _TIME_++
+*--max-size* _SIZE_
+	End the session with success.
+
+*--min-free* _SIZE_
+	Cuts the session short when the disk has only this much left. Default: 5%
+	of the disk, and at most 1G.
+
+*--strict*
+	Makes lost events, or a loss that cannot be counted, exit with status 3.
+
+# JSON
+
+*start*, *stop*, *record*, *extract* and *recover* print a session. *status* and
+*stop --all* print {"sessions": [...]}. A command that fails before it has a
+result prints {"error": "..."}. Later versions may add fields.
+
+A session has name, state, file, bytes, events, lost, lost_exact, reason, error,
+warnings, advice, owner, strict, elapsed_ms, checkpoint_age_ms, rate,
+buffer_size, buffer_fill, and cpus, each with cpu, bytes, events, lost and
+buffer_fill. *record* adds command_status. Bytes of a path that are not UTF-8
+are shown as '?'.
+
+The state is starting, recording, finishing, recovering, complete or failed. The
+reason is stopped, shutdown, recovered, duration or max-size; or for a session
+that was cut short, min-free, disk-full, quota, file-size, io-error or error.
+
+*info* prints file, version, form, bytes, byte_order, long_size,
+kernel_long_size, page_size, host, kernel, machine, recorder, clock, first_time,
+last_time, events, lost, lost_exact, fault_count, busiest_events, busiest_tasks,
+and cpus. Each of those has cpu, buffer, bytes, events, lost, activity (the
+events in 60 equal slices of time) and lost_in (the slices that follow a loss).
+
+*verify* prints file, valid, events, fault_count, and the first 20 faults, each
+with offset and cause.
+
+# EXIT STATUS
+
+0
+	Done. Lost events are a warning.
+
+1
+	Failed or cut short. The message names the cause, and any file that was
+	saved.
+
+2
+	Bad usage. Nothing was changed.
+
+3
+	With *--strict*: the file is complete, but events were lost.
+
+When the recording succeeds, *record* exits with _COMMAND_'s status, which is
+128 + _N_ after signal _N_. If _COMMAND_ cannot be found or run, nothing is
+recorded and the status is 127 or 126.
+
+# ENVIRONMENT
+
+*FLYREC_SOCKET*
+	The daemon's socket.
+
+*FLYREC_STATE_DIR*
+	A private daemon's state directory. Default: _/var/lib/flyrec_ for root,
+	and _~/.local/state/flyrec_ for others.
+
+# SEE ALSO
+
+*flyrecd*(8), *flyrecd.conf*(5), *trace-cmd-report*(1)
