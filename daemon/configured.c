@@ -2,6 +2,7 @@
 #include "configured.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "job.h"
 #include "log.h"
@@ -23,7 +24,10 @@ static struct session *find_active(struct daemon *daemon, const char *name)
 
 static void start(struct daemon *daemon, const char *name)
 {
-	struct session_request request = { .name = name, .origin = ORIGIN_CONFIGURATION };
+	const struct identity self = { .uid = geteuid(), .gid = getegid() };
+	struct session_request request = { .name = name,
+					   .origin = ORIGIN_CONFIGURATION,
+					   .owner = &self };
 	struct error error = { 0 };
 
 	if (!sessions_start(daemon->sessions, &request, &error))

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -89,7 +88,6 @@ static struct session *new_session(struct sessions *sessions, const char *name,
 				   enum session_origin origin, const struct identity *owner,
 				   struct error *error)
 {
-	const struct identity own = { .uid = geteuid(), .gid = getegid() };
 	struct session *session = calloc(1, sizeof(*session));
 
 	if (!session) {
@@ -105,7 +103,7 @@ static struct session *new_session(struct sessions *sessions, const char *name,
 	settings_init(&session->settings);
 
 	session->progress = progress_new(session->state, wake_loop, sessions, error);
-	if (!session->progress || identity_copy(&session->owner, owner ? owner : &own, error) < 0) {
+	if (!session->progress || identity_copy(&session->owner, owner, error) < 0) {
 		free_session(session);
 		return NULL;
 	}

@@ -39,7 +39,7 @@ struct session_request {
 	const char *name;
 	enum session_origin origin;
 	const struct strlist *options; /* applied after those configured for the name; or NULL */
-	const struct identity *owner;  /* NULL for the daemon itself */
+	const struct identity *owner;
 	pid_t client_pid;   /* of a client that stays, and is kept out of the trace; or 0 */
 	int *output_dir_fd; /* taken over on success; or NULL */
 };

@@ -27,7 +27,7 @@ tests_tools_hide_files_so_CFLAGS = $(AM_CFLAGS) -fPIC
 tests_tools_hide_files_so_LDFLAGS = -shared
 tests_tools_hide_files_so_LDADD = -ldl
 
-faulty_calls = malloc calloc realloc reallocarray strdup strndup open openat read pread write \
+faulty_calls = malloc calloc realloc reallocarray strdup open openat read pread write \
 	pwrite lseek fstat fstatat fstatvfs fsync fdatasync ftruncate fallocate flock mkdirat \
 	unlinkat renameat pipe2 eventfd copy_file_range splice pthread_create
 tests_tools_flyrecd_faulty_SOURCES = daemon/main.c tests/tools/fault-hooks.c tests/tools/fault-plan.c

@@ -59,7 +59,7 @@ static json_t *describe_stream(const struct survey *survey, uint32_t index)
 	return json_pack("{s:i, s:o, s:I, s:I, s:I, s:o, s:o}",
 			 "cpu", (int)(index % survey->header.cpu_count),
 			 "buffer", jsonx_text_or_null(header_buffer_name(&survey->header, index)),
-			 "bytes", (json_int_t)(stream->pages * survey->layout.size),
+			 "bytes", (json_int_t)stream->pages * survey->layout.size,
 			 "events", (json_int_t)stream->events,
 			 "lost", (json_int_t)stream->lost,
 			 "activity", activity,

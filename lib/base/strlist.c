@@ -4,6 +4,40 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SMALLEST_BLOCK 256
+#define LARGEST_BLOCK (64 * KIB)
+
+/* The kernel's lists have thousands of short names, which are not worth an allocation each. */
+struct strlist_block {
+	struct strlist_block *previous;
+	size_t size;
+	size_t used;
+	char bytes[];
+};
+
+static char *store(struct strlist *list, const char *text, size_t length)
+{
+	struct strlist_block *block = list->blocks;
+	char *copy;
+
+	if (!block || block->size - block->used <= length) {
+		size_t size = block ? MIN(2 * block->size, LARGEST_BLOCK) : SMALLEST_BLOCK;
+
+		size = MAX(size, length + 1);
+		block = malloc(sizeof(*block) + size);
+		if (!block)
+			return NULL;
+
+		*block = (struct strlist_block){ .previous = list->blocks, .size = size };
+		list->blocks = block;
+	}
+
+	copy = memcpy(block->bytes + block->used, text, length);
+	copy[length] = '\0';
+	block->used += length + 1;
+	return copy;
+}
+
 static int add_span(struct strlist *list, const char *text, size_t length)
 {
 	char *copy;
@@ -18,7 +52,7 @@ static int add_span(struct strlist *list, const char *text, size_t length)
 		list->items = items;
 	}
 
-	copy = strndup(text, length);
+	copy = store(list, text, length);
 	if (!copy)
 		return -1;
 
@@ -58,12 +92,9 @@ void strlist_remove_if(struct strlist *list,
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < list->count; i++) {
-		if (unwanted(list->items[i], context))
-			free(list->items[i]);
-		else
+	for (size_t i = 0; i < list->count; i++)
+		if (!unwanted(list->items[i], context))
 			list->items[kept++] = list->items[i];
-	}
 	list->count = kept;
 }
 
@@ -100,12 +131,9 @@ void strlist_sort_unique(struct strlist *list)
 		return;
 
 	qsort(list->items, list->count, sizeof(*list->items), compare_items);
-	for (size_t i = 1; i < list->count; i++) {
-		if (strcmp(list->items[i], list->items[kept - 1]) == 0)
-			free(list->items[i]);
-		else
+	for (size_t i = 1; i < list->count; i++)
+		if (strcmp(list->items[i], list->items[kept - 1]) != 0)
 			list->items[kept++] = list->items[i];
-	}
 	list->count = kept;
 }
 
@@ -138,8 +166,13 @@ bool strlist_equal(const struct strlist *a, const struct strlist *b)
 
 void strlist_clear(struct strlist *list)
 {
-	for (size_t i = 0; i < list->count; i++)
-		free(list->items[i]);
+	while (list->blocks) {
+		struct strlist_block *previous = list->blocks->previous;
+
+		free(list->blocks);
+		list->blocks = previous;
+	}
+
 	free(list->items);
 	*list = (struct strlist){ 0 };
 }

@@ -11,6 +11,7 @@
 struct strlist {
 	char **items;
 	size_t count;
+	struct strlist_block *blocks; /* the strings lie in these until the list is cleared */
 };
 
 int strlist_add(struct strlist *list, const char *text);

@@ -306,7 +306,7 @@ static void get_further_tables(struct reader *reader, struct header *header, str
 	for (size_t i = 0; i < header->buffers.count && !reader->failed; i++) {
 		uint64_t table;
 
-		memcpy(&table, pending->tables.data + i * sizeof(table), sizeof(table));
+		memcpy(&table, buffer_text(&pending->tables) + i * sizeof(table), sizeof(table));
 		reader->limit = reader->file_size;
 		reader->position = MIN(table, reader->limit);
 		expect_string(reader, HEADER_TAG_FLYRECORD);

@@ -7,6 +7,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "kernel/controls.h"
 
 void event_path(const char *event, const char *file, char path[PATH_MAX])
 {
@@ -38,6 +39,15 @@ int events_get_enabled(const struct instance *instance, struct strlist *events, 
 	return result;
 }
 
+/* set_event also lists those that only have a trigger, whose own file reads "0*". */
+static bool is_only_triggered(const char *event, const void *instance)
+{
+	char path[PATH_MAX];
+
+	event_path(event, "enable", path);
+	return control_is(instance, path, "0*");
+}
+
 static int note_enabling(struct instance *instance, const struct strlist *events,
 			 struct error *error)
 {
@@ -47,6 +57,7 @@ static int note_enabling(struct instance *instance, const struct strlist *events
 	char path[PATH_MAX];
 
 	text.failed = strlist_add_all(&added, events) < 0;
+	strlist_remove_if(&enabled, is_only_triggered, instance);
 	strlist_remove_all(&added, &enabled);
 	strlist_join(&added, "!", "\n", &text);
 	text_format(path, sizeof(path), "%sset_event", instance->path);
@@ -160,8 +171,8 @@ static int add_trigger(struct instance *instance, const char *event, const char 
 	if (tracing_write(instance->tracing, path, trigger, true) == 0)
 		return 0;
 
-	error_errno(error, "the kernel rejects the trigger '%s' for %s", trigger, event);
-	error->usage = true;
+	error_usage(error, "the kernel rejects the trigger '%s' for %s: %s", trigger, event,
+		    strerror(errno));
 	undo_forget(instance->undo, steps, &ignored);
 	return tracing_add_explanation(instance->tracing, instance->path, trigger, error);
 }

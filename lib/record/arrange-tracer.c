@@ -11,7 +11,7 @@ static int choose_functions(struct instance *instance, const struct buffer_setti
 			    struct error *error)
 {
 	static char everything[] = "*", *whole_module[] = { everything };
-	const struct strlist all = { whole_module, ARRAY_SIZE(whole_module) };
+	const struct strlist all = { .items = whole_module, .count = ARRAY_SIZE(whole_module) };
 	bool only_module =
 		buffer->module && !buffer->functions.count && !buffer->not_functions.count;
 	int result = functions_set(instance, "set_ftrace_filter",

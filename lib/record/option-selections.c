@@ -50,9 +50,13 @@ int read_event(struct settings *settings, void *field, const char *value, struct
 
 		if (!selection) {
 			result = -1;
-		} else {
-			selection->pattern = patterns.items[i];
-			patterns.items[i] = NULL;
+			break;
+		}
+
+		selection->pattern = strdup(patterns.items[i]);
+		if (!selection->pattern) {
+			buffer->selection_count--;
+			result = error_no_memory(error);
 		}
 	}
 

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # Who may do what, and users' text staying text.
 
-load helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 make_homes() {
 	install -d -o member -g member -m 700 home

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # `flyrec record` and its COMMAND.
 
-load helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 record_in_background() {
 	flyrec record --session s -o s.dat "${QUIET[@]}" "$@" >out 2>err 3>&- &

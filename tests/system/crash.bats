@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # A daemon that is killed costs at most what came after its last checkpoint.
 
-load helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 CHANGES=pwrite,splice-out,fdatasync,fsync,fallocate,ftruncate,copy_file_range,renameat,unlinkat
 

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # The daemon's signals and configuration.
 
-load helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 quiet_section() {
 	printf '%s\n' "[session $1]" 'event = syscalls:sys_enter_reboot' 'kallsyms = none' \

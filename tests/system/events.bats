@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # Choosing events, tasks and buffers. The parity test holds the flags against trace-cmd's.
 
-load helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 count() { report "${2:-trace.dat}" | grep -c -- "$1" || true; }
 

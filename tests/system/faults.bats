@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # Each I/O and allocation call of one recording fails in turn. Leaks show when the daemon exits.
 
-load helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 descriptors() { find "/proc/$daemon_pid/fd" -mindepth 1 | wc -l; }
 has_descriptors() { [ "$(descriptors)" -le "$1" ]; }

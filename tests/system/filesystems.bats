@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # Every file system gives the same events.
 
-load helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 record_on() {
 	mount_scratch "$@"

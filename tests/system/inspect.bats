@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # info and verify, with trace-cmd as the judge.
 
-load helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 assert_counts_as_trace_cmd_does() {
 	trace-cmd report -N -R -t -i "$1" | grep -E '\[[0-9]{3}\] +[0-9.]+: ' >text

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # What kernels do differently, so that it is tried on each.
 
-load helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 # bats test_tags=threads
 @test "markers on every CPU, 100 times the ring in all, each appear exactly once" {
@@ -51,7 +52,7 @@ load helpers
 	rmdir $TRACEFS/instances/probe
 
 	run -0 flyrec record -p function_graph -g __x64_sys_getsid -l __x64_sys_getsid \
-		-l find_task_by_vpid -O nograph-time workload
+		-l find_task_by_vpid -O nosleep-time workload
 	assert_equal "$(grep -c 'needs the top-level buffer, so the session uses that' <<<"$output")" \
 		$((1 - in_instances))
 	trace-cmd report >text

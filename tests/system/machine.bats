@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # Losses, CPUs, and kernels and neighbours of every kind.
 
-load helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "with a tiny buffer and a stalled recorder, recorded and lost add up to written" {
 	start_daemon

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # Bad input gets a message with its cause and the fix, and changes nothing.
 
-load helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 assert_nothing_changed() {
 	assert_no_instances

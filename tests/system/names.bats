@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # Task names, symbols and formats.
 
-load helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 # The markers of `tasks` whose task has the name that it gave itself.
 count_named() { report "$1" | awk '$6 == "named" && index($1, "task-" $7 "-") == 1' | wc -l; }

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # The Varlink socket, and the limits that keep one client from harming the others.
 
-load helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 STATUS='{"method": "io.flyrec.Status"}'
 

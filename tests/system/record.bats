@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # A recording from its start to the file.
 
-load helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "no event at all gives a valid, empty file" {
 	run -0 flyrec record --json "${QUIET[@]}" -- true

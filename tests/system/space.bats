@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # When the disk runs out or fails, the session ends with a valid file and a reason.
 
-load helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 # A thousand of these on each CPU take 2 MiB of pages.
 pour() { markers "$(instance s)" "$1" -s 980 -w 600 || true; }

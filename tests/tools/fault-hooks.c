@@ -76,7 +76,6 @@ WRAP_ALLOCATOR(void *, calloc, (size_t count, size_t size), (count, size))
 WRAP_ALLOCATOR(void *, realloc, (void *old, size_t size), (old, size))
 WRAP_ALLOCATOR(void *, reallocarray, (void *old, size_t count, size_t size), (old, count, size))
 WRAP_ALLOCATOR(char *, strdup, (const char *text), (text))
-WRAP_ALLOCATOR(char *, strndup, (const char *text, size_t size), (text, size))
 
 WRAP(int, open, (const char *path, int flags, mode_t mode), (path, flags, mode))
 WRAP(int, openat, (int dir, const char *path, int flags, mode_t mode), (dir, path, flags, mode))

@@ -53,8 +53,8 @@ TEST(every_way_of_saving_gives_the_same_result)
 		"[SESSION Stalls]\nAutoStart = YES\nEVENT = sched irq\nBuffer-Size = 16M\n",
 		" [ session \t Stalls ] \n\tautostart\t=\tyes \n  event =  sched irq\n  buffer-size= 16M ",
 		"# a\n[session Stalls] ; b\nautostart = yes # c\nevent = \"sched irq\"\n;\nbuffer-size=16M",
-		"[session Stalls]\nautostart = no\nevent = sched irq\n[daemon]\n"
-		"[session Stalls]\nbuffer-size = 16M\nautostart = yes\n",
+		("[session Stalls]\nautostart = no\nevent = sched irq\n[daemon]\n"
+		 "[session Stalls]\nbuffer-size = 16M\nautostart = yes\n"),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # 32-bit programs on a 64-bit kernel.
 
-load ../helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/../helpers.bash"
 
 @test "a 32-bit build has the right offsets, and decodes the kernel's 64-bit pages" {
 	assert_equal "$(od -An -j4 -N1 -tu1 /usr/sbin/flyrecd | xargs)" 1
@@ -29,7 +30,7 @@ load ../helpers
 }
 
 @test "the kernel's 64-bit addresses in functions and stacks are read whole" {
-	flyrec record --top -p function -l __x64_sys_getsid --func-stack workload
+	flyrec record --top -p function -l __ia32_sys_getsid --func-stack workload
 	report trace.dat | grep -A1 kernel_stack | grep -q '=> .*(ffffffff'
-	assert_equal "$(report trace.dat | grep -c 'function: *__x64_sys_getsid')" 12
+	assert_equal "$(report trace.dat | grep -c 'function: *__ia32_sys_getsid')" 12
 }

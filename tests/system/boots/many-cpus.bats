@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # In a guest whose kernel was told that 512 CPUs are possible.
 
-load ../helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/../helpers.bash"
 
 @test "512 CPUs with a soft limit of 1,024 descriptors" {
 	assert_equal "$(cat /sys/devices/system/cpu/possible)" 0-511

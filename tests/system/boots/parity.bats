@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # The same command line gives the same trace with flyrec and with trace-cmd.
 
-load ../helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/../helpers.bash"
 
 GETSID=__x64_sys_getsid
 
@@ -39,7 +40,7 @@ command_lines() {
 		-p function -l $GETSID --func-stack
 		-p function -l $GETSID -O noprint-parent -e sys_exit_getsid
 		-p function_graph -g $GETSID -l $GETSID -l find_task_by_vpid
-		-p function_graph -l $GETSID -l find_task_by_vpid --max-graph-depth 1 -O nograph-time -F
+		-p function_graph -l $GETSID -l find_task_by_vpid --max-graph-depth 1 -O nosleep-time -F
 		-p function --module quota_v2 -e sys_enter_getsid
 		-p nop -d -e sys_enter_getsid
 	END
@@ -78,7 +79,7 @@ reset_after_trace_cmd() {
 	trace-cmd reset >/dev/null
 	echo 1 >$TRACEFS/tracing_on
 	echo 0 >$TRACEFS/max_graph_depth
-	for option in graph-time print-parent function-trace nostacktrace nofunc_stack_trace; do
+	for option in sleep-time print-parent function-trace nostacktrace nofunc_stack_trace; do
 		echo $((1 - $(grep -c ^no <<<"$option"))) >"$TRACEFS/options/${option#no}"
 	done
 	machine_state >/run/state-before
@@ -104,8 +105,10 @@ compare() {
 	undo "kill $bystander; rm /run/workload-*"
 	modprobe quota_v2
 	write_setup_script
+	# The top level's clock may be one that the kernel chose at the boot, and a reset makes it local.
+	reset_after_trace_cmd
 
-	# The first two trace everything, which takes long on an emulated CPU.
+	# The short form leaves out the first two, which trace everything and take long.
 	mapfile -t lines < <(command_lines)
 	different=0
 	for index in $(if [ -n "$LONG" ]; then echo "${!lines[@]}"; else

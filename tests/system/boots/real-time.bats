@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # The real-time kernel, booted with CPU 1 isolated and trace_event=initcall:*.
 
-load ../helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/../helpers.bash"
 
 # The first test ends the tracing that began at the boot, which the others need idle.
 @test "tracing that began on the kernel's command line is adopted whole" {

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # The installed units, in a guest that systemd booted.
 
-load ../helpers
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/../helpers.bash"
 
 export FLYREC_STATE_DIR=/var/lib/flyrec
 
