@@ -45,7 +45,7 @@ make_homes() {
 	start_daemon
 
 	for path in roots/s.dat roots/new.dat shared/s.dat home/{link,part,dangling,roots/s}.dat; do
-		run -1 as member flyrec start "${QUIET[@]}" -o $path
+		run -1 as member flyrec start "${QUIET[@]}" -o "$path"
 	done
 	for path in /work/closed/s.dat /proc/self/cwd/shared/new.dat; do
 		printf '{"method": "io.flyrec.Start", "parameters": {"options":

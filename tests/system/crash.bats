@@ -139,10 +139,10 @@ kill_at_each_step() {
 	for type in ext4 xfs; do
 		mount_scratch $type
 		for state in torn-{pages,gap,journal,size}; do
-			unfinished mnt/$state.dat $state
-			flyrec recover -q mnt/$state.dat
-			assert_finished mnt/$state.dat
-			assert_equal "$(report mnt/$state.dat | grep -c '\[001\].* tick: ')" 40
+			unfinished mnt/s.dat "$state"
+			flyrec recover -q mnt/s.dat
+			assert_finished mnt/s.dat
+			assert_equal "$(report mnt/s.dat | grep -c '\[001\].* tick: ')" 40
 		done
 		unmount_scratch
 	done

@@ -33,7 +33,7 @@ count() { report "${2:-trace.dat}" | grep -c -- "$1" || true; }
 
 	start_quiet other
 	start_quiet s -P "$daemon_pid"
-	for thread in $(grep -l 'flyrecd\|flyrec-log' "/proc/$daemon_pid"/task/*/comm | cut -d/ -f5); do
+	for thread in $(ps -Lo tid=,comm= -p "$daemon_pid" | awk '/flyrecd|flyrec-log/ { print $1 }'); do
 		grep -qx "$thread" "$(instance s)/set_event_pid"
 	done
 	[ "$(wc -l <"$(instance s)/set_event_pid")" -ge 5 ]
@@ -55,7 +55,7 @@ count() { report "${2:-trace.dat}" | grep -c -- "$1" || true; }
 	entry=$(($(od -An -j24 -N8 -tu8 /opt/tools/workload)))
 	start_daemon
 	flyrec start s --kallsyms none -o s.dat --kprobe 'p:sid __x64_sys_getsid' \
-		--kprobe 'r __x64_sys_sched_get_priority_max got=$retval:s32' -f 'got == 99' \
+		--kprobe "r __x64_sys_sched_get_priority_max got=\$retval:s32" -f 'got == 99' \
 		--uprobe "p:begins /opt/tools/workload:$(printf %#x $entry)"
 	start_quiet other -e 'sid*' -e '*begins*' -e 'flyrec*' -i -e 'probe*'
 	assert_equal "$(sort "$(instance other)/set_event" | xargs)" 'syscalls:sys_enter_reboot theirs:probe'

@@ -73,7 +73,8 @@ note() { echo "# $*" >&3; }
 daemon_is_up() { flyrec status >/dev/null 2>&1; }
 
 start_daemon() {
-	"${DAEMON:-flyrecd}" --config /work/flyrecd.conf "$@" >>/work/log 2>&1 3>&- &
+	"${DAEMON:-flyrecd}" --config /work/flyrecd.conf ${DAEMON_FLAG:+"$DAEMON_FLAG"} \
+		>>/work/log 2>&1 3>&- &
 	daemon_pid=$!
 	eventually daemon_is_up
 }

@@ -26,7 +26,7 @@ assert_counts_as_trace_cmd_does() {
 
 	trace-cmd convert --file-version 7 -i ours.dat -o seven.dat >/dev/null
 	run -1 flyrec info seven.dat
-	assert_output --partial 'version 7 file; `trace-cmd convert --file-version 6`'
+	assert_output --partial "version 7 file; \`trace-cmd convert --file-version 6\`"
 }
 
 @test "trace-cmd reads what the writer makes for other machines" {

@@ -94,7 +94,7 @@ assert_nothing_changed() {
 
 	run -1 unmounted setpriv --reuid outsider flyrec list events
 	assert_output --partial 'mount -t tracefs nodev /sys/kernel/tracing'
-	start_daemon --tracefs /work
+	DAEMON_FLAG=--tracefs=/work start_daemon
 	run -1 flyrec start
 	assert_output --partial 'tracefs is not mounted at /work'
 }
