@@ -16,6 +16,7 @@
 #define LONGEST_LINE 16384
 #define BLANKS " \t\v\f"
 #define UTF8_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct ini_line {
 	const struct ini_listener *listener;
@@ -70,6 +71,21 @@ static void drop_comment(char *text)
 			return;
 		}
 	}
+}
+
+/* Text that was copied from a web page has no-break spaces. Quotes keep them too. */
+static void plain_spaces(char *text)
+{
+	bool quoted = false;
+	char *out = text;
+
+	for (; *text; text++) {
+		quoted ^= *text == '"';
+		if (!quoted && text_starts_with(text, NO_BREAK_SPACE))
+			*++text = ' ';
+		*out++ = *text;
+	}
+	*out = '\0';
 }
 
 static void take_section(struct ini_line *line, char *text)
@@ -134,6 +150,7 @@ static void take_line(struct ini_line *line, const char *start, size_t length)
 
 	memcpy(line->text, start, length);
 	line->text[length] = '\0';
+	plain_spaces(line->text);
 	drop_comment(line->text);
 	text = trim(line->text);
 

@@ -11,6 +11,7 @@
 #include "kernel/instance.h"
 
 #define COPY_MARKERS_OPTION "options/copy_trace_marker"
+#define MAX_LATENCY_CONTROL "tracing_max_latency"
 
 /* Gives a control's value in the form in which it is written. */
 int control_get(const struct instance *instance, const char *file, struct buffer *value,

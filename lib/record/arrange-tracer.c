@@ -63,8 +63,7 @@ static int start_tracer(const struct arrangement *arrangement, struct instance *
 	    control_set(instance, "options/function-trace", "0", error) < 0)
 		return -1;
 	if (tracer_measures_latency(buffer->tracer) && instance->borrowed &&
-	    (control_note(instance, "tracing_max_latency", error) < 0 ||
-	     control_set(instance, "tracing_max_latency", "0", error) < 0))
+	    control_note(instance, MAX_LATENCY_CONTROL, error) < 0)
 		return -1;
 	if (control_set(instance, "current_tracer", buffer->tracer, error) < 0)
 		return -1;

@@ -167,7 +167,14 @@ int source_set_tracing(struct source *source, bool on, struct error *error)
 			result |= controls_set_tracing(source->held[i], on, error);
 	}
 
-	return on && result == 0 ? copy_markers(source, true, error) : result;
+	if (!on || result < 0)
+		return result;
+
+	/* A latency tracer measures while its buffer is off, and keeps only what beats its worst.
+	 */
+	if (facts->latency && facts->instances[0].role == ROLE_BUFFER)
+		return control_set(source->buffers[0], MAX_LATENCY_CONTROL, "0", error);
+	return copy_markers(source, true, error);
 }
 
 /* What is gone, or has become another session's, is passed over, and so are the changes to it. */

@@ -50,6 +50,7 @@ TEST(every_way_of_saving_gives_the_same_result)
 		"[session Stalls]\r\nautostart = yes\r\nevent = sched irq\r\nbuffer-size = 16M\r\n",
 		"[session Stalls]\rautostart = yes\revent = sched irq\rbuffer-size = 16M",
 		"\xef\xbb\xbf[session Stalls]\nautostart=yes\nevent=sched irq\nbuffer-size=16M",
+		"[session\u00a0Stalls]\nautostart\u00a0=\u00a0yes\nevent = sched\u00a0irq\nbuffer-size=16M",
 		"[SESSION Stalls]\nAutoStart = YES\nEVENT = sched irq\nBuffer-Size = 16M\n",
 		" [ session \t Stalls ] \n\tautostart\t=\tyes \n  event =  sched irq\n  buffer-size= 16M ",
 		"# a\n[session Stalls] ; b\nautostart = yes # c\nevent = \"sched irq\"\n;\nbuffer-size=16M",

@@ -98,6 +98,19 @@ compare() {
 	grep -q '\[00[01]\]' ours && diff theirs ours
 }
 
+@test "each flag of trace-cmd record is in the table, and is taken or refused by name" {
+	flags=$({ trace-cmd record -h || true; } | grep -oE '^ +--?[A-Za-z][a-z0-9-]*')
+	[ "$(wc -w <<<"$flags")" -gt 40 ]
+	for flag in $flags; do
+		grep -qF "\`$flag\`" /usr/share/doc/flyrec/from-trace-cmd.md || fail "the table lacks $flag"
+	done
+
+	# shellcheck disable=SC2046,SC2086
+	run -2 flyrec record $(printf '%s -q ' $flags) true
+	refute_output --partial 'unknown flag'
+	assert_line --partial "trace-cmd's -m is not offered"
+}
+
 @test "command lines give the same events and the same set-up as with trace-cmd" {
 	mkfifo -m 666 /run/workload-{ask,answer}
 	workload --bystander 3>&- &
