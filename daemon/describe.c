@@ -81,6 +81,7 @@ json_t *describe_session(const char *name, uid_t owner, bool strict, struct prog
 	failed |= json_object_set_new(session, "advice", jsonx_text_or_null(advice));
 	failed |= json_object_set_new(session, "owner", number(owner));
 	failed |= json_object_set_new(session, "strict", json_boolean(strict));
+	failed |= json_object_set_new(session, "latency", json_boolean(report->latency));
 	failed |= json_object_set_new(session, "elapsed_ms",
 				      number(report->started_at ? end - report->started_at : 0));
 	failed |=

@@ -262,7 +262,7 @@ irq events.
 result prints {"error": "..."}. Later versions may add fields.
 
 A session has name, state, file, bytes, events, lost, lost_exact, reason, error,
-warnings, advice, owner, strict, elapsed_ms, checkpoint_age_ms, rate,
+warnings, advice, owner, strict, latency, elapsed_ms, checkpoint_age_ms, rate,
 buffer_size, buffer_fill, and cpus, each with cpu, bytes, events, lost and
 buffer_fill. *record* adds command_status. Bytes of a path that are not UTF-8
 are shown as '?'.

@@ -37,7 +37,11 @@ if HAVE_CMOCKA
 TESTS = tests/unit/test-config tests/unit/test-format tests/unit/test-ledger \
 	tests/unit/test-options tests/unit/test-text
 check_PROGRAMS += $(TESTS)
-LDADD += $(CMOCKA_LIBS)
+tests_unit_test_config_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_format_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_ledger_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_options_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_text_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
 fuzz_targets = tests/fuzz/fuzz-config tests/fuzz/fuzz-reader tests/fuzz/fuzz-recovery \

@@ -110,17 +110,19 @@ static void print_summary(const json_t *session, bool exact, FILE *out)
 	const char *file = field_text(session, "file"), *reason = field_text(session, "reason");
 	uint64_t elapsed = field_number(session, "elapsed_ms");
 	bool is_stdout = strcmp(file, "-") == 0;
-	char span[48] = "", why[48] = "";
+	char span[48] = "", why[48] = "", contents[160] = "a latency trace";
 
 	if (elapsed)
 		text_format(span, sizeof(span), " in %s", units_duration(elapsed).text);
 	if (strcmp(reason, "stopped") != 0)
 		text_format(why, sizeof(why), " (%s)", reason);
+	if (!json_is_true(json_object_get(session, "latency")))
+		text_format(contents, sizeof(contents), "%" PRIu64 " events%s, %s%" PRIu64 " lost",
+			    field_number(session, "events"), span, exact ? "" : "at least ",
+			    field_number(session, "lost"));
 
-	print_line(out, "Saved %s%s: %s, %" PRIu64 " events%s, %s%" PRIu64 " lost",
-		   is_stdout ? "to standard output" : file, why,
-		   units_size(field_number(session, "bytes")).text, field_number(session, "events"),
-		   span, exact ? "" : "at least ", field_number(session, "lost"));
+	print_line(out, "Saved %s%s: %s, %s", is_stdout ? "to standard output" : file, why,
+		   units_size(field_number(session, "bytes")).text, contents);
 	if (!is_stdout)
 		print_how_to_open(file, out);
 }

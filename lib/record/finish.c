@@ -283,6 +283,7 @@ void finish_report(const struct part *part, struct progress *progress)
 		report->lost_exact &= stream->stat.lost_exact;
 	}
 
+	report->latency = part->header.latency;
 	report->header_bytes = subtract_or_zero(size, part_data_size(part));
 	progress_release(progress);
 }

@@ -59,6 +59,7 @@ struct report {
 	uint64_t checkpoint_at;
 	uint64_t active_at; /* when the disk last got on with the work */
 	bool lost_exact;
+	bool latency; /* the file is a latency tracer's text, and has no events to count */
 	uint32_t cpu_count;
 	struct report_cpu *cpus;
 	uint32_t warning_count;

@@ -1,8 +1,11 @@
 # What every system test shares. These run as root in a guest, and nowhere else.
 
 bats_require_minimum_version 1.5.0
-bats_load_library bats-support
-bats_load_library bats-assert
+# bats_load_library starts a process for each of these, which adds up on an emulated CPU.
+for library in /usr/lib/bats/bats-{support,assert}/src/*.bash; do
+	# shellcheck source=/dev/null
+	. "$library"
+done
 
 TRACEFS=/sys/kernel/tracing
 LONG=${FLYREC_TEST_LONG-}
@@ -76,7 +79,8 @@ start_daemon() {
 	"${DAEMON:-flyrecd}" --config /work/flyrecd.conf ${DAEMON_FLAG:+"$DAEMON_FLAG"} \
 		>>/work/log 2>&1 3>&- &
 	daemon_pid=$!
-	eventually daemon_is_up
+	eventually eval "daemon_is_up || ! kill -0 $daemon_pid"
+	kill -0 "$daemon_pid"
 }
 
 stop_daemon() {

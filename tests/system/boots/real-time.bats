@@ -26,7 +26,8 @@
 }
 
 @test "the wakeup tracer gives a latency file that trace-cmd prints" {
-	flyrec record -p wakeup -d --kallsyms none sleep 0.3
+	run -0 flyrec record -p wakeup -d --kallsyms none sleep 0.3
+	assert_output --partial 'a latency trace'
 	run -0 trace-cmd report
 	assert_line --partial '# tracer: wakeup'
 	assert_line --regexp '^# latency: [0-9]+ us'
@@ -34,6 +35,7 @@
 	run -0 flyrec info --json trace.dat
 	assert_json '.form == "latency"'
 	run -0 flyrec verify trace.dat
+	assert_output 'trace.dat: valid, a latency trace'
 }
 
 @test "a latency session that is killed is recovered" {
@@ -46,7 +48,7 @@
 	report s.dat | grep -q '^# latency: [0-9]* us'
 }
 
-@test "timerlat and osnoise stream like any other tracer" {
+@test "timerlat, osnoise and hwlat stream like any other tracer" {
 	undo "echo $(<$TRACEFS/osnoise/timerlat_period_us) >$TRACEFS/osnoise/timerlat_period_us"
 	echo 50000 >$TRACEFS/osnoise/timerlat_period_us
 	run -0 --separate-stderr flyrec record --json -p timerlat --kallsyms none sleep 1
@@ -54,10 +56,12 @@
 	trace-cmd report -R | grep -q 'timerlat: .*timer_latency='
 
 	start_daemon
-	flyrec start s -p osnoise --cpus 0 --kallsyms none -o s.dat
-	eventually field_is s '.events > 0' true
-	flyrec stop
-	trace-cmd report -R -i s.dat | grep -q 'osnoise: .*noise='
+	for tracer in osnoise hwlat; do
+		flyrec start s -p $tracer --kallsyms none -o s.dat
+		eventually field_is s '.events > 0' true
+		flyrec stop
+		trace-cmd report -R -i s.dat | grep -q " $tracer: "
+	done
 }
 
 @test "with --poll the recorder neither runs on an isolated CPU nor interrupts it" {
