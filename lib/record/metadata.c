@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/io.h"
@@ -161,6 +162,25 @@ static bool addresses_are_hidden(const char *symbols)
 	return true;
 }
 
+/* Readers take a symbol to end where the next begins, so they never find the highest one. */
+static void add_end_symbol(struct buffer *symbols)
+{
+	const char *modules = module_symbols(symbols->data);
+	unsigned long long highest = 0;
+	char end[64];
+
+	for (struct line line = { 0 }; text_next_line(modules, &line);) {
+		unsigned long long address = strtoull(line.start, NULL, 16);
+
+		highest = MAX(highest, address);
+	}
+
+	text_format(end, sizeof(end), "%llx t end_of_symbols\n", highest + 4 * KIB);
+	if (highest)
+		buffer_add_text(symbols, end);
+	symbols->failed = false;
+}
+
 static int add_symbols(struct metadata *metadata, struct error *error)
 {
 	struct buffer *table = &metadata->part->header.symbols;
@@ -179,6 +199,7 @@ static int add_symbols(struct metadata *metadata, struct error *error)
 			      "the file has no symbols: the kernel hides their addresses "
 			      "(kernel.kptr_restrict is 2, or the daemon lacks CAP_SYSLOG)");
 	} else if (!table->size) {
+		add_end_symbol(&text);
 		buffer_move(table, &text);
 		metadata->part->front_changed = true;
 	} else {

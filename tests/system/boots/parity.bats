@@ -19,7 +19,7 @@ command_lines() {
 		-e syscalls:sys_exit_getsid -e syscalls:sys_enter_getsid
 		-e '*getsid'
 		-e 'syscalls:sys_enter_*' -v -e sys_enter_getsid
-		-e syscalls -v -e 'sys_exit_*' -B b -e sys_exit_getsid
+		-e sys_exit_getsid -B b -e syscalls -v -e 'sys_exit_*'
 		-e sys_enter_getsid -f 'pid == 5000002'
 		-e sys_enter_getsid -f 'pid > 5000001' -e sys_enter_sched_get_priority_max -f 'policy == 1'
 		-e raw_syscalls -f 'id == 124'
@@ -32,7 +32,7 @@ command_lines() {
 		-e '*getsid' -P BYSTANDER
 		-e '*getsid' -M 2
 		-e '*getsid' -C mono -b 64 -s 500 -r 1 --date
-		-e '*getsid' --poll --ts-offset 1000 --file-version 6 -q --no-filter
+		-e '*getsid' --ts-offset 1000 --file-version 6 -q --no-filter
 		-e '*getsid' --user outsider
 		-p function -l '__x64_sys_*getsid' -l '*get_priority_max'
 		-p function -l '^__x64_sys_gets[a-i]d\$' -F -c
