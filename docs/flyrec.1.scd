@@ -24,7 +24,7 @@ flyrec - record ftrace events into trace.dat files
 	Starts a session in the service, and returns once it records. _NAME_ is
 	_default_ if left out. The options follow those configured for _NAME_.
 
-*stop* [_NAME_] [*--all*]
+*stop* [_NAME_] [*--all*] [*--strict*]
 	Returns once the file is complete and on disk. Without _NAME_ it takes
 	the only session that you may stop. A session that has ended by itself, or
 	was recovered, stays in *status* until *stop* has told its result.

@@ -89,6 +89,8 @@ static void gather_flags(const struct command *command, struct flags *flags)
 	for (size_t i = 0;
 	     i < ARRAY_SIZE(extraction_keys) && (command->accepts & ACCEPTS_EXTRACTION); i++)
 		add_flag(flags, option_find(extraction_keys[i]));
+	if (command->accepts & ACCEPTS_STRICT)
+		add_flag(flags, option_find("strict"));
 	for (size_t i = 0; i < ARRAY_SIZE(own_flags); i++)
 		if ((command->accepts & own_flags[i].needs) == own_flags[i].needs)
 			add_flag(flags, &own_flags[i].spec);

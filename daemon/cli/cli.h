@@ -18,6 +18,7 @@ enum accepts {
 	ACCEPTS_COMMAND = 1 << 4, /* the first word that is no flag ends the flags */
 	ACCEPTS_USER = 1 << 5,
 	ACCEPTS_EXTRACTION = 1 << 6, /* -B for someone else's instance, and a few of the options */
+	ACCEPTS_STRICT = 1 << 7,
 };
 
 struct invocation {

@@ -18,7 +18,7 @@ static const struct command commands[] = {
 	{ "start", "[NAME] [OPTIONS]", "start a session in the daemon",
 	  ACCEPTS_OPTIONS | ACCEPTS_SESSION | ACCEPTS_QUIET, 0, 1, command_start },
 	{ "stop", "[NAME] [--all]", "stop a session, and wait until its file is on disk",
-	  ACCEPTS_ALL | ACCEPTS_QUIET, 0, 1, command_stop },
+	  ACCEPTS_ALL | ACCEPTS_STRICT | ACCEPTS_QUIET, 0, 1, command_stop },
 	{ "status", "[NAME]", "show the sessions", 0, 0, 1, command_status },
 	{ "mark", "[--session NAME] TEXT...", "write a marker into the running sessions",
 	  ACCEPTS_SESSION, 1, INT_MAX, command_mark },

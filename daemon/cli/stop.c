@@ -2,6 +2,7 @@
 #include "link.h"
 #include "parameters.h"
 #include "print.h"
+#include "record/options.h"
 
 int command_stop(struct invocation *invocation, struct error *error)
 {
@@ -18,9 +19,11 @@ int command_stop(struct invocation *invocation, struct error *error)
 
 	sessions = json_object_get(reply, "sessions");
 	for (size_t i = 0; i < json_array_size(sessions); i++) {
-		const json_t *session = json_array_get(sessions, i);
+		json_t *session = json_array_get(sessions, i);
 		int own;
 
+		if (options_last(&invocation->options, "strict"))
+			json_object_set_new(session, "strict", json_true());
 		print_warnings(session, 0);
 		own = print_result(session, invocation->json || invocation->quiet ? NULL : stdout);
 		if (own != STATUS_DONE && status != STATUS_FAILED)

@@ -28,7 +28,7 @@ struct drain {
 	pthread_t thread;
 	uint32_t lane_count;
 	struct lane *lanes;
-	struct pollfd *polled; /* each CPU's ring, and then the request to stop */
+	struct pollfd *polled; /* each ring, and then the request to stop */
 	int stop_fd;
 	struct batch *batch;
 	struct checkpoint checkpoint;

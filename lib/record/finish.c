@@ -189,6 +189,7 @@ static int finish_regions(struct part *part, struct plan *plan, struct progress 
 	return 0;
 }
 
+/* Spools and a latency tracer's text have no place in the partial file, so a new one is made. */
 static int finish_anew(struct part *part, struct plan *plan, struct progress *progress,
 		       struct error *error)
 {

@@ -20,7 +20,7 @@
 
 #define PART_FIRST_REGION HEADER_MAX_SIZE
 
-/* One CPU's pages. Sizes count from @offset. */
+/* The pages of one CPU in one buffer. Sizes count from @offset. */
 struct stream {
 	int fd; /* the part's own, or a spool's, which is -1 until there is data */
 	uint64_t offset;
@@ -61,7 +61,7 @@ void part_clear(struct part *part);
 /* For a part with its target, header and layout set: makes the file, with the header on disk. */
 int part_create(struct part *part, struct error *error);
 
-/* Gives each CPU of the header an empty stream. */
+/* Makes the streams that the header has, all empty. */
 int part_make_streams(struct part *part, struct error *error);
 
 /* Makes the pages last. If that fails, the streams go back to what the last call made last. */

@@ -16,13 +16,13 @@
 
 #define BATCH_SIZE MIB
 
-/* Consecutive pages of one CPU. */
+/* Consecutive pages of one ring. */
 struct run {
 	uint32_t stream;
 	uint32_t size;
 };
 
-/* What became of a CPU's events since the session began. */
+/* What became of a ring's events since the session began. */
 struct tally {
 	uint64_t read;
 	uint64_t lost;

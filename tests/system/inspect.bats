@@ -46,7 +46,8 @@ assert_counts_as_trace_cmd_does() {
 	kill -STOP "$daemon_pid"
 	taskset -c 1 markers "$(instance s)" 500 -f 10
 	kill -CONT "$daemon_pid"
-	lost=$(flyrec stop --json | jq .lost)
+	run -3 --separate-stderr flyrec stop --strict --json
+	lost=$(jq .lost <<<"$output")
 	chmod 644 s.dat
 	run -0 as outsider flyrec info s.dat
 	assert_line --regexp "^ +0 +10 +0  \|[^!]{60}\|$"
