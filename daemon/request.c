@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "request.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -56,6 +57,14 @@ static int refuse(json_t **refusal, json_t *reply)
 	return -1;
 }
 
+static int refuse_for_memory(json_t **refusal)
+{
+	struct error error;
+
+	error_no_memory(&error);
+	return refuse(refusal, refusal_new(REFUSAL_FAILED, error.message));
+}
+
 /* Looked at before parsing, which recurses. */
 static bool nests_too_deep(const char *text, size_t size)
 {
@@ -75,15 +84,20 @@ static bool nests_too_deep(const char *text, size_t size)
 	return depth > REQUEST_MAX_DEPTH;
 }
 
+static const char *text_of(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
 static int take_options(struct request *request, json_t *options, json_t **refusal)
 {
 	struct error error = { 0 };
 
 	for (size_t i = 0; i < json_array_size(options); i++) {
-		const char *key, *value;
+		const char *key = text_of(json_array_get(options, i), "key");
+		const char *value = text_of(json_array_get(options, i), "value");
 
-		if (json_unpack(json_array_get(options, i), "{s:s, s:s !}", "key", &key, "value",
-				&value) < 0)
+		if (json_object_size(json_array_get(options, i)) != 2 || !key || !value)
 			return refuse(refusal,
 				      refusal_standard("InvalidParameter", "parameter", "options"));
 		if (options_add(&request->options, key, value, &error) < 0)
@@ -159,10 +173,16 @@ int request_parse(struct request *request, const char *text, size_t size, json_t
 		return refuse(refusal, refusal_new(REFUSAL_LIMIT, error.message));
 	}
 
+	/* jansson tells of most failed allocations as if the text were wrong. */
+	errno = 0;
 	request->message = json_loadb(text, size, JSON_REJECT_DUPLICATES, &problem);
-	if (!request->message ||
-	    json_unpack_ex(request->message, &problem, 0, "{s:s}", "method", &method) < 0) {
-		error_set(&error, "the request is no Varlink call: %s", problem.text);
+	if (errno == ENOMEM)
+		return refuse_for_memory(refusal);
+
+	method = text_of(request->message, "method");
+	if (!method) {
+		error_set(&error, "the request is no Varlink call: %s",
+			  request->message ? "it names no method" : problem.text);
 		return refuse(refusal, refusal_new(REFUSAL_BAD_REQUEST, error.message));
 	}
 
@@ -181,7 +201,7 @@ void request_clear(struct request *request)
 
 const char *request_text(const struct request *request, const char *parameter)
 {
-	return json_string_value(json_object_get(request->parameters, parameter));
+	return text_of(request->parameters, parameter);
 }
 
 bool request_flag(const struct request *request, const char *parameter)

@@ -21,30 +21,31 @@ settle() {
 	fi
 }
 
+# It either succeeded with the whole trace, or failed with a message; any file is valid.
+is_sound() {
+	[ "$1" = 0 ] || { [ "$1" = 1 ] && [ -s err ]; } || return
+	[ "$1" = 1 ] || [ -e s.dat ] || return
+	[ ! -e s.dat.part ] || flyrec recover -q s.dat.part 2>/dev/null || return
+	if [ -e s.dat ]; then
+		assert_finished s.dat || return
+		assert_markers_at_least s.dat $(($1 ? 0 : 30)) || return
+	fi
+	[ -z "$(compgen -G "$TRACEFS/instances/*")" ]
+}
+
 fail_one_call() {
 	local status=0 hit
 	fault fail "$1" "$2"
 	record_once || status=$?
 	hit=$(fault off)
-	echo "call $2 of $1 (${hit#* }): status $status: $(<err)" >last
 	kill -0 "$daemon_pid"
 	settle
-
-	[ "$status" -le 1 ] || fail "$(<last)"
-	[ "$status" = 0 ] || [ -s err ]
-	[ "$status" = 1 ] || [ -e s.dat ]
-	[ ! -e s.dat.part ] || flyrec recover -q s.dat.part 2>/dev/null || fail "$(<last)"
-	if [ -e s.dat ]; then
-		assert_finished s.dat || fail "$(<last)"
-		assert_markers_at_least s.dat $((status ? 0 : 30)) || fail "$(<last)"
-		rm s.dat
-	fi
-	[ -z "$(compgen -G "$TRACEFS/instances/*")" ] || fail "$(<last)"
+	is_sound $status || echo "call $2, ${hit#* }: status $status: $(<err)" >>unsound
+	rm -f s.dat*
 }
 
-# FLYREC_TEST_SHARE=K/N takes every Nth call from the Kth on, to spread a long run over guests.
 sweep() {
-	local calls=$1 share=${FLYREC_TEST_SHARE:-1/1} total before tried=0 call
+	local calls=$1 total before tried=0 call
 	DAEMON=flyrecd-faulty start_daemon
 	before=$(descriptors)
 	fault fail "$calls" 0
@@ -52,18 +53,21 @@ sweep() {
 	read -r total _ <<<"$(fault off)"
 	rm s.dat
 
-	for call in $(if [ -n "$LONG" ]; then seq "${share%/*}" "${share#*/}" "$total"; else
+	: >unsound
+	for call in $(if [ -n "$LONG" ]; then seq "$total"; else
 		for _ in $(seq "$2"); do echo $((1 + RANDOM % total)); done; fi); do
 		fail_one_call "$calls" "$call"
 		tried=$((tried + 1))
 	done
 	note "failed $tried of $total calls"
 	[ "$tried" -gt 0 ]
+	assert_equal "$(<unsound)" ""
 	eventually has_descriptors "$before"
 }
 
 @test "each call that changes a file fails in turn" {
-	sweep write,pwrite,splice-in,splice-out,fsync,fdatasync,ftruncate,fallocate,copy_file_range,flock,mkdirat,unlinkat,renameat,pipe2,eventfd,pthread_create 8
+	calls=write,pwrite,splice-in,splice-out,fsync,fdatasync,ftruncate,fallocate,copy_file_range
+	sweep $calls,flock,mkdirat,unlinkat,renameat,pipe2,eventfd,pthread_create 8
 }
 
 @test "each call that opens or reads fails in turn" {
@@ -72,4 +76,13 @@ sweep() {
 
 @test "each allocation fails in turn" {
 	sweep malloc 8
+}
+
+@test "a request that cannot be parsed for lack of memory is not called malformed" {
+	DAEMON=flyrecd-faulty start_daemon
+	for call in 3 4 5; do
+		fault fail malloc $call
+		run -1 flyrec status
+		assert_output 'flyrec: out of memory'
+	done
 }

@@ -149,7 +149,7 @@ assert_markers() {
 assert_markers_at_least() {
 	local duplicates disorder missing
 	read -r marker_count duplicates disorder missing <<<"$(tally_markers "$1")"
-	assert_equal "$duplicates $disorder" "0 0"
+	assert_equal "$duplicates $disorder" "0 0" || return
 	[ "$missing" -ge "$2" ] && [ "$marker_count" -ge $(($2 * $(nproc))) ] ||
 		fail "$1 has $marker_count markers and lacks number $missing, not just those from $2"
 }
