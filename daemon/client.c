@@ -199,5 +199,6 @@ void client_free(struct client *client)
 	io_close(&client->received_fd);
 	identity_clear(&client->peer);
 	buffer_clear(&client->input);
+	buffer_clear(&client->output);
 	free(client);
 }
