@@ -12,23 +12,29 @@ daemon_libdaemon_a_SOURCES = \
 	daemon/control.c daemon/control.h \
 	daemon/daemon.c daemon/daemon.h \
 	daemon/describe.c daemon/describe.h \
+	daemon/happenings.c daemon/happenings.h \
+	daemon/hook-program.c daemon/hook-program.h \
+	daemon/hooks.c daemon/hooks.h \
 	daemon/ini-file.c daemon/ini-file.h \
 	daemon/job.c daemon/job.h \
 	daemon/leftovers.c daemon/leftovers.h \
 	daemon/listener.c daemon/listener.h \
 	daemon/log.c daemon/log.h \
+	daemon/method-files.c \
 	daemon/method-list.c \
 	daemon/method-mark.c \
+	daemon/method-save.c \
 	daemon/method-start.c \
 	daemon/method-status.c \
 	daemon/method-stop.c \
 	daemon/method-varlink.c \
+	daemon/method-watch.c \
 	daemon/methods.h \
+	daemon/metrics.c daemon/metrics.h \
 	daemon/peer.c daemon/peer.h \
 	daemon/protocol.c daemon/protocol.h \
 	daemon/request.c daemon/request.h \
 	daemon/service.c daemon/service.h \
-	daemon/session-log.c daemon/session-log.h \
 	daemon/sessions.c daemon/sessions.h \
 	daemon/signals.c daemon/signals.h
 
@@ -55,10 +61,12 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/private-daemon.c daemon/cli/private-daemon.h \
 	daemon/cli/record.c \
 	daemon/cli/recover.c \
+	daemon/cli/save.c \
 	daemon/cli/start.c \
 	daemon/cli/status.c \
 	daemon/cli/stop.c \
-	daemon/cli/verify.c
+	daemon/cli/verify.c \
+	daemon/cli/watch.c
 
 # The daemon serves its interfaces' descriptions, so they are compiled in as strings.
 interfaces = daemon/io.flyrec.varlink daemon/org.varlink.service.varlink

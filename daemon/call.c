@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "client.h"
@@ -13,12 +14,16 @@
 #include "protocol.h"
 #include "sessions.h"
 
+#define LONGEST_GLOB 512
+
 static const struct timeval tick_interval = { .tv_usec = 250000 };
 
 static void (*const methods[METHOD_COUNT])(struct call *call) = {
 	[METHOD_START] = method_start,	     [METHOD_RECORD] = method_record,
 	[METHOD_STOP] = method_stop,	     [METHOD_STATUS] = method_status,
 	[METHOD_MARK] = method_mark,	     [METHOD_LIST] = method_list,
+	[METHOD_DUMP] = method_dump,	     [METHOD_ROTATE] = method_rotate,
+	[METHOD_WATCH] = method_watch,	     [METHOD_LIST_FILES] = method_list_files,
 	[METHOD_GET_INFO] = method_get_info, [METHOD_GET_DESCRIPTION] = method_get_description,
 };
 
@@ -47,6 +52,8 @@ static void end(struct call *call)
 	free(call->sessions);
 	call->sessions = NULL;
 	call->resume = NULL;
+	call->hear = NULL;
+	call->ticket = call->missed = 0;
 	call->waiting_since = 0;
 	call->told_start = call->hung_up = false;
 	if (call->tick)
@@ -147,6 +154,39 @@ void call_start_ticking(struct call *call)
 {
 	if (!event_pending(call->tick, EV_TIMEOUT, NULL))
 		event_add(call->tick, &tick_interval);
+}
+
+bool call_may_steer(const struct call *call, const struct session *session)
+{
+	return !identity_is_restricted(call->peer) || call->peer->uid == session->owner.uid;
+}
+
+int call_start_search(struct call *call, void (*work)(void *), void (*done)(void *), void *context)
+{
+	const char *glob = request_text(&call->request, "glob");
+	struct error error = { 0 };
+
+	if (!context) {
+		error_no_memory(&error);
+	} else if (glob && strlen(glob) > LONGEST_GLOB) {
+		error_usage(&error, "the glob is longer than %d bytes", LONGEST_GLOB);
+	} else if (job_start(call->daemon, work, done, context, &error) == 0) {
+		call->job_count++;
+		return 0;
+	}
+
+	call_fail(call, &error);
+	return -1;
+}
+
+void call_conclude_job(struct call *call, const char *key, json_t *found, const struct error *error)
+{
+	call->job_count--;
+	if (error_is_set(error))
+		call_fail(call, error);
+	else
+		call_reply(call, json_pack("{s:O}", key, found));
+	json_decref(found);
 }
 
 static void send_unless_oneway(struct call *call, json_t *message)

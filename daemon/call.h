@@ -8,9 +8,11 @@
 
 #include "base/error.h"
 #include "daemon.h"
+#include "record/identity.h"
 #include "request.h"
 
 struct client;
+struct happening;
 struct session;
 
 struct call {
@@ -28,6 +30,11 @@ struct call {
 	uint64_t waiting_since;
 	bool told_start;
 	bool hung_up;
+
+	/* Set while it listens. */
+	void (*hear)(struct call *call, const struct happening *happening);
+	uint64_t ticket;
+	uint64_t missed;
 
 	/* A thread has the call's memory. */
 	unsigned int job_count;
@@ -51,6 +58,16 @@ bool call_must_go_on(const struct call *call);
 /* For methods. Holding a session keeps it until the call ends. */
 int call_hold(struct call *call, struct session *session, struct error *error);
 void call_start_ticking(struct call *call);
+
+/* Whether the caller may stop, dump or rotate it. */
+bool call_may_steer(const struct call *call, const struct session *session);
+
+/* For a call with a glob: starts a job, or fails the call. @context is NULL for lack of memory. */
+int call_start_search(struct call *call, void (*work)(void *), void (*done)(void *), void *context);
+
+/* For @done. Takes over @found, and replies with it under @key unless @error is set. */
+void call_conclude_job(struct call *call, const char *key, json_t *found,
+		       const struct error *error);
 
 /* These take over the JSON, which may be NULL for lack of memory. All but the first end the call.
  */

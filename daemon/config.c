@@ -31,6 +31,7 @@ void config_init(struct config *config)
 	*config = (struct config){
 		.stop_timeout_ms = 30000,
 		.max_sessions = 32,
+		.metrics_interval_ms = 15000,
 		.max_buffer_memory = machine_memory() / 2,
 	};
 }
@@ -40,11 +41,13 @@ void config_clear(struct config *config)
 	for (size_t i = 0; i < config->session_count; i++) {
 		strlist_clear(&config->sessions[i].options);
 		strlist_clear(&config->sessions[i].places);
+		strlist_clear(&config->sessions[i].hook);
 		settings_clear(config->sessions[i].settings);
 		free(config->sessions[i].settings);
 	}
 
 	free(config->sessions);
+	free(config->metrics_file);
 	*config = (struct config){ 0 };
 }
 
@@ -79,7 +82,11 @@ static int open_session(struct parser *parser, const char *name, struct error *e
 
 	config->sessions = sessions;
 	parser->session = &sessions[config->session_count];
-	*parser->session = (struct session_config){ .settings = malloc(sizeof(struct settings)) };
+	*parser->session = (struct session_config){
+		.settings = malloc(sizeof(struct settings)),
+		.hook_timeout_ms = 300000,
+		.hook_retries = 3,
+	};
 	if (!parser->session->settings)
 		return error_no_memory(error);
 
@@ -104,6 +111,18 @@ static int take_section(void *context, const char *kind, const char *name, struc
 	return parser->section == SECTION_BAD ? -1 : 0;
 }
 
+static int take_metrics_file(struct config *config, const char *value, struct error *error)
+{
+	if (value[0] != '/')
+		return error_usage(error, "metrics-file: the path must be absolute");
+	if (settings_check_output(value, error) < 0)
+		return -1;
+
+	free(config->metrics_file);
+	config->metrics_file = strdup(value);
+	return config->metrics_file ? 0 : error_no_memory(error);
+}
+
 static int take_daemon_key(struct config *config, const char *key, const char *value,
 			   struct error *error)
 {
@@ -113,11 +132,16 @@ static int take_daemon_key(struct config *config, const char *key, const char *v
 		return value_duration(value, 100, &config->stop_timeout_ms, error);
 	if (strcmp(key, "max-buffer-memory") == 0)
 		return value_size(value, 1, MIB, UINT64_MAX, &config->max_buffer_memory, error);
+	if (strcmp(key, "metrics-file") == 0)
+		return take_metrics_file(config, value, error);
+	if (strcmp(key, "metrics-interval") == 0)
+		return value_duration(value, 100, &config->metrics_interval_ms, error);
 	if (strcmp(key, "max-sessions") != 0)
-		return error_usage(error,
-				   "unknown key '%.64s'; [daemon] takes stop-timeout, max-sessions "
-				   "and max-buffer-memory",
-				   key);
+		return error_usage(
+			error,
+			"unknown key '%.64s'; [daemon] takes stop-timeout, max-sessions, "
+			"max-buffer-memory, metrics-file and metrics-interval",
+			key);
 
 	if (value_number(value, 1, MOST_SECTIONS, &number, error) < 0)
 		return -1;
@@ -143,9 +167,24 @@ static int take_option(struct parser *parser, const char *key, const char *value
 	return options_add(&session->options, key, value, error);
 }
 
+/* There is no shell, so blanks only divide the words. */
+static int take_hook(struct session_config *session, const char *value, struct error *error)
+{
+	if (value[0] != '/')
+		return error_usage(error, "on-complete: name the program by its absolute path");
+	if (strpbrk(value, "\"'|&;<>$`"))
+		return error_usage(error,
+				   "on-complete: no shell reads this line; put it into a script");
+
+	strlist_clear(&session->hook);
+	return strlist_add_split(&session->hook, value, " \t") < 0 ? error_no_memory(error) : 0;
+}
+
 static int take_session_key(struct parser *parser, const char *key, const char *value,
 			    struct error *error)
 {
+	static const char *const own_keys[] = { "autostart", "signals", "on-complete",
+						"on-complete-timeout", "on-complete-retries" };
 	struct suggestion suggestion = { .typed = key };
 
 	if (strcmp(key, "autostart") == 0)
@@ -153,7 +192,16 @@ static int take_session_key(struct parser *parser, const char *key, const char *
 	if (strcmp(key, "signals") == 0)
 		return value_switch(value, &parser->session->signals, error);
 
-	if (suggestion_offer(&suggestion, "autostart") || suggestion_offer(&suggestion, "signals"))
+	if (strcmp(key, "on-complete") == 0)
+		return take_hook(parser->session, value, error);
+	if (strcmp(key, "on-complete-timeout") == 0)
+		return value_duration(value, 100, &parser->session->hook_timeout_ms, error);
+	if (strcmp(key, "on-complete-retries") == 0)
+		return value_number(value, 0, 1000, &parser->session->hook_retries, error);
+
+	for (size_t i = 0; i < ARRAY_SIZE(own_keys); i++)
+		suggestion_offer(&suggestion, own_keys[i]);
+	if (suggestion.best && !option_find(key))
 		return error_usage(error, "unknown option '%s' (did you mean %s?)", key,
 				   suggestion.best);
 

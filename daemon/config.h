@@ -19,12 +19,17 @@ struct session_config {
 	struct settings *settings; /* what they come to */
 	bool autostart;
 	bool signals;
+	struct strlist hook; /* the program and its first arguments; empty if there is none */
+	uint64_t hook_timeout_ms;
+	int64_t hook_retries;
 };
 
 struct config {
 	uint64_t stop_timeout_ms;
 	size_t max_sessions;
 	uint64_t max_buffer_memory;
+	char *metrics_file; /* or NULL */
+	uint64_t metrics_interval_ms;
 	struct session_config *sessions;
 	size_t session_count;
 };

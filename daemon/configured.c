@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "hooks.h"
 #include "job.h"
 #include "log.h"
+#include "metrics.h"
 #include "protocol.h"
 #include "sessions.h"
 
@@ -81,7 +83,8 @@ static void apply_section(struct daemon *daemon, const char *name, const struct 
 {
 	const struct session_config *old = config_find(before, name);
 	const struct session_config *new = config_find(&daemon->config, name);
-	bool changed = !old || !new || !strlist_equal(&old->options, &new->options);
+	bool changed = !old || !new || !strlist_equal(&old->options, &new->options) ||
+		       !old->hook.count != !new->hook.count;
 	struct session *session = find_active(daemon, name);
 
 	if (session && session->origin == ORIGIN_CONFIGURATION && changed) {
@@ -125,6 +128,8 @@ static void conclude(void *context)
 		log_line(LOG_ERR, "keeping the earlier configuration");
 	} else if (!daemon->shutting_down) {
 		apply(daemon, &reload->config);
+		hooks_resume(daemon->hooks);
+		metrics_update(daemon->metrics);
 		log_line(LOG_INFO, "reloaded the configuration");
 	}
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "happenings.h"
 #include "listener.h"
 #include "log.h"
 #include "peer.h"
@@ -141,6 +142,14 @@ void control_refresh(struct control *control)
 	for (struct client *client = TAILQ_FIRST(&control->clients); client;
 	     client = TAILQ_NEXT(client, link))
 		call_refresh(&client->call);
+}
+
+void control_tell(struct control *control, const struct happening *happening)
+{
+	for (struct client *client = TAILQ_FIRST(&control->clients); client;
+	     client = TAILQ_NEXT(client, link))
+		if (client->call.hear)
+			client->call.hear(&client->call, happening);
 }
 
 void control_drop(struct control *control, struct client *client)

@@ -12,6 +12,11 @@ void control_close(struct control *control);
 /* Lets each call that waits for a session look again. */
 void control_refresh(struct control *control);
 
+struct happening;
+
+/* Lets each call that listens hear of it. */
+void control_tell(struct control *control, const struct happening *happening);
+
 /* Ends a client's connection, and a private daemon with its owner's. */
 void control_drop(struct control *control, struct client *client);
 

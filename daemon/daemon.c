@@ -9,12 +9,18 @@
 #include "base/thread.h"
 #include "configured.h"
 #include "control.h"
+#include "hooks.h"
 #include "leftovers.h"
 #include "log.h"
+#include "metrics.h"
 #include "protocol.h"
 #include "service.h"
 #include "sessions.h"
 #include "signals.h"
+
+/* How long a shutdown waits for hooks. What they have not done by then is done at the next start.
+ */
+#define HOOK_PATIENCE_MS 5000
 
 static const struct timeval shutdown_tick = { .tv_usec = 250000 };
 
@@ -35,6 +41,10 @@ static void abandon_stuck_work(UNUSED evutil_socket_t fd, UNUSED short what, voi
 	struct session *session = NULL;
 	bool patient = monotonic_ms() < daemon->shutdown_began + daemon->config.stop_timeout_ms;
 	struct error error;
+
+	if (monotonic_ms() >=
+	    daemon->shutdown_began + MIN(HOOK_PATIENCE_MS, daemon->config.stop_timeout_ms / 2))
+		hooks_cancel(daemon->hooks);
 
 	while ((session = sessions_next(daemon->sessions, session)))
 		patient |= session_is_running(session) &&
@@ -99,6 +109,7 @@ static int set_up(struct daemon *daemon, struct error *error)
 		return error_set(error, "cannot make the event loop");
 
 	if (sessions_open(daemon, error) < 0 || signals_open(daemon, error) < 0 ||
+	    hooks_open(daemon, error) < 0 || metrics_open(daemon, error) < 0 ||
 	    control_open(daemon, error) < 0 || service_open(daemon, error) < 0)
 		return -1;
 	return leftovers_recover(daemon, error);
@@ -109,6 +120,8 @@ static void tear_down(struct daemon *daemon)
 	service_close(daemon->service);
 	control_close(daemon->control);
 	signals_close(daemon->signals);
+	hooks_close(daemon->hooks);
+	metrics_close(daemon->metrics);
 	sessions_close(daemon->sessions);
 	if (daemon->shutdown_timer)
 		event_free(daemon->shutdown_timer);
@@ -130,6 +143,8 @@ int daemon_run(struct daemon *daemon)
 		daemon->exit_status = error.usage ? STATUS_USAGE : STATUS_FAILED;
 	} else {
 		configured_autostart(daemon);
+		hooks_resume(daemon->hooks);
+		metrics_update(daemon->metrics);
 		service_tell("READY=1");
 		if (!daemon_is_private(daemon))
 			log_line(LOG_INFO, "version " PACKAGE_VERSION " is ready");

@@ -5,6 +5,7 @@
 
 #include <event2/event.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/queue.h>
 
 #include "base/error.h"
@@ -26,6 +27,8 @@ struct daemon {
 	struct control *control;
 	struct signals *signals;
 	struct service *service;
+	struct hooks *hooks;
+	struct metrics *metrics;
 
 	unsigned int job_count;
 	bool reloading;

@@ -12,7 +12,12 @@ bool describe_advice(const struct report *report, char *out, size_t size)
 	if (!report_total(report).lost)
 		return false;
 
-	if (report->reason == END_RECOVERED)
+	if (report->flight && report->reason < END_MAX_SIZE)
+		text_format(
+			out, size,
+			"the ring wrapped before the dump was taken; try --buffer-size %s, or a shorter --trigger-delay",
+			units_size_argument(4 * report->buffer_size).text);
+	else if (report->reason == END_RECOVERED)
 		text_format(out, size, "a larger --buffer-size holds more while no daemon runs");
 	else if (report->reason >= END_MAX_SIZE)
 		text_format(out, size, "the count includes what came after the file was full");
@@ -55,45 +60,75 @@ static json_t *number(uint64_t value)
 	return json_integer((json_int_t)value);
 }
 
-json_t *describe_session(const char *name, uid_t owner, bool strict, struct progress *progress)
+static json_t *number_if(bool known, uint64_t value)
+{
+	return known ? number(value) : json_null();
+}
+
+static json_t *describe_total(const struct report *report)
+{
+	struct report_cpu total = report_session_total(report);
+
+	return json_pack("{s:o, s:o, s:o, s:o, s:o}", "files", number(report->files),
+			 "failed_files", number(report->failed_files), "bytes", number(total.bytes),
+			 "events", number(total.events), "lost", number(total.lost));
+}
+
+json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook_counts hooks,
+			 struct progress *progress)
 {
 	const struct report *report = progress_hold(progress);
 	struct report_cpu total = report_total(report);
-	bool recording = report->state == STATE_RECORDING;
+	bool recording = report->state == STATE_RECORDING && !report->waiting;
+	bool streaming = recording && !report->flight, flying = recording && report->flight;
 	uint64_t now = monotonic_ms(), end = report->stopped_at ? report->stopped_at : now;
-	json_t *session = json_object();
+	const char *state = report->state == STATE_RECORDING && report->waiting ?
+				    "waiting" :
+				    session_state_name(report->state);
 	char advice[256];
-	int failed = 0;
+	json_t *session;
 
 	describe_advice(report, advice, sizeof(advice));
-	failed |= json_object_set_new(session, "name", jsonx_text_or_null(name));
-	failed |= json_object_set_new(session, "state",
-				      json_string(session_state_name(report->state)));
-	failed |= json_object_set_new(session, "file", jsonx_text_or_null(report->file));
-	failed |= json_object_set_new(session, "bytes", number(total.bytes));
-	failed |= json_object_set_new(session, "events", number(total.events));
-	failed |= json_object_set_new(session, "lost", number(total.lost));
-	failed |= json_object_set_new(session, "lost_exact", json_boolean(report->lost_exact));
-	failed |= json_object_set_new(session, "reason",
-				      jsonx_text_or_null(end_reason_name(report->reason)));
-	failed |= json_object_set_new(session, "error", jsonx_text_or_null(report->error.message));
-	failed |= json_object_set_new(session, "warnings", describe_warnings(report));
-	failed |= json_object_set_new(session, "advice", jsonx_text_or_null(advice));
-	failed |= json_object_set_new(session, "owner", number(owner));
-	failed |= json_object_set_new(session, "strict", json_boolean(strict));
-	failed |= json_object_set_new(session, "latency", json_boolean(report->latency));
-	failed |= json_object_set_new(session, "elapsed_ms",
-				      number(report->started_at ? end - report->started_at : 0));
-	failed |=
-		json_object_set_new(session, "checkpoint_age_ms",
-				    recording ? number(now - report->checkpoint_at) : json_null());
-	failed |= json_object_set_new(session, "rate", number(recording ? report->rate : 0));
-	failed |= json_object_set_new(session, "buffer_size", number(report->buffer_size));
-	failed |= json_object_set_new(session, "buffer_fill", number(total.fill_percent));
-	failed |= json_object_set_new(session, "cpus", describe_cpus(report));
-	progress_release(progress);
 
-	if (failed)
-		json_decref(session);
-	return failed ? NULL : session;
+	/* clang-format off */
+	session = json_pack("{s:o, s:s, s:o, s:o, s:o, s:o, s:b, s:o, s:o, s:o, s:o, s:o, s:b, s:b,"
+			    " s:o, s:o, s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:o, s:{s:o, s:o},"
+			    " s:{s:o, s:o, s:o}, s:o}",
+			    "name", jsonx_text_or_null(name),
+			    "state", state,
+			    "file", jsonx_text_or_null(report->file),
+			    "bytes", number(total.bytes),
+			    "events", number(total.events),
+			    "lost", number(total.lost),
+			    "lost_exact", report->lost_exact,
+			    "reason", jsonx_text_or_null(end_reason_name(report->reason)),
+			    "error", jsonx_text_or_null(report->error.message),
+			    "warnings", describe_warnings(report),
+			    "advice", jsonx_text_or_null(advice),
+			    "owner", number(owner),
+			    "strict", strict,
+			    "latency", report->latency,
+			    "elapsed_ms", number(report->started_at ? end - report->started_at : 0),
+			    "checkpoint_age_ms", number_if(streaming, now - report->checkpoint_at),
+			    "rate", number(streaming ? report->rate : 0),
+			    "buffer_size", number(report->buffer_size),
+			    "buffer_fill", number(total.fill_percent),
+			    "mode", report->flight ? "flight" : "stream",
+			    "window_ms", number_if(flying && report->window_ms != WINDOW_UNKNOWN,
+						   report->window_ms),
+			    "window_bytes", number_if(flying, report->window_memory),
+			    "trigger", jsonx_text_or_null(report->trigger),
+			    "total", describe_total(report),
+			    "triggers",
+				"fired", number(report->triggers_fired),
+				"suppressed", number(report->triggers_suppressed),
+			    "hooks",
+				"succeeded", number(hooks.succeeded),
+				"failed", number(hooks.failed),
+				"abandoned", number(hooks.abandoned + report->unhooked_files),
+			    "cpus", describe_cpus(report));
+	/* clang-format on */
+
+	progress_release(progress);
+	return session;
 }

@@ -5,12 +5,15 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <sys/types.h>
 
+#include "hooks.h"
 #include "record/progress.h"
 
 /* Returns a new reference, or NULL without memory. @name may be NULL. */
-json_t *describe_session(const char *name, uid_t owner, bool strict, struct progress *progress);
+json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook_counts hooks,
+			 struct progress *progress);
 
 /* What to do about lost events. Returns false if none were lost. */
 bool describe_advice(const struct report *report, char *out, size_t size);

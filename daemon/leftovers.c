@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "job.h"
 #include "log.h"
+#include "record/state.h"
 #include "sessions.h"
 
 struct leftover {
@@ -25,7 +26,7 @@ struct search {
 static int prepare_state_directory(const struct daemon *daemon, struct error *error)
 {
 	bool is_new = access(daemon->state_dir, F_OK) < 0;
-	int fd = ledger_open_directory(daemon->state_dir, error);
+	int fd = state_open_directory(daemon->state_dir, STATE_SESSIONS, error);
 
 	if (fd < 0)
 		return -1;
@@ -76,7 +77,9 @@ static void start_recoveries(void *context)
 	while ((leftover = search->found)) {
 		search->found = leftover->next;
 		log_line(LOG_NOTICE, "%s: its daemon died; recovering %s",
-			 leftover->ledger.facts.name, leftover->ledger.facts.path);
+			 leftover->ledger.facts.name,
+			 leftover->ledger.facts.flight ? "its window" :
+							 leftover->ledger.facts.current.path);
 		if (sessions_recover(search->daemon->sessions, &leftover->ledger, &error) < 0)
 			log_error(leftover->ledger.facts.name, &error);
 		ledger_close(&leftover->ledger, false);

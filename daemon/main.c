@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -77,6 +78,15 @@ static enum action parse_arguments(int argc, char **argv, struct daemon *daemon,
 	return action;
 }
 
+/* Left to adapt, glibc keeps the largest buffer that it has seen, once for each thread. */
+static void tune_allocator(void)
+{
+#ifdef M_MMAP_THRESHOLD
+	mallopt(M_MMAP_THRESHOLD, 128 * KIB);
+	mallopt(M_ARENA_MAX, 2);
+#endif
+}
+
 int main(int argc, char **argv)
 {
 	struct daemon daemon = {
@@ -90,6 +100,7 @@ int main(int argc, char **argv)
 	if (action == ACTION_RUN)
 		signals_hold();
 	io_fill_standard_descriptors();
+	tune_allocator();
 	config_init(&daemon.config);
 
 	/* A module may bring its events later, so a start does not hold them against the kernel. */

@@ -8,8 +8,6 @@
 #include "kernel/catalog.h"
 #include "methods.h"
 
-#define LONGEST_GLOB 512
-
 struct listing {
 	struct call *call;
 	struct strlist items;
@@ -56,34 +54,16 @@ static void reply(void *context)
 {
 	struct listing *listing = context;
 
-	listing->call->job_count--;
-	if (error_is_set(&listing->error))
-		call_fail(listing->call, &listing->error);
-	else
-		call_reply(listing->call, json_pack("{s:O}", "items", listing->found));
-
-	json_decref(listing->found);
+	call_conclude_job(listing->call, "items", listing->found, &listing->error);
 	free(listing);
 }
 
 void method_list(struct call *call)
 {
-	const char *glob = request_text(&call->request, "glob");
 	struct listing *listing = calloc(1, sizeof(*listing));
-	struct error error = { 0 };
 
-	if (!listing) {
-		error_no_memory(&error);
-	} else if (glob && strlen(glob) > LONGEST_GLOB) {
-		error_usage(&error, "the glob is longer than %d bytes", LONGEST_GLOB);
-	} else {
+	if (listing)
 		listing->call = call;
-		if (job_start(call->daemon, read_catalog, reply, listing, &error) == 0) {
-			call->job_count++;
-			return;
-		}
-	}
-
-	free(listing);
-	call_fail(call, &error);
+	if (call_start_search(call, read_catalog, reply, listing) < 0)
+		free(listing);
 }

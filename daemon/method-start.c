@@ -39,6 +39,19 @@ static void resume_start(struct call *call)
 		call_reply(call, session_reply(call->sessions[0]));
 }
 
+/* A `record` asked for one file, and in flight mode that is its first dump. */
+static json_t *describe_result(struct session *session)
+{
+	static const char *const of_file[] = { "file",	     "bytes",	"events", "lost",
+					       "lost_exact", "trigger", "cpus" };
+	json_t *result = session_describe(session);
+
+	for (size_t i = 0; i < ARRAY_SIZE(of_file) && session->first_dump; i++)
+		json_object_set(result, of_file[i],
+				json_object_get(session->first_dump, of_file[i]));
+	return result;
+}
+
 static void await_end(struct call *call)
 {
 	struct session *session = call->sessions[0];
@@ -47,7 +60,7 @@ static void await_end(struct call *call)
 
 	if (!session_is_running(session)) {
 		session->collected = true;
-		call_reply(call, session_reply(session));
+		call_reply(call, json_pack("{s:o}", "session", describe_result(session)));
 	} else if (!session_is_active(session)) {
 		if (!call->waiting_since)
 			call->waiting_since = monotonic_ms();

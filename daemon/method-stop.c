@@ -5,11 +5,6 @@
 #include "protocol.h"
 #include "sessions.h"
 
-static bool may_stop(const struct call *call, const struct session *session)
-{
-	return !identity_is_restricted(call->peer) || call->peer->uid == session->owner.uid;
-}
-
 static void resume(struct call *call)
 {
 	struct error error;
@@ -37,7 +32,7 @@ static int hold_all(struct call *call, bool running, struct error *error)
 	struct session *session = NULL;
 
 	while ((session = sessions_next(call->daemon->sessions, session)))
-		if (may_stop(call, session) && session_is_running(session) == running &&
+		if (call_may_steer(call, session) && session_is_running(session) == running &&
 		    call_hold(call, session, error) < 0)
 			return -1;
 
@@ -80,7 +75,7 @@ void method_stop(struct call *call)
 
 	if (name && !named) {
 		call_refuse(call, REFUSAL_NO_SESSION, "there is no session '%.64s'", name);
-	} else if (named && !may_stop(call, named)) {
+	} else if (named && !call_may_steer(call, named)) {
 		call_refuse(call, REFUSAL_DENIED, "session %s is another user's", name);
 	} else if (hold_chosen(call, named, &error) < 0) {
 		call_fail(call, &error);

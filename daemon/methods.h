@@ -11,6 +11,10 @@ void method_stop(struct call *call);
 void method_status(struct call *call);
 void method_mark(struct call *call);
 void method_list(struct call *call);
+void method_dump(struct call *call);
+void method_rotate(struct call *call);
+void method_watch(struct call *call);
+void method_list_files(struct call *call);
 void method_get_info(struct call *call);
 void method_get_description(struct call *call);
 

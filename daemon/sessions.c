@@ -11,9 +11,10 @@
 #include "base/thread.h"
 #include "base/units.h"
 #include "describe.h"
+#include "happenings.h"
+#include "record/news.h"
 #include "record/options.h"
 #include "record/target.h"
-#include "session-log.h"
 
 #define KEPT_RESULTS 32
 
@@ -76,7 +77,12 @@ size_t sessions_count_running(struct sessions *sessions)
 
 static void free_session(struct session *session)
 {
+	struct news *news;
+
 	recorder_free(session->recorder);
+	while (session->progress && (news = news_take(session->progress)))
+		news_free(news);
+	json_decref(session->first_dump);
 	progress_free(session->progress);
 	settings_clear(&session->settings);
 	identity_clear(&session->owner);
@@ -158,16 +164,15 @@ static void launch_if_due(struct sessions *sessions, struct session *session)
 
 static void catch_up(struct session *session)
 {
-	const struct report *report = progress_hold(session->progress);
-	bool ended_as_asked = session->stop_asked && !error_is_set(&report->error);
+	bool ended_as_asked;
 
-	session_log_news(session, report);
-	session->began = report->started_at != 0;
-	session->state = report->state;
-	progress_release(session->progress);
-
+	happenings_catch_up(session);
 	if (session_is_running(session))
 		return;
+
+	ended_as_asked =
+		!error_is_set(&progress_hold(session->progress)->error) && session->stop_asked;
+	progress_release(session->progress);
 
 	/* The descriptor would keep the file system from being unmounted. */
 	recorder_free(session->recorder);
@@ -256,6 +261,20 @@ static int check_room(struct sessions *sessions, const struct session *wanted, s
 	return -1;
 }
 
+int sessions_check_output(const char *output, bool has_directory, struct error *error)
+{
+	if (output[0] != '/' && (!has_directory || strchr(output, '/')))
+		return error_usage(error, "output: give an absolute path, or a bare name with a "
+					  "descriptor of its directory");
+	return 0;
+}
+
+static void set_flight(struct session *session, bool flight)
+{
+	progress_hold(session->progress)->flight = flight;
+	progress_release(session->progress);
+}
+
 static int apply_request(struct session *session, const struct session_request *request,
 			 struct error *error)
 {
@@ -267,6 +286,15 @@ static int apply_request(struct session *session, const struct session_request *
 		return -1;
 	if (request->options && options_apply(&session->settings, request->options, error) < 0)
 		return -1;
+
+	session->settings.unattended = request->origin == ORIGIN_CONFIGURATION;
+	session->settings.has_hook = configured && configured->hook.count;
+	if (session->settings.has_hook && identity_is_restricted(&session->owner)) {
+		error_set(error, "only root may start %s, which has an on-complete program",
+			  session->name);
+		error->code = EPERM;
+		return -1;
+	}
 
 	if (session->settings.privileged && identity_is_restricted(&session->owner)) {
 		error_set(error, "only root may use --%s", session->settings.privileged);
@@ -281,9 +309,10 @@ static int apply_request(struct session *session, const struct session_request *
 
 	session->settings.client_pid = request->client_pid;
 	output = session->settings.output;
-	if (output && output[0] != '/' && (!request->output_dir_fd || strchr(output, '/')))
-		return error_usage(error, "output: give an absolute path, or a bare name with a "
-					  "descriptor of its directory");
+	if (output && sessions_check_output(output, request->output_dir_fd, error) < 0)
+		return -1;
+
+	set_flight(session, settings_is_flight(&session->settings));
 
 	text_format(session->output_name, sizeof(session->output_name), "%s",
 		    output ? basename(output) : "");
@@ -329,8 +358,9 @@ int sessions_recover(struct sessions *sessions, struct ledger *ledger, struct er
 		return -1;
 
 	text_format(session->output_name, sizeof(session->output_name), "%s",
-		    basename(facts->path));
-	progress_set_file(session->progress, facts->path);
+		    basename(facts->model));
+	progress_set_file(session->progress, facts->current.path);
+	set_flight(session, facts->flight);
 	setup = recorder_setup(session);
 	session->recorder = recorder_recover(&setup, ledger, error);
 	if (!session->recorder) {
@@ -378,6 +408,11 @@ bool session_is_stuck(struct session *session, uint64_t since, struct error *err
 	if (stuck && session->state == STATE_STARTING)
 		error_set(error, "session %s has not started after %s; is its file system frozen?",
 			  session->name, units_duration(timeout).text);
+	else if (stuck && report->flight)
+		error_set(
+			error,
+			"the disk has not answered for %s; the window is in memory, and is saved if the disk returns",
+			units_duration(timeout).text);
 	else if (stuck)
 		error_set(error,
 			  "the disk has not answered for %s; the trace is in %s" SUFFIX_PART
@@ -388,10 +423,17 @@ bool session_is_stuck(struct session *session, uint64_t since, struct error *err
 	return stuck;
 }
 
-json_t *session_describe(struct session *session)
+json_t *session_describe_file(struct session *session, struct progress *file)
 {
 	return describe_session(session->name, session->owner.uid, session->settings.strict,
-				session->progress);
+				hooks_count(session->daemon->hooks, session->name), file);
+}
+
+json_t *session_describe(struct session *session)
+{
+	if (session->recorder)
+		recorder_measure(session->recorder);
+	return session_describe_file(session, session->progress);
 }
 
 int sessions_open(struct daemon *daemon, struct error *error)

@@ -4,9 +4,12 @@
 #define FLYREC_DAEMON_SESSIONS_H
 
 #include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 #include "daemon.h"
 #include "record/recorder.h"
+#include "record/recording.h"
 
 enum session_origin {
 	ORIGIN_CONFIGURATION, /* by autostart or a signal */
@@ -33,6 +36,7 @@ struct session {
 	bool collected; /* its result has been told, or is of no more interest */
 	unsigned int holders;
 	uint32_t warnings_logged;
+	json_t *first_dump; /* of a `record`, or NULL */
 };
 
 struct session_request {
@@ -53,6 +57,9 @@ void sessions_close(struct sessions *sessions);
  */
 struct session *sessions_start(struct sessions *sessions, const struct session_request *request,
 			       struct error *error);
+
+/* A relative path means nothing to the daemon. */
+int sessions_check_output(const char *output, bool has_directory, struct error *error);
 
 /* Takes over @ledger on success. */
 int sessions_recover(struct sessions *sessions, struct ledger *ledger, struct error *error);
@@ -81,7 +88,8 @@ bool session_is_active(const struct session *session);
 /* Whether the disk has done nothing for it in the stop timeout, counted from @since at the most. */
 bool session_is_stuck(struct session *session, uint64_t since, struct error *error);
 
-/* Returns a new reference, or NULL without memory. */
+/* These return a new reference, or NULL without memory. */
 json_t *session_describe(struct session *session);
+json_t *session_describe_file(struct session *session, struct progress *file);
 
 #endif

@@ -8,6 +8,9 @@
 
 #include "base/io.h"
 #include "configured.h"
+#include "log.h"
+#include "record/recorder.h"
+#include "sessions.h"
 
 struct signals {
 	struct daemon *daemon;
@@ -35,6 +38,32 @@ void signals_hold(void)
 	/* These come as errors too, where they can be dealt with. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+
+	/* If it were ignored, a hook's status could not be had. */
+	signal(SIGCHLD, SIG_DFL);
+}
+
+/* Dumps the flight sessions, or rotates the streaming ones. */
+static void save_all(struct daemon *daemon, bool flight)
+{
+	struct session *session = NULL;
+	bool any = false;
+
+	while ((session = sessions_next(daemon->sessions, session))) {
+		struct error error = { 0 };
+
+		if (!session_is_active(session) || !session->recorder ||
+		    settings_is_flight(&session->settings) != flight)
+			continue;
+
+		any = true;
+		if (!(flight ? recorder_dump(session->recorder, NULL, &error) :
+			       recorder_rotate(session->recorder, &error)))
+			log_error(session->name, &error);
+	}
+
+	if (!any)
+		log_line(LOG_INFO, "there is no session to %s", flight ? "dump" : "rotate");
 }
 
 /* All that are pending are read before any is acted on. */
@@ -50,7 +79,14 @@ static void receive(evutil_socket_t fd, UNUSED short what, void *context)
 
 	if (sigismember(&got, SIGTERM) || sigismember(&got, SIGINT))
 		daemon_shut_down(daemon);
-	if (daemon->shutting_down || daemon_is_private(daemon))
+	if (daemon->shutting_down)
+		return;
+
+	if (sigismember(&got, SIGRTMIN))
+		save_all(daemon, true);
+	if (sigismember(&got, SIGRTMIN + 1))
+		save_all(daemon, false);
+	if (daemon_is_private(daemon))
 		return;
 
 	if (sigismember(&got, SIGHUP))

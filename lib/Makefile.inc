@@ -3,6 +3,7 @@ LIBFLYREC = lib/libflyrec.a $(TRACE_LIBS) $(JANSSON_LIBS)
 
 lib_libflyrec_a_SOURCES = \
 	lib/base/buffer.c lib/base/buffer.h \
+	lib/base/checksum.h \
 	lib/base/counts.c lib/base/counts.h \
 	lib/base/cpus.c lib/base/cpus.h \
 	lib/base/error.c lib/base/error.h \
@@ -14,6 +15,7 @@ lib_libflyrec_a_SOURCES = \
 	lib/base/thread.c lib/base/thread.h \
 	lib/base/units.c lib/base/units.h \
 	lib/base/value.c lib/base/value.h \
+	lib/base/worker.c lib/base/worker.h \
 	lib/format/bytes.h \
 	lib/format/cpustat.c lib/format/cpustat.h \
 	lib/format/header.c lib/format/header.h \
@@ -23,11 +25,16 @@ lib_libflyrec_a_SOURCES = \
 	lib/format/page.c lib/format/page.h \
 	lib/format/survey.c lib/format/survey.h \
 	lib/format/survey-header.c \
+	lib/format/symbols.c lib/format/symbols.h \
+	lib/kernel/alarm.c lib/kernel/alarm.h \
 	lib/kernel/catalog.c lib/kernel/catalog.h \
 	lib/kernel/controls.c lib/kernel/controls.h \
 	lib/kernel/events.c lib/kernel/events.h \
 	lib/kernel/functions.c lib/kernel/functions.h \
+	lib/kernel/hotplug.c lib/kernel/hotplug.h \
 	lib/kernel/instance.c lib/kernel/instance.h \
+	lib/kernel/marker-count.c lib/kernel/marker-count.h \
+	lib/kernel/pressure.c lib/kernel/pressure.h \
 	lib/kernel/probes.c lib/kernel/probes.h \
 	lib/kernel/ring.c lib/kernel/ring.h \
 	lib/kernel/selection.c lib/kernel/selection.h \
@@ -35,23 +42,31 @@ lib_libflyrec_a_SOURCES = \
 	lib/kernel/tasks-proc.c \
 	lib/kernel/tracing.c lib/kernel/tracing.h \
 	lib/kernel/undo.c lib/kernel/undo.h \
+	lib/record/archive.c lib/record/archive.h \
 	lib/record/arrange.c lib/record/arrange.h \
+	lib/record/arrange-alarm.c \
 	lib/record/arrange-events.c \
 	lib/record/arrange-scope.c \
 	lib/record/arrange-tracer.c \
 	lib/record/description.c lib/record/description.h \
 	lib/record/drain.c lib/record/drain.h \
+	lib/record/dump.c lib/record/dump.h \
+	lib/record/dump-file.c lib/record/dump-file.h \
 	lib/record/finish.c lib/record/finish.h \
+	lib/record/front.c lib/record/front.h \
 	lib/record/geometry.c lib/record/geometry.h \
 	lib/record/identity.c lib/record/identity.h \
 	lib/record/journal.c lib/record/journal.h \
+	lib/record/last-boot.c lib/record/last-boot.h \
 	lib/record/ledger.c lib/record/ledger.h \
 	lib/record/ledger-text.c \
 	lib/record/metadata.c lib/record/metadata.h \
+	lib/record/news.c lib/record/news.h \
 	lib/record/option-selections.c \
 	lib/record/option-table.c \
 	lib/record/option-values.c lib/record/option-values.h \
 	lib/record/options.c lib/record/options.h \
+	lib/record/outputs.c lib/record/outputs.h \
 	lib/record/part.c lib/record/part.h \
 	lib/record/placement.c lib/record/placement.h \
 	lib/record/progress.c lib/record/progress.h \
@@ -62,11 +77,19 @@ lib_libflyrec_a_SOURCES = \
 	lib/record/reopen.c lib/record/reopen.h \
 	lib/record/repair.c lib/record/repair.h \
 	lib/record/replay.c lib/record/replay.h \
+	lib/record/requests.c lib/record/requests.h \
 	lib/record/resolve.c lib/record/resolve.h \
+	lib/record/retention.c lib/record/retention.h \
+	lib/record/rotation.c lib/record/rotation.h \
 	lib/record/sequence.c lib/record/sequence.h \
 	lib/record/settings.c lib/record/settings.h \
 	lib/record/source.c lib/record/source.h \
 	lib/record/space.c lib/record/space.h \
 	lib/record/spool.c lib/record/spool.h \
+	lib/record/state.c lib/record/state.h \
 	lib/record/target.c lib/record/target.h \
+	lib/record/trigger-spec.c lib/record/trigger-spec.h \
+	lib/record/triggers.c lib/record/triggers.h \
+	lib/record/vigil.c lib/record/vigil.h \
+	lib/record/window.c lib/record/window.h \
 	lib/record/writer.c lib/record/writer.h

@@ -19,6 +19,7 @@ enum own_flag {
 	OWN_USER,
 	OWN_QUIET,
 	OWN_ALL,
+	OWN_WATCH,
 	OWN_SESSION,
 	OWN_JSON,
 	OWN_SOCKET,
@@ -39,6 +40,7 @@ static const struct {
 	[OWN_USER] = OWN("user", 0, "USER", "run COMMAND as this user", ACCEPTS_USER),
 	[OWN_QUIET] = OWN("quiet", 'q', NULL, "print only warnings and errors", ACCEPTS_QUIET),
 	[OWN_ALL] = OWN("all", 0, NULL, "every session that you may stop", ACCEPTS_ALL),
+	[OWN_WATCH] = OWN("watch", 0, NULL, "show it again every second", ACCEPTS_WATCH),
 	[OWN_SESSION] = OWN("session", 0, "NAME", "the session's name", ACCEPTS_SESSION),
 	[OWN_JSON] = OWN("json", 0, NULL, "print one JSON object", 0),
 	[OWN_SOCKET] = OWN("socket", 0, "PATH", "the daemon's socket", 0),
@@ -89,6 +91,8 @@ static void gather_flags(const struct command *command, struct flags *flags)
 	for (size_t i = 0;
 	     i < ARRAY_SIZE(extraction_keys) && (command->accepts & ACCEPTS_EXTRACTION); i++)
 		add_flag(flags, option_find(extraction_keys[i]));
+	if (command->accepts & ACCEPTS_OUTPUT)
+		add_flag(flags, option_find("output"));
 	if (command->accepts & ACCEPTS_STRICT)
 		add_flag(flags, option_find("strict"));
 	for (size_t i = 0; i < ARRAY_SIZE(own_flags); i++)
@@ -132,6 +136,7 @@ static void take_flag(const struct option_spec *spec, struct invocation *invocat
 	invocation->json |= spec == &own_flags[OWN_JSON].spec;
 	invocation->help |= spec == &own_flags[OWN_HELP].spec;
 	invocation->all |= spec == &own_flags[OWN_ALL].spec;
+	invocation->watch |= spec == &own_flags[OWN_WATCH].spec;
 	invocation->quiet |= spec == &own_flags[OWN_QUIET].spec;
 }
 

@@ -19,6 +19,8 @@ enum accepts {
 	ACCEPTS_USER = 1 << 5,
 	ACCEPTS_EXTRACTION = 1 << 6, /* -B for someone else's instance, and a few of the options */
 	ACCEPTS_STRICT = 1 << 7,
+	ACCEPTS_OUTPUT = 1 << 8,
+	ACCEPTS_WATCH = 1 << 9,
 };
 
 struct invocation {
@@ -29,6 +31,7 @@ struct invocation {
 	bool ends_by_itself;
 	bool json;
 	bool all;
+	bool watch;
 	bool quiet;
 	bool help;
 	struct strlist options; /* keys and values in turn */
@@ -53,6 +56,9 @@ int command_start(struct invocation *invocation, struct error *error);
 int command_stop(struct invocation *invocation, struct error *error);
 int command_status(struct invocation *invocation, struct error *error);
 int command_mark(struct invocation *invocation, struct error *error);
+int command_dump(struct invocation *invocation, struct error *error);
+int command_rotate(struct invocation *invocation, struct error *error);
+int command_watch(struct invocation *invocation, struct error *error);
 int command_list(struct invocation *invocation, struct error *error);
 int command_extract(struct invocation *invocation, struct error *error);
 int command_info(struct invocation *invocation, struct error *error);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "foreign-flags.h"
 
+#include <stddef.h>
 #include <string.h>
 
 #include "base/macros.h"
@@ -12,7 +13,6 @@ static const struct {
 	{ { "-N", "-V", "-t", "-A", "--proxy", "--name", "--tsync-interval" },
 	  "flyrec records one machine; for another, run `ssh HOST flyrec record -o - > trace.dat`" },
 	{ { "-k" }, "flyrec always leaves tracefs as it found it" },
-	{ { "-m" }, "bound the file with --max-size, which keeps the beginning and not the end" },
 	{ { "--compression" }, "run `trace-cmd convert --compression` on the finished file" },
 	{ { "--cmdlines-size" }, "flyrec names every task without it" },
 	{ { "--temp" }, "flyrec makes no temporary files" },

@@ -103,7 +103,7 @@ json_t *info_describe(const struct survey *survey, const char *path)
 
 	/* clang-format off */
 	return json_pack("{s:o, s:i, s:s, s:I, s:s, s:i, s:i, s:i, s:o, s:o, s:o, s:o, s:o,"
-			 " s:o, s:o, s:I, s:I, s:b, s:I, s:o, s:o, s:o}",
+			 " s:o, s:o, s:o, s:o, s:I, s:I, s:b, s:I, s:o, s:o, s:o}",
 			 "file", jsonx_text(path),
 			 "version", 6,
 			 "form", header->latency ? "latency" : "flyrecord",
@@ -117,6 +117,8 @@ json_t *info_describe(const struct survey *survey, const char *path)
 			 "machine", word_of_uname(header, 3),
 			 "recorder", jsonx_text_or_null(header->version),
 			 "clock", jsonx_text_or_null(clock),
+			 "trigger", jsonx_text_or_null(header->trigger),
+			 "remark", jsonx_text_or_null(header->remark),
 			 "first_time", describe_time(survey, survey->first_time),
 			 "last_time", describe_time(survey, survey->last_time),
 			 "events", (json_int_t)survey->events,

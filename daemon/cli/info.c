@@ -49,6 +49,10 @@ static void print_facts(const json_t *info)
 	print_line(stdout, "Kernel    %s %s", or_unknown(info, "kernel"),
 		   field_text(info, "machine"));
 	print_line(stdout, "Recorder  %s", or_unknown(info, "recorder"));
+	if (*field_text(info, "trigger"))
+		print_line(stdout, "Trigger   %s", field_text(info, "trigger"));
+	if (*field_text(info, "remark"))
+		print_line(stdout, "Remark    %s", field_text(info, "remark"));
 	if (strcmp(field_text(info, "form"), "latency") == 0) {
 		puts("\nA latency trace is text; `trace-cmd report` prints it.");
 		return;
@@ -58,8 +62,7 @@ static void print_facts(const json_t *info)
 	if (field_number(info, "events"))
 		print_span(info);
 	print_line(stdout, "Events    %" PRIu64 ", and %s%" PRIu64 " lost",
-		   field_number(info, "events"),
-		   json_is_true(json_object_get(info, "lost_exact")) ? "" : "at least ",
+		   field_number(info, "events"), field_flag(info, "lost_exact") ? "" : "at least ",
 		   field_number(info, "lost"));
 }
 

@@ -30,7 +30,7 @@ json_t *parameters_of_texts(const char *key, const char *text, const char *other
 	return parameters;
 }
 
-static int open_directory(const char *path, struct error *error)
+int parameters_open_directory(const char *path, struct error *error)
 {
 	int length = (int)(basename(path) - path), fd;
 	char directory[PATH_MAX] = ".";
@@ -75,7 +75,7 @@ json_t *parameters_for_session(const char *name, const struct strlist *options, 
 
 	parameters = json_pack("{s:s, s:[]}", "name", name, "options");
 	if (add_options(json_object_get(parameters, "options"), options, error) == 0 && output)
-		*dir_fd = open_directory(output, error);
+		*dir_fd = parameters_open_directory(output, error);
 
 	if (error_is_set(error)) {
 		json_decref(parameters);

@@ -14,6 +14,9 @@
 json_t *parameters_for_session(const char *name, const struct strlist *options, int *dir_fd,
 			       struct error *error);
 
+/* Returns a descriptor of the directory that @path is in. */
+int parameters_open_directory(const char *path, struct error *error);
+
 /* An object of up to two texts, of which those that are NULL are left out. */
 json_t *parameters_of_texts(const char *key, const char *text, const char *other_key,
 			    const char *other_text, struct error *error);

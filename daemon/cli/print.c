@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -21,6 +22,22 @@ const char *field_text(const json_t *object, const char *key)
 uint64_t field_number(const json_t *object, const char *key)
 {
 	return (uint64_t)json_integer_value(json_object_get(object, key));
+}
+
+bool field_flag(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
+
+struct units_text print_time(uint64_t seconds)
+{
+	time_t moment = (time_t)seconds;
+	struct units_text out = { "" };
+	struct tm local;
+
+	if (localtime_r(&moment, &local))
+		strftime(out.text, sizeof(out.text), "%Y-%m-%d %H:%M:%S", &local);
+	return out;
 }
 
 void print_json(const json_t *object)
@@ -71,6 +88,21 @@ size_t print_warnings(const json_t *session, size_t first)
 	return json_array_size(warnings);
 }
 
+void print_start(const json_t *session, FILE *out, const char *ending)
+{
+	bool waiting = strcmp(field_text(session, "state"), "waiting") == 0;
+	const char *name = field_text(session, "name");
+
+	if (strcmp(field_text(session, "mode"), "flight") == 0)
+		print_line(out, "Session %s %s the last %s of each CPU in memory%s", name,
+			   waiting ? "waits for its trigger, and then keeps" : "keeps",
+			   units_size(field_number(session, "buffer_size")).text, ending);
+	else
+		print_line(out, "Session %s %s to %s%s", name,
+			   waiting ? "waits for its trigger, and then records" : "is recording",
+			   field_text(session, "file"), ending);
+}
+
 static void print_losses(const json_t *session)
 {
 	const json_t *cpus = json_object_get(session, "cpus");
@@ -112,24 +144,28 @@ static void print_summary(const json_t *session, bool exact, FILE *out)
 	bool is_stdout = strcmp(file, "-") == 0;
 	char span[48] = "", why[48] = "", contents[160] = "a latency trace";
 
-	if (elapsed)
+	/* A dump, or one of several files, does not reach back to the session's start. */
+	if (elapsed && strcmp(field_text(session, "mode"), "flight") != 0 &&
+	    field_number(json_object_get(session, "total"), "files") <= 1)
 		text_format(span, sizeof(span), " in %s", units_duration(elapsed).text);
 	if (strcmp(reason, "stopped") != 0)
 		text_format(why, sizeof(why), " (%s)", reason);
-	if (!json_is_true(json_object_get(session, "latency")))
+	if (!field_flag(session, "latency"))
 		text_format(contents, sizeof(contents), "%" PRIu64 " events%s, %s%" PRIu64 " lost",
 			    field_number(session, "events"), span, exact ? "" : "at least ",
 			    field_number(session, "lost"));
 
 	print_line(out, "Saved %s%s: %s, %s", is_stdout ? "to standard output" : file, why,
 		   units_size(field_number(session, "bytes")).text, contents);
+	if (*field_text(session, "trigger"))
+		print_line(out, "Triggered by %s", field_text(session, "trigger"));
 	if (!is_stdout)
 		print_how_to_open(file, out);
 }
 
-int print_result(const json_t *session, FILE *out)
+int print_file_result(const json_t *session, FILE *out)
 {
-	bool exact = json_is_true(json_object_get(session, "lost_exact"));
+	bool exact = field_flag(session, "lost_exact");
 	bool complete = strcmp(field_text(session, "state"), "complete") == 0;
 	const char *error = field_text(session, "error");
 
@@ -142,8 +178,31 @@ int print_result(const json_t *session, FILE *out)
 
 	if (*error || !complete)
 		return STATUS_FAILED;
-	if (json_is_true(json_object_get(session, "strict")) &&
-	    (field_number(session, "lost") || !exact))
+	if (field_flag(session, "strict") && (field_number(session, "lost") || !exact))
 		return STATUS_EVENTS_LOST;
 	return STATUS_DONE;
+}
+
+int print_result(const json_t *session, FILE *out)
+{
+	const json_t *total = json_object_get(session, "total");
+	uint64_t lost = field_number(total, "lost"), failed = field_number(total, "failed_files");
+	int status = print_file_result(session, out);
+
+	if (out && field_number(total, "files") > 1)
+		print_line(out,
+			   "In all, %" PRIu64 " files with %" PRIu64
+			   " events; `flyrec list files` shows them",
+			   field_number(total, "files"), field_number(total, "events"));
+	if (lost > field_number(session, "lost"))
+		print_line(stderr,
+			   "flyrec: warning: %" PRIu64 " events were lost over all of the files",
+			   lost);
+	if (failed && status != STATUS_FAILED)
+		print_line(stderr, "flyrec: warning: %" PRIu64 " earlier files could not be saved",
+			   failed);
+
+	return status == STATUS_DONE && field_flag(session, "strict") && (lost || failed) ?
+		       STATUS_EVENTS_LOST :
+		       status;
 }

@@ -4,9 +4,11 @@
 #define FLYREC_DAEMON_CLI_PRINT_H
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
+#include "base/units.h"
 #include "cli.h"
 
 /* For a terminal: makes room for a line that replaces the last. */
@@ -29,8 +31,18 @@ size_t print_warnings(const json_t *session, size_t first);
  */
 int print_result(const json_t *session, FILE *out);
 
-/* "" or 0 for a field that is missing or null. */
+/* Likewise, for one file of a session that goes on. */
+int print_file_result(const json_t *session, FILE *out);
+
+/* Says what a session that has just begun is doing. */
+void print_start(const json_t *session, FILE *out, const char *ending);
+
+/* In local time. */
+struct units_text print_time(uint64_t seconds);
+
+/* "", 0 or false for a field that is missing or null. */
 const char *field_text(const json_t *object, const char *key);
 uint64_t field_number(const json_t *object, const char *key);
+bool field_flag(const json_t *object, const char *key);
 
 #endif

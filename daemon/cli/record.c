@@ -90,7 +90,16 @@ static void show_live_line(const json_t *session)
 	uint64_t seconds = field_number(session, "elapsed_ms") / 1000;
 
 	/* The cursor goes back, so that COMMAND's output writes over the line. */
-	if (tcgetpgrp(STDERR_FILENO) == getpgrp())
+	if (tcgetpgrp(STDERR_FILENO) != getpgrp())
+		return;
+
+	if (json_is_integer(json_object_get(session, "window_ms")))
+		fprintf(stderr,
+			ERASE_LINE "%" PRIu64 ":%02" PRIu64 "  window of %s  %" PRIu64 " dumps\r",
+			seconds / 60, seconds % 60,
+			units_duration(field_number(session, "window_ms")).text,
+			field_number(json_object_get(session, "total"), "files"));
+	else
 		fprintf(stderr,
 			ERASE_LINE "%" PRIu64 ":%02" PRIu64 "  %s  %s/s  %" PRIu64 " lost\r",
 			seconds / 60, seconds % 60, units_size(field_number(session, "bytes")).text,
@@ -117,8 +126,7 @@ static void take_reply(struct recording *recording, struct error *error)
 
 	if (first && !invocation->word_count && !invocation->ends_by_itself && !invocation->quiet &&
 	    !recording->stopping)
-		print_line(stderr, "Recording to %s; Ctrl-C stops",
-			   field_text(recording->session, "file"));
+		print_start(recording->session, stderr, "; Ctrl-C stops");
 	if (first)
 		child_release(&recording->child);
 	if (recording->live_line && continues)
@@ -140,6 +148,22 @@ static void follow_session(struct recording *recording, struct error *error)
 	}
 }
 
+static bool makes_several_files(const struct strlist *options)
+{
+	struct error ignored = { 0 };
+	enum trigger_action action;
+	struct settings settings;
+	bool several;
+
+	settings_init(&settings);
+	options_apply(&settings, options, &ignored);
+	action = settings_action(&settings);
+	several = settings_rotates(&settings) ||
+		  (settings.trigger_count && action != ACTION_STOP && action != ACTION_START);
+	settings_clear(&settings);
+	return several;
+}
+
 static int choose_output(struct recording *recording, struct error *error)
 {
 	struct invocation *invocation = recording->invocation;
@@ -152,6 +176,10 @@ static int choose_output(struct recording *recording, struct error *error)
 
 	if (invocation->json)
 		return error_usage(error, "--json and -o - both want standard output");
+	if (makes_several_files(&invocation->options))
+		return error_usage(
+			error,
+			"-o - takes one file, and rotating or dumping makes several; a trigger needs --trigger-action stop or start");
 	if (piped_output_prepare(&recording->piped, error) < 0)
 		return -1;
 	return options_add(&invocation->options, "output", recording->piped.file, error);

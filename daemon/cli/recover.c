@@ -15,7 +15,7 @@ int command_recover(struct invocation *invocation, struct error *error)
 		return STATUS_FAILED;
 
 	repair_file(invocation->words[0], progress);
-	result = describe_session(NULL, geteuid(), false, progress);
+	result = describe_session(NULL, geteuid(), false, (struct hook_counts){ 0 }, progress);
 	progress_free(progress);
 	if (!result) {
 		error_no_memory(error);

@@ -33,8 +33,7 @@ int command_start(struct invocation *invocation, struct error *error)
 	if (invocation->json)
 		print_json(session);
 	else if (!invocation->quiet)
-		print_line(stdout, "Session %s is recording to %s", field_text(session, "name"),
-			   field_text(session, "file"));
+		print_start(session, stdout, "");
 
 	json_decref(reply);
 	return STATUS_DONE;

@@ -1,12 +1,17 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
+#include "base/thread.h"
 #include "base/units.h"
 #include "link.h"
 #include "parameters.h"
 #include "print.h"
+
+#define WATCH_INTERVAL_MS 1000
+#define CLEAR_SCREEN "\033[H\033[J"
 
 static void print_cpus(const json_t *cpus)
 {
@@ -37,35 +42,80 @@ static void print_notes(const json_t *session)
 		print_line(stdout, "  error       %.*s", line.length, line.start);
 }
 
+static void print_window(const json_t *session)
+{
+	bool timed = json_is_integer(json_object_get(session, "window_ms"));
+
+	print_line(stdout, "  window      %s%s%s of memory",
+		   timed ? units_duration(field_number(session, "window_ms")).text : "",
+		   timed ? ", in " : "", units_size(field_number(session, "window_bytes")).text);
+}
+
+static void print_totals(const json_t *session)
+{
+	const json_t *total = json_object_get(session, "total"),
+		     *hooks = json_object_get(session, "hooks");
+	const json_t *triggers = json_object_get(session, "triggers");
+
+	if (field_number(total, "files") || field_number(total, "failed_files"))
+		print_line(stdout,
+			   "  in all      %" PRIu64 " files, %" PRIu64 " failed; %s, %" PRIu64
+			   " events, %" PRIu64 " lost",
+			   field_number(total, "files"), field_number(total, "failed_files"),
+			   units_size(field_number(total, "bytes")).text,
+			   field_number(total, "events"), field_number(total, "lost"));
+	if (field_number(triggers, "fired"))
+		print_line(stdout, "  triggers    %" PRIu64 " fired, %" PRIu64 " suppressed",
+			   field_number(triggers, "fired"), field_number(triggers, "suppressed"));
+	if (field_number(hooks, "succeeded") || field_number(hooks, "failed") ||
+	    field_number(hooks, "abandoned"))
+		print_line(stdout,
+			   "  hook        %" PRIu64 " succeeded, %" PRIu64 " failed, %" PRIu64
+			   " files given up",
+			   field_number(hooks, "succeeded"), field_number(hooks, "failed"),
+			   field_number(hooks, "abandoned"));
+}
+
 static void print_session(const json_t *session, bool every_cpu)
 {
+	bool streaming = json_is_integer(json_object_get(session, "checkpoint_age_ms"));
+	bool flying = json_is_integer(json_object_get(session, "window_bytes"));
 	const char *reason = field_text(session, "reason");
 
 	print_line(stdout, "%s: %s%s%s%s, %s", field_text(session, "name"),
 		   field_text(session, "state"), *reason ? " (" : "", reason, *reason ? ")" : "",
 		   units_duration(field_number(session, "elapsed_ms")).text);
-	print_line(stdout, "  file        %s", field_text(session, "file"));
-	print_line(stdout, "  size        %s, %" PRIu64 " events, %s%" PRIu64 " lost",
-		   units_size(field_number(session, "bytes")).text, field_number(session, "events"),
-		   json_is_true(json_object_get(session, "lost_exact")) ? "" : "at least ",
-		   field_number(session, "lost"));
+	if (*field_text(session, "file"))
+		print_line(stdout, "  %-11s %s", flying ? "last dump" : "file",
+			   field_text(session, "file"));
 
-	if (json_is_integer(json_object_get(session, "checkpoint_age_ms"))) {
-		print_line(stdout, "  rate        %s/s",
-			   units_size(field_number(session, "rate")).text);
+	if (flying)
+		print_window(session);
+	else
+		print_line(stdout, "  size        %s, %" PRIu64 " events, %s%" PRIu64 " lost",
+			   units_size(field_number(session, "bytes")).text,
+			   field_number(session, "events"),
+			   field_flag(session, "lost_exact") ? "" : "at least ",
+			   field_number(session, "lost"));
+
+	if (flying || streaming)
 		print_line(stdout, "  buffer      %s for each CPU, %" PRIu64 "%% full",
 			   units_size(field_number(session, "buffer_size")).text,
 			   field_number(session, "buffer_fill"));
+	if (streaming) {
+		print_line(stdout, "  rate        %s/s",
+			   units_size(field_number(session, "rate")).text);
 		print_line(stdout, "  checkpoint  %s ago",
 			   units_duration(field_number(session, "checkpoint_age_ms")).text);
 	}
 
-	if (every_cpu || field_number(session, "lost"))
+	print_totals(session);
+	if ((every_cpu && !flying) || field_number(session, "lost"))
 		print_cpus(json_object_get(session, "cpus"));
 	print_notes(session);
 }
 
-int command_status(struct invocation *invocation, struct error *error)
+static int show(const struct invocation *invocation, struct error *error)
 {
 	json_t *parameters = parameters_of_texts("name", invocation->words[0], "none", NULL, error);
 	json_t *reply =
@@ -76,6 +126,8 @@ int command_status(struct invocation *invocation, struct error *error)
 	if (!reply)
 		return status_of_error(error);
 
+	if (invocation->watch && !invocation->json)
+		fputs(isatty(STDOUT_FILENO) ? CLEAR_SCREEN : "\n", stdout);
 	if (invocation->json)
 		print_json(reply);
 	else if (!json_array_size(sessions))
@@ -85,4 +137,14 @@ int command_status(struct invocation *invocation, struct error *error)
 
 	json_decref(reply);
 	return STATUS_DONE;
+}
+
+int command_status(struct invocation *invocation, struct error *error)
+{
+	int status;
+
+	while ((status = show(invocation, error)) == STATUS_DONE && invocation->watch &&
+	       fflush(stdout) == 0)
+		sleep_ms(WATCH_INTERVAL_MS);
+	return status;
 }

@@ -15,6 +15,13 @@ uint64_t counts_add(struct counts *counts, uint32_t key)
 	return *leaf ? ++(*leaf)[key % COUNTS_PER_LEAF] : 0;
 }
 
+uint64_t counts_get(const struct counts *counts, uint32_t key)
+{
+	const uint64_t *leaf = counts->leaves[key / COUNTS_PER_LEAF];
+
+	return leaf ? leaf[key % COUNTS_PER_LEAF] : 0;
+}
+
 static size_t rank(struct count count, struct count *highest, size_t found, size_t room)
 {
 	size_t place = found;

@@ -24,6 +24,7 @@ uint64_t counts_add(struct counts *counts, uint32_t key);
 /* Gives up to @room of those that are not 0, the highest first. Returns how many. */
 size_t counts_highest(const struct counts *counts, struct count *highest, size_t room);
 
+uint64_t counts_get(const struct counts *counts, uint32_t key);
 void counts_clear(struct counts *counts);
 
 #endif

@@ -5,9 +5,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/text.h"
 
 #define CHUNK_SIZE (64 * KIB)
 
@@ -117,6 +120,32 @@ int io_write_at(int fd, const void *data, size_t size, uint64_t offset)
 	}
 
 	return 0;
+}
+
+int io_replace_file(int dir_fd, const char *path, const struct buffer *contents, mode_t mode,
+		    bool durable)
+{
+	char temporary[PATH_MAX + 8];
+	int fd, code = 0;
+
+	text_format(temporary, sizeof(temporary), "%s.new", path);
+	unlinkat(dir_fd, temporary, 0);
+	fd = openat(dir_fd, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	if (fd < 0)
+		return -1;
+
+	/* Whatever the umask; a file system without modes is no failure. */
+	fchmod(fd, mode);
+	if (io_write(fd, contents->data, contents->size) < 0 || (durable && fdatasync(fd) < 0) ||
+	    renameat(dir_fd, temporary, dir_fd, path) < 0) {
+		code = errno;
+		unlinkat(dir_fd, temporary, 0);
+	}
+
+	io_close(&fd);
+	if (code)
+		return fail(code);
+	return durable ? io_sync_directory(dir_fd) : 0;
 }
 
 int io_copy(int from_fd, uint64_t from, int to_fd, uint64_t to, uint64_t size)

@@ -3,6 +3,7 @@
 #ifndef FLYREC_BASE_IO_H
 #define FLYREC_BASE_IO_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -22,6 +23,10 @@ int io_read_at(int fd, void *data, size_t size, uint64_t offset);
 
 int io_write(int fd, const void *data, size_t size);
 int io_write_at(int fd, const void *data, size_t size, uint64_t offset);
+
+/* Readers see the old contents or the new. With @durable, so does a power cut. */
+int io_replace_file(int dir_fd, const char *path, const struct buffer *contents, mode_t mode,
+		    bool durable);
 
 /* Copies between two files, or within one if the ranges do not overlap. Reflinks where it can. */
 int io_copy(int from_fd, uint64_t from, int to_fd, uint64_t to, uint64_t size);

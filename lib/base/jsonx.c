@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <ctype.h>
 
 #include "base/text.h"
 
@@ -32,6 +33,40 @@ json_t *jsonx_text(const char *text)
 json_t *jsonx_text_or_null(const char *text)
 {
 	return text && *text ? jsonx_text(text) : json_null();
+}
+
+json_t *jsonx_path(const char *path)
+{
+	char text[3 * PATH_MAX], *at = text;
+
+	for (; *path; path++) {
+		if (*path >= ' ' && *path <= '~' && *path != '%') {
+			*at++ = *path;
+		} else {
+			text_format(at, 4, "%%%02x", (unsigned char)*path);
+			at += 3;
+		}
+	}
+
+	return json_stringn(text, (size_t)(at - text));
+}
+
+bool jsonx_read_path(const char *text, char path[PATH_MAX])
+{
+	for (size_t i = 0; i < PATH_MAX; i++) {
+		if (text[0] == '%' && isxdigit((unsigned char)text[1]) &&
+		    isxdigit((unsigned char)text[2])) {
+			path[i] = (char)strtoul((char[]){ text[1], text[2], '\0' }, NULL, 16);
+			text += 3;
+		} else {
+			path[i] = *text++;
+		}
+		if (!path[i])
+			return path[0] == '/';
+	}
+
+	path[0] = '\0';
+	return false;
 }
 
 static int add_to_buffer(const char *data, size_t size, void *buffer)

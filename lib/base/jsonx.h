@@ -4,6 +4,8 @@
 #define FLYREC_BASE_JSONX_H
 
 #include <jansson.h>
+#include <limits.h>
+#include <stdbool.h>
 
 #include "base/buffer.h"
 
@@ -15,6 +17,12 @@ json_t *jsonx_text(const char *text);
 
 /* Likewise, but null for NULL and for "". */
 json_t *jsonx_text_or_null(const char *text);
+
+/* A path is any bytes and JSON holds only UTF-8, so the others are written as in a URL. */
+json_t *jsonx_path(const char *path);
+
+/* Returns whether the result fits and is absolute. */
+bool jsonx_read_path(const char *text, char path[PATH_MAX]);
 
 /* Appends @value in its compact form. */
 int jsonx_dump(const json_t *value, struct buffer *out);

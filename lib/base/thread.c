@@ -25,12 +25,17 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void
 	return 0;
 }
 
-uint64_t monotonic_ms(void)
+uint64_t monotonic_ns(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t monotonic_ms(void)
+{
+	return monotonic_ns() / 1000000;
 }
 
 static struct timespec to_timespec(uint64_t milliseconds)

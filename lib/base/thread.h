@@ -13,6 +13,7 @@
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
 		 struct error *error);
 
+uint64_t monotonic_ns(void);
 uint64_t monotonic_ms(void);
 void sleep_ms(uint64_t milliseconds);
 

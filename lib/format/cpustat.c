@@ -10,6 +10,7 @@
 #define EVENTS_LABEL "events in file: "
 #define LOST_LABEL "events lost: "
 #define LOWER_BOUND "at least "
+#define EARLIER_LABEL "events before file: "
 
 void cpustat_encode(const struct cpustat *stat, uint32_t cpu, bool padded, char out[CPUSTAT_SIZE])
 {
@@ -18,6 +19,9 @@ void cpustat_encode(const struct cpustat *stat, uint32_t cpu, bool padded, char 
 		    "\n" LOST_LABEL "%s%" PRIu64 "\n",
 		    cpu, stat->kernel, stat->bytes, stat->events,
 		    stat->lost_exact ? "" : LOWER_BOUND, stat->lost);
+	if (stat->earlier)
+		text_format(strchr(out, '\0'), CPUSTAT_SIZE - strlen(out),
+			    EARLIER_LABEL "%" PRIu64 "\n", stat->earlier);
 
 	if (padded) {
 		size_t length = strlen(out);
@@ -56,6 +60,7 @@ void cpustat_decode(const char *text, struct cpustat *stat)
 	*stat = (struct cpustat){ 0 };
 	text_find_number(text, BYTES_LABEL, &stat->bytes);
 	text_find_number(text, EVENTS_LABEL, &stat->events);
+	text_find_number(text, EARLIER_LABEL, &stat->earlier);
 	cpustat_find_losses(text, &stat->lost, &stat->lost_exact);
 
 	text_format(stat->kernel, sizeof(stat->kernel), "%s", kernel ? kernel + 1 : "");

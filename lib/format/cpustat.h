@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #define CPUSTAT_KERNEL_SIZE 320
-#define CPUSTAT_SIZE 448
+#define CPUSTAT_SIZE 496
 
 struct cpustat {
 	char kernel[CPUSTAT_KERNEL_SIZE];
@@ -15,6 +15,7 @@ struct cpustat {
 	uint64_t events; /* in those pages */
 	uint64_t lost;
 	bool lost_exact;
+	uint64_t earlier; /* events, kept or lost, that the session's earlier files account for */
 };
 
 /* With @padded the text always has the same length, so that it can be rewritten in place. */

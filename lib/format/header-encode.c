@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 
+#include "base/io.h"
 #include "base/text.h"
 #include "format/bytes.h"
 #include "format/header.h"
@@ -87,7 +89,7 @@ static void put_formats(const struct encoder *encoder, const struct header *head
 	}
 }
 
-void header_encode_front(const struct header *header, struct buffer *out)
+static void encode_up_to_symbols(const struct header *header, struct buffer *out)
 {
 	const struct encoder encoder = { out, header->big_endian };
 
@@ -103,8 +105,53 @@ void header_encode_front(const struct header *header, struct buffer *out)
 	put_section(&encoder, 8, header->header_event.data, header->header_event.size);
 
 	put_formats(&encoder, header);
+}
+
+void header_encode_front(const struct header *header, struct buffer *out)
+{
+	const struct encoder encoder = { out, header->big_endian };
+
+	encode_up_to_symbols(header, out);
 	put_table(&encoder, &header->symbols, NO_SYMBOLS);
 	put_table(&encoder, &header->printk, NO_PRINTK);
+}
+
+int header_write_front(const struct header *header, int fd, uint64_t *size)
+{
+	const struct buffer *symbols = &header->symbols;
+	struct buffer rest = { 0 };
+	const struct encoder encoder = { &rest, header->big_endian };
+	size_t split;
+	int result = -1;
+
+	encode_up_to_symbols(header, &rest);
+	if (symbols->size)
+		put_number(&encoder, symbols->size, 4);
+	else
+		put_table(&encoder, symbols, NO_SYMBOLS);
+	split = rest.size;
+	put_table(&encoder, &header->printk, NO_PRINTK);
+	*size = rest.size + symbols->size;
+
+	if (rest.failed)
+		errno = ENOMEM;
+	else if (io_write_at(fd, rest.data, split, 0) == 0 &&
+		 io_write_at(fd, symbols->data, symbols->size, split) == 0)
+		result = io_write_at(fd, rest.data + split, rest.size - split,
+				     split + symbols->size);
+
+	buffer_clear(&rest);
+	return result;
+}
+
+uint64_t header_front_size(const struct header *header)
+{
+	uint64_t size = KIB + header->header_page.size + header->header_event.size +
+			header->symbols.size + header->printk.size;
+
+	for (size_t i = 0; i < header->format_count; i++)
+		size += header->formats[i].text.size + strlen(header->formats[i].system) + 16;
+	return size;
 }
 
 void header_encode_names(const struct header *header, struct buffer *out)
@@ -131,8 +178,18 @@ static void put_number_option(const struct encoder *encoder, enum header_option 
 	put_text_option(encoder, id, value ? text : "");
 }
 
+static void put_note(const struct encoder *encoder, const char *label, const char *note)
+{
+	char line[2 * HEADER_NOTE_SIZE];
+
+	text_format(line, sizeof(line), "%s%s\n", label, note);
+	put_text_option(encoder, HEADER_OPTION_CPUSTAT, *note ? line : "");
+}
+
 static void put_stats(const struct encoder *encoder, const struct header *header)
 {
+	put_note(encoder, HEADER_TRIGGER, header->trigger);
+	put_note(encoder, HEADER_REMARK, header->remark);
 	for (uint32_t i = 0; i < header->stream_count; i++) {
 		char title[sizeof(HEADER_BUFFER_STATS) + NAME_MAX + 2];
 

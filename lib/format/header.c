@@ -60,6 +60,22 @@ int header_set_cpu_count(struct header *header, uint32_t count)
 	return 0;
 }
 
+int header_copy_description(struct header *to, const struct header *from)
+{
+	to->big_endian = from->big_endian;
+	to->long_size = from->long_size;
+	to->page_size = from->page_size;
+	to->trace_id = from->trace_id;
+	to->date_us = from->date_us;
+	to->offset_ns = from->offset_ns;
+	memcpy(to->clocks, from->clocks, sizeof(to->clocks));
+	memcpy(to->uname, from->uname, sizeof(to->uname));
+
+	if (strlist_add_all(&to->buffers, &from->buffers) < 0)
+		return -1;
+	return header_set_cpu_count(to, from->cpu_count);
+}
+
 const char *header_buffer_name(const struct header *header, uint32_t stream)
 {
 	return stream < header->cpu_count ? "" :
@@ -74,14 +90,35 @@ void header_clock(const struct header *header, char *out, size_t size)
 		    start ? start + 1 : "");
 }
 
-void header_clear(struct header *header)
+static void clear_formats(struct header *header)
 {
 	for (size_t i = 0; i < header->format_count; i++) {
 		free(header->formats[i].system);
 		buffer_clear(&header->formats[i].text);
 	}
-
 	free(header->formats);
+}
+
+void header_move_front(struct header *to, struct header *from)
+{
+	to->big_endian = from->big_endian;
+	to->long_size = from->long_size;
+	to->page_size = from->page_size;
+	buffer_move(&to->header_page, &from->header_page);
+	buffer_move(&to->header_event, &from->header_event);
+	buffer_move(&to->symbols, &from->symbols);
+	buffer_move(&to->printk, &from->printk);
+
+	clear_formats(to);
+	to->formats = from->formats;
+	to->format_count = from->format_count;
+	from->formats = NULL;
+	from->format_count = 0;
+}
+
+void header_clear(struct header *header)
+{
+	clear_formats(header);
 	free(header->streams);
 	strlist_clear(&header->buffers);
 	buffer_clear(&header->header_page);

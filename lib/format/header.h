@@ -32,6 +32,11 @@
 /* A CPUSTAT option that says whose the following ones are. */
 #define HEADER_BUFFER_STATS "\nBuffer: "
 
+/* CPUSTAT options of flyrec's own. Readers show these, and would warn of a private id. */
+#define HEADER_TRIGGER "Trigger: "
+#define HEADER_REMARK "Remark: "
+#define HEADER_NOTE_SIZE 256
+
 enum header_option {
 	HEADER_OPTION_END = 0,
 	HEADER_OPTION_DATE = 1,
@@ -79,6 +84,8 @@ struct header {
 	int64_t date_us; /* these two are added to every timestamp */
 	int64_t offset_ns;
 	struct buffer tgids;
+	char trigger[HEADER_NOTE_SIZE]; /* what fired, or "" */
+	char remark[HEADER_NOTE_SIZE];
 
 	bool latency;		/* text follows the header, and there are no pages */
 	struct strlist buffers; /* the names of those after the main one */
@@ -101,6 +108,12 @@ int header_add_format(struct header *header, const char *system, struct buffer *
 int header_insert_format(struct header *header, size_t place, const char *system,
 			 struct buffer *text);
 
+/* Copies all that two files of one recording have in common, but for the front. */
+int header_copy_description(struct header *to, const struct header *from);
+
+/* Hands the formats, symbols and all else that header_encode_front() needs over to @to. */
+void header_move_front(struct header *to, struct header *from);
+
 /* Makes the streams of the buffers that the header names. */
 int header_set_cpu_count(struct header *header, uint32_t count);
 
@@ -115,6 +128,13 @@ void header_clear(struct header *header);
 /* The encoders append to @out, which remembers a failed allocation. */
 void header_encode_front(const struct header *header, struct buffer *out);
 void header_encode_names(const struct header *header, struct buffer *out);
+
+/* The front, at the start of a file and without a copy of its symbols. Returns -1 with errno set.
+ */
+int header_write_front(const struct header *header, int fd, uint64_t *size);
+
+/* A little more than the front takes. */
+uint64_t header_front_size(const struct header *header);
 
 /*
  * For a trailer at @file_offset, which does not change its size. Returns the offset of the first

@@ -209,6 +209,77 @@ void names_parse(struct names *names, const char *text, uint64_t time)
 	}
 }
 
+int names_add_all(struct names *to, struct names *from)
+{
+	int result = 0;
+
+	pthread_mutex_lock(&from->lock);
+	for (size_t i = 0; i < from->count && result == 0; i++) {
+		struct entry *entry = entry_at(from, i);
+		size_t slot;
+
+		if (find_slot(to, entry->pid, &slot)) {
+			replace_entry(to, slot, entry);
+			entry_at(to, slot)->sibling = entry->sibling;
+		} else {
+			result = -1;
+		}
+	}
+	pthread_mutex_unlock(&from->lock);
+
+	return result;
+}
+
+static void free_unused_memory(struct names *names)
+{
+	static const uint32_t no_pids[PIDS_PER_LEAF];
+
+	for (size_t i = 0; i < BLOCK_LIMIT && names->blocks[i]; i++) {
+		names->blocks[i]->changed = true;
+		if (i * NAMES_BLOCK_SLOTS >= names->count) {
+			free(names->blocks[i]);
+			names->blocks[i] = NULL;
+		}
+	}
+
+	for (size_t i = 0; i < ARRAY_SIZE(names->leaves); i++) {
+		if (names->leaves[i] && memcmp(names->leaves[i], no_pids, sizeof(no_pids)) == 0) {
+			free(names->leaves[i]);
+			names->leaves[i] = NULL;
+		}
+	}
+}
+
+void names_prune(struct names *names, bool (*keep)(void *context, uint32_t pid, uint64_t time),
+		 void *context)
+{
+	uint32_t kept = 0;
+
+	pthread_mutex_lock(&names->lock);
+
+	/* The way from a thread to its process may lead through one that is about to go. */
+	for (size_t slot = 0; slot < names->count; slot++)
+		find_process(names, entry_at(names, slot));
+
+	for (size_t slot = 0; slot < names->count; slot++) {
+		struct entry entry = *entry_at(names, slot);
+		uint32_t *place =
+			&names->leaves[entry.pid / PIDS_PER_LEAF][entry.pid % PIDS_PER_LEAF];
+		char line[NAMES_SLOT_SIZE];
+
+		*entry_at(names, slot) = (struct entry){ 0 };
+		*place = keep(context, entry.pid, entry.time) ? ++kept : 0;
+		if (*place)
+			*entry_at(names, kept - 1) = entry;
+		else
+			names->text_size -= format_line(&entry, line);
+	}
+
+	names->count = kept;
+	free_unused_memory(names);
+	pthread_mutex_unlock(&names->lock);
+}
+
 bool names_incomplete(struct names *names)
 {
 	bool incomplete;

@@ -35,6 +35,13 @@ void names_encode_tgids(struct names *names, struct buffer *out);
 /* Takes in lines of pid, space and name, and skips any other line. */
 void names_parse(struct names *names, const char *text, uint64_t time);
 
+/* For a @to that no other thread has. Returns -1 without memory. */
+int names_add_all(struct names *to, struct names *from);
+
+/* Forgets those for which @keep is false. All blocks count as changed afterwards. */
+void names_prune(struct names *names, bool (*keep)(void *context, uint32_t pid, uint64_t time),
+		 void *context);
+
 /* Whether a name had to be dropped for lack of memory. */
 bool names_incomplete(struct names *names);
 

@@ -154,3 +154,74 @@ bool page_summarize(const struct page_layout *layout, const uint8_t *page,
 		summary->events++;
 	return summary->used && !cursor.fault;
 }
+
+uint32_t page_event_id(const struct page_cursor *cursor)
+{
+	return (uint32_t)bytes_load(cursor->event, 2, cursor->layout->big_endian);
+}
+
+uint32_t page_event_pid(const struct page_cursor *cursor)
+{
+	return (uint32_t)bytes_load(cursor->event + 4, 4, cursor->layout->big_endian);
+}
+
+int page_count_pids(const struct page_layout *layout, const uint8_t *page, struct counts *pids)
+{
+	struct page_cursor cursor;
+
+	for (page_open(&cursor, layout, page); page_next_event(&cursor);)
+		if (cursor.event_size >= EVENT_HEAD_SIZE &&
+		    page_event_pid(&cursor) < COUNTS_LIMIT &&
+		    !counts_add(pids, page_event_pid(&cursor)))
+			return -1;
+	return 0;
+}
+
+static void set_used(const struct page_layout *layout, uint8_t *page, uint32_t end)
+{
+	bytes_store(page + TIMESTAMP_SIZE, end - layout->data_offset, layout->commit_size,
+		    layout->big_endian);
+	memset(page + end, 0, layout->size - end);
+}
+
+void page_forget_loss(const struct page_layout *layout, uint8_t *page)
+{
+	struct page_cursor cursor;
+
+	page_open(&cursor, layout, page);
+	if (cursor.follows_loss)
+		set_used(layout, page, cursor.end);
+}
+
+static void put_time_extend(const struct page_layout *layout, uint8_t *at, uint64_t delta)
+{
+	uint64_t low = delta & LOW_27_BITS, type = RECORD_TIME_EXTEND;
+
+	bytes_store(at, layout->big_endian ? type << DELTA_BITS | low : low << 5 | type, WORD_SIZE,
+		    layout->big_endian);
+	bytes_store(at + WORD_SIZE, delta >> DELTA_BITS, WORD_SIZE, layout->big_endian);
+}
+
+bool page_append(const struct page_layout *layout, uint8_t *page, const uint8_t *next)
+{
+	struct page_cursor own, more;
+	uint32_t size, events_end = layout->data_offset;
+	uint64_t time;
+
+	page_open(&more, layout, next);
+	page_open(&own, layout, page);
+	size = more.end - more.position;
+	if (own.follows_loss || more.follows_loss || more.fault ||
+	    own.end + 2 * WORD_SIZE + size > layout->size)
+		return false;
+
+	for (time = own.timestamp; page_next_event(&own); time = own.timestamp)
+		events_end = own.position;
+	if (own.fault || events_end != own.end || (more.timestamp - time) >> (DELTA_BITS + 32))
+		return false;
+
+	put_time_extend(layout, page + own.end, more.timestamp - time);
+	memcpy(page + own.end + 2 * WORD_SIZE, next + more.position, size);
+	set_used(layout, page, own.end + 2 * WORD_SIZE + size);
+	return true;
+}

@@ -6,8 +6,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/counts.h"
 #include "base/error.h"
 #include "format/header.h"
+
+/* Every event begins with a 16-bit id, two bytes of flags and a 32-bit pid. */
+#define EVENT_IDS 65536
+#define EVENT_HEAD_SIZE 8
 
 struct page_layout {
 	bool big_endian;
@@ -52,8 +57,21 @@ void page_open(struct page_cursor *cursor, const struct page_layout *layout, con
 /* Returns false at the end of the page, or at a fault. */
 bool page_next_event(struct page_cursor *cursor);
 
+/* Of the current event, which must be large enough for its head. */
+uint32_t page_event_id(const struct page_cursor *cursor);
+uint32_t page_event_pid(const struct page_cursor *cursor);
+
 /* Counts a page's events. Returns false for a page that is blank or malformed. */
 bool page_summarize(const struct page_layout *layout, const uint8_t *page,
 		    struct page_summary *summary);
+
+/* Counts the page's events by their pid. Returns -1 without memory. */
+int page_count_pids(const struct page_layout *layout, const uint8_t *page, struct counts *pids);
+
+/* Takes away the mark that says that events were lost before the page. */
+void page_forget_loss(const struct page_layout *layout, uint8_t *page);
+
+/* Adds the events of @next to the end of @page. Returns false if they do not fit or follow on. */
+bool page_append(const struct page_layout *layout, uint8_t *page, const uint8_t *next);
 
 #endif

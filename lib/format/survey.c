@@ -13,13 +13,6 @@
 #include "format/bytes.h"
 
 #define CHUNK_SIZE (256 * KIB)
-#define EVENT_IDS 65536
-
-/* Every event begins with a 16-bit id, two bytes of flags and a 32-bit pid. */
-#define ID_SIZE 2
-#define PID_OFFSET 4
-#define PID_SIZE 4
-
 struct walk {
 	struct survey *survey;
 	int fd;
@@ -113,13 +106,13 @@ static void count_event(struct walk *walk, const struct page_cursor *cursor, uin
 		survey->events ? MIN(survey->first_time, cursor->timestamp) : cursor->timestamp;
 	survey->last_time = MAX(survey->last_time, cursor->timestamp);
 	survey->events++;
-	if (cursor->event_size < PID_OFFSET + PID_SIZE) {
+	if (cursor->event_size < EVENT_HEAD_SIZE) {
 		survey_add_fault(survey, offset, "an event is too short to have an id and a pid");
 		return;
 	}
 
-	id = bytes_load(cursor->event, ID_SIZE, survey->layout.big_endian);
-	pid = bytes_load(cursor->event + PID_OFFSET, PID_SIZE, survey->layout.big_endian);
+	id = page_event_id(cursor);
+	pid = page_event_pid(cursor);
 	seen = counts_add(&survey->events_by_id, (uint32_t)id);
 	if (seen == 1 && !walk->has_format[id])
 		survey_add_fault(survey, offset, "the file has no format for event %" PRIu64, id);

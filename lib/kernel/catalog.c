@@ -61,9 +61,10 @@ int catalog_list(const struct tracing *tracing, const char *kind, struct strlist
 		return 0;
 	}
 
-	return error_usage(error,
-			   "cannot list '%s': choose events, tracers, clocks, functions or options",
-			   kind);
+	return error_usage(
+		error,
+		"cannot list '%s': choose events, tracers, clocks, functions, options or files",
+		kind);
 }
 
 int catalog_load(struct catalog *catalog, const struct tracing *tracing, struct error *error)

@@ -12,6 +12,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "format/bytes.h"
 
 /* Someone who merely looks at an instance holds it busy for a moment. */
 #define REMOVE_PATIENCE_MS 2000
@@ -157,7 +158,7 @@ int instance_release(struct instance *instance, struct error *error)
 
 bool instance_has(const struct instance *instance, const char *file)
 {
-	return tracefs_file_exists(instance->handle, file);
+	return faccessat(instance->fd, file, F_OK, 0) == 0;
 }
 
 int instance_open(const struct instance *instance, const char *file, int flags)
@@ -171,6 +172,21 @@ int instance_read(const struct instance *instance, const char *file, struct buff
 	if (io_read_file(instance->fd, file, out, KERNEL_TEXT_LIMIT) < 0)
 		return error_errno(error, "cannot read %s%s in tracefs", instance->path, file);
 	return 0;
+}
+
+int instance_read_layout(const struct instance *instance, struct buffer *text,
+			 struct page_layout *layout, struct error *error)
+{
+	if (instance_read(instance, "events/header_page", text, error) < 0)
+		return -1;
+	if (!page_layout_parse(buffer_text(text), HOST_IS_BIG_ENDIAN, layout))
+		return error_set(error, "cannot understand events/header_page in tracefs");
+	return 0;
+}
+
+bool instance_is_persistent(const struct instance *instance)
+{
+	return instance_has(instance, "last_boot_info");
 }
 
 int instance_count_cpus(const struct instance *instance, uint32_t *count, struct error *error)

@@ -13,6 +13,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "format/page.h"
 #include "kernel/tracing.h"
 #include "kernel/undo.h"
 
@@ -52,6 +53,13 @@ int instance_open(const struct instance *instance, const char *file, int flags);
 
 int instance_read(const struct instance *instance, const char *file, struct buffer *out,
 		  struct error *error);
+
+/* Gives the text of header_page, and the layout that it describes. */
+int instance_read_layout(const struct instance *instance, struct buffer *text,
+			 struct page_layout *layout, struct error *error);
+
+/* Whether its buffer lies in memory that outlasts a reboot. */
+bool instance_is_persistent(const struct instance *instance);
 
 /* The number of possible CPUs, online or not. */
 int instance_count_cpus(const struct instance *instance, uint32_t *count, struct error *error);

@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/io.h"
@@ -20,6 +22,7 @@ static int open_cpu_file(const struct instance *instance, uint32_t cpu, const ch
 
 int rings_open(struct rings *rings, const struct instance *instance, struct error *error)
 {
+	bool splices = !instance_is_persistent(instance);
 	struct ring *all;
 	uint32_t count;
 
@@ -34,7 +37,8 @@ int rings_open(struct rings *rings, const struct instance *instance, struct erro
 	for (uint32_t cpu = 0; cpu < count; cpu++) {
 		struct ring *ring = &all[rings->count++];
 
-		*ring = (struct ring){ .data_fd = open_cpu_file(instance, cpu, "trace_pipe_raw") };
+		*ring = (struct ring){ .data_fd = open_cpu_file(instance, cpu, "trace_pipe_raw"),
+				       .splices = splices };
 		ring->stats_fd = ring->data_fd < 0 ? -1 : open_cpu_file(instance, cpu, "stats");
 		if (ring->stats_fd < 0 && (ring->data_fd >= 0 || errno != ENOENT))
 			return error_errno(error, "cannot open the buffer of CPU %" PRIu32, cpu);
@@ -77,12 +81,37 @@ ssize_t ring_read(const struct ring *ring, void *page, size_t page_size)
 	return forgive(read(ring->data_fd, page, page_size));
 }
 
+uint32_t ring_fill_percent(const struct ring *ring, const struct ring_stats *stats)
+{
+	return stats->waiting ? (uint32_t)MIN(100 * stats->waiting_bytes / ring->size, 100) : 0;
+}
+
+bool ring_exists(const struct ring *ring)
+{
+	struct pollfd polled = { ring->data_fd, POLLIN, 0 };
+
+	return ring->data_fd >= 0 && poll(&polled, 1, 0) >= 0 && !(polled.revents & POLLERR);
+}
+
 static uint64_t counter(const struct ring_stats *stats, const char *label)
 {
 	uint64_t value = 0;
 
 	text_find_number(stats->text, label, &value);
 	return value;
+}
+
+static uint64_t microseconds(const struct ring_stats *stats, const char *label)
+{
+	const char *at = strstr(stats->text, label);
+	uint64_t seconds;
+	char *rest;
+
+	if (!at)
+		return 0;
+
+	seconds = strtoull(at + strlen(label), &rest, 10);
+	return *rest == '.' ? seconds * 1000000 + strtoull(rest + 1, NULL, 10) : 0;
 }
 
 int ring_get_stats(const struct ring *ring, struct ring_stats *stats)
@@ -94,7 +123,10 @@ int ring_get_stats(const struct ring *ring, struct ring_stats *stats)
 		return -1;
 
 	stats->read = counter(stats, "read events: ");
-	stats->lost = counter(stats, "overrun: ") + counter(stats, "commit overrun: ") +
+	stats->overwritten = counter(stats, "overrun: ");
+	stats->oldest_us = microseconds(stats, "oldest event ts:");
+	stats->now_us = microseconds(stats, "now ts:");
+	stats->lost = stats->overwritten + counter(stats, "commit overrun: ") +
 		      counter(stats, "dropped events: ");
 	stats->waiting = counter(stats, "entries: ");
 	stats->waiting_bytes = counter(stats, "bytes: ");

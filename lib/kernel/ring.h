@@ -3,6 +3,7 @@
 #ifndef FLYREC_KERNEL_RING_H
 #define FLYREC_KERNEL_RING_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -14,10 +15,11 @@ struct ring {
 	int data_fd;  /* readable when the ring is filling; in error while the CPU has no ring */
 	int stats_fd; /* both are -1 for a number that no CPU can have */
 
-	/* For its user to fill in. A shared one may have been read before, and is never turned off.
-	 */
+	bool splices; /* a persistent ring only ever says that it has nothing to splice */
+
+	/* For its user to fill in. */
 	uint64_t size;
-	bool shared;
+	bool shared; /* it may have been read before, and is never turned off */
 };
 
 struct rings {
@@ -30,6 +32,9 @@ struct ring_stats {
 	uint64_t lost;	  /* events that were overwritten or refused */
 	uint64_t waiting; /* events in the ring */
 	uint64_t waiting_bytes;
+	uint64_t overwritten; /* of those that were lost */
+	uint64_t oldest_us;   /* these two are 0 with a clock that does not count nanoseconds */
+	uint64_t now_us;
 	char text[512];
 };
 
@@ -48,5 +53,9 @@ ssize_t ring_splice(const struct ring *ring, int pipe_fd, size_t size);
 ssize_t ring_read(const struct ring *ring, void *page, size_t page_size);
 
 int ring_get_stats(const struct ring *ring, struct ring_stats *stats);
+uint32_t ring_fill_percent(const struct ring *ring, const struct ring_stats *stats);
+
+/* Whether its CPU has ever been online, and so has the memory. */
+bool ring_exists(const struct ring *ring);
 
 #endif

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <ctype.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,6 +18,11 @@ bool tasks_pids_are_the_kernels(void)
 
 	return stat("/proc/self/ns/pid", &status) < 0 ||
 	       status.st_ino == INITIAL_PID_NAMESPACE_INODE;
+}
+
+bool tasks_pid_lives(uint32_t pid)
+{
+	return sched_getscheduler((pid_t)pid) >= 0 && tasks_pids_are_the_kernels();
 }
 
 /* /proc adds a worker's latest work to its name, as in "kworker/0:1-events". Events do not. */

@@ -12,9 +12,6 @@
 #include "kernel/controls.h"
 #include "kernel/events.h"
 
-#define RING_SIZE (256 * KIB)
-#define PAGES_PER_VISIT (RING_SIZE / (4 * KIB) + 2)
-
 static const struct kind {
 	const char *system;
 	const char *event;
@@ -41,6 +38,8 @@ struct tasks {
 	struct decoder decoders[ARRAY_SIZE(kinds)];
 	void *page;
 	size_t page_size;
+	uint64_t ring_size;
+	uint64_t lost;
 	bool read_failed;
 	tasks_found_fn *found;
 	void *context;
@@ -49,7 +48,7 @@ struct tasks {
 /* libtraceevent's parser keeps its state in globals, and sessions start side by side. */
 static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
 
-int tasks_prepare(struct instance *instance, struct error *error)
+int tasks_prepare(struct instance *instance, uint64_t ring_size, struct error *error)
 {
 	struct strlist events = { 0 };
 	int result = 0;
@@ -64,7 +63,7 @@ int tasks_prepare(struct instance *instance, struct error *error)
 
 	/* A task may be born on one CPU and renamed on another, so their clocks must agree. */
 	if (result < 0 || controls_reset(instance, error) < 0 ||
-	    controls_set_buffer_size(instance, RING_SIZE, error) < 0 ||
+	    controls_set_buffer_size(instance, ring_size, error) < 0 ||
 	    control_set(instance, "trace_clock", "mono", error) < 0 ||
 	    events_enable(instance, &events, error) < 0 ||
 	    controls_set_tracing(instance, true, error) < 0)
@@ -129,7 +128,8 @@ static int set_up(struct tasks *tasks, const struct instance *instance, struct e
 		return error_no_memory(error);
 
 	tep_set_file_bigendian(tasks->tep, tep_is_bigendian() ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
-	if (load_formats(tasks, instance, error) < 0)
+	if (load_formats(tasks, instance, error) < 0 ||
+	    controls_get_buffer_size(instance, &tasks->ring_size, error) < 0)
 		return -1;
 
 	tasks->page_size = (size_t)tep_get_sub_buffer_size(tasks->tep);
@@ -226,7 +226,8 @@ void tasks_collect(struct tasks *tasks)
 {
 	pthread_mutex_lock(&tasks->lock);
 	for (uint32_t cpu = 0; cpu < tasks->rings.count; cpu++) {
-		for (size_t pages = 0; pages < PAGES_PER_VISIT; pages++) {
+		for (size_t pages = 0; pages < tasks->ring_size / tasks->page_size * 9 / 8 + 2;
+		     pages++) {
 			ssize_t got =
 				ring_read(&tasks->rings.all[cpu], tasks->page, tasks->page_size);
 
@@ -242,13 +243,19 @@ void tasks_collect(struct tasks *tasks)
 bool tasks_missed_some(struct tasks *tasks)
 {
 	struct ring_stats stats;
-	bool missed;
+	uint64_t lost = 0;
+	bool missed = false;
+
+	for (uint32_t cpu = 0; cpu < tasks->rings.count; cpu++) {
+		missed |= ring_get_stats(&tasks->rings.all[cpu], &stats) < 0;
+		lost += stats.lost;
+	}
 
 	pthread_mutex_lock(&tasks->lock);
-	missed = tasks->read_failed;
+	missed |= tasks->read_failed || lost != tasks->lost;
+	tasks->read_failed = false;
+	tasks->lost = lost;
 	pthread_mutex_unlock(&tasks->lock);
 
-	for (uint32_t cpu = 0; cpu < tasks->rings.count && !missed; cpu++)
-		missed = ring_get_stats(&tasks->rings.all[cpu], &stats) < 0 || stats.lost;
 	return missed;
 }

@@ -24,8 +24,11 @@ typedef void tasks_found_fn(void *context, const struct task_sighting *task);
 
 struct tasks;
 
+/* Enough for a few thousand tasks on each CPU. */
+#define TASKS_RING_SIZE (256 * KIB)
+
 /* Sets a new instance up for tasks_open(), and turns it on. */
-int tasks_prepare(struct instance *instance, struct error *error);
+int tasks_prepare(struct instance *instance, uint64_t ring_size, struct error *error);
 
 struct tasks *tasks_open(const struct instance *instance, tasks_found_fn *found, void *context,
 			 struct error *error);
@@ -37,10 +40,14 @@ const struct rings *tasks_rings(const struct tasks *tasks);
 /* Reports the names recorded since the last call. Safe to call from several threads. */
 void tasks_collect(struct tasks *tasks);
 
+/* Since it was last asked. */
 bool tasks_missed_some(struct tasks *tasks);
 
 /* Events carry the initial namespace's pids, which mean other tasks in any other. */
 bool tasks_pids_are_the_kernels(void);
+
+/* Inside a PID namespace, none is known to. */
+bool tasks_pid_lives(uint32_t pid);
 
 /* Reports the tasks that live now, with @time. Inside a PID namespace it reports none. */
 void tasks_scan_proc(tasks_found_fn *found, void *context, uint64_t time);

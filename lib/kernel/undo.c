@@ -43,9 +43,11 @@ int undo_add(struct undo *undo, enum undo_kind kind, const char *file, const cha
 int undo_note(struct undo *undo, enum undo_kind kind, const char *file, const char *text,
 	      struct error *error)
 {
+	size_t before = undo->count;
+
 	if (undo_add(undo, kind, file, text) < 0)
 		return error_no_memory(error);
-	return undo->store(undo->context, error);
+	return undo->count > before ? undo->store(undo->context, error) : 0;
 }
 
 int undo_forget(struct undo *undo, size_t count, struct error *error)

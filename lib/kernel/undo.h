@@ -36,7 +36,7 @@ struct undo {
  */
 int undo_add(struct undo *undo, enum undo_kind kind, const char *file, const char *text);
 
-/* Adds a step and stores the list. */
+/* Adds a step and, if it is new, stores the list. */
 int undo_note(struct undo *undo, enum undo_kind kind, const char *file, const char *text,
 	      struct error *error);
 

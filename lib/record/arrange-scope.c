@@ -80,7 +80,7 @@ static int limit_tasks(const struct settings *settings, struct instance *instanc
 		       const struct buffer_settings *buffer, const struct task_controls *controls,
 		       const struct strlist *wanted, struct error *error)
 {
-	bool adopted = settings->adopt && buffer == &settings->buffers[0];
+	bool adopted = settings->adopt && buffer == &settings->buffers[0] && instance->borrowed;
 
 	if (adopted && !wanted->count)
 		return 0;
@@ -94,10 +94,9 @@ static int limit_tasks(const struct settings *settings, struct instance *instanc
 	return wanted->count ? 0 : keep_recorder_out(settings, instance, controls, error);
 }
 
-int arrange_scope(const struct arrangement *arrangement, struct instance *instance,
-		  const struct buffer_settings *buffer, struct error *error)
+static int limit_scope(const struct settings *settings, struct instance *instance,
+		       const struct buffer_settings *buffer, bool functions, struct error *error)
 {
-	const struct settings *settings = arrangement->settings;
 	struct strlist wanted = { 0 };
 	int result = list_wanted(settings, buffer, &wanted, error);
 
@@ -105,9 +104,22 @@ int arrange_scope(const struct arrangement *arrangement, struct instance *instan
 		result = controls_set_cpus(instance, buffer->cpus, error);
 	if (result == 0)
 		result = limit_tasks(settings, instance, buffer, &for_events, &wanted, error);
-	if (result == 0 && buffer->tracer && text_starts_with(buffer->tracer, "function"))
+	if (result == 0 && functions)
 		result = limit_tasks(settings, instance, buffer, &for_functions, &wanted, error);
 
 	strlist_clear(&wanted);
 	return result;
+}
+
+int arrange_scope(const struct arrangement *arrangement, struct instance *instance,
+		  const struct buffer_settings *buffer, struct error *error)
+{
+	return limit_scope(arrangement->settings, instance, buffer,
+			   buffer->tracer && text_starts_with(buffer->tracer, "function"), error);
+}
+
+int arrange_scope_of_events(const struct arrangement *arrangement, struct instance *instance,
+			    const struct buffer_settings *buffer, struct error *error)
+{
+	return limit_scope(arrangement->settings, instance, buffer, false, error);
 }

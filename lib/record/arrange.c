@@ -9,10 +9,6 @@
 #include "kernel/controls.h"
 #include "record/resolve.h"
 
-/* No session or buffer has these in its name, so no two instances can have the same. */
-#define NAMES_SUFFIX "+names"
-#define BUFFER_SEPARATOR "@"
-
 struct instance_name {
 	char text[2 * SESSION_NAME_MAX + 16];
 };
@@ -162,6 +158,7 @@ static int set_up_buffer(const struct arrangement *arrangement, size_t index, st
 	const struct buffer_settings *buffer = &arrangement->settings->buffers[index];
 	struct instance *instance = arrangement->source->buffers[index];
 
+	arrangement->source->buffer_names[index] = buffer->name;
 	if (index == 0 && arrangement->settings->adopt) {
 		if (buffer->size && controls_set_buffer_size(instance, buffer->size, error) < 0)
 			return -1;
@@ -195,18 +192,27 @@ static int bring_markers(const struct arrangement *arrangement, struct error *er
 	return 0;
 }
 
-static int learn_names(const struct arrangement *arrangement, struct error *error)
+struct instance *arrange_helper(const struct arrangement *arrangement, const char *suffix,
+				enum instance_role role, struct error *error)
 {
 	struct source *source = arrangement->source;
-	struct instance *instance = source_hold(
-		source, instance_name(source->ledger->facts.name, "", NAMES_SUFFIX).text, false,
-		ROLE_NAMES, error);
+
+	return source_hold(source, instance_name(source->ledger->facts.name, "", suffix).text,
+			   false, role, error);
+}
+
+/* In flight mode the names wait until a dump, so their ring grows with the window. */
+static int learn_names(const struct arrangement *arrangement, struct error *error)
+{
+	struct instance *instance = arrange_helper(arrangement, "+names", ROLE_NAMES, error);
+	struct source *source = arrangement->source;
+	uint64_t share = source->ledger->facts.flight ? source->rings.all[0].size / 8 : 0;
 	struct error cause;
 
 	if (!instance)
 		return -1;
 
-	if (tasks_prepare(instance, &cause) == 0)
+	if (tasks_prepare(instance, MAX(TASKS_RING_SIZE, share), &cause) == 0)
 		source_watch_tasks(source, instance);
 	else
 		source_warn_of_names(source, cause.message);
@@ -215,7 +221,8 @@ static int learn_names(const struct arrangement *arrangement, struct error *erro
 	return 0;
 }
 
-static int notice_latency_tracer(struct source *source, struct error *error)
+static int notice_latency_tracer(struct source *source, const struct settings *settings,
+				 struct error *error)
 {
 	struct buffer tracer = { 0 };
 	int result = control_get(source->buffers[0], "current_tracer", &tracer, error);
@@ -224,22 +231,35 @@ static int notice_latency_tracer(struct source *source, struct error *error)
 	buffer_clear(&tracer);
 	if (source->ledger->facts.latency && source->buffer_count > 1)
 		return error_usage(error, "a latency tracer's file cannot hold other buffers");
+	if (source->ledger->facts.latency &&
+	    (settings_is_flight(settings) || settings_rotates(settings) ||
+	     settings_action(settings) == ACTION_ROTATE))
+		return error_usage(error, LATENCY_IS_ONE_FILE);
 	return result;
 }
 
-int arrange_session(struct arrangement *arrangement, struct error *error)
+int arrange_obtain(struct arrangement *arrangement, struct error *error)
+{
+	const struct settings *settings = arrangement->settings;
+	arrangement->source->holds_undo = true;
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		if (create_probes(arrangement, &settings->buffers[i], error) < 0 ||
+		    !obtain_buffer(arrangement, &settings->buffers[i], error))
+			return -1;
+	return settings->markers ? bring_markers(arrangement, error) : 0;
+}
+
+int arrange_set_up(struct arrangement *arrangement, struct error *error)
 {
 	static const struct buffer_settings for_markers;
 	const struct settings *settings = arrangement->settings;
 	struct source *source = arrangement->source;
 
-	source->holds_undo = true;
-	for (size_t i = 0; i < settings->buffer_count; i++)
-		if (create_probes(arrangement, &settings->buffers[i], error) < 0 ||
-		    !obtain_buffer(arrangement, &settings->buffers[i], error))
+	/* Noted now, so that turning tracing on or off later needs no disk. */
+	for (size_t i = 0; i < source->buffer_count && !settings->extract; i++)
+		if (source->buffers[i]->borrowed &&
+		    control_note(source->buffers[i], "tracing_on", error) < 0)
 			return -1;
-	if (settings->markers && bring_markers(arrangement, error) < 0)
-		return -1;
 
 	for (size_t i = 0; i < source->buffer_count; i++)
 		if (i < settings->buffer_count ?
@@ -247,7 +267,8 @@ int arrange_session(struct arrangement *arrangement, struct error *error)
 			    shape_buffer(arrangement, source->buffers[i], &for_markers, error) < 0)
 			return -1;
 
-	if (notice_latency_tracer(source, error) < 0 || source_open_rings(source, error) < 0)
+	if (notice_latency_tracer(source, settings, error) < 0 ||
+	    source_open_rings(source, error) < 0)
 		return -1;
 	return settings->extract ? 0 : learn_names(arrangement, error);
 }

@@ -7,7 +7,9 @@
 #include "record/source.h"
 
 /* Also sets the part's layout. */
-int description_fill(struct part *part, const struct source *source,
-		     const struct settings *settings, struct error *error);
+int description_fill(struct part *part, const struct source *source, struct error *error);
+
+/* Likewise, for a file of one buffer and with its timestamps as they are. */
+int description_of_buffer(struct part *part, const struct instance *instance, struct error *error);
 
 #endif

@@ -7,10 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <time.h>
 
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "record/news.h"
 
 #define SAMPLE_INTERVAL_MS 250
 #define RATE_WINDOW_MS 1000
@@ -21,6 +23,7 @@ struct lane {
 	struct ring_stats latest;
 	struct tally tally;
 	uint64_t bytes;
+	struct report_cpu earlier; /* what went into earlier files */
 };
 
 struct drain {
@@ -28,10 +31,19 @@ struct drain {
 	pthread_t thread;
 	uint32_t lane_count;
 	struct lane *lanes;
-	struct pollfd *polled; /* each ring, and then the request to stop */
-	int stop_fd;
+	struct pollfd *polled; /* each ring, and then the requests */
+	int wake_fd;
+
+	pthread_mutex_t lock; /* for these three */
+	bool stopping;
+	bool rotating;
+	struct file_order asked;
+
+	uint64_t file_bytes;
+	uint64_t file_began;
+	uint64_t lost_told;
 	struct batch *batch;
-	struct checkpoint checkpoint;
+	struct checkpoint *last_checkpoint; /* made at the start, so that a stop needs no memory */
 	uint8_t *page;
 	bool splice_refused;
 	bool failed;
@@ -87,8 +99,10 @@ static void sample_cpu(struct drain *drain, uint32_t index)
 
 static void sample(struct drain *drain)
 {
+	struct report_cpu total = { 0 };
 	uint64_t now = monotonic_ms();
 	struct report *report;
+	bool new_window = now >= drain->window_start + RATE_WINDOW_MS;
 
 	for (uint32_t index = 0; index < drain->lane_count; index++)
 		sample_cpu(drain, index);
@@ -99,22 +113,31 @@ static void sample(struct drain *drain)
 	for (uint32_t index = 0; index < drain->lane_count; index++) {
 		const struct lane *lane = &drain->lanes[index];
 		struct report_cpu *cpu = &report->cpus[index % report->cpu_count];
-		uint64_t fill =
-			100 * lane->latest.waiting_bytes / drain->setup.rings->all[index].size;
+		uint32_t fill = ring_fill_percent(&drain->setup.rings->all[index], &lane->latest);
 
-		cpu->bytes += lane->bytes;
-		cpu->events += lane->tally.read;
-		cpu->lost += lane->tally.lost;
-		if (lane->latest.waiting)
-			cpu->fill_percent = MAX(cpu->fill_percent, (uint32_t)MIN(fill, 100));
+		cpu->bytes += lane->bytes - lane->earlier.bytes;
+		cpu->events += lane->tally.read - lane->earlier.events;
+		cpu->lost += lane->tally.lost - lane->earlier.lost;
+		cpu->fill_percent = MAX(cpu->fill_percent, fill);
+		total.bytes += lane->bytes;
+		total.events += lane->tally.read;
+		total.lost += lane->tally.lost;
 	}
 
-	if (now >= drain->window_start + RATE_WINDOW_MS) {
+	report->drained = total;
+	if (new_window) {
 		report->rate = drain->window_bytes * 1000 / (now - drain->window_start);
 		drain->window_start = now;
 		drain->window_bytes = 0;
 	}
 	progress_release(drain->setup.progress);
+
+	if (new_window && total.lost > drain->lost_told) {
+		news_post(
+			drain->setup.progress,
+			&(struct news){ .kind = NEWS_LOST, .lost = total.lost - drain->lost_told });
+		drain->lost_told = total.lost;
+	}
 }
 
 static void submit(struct drain *drain)
@@ -143,6 +166,7 @@ static void note_pages(struct drain *drain, uint32_t index, size_t size)
 	batch_add_run(drain->batch, index, size);
 	drain->lanes[index].bytes += size;
 	drain->window_bytes += size;
+	drain->file_bytes += size;
 }
 
 /* Takes the oldest page, whole or not. Returns the bytes of events in it. */
@@ -178,7 +202,7 @@ static bool move_some_pages(struct drain *drain, uint32_t index)
 	ssize_t moved;
 	size_t room;
 
-	if (drain->splice_refused)
+	if (drain->splice_refused || !drain->setup.rings->all[index].splices)
 		return copy_page(drain, index) > drain->setup.layout.size / 2;
 
 	/* Older kernels throw away the pages that they take and cannot fit in the pipe. */
@@ -227,18 +251,90 @@ static bool sweep(struct drain *drain)
 	return waiting;
 }
 
-static void send_checkpoint(struct drain *drain, uint64_t time, bool last)
+static struct checkpoint *new_checkpoint(const struct drain *drain)
+{
+	return calloc(1, sizeof(struct checkpoint) + drain->lane_count * sizeof(struct tally));
+}
+
+static void send_checkpoint(struct drain *drain, struct checkpoint *checkpoint, uint64_t time)
 {
 	if (drain->setup.tasks)
 		tasks_collect(drain->setup.tasks);
 
 	for (uint32_t index = 0; index < drain->lane_count; index++)
-		drain->checkpoint.tallies[index] = drain->lanes[index].tally;
-	drain->checkpoint.time = time;
-	drain->checkpoint.last = last;
-	drain->checkpoint.pages_dropped = drain->failed;
-	drain->batch->checkpoint = &drain->checkpoint;
+		checkpoint->tallies[index] = drain->lanes[index].tally;
+	checkpoint->time = time;
+	checkpoint->pages_dropped = drain->failed;
+	drain->batch->checkpoint = checkpoint;
 	submit(drain);
+}
+
+/* Returns false without memory. With an @order, the checkpoint is a boundary. */
+static bool make_checkpoint(struct drain *drain, const struct file_order *order)
+{
+	struct checkpoint *checkpoint = new_checkpoint(drain);
+	uint64_t now = monotonic_ms();
+
+	if (!checkpoint)
+		return false;
+
+	if (order)
+		checkpoint->order = *order;
+	sweep(drain);
+	send_checkpoint(drain, checkpoint, now);
+	return true;
+}
+
+static void begin_file(struct drain *drain)
+{
+	for (uint32_t index = 0; index < drain->lane_count; index++) {
+		struct lane *lane = &drain->lanes[index];
+
+		lane->earlier =
+			(struct report_cpu){ lane->bytes, lane->tally.read, lane->tally.lost, 0 };
+	}
+
+	drain->file_bytes = 0;
+	drain->file_began = monotonic_ms();
+	drain->next_sample = 0;
+}
+
+static uint64_t rotation_time(const struct drain *drain)
+{
+	return drain->setup.rotate_time_ms ? drain->file_began + drain->setup.rotate_time_ms :
+					     UINT64_MAX;
+}
+
+/* Returns whether the drain is to stop. */
+static bool rotate_if_due(struct drain *drain)
+{
+	struct file_order order;
+	bool stopping;
+
+	pthread_mutex_lock(&drain->lock);
+	order = drain->asked;
+	drain->asked = (struct file_order){ 0 };
+	drain->rotating = order.reason != END_NONE;
+	stopping = drain->stopping;
+	pthread_mutex_unlock(&drain->lock);
+
+	if (!order.reason && !stopping && drain->setup.rotate_size &&
+	    drain->file_bytes >= drain->setup.rotate_size)
+		order.reason = END_ROTATE_SIZE;
+	if (!order.reason && !stopping && monotonic_ms() >= rotation_time(drain))
+		order.reason = END_ROTATE_TIME;
+	if (!order.reason)
+		return stopping;
+
+	if (make_checkpoint(drain, &order))
+		begin_file(drain);
+	else
+		drain_rotate(drain, &order);
+
+	pthread_mutex_lock(&drain->lock);
+	drain->rotating = false;
+	pthread_mutex_unlock(&drain->lock);
+	return stopping;
 }
 
 static void serve_ready_rings(struct drain *drain)
@@ -283,26 +379,28 @@ static int wait_for_rings(struct drain *drain, uint64_t deadline)
 
 static void stream_until_stopped(struct drain *drain)
 {
-	const struct pollfd *stop = &drain->polled[drain->lane_count];
 	uint64_t next_checkpoint = monotonic_ms() + drain->setup.sync_interval_ms;
+	eventfd_t count;
 
-	while (!stop->revents) {
+	while (!rotate_if_due(drain)) {
 		uint64_t now = monotonic_ms();
 
 		if (now >= next_checkpoint && queue_has_checkpoint(drain->setup.queue)) {
 			next_checkpoint = now + MIN(drain->setup.sync_interval_ms, 100);
 		} else if (now >= next_checkpoint) {
-			sweep(drain);
-			send_checkpoint(drain, now, false);
+			make_checkpoint(drain, NULL);
 			next_checkpoint = now + drain->setup.sync_interval_ms;
 		}
 		if (now >= drain->next_sample)
 			sample(drain);
 
-		if (wait_for_rings(drain, MIN(next_checkpoint, drain->next_sample)) >= 0)
+		if (wait_for_rings(drain, MIN(MIN(next_checkpoint, drain->next_sample),
+					      rotation_time(drain))) >= 0)
 			serve_ready_rings(drain);
 		else
 			sleep_ms(REST_MS);
+		if (drain->polled[drain->lane_count].revents)
+			eventfd_read(drain->wake_fd, &count);
 	}
 }
 
@@ -316,21 +414,19 @@ static void *run(void *argument)
 	for (int pass = 0; sweep(drain) && pass < LAST_PASSES; pass++)
 		sleep_ms(1);
 
-	while (queue_has_checkpoint(drain->setup.queue))
-		sleep_ms(1);
-	send_checkpoint(drain, monotonic_ms(), true);
+	drain->last_checkpoint->last = true;
+	send_checkpoint(drain, drain->last_checkpoint, monotonic_ms());
+	drain->last_checkpoint = NULL;
 	return NULL;
 }
 
-void drain_free(struct drain *drain)
+static void free_drain(struct drain *drain)
 {
-	if (!drain)
-		return;
-
-	io_close(&drain->stop_fd);
+	pthread_mutex_destroy(&drain->lock);
+	io_close(&drain->wake_fd);
 	free(drain->lanes);
 	free(drain->polled);
-	free(drain->checkpoint.tallies);
+	free(drain->last_checkpoint);
 	free(drain->page);
 	free(drain);
 }
@@ -339,16 +435,17 @@ static int set_up(struct drain *drain, struct error *error)
 {
 	uint32_t count = drain->setup.rings->count;
 
-	drain->stop_fd = eventfd(0, EFD_CLOEXEC);
-	if (drain->stop_fd < 0)
+	pthread_mutex_init(&drain->lock, NULL);
+	drain->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (drain->wake_fd < 0)
 		return error_errno(error, "cannot make an event descriptor");
 
 	drain->lane_count = count;
 	drain->lanes = calloc(count, sizeof(*drain->lanes));
 	drain->polled = calloc(count + 1, sizeof(*drain->polled));
-	drain->checkpoint.tallies = calloc(count, sizeof(*drain->checkpoint.tallies));
+	drain->last_checkpoint = new_checkpoint(drain);
 	drain->page = malloc(drain->setup.layout.size);
-	if (!drain->lanes || !drain->polled || !drain->checkpoint.tallies || !drain->page)
+	if (!drain->lanes || !drain->polled || !drain->last_checkpoint || !drain->page)
 		return error_no_memory(error);
 
 	for (uint32_t index = 0; index < count; index++) {
@@ -365,8 +462,8 @@ static int set_up(struct drain *drain, struct error *error)
 			return error_errno(error, "cannot read the kernel's buffer");
 		before->lost = 0;
 	}
-	drain->polled[count] = (struct pollfd){ drain->stop_fd, POLLIN, 0 };
-	drain->window_start = monotonic_ms();
+	drain->polled[count] = (struct pollfd){ drain->wake_fd, POLLIN, 0 };
+	drain->window_start = drain->file_began = monotonic_ms();
 	return thread_start(&drain->thread, "flyrec-drain", run, drain, error);
 }
 
@@ -381,11 +478,34 @@ struct drain *drain_start(const struct drain_setup *setup, struct error *error)
 
 	drain->setup = *setup;
 	if (set_up(drain, error) < 0) {
-		drain_free(drain);
+		free_drain(drain);
 		return NULL;
 	}
 
 	return drain;
+}
+
+void drain_rotate(struct drain *drain, const struct file_order *order)
+{
+	uint64_t ticket;
+
+	pthread_mutex_lock(&drain->lock);
+	ticket = MAX(drain->asked.ticket, order->ticket);
+	if (!drain->asked.trigger[0])
+		drain->asked = *order;
+	drain->asked.ticket = ticket;
+	pthread_mutex_unlock(&drain->lock);
+	eventfd_write(drain->wake_fd, 1);
+}
+
+bool drain_is_rotating(struct drain *drain)
+{
+	bool rotating;
+
+	pthread_mutex_lock(&drain->lock);
+	rotating = drain->rotating || drain->asked.reason;
+	pthread_mutex_unlock(&drain->lock);
+	return rotating;
 }
 
 void drain_stop(struct drain *drain)
@@ -393,6 +513,10 @@ void drain_stop(struct drain *drain)
 	if (!drain)
 		return;
 
-	eventfd_write(drain->stop_fd, 1);
+	pthread_mutex_lock(&drain->lock);
+	drain->stopping = true;
+	pthread_mutex_unlock(&drain->lock);
+	eventfd_write(drain->wake_fd, 1);
 	pthread_join(drain->thread, NULL);
+	free_drain(drain);
 }

@@ -3,6 +3,7 @@
 #ifndef FLYREC_RECORD_DRAIN_H
 #define FLYREC_RECORD_DRAIN_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "format/page.h"
@@ -17,6 +18,8 @@ struct drain_setup {
 	struct page_layout layout;
 	uint64_t poll_interval_us; /* 0 to be woken by the kernel */
 	uint64_t sync_interval_ms;
+	uint64_t rotate_size; /* of a file's pages; 0 for no limit, like the time */
+	uint64_t rotate_time_ms;
 	struct queue *queue;
 	struct progress *progress;
 };
@@ -25,11 +28,14 @@ struct drain;
 
 struct drain *drain_start(const struct drain_setup *setup, struct error *error);
 
+/* Asks for a boundary between two files. Requests that come together make one. */
+void drain_rotate(struct drain *drain, const struct file_order *order);
+
+/* Whether the pages before a boundary that was asked for have yet to be taken. */
+bool drain_is_rotating(struct drain *drain);
+
 /* For when tracing is off: queues all that is left and the last checkpoint. Accepts NULL. */
 void drain_stop(struct drain *drain);
-
-/* Only once the writer is done with the last checkpoint. Accepts NULL. */
-void drain_free(struct drain *drain);
 
 /* Tells that the ring was emptied behind the session's back. */
 void drain_report_erasure(struct progress *progress);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -45,7 +46,7 @@ static int encode_header(struct part *part, const struct plan *plan, struct jour
 
 	journal->patch_offset = plan->new_front ? 0 : part->map.names;
 	if (plan->new_front)
-		header_encode_front(header, patch);
+		header_encode_front(part->front, patch);
 
 	buffer_clear(&header->names);
 	names_encode(part->names, (size_t)plan->names_limit, &header->names);
@@ -154,7 +155,7 @@ static void make_lean(const struct part *part, struct plan *plan, struct progres
 /* A header that grows takes its size twice: in the journal, and in its place. */
 static bool has_room(const struct part *part, const struct plan *plan)
 {
-	uint64_t front = plan->new_front ? part->map.names + part->header.symbols.size : 0;
+	uint64_t front = plan->new_front ? header_front_size(part->front) : 0;
 	uint64_t names = subtract_or_zero(names_text_size(part->names), GEOMETRY_RESERVED_NAMES);
 
 	return space_available(part->fd) >= 2 * (front + names);
@@ -221,27 +222,50 @@ static int finish_anew(struct part *part, struct plan *plan, struct progress *pr
 	return result;
 }
 
+static struct plan full_plan(struct part *part)
+{
+	text_format(part->header.version, sizeof(part->header.version), PACKAGE_STRING);
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		cpustat_encode(&part->streams[index].stat, index % part->header.cpu_count, false,
+			       part->header.streams[index].stats);
+
+	return (struct plan){ .new_front = part->front != NULL,
+			      .tgids = part->with_tgids,
+			      .names_limit = HEADER_MAX_SIZE / 2 };
+}
+
+int finish_write_header(struct part *part)
+{
+	struct plan plan = full_plan(part);
+	struct journal journal = { 0 };
+	int result = encode_header(part, &plan, &journal), code;
+
+	if (result == 0)
+		result = io_write_at(part->fd, journal.patch.data, journal.patch.size, 0);
+	if (result == 0)
+		result = ftruncate(part->fd, (off_t)journal.data_start);
+
+	code = errno;
+	journal_clear(&journal);
+	errno = code;
+	return result;
+}
+
 int finish_contents(struct part *part, struct progress *progress, struct error *error)
 {
-	struct plan plan = { .new_front = part->front_changed,
-			     .tgids = part->with_tgids,
-			     .names_limit = HEADER_MAX_SIZE / 2 };
 	bool exact = progress_is_exact(progress);
+	struct plan plan;
 
 	if (!part->live)
 		return 0;
 
-	text_format(part->header.version, sizeof(part->header.version), PACKAGE_STRING);
 	for (uint32_t index = 0; index < part->header.stream_count; index++) {
-		struct stream *stream = &part->streams[index];
-
-		if (part_count_events(part, stream, error) < 0)
+		if (part_count_events(part, &part->streams[index], error) < 0)
 			return -1;
-		stream->stat.lost_exact = exact;
-		cpustat_encode(&stream->stat, index % part->header.cpu_count, false,
-			       part->header.streams[index].stats);
+		part->streams[index].stat.lost_exact = exact;
 	}
 
+	plan = full_plan(part);
 	part->header.latency = part->latency_text.data != NULL;
 	if (part->region_size && !part->header.latency)
 		return finish_regions(part, &plan, progress, error);
@@ -285,6 +309,7 @@ void finish_report(const struct part *part, struct progress *progress)
 	}
 
 	report->latency = part->header.latency;
+	memcpy(report->trigger, part->header.trigger, sizeof(report->trigger));
 	report->header_bytes = subtract_or_zero(size, part_data_size(part));
 	progress_release(progress);
 }

@@ -9,6 +9,12 @@
 /* Gives a live part its final header and closes its gaps. Does nothing to any other. */
 int finish_contents(struct part *part, struct progress *progress, struct error *error);
 
+/*
+ * For an empty file whose streams' sizes and counts are known: writes the final header and places
+ * the streams. Returns -1 with errno set.
+ */
+int finish_write_header(struct part *part);
+
 /* finish_contents(), then the renaming. */
 int finish_part(struct part *part, struct progress *progress, struct error *error);
 

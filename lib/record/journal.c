@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/checksum.h"
 #include "base/io.h"
 #include "format/bytes.h"
 #include "format/header.h"
@@ -34,16 +35,6 @@ struct extent {
 	uint64_t start;
 	uint64_t end;
 };
-
-/* FNV-1a, to notice a journal that was only partly written. */
-static uint64_t checksum(const char *data, size_t size)
-{
-	uint64_t hash = UINT64_C(0xcbf29ce484222325);
-
-	for (size_t i = 0; i < size; i++)
-		hash = (hash ^ (uint8_t)data[i]) * UINT64_C(0x100000001b3);
-	return hash;
-}
 
 static size_t word_offset(enum footer_word word)
 {

@@ -10,43 +10,16 @@
 
 #define RECORD_VERSION 1
 
-static const char *const role_names[ROLE_COUNT] = { "buffer", "shared-buffer", "names", "globals" };
+static const char *const role_names[ROLE_COUNT] = { "buffer", "shared-buffer", "names", "globals",
+						    "alarm" };
 static const char *const undo_names[UNDO_KINDS] = { "setting", "entry", "probe" };
 
-/* A path is any bytes and JSON holds only UTF-8, so the others are written as in a URL. */
-static json_t *encode_path(const char *path)
+static json_t *encode_file(const struct ledger_file *file)
 {
-	char text[3 * PATH_MAX], *at = text;
-
-	for (; *path; path++) {
-		if (*path >= ' ' && *path <= '~' && *path != '%') {
-			*at++ = *path;
-		} else {
-			text_format(at, 4, "%%%02x", (unsigned char)*path);
-			at += 3;
-		}
-	}
-
-	return json_stringn(text, (size_t)(at - text));
-}
-
-static bool decode_path(const char *text, char path[PATH_MAX])
-{
-	for (size_t i = 0; i < PATH_MAX; i++) {
-		if (text[0] == '%' && isxdigit((unsigned char)text[1]) &&
-		    isxdigit((unsigned char)text[2])) {
-			path[i] = (char)strtoul((char[]){ text[1], text[2], '\0' }, NULL, 16);
-			text += 3;
-		} else {
-			path[i] = *text++;
-		}
-
-		if (!path[i])
-			return path[0] == '/';
-	}
-
-	path[0] = '\0';
-	return false;
+	if (!file->path[0])
+		return json_null();
+	return json_pack("{s:o, s:I}", "path", jsonx_path(file->path), "sequence",
+			 (json_int_t)file->sequence);
 }
 
 static json_t *encode_groups(const struct identity *owner)
@@ -94,19 +67,28 @@ int ledger_encode(const struct ledger_facts *facts, struct buffer *out)
 {
 	/* clang-format off */
 	json_t *record = json_pack(
-		"{s:i, s:s, s:s, s:I, s:o, s:I, s:I, s:o, s:I, s:I, s:b, s:b, s:b, s:o, s:o, s:b}",
+		"{s:i, s:s, s:s, s:I, s:o, s:o, s:o, s:b, s:b, s:b, s:I, s:I, s:o, s:I, s:I,"
+		" s:s, s:b, s:b, s:I, s:b, s:b, s:o, s:o, s:b}",
 		"version", RECORD_VERSION,
 		"name", facts->name,
 		"boot_id", facts->boot_id,
 		"trace_id", (json_int_t)facts->trace_id,
-		"path", encode_path(facts->path),
+		"current", encode_file(&facts->current),
+		"other", encode_file(&facts->other),
+		"model", jsonx_path(facts->model),
+		"model_is_free", facts->model_is_free,
+		"model_in_series", facts->model_in_series,
+		"hooked", facts->hooked,
 		"uid", (json_int_t)facts->owner.uid,
 		"gid", (json_int_t)facts->owner.gid,
 		"groups", encode_groups(&facts->owner),
 		"max_size", (json_int_t)facts->max_size,
 		"min_free", (json_int_t)facts->min_free,
-		"symbols", facts->symbols,
+		"symbols", symbol_choice_names[facts->symbols],
 		"tgids", facts->tgids,
+		"date", facts->date,
+		"time_offset", (json_int_t)facts->time_offset,
+		"flight", facts->flight,
 		"latency", facts->latency,
 		"instances", encode_instances(facts),
 		"undo", encode_undo(&facts->undo),
@@ -199,13 +181,25 @@ static int decode_undo(const json_t *list, struct undo *undo, struct error *erro
 	return 0;
 }
 
+static bool decode_file(json_t *object, struct ledger_file *file)
+{
+	json_int_t sequence;
+	const char *path;
+
+	if (json_unpack(object, "{s:s, s:I}", "path", &path, "sequence", &sequence) < 0)
+		return json_is_null(object);
+
+	file->sequence = (uint64_t)sequence;
+	return jsonx_read_path(path, file->path);
+}
+
 static int decode_record(json_t *record, struct ledger_facts *facts, struct error *error)
 {
 	json_int_t version = json_integer_value(json_object_get(record, "version"));
-	json_int_t trace_id, uid, gid, max_size, min_free;
-	int symbols, tgids, latency, started;
-	json_t *groups, *instances, *undo;
-	const char *name, *boot_id, *path;
+	json_int_t trace_id, uid, gid, max_size, min_free, time_offset;
+	int model_is_free, model_in_series, hooked, tgids, date, flight, latency, started;
+	json_t *current, *other, *groups, *instances, *undo;
+	const char *name, *boot_id, *model, *symbols;
 	struct error name_error = { 0 };
 	json_error_t problem;
 
@@ -214,11 +208,15 @@ static int decode_record(json_t *record, struct ledger_facts *facts, struct erro
 
 	/* clang-format off */
 	if (json_unpack_ex(record, &problem, 0,
-			   "{s:s, s:s, s:I, s:s, s:I, s:I, s:o, s:I, s:I, s:b, s:b, s:b, s:o, s:o, s:b}",
-			   "name", &name, "boot_id", &boot_id, "trace_id", &trace_id, "path", &path,
-			   "uid", &uid, "gid", &gid, "groups", &groups,
-			   "max_size", &max_size, "min_free", &min_free,
-			   "symbols", &symbols, "tgids", &tgids, "latency", &latency,
+			   "{s:s, s:s, s:I, s:o, s:o, s:s, s:b, s:b, s:b, s:I, s:I, s:o, s:I, s:I,"
+			   " s:s, s:b, s:b, s:I, s:b, s:b, s:o, s:o, s:b}",
+			   "name", &name, "boot_id", &boot_id, "trace_id", &trace_id,
+			   "current", &current, "other", &other, "model", &model,
+			   "model_is_free", &model_is_free, "model_in_series", &model_in_series,
+			   "hooked", &hooked, "uid", &uid, "gid", &gid, "groups", &groups,
+			   "max_size", &max_size, "min_free", &min_free, "symbols", &symbols,
+			   "tgids", &tgids, "date", &date, "time_offset", &time_offset,
+			   "flight", &flight, "latency", &latency,
 			   "instances", &instances, "undo", &undo, "started", &started) < 0)
 		return error_set(error, "it is damaged: %s", problem.text);
 	/* clang-format on */
@@ -228,7 +226,14 @@ static int decode_record(json_t *record, struct ledger_facts *facts, struct erro
 		.owner = { .uid = (uid_t)uid, .gid = (gid_t)gid },
 		.max_size = (uint64_t)max_size,
 		.min_free = (uint64_t)min_free,
-		.symbols = symbols,
+		.model_is_free = model_is_free,
+		.model_in_series = model_in_series,
+		.hooked = hooked,
+		.symbols =
+			(enum symbol_choice)find_name(symbol_choice_names, SYMBOL_CHOICES, symbols),
+		.date = date,
+		.time_offset = time_offset,
+		.flight = flight,
 		.tgids = tgids,
 		.latency = latency,
 		.started = started,
@@ -237,8 +242,9 @@ static int decode_record(json_t *record, struct ledger_facts *facts, struct erro
 	text_format(facts->boot_id, sizeof(facts->boot_id), "%s", boot_id);
 
 	if (settings_check_name("session", name, &name_error) < 0 ||
-	    !decode_path(path, facts->path) || version < 1 || !trace_id || !is_id(uid) ||
-	    !is_id(gid))
+	    !jsonx_read_path(model, facts->model) || !decode_file(current, &facts->current) ||
+	    !decode_file(other, &facts->other) || facts->symbols == SYMBOL_CHOICES || version < 1 ||
+	    !trace_id || !is_id(uid) || !is_id(gid))
 		return error_set(error,
 				 "it is damaged: its version, name, path or ids are impossible");
 	if (decode_groups(groups, &facts->owner, error) < 0 ||

@@ -11,8 +11,9 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "record/state.h"
 
-#define DIRECTORY "sessions"
+#define COMPACTING_SIZE (64 * KIB)
 #define SUFFIX ".json"
 #define LARGEST_RECORD (64 * MIB)
 
@@ -30,29 +31,6 @@ int ledger_read_boot_id(char boot_id[BOOT_ID_SIZE], struct error *error)
 	return result;
 }
 
-int ledger_open_directory(const char *state_dir, struct error *error)
-{
-	char path[PATH_MAX];
-	struct stat status;
-	int fd;
-
-	text_format(path, sizeof(path), "%s/" DIRECTORY, state_dir);
-	if (io_make_directories(path, 0700) < 0)
-		return error_errno(error, "cannot make the state directory %s", path);
-
-	fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (fd < 0 || fstat(fd, &status) < 0)
-		error_errno(error, "cannot open the state directory %s", path);
-	else if (status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)))
-		error_set(error, "%s must belong to the daemon's user, and be writable by no other",
-			  path);
-	else
-		return fd;
-
-	io_close(&fd);
-	return -1;
-}
-
 void ledger_init(struct ledger *ledger)
 {
 	*ledger = (struct ledger){ .dir_fd = -1, .fd = -1 };
@@ -61,6 +39,21 @@ void ledger_init(struct ledger *ledger)
 static int storage_error(struct error *error)
 {
 	return error_errno(error, "cannot write the session's record in the state directory");
+}
+
+/* The last line counts, so it is first copied to the start, and only then is the rest cut off. */
+static void compact(int fd, const struct buffer *line)
+{
+	uint64_t size;
+
+	if (io_size(fd, &size) < 0 || size < COMPACTING_SIZE + 4 * line->size ||
+	    fcntl(fd, F_SETFL, 0) < 0)
+		return;
+
+	if (fdatasync(fd) == 0 && io_write_at(fd, line->data, line->size, 0) == 0 &&
+	    fdatasync(fd) == 0 && ftruncate(fd, (off_t)line->size) == 0)
+		fdatasync(fd);
+	fcntl(fd, F_SETFL, O_APPEND);
 }
 
 int ledger_update(struct ledger *ledger, bool durable, struct error *error)
@@ -73,16 +66,16 @@ int ledger_update(struct ledger *ledger, bool durable, struct error *error)
 	else if (io_write(ledger->fd, line.data, line.size) < 0 ||
 		 (durable && fdatasync(ledger->fd) < 0))
 		result = storage_error(error);
+	else
+		compact(ledger->fd, &line);
 
 	buffer_clear(&line);
 	return result;
 }
 
-int ledger_create(struct ledger *ledger, int dir_fd, struct error *error)
+int ledger_create(struct ledger *ledger, struct error *error)
 {
-	int result = -1;
-
-	ledger->dir_fd = dir_fd;
+	int dir_fd = ledger->dir_fd, result = -1;
 	text_format(ledger->file, sizeof(ledger->file), "%s-%016" PRIx64 SUFFIX, ledger->facts.name,
 		    ledger->facts.trace_id);
 
@@ -173,12 +166,12 @@ int ledger_find_abandoned(const char *state_dir, ledger_found_fn *found, void *c
 	if (access(state_dir, F_OK) < 0 && errno == ENOENT)
 		return 0;
 
-	dir_fd = ledger_open_directory(state_dir, error);
+	dir_fd = state_open_directory(state_dir, STATE_SESSIONS, error);
 	if (dir_fd < 0)
 		return -1;
 
 	if (flock(dir_fd, LOCK_EX) < 0 || io_list_directory(dir_fd, ".", &files) < 0)
-		result = error_errno(error, "cannot list %s/" DIRECTORY, state_dir);
+		result = error_errno(error, "cannot list %s/" STATE_SESSIONS, state_dir);
 
 	for (size_t i = 0; i < files.count; i++)
 		if (text_ends_with(files.items[i], SUFFIX))

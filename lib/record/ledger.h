@@ -19,14 +19,18 @@
 #define BOOT_ID_SIZE 40
 #define INSTANCE_PREFIX "flyrec-"
 
-/* The buffers, the top level, and the one for names. */
-#define LEDGER_MAX_INSTANCES (SETTINGS_MAX_BUFFERS + 2)
+/* No session or buffer has this or '+' in its name, so no two instances can have the same. */
+#define BUFFER_SEPARATOR "@"
+
+/* The buffers, the top level, and those for names and for triggers. */
+#define LEDGER_MAX_INSTANCES (SETTINGS_MAX_BUFFERS + 3)
 
 enum instance_role {
 	ROLE_BUFFER,
 	ROLE_SHARED_BUFFER, /* recorded while it goes on serving its owner */
 	ROLE_NAMES,
 	ROLE_GLOBALS, /* the top level, held only for settings that every buffer obeys */
+	ROLE_ALARM,
 	ROLE_COUNT,
 };
 
@@ -37,16 +41,29 @@ struct held_instance {
 	bool borrowed;
 };
 
+struct ledger_file {
+	char path[PATH_MAX]; /* "" if there is none */
+	uint64_t sequence;   /* 0 if it is outside the session's series */
+};
+
 struct ledger_facts {
 	char name[SESSION_NAME_MAX + 1];
 	char boot_id[BOOT_ID_SIZE];
 	uint64_t trace_id;
-	char path[PATH_MAX];
+	struct ledger_file current; /* the one that is streamed to */
+	struct ledger_file other;   /* a dump, or one that a rotation is making or completing */
+	char model[PATH_MAX];	    /* files are called after it */
+	bool model_is_free;	    /* the next file gets this very name */
+	bool model_in_series;
+	bool hooked;
 	struct identity owner;
 	uint64_t max_size;
 	uint64_t min_free;
-	bool symbols;
+	enum symbol_choice symbols;
 	bool tgids;
+	bool date;
+	int64_t time_offset;
+	bool flight;
 	bool latency;
 
 	struct held_instance instances[LEDGER_MAX_INSTANCES];
@@ -62,13 +79,10 @@ struct ledger {
 	struct ledger_facts facts;
 };
 
-/* Makes the directories if they are missing. Returns a descriptor of the one for records. */
-int ledger_open_directory(const char *state_dir, struct error *error);
-
 void ledger_init(struct ledger *ledger);
 
-/* Takes over @dir_fd, and stores the facts. */
-int ledger_create(struct ledger *ledger, int dir_fd, struct error *error);
+/* For a ledger with its directory open: stores the facts. */
+int ledger_create(struct ledger *ledger, struct error *error);
 
 /* Stores the facts again. With @durable, they outlast a power cut. */
 int ledger_update(struct ledger *ledger, bool durable, struct error *error);

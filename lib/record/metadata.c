@@ -27,8 +27,8 @@ static int add_format(struct metadata *metadata, const char *event, struct error
 	}
 
 	text_format(system, sizeof(system), "%.*s", (int)strcspn(event, ":"), event);
-	added = header_add_format(&metadata->part->header, system, &text);
-	metadata->part->front_changed |= added > 0;
+	added = header_add_format(&metadata->front, system, &text);
+	metadata->edition += added > 0;
 	return added < 0 ? error_no_memory(error) : 0;
 }
 
@@ -86,7 +86,7 @@ static void notice_erasure(struct metadata *metadata, const struct strlist *enab
 
 		event_path(metadata->events.items[i], "format", path);
 		if (!tracing_has(&metadata->source->tracing, path))
-			drain_report_erasure(metadata->progress);
+			drain_report_erasure(metadata->source->progress);
 	}
 }
 
@@ -138,7 +138,7 @@ static int merge_lines(struct metadata *metadata, struct buffer *table, const ch
 
 	if (!failed && !added.failed && added.size) {
 		buffer_add(table, added.data, added.size);
-		metadata->part->front_changed = true;
+		metadata->edition++;
 	}
 	failed |= added.failed || table->failed;
 
@@ -183,25 +183,25 @@ static void add_end_symbol(struct buffer *symbols)
 
 static int add_symbols(struct metadata *metadata, struct error *error)
 {
-	struct buffer *table = &metadata->part->header.symbols;
+	struct buffer *table = &metadata->front.symbols;
 	struct buffer text = { 0 };
 	int result = io_read_file(AT_FDCWD, "/proc/kallsyms", &text, KERNEL_TEXT_LIMIT);
 
 	if (result < 0 && (errno == ENOENT || errno == EACCES || errno == EPERM)) {
-		progress_warn(metadata->progress,
+		progress_warn(metadata->source->progress,
 			      "the file has no symbols: cannot read /proc/kallsyms: %s",
 			      strerror(errno));
 		result = 0;
 	} else if (result < 0) {
 		error_errno(error, "cannot read /proc/kallsyms");
 	} else if (addresses_are_hidden(buffer_text(&text))) {
-		progress_warn(metadata->progress,
+		progress_warn(metadata->source->progress,
 			      "the file has no symbols: the kernel hides their addresses "
 			      "(kernel.kptr_restrict is 2, or the daemon lacks CAP_SYSLOG)");
 	} else if (!table->size) {
 		add_end_symbol(&text);
 		buffer_move(table, &text);
-		metadata->part->front_changed = true;
+		metadata->edition++;
 	} else {
 		result = merge_lines(metadata, table, module_symbols(table->data),
 				     module_symbols(text.data), error);
@@ -213,7 +213,7 @@ static int add_symbols(struct metadata *metadata, struct error *error)
 
 static int add_printk_formats(struct metadata *metadata, struct error *error)
 {
-	struct buffer *table = &metadata->part->header.printk;
+	struct buffer *table = &metadata->front.printk;
 	struct buffer text = { 0 };
 	int result = tracing_read(&metadata->source->tracing, "printk_formats", &text, error);
 
@@ -251,7 +251,7 @@ static int add_what_is_new(struct metadata *metadata, bool first, bool last, str
 
 	read_modules(&modules);
 	changed = first || !buffer_equal(&modules, &metadata->modules);
-	if (result == 0 && changed && metadata->symbols)
+	if (result == 0 && changed && metadata->symbols != SYMBOLS_NONE)
 		result = add_symbols(metadata, error);
 	if (result == 0 && (changed || last))
 		result = add_printk_formats(metadata, error);
@@ -262,28 +262,51 @@ static int add_what_is_new(struct metadata *metadata, bool first, bool last, str
 	return result;
 }
 
-int metadata_collect(struct metadata *metadata, bool all_formats, struct error *error)
+void metadata_init(struct metadata *metadata, const struct source *source,
+		   enum symbol_choice symbols)
 {
-	if (add_ftrace_formats(metadata, error) < 0 ||
-	    add_what_is_new(metadata, true, false, error) < 0 ||
-	    (all_formats && add_all_formats(metadata, error) < 0))
-		return -1;
-
-	metadata->part->front_changed = false;
-	return 0;
+	*metadata = (struct metadata){ .source = source, .symbols = symbols };
+	pthread_mutex_init(&metadata->lock, NULL);
 }
 
-void metadata_refresh(struct metadata *metadata, bool last)
+int metadata_collect(struct metadata *metadata, struct header *description, bool all_formats,
+		     struct error *error)
+{
+	header_move_front(&metadata->front, description);
+	if (add_ftrace_formats(metadata, error) < 0 ||
+	    add_what_is_new(metadata, true, false, error) < 0)
+		return -1;
+	return all_formats ? add_all_formats(metadata, error) : 0;
+}
+
+void metadata_refresh(struct metadata *metadata, bool completing)
 {
 	struct error error;
 
-	if (add_what_is_new(metadata, false, last, &error) < 0 && last)
-		progress_warn(metadata->progress, "formats or symbols may be missing: %s",
+	if ((completing ? pthread_mutex_lock : pthread_mutex_trylock)(&metadata->lock) != 0)
+		return;
+
+	if (add_what_is_new(metadata, false, completing, &error) < 0 && completing)
+		progress_warn(metadata->source->progress, "formats or symbols may be missing: %s",
 			      error.message);
+	pthread_mutex_unlock(&metadata->lock);
+}
+
+const struct header *metadata_hold(struct metadata *metadata)
+{
+	pthread_mutex_lock(&metadata->lock);
+	return &metadata->front;
+}
+
+void metadata_release(struct metadata *metadata)
+{
+	pthread_mutex_unlock(&metadata->lock);
 }
 
 void metadata_clear(struct metadata *metadata)
 {
+	pthread_mutex_destroy(&metadata->lock);
+	header_clear(&metadata->front);
 	strlist_clear(&metadata->events);
 	buffer_clear(&metadata->modules);
 }

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Fills a header with what the kernel says about its events. A module takes its formats and
- * symbols with it when it goes, so these are watched during the recording and only ever added to.
+ * The front of a session's files: what the kernel says about its events. A module takes its formats
+ * and symbols with it when it goes, so these are watched during the recording and only ever added
+ * to.
  */
 #ifndef FLYREC_RECORD_METADATA_H
 #define FLYREC_RECORD_METADATA_H
 
+#include <pthread.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "record/part.h"
 #include "record/progress.h"
@@ -14,20 +17,33 @@
 
 struct metadata {
 	const struct source *source;
-	struct part *part;
-	struct progress *progress;
-	bool symbols;
-
+	enum symbol_choice symbols;
+	pthread_mutex_t lock;
+	struct header front;
+	uint64_t edition;      /* changes with the front */
 	struct strlist events; /* enabled at the last look */
 	struct buffer modules;
 };
 
-/* For a new part. Without @all_formats, it takes those of the events that are enabled. */
-int metadata_collect(struct metadata *metadata, bool all_formats, struct error *error);
-
-/* Adds what is new. Cheap when nothing is, unless it is the @last time. Failures are warnings. */
-void metadata_refresh(struct metadata *metadata, bool last);
-
+void metadata_init(struct metadata *metadata, const struct source *source,
+		   enum symbol_choice symbols);
 void metadata_clear(struct metadata *metadata);
+
+/*
+ * Takes over what @description has of a front, and adds the rest. Without @all_formats, it takes
+ * those of the events that are enabled.
+ */
+int metadata_collect(struct metadata *metadata, struct header *description, bool all_formats,
+		     struct error *error);
+
+/*
+ * Adds what is new. Unless a file is about to be completed, it is cheap when nothing is, and does
+ * nothing while another thread holds the front. Failures are warnings.
+ */
+void metadata_refresh(struct metadata *metadata, bool completing);
+
+/* The front and its edition stay as they are between these two. */
+const struct header *metadata_hold(struct metadata *metadata);
+void metadata_release(struct metadata *metadata);
 
 #endif

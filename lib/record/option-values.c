@@ -201,25 +201,102 @@ int read_pids(UNUSED struct settings *settings, void *field, const char *value, 
 int read_output(UNUSED struct settings *settings, void *field, const char *value,
 		struct error *error)
 {
-	const char *name = basename(value);
-
-	if (strlen(value) >= PATH_MAX)
-		return error_usage(error, "the path is longer than %d bytes", PATH_MAX - 1);
-	if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
-		return error_usage(error, "'%s' is a directory; name a file in it", value);
-	return set_text(field, value, error);
+	return settings_check_output(value, error) < 0 ? -1 : set_text(field, value, error);
 }
 
-int read_kallsyms(UNUSED struct settings *settings, void *field, const char *value,
+/* Returns the index of @value among @names, or -1. */
+static int choose(const char *value, const char *const *names, int count, struct error *error)
+{
+	for (int i = 0; i < count; i++)
+		if (strcasecmp(value, names[i]) == 0)
+			return i;
+
+	error_usage(error, "'%.64s' is not", value);
+	for (int i = 0; i < count; i++)
+		error_append(error, "%s %s", i == 0 ? "" : i < count - 1 ? "," : " or", names[i]);
+	return -1;
+}
+
+int read_kallsyms(struct settings *settings, UNUSED void *field, const char *value,
 		  struct error *error)
 {
-	bool full = strcasecmp(value, "full") == 0;
+	int choice = choose(value, symbol_choice_names, SYMBOL_CHOICES, error);
 
-	if (!full && strcasecmp(value, "none") != 0)
-		return error_usage(error, "'%.64s' is neither full nor none", value);
+	if (choice >= 0)
+		settings->symbols = (enum symbol_choice)choice;
+	return MIN(choice, 0);
+}
 
-	*(bool *)field = full;
-	return 0;
+int read_mode(struct settings *settings, UNUSED void *field, const char *value, struct error *error)
+{
+	static const char *const names[] = { "stream", "flight" };
+	int choice = choose(value, names, ARRAY_SIZE(names), error);
+
+	if (choice >= 0)
+		settings->mode = (enum session_mode)(MODE_STREAM + choice);
+	return MIN(choice, 0);
+}
+
+int read_window(struct settings *settings, void *field, const char *value, struct error *error)
+{
+	settings->mode = MODE_FLIGHT;
+	return read_buffer_size(settings, field, value, error);
+}
+
+int read_trigger_action(struct settings *settings, UNUSED void *field, const char *value,
+			struct error *error)
+{
+	static const char *const names[] = { "dump", "start", "stop", "rotate" };
+	int choice = choose(value, names, ARRAY_SIZE(names), error);
+
+	if (choice >= 0)
+		settings->action = (enum trigger_action)(ACTION_DUMP + choice);
+	return MIN(choice, 0);
+}
+
+int read_session_trigger(struct settings *settings, UNUSED void *field, const char *value,
+			 struct error *error)
+{
+	struct trigger_spec spec;
+	int result = trigger_spec_parse(&spec, value, error);
+	bool known = false;
+
+	for (size_t i = 0; i < settings->trigger_count && result == 0; i++)
+		known |= strcmp(settings->triggers[i].text, spec.text) == 0;
+	if (result == 0 && !known && settings->trigger_count == SETTINGS_MAX_TRIGGERS)
+		result = error_usage(error, "a session has %d triggers at most",
+				     SETTINGS_MAX_TRIGGERS);
+
+	if (result < 0 || known)
+		trigger_spec_clear(&spec);
+	else
+		settings->triggers[settings->trigger_count++] = spec;
+	return result;
+}
+
+/* A smaller one is a size that lacks its unit. */
+int read_limit(UNUSED struct settings *settings, void *field, const char *value,
+	       struct error *error)
+{
+	return value_size(value, 1, 64 * KIB, UINT64_MAX, field, error);
+}
+
+int read_delay(UNUSED struct settings *settings, void *field, const char *value,
+	       struct error *error)
+{
+	return value_duration(value, 0, field, error);
+}
+
+int read_rotate_time(UNUSED struct settings *settings, void *field, const char *value,
+		     struct error *error)
+{
+	return value_duration(value, 100, field, error);
+}
+
+int read_file_count(UNUSED struct settings *settings, void *field, const char *value,
+		    struct error *error)
+{
+	return value_number(value, 1, INT_MAX, field, error);
 }
 
 int read_file_version(UNUSED struct settings *settings, UNUSED void *field, const char *value,

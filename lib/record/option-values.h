@@ -21,6 +21,9 @@ option_reader read_cpu_list, read_cpu_mask;
 
 option_reader read_tracer, read_functions, read_pids, read_output, read_kallsyms, read_file_version;
 
+option_reader read_mode, read_window, read_limit, read_delay, read_rotate_time, read_file_count;
+option_reader read_session_trigger, read_trigger_action;
+
 /* Those whose meaning depends on their place; the field is the current buffer's settings. */
 option_reader read_event, read_kprobe, read_uprobe, read_filter, read_trigger, read_buffer;
 

@@ -6,11 +6,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/io.h"
 #include "base/text.h"
 #include "record/geometry.h"
+#include "record/progress.h"
 
 #define LAYOUT_VERSION 1
 #define PARTIAL_MARK " (partial "
@@ -22,6 +24,19 @@ int part_init(struct part *part, struct error *error)
 {
 	*part = (struct part){ .target.dir_fd = -1, .fd = -1, .names = names_new() };
 	return part->names ? 0 : error_no_memory(error);
+}
+
+int part_init_like(struct part *part, const struct part *model, struct error *error)
+{
+	if (part_init(part, error) < 0)
+		return -1;
+
+	part->layout = model->layout;
+	part->keeps_cache = model->keeps_cache;
+	part->max_size = model->max_size;
+	part->with_tgids = model->with_tgids;
+	return header_copy_description(&part->header, &model->header) < 0 ? error_no_memory(error) :
+									    0;
 }
 
 void part_clear(struct part *part)
@@ -121,13 +136,11 @@ static size_t encode_trailer(struct part *part, struct buffer *out)
 }
 
 /* A disk writes a sector whole or not at all, so no name and no table entry may straddle two. */
-static void encode_header(struct part *part, struct buffer *out)
+static void encode_after_front(struct part *part, struct buffer *out)
 {
 	size_t table = encode_trailer(part, &part->trailer);
 	uint64_t text_start;
 
-	header_encode_front(&part->header, out);
-	part->map.names = out->size;
 	text_start = part->map.names + sizeof(uint64_t);
 	part->slots_offset = round_up(text_start, NAMES_SLOT_SIZE);
 	part->slots_size = round_up(names_count(part->names) * NAMES_SLOT_SIZE, NAMES_BLOCK_SIZE) +
@@ -141,7 +154,7 @@ static void encode_header(struct part *part, struct buffer *out)
 	buffer_fill(&part->header.names, '\n', (size_t)(part->map.trailer - text_start));
 	header_encode_names(&part->header, out);
 	buffer_add(out, part->trailer.data, part->trailer.size);
-	part->map.end = out->size;
+	part->map.end = part->map.names + out->size;
 
 	out->failed |= part->trailer.failed || part->header.names.failed;
 	buffer_clear(&part->header.names);
@@ -175,11 +188,16 @@ static int write_first_header(struct part *part, struct error *error)
 	text_format(part->header.version, sizeof(part->header.version),
 		    PACKAGE_STRING PARTIAL_MARK "%d" REGION_MARK "%" PRIu64 ")", LAYOUT_VERSION,
 		    part->region_size);
-	encode_header(part, &bytes);
+	if (header_write_front(part->front, part->fd, &part->map.names) < 0)
+		return part_error(part, "write", error);
+
+	part->front = NULL;
+	encode_after_front(part, &bytes);
 
 	if (bytes.failed)
 		result = error_no_memory(error);
-	else if (io_write_at(part->fd, bytes.data, bytes.size, 0) < 0 || write_names(part) < 0)
+	else if (io_write_at(part->fd, bytes.data, bytes.size, part->map.names) < 0 ||
+		 write_names(part) < 0)
 		result = part_error(part, "write", error);
 
 	buffer_clear(&bytes);
@@ -200,6 +218,16 @@ int part_create(struct part *part, struct error *error)
 	if (fdatasync(part->fd) < 0 || io_sync_directory(part->target.dir_fd) < 0)
 		return part_error(part, "sync", error);
 	return 0;
+}
+
+void part_warn_if_public(const struct part *part, struct progress *progress)
+{
+	struct stat status;
+
+	if (fstat(part->fd, &status) == 0 && (status.st_mode & S_IROTH))
+		progress_warn(progress,
+			      "this file system lets everyone read the file, and the kernel "
+			      "addresses in it; mount it with umask=077");
 }
 
 int part_sync_pages(struct part *part, struct error *error)

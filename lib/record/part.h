@@ -17,6 +17,7 @@
 #include "format/names.h"
 #include "format/page.h"
 #include "record/target.h"
+#include "record/progress.h"
 
 #define PART_FIRST_REGION HEADER_MAX_SIZE
 
@@ -27,6 +28,7 @@ struct stream {
 	uint64_t size;
 	uint64_t synced;
 	uint64_t allocated;
+	uint64_t read_earlier; /* events that went into the session's earlier files */
 	struct cpustat stat;
 };
 
@@ -36,12 +38,13 @@ struct part {
 	struct header header;
 	struct header_map map;
 	struct page_layout layout;
+	const struct header *front; /* borrowed while one is to be written, and else NULL */
+	uint64_t front_edition;	    /* of the one on disk */
 	struct names *names;
 	struct stream *streams;
 
 	bool live;	      /* the header on disk is not yet the final one */
 	bool resumed;	      /* another process began it, and its header is left as it is */
-	bool front_changed;   /* formats or symbols have been added since it was written */
 	bool keeps_cache;     /* dropping synced pages from it can put work on every CPU */
 	uint64_t region_size; /* 0 with spools */
 	uint64_t largest_file;
@@ -56,10 +59,13 @@ struct part {
 };
 
 int part_init(struct part *part, struct error *error);
+/* For another file of the same recording. The caller clears @part, after a failure too. */
+int part_init_like(struct part *part, const struct part *model, struct error *error);
 void part_clear(struct part *part);
 
-/* For a part with its target, header and layout set: makes the file, with the header on disk. */
+/* For a part with its target, header, front and layout: makes the file, with the header on disk. */
 int part_create(struct part *part, struct error *error);
+void part_warn_if_public(const struct part *part, struct progress *progress);
 
 /* Makes the streams that the header has, all empty. */
 int part_make_streams(struct part *part, struct error *error);

@@ -16,6 +16,7 @@
 struct progress {
 	pthread_mutex_t lock;
 	struct report report;
+	struct progress *session; /* of a copy, which has no descriptor */
 	int end_fd;
 	progress_notify_fn *notify;
 	void *context;
@@ -39,6 +40,7 @@ struct progress *progress_new(enum session_state state, progress_notify_fn *noti
 	}
 
 	pthread_mutex_init(&progress->lock, NULL);
+	STAILQ_INIT(&progress->report.news);
 	progress->report.state = state;
 	progress->report.lost_exact = true;
 	progress->notify = notify;
@@ -46,6 +48,46 @@ struct progress *progress_new(enum session_state state, progress_notify_fn *noti
 	return progress;
 }
 
+struct progress *progress_copy(struct progress *progress, struct error *error)
+{
+	struct progress *copy = calloc(1, sizeof(*copy));
+	const struct report *report = progress_hold(progress);
+	struct report_cpu *cpus = copy ? calloc(report->cpu_count + 1, sizeof(*cpus)) : NULL;
+
+	if (cpus) {
+		*copy = (struct progress){ .report = *report,
+					   .session =
+						   progress->session ? progress->session : progress,
+					   .end_fd = -1 };
+		for (uint32_t cpu = 0; cpu < report->cpu_count; cpu++)
+			cpus[cpu] = report->cpus[cpu];
+	}
+	progress_release(progress);
+
+	if (!cpus) {
+		free(copy);
+		error_no_memory(error);
+		return NULL;
+	}
+
+	pthread_mutex_init(&copy->lock, NULL);
+	STAILQ_INIT(&copy->report.news);
+	copy->report.cpus = cpus;
+	return copy;
+}
+
+void progress_describe_file(struct progress *progress, const struct file_order *order)
+{
+	struct report *report = progress_hold(progress);
+
+	report->reason = order->reason;
+	report->error = (struct error){ 0 };
+	report->stopped_at = monotonic_ms();
+	memcpy(report->trigger, order->trigger, sizeof(report->trigger));
+	progress_release(progress);
+}
+
+/* A session's news is taken before its progress is freed. */
 void progress_free(struct progress *progress)
 {
 	if (!progress)
@@ -68,7 +110,7 @@ void progress_release(struct progress *progress)
 	pthread_mutex_unlock(&progress->lock);
 }
 
-static void release_and_notify(struct progress *progress)
+void progress_release_and_notify(struct progress *progress)
 {
 	progress_release(progress);
 	if (progress->notify)
@@ -108,7 +150,7 @@ void progress_set_state(struct progress *progress, enum session_state state)
 	if (state == STATE_FINISHING)
 		report->stopped_at = monotonic_ms();
 	report->state = state;
-	release_and_notify(progress);
+	progress_release_and_notify(progress);
 }
 
 void progress_warn(struct progress *progress, const char *format, ...)
@@ -128,11 +170,13 @@ void progress_warn(struct progress *progress, const char *format, ...)
 		known |= strcmp(report->warnings[i], warning) == 0;
 	if (!known && report->warning_count < REPORT_MAX_WARNINGS)
 		memcpy(report->warnings[report->warning_count++], warning, sizeof(warning));
-	release_and_notify(progress);
+	progress_release_and_notify(progress);
 }
 
 void progress_note_activity(struct progress *progress)
 {
+	if (progress->session)
+		progress = progress->session;
 	progress_hold(progress)->active_at = monotonic_ms();
 	progress_release(progress);
 }
@@ -164,7 +208,8 @@ void progress_end(struct progress *progress, enum end_reason reason, const struc
 	}
 
 	progress_release(progress);
-	eventfd_write(progress->end_fd, 1);
+	if (progress->end_fd >= 0)
+		eventfd_write(progress->end_fd, 1);
 }
 
 static enum end_reason reason_for(int code)
@@ -210,15 +255,39 @@ const char *session_state_name(enum session_state state)
 const char *end_reason_name(enum end_reason reason)
 {
 	static const char *const names[] = {
-		[END_NONE] = NULL,	     [END_STOPPED] = "stopped",
-		[END_SHUTDOWN] = "shutdown", [END_RECOVERED] = "recovered",
-		[END_DURATION] = "duration", [END_MAX_SIZE] = "max-size",
-		[END_MIN_FREE] = "min-free", [END_DISK_FULL] = "disk-full",
-		[END_QUOTA] = "quota",	     [END_FILE_SIZE] = "file-size",
-		[END_IO_ERROR] = "io-error", [END_ERROR] = "error",
+		[END_NONE] = NULL,
+		[END_STOPPED] = "stopped",
+		[END_SHUTDOWN] = "shutdown",
+		[END_RECOVERED] = "recovered",
+		[END_DURATION] = "duration",
+		[END_MAX_SIZE] = "max-size",
+		[END_MIN_FREE] = "min-free",
+		[END_DISK_FULL] = "disk-full",
+		[END_QUOTA] = "quota",
+		[END_FILE_SIZE] = "file-size",
+		[END_IO_ERROR] = "io-error",
+		[END_ERROR] = "error",
+		[END_TRIGGER] = "trigger",
+		[END_DUMP] = "dump",
+		[END_ROTATE] = "rotate",
+		[END_ROTATE_SIZE] = "rotate-size",
+		[END_ROTATE_TIME] = "rotate-time",
+		[END_LAST_BOOT] = "last-boot",
 	};
 
 	return names[reason];
+}
+
+struct report_cpu report_session_total(const struct report *report)
+{
+	if (report->state == STATE_COMPLETE)
+		return report->saved;
+
+	return (struct report_cpu){
+		.bytes = MAX(report->saved.bytes, report->drained.bytes),
+		.events = MAX(report->saved.events, report->drained.events),
+		.lost = MAX(report->saved.lost, report->drained.lost),
+	};
 }
 
 struct report_cpu report_total(const struct report *report)

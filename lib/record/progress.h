@@ -9,11 +9,14 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/queue.h>
 
 #include "base/error.h"
+#include "format/header.h"
 
 #define REPORT_MAX_WARNINGS 8
 #define REPORT_WARNING_SIZE 512
+#define WINDOW_UNKNOWN UINT64_MAX
 
 enum session_state {
 	STATE_STARTING,
@@ -30,6 +33,12 @@ enum end_reason {
 	END_SHUTDOWN,
 	END_RECOVERED,
 	END_DURATION,
+	END_TRIGGER,
+	END_DUMP,
+	END_ROTATE,
+	END_ROTATE_SIZE,
+	END_ROTATE_TIME,
+	END_LAST_BOOT,
 	END_MAX_SIZE,
 	END_MIN_FREE,
 	END_DISK_FULL,
@@ -38,6 +47,15 @@ enum end_reason {
 	END_IO_ERROR,
 	END_ERROR,
 };
+
+/* Why a file is completed while its session goes on. */
+struct file_order {
+	enum end_reason reason;
+	uint64_t ticket; /* of the last request that it answers, or 0 */
+	char trigger[HEADER_NOTE_SIZE];
+};
+
+struct news;
 
 struct report_cpu {
 	uint64_t bytes;
@@ -64,6 +82,23 @@ struct report {
 	struct report_cpu *cpus;
 	uint32_t warning_count;
 	char warnings[REPORT_MAX_WARNINGS][REPORT_WARNING_SIZE];
+	char trigger[HEADER_NOTE_SIZE]; /* that the file names */
+
+	bool flight;
+	bool waiting; /* for the trigger that starts it */
+	uint64_t window_ms;
+	uint64_t window_memory;
+	uint64_t triggers_fired;
+	uint64_t triggers_suppressed;
+
+	/* Of the whole session. The counts for each CPU are of its current file. */
+	uint64_t files;
+	uint64_t failed_files;
+	uint64_t unhooked_files; /* they found the queue for their hook full */
+	struct report_cpu saved;
+	struct report_cpu drained;
+
+	STAILQ_HEAD(, news) news;
 };
 
 /* Called from any thread after a change of state or a new warning. */
@@ -73,11 +108,17 @@ struct progress;
 
 struct progress *progress_new(enum session_state state, progress_notify_fn *notify, void *context,
 			      struct error *error);
+/* For one file of the session, or for its result. It must not be used once @progress is freed. */
+struct progress *progress_copy(struct progress *progress, struct error *error);
+
+/* Makes a copy speak of a file that is being completed. */
+void progress_describe_file(struct progress *progress, const struct file_order *order);
 void progress_free(struct progress *progress);
 
 /* The report may be read and changed between these two. */
 struct report *progress_hold(struct progress *progress);
 void progress_release(struct progress *progress);
+void progress_release_and_notify(struct progress *progress);
 
 int progress_set_cpu_count(struct progress *progress, uint32_t count, struct error *error);
 void progress_set_file(struct progress *progress, const char *path);
@@ -105,5 +146,9 @@ const char *end_reason_name(enum end_reason reason);
 
 /* The sums over all CPUs. The bytes include the header. */
 struct report_cpu report_total(const struct report *report);
+
+/* The sums over all of the session's files, with the current one. They do not fall while it runs.
+ */
+struct report_cpu report_session_total(const struct report *report);
 
 #endif

@@ -18,7 +18,7 @@ struct queue {
 	size_t backlog;
 	uint64_t unspent;
 	size_t page_size;
-	bool has_checkpoint;
+	size_t checkpoints;
 	bool closed;
 };
 
@@ -132,7 +132,7 @@ void queue_submit(struct queue *queue, struct batch *batch)
 	pthread_mutex_lock(&queue->lock);
 	STAILQ_INSERT_TAIL(&queue->full, batch, link);
 	queue->backlog++;
-	queue->has_checkpoint |= batch->checkpoint != NULL;
+	queue->checkpoints += batch->checkpoint != NULL;
 	unlock_and_wake(queue);
 }
 
@@ -148,7 +148,7 @@ bool queue_has_checkpoint(struct queue *queue)
 	bool has_checkpoint;
 
 	pthread_mutex_lock(&queue->lock);
-	has_checkpoint = queue->has_checkpoint;
+	has_checkpoint = queue->checkpoints > 0;
 	pthread_mutex_unlock(&queue->lock);
 	return has_checkpoint;
 }
@@ -174,8 +174,8 @@ void queue_recycle(struct queue *queue, struct batch *batch)
 	batch->size = batch->run_count = 0;
 
 	pthread_mutex_lock(&queue->lock);
-	if (batch->checkpoint)
-		queue->has_checkpoint = false;
+	queue->checkpoints -= batch->checkpoint != NULL;
+	free(batch->checkpoint);
 	batch->checkpoint = NULL;
 	STAILQ_INSERT_HEAD(&queue->empty, batch, link);
 	unlock_and_wake(queue);

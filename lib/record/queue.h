@@ -13,6 +13,7 @@
 
 #include "base/error.h"
 #include "format/cpustat.h"
+#include "record/progress.h"
 
 #define BATCH_SIZE MIB
 
@@ -34,8 +35,9 @@ struct tally {
 struct checkpoint {
 	uint64_t time;
 	bool last;
-	bool pages_dropped; /* the tallies count events that no batch holds */
-	struct tally *tallies;
+	bool pages_dropped;	 /* the tallies count events that no batch holds */
+	struct file_order order; /* if it has a reason, later pages go into a new file */
+	struct tally tallies[];
 };
 
 struct batch {
@@ -46,7 +48,7 @@ struct batch {
 	size_t size;
 	size_t run_count;
 	struct run runs[BATCH_SIZE / (4 * KIB)];
-	const struct checkpoint *checkpoint;
+	struct checkpoint *checkpoint; /* freed with the contents */
 };
 
 struct queue;

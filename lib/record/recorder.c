@@ -6,12 +6,48 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "base/worker.h"
+#include "record/description.h"
+#include "record/drain.h"
 #include "record/finish.h"
+#include "record/outputs.h"
+#include "record/queue.h"
 #include "record/recording.h"
+#include "record/triggers.h"
+#include "record/window.h"
+#include "record/writer.h"
+#include "record/rotation.h"
+
+int recorder_describe(struct recorder *recorder, bool all_formats, struct error *error)
+{
+	struct part *part = &recorder->part;
+
+	part->max_size = recorder->ledger.facts.max_size;
+	part->with_tgids = recorder->ledger.facts.tgids;
+	if (description_fill(part, &recorder->source, error) < 0 ||
+	    metadata_collect(&recorder->metadata, &part->header, all_formats, error) < 0)
+		return -1;
+	return progress_set_cpu_count(recorder->setup.progress, part->header.cpu_count, error);
+}
+
+/* The header counts, unless it would leave little room. A region must never fill up. */
+static uint64_t pages_of_a_file(const struct recorder *recorder)
+{
+	const struct settings *settings = recorder->setup.settings;
+	const struct part *part = &recorder->part;
+	uint64_t most = (part->region_size ? part->region_size : part->largest_file) / 4 * 3;
+	uint64_t header = settings->symbols == SYMBOLS_USED ? 0 : part->map.end;
+
+	if (!settings->rotate_size)
+		return settings->rotate_time_ms && !settings->max_size ? most : 0;
+	return MIN(settings->rotate_size - MIN(header, settings->rotate_size / 2),
+		   settings->max_size ? UINT64_MAX : most);
+}
 
 int recorder_open_flow(struct recorder *recorder, struct error *error)
 {
 	const struct recorder_setup *setup = &recorder->setup;
+	uint64_t rotate_size = pages_of_a_file(recorder);
 
 	recorder->queue = queue_new(setup->settings->queue_size, recorder->part.layout.size, error);
 	if (!recorder->queue)
@@ -24,6 +60,8 @@ int recorder_open_flow(struct recorder *recorder, struct error *error)
 			.min_free = recorder->ledger.facts.min_free,
 			.queue = recorder->queue,
 			.progress = setup->progress,
+			.rotate = rotation_switch,
+			.context = recorder,
 		},
 		error);
 	if (!recorder->writer)
@@ -36,6 +74,8 @@ int recorder_open_flow(struct recorder *recorder, struct error *error)
 			.layout = recorder->part.layout,
 			.poll_interval_us = (uint64_t)setup->settings->poll_interval_us,
 			.sync_interval_ms = setup->settings->sync_interval_ms,
+			.rotate_size = rotate_size,
+			.rotate_time_ms = setup->settings->rotate_time_ms,
 			.queue = recorder->queue,
 			.progress = setup->progress,
 		},
@@ -53,7 +93,6 @@ void recorder_close_flow(struct recorder *recorder)
 
 	drain_stop(recorder->drain);
 	writer_stop(recorder->writer);
-	drain_free(recorder->drain);
 	queue_free(recorder->queue);
 	recorder->drain = NULL;
 	recorder->writer = NULL;
@@ -71,58 +110,27 @@ void recorder_take_latency(struct recorder *recorder)
 		progress_fail(recorder->setup.progress, &error);
 }
 
-static int finish_as_owner(void *context, struct error *error)
+void recorder_stop_worker(struct recorder *recorder)
 {
-	struct recorder *recorder = context;
-
-	if (finish_part(&recorder->part, recorder->setup.progress, error) < 0)
-		return -1;
-
-	finish_report(&recorder->part, recorder->setup.progress);
-	return 0;
-}
-
-void recorder_report_unfinished(struct recorder *recorder, const struct error *cause)
-{
-	struct progress *progress = recorder->setup.progress;
-	const char *path = recorder->ledger.facts.path;
-	struct report *report;
-
-	progress_fail(progress, cause);
-	report = progress_hold(progress);
-	text_format(report->file, sizeof(report->file), "%s" SUFFIX_PART, path);
-	if (!text_starts_with(report->error.message, cause->message))
-		error_add_line(&report->error, "%s", cause->message);
-	error_add_line(&report->error, "to save what was recorded, run `flyrec recover` on %s",
-		       report->file);
-	report->lost_exact = false;
-	progress_release(progress);
+	worker_stop(recorder->worker);
+	recorder->worker = NULL;
 }
 
 bool recorder_finish(struct recorder *recorder)
 {
-	struct error error;
+	struct progress *progress = recorder->setup.progress;
 
-	if (identity_run(recorder->setup.owner, finish_as_owner, recorder, &error) == 0)
-		return true;
+	recorder_stop_worker(recorder);
+	if (!outputs_finish(recorder, &recorder->part, progress))
+		return false;
 
-	recorder_report_unfinished(recorder, &error);
-	return false;
-}
-
-static int discard_as_owner(void *context, UNUSED struct error *error)
-{
-	struct recorder *recorder = context;
-
-	return target_remove_file(&recorder->part.target, SUFFIX_PART);
+	outputs_announce(recorder, &recorder->part, &recorder->ledger.facts.current, progress, 0);
+	return true;
 }
 
 void recorder_discard(struct recorder *recorder)
 {
-	struct error ignored;
-
-	if (recorder->part.fd >= 0)
-		identity_run(recorder->setup.owner, discard_as_owner, recorder, &ignored);
+	outputs_discard(recorder->setup.owner, &recorder->part);
 	progress_set_file(recorder->setup.progress, "");
 }
 
@@ -134,12 +142,16 @@ static void *run(void *argument)
 	bool complete = recorder->ledger.fd < 0 ? recording_run(recorder) : recovery_run(recorder);
 	struct error error;
 
+	recorder_stop_worker(recorder);
+	triggers_close(recorder->triggers);
+	window_free(recorder->window);
 	if (source_remove(&recorder->source, &error) < 0) {
 		progress_warn(progress, "%s; the next start of flyrecd tries again", error.message);
 		recorder->keep_record = true;
 	}
 
 	metadata_clear(&recorder->metadata);
+	target_close(&recorder->place);
 	part_clear(&recorder->part);
 	ledger_close(&recorder->ledger, !recorder->keep_record);
 	progress_set_state(progress, complete ? STATE_COMPLETE : STATE_FAILED);
@@ -159,14 +171,11 @@ static struct recorder *launch(const struct recorder_setup *setup, const struct 
 
 	recorder->setup = *setup;
 	recorder->ledger = *ledger;
-	recorder->marker_fd = -1;
-	pthread_mutex_init(&recorder->marker_lock, NULL);
+	recorder->place.dir_fd = -1;
+	requests_init(&recorder->requests);
 	source_init(&recorder->source, &recorder->ledger, recorder->part.names, setup->progress);
-	recorder->metadata = (struct metadata){
-		.source = &recorder->source,
-		.part = &recorder->part,
-		.progress = setup->progress,
-	};
+	metadata_init(&recorder->metadata, &recorder->source,
+		      ledger->fd < 0 ? setup->settings->symbols : ledger->facts.symbols);
 
 	if (thread_start(&recorder->thread, "flyrec-session", run, recorder, error) < 0) {
 		part_clear(&recorder->part);
@@ -195,33 +204,12 @@ struct recorder *recorder_recover(const struct recorder_setup *setup, struct led
 	return recorder;
 }
 
-int recorder_mark(struct recorder *recorder, const char *text, struct error *error)
-{
-	struct buffer line = { 0 };
-	int result = 0;
-
-	text_escape(text, &line);
-	pthread_mutex_lock(&recorder->marker_lock);
-	if (line.failed)
-		result = error_no_memory(error);
-	else if (!line.size || line.size > MARKER_MAX)
-		result = error_usage(error, "a marker takes from 1 to %d bytes", MARKER_MAX);
-	else if (recorder->marker_fd < 0)
-		result = error_set(error, "session %s takes no markers now", recorder->setup.name);
-	else if (io_write(recorder->marker_fd, line.data, line.size) < 0)
-		result = error_errno(error, "cannot mark session %s", recorder->setup.name);
-	pthread_mutex_unlock(&recorder->marker_lock);
-
-	buffer_clear(&line);
-	return result;
-}
-
 void recorder_free(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
 
 	pthread_join(recorder->thread, NULL);
-	pthread_mutex_destroy(&recorder->marker_lock);
+	requests_clear(&recorder->requests);
 	free(recorder);
 }

@@ -6,6 +6,8 @@
 #ifndef FLYREC_RECORD_RECORDER_H
 #define FLYREC_RECORD_RECORDER_H
 
+#include <stdint.h>
+
 #include "record/identity.h"
 #include "record/ledger.h"
 #include "record/progress.h"
@@ -35,6 +37,24 @@ struct recorder *recorder_recover(const struct recorder_setup *setup, struct led
 
 /* Control characters in @text are spelt out, so that a marker cannot pose as other events. */
 int recorder_mark(struct recorder *recorder, const char *text, struct error *error);
+
+/* A dump's file, where the caller names it. */
+struct dump_request {
+	const char *output;
+	int output_dir_fd; /* or -1, if the output is a path */
+	const struct identity *caller;
+};
+
+/*
+ * For a flight session and for a streaming one. They return a ticket, or 0 on failure; the first
+ * news of a file with that ticket or a later one is the answer. @request may be NULL.
+ */
+uint64_t recorder_dump(struct recorder *recorder, const struct dump_request *request,
+		       struct error *error);
+uint64_t recorder_rotate(struct recorder *recorder, struct error *error);
+
+/* Brings a flight session's report up to date, which nothing does while it is left alone. */
+void recorder_measure(struct recorder *recorder);
 
 /* Waits for the end. Accepts NULL. */
 void recorder_free(struct recorder *recorder);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -12,14 +13,20 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "base/worker.h"
+#include "kernel/controls.h"
 #include "record/arrange.h"
 #include "record/description.h"
+#include "record/dump.h"
+#include "record/last-boot.h"
+#include "record/outputs.h"
 #include "record/placement.h"
 #include "record/sequence.h"
 #include "record/space.h"
-
-#define LOOK_INTERVAL_MS 500
-#define REST_MS 10
+#include "record/state.h"
+#include "record/triggers.h"
+#include "record/vigil.h"
+#include "record/window.h"
 
 /* Early in a boot there may be no randomness yet, and the id need only be unlike others. */
 static uint64_t new_trace_id(void)
@@ -33,107 +40,110 @@ static uint64_t new_trace_id(void)
 	return id;
 }
 
-static int open_target_as_owner(void *context, struct error *error)
+/* A `record` gets the very file that it asks for. A session that runs for long gets a series. */
+static void choose_names(const struct recorder_setup *setup, struct ledger_facts *facts)
 {
-	struct recorder *recorder = context;
-	const struct recorder_setup *setup = &recorder->setup;
+	const struct settings *settings = setup->settings;
+	bool keeps = settings->keep_files || settings->keep_size;
 
-	if (target_open(&recorder->part.target, setup->output_dir_fd, recorder->ledger.facts.path,
-			identity_is_restricted(setup->owner), error) < 0)
-		return -1;
-	return target_check(&recorder->part.target, error);
+	if (settings->output)
+		text_format(facts->model, sizeof(facts->model), "%s", settings->output);
+	else
+		text_format(facts->model, sizeof(facts->model), "%s/%s.dat", setup->state_dir,
+			    setup->name);
+
+	facts->model_is_free =
+		settings->output && !settings_rotates(settings) &&
+		!(settings->unattended && (facts->flight || keeps || settings->has_hook));
+	facts->model_in_series = settings->has_hook || (keeps && !settings->client_pid);
 }
 
-static int choose_target(struct recorder *recorder, int ledger_dir_fd, struct error *error)
+/* A flight session makes no file until the moment at which it must not fail. */
+static int check_place_as_owner(void *context, struct error *error)
 {
-	const struct recorder_setup *setup = &recorder->setup;
-	char *path = recorder->ledger.facts.path;
+	struct recorder *recorder = context;
 
-	if (setup->settings->output)
-		text_format(path, PATH_MAX, "%s", setup->settings->output);
-	else if (sequence_next_path(ledger_dir_fd, setup->state_dir, setup->name, path, error) < 0)
+	if (recorder->ledger.facts.model_is_free && target_check(&recorder->place, error) < 0)
 		return -1;
-
-	if (identity_run(setup->owner, open_target_as_owner, recorder, error) < 0)
-		return -1;
-
-	text_format(path, PATH_MAX, "%s", recorder->part.target.path);
-	progress_set_file(setup->progress, path);
-	return 0;
+	return target_check_writable(&recorder->place, error);
 }
 
 static int write_record(struct recorder *recorder, struct error *error)
 {
 	const struct recorder_setup *setup = &recorder->setup;
+	const struct settings *settings = setup->settings;
 	struct ledger_facts *facts = &recorder->ledger.facts;
-	int dir_fd = ledger_open_directory(setup->state_dir, error);
 
 	text_format(facts->name, sizeof(facts->name), "%s", setup->name);
-	facts->tgids = setup->settings->tgids;
-	facts->max_size = setup->settings->max_size;
-	facts->min_free = setup->settings->min_free;
-	facts->symbols = setup->settings->symbols;
+	facts->max_size = settings->max_size;
+	facts->min_free = settings->min_free;
+	facts->symbols = settings->symbols;
+	facts->tgids = settings->tgids;
+	facts->date = settings->date;
+	facts->time_offset = settings->time_offset;
+	facts->flight = settings_is_flight(settings);
+	facts->hooked = settings->has_hook;
+	choose_names(setup, facts);
 
-	if (dir_fd < 0 || choose_target(recorder, dir_fd, error) < 0 ||
+	recorder->ledger.dir_fd = state_open_directory(setup->state_dir, STATE_SESSIONS, error);
+	if (recorder->ledger.dir_fd < 0 || outputs_open(recorder, error) < 0 ||
+	    (facts->flight ? identity_run(setup->owner, check_place_as_owner, recorder, error) :
+			     outputs_name_next(recorder, false, &recorder->part.target,
+					       &facts->current, error)) < 0 ||
 	    ledger_read_boot_id(facts->boot_id, error) < 0 ||
-	    identity_copy(&facts->owner, setup->owner, error) < 0) {
-		io_close(&dir_fd);
-		return -1;
-	}
-
-	return ledger_create(&recorder->ledger, dir_fd, error);
-}
-
-static int create_file_as_owner(void *context, struct error *error)
-{
-	struct recorder *recorder = context;
-	struct part *part = &recorder->part;
-	struct allowance allowance;
-	struct stat status;
-
-	if (part_create(part, error) < 0)
+	    identity_copy(&facts->owner, setup->owner, error) < 0)
 		return -1;
 
-	if (fstat(part->fd, &status) == 0 && (status.st_mode & S_IROTH))
-		progress_warn(recorder->setup.progress,
-			      "this file system lets everyone read the file, and the kernel "
-			      "addresses in it; mount it with umask=077");
-
-	allowance = space_allowance(part, recorder->setup.settings->min_free);
-	*error = (struct error){ 0 };
-	return allowance.bytes ? 0 : space_explain(part, &allowance, error);
+	progress_set_file(setup->progress, facts->current.path);
+	return ledger_create(&recorder->ledger, error);
 }
 
-static int create_file(struct recorder *recorder, struct error *error)
+static int set_up_kernel(struct recorder *recorder, struct error *error)
 {
 	const struct recorder_setup *setup = &recorder->setup;
-	struct part *part = &recorder->part;
+	struct arrangement arrangement = {
+		.source = &recorder->source,
+		.settings = setup->settings,
+		.privileged = !identity_is_restricted(setup->owner),
+	};
+	bool ready =
+		arrange_check(&arrangement, setup->tracefs, setup->name,
+			      recorder->ledger.facts.trace_id, error) == 0 &&
+		write_record(recorder, error) == 0 && arrange_obtain(&arrangement, error) == 0 &&
+		last_boot_save(recorder, error) == 0 && arrange_set_up(&arrangement, error) == 0;
 
-	part->header.trace_id = recorder->ledger.facts.trace_id;
-	part->max_size = setup->settings->max_size;
-	recorder->metadata.symbols = setup->settings->symbols;
-	part->with_tgids = setup->settings->tgids;
-	part->keeps_cache = setup->settings->poll_interval_us != 0;
+	if (ready && setup->settings->trigger_count) {
+		recorder->triggers = triggers_open(&arrangement, error);
+		ready = recorder->triggers != NULL;
+	}
 
-	/* An adopted buffer may hold events that are no longer enabled. */
-	if (description_fill(part, &recorder->source, setup->settings, error) < 0 ||
-	    metadata_collect(&recorder->metadata,
-			     setup->settings->all_formats || setup->settings->adopt, error) < 0 ||
-	    progress_set_cpu_count(setup->progress, part->header.cpu_count, error) < 0 ||
-	    identity_run(setup->owner, create_file_as_owner, recorder, error) < 0)
-		return -1;
-
-	progress_hold(setup->progress)->header_bytes = part->map.end;
-	progress_release(setup->progress);
-	return 0;
+	catalog_clear(&arrangement.catalog);
+	return ready ? 0 : -1;
 }
 
-static void set_marker_fd(struct recorder *recorder, int fd)
+static int set_up_output(struct recorder *recorder, struct error *error)
 {
-	pthread_mutex_lock(&recorder->marker_lock);
-	io_close(&recorder->marker_fd);
-	recorder->marker_fd = fd;
-	pthread_mutex_unlock(&recorder->marker_lock);
+	const struct settings *settings = recorder->setup.settings;
+	struct progress *progress = recorder->setup.progress;
+	struct part *part = &recorder->part;
+
+	/* An adopted buffer may hold events that are no longer enabled. */
+	part->keeps_cache = settings->poll_interval_us != 0;
+	if (recorder_describe(recorder, settings->all_formats || settings->adopt, error) < 0)
+		return -1;
+
+	last_boot_prepare_next(recorder);
+	outputs_make_room(recorder, 0);
+	if (recorder->ledger.facts.flight)
+		recorder->window = window_new(&recorder->source.rings, &part->layout, error);
+	if (recorder->ledger.facts.flight ? !recorder->window :
+					    outputs_create(recorder, part, error) < 0)
+		return -1;
+
+	progress_hold(progress)->header_bytes = part->map.end;
+	progress_release(progress);
+	recorder->worker = worker_start("flyrec-files", error);
+	return recorder->worker ? 0 : -1;
 }
 
 /* The drain and the writer inherit the priority. This thread's own slow work must not have it. */
@@ -152,117 +162,111 @@ static int open_flow_at_priority(struct recorder *recorder, struct error *error)
 	return result;
 }
 
+static void set_waiting(struct recorder *recorder, bool waiting)
+{
+	recorder->waiting = waiting;
+	progress_hold(recorder->setup.progress)->waiting = waiting;
+	progress_release(recorder->setup.progress);
+}
+
+/* A marker can be written, and tracing turned off, only while it is on. */
+static bool waits_with_tracing_on(const struct settings *settings)
+{
+	return settings_has_trigger(settings, TRIGGER_MARKER) ||
+	       settings_has_trigger(settings, TRIGGER_TRACEOFF);
+}
+
+int recording_go(struct recorder *recorder, struct error *error)
+{
+	const struct settings *settings = recorder->setup.settings;
+	struct source *source = &recorder->source;
+
+	for (size_t i = 0; i < source->buffer_count && recorder->waiting; i++)
+		if (waits_with_tracing_on(settings) &&
+		    controls_erase(source->buffers[i], error) < 0)
+			return -1;
+
+	if ((!recorder->latency && !recorder->window &&
+	     open_flow_at_priority(recorder, error) < 0) ||
+	    (!settings->extract && source_set_tracing(source, true, error) < 0))
+		return -1;
+
+	set_waiting(recorder, false);
+	return 0;
+}
+
 static int begin(struct recorder *recorder, struct error *error)
 {
-	const struct recorder_setup *setup = &recorder->setup;
+	const struct settings *settings = recorder->setup.settings;
 	struct ledger_facts *facts = &recorder->ledger.facts;
-	struct arrangement arrangement = {
-		.source = &recorder->source,
-		.settings = setup->settings,
-		.privileged = !identity_is_restricted(setup->owner),
-	};
-	bool ready;
 
 	facts->trace_id = new_trace_id();
-	ready = placement_set_cpus(setup->settings, error) == 0 &&
-		arrange_check(&arrangement, setup->tracefs, setup->name, facts->trace_id, error) ==
-			0 &&
-		write_record(recorder, error) == 0 && arrange_session(&arrangement, error) == 0;
-
-	catalog_clear(&arrangement.catalog);
-	if (!ready || create_file(recorder, error) < 0)
+	if (placement_set_cpus(settings, error) < 0 || set_up_kernel(recorder, error) < 0 ||
+	    set_up_output(recorder, error) < 0)
 		return -1;
 
 	facts->started = true;
-	if (ledger_update(&recorder->ledger, true, error) < 0 ||
-	    (!facts->latency && open_flow_at_priority(recorder, error) < 0))
+	recorder->latency = facts->latency;
+	if (ledger_update(&recorder->ledger, true, error) < 0)
 		return -1;
-	return setup->settings->extract ? 0 : source_set_tracing(&recorder->source, true, error);
+
+	if (settings_action(settings) == ACTION_START)
+		set_waiting(recorder, true);
+	if (recorder->waiting ? waits_with_tracing_on(settings) &&
+					source_set_tracing(&recorder->source, true, error) < 0 :
+				recording_go(recorder, error) < 0)
+		return -1;
+
+	if (recorder->triggers && triggers_arm(recorder->triggers, error) < 0)
+		return -1;
+	return requests_open(recorder, error);
 }
 
-/* Returns whether the end has been asked for. @polled[0] tells that, and the rest tell of names. */
-static bool wait_and_learn_names(struct recorder *recorder, struct pollfd *polled, size_t count,
-				 uint64_t deadline)
+static void turn_off(struct recorder *recorder)
 {
-	int ready = poll(polled, count, timeout_until(deadline));
+	struct source *source = &recorder->source;
+	struct error error;
+	int result = source_set_tracing(source, false, &error);
 
-	if (ready > 0 && polled[0].revents)
-		return true;
+	/* What came before a start that never came is not the session's. */
+	for (size_t i = 0; i < source->buffer_count && recorder->waiting && result == 0; i++)
+		result = controls_erase(source->buffers[i], &error);
 
-	/* The rings of CPUs that come later are read at checkpoints, and at each look. */
-	for (size_t i = 1; i < count; i++)
-		if (polled[i].revents & POLLERR)
-			polled[i].fd = -1;
-
-	if (recorder->source.tasks)
-		tasks_collect(recorder->source.tasks);
-	if (ready)
-		sleep_ms(REST_MS);
-	return false;
-}
-
-static int watch_until_end(struct recorder *recorder, struct error *error)
-{
-	const struct recorder_setup *setup = &recorder->setup;
-	const struct rings *rings = recorder->source.tasks && !setup->settings->poll_interval_us ?
-					    tasks_rings(recorder->source.tasks) :
-					    NULL;
-	size_t count = 1 + (rings ? rings->count : 0);
-	struct pollfd *polled = calloc(count, sizeof(*polled));
-	uint64_t now = monotonic_ms(), next_look = now + LOOK_INTERVAL_MS;
-	uint64_t end =
-		setup->settings->duration_ms ? now + setup->settings->duration_ms : UINT64_MAX;
-
-	if (!polled)
-		return error_no_memory(error);
-
-	polled[0] = (struct pollfd){ progress_end_fd(setup->progress), POLLIN, 0 };
-	for (size_t i = 1; i < count; i++)
-		polled[i] = (struct pollfd){ rings->all[i - 1].data_fd, POLLIN, 0 };
-
-	while (!wait_and_learn_names(recorder, polled, count, MIN(next_look, end))) {
-		now = monotonic_ms();
-		if (now >= end) {
-			progress_end(setup->progress, END_DURATION, NULL);
-		} else if (now >= next_look) {
-			metadata_refresh(&recorder->metadata, false);
-			next_look = monotonic_ms() + LOOK_INTERVAL_MS;
-		}
+	if (result < 0) {
+		progress_fail(recorder->setup.progress, &error);
+		progress_lose_count(recorder->setup.progress);
 	}
-
-	free(polled);
-	return 0;
 }
 
 bool recording_run(struct recorder *recorder)
 {
 	struct progress *progress = recorder->setup.progress;
+	char trigger[HEADER_NOTE_SIZE] = "";
 	struct error error = { 0 };
 
 	if (begin(recorder, &error) < 0) {
 		progress_fail(progress, &error);
 		recorder_close_flow(recorder);
+		recorder_stop_worker(recorder);
 		recorder_discard(recorder);
 		return false;
 	}
 
-	set_marker_fd(recorder,
-		      instance_open(recorder->source.buffers[0], "trace_marker", O_WRONLY));
 	progress_set_state(progress, STATE_RECORDING);
 	if (recorder->setup.settings->extract)
 		progress_end(progress, END_STOPPED, NULL);
-	if (watch_until_end(recorder, &error) < 0)
+	if (vigil_keep(recorder, trigger, &error) < 0)
 		progress_fail(progress, &error);
 
-	set_marker_fd(recorder, -1);
-	if (source_set_tracing(&recorder->source, false, &error) < 0) {
-		progress_fail(progress, &error);
-		progress_lose_count(progress);
-	}
-
+	turn_off(recorder);
+	requests_close(recorder);
 	progress_set_state(progress, STATE_FINISHING);
-	if (recorder->ledger.facts.latency)
+	if (recorder->window)
+		return dump_last(recorder, trigger);
+
+	if (recorder->latency)
 		recorder_take_latency(recorder);
 	recorder_close_flow(recorder);
+	memcpy(recorder->part.header.trigger, trigger, sizeof(trigger));
 	return recorder_finish(recorder);
 }

@@ -1,37 +1,59 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The inside of a recorder, shared by the files that hold the stages of its life. */
+/*
+ * The inside of a recorder, shared by the files that hold the stages of its life.
+ *
+ * While it records, only the worker touches the ledger and makes or completes files. The writer has
+ * the part, but for the moment in which it waits for a rotation.
+ */
 #ifndef FLYREC_RECORD_RECORDING_H
 #define FLYREC_RECORD_RECORDING_H
 
-#include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
-#include "record/drain.h"
+#include "base/error.h"
+#include "record/ledger.h"
 #include "record/metadata.h"
 #include "record/part.h"
 #include "record/recorder.h"
+#include "record/requests.h"
 #include "record/source.h"
-#include "record/writer.h"
+#include "record/target.h"
+
+struct triggers;
 
 struct recorder {
 	struct recorder_setup setup;
 	pthread_t thread;
 	struct ledger ledger;
 	struct source source;
-	struct part part;
 	struct metadata metadata;
+	struct target place; /* the output directory, and the name that files are called after */
+	struct part part; /* the current file; in flight mode, only what its dumps have in common */
+	struct requests requests;
+	struct triggers *triggers;
+	struct worker *worker;
+	atomic_bool waiting; /* for the trigger that starts it */
+	bool latency;
+	bool keep_record; /* something in tracefs is left for the next daemon */
+
 	struct queue *queue;
 	struct drain *drain;
 	struct writer *writer;
-	bool keep_record; /* something in tracefs is left for the next daemon */
 
-	pthread_mutex_t marker_lock;
-	int marker_fd;
+	struct window *window;
+	atomic_uint waiting_dumps;
 };
 
-/* The two lives of a recorder's thread. They return whether the file is complete. */
+/* The two lives of a recorder's thread. They return whether the last file is complete. */
 bool recording_run(struct recorder *recorder);
 bool recovery_run(struct recorder *recorder);
+
+/* Turns tracing on, for a session that is set up. */
+int recording_go(struct recorder *recorder, struct error *error);
+
+/* Gives the part its description, and collects the metadata. */
+int recorder_describe(struct recorder *recorder, bool all_formats, struct error *error);
 
 /* Starts the drain and the writer. */
 int recorder_open_flow(struct recorder *recorder, struct error *error);
@@ -42,9 +64,11 @@ void recorder_close_flow(struct recorder *recorder);
 /* In place of the flow, for a latency tracer: takes its worst case, as text. */
 void recorder_take_latency(struct recorder *recorder);
 
-/* Completes the file and reports it, or reports how to. */
+/* Waits for the files that are being completed. */
+void recorder_stop_worker(struct recorder *recorder);
+
+/* Completes the current file as the session's result, or reports how to. */
 bool recorder_finish(struct recorder *recorder);
-void recorder_report_unfinished(struct recorder *recorder, const struct error *cause);
 
 /* Removes the file of a session that never recorded. */
 void recorder_discard(struct recorder *recorder);

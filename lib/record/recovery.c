@@ -5,70 +5,158 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "record/dump.h"
 #include "record/finish.h"
+#include "record/outputs.h"
 #include "record/recording.h"
 #include "record/reopen.h"
+#include "record/window.h"
 
 /* With no partial file left, the daemon died after the renaming or someone has recovered it. */
 enum finding { FOUND_PARTIAL, FOUND_COMPLETE };
 
+/* One of the two files that a record can speak of. */
+struct leftover {
+	struct recorder *recorder;
+	const struct ledger_file *file;
+	struct part *part;
+	struct progress *progress;
+};
+
 static int open_as_owner(void *context, struct error *error)
 {
-	struct recorder *recorder = context;
-	struct part *part = &recorder->part;
+	const struct leftover *leftover = context;
+	struct part *part = leftover->part;
 
-	if (target_open(&part->target, -1, recorder->ledger.facts.path,
-			identity_is_restricted(recorder->setup.owner), error) < 0)
+	if (target_open(&part->target, -1, leftover->file->path,
+			identity_is_restricted(leftover->recorder->setup.owner), error) < 0)
 		return -1;
 
 	part->fd = target_open_file(&part->target, SUFFIX_PART, error);
-	if (part->fd >= 0 || error->code != ENOENT || !recorder->ledger.facts.started)
+	if (part->fd >= 0 || error->code != ENOENT)
 		return part->fd < 0 ? -1 : FOUND_PARTIAL;
 
 	part->fd = target_open_file(&part->target, "", error);
 	return part->fd < 0 ? -1 : FOUND_COMPLETE;
 }
 
+static int open_leftover(struct leftover *leftover, struct error *error)
+{
+	return identity_run(leftover->recorder->setup.owner, open_as_owner, leftover, error);
+}
+
 static int reopen_as_owner(void *context, struct error *error)
 {
-	struct recorder *recorder = context;
+	const struct leftover *leftover = context;
 	struct error cause;
 
-	if (reopen_part(&recorder->part, recorder->ledger.facts.trace_id, recorder->setup.progress,
-			&cause) == 0)
+	if (reopen_part(leftover->part, leftover->recorder->ledger.facts.trace_id,
+			leftover->progress, &cause) == 0)
 		return 0;
 
-	error_set(error, "cannot recover %s: %s", recorder->part.target.path, cause.message);
+	error_set(error, "cannot recover %s: %s", leftover->part->target.path, cause.message);
 	error->code = cause.code;
 	return -1;
 }
 
-/* Until its header is whole it has no trace id, and is known by holding nothing else. */
-static bool is_unstarted_file(struct part *part, uint64_t trace_id)
+static int reopen_leftover(struct leftover *leftover, int found, struct error *error)
+{
+	if (identity_run(leftover->recorder->setup.owner, reopen_as_owner, leftover, error) < 0)
+		return -1;
+	if (found == FOUND_COMPLETE && leftover->part->live)
+		return error_set(error, "%s was renamed before it was complete",
+				 leftover->part->target.path);
+	return 0;
+}
+
+/* Until its header is whole a file has no trace id, and is known by holding nothing else. */
+static bool has_half_a_header(const struct part *part)
 {
 	static const char zeros[sizeof(HEADER_MAGIC)];
 	char start[sizeof(HEADER_MAGIC)] = "";
-	struct error ignored;
+	struct header header = { 0 };
+	struct header_map map;
+	struct error error = { 0 };
+	bool readable = header_read(part->fd, &header, &map, &error) == 0 || error.code;
 
-	if (header_read(part->fd, &part->header, &part->map, &ignored) == 0)
-		return part->header.trace_id == trace_id;
-
-	return pread(part->fd, start, strlen(HEADER_MAGIC), 0) >= 0 &&
+	header_clear(&header);
+	return !readable && pread(part->fd, start, strlen(HEADER_MAGIC), 0) >= 0 &&
 	       (strcmp(start, HEADER_MAGIC) == 0 || memcmp(start, zeros, sizeof(zeros)) == 0) &&
 	       lseek(part->fd, (off_t)PART_FIRST_REGION, SEEK_DATA) < 0;
 }
 
-static void discard_unstarted(struct recorder *recorder)
+static void discard_unstarted(struct leftover *leftover)
 {
+	struct recorder *recorder = leftover->recorder;
+	struct part *part = leftover->part;
 	struct error error;
 
-	if (identity_run(recorder->setup.owner, open_as_owner, recorder, &error) == FOUND_PARTIAL &&
-	    !is_unstarted_file(&recorder->part, recorder->ledger.facts.trace_id))
-		io_close(&recorder->part.fd);
+	if (!leftover->file->path[0] || open_leftover(leftover, &error) != FOUND_PARTIAL ||
+	    !(header_read(part->fd, &part->header, &part->map, &error) == 0 ?
+		      part->header.trace_id == recorder->ledger.facts.trace_id :
+		      has_half_a_header(part)))
+		io_close(&part->fd);
 
 	recorder_discard(recorder);
 	error_set(&error, "the daemon died before the session began to record");
 	progress_fail(recorder->setup.progress, &error);
+}
+
+/* It was a dump, a rotation's old file, or its new one, which then has no pages. */
+static void complete_other(struct leftover *leftover)
+{
+	struct recorder *recorder = leftover->recorder;
+	struct part *part = leftover->part;
+	struct error error;
+	int found = open_leftover(leftover, &error);
+	bool complete = false;
+
+	if (found < 0 && error.code == ENOENT)
+		return;
+
+	if (found == FOUND_PARTIAL && has_half_a_header(part)) {
+		outputs_discard(recorder->setup.owner, part);
+		return;
+	}
+
+	if (found < 0 || reopen_leftover(leftover, found, &error) < 0) {
+		/* A file that the dump was going to replace. */
+		if (found == FOUND_COMPLETE)
+			return;
+		outputs_report_unfinished(leftover->progress, leftover->file->path, &error);
+	} else if (found == FOUND_COMPLETE) {
+		finish_report(part, leftover->progress);
+		complete = true;
+	} else if (!part_data_size(part)) {
+		outputs_discard(recorder->setup.owner, part);
+		return;
+	} else {
+		complete = outputs_finish(recorder, part, leftover->progress);
+	}
+
+	outputs_announce(recorder, complete ? part : NULL, leftover->file, leftover->progress, 0);
+}
+
+static void recover_other(struct recorder *recorder)
+{
+	struct part part;
+	struct leftover leftover = { recorder, &recorder->ledger.facts.other, &part, NULL };
+	struct error error;
+
+	if (part_init(leftover.part, &error) == 0)
+		leftover.progress = progress_copy(recorder->setup.progress, &error);
+
+	if (leftover.progress) {
+		progress_set_file(leftover.progress, leftover.file->path);
+		complete_other(&leftover);
+	} else {
+		progress_warn(recorder->setup.progress, "cannot recover %s: %s",
+			      leftover.file->path, error.message);
+	}
+
+	outputs_forget_other(recorder);
+	progress_free(leftover.progress);
+	part_clear(leftover.part);
 }
 
 static uint64_t count_lost(const struct part *part)
@@ -89,7 +177,7 @@ static void take_rest_of_ring(struct recorder *recorder)
 
 	part->max_size = recorder->ledger.facts.max_size;
 	part->with_tgids = recorder->ledger.facts.tgids;
-	recorder->metadata.symbols = recorder->ledger.facts.symbols;
+	header_move_front(&recorder->metadata.front, &part->header);
 	if (recorder->ledger.facts.latency && recorder->source.buffer_count) {
 		recorder_take_latency(recorder);
 		return;
@@ -135,38 +223,61 @@ static void adopt_instances(struct recorder *recorder)
 	recorder->keep_record = true;
 }
 
-bool recovery_run(struct recorder *recorder)
+static bool recover_window(struct recorder *recorder)
 {
-	struct progress *progress = recorder->setup.progress;
+	struct source *source = &recorder->source;
+	struct error error = { 0 };
+
+	if (!source->rings.count)
+		error_set(&error, "the window was in memory, and is gone, as after a reboot");
+	else if (outputs_open(recorder, &error) == 0 &&
+		 recorder_describe(recorder, source->buffers[0]->borrowed, &error) == 0)
+		recorder->window = window_new(&source->rings, &recorder->part.layout, &error);
+
+	if (recorder->window)
+		return dump_last(recorder, "");
+
+	progress_fail(recorder->setup.progress, &error);
+	return false;
+}
+
+static bool recover_stream(struct leftover *leftover)
+{
+	struct recorder *recorder = leftover->recorder;
 	struct error error;
-	int found;
+	int found = open_leftover(leftover, &error);
 
-	progress_end(progress, END_RECOVERED, NULL);
-	adopt_instances(recorder);
-	if (!recorder->ledger.facts.started) {
-		discard_unstarted(recorder);
+	if (found < 0 || reopen_leftover(leftover, found, &error) < 0) {
+		outputs_report_unfinished(leftover->progress, leftover->file->path, &error);
 		return false;
 	}
 
-	found = identity_run(recorder->setup.owner, open_as_owner, recorder, &error);
-	if (found < 0 ||
-	    identity_run(recorder->setup.owner, reopen_as_owner, recorder, &error) < 0) {
-		recorder_report_unfinished(recorder, &error);
-		return false;
-	}
-
-	if (found == FOUND_COMPLETE && recorder->part.live) {
-		error_set(&error, "%s was renamed before it was complete",
-			  recorder->part.target.path);
-		recorder_report_unfinished(recorder, &error);
-		return false;
-	}
 	if (found == FOUND_COMPLETE) {
-		finish_report(&recorder->part, progress);
+		finish_report(leftover->part, leftover->progress);
+		outputs_announce(recorder, leftover->part, leftover->file, leftover->progress, 0);
 		return true;
 	}
 
-	if (recorder->part.live)
+	if (leftover->part->live)
 		take_rest_of_ring(recorder);
 	return recorder_finish(recorder);
+}
+
+bool recovery_run(struct recorder *recorder)
+{
+	const struct ledger_facts *facts = &recorder->ledger.facts;
+	struct leftover current = { recorder, &facts->current, &recorder->part,
+				    recorder->setup.progress };
+
+	progress_end(current.progress, END_RECOVERED, NULL);
+	adopt_instances(recorder);
+	if (facts->other.path[0])
+		recover_other(recorder);
+
+	if (!facts->started) {
+		discard_unstarted(&current);
+		return false;
+	}
+
+	return facts->flight ? recover_window(recorder) : recover_stream(&current);
 }

@@ -54,6 +54,10 @@ int resolve_check(const struct settings *settings, const struct catalog *catalog
 	for (size_t i = 0; i < settings->buffer_count; i++)
 		result |= check_buffer(&settings->buffers[i], settings->ignore_missing, catalog,
 				       error);
+	for (size_t i = 0; i < settings->trigger_count; i++)
+		if (settings->triggers[i].kind == TRIGGER_EVENT)
+			result |= selection_check(&catalog->events, settings->triggers[i].subject,
+						  error);
 	if (settings->clock)
 		result |= catalog_check("clock", &catalog->clocks, settings->clock, error);
 	return result;

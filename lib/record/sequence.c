@@ -13,6 +13,7 @@
 #include "base/io.h"
 #include "base/text.h"
 
+#define LONGEST_STEM 128
 #define COUNTER_FORMAT "version: 1\nlast: %020" PRIu64 "\n"
 
 /* The text keeps its length and fits a sector, so it is never found half written. */
@@ -29,22 +30,30 @@ static int advance(int fd, uint64_t *number)
 	return io_write_at(fd, text, strlen(text), 0) < 0 ? -1 : fdatasync(fd);
 }
 
-int sequence_next_path(int ledger_dir_fd, const char *state_dir, const char *name,
-		       char path[PATH_MAX], struct error *error)
+int sequence_advance(int ledger_dir_fd, const char *name, uint64_t *number, struct error *error)
 {
-	char counter[NAME_MAX + 1], moment[32];
-	time_t now = time(NULL);
-	struct utsname machine;
-	uint64_t number;
-	struct tm utc;
+	char counter[NAME_MAX + 1];
 	int fd, result;
 
 	text_format(counter, sizeof(counter), "%s.sequence", name);
 	fd = openat(ledger_dir_fd, counter, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-	result = fd < 0 ? -1 : advance(fd, &number);
+	result = fd < 0 ? -1 : advance(fd, number);
 	io_close(&fd);
-	if (result < 0)
-		return error_errno(error, "cannot update %s in the state directory", counter);
+	return result < 0 ? error_errno(error, "cannot update %s in the state directory", counter) :
+			    0;
+}
+
+void sequence_name(const char *model, uint64_t number, char name[NAME_MAX + 1])
+{
+	size_t stem = strlen(model) - (text_ends_with(model, ".dat") ? strlen(".dat") : 0);
+	time_t now = time(NULL);
+	struct utsname machine;
+	char moment[32];
+	struct tm utc;
+
+	/* A long stem is cut, and not within a character. */
+	for (stem = MIN(stem, LONGEST_STEM); stem && (model[stem] & 0xc0) == 0x80;)
+		stem--;
 
 	uname(&machine);
 	for (char *at = machine.nodename; *at; at++)
@@ -52,7 +61,6 @@ int sequence_next_path(int ledger_dir_fd, const char *state_dir, const char *nam
 			*at = '_';
 
 	strftime(moment, sizeof(moment), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &utc));
-	text_format(path, PATH_MAX, "%s/%s-%08" PRIu64 "-%s-%s.dat", state_dir, name, number,
+	text_format(name, NAME_MAX + 1, "%.*s-%08" PRIu64 "-%s-%s.dat", (int)stem, model, number,
 		    machine.nodename, moment);
-	return 0;
 }

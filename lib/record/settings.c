@@ -9,6 +9,9 @@
 
 #define DEFAULT_BUFFER_SIZE (1408 * KIB)
 #define DEFAULT_SYNC_INTERVAL_MS 1000
+#define DEFAULT_TRIGGER_INTERVAL_MS 10000
+
+const char *const symbol_choice_names[SYMBOL_CHOICES] = { "full", "used", "none" };
 
 uint64_t machine_memory(void)
 {
@@ -22,7 +25,7 @@ void settings_init(struct settings *settings)
 	*settings = (struct settings){
 		.buffer_count = 1,
 		.graph_depth = -1,
-		.symbols = true,
+		.trigger_interval_ms = DEFAULT_TRIGGER_INTERVAL_MS,
 		.sync_interval_ms = DEFAULT_SYNC_INTERVAL_MS,
 		.min_free = MIN_FREE_DEFAULT,
 		.queue_size = MIN(affordable_queue, 64 * MIB),
@@ -53,6 +56,8 @@ void settings_clear(struct settings *settings)
 	for (size_t i = 0; i < settings->buffer_count; i++)
 		clear_buffer(&settings->buffers[i]);
 
+	for (size_t i = 0; i < settings->trigger_count; i++)
+		trigger_spec_clear(&settings->triggers[i]);
 	strlist_clear(&settings->graph_functions);
 	free(settings->clock);
 	free(settings->adopt);
@@ -69,6 +74,37 @@ bool tracer_measures_latency(const char *tracer)
 bool tracer_follows_functions(const char *tracer)
 {
 	return tracer && (text_starts_with(tracer, "function") || tracer_measures_latency(tracer));
+}
+
+bool settings_rotates(const struct settings *settings)
+{
+	return settings->rotate_size || settings->rotate_time_ms;
+}
+
+bool settings_is_flight(const struct settings *settings)
+{
+	if (settings->mode != MODE_UNCHOSEN)
+		return settings->mode == MODE_FLIGHT;
+	return settings->trigger_count &&
+	       (settings->action == ACTION_DUMP ||
+		(settings->action == ACTION_UNCHOSEN && !settings_rotates(settings)));
+}
+
+enum trigger_action settings_action(const struct settings *settings)
+{
+	if (settings->action != ACTION_UNCHOSEN)
+		return settings->action;
+	if (settings_is_flight(settings))
+		return ACTION_DUMP;
+	return settings_rotates(settings) ? ACTION_ROTATE : ACTION_STOP;
+}
+
+bool settings_has_trigger(const struct settings *settings, enum trigger_kind kind)
+{
+	for (size_t i = 0; i < settings->trigger_count; i++)
+		if (settings->triggers[i].kind == kind)
+			return true;
+	return false;
 }
 
 static bool uses_tracer(const struct settings *settings, const char *tracer)
@@ -97,9 +133,35 @@ static int check_buffer(const struct settings *settings, const struct buffer_set
 	return result;
 }
 
+static int check_mode(const struct settings *settings, struct error *error)
+{
+	enum trigger_action action = settings_action(settings);
+	bool flight = settings_is_flight(settings);
+	bool rotates = settings_rotates(settings) || action == ACTION_ROTATE;
+	int result = 0;
+
+	if (flight && rotates)
+		result = error_usage(error, "a flight session is dumped, not rotated");
+	if (flight && settings->max_size)
+		result = error_usage(
+			error, "--buffer-size bounds a flight session's files, not --max-size");
+	if (!flight && action == ACTION_DUMP && settings->trigger_count)
+		result = error_usage(error, "--trigger-action dump needs --mode flight");
+	if (!settings->trigger_count && (settings->action || settings->trigger_delay_ms))
+		result =
+			error_usage(error, "--trigger-action and --trigger-delay need a --trigger");
+	if (action == ACTION_START && settings->adopt)
+		result = error_usage(
+			error,
+			"an adopted buffer is recording already, and cannot wait for a trigger");
+	if ((flight || rotates) && tracer_measures_latency(settings->buffers[0].tracer))
+		result = error_usage(error, LATENCY_IS_ONE_FILE);
+	return result;
+}
+
 int settings_check(const struct settings *settings, struct error *error)
 {
-	int result = 0;
+	int result = check_mode(settings, error);
 
 	for (size_t i = 0; i < settings->buffer_count; i++)
 		result |= check_buffer(settings, &settings->buffers[i], error);
@@ -124,11 +186,22 @@ uint64_t buffer_settings_size(const struct buffer_settings *buffer)
 
 uint64_t settings_memory(const struct settings *settings, uint32_t cpus)
 {
-	uint64_t memory = settings->queue_size;
+	uint64_t rings = 0;
 
 	for (size_t i = 0; i < settings->buffer_count; i++)
-		memory += buffer_settings_size(&settings->buffers[i]) * cpus;
-	return memory;
+		rings += buffer_settings_size(&settings->buffers[i]) * cpus;
+	return rings + (settings_is_flight(settings) ? rings : settings->queue_size);
+}
+
+int settings_check_output(const char *path, struct error *error)
+{
+	const char *name = basename(path);
+
+	if (strlen(path) >= PATH_MAX)
+		return error_usage(error, "the path is longer than %d bytes", PATH_MAX - 1);
+	if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+		return error_usage(error, "'%s' is a directory; name a file in it", path);
+	return 0;
 }
 
 int settings_check_name(const char *what, const char *name, struct error *error)

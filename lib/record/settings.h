@@ -10,11 +10,22 @@
 #include "base/error.h"
 #include "base/strlist.h"
 #include "kernel/probes.h"
+#include "record/trigger-spec.h"
 
 #define SESSION_NAME_MAX 40
 #define SETTINGS_MAX_BUFFERS 16
+#define SETTINGS_MAX_TRIGGERS 16
 #define MIN_FREE_DEFAULT UINT64_MAX
 #define ADOPT_TOP "top"
+#define LATENCY_IS_ONE_FILE \
+	"a latency tracer keeps one worst case, which cannot be dumped or rotated"
+
+enum symbol_choice { SYMBOLS_FULL, SYMBOLS_USED, SYMBOLS_NONE, SYMBOL_CHOICES };
+extern const char *const symbol_choice_names[SYMBOL_CHOICES];
+
+/* Unless they are chosen, these two follow from the other options. */
+enum session_mode { MODE_UNCHOSEN, MODE_STREAM, MODE_FLIGHT };
+enum trigger_action { ACTION_UNCHOSEN, ACTION_DUMP, ACTION_START, ACTION_STOP, ACTION_ROTATE };
 
 /* Events that are named together, or a probe, with what applies to them. */
 struct selection {
@@ -75,7 +86,7 @@ struct settings {
 	uint64_t queue_size;
 
 	char *output; /* NULL for a name in the state directory */
-	bool symbols;
+	enum symbol_choice symbols;
 	bool tgids;
 	bool date;
 	int64_t time_offset;
@@ -83,6 +94,19 @@ struct settings {
 	uint64_t duration_ms; /* 0 for no end */
 	uint64_t max_size;    /* 0 for no limit */
 	uint64_t min_free;
+
+	enum session_mode mode;
+	uint64_t rotate_size; /* these four are 0 for no limit */
+	uint64_t rotate_time_ms;
+	int64_t keep_files;
+	uint64_t keep_size;
+	struct trigger_spec triggers[SETTINGS_MAX_TRIGGERS];
+	size_t trigger_count;
+	enum trigger_action action;
+	uint64_t trigger_delay_ms;
+	uint64_t trigger_interval_ms;
+	bool has_hook; /* these two come from the configuration, and are no options */
+	bool unattended;
 
 	const char *privileged; /* the key of an option that only root may use, or NULL */
 };
@@ -93,9 +117,14 @@ void settings_clear(struct settings *settings);
 /* Names the options that do not go together. */
 int settings_check(const struct settings *settings, struct error *error);
 
+bool settings_is_flight(const struct settings *settings);
+bool settings_rotates(const struct settings *settings);
+enum trigger_action settings_action(const struct settings *settings);
+bool settings_has_trigger(const struct settings *settings, enum trigger_kind kind);
+
 uint64_t buffer_settings_size(const struct buffer_settings *buffer);
 
-/* The most kernel memory that the session holds on a machine with @cpus. */
+/* The most memory that the session holds on a machine with @cpus. */
 uint64_t settings_memory(const struct settings *settings, uint32_t cpus);
 
 /* Such a tracer keeps its worst case as text, in place of a stream of events. */
@@ -103,6 +132,8 @@ bool tracer_measures_latency(const char *tracer);
 
 /* Whether it records a function's calls, and so has use for lists of functions. */
 bool tracer_follows_functions(const char *tracer);
+
+int settings_check_output(const char *path, struct error *error);
 
 /* A name goes into paths and logs, so it is kept plain. @what is "session" or "buffer". */
 int settings_check_name(const char *what, const char *name, struct error *error);

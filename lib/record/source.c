@@ -5,12 +5,19 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/thread.h"
 #include "kernel/controls.h"
 
 /* Whatever happens after the first look at /proc is an event, and so outranks it. */
 #define TIME_OF_GUESSES 0
 #define TIME_OF_FIRST_SCAN 1
-#define TIME_OF_LAST_SCAN UINT64_MAX
+/* The kernel goes on mentioning a task for a moment after its exit. */
+#define AFTERLIFE_NS UINT64_C(2000000000)
+
+struct mourning {
+	uint64_t since;
+	const struct counts *wanted;
+};
 
 static int store_undo(void *ledger, struct error *error)
 {
@@ -30,6 +37,14 @@ void source_init(struct source *source, struct ledger *ledger, struct names *nam
 static bool is_buffer(enum instance_role role)
 {
 	return role == ROLE_BUFFER || role == ROLE_SHARED_BUFFER;
+}
+
+static void add_buffer(struct source *source, struct instance *instance, const char *name)
+{
+	const char *own = strstr(name, BUFFER_SEPARATOR);
+
+	source->buffer_names[source->buffer_count] = own ? own + 1 : ADOPT_TOP;
+	source->buffers[source->buffer_count++] = instance;
 }
 
 struct instance *source_hold(struct source *source, const char *name, bool borrowed,
@@ -59,7 +74,7 @@ struct instance *source_hold(struct source *source, const char *name, bool borro
 
 	entry->id = (*instance)->id;
 	if (is_buffer(role))
-		source->buffers[source->buffer_count++] = *instance;
+		add_buffer(source, *instance, entry->name);
 	return ledger_update(source->ledger, false, error) < 0 ? NULL : *instance;
 }
 
@@ -192,7 +207,7 @@ static int take_over_one(struct source *source, size_t index, struct error *erro
 	if (!instance)
 		undo_drop_instance(&facts->undo, entry->name);
 	else if (is_buffer(entry->role))
-		source->buffers[source->buffer_count++] = instance;
+		add_buffer(source, instance, entry->name);
 	else if (entry->role == ROLE_NAMES && facts->started)
 		source_watch_tasks(source, instance);
 	return 0;
@@ -215,7 +230,7 @@ int source_take_over(struct source *source, const char *tracefs, struct error *e
 	if (source_set_tracing(source, false, error) < 0)
 		return -1;
 
-	if (facts->tgids)
+	if (facts->tgids || facts->flight)
 		tasks_scan_proc(note_task, source->names, TIME_OF_GUESSES);
 	return facts->started ? source_open_rings(source, error) : 0;
 }
@@ -230,16 +245,31 @@ void source_complete_names(struct source *source)
 		tasks_collect(source->tasks);
 	if (names_incomplete(source->names))
 		source_warn_of_names(source, "out of memory");
-	if (source->tasks && missed_some)
+	if (source->tasks && missed_some && !source->ledger->facts.flight)
 		source_warn_of_names(source, "they came and went faster than they could be noted");
 	if (missed_some)
-		tasks_scan_proc(note_task, source->names, TIME_OF_LAST_SCAN);
+		tasks_scan_proc(note_task, source->names, monotonic_ns());
 
 	/* An adopted buffer holds events from before the session. */
-	if ((missed_some || source->ledger->facts.instances[0].role == ROLE_SHARED_BUFFER) &&
+	if ((missed_some || !tasks_pids_are_the_kernels() ||
+	     source->ledger->facts.instances[0].role == ROLE_SHARED_BUFFER) &&
 	    tracing_read(&source->tracing, "saved_cmdlines", &saved, &ignored) == 0)
 		names_parse(source->names, buffer_text(&saved), TIME_OF_GUESSES);
 	buffer_clear(&saved);
+}
+
+static bool is_remembered(void *context, uint32_t pid, uint64_t last_seen)
+{
+	const struct mourning *mourning = context;
+
+	return last_seen >= mourning->since ||
+	       (mourning->wanted && counts_get(mourning->wanted, pid)) || tasks_pid_lives(pid);
+}
+
+void source_forget_dead_tasks(struct source *source, uint64_t time, const struct counts *wanted)
+{
+	names_prune(source->names, is_remembered,
+		    &(struct mourning){ subtract_or_zero(time, AFTERLIFE_NS), wanted });
 }
 
 /* A probe cannot go while an instance has it enabled, and the top level's lock is the last to go.

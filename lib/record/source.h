@@ -6,6 +6,7 @@
 #ifndef FLYREC_RECORD_SOURCE_H
 #define FLYREC_RECORD_SOURCE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "format/names.h"
@@ -24,8 +25,9 @@ struct source {
 	struct progress *progress;
 
 	struct instance *held[LEDGER_MAX_INSTANCES]; /* as the ledger lists them */
-	struct instance
-		*buffers[LEDGER_MAX_INSTANCES]; /* those that are recorded, the main one first */
+	/* Those that are recorded, the main one first, and what a file calls them. */
+	struct instance *buffers[LEDGER_MAX_INSTANCES];
+	const char *buffer_names[LEDGER_MAX_INSTANCES];
 	size_t buffer_count;
 	struct rings rings;
 	struct tasks *tasks; /* NULL where the kernel cannot tell names */
@@ -61,8 +63,11 @@ int source_set_tracing(struct source *source, bool on, struct error *error);
 /* Takes over what is left of a dead daemon's session, and turns its tracing off. */
 int source_take_over(struct source *source, const char *tracefs, struct error *error);
 
-/* Learns the last names, once tracing is off. */
+/* Learns all names that can be known by now. */
 void source_complete_names(struct source *source);
+
+/* Forgets tasks that had been dead for a while at @time, by monotonic_ns(), but for any @wanted. */
+void source_forget_dead_tasks(struct source *source, uint64_t time, const struct counts *wanted);
 
 void source_warn_of_names(struct source *source, const char *cause);
 

@@ -41,14 +41,29 @@ static void limit_to(struct allowance *allowance, uint64_t bytes, enum end_reaso
 	}
 }
 
+static uint64_t floor_of(uint64_t min_free, uint64_t capacity)
+{
+	return min_free == MIN_FREE_DEFAULT ? MIN(capacity / 20, GIB) : min_free;
+}
+
+struct allowance space_for_dump(const struct part *part, uint64_t min_free)
+{
+	uint64_t capacity, available = measure(part->fd, &capacity);
+	uint64_t floor = floor_of(min_free, capacity);
+
+	return (struct allowance){
+		.bytes = subtract_or_zero(available, floor),
+		.reason = floor ? END_MIN_FREE : END_DISK_FULL,
+		.min_free = floor,
+	};
+}
+
 struct allowance space_allowance(struct part *part, uint64_t min_free)
 {
 	uint64_t size = part_header_size(part) + part_data_size(part);
 	uint64_t capacity, available = measure(part->fd, &capacity);
-	struct allowance allowance = { .bytes = UINT64_MAX, .min_free = min_free };
-
-	if (min_free == MIN_FREE_DEFAULT)
-		allowance.min_free = MIN(capacity / 20, GIB);
+	struct allowance allowance = { .bytes = UINT64_MAX,
+				       .min_free = floor_of(min_free, capacity) };
 	if (subtract_or_zero(available, allowance.min_free) < PLENTY / 2 && space_release(part))
 		available = space_available(part->fd);
 	allowance.spare = subtract_or_zero(available, allowance.min_free);
@@ -85,10 +100,11 @@ int space_explain(const struct part *part, const struct allowance *allowance, st
 				 "or lower --min-free",
 				 path, units_size(allowance->min_free).text);
 	case END_DISK_FULL:
-		return error_set(error,
-				 "the disk of %s is full: without sparse files, completing a trace "
-				 "takes its size again",
-				 path);
+		return error_set(
+			error, "the disk of %s is full%s", path,
+			part->live ?
+				": without sparse files, completing a trace takes its size again" :
+				"");
 	default:
 		return error_set(error, "%s is as large as its file system allows", path);
 	}

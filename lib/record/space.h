@@ -3,6 +3,7 @@
 #ifndef FLYREC_RECORD_SPACE_H
 #define FLYREC_RECORD_SPACE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "record/part.h"
@@ -17,6 +18,9 @@ struct allowance {
 
 /* @min_free may be MIN_FREE_DEFAULT. */
 struct allowance space_allowance(struct part *part, uint64_t min_free);
+
+/* For the whole of a file that is still empty, and is written once. */
+struct allowance space_for_dump(const struct part *part, uint64_t min_free);
 
 /* Describes an allowance that is used up. */
 int space_explain(const struct part *part, const struct allowance *allowance, struct error *error);

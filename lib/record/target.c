@@ -15,6 +15,7 @@
 #include "base/io.h"
 #include "base/text.h"
 
+#define SUFFIX_PROBE SUFFIX_PART ".try"
 #define LONGEST_SUFFIX (sizeof(SUFFIX_PART ".cpu65535") - 1)
 
 struct file_name {
@@ -164,6 +165,20 @@ int target_create_file(const struct target *target, const char *suffix, struct e
 	if (error->code == EACCES || error->code == EROFS || error->code == EPERM)
 		error_append(error, "; choose a writable directory with -o");
 	return -1;
+}
+
+int target_check_writable(const struct target *target, struct error *error)
+{
+	int fd;
+
+	target_remove_file(target, SUFFIX_PROBE);
+	fd = target_create_file(target, SUFFIX_PROBE, error);
+	if (fd < 0)
+		return -1;
+
+	io_close(&fd);
+	target_remove_file(target, SUFFIX_PROBE);
+	return 0;
 }
 
 int target_open_file(const struct target *target, const char *suffix, struct error *error)

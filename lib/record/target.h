@@ -31,6 +31,9 @@ void target_close(struct target *target);
 /* Finds now what would otherwise fail after the recording. */
 int target_check(const struct target *target, struct error *error);
 
+/* Makes a file beside the target, and removes it again. */
+int target_check_writable(const struct target *target, struct error *error);
+
 /* These return a descriptor, which holds the file's lock. */
 int target_create_file(const struct target *target, const char *suffix, struct error *error);
 int target_open_file(const struct target *target, const char *suffix, struct error *error);

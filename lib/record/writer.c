@@ -162,21 +162,23 @@ static int account(struct writer *writer, const struct checkpoint *checkpoint, u
 	const struct tally *tally = &checkpoint->tallies[index];
 	struct cpustat *stat = &stream->stat;
 	bool exact = progress_is_exact(writer->setup.progress);
-	uint64_t seen = tally->read + tally->lost + (checkpoint->last ? tally->waiting : 0);
+	bool closes = checkpoint->last || checkpoint->order.reason;
+	uint64_t read = tally->read - stream->read_earlier;
+	uint64_t seen = subtract_or_zero(
+		tally->read + tally->lost + (checkpoint->last ? tally->waiting : 0), stat->earlier);
 
-	if (!exact && checkpoint->last)
+	if (!exact && closes)
 		stat->bytes = stat->events = 0;
 
-	if (writer->stopped || part->resumed || checkpoint->pages_dropped ||
-	    (!exact && checkpoint->last)) {
+	if (writer->stopped || part->resumed || checkpoint->pages_dropped || (!exact && closes)) {
 		if (part_count_events(part, stream, error) < 0)
 			return -1;
 	} else {
 		stat->bytes = stream->size;
-		stat->events = tally->read;
+		stat->events = read;
 	}
 
-	if (stat->events > tally->read && exact)
+	if (stat->events > read && exact)
 		progress_lose_count(writer->setup.progress);
 
 	stat->lost = MAX(stat->lost, subtract_or_zero(seen, stat->events));
@@ -202,6 +204,10 @@ static void make_checkpoint(struct writer *writer, const struct checkpoint *chec
 	}
 
 	if (part_update_header(part, &error) < 0)
+		give_up(writer, &error);
+
+	if (checkpoint->order.reason && !writer->stopped &&
+	    writer->setup.rotate(writer->setup.context, checkpoint, &error) < 0)
 		give_up(writer, &error);
 
 	if (!writer->stopped) {

@@ -19,6 +19,10 @@ struct writer_setup {
 	uint64_t min_free;
 	struct queue *queue;
 	struct progress *progress;
+
+	/* Makes @part a new file, at a checkpoint that is a boundary. */
+	int (*rotate)(void *context, const struct checkpoint *boundary, struct error *error);
+	void *context;
 };
 
 struct writer;

@@ -27,7 +27,7 @@ static void try_record(const uint8_t *data, size_t size)
 	buffer_add(&text, data, size);
 	if (ledger_decode(text.data, &facts, &error) == 0 && ledger_encode(&facts, &encoded) == 0)
 		require(ledger_decode(encoded.data, &again, &error) == 0 &&
-			strcmp(again.path, facts.path) == 0);
+			strcmp(again.model, facts.model) == 0);
 
 	ledger_facts_clear(&again);
 	ledger_facts_clear(&facts);

@@ -159,6 +159,7 @@ void sample_part(const char *path, uint64_t max_size, uint32_t pages, struct par
 	buffer_clear(&part->header.names);
 	names_set(part->names, SAMPLE_PID, "sample", 1);
 	part->max_size = max_size;
+	part->front = &part->header;
 	if (target_open(&part->target, -1, path, false, &error) < 0 ||
 	    part_create(part, &error) < 0 ||
 	    add_pages(part, &part->streams[0], pages, &error) < 0 ||

@@ -4,8 +4,6 @@
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
-CHANGES=pwrite,splice-out,fdatasync,fsync,fallocate,ftruncate,copy_file_range,renameat,unlinkat
-
 # A new daemon completes s.dat with at least the first COUNT markers, and cleans up.
 assert_recovers() {
 	start_daemon

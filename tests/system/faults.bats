@@ -54,8 +54,7 @@ sweep() {
 	rm s.dat
 
 	: >unsound
-	for call in $(if [ -n "$LONG" ]; then seq "$total"; else
-		for _ in $(seq "$2"); do echo $((1 + RANDOM % total)); done; fi); do
+	for call in $(some_of "$total" "$2"); do
 		fail_one_call "$calls" "$call"
 		tried=$((tried + 1))
 	done

@@ -70,6 +70,20 @@ rounds() {
 	if [ -n "$LONG" ]; then echo "$2"; else echo "$1"; fi
 }
 
+# Numbers from 1 to a total: so many seeded ones in CI, and all of them with --long.
+some_of() {
+	if [ -n "$LONG" ]; then
+		seq "$1"
+	else
+		awk -v seed="$SEED" -v total="$1" -v count="$2" \
+			'BEGIN { srand(seed); while (count--) print 1 + int(rand() * total) }'
+	fi
+}
+
+# The calls with which the daemon changes a file.
+# shellcheck disable=SC2034
+CHANGES=pwrite,splice-out,fdatasync,fsync,fallocate,ftruncate,copy_file_range,renameat,unlinkat
+
 # A note among the results.
 note() { echo "# $*" >&3; }
 
@@ -117,7 +131,11 @@ assert_json() {
 	jq -e "$1" <<<"$output" >/dev/null || fail "not true: $1"$'\n'"of: $output"
 }
 
-report() { trace-cmd report -N -i "$1"; }
+# Prints a file, or each in turn of several with spaces between.
+report() {
+	local file
+	for file in $1; do trace-cmd report -N -i "$file" || return; done
+}
 
 # Prints "COUNT DUPLICATES OUT-OF-ORDER FIRST-MISSING" for a tag's markers. The last is the
 # lowest number that some CPU with markers lacks.

@@ -42,7 +42,7 @@
 	echo 1 >$cpu2
 	taskset -c 2 markers "$(instance s)" 1000 -t late -w 100
 	run -0 flyrec stop --json
-	assert_json '[.cpus[].events] == [50, 50, 1000, 0, 0] and .lost == 0'
+	assert_json '[.cpus[].events][:3] == [50, 50, 1000] and .events == 1100 and .lost == 0'
 	assert_markers s.dat 50 2
 	assert_markers s.dat 1000 1 late
 }

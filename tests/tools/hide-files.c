@@ -8,7 +8,7 @@
 #include <sys/types.h>
 
 int openat(int dir_fd, const char *path, int flags, mode_t mode);
-int stat(const char *path, void *status);
+int faccessat(int dir_fd, const char *path, int mode, int flags);
 
 static bool is_hidden(const char *path)
 {
@@ -34,9 +34,9 @@ int openat(int dir_fd, const char *path, int flags, mode_t mode)
 	return is_hidden(path) ? -1 : real(dir_fd, path, flags, mode);
 }
 
-int stat(const char *path, void *status)
+int faccessat(int dir_fd, const char *path, int mode, int flags)
 {
-	int (*real)(const char *, void *) = dlsym(RTLD_NEXT, "stat");
+	int (*real)(int, const char *, int, int) = dlsym(RTLD_NEXT, "faccessat");
 
-	return is_hidden(path) ? -1 : real(path, status);
+	return is_hidden(path) ? -1 : real(dir_fd, path, mode, flags);
 }

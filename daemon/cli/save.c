@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* dump and rotate. */
+#include "cli.h"
+
+#include <string.h>
+
+#include "base/io.h"
+#include "link.h"
+#include "parameters.h"
+#include "print.h"
+#include "record/options.h"
+
+static int save(const struct invocation *invocation, const char *method, struct error *error)
+{
+	const char *output = options_last(&invocation->options, "output");
+	json_t *parameters = NULL, *reply = NULL, *file;
+	int dir_fd = -1, status;
+
+	if (output && strcmp(output, "-") == 0)
+		error_usage(error, "only `flyrec record` can write to standard output");
+	else if (!output || (dir_fd = parameters_open_directory(output, error)) >= 0)
+		parameters = parameters_of_texts("name", invocation->words[0], "output",
+						 output ? basename(output) : NULL, error);
+	if (parameters)
+		reply = link_call(invocation->socket, false, method, parameters, dir_fd, error);
+	io_close(&dir_fd);
+	if (!reply)
+		return status_of_error(error);
+
+	file = json_object_get(reply, "session");
+	print_warnings(file, 0);
+	status = print_file_result(file, invocation->json || invocation->quiet ? NULL : stdout);
+	if (invocation->json)
+		print_json(file);
+
+	json_decref(reply);
+	return status;
+}
+
+int command_dump(struct invocation *invocation, struct error *error)
+{
+	return save(invocation, "Dump", error);
+}
+
+int command_rotate(struct invocation *invocation, struct error *error)
+{
+	return save(invocation, "Rotate", error);
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "base/worker.h"
+
+#include <stdlib.h>
+
+#include "base/thread.h"
+
+struct worker {
+	pthread_t thread;
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	STAILQ_HEAD(, chore) chores;
+	bool stopping;
+};
+
+static struct chore *await_chore(struct worker *worker)
+{
+	struct chore *chore;
+
+	pthread_mutex_lock(&worker->lock);
+	while (!(chore = STAILQ_FIRST(&worker->chores)) && !worker->stopping)
+		pthread_cond_wait(&worker->changed, &worker->lock);
+	if (chore)
+		STAILQ_REMOVE_HEAD(&worker->chores, link);
+	pthread_mutex_unlock(&worker->lock);
+
+	return chore;
+}
+
+static void *run(void *worker)
+{
+	struct chore *chore;
+
+	while ((chore = await_chore(worker)))
+		chore->run(chore->context);
+	return NULL;
+}
+
+static void free_worker(struct worker *worker)
+{
+	pthread_cond_destroy(&worker->changed);
+	pthread_mutex_destroy(&worker->lock);
+	free(worker);
+}
+
+struct worker *worker_start(const char *name, struct error *error)
+{
+	struct worker *worker = calloc(1, sizeof(*worker));
+
+	if (!worker) {
+		error_no_memory(error);
+		return NULL;
+	}
+
+	pthread_mutex_init(&worker->lock, NULL);
+	condition_init(&worker->changed);
+	STAILQ_INIT(&worker->chores);
+	if (thread_start(&worker->thread, name, run, worker, error) < 0) {
+		free_worker(worker);
+		return NULL;
+	}
+
+	return worker;
+}
+
+void worker_submit(struct worker *worker, struct chore *chore)
+{
+	pthread_mutex_lock(&worker->lock);
+	STAILQ_INSERT_TAIL(&worker->chores, chore, link);
+	pthread_cond_signal(&worker->changed);
+	pthread_mutex_unlock(&worker->lock);
+}
+
+void worker_stop(struct worker *worker)
+{
+	if (!worker)
+		return;
+
+	pthread_mutex_lock(&worker->lock);
+	worker->stopping = true;
+	pthread_cond_signal(&worker->changed);
+	pthread_mutex_unlock(&worker->lock);
+
+	pthread_join(worker->thread, NULL);
+	free_worker(worker);
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A thread that does chores one after another, in the order in which they were given. */
+#ifndef FLYREC_BASE_WORKER_H
+#define FLYREC_BASE_WORKER_H
+
+#include <sys/queue.h>
+
+#include "base/error.h"
+
+struct chore {
+	STAILQ_ENTRY(chore) link;
+	void (*run)(void *context); /* may free the chore */
+	void *context;
+};
+
+struct worker;
+
+struct worker *worker_start(const char *name, struct error *error);
+void worker_submit(struct worker *worker, struct chore *chore);
+
+/* Waits until all chores are done, and frees the worker. Accepts NULL. */
+void worker_stop(struct worker *worker);
+
+#endif

@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * Events are not decoded. Any word in one that lies among the symbols counts as an address, which
+ * keeps a few too many, and also finds those in stack traces and in trace_printk's arguments.
+ */
+#include "format/symbols.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "format/bytes.h"
+
+#define WORD_SIZE 4
+
+/* Some events hold an address as 32 bits that count from this symbol. */
+#define TEXT_START "_stext"
+
+#define NOT_IN_NAMES " \t\n!\"#%&'()*+,-./:;<=>?[\\]^{|}~"
+
+struct symbol {
+	uint64_t address;
+	uint32_t line; /* its place in the table's text */
+	bool kept;
+};
+
+struct symbols {
+	const char *text;
+	struct symbol *all;
+	size_t count;
+	uint64_t text_start;
+	bool counts_from_text[EVENT_IDS];
+};
+
+/* Readers order the names of one address from the last line to the first. */
+static int compare_symbols(const void *a, const void *b)
+{
+	const struct symbol *first = a, *second = b;
+
+	if (first->address != second->address)
+		return first->address < second->address ? -1 : 1;
+	return (first->line < second->line) - (first->line > second->line);
+}
+
+/* The same search as a reader's, so that it settles on the same one of an address's names. */
+static int compare_with_range(const void *key, const void *entry)
+{
+	const struct symbol *symbol = entry;
+	uint64_t address = *(const uint64_t *)key;
+
+	if (address < symbol->address)
+		return -1;
+	return address > symbol->address && address >= symbol[1].address;
+}
+
+/* A format can also name a symbol outright, as a constant. */
+static int read_formats(struct symbols *symbols, const struct header *header, struct strlist *words)
+{
+	for (size_t i = 0; i < header->format_count; i++) {
+		const char *text = buffer_text(&header->formats[i].text);
+		const char *print = strstr(text, "\nprint fmt: ");
+		uint64_t id;
+
+		if (!print)
+			continue;
+		if (strlist_add_split(words, print, NOT_IN_NAMES) < 0)
+			return -1;
+		if (text_find_number(text, "ID: ", &id) && id < EVENT_IDS)
+			symbols->counts_from_text[id] = strstr(print, TEXT_START);
+	}
+
+	strlist_sort_unique(words);
+	return 0;
+}
+
+/* Readers pass over absolute symbols and ARM's mapping symbols. */
+static void read_line(struct symbols *symbols, const struct line *line, const struct strlist *words)
+{
+	char *rest, name[128];
+	uint64_t address = strtoull(line->start, &rest, 16);
+
+	if (line->start + line->length - rest < 4 || strchr("Aa", rest[1]) || rest[3] == '$')
+		return;
+
+	text_format(name, sizeof(name), "%.*s", (int)strcspn(rest + 3, "\t\n"), rest + 3);
+	if (strcmp(name, TEXT_START) == 0)
+		symbols->text_start = address;
+	symbols->all[symbols->count++] = (struct symbol){
+		.address = address,
+		.line = (uint32_t)(line->start - symbols->text),
+		.kept = strlist_sorted_contains(words, name),
+	};
+}
+
+static int read_table(struct symbols *symbols, const struct strlist *words)
+{
+	size_t lines = 0;
+
+	for (struct line line = { 0 }; text_next_line(symbols->text, &line);)
+		lines++;
+	symbols->all = calloc(lines + 1, sizeof(*symbols->all));
+	if (!symbols->all)
+		return -1;
+
+	for (struct line line = { 0 }; text_next_line(symbols->text, &line);)
+		read_line(symbols, &line, words);
+	qsort(symbols->all, symbols->count, sizeof(*symbols->all), compare_symbols);
+
+	/* A symbol reaches to the next one, so the highest is needed to end the others. */
+	if (symbols->count)
+		symbols->all[symbols->count - 1].kept = true;
+	return 0;
+}
+
+struct symbols *symbols_new(const struct header *header)
+{
+	struct symbols *symbols = calloc(1, sizeof(*symbols));
+	struct strlist words = { 0 };
+
+	if (!symbols)
+		return NULL;
+
+	symbols->text = buffer_text(&header->symbols);
+	if (read_formats(symbols, header, &words) < 0 || read_table(symbols, &words) < 0) {
+		symbols_free(symbols);
+		symbols = NULL;
+	}
+
+	strlist_clear(&words);
+	return symbols;
+}
+
+void symbols_free(struct symbols *symbols)
+{
+	if (symbols)
+		free(symbols->all);
+	free(symbols);
+}
+
+static void keep_address(struct symbols *symbols, uint64_t address)
+{
+	struct symbol *found;
+
+	if (!symbols->count || address < symbols->all[0].address ||
+	    address > symbols->all[symbols->count - 1].address)
+		return;
+
+	found = bsearch(&address, symbols->all, symbols->count, sizeof(*found), compare_with_range);
+	if (found)
+		found->kept = true;
+}
+
+static void scan_event(struct symbols *symbols, const struct page_cursor *cursor)
+{
+	const struct page_layout *layout = cursor->layout;
+	bool from_text = symbols->counts_from_text[page_event_id(cursor)];
+
+	for (uint32_t at = EVENT_HEAD_SIZE; at + WORD_SIZE <= cursor->event_size; at += WORD_SIZE) {
+		const uint8_t *word = cursor->event + at;
+		int32_t offset = (int32_t)bytes_load(word, WORD_SIZE, layout->big_endian);
+
+		if (at + layout->commit_size <= cursor->event_size)
+			keep_address(symbols,
+				     bytes_load(word, layout->commit_size, layout->big_endian));
+		if (from_text)
+			keep_address(symbols, symbols->text_start + (uint64_t)offset);
+	}
+}
+
+void symbols_scan_page(struct symbols *symbols, const struct page_layout *layout,
+		       const uint8_t *page)
+{
+	struct page_cursor cursor;
+
+	for (page_open(&cursor, layout, page); page_next_event(&cursor);)
+		if (cursor.event_size > EVENT_HEAD_SIZE)
+			scan_event(symbols, &cursor);
+}
+
+void symbols_encode(const struct symbols *symbols, struct buffer *out)
+{
+	for (size_t first = 0, end = 0; first < symbols->count; first = end) {
+		while (end < symbols->count &&
+		       symbols->all[end].address == symbols->all[first].address)
+			end++;
+
+		/* The names of one address keep the order that they had. */
+		for (size_t i = end; i-- > first;) {
+			const char *line = symbols->text + symbols->all[i].line;
+
+			if (symbols->all[i].kept) {
+				buffer_add(out, line, strcspn(line, "\n"));
+				buffer_add_text(out, "\n");
+			}
+		}
+	}
+}

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "kernel/alarm.h"
+
+#include <stdlib.h>
+
+#include "kernel/controls.h"
+
+#define RING_SIZE (64 * KIB)
+
+struct alarm {
+	struct rings rings;
+	struct page_layout layout;
+	uint8_t *page;
+	uint64_t dropped;
+};
+
+int alarm_prepare(struct instance *instance, struct error *error)
+{
+	if (controls_set_tracing(instance, false, error) < 0 ||
+	    controls_reset(instance, error) < 0 ||
+	    controls_set_buffer_size(instance, RING_SIZE, error) < 0 ||
+	    control_set(instance, "options/overwrite", "0", error) < 0 ||
+	    (instance_has(instance, "buffer_percent") &&
+	     control_set(instance, "buffer_percent", "0", error) < 0))
+		return -1;
+
+	return control_set(instance, "trace_clock", "mono", error);
+}
+
+static int set_up(struct alarm *alarm, const struct instance *instance, struct error *error)
+{
+	struct buffer text = { 0 };
+	int result = instance_read_layout(instance, &text, &alarm->layout, error);
+
+	buffer_clear(&text);
+	if (result < 0)
+		return -1;
+
+	alarm->page = malloc(alarm->layout.size);
+	return alarm->page ? rings_open(&alarm->rings, instance, error) : error_no_memory(error);
+}
+
+struct alarm *alarm_open(const struct instance *instance, struct error *error)
+{
+	struct alarm *alarm = calloc(1, sizeof(*alarm));
+
+	if (!alarm) {
+		error_no_memory(error);
+	} else if (set_up(alarm, instance, error) < 0) {
+		alarm_close(alarm);
+		return NULL;
+	}
+
+	return alarm;
+}
+
+void alarm_close(struct alarm *alarm)
+{
+	if (!alarm)
+		return;
+
+	rings_close(&alarm->rings);
+	free(alarm->page);
+	free(alarm);
+}
+
+const struct rings *alarm_rings(const struct alarm *alarm)
+{
+	return &alarm->rings;
+}
+
+static void report_page(const struct alarm *alarm, alarm_rang_fn *rang, void *context)
+{
+	struct page_cursor cursor;
+
+	for (page_open(&cursor, &alarm->layout, alarm->page); page_next_event(&cursor);)
+		rang(context, page_event_id(&cursor), cursor.timestamp / 1000000);
+}
+
+uint64_t alarm_collect(struct alarm *alarm, alarm_rang_fn *rang, void *context)
+{
+	uint64_t ringful = RING_SIZE / alarm->layout.size + 3, before = alarm->dropped, dropped = 0;
+
+	for (uint32_t cpu = 0; cpu < alarm->rings.count; cpu++) {
+		const struct ring *ring = &alarm->rings.all[cpu];
+		struct ring_stats stats;
+
+		for (uint64_t i = 0;
+		     i < ringful && ring_read(ring, alarm->page, alarm->layout.size) > 0; i++)
+			report_page(alarm, rang, context);
+		ring_get_stats(ring, &stats);
+		dropped += stats.lost;
+	}
+
+	alarm->dropped = MAX(before, dropped);
+	return alarm->dropped - before;
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "kernel/marker-count.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "kernel/events.h"
+
+#define MARKER_EVENT "ftrace:print"
+#define HISTOGRAM "events/ftrace/print/hist"
+
+struct condition {
+	char text[2 * MARKER_TEXT_MAX + 32];
+};
+
+/* A filter's string cannot hold its own quote, so that one matches any character. */
+static struct condition condition_for(const char *text)
+{
+	char quote = strchr(text, '"') && !strchr(text, '\'') ? '\'' : '"';
+	char pattern[2 * MARKER_TEXT_MAX + 1], *at = pattern;
+	struct condition condition;
+
+	for (size_t i = 0; text[i] && i < MARKER_TEXT_MAX; i++) {
+		if (strchr("*?[\\", text[i]))
+			*at++ = '\\';
+		*at++ = (char)(text[i] == quote ? '?' : text[i]);
+	}
+	*at = '\0';
+
+	text_format(condition.text, sizeof(condition.text), " if buf ~ %c*%s*%c", quote, pattern,
+		    quote);
+	return condition;
+}
+
+int marker_count_begin(struct instance *instance, const char *text, struct error *error)
+{
+	static char event[] = MARKER_EVENT, *events[] = { event };
+	char trigger[sizeof(struct condition) + 64];
+
+	if (!instance_has(instance, HISTOGRAM))
+		return error_usage(error,
+				   "a marker trigger needs a kernel with CONFIG_HIST_TRIGGERS");
+
+	/* Every marker has the same key, so the smallest table will do. */
+	text_format(trigger, sizeof(trigger), "hist:keys=ip:size=128%s", condition_for(text).text);
+	return events_add_trigger(instance, &(struct strlist){ .items = events, .count = 1 },
+				  trigger, error);
+}
+
+uint64_t marker_count_read(const struct instance *instance, const char *text)
+{
+	char title[sizeof(struct condition) + 16];
+	struct buffer histograms = { 0 };
+	struct error ignored;
+	uint64_t hits = 0;
+	const char *own;
+
+	text_format(title, sizeof(title), "%s [active]\n", condition_for(text).text);
+	instance_read(instance, HISTOGRAM, &histograms, &ignored);
+	own = strstr(buffer_text(&histograms), title);
+	if (own)
+		text_find_number(own, "    Hits: ", &hits);
+
+	buffer_clear(&histograms);
+	return hits;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * Counts the markers in a buffer that contain a text, without reading the buffer. The kernel does
+ * the matching, in a histogram on the marker event.
+ */
+#ifndef FLYREC_KERNEL_MARKER_COUNT_H
+#define FLYREC_KERNEL_MARKER_COUNT_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "kernel/instance.h"
+
+/* The kernel's filters take patterns of 255 bytes, and any character may need escaping. */
+#define MARKER_TEXT_MAX 120
+
+int marker_count_begin(struct instance *instance, const char *text, struct error *error);
+
+/* The count since the beginning, or 0 if it cannot be read. */
+uint64_t marker_count_read(const struct instance *instance, const char *text);
+
+#endif

@@ -1,0 +1,225 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "record/dump.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "record/dump-file.h"
+#include "record/finish.h"
+#include "record/front.h"
+#include "record/outputs.h"
+
+struct writing {
+	struct dump *dump;
+	const struct dump_source *source;
+	struct part part;
+	struct progress *progress;
+};
+
+struct dump *dump_new(struct recorder *recorder, struct error *error)
+{
+	struct dump *dump = NULL;
+
+	if (atomic_fetch_add(&recorder->waiting_dumps, 1) >= MOST_WAITING_DUMPS) {
+		error_set(error, "%d dumps of session %s are waiting for the disk already",
+			  MOST_WAITING_DUMPS, recorder->setup.name);
+		error->code = EUSERS;
+	} else {
+		dump = calloc(1, sizeof(*dump));
+		if (!dump)
+			error_no_memory(error);
+	}
+
+	if (dump)
+		*dump = (struct dump){ .recorder = recorder,
+				       .order.reason = END_DUMP,
+				       .output_dir_fd = -1 };
+	else
+		atomic_fetch_sub(&recorder->waiting_dumps, 1);
+	return dump;
+}
+
+void dump_free(struct dump *dump)
+{
+	atomic_fetch_sub(&dump->recorder->waiting_dumps, 1);
+	snapshot_free(dump->snapshot);
+	io_close(&dump->output_dir_fd);
+	identity_clear(&dump->caller);
+	free(dump->output);
+	free(dump);
+}
+
+static const struct identity *writer_of(const struct dump *dump)
+{
+	return dump->output ? &dump->caller : dump->recorder->setup.owner;
+}
+
+static int open_named_as_caller(void *context, struct error *error)
+{
+	struct writing *writing = context;
+	const struct dump *dump = writing->dump;
+
+	if (target_open(&writing->part.target, dump->output_dir_fd, dump->output,
+			identity_is_restricted(&dump->caller), error) < 0)
+		return -1;
+	return target_check(&writing->part.target, error);
+}
+
+static int choose_target(struct writing *writing, struct error *error)
+{
+	struct recorder *recorder = writing->dump->recorder;
+	struct ledger_file *file = &recorder->ledger.facts.other;
+
+	if (!writing->dump->output)
+		return outputs_name_next(recorder, writing->source->numbered, &writing->part.target,
+					 file, error);
+	if (identity_run(&writing->dump->caller, open_named_as_caller, writing, error) < 0)
+		return -1;
+
+	*file = (struct ledger_file){ 0 };
+	text_format(file->path, sizeof(file->path), "%s", writing->part.target.path);
+	return 0;
+}
+
+static int write_as_owner(void *context, struct error *error)
+{
+	struct writing *writing = context;
+	struct part *part = &writing->part;
+
+	if (dump_file_write(part, writing->dump->snapshot,
+			    writing->dump->recorder->ledger.facts.min_free, writing->progress,
+			    error) < 0 ||
+	    finish_part(part, writing->progress, error) < 0)
+		return -1;
+
+	finish_report(part, writing->progress);
+	return 0;
+}
+
+static int write_file(struct writing *writing, struct error *error)
+{
+	const struct dump_source *source = writing->source;
+	struct recorder *recorder = writing->dump->recorder;
+	const struct snapshot *snapshot = writing->dump->snapshot;
+	struct part *part = &writing->part;
+	struct front front;
+	int result;
+
+	if (!snapshot || names_add_all(part->names, source->names) < 0)
+		return error_no_memory(error);
+	if (choose_target(writing, error) < 0 || ledger_update(&recorder->ledger, true, error) < 0)
+		return -1;
+
+	text_format(part->header.trigger, sizeof(part->header.trigger), "%s",
+		    writing->dump->order.trigger);
+	memcpy(part->header.remark, source->model->header.remark, sizeof(part->header.remark));
+	progress_set_file(writing->progress, part->target.path);
+
+	front_attach(&front, source->metadata, part, snapshot);
+	if (recorder->ledger.facts.other.sequence)
+		outputs_make_room(recorder, dump_file_size(part, snapshot));
+	result = identity_run(writer_of(writing->dump), write_as_owner, writing, error);
+	front_detach(&front, part);
+	return result;
+}
+
+bool dump_save(struct dump *dump, const struct dump_source *source, struct progress *progress)
+{
+	struct writing writing = { .dump = dump, .source = source, .progress = progress };
+	struct recorder *recorder = dump->recorder;
+	bool model_was_free = recorder->ledger.facts.model_is_free, complete;
+	struct error error = { 0 };
+
+	complete = part_init_like(&writing.part, source->model, &error) == 0 &&
+		   write_file(&writing, &error) == 0;
+	if (!complete) {
+		outputs_discard(writer_of(dump), &writing.part);
+		recorder->ledger.facts.model_is_free = model_was_free;
+		progress_set_file(progress, "");
+		progress_fail(progress, &error);
+	}
+
+	outputs_announce(recorder, complete ? &writing.part : NULL, &recorder->ledger.facts.other,
+			 progress, dump->order.ticket);
+	outputs_forget_other(recorder);
+	part_clear(&writing.part);
+	return complete;
+}
+
+/* A task that has died keeps its name for as long as the window has one of its events. */
+static void forget_dead_tasks(struct recorder *recorder, const struct snapshot *snapshot)
+{
+	struct counts *pids = calloc(1, sizeof(*pids));
+	bool counted = pids != NULL;
+
+	for (uint32_t index = 0; index < snapshot->stream_count; index++)
+		for (size_t i = 0; i < snapshot->streams[index].count && counted; i++)
+			counted = page_count_pids(&recorder->part.layout,
+						  snapshot->streams[index].pages[i]->bytes,
+						  pids) == 0;
+
+	if (counted)
+		source_forget_dead_tasks(&recorder->source, snapshot->time, pids);
+	if (pids)
+		counts_clear(pids);
+	free(pids);
+}
+
+static bool save_window(struct dump *dump, struct progress *progress)
+{
+	struct recorder *recorder = dump->recorder;
+	const struct dump_source source = { &recorder->part, &recorder->metadata,
+					    recorder->part.names, false };
+
+	metadata_refresh(&recorder->metadata, true);
+	if (dump->snapshot)
+		forget_dead_tasks(recorder, dump->snapshot);
+	return dump_save(dump, &source, progress);
+}
+
+static void save_in_turn(void *context)
+{
+	struct dump *dump = context;
+	struct progress *session = dump->recorder->setup.progress;
+	struct error error;
+	struct progress *progress = progress_copy(session, &error);
+
+	if (progress) {
+		progress_describe_file(progress, &dump->order);
+		save_window(dump, progress);
+	} else {
+		progress_warn(session, "a dump was not saved: %s", error.message);
+	}
+
+	progress_free(progress);
+	dump_free(dump);
+}
+
+static void take_snapshot(struct dump *dump)
+{
+	dump->snapshot = window_snapshot(dump->recorder->window);
+	source_complete_names(&dump->recorder->source);
+}
+
+void dump_secure(struct dump *dump)
+{
+	take_snapshot(dump);
+	dump->chore = (struct chore){ .run = save_in_turn, .context = dump };
+	worker_submit(dump->recorder->worker, &dump->chore);
+}
+
+bool dump_last(struct recorder *recorder, const char *trigger)
+{
+	struct dump dump = { .recorder = recorder };
+	bool complete;
+
+	text_format(dump.order.trigger, sizeof(dump.order.trigger), "%s", trigger);
+	take_snapshot(&dump);
+	recorder_stop_worker(recorder);
+	complete = save_window(&dump, recorder->setup.progress);
+	snapshot_free(dump.snapshot);
+	return complete;
+}

@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "record/last-boot.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "kernel/controls.h"
+#include "record/description.h"
+#include "record/dump.h"
+#include "record/outputs.h"
+#include "record/space.h"
+#include "record/window.h"
+
+#define REMARK "the previous boot's events; "
+#define RIGHT_SYMBOLS REMARK "symbols and task names are that boot's, from when its session began"
+#define WRONG_SYMBOLS \
+	REMARK "symbols and formats are this boot's and may be wrong, and task names are not known"
+
+struct rescue {
+	struct recorder *recorder;
+	struct instance *instance;
+	struct buffer boot_info;
+	struct header left; /* by the last session that adopted the buffer */
+	struct rings rings;
+	struct part model;
+	struct metadata metadata;
+};
+
+struct header_name {
+	char text[NAME_MAX + 1];
+};
+
+static struct header_name header_name(const struct recorder *recorder)
+{
+	struct header_name name;
+
+	text_format(name.text, sizeof(name.text), "%.200s.header", recorder->setup.settings->adopt);
+	return name;
+}
+
+static bool adopts_persistent_buffer(const struct recorder *recorder)
+{
+	return recorder->setup.settings->adopt &&
+	       instance_is_persistent(recorder->source.buffers[0]);
+}
+
+static void read_left_header(struct rescue *rescue)
+{
+	int fd = openat(rescue->recorder->ledger.dir_fd, header_name(rescue->recorder).text,
+			O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	struct header_map map;
+	struct error ignored;
+
+	if (fd >= 0 && header_read(fd, &rescue->left, &map, &ignored) < 0)
+		header_clear(&rescue->left);
+	io_close(&fd);
+}
+
+/* Only newer kernels say whose the events are. The header's remark is the id of its boot. */
+static bool holds_last_boot(const struct rescue *rescue)
+{
+	struct ring_stats stats;
+	bool any = false;
+
+	for (uint32_t cpu = 0; cpu < rescue->rings.count; cpu++)
+		any |= ring_get_stats(&rescue->rings.all[cpu], &stats) == 0 && stats.waiting;
+
+	return any && !strstr(buffer_text(&rescue->boot_info), "# Current") &&
+	       strcmp(rescue->left.remark, rescue->recorder->ledger.facts.boot_id) != 0;
+}
+
+/* The number at the start of the line that has @ending. */
+static uint64_t address_before(const struct buffer *text, const char *ending)
+{
+	const char *at = strstr(buffer_text(text), ending);
+
+	while (at && at > text->data && at[-1] != '\n')
+		at--;
+	return at ? strtoull(at, NULL, 16) : 0;
+}
+
+/* The kernel says where its code lay in that boot, or how far it has moved since. */
+static bool header_is_of_last_boot(const struct rescue *rescue)
+{
+	static const char label[] = "text delta:";
+	const struct buffer *then = &rescue->left.symbols, *now = &rescue->metadata.front.symbols;
+	const char *delta = strstr(buffer_text(&rescue->boot_info), label);
+
+	if (!rescue->left.format_count || rescue->left.page_size != rescue->model.layout.size)
+		return false;
+	if (!now->size)
+		return true;
+	if (!delta)
+		return address_before(then, " _text\n") ==
+		       address_before(&rescue->boot_info, "\t[kernel]");
+
+	return address_before(then, " _stext\n") +
+		       (uint64_t)strtoll(delta + strlen(label), NULL, 10) ==
+	       address_before(now, " _stext\n");
+}
+
+static int describe(struct rescue *rescue, struct error *error)
+{
+	struct header *header = &rescue->model.header;
+	struct metadata *metadata = &rescue->metadata;
+	bool known;
+
+	header->trace_id = rescue->recorder->ledger.facts.trace_id;
+	if (description_of_buffer(&rescue->model, rescue->instance, error) < 0 ||
+	    metadata_collect(metadata, header, true, error) < 0)
+		return -1;
+
+	known = header_is_of_last_boot(rescue);
+	text_format(header->remark, sizeof(header->remark), known ? RIGHT_SYMBOLS : WRONG_SYMBOLS);
+	if (!known)
+		return 0;
+
+	names_parse(rescue->model.names, buffer_text(&rescue->left.names), 1);
+	memcpy(header->uname, rescue->left.uname, sizeof(header->uname));
+	if (!metadata->front.symbols.size)
+		buffer_clear(&rescue->left.symbols);
+	header_move_front(&metadata->front, &rescue->left);
+	return 0;
+}
+
+/* Reading empties the buffer, so whatever can be known to fail does so first. */
+static int check_room(const struct rescue *rescue, struct error *error)
+{
+	const struct target *place = &rescue->recorder->place;
+	uint64_t needed = header_front_size(&rescue->metadata.front) + MIB;
+
+	for (uint32_t cpu = 0; cpu < rescue->rings.count; cpu++)
+		needed += ring_exists(&rescue->rings.all[cpu]) ? rescue->rings.all[cpu].size : 0;
+
+	outputs_make_room(rescue->recorder, needed);
+	if (space_available(place->dir_fd) >= needed)
+		return 0;
+	return error_set(
+		error, "the previous boot's events need %s beside %s; they are still in the buffer",
+		units_size(needed).text, place->path);
+}
+
+static int save(struct rescue *rescue, struct error *error)
+{
+	struct recorder *recorder = rescue->recorder;
+	const struct dump_source source = { &rescue->model, &rescue->metadata, rescue->model.names,
+					    true };
+	struct dump dump = { .recorder = recorder, .order.reason = END_LAST_BOOT };
+	struct progress *progress = progress_copy(recorder->setup.progress, error);
+	struct window *window =
+		progress ? window_new(&rescue->rings, &rescue->model.layout, error) : NULL;
+	uint64_t min_free = recorder->ledger.facts.min_free;
+	const struct report *report;
+	int result = -1;
+
+	if (window && progress_set_cpu_count(progress, rescue->rings.count, error) == 0) {
+		progress_describe_file(progress, &dump.order);
+		progress_lose_count(progress);
+		progress_warn(progress, "%s", rescue->model.header.remark);
+		dump.snapshot = window_snapshot(window);
+
+		/* These events exist nowhere else by now. */
+		recorder->ledger.facts.min_free = 0;
+		result = dump_save(&dump, &source, progress) ? 0 : -1;
+		recorder->ledger.facts.min_free = min_free;
+
+		report = progress_hold(progress);
+		if (result == 0)
+			progress_warn(recorder->setup.progress, "%.200s has %s",
+				      basename(report->file), rescue->model.header.remark);
+		else
+			*error = report->error;
+		progress_release(progress);
+	}
+
+	snapshot_free(dump.snapshot);
+	window_free(window);
+	progress_free(progress);
+	return result;
+}
+
+static int look_and_save(struct rescue *rescue, struct error *error)
+{
+	struct recorder *recorder = rescue->recorder;
+	uint64_t size;
+
+	if (instance_read(rescue->instance, "last_boot_info", &rescue->boot_info, error) < 0 ||
+	    controls_get_buffer_size(rescue->instance, &size, error) < 0 ||
+	    rings_open(&rescue->rings, rescue->instance, error) < 0)
+		return -1;
+
+	for (uint32_t cpu = 0; cpu < rescue->rings.count; cpu++)
+		rescue->rings.all[cpu].size = size;
+	read_left_header(rescue);
+	if (!holds_last_boot(rescue))
+		return 0;
+
+	if (recorder->setup.settings->extract) {
+		text_format(recorder->part.header.remark, HEADER_NOTE_SIZE, WRONG_SYMBOLS);
+		progress_warn(recorder->setup.progress, "these are " WRONG_SYMBOLS);
+		return 0;
+	}
+
+	return describe(rescue, error) < 0 || check_room(rescue, error) < 0 ? -1 :
+									      save(rescue, error);
+}
+
+int last_boot_save(struct recorder *recorder, struct error *error)
+{
+	struct rescue rescue = { .recorder = recorder, .instance = recorder->source.buffers[0] };
+	int result;
+
+	if (!adopts_persistent_buffer(recorder))
+		return 0;
+
+	metadata_init(&rescue.metadata, &recorder->source, recorder->metadata.symbols);
+	result = part_init(&rescue.model, error) < 0 ? -1 : look_and_save(&rescue, error);
+
+	metadata_clear(&rescue.metadata);
+	part_clear(&rescue.model);
+	rings_close(&rescue.rings);
+	header_clear(&rescue.left);
+	buffer_clear(&rescue.boot_info);
+	return result;
+}
+
+void last_boot_prepare_next(struct recorder *recorder)
+{
+	struct buffer bytes = { 0 };
+	struct header own = { 0 };
+
+	if (!adopts_persistent_buffer(recorder) || recorder->setup.settings->extract)
+		return;
+
+	bytes.failed = header_copy_description(&own, &recorder->part.header) < 0;
+	text_format(own.remark, sizeof(own.remark), "%s", recorder->ledger.facts.boot_id);
+	names_encode(recorder->part.names, SIZE_MAX, &own.names);
+	header_encode_front(metadata_hold(&recorder->metadata), &bytes);
+	metadata_release(&recorder->metadata);
+	header_encode_names(&own, &bytes);
+	if (!bytes.failed)
+		header_encode_trailer(&own, bytes.size, &bytes);
+
+	errno = ENOMEM;
+	if (bytes.failed || io_replace_file(recorder->ledger.dir_fd, header_name(recorder).text,
+					    &bytes, 0600, true) < 0)
+		progress_warn(recorder->setup.progress,
+			      "after a panic, this boot's symbols will not be known: %s",
+			      strerror(errno));
+
+	buffer_clear(&bytes);
+	header_clear(&own);
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * What a session's files have in common, be they streamed or dumped: a name, a front, and once they
+ * are complete, an entry in the archive, the deleting of older ones, and news.
+ */
+#ifndef FLYREC_RECORD_OUTPUTS_H
+#define FLYREC_RECORD_OUTPUTS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "record/identity.h"
+#include "record/ledger.h"
+#include "record/part.h"
+#include "record/recording.h"
+#include "record/target.h"
+
+/* Opens the directory of the ledger's model name, for all later files. */
+int outputs_open(struct recorder *recorder, struct error *error);
+
+/* Opens @target on the next file, and describes it in @file. @numbered passes -o's own name over.
+ */
+int outputs_name_next(struct recorder *recorder, bool numbered, struct target *target,
+		      struct ledger_file *file, struct error *error);
+
+/* Makes the partial file of a part that has its target. */
+int outputs_create(struct recorder *recorder, struct part *part, struct error *error);
+
+/* Deletes old files so that one of @size bytes fits the budget. */
+void outputs_make_room(struct recorder *recorder, uint64_t size);
+
+/* Completes a streamed file and reports it in @progress, or reports how to. */
+bool outputs_finish(struct recorder *recorder, struct part *part, struct progress *progress);
+void outputs_report_unfinished(struct progress *progress, const char *path,
+			       const struct error *cause);
+void outputs_discard(const struct identity *owner, struct part *part);
+
+/* For a file that has been reported in @progress. @part is NULL if it has failed. */
+void outputs_announce(struct recorder *recorder, const struct part *part,
+		      const struct ledger_file *file, struct progress *progress, uint64_t ticket);
+
+/* Tells the ledger that the file beside the current one needs no more care. */
+void outputs_forget_other(struct recorder *recorder);
+
+#endif

@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "record/requests.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/eventfd.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "record/drain.h"
+#include "record/dump.h"
+#include "record/recording.h"
+#include "record/window.h"
+
+void requests_init(struct requests *requests)
+{
+	*requests = (struct requests){ .marker_fd = -1, .wake_fd = -1 };
+	pthread_mutex_init(&requests->lock, NULL);
+	STAILQ_INIT(&requests->dumps);
+}
+
+void requests_clear(struct requests *requests)
+{
+	pthread_mutex_destroy(&requests->lock);
+}
+
+int requests_open(struct recorder *recorder, struct error *error)
+{
+	struct requests *requests = &recorder->requests;
+
+	requests->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (requests->wake_fd < 0)
+		return error_errno(error, "cannot make an event descriptor");
+
+	pthread_mutex_lock(&requests->lock);
+	requests->marker_fd = instance_open(recorder->source.buffers[0], "trace_marker", O_WRONLY);
+	requests->open = true;
+	pthread_mutex_unlock(&requests->lock);
+	return 0;
+}
+
+void requests_serve(struct recorder *recorder)
+{
+	struct requests *requests = &recorder->requests;
+	struct dumps dumps = STAILQ_HEAD_INITIALIZER(dumps);
+	struct file_order rotation = { .reason = END_ROTATE };
+	struct dump *dump;
+	eventfd_t count;
+
+	eventfd_read(requests->wake_fd, &count);
+	pthread_mutex_lock(&requests->lock);
+	STAILQ_CONCAT(&dumps, &requests->dumps);
+	rotation.ticket = requests->rotation_ticket;
+	requests->rotation_ticket = 0;
+	pthread_mutex_unlock(&requests->lock);
+
+	if (rotation.ticket && recorder->drain)
+		drain_rotate(recorder->drain, &rotation);
+	while ((dump = STAILQ_FIRST(&dumps))) {
+		STAILQ_REMOVE_HEAD(&dumps, link);
+		dump_secure(dump);
+	}
+}
+
+void requests_close(struct recorder *recorder)
+{
+	struct requests *requests = &recorder->requests;
+
+	pthread_mutex_lock(&requests->lock);
+	requests->open = false;
+	io_close(&requests->marker_fd);
+	pthread_mutex_unlock(&requests->lock);
+
+	requests_serve(recorder);
+	io_close(&requests->wake_fd);
+}
+
+int recorder_mark(struct recorder *recorder, const char *text, struct error *error)
+{
+	struct requests *requests = &recorder->requests;
+	struct buffer line = { 0 };
+	int result = 0;
+
+	text_escape(text, &line);
+	pthread_mutex_lock(&requests->lock);
+	if (line.failed)
+		result = error_no_memory(error);
+	else if (!line.size || line.size > MARKER_MAX)
+		result = error_usage(error, "a marker takes from 1 to %d bytes", MARKER_MAX);
+	else if (requests->marker_fd < 0)
+		result = error_set(error, "session %s takes no markers now", recorder->setup.name);
+	else if (io_write(requests->marker_fd, line.data, line.size) < 0)
+		result = errno == EBADF ?
+				 error_set(error, "cannot mark session %s: its tracing is off",
+					   recorder->setup.name) :
+				 error_errno(error, "cannot mark session %s", recorder->setup.name);
+	pthread_mutex_unlock(&requests->lock);
+
+	buffer_clear(&line);
+	return result;
+}
+
+/* Takes over @dump on success. Without one, it asks for a rotation. */
+static uint64_t post(struct recorder *recorder, struct dump *dump, struct error *error)
+{
+	struct requests *requests = &recorder->requests;
+	uint64_t ticket = 0;
+
+	pthread_mutex_lock(&requests->lock);
+	if (!requests->open)
+		error_set(error, "session %s is not recording", recorder->setup.name);
+	else if (recorder->waiting)
+		error_set(error, "session %s is still waiting for its trigger",
+			  recorder->setup.name);
+	else if (!dump && recorder->latency)
+		error_usage(error, "a latency tracer's file cannot be rotated");
+	else
+		ticket = ++requests->last_ticket;
+
+	if (ticket && dump) {
+		dump->order.ticket = ticket;
+		STAILQ_INSERT_TAIL(&requests->dumps, dump, link);
+	} else if (ticket) {
+		requests->rotation_ticket = ticket;
+	}
+	if (ticket)
+		eventfd_write(requests->wake_fd, 1);
+	pthread_mutex_unlock(&requests->lock);
+
+	return ticket;
+}
+
+uint64_t recorder_rotate(struct recorder *recorder, struct error *error)
+{
+	return post(recorder, NULL, error);
+}
+
+static int address_dump(struct dump *dump, const struct dump_request *request, struct error *error)
+{
+	dump->output = strdup(request->output);
+	if (!dump->output)
+		return error_no_memory(error);
+
+	if (request->output_dir_fd >= 0) {
+		dump->output_dir_fd = fcntl(request->output_dir_fd, F_DUPFD_CLOEXEC, 0);
+		if (dump->output_dir_fd < 0)
+			return error_errno(error, "cannot keep the directory open");
+	}
+
+	return identity_copy(&dump->caller, request->caller, error);
+}
+
+uint64_t recorder_dump(struct recorder *recorder, const struct dump_request *request,
+		       struct error *error)
+{
+	struct dump *dump = dump_new(recorder, error);
+	uint64_t ticket = 0;
+
+	if (dump && (!request || address_dump(dump, request, error) == 0))
+		ticket = post(recorder, dump, error);
+	if (dump && !ticket)
+		dump_free(dump);
+	return ticket;
+}
+
+void recorder_measure(struct recorder *recorder)
+{
+	pthread_mutex_lock(&recorder->requests.lock);
+	if (recorder->requests.open && recorder->window)
+		window_measure(recorder->window, recorder->setup.progress);
+	pthread_mutex_unlock(&recorder->requests.lock);
+}

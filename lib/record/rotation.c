@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "record/rotation.h"
+
+#include <semaphore.h>
+
+#include "base/text.h"
+#include "base/worker.h"
+#include "format/names.h"
+#include "record/ledger.h"
+#include "record/outputs.h"
+#include "record/part.h"
+#include "record/recording.h"
+#include "record/source.h"
+
+/* The writer waits with this until the switch is made. */
+struct handover {
+	struct chore chore;
+	struct recorder *recorder;
+	const struct checkpoint *boundary;
+	struct error *error;
+	int result;
+	sem_t done;
+};
+
+static int count_earlier_events(struct part *next, const struct checkpoint *boundary,
+				struct error *error)
+{
+	for (uint32_t index = 0; index < next->header.stream_count; index++) {
+		const struct tally *tally = &boundary->tallies[index];
+
+		next->streams[index].read_earlier = tally->read;
+		next->streams[index].stat.earlier = tally->read + tally->lost;
+	}
+
+	return part_update_header(next, error);
+}
+
+static void swap_files(struct ledger_facts *facts)
+{
+	struct ledger_file current = facts->current;
+
+	facts->current = facts->other;
+	facts->other = current;
+}
+
+/* Until the ledger calls the new file the current one, a recovery removes it. */
+static int begin_next(struct recorder *recorder, struct part *next,
+		      const struct checkpoint *boundary, struct error *error)
+{
+	struct ledger_facts *facts = &recorder->ledger.facts;
+
+	if (outputs_name_next(recorder, true, &next->target, &facts->other, error) < 0 ||
+	    ledger_update(&recorder->ledger, true, error) < 0 ||
+	    outputs_create(recorder, next, error) < 0 ||
+	    count_earlier_events(next, boundary, error) < 0)
+		return -1;
+
+	swap_files(facts);
+	if (ledger_update(&recorder->ledger, true, error) == 0)
+		return 0;
+
+	swap_files(facts);
+	return -1;
+}
+
+/* The session's table of names goes on with the new file, and the old one gets a copy. */
+static int switch_parts(struct recorder *recorder, struct part *other,
+			const struct checkpoint *boundary, struct error *error)
+{
+	struct part *current = &recorder->part, old;
+	struct names *copy = other->names;
+	int result;
+
+	source_complete_names(&recorder->source);
+	if (names_add_all(copy, current->names) < 0)
+		return error_no_memory(error);
+
+	source_forget_dead_tasks(&recorder->source, boundary->time * 1000000, NULL);
+	other->names = current->names;
+	result = begin_next(recorder, other, boundary, error);
+
+	if (result == 0) {
+		old = *current;
+		*current = *other;
+		*other = old;
+	} else {
+		names_add_all(current->names, copy);
+		outputs_discard(recorder->setup.owner, other);
+	}
+
+	other->names = copy;
+	return result;
+}
+
+static void report_switch(struct recorder *recorder, struct progress *old,
+			  const struct file_order *order)
+{
+	struct report *report = progress_hold(recorder->setup.progress);
+
+	text_format(report->file, sizeof(report->file), "%s", recorder->part.target.path);
+	report->header_bytes = recorder->part.map.end;
+	progress_release(recorder->setup.progress);
+	progress_describe_file(old, order);
+}
+
+static void rotate(void *context)
+{
+	struct handover *handover = context;
+	struct recorder *recorder = handover->recorder;
+	struct file_order order = handover->boundary->order;
+	struct part *current = &recorder->part, other;
+	struct progress *progress = NULL;
+	int result = part_init_like(&other, current, handover->error);
+
+	if (result == 0)
+		progress = progress_copy(recorder->setup.progress, handover->error);
+	if (progress)
+		outputs_make_room(recorder, part_header_size(current) + part_data_size(current));
+	result =
+		progress ? switch_parts(recorder, &other, handover->boundary, handover->error) : -1;
+	if (result == 0)
+		report_switch(recorder, progress, &order);
+
+	handover->result = result;
+	sem_post(&handover->done);
+
+	if (result == 0) {
+		text_format(other.header.trigger, sizeof(other.header.trigger), "%s",
+			    order.trigger);
+		outputs_announce(recorder,
+				 outputs_finish(recorder, &other, progress) ? &other : NULL,
+				 &recorder->ledger.facts.other, progress, order.ticket);
+	}
+
+	outputs_forget_other(recorder);
+	progress_free(progress);
+	part_clear(&other);
+}
+
+int rotation_switch(void *recorder, const struct checkpoint *boundary, struct error *error)
+{
+	struct handover handover = {
+		.chore = { .run = rotate, .context = &handover },
+		.recorder = recorder,
+		.boundary = boundary,
+		.error = error,
+	};
+
+	sem_init(&handover.done, 0, 0);
+	worker_submit(handover.recorder->worker, &handover.chore);
+	while (sem_wait(&handover.done) < 0)
+		continue;
+	sem_destroy(&handover.done);
+	return handover.result;
+}
