@@ -67,3 +67,13 @@ i386-programs: all
 # These need clang.
 fuzzers: $(BUILT_SOURCES)
 	$(MAKE) $(fuzz_targets)
+
+EXTRA_DIST += tests/bench/run tests/bench/summary.awk
+bench_programs = tests/bench/floor tests/bench/load tests/bench/measure
+check_PROGRAMS += $(bench_programs)
+tests_bench_load_SOURCES = tests/bench/load.c tests/bench/load.h
+tests_bench_load_LDADD = lib/libflyrec.a
+
+.PHONY: bench
+bench: all $(bench_programs)
+	$(srcdir)/tests/bench/run . $(SCENARIOS)

@@ -1,0 +1,214 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * measure DAEMON DIRECTORY TIMES RECORDER...
+ *
+ * Runs a recorder whose command is the load, and prints a line for each figure. The recorder writes
+ * trace.dat in DIRECTORY, and the load its TIMES. DAEMON is flyrecd's pid.
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "base/io.h"
+#include "base/macros.h"
+#include "base/strlist.h"
+#include "base/text.h"
+#include "base/thread.h"
+#include "load.h"
+
+#define SAMPLE_INTERVAL_MS 20
+
+/* cachestat(2), which has this number everywhere and is newer than the C library may be. */
+#define CACHESTAT_CALL 451
+
+struct peaks {
+	uint64_t disk;
+	uint64_t cache;
+	uint64_t closed; /* when trace.dat was last closed after being written */
+};
+
+static double ms(uint64_t nanoseconds)
+{
+	return (double)nanoseconds / 1e6;
+}
+
+static double cpu_ms(clockid_t clock)
+{
+	struct timespec time;
+
+	if (clock_gettime(clock, &time) < 0)
+		err(1, "cannot read a CPU clock");
+	return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
+}
+
+static double usage_ms(const struct rusage *usage)
+{
+	return (double)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1e3 +
+	       (double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) / 1e3;
+}
+
+/* Busy time is only sampled at ticks, but idle time is measured. The host's share is left out. */
+static double machine_idle_ms(void)
+{
+	enum { IDLE = 3, WAITING = 4, STOLEN = 7 };
+	struct buffer text = { 0 };
+	double ticks = 0;
+	char *at;
+
+	if (io_read_file(AT_FDCWD, "/proc/stat", &text, MIB) < 0)
+		err(1, "/proc/stat");
+
+	at = text.data + strlen("cpu");
+	for (int field = 0; field <= STOLEN; field++) {
+		double value = strtod(at, &at);
+
+		ticks += field == IDLE || field == WAITING || field == STOLEN ? value : 0;
+	}
+
+	buffer_clear(&text);
+	return ticks * 1e3 / (double)sysconf(_SC_CLK_TCK);
+}
+
+static void sample(int dir_fd, struct peaks *peaks)
+{
+	struct strlist files = { 0 };
+	uint64_t disk = 0, cache = 0;
+
+	io_list_directory(dir_fd, ".", &files);
+	for (size_t i = 0; i < files.count; i++) {
+		int fd = openat(dir_fd, files.items[i], O_RDONLY);
+		uint64_t whole[2] = { 0 }, pages[5] = { 0 };
+		struct stat status;
+
+		if (fd >= 0 && fstat(fd, &status) == 0)
+			disk += (uint64_t)status.st_blocks * 512;
+		if (fd >= 0 && syscall(CACHESTAT_CALL, fd, whole, pages, 0) < 0)
+			err(1, "cachestat, which needs Linux 6.5");
+		cache += pages[0] * (uint64_t)sysconf(_SC_PAGESIZE);
+		io_close(&fd);
+	}
+
+	peaks->disk = MAX(peaks->disk, disk);
+	peaks->cache = MAX(peaks->cache, cache);
+	strlist_clear(&files);
+}
+
+static void watch(pid_t recorder, const char *directory, int dir_fd, struct peaks *peaks)
+{
+	struct pollfd polled[] = { { (int)syscall(SYS_pidfd_open, recorder, 0), POLLIN, 0 },
+				   { inotify_init(), POLLIN, 0 } };
+	union {
+		struct inotify_event event;
+		char bytes[sizeof(struct inotify_event) + 2 * sizeof(struct inotify_event)];
+	} news;
+
+	inotify_add_watch(polled[1].fd, directory, IN_CLOSE_WRITE);
+	while (poll(polled, ARRAY_SIZE(polled), SAMPLE_INTERVAL_MS) >= 0 && !polled[0].revents) {
+		if (polled[1].revents && read(polled[1].fd, &news, sizeof(news)) > 0 &&
+		    strcmp(news.event.name, "trace.dat") == 0)
+			peaks->closed = monotonic_ns();
+		sample(dir_fd, peaks);
+	}
+}
+
+/* With @reset, the peak begins again. */
+static uint64_t daemon_peak_kib(pid_t daemon, bool reset)
+{
+	struct buffer text = { 0 };
+	const char *peak;
+	char path[64];
+	uint64_t kib;
+	int fd;
+
+	text_format(path, sizeof(path), "/proc/%d/clear_refs", daemon);
+	fd = reset ? open(path, O_WRONLY) : -1;
+	if (reset && io_write(fd, "5", 1) < 0)
+		err(1, "%s", path);
+	io_close(&fd);
+
+	text_format(path, sizeof(path), "/proc/%d/status", daemon);
+	io_read_file(AT_FDCWD, path, &text, MIB);
+	peak = strstr(buffer_text(&text), "VmHWM:");
+	kib = peak ? strtoull(peak + strlen("VmHWM:"), NULL, 10) : 0;
+	buffer_clear(&text);
+	return kib;
+}
+
+static void print_file_figures(int dir_fd, struct peaks *peaks)
+{
+	int fd = openat(dir_fd, "trace.dat", O_RDONLY);
+	uint64_t began = monotonic_ns(), size;
+
+	if (fd < 0 || io_size(fd, &size) < 0 || fsync(fd) < 0)
+		return;
+
+	printf("sync %f\n", ms(monotonic_ns() - began));
+	sample(dir_fd, peaks);
+	printf("disk %f\ncache %f\n", (double)peaks->disk / (double)size,
+	       100 * (double)peaks->cache / (double)size);
+}
+
+int main(int argc, char **argv)
+{
+	int dir_fd = argc > 4 ? open(argv[2], O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1, status;
+	pid_t daemon = argc > 4 ? (pid_t)strtol(argv[1], NULL, 10) : 0, recorder;
+	double daemon_cpu, own_cpu, idle;
+	struct peaks peaks = { 0 };
+	struct load_times load;
+	uint64_t began, ended;
+	clockid_t daemon_clock;
+	struct rusage usage;
+
+	if (dir_fd < 0 || clock_getcpuclockid(daemon, &daemon_clock) != 0)
+		errx(2, "usage: measure DAEMON DIRECTORY TIMES RECORDER...");
+
+	daemon_peak_kib(daemon, true);
+	daemon_cpu = cpu_ms(daemon_clock);
+	own_cpu = cpu_ms(CLOCK_PROCESS_CPUTIME_ID);
+	idle = machine_idle_ms();
+	began = monotonic_ns();
+
+	recorder = fork();
+	if (recorder == 0) {
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+		execvp(argv[4], argv + 4);
+		err(127, "%s", argv[4]);
+	}
+
+	watch(recorder, argv[2], dir_fd, &peaks);
+	if (wait4(recorder, &status, 0, &usage) < 0 || status)
+		errx(1, "%s failed", argv[4]);
+
+	ended = monotonic_ns();
+	idle = machine_idle_ms() - idle;
+	own_cpu = cpu_ms(CLOCK_PROCESS_CPUTIME_ID) - own_cpu;
+	daemon_cpu = cpu_ms(daemon_clock) - daemon_cpu;
+	if (io_read_at(open(argv[3], O_RDONLY), &load, sizeof(load), 0) < 0)
+		err(1, "%s", argv[3]);
+
+	printf("cpu %f\n", usage_ms(&usage) + daemon_cpu - ms(load.cpu));
+	printf("machine-cpu %f\n", ms(ended - began) * (double)sysconf(_SC_NPROCESSORS_ONLN) -
+					   idle - own_cpu - ms(load.cpu));
+	printf("start %f\nstop %f\n", ms(load.began - began), ms(ended - load.ended));
+	if (strcmp(argv[4], "flyrec") == 0)
+		printf("complete %f\nresident %" PRIu64 "\n",
+		       ms((peaks.closed ? peaks.closed : ended) - load.ended),
+		       daemon_peak_kib(daemon, false));
+	print_file_figures(dir_fd, &peaks);
+	printf("load-time %f\nrate %f\n", ms(load.ended - load.began),
+	       (double)load.bytes / 1e3 / ms(load.ended - load.began));
+	printf("written %" PRIu64 "\n", load.events);
+	return 0;
+}
