@@ -1,3 +1,4 @@
+ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -include build-config.h -I$(srcdir)/lib -I$(srcdir)/daemon -I$(builddir)/daemon \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DSBINDIR='"$(sbindir)"' \
 	$(TRACE_CFLAGS) $(JANSSON_CFLAGS) $(DAEMON_CFLAGS) $(SYSTEMD_CFLAGS) $(CMOCKA_CFLAGS)
@@ -5,7 +6,7 @@ AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md quickstart
+EXTRA_DIST = README.md quickstart .clang-format .clang-tidy
 noinst_LIBRARIES =
 dist_doc_DATA =
 

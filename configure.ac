@@ -1,6 +1,7 @@
 AC_INIT([flyrec], [0.1.0])
 AC_CONFIG_SRCDIR([daemon/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
 AC_CONFIG_HEADERS([build-config.h])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects no-dist-gzip dist-xz -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
@@ -10,7 +11,7 @@ AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
 AM_PROG_AR
 AC_SUBST([ARFLAGS], [cr])
-AC_PROG_RANLIB
+LT_INIT([disable-static])
 AC_PROG_SED
 
 PKG_PROG_PKG_CONFIG
@@ -48,5 +49,5 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile lib/flyrec.pc])
 AC_OUTPUT

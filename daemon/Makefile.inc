@@ -3,7 +3,7 @@ bin_PROGRAMS = daemon/flyrec
 
 # All of the daemon but main(), so that the command line and the tests can use its parts.
 noinst_LIBRARIES += daemon/libdaemon.a
-LIBDAEMON = daemon/libdaemon.a $(LIBFLYREC) $(DAEMON_LIBS) $(SYSTEMD_LIBS)
+LIBDAEMON = daemon/libdaemon.a $(LIBCORE) $(DAEMON_LIBS) $(SYSTEMD_LIBS)
 daemon_libdaemon_a_SOURCES = \
 	daemon/call.c daemon/call.h \
 	daemon/client.c daemon/client.h \
@@ -41,11 +41,12 @@ daemon_libdaemon_a_SOURCES = \
 daemon_flyrecd_SOURCES = daemon/main.c
 daemon_flyrecd_LDADD = $(LIBDAEMON)
 
-daemon_flyrec_LDADD = daemon/libdaemon.a $(LIBFLYREC)
+daemon_flyrec_LDADD = daemon/libdaemon.a $(LIBCORE)
 daemon_flyrec_SOURCES = \
 	daemon/cli/arguments.c daemon/cli/arguments.h \
 	daemon/cli/child.c daemon/cli/child.h \
 	daemon/cli/cli.h \
+	daemon/cli/complete.c daemon/cli/complete.h \
 	daemon/cli/extract.c \
 	daemon/cli/foreign-flags.c daemon/cli/foreign-flags.h \
 	daemon/cli/info.c \
@@ -76,3 +77,8 @@ CLEANFILES += $(interfaces:=.inc)
 
 daemon/%.varlink.inc: daemon/%.varlink
 	$(AM_V_GEN)$(MKDIR_P) daemon && $(SED) 's/["\\]/\\&/g; s/.*/"&\\n"/' $< >$@
+
+bashcompletiondir = $(datadir)/bash-completion/completions
+dist_bashcompletion_DATA = daemon/cli/completions/flyrec
+zshcompletiondir = $(datadir)/zsh/site-functions
+dist_zshcompletion_DATA = daemon/cli/completions/_flyrec

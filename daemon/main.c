@@ -8,10 +8,12 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "base/text.h"
 #include "base/value.h"
 #include "daemon.h"
 #include "log.h"
 #include "protocol.h"
+#include "record/state.h"
 #include "signals.h"
 
 static const char help[] =

@@ -6,6 +6,15 @@
 #include "protocol.h"
 #include "sessions.h"
 
+static json_t *list_configured(const struct config *config)
+{
+	json_t *names = json_array();
+
+	for (size_t i = 0; i < config->session_count; i++)
+		names = jsonx_append(names, json_string(config->sessions[i].name));
+	return names;
+}
+
 void method_status(struct call *call)
 {
 	const char *name = request_text(&call->request, "name");
@@ -22,5 +31,6 @@ void method_status(struct call *call)
 		if (!name || strcmp(name, session->name) == 0)
 			found = jsonx_append(found, session_describe(session));
 
-	call_reply(call, json_pack("{s:o}", "sessions", found));
+	call_reply(call, json_pack("{s:o, s:o}", "sessions", found, "configured",
+				   list_configured(&call->daemon->config)));
 }

@@ -30,10 +30,3 @@ int protocol_encode(const json_t *message, struct buffer *out)
 	buffer_fill(out, '\0', 1);
 	return out->failed ? -1 : result;
 }
-
-const char *environment_or(const char *variable, const char *fallback)
-{
-	const char *value = getenv(variable);
-
-	return value && *value ? value : fallback;
-}

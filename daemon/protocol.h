@@ -11,9 +11,7 @@
 #include "base/error.h"
 
 #define DEFAULT_SOCKET "/run/flyrec/control"
-#define DEFAULT_STATE_DIR "/var/lib/flyrec"
 #define SOCKET_VARIABLE "FLYREC_SOCKET"
-#define STATE_DIR_VARIABLE "FLYREC_STATE_DIR"
 #define ACCESS_GROUP "flyrec"
 #define DEFAULT_SESSION "default"
 
@@ -44,8 +42,5 @@ int protocol_address(const char *path, struct address *address, struct error *er
 
 /* Appends @message and the NUL that ends it. */
 int protocol_encode(const json_t *message, struct buffer *out);
-
-/* The variable's value, or @fallback if it is unset or empty. */
-const char *environment_or(const char *variable, const char *fallback);
 
 #endif

@@ -1,6 +1,12 @@
 manual_sources = docs/flyrec.1.scd docs/flyrecd.8.scd docs/flyrecd.conf.5.scd
-EXTRA_DIST += $(manual_sources) docs/architecture.md docs/testing.md
-dist_doc_DATA += docs/file-format.md docs/from-trace-cmd.md docs/guarantees.md docs/protocol.md
+EXTRA_DIST += $(manual_sources) docs/architecture.md docs/testing.md docs/kernelshark.png
+dist_doc_DATA += docs/file-format.md docs/from-trace-cmd.md docs/guarantees.md docs/performance.md \
+	docs/protocol.md docs/recipes.md
+
+examplesdir = $(docdir)/examples
+dist_examples_DATA = systemd/flyrecd.conf docs/examples/deadline-miss.conf \
+	docs/examples/io-stalls.conf docs/examples/last-hour.conf docs/examples/process-dies.conf \
+	docs/examples/first-events.c
 
 if HAVE_SCDOC
 man_MANS = $(manual_sources:.scd=)

@@ -29,8 +29,23 @@ flyrec - record ftrace events into trace.dat files
 	the only session that you may stop. A session that has ended by itself, or
 	was recovered, stays in *status* until *stop* has told its result.
 
-*status* [_NAME_]
-	Shows each session's size, rate, buffer fill, losses and checkpoint age.
+*status* [_NAME_] [*--watch*]
+	Shows each session's size, rate, buffer fill, losses and checkpoint age;
+	or in flight mode, how far back its window reaches on every CPU and the
+	memory that it takes. *--watch* repeats it every second.
+
+*dump* [_NAME_] [*-o* _FILE_]
+	Saves a flight session's window, and returns once the file is on disk.
+	Recording goes on. A _FILE_ is outside the session's series: retention and
+	*on-complete* leave it alone.
+
+*rotate* [_NAME_]
+	Completes a streaming session's file, and goes on in the next. Without
+	_NAME_, this and *dump* take the only session of yours that fits.
+
+*watch* [_NAME_]
+	Prints a line when a session starts, is triggered, completes or fails a
+	file, loses events or ends, and when a hook fails.
 
 *mark* [*--session* _NAME_] _TEXT_...
 	Writes a marker of up to 1000 bytes into the running sessions. Control
@@ -39,12 +54,16 @@ flyrec - record ftrace events into trace.dat files
 *list* events|tracers|clocks|functions|options [_GLOB_]
 	Shows what the kernel offers.
 
+*list* files [_GLOB_]
+	Shows the finished files that still exist, by session or file name. Root
+	sees everyone's.
+
 *extract* [*-B* _INSTANCE_] [*-o* _FILE_]
 	Saves, and so consumes, what the top-level buffer or someone else's
 	instance holds. No setting changes. Only root may.
 
 *info* _FILE_
-	Shows the host, kernel, clock and time span, each CPU's events and losses
+	Shows the host, kernel, trigger, clock and time span, each CPU's events and losses
 	with a strip of its activity over time, and the busiest events and tasks.
 	A function_graph call counts as two events, its entry and its exit.
 
@@ -199,6 +218,11 @@ irq events.
 	that the kernel's command line began. It is never turned off or removed.
 	*-p*, *-C* and *--subbuf-size* would erase it, and are refused.
 
+	If the buffer is a persistent one that holds the previous boot's events,
+	they are first saved as a file of their own. Its symbols, formats and task
+	names are those from when that boot's session began. If there was none, a
+	warning and the file's remark say that they may be wrong.
+
 ## Recorder
 
 *-r*, *--priority* _PRIORITY_ (root)
@@ -224,8 +248,7 @@ irq events.
 
 *-o*, *--output* _FILE_
 	The trace is _FILE_.part until it is complete, and an earlier _FILE_
-	becomes _FILE_.old. It must not be a link or a device. Without this,
-	*start* writes _NAME_-_SEQUENCE_-_HOST_-_TIME_.dat in the state directory.
+	becomes _FILE_.old. It must not be a link or a device. See also *FILE NAMES*.
 	*record -o -* records in _$TMPDIR_ or _/var/tmp_, and sends the file to
 	standard output at the end.
 
@@ -238,8 +261,11 @@ irq events.
 *--file-version* 6
 	Accepted, as the only version there is.
 
-*--kallsyms* full|none
-	Whether to keep the kernel's symbols, which take about 5 MB. Default: full.
+*--kallsyms* full|used|none
+	Which of the kernel's symbols to keep. All of them take about 5 MB, and are
+	the default. With _used_, readers print the same text, except that where an
+	address has several names they may choose another; a streamed file is read
+	once more when it is completed.
 
 *--tgids*
 	Saves each thread's process id, for gpuvis.
@@ -250,28 +276,113 @@ irq events.
 
 *--min-free* _SIZE_
 	Cuts the session short when the disk has only this much left. Default: 5%
-	of the disk, and at most 1G.
+	of the disk, and at most 1G. A dump that does not fit keeps its newest
+	events, and its session goes on.
 
 *--strict*
-	Makes lost events, or a loss that cannot be counted, exit with status 3.
+	Makes lost events in any of the session's files, or a loss that cannot be
+	counted, exit with status 3.
+
+## Always on
+
+*--mode* stream|flight
+	In flight mode, events stay in the rings and the oldest are overwritten,
+	which is no loss. Nothing is read or written until *dump*, SIGRTMIN, a
+	trigger or the session's end saves the window. The last dump's pages are
+	kept for the next, so a session takes up to twice its rings' memory. The
+	default is _stream_, but _flight_ if there is a trigger that dumps.
+
+*-m*, *--window* _SIZE_ (buffer)
+	*--mode flight* and *-b* in one.
+
+*--rotate-size* _SIZE_++
+*--rotate-time* _TIME_
+	Go on in a new file. A file passes the size by what the rings hold at that
+	moment. Its header counts for at most half of the size.
+
+*--keep-files* _COUNT_++
+*--keep-size* _SIZE_
+	Delete the oldest of the files that sessions of this name and user have
+	made, across restarts. The newest, and those that await *on-complete*, are
+	spared. The open file does not count. To keep a file, move or touch it.
+
+*--trigger* _SPEC_
+	One of the following; a session can have 16.
+
+	_EVENT_ [if _FILTER_]
+		The event occurs and matches the kernel filter, within the main
+		buffer's scope. It is recorded too, with that filter, unless *-e*
+		chose it. Of several triggers on one event, the file names all.
+
+	marker:_TEXT_
+		A marker with _TEXT_, of up to 120 bytes, is written into one of
+		the session's buffers. For applications' top-level markers, add
+		*--markers* or *--top*. It needs CONFIG_HIST_TRIGGERS.
+
+	traceoff
+		Something else turns the session's tracing off. No delay applies,
+		and tracing is turned on again once the events are secured.
+
+	pressure:cpu|memory|io _STALL_/_WINDOW_
+		Some task was stalled for _STALL_ within _WINDOW_, which is from
+		500ms to 10s.
+
+	Marker and traceoff triggers are looked for every 100 ms, and so are
+	events under *--poll*. The others wake the daemon only when they fire.
+
+*--trigger-action* dump|start|stop|rotate
+	Default: _dump_; but _rotate_ for a session that rotates, and _stop_ with
+	*--mode stream*. With _start_, the session waits, and records from a few
+	milliseconds after the trigger is noticed.
+
+*--trigger-delay* _TIME_
+	Acts this much later, to keep what follows. A flight session secures its
+	window at once as well, so a flood cannot overwrite what led up to it.
+
+*--trigger-interval* _TIME_
+	A firing that comes sooner than this after the last, or during its delay,
+	is only counted. Default: 10s.
+
+# FILE NAMES
+
+A session's files form a series, _STEM_-_SEQUENCE_-_HOST_-_TIME_.dat. The
+sequence goes on across restarts, and the time is UTC. With *-o* _STEM_.dat
+they lie beside that name. Otherwise they are in the state directory, and the
+stem is the session's name.
+
+The first file takes the very name that *-o* gives, except with *--rotate-size*
+or *--rotate-time*, and in a session that the configuration starts with flight
+mode, retention or a hook. So the first dump of a *record* is its *-o* and its
+result, and the window at its end is saved beside that.
 
 # JSON
 
-*start*, *stop*, *record*, *extract* and *recover* print a session. *status* and
-*stop --all* print {"sessions": [...]}. A command that fails before it has a
+*start*, *stop*, *record*, *dump*, *rotate*, *extract* and *recover* print a
+session. *status* and *stop --all* print {"sessions": [...]}. *watch* and
+*status --watch* print an object a line. A command that fails before it has a
 result prints {"error": "..."}. Later versions may add fields.
 
-A session has name, state, file, bytes, events, lost, lost_exact, reason, error,
-warnings, advice, owner, strict, latency, elapsed_ms, checkpoint_age_ms, rate,
-buffer_size, buffer_fill, and cpus, each with cpu, bytes, events, lost and
-buffer_fill. *record* adds command_status. Bytes of a path that are not UTF-8
-are shown as '?'.
+A session has name, state, mode, reason, error, warnings, advice, owner, strict,
+latency, elapsed_ms, checkpoint_age_ms, rate, buffer_size, buffer_fill,
+window_ms and window_bytes. Of its current or last file it has file, bytes,
+events, lost, lost_exact, trigger, and cpus, each with cpu, bytes, events, lost
+and buffer_fill. Of its whole life it has total (files, failed_files, bytes,
+events, lost), triggers (fired, suppressed) and hooks (succeeded, failed,
+abandoned). *record* adds command_status. Bytes of a path that are not UTF-8 are
+shown as '?'.
 
-The state is starting, recording, finishing, recovering, complete or failed. The
-reason is stopped, shutdown, recovered, duration or max-size; or for a session
-that was cut short, min-free, disk-full, quota, file-size, io-error or error.
+The state is starting, waiting, recording, finishing, recovering, complete or
+failed. The reason is stopped, shutdown, recovered, duration, max-size or
+trigger; for one file of several, dump, rotate, rotate-size, rotate-time or
+last-boot; and for what was cut short, min-free, disk-full, quota, file-size,
+io-error or error.
 
-*info* prints file, version, form, bytes, byte_order, long_size,
+*watch* prints time_ms, kind, name, text, file, trigger, bytes, events, lost and
+missed. The kind is started, triggered, completed, failed, lost, hook-failed or
+ended. *list files* prints {"files": [...]}, each with name, file, sequence,
+time, bytes, events, lost, lost_exact, reason, trigger, owner and awaits_hook.
+
+*info* prints file, trigger, remark, version, form, bytes, byte_order, long_size,
 kernel_long_size, page_size, host, kernel, machine, recorder, clock, first_time,
 last_time, events, lost, lost_exact, fault_count, busiest_events, busiest_tasks,
 and cpus. Each of those has cpu, buffer, bytes, events, lost, activity (the

@@ -12,10 +12,12 @@ flyrecd - the ftrace recording daemon
 
 flyrecd runs the sessions that *flyrec*(1), its configuration and signals ask
 for. It stays in the foreground and logs to standard error. When it starts, it
-completes the files of daemons that died, and removes what they left in tracefs.
+completes the files of daemons that died, saves their flight windows, and
+removes what they left in tracefs.
 
 The session _NAME_ records in the tracefs instance _flyrec-NAME_, its further
-buffers in _flyrec-NAME@BUFFER_, and the names of tasks in _flyrec-NAME+names_.
+buffers in _flyrec-NAME@BUFFER_, the names of tasks in _flyrec-NAME+names_, and
+the events of its triggers in _flyrec-NAME+alarm_.
 
 Root, the daemon's own user and members of the _flyrec_ group may connect.
 Members may trace the whole kernel and see its symbols. Their files are written
@@ -33,8 +35,8 @@ with their own rights.
 
 *--state-dir* _DIR_
 	Default: _$FLYREC_STATE_DIR_, or _/var/lib/flyrec_. It holds unnamed
-	traces, and in _sessions/_ what recovery needs. A session does not start
-	if it cannot be written.
+	traces, in _sessions/_ what recovery needs, and in _files/_ the list of
+	finished files. A session does not start if it cannot be written.
 
 *--tracefs* _DIR_
 	Default: _/sys/kernel/tracing_. If nothing is mounted there, the daemon
@@ -60,10 +62,10 @@ SIGHUP
 	restarted, and those whose section is gone are stopped.
 
 SIGTERM, SIGINT
-	Complete every file, clean up, and exit.
+	Complete every file, save every window, clean up, and exit.
 
 SIGRTMIN, SIGRTMIN+1
-	Reserved; they do nothing.
+	Dump every flight session, and rotate every streaming one.
 
 # EXIT STATUS
 

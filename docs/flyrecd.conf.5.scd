@@ -35,8 +35,15 @@ A section that is named again goes on where it left off.
 	Default: 32.
 
 *max-buffer-memory* = _SIZE_
-	The most that all sessions' rings and queues may take. Default: half of
-	the machine's memory.
+	The most that all sessions' rings, queues and kept windows may take.
+	Default: half of the machine's memory.
+
+*metrics-file* = _PATH_
+	A file for Prometheus's textfile collector, readable by all. It is replaced
+	whole whenever something happens, and at each interval. See *METRICS*.
+
+*metrics-interval* = _TIME_
+	Default: 15s.
 
 # [session NAME]
 
@@ -51,8 +58,48 @@ is yes or no. *output* must be absolute.
 *signals* = yes|no
 	Lets SIGUSR1 start it and SIGUSR2 stop it.
 
+*on-complete* = /_PROGRAM_ [_ARGUMENT_...]
+	Runs for each finished file; see *HOOKS*. Only root may start a session
+	that has one.
+
+*on-complete-timeout* = _TIME_
+	After this, the program's process group gets SIGTERM, and a second later
+	SIGKILL. Default: 5min.
+
+*on-complete-retries* = _NUMBER_
+	How often a failure is tried again: after 1s, then after four times as long
+	each time, up to 10min. Default: 3.
+
 An event that the kernel lacks fails *--check-config* and a reload. When the
 daemon starts it fails only its own session, since a module may bring it later.
+
+# HOOKS
+
+The program runs as the daemon's user, without a shell, with the file's path as
+its last argument. Its output goes to the log. It may move or delete the file.
+Its environment has FLYREC_FILE, FLYREC_SESSION, FLYREC_SEQUENCE, FLYREC_REASON,
+FLYREC_TRIGGER, FLYREC_BYTES, FLYREC_EVENTS, FLYREC_LOST, FLYREC_LOST_EXACT (yes
+or no) and FLYREC_ATTEMPT.
+
+A session's files are taken one at a time, oldest first. Up to 64 wait; one that
+comes after those gets no hook, and is counted as abandoned. A shutdown waits 5s
+for hooks, and the next start runs those that are left, so a program may see a
+file twice.
+
+# METRICS
+
+Each has the label _session_. Counters begin again with their session, and those
+of hooks with the daemon.
+
+Counters
+	flyrec_events_total, flyrec_lost_events_total, flyrec_bytes_total,
+	flyrec_files_total, flyrec_failed_files_total, flyrec_triggers_total,
+	flyrec_suppressed_triggers_total, flyrec_hooks_total,
+	flyrec_hook_failures_total, flyrec_abandoned_hooks_total
+
+Gauges
+	flyrec_session_recording, flyrec_buffer_fill_percent,
+	flyrec_checkpoint_age_seconds, flyrec_window_seconds, flyrec_window_bytes
 
 # SEE ALSO
 

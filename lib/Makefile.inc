@@ -1,7 +1,8 @@
-noinst_LIBRARIES += lib/libflyrec.a
-LIBFLYREC = lib/libflyrec.a $(TRACE_LIBS) $(JANSSON_LIBS)
+# All that is not the service. The programs link it whole; the public library shows a little of it.
+noinst_LTLIBRARIES = lib/libcore.la
+LIBCORE = lib/libcore.la $(TRACE_LIBS) $(JANSSON_LIBS)
 
-lib_libflyrec_a_SOURCES = \
+lib_libcore_la_SOURCES = \
 	lib/base/buffer.c lib/base/buffer.h \
 	lib/base/checksum.h \
 	lib/base/counts.c lib/base/counts.h \
@@ -23,6 +24,7 @@ lib_libflyrec_a_SOURCES = \
 	lib/format/header-read.c \
 	lib/format/names.c lib/format/names.h \
 	lib/format/page.c lib/format/page.h \
+	lib/format/reader.c lib/format/reader.h \
 	lib/format/survey.c lib/format/survey.h \
 	lib/format/survey-header.c \
 	lib/format/symbols.c lib/format/symbols.h \
@@ -93,3 +95,15 @@ lib_libflyrec_a_SOURCES = \
 	lib/record/vigil.c lib/record/vigil.h \
 	lib/record/window.c lib/record/window.h \
 	lib/record/writer.c lib/record/writer.h
+
+lib_LTLIBRARIES = lib/libflyrec.la
+include_HEADERS = lib/flyrec.h
+lib_libflyrec_la_SOURCES = lib/api/file.c lib/api/message.c lib/api/message.h lib/api/recording.c
+lib_libflyrec_la_LIBADD = $(LIBCORE)
+lib_libflyrec_la_LDFLAGS = -version-info 1:0:0 -no-undefined \
+	-Wl,--version-script=$(srcdir)/lib/flyrec.map
+EXTRA_lib_libflyrec_la_DEPENDENCIES = lib/flyrec.map
+EXTRA_DIST += lib/flyrec.map
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = lib/flyrec.pc

@@ -1,6 +1,4 @@
 EXTRA_DIST += systemd/flyrecd.service.in systemd/flyrecd.socket systemd/flyrec.conf
-dist_doc_DATA += systemd/flyrecd.conf.example
-
 if HAVE_SYSTEMD
 sysusersdir = $(prefix)/lib/sysusers.d
 sysusers_DATA = systemd/flyrec.conf

@@ -1,5 +1,5 @@
-EXTRA_DIST += tests/run tests/jobs tests/lint tests/packages tests/build-i386 tests/check-manual \
-	tests/guest tests/system tests/fuzz/seeds
+EXTRA_DIST += tests/run tests/jobs tests/lint tests/packages tests/cross-build tests/check-manual \
+	tests/check-install tests/guest tests/system tests/fuzz/seeds
 
 LDADD = tests/support/libsample.a $(LIBDAEMON)
 check_LIBRARIES = tests/support/libsample.a
@@ -12,10 +12,10 @@ check_PROGRAMS = tests/tools/connections tests/tools/fault tests/tools/flyrecd-f
 	tests/tools/tasks tests/tools/unfinished tests/tools/workload
 
 # The guest emulates its CPU, so those that run often load no library that they do not need.
-tests_tools_markers_LDADD = lib/libflyrec.a
-tests_tools_tasks_LDADD = lib/libflyrec.a
+tests_tools_markers_LDADD = lib/libcore.la
+tests_tools_tasks_LDADD = lib/libcore.la
 tests_tools_workload_LDADD =
-tests_tools_fault_LDADD = lib/libflyrec.a
+tests_tools_fault_LDADD = lib/libcore.la
 tests_tools_fault_SOURCES = tests/tools/fault.c tests/tools/fault.h tests/tools/fault-plan.c
 
 tests_tools_connections_SOURCES = tests/tools/connections.c daemon/cli/link.c \
@@ -24,7 +24,7 @@ tests_tools_unfinished_LDFLAGS = -Wl,--wrap=replay_journal
 
 tests_tools_hide_files_so_SOURCES = tests/tools/hide-files.c
 tests_tools_hide_files_so_CFLAGS = $(AM_CFLAGS) -fPIC
-tests_tools_hide_files_so_LDFLAGS = -shared
+tests_tools_hide_files_so_LDFLAGS = -XCClinker -shared
 tests_tools_hide_files_so_LDADD = -ldl
 
 faulty_calls = malloc calloc realloc reallocarray strdup open openat read pread write \
@@ -54,14 +54,17 @@ tests_fuzz_fuzz_reader_SOURCES = tests/fuzz/fuzz-reader.c daemon/cli/info-json.c
 tests_fuzz_fuzz_recovery_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_fuzz_request_LDFLAGS = -fsanitize=fuzzer
 
-.PHONY: test-programs daemon-programs i386-programs fuzzers
+.PHONY: test-programs daemon-programs guest-tools cross-programs fuzzers
 test-programs: all
 	$(MAKE) $(check_PROGRAMS)
 
 daemon-programs: $(BUILT_SOURCES)
 	$(MAKE) daemon/flyrecd
 
-i386-programs: all
+guest-tools: all
+	$(MAKE) tests/tools/fault tests/tools/markers
+
+cross-programs: all
 	$(MAKE) $(addprefix tests/tools/,fault markers tasks unfinished workload)
 
 # These need clang.
@@ -72,7 +75,7 @@ EXTRA_DIST += tests/bench/run tests/bench/summary.awk
 bench_programs = tests/bench/floor tests/bench/load tests/bench/measure
 check_PROGRAMS += $(bench_programs)
 tests_bench_load_SOURCES = tests/bench/load.c tests/bench/load.h
-tests_bench_load_LDADD = lib/libflyrec.a
+tests_bench_load_LDADD = lib/libcore.la
 
 .PHONY: bench
 bench: all $(bench_programs)

@@ -11,8 +11,9 @@
 #include "record/options.h"
 #include "record/resolve.h"
 
-#define MOST_FLAGS 128
 #define FIRST_LONG_ONLY 256
+
+const struct command before_command = { .accepts = ACCEPTS_COMMAND, .most_words = INT_MAX };
 
 enum own_flag {
 	OWN_INSTANCE,
@@ -229,6 +230,15 @@ int arguments_parse(const struct command *command, int argc, char **argv,
 		settings_check_name("session", invocation->session, error);
 	check_options(&invocation->options, error);
 	return error_is_set(error) ? -1 : 0;
+}
+
+void arguments_list(const struct command *command, const struct option_spec *specs[MOST_FLAGS + 1])
+{
+	struct flags flags;
+
+	gather_flags(command, &flags);
+	for (size_t i = 0; i <= flags.count; i++)
+		specs[i] = i < flags.count ? flags.specs[i] : NULL;
 }
 
 void arguments_print_help(const struct command *command)

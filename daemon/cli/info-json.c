@@ -82,7 +82,7 @@ static json_t *word_of_uname(const struct header *header, size_t index)
 /* As readers show it. */
 static json_t *describe_time(const struct survey *survey, uint64_t time)
 {
-	time += (uint64_t)survey->header.offset_ns + (uint64_t)survey->header.date_us * 1000;
+	time = header_shown_time(&survey->header, time);
 	return survey->events ? json_integer((json_int_t)time) : json_null();
 }
 

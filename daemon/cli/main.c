@@ -8,6 +8,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "cli.h"
+#include "complete.h"
 #include "print.h"
 
 static const struct command commands[] = {
@@ -69,9 +70,12 @@ static const struct command *find_command(const char *name, struct error *error)
 
 static int dispatch(int argc, char **argv, struct invocation *invocation, struct error *error)
 {
-	static const struct command before_command = { .accepts = ACCEPTS_COMMAND,
-						       .most_words = INT_MAX };
 	const struct command *command;
+
+	if (argc > 1 && strcmp(argv[1], "complete") == 0) {
+		complete(commands, ARRAY_SIZE(commands), argv + 2, argc - 2);
+		return STATUS_DONE;
+	}
 
 	if (argc == 2 && strcmp(argv[1], "--version") == 0) {
 		puts(PACKAGE_STRING);

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "protocol.h"
+#include "record/state.h"
 
 #define OWNER_FD 3
 #define OWNER_FD_TEXT "3"
@@ -35,25 +36,6 @@ static void find_program(char path[PATH_MAX])
 	text_format(path, PATH_MAX, SBINDIR "/flyrecd");
 }
 
-/* Root's is the service's, so that either recovers what the other left. */
-static void find_state_dir(char path[PATH_MAX])
-{
-	const char *chosen = environment_or(STATE_DIR_VARIABLE, NULL);
-	const char *home = environment_or("HOME", "");
-
-	if (chosen)
-		text_format(path, PATH_MAX, "%s", chosen);
-	else if (geteuid() == 0 &&
-		 (access(DEFAULT_STATE_DIR, W_OK) == 0 || access("/var/lib", W_OK) == 0))
-		text_format(path, PATH_MAX, DEFAULT_STATE_DIR);
-	else if (geteuid() == 0)
-		text_format(path, PATH_MAX, "/run/flyrec/state");
-	else if (access(home, W_OK) == 0)
-		text_format(path, PATH_MAX, "%s/.local/state/flyrec", home);
-	else
-		text_format(path, PATH_MAX, "/tmp/flyrec-%u", geteuid());
-}
-
 /* In a session of its own, it outlives a Ctrl-C or a closed terminal and completes the file. */
 static int spawn(struct link *link, const char *program, int daemon_end)
 {
@@ -66,7 +48,7 @@ static int spawn(struct link *link, const char *program, int daemon_end)
 	posix_spawnattr_t attributes;
 	int code;
 
-	find_state_dir(state_dir);
+	state_find_own(state_dir);
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
 	posix_spawn_file_actions_init(&actions);

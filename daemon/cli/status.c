@@ -126,6 +126,7 @@ static int show(const struct invocation *invocation, struct error *error)
 	if (!reply)
 		return status_of_error(error);
 
+	json_object_del(reply, "configured");
 	if (invocation->watch && !invocation->json)
 		fputs(isatty(STDOUT_FILENO) ? CLEAR_SCREEN : "\n", stdout);
 	if (invocation->json)

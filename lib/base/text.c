@@ -128,6 +128,13 @@ bool text_next_line(const char *text, struct line *line)
 	return *start != '\0';
 }
 
+const char *environment_or(const char *variable, const char *fallback)
+{
+	const char *value = secure_getenv(variable);
+
+	return value && *value ? value : fallback;
+}
+
 bool text_find_number(const char *text, const char *label, uint64_t *value)
 {
 	for (const char *at = strstr(text, label); at; at = strstr(at + 1, label)) {

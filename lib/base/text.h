@@ -15,6 +15,9 @@ bool text_format(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3)
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/* The variable's value, or @fallback if it is unset or empty, or the program is set-user-ID. */
+const char *environment_or(const char *variable, const char *fallback);
+
 bool text_is_utf8(const char *text);
 
 /* Turns each byte that is not part of valid UTF-8 into '?'. */

@@ -5,6 +5,29 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "format/page.h"
+
+bool event_format_id(const struct event_format *format, uint32_t *id)
+{
+	uint64_t number = EVENT_IDS;
+
+	text_find_number(buffer_text(&format->text), "ID: ", &number);
+	*id = (uint32_t)number;
+	return number < EVENT_IDS;
+}
+
+bool event_format_name(const struct event_format *format, char *out, size_t size)
+{
+	static const char label[] = "name: ";
+	const char *text = buffer_text(&format->text);
+
+	if (!text_starts_with(text, label))
+		return false;
+
+	text += strlen(label);
+	text_format(out, size, "%s:%.*s", format->system, (int)strcspn(text, "\n"), text);
+	return true;
+}
 
 int header_insert_format(struct header *header, size_t place, const char *system,
 			 struct buffer *text)
@@ -80,6 +103,11 @@ const char *header_buffer_name(const struct header *header, uint32_t stream)
 {
 	return stream < header->cpu_count ? "" :
 					    header->buffers.items[stream / header->cpu_count - 1];
+}
+
+uint64_t header_shown_time(const struct header *header, uint64_t time)
+{
+	return time + (uint64_t)header->offset_ns + (uint64_t)header->date_us * 1000;
 }
 
 void header_clock(const struct header *header, char *out, size_t size)

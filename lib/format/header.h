@@ -101,6 +101,10 @@ struct header_map {
 	uint64_t end; /* other buffers' tables may lie later, among the pages */
 };
 
+/* These return false for a format that does not say. The name is "system:name". */
+bool event_format_id(const struct event_format *format, uint32_t *id);
+bool event_format_name(const struct event_format *format, char *out, size_t size);
+
 /* Takes over @text. Returns 1 if the format is new, 0 if it was known, -1 without memory. */
 int header_add_format(struct header *header, const char *system, struct buffer *text);
 
@@ -119,6 +123,9 @@ int header_set_cpu_count(struct header *header, uint32_t count);
 
 /* "" for the main buffer's streams. */
 const char *header_buffer_name(const struct header *header, uint32_t stream);
+
+/* An event's time as readers show it. */
+uint64_t header_shown_time(const struct header *header, uint64_t time);
 
 /* The name of the clock in use, or "". */
 void header_clock(const struct header *header, char *out, size_t size);

@@ -148,6 +148,19 @@ static struct entry *find_entry(const struct names *names, uint32_t pid)
 						   NULL;
 }
 
+bool names_get(struct names *names, uint32_t pid, char *out, size_t size)
+{
+	const struct entry *entry;
+
+	pthread_mutex_lock(&names->lock);
+	entry = find_entry(names, pid);
+	if (entry)
+		text_format(out, size, "%s", entry->name);
+	pthread_mutex_unlock(&names->lock);
+
+	return entry != NULL;
+}
+
 void names_set_sibling(struct names *names, uint32_t pid, uint32_t sibling)
 {
 	struct entry *entry;

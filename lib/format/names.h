@@ -26,6 +26,8 @@ void names_free(struct names *names);
 /* Keeps @name unless the pid has one from a later @time. Time 0 only fills a gap. */
 void names_set(struct names *names, uint32_t pid, const char *name, uint64_t time);
 
+bool names_get(struct names *names, uint32_t pid, char *out, size_t size);
+
 /* For a pid that has a name: an older thread of its process, or itself if it is the first. */
 void names_set_sibling(struct names *names, uint32_t pid, uint32_t sibling);
 

@@ -180,18 +180,13 @@ static int walk_stream(struct walk *walk, uint32_t index, struct error *error)
 	return walk->out_of_memory ? error_no_memory(error) : 0;
 }
 
-static bool format_id(const struct event_format *format, uint64_t *id)
-{
-	return text_find_number(buffer_text(&format->text), "ID: ", id) && *id < EVENT_IDS;
-}
-
 static int walk_all(struct walk *walk, struct error *error)
 {
 	const struct header *header = &walk->survey->header;
-	uint64_t id;
+	uint32_t id;
 
 	for (size_t i = 0; i < header->format_count; i++)
-		if (format_id(&header->formats[i], &id))
+		if (event_format_id(&header->formats[i], &id))
 			walk->has_format[id] = true;
 
 	walk->span_start = UINT64_MAX;
@@ -248,20 +243,11 @@ void survey_clear(struct survey *survey)
 
 bool survey_event_name(const struct survey *survey, uint32_t id, char *out, size_t size)
 {
-	static const char label[] = "name: ";
+	uint32_t own;
 
-	for (size_t i = 0; i < survey->header.format_count; i++) {
-		const struct event_format *format = &survey->header.formats[i];
-		const char *text = buffer_text(&format->text);
-		uint64_t own;
-
-		if (format_id(format, &own) && own == id && text_starts_with(text, label)) {
-			text += strlen(label);
-			text_format(out, size, "%s:%.*s", format->system, (int)strcspn(text, "\n"),
-				    text);
-			return true;
-		}
-	}
+	for (size_t i = 0; i < survey->header.format_count; i++)
+		if (event_format_id(&survey->header.formats[i], &own) && own == id)
+			return event_format_name(&survey->header.formats[i], out, size);
 
 	return false;
 }

@@ -59,13 +59,13 @@ static int read_formats(struct symbols *symbols, const struct header *header, st
 	for (size_t i = 0; i < header->format_count; i++) {
 		const char *text = buffer_text(&header->formats[i].text);
 		const char *print = strstr(text, "\nprint fmt: ");
-		uint64_t id;
+		uint32_t id;
 
 		if (!print)
 			continue;
 		if (strlist_add_split(words, print, NOT_IN_NAMES) < 0)
 			return -1;
-		if (text_find_number(text, "ID: ", &id) && id < EVENT_IDS)
+		if (event_format_id(&header->formats[i], &id))
 			symbols->counts_from_text[id] = strstr(print, TEXT_START);
 	}
 

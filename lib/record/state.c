@@ -9,6 +9,24 @@
 #include "base/io.h"
 #include "base/text.h"
 
+void state_find_own(char path[PATH_MAX])
+{
+	const char *chosen = environment_or(STATE_DIR_VARIABLE, NULL);
+	const char *home = environment_or("HOME", "");
+
+	if (chosen)
+		text_format(path, PATH_MAX, "%s", chosen);
+	else if (geteuid() == 0 &&
+		 (access(DEFAULT_STATE_DIR, W_OK) == 0 || access("/var/lib", W_OK) == 0))
+		text_format(path, PATH_MAX, DEFAULT_STATE_DIR);
+	else if (geteuid() == 0)
+		text_format(path, PATH_MAX, "/run/flyrec/state");
+	else if (access(home, W_OK) == 0)
+		text_format(path, PATH_MAX, "%s/.local/state/flyrec", home);
+	else
+		text_format(path, PATH_MAX, "/tmp/flyrec-%u", geteuid());
+}
+
 int state_open_directory(const char *state_dir, const char *name, struct error *error)
 {
 	char path[PATH_MAX];

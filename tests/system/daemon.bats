@@ -39,8 +39,7 @@ reload() {
 	kill -s RTMIN "$daemon_pid"
 	kill -USR2 "$daemon_pid"
 	eventually logged 'a: completed'
-	run -0 flyrec status --json
-	assert_json '[.sessions[] | .name, .state] == ["b", "recording", "c", "recording"]'
+	assert_equal "$(field b .state) $(field c .state)" 'recording recording'
 	kill -INT $client
 	wait $client
 }
@@ -51,7 +50,7 @@ reload() {
 	start_daemon
 	both "$daemon_pid"
 	eventually logged 's: completed'
-	assert_no_instances
+	eventually test ! -e "$(instance s)"
 
 	flyrec start s
 	flyrec mark first

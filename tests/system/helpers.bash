@@ -133,8 +133,9 @@ assert_json() {
 
 # Prints a file, or each in turn of several with spaces between.
 report() {
-	local file
-	for file in $1; do trace-cmd report -N -i "$file" || return; done
+	local file files=("$1")
+	[ -e "$1" ] || read -ra files <<<"$1"
+	for file in "${files[@]}"; do trace-cmd report -N -i "$file" || return; done
 }
 
 # Prints "COUNT DUPLICATES OUT-OF-ORDER FIRST-MISSING" for a tag's markers. The last is the

@@ -108,7 +108,7 @@ compare() {
 	# shellcheck disable=SC2046,SC2086
 	run -2 flyrec record $(printf '%s -q ' $flags) true
 	refute_output --partial 'unknown flag'
-	assert_line --partial "trace-cmd's -m is not offered"
+	assert_line --partial "trace-cmd's -k is not offered"
 }
 
 @test "command lines give the same events and the same set-up as with trace-cmd" {

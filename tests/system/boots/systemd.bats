@@ -4,15 +4,8 @@
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/../helpers.bash"
 
-export FLYREC_STATE_DIR=/var/lib/flyrec
-
-start_service() {
-	undo 'systemctl stop flyrecd.service flyrecd.socket; rm -rf /etc/flyrec /var/lib/flyrec'
-	systemctl start "$@"
-}
-
-property() { systemctl show --value -p "$1" flyrecd; }
-journal_has() { journalctl -u flyrecd -o cat | grep -qF -- "$1"; }
+# shellcheck source=tests/system/boots/service.bash
+. "$BATS_TEST_DIRNAME/service.bash"
 
 @test "the service records through the command line, and stopping it completes the file" {
 	start_service flyrecd
@@ -63,6 +56,8 @@ journal_has() { journalctl -u flyrecd -o cat | grep -qF -- "$1"; }
 		>/run/systemd/system/flyrecd.service.d/test.conf
 	systemctl daemon-reload
 	start_service flyrecd
+	cd /var/tmp
+	undo rm /var/tmp/s.dat
 	start_quiet s
 	markers "$(instance s)" 100
 	eventually field_is s '.elapsed_ms > 7000' true

@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "complete.h"
+
+#include <string.h>
+
+#include "arguments.h"
+#include "base/text.h"
+#include "link.h"
+#include "print.h"
+#include "record/options.h"
+
+struct completion {
+	const char *socket;
+	const char *typed;
+	const struct command *command;
+	const struct option_spec *awaiting; /* a flag whose value is being typed */
+	int operand_count;
+};
+
+/* Which of the kernel's lists has an option's values. */
+static const struct {
+	const char *key;
+	const char *kind;
+} listed[] = {
+	{ "event", "events" },
+	{ "trigger", "events" },
+	{ "tracer", "tracers" },
+	{ "clock", "clocks" },
+	{ "function", "functions" },
+	{ "not-function", "functions" },
+	{ "graph-function", "functions" },
+	{ "option", "options" },
+};
+
+static void offer(const struct completion *completion, const char *prefix, const char *word,
+		  size_t length)
+{
+	char whole[256];
+
+	if (text_format(whole, sizeof(whole), "%s%.*s", prefix, (int)length, word) &&
+	    text_starts_with(whole, completion->typed))
+		print_line(stdout, "%s", whole);
+}
+
+/* As in "full|used|none". Those in capitals only stand for a value. */
+static void offer_choices(const struct completion *completion, const char *choices)
+{
+	for (size_t length; *choices && *choices != ' ';
+	     choices += length + (choices[length] == '|')) {
+		length = strcspn(choices, "| ");
+		if (*choices >= 'a' && *choices <= 'z')
+			offer(completion, "", choices, length);
+	}
+}
+
+static void offer_listed(const struct completion *completion, const char *kind)
+{
+	struct error ignored = { 0 };
+	json_t *reply = link_call(completion->socket, true, "List",
+				  json_pack("{s:s}", "kind", kind), -1, &ignored);
+	const json_t *items = json_object_get(reply, "items");
+
+	for (size_t i = 0; i < json_array_size(items); i++) {
+		const char *item = json_string_value(json_array_get(items, i));
+		const char *colon = strchr(item, ':');
+
+		offer(completion, "", item, strcspn(item, " "));
+		if (colon && *completion->typed)
+			offer(completion, "", colon + 1, strlen(colon + 1));
+	}
+	json_decref(reply);
+}
+
+/* Those that run, or for `start`, those that are configured. */
+static void offer_sessions(const struct completion *completion)
+{
+	struct error ignored = { 0 };
+	json_t *reply = link_call(completion->socket, false, "Status", json_object(), -1, &ignored);
+	bool starts = completion->command->run == command_start;
+	const json_t *list = json_object_get(reply, starts ? "configured" : "sessions");
+
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *entry = json_array_get(list, i);
+		const char *name = starts ? json_string_value(entry) : field_text(entry, "name");
+
+		offer(completion, "", name, strlen(name));
+	}
+	json_decref(reply);
+}
+
+static void complete_value(const struct completion *completion)
+{
+	const struct option_spec *spec = completion->awaiting;
+
+	puts(strcmp(spec->argument, "FILE") == 0 || strcmp(spec->argument, "PATH") == 0 ? "files" :
+											  "words");
+	offer_choices(completion, spec->argument);
+	if (strcmp(spec->key, "session") == 0)
+		offer_sessions(completion);
+	for (size_t i = 0; i < ARRAY_SIZE(listed); i++)
+		if (strcmp(listed[i].key, spec->key) == 0)
+			offer_listed(completion, listed[i].kind);
+}
+
+static void complete_operand(const struct completion *completion)
+{
+	const struct command *command = completion->command;
+
+	if (command->accepts & ACCEPTS_COMMAND) {
+		puts(completion->operand_count ? "files" : "commands");
+		return;
+	}
+
+	puts(strcmp(command->synopsis, "FILE") == 0 ? "files" : "words");
+	if (completion->operand_count)
+		return;
+	if (text_starts_with(command->synopsis, "[NAME]"))
+		offer_sessions(completion);
+	offer_choices(completion, command->synopsis);
+}
+
+static const struct option_spec *flag_with_value(const struct option_spec *const *flags,
+						 const char *word)
+{
+	for (; *flags; flags++)
+		if ((*flags)->argument &&
+		    (word[1] == '-' ? strcmp(word + 2, (*flags)->key) == 0 :
+				      word[1] && word[1] == (*flags)->letter && !word[2]))
+			return *flags;
+	return NULL;
+}
+
+void complete(const struct command *commands, size_t command_count, char **words, int word_count)
+{
+	struct completion completion = {
+		.socket = environment_or(SOCKET_VARIABLE, DEFAULT_SOCKET),
+		.typed = word_count ? words[word_count - 1] : "",
+		.command = &before_command,
+	};
+	const struct option_spec *flags[MOST_FLAGS + 1];
+	bool flags_ended = false;
+
+	arguments_list(completion.command, flags);
+	for (int i = 0; i < word_count - 1; i++) {
+		if (completion.awaiting) {
+			if (strcmp(completion.awaiting->key, "socket") == 0)
+				completion.socket = words[i];
+			completion.awaiting = NULL;
+		} else if (words[i][0] == '-' && !flags_ended) {
+			completion.awaiting = flag_with_value(flags, words[i]);
+			flags_ended = strcmp(words[i], "--") == 0;
+		} else if (completion.command->name) {
+			completion.operand_count++;
+			flags_ended |= completion.command->accepts & ACCEPTS_COMMAND;
+		} else {
+			for (size_t j = 0; j < command_count; j++)
+				if (strcmp(commands[j].name, words[i]) == 0)
+					completion.command = &commands[j];
+			arguments_list(completion.command, flags);
+		}
+	}
+
+	if (completion.awaiting) {
+		complete_value(&completion);
+	} else if (completion.typed[0] == '-' && !flags_ended) {
+		puts("words");
+		for (size_t i = 0; flags[i]; i++)
+			offer(&completion, "--", flags[i]->key, strlen(flags[i]->key));
+	} else if (completion.command->name) {
+		complete_operand(&completion);
+	} else {
+		puts("words");
+		for (size_t i = 0; i < command_count; i++)
+			offer(&completion, "", commands[i].name, strlen(commands[i].name));
+	}
+}

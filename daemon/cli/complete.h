@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * `flyrec complete WORD...`, for the shells. The last word is the one being typed. The first line
+ * of the answer is "files", "commands", or "words", which the others then are.
+ */
+#ifndef FLYREC_CLI_COMPLETE_H
+#define FLYREC_CLI_COMPLETE_H
+
+#include "cli.h"
+
+void complete(const struct command *commands, size_t command_count, char **words, int word_count);
+
+#endif

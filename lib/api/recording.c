@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "flyrec.h"
+
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "api/message.h"
+#include "base/io.h"
+#include "base/text.h"
+#include "record/news.h"
+#include "record/options.h"
+#include "record/recorder.h"
+#include "record/recording.h"
+#include "record/state.h"
+
+struct flyrec_recording {
+	char name[SESSION_NAME_MAX + 1];
+	char state_dir[PATH_MAX];
+	struct settings settings;
+	struct identity owner;
+	struct progress *progress;
+	struct recorder *recorder;
+	int changed_fd;
+};
+
+const char *flyrec_version(void)
+{
+	return PACKAGE_VERSION;
+}
+
+/* Nobody listens to the news, which would otherwise pile up. */
+static void notice_change(void *context)
+{
+	struct flyrec_recording *recording = context;
+	struct news *news;
+
+	while ((news = news_take(recording->progress)))
+		news_free(news);
+	eventfd_write(recording->changed_fd, 1);
+}
+
+static void free_recording(struct flyrec_recording *recording)
+{
+	recorder_free(recording->recorder);
+	progress_free(recording->progress);
+	settings_clear(&recording->settings);
+	io_close(&recording->changed_fd);
+	free(recording);
+}
+
+static int apply_options(struct settings *settings, const char *path, const char *const *options,
+			 struct error *error)
+{
+	int result = 0;
+
+	for (; options && options[0]; options += 2) {
+		const struct option_spec *spec = option_find(options[0]);
+
+		if (!options[1])
+			return error_usage(error, "%.64s: needs a value", options[0]);
+		if (spec && (spec->traits & (OPTION_OF_RECORD | OPTION_INTERNAL)))
+			result = error_usage(error, "%s is only for the command line", spec->key);
+		else
+			result |= option_apply(settings, options[0], options[1], error);
+	}
+
+	/* To leave the recorder's process out would be to leave the caller out. */
+	settings->trace_recorder = true;
+	result |= option_apply(settings, "output", path, error);
+	return result < 0 ? -1 : settings_check(settings, error);
+}
+
+static int await_start(struct flyrec_recording *recording, struct error *error)
+{
+	for (;;) {
+		const struct report *report = progress_hold(recording->progress);
+		bool began = report->started_at, failed = report->state == STATE_FAILED;
+		eventfd_t count;
+
+		*error = report->error;
+		progress_release(recording->progress);
+		if (began || failed)
+			return began ? 0 : -1;
+		eventfd_read(recording->changed_fd, &count);
+	}
+}
+
+static int start(struct flyrec_recording *recording, const char *path, const char *const *options,
+		 struct error *error)
+{
+	const struct recorder_setup setup = {
+		.state_dir = recording->state_dir,
+		.name = recording->name,
+		.settings = &recording->settings,
+		.owner = &recording->owner,
+		.output_dir_fd = -1,
+		.progress = recording->progress =
+			progress_new(STATE_STARTING, notice_change, recording, error),
+	};
+
+	recording->changed_fd = eventfd(0, EFD_CLOEXEC);
+	if (recording->changed_fd < 0)
+		return error_errno(error, "cannot make an event descriptor");
+	if (!setup.progress || apply_options(&recording->settings, path, options, error) < 0)
+		return -1;
+
+	recording->owner = (struct identity){ .uid = geteuid(), .gid = getegid() };
+	text_format(recording->name, sizeof(recording->name), "library-%d-%d", getpid(),
+		    recording->changed_fd);
+	state_find_own(recording->state_dir);
+	recording->recorder = recorder_start(&setup, error);
+	return recording->recorder ? await_start(recording, error) : -1;
+}
+
+struct flyrec_recording *flyrec_recording_start(const char *path, const char *const *options,
+						char **message)
+{
+	struct flyrec_recording *recording = calloc(1, sizeof(*recording));
+	struct error error = { 0 };
+
+	if (!recording) {
+		error_no_memory(&error);
+	} else {
+		settings_init(&recording->settings);
+		if (start(recording, path, options, &error) == 0)
+			return recording;
+		free_recording(recording);
+	}
+
+	message_give(&error, message);
+	return NULL;
+}
+
+int flyrec_recording_mark(struct flyrec_recording *recording, const char *text, char **message)
+{
+	struct error error = { 0 };
+
+	return recorder_mark(recording->recorder, text, &error) < 0 ?
+		       message_give(&error, message) :
+		       0;
+}
+
+int flyrec_recording_stop(struct flyrec_recording *recording, uint64_t *events, uint64_t *lost,
+			  char **message)
+{
+	const struct report *report;
+	int result;
+
+	progress_end(recording->progress, END_STOPPED, NULL);
+	recorder_free(recording->recorder);
+	recording->recorder = NULL;
+
+	report = progress_hold(recording->progress);
+	if (events)
+		*events = report_session_total(report).events;
+	if (lost)
+		*lost = report_session_total(report).lost;
+	result = error_is_set(&report->error) ? message_give(&report->error, message) : 0;
+	progress_release(recording->progress);
+
+	free_recording(recording);
+	return result;
+}

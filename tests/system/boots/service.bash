@@ -1,0 +1,12 @@
+# shellcheck shell=bash
+# For the tests in a guest that systemd booted.
+
+export FLYREC_STATE_DIR=/var/lib/flyrec
+
+start_service() {
+	undo 'systemctl stop flyrecd.service flyrecd.socket; rm -rf /etc/flyrec /var/lib/flyrec'
+	systemctl start "$@"
+}
+
+property() { systemctl show --value -p "$1" flyrecd; }
+journal_has() { journalctl -u flyrecd -o cat | grep -qF -- "$1"; }
