@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "daemon.h"
 
+#include <fcntl.h>
 #include <grp.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/io.h"
 #include "base/thread.h"
 #include "configured.h"
 #include "control.h"
@@ -22,6 +24,8 @@
  */
 #define HOOK_PATIENCE_MS 5000
 
+#define EXPECTED_DESCRIPTORS 4096
+
 static const struct timeval shutdown_tick = { .tv_usec = 250000 };
 
 void daemon_notice_change(struct daemon *daemon)
@@ -29,8 +33,7 @@ void daemon_notice_change(struct daemon *daemon)
 	control_refresh(daemon->control);
 
 	/* The loop's next round sends the last replies. */
-	if (daemon->shutting_down && !daemon->job_count &&
-	    !sessions_count_running(daemon->sessions))
+	if (daemon->shutting_down && !daemon->job_count && sessions_are_idle(daemon->sessions))
 		event_base_loopexit(daemon->base, &(struct timeval){ .tv_usec = 1 });
 }
 
@@ -82,15 +85,23 @@ void daemon_shut_down(struct daemon *daemon)
 	daemon_notice_change(daemon);
 }
 
-/* A session takes three descriptors for each CPU. */
-static void raise_descriptor_limit(void)
+/*
+ * A session takes four descriptors for each CPU, and two for each pipe that its queue grows by.
+ * Once there are threads, enlarging the table waits for a grace period, in which a ring can wrap.
+ */
+static void make_room_for_descriptors(void)
 {
 	struct rlimit limit;
+	int highest;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+		return;
+
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+	highest = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC,
+			(int)MIN(limit.rlim_cur, EXPECTED_DESCRIPTORS) - 1);
+	io_close(&highest);
 }
 
 static int set_up(struct daemon *daemon, struct error *error)
@@ -99,8 +110,6 @@ static int set_up(struct daemon *daemon, struct error *error)
 
 	daemon->group = group ? group->gr_gid : (gid_t)-1;
 	daemon->cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
-	raise_descriptor_limit();
-
 	daemon->base = event_base_new();
 	if (daemon->base)
 		daemon->shutdown_timer =
@@ -123,6 +132,7 @@ static void tear_down(struct daemon *daemon)
 	hooks_close(daemon->hooks);
 	metrics_close(daemon->metrics);
 	sessions_close(daemon->sessions);
+	kallsyms_cache_clear(&daemon->kallsyms);
 	if (daemon->shutdown_timer)
 		event_free(daemon->shutdown_timer);
 	if (daemon->base)
@@ -133,11 +143,13 @@ int daemon_run(struct daemon *daemon)
 {
 	struct error error = { 0 };
 
+	make_room_for_descriptors();
 	if (log_start(&error) < 0) {
 		log_error(NULL, &error);
 		return STATUS_FAILED;
 	}
 
+	kallsyms_cache_init(&daemon->kallsyms);
 	if (set_up(daemon, &error) < 0) {
 		log_error(NULL, &error);
 		daemon->exit_status = error.usage ? STATUS_USAGE : STATUS_FAILED;

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "config.h"
+#include "kernel/kallsyms.h"
 
 struct daemon {
 	const char *config_path; /* NULL for the usual place */
@@ -27,6 +28,7 @@ struct daemon {
 	struct control *control;
 	struct signals *signals;
 	struct service *service;
+	struct kallsyms_cache kallsyms;
 	struct hooks *hooks;
 	struct metrics *metrics;
 

@@ -170,7 +170,8 @@ static void tell_end(struct session *session, const struct report *report)
 void happenings_catch_up(struct session *session)
 {
 	struct report report = *progress_hold(session->progress);
-	bool starts = report.started_at && !session->began;
+	bool starts = report.started_at && !session->began,
+	     was_running = session_is_running(session);
 	struct news *news;
 
 	progress_release(session->progress);
@@ -191,6 +192,6 @@ void happenings_catch_up(struct session *session)
 	}
 
 	session->state = report.state;
-	if (!session_is_running(session))
+	if (was_running && !session_is_running(session))
 		tell_end(session, &report);
 }

@@ -110,15 +110,20 @@ static void write_file(void *context)
 		error_errno(&metrics->error, "cannot write %s", metrics->path);
 }
 
-static void conclude(void *context)
+static void wind_up(struct metrics *metrics)
 {
-	struct metrics *metrics = context;
-
 	if (!metrics->failing)
 		log_error("metrics-file", &metrics->error);
 	metrics->failing = error_is_set(&metrics->error);
 	metrics->writing = false;
 	buffer_clear(&metrics->text);
+}
+
+static void conclude(void *context)
+{
+	struct metrics *metrics = context;
+
+	wind_up(metrics);
 	if (metrics->stale)
 		metrics_update(metrics);
 }
@@ -140,7 +145,7 @@ void metrics_update(struct metrics *metrics)
 	compose(metrics->daemon, &metrics->text);
 	metrics->writing = true;
 	if (job_start(metrics->daemon, write_file, conclude, metrics, &metrics->error) < 0)
-		conclude(metrics);
+		wind_up(metrics);
 }
 
 static void tick(UNUSED evutil_socket_t fd, UNUSED short what, void *metrics)

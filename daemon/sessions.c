@@ -65,7 +65,16 @@ struct session *sessions_find(struct sessions *sessions, const char *name)
 	return found;
 }
 
-size_t sessions_count_running(struct sessions *sessions)
+bool sessions_are_idle(struct sessions *sessions)
+{
+	for (struct session *session = TAILQ_FIRST(&sessions->all); session;
+	     session = TAILQ_NEXT(session, link))
+		if (session->recorder || session_is_running(session))
+			return false;
+	return true;
+}
+
+static size_t count_running(struct sessions *sessions)
 {
 	struct session *session = NULL;
 	size_t count = 0;
@@ -127,15 +136,15 @@ static struct recorder_setup recorder_setup(const struct session *session)
 		.owner = &session->owner,
 		.output_dir_fd = session->output_dir_fd,
 		.progress = session->progress,
+		.kallsyms = &session->daemon->kallsyms,
 	};
 }
 
 /* One that is on its way out, or being recovered, may hold the same instance or file. */
 static bool must_wait(struct sessions *sessions, const struct session *session)
 {
-	struct session *other = NULL;
-
-	while ((other = sessions_next(sessions, other))) {
+	for (struct session *other = TAILQ_FIRST(&sessions->all); other;
+	     other = TAILQ_NEXT(other, link)) {
 		bool same_file = other->origin == ORIGIN_RECOVERY &&
 				 strcmp(other->output_name, session->output_name) == 0;
 
@@ -164,19 +173,26 @@ static void launch_if_due(struct sessions *sessions, struct session *session)
 
 static void catch_up(struct session *session)
 {
-	bool ended_as_asked;
+	bool was_running = session_is_running(session), released, ended_as_asked;
+	const struct report *report;
 
 	happenings_catch_up(session);
 	if (session_is_running(session))
 		return;
 
-	ended_as_asked =
-		!error_is_set(&progress_hold(session->progress)->error) && session->stop_asked;
+	report = progress_hold(session->progress);
+	ended_as_asked = session->stop_asked && !error_is_set(&report->error);
+	released = report->released;
 	progress_release(session->progress);
 
+	if (released) {
+		recorder_free(session->recorder);
+		session->recorder = NULL;
+	}
+	if (!was_running)
+		return;
+
 	/* The descriptor would keep the file system from being unmounted. */
-	recorder_free(session->recorder);
-	session->recorder = NULL;
 	io_close(&session->output_dir_fd);
 	session->collected =
 		ended_as_asked && !session->holders && session->origin != ORIGIN_RECOVERY;
@@ -200,7 +216,7 @@ static void forget_old_results(struct sessions *sessions)
 
 	for (session = TAILQ_FIRST(&sessions->all); session; session = next) {
 		next = TAILQ_NEXT(session, link);
-		if (session->collected && !session->holders) {
+		if (session->collected && !session->holders && !session->recorder) {
 			TAILQ_REMOVE(&sessions->all, session, link);
 			free_session(session);
 		}
@@ -214,8 +230,8 @@ static void update(evutil_socket_t fd, UNUSED short what, void *context)
 	eventfd_t count;
 
 	eventfd_read(fd, &count);
-	while ((session = sessions_next(sessions, session)))
-		if (session_is_running(session))
+	for (session = TAILQ_FIRST(&sessions->all); session; session = TAILQ_NEXT(session, link))
+		if (session->recorder || session_is_running(session))
 			catch_up(session);
 	while ((session = sessions_next(sessions, session)))
 		launch_if_due(sessions, session);
@@ -244,7 +260,7 @@ static int check_room(struct sessions *sessions, const struct session *wanted, s
 			used += settings_memory(&session->settings, daemon->cpu_count);
 	}
 
-	if (sessions_count_running(sessions) >= daemon->config.max_sessions)
+	if (count_running(sessions) >= daemon->config.max_sessions)
 		error_set(error, "the daemon runs its limit of %zu sessions (max-sessions)",
 			  daemon->config.max_sessions);
 	else if (used + needed > daemon->config.max_buffer_memory)

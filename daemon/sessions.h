@@ -28,7 +28,7 @@ struct session {
 	struct identity owner;
 	int output_dir_fd;
 	struct progress *progress;
-	struct recorder *recorder; /* NULL while it waits, and after its end */
+	struct recorder *recorder; /* NULL while it waits, and once it has cleaned up */
 
 	enum session_state state; /* as the loop last saw it */
 	bool began;
@@ -73,7 +73,8 @@ struct session *sessions_next(struct sessions *sessions, struct session *previou
 /* The latest session of this name, or NULL. */
 struct session *sessions_find(struct sessions *sessions, const char *name);
 
-size_t sessions_count_running(struct sessions *sessions);
+/* Whether none runs, and none is still cleaning up. */
+bool sessions_are_idle(struct sessions *sessions);
 
 /* A held session stays in memory after its end. */
 void session_hold(struct session *session);

@@ -35,6 +35,7 @@ lib_libcore_la_SOURCES = \
 	lib/kernel/functions.c lib/kernel/functions.h \
 	lib/kernel/hotplug.c lib/kernel/hotplug.h \
 	lib/kernel/instance.c lib/kernel/instance.h \
+	lib/kernel/kallsyms.c lib/kernel/kallsyms.h \
 	lib/kernel/marker-count.c lib/kernel/marker-count.h \
 	lib/kernel/pressure.c lib/kernel/pressure.h \
 	lib/kernel/probes.c lib/kernel/probes.h \
@@ -89,6 +90,7 @@ lib_libcore_la_SOURCES = \
 	lib/record/space.c lib/record/space.h \
 	lib/record/spool.c lib/record/spool.h \
 	lib/record/state.c lib/record/state.h \
+	lib/record/syncer.c lib/record/syncer.h \
 	lib/record/target.c lib/record/target.h \
 	lib/record/trigger-spec.c lib/record/trigger-spec.h \
 	lib/record/triggers.c lib/record/triggers.h \

@@ -60,6 +60,17 @@ int timeout_until(uint64_t deadline)
 	return (int)MIN(left, INT_MAX);
 }
 
+void mutex_init_inheriting(pthread_mutex_t *mutex)
+{
+	pthread_mutexattr_t attributes;
+
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
+	if (pthread_mutex_init(mutex, &attributes) != 0)
+		pthread_mutex_init(mutex, NULL);
+	pthread_mutexattr_destroy(&attributes);
+}
+
 void condition_init(pthread_cond_t *condition)
 {
 	pthread_condattr_t attributes;

@@ -20,6 +20,9 @@ void sleep_ms(uint64_t milliseconds);
 /* The timeout for a poll() that must return by @deadline. */
 int timeout_until(uint64_t deadline);
 
+/* For a lock that a real-time thread takes: whoever holds it runs at that thread's priority. */
+void mutex_init_inheriting(pthread_mutex_t *mutex);
+
 void condition_init(pthread_cond_t *condition);
 
 /* Returns false once monotonic_ms() has reached @deadline. */

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/thread.h"
 
 #define PID_LIMIT (4U * 1024 * 1024) /* the kernel's PID_MAX_LIMIT */
 #define NAME_SIZE 16		     /* the kernel's TASK_COMM_LEN */
@@ -42,7 +43,7 @@ struct names *names_new(void)
 	struct names *names = calloc(1, sizeof(*names));
 
 	if (names)
-		pthread_mutex_init(&names->lock, NULL);
+		mutex_init_inheriting(&names->lock);
 	return names;
 }
 

@@ -146,6 +146,14 @@ static int set_kib(struct instance *instance, const char *file, uint64_t size, s
 
 int controls_set_buffer_size(struct instance *instance, uint64_t size, struct error *error)
 {
+	uint64_t present;
+
+	/* Resizing waits for a grace period, even if it changes nothing. Sizes are rounded up to
+	 * pages. */
+	if (!instance->borrowed && controls_get_buffer_size(instance, &present, error) == 0 &&
+	    present - size < 4 * KIB)
+		return 0;
+
 	if (instance->borrowed && control_is(instance, "buffer_size_kb", "X"))
 		return error_set(error,
 				 "the buffer's CPUs have different sizes, which flyrec could "

@@ -9,8 +9,15 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/thread.h"
 #include "kernel/controls.h"
 #include "kernel/events.h"
+
+/*
+ * A task may be born on one CPU and renamed on another, whose clock can be a tick behind. Changing
+ * to a common clock would take as long as the rest of a session's start.
+ */
+#define CLOCK_SKEW_NS 10000000
 
 static const struct kind {
 	const char *system;
@@ -48,6 +55,18 @@ struct tasks {
 /* libtraceevent's parser keeps its state in globals, and sessions start side by side. */
 static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
 
+/* Resizing is slow too, so a ring that is larger than needed stays so if its memory is a trifle. */
+static int size_ring(struct instance *instance, uint64_t wanted, struct error *error)
+{
+	uint64_t size, cpus = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+
+	if (controls_get_buffer_size(instance, &size, error) < 0)
+		return -1;
+	if (size >= wanted && size * cpus < machine_memory() / 1024)
+		return 0;
+	return controls_set_buffer_size(instance, wanted, error);
+}
+
 int tasks_prepare(struct instance *instance, uint64_t ring_size, struct error *error)
 {
 	struct strlist events = { 0 };
@@ -61,10 +80,10 @@ int tasks_prepare(struct instance *instance, uint64_t ring_size, struct error *e
 			result = error_no_memory(error);
 	}
 
-	/* A task may be born on one CPU and renamed on another, so their clocks must agree. */
 	if (result < 0 || controls_reset(instance, error) < 0 ||
-	    controls_set_buffer_size(instance, ring_size, error) < 0 ||
-	    control_set(instance, "trace_clock", "mono", error) < 0 ||
+	    size_ring(instance, ring_size, error) < 0 ||
+	    (!control_is(instance, "trace_clock", "local") &&
+	     control_set(instance, "trace_clock", "local", error) < 0) ||
 	    events_enable(instance, &events, error) < 0 ||
 	    controls_set_tracing(instance, true, error) < 0)
 		result = -1;
@@ -153,7 +172,7 @@ struct tasks *tasks_open(const struct instance *instance, tasks_found_fn *found,
 		return NULL;
 	}
 
-	pthread_mutex_init(&tasks->lock, NULL);
+	mutex_init_inheriting(&tasks->lock);
 	tasks->found = found;
 	tasks->context = context;
 	if (set_up(tasks, instance, error) < 0) {
@@ -183,6 +202,14 @@ const struct rings *tasks_rings(const struct tasks *tasks)
 	return &tasks->rings;
 }
 
+uint64_t tasks_now(const struct tasks *tasks)
+{
+	struct ring_stats stats;
+
+	ring_get_stats(&tasks->rings.all[0], &stats);
+	return stats.now_us * 1000;
+}
+
 static void report_event(struct tasks *tasks, const struct decoder *decoder, const char *event,
 			 uint64_t time)
 {
@@ -201,6 +228,8 @@ static void report_event(struct tasks *tasks, const struct decoder *decoder, con
 	if (tep_read_number_field(decoder->clone_flags, event, &flags) == 0)
 		tep_read_number_field(flags & CLONE_THREAD ? decoder->actor : decoder->pid, event,
 				      &sibling);
+	if (decoder->clone_flags)
+		time = subtract_or_zero(time, CLOCK_SKEW_NS);
 	tasks->found(tasks->context,
 		     &(struct task_sighting){ (uint32_t)pid, name, time, (uint32_t)sibling });
 }

@@ -27,7 +27,7 @@ struct tasks;
 /* Enough for a few thousand tasks on each CPU. */
 #define TASKS_RING_SIZE (256 * KIB)
 
-/* Sets a new instance up for tasks_open(), and turns it on. */
+/* Sets a new instance up for tasks_open(), and turns it on. Its rings get at least @ring_size. */
 int tasks_prepare(struct instance *instance, uint64_t ring_size, struct error *error);
 
 struct tasks *tasks_open(const struct instance *instance, tasks_found_fn *found, void *context,
@@ -36,6 +36,9 @@ void tasks_close(struct tasks *tasks);
 
 /* When one of these is readable, it is time to collect. */
 const struct rings *tasks_rings(const struct tasks *tasks);
+
+/* By the clock of the sightings, which counts nanoseconds. */
+uint64_t tasks_now(const struct tasks *tasks);
 
 /* Reports the names recorded since the last call. Safe to call from several threads. */
 void tasks_collect(struct tasks *tasks);

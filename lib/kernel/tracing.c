@@ -27,6 +27,11 @@ static int mount_detached(void)
 	return mount;
 }
 
+uint64_t machine_memory(void)
+{
+	return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
 int tracing_explain_refusal(struct error *error)
 {
 	if (error->code == EACCES || error->code == EPERM)

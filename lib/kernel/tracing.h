@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
@@ -38,6 +39,8 @@ int tracing_write(const struct tracing *tracing, const char *file, const char *t
 /* Adds the latest entry of the error log in @directory, if it mentions @subject. Returns -1. */
 int tracing_add_explanation(const struct tracing *tracing, const char *directory,
 			    const char *subject, struct error *error);
+
+uint64_t machine_memory(void);
 
 /* Adds the fix to a "permission denied" from tracefs. Returns -1. */
 int tracing_explain_refusal(struct error *error);

@@ -217,7 +217,6 @@ static int learn_names(const struct arrangement *arrangement, struct error *erro
 	else
 		source_warn_of_names(source, cause.message);
 
-	source_scan_tasks(source);
 	return 0;
 }
 

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "record/news.h"
+#include "record/placement.h"
 
 #define SAMPLE_INTERVAL_MS 250
 #define RATE_WINDOW_MS 1000
@@ -354,8 +355,9 @@ static void serve_ready_rings(struct drain *drain)
 		}
 	}
 
-	/* A busy writer gets full batches; an idle one gets what there is. */
-	if (drain->batch && drain->batch->size && !queue_backlog(drain->setup.queue))
+	/* A ring's pages are best written in one piece, and the next ring's might not fit. */
+	if (drain->batch && (drain->batch->size > drain->batch->capacity / 2 ||
+			     (drain->batch->size && monotonic_ms() >= drain->next_sample)))
 		submit(drain);
 
 	/* A ring can be readable without a whole page in it. */
@@ -408,6 +410,12 @@ static void *run(void *argument)
 {
 	struct drain *drain = argument;
 
+	struct error ignored;
+
+	/* It does little, but must do that before a ring wraps. Where this is refused, it may be
+	 * late. */
+	if (drain->setup.urgent)
+		placement_set_priority(1, &ignored);
 	stream_until_stopped(drain);
 
 	/* An event that had begun when tracing went off is committed a moment later. */
@@ -435,7 +443,7 @@ static int set_up(struct drain *drain, struct error *error)
 {
 	uint32_t count = drain->setup.rings->count;
 
-	pthread_mutex_init(&drain->lock, NULL);
+	mutex_init_inheriting(&drain->lock);
 	drain->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (drain->wake_fd < 0)
 		return error_errno(error, "cannot make an event descriptor");

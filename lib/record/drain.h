@@ -17,6 +17,7 @@ struct drain_setup {
 	struct tasks *tasks; /* or NULL */
 	struct page_layout layout;
 	uint64_t poll_interval_us; /* 0 to be woken by the kernel */
+	bool urgent;		   /* it takes the lowest real-time priority, if it may */
 	uint64_t sync_interval_ms;
 	uint64_t rotate_size; /* of a file's pages; 0 for no limit, like the time */
 	uint64_t rotate_time_ms;

@@ -89,9 +89,15 @@ int ledger_create(struct ledger *ledger, struct error *error)
 		result = 0;
 	flock(dir_fd, LOCK_UN);
 
-	if (result < 0 || ledger_update(ledger, true, error) < 0)
-		return -1;
-	return io_sync_directory(dir_fd) < 0 ? storage_error(error) : 0;
+	return result < 0 ? -1 : ledger_update(ledger, false, error);
+}
+
+int ledger_sync(const struct ledger *ledger, struct error *error)
+{
+	if (fdatasync(ledger->fd) < 0 ||
+	    (fsync(ledger->dir_fd) < 0 && errno != EINVAL && errno != ENOSYS))
+		return storage_error(error);
+	return 0;
 }
 
 void ledger_facts_clear(struct ledger_facts *facts)

@@ -84,6 +84,9 @@ void ledger_init(struct ledger *ledger);
 /* For a ledger with its directory open: stores the facts. */
 int ledger_create(struct ledger *ledger, struct error *error);
 
+/* Makes a new record outlast a power cut. */
+int ledger_sync(const struct ledger *ledger, struct error *error);
+
 /* Stores the facts again. With @durable, they outlast a power cut. */
 int ledger_update(struct ledger *ledger, bool durable, struct error *error);
 

@@ -110,16 +110,6 @@ static int add_enabled_formats(struct metadata *metadata, struct error *error)
 	return 0;
 }
 
-/* The kernel's own symbols come first and never change. A tab sets a module's name off. */
-static const char *module_symbols(const char *symbols)
-{
-	const char *at = strchrnul(symbols, '\t');
-
-	while (*at && at > symbols && at[-1] != '\n')
-		at--;
-	return at;
-}
-
 static int merge_lines(struct metadata *metadata, struct buffer *table, const char *known_text,
 		       const char *new_text, struct error *error)
 {
@@ -150,64 +140,55 @@ static int merge_lines(struct metadata *metadata, struct buffer *table, const ch
 	return failed ? error_no_memory(error) : 0;
 }
 
-/* The per-CPU symbols at the top can be zero for anyone. */
-static bool addresses_are_hidden(const char *symbols)
+static int own_symbols(struct metadata *metadata, struct error *error)
 {
-	for (const char *line = symbols; *line; line += *line == '\n') {
-		if (line[strspn(line, "0")] != ' ')
-			return false;
-		line = strchrnul(line, '\n');
-	}
+	struct buffer copy = { 0 };
 
-	return true;
-}
+	if (!metadata->shared)
+		return 0;
 
-/* Readers take a symbol to end where the next begins, so they never find the highest one. */
-static void add_end_symbol(struct buffer *symbols)
-{
-	const char *modules = module_symbols(symbols->data);
-	unsigned long long highest = 0;
-	char end[64];
+	buffer_add(&copy, metadata->shared->text.data, metadata->shared->text.size);
+	if (copy.failed)
+		return error_no_memory(error);
 
-	for (struct line line = { 0 }; text_next_line(modules, &line);) {
-		unsigned long long address = strtoull(line.start, NULL, 16);
-
-		highest = MAX(highest, address);
-	}
-
-	text_format(end, sizeof(end), "%llx t end_of_symbols\n", highest + 4 * KIB);
-	if (highest)
-		buffer_add_text(symbols, end);
-	symbols->failed = false;
+	metadata->front.symbols = copy;
+	kallsyms_release(metadata->shared);
+	metadata->shared = NULL;
+	return 0;
 }
 
 static int add_symbols(struct metadata *metadata, struct error *error)
 {
+	struct kallsyms *symbols = kallsyms_get(metadata->cache);
 	struct buffer *table = &metadata->front.symbols;
-	struct buffer text = { 0 };
-	int result = io_read_file(AT_FDCWD, "/proc/kallsyms", &text, KERNEL_TEXT_LIMIT);
+	struct progress *progress = metadata->source->progress;
+	int result = 0;
 
-	if (result < 0 && (errno == ENOENT || errno == EACCES || errno == EPERM)) {
-		progress_warn(metadata->source->progress,
-			      "the file has no symbols: cannot read /proc/kallsyms: %s",
+	if (!symbols && (errno == ENOENT || errno == EACCES || errno == EPERM)) {
+		progress_warn(progress, "the file has no symbols: cannot read /proc/kallsyms: %s",
 			      strerror(errno));
-		result = 0;
-	} else if (result < 0) {
-		error_errno(error, "cannot read /proc/kallsyms");
-	} else if (addresses_are_hidden(buffer_text(&text))) {
-		progress_warn(metadata->source->progress,
+	} else if (!symbols) {
+		result = error_errno(error, "cannot read /proc/kallsyms");
+	} else if (!symbols->text.size) {
+		progress_warn(progress,
 			      "the file has no symbols: the kernel hides their addresses "
 			      "(kernel.kptr_restrict is 2, or the daemon lacks CAP_SYSLOG)");
-	} else if (!table->size) {
-		add_end_symbol(&text);
-		buffer_move(table, &text);
+	} else if (!table->size && metadata->cache) {
+		*table = symbols->text;
+		metadata->shared = symbols;
 		metadata->edition++;
-	} else {
-		result = merge_lines(metadata, table, module_symbols(table->data),
-				     module_symbols(text.data), error);
+		return 0;
+	} else if (!table->size) {
+		buffer_move(table, &symbols->text);
+		metadata->edition++;
+	} else if (symbols != metadata->shared) {
+		result = own_symbols(metadata, error);
+		if (result == 0)
+			result = merge_lines(metadata, table, kallsyms_of_modules(table->data),
+					     kallsyms_of_modules(symbols->text.data), error);
 	}
 
-	buffer_clear(&text);
+	kallsyms_release(symbols);
 	return result;
 }
 
@@ -227,31 +208,18 @@ static int add_printk_formats(struct metadata *metadata, struct error *error)
 	return result;
 }
 
-/* Each line's name and size, and its state and address; not its users, which come and go. */
-static void read_modules(struct buffer *out)
-{
-	struct buffer text = { 0 };
-	size_t field = 0;
-
-	io_read_file(AT_FDCWD, "/proc/modules", &text, KERNEL_TEXT_LIMIT);
-	for (const char *at = buffer_text(&text); *at; at++) {
-		field = *at == '\n' ? 0 : field + (*at == ' ');
-		if (field != 2 && field != 3)
-			buffer_add(out, at, 1);
-	}
-
-	buffer_clear(&text);
-}
-
 static int add_what_is_new(struct metadata *metadata, bool first, bool last, struct error *error)
 {
 	struct buffer modules = { 0 };
 	int result = add_enabled_formats(metadata, error);
 	bool changed;
 
-	read_modules(&modules);
+	kallsyms_describe_modules(&modules);
 	changed = first || !buffer_equal(&modules, &metadata->modules);
-	if (result == 0 && changed && metadata->symbols != SYMBOLS_NONE)
+	/* BPF programs are looked for only where that holds nothing up: at a dump. */
+	if (result == 0 &&
+	    (changed || (last && metadata->cache && metadata->source->ledger->facts.flight)) &&
+	    metadata->symbols != SYMBOLS_NONE)
 		result = add_symbols(metadata, error);
 	if (result == 0 && (changed || last))
 		result = add_printk_formats(metadata, error);
@@ -306,6 +274,9 @@ void metadata_release(struct metadata *metadata)
 void metadata_clear(struct metadata *metadata)
 {
 	pthread_mutex_destroy(&metadata->lock);
+	if (metadata->shared)
+		metadata->front.symbols = (struct buffer){ 0 };
+	kallsyms_release(metadata->shared);
 	header_clear(&metadata->front);
 	strlist_clear(&metadata->events);
 	buffer_clear(&metadata->modules);

@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "kernel/kallsyms.h"
 #include "record/part.h"
 #include "record/progress.h"
 #include "record/source.h"
@@ -18,6 +19,8 @@
 struct metadata {
 	const struct source *source;
 	enum symbol_choice symbols;
+	struct kallsyms_cache *cache; /* or NULL */
+	struct kallsyms *shared;      /* while the front's symbols are these, and not its own */
 	pthread_mutex_t lock;
 	struct header front;
 	uint64_t edition;      /* changes with the front */

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <sys/sysinfo.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -39,15 +40,21 @@ int part_init_like(struct part *part, const struct part *model, struct error *er
 									    0;
 }
 
-void part_clear(struct part *part)
+void part_close(struct part *part)
 {
 	for (uint32_t index = 0; part->streams && index < part->header.stream_count; index++)
 		if (part->streams[index].fd != part->fd)
 			io_close(&part->streams[index].fd);
 
 	free(part->streams);
+	part->streams = NULL;
 	io_close(&part->fd);
 	target_close(&part->target);
+}
+
+void part_clear(struct part *part)
+{
+	part_close(part);
 	header_clear(&part->header);
 	names_free(part->names);
 	buffer_clear(&part->trailer);
@@ -135,6 +142,16 @@ static size_t encode_trailer(struct part *part, struct buffer *out)
 	return header_encode_trailer(&part->header, part->map.trailer, out);
 }
 
+/* Those that live now may not have been learnt yet. */
+static uint64_t expected_names(const struct part *part)
+{
+	struct sysinfo machine = { 0 };
+	uint64_t known = names_count(part->names);
+
+	sysinfo(&machine);
+	return MAX(known, machine.procs);
+}
+
 /* A disk writes a sector whole or not at all, so no name and no table entry may straddle two. */
 static void encode_after_front(struct part *part, struct buffer *out)
 {
@@ -143,7 +160,7 @@ static void encode_after_front(struct part *part, struct buffer *out)
 
 	text_start = part->map.names + sizeof(uint64_t);
 	part->slots_offset = round_up(text_start, NAMES_SLOT_SIZE);
-	part->slots_size = round_up(names_count(part->names) * NAMES_SLOT_SIZE, NAMES_BLOCK_SIZE) +
+	part->slots_size = round_up(expected_names(part) * NAMES_SLOT_SIZE, NAMES_BLOCK_SIZE) +
 			   SPARE_NAMES_SIZE;
 	part->map.trailer =
 		round_up(part->slots_offset + part->slots_size + table, HEADER_TABLE_ENTRY_SIZE) -
@@ -212,11 +229,18 @@ int part_create(struct part *part, struct error *error)
 
 	part->live = true;
 	if (geometry_choose(part, error) < 0 || part_make_streams(part, error) < 0 ||
-	    write_first_header(part, error) < 0 || geometry_reserve(part, error) < 0)
+	    write_first_header(part, error) < 0)
 		return -1;
+	return geometry_reserve(part, error);
+}
 
+int part_sync_creation(const struct part *part, struct error *error)
+{
 	if (fdatasync(part->fd) < 0 || io_sync_directory(part->target.dir_fd) < 0)
 		return part_error(part, "sync", error);
+
+	if (!part->keeps_cache)
+		posix_fadvise(part->fd, 0, (off_t)part->map.names, POSIX_FADV_DONTNEED);
 	return 0;
 }
 
@@ -230,32 +254,55 @@ void part_warn_if_public(const struct part *part, struct progress *progress)
 			      "addresses in it; mount it with umask=077");
 }
 
-int part_sync_pages(struct part *part, struct error *error)
+void part_seal(struct part *part)
 {
-	int synced_fd = -1, result = 0;
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		part->streams[index].sealed = part->streams[index].size;
+}
 
-	for (uint32_t index = 0; index < part->header.stream_count && result == 0; index++) {
+int part_sync_sealed(struct part *part, struct error *error)
+{
+	int synced_fd = -1;
+
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
 		const struct stream *stream = &part->streams[index];
 
-		if (stream->size == stream->synced || stream->fd == synced_fd)
+		if (stream->sealed == stream->synced || stream->fd == synced_fd)
 			continue;
 
 		synced_fd = stream->fd;
 		if (fdatasync(stream->fd) < 0)
-			result = part_error(part, "sync", error);
+			return part_error(part, "sync", error);
 	}
 
-	/* After a failure the kernel has dropped the pages, and a second try would not say so. */
 	for (uint32_t index = 0; index < part->header.stream_count; index++) {
 		struct stream *stream = &part->streams[index];
 
-		if (result == 0 && stream->size > stream->synced && !part->keeps_cache)
+		if (stream->sealed > stream->synced && !part->keeps_cache)
 			posix_fadvise(stream->fd, (off_t)(stream->offset + stream->synced),
-				      (off_t)(stream->size - stream->synced), POSIX_FADV_DONTNEED);
-		stream->size = stream->synced = result == 0 ? stream->size : stream->synced;
+				      (off_t)(stream->sealed - stream->synced),
+				      POSIX_FADV_DONTNEED);
+		stream->synced = stream->sealed;
 	}
 
-	return result;
+	return 0;
+}
+
+/* After a failure the kernel has dropped the pages, and a second try would not say so. */
+void part_roll_back(struct part *part)
+{
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		part->streams[index].size = part->streams[index].synced;
+}
+
+int part_sync_pages(struct part *part, struct error *error)
+{
+	part_seal(part);
+	if (part_sync_sealed(part, error) == 0)
+		return 0;
+
+	part_roll_back(part);
+	return -1;
 }
 
 /* Returns 1 if there was a difference to write. */

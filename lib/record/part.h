@@ -26,6 +26,7 @@ struct stream {
 	int fd; /* the part's own, or a spool's, which is -1 until there is data */
 	uint64_t offset;
 	uint64_t size;
+	uint64_t sealed; /* what the sync that is under way covers */
 	uint64_t synced;
 	uint64_t allocated;
 	uint64_t read_earlier; /* events that went into the session's earlier files */
@@ -61,10 +62,15 @@ struct part {
 int part_init(struct part *part, struct error *error);
 /* For another file of the same recording. The caller clears @part, after a failure too. */
 int part_init_like(struct part *part, const struct part *model, struct error *error);
+/* Lets go of the file and its directory. */
+void part_close(struct part *part);
 void part_clear(struct part *part);
 
-/* For a part with its target, header, front and layout: makes the file, with the header on disk. */
+/* For a part with its target, header, front and layout: makes the file, and writes its header. */
 int part_create(struct part *part, struct error *error);
+
+/* Makes a new file and its name last. */
+int part_sync_creation(const struct part *part, struct error *error);
 void part_warn_if_public(const struct part *part, struct progress *progress);
 
 /* Makes the streams that the header has, all empty. */
@@ -72,6 +78,11 @@ int part_make_streams(struct part *part, struct error *error);
 
 /* Makes the pages last. If that fails, the streams go back to what the last call made last. */
 int part_sync_pages(struct part *part, struct error *error);
+
+/* The same in three steps, of which the second can run while pages are added. */
+void part_seal(struct part *part);
+int part_sync_sealed(struct part *part, struct error *error);
+void part_roll_back(struct part *part);
 
 /* Brings the header on disk up to the synced pages, their stats and the names. */
 int part_update_header(struct part *part, struct error *error);

@@ -4,8 +4,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/io.h"
+
+#define HURRIED_NICENESS (-15)
 
 static void read_cpus(const char *path, struct cpus *cpus)
 {
@@ -45,6 +49,11 @@ int placement_set_cpus(const struct settings *settings, struct error *error)
 		return 0;
 	return errno == EINVAL ? error_usage(error, "none of the recorder's CPUs is online") :
 				 error_errno(error, "cannot move the recorder to its CPUs");
+}
+
+void placement_hurry(void)
+{
+	setpriority(PRIO_PROCESS, (id_t)gettid(), HURRIED_NICENESS);
 }
 
 int placement_set_priority(int64_t priority, struct error *error)

@@ -8,6 +8,9 @@
 /* Moves the calling thread to the chosen CPUs or, when polling, off the isolated ones. */
 int placement_set_cpus(const struct settings *settings, struct error *error);
 
+/* Gives the calling thread a large share of its CPU, if it may have that. */
+void placement_hurry(void);
+
 /* Makes the calling thread a real-time one; or with 0, an ordinary one. */
 int placement_set_priority(int64_t priority, struct error *error);
 

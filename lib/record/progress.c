@@ -39,7 +39,7 @@ struct progress *progress_new(enum session_state state, progress_notify_fn *noti
 		return NULL;
 	}
 
-	pthread_mutex_init(&progress->lock, NULL);
+	mutex_init_inheriting(&progress->lock);
 	STAILQ_INIT(&progress->report.news);
 	progress->report.state = state;
 	progress->report.lost_exact = true;
@@ -171,6 +171,12 @@ void progress_warn(struct progress *progress, const char *format, ...)
 	if (!known && report->warning_count < REPORT_MAX_WARNINGS)
 		memcpy(report->warnings[report->warning_count++], warning, sizeof(warning));
 	progress_release_and_notify(progress);
+}
+
+void progress_note_checkpoint(struct progress *progress, uint64_t time)
+{
+	progress_hold(progress)->checkpoint_at = time;
+	progress_release(progress);
 }
 
 void progress_note_activity(struct progress *progress)

@@ -76,6 +76,7 @@ struct report {
 	uint64_t stopped_at;
 	uint64_t checkpoint_at;
 	uint64_t active_at; /* when the disk last got on with the work */
+	bool released;	    /* the recorder has cleaned up, which can be after its last state */
 	bool lost_exact;
 	bool latency; /* the file is a latency tracer's text, and has no events to count */
 	uint32_t cpu_count;
@@ -124,6 +125,9 @@ int progress_set_cpu_count(struct progress *progress, uint32_t count, struct err
 void progress_set_file(struct progress *progress, const char *path);
 void progress_set_state(struct progress *progress, enum session_state state);
 void progress_warn(struct progress *progress, const char *format, ...) PRINTF_LIKE(2);
+
+/* All that happened before @time is on disk. */
+void progress_note_checkpoint(struct progress *progress, uint64_t time);
 
 /* Tells those who wait that the disk is slow, and not stuck. */
 void progress_note_activity(struct progress *progress);

@@ -16,6 +16,7 @@ struct queue {
 	struct batches empty;
 	struct batches full;
 	size_t backlog;
+	uint64_t size;
 	uint64_t unspent;
 	size_t page_size;
 	size_t checkpoints;
@@ -69,12 +70,13 @@ struct queue *queue_new(uint64_t size, size_t page_size, struct error *error)
 		return NULL;
 	}
 
-	pthread_mutex_init(&queue->lock, NULL);
+	mutex_init_inheriting(&queue->lock);
 	condition_init(&queue->changed);
 	STAILQ_INIT(&queue->empty);
 	STAILQ_INIT(&queue->full);
 	STAILQ_INSERT_HEAD(&queue->empty, first, link);
 	queue->unspent = subtract_or_zero(size, BATCH_SIZE);
+	queue->size = size;
 	queue->page_size = page_size;
 	return queue;
 }
@@ -123,8 +125,8 @@ struct batch *queue_take_empty(struct queue *queue, uint64_t deadline)
 
 static void unlock_and_wake(struct queue *queue)
 {
-	pthread_cond_broadcast(&queue->changed);
 	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_broadcast(&queue->changed);
 }
 
 void queue_submit(struct queue *queue, struct batch *batch)
@@ -181,14 +183,14 @@ void queue_recycle(struct queue *queue, struct batch *batch)
 	unlock_and_wake(queue);
 }
 
-size_t queue_backlog(struct queue *queue)
+unsigned int queue_backlog_percent(struct queue *queue)
 {
-	size_t backlog;
+	uint64_t waiting;
 
 	pthread_mutex_lock(&queue->lock);
-	backlog = queue->backlog;
+	waiting = queue->backlog * BATCH_SIZE;
 	pthread_mutex_unlock(&queue->lock);
-	return backlog;
+	return (unsigned int)(100 * waiting / queue->size);
 }
 
 void batch_add_run(struct batch *batch, uint32_t index, size_t size)

@@ -71,8 +71,8 @@ struct batch *queue_take_full(struct queue *queue);
 /* Throws away whatever the batch still holds. */
 void queue_recycle(struct queue *queue, struct batch *batch);
 
-/* The batches that the writer has not begun. */
-size_t queue_backlog(struct queue *queue);
+/* How much of the queue waits for the writer. */
+unsigned int queue_backlog_percent(struct queue *queue);
 
 void batch_add_run(struct batch *batch, uint32_t index, size_t size);
 

@@ -30,6 +30,15 @@ int recorder_describe(struct recorder *recorder, bool all_formats, struct error 
 	return progress_set_cpu_count(recorder->setup.progress, part->header.cpu_count, error);
 }
 
+int recorder_make_durable(void *context, struct error *error)
+{
+	const struct recorder *recorder = context;
+
+	if (ledger_sync(&recorder->ledger, error) < 0)
+		return -1;
+	return recorder->part.fd < 0 ? 0 : part_sync_creation(&recorder->part, error);
+}
+
 /* The header counts, unless it would leave little room. A region must never fill up. */
 static uint64_t pages_of_a_file(const struct recorder *recorder)
 {
@@ -47,6 +56,8 @@ static uint64_t pages_of_a_file(const struct recorder *recorder)
 int recorder_open_flow(struct recorder *recorder, struct error *error)
 {
 	const struct recorder_setup *setup = &recorder->setup;
+	bool urgent =
+		setup->settings->priority == PRIORITY_DEFAULT && !setup->settings->poll_interval_us;
 	uint64_t rotate_size = pages_of_a_file(recorder);
 
 	recorder->queue = queue_new(setup->settings->queue_size, recorder->part.layout.size, error);
@@ -58,8 +69,10 @@ int recorder_open_flow(struct recorder *recorder, struct error *error)
 			.part = &recorder->part,
 			.owner = setup->owner,
 			.min_free = recorder->ledger.facts.min_free,
+			.urgent = urgent,
 			.queue = recorder->queue,
 			.progress = setup->progress,
+			.prepare = recorder_make_durable,
 			.rotate = rotation_switch,
 			.context = recorder,
 		},
@@ -74,6 +87,7 @@ int recorder_open_flow(struct recorder *recorder, struct error *error)
 			.layout = recorder->part.layout,
 			.poll_interval_us = (uint64_t)setup->settings->poll_interval_us,
 			.sync_interval_ms = setup->settings->sync_interval_ms,
+			.urgent = urgent,
 			.rotate_size = rotate_size,
 			.rotate_time_ms = setup->settings->rotate_time_ms,
 			.queue = recorder->queue,
@@ -134,15 +148,25 @@ void recorder_discard(struct recorder *recorder)
 	progress_set_file(recorder->setup.progress, "");
 }
 
-/* The ring is the last to go, since it holds what a crash during finishing would need. */
+/*
+ * The ring is the last to go, since it holds what a crash during finishing would need. Removing an
+ * instance waits for the kernel's grace periods, so the result is told first where nothing but the
+ * session's own stopped instances is left.
+ */
 static void *run(void *argument)
 {
 	struct recorder *recorder = argument;
 	struct progress *progress = recorder->setup.progress;
 	bool complete = recorder->ledger.fd < 0 ? recording_run(recorder) : recovery_run(recorder);
+	bool told = complete && recorder->may_tell_early && source_is_private(&recorder->source);
 	struct error error;
 
 	recorder_stop_worker(recorder);
+	part_close(&recorder->part);
+	target_close(&recorder->place);
+	if (told)
+		progress_set_state(progress, STATE_COMPLETE);
+
 	triggers_close(recorder->triggers);
 	window_free(recorder->window);
 	if (source_remove(&recorder->source, &error) < 0) {
@@ -151,9 +175,10 @@ static void *run(void *argument)
 	}
 
 	metadata_clear(&recorder->metadata);
-	target_close(&recorder->place);
 	part_clear(&recorder->part);
 	ledger_close(&recorder->ledger, !recorder->keep_record);
+	progress_hold(progress)->released = true;
+	progress_release(progress);
 	progress_set_state(progress, complete ? STATE_COMPLETE : STATE_FAILED);
 	return NULL;
 }
@@ -171,6 +196,7 @@ static struct recorder *launch(const struct recorder_setup *setup, const struct 
 
 	recorder->setup = *setup;
 	recorder->ledger = *ledger;
+	recorder->may_tell_early = ledger->fd < 0;
 	recorder->place.dir_fd = -1;
 	requests_init(&recorder->requests);
 	source_init(&recorder->source, &recorder->ledger, recorder->part.names, setup->progress);

@@ -8,6 +8,7 @@
 
 #include <stdint.h>
 
+#include "kernel/kallsyms.h"
 #include "record/identity.h"
 #include "record/ledger.h"
 #include "record/progress.h"
@@ -15,7 +16,7 @@
 
 #define MARKER_MAX 1000
 
-/* All of these must outlive the recorder. The state of @progress tells when it has ended. */
+/* All of these must outlive the recorder. @progress tells when it has ended and let go. */
 struct recorder_setup {
 	const char *tracefs; /* NULL for the usual place */
 	const char *state_dir;
@@ -24,6 +25,7 @@ struct recorder_setup {
 	const struct identity *owner;
 	int output_dir_fd; /* or -1, if the output is a path */
 	struct progress *progress;
+	struct kallsyms_cache *kallsyms; /* or NULL */
 };
 
 struct recorder;

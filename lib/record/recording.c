@@ -121,17 +121,32 @@ static int set_up_kernel(struct recorder *recorder, struct error *error)
 	return ready ? 0 : -1;
 }
 
+/* A task that ends meanwhile is named by its exit, which does not tell its process, though. */
+static bool scans_tasks_later(const struct recorder *recorder)
+{
+	const struct settings *settings = recorder->setup.settings;
+
+	return settings->extract ||
+	       (recorder->source.tasks && !settings->tgids && !settings->adopt);
+}
+
 static int set_up_output(struct recorder *recorder, struct error *error)
 {
 	const struct settings *settings = recorder->setup.settings;
 	struct progress *progress = recorder->setup.progress;
 	struct part *part = &recorder->part;
 
+	/* A tracer or a probe brings symbols of its own, such as ftrace's trampolines. */
+	if (source_is_private(&recorder->source))
+		recorder->metadata.cache = recorder->setup.kallsyms;
+
 	/* An adopted buffer may hold events that are no longer enabled. */
 	part->keeps_cache = settings->poll_interval_us != 0;
 	if (recorder_describe(recorder, settings->all_formats || settings->adopt, error) < 0)
 		return -1;
 
+	if (!scans_tasks_later(recorder))
+		source_scan_tasks(&recorder->source);
 	last_boot_prepare_next(recorder);
 	outputs_make_room(recorder, 0);
 	if (recorder->ledger.facts.flight)
@@ -149,7 +164,7 @@ static int set_up_output(struct recorder *recorder, struct error *error)
 /* The drain and the writer inherit the priority. This thread's own slow work must not have it. */
 static int open_flow_at_priority(struct recorder *recorder, struct error *error)
 {
-	int64_t priority = recorder->setup.settings->priority;
+	int64_t priority = MAX(recorder->setup.settings->priority, 0);
 	struct error ignored;
 	int result;
 
@@ -207,11 +222,11 @@ static int begin(struct recorder *recorder, struct error *error)
 
 	facts->started = true;
 	recorder->latency = facts->latency;
-	if (ledger_update(&recorder->ledger, true, error) < 0)
+	set_waiting(recorder, settings_action(settings) == ACTION_START);
+	if (ledger_update(&recorder->ledger, false, error) < 0 ||
+	    ((recorder->waiting || recorder->latency || recorder->window) &&
+	     recorder_make_durable(recorder, error) < 0))
 		return -1;
-
-	if (settings_action(settings) == ACTION_START)
-		set_waiting(recorder, true);
 	if (recorder->waiting ? waits_with_tracing_on(settings) &&
 					source_set_tracing(&recorder->source, true, error) < 0 :
 				recording_go(recorder, error) < 0)
@@ -255,6 +270,8 @@ bool recording_run(struct recorder *recorder)
 	progress_set_state(progress, STATE_RECORDING);
 	if (recorder->setup.settings->extract)
 		progress_end(progress, END_STOPPED, NULL);
+	else if (scans_tasks_later(recorder))
+		source_scan_tasks(&recorder->source);
 	if (vigil_keep(recorder, trigger, &error) < 0)
 		progress_fail(progress, &error);
 

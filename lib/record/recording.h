@@ -35,6 +35,7 @@ struct recorder {
 	struct worker *worker;
 	atomic_bool waiting; /* for the trigger that starts it */
 	bool latency;
+	bool may_tell_early;
 	bool keep_record; /* something in tracefs is left for the next daemon */
 
 	struct queue *queue;
@@ -54,6 +55,10 @@ int recording_go(struct recorder *recorder, struct error *error);
 
 /* Gives the part its description, and collects the metadata. */
 int recorder_describe(struct recorder *recorder, bool all_formats, struct error *error);
+
+/* Makes the record and a new file outlast a power cut. A streaming session's start does not wait
+ * for it. */
+int recorder_make_durable(void *recorder, struct error *error);
 
 /* Starts the drain and the writer. */
 int recorder_open_flow(struct recorder *recorder, struct error *error);

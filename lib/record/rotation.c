@@ -52,7 +52,7 @@ static int begin_next(struct recorder *recorder, struct part *next,
 	if (outputs_name_next(recorder, true, &next->target, &facts->other, error) < 0 ||
 	    ledger_update(&recorder->ledger, true, error) < 0 ||
 	    outputs_create(recorder, next, error) < 0 ||
-	    count_earlier_events(next, boundary, error) < 0)
+	    count_earlier_events(next, boundary, error) < 0 || part_sync_creation(next, error) < 0)
 		return -1;
 
 	swap_files(facts);

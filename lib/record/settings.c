@@ -13,11 +13,6 @@
 
 const char *const symbol_choice_names[SYMBOL_CHOICES] = { "full", "used", "none" };
 
-uint64_t machine_memory(void)
-{
-	return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-}
-
 void settings_init(struct settings *settings)
 {
 	uint64_t affordable_queue = round_up(machine_memory() / 128, 2 * MIB);
@@ -25,6 +20,7 @@ void settings_init(struct settings *settings)
 	*settings = (struct settings){
 		.buffer_count = 1,
 		.graph_depth = -1,
+		.priority = PRIORITY_DEFAULT,
 		.trigger_interval_ms = DEFAULT_TRIGGER_INTERVAL_MS,
 		.sync_interval_ms = DEFAULT_SYNC_INTERVAL_MS,
 		.min_free = MIN_FREE_DEFAULT,

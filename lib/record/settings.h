@@ -16,6 +16,7 @@
 #define SETTINGS_MAX_BUFFERS 16
 #define SETTINGS_MAX_TRIGGERS 16
 #define MIN_FREE_DEFAULT UINT64_MAX
+#define PRIORITY_DEFAULT (-1)
 #define ADOPT_TOP "top"
 #define LATENCY_IS_ONE_FILE \
 	"a latency tracer keeps one worst case, which cannot be dumped or rotated"
@@ -79,7 +80,7 @@ struct settings {
 	char *adopt;
 	bool extract;
 
-	int64_t priority;	  /* 0 for none */
+	int64_t priority;	  /* 0 for none, or PRIORITY_DEFAULT */
 	int64_t poll_interval_us; /* 0 to be woken by the kernel */
 	struct cpus *recorder_cpus;
 	uint64_t sync_interval_ms;
@@ -137,7 +138,5 @@ int settings_check_output(const char *path, struct error *error);
 
 /* A name goes into paths and logs, so it is kept plain. @what is "session" or "buffer". */
 int settings_check_name(const char *what, const char *name, struct error *error);
-
-uint64_t machine_memory(void);
 
 #endif

@@ -230,8 +230,7 @@ int source_take_over(struct source *source, const char *tracefs, struct error *e
 	if (source_set_tracing(source, false, error) < 0)
 		return -1;
 
-	if (facts->tgids || facts->flight)
-		tasks_scan_proc(note_task, source->names, TIME_OF_GUESSES);
+	tasks_scan_proc(note_task, source->names, TIME_OF_GUESSES);
 	return facts->started ? source_open_rings(source, error) : 0;
 }
 
@@ -248,7 +247,8 @@ void source_complete_names(struct source *source)
 	if (source->tasks && missed_some && !source->ledger->facts.flight)
 		source_warn_of_names(source, "they came and went faster than they could be noted");
 	if (missed_some)
-		tasks_scan_proc(note_task, source->names, monotonic_ns());
+		tasks_scan_proc(note_task, source->names,
+				source->tasks ? tasks_now(source->tasks) : monotonic_ns());
 
 	/* An adopted buffer holds events from before the session. */
 	if ((missed_some || !tasks_pids_are_the_kernels() ||
@@ -268,8 +268,26 @@ static bool is_remembered(void *context, uint32_t pid, uint64_t last_seen)
 
 void source_forget_dead_tasks(struct source *source, uint64_t time, const struct counts *wanted)
 {
-	names_prune(source->names, is_remembered,
-		    &(struct mourning){ subtract_or_zero(time, AFTERLIFE_NS), wanted });
+	uint64_t now = source->tasks ? tasks_now(source->tasks) : monotonic_ns();
+	struct mourning mourning = { subtract_or_zero(now, monotonic_ns() - time + AFTERLIFE_NS),
+				     wanted };
+
+	names_prune(source->names, is_remembered, &mourning);
+}
+
+bool source_is_private(const struct source *source)
+{
+	const struct ledger_facts *facts = &source->ledger->facts;
+
+	for (size_t i = 0; i < facts->instance_count; i++)
+		if (facts->instances[i].borrowed)
+			return false;
+
+	/* A tracer keeps patching the kernel, and holds modules, until its instance is gone. */
+	for (size_t i = 0; i < source->buffer_count; i++)
+		if (!control_is(source->buffers[i], "current_tracer", "nop"))
+			return false;
+	return facts->undo.count == 0;
 }
 
 /* A probe cannot go while an instance has it enabled, and the top level's lock is the last to go.

@@ -71,6 +71,9 @@ void source_forget_dead_tasks(struct source *source, uint64_t time, const struct
 
 void source_warn_of_names(struct source *source, const char *cause);
 
+/* Whether it has touched nothing but instances of its own. */
+bool source_is_private(const struct source *source);
+
 /* Removes all that was made, and restores all that was changed. Fails if some of it remains. */
 int source_remove(struct source *source, struct error *error);
 

@@ -203,6 +203,24 @@ int target_open_file(const struct target *target, const char *suffix, struct err
 	return -1;
 }
 
+/* By way of O_PATH, so that whatever else has taken the name is never opened. */
+int target_open_direct(const struct target *target, int fd)
+{
+	int handle = openat(target->dir_fd, with_suffix(target, SUFFIX_PART).text,
+			    O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	struct stat own, named;
+	char link[32];
+	int direct = -1;
+
+	text_format(link, sizeof(link), "/proc/self/fd/%d", handle);
+	if (handle >= 0 && fstat(handle, &named) == 0 && fstat(fd, &own) == 0 &&
+	    named.st_ino == own.st_ino && named.st_dev == own.st_dev)
+		direct = open(link, O_WRONLY | O_DIRECT | O_CLOEXEC);
+
+	io_close(&handle);
+	return direct;
+}
+
 int target_remove_file(const struct target *target, const char *suffix)
 {
 	return unlinkat(target->dir_fd, with_suffix(target, suffix).text, 0);

@@ -38,6 +38,9 @@ int target_check_writable(const struct target *target, struct error *error);
 int target_create_file(const struct target *target, const char *suffix, struct error *error);
 int target_open_file(const struct target *target, const char *suffix, struct error *error);
 
+/* The partial file that is open at @fd, for writing past the page cache; or -1. */
+int target_open_direct(const struct target *target, int fd);
+
 /* These return -1 with errno set. */
 int target_remove_file(const struct target *target, const char *suffix);
 int target_rename_file(const struct target *target, const char *from_suffix, const char *to_suffix);

@@ -48,13 +48,14 @@ static void keep_newest(struct lane *lane, size_t count)
 {
 	size_t excess = (size_t)subtract_or_zero(lane->count, count);
 
+	if (!lane->pages || !excess)
+		return;
+
 	for (size_t i = 0; i < excess; i++)
 		release_page(lane->pages[i]);
 	lane->count -= excess;
-	lane->has_aged |= excess > 0;
-	if (excess)
-		memmove(lane->pages, lane->pages + excess,
-			lane->count * sizeof(struct window_page *));
+	lane->has_aged = true;
+	memmove(lane->pages, lane->pages + excess, lane->count * sizeof(struct window_page *));
 }
 
 struct window *window_new(const struct rings *rings, const struct page_layout *layout,

@@ -9,22 +9,32 @@
 
 #include "base/io.h"
 #include "base/thread.h"
+#include "record/placement.h"
 #include "record/space.h"
 #include "record/spool.h"
+#include "record/syncer.h"
 
 /* A direct write waits for the disk, which pays only for a long run and while the disk keeps up. */
 #define SHORTEST_DIRECT_RUN (64 * KIB)
-#define BURST_BACKLOG 4
+#define BURST_PERCENT 12 /* of the queue */
+#define OVERFLOW_PERCENT 50
 #define BURST_MEMORY_MS 1000
+
+/* The disk's own cache is flushed this often, so that a stop finds little in it. */
+#define FLUSH_STEP (8 * MIB)
 
 struct writer {
 	struct writer_setup setup;
 	pthread_t thread;
-	bool stopped; /* pages are being thrown away */
-	bool direct;
-	bool direct_refused;
+	struct syncer *syncer;
+	bool stopped;  /* pages are being thrown away */
+	int direct_fd; /* the part, opened again with O_DIRECT; or -1 */
+	bool direct;   /* the current run goes there */
 	bool splice_refused;
 	uint64_t burst_until;
+	bool overflowing;
+	bool long_sync; /* the last one that was asked for had much to do */
+	uint64_t unflushed;
 };
 
 static void give_up(struct writer *writer, const struct error *error)
@@ -33,16 +43,11 @@ static void give_up(struct writer *writer, const struct error *error)
 	writer->stopped = true;
 }
 
-static void set_direct(struct writer *writer, bool direct)
+static void open_direct(struct writer *writer)
 {
-	direct = direct && !writer->direct_refused && !writer->splice_refused;
-	if (direct == writer->direct)
-		return;
+	const struct part *part = writer->setup.part;
 
-	if (fcntl(writer->setup.part->fd, F_SETFL, direct ? O_DIRECT : 0) == 0)
-		writer->direct = direct;
-	else
-		writer->direct_refused = true;
+	writer->direct_fd = part->region_size ? target_open_direct(&part->target, part->fd) : -1;
 }
 
 static ssize_t copy_from_pipe(int pipe_fd, int fd, uint64_t offset, size_t size)
@@ -65,11 +70,11 @@ static bool find_another_way(struct writer *writer)
 	else if (found && code != EINVAL && code != ENOSYS && code != EOPNOTSUPP && code != EFAULT)
 		found = code == EINTR;
 	else if (found && writer->direct)
-		writer->direct_refused = true;
+		io_close(&writer->direct_fd);
 	else
 		writer->splice_refused = true;
 
-	set_direct(writer, false);
+	writer->direct = false;
 	errno = code;
 	return found;
 }
@@ -80,11 +85,12 @@ static int transfer(struct writer *writer, struct batch *batch, struct stream *s
 
 	while (done < size) {
 		off_t offset = (off_t)(stream->offset + stream->size + done);
-		ssize_t moved =
-			writer->splice_refused ?
-				copy_from_pipe(batch->read_fd, stream->fd, (uint64_t)offset,
-					       size - done) :
-				splice(batch->read_fd, NULL, stream->fd, &offset, size - done, 0);
+		ssize_t moved = writer->splice_refused ?
+					copy_from_pipe(batch->read_fd, stream->fd, (uint64_t)offset,
+						       size - done) :
+					splice(batch->read_fd, NULL,
+					       writer->direct ? writer->direct_fd : stream->fd,
+					       &offset, size - done, 0);
 
 		if (moved > 0) {
 			done += (size_t)moved;
@@ -111,6 +117,18 @@ static void stop_at_limit(struct writer *writer, const struct allowance *allowan
 	writer->stopped = true;
 }
 
+static bool in_burst(const struct writer *writer)
+{
+	return monotonic_ms() < writer->burst_until;
+}
+
+/* The page cache takes what would wait behind a long sync, and what the disk is too slow for. */
+static bool goes_direct(struct writer *writer, size_t size)
+{
+	return writer->direct_fd >= 0 && size >= SHORTEST_DIRECT_RUN && !writer->overflowing &&
+	       (!writer->long_sync || syncer_is_idle(writer->syncer));
+}
+
 static void write_run(struct writer *writer, struct batch *batch, const struct run *run,
 		      struct allowance *allowance)
 {
@@ -132,7 +150,8 @@ static void write_run(struct writer *writer, struct batch *batch, const struct r
 	}
 
 	space_preallocate(part, stream, size, allowance);
-	set_direct(writer, size >= SHORTEST_DIRECT_RUN && monotonic_ms() >= writer->burst_until);
+	writer->direct = goes_direct(writer, size);
+	writer->unflushed += size;
 	if (transfer(writer, batch, stream, size) < 0) {
 		part_error(part, "write", &error);
 		give_up(writer, &error);
@@ -142,11 +161,33 @@ static void write_run(struct writer *writer, struct batch *batch, const struct r
 	allowance->bytes -= size;
 }
 
+/* Returns whether the syncer is idle and all is well. */
+static bool join_syncer(struct writer *writer, bool wait)
+{
+	struct error error;
+
+	if (!wait && !syncer_is_idle(writer->syncer))
+		return false;
+	if (syncer_await(writer->syncer, &error) < 0)
+		give_up(writer, &error);
+	return !writer->stopped;
+}
+
+static void request_sync(struct writer *writer, uint64_t checkpoint_time)
+{
+	syncer_request(writer->syncer, checkpoint_time);
+	writer->long_sync = writer->unflushed >= 2 * FLUSH_STEP;
+	writer->unflushed = 0;
+}
+
 static void write_batch(struct writer *writer, struct batch *batch)
 {
 	struct allowance allowance = space_allowance(writer->setup.part, writer->setup.min_free);
 
-	if (queue_backlog(writer->setup.queue) >= BURST_BACKLOG)
+	unsigned int backlog = queue_backlog_percent(writer->setup.queue);
+
+	writer->overflowing = backlog >= OVERFLOW_PERCENT;
+	if (backlog >= BURST_PERCENT)
 		writer->burst_until = monotonic_ms() + BURST_MEMORY_MS;
 
 	for (size_t i = 0; i < batch->run_count && !writer->stopped; i++)
@@ -187,55 +228,96 @@ static int account(struct writer *writer, const struct checkpoint *checkpoint, u
 	return 0;
 }
 
-static void make_checkpoint(struct writer *writer, const struct checkpoint *checkpoint)
+static void account_all(struct writer *writer, const struct checkpoint *checkpoint)
 {
-	struct part *part = writer->setup.part;
 	struct error error;
 
-	set_direct(writer, false);
-	if (part_sync_pages(part, &error) < 0)
-		give_up(writer, &error);
-
-	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+	for (uint32_t index = 0; index < writer->setup.part->header.stream_count; index++) {
 		if (account(writer, checkpoint, index, &error) < 0) {
 			give_up(writer, &error);
 			progress_lose_count(writer->setup.progress);
 		}
 	}
+}
 
+static void make_checkpoint_and_wait(struct writer *writer, const struct checkpoint *checkpoint)
+{
+	struct part *part = writer->setup.part;
+	struct error error;
+
+	join_syncer(writer, true);
+	if (part_sync_pages(part, &error) < 0)
+		give_up(writer, &error);
+	account_all(writer, checkpoint);
 	if (part_update_header(part, &error) < 0)
 		give_up(writer, &error);
+	if (!writer->stopped)
+		progress_note_checkpoint(writer->setup.progress, checkpoint->time);
+}
 
-	if (checkpoint->order.reason && !writer->stopped &&
-	    writer->setup.rotate(writer->setup.context, checkpoint, &error) < 0)
+static void rotate(struct writer *writer, const struct checkpoint *boundary)
+{
+	struct error error;
+
+	io_close(&writer->direct_fd);
+	if (writer->setup.rotate(writer->setup.context, boundary, &error) < 0)
 		give_up(writer, &error);
+	else
+		open_direct(writer);
+}
 
-	if (!writer->stopped) {
-		progress_hold(writer->setup.progress)->checkpoint_at = checkpoint->time;
-		progress_release(writer->setup.progress);
+/* One that finds the syncer busy while pages pile up is passed over, and the next makes up for it.
+ */
+static void make_checkpoint(struct writer *writer, const struct checkpoint *checkpoint)
+{
+	if (checkpoint->last || checkpoint->order.reason || writer->stopped) {
+		make_checkpoint_and_wait(writer, checkpoint);
+		if (checkpoint->order.reason && !writer->stopped)
+			rotate(writer, checkpoint);
+	} else if (join_syncer(writer, !writer->long_sync && !in_burst(writer))) {
+		account_all(writer, checkpoint);
+		request_sync(writer, checkpoint->time);
 	}
+}
+
+/* After a failure, checkpoints still count what is lost if there is a syncer. */
+static void set_up(struct writer *writer)
+{
+	struct error error;
+
+	if (writer->setup.urgent)
+		placement_hurry();
+	if (identity_assume(writer->setup.owner, &error) == 0)
+		writer->syncer = syncer_start(writer->setup.part, writer->setup.progress, &error);
+	if (!writer->syncer)
+		progress_lose_count(writer->setup.progress);
+
+	if (!writer->syncer || writer->setup.prepare(writer->setup.context, &error) < 0)
+		give_up(writer, &error);
+	else
+		open_direct(writer);
 }
 
 static void *run(void *argument)
 {
 	struct writer *writer = argument;
 	struct batch *batch;
-	struct error error;
-	bool may_write = identity_assume(writer->setup.owner, &error) == 0;
 
-	if (!may_write) {
-		give_up(writer, &error);
-		progress_lose_count(writer->setup.progress);
-	}
-
+	set_up(writer);
 	while ((batch = queue_take_full(writer->setup.queue))) {
 		if (batch->size && !writer->stopped)
 			write_batch(writer, batch);
-		if (batch->checkpoint && may_write)
+		if (batch->checkpoint && writer->syncer)
 			make_checkpoint(writer, batch->checkpoint);
+		else if (writer->unflushed >= FLUSH_STEP && !in_burst(writer) &&
+			 join_syncer(writer, false))
+			request_sync(writer, 0);
 		queue_recycle(writer->setup.queue, batch);
 		progress_note_activity(writer->setup.progress);
 	}
+
+	syncer_stop(writer->syncer);
+	io_close(&writer->direct_fd);
 
 	return NULL;
 }
@@ -250,7 +332,7 @@ struct writer *writer_start(const struct writer_setup *setup, struct error *erro
 	}
 
 	writer->setup = *setup;
-	writer->direct_refused = !setup->part->region_size;
+	writer->direct_fd = -1;
 	if (thread_start(&writer->thread, "flyrec-writer", run, writer, error) < 0) {
 		free(writer);
 		return NULL;

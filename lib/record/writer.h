@@ -6,6 +6,7 @@
 #ifndef FLYREC_RECORD_WRITER_H
 #define FLYREC_RECORD_WRITER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "record/identity.h"
@@ -17,8 +18,12 @@ struct writer_setup {
 	struct part *part;
 	const struct identity *owner;
 	uint64_t min_free;
+	bool urgent; /* it goes ahead of ordinary tasks, if it may */
 	struct queue *queue;
 	struct progress *progress;
+
+	/* Called first, in the writer's thread. */
+	int (*prepare)(void *context, struct error *error);
 
 	/* Makes @part a new file, at a checkpoint that is a boundary. */
 	int (*rotate)(void *context, const struct checkpoint *boundary, struct error *error);

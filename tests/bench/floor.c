@@ -37,8 +37,8 @@ static _Noreturn void run_command(const char *instance, const char *load, char *
 	if (strcmp(load, "syscalls") == 0) {
 		set(instance, "options/event-fork", "1");
 		set(instance, "set_event_pid", pid);
-		set(instance, "events/syscalls/sys_enter_getpgid/enable", "1");
-		set(instance, "events/syscalls/sys_exit_getpgid/enable", "1");
+		set(instance, "events/syscalls/sys_enter_process_vm_readv/enable", "1");
+		set(instance, "events/syscalls/sys_exit_process_vm_readv/enable", "1");
 	}
 
 	execvp(command[0], command);

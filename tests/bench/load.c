@@ -25,12 +25,15 @@
 
 #define BURST_BYTES (32 * KIB)
 #define TEXT_POOL (64 * KIB)
-#define SHORTEST_MARKER 40
-#define LONGEST_MARKER 360
+#define SHORTEST_MARKER 64
+#define LONGEST_MARKER 960
 
 /* A marker's record beyond its text, and the two records of a system call. */
 #define MARKER_OVERHEAD 28
-#define CALL_SIZE 56
+#define CALL_SIZE 96
+
+/* With these, the call does nothing else. */
+#define BAD_FLAGS 1
 
 struct writer {
 	pthread_t thread;
@@ -73,7 +76,7 @@ static void make_event(struct writer *writer)
 		SHORTEST_MARKER + next_random(&writer->random) % (LONGEST_MARKER - SHORTEST_MARKER);
 
 	if (writer->marker_fd < 0) {
-		syscall(SYS_getpgid, 0);
+		syscall(SYS_process_vm_readv, 0, NULL, 0, NULL, 0, BAD_FLAGS);
 		writer->bytes += CALL_SIZE;
 		writer->events += 2;
 	} else if (write(writer->marker_fd, text + next_random(&writer->random) % TEXT_POOL,

@@ -30,6 +30,9 @@
 
 #define SAMPLE_INTERVAL_MS 20
 
+/* The daemon removes its instances after it has answered, and that counts as its CPU time. */
+#define CLEANING_UP_MS 700
+
 /* cachestat(2), which has this number everywhere and is newer than the C library may be. */
 #define CACHESTAT_CALL 451
 
@@ -194,6 +197,8 @@ int main(int argc, char **argv)
 	ended = monotonic_ns();
 	idle = machine_idle_ms() - idle;
 	own_cpu = cpu_ms(CLOCK_PROCESS_CPUTIME_ID) - own_cpu;
+	print_file_figures(dir_fd, &peaks);
+	sleep_ms(CLEANING_UP_MS);
 	daemon_cpu = cpu_ms(daemon_clock) - daemon_cpu;
 	if (io_read_at(open(argv[3], O_RDONLY), &load, sizeof(load), 0) < 0)
 		err(1, "%s", argv[3]);
@@ -206,7 +211,6 @@ int main(int argc, char **argv)
 		printf("complete %f\nresident %" PRIu64 "\n",
 		       ms((peaks.closed ? peaks.closed : ended) - load.ended),
 		       daemon_peak_kib(daemon, false));
-	print_file_figures(dir_fd, &peaks);
 	printf("load-time %f\nrate %f\n", ms(load.ended - load.began),
 	       (double)load.bytes / 1e3 / ms(load.ended - load.began));
 	printf("written %" PRIu64 "\n", load.events);

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * The kernel's symbols. Reading them takes tens of milliseconds, so sessions share one table for as
+ * long as no module or BPF program comes or goes.
+ */
+#ifndef FLYREC_KERNEL_KALLSYMS_H
+#define FLYREC_KERNEL_KALLSYMS_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/buffer.h"
+
+struct kallsyms {
+	atomic_uint holders;
+	struct buffer text; /* empty if the kernel hides the addresses */
+	struct buffer circumstances;
+};
+
+struct kallsyms_cache {
+	pthread_mutex_t lock;
+	struct kallsyms *latest;
+};
+
+void kallsyms_cache_init(struct kallsyms_cache *cache);
+void kallsyms_cache_clear(struct kallsyms_cache *cache);
+
+/* Without a @cache, they are read afresh. Returns NULL with errno set. */
+struct kallsyms *kallsyms_get(struct kallsyms_cache *cache);
+void kallsyms_release(struct kallsyms *symbols);
+
+/* Appends text that changes when a module comes or goes. */
+void kallsyms_describe_modules(struct buffer *out);
+
+/* The kernel's own symbols come first and never change. Returns where the others begin. */
+const char *kallsyms_of_modules(const char *text);
+
+#endif

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * Syncs a partial file beside its writer, which goes on writing meanwhile. From a request until it
+ * is idle again, the syncer has the part's header and the streams' stats and synced sizes.
+ */
+#ifndef FLYREC_RECORD_SYNCER_H
+#define FLYREC_RECORD_SYNCER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "record/part.h"
+
+struct syncer;
+
+/* Its thread has the identity of the one that starts it. */
+struct syncer *syncer_start(struct part *part, struct progress *progress, struct error *error);
+void syncer_stop(struct syncer *syncer);
+
+bool syncer_is_idle(struct syncer *syncer);
+
+/* For an idle syncer: makes the pages written so far last. With a @checkpoint_time, the header too.
+ */
+void syncer_request(struct syncer *syncer, uint64_t checkpoint_time);
+
+/* Waits until it is idle. Fails once if a request has; the streams are then cut back to what lasts.
+ */
+int syncer_await(struct syncer *syncer, struct error *error);
+
+#endif
