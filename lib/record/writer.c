@@ -16,9 +16,13 @@
 
 /* A direct write waits for the disk, which pays only for a long run and while the disk keeps up. */
 #define SHORTEST_DIRECT_RUN (64 * KIB)
-#define BURST_PERCENT 12 /* of the queue */
-#define OVERFLOW_PERCENT 50
-#define BURST_MEMORY_MS 1000
+/* With so much of the queue waiting, syncs are put off; and with more, the page cache takes over.
+ */
+#define BEHIND_PERCENT 25
+#define OVERFLOW_PERCENT 60
+
+/* What comes while a disk syncs this much may not fit the queue. */
+#define LONG_SYNC_SIZE (32 * MIB)
 
 /* The disk's own cache is flushed this often, so that a stop finds little in it. */
 #define FLUSH_STEP (8 * MIB)
@@ -31,8 +35,7 @@ struct writer {
 	int direct_fd; /* the part, opened again with O_DIRECT; or -1 */
 	bool direct;   /* the current run goes there */
 	bool splice_refused;
-	uint64_t burst_until;
-	bool overflowing;
+	unsigned int backlog_percent;
 	bool long_sync; /* the last one that was asked for had much to do */
 	uint64_t unflushed;
 };
@@ -117,15 +120,11 @@ static void stop_at_limit(struct writer *writer, const struct allowance *allowan
 	writer->stopped = true;
 }
 
-static bool in_burst(const struct writer *writer)
-{
-	return monotonic_ms() < writer->burst_until;
-}
-
 /* The page cache takes what would wait behind a long sync, and what the disk is too slow for. */
 static bool goes_direct(struct writer *writer, size_t size)
 {
-	return writer->direct_fd >= 0 && size >= SHORTEST_DIRECT_RUN && !writer->overflowing &&
+	return writer->direct_fd >= 0 && size >= SHORTEST_DIRECT_RUN &&
+	       writer->backlog_percent < OVERFLOW_PERCENT &&
 	       (!writer->long_sync || syncer_is_idle(writer->syncer));
 }
 
@@ -176,19 +175,13 @@ static bool join_syncer(struct writer *writer, bool wait)
 static void request_sync(struct writer *writer, uint64_t checkpoint_time)
 {
 	syncer_request(writer->syncer, checkpoint_time);
-	writer->long_sync = writer->unflushed >= 2 * FLUSH_STEP;
+	writer->long_sync = writer->unflushed >= LONG_SYNC_SIZE;
 	writer->unflushed = 0;
 }
 
 static void write_batch(struct writer *writer, struct batch *batch)
 {
 	struct allowance allowance = space_allowance(writer->setup.part, writer->setup.min_free);
-
-	unsigned int backlog = queue_backlog_percent(writer->setup.queue);
-
-	writer->overflowing = backlog >= OVERFLOW_PERCENT;
-	if (backlog >= BURST_PERCENT)
-		writer->burst_until = monotonic_ms() + BURST_MEMORY_MS;
 
 	for (size_t i = 0; i < batch->run_count && !writer->stopped; i++)
 		write_run(writer, batch, &batch->runs[i], &allowance);
@@ -274,7 +267,8 @@ static void make_checkpoint(struct writer *writer, const struct checkpoint *chec
 		make_checkpoint_and_wait(writer, checkpoint);
 		if (checkpoint->order.reason && !writer->stopped)
 			rotate(writer, checkpoint);
-	} else if (join_syncer(writer, !writer->long_sync && !in_burst(writer))) {
+	} else if (join_syncer(writer,
+			       !writer->long_sync && writer->backlog_percent < BEHIND_PERCENT)) {
 		account_all(writer, checkpoint);
 		request_sync(writer, checkpoint->time);
 	}
@@ -305,12 +299,13 @@ static void *run(void *argument)
 
 	set_up(writer);
 	while ((batch = queue_take_full(writer->setup.queue))) {
+		writer->backlog_percent = queue_backlog_percent(writer->setup.queue);
 		if (batch->size && !writer->stopped)
 			write_batch(writer, batch);
 		if (batch->checkpoint && writer->syncer)
 			make_checkpoint(writer, batch->checkpoint);
-		else if (writer->unflushed >= FLUSH_STEP && !in_burst(writer) &&
-			 join_syncer(writer, false))
+		else if (writer->unflushed >= FLUSH_STEP &&
+			 writer->backlog_percent < BEHIND_PERCENT && join_syncer(writer, false))
 			request_sync(writer, 0);
 		queue_recycle(writer->setup.queue, batch);
 		progress_note_activity(writer->setup.progress);
