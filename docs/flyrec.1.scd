@@ -25,7 +25,11 @@ flyrec - record ftrace events into trace.dat files
 	_default_ if left out. The options follow those configured for _NAME_.
 
 *stop* [_NAME_] [*--all*] [*--strict*]
-	Returns once the file is complete and on disk. Without _NAME_ it takes
+	Returns once the file is complete and on disk, and all that was changed is
+	restored. A session that had only events in instances of its own answers
+	before the kernel has removed those, which takes a moment more.
+
+	Without _NAME_ it takes
 	the only session that you may stop. A session that has ended by itself, or
 	was recovered, stays in *status* until *stop* has told its result.
 
@@ -226,7 +230,9 @@ irq events.
 ## Recorder
 
 *-r*, *--priority* _PRIORITY_ (root)
-	Runs the threads that move pages at this SCHED_FIFO priority.
+	Runs the threads that move pages at this SCHED_FIFO priority, or with 0 as
+	ordinary ones. By default, where the daemon may and unless it polls, the
+	thread that empties the rings has priority 1 and the writer niceness -15.
 
 *--poll*++
 *-s*, *--poll-interval* _MICROSECONDS_
@@ -242,7 +248,7 @@ irq events.
 
 *--queue-size* _SIZE_
 	Kernel memory for pages that wait for the disk. Default: 1/128 of the
-	machine's memory, and at most 64M.
+	machine's memory, and at most 128M.
 
 ## Output
 

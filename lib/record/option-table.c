@@ -87,7 +87,7 @@ const struct option_spec option_specs[] = {
 	  SESSION(ROOT, read_cpu_list, recorder_cpus) },
 	{ "sync-interval", 0, "TIME", "time between checkpoints (default: 1s)",
 	  SESSION(0, read_sync_interval, sync_interval_ms) },
-	{ "queue-size", 0, "SIZE", "memory for pages that wait for the disk (default: up to 64M)",
+	{ "queue-size", 0, "SIZE", "memory for pages that wait for the disk (default: up to 128M)",
 	  SESSION(0, read_queue_size, queue_size) },
 
 	{ "output", 'o', "FILE", "the trace file", SESSION(OPTION_ANY_TEXT, read_output, output) },

@@ -24,7 +24,7 @@ void settings_init(struct settings *settings)
 		.trigger_interval_ms = DEFAULT_TRIGGER_INTERVAL_MS,
 		.sync_interval_ms = DEFAULT_SYNC_INTERVAL_MS,
 		.min_free = MIN_FREE_DEFAULT,
-		.queue_size = MIN(affordable_queue, 64 * MIB),
+		.queue_size = MIN(affordable_queue, 128 * MIB),
 	};
 }
 

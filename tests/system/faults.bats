@@ -14,6 +14,7 @@ record_once() {
 # A reply that could not be made leaves the session to end by itself.
 settle() {
 	[ -z "$(compgen -G 'state/sessions/*.json')" ] || flyrec stop -q --all 2>/dev/null || true
+	eventually eval "! grep -qs flyrec-session /proc/$daemon_pid/task/*/comm"
 	if [ -n "$(compgen -G 'state/sessions/*.json')" ]; then
 		stop_daemon
 		DAEMON=flyrecd-faulty start_daemon
@@ -37,6 +38,7 @@ fail_one_call() {
 	local status=0 hit
 	fault fail "$1" "$2"
 	record_once || status=$?
+	[ $status != 0 ] || eventually eval "! grep -qs flyrec-session /proc/$daemon_pid/task/*/comm"
 	hit=$(fault off)
 	kill -0 "$daemon_pid"
 	settle
@@ -50,6 +52,7 @@ sweep() {
 	before=$(descriptors)
 	fault fail "$calls" 0
 	record_once
+	assert_no_instances
 	read -r total _ <<<"$(fault off)"
 	rm s.dat
 

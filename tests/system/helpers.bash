@@ -182,9 +182,10 @@ assert_finished() {
 		END { exit gaps || end != size }' || fail "$1 has gaps, or bytes after its pages"
 }
 
-assert_no_instances() {
-	assert_equal "$(ls $TRACEFS/instances)" ""
-}
+has_cleaned_up() { [ -z "$(compgen -G "$TRACEFS/instances/*")$(compgen -G 'state/sessions/*.json')" ]; }
+
+# A session's own instances go just after its result has been told.
+assert_no_instances() { eventually has_cleaned_up; }
 
 # Waits until what has been written so far has had its checkpoint.
 await_checkpoint() {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Rotation, retention, and what a fleet needs: hooks, metrics and watching.
 
+# shellcheck disable=SC2016,SC2034
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 

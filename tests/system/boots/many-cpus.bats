@@ -9,7 +9,7 @@
 	ulimit -Sn 1024
 	start_daemon
 	start_quiet s
-	[ "$(find "/proc/$daemon_pid/task" -mindepth 1 -maxdepth 1 | wc -l)" -le 6 ]
+	[ "$(find "/proc/$daemon_pid/task" -mindepth 1 -maxdepth 1 | wc -l)" -le 7 ]
 	markers "$(instance s)" 100
 	run -0 flyrec stop --json
 	assert_json '(.cpus | length) == 512 and .events == 200 and .warnings == []'
