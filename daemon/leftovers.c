@@ -31,6 +31,9 @@ static int prepare_state_directory(const struct daemon *daemon, struct error *er
 	if (fd < 0)
 		return -1;
 
+	/* Before a member can take its name. Whoever needs it reports a failure. */
+	mkdirat(fd, "../" STATE_FILES, 0700);
+
 	if (is_new && daemon->group != (gid_t)-1 &&
 	    fchownat(fd, "..", (uid_t)-1, daemon->group, 0) == 0)
 		fchmodat(fd, "..", S_ISVTX | 0770, 0);

@@ -9,7 +9,7 @@ EXTRA_DIST += tests/unit/unit.h tests/fuzz/fuzz.h
 # Programs that the system tests run in the guest.
 check_PROGRAMS = tests/tools/connections tests/tools/fault tests/tools/flyrecd-faulty \
 	tests/tools/hide-files.so tests/tools/markers tests/tools/resymbol tests/tools/sample \
-	tests/tools/tasks tests/tools/unfinished tests/tools/workload
+	tests/tools/tasks tests/tools/unfinished tests/tools/with-bpf tests/tools/workload
 
 # The guest emulates its CPU, so those that run often load no library that they do not need.
 tests_tools_markers_LDADD = lib/libcore.la

@@ -2,9 +2,11 @@
 #include "base/cpus.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/io.h"
 #include "base/text.h"
 
 static void add(struct cpus *cpus, size_t cpu)
@@ -12,9 +14,9 @@ static void add(struct cpus *cpus, size_t cpu)
 	cpus->words[cpu / CPUS_PER_WORD] |= 1UL << (cpu % CPUS_PER_WORD);
 }
 
-static bool has(const struct cpus *cpus, size_t cpu)
+bool cpus_has(const struct cpus *cpus, size_t cpu)
 {
-	return cpus->words[cpu / CPUS_PER_WORD] >> (cpu % CPUS_PER_WORD) & 1;
+	return cpu < CPUS_MAX && cpus->words[cpu / CPUS_PER_WORD] >> (cpu % CPUS_PER_WORD) & 1;
 }
 
 static bool take_number(const char **text, unsigned long *number)
@@ -90,7 +92,7 @@ bool cpus_format_mask(const struct cpus *cpus, uint32_t count, struct buffer *ou
 		unsigned int value = 0;
 
 		for (unsigned int bit = 0; bit < 4; bit++)
-			if (4 * digit + bit < count && has(cpus, 4 * digit + bit))
+			if (4 * digit + bit < count && cpus_has(cpus, 4 * digit + bit))
 				value |= 1U << bit;
 
 		any |= value != 0;
@@ -100,6 +102,17 @@ bool cpus_format_mask(const struct cpus *cpus, uint32_t count, struct buffer *ou
 	}
 
 	return any;
+}
+
+void cpus_read(const char *list, struct cpus *cpus)
+{
+	struct buffer text = { 0 };
+	char path[64];
+
+	text_format(path, sizeof(path), "/sys/devices/system/cpu/%s", list);
+	io_read_file(AT_FDCWD, path, &text, MIB);
+	cpus_parse_list(buffer_text(&text), cpus);
+	buffer_clear(&text);
 }
 
 bool cpus_is_empty(const struct cpus *cpus)

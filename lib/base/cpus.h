@@ -26,6 +26,10 @@ bool cpus_parse_mask(const char *text, struct cpus *cpus);
 /* The first @count CPUs, in the form of tracing_cpumask. Returns whether any of them is set. */
 bool cpus_format_mask(const struct cpus *cpus, uint32_t count, struct buffer *out);
 
+/* One of the kernel's lists, such as "online"; or none, if it cannot be read. */
+void cpus_read(const char *list, struct cpus *cpus);
+
+bool cpus_has(const struct cpus *cpus, size_t cpu);
 bool cpus_is_empty(const struct cpus *cpus);
 void cpus_subtract(struct cpus *cpus, const struct cpus *unwanted);
 

@@ -228,6 +228,7 @@ int names_add_all(struct names *to, struct names *from)
 	int result = 0;
 
 	pthread_mutex_lock(&from->lock);
+	pthread_mutex_lock(&to->lock);
 	for (size_t i = 0; i < from->count && result == 0; i++) {
 		struct entry *entry = entry_at(from, i);
 		size_t slot;
@@ -239,6 +240,7 @@ int names_add_all(struct names *to, struct names *from)
 			result = -1;
 		}
 	}
+	pthread_mutex_unlock(&to->lock);
 	pthread_mutex_unlock(&from->lock);
 
 	return result;

@@ -37,7 +37,7 @@ void names_encode_tgids(struct names *names, struct buffer *out);
 /* Takes in lines of pid, space and name, and skips any other line. */
 void names_parse(struct names *names, const char *text, uint64_t time);
 
-/* For a @to that no other thread has. Returns -1 without memory. */
+/* One of the two must be the calling thread's alone. Returns -1 without memory. */
 int names_add_all(struct names *to, struct names *from);
 
 /* Forgets those for which @keep is false. All blocks count as changed afterwards. */

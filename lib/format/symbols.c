@@ -79,7 +79,8 @@ static void read_line(struct symbols *symbols, const struct line *line, const st
 	char *rest, name[128];
 	uint64_t address = strtoull(line->start, &rest, 16);
 
-	if (line->start + line->length - rest < 4 || strchr("Aa", rest[1]) || rest[3] == '$')
+	if (rest == line->start || line->start + line->length - rest < 4 || strchr("Aa", rest[1]) ||
+	    rest[3] == '$')
 		return;
 
 	text_format(name, sizeof(name), "%.*s", (int)strcspn(rest + 3, "\t\n"), rest + 3);

@@ -259,11 +259,7 @@ int controls_set_list(struct instance *instance, const char *file, const struct 
 static int holds_events(const struct instance *instance, struct error *error)
 {
 	struct rings rings = { 0 };
-	struct ring_stats stats;
-	int found = rings_open(&rings, instance, error);
-
-	for (uint32_t i = 0; i < rings.count && found == 0; i++)
-		found = ring_get_stats(&rings.all[i], &stats) == 0 && stats.waiting;
+	int found = rings_open(&rings, instance, error) < 0 ? -1 : rings_hold_events(&rings);
 
 	rings_close(&rings);
 	return found;

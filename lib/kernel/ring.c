@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/cpus.h"
 #include "base/io.h"
 #include "base/text.h"
 
@@ -23,6 +24,7 @@ static int open_cpu_file(const struct instance *instance, uint32_t cpu, const ch
 int rings_open(struct rings *rings, const struct instance *instance, struct error *error)
 {
 	bool splices = !instance_is_persistent(instance);
+	struct cpus online;
 	struct ring *all;
 	uint32_t count;
 
@@ -34,10 +36,12 @@ int rings_open(struct rings *rings, const struct instance *instance, struct erro
 		return error_no_memory(error);
 
 	rings->all = all;
+	cpus_read("online", &online);
 	for (uint32_t cpu = 0; cpu < count; cpu++) {
 		struct ring *ring = &all[rings->count++];
 
 		*ring = (struct ring){ .data_fd = open_cpu_file(instance, cpu, "trace_pipe_raw"),
+				       .was_online = cpus_has(&online, cpu),
 				       .splices = splices };
 		ring->stats_fd = ring->data_fd < 0 ? -1 : open_cpu_file(instance, cpu, "stats");
 		if (ring->stats_fd < 0 && (ring->data_fd >= 0 || errno != ENOENT))
@@ -56,6 +60,16 @@ void rings_close(struct rings *rings)
 
 	free(rings->all);
 	*rings = (struct rings){ 0 };
+}
+
+bool rings_hold_events(const struct rings *rings)
+{
+	struct ring_stats stats;
+
+	for (uint32_t i = 0; i < rings->count; i++)
+		if (ring_get_stats(&rings->all[i], &stats) == 0 && stats.waiting)
+			return true;
+	return false;
 }
 
 /* ENODEV is a CPU that has never been online. The others pass, and take no events with them. */
@@ -84,13 +98,6 @@ ssize_t ring_read(const struct ring *ring, void *page, size_t page_size)
 uint32_t ring_fill_percent(const struct ring *ring, const struct ring_stats *stats)
 {
 	return stats->waiting ? (uint32_t)MIN(100 * stats->waiting_bytes / ring->size, 100) : 0;
-}
-
-bool ring_exists(const struct ring *ring)
-{
-	struct pollfd polled = { ring->data_fd, POLLIN, 0 };
-
-	return ring->data_fd >= 0 && poll(&polled, 1, 0) >= 0 && !(polled.revents & POLLERR);
 }
 
 static uint64_t counter(const struct ring_stats *stats, const char *label)

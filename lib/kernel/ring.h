@@ -15,7 +15,9 @@ struct ring {
 	int data_fd;  /* readable when the ring is filling; in error while the CPU has no ring */
 	int stats_fd; /* both are -1 for a number that no CPU can have */
 
-	bool splices; /* a persistent ring only ever says that it has nothing to splice */
+	bool was_online; /* when it was opened; only a CPU that has been online has a ring's memory
+			  */
+	bool splices;	 /* a persistent ring only ever says that it has nothing to splice */
 
 	/* For its user to fill in. */
 	uint64_t size;
@@ -44,6 +46,7 @@ struct ring_stats {
  */
 int rings_open(struct rings *rings, const struct instance *instance, struct error *error);
 void rings_close(struct rings *rings);
+bool rings_hold_events(const struct rings *rings);
 
 /*
  * These never wait. They return the bytes taken, 0 if there is nothing now, or -1 with errno set.
@@ -54,8 +57,5 @@ ssize_t ring_read(const struct ring *ring, void *page, size_t page_size);
 
 int ring_get_stats(const struct ring *ring, struct ring_stats *stats);
 uint32_t ring_fill_percent(const struct ring *ring, const struct ring_stats *stats);
-
-/* Whether its CPU has ever been online, and so has the memory. */
-bool ring_exists(const struct ring *ring);
 
 #endif

@@ -16,7 +16,6 @@
 #include "base/text.h"
 #include "record/state.h"
 
-#define DIRECTORY "files"
 #define ENTRY_VERSION 1
 #define SETTLED ".json"
 #define PENDING ".pending"
@@ -38,7 +37,7 @@ static struct entry_name entry_name(const struct archived *file, bool pending)
 static int open_and_list(const char *state_dir, const char *session, struct strlist *names,
 			 struct error *error)
 {
-	int dir_fd = state_open_directory(state_dir, DIRECTORY, error);
+	int dir_fd = state_open_directory(state_dir, STATE_FILES, error);
 	struct strlist all = { 0 };
 	bool failed = dir_fd >= 0 && names && io_list_directory(dir_fd, ".", &all) < 0;
 
@@ -52,7 +51,7 @@ static int open_and_list(const char *state_dir, const char *session, struct strl
 	}
 
 	if (failed) {
-		error_errno(error, "cannot list %s/" DIRECTORY, state_dir);
+		error_errno(error, "cannot list %s/" STATE_FILES, state_dir);
 		io_close(&dir_fd);
 	}
 	strlist_clear(&all);
@@ -101,7 +100,7 @@ int archive_add(const char *state_dir, struct archived *file, struct error *erro
 		result = error_no_memory(error);
 	if (result == 0 && io_replace_file(dir_fd, entry_name(file, file->pending).text, &text,
 					   0600, file->sequence != 0) < 0)
-		result = error_errno(error, "cannot write in %s/" DIRECTORY, state_dir);
+		result = error_errno(error, "cannot write in %s/" STATE_FILES, state_dir);
 	if (result == 0)
 		unlinkat(dir_fd, entry_name(file, !file->pending).text, 0);
 

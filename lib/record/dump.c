@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <malloc.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -196,6 +197,10 @@ static void save_in_turn(void *context)
 
 	progress_free(progress);
 	dump_free(dump);
+#ifdef __GLIBC__
+	/* Freed pages lie among those that are kept, and would stay resident. */
+	malloc_trim(0);
+#endif
 }
 
 static void take_snapshot(struct dump *dump)

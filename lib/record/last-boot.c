@@ -64,13 +64,8 @@ static void read_left_header(struct rescue *rescue)
 /* Only newer kernels say whose the events are. The header's remark is the id of its boot. */
 static bool holds_last_boot(const struct rescue *rescue)
 {
-	struct ring_stats stats;
-	bool any = false;
-
-	for (uint32_t cpu = 0; cpu < rescue->rings.count; cpu++)
-		any |= ring_get_stats(&rescue->rings.all[cpu], &stats) == 0 && stats.waiting;
-
-	return any && !strstr(buffer_text(&rescue->boot_info), "# Current") &&
+	return rings_hold_events(&rescue->rings) &&
+	       !strstr(buffer_text(&rescue->boot_info), "# Current") &&
 	       strcmp(rescue->left.remark, rescue->recorder->ledger.facts.boot_id) != 0;
 }
 
@@ -135,7 +130,7 @@ static int check_room(const struct rescue *rescue, struct error *error)
 	uint64_t needed = header_front_size(&rescue->metadata.front) + MIB;
 
 	for (uint32_t cpu = 0; cpu < rescue->rings.count; cpu++)
-		needed += ring_exists(&rescue->rings.all[cpu]) ? rescue->rings.all[cpu].size : 0;
+		needed += rescue->rings.all[cpu].was_online ? rescue->rings.all[cpu].size : 0;
 
 	outputs_make_room(rescue->recorder, needed);
 	if (space_available(place->dir_fd) >= needed)

@@ -56,6 +56,23 @@ static void compact(int fd, const struct buffer *line)
 	fcntl(fd, F_SETFL, O_APPEND);
 }
 
+/* Half a line would spoil the next one. */
+static int append(int fd, const struct buffer *line)
+{
+	uint64_t size;
+	int code;
+
+	if (io_size(fd, &size) < 0)
+		return -1;
+	if (io_write(fd, line->data, line->size) == 0)
+		return 0;
+
+	code = errno;
+	if (ftruncate(fd, (off_t)size) == 0)
+		errno = code;
+	return -1;
+}
+
 int ledger_update(struct ledger *ledger, bool durable, struct error *error)
 {
 	struct buffer line = { 0 };
@@ -63,8 +80,7 @@ int ledger_update(struct ledger *ledger, bool durable, struct error *error)
 
 	if (ledger_encode(&ledger->facts, &line) < 0)
 		result = error_no_memory(error);
-	else if (io_write(ledger->fd, line.data, line.size) < 0 ||
-		 (durable && fdatasync(ledger->fd) < 0))
+	else if (append(ledger->fd, &line) < 0 || (durable && fdatasync(ledger->fd) < 0))
 		result = storage_error(error);
 	else
 		compact(ledger->fd, &line);
@@ -140,6 +156,9 @@ static int claim(struct ledger *ledger, struct error *error)
 		result = 0;
 	} else {
 		result = ledger_decode(text.data, &ledger->facts, error) < 0 ? -1 : 1;
+		if (result > 0 && !text_ends_with(text.data, "\n") &&
+		    ftruncate(ledger->fd, strrchr(text.data, '\n') + 1 - text.data) < 0)
+			result = error_errno(error, "cannot cut its unfinished line off");
 	}
 
 	buffer_clear(&text);

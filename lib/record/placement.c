@@ -11,25 +11,16 @@
 
 #define HURRIED_NICENESS (-15)
 
-static void read_cpus(const char *path, struct cpus *cpus)
-{
-	struct buffer text = { 0 };
-
-	io_read_file(AT_FDCWD, path, &text, MIB);
-	cpus_parse_list(buffer_text(&text), cpus);
-	buffer_clear(&text);
-}
-
 static void find_ordinary_cpus(struct cpus *cpus)
 {
 	struct cpus isolated;
 
-	read_cpus("/sys/devices/system/cpu/isolated", &isolated);
+	cpus_read("isolated", &isolated);
 	*cpus = (struct cpus){ 0 };
 	sched_getaffinity(0, sizeof(*cpus), (cpu_set_t *)cpus);
 	cpus_subtract(cpus, &isolated);
 	if (cpus_is_empty(cpus)) {
-		read_cpus("/sys/devices/system/cpu/online", cpus);
+		cpus_read("online", cpus);
 		cpus_subtract(cpus, &isolated);
 	}
 }

@@ -230,6 +230,8 @@ static bool recover_window(struct recorder *recorder)
 
 	if (!source->rings.count)
 		error_set(&error, "the window was in memory, and is gone, as after a reboot");
+	else if (!rings_hold_events(&source->rings))
+		error_set(&error, "the window held no events");
 	else if (outputs_open(recorder, &error) == 0 &&
 		 recorder_describe(recorder, source->buffers[0]->borrowed, &error) == 0)
 		recorder->window = window_new(&source->rings, &recorder->part.layout, &error);

@@ -10,6 +10,7 @@
 #define DEFAULT_STATE_DIR "/var/lib/flyrec"
 #define STATE_DIR_VARIABLE "FLYREC_STATE_DIR"
 #define STATE_SESSIONS "sessions"
+#define STATE_FILES "files"
 
 /* For a recorder that is not the service. Root's is the service's, so that either recovers what the
  * other left. */

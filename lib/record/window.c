@@ -300,7 +300,8 @@ void window_measure(struct window *window, struct progress *progress)
 		own_reach = reach_us(window, lane, &stats);
 		reach = MIN(reach, own_reach);
 		timed |= stats.now_us > 0;
-		memory += (ring_exists(ring) ? ring->size : 0) + lane->count * window->layout.size;
+		memory += (ring->was_online || stats.waiting ? ring->size : 0) +
+			  lane->count * window->layout.size;
 		cpu->events += stats.waiting;
 		cpu->fill_percent = MAX(cpu->fill_percent, ring_fill_percent(ring, &stats));
 	}

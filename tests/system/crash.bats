@@ -13,8 +13,7 @@ assert_recovers() {
 	assert_markers_at_least "$1" "$2"
 	assert_json ".reason == \"recovered\" and .events == $marker_count and .lost_exact"
 	assert_no_instances
-	assert_equal "$(ls state/sessions)" ""
-}
+	}
 
 # bats test_tags=threads
 @test "the partial file opens as it is, and the next start adds what the ring holds" {

@@ -75,3 +75,11 @@ count_named() { report "$1" | awk '$6 == "named" && index($1, "task-" $7 "-") ==
 	assert_finished trace.dat
 	report trace.dat | grep -q sched_switch
 }
+
+@test "the symbols that sessions share are read again when a BPF program has come" {
+	start_daemon
+	flyrec record -q "${QUIET[@]}" --kallsyms full true
+	refute grep -q _latecomer trace.dat
+	with-bpf flyrec record -q "${QUIET[@]}" --kallsyms full true
+	grep -q 'bpf_prog_[0-9a-f]*_latecomer' trace.dat
+}

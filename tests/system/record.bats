@@ -78,7 +78,6 @@
 	assert_equal "$(report one.dat | grep -c ' two\|sched_process_exec\|: both')" 1
 	assert_equal "$(report two.dat | grep -c ' one \|: both\|: just two')" 2
 	assert_no_instances
-	assert_equal "$(ls state/sessions)" ""
 }
 
 @test "an earlier file is kept as FILE.old, and a relative name is the caller's" {

@@ -6,6 +6,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "format/bytes.h"
+#include "format/reader.h"
 #include "format/survey.h"
 #include "unit.h"
 
@@ -216,6 +217,82 @@ TEST(a_fault_is_named_with_its_offset)
 	assert_contains(fault_after(names_length, UINT64_MAX / 2, 8, &changed).cause, "cut short");
 }
 
+TEST(the_reader_gives_every_event_in_the_order_of_time)
+{
+	const struct sample_shape shape = { true, 4, 8, 4096, 3, 1 };
+	struct buffer file = { 0 };
+	uint64_t events = sample_file(&shape, &file), time = 0;
+	int fd = sample_descriptor(file.data, file.size);
+	struct event_reader reader;
+	struct error error;
+
+	assert_int_equal(reader_open(&reader, fd, &error), 0);
+	for (; events; events--) {
+		assert_int_equal(reader_next(&reader, &error), 1);
+		assert_int_equal(page_event_pid(&reader.current->cursor), SAMPLE_PID);
+		assert_true(reader.current->cursor.timestamp >= time);
+		time = reader.current->cursor.timestamp;
+	}
+	assert_int_equal(reader_next(&reader, &error), 0);
+
+	reader_clear(&reader);
+	close(fd);
+	buffer_clear(&file);
+}
+
+/* A page with one event of eight bytes. */
+static void make_short_page(const struct page_layout *layout, uint64_t time, uint8_t *page)
+{
+	memset(page, 0, layout->size);
+	bytes_store(page, time, 8, layout->big_endian);
+	bytes_store(page + 8, 12, layout->commit_size, layout->big_endian);
+	bytes_store(page + layout->data_offset, layout->big_endian ? 2U << 27 : 2, 4,
+		    layout->big_endian);
+}
+
+TEST(joined_pages_keep_their_events_times)
+{
+	for (int big_endian = 0; big_endian < 2; big_endian++) {
+		const struct page_layout layout = { big_endian, 8, 16, 4096 };
+		const uint64_t later = UINT64_C(1) << 45;
+		uint8_t page[4096], next[4096];
+		struct page_cursor cursor;
+
+		make_short_page(&layout, 1000, page);
+		make_short_page(&layout, 999, next);
+		assert_false(page_append(&layout, page, next));
+		make_short_page(&layout, later, next);
+		assert_true(page_append(&layout, page, next));
+
+		page_open(&cursor, &layout, page);
+		assert_true(page_next_event(&cursor) && cursor.timestamp == 1000);
+		assert_true(page_next_event(&cursor) && cursor.timestamp == later);
+		assert_false(page_next_event(&cursor) || cursor.fault);
+	}
+}
+
+static bool is_odd(UNUSED void *context, uint32_t pid, UNUSED uint64_t time)
+{
+	return pid % 2 && pid < 4;
+}
+
+TEST(pruning_keeps_only_the_names_that_are_wanted)
+{
+	struct names *names = names_new();
+	struct buffer text = { 0 };
+
+	for (uint32_t pid = 1; pid < 3000; pid++)
+		names_set(names, pid, "old", 1);
+	names_prune(names, is_odd, NULL);
+	names_set(names, 2000, "new", 0);
+
+	names_encode(names, SIZE_MAX, &text);
+	assert_string_equal(text.data, "1 old\n3 old\n2000 new\n");
+	assert_int_equal(names_text_size(names), text.size);
+	buffer_clear(&text);
+	names_free(names);
+}
+
 TEST(names_are_safe_for_every_reader_and_the_latest_wins)
 {
 	struct names *names = names_new();
@@ -249,6 +326,9 @@ int main(void)
 		cmocka_unit_test(a_page_gives_its_events_with_their_times),
 		cmocka_unit_test(every_truncation_is_an_error_or_a_fault),
 		cmocka_unit_test(a_fault_is_named_with_its_offset),
+		cmocka_unit_test(the_reader_gives_every_event_in_the_order_of_time),
+		cmocka_unit_test(joined_pages_keep_their_events_times),
+		cmocka_unit_test(pruning_keeps_only_the_names_that_are_wanted),
 		cmocka_unit_test(names_are_safe_for_every_reader_and_the_latest_wins),
 	};
 

@@ -59,6 +59,58 @@ TEST(what_does_not_go_together_is_refused)
 	assert_refused("two probes are called f", "kprobe", "f", "kprobe", "p:f g");
 }
 
+TEST(a_trigger_is_one_of_four_kinds)
+{
+	struct settings settings;
+
+	assert_string_equal(APPLY(&settings, "trigger", "irq:* if(irq == 1)", "trigger",
+				  "marker: a if b", "trigger", "traceoff", "trigger",
+				  "pressure:io  200ms/2s", "trigger", "traceoff")
+				    .message,
+			    "");
+	assert_int_equal(settings.trigger_count, 4);
+	assert_string_equal(settings.triggers[0].subject, "irq:*");
+	assert_string_equal(settings.triggers[0].filter, "(irq == 1)");
+	assert_string_equal(settings.triggers[1].subject, " a if b");
+	assert_int_equal(settings.triggers[2].kind, TRIGGER_TRACEOFF);
+	assert_int_equal(settings.triggers[3].pressure.stall_ms, 200);
+	assert_int_equal(settings.triggers[3].pressure.window_ms, 2000);
+	settings_clear(&settings);
+
+	assert_refused("expected SYSTEM:EVENT", "trigger", "sched_switch when x");
+	assert_refused("expected SYSTEM:EVENT", "trigger", "sched_switch if ");
+	assert_refused("from 1 to 120 bytes", "trigger", "marker:");
+	assert_refused("not on 'disk'", "trigger", "pressure:disk 1s/2s");
+	assert_refused("expected STALL/WINDOW", "trigger", "pressure:io 1s");
+	assert_refused("500ms to 10s", "trigger", "pressure:io 1s/1min");
+	assert_refused("length of the window", "trigger", "pressure:io 3s/2s");
+}
+
+#define assert_implies(flight, action, ...)                                     \
+	do {                                                                    \
+		struct settings settings;                                       \
+		assert_string_equal(APPLY(&settings, __VA_ARGS__).message, ""); \
+		assert_int_equal(settings_is_flight(&settings), flight);        \
+		assert_int_equal(settings_action(&settings), action);           \
+		settings_clear(&settings);                                      \
+	} while (0)
+
+TEST(the_mode_and_the_action_follow_from_each_other)
+{
+	assert_implies(true, ACTION_DUMP, "trigger", "traceoff");
+	assert_implies(true, ACTION_STOP, "trigger", "traceoff", "window", "8M", "trigger-action",
+		       "stop");
+	assert_implies(false, ACTION_STOP, "trigger", "traceoff", "mode", "stream");
+	assert_implies(false, ACTION_ROTATE, "trigger", "traceoff", "rotate-time", "1h");
+
+	assert_refused("dumped, not rotated", "mode", "flight", "rotate-size", "1G");
+	assert_refused("needs --mode flight", "mode", "stream", "trigger", "traceoff",
+		       "trigger-action", "dump");
+	assert_refused("need a --trigger", "trigger-delay", "1s");
+	assert_refused("one worst case", "tracer", "wakeup", "mode", "flight");
+	assert_refused("is not stream or flight", "mode", "ring");
+}
+
 TEST(a_value_cannot_become_a_second_command_or_another_path)
 {
 	assert_refused("not one line", "kprobe", "p:a f\n-:other/probe");
@@ -174,6 +226,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(filters_exclusions_and_buffers_apply_in_order),
 		cmocka_unit_test(what_does_not_go_together_is_refused),
+		cmocka_unit_test(a_trigger_is_one_of_four_kinds),
+		cmocka_unit_test(the_mode_and_the_action_follow_from_each_other),
 		cmocka_unit_test(a_value_cannot_become_a_second_command_or_another_path),
 		cmocka_unit_test(all_that_is_global_or_acts_on_the_kernel_is_roots),
 		cmocka_unit_test(a_probe_without_a_name_is_called_after_its_place),

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# In a guest whose kernel was told that 512 CPUs are possible.
+# In a guest whose kernel was told that 512 CPUs are possible, of which 2 or 64 are online.
 
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/../helpers.bash"
@@ -9,10 +9,13 @@
 	ulimit -Sn 1024
 	start_daemon
 	start_quiet s
-	[ "$(find "/proc/$daemon_pid/task" -mindepth 1 -maxdepth 1 | wc -l)" -le 7 ]
 	markers "$(instance s)" 100
+	await_checkpoint s
+	threads=$(echo "/proc/$daemon_pid"/task/* | wc -w)
+	note "$(nproc) CPUs online: $threads threads, $(echo "/proc/$daemon_pid"/fd/* | wc -w) descriptors"
+	assert_equal "$threads" 7
 	run -0 flyrec stop --json
-	assert_json '(.cpus | length) == 512 and .events == 200 and .warnings == []'
+	assert_json "(.cpus | length) == 512 and .events == 100 * $(nproc) and .warnings == []"
 	assert_finished s.dat
 	assert_markers s.dat 100
 }
