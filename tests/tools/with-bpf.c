@@ -4,6 +4,7 @@
 #include <linux/bpf.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <stdint.h>
 
 int main(int argc, char **argv)
 {

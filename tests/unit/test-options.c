@@ -76,7 +76,10 @@ TEST(a_trigger_is_one_of_four_kinds)
 	assert_int_equal(settings.triggers[3].pressure.stall_ms, 200);
 	assert_int_equal(settings.triggers[3].pressure.window_ms, 2000);
 	settings_clear(&settings);
+}
 
+TEST(a_malformed_trigger_is_explained)
+{
 	assert_refused("expected SYSTEM:EVENT", "trigger", "sched_switch when x");
 	assert_refused("expected SYSTEM:EVENT", "trigger", "sched_switch if ");
 	assert_refused("from 1 to 120 bytes", "trigger", "marker:");
@@ -227,6 +230,7 @@ int main(void)
 		cmocka_unit_test(filters_exclusions_and_buffers_apply_in_order),
 		cmocka_unit_test(what_does_not_go_together_is_refused),
 		cmocka_unit_test(a_trigger_is_one_of_four_kinds),
+		cmocka_unit_test(a_malformed_trigger_is_explained),
 		cmocka_unit_test(the_mode_and_the_action_follow_from_each_other),
 		cmocka_unit_test(a_value_cannot_become_a_second_command_or_another_path),
 		cmocka_unit_test(all_that_is_global_or_acts_on_the_kernel_is_roots),
