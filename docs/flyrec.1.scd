@@ -269,9 +269,8 @@ irq events.
 
 *--kallsyms* full|used|none
 	Which of the kernel's symbols to keep. All of them take about 5 MB, and are
-	the default. With _used_, readers print the same text, except that where an
-	address has several names they may choose another; a streamed file is read
-	once more when it is completed.
+	the default. With _used_, *trace-cmd report* prints the same text, and a
+	streamed file is read once more when it is completed.
 
 *--tgids*
 	Saves each thread's process id, for gpuvis.

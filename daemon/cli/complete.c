@@ -15,6 +15,7 @@ struct completion {
 	const struct command *command;
 	const struct option_spec *awaiting; /* a flag whose value is being typed */
 	int operand_count;
+	bool flags_ended;
 };
 
 /* Which of the kernel's lists has an option's values. */
@@ -130,6 +131,29 @@ static const struct option_spec *flag_with_value(const struct option_spec *const
 	return NULL;
 }
 
+static void take_word(struct completion *completion, const struct command *commands,
+		      size_t command_count, const char *word)
+{
+	const struct option_spec *flags[MOST_FLAGS + 1];
+
+	if (completion->awaiting) {
+		if (strcmp(completion->awaiting->key, "socket") == 0)
+			completion->socket = word;
+		completion->awaiting = NULL;
+	} else if (word[0] == '-' && !completion->flags_ended) {
+		arguments_list(completion->command, flags);
+		completion->awaiting = flag_with_value(flags, word);
+		completion->flags_ended = strcmp(word, "--") == 0;
+	} else if (completion->command != &before_command) {
+		completion->operand_count++;
+		completion->flags_ended |= completion->command->accepts & ACCEPTS_COMMAND;
+	} else {
+		for (size_t i = 0; i < command_count; i++)
+			if (strcmp(commands[i].name, word) == 0)
+				completion->command = &commands[i];
+	}
+}
+
 void complete(const struct command *commands, size_t command_count, char **words, int word_count)
 {
 	struct completion completion = {
@@ -138,35 +162,18 @@ void complete(const struct command *commands, size_t command_count, char **words
 		.command = &before_command,
 	};
 	const struct option_spec *flags[MOST_FLAGS + 1];
-	bool flags_ended = false;
 
-	arguments_list(completion.command, flags);
-	for (int i = 0; i < word_count - 1; i++) {
-		if (completion.awaiting) {
-			if (strcmp(completion.awaiting->key, "socket") == 0)
-				completion.socket = words[i];
-			completion.awaiting = NULL;
-		} else if (words[i][0] == '-' && !flags_ended) {
-			completion.awaiting = flag_with_value(flags, words[i]);
-			flags_ended = strcmp(words[i], "--") == 0;
-		} else if (completion.command->name) {
-			completion.operand_count++;
-			flags_ended |= completion.command->accepts & ACCEPTS_COMMAND;
-		} else {
-			for (size_t j = 0; j < command_count; j++)
-				if (strcmp(commands[j].name, words[i]) == 0)
-					completion.command = &commands[j];
-			arguments_list(completion.command, flags);
-		}
-	}
+	for (int i = 0; i < word_count - 1; i++)
+		take_word(&completion, commands, command_count, words[i]);
 
 	if (completion.awaiting) {
 		complete_value(&completion);
-	} else if (completion.typed[0] == '-' && !flags_ended) {
+	} else if (completion.typed[0] == '-' && !completion.flags_ended) {
+		arguments_list(completion.command, flags);
 		puts("words");
 		for (size_t i = 0; flags[i]; i++)
 			offer(&completion, "--", flags[i]->key, strlen(flags[i]->key));
-	} else if (completion.command->name) {
+	} else if (completion.command != &before_command) {
 		complete_operand(&completion);
 	} else {
 		puts("words");

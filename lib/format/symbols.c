@@ -178,21 +178,48 @@ void symbols_scan_page(struct symbols *symbols, const struct page_layout *layout
 			scan_event(symbols, &cursor);
 }
 
+static void add_line(const struct symbols *symbols, size_t index, struct buffer *out)
+{
+	const char *line = symbols->text + symbols->all[index].line;
+
+	buffer_add(out, line, strcspn(line, "\n"));
+	buffer_add_text(out, "\n");
+}
+
+/*
+ * Of an address's names, a reader takes the last for what lies beyond the address, and for the
+ * address itself the one that its search meets first. Where that was another, it must be met first
+ * again. In a table of 2^n - 1 lines, a line at an odd place is met before the one after it, so
+ * lines are repeated to make it so.
+ */
 void symbols_encode(const struct symbols *symbols, struct buffer *out)
 {
+	bool place_matters = false;
+	size_t lines = 0;
+
 	for (size_t first = 0, end = 0; first < symbols->count; first = end) {
+		size_t names = 0, foremost = 0;
+
 		while (end < symbols->count &&
 		       symbols->all[end].address == symbols->all[first].address)
 			end++;
 
-		/* The names of one address keep the order that they had. */
 		for (size_t i = end; i-- > first;) {
-			const char *line = symbols->text + symbols->all[i].line;
-
 			if (symbols->all[i].kept) {
-				buffer_add(out, line, strcspn(line, "\n"));
-				buffer_add_text(out, "\n");
+				add_line(symbols, i, out);
+				foremost = i;
+				names++;
 			}
 		}
+
+		place_matters |= names > 1;
+		if (names > 1 && lines % 2 == 0) {
+			add_line(symbols, foremost, out);
+			lines++;
+		}
+		lines += names;
 	}
+
+	for (; place_matters && (lines & (lines + 1)); lines++)
+		add_line(symbols, symbols->count - 1, out);
 }

@@ -105,12 +105,10 @@ int control_note(struct instance *instance, const char *file, struct error *erro
 	return note_value(instance, instance->path, file, error);
 }
 
-int control_set(struct instance *instance, const char *file, const char *value, struct error *error)
+static int note_and_write(struct instance *instance, const char *file, const char *value,
+			  struct error *error)
 {
 	char path[PATH_MAX];
-
-	if (instance->borrowed && control_is(instance, file, value))
-		return 0;
 	if (instance->borrowed && control_note(instance, file, error) < 0)
 		return -1;
 
@@ -118,6 +116,13 @@ int control_set(struct instance *instance, const char *file, const char *value, 
 	if (tracing_write(instance->tracing, path, value, false) < 0)
 		return error_errno(error, "cannot write '%.64s' to %s in tracefs", value, path);
 	return 0;
+}
+
+int control_set(struct instance *instance, const char *file, const char *value, struct error *error)
+{
+	if (instance->borrowed && control_is(instance, file, value))
+		return 0;
+	return note_and_write(instance, file, value, error);
 }
 
 int controls_set_tracing(struct instance *instance, bool on, struct error *error)
@@ -141,7 +146,8 @@ static int set_kib(struct instance *instance, const char *file, uint64_t size, s
 	char kib[32];
 
 	text_format(kib, sizeof(kib), "%" PRIu64, round_up(size, KIB) / KIB);
-	return control_set(instance, file, kib, error);
+	/* A ring that was never used reads as the size that it would get, and has yet to get it. */
+	return note_and_write(instance, file, kib, error);
 }
 
 int controls_set_buffer_size(struct instance *instance, uint64_t size, struct error *error)

@@ -109,7 +109,13 @@ kill_at_each_step() {
 	for ((step = 1 + RANDOM % stride; ; step += stride)); do
 		DAEMON=flyrecd-faulty start_daemon
 		fault kill $CHANGES,mkdirat,flock $step
-		! start_quiet s || break
+		# The last steps come after the start has been answered.
+		if start_quiet s; then
+			fault off
+			kill_daemon
+			assert_recovers s.dat 0
+			break
+		fi
 		echo "killed at step $step: $(fault off)"
 		kill_daemon
 		start_daemon

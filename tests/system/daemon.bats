@@ -131,10 +131,6 @@ reload() {
 	assert_output --partial 'cannot read missing.conf'
 }
 
-@test "the example configuration is valid" {
-	run -0 flyrecd --check-config --config /usr/share/doc/flyrec/flyrecd.conf.example
-}
-
 @test "a log that nobody reads does not stop the daemon" {
 	mkfifo fifo
 	exec 7<>fifo

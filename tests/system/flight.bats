@@ -96,10 +96,12 @@ marker_range() {
 		--kallsyms used -o s.dat
 	flyrec start -q t -e kmalloc -b 128 --kallsyms used -o t.dat
 	ls -R /etc/systemd >/dev/null
+	# Which of an address's names a reader takes depends on the table's very length.
+	echo 'ffffffffffffffff t end_of_symbols' | cat /proc/kallsyms - >table
 	flyrec stop -q --all
 	for file in s.dat t.dat; do
 		assert_finished $file
-		resymbol $file /proc/kallsyms full.dat
+		resymbol $file table full.dat
 		report $file >used.txt
 		report full.dat | diff used.txt -
 		grep -q 'call_site=[a-z_]*+0x' used.txt

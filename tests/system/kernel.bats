@@ -60,7 +60,8 @@
 }
 
 @test "an application's top-level markers reach the file with --markers" {
-	flyrec record --markers "${QUIET[@]}" sh -c "flyrec mark own; markers $TRACEFS 200"
+	flyrec record --markers "${QUIET[@]}" sh -c \
+		"flyrec mark own; markers $TRACEFS 200; ! grep expanded $TRACEFS/buffer_size_kb"
 	report trace.dat >text
 	assert_equal "$(grep -c ' mark [01] ' text) $(grep -c ': own$' text)" '400 1'
 

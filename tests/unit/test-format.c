@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <event-parse.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include "format/bytes.h"
 #include "format/reader.h"
 #include "format/survey.h"
+#include "format/symbols.h"
 #include "unit.h"
 
 static int survey_bytes(const struct buffer *file, size_t size, struct survey *survey,
@@ -271,6 +273,55 @@ TEST(joined_pages_keep_their_events_times)
 	}
 }
 
+static void assert_same_names(const struct buffer *whole, const struct buffer *used,
+			      const uint64_t *addresses, size_t count)
+{
+	struct tep_handle *first = tep_alloc(), *second = tep_alloc();
+
+	assert_int_equal(
+		tep_parse_kallsyms(first, whole->data) | tep_parse_kallsyms(second, used->data), 0);
+	for (size_t i = 0; i < count; i++)
+		assert_string_equal(tep_find_function(second, addresses[i]),
+				    tep_find_function(first, addresses[i]));
+	tep_free(first);
+	tep_free(second);
+}
+
+TEST(libtraceevent_finds_the_same_names_among_the_used_symbols)
+{
+	const struct page_layout layout = { HOST_IS_BIG_ENDIAN, 8, 16, 4096 };
+	struct header header = { 0 };
+	struct buffer used = { 0 };
+	struct symbols *symbols;
+	uint64_t addresses[200];
+	uint8_t page[4096];
+	char line[64];
+
+	/* Each address has three names, and is met both exactly and from within. */
+	for (unsigned int i = 0; i < 9000; i++) {
+		text_format(line, sizeof(line), "%x t name%u\n", 0x10000 + i / 3 * 16, i);
+		buffer_add_text(&header.symbols, line);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++)
+		addresses[i] = 0x10000 + i / 2 * 29 * 16 + i % 2;
+
+	make_short_page(&layout, 0, page);
+	bytes_store(page + 8, 16 + sizeof(addresses), 8, layout.big_endian);
+	bytes_store(page + 16, 0, 4, layout.big_endian);
+	bytes_store(page + 20, 12 + sizeof(addresses), 4, layout.big_endian);
+	memcpy(page + 32, addresses, sizeof(addresses));
+
+	symbols = symbols_new(&header);
+	symbols_scan_page(symbols, &layout, page);
+	symbols_encode(symbols, &used);
+	assert_same_names(&header.symbols, &used, addresses, ARRAY_SIZE(addresses));
+	assert_true(used.size < header.symbols.size / 4);
+
+	symbols_free(symbols);
+	buffer_clear(&used);
+	header_clear(&header);
+}
+
 static bool is_odd(UNUSED void *context, uint32_t pid, UNUSED uint64_t time)
 {
 	return pid % 2 && pid < 4;
@@ -328,6 +379,7 @@ int main(void)
 		cmocka_unit_test(a_fault_is_named_with_its_offset),
 		cmocka_unit_test(the_reader_gives_every_event_in_the_order_of_time),
 		cmocka_unit_test(joined_pages_keep_their_events_times),
+		cmocka_unit_test(libtraceevent_finds_the_same_names_among_the_used_symbols),
 		cmocka_unit_test(pruning_keeps_only_the_names_that_are_wanted),
 		cmocka_unit_test(names_are_safe_for_every_reader_and_the_latest_wins),
 	};
