@@ -2,7 +2,6 @@
 #include "kernel/tasks.h"
 
 #include <event-parse.h>
-#include <kbuffer.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -41,10 +40,9 @@ struct tasks {
 	pthread_mutex_t lock;
 	struct rings rings;
 	struct tep_handle *tep;
-	struct kbuffer *kbuffer;
 	struct decoder decoders[ARRAY_SIZE(kinds)];
-	void *page;
-	size_t page_size;
+	struct page_layout layout;
+	uint8_t *page;
 	uint64_t ring_size;
 	uint64_t lost;
 	bool read_failed;
@@ -127,11 +125,9 @@ static int load_decoder(struct tasks *tasks, const struct instance *instance, si
 static int load_formats(struct tasks *tasks, const struct instance *instance, struct error *error)
 {
 	struct buffer header = { 0 };
-	int result = instance_read(instance, "events/header_page", &header, error);
+	int result = instance_read_layout(instance, &header, &tasks->layout, error);
 
 	pthread_mutex_lock(&parser_lock);
-	if (result == 0)
-		tep_parse_header_page(tasks->tep, header.data, header.size, sizeof(long));
 	for (size_t i = 0; i < ARRAY_SIZE(kinds) && result == 0; i++)
 		result = load_decoder(tasks, instance, i, error);
 	pthread_mutex_unlock(&parser_lock);
@@ -151,12 +147,8 @@ static int set_up(struct tasks *tasks, const struct instance *instance, struct e
 	    controls_get_buffer_size(instance, &tasks->ring_size, error) < 0)
 		return -1;
 
-	tasks->page_size = (size_t)tep_get_sub_buffer_size(tasks->tep);
-	tasks->page = malloc(tasks->page_size);
-	tasks->kbuffer = kbuffer_alloc(tep_get_header_page_size(tasks->tep) == 8 ? KBUFFER_LSIZE_8 :
-										   KBUFFER_LSIZE_4,
-				       KBUFFER_ENDIAN_SAME_AS_HOST);
-	if (!tasks->page || !tasks->kbuffer)
+	tasks->page = malloc(tasks->layout.size);
+	if (!tasks->page)
 		return error_no_memory(error);
 
 	return rings_open(&tasks->rings, instance, error);
@@ -189,8 +181,6 @@ void tasks_close(struct tasks *tasks)
 		return;
 
 	rings_close(&tasks->rings);
-	if (tasks->kbuffer)
-		kbuffer_free(tasks->kbuffer);
 	tep_free(tasks->tep);
 	free(tasks->page);
 	pthread_mutex_destroy(&tasks->lock);
@@ -236,29 +226,23 @@ static void report_event(struct tasks *tasks, const struct decoder *decoder, con
 
 static void decode_page(struct tasks *tasks)
 {
-	unsigned long long time;
+	struct page_cursor cursor;
 
-	if (kbuffer_load_subbuffer(tasks->kbuffer, tasks->page) < 0)
-		return;
-
-	for (void *event = kbuffer_read_event(tasks->kbuffer, &time); event;
-	     event = kbuffer_next_event(tasks->kbuffer, &time)) {
-		int id = tep_data_type(tasks->tep, &(struct tep_record){ .data = event });
-
+	for (page_open(&cursor, &tasks->layout, tasks->page); page_next_event(&cursor);)
 		for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-			if (tasks->decoders[i].id == id)
-				report_event(tasks, &tasks->decoders[i], event, time);
-	}
+			if ((uint32_t)tasks->decoders[i].id == page_event_id(&cursor))
+				report_event(tasks, &tasks->decoders[i], (const char *)cursor.event,
+					     cursor.timestamp);
 }
 
 void tasks_collect(struct tasks *tasks)
 {
 	pthread_mutex_lock(&tasks->lock);
 	for (uint32_t cpu = 0; cpu < tasks->rings.count; cpu++) {
-		for (size_t pages = 0; pages < tasks->ring_size / tasks->page_size * 9 / 8 + 2;
+		for (size_t pages = 0; pages < tasks->ring_size / tasks->layout.size * 9 / 8 + 2;
 		     pages++) {
 			ssize_t got =
-				ring_read(&tasks->rings.all[cpu], tasks->page, tasks->page_size);
+				ring_read(&tasks->rings.all[cpu], tasks->page, tasks->layout.size);
 
 			tasks->read_failed |= got < 0;
 			if (got <= 0)

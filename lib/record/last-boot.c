@@ -201,8 +201,12 @@ static int look_and_save(struct rescue *rescue, struct error *error)
 		return 0;
 	}
 
-	return describe(rescue, error) < 0 || check_room(rescue, error) < 0 ? -1 :
-									      save(rescue, error);
+	if (describe(rescue, error) < 0 || check_room(rescue, error) < 0 || save(rescue, error) < 0)
+		return -1;
+
+	/* Reading alone leaves Linux 6.12 with the old pages' lengths, and it would give them
+	 * again. */
+	return controls_erase(rescue->instance, error);
 }
 
 int last_boot_save(struct recorder *recorder, struct error *error)

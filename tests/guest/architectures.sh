@@ -17,7 +17,7 @@ choose_architecture() {
 		;;
 	ppc64el)
 		triplet=powerpc64le-linux-gnu kernel_package=linux-image-powerpc64le console=hvc0 shape='little 8 65536'
-		emulator=(qemu-system-ppc64 -M 'pseries,x-vof=on' -cpu power9)
+		emulator=(qemu-system-ppc64 -M 'pseries,x-vof=on,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off' -cpu power9)
 		arch_packages=(qemu-system-ppc gcc-powerpc64le-linux-gnu libc6-dev-ppc64el-cross)
 		;;
 	s390x)

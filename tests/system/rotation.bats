@@ -31,13 +31,13 @@ sequences() { flyrec list files --json s | jq -c '[.files[].sequence]'; }
 	done
 	run -0 --separate-stderr flyrec stop --json
 	assert_json ".total.events == 2 * $written and .total.lost == 0"
-	files=$(jq .total.files <<<"$output")
-	eventually eval '[ "$(wc -l <sizes)" = "$files" ]'
+	total=$(jq .total.files <<<"$output")
+	eventually eval '[ "$(wc -l <sizes)" = "$total" ]'
 
 	assert_markers "$(printf '%s ' kept/*)" $written
 	assert_finished "$(compgen -G 'kept/s-00000020-*')"
-	note "$files files; at most $(sort -n sizes | tail -n 1) bytes of them at once"
-	(($(sort -n sizes | tail -n 1) <= 3 * 1024 * 1024 && $(count_files) < files))
+	note "$total files; at most $(sort -n sizes | tail -n 1) bytes of them at once"
+	(($(sort -n sizes | tail -n 1) <= 3 * 1024 * 1024 && $(count_files) < total))
 }
 
 # bats test_tags=threads

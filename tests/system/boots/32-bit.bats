@@ -31,6 +31,6 @@
 
 @test "the kernel's 64-bit addresses in functions and stacks are read whole" {
 	flyrec record --top -p function -l __ia32_sys_getsid --func-stack workload
-	report trace.dat | grep -A1 kernel_stack | grep -q '=> .*(ffffffff'
+	report trace.dat | grep -q '=> do_fast_syscall_32$'
 	assert_equal "$(report trace.dat | grep -c 'function: *__ia32_sys_getsid')" 12
 }

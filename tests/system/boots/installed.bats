@@ -28,6 +28,7 @@
 	mkdir -p /etc/flyrec /var/lib/prometheus/node-exporter /run/systemd/system/flyrecd.service.d out
 	undo rm -r /var/lib/prometheus /run/systemd/system/flyrecd.service.d
 	printf '[Service]\nReadWritePaths=/work/out\n' >/run/systemd/system/flyrecd.service.d/output.conf
+	# shellcheck disable=SC2016
 	printf '#!/bin/sh\nexec socat -u "OPEN:$1" TCP:127.0.0.1:9000\n' >upload
 	chmod +x upload
 	cat >/etc/flyrec/flyrecd.conf <<-END
