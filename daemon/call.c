@@ -202,16 +202,21 @@ void call_reply_and_go_on(struct call *call, json_t *parameters)
 	send_unless_oneway(call, json_pack("{s:o, s:b}", "parameters", parameters, "continues", 1));
 }
 
-void call_refuse_with(struct call *call, json_t *refusal)
+static void conclude(struct call *call, json_t *message)
 {
-	send_unless_oneway(call, refusal);
+	send_unless_oneway(call, message);
 	end(call);
 	client_wake(call->client);
 }
 
+void call_refuse_with(struct call *call, json_t *refusal)
+{
+	conclude(call, refusal);
+}
+
 void call_reply(struct call *call, json_t *parameters)
 {
-	call_refuse_with(call, json_pack("{s:o}", "parameters", parameters));
+	conclude(call, json_pack("{s:o}", "parameters", parameters));
 }
 
 void call_refuse(struct call *call, const char *name, const char *format, ...)

@@ -69,8 +69,7 @@ int call_start_search(struct call *call, void (*work)(void *), void (*done)(void
 void call_conclude_job(struct call *call, const char *key, json_t *found,
 		       const struct error *error);
 
-/* These take over the JSON, which may be NULL for lack of memory. All but the first end the call.
- */
+/* These take over the JSON, which is NULL for lack of memory. All but the first end the call. */
 void call_reply_and_go_on(struct call *call, json_t *parameters);
 void call_reply(struct call *call, json_t *parameters);
 void call_refuse_with(struct call *call, json_t *refusal);

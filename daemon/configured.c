@@ -82,16 +82,16 @@ void configured_signal(struct daemon *daemon, bool to_start, bool to_stop)
 static void apply_section(struct daemon *daemon, const char *name, const struct config *before)
 {
 	const struct session_config *old = config_find(before, name);
-	const struct session_config *new = config_find(&daemon->config, name);
-	bool changed = !old || !new || !strlist_equal(&old->options, &new->options) ||
-		       !old->hook.count != !new->hook.count;
+	const struct session_config *now = config_find(&daemon->config, name);
+	bool changed = !old || !now || !strlist_equal(&old->options, &now->options) ||
+		       !old->hook.count != !now->hook.count;
 	struct session *session = find_active(daemon, name);
 
 	if (session && session->origin == ORIGIN_CONFIGURATION && changed) {
 		session_stop(session, END_STOPPED);
-		if (new)
+		if (now)
 			start(daemon, name);
-	} else if (!session && new &&new->autostart && (changed || !old->autostart)) {
+	} else if (!session && now && now->autostart && (changed || !old->autostart)) {
 		start(daemon, name);
 	}
 }

@@ -20,8 +20,7 @@
 #include "sessions.h"
 #include "signals.h"
 
-/* How long a shutdown waits for hooks. What they have not done by then is done at the next start.
- */
+/* How long a shutdown waits for hooks. What is not done by then is done at the next start. */
 #define HOOK_PATIENCE_MS 5000
 
 #define EXPECTED_DESCRIPTORS 4096

@@ -117,8 +117,7 @@ static int start(const struct hook_program *hook, pid_t *pid, struct error *erro
 	return code ? error_errno(error, "cannot run %s", hook->command->items[0]) : 0;
 }
 
-/* Returns 0 once it has ended, or why it was not waited for. It is not reaped, so its id stays its
- * own. */
+/* Returns 0 once it has ended, or why the wait failed. It is not reaped, so it keeps its id. */
 static int await(pid_t pid, int cancel_fd, uint64_t deadline)
 {
 	struct pollfd polled[] = { { (int)syscall(SYS_pidfd_open, pid, 0), POLLIN, 0 },

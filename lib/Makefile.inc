@@ -64,6 +64,7 @@ lib_libcore_la_SOURCES = \
 	lib/record/ledger.c lib/record/ledger.h \
 	lib/record/ledger-text.c \
 	lib/record/metadata.c lib/record/metadata.h \
+	lib/record/meter.c lib/record/meter.h \
 	lib/record/news.c lib/record/news.h \
 	lib/record/option-selections.c \
 	lib/record/option-table.c \

@@ -30,6 +30,11 @@ json_t *parameters_of_texts(const char *key, const char *text, const char *other
 	return parameters;
 }
 
+json_t *parameters_of_name(const char *name, struct error *error)
+{
+	return parameters_of_texts("name", name, "", NULL, error);
+}
+
 int parameters_open_directory(const char *path, struct error *error)
 {
 	int length = (int)(basename(path) - path), fd;

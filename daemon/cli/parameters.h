@@ -20,5 +20,6 @@ int parameters_open_directory(const char *path, struct error *error);
 /* An object of up to two texts, of which those that are NULL are left out. */
 json_t *parameters_of_texts(const char *key, const char *text, const char *other_key,
 			    const char *other_text, struct error *error);
+json_t *parameters_of_name(const char *name, struct error *error);
 
 #endif

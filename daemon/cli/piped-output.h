@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* `-o -`: a header cannot be patched in a pipe, so the trace is recorded aside and sent at the end.
- */
+/* `-o -`: a pipe's header cannot be patched, so the trace is recorded aside and sent at the end. */
 #ifndef FLYREC_DAEMON_CLI_PIPED_OUTPUT_H
 #define FLYREC_DAEMON_CLI_PIPED_OUTPUT_H
 

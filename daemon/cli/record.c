@@ -75,8 +75,7 @@ static void take_signal(struct recording *recording)
 		return;
 	}
 
-	/* COMMAND gets a terminal's Ctrl-C by itself. If it stays, a second one leaves it running.
-	 */
+	/* COMMAND gets a terminal's Ctrl-C too. If it stays, a second one leaves it running. */
 	child_cancel(child);
 	if (info.ssi_signo == SIGTERM && child->pid)
 		kill(child->pid, SIGTERM);

@@ -117,7 +117,7 @@ static void print_session(const json_t *session, bool every_cpu)
 
 static int show(const struct invocation *invocation, struct error *error)
 {
-	json_t *parameters = parameters_of_texts("name", invocation->words[0], "none", NULL, error);
+	json_t *parameters = parameters_of_name(invocation->words[0], error);
 	json_t *reply =
 		parameters ? link_call(invocation->socket, false, "Status", parameters, -1, error) :
 			     NULL;

@@ -6,7 +6,7 @@
 
 int command_stop(struct invocation *invocation, struct error *error)
 {
-	json_t *parameters = parameters_of_texts("name", invocation->words[0], "all", NULL, error);
+	json_t *parameters = parameters_of_name(invocation->words[0], error);
 	json_t *reply = NULL, *sessions;
 	int status = STATUS_DONE;
 

@@ -35,7 +35,7 @@ static void follow(struct link *link, const struct invocation *invocation, struc
 
 int command_watch(struct invocation *invocation, struct error *error)
 {
-	json_t *parameters = parameters_of_texts("name", invocation->words[0], "none", NULL, error);
+	json_t *parameters = parameters_of_name(invocation->words[0], error);
 	struct link link = { .fd = -1 };
 
 	if (parameters && link_open(&link, invocation->socket, false, error) < 0)

@@ -136,8 +136,7 @@ void header_clear(struct header *header);
 void header_encode_front(const struct header *header, struct buffer *out);
 void header_encode_names(const struct header *header, struct buffer *out);
 
-/* The front, at the start of a file and without a copy of its symbols. Returns -1 with errno set.
- */
+/* Writes the front at a file's start, without copying its symbols. Returns -1 with errno set. */
 int header_write_front(const struct header *header, int fd, uint64_t *size);
 
 /* A little more than the front takes. */

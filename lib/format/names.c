@@ -173,8 +173,7 @@ void names_set_sibling(struct names *names, uint32_t pid, uint32_t sibling)
 	pthread_mutex_unlock(&names->lock);
 }
 
-/* Reused pids can make a circle of siblings. Each answer is kept, so the way to the next is short.
- */
+/* Reused pids can make a circle of siblings. Each answer is kept, to shorten the next search. */
 static uint32_t find_process(const struct names *names, struct entry *entry)
 {
 	const struct entry *older = entry;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The faults that a header can have although it can be read. Most make readers lose data quietly.
- */
+/* The faults that a readable header can have. Most make readers lose data quietly. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>

@@ -109,6 +109,7 @@ static int note_and_write(struct instance *instance, const char *file, const cha
 			  struct error *error)
 {
 	char path[PATH_MAX];
+
 	if (instance->borrowed && control_note(instance, file, error) < 0)
 		return -1;
 
@@ -154,8 +155,7 @@ int controls_set_buffer_size(struct instance *instance, uint64_t size, struct er
 {
 	uint64_t present;
 
-	/* Resizing waits for a grace period, even if it changes nothing. Sizes are rounded up to
-	 * pages. */
+	/* Even an idle resize waits for a grace period. Sizes are rounded up to pages. */
 	if (!instance->borrowed && controls_get_buffer_size(instance, &present, error) == 0 &&
 	    present - size < 4 * KIB)
 		return 0;

@@ -11,12 +11,13 @@
 #include "base/error.h"
 #include "kernel/instance.h"
 
+#define RING_UNREADABLE "cannot read the kernel's buffer"
+
 struct ring {
 	int data_fd;  /* readable when the ring is filling; in error while the CPU has no ring */
 	int stats_fd; /* both are -1 for a number that no CPU can have */
 
-	bool was_online; /* when it was opened; only a CPU that has been online has a ring's memory
-			  */
+	bool was_online; /* when it was opened; other CPUs' rings take no memory */
 	bool splices;	 /* a persistent ring only ever says that it has nothing to splice */
 
 	/* For its user to fill in. */

@@ -32,8 +32,7 @@ struct undo {
 	void *context;
 };
 
-/* Adds a step without storing it. Only the first for a setting is kept. Returns -1 without memory.
- */
+/* Adds a step without storing it. A setting keeps its first one. Returns -1 without memory. */
 int undo_add(struct undo *undo, enum undo_kind kind, const char *file, const char *text);
 
 /* Adds a step and, if it is new, stores the list. */

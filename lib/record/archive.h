@@ -43,8 +43,7 @@ struct archive {
 /* Clears @file's pending flag if too many are. */
 int archive_add(const char *state_dir, struct archived *file, struct error *error);
 
-/* Reads the series of @session, or all entries if that is NULL. The caller clears @archive in any
- * case. */
+/* Reads the series of @session, or with NULL all entries. The caller always clears @archive. */
 int archive_load(struct archive *archive, const char *state_dir, const char *session,
 		 struct error *error);
 void archive_clear(struct archive *archive);

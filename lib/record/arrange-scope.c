@@ -55,8 +55,7 @@ static int list_wanted(const struct settings *settings, const struct buffer_sett
 	return result;
 }
 
-/* Following forks covers the threads that the daemon starts later. The client has forked already.
- */
+/* Following forks covers the daemon's later threads. The client has forked already. */
 static int keep_recorder_out(const struct settings *settings, struct instance *instance,
 			     const struct task_controls *controls, struct error *error)
 {

@@ -240,6 +240,7 @@ static int notice_latency_tracer(struct source *source, const struct settings *s
 int arrange_obtain(struct arrangement *arrangement, struct error *error)
 {
 	const struct settings *settings = arrangement->settings;
+
 	arrangement->source->holds_undo = true;
 	for (size_t i = 0; i < settings->buffer_count; i++)
 		if (create_probes(arrangement, &settings->buffers[i], error) < 0 ||

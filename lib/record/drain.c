@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "record/drain.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,28 +8,19 @@
 #include <time.h>
 
 #include "base/io.h"
-#include "base/text.h"
 #include "base/thread.h"
-#include "record/news.h"
+#include "record/meter.h"
 #include "record/placement.h"
 
 #define SAMPLE_INTERVAL_MS 250
-#define RATE_WINDOW_MS 1000
 #define REST_MS 10
 #define LAST_PASSES 10
-
-struct lane {
-	struct ring_stats latest;
-	struct tally tally;
-	uint64_t bytes;
-	struct report_cpu earlier; /* what went into earlier files */
-};
 
 struct drain {
 	struct drain_setup setup;
 	pthread_t thread;
-	uint32_t lane_count;
-	struct lane *lanes;
+	uint32_t ring_count;
+	struct meter meter;
 	struct pollfd *polled; /* each ring, and then the requests */
 	int wake_fd;
 
@@ -40,105 +29,35 @@ struct drain {
 	bool rotating;
 	struct file_order asked;
 
-	uint64_t file_bytes;
 	uint64_t file_began;
-	uint64_t lost_told;
 	struct batch *batch;
 	struct checkpoint *last_checkpoint; /* made at the start, so that a stop needs no memory */
 	uint8_t *page;
 	bool splice_refused;
 	bool failed;
 	uint64_t next_sample;
-	uint64_t window_start;
-	uint64_t window_bytes;
 };
 
-void drain_report_erasure(struct progress *progress)
+static void fail(struct drain *drain, const struct error *error)
 {
-	progress_lose_count(progress);
-	progress_warn(progress,
-		      "the kernel erased the ring during the recording, as it does when a "
-		      "recorded event's module is unloaded; what it held is not counted");
-}
-
-static void fail(struct drain *drain)
-{
-	struct error error;
-
-	error_errno(&error, "cannot read the kernel's buffer");
-	progress_fail(drain->setup.progress, &error);
+	progress_fail(drain->setup.progress, error);
 	drain->failed = true;
-}
-
-static void sample_cpu(struct drain *drain, uint32_t index)
-{
-	const struct ring *ring = &drain->setup.rings->all[index];
-	struct lane *lane = &drain->lanes[index];
-	struct ring_stats stats;
-
-	if (ring_get_stats(ring, &stats) < 0) {
-		fail(drain);
-		progress_lose_count(drain->setup.progress);
-		return;
-	}
-
-	if (stats.read < lane->latest.read || stats.lost < lane->latest.lost) {
-		drain_report_erasure(drain->setup.progress);
-		lane->latest.read = lane->latest.lost = 0;
-	}
-
-	lane->tally.read += stats.read - lane->latest.read;
-	lane->tally.lost += stats.lost - lane->latest.lost;
-	lane->tally.waiting = ring->shared ? 0 : stats.waiting;
-	text_format(lane->tally.text, sizeof(lane->tally.text), "%s", stats.text);
-	lane->latest = stats;
-
-	/* A CPU that had no ring has come online. */
-	if (stats.waiting && !drain->setup.poll_interval_us)
-		drain->polled[index].fd = ring->data_fd;
 }
 
 static void sample(struct drain *drain)
 {
-	struct report_cpu total = { 0 };
-	uint64_t now = monotonic_ms();
-	struct report *report;
-	bool new_window = now >= drain->window_start + RATE_WINDOW_MS;
+	struct error error = { 0 };
 
-	for (uint32_t index = 0; index < drain->lane_count; index++)
-		sample_cpu(drain, index);
-	drain->next_sample = now + SAMPLE_INTERVAL_MS;
-
-	report = progress_hold(drain->setup.progress);
-	memset(report->cpus, 0, report->cpu_count * sizeof(*report->cpus));
-	for (uint32_t index = 0; index < drain->lane_count; index++) {
-		const struct lane *lane = &drain->lanes[index];
-		struct report_cpu *cpu = &report->cpus[index % report->cpu_count];
-		uint32_t fill = ring_fill_percent(&drain->setup.rings->all[index], &lane->latest);
-
-		cpu->bytes += lane->bytes - lane->earlier.bytes;
-		cpu->events += lane->tally.read - lane->earlier.events;
-		cpu->lost += lane->tally.lost - lane->earlier.lost;
-		cpu->fill_percent = MAX(cpu->fill_percent, fill);
-		total.bytes += lane->bytes;
-		total.events += lane->tally.read;
-		total.lost += lane->tally.lost;
+	drain->next_sample = monotonic_ms() + SAMPLE_INTERVAL_MS;
+	if (meter_sample(&drain->meter, &error) < 0) {
+		fail(drain, &error);
+		progress_lose_count(drain->setup.progress);
 	}
 
-	report->drained = total;
-	if (new_window) {
-		report->rate = drain->window_bytes * 1000 / (now - drain->window_start);
-		drain->window_start = now;
-		drain->window_bytes = 0;
-	}
-	progress_release(drain->setup.progress);
-
-	if (new_window && total.lost > drain->lost_told) {
-		news_post(
-			drain->setup.progress,
-			&(struct news){ .kind = NEWS_LOST, .lost = total.lost - drain->lost_told });
-		drain->lost_told = total.lost;
-	}
+	/* A CPU that had no ring may have come online. */
+	for (uint32_t index = 0; index < drain->ring_count; index++)
+		if (drain->meter.lanes[index].latest.waiting && !drain->setup.poll_interval_us)
+			drain->polled[index].fd = drain->setup.rings->all[index].data_fd;
 }
 
 static void submit(struct drain *drain)
@@ -165,9 +84,7 @@ static struct batch *batch_with_room(struct drain *drain)
 static void note_pages(struct drain *drain, uint32_t index, size_t size)
 {
 	batch_add_run(drain->batch, index, size);
-	drain->lanes[index].bytes += size;
-	drain->window_bytes += size;
-	drain->file_bytes += size;
+	meter_add_pages(&drain->meter, index, size);
 }
 
 /* Takes the oldest page, whole or not. Returns the bytes of events in it. */
@@ -176,6 +93,7 @@ static size_t copy_page(struct drain *drain, uint32_t index)
 	const struct page_layout *layout = &drain->setup.layout;
 	struct batch *batch = batch_with_room(drain);
 	struct page_summary summary;
+	struct error error;
 	ssize_t got;
 
 	if (drain->failed)
@@ -188,7 +106,8 @@ static size_t copy_page(struct drain *drain, uint32_t index)
 		memset(drain->page + got, 0, layout->size - (size_t)got);
 
 	if (got < 0 || io_write(batch->write_fd, drain->page, layout->size) < 0) {
-		fail(drain);
+		error_errno(&error, RING_UNREADABLE);
+		fail(drain, &error);
 		return 0;
 	}
 
@@ -219,7 +138,7 @@ static bool move_some_pages(struct drain *drain, uint32_t index)
 /* Stops after a ringful, so that one busy CPU cannot starve the others. */
 static bool move_full_pages(struct drain *drain, uint32_t index)
 {
-	const struct lane *lane = &drain->lanes[index];
+	const struct meter_lane *lane = &drain->meter.lanes[index];
 	uint64_t before = lane->bytes;
 
 	while (!drain->failed && move_some_pages(drain, index) &&
@@ -241,20 +160,20 @@ static bool sweep(struct drain *drain)
 {
 	bool waiting = false;
 
-	for (uint32_t index = 0; index < drain->lane_count; index++)
+	for (uint32_t index = 0; index < drain->ring_count; index++)
 		move_everything(drain, index);
 
 	/* With room in hand now, nothing can come between the sample and the checkpoint. */
 	batch_with_room(drain);
 	sample(drain);
-	for (uint32_t index = 0; index < drain->lane_count; index++)
-		waiting |= drain->lanes[index].tally.waiting > 0;
+	for (uint32_t index = 0; index < drain->ring_count; index++)
+		waiting |= drain->meter.lanes[index].tally.waiting > 0;
 	return waiting;
 }
 
 static struct checkpoint *new_checkpoint(const struct drain *drain)
 {
-	return calloc(1, sizeof(struct checkpoint) + drain->lane_count * sizeof(struct tally));
+	return calloc(1, sizeof(struct checkpoint) + drain->ring_count * sizeof(struct tally));
 }
 
 static void send_checkpoint(struct drain *drain, struct checkpoint *checkpoint, uint64_t time)
@@ -262,8 +181,8 @@ static void send_checkpoint(struct drain *drain, struct checkpoint *checkpoint, 
 	if (drain->setup.tasks)
 		tasks_collect(drain->setup.tasks);
 
-	for (uint32_t index = 0; index < drain->lane_count; index++)
-		checkpoint->tallies[index] = drain->lanes[index].tally;
+	for (uint32_t index = 0; index < drain->ring_count; index++)
+		checkpoint->tallies[index] = drain->meter.lanes[index].tally;
 	checkpoint->time = time;
 	checkpoint->pages_dropped = drain->failed;
 	drain->batch->checkpoint = checkpoint;
@@ -288,14 +207,7 @@ static bool make_checkpoint(struct drain *drain, const struct file_order *order)
 
 static void begin_file(struct drain *drain)
 {
-	for (uint32_t index = 0; index < drain->lane_count; index++) {
-		struct lane *lane = &drain->lanes[index];
-
-		lane->earlier =
-			(struct report_cpu){ lane->bytes, lane->tally.read, lane->tally.lost, 0 };
-	}
-
-	drain->file_bytes = 0;
+	meter_begin_file(&drain->meter);
 	drain->file_began = monotonic_ms();
 	drain->next_sample = 0;
 }
@@ -320,7 +232,7 @@ static bool rotate_if_due(struct drain *drain)
 	pthread_mutex_unlock(&drain->lock);
 
 	if (!order.reason && !stopping && drain->setup.rotate_size &&
-	    drain->file_bytes >= drain->setup.rotate_size)
+	    drain->meter.file_bytes >= drain->setup.rotate_size)
 		order.reason = END_ROTATE_SIZE;
 	if (!order.reason && !stopping && monotonic_ms() >= rotation_time(drain))
 		order.reason = END_ROTATE_TIME;
@@ -342,7 +254,7 @@ static void serve_ready_rings(struct drain *drain)
 {
 	bool restless = false;
 
-	for (uint32_t index = 0; index < drain->lane_count; index++) {
+	for (uint32_t index = 0; index < drain->ring_count; index++) {
 		struct pollfd *polled = &drain->polled[index];
 
 		if (drain->setup.poll_interval_us) {
@@ -376,7 +288,7 @@ static int wait_for_rings(struct drain *drain, uint64_t deadline)
 
 	timeout =
 		(struct timespec){ (time_t)(wait_us / 1000000), (long)(wait_us % 1000000) * 1000 };
-	return ppoll(drain->polled, drain->lane_count + 1, &timeout, NULL);
+	return ppoll(drain->polled, drain->ring_count + 1, &timeout, NULL);
 }
 
 static void stream_until_stopped(struct drain *drain)
@@ -401,7 +313,7 @@ static void stream_until_stopped(struct drain *drain)
 			serve_ready_rings(drain);
 		else
 			sleep_ms(REST_MS);
-		if (drain->polled[drain->lane_count].revents)
+		if (drain->polled[drain->ring_count].revents)
 			eventfd_read(drain->wake_fd, &count);
 	}
 }
@@ -409,11 +321,9 @@ static void stream_until_stopped(struct drain *drain)
 static void *run(void *argument)
 {
 	struct drain *drain = argument;
-
 	struct error ignored;
 
-	/* It does little, but must do that before a ring wraps. Where this is refused, it may be
-	 * late. */
+	/* It does little, but must do it before a ring wraps. A refusal only risks losses. */
 	if (drain->setup.urgent)
 		placement_set_priority(1, &ignored);
 	stream_until_stopped(drain);
@@ -432,7 +342,7 @@ static void free_drain(struct drain *drain)
 {
 	pthread_mutex_destroy(&drain->lock);
 	io_close(&drain->wake_fd);
-	free(drain->lanes);
+	meter_clear(&drain->meter);
 	free(drain->polled);
 	free(drain->last_checkpoint);
 	free(drain->page);
@@ -448,30 +358,24 @@ static int set_up(struct drain *drain, struct error *error)
 	if (drain->wake_fd < 0)
 		return error_errno(error, "cannot make an event descriptor");
 
-	drain->lane_count = count;
-	drain->lanes = calloc(count, sizeof(*drain->lanes));
+	drain->ring_count = count;
 	drain->polled = calloc(count + 1, sizeof(*drain->polled));
 	drain->last_checkpoint = new_checkpoint(drain);
 	drain->page = malloc(drain->setup.layout.size);
-	if (!drain->lanes || !drain->polled || !drain->last_checkpoint || !drain->page)
+	if (!drain->polled || !drain->last_checkpoint || !drain->page)
 		return error_no_memory(error);
 
+	if (meter_init(&drain->meter, drain->setup.rings, drain->setup.progress, error) < 0)
+		return -1;
+
 	for (uint32_t index = 0; index < count; index++) {
-		const struct ring *ring = &drain->setup.rings->all[index];
-		struct ring_stats *before = &drain->lanes[index].latest;
+		int fd =
+			drain->setup.poll_interval_us ? -1 : drain->setup.rings->all[index].data_fd;
 
-		drain->polled[index] =
-			(struct pollfd){ drain->setup.poll_interval_us ? -1 : ring->data_fd, POLLIN,
-					 0 };
-
-		/* What others have read is not the session's. What nobody could read is lost to it.
-		 */
-		if (ring->shared && ring_get_stats(ring, before) < 0)
-			return error_errno(error, "cannot read the kernel's buffer");
-		before->lost = 0;
+		drain->polled[index] = (struct pollfd){ fd, POLLIN, 0 };
 	}
 	drain->polled[count] = (struct pollfd){ drain->wake_fd, POLLIN, 0 };
-	drain->window_start = drain->file_began = monotonic_ms();
+	drain->file_began = monotonic_ms();
 	return thread_start(&drain->thread, "flyrec-drain", run, drain, error);
 }
 

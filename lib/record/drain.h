@@ -38,7 +38,4 @@ bool drain_is_rotating(struct drain *drain);
 /* For when tracing is off: queues all that is left and the last checkpoint. Accepts NULL. */
 void drain_stop(struct drain *drain);
 
-/* Tells that the ring was emptied behind the session's back. */
-void drain_report_erasure(struct progress *progress);
-
 #endif

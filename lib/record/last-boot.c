@@ -204,8 +204,7 @@ static int look_and_save(struct rescue *rescue, struct error *error)
 	if (describe(rescue, error) < 0 || check_room(rescue, error) < 0 || save(rescue, error) < 0)
 		return -1;
 
-	/* Reading alone leaves Linux 6.12 with the old pages' lengths, and it would give them
-	 * again. */
+	/* Linux 6.12 keeps the lengths of pages that were read, and would give them again. */
 	return controls_erase(rescue->instance, error);
 }
 

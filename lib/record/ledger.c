@@ -92,6 +92,7 @@ int ledger_update(struct ledger *ledger, bool durable, struct error *error)
 int ledger_create(struct ledger *ledger, struct error *error)
 {
 	int dir_fd = ledger->dir_fd, result = -1;
+
 	text_format(ledger->file, sizeof(ledger->file), "%s-%016" PRIx64 SUFFIX, ledger->facts.name,
 		    ledger->facts.trace_id);
 

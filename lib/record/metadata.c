@@ -9,7 +9,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "kernel/events.h"
-#include "record/drain.h"
+#include "record/meter.h"
 
 /* An event that has vanished since it was listed is passed over. */
 static int add_format(struct metadata *metadata, const char *event, struct error *error)
@@ -86,7 +86,7 @@ static void notice_erasure(struct metadata *metadata, const struct strlist *enab
 
 		event_path(metadata->events.items[i], "format", path);
 		if (!tracing_has(&metadata->source->tracing, path))
-			drain_report_erasure(metadata->source->progress);
+			meter_report_erasure(metadata->source->progress);
 	}
 }
 

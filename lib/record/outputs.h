@@ -19,8 +19,7 @@
 /* Opens the directory of the ledger's model name, for all later files. */
 int outputs_open(struct recorder *recorder, struct error *error);
 
-/* Opens @target on the next file, and describes it in @file. @numbered passes -o's own name over.
- */
+/* Opens @target on the next file, and describes it in @file. @numbered avoids -o's own name. */
 int outputs_name_next(struct recorder *recorder, bool numbered, struct target *target,
 		      struct ledger_file *file, struct error *error);
 

@@ -148,7 +148,7 @@ int progress_end_fd(const struct progress *progress);
 const char *session_state_name(enum session_state state);
 const char *end_reason_name(enum end_reason reason);
 
-/* The sums over all CPUs. The bytes include the header. */
+/* The sums over all of the session's files, with the current one. They never fall. */
 struct report_cpu report_total(const struct report *report);
 
 /* The sums over all of the session's files, with the current one. They do not fall while it runs.

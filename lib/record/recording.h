@@ -56,8 +56,7 @@ int recording_go(struct recorder *recorder, struct error *error);
 /* Gives the part its description, and collects the metadata. */
 int recorder_describe(struct recorder *recorder, bool all_formats, struct error *error);
 
-/* Makes the record and a new file outlast a power cut. A streaming session's start does not wait
- * for it. */
+/* Makes the record and a new file outlast a power cut. A stream's start does not wait for it. */
 int recorder_make_durable(void *recorder, struct error *error);
 
 /* Starts the drain and the writer. */

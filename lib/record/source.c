@@ -185,8 +185,7 @@ int source_set_tracing(struct source *source, bool on, struct error *error)
 	if (!on || result < 0)
 		return result;
 
-	/* A latency tracer measures while its buffer is off, and keeps only what beats its worst.
-	 */
+	/* A latency tracer measures even while it is off, and keeps only its worst case. */
 	if (facts->latency && facts->instances[0].role == ROLE_BUFFER)
 		return control_set(source->buffers[0], MAX_LATENCY_CONTROL, "0", error);
 	return copy_markers(source, true, error);
@@ -290,8 +289,7 @@ bool source_is_private(const struct source *source)
 	return facts->undo.count == 0;
 }
 
-/* A probe cannot go while an instance has it enabled, and the top level's lock is the last to go.
- */
+/* A probe cannot go while an instance has it enabled, and the top level's lock goes last. */
 int source_remove(struct source *source, struct error *error)
 {
 	const struct ledger_facts *facts = &source->ledger->facts;

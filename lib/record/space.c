@@ -64,6 +64,7 @@ struct allowance space_allowance(struct part *part, uint64_t min_free)
 	uint64_t capacity, available = measure(part->fd, &capacity);
 	struct allowance allowance = { .bytes = UINT64_MAX,
 				       .min_free = floor_of(min_free, capacity) };
+
 	if (subtract_or_zero(available, allowance.min_free) < PLENTY / 2 && space_release(part))
 		available = space_available(part->fd);
 	allowance.spare = subtract_or_zero(available, allowance.min_free);
@@ -120,8 +121,7 @@ void space_preallocate(struct part *part, struct stream *stream, uint64_t size,
 	if (stream->size + size <= stream->allocated || end <= start || allowance->spare < PLENTY)
 		return;
 
-	/* Counted even on failure, which may have taken some and need not be tried at each write.
-	 */
+	/* A failure counts too: it may have taken some, and need not recur at each write. */
 	fallocate(stream->fd, FALLOC_FL_KEEP_SIZE, (off_t)(stream->offset + start),
 		  (off_t)(end - start));
 	stream->allocated = end;

@@ -12,8 +12,7 @@
 #define STATE_SESSIONS "sessions"
 #define STATE_FILES "files"
 
-/* For a recorder that is not the service. Root's is the service's, so that either recovers what the
- * other left. */
+/* For a private recorder. Root's is the service's, so that each recovers what the other left. */
 void state_find_own(char path[PATH_MAX]);
 
 /* Makes the directories if they are missing. Returns a descriptor of the one called @name. */

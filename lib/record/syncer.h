@@ -20,12 +20,10 @@ void syncer_stop(struct syncer *syncer);
 
 bool syncer_is_idle(struct syncer *syncer);
 
-/* For an idle syncer: makes the pages written so far last. With a @checkpoint_time, the header too.
- */
+/* For an idle syncer: syncs the pages written so far, and with a @checkpoint_time the header. */
 void syncer_request(struct syncer *syncer, uint64_t checkpoint_time);
 
-/* Waits until it is idle. Fails once if a request has; the streams are then cut back to what lasts.
- */
+/* Waits until it is idle. Fails once if a request has, with the streams cut back to what lasts. */
 int syncer_await(struct syncer *syncer, struct error *error);
 
 #endif

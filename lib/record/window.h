@@ -43,8 +43,7 @@ struct window *window_new(const struct rings *rings, const struct page_layout *l
 			  struct error *error);
 void window_free(struct window *window);
 
-/* Keeps what the window holds now from ageing out, until window_unpin(). That doubles its memory.
- */
+/* Keeps what the window holds from ageing out until window_unpin(), at twice the memory. */
 void window_pin(struct window *window);
 void window_unpin(struct window *window);
 

@@ -16,8 +16,7 @@
 
 /* A direct write waits for the disk, which pays only for a long run and while the disk keeps up. */
 #define SHORTEST_DIRECT_RUN (64 * KIB)
-/* With so much of the queue waiting, syncs are put off; and with more, the page cache takes over.
- */
+/* With so much of the queue waiting, syncs are put off; with more, the page cache takes over. */
 #define BEHIND_PERCENT 25
 #define OVERFLOW_PERCENT 60
 
@@ -259,8 +258,7 @@ static void rotate(struct writer *writer, const struct checkpoint *boundary)
 		open_direct(writer);
 }
 
-/* One that finds the syncer busy while pages pile up is passed over, and the next makes up for it.
- */
+/* One that finds the syncer busy while pages pile up is passed over; the next makes up for it. */
 static void make_checkpoint(struct writer *writer, const struct checkpoint *checkpoint)
 {
 	if (checkpoint->last || checkpoint->order.reason || writer->stopped) {

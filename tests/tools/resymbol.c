@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* resymbol FILE SYMBOLS OUT copies a finished trace, and gives the copy another table of symbols.
- */
+/* resymbol FILE SYMBOLS OUT copies a finished trace, with another table of symbols. */
 #include <err.h>
 #include <fcntl.h>
 
