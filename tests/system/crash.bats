@@ -121,7 +121,7 @@ kill_at_each_step() {
 		start_daemon
 		stop_daemon
 		assert_no_instances
-		assert_equal "$(find . -name '*.part' -o -name '*.json')" ""
+		assert_equal "$(find . -name '*.part' -o -path './state/sessions/*.json')" ""
 		[ ! -e s.dat ] || assert_finished s.dat
 	done
 	[ "$step" -gt 10 ]

@@ -108,8 +108,11 @@ assert_cut_short() {
 		start_quiet s -o mnt/s.dat --sync-interval 200ms
 		markers "$(instance s)" 100
 		await_checkpoint s
+		# Or the fault could end the session at a checkpoint of names, with nothing to lose.
+		kill -STOP "$daemon_pid"
 		fault fail $call 1
-		markers "$(instance s)" 100 -f 100 || true
+		markers "$(instance s)" 100 -f 100
+		kill -CONT "$daemon_pid"
 		assert_cut_short io-error 'Input/output error' 100
 	done
 }
