@@ -153,7 +153,7 @@ static int set_kib(struct instance *instance, const char *file, uint64_t size, s
 
 int controls_set_buffer_size(struct instance *instance, uint64_t size, struct error *error)
 {
-	uint64_t present;
+	uint64_t present = 0;
 
 	/* Even an idle resize waits for a grace period. Sizes are rounded up to pages. */
 	if (!instance->borrowed && controls_get_buffer_size(instance, &present, error) == 0 &&

@@ -57,7 +57,7 @@ int recording_go(struct recorder *recorder, struct error *error);
 int recorder_describe(struct recorder *recorder, bool all_formats, struct error *error);
 
 /* Makes the record and a new file outlast a power cut. A stream's start does not wait for it. */
-int recorder_make_durable(void *recorder, struct error *error);
+int recorder_make_durable(void *context, struct error *error);
 
 /* Starts the drain and the writer. */
 int recorder_open_flow(struct recorder *recorder, struct error *error);
