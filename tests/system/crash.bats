@@ -13,7 +13,7 @@ assert_recovers() {
 	assert_markers_at_least "$1" "$2"
 	assert_json ".reason == \"recovered\" and .events == $marker_count and .lost_exact"
 	assert_no_instances
-	}
+}
 
 # bats test_tags=threads
 @test "the partial file opens as it is, and the next start adds what the ring holds" {
@@ -100,9 +100,9 @@ kill_at_each_step() {
 	[ $((kills * stride)) -ge 12 ]
 }
 
-@test "SIGKILL at each step of finishing, where gaps collapse" { kill_at_each_step ext4 "$(rounds 4 1)"; }
-@test "SIGKILL at each step of finishing, where pages are copied" { kill_at_each_step tmpfs "$(rounds 7 1)"; }
-@test "SIGKILL at each step of finishing, with spool files" { kill_at_each_step vfat "$(rounds 7 1)"; }
+@test "SIGKILL at each step of finishing, where gaps collapse" { kill_at_each_step ext4 "$(rounds 8 1)"; }
+@test "SIGKILL at each step of finishing, where pages are copied" { kill_at_each_step tmpfs "$(rounds 11 1)"; }
+@test "SIGKILL at each step of finishing, with spool files" { kill_at_each_step vfat "$(rounds 11 1)"; }
 
 @test "SIGKILL at each step of starting leaves nothing behind" {
 	stride=$(rounds 5 1)

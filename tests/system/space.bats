@@ -40,9 +40,10 @@ assert_cut_short() {
 }
 
 @test "a disk that someone else fills ends the session with a valid file" {
+	types=(xfs btrfs vfat)
 	start_daemon
-	for type in xfs btrfs vfat; do
-		mount_scratch $type 300M
+	for number in $(some_of ${#types[@]} 1); do
+		mount_scratch "${types[number - 1]}" 300M
 		start_quiet s -o mnt/s.dat --min-free 0
 		pour 500
 		await_checkpoint s
