@@ -86,9 +86,10 @@ kill_at_each_step() {
 		await_checkpoint s
 		markers "$(instance s)" 20 -f 40
 		fault kill $CHANGES $step
-		! flyrec stop -q s || break
+		# The last steps come after the answer, and the very last removes the session's record.
+		{ flyrec stop -q s && stop_daemon; } || kill_daemon
 		echo "killed at step $step: $(fault off)"
-		kill_daemon
+		[ -n "$(ls state/sessions)" ] || break
 		kills=$((kills + 1))
 
 		assert_recovers mnt/s.dat 40
@@ -96,6 +97,7 @@ kill_at_each_step() {
 		assert_equal "$(cd mnt && echo * && cat s.dat.old)" $'s.dat s.dat.old\nearlier'
 		stop_daemon
 	done
+	assert_markers mnt/s.dat 60
 	note "$kills kills on $1"
 	[ $((kills * stride)) -ge 12 ]
 }
