@@ -162,21 +162,25 @@ sequences() { flyrec list files --json s | jq -c '[.files[].sequence]'; }
 }
 
 @test "descriptors, threads and the session's record are after many files what they were after 10" {
-	usage() { echo "/proc/$daemon_pid"/{fd,task}/* | wc -w; }
+	usage() { find "/proc/$daemon_pid"/{fd,task} -mindepth 1 -maxdepth 1 ! -lname 'pipe:*' | wc -l; }
+	pipe_ends() { find "/proc/$daemon_pid/fd" -lname 'pipe:*' | wc -l; }
 	save() {
 		for ((i = 0; i < $1; i++)); do
 			printf '{"method":"io.flyrec.%s"}\0' Dump Rotate
 		done | talk | grep -c '"state":"complete"'
 	}
 	start_daemon
-	start_quiet s --keep-files 2
+	start_quiet s --keep-files 2 --queue-size 2M
 	start_quiet f -m 64 --keep-files 2
 	markers "$(instance f)" 1000
 	assert_equal "$(save 10)" 20
-	before=$(usage)
+	before=$(usage) ends_before=$(pipe_ends)
 	count=$(rounds 15 1000)
 	assert_equal "$(save "$count")" $((2 * count))
 	eventually eval '(($(usage) <= before))'
+	# The queue makes its second pipe only when it needs it.
+	note "$ends_before ends of pipes, and then $(pipe_ends)"
+	(($(pipe_ends) <= ends_before + 2))
 	assert_equal "$(echo state/files/* | wc -w) $(echo ./*.dat | wc -w)" '4 4'
 	(($(cat state/sessions/*.json | wc -c) < 160 * 1024))
 }
