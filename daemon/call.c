@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "client.h"
 #include "job.h"
 #include "methods.h"
@@ -139,7 +140,7 @@ void call_refuse_descriptor(struct call *call, int fd)
 int call_hold(struct call *call, struct session *session, struct error *error)
 {
 	struct session **sessions =
-		reallocarray(call->sessions, call->session_count + 1, sizeof(struct session *));
+		array_make_room(call->sessions, call->session_count, sizeof(struct session *));
 
 	if (!sessions)
 		return error_no_memory(error);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/array.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "base/value.h"
@@ -76,7 +77,7 @@ static int open_session(struct parser *parser, const char *name, struct error *e
 	if (config->session_count >= MOST_SECTIONS)
 		return error_usage(error, "more than %d sessions", MOST_SECTIONS);
 
-	sessions = reallocarray(config->sessions, config->session_count + 1, sizeof(*sessions));
+	sessions = array_make_room(config->sessions, config->session_count, sizeof(*sessions));
 	if (!sessions)
 		return error_no_memory(error);
 

@@ -3,6 +3,7 @@ noinst_LTLIBRARIES = lib/libcore.la
 LIBCORE = lib/libcore.la $(TRACE_LIBS) $(JANSSON_LIBS)
 
 lib_libcore_la_SOURCES = \
+	lib/base/array.h \
 	lib/base/buffer.c lib/base/buffer.h \
 	lib/base/checksum.h \
 	lib/base/counts.c lib/base/counts.h \

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
+
 #define SMALLEST_BLOCK 256
 #define LARGEST_BLOCK (64 * KIB)
 
@@ -40,18 +42,13 @@ static char *store(struct strlist *list, const char *text, size_t length)
 
 static int add_span(struct strlist *list, const char *text, size_t length)
 {
+	char **items = array_make_room(list->items, list->count, sizeof(*items));
 	char *copy;
 
-	/* The array doubles, so it can be full only when the count is a power of two. */
-	if ((list->count & (list->count - 1)) == 0) {
-		char **items = reallocarray(list->items, list->count ? 2 * list->count : 1,
-					    sizeof(*items));
+	if (!items)
+		return -1;
 
-		if (!items)
-			return -1;
-		list->items = items;
-	}
-
+	list->items = items;
 	copy = store(list, text, length);
 	if (!copy)
 		return -1;

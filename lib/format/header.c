@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/text.h"
 #include "format/page.h"
 
@@ -34,7 +35,7 @@ int header_insert_format(struct header *header, size_t place, const char *system
 {
 	char *name = strdup(system);
 	struct event_format *formats =
-		name ? reallocarray(header->formats, header->format_count + 1, sizeof(*formats)) :
+		name ? array_make_room(header->formats, header->format_count, sizeof(*formats)) :
 		       NULL;
 
 	if (!formats) {

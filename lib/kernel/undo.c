@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/text.h"
 
 static void clear_step(struct undo_step *step)
@@ -28,7 +29,7 @@ int undo_add(struct undo *undo, enum undo_kind kind, const char *file, const cha
 			return 0;
 
 	step = (struct undo_step){ kind, strdup(file), strdup(text) };
-	steps = step.file && step.text ? reallocarray(undo->steps, undo->count + 1, sizeof(step)) :
+	steps = step.file && step.text ? array_make_room(undo->steps, undo->count, sizeof(step)) :
 					 NULL;
 	if (!steps) {
 		clear_step(&step);

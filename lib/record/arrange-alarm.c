@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "kernel/alarm.h"
 #include "kernel/controls.h"
 #include "kernel/events.h"
@@ -18,7 +19,7 @@ struct meanings {
 static int add_event(struct alarm_events *events, const char *event,
 		     const struct trigger_spec *spec, struct error *error)
 {
-	struct alarm_event *all = reallocarray(events->all, events->count + 1, sizeof(*all));
+	struct alarm_event *all = array_make_room(events->all, events->count, sizeof(*all));
 	struct buffer id = { 0 };
 	char path[PATH_MAX];
 	int result;

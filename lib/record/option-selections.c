@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/text.h"
 #include "record/option-values.h"
 #include "record/options.h"
@@ -22,7 +23,7 @@ static struct selection *add_selection(const struct settings *settings,
 	}
 
 	selections =
-		reallocarray(buffer->selections, buffer->selection_count + 1, sizeof(*selections));
+		array_make_room(buffer->selections, buffer->selection_count, sizeof(*selections));
 	if (!selections) {
 		error_no_memory(error);
 		return NULL;
