@@ -164,7 +164,7 @@
 	cycle 1
 	before=$(held)
 	cycle "$(rounds 8 1000)"
-	eventually test "$(held)" -le "$before"
+	eventually eval '(($(held) <= before))'
 	run -0 flyrec status --json
 	assert_json '.sessions == []'
 }

@@ -51,7 +51,7 @@ has_files() { field_is "$1" .total.files "$2"; }
 @test "with the disk frozen and a flood going on, the dump holds what came before the trigger" {
 	mount_scratch ext4 64M
 	DAEMON_FLAG=--state-dir=/work/mnt/state start_daemon
-	start_quiet s -m 64 "${KILL_OF[@]}" --trigger-delay 1s -o mnt/s.dat
+	start_quiet s -m 64 "${KILL_OF[@]}" --trigger-delay 4s -o mnt/s.dat
 	markers "$(instance s)" 100 -t before
 	fsfreeze -f mnt
 	undo 'fsfreeze -u /work/mnt 2>/dev/null; true'
@@ -59,7 +59,7 @@ has_files() { field_is "$1" .total.files "$2"; }
 	eventually field_is s .triggers.fired 1
 	markers "$(instance s)" 100000000 -t flood 3>&- &
 	undo "kill $! 2>/dev/null; true"
-	sleep 3
+	sleep 5
 	assert_equal "$(field s .total.files)" 0
 
 	fsfreeze -u mnt
