@@ -26,6 +26,9 @@ machine_state() {
 }
 
 setup() {
+	# bats takes a stack trace before every command. Emulated, that is worth it only in the test.
+	set +T
+	declare -ft "$BATS_TEST_NAME"
 	[ -b /dev/scratch-disk ] || fail "system tests run in a guest; use tests/run"
 	# After a test that passed, the last one's reading still holds.
 	[ -e /run/state-before ] || machine_state >/run/state-before
