@@ -159,12 +159,13 @@
 @test "starts and stops on an idle machine leave no descriptor, thread or memory behind" {
 	cycle() { for _ in $(seq "$1"); do start_quiet s -b 8 && flyrec stop -q s; done; }
 	held() { find "/proc/$daemon_pid"/{fd,task} -mindepth 1 -maxdepth 1 | wc -l; }
+	holds_at_most() { (($(held) <= $1)); }
 	# Memory that is not freed shows in the sanitizer's report when the daemon exits.
 	start_daemon
 	cycle 1
 	before=$(held)
 	cycle "$(rounds 8 1000)"
-	eventually eval '(($(held) <= before))'
+	eventually holds_at_most "$before"
 	run -0 flyrec status --json
 	assert_json '.sessions == []'
 }
