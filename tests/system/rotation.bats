@@ -18,14 +18,15 @@ write_hook() {
 count_files() { compgen -G 's-*.dat' | wc -l; }
 sequences() { flyrec list files --json s | jq -c '[.files[].sequence]'; }
 
-@test "markers over 50 rotations appear once, and the directory keeps to its budget" {
+@test "markers over many rotations appear once, and the directory keeps to its budget" {
+	rotations=$(rounds 15 50) budget=$((rotations * 60 * 1024))
 	mkdir kept
 	write_hook 'ln "$1" /work/kept/' 'du -cb /work/s-*.dat | tail -n 1 | cut -f1 >>/work/sizes'
-	configure 'rotate-size = 64k' 'buffer-size = 64' 'keep-size = 3M' 'on-complete = /work/hook'
+	configure 'rotate-size = 64k' 'buffer-size = 64' "keep-size = $budget" 'on-complete = /work/hook'
 	start_daemon
 	flyrec start -q s
 	written=0
-	until (($(field s .total.files) >= 50)); do
+	until (($(field s .total.files) >= rotations)); do
 		markers "$(instance s)" 160 -f $written -s 900 -w 30 -p 150000
 		written=$((written + 160))
 	done
@@ -35,9 +36,9 @@ sequences() { flyrec list files --json s | jq -c '[.files[].sequence]'; }
 	eventually eval '[ "$(wc -l <sizes)" = "$total" ]'
 
 	assert_markers "$(printf '%s ' kept/*)" $written
-	assert_finished "$(compgen -G 'kept/s-00000020-*')"
+	assert_finished "$(compgen -G 'kept/s-00000010-*')"
 	note "$total files; at most $(sort -n sizes | tail -n 1) bytes of them at once"
-	(($(sort -n sizes | tail -n 1) <= 3 * 1024 * 1024 && $(count_files) < total))
+	(($(sort -n sizes | tail -n 1) <= budget && $(count_files) < total))
 }
 
 # bats test_tags=threads
