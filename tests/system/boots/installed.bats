@@ -77,13 +77,15 @@
 	undo rm -r /var/lib/flyrec
 	run -0 first-events s.dat
 	assert_line --index 0 "$(($(report s.dat | wc -l) - 1)) events, 0 lost"
-	assert_line --regexp ' ftrace:print [0-9]+ first-events$'
-	assert_equal "$(tail -n +2 <<<"$output" | awk '{ sub(/.*:/, "", $3); print $1, $2, $3, $4 }')" \
+	report s.dat | grep -q '^ *first-events-.*: going to sleep$'
+	assert_equal "$(tail -n +2 <<<"$output" | awk '{ sub(/.*:/, "", $3); print $1, $2, $3, $4, $5 }')" \
 		"$(trace-cmd report -N -t -i s.dat | awk 'NR > 1 && NR <= 11 {
+			task = $1; sub(/-[0-9]+$/, "", task); sub(/^<.*>$/, "?", task)
 			sub(/.*-/, "", $1); gsub(/[][]/, "", $2); gsub(/[.:]/, "", $3); sub(/:/, "", $4)
-			print $3, $2 + 0, $4, $1 }')"
+			print $3, $2 + 0, $4, $1, task }')"
 }
 
+# bats test_tags=slow
 @test "bash and zsh complete commands, flags, events and sessions" {
 	in_bash() {
 		bash -c '. /usr/share/bash-completion/completions/flyrec
