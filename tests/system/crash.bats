@@ -103,9 +103,12 @@ kill_at_each_step() {
 }
 
 @test "SIGKILL at each step of finishing, where gaps collapse" { kill_at_each_step ext4 "$(rounds 8 1)"; }
+# bats test_tags=slow
 @test "SIGKILL at each step of finishing, where pages are copied" { kill_at_each_step tmpfs "$(rounds 11 1)"; }
+# bats test_tags=slow
 @test "SIGKILL at each step of finishing, with spool files" { kill_at_each_step vfat "$(rounds 11 1)"; }
 
+# bats test_tags=slow
 @test "SIGKILL at each step of starting leaves nothing behind" {
 	stride=$(rounds 5 1)
 	for ((step = 1 + RANDOM % stride; ; step += stride)); do
@@ -140,6 +143,7 @@ kill_at_each_step() {
 	assert_equal "$(cat s.dat.part)" precious
 }
 
+# bats test_tags=slow
 @test "a gap that a power cut left half closed is mended" {
 	for type in ext4 xfs; do
 		mount_scratch $type
@@ -153,6 +157,7 @@ kill_at_each_step() {
 	done
 }
 
+# bats test_tags=slow
 @test "SIGKILL during a recovery is recovered too" {
 	start_daemon
 	start_quiet s
@@ -208,6 +213,7 @@ kill_at_each_step() {
 	rmdir "$(instance s)"
 }
 
+# bats test_tags=slow
 @test "an autostart session comes back after its recovery" {
 	printf '[session s]\nautostart=yes\nkallsyms=none\nevent=sys_enter_reboot\noutput=/work/s.dat\n' \
 		>flyrecd.conf

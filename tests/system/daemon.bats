@@ -44,6 +44,7 @@ reload() {
 	wait $client
 }
 
+# bats test_tags=slow
 @test "when start and stop are both pending, the one that changes the state goes first" {
 	both() { kill -STOP "$1" && kill -USR1 "$1" && kill -USR2 "$1" && kill -CONT "$1"; }
 	quiet_section s 'signals = yes' >flyrecd.conf

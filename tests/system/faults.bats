@@ -72,10 +72,12 @@ sweep() {
 	sweep $calls,flock,mkdirat,unlinkat,renameat,pipe2,eventfd,pthread_create 8
 }
 
+# bats test_tags=slow
 @test "each call that opens or reads fails in turn" {
 	sweep open,openat,read,pread,lseek,fstat,fstatat,fstatvfs 5
 }
 
+# bats test_tags=slow
 @test "each allocation fails in turn" {
 	sweep malloc 8
 }

@@ -23,11 +23,15 @@ record_on() {
 }
 
 @test "ext4" { record_on ext4; }
+# bats test_tags=slow
 @test "ext4 with clusters too large to collapse" { record_on ext4 512M -O bigalloc -C 65536; }
 @test "XFS" { record_on xfs; }
+# bats test_tags=slow
 @test "btrfs" { record_on btrfs; }
 @test "tmpfs" { record_on tmpfs; }
+# bats test_tags=slow
 @test "overlayfs" { record_on overlay; }
+# bats test_tags=slow
 @test "FUSE" { record_on fuse; }
 
 @test "vfat, which needs spool files" {
@@ -45,6 +49,7 @@ record_on() {
 	assert_finished s.dat
 }
 
+# bats test_tags=slow
 @test "short writes, and a splice or fallocate that is refused, lose and repeat nothing" {
 	DAEMON=flyrecd-faulty start_daemon
 	for plan in 'short splice-out,pwrite,write' 'refuse splice-in 0 22' 'refuse splice-out 0 22' \

@@ -64,6 +64,7 @@ marker_range() {
 	assert_line --regexp '^  window +[0-9.]+ m?s, in [0-9]+ KiB of memory$'
 }
 
+# bats test_tags=slow
 @test "frequent dumps do not shorten the window" {
 	start_daemon
 	start_quiet s -m 16
@@ -90,6 +91,7 @@ marker_range() {
 	report s.dat | grep -q '^ *task-19-.*named 19'
 }
 
+# bats test_tags=slow
 @test "--kallsyms used prints the same text from a small file" {
 	start_daemon
 	flyrec start -q s --mode flight -p function -l 'vfs_*' -e kmalloc -e 'timer:*' -T -b 128 \

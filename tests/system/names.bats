@@ -7,6 +7,7 @@
 # The markers of `tasks` whose task has the name that it gave itself.
 count_named() { report "$1" | awk '$6 == "named" && index($1, "task-" $7 "-") == 1' | wc -l; }
 
+# bats test_tags=slow
 @test "9,000 short-lived tasks all have their names, after a crash too" {
 	start_daemon
 	start_quiet s
@@ -45,6 +46,7 @@ count_named() { report "$1" | awk '$6 == "named" && index($1, "task-" $7 "-") ==
 	report trace.dat | grep -q 'old-timer-.*hello'
 }
 
+# bats test_tags=slow
 @test "the formats and symbols of a module that comes and goes are kept, and the erasure is told" {
 	start_daemon
 	start_quiet s --kallsyms full --sync-interval 200ms

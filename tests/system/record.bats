@@ -52,6 +52,7 @@
 		signal:signal_{deliver,generate} syscalls:sys_enter_reboot timer:hrtimer_start)"
 }
 
+# bats test_tags=slow
 @test "every event of -e all has its format" {
 	run -0 --separate-stderr flyrec record --json -e all --kallsyms none -b 64 --duration 100ms
 	events=$(jq .events <<<"$output")
@@ -156,6 +157,7 @@
 	assert_output --partial 'choose events, tracers'
 }
 
+# bats test_tags=slow
 @test "starts and stops on an idle machine leave no descriptor, thread or memory behind" {
 	cycle() { for _ in $(seq "$1"); do start_quiet s -b 8 && flyrec stop -q s; done; }
 	held() { find "/proc/$daemon_pid"/{fd,task} -mindepth 1 -maxdepth 1 | wc -l; }

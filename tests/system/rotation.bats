@@ -140,6 +140,7 @@ sequences() { flyrec list files --json s | jq -c '[.files[].sequence]'; }
 	assert_equal "$(sequences)" '[3]'
 }
 
+# bats test_tags=slow
 @test "a hook that hangs is ended, delays nothing, and shows in the metrics" {
 	write_hook 'sleep 1000 & echo $! >/work/child' wait
 	configure 'on-complete = /work/hook' 'on-complete-timeout = 2s' 'on-complete-retries = 0' \
@@ -162,6 +163,7 @@ sequences() { flyrec list files --json s | jq -c '[.files[].sequence]'; }
 	write_hook
 }
 
+# bats test_tags=slow
 @test "descriptors, threads and the session's record are after many files what they were after 10" {
 	usage() { find "/proc/$daemon_pid"/{fd,task} -mindepth 1 -maxdepth 1 ! -lname 'pipe:*' | wc -l; }
 	pipe_ends() { find "/proc/$daemon_pid/fd" -lname 'pipe:*' | wc -l; }

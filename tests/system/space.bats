@@ -18,6 +18,7 @@ assert_cut_short() {
 	assert_no_instances
 }
 
+# bats test_tags=slow
 @test "9 MiB of events fit a 16 MiB disk, with symbols" {
 	mount_scratch tmpfs 16M
 	start_daemon
@@ -39,6 +40,7 @@ assert_cut_short() {
 	done
 }
 
+# bats test_tags=slow
 @test "a disk that someone else fills ends the session with a valid file" {
 	types=(xfs btrfs vfat)
 	start_daemon
@@ -54,6 +56,7 @@ assert_cut_short() {
 	done
 }
 
+# bats test_tags=slow
 @test "by default a forgotten session leaves a part of the disk free" {
 	mount_scratch tmpfs 8M
 	start_daemon
@@ -93,6 +96,7 @@ assert_cut_short() {
 	assert_equal "$(echo small*)" 'small*'
 }
 
+# bats test_tags=slow
 @test "a limit on the size of files ends the session with a valid file" {
 	mkdir mnt
 	start_daemon

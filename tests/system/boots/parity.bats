@@ -125,7 +125,7 @@ compare() {
 	mapfile -t lines < <(command_lines)
 	different=0
 	for index in $(if [ -n "$LONG" ]; then echo "${!lines[@]}"; else
-		echo $((2 + RANDOM % 12)) $((14 + RANDOM % 10)) $((24 + RANDOM % 10)); fi); do
+		echo $((2 + RANDOM % (${#lines[@]} - 2))); fi); do
 		if compare "${lines[index]}"; then
 			note "same, $(grep -c '\[00' ours) events: ${lines[index]}"
 		else
