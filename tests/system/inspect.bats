@@ -16,6 +16,7 @@ assert_counts_as_trace_cmd_does() {
 	flyrec verify "$1"
 }
 
+# bats test_tags=slow
 @test "info counts what trace-cmd prints, in flyrec's files and in trace-cmd's" {
 	flyrec record --kallsyms none -o ours.dat -e sched -B b -e irq -e timer workload
 	assert_counts_as_trace_cmd_does ours.dat

@@ -83,6 +83,7 @@ sequences() { flyrec list files --json s | jq -c '[.files[].sequence]'; }
 	assert_equal "$(count_files)" 5
 }
 
+# bats test_tags=slow
 @test "SIGKILL in mid-rotation loses nothing, and the session comes back" {
 	configure 'autostart = yes' 'sync-interval = 1h'
 	DAEMON=flyrecd-faulty start_daemon
