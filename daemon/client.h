@@ -6,14 +6,13 @@
 #ifndef FLYREC_DAEMON_CLIENT_H
 #define FLYREC_DAEMON_CLIENT_H
 
-#include <sys/queue.h>
-
+#include "base/list.h"
 #include "call.h"
 #include "daemon.h"
 #include "record/identity.h"
 
 struct client {
-	TAILQ_ENTRY(client) link;
+	struct list_link link;
 	struct daemon *daemon;
 	struct identity peer;
 	struct call call;

@@ -9,6 +9,7 @@
 
 #include "base/array.h"
 #include "base/io.h"
+#include "base/mistakes.h"
 #include "base/text.h"
 #include "base/value.h"
 #include "ini-file.h"
@@ -239,10 +240,11 @@ int config_parse(struct config *config, const char *file, const struct buffer *t
 
 static int report_unreadable(const char *path, struct error *error)
 {
-	error->code = errno;
-	if (error->code == EFBIG)
+	if (errno == ENOMEM)
+		return error_no_memory(error);
+	if (errno == EFBIG)
 		return error_usage(error, "%s: larger than 1 MiB", path);
-	return error_usage(error, "cannot read %s: %s", path, strerror(error->code));
+	return error_usage(error, "cannot read %s: %s", path, strerror(errno));
 }
 
 static int load_file(struct config *config, const char *path, bool optional, struct error *error)
@@ -260,83 +262,73 @@ static int load_file(struct config *config, const char *path, bool optional, str
 }
 
 /* Options that do not go together are told at the session's last line. */
-static int check_sessions(const struct config *config, struct error *error)
+static void check_sessions(const struct config *config, struct mistakes *mistakes)
 {
-	int result = 0;
-
 	for (size_t i = 0; i < config->session_count; i++) {
 		const struct strlist *places = &config->sessions[i].places;
-		struct error cause = { 0 };
+		struct error cause;
 
-		if (places->count && settings_check(config->sessions[i].settings, &cause) < 0) {
-			result = error_add_lines(error, places->items[places->count - 1],
-						 cause.message);
-			error->usage = true;
-		}
+		if (places->count && settings_check(config->sessions[i].settings, &cause) < 0)
+			mistakes_add_at(mistakes, places->items[places->count - 1], &cause);
 	}
-
-	return result;
 }
 
 int config_load(struct config *config, const char *path, struct error *error)
 {
 	const char *main_file = path ? path : CONFIG_DEFAULT_PATH;
-	int result = load_file(config, main_file, !path, error);
+	struct mistakes mistakes = { 0 };
 	struct strlist names = { 0 };
 	char directory[PATH_MAX], file[PATH_MAX];
 
+	mistakes_note(&mistakes, load_file(config, main_file, !path, error), error);
 	text_format(directory, sizeof(directory), "%.*sconf.d",
-		    (int)(basename(main_file) - main_file), main_file);
+		    (int)(path_name(main_file) - main_file), main_file);
 	if (io_list_directory(AT_FDCWD, directory, &names) < 0 && errno != ENOENT)
-		result = report_unreadable(directory, error);
+		mistakes_note(&mistakes, report_unreadable(directory, error), error);
 
 	/* Editors keep locks and backups under names that begin with a dot. */
 	strlist_sort_unique(&names);
 	for (size_t i = 0; i < names.count; i++) {
 		text_format(file, sizeof(file), "%s/%s", directory, names.items[i]);
 		if (names.items[i][0] != '.' && text_ends_with(file, ".conf"))
-			result |= load_file(config, file, false, error);
+			mistakes_note(&mistakes, load_file(config, file, false, error), error);
 	}
 
 	strlist_clear(&names);
-	return result | check_sessions(config, error);
+	check_sessions(config, &mistakes);
+	return mistakes_report(&mistakes, error);
 }
 
 /* After all lines are known, since a later one may define a probe or pardon what is missing. */
-static int check_against_kernel(const struct session_config *session, const struct tracing *tracing,
-				struct error *error)
+static void check_against_kernel(const struct session_config *session,
+				 const struct tracing *tracing, struct mistakes *mistakes)
 {
 	struct catalog catalog = { 0 };
-	struct error cause = { 0 };
+	struct error cause;
 	bool known =
 		catalog_load(&catalog, tracing, &cause) == 0 &&
 		resolve_add_probes(session->settings, PROBE_GROUP_PREFIX, &catalog, &cause) == 0;
-	int result = 0;
 
-	for (size_t i = 0; known && i < session->options.count / 2; i++) {
-		cause = (struct error){ 0 };
+	for (size_t i = 0; known && i < session->options.count / 2; i++)
 		if (resolve_check_option(session->settings, session->options.items[2 * i],
-					 session->options.items[2 * i + 1], &catalog, &cause) < 0) {
-			result = error_add_lines(error, session->places.items[i], cause.message);
-			error->usage = true;
-		}
-	}
+					 session->options.items[2 * i + 1], &catalog, &cause) < 0)
+			mistakes_add_at(mistakes, session->places.items[i], &cause);
 
 	catalog_clear(&catalog);
-	return result;
 }
 
 int config_load_for_kernel(struct config *config, const char *path, const char *tracefs,
 			   struct error *error)
 {
-	int result = config_load(config, path, error);
-	struct error ignored = { 0 };
+	struct mistakes mistakes = { 0 };
 	struct tracing tracing;
+	struct error ignored;
 
+	mistakes_note(&mistakes, config_load(config, path, error), error);
 	if (tracing_open(&tracing, tracefs, &ignored) == 0)
 		for (size_t i = 0; i < config->session_count; i++)
-			result |= check_against_kernel(&config->sessions[i], &tracing, error);
+			check_against_kernel(&config->sessions[i], &tracing, &mistakes);
 
 	tracing_close(&tracing);
-	return result;
+	return mistakes_report(&mistakes, error);
 }

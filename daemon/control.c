@@ -27,7 +27,7 @@ struct control {
 	bool made_socket;
 	struct event *acceptable;
 	struct event *resume;
-	TAILQ_HEAD(, client) clients;
+	struct list clients;
 	struct client *owner;
 };
 
@@ -35,8 +35,8 @@ static bool has_room_for(const struct control *control, const struct identity *p
 {
 	size_t own = 0, alike = 0;
 
-	for (struct client *client = TAILQ_FIRST(&control->clients); client;
-	     client = TAILQ_NEXT(client, link)) {
+	for (struct client *client = list_first(&control->clients); client;
+	     client = list_next(&client->link)) {
 		own += client->peer.uid == peer->uid;
 		alike += identity_is_restricted(&client->peer) == identity_is_restricted(peer);
 	}
@@ -75,7 +75,7 @@ static struct client *admit(struct control *control, int fd)
 		client = client_new(control->daemon, fd, &peer);
 
 	if (client) {
-		TAILQ_INSERT_TAIL(&control->clients, client, link);
+		list_append(&control->clients, &client->link, client);
 	} else {
 		identity_clear(&peer);
 		close(fd);
@@ -113,7 +113,6 @@ int control_open(struct daemon *daemon, struct error *error)
 
 	daemon->control = control;
 	control->daemon = daemon;
-	TAILQ_INIT(&control->clients);
 	control->fd = daemon_is_private(daemon) ? -1 : service_socket();
 	if (control->fd < 0) {
 		control->fd = listener_open(daemon->socket_path, daemon->group, error);
@@ -139,15 +138,15 @@ int control_open(struct daemon *daemon, struct error *error)
 
 void control_refresh(struct control *control)
 {
-	for (struct client *client = TAILQ_FIRST(&control->clients); client;
-	     client = TAILQ_NEXT(client, link))
+	for (struct client *client = list_first(&control->clients); client;
+	     client = list_next(&client->link))
 		call_refresh(&client->call);
 }
 
 void control_tell(struct control *control, const struct happening *happening)
 {
-	for (struct client *client = TAILQ_FIRST(&control->clients); client;
-	     client = TAILQ_NEXT(client, link))
+	for (struct client *client = list_first(&control->clients); client;
+	     client = list_next(&client->link))
 		if (client->call.hear)
 			client->call.hear(&client->call, happening);
 }
@@ -156,7 +155,7 @@ void control_drop(struct control *control, struct client *client)
 {
 	bool was_owner = client == control->owner;
 
-	TAILQ_REMOVE(&control->clients, client, link);
+	list_remove(&control->clients, &client->link);
 	client_free(client);
 	if (was_owner) {
 		control->owner = NULL;
@@ -171,8 +170,8 @@ void control_close(struct control *control)
 	if (!control)
 		return;
 
-	for (client = TAILQ_FIRST(&control->clients); client; client = next) {
-		next = TAILQ_NEXT(client, link);
+	for (client = list_first(&control->clients); client; client = next) {
+		next = list_next(&client->link);
 		client_free(client);
 	}
 

@@ -6,9 +6,9 @@
 #include <event2/event.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/queue.h>
 
 #include "base/error.h"
+#include "base/list.h"
 #include "config.h"
 #include "kernel/kallsyms.h"
 

@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "base/mistakes.h"
 #include "base/text.h"
 
 #define LONGEST_LINE 16384
@@ -162,21 +163,13 @@ static void take_line(struct ini_line *line, const char *start, size_t length)
 		error_usage(&line->mistake, "expected KEY = VALUE, a [section] or a comment");
 }
 
-static void report(const struct error *mistake, const char *place, struct error *error)
-{
-	error_add_lines(error, place, mistake->message);
-	error->usage = true;
-	if (mistake->code)
-		error->code = mistake->code;
-}
-
 int ini_file_parse(const char *file, const struct buffer *text, const struct ini_listener *listener,
 		   struct error *error)
 {
 	static pthread_once_t configured = PTHREAD_ONCE_INIT;
 	const char *at = buffer_text(text), *end = at + text->size;
 	struct ini_line line = { .listener = listener };
-	int result = 0;
+	struct mistakes mistakes = { 0 };
 
 	pthread_once(&configured, configure_inih);
 	if (text_starts_with(at, "\xff\xfe") || text_starts_with(at, "\xfe\xff"))
@@ -194,13 +187,11 @@ int ini_file_parse(const char *file, const struct buffer *text, const struct ini
 		text_format(line.place, sizeof(line.place), "%s:%u: ", file, number);
 		line.mistake = (struct error){ 0 };
 		take_line(&line, at, (size_t)(line_end - at));
-		if (error_is_set(&line.mistake)) {
-			report(&line.mistake, line.place, error);
-			result = -1;
-		}
+		if (error_is_set(&line.mistake))
+			mistakes_add_at(&mistakes, line.place, &line.mistake);
 
 		at = line_end + (line_end < end) + text_starts_with(line_end, "\r\n");
 	}
 
-	return result;
+	return mistakes_report(&mistakes, error);
 }

@@ -22,7 +22,7 @@ static int clear_the_way(const char *path, const struct address *address, struct
 	int probe;
 	bool dead;
 
-	text_format(directory, sizeof(directory), "%.*s", (int)(basename(path) - path), path);
+	text_format(directory, sizeof(directory), "%.*s", (int)(path_name(path) - path), path);
 	if (*directory && io_make_directories(directory, 0755) < 0)
 		return error_errno(error, "cannot make %s; run as root, or choose another --socket",
 				   directory);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "base/mistakes.h"
 #include "base/text.h"
 #include "base/value.h"
 #include "daemon.h"
@@ -45,6 +46,7 @@ static enum action parse_arguments(int argc, char **argv, struct daemon *daemon,
 				   struct error *error)
 {
 	enum action action = ACTION_RUN;
+	struct mistakes mistakes = { 0 };
 	int64_t number = -1;
 	int flag;
 
@@ -58,7 +60,8 @@ static enum action parse_arguments(int argc, char **argv, struct daemon *daemon,
 		else if (flag == 't')
 			daemon->tracefs = optarg;
 		else if (flag == 'o')
-			value_number(optarg, 0, INT_MAX, &number, error);
+			mistakes_note(&mistakes, value_number(optarg, 0, INT_MAX, &number, error),
+				      error);
 		else if (flag == 'k')
 			action = ACTION_CHECK;
 		else if (flag == 'h')
@@ -66,16 +69,18 @@ static enum action parse_arguments(int argc, char **argv, struct daemon *daemon,
 		else if (flag == 'V')
 			action = ACTION_VERSION;
 		else if (flag == ':')
-			error_usage(error, "%s needs a value", argv[optind - 1]);
+			mistakes_add(&mistakes, "%s needs a value", argv[optind - 1]);
 		else
-			error_usage(error, "unknown flag %s; see `flyrecd --help`",
-				    argv[optind - 1]);
+			mistakes_add(&mistakes, "unknown flag %s; see `flyrecd --help`",
+				     argv[optind - 1]);
 	}
 
 	if (optind < argc)
-		error_usage(error, "unexpected argument '%s'; see `flyrecd --help`", argv[optind]);
+		mistakes_add(&mistakes, "unexpected argument '%s'; see `flyrecd --help`",
+			     argv[optind]);
 	if (!*daemon->state_dir)
-		error_usage(error, "--state-dir needs a value");
+		mistakes_add(&mistakes, "--state-dir needs a value");
+	mistakes_report(&mistakes, error);
 	daemon->owner_fd = (int)number;
 	return action;
 }

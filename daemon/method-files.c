@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/jsonx.h"
+#include "base/text.h"
 #include "record/archive.h"
 #include "record/target.h"
 
@@ -24,7 +25,7 @@ static bool is_wanted(const struct call *call, const struct archived *file)
 	if (identity_is_restricted(call->peer) && file->owner != call->peer->uid)
 		return false;
 	return !glob || fnmatch(glob, file->session, 0) == 0 ||
-	       fnmatch(glob, basename(file->path), 0) == 0;
+	       fnmatch(glob, path_name(file->path), 0) == 0;
 }
 
 static json_t *describe(const struct archived *file)

@@ -20,7 +20,7 @@
 
 struct sessions {
 	struct daemon *daemon;
-	TAILQ_HEAD(, session) all;
+	struct list all;
 	int changed_fd;
 	struct event *changed;
 	bool admitting;
@@ -48,10 +48,10 @@ bool session_is_active(const struct session *session)
 struct session *sessions_next(struct sessions *sessions, struct session *previous)
 {
 	struct session *session =
-		previous ? TAILQ_NEXT(previous, link) : TAILQ_FIRST(&sessions->all);
+		previous ? list_next(&previous->link) : list_first(&sessions->all);
 
 	while (session && session->collected)
-		session = TAILQ_NEXT(session, link);
+		session = list_next(&session->link);
 	return session;
 }
 
@@ -67,8 +67,8 @@ struct session *sessions_find(struct sessions *sessions, const char *name)
 
 bool sessions_are_idle(struct sessions *sessions)
 {
-	for (struct session *session = TAILQ_FIRST(&sessions->all); session;
-	     session = TAILQ_NEXT(session, link))
+	for (struct session *session = list_first(&sessions->all); session;
+	     session = list_next(&session->link))
 		if (session->recorder || session_is_running(session))
 			return false;
 	return true;
@@ -143,8 +143,8 @@ static struct recorder_setup recorder_setup(const struct session *session)
 /* One that is on its way out, or being recovered, may hold the same instance or file. */
 static bool must_wait(struct sessions *sessions, const struct session *session)
 {
-	for (struct session *other = TAILQ_FIRST(&sessions->all); other;
-	     other = TAILQ_NEXT(other, link)) {
+	for (struct session *other = list_first(&sessions->all); other;
+	     other = list_next(&other->link)) {
 		bool same_file = other->origin == ORIGIN_RECOVERY &&
 				 strcmp(other->output_name, session->output_name) == 0;
 
@@ -214,10 +214,10 @@ static void forget_old_results(struct sessions *sessions)
 			session->collected = true;
 	}
 
-	for (session = TAILQ_FIRST(&sessions->all); session; session = next) {
-		next = TAILQ_NEXT(session, link);
+	for (session = list_first(&sessions->all); session; session = next) {
+		next = list_next(&session->link);
 		if (session->collected && !session->holders && !session->recorder) {
-			TAILQ_REMOVE(&sessions->all, session, link);
+			list_remove(&sessions->all, &session->link);
 			free_session(session);
 		}
 	}
@@ -230,7 +230,7 @@ static void update(evutil_socket_t fd, UNUSED short what, void *context)
 	eventfd_t count;
 
 	eventfd_read(fd, &count);
-	for (session = TAILQ_FIRST(&sessions->all); session; session = TAILQ_NEXT(session, link))
+	for (session = list_first(&sessions->all); session; session = list_next(&session->link))
 		if (session->recorder || session_is_running(session))
 			catch_up(session);
 	while ((session = sessions_next(sessions, session)))
@@ -331,7 +331,7 @@ static int apply_request(struct session *session, const struct session_request *
 	set_flight(session, settings_is_flight(&session->settings));
 
 	text_format(session->output_name, sizeof(session->output_name), "%s",
-		    output ? basename(output) : "");
+		    output ? path_name(output) : "");
 	return 0;
 }
 
@@ -358,7 +358,7 @@ struct session *sessions_start(struct sessions *sessions, const struct session_r
 		*request->output_dir_fd = -1;
 	}
 
-	TAILQ_INSERT_TAIL(&sessions->all, session, link);
+	list_append(&sessions->all, &session->link, session);
 	wake_loop(sessions);
 	return session;
 }
@@ -374,7 +374,7 @@ int sessions_recover(struct sessions *sessions, struct ledger *ledger, struct er
 		return -1;
 
 	text_format(session->output_name, sizeof(session->output_name), "%s",
-		    basename(facts->model));
+		    path_name(facts->model));
 	progress_set_file(session->progress, facts->current.path);
 	set_flight(session, facts->flight);
 	setup = recorder_setup(session);
@@ -385,7 +385,7 @@ int sessions_recover(struct sessions *sessions, struct ledger *ledger, struct er
 	}
 
 	/* It is older than any session that waits for it. */
-	TAILQ_INSERT_HEAD(&sessions->all, session, link);
+	list_prepend(&sessions->all, &session->link, session);
 	return 0;
 }
 
@@ -461,7 +461,6 @@ int sessions_open(struct daemon *daemon, struct error *error)
 
 	daemon->sessions = sessions;
 	sessions->daemon = daemon;
-	TAILQ_INIT(&sessions->all);
 	sessions->changed_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (sessions->changed_fd >= 0)
 		sessions->changed = event_new(daemon->base, sessions->changed_fd,
@@ -479,8 +478,8 @@ void sessions_close(struct sessions *sessions)
 	if (!sessions)
 		return;
 
-	for (session = TAILQ_FIRST(&sessions->all); session; session = next) {
-		next = TAILQ_NEXT(session, link);
+	for (session = list_first(&sessions->all); session; session = next) {
+		next = list_next(&session->link);
 		session_stop(session, END_SHUTDOWN);
 		free_session(session);
 	}

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/list.h"
 #include "daemon.h"
 #include "record/recorder.h"
 #include "record/recording.h"
@@ -19,7 +20,7 @@ enum session_origin {
 };
 
 struct session {
-	TAILQ_ENTRY(session) link;
+	struct list_link link;
 	struct daemon *daemon;
 	char name[SESSION_NAME_MAX + 1];
 	char output_name[NAME_MAX + 1]; /* the last part of the path, if one was chosen */

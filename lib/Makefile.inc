@@ -11,7 +11,9 @@ lib_libcore_la_SOURCES = \
 	lib/base/error.c lib/base/error.h \
 	lib/base/io.c lib/base/io.h \
 	lib/base/jsonx.c lib/base/jsonx.h \
+	lib/base/list.h \
 	lib/base/macros.h \
+	lib/base/mistakes.c lib/base/mistakes.h \
 	lib/base/strlist.c lib/base/strlist.h \
 	lib/base/text.c lib/base/text.h \
 	lib/base/thread.c lib/base/thread.h \

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/mistakes.h"
 #include "base/text.h"
 #include "foreign-flags.h"
 #include "kernel/tasks.h"
@@ -102,7 +103,7 @@ static void gather_flags(const struct command *command, struct flags *flags)
 }
 
 static void refuse_flag(const struct command *command, const struct flags *flags, const char *flag,
-			struct error *error)
+			struct mistakes *mistakes)
 {
 	const char *instead = command->accepts & ACCEPTS_OPTIONS ? foreign_flag_advice(flag) : NULL;
 	struct suggestion suggestion = { .typed = flag + strspn(flag, "-") };
@@ -111,20 +112,25 @@ static void refuse_flag(const struct command *command, const struct flags *flags
 		suggestion_offer(&suggestion, flags->specs[i]->key);
 
 	if (instead)
-		error_usage(error, "trace-cmd's %s is not offered: %s", flag, instead);
+		mistakes_add(mistakes, "trace-cmd's %s is not offered: %s", flag, instead);
 	else if (suggestion.best && flag[1] == '-')
-		error_usage(error, "unknown flag %s (did you mean --%s?)", flag, suggestion.best);
+		mistakes_add(mistakes, "unknown flag %s (did you mean --%s?)", flag,
+			     suggestion.best);
 	else
-		error_usage(error, "unknown flag %s; see `flyrec %s%s--help`", flag,
-			    command->name ? command->name : "", command->name ? " " : "");
+		mistakes_add(mistakes, "unknown flag %s; see `flyrec %s%s--help`", flag,
+			     command->name ? command->name : "", command->name ? " " : "");
 }
 
 static void take_flag(const struct option_spec *spec, struct invocation *invocation,
-		      struct error *error)
+		      struct mistakes *mistakes)
 {
+	struct error error;
+
 	if (spec->apply)
-		options_add(&invocation->options, spec->key, spec->argument ? optarg : "yes",
-			    error);
+		mistakes_note(mistakes,
+			      options_add(&invocation->options, spec->key,
+					  spec->argument ? optarg : "yes", &error),
+			      &error);
 	else if (spec == &own_flags[OWN_SOCKET].spec)
 		invocation->socket = optarg;
 	else if (spec == &own_flags[OWN_SESSION].spec)
@@ -154,7 +160,7 @@ static const struct option_spec *find_spec(const struct flags *flags, int code)
 }
 
 static void take_code(const struct command *command, const struct flags *flags, int code,
-		      char **argv, struct invocation *invocation, struct error *error)
+		      char **argv, struct invocation *invocation, struct mistakes *mistakes)
 {
 	const struct option_spec *spec =
 		find_spec(flags, code == '?' || code == ':' ? optopt : code);
@@ -169,67 +175,70 @@ static void take_code(const struct command *command, const struct flags *flags, 
 
 	/* An abbreviation that works today would break when a flag is added. */
 	if (!spec || (is_long && strcmp(typed + 2, spec->key) != 0))
-		refuse_flag(command, flags, typed, error);
+		refuse_flag(command, flags, typed, mistakes);
 	else if (code == ':')
-		error_usage(error, "--%s needs a value", spec->key);
+		mistakes_add(mistakes, "--%s needs a value", spec->key);
 	else if (code == '?')
-		error_usage(error, "--%s takes no value", spec->key);
+		mistakes_add(mistakes, "--%s takes no value", spec->key);
 	else
-		take_flag(spec, invocation, error);
+		take_flag(spec, invocation, mistakes);
 }
 
 /* The daemon stops at the first kind of mistake, so those that need the kernel are added here. */
-static void check_against_kernel(const struct settings *settings, struct error *error)
+static void check_against_kernel(const struct settings *settings, struct mistakes *mistakes)
 {
 	struct catalog catalog = { 0 };
-	struct error ignored = { 0 };
+	struct error ignored, error;
 	struct tracing tracing;
 
 	if (tracing_open(&tracing, NULL, &ignored) == 0 &&
 	    catalog_load(&catalog, &tracing, &ignored) == 0 &&
 	    resolve_add_probes(settings, PROBE_GROUP_PREFIX, &catalog, &ignored) == 0)
-		resolve_check(settings, &catalog, error);
+		mistakes_note(mistakes, resolve_check(settings, &catalog, &error), &error);
 
 	catalog_clear(&catalog);
 	tracing_close(&tracing);
 }
 
-static void check_options(const struct strlist *options, struct error *error)
+static void check_options(const struct strlist *options, struct mistakes *mistakes)
 {
 	struct settings settings;
+	struct error error;
 
 	settings_init(&settings);
-	options_apply(&settings, options, error);
+	mistakes_note(mistakes, options_apply(&settings, options, &error), &error);
 	if ((settings.only_command || options_last(options, "pid")) &&
 	    !tasks_pids_are_the_kernels())
-		error_usage(error, "-F and -P cannot work inside a PID namespace");
-	if (error->usage && options->count)
-		check_against_kernel(&settings, error);
+		mistakes_add(mistakes, "-F and -P cannot work inside a PID namespace");
+	if (mistakes->all.usage && options->count)
+		check_against_kernel(&settings, mistakes);
 	settings_clear(&settings);
 }
 
 int arguments_parse(const struct command *command, int argc, char **argv,
 		    struct invocation *invocation, struct error *error)
 {
+	struct mistakes mistakes = { 0 };
 	struct flags flags;
 	int code;
 
 	gather_flags(command, &flags);
 	optind = 0;
 	while ((code = getopt_long(argc, argv, flags.letters, flags.longs, NULL)) != -1)
-		take_code(command, &flags, code, argv, invocation, error);
+		take_code(command, &flags, code, argv, invocation, &mistakes);
 
 	invocation->words = argv + optind;
 	invocation->word_count = argc - optind;
-	if (!invocation->help && !error_is_set(error) &&
+	if (!invocation->help && !error_is_set(&mistakes.all) &&
 	    (invocation->word_count < command->fewest_words ||
 	     invocation->word_count > command->most_words))
-		error_usage(error, "usage: flyrec %s %s", command->name, command->synopsis);
-
+		mistakes_add(&mistakes, "usage: flyrec %s %s", command->name, command->synopsis);
 	if (invocation->session)
-		settings_check_name("session", invocation->session, error);
-	check_options(&invocation->options, error);
-	return error_is_set(error) ? -1 : 0;
+		mistakes_note(&mistakes, settings_check_name("session", invocation->session, error),
+			      error);
+
+	check_options(&invocation->options, &mistakes);
+	return mistakes_report(&mistakes, error);
 }
 
 void arguments_list(const struct command *command, const struct option_spec *specs[MOST_FLAGS + 1])

@@ -55,7 +55,9 @@ static int send_all(int fd, const struct buffer *bytes, int dir_fd)
 	union {
 		struct cmsghdr header;
 		char bytes[CMSG_SPACE(sizeof(int))];
-	} control = { .header = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
+	} control = { .header = { .cmsg_len = CMSG_LEN(sizeof(int)),
+				  .cmsg_level = SOL_SOCKET,
+				  .cmsg_type = SCM_RIGHTS } };
 	struct iovec rest = { bytes->data, bytes->size };
 	struct msghdr message = { .msg_iov = &rest, .msg_iovlen = 1 };
 

@@ -37,7 +37,7 @@ json_t *parameters_of_name(const char *name, struct error *error)
 
 int parameters_open_directory(const char *path, struct error *error)
 {
-	int length = (int)(basename(path) - path), fd;
+	int length = (int)(path_name(path) - path), fd;
 	char directory[PATH_MAX] = ".";
 
 	if (length)
@@ -57,7 +57,7 @@ static int add_options(json_t *list, const struct strlist *options, struct error
 		const char *key = options->items[i], *value = options->items[i + 1];
 
 		if (strcmp(key, "output") == 0)
-			value = basename(value);
+			value = path_name(value);
 		if (check_text(key, value, error) < 0)
 			return -1;
 		if (json_array_append_new(list,

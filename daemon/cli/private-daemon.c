@@ -27,7 +27,7 @@ static void find_program(char path[PATH_MAX])
 
 	if (readlink("/proc/self/exe", own, sizeof(own) - 1) > 0) {
 		for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-			if (text_format(path, PATH_MAX, "%.*s%s", (int)(basename(own) - own), own,
+			if (text_format(path, PATH_MAX, "%.*s%s", (int)(path_name(own) - own), own,
 					places[i]) &&
 			    access(path, X_OK) == 0)
 				return;

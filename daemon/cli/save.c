@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "base/text.h"
 #include "link.h"
 #include "parameters.h"
 #include "print.h"
@@ -20,7 +21,7 @@ static int save(const struct invocation *invocation, const char *method, struct 
 		error_usage(error, "only `flyrec record` can write to standard output");
 	else if (!output || (dir_fd = parameters_open_directory(output, error)) >= 0)
 		parameters = parameters_of_texts("name", invocation->words[0], "output",
-						 output ? basename(output) : NULL, error);
+						 output ? path_name(output) : NULL, error);
 	if (parameters)
 		reply = link_call(invocation->socket, false, method, parameters, dir_fd, error);
 	io_close(&dir_fd);

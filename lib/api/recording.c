@@ -7,6 +7,7 @@
 
 #include "api/message.h"
 #include "base/io.h"
+#include "base/mistakes.h"
 #include "base/text.h"
 #include "record/news.h"
 #include "record/options.h"
@@ -52,23 +53,26 @@ static void free_recording(struct flyrec_recording *recording)
 static int apply_options(struct settings *settings, const char *path, const char *const *options,
 			 struct error *error)
 {
-	int result = 0;
+	struct mistakes mistakes = { 0 };
 
 	for (; options && options[0]; options += 2) {
 		const struct option_spec *spec = option_find(options[0]);
 
-		if (!options[1])
-			return error_usage(error, "%.64s: needs a value", options[0]);
+		if (!options[1]) {
+			mistakes_add(&mistakes, "%.64s: needs a value", options[0]);
+			break;
+		}
 		if (spec && (spec->traits & (OPTION_OF_RECORD | OPTION_INTERNAL)))
-			result = error_usage(error, "%s is only for the command line", spec->key);
+			mistakes_add(&mistakes, "%s is only for the command line", spec->key);
 		else
-			result |= option_apply(settings, options[0], options[1], error);
+			mistakes_note(&mistakes,
+				      option_apply(settings, options[0], options[1], error), error);
 	}
 
 	/* To leave the recorder's process out would be to leave the caller out. */
 	settings->trace_recorder = true;
-	result |= option_apply(settings, "output", path, error);
-	return result < 0 ? -1 : settings_check(settings, error);
+	mistakes_note(&mistakes, option_apply(settings, "output", path, error), error);
+	return mistakes_report(&mistakes, error) < 0 ? -1 : settings_check(settings, error);
 }
 
 static int await_start(struct flyrec_recording *recording, struct error *error)

@@ -83,8 +83,7 @@ int error_usage(struct error *error, const char *format, ...)
 {
 	va_list args;
 
-	end_line(error);
-	error->usage = true;
+	*error = (struct error){ .usage = true };
 	va_start(args, format);
 	append(error, format, args);
 	va_end(args);

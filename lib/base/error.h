@@ -3,6 +3,9 @@
  * An error carries its cause up to the user. It is a plain value, so reporting one never
  * allocates. The functions return -1, for use in a return statement. They make what they are given
  * printable, so a message is UTF-8 and its only control characters are the ends of its own lines.
+ *
+ * A function that fails sets its @error whole, and never reads what was there, so callers need not
+ * initialise one. mistakes.h collects several.
  */
 #ifndef FLYREC_BASE_ERROR_H
 #define FLYREC_BASE_ERROR_H
@@ -24,13 +27,14 @@ int error_errno(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
 int error_no_memory(struct error *error);
 
+/* As error_set(), for a request that was wrong. */
+int error_usage(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+
+/* The next three are for an error that has just been set. */
 int error_add_line(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
 /* Adds each line of another error's @message, after @prefix. */
 int error_add_lines(struct error *error, const char *prefix, const char *message);
-
-/* Adds a line, so that all the mistakes of one request are named together. */
-int error_usage(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
 /* Continues the last line, usually with the fix. */
 int error_append(struct error *error, const char *format, ...) PRINTF_LIKE(2);

@@ -32,6 +32,13 @@ bool text_ends_with(const char *text, const char *suffix)
 	return length >= tail && strcmp(text + length - tail, suffix) == 0;
 }
 
+const char *path_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
 /* The length of the character at @text, or 0. The C library would need a UTF-8 locale. */
 static size_t decode(const char *text, uint32_t *point)
 {

@@ -15,6 +15,10 @@ bool text_format(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3)
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+
+/* What follows the last '/', or all of @path. Unlike basename(), it is the same in every libc. */
+const char *path_name(const char *path);
+
 /* The variable's value, or @fallback if it is unset or empty, or the program is set-user-ID. */
 const char *environment_or(const char *variable, const char *fallback);
 

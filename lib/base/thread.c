@@ -6,16 +6,25 @@
 #include <signal.h>
 #include <time.h>
 
+#include "base/macros.h"
+
+/* musl's default of 128 KiB is too small for the I/O buffers that lie on the stack. */
+#define STACK_SIZE (2 * MIB)
+
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
 		 struct error *error)
 {
+	pthread_attr_t attributes;
 	sigset_t all, saved;
 	int code;
 
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	code = pthread_create(thread, NULL, run, argument);
+	code = pthread_create(thread, &attributes, run, argument);
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	pthread_attr_destroy(&attributes);
 	if (code) {
 		errno = code;
 		return error_errno(error, "cannot start a thread");

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The value of an option, checked against its range. A wrong one adds a line to @error. */
+/* The value of an option, checked against its range.  */
 #ifndef FLYREC_BASE_VALUE_H
 #define FLYREC_BASE_VALUE_H
 

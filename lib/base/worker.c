@@ -9,7 +9,7 @@ struct worker {
 	pthread_t thread;
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	STAILQ_HEAD(, chore) chores;
+	struct list chores;
 	bool stopping;
 };
 
@@ -18,10 +18,8 @@ static struct chore *await_chore(struct worker *worker)
 	struct chore *chore;
 
 	pthread_mutex_lock(&worker->lock);
-	while (!(chore = STAILQ_FIRST(&worker->chores)) && !worker->stopping)
+	while (!(chore = list_pop(&worker->chores)) && !worker->stopping)
 		pthread_cond_wait(&worker->changed, &worker->lock);
-	if (chore)
-		STAILQ_REMOVE_HEAD(&worker->chores, link);
 	pthread_mutex_unlock(&worker->lock);
 
 	return chore;
@@ -54,7 +52,6 @@ struct worker *worker_start(const char *name, struct error *error)
 
 	pthread_mutex_init(&worker->lock, NULL);
 	condition_init(&worker->changed);
-	STAILQ_INIT(&worker->chores);
 	if (thread_start(&worker->thread, name, run, worker, error) < 0) {
 		free_worker(worker);
 		return NULL;
@@ -66,7 +63,7 @@ struct worker *worker_start(const char *name, struct error *error)
 void worker_submit(struct worker *worker, struct chore *chore)
 {
 	pthread_mutex_lock(&worker->lock);
-	STAILQ_INSERT_TAIL(&worker->chores, chore, link);
+	list_append(&worker->chores, &chore->link, chore);
 	pthread_cond_signal(&worker->changed);
 	pthread_mutex_unlock(&worker->lock);
 }

@@ -3,12 +3,11 @@
 #ifndef FLYREC_BASE_WORKER_H
 #define FLYREC_BASE_WORKER_H
 
-#include <sys/queue.h>
-
 #include "base/error.h"
+#include "base/list.h"
 
 struct chore {
-	STAILQ_ENTRY(chore) link;
+	struct list_link link;
 	void (*run)(void *context); /* may free the chore */
 	void *context;
 };

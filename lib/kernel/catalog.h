@@ -21,7 +21,7 @@ struct catalog {
 int catalog_load(struct catalog *catalog, const struct tracing *tracing, struct error *error);
 void catalog_clear(struct catalog *catalog);
 
-/* Adds a line to @error, with the choices, if @name is not @offered. @what is "clock" or so. */
+/* Fails, naming the choices, if @name is not @offered. @what is "clock" or so. */
 int catalog_check(const char *what, const struct strlist *offered, const char *name,
 		  struct error *error);
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "base/mistakes.h"
 #include "base/text.h"
 #include "kernel/catalog.h"
 #include "kernel/controls.h"
@@ -111,7 +112,7 @@ int functions_set(struct instance *instance, const char *file, const struct strl
 		  const char *module, struct error *error)
 {
 	struct list_writer writer = { .instance = instance, .file = file, .module = module };
-	int result = 0;
+	struct mistakes mistakes = { 0 };
 
 	if (instance->borrowed && instance_has(instance, file) &&
 	    control_note(instance, file, error) < 0)
@@ -127,9 +128,9 @@ int functions_set(struct instance *instance, const char *file, const struct strl
 					   file);
 
 	for (size_t i = 0; i < patterns->count; i++)
-		result |= write_pattern(&writer, patterns->items[i], error);
+		mistakes_note(&mistakes, write_pattern(&writer, patterns->items[i], error), error);
 
 	io_close(&writer.fd);
 	strlist_clear(&writer.functions);
-	return result;
+	return mistakes_report(&mistakes, error);
 }

@@ -13,7 +13,7 @@
  */
 int selection_add(const struct strlist *available, const char *pattern, struct strlist *chosen);
 
-/* If @pattern means nothing, this adds a line to @error, with a suggestion. */
+/* Fails, with a suggestion, if @pattern matches no event. */
 int selection_check(const struct strlist *available, const char *pattern, struct error *error);
 
 #endif

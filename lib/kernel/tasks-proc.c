@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <ctype.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -22,7 +22,8 @@ bool tasks_pids_are_the_kernels(void)
 
 bool tasks_pid_lives(uint32_t pid)
 {
-	return sched_getscheduler((pid_t)pid) >= 0 && tasks_pids_are_the_kernels();
+	/* It takes a thread's id too, and needs no permission. */
+	return getpgid((pid_t)pid) >= 0 && tasks_pids_are_the_kernels();
 }
 
 /* /proc adds a worker's latest work to its name, as in "kworker/0:1-events". Events do not. */

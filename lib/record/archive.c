@@ -211,8 +211,8 @@ void archive_clear(struct archive *archive)
 enum archived_fate archived_find(const struct archived *file, const struct target *near,
 				 struct target *target)
 {
-	size_t length = (size_t)(basename(file->path) - file->path);
-	bool is_near = near && basename(near->path) == near->path + length &&
+	size_t length = (size_t)(path_name(file->path) - file->path);
+	bool is_near = near && path_name(near->path) == near->path + length &&
 		       strncmp(near->path, file->path, length) == 0;
 	struct error ignored = { 0 };
 	struct stat status;

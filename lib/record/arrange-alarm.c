@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/mistakes.h"
 #include "kernel/alarm.h"
 #include "kernel/controls.h"
 #include "kernel/events.h"
@@ -115,7 +116,8 @@ int arrange_alarm(const struct arrangement *arrangement, struct alarm_events *ev
 {
 	const struct settings *settings = arrangement->settings;
 	struct meanings meanings = { 0 };
-	int result = 0;
+	struct mistakes mistakes = { 0 };
+	int result;
 
 	events->instance = arrange_helper(arrangement, "+alarm", ROLE_ALARM, error);
 	if (!events->instance || alarm_prepare(events->instance, error) < 0 ||
@@ -123,15 +125,18 @@ int arrange_alarm(const struct arrangement *arrangement, struct alarm_events *ev
 		    0)
 		return -1;
 
-	for (size_t i = 0; i < settings->trigger_count && (result == 0 || error->usage); i++) {
-		if (settings->triggers[i].kind == TRIGGER_EVENT)
-			result |= add_trigger(arrangement, events, &settings->triggers[i],
-					      &meanings.of[i], error);
+	for (size_t i = 0; i < settings->trigger_count && !mistakes.fatal; i++) {
+		if (settings->triggers[i].kind != TRIGGER_EVENT)
+			continue;
+		result = add_trigger(arrangement, events, &settings->triggers[i], &meanings.of[i],
+				     error);
 		if (strlist_add_all(&meanings.all, &meanings.of[i]) < 0)
 			result = error_no_memory(error);
+		mistakes_note(&mistakes, result, error);
 	}
 
 	strlist_sort_unique(&meanings.all);
+	result = mistakes_report(&mistakes, error);
 	if (result == 0)
 		result = enable_filtered(settings, &meanings, events->instance, error);
 	if (result == 0)

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "base/mistakes.h"
 #include "kernel/controls.h"
 #include "kernel/events.h"
 #include "record/arrange.h"
@@ -52,17 +53,21 @@ int arrange_events(const struct arrangement *arrangement, struct instance *insta
 		   const struct buffer_settings *buffer, struct error *error)
 {
 	const struct settings *settings = arrangement->settings;
+	struct mistakes mistakes = { 0 };
 	struct strlist chosen = { 0 };
 	int result = 0;
 
 	if (buffer == &settings->buffers[0])
 		result = resolve_defaults(settings, &arrangement->catalog, &chosen, error);
+	mistakes_note(&mistakes, result, error);
 
-	/* After a mistake of the user's, the others are worth finding too. */
-	for (size_t i = 0; i < buffer->selection_count && (result == 0 || error->usage); i++)
-		result |= apply_selection(arrangement, instance, &buffer->selections[i], &chosen,
-					  error);
+	for (size_t i = 0; i < buffer->selection_count && !mistakes.fatal; i++) {
+		result = apply_selection(arrangement, instance, &buffer->selections[i], &chosen,
+					 error);
+		mistakes_note(&mistakes, result, error);
+	}
 
+	result = mistakes_report(&mistakes, error);
 	if (result == 0 && buffer->stacks)
 		result = control_set(instance, "options/stacktrace", "1", error);
 	if (result == 0)

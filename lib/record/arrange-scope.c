@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "base/mistakes.h"
 #include "base/text.h"
 #include "kernel/controls.h"
 #include "record/arrange.h"
@@ -43,16 +44,16 @@ static int add_pid(int64_t pid, struct strlist *threads, struct error *error)
 static int list_wanted(const struct settings *settings, const struct buffer_settings *buffer,
 		       struct strlist *threads, struct error *error)
 {
-	int result = 0;
+	struct mistakes mistakes = { 0 };
 
 	if ((settings->only_command || buffer->pids.count) && !tasks_pids_are_the_kernels())
 		return error_usage(error, "-F and -P cannot work inside a PID namespace");
 
 	for (size_t i = 0; i < buffer->pids.count; i++)
-		result |= add_threads(buffer->pids.items[i], threads, error);
+		mistakes_note(&mistakes, add_threads(buffer->pids.items[i], threads, error), error);
 	if (settings->only_command)
-		result |= add_pid(settings->command_pid, threads, error);
-	return result;
+		mistakes_note(&mistakes, add_pid(settings->command_pid, threads, error), error);
+	return mistakes_report(&mistakes, error);
 }
 
 /* Following forks covers the daemon's later threads. The client has forked already. */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/mistakes.h"
 #include "base/text.h"
 #include "kernel/controls.h"
 #include "kernel/functions.h"
@@ -14,13 +15,16 @@ static int choose_functions(struct instance *instance, const struct buffer_setti
 	const struct strlist all = { .items = whole_module, .count = ARRAY_SIZE(whole_module) };
 	bool only_module =
 		buffer->module && !buffer->functions.count && !buffer->not_functions.count;
-	int result = functions_set(instance, "set_ftrace_filter",
-				   only_module ? &all : &buffer->functions, buffer->module, error);
+	struct mistakes mistakes = { 0 };
+	int result;
 
-	if (result < 0 && !error->usage)
-		return -1;
-	return result | functions_set(instance, "set_ftrace_notrace", &buffer->not_functions,
-				      buffer->module, error);
+	result = functions_set(instance, "set_ftrace_filter",
+			       only_module ? &all : &buffer->functions, buffer->module, error);
+	mistakes_note(&mistakes, result, error);
+	result = functions_set(instance, "set_ftrace_notrace", &buffer->not_functions,
+			       buffer->module, error);
+	mistakes_note(&mistakes, result, error);
+	return mistakes_report(&mistakes, error);
 }
 
 /* The kernel has one of each of these, which every buffer's graph obeys. */
@@ -76,7 +80,7 @@ static int start_tracer(const struct arrangement *arrangement, struct instance *
 int arrange_tracer(const struct arrangement *arrangement, struct instance *instance,
 		   const struct buffer_settings *buffer, struct error *error)
 {
-	int result = 0;
+	struct mistakes mistakes = { 0 };
 
 	/* Some kernels refuse the functions' controls even to root, and still record events. */
 	if ((tracer_follows_functions(buffer->tracer) || buffer->functions.count ||
@@ -86,7 +90,9 @@ int arrange_tracer(const struct arrangement *arrangement, struct instance *insta
 	if (buffer->tracer && start_tracer(arrangement, instance, buffer, error) < 0)
 		return -1;
 
-	for (size_t i = 0; i < buffer->options.count && (result == 0 || error->usage); i++)
-		result |= controls_set_option(instance, buffer->options.items[i], error);
-	return result;
+	for (size_t i = 0; i < buffer->options.count && !mistakes.fatal; i++)
+		mistakes_note(&mistakes,
+			      controls_set_option(instance, buffer->options.items[i], error),
+			      error);
+	return mistakes_report(&mistakes, error);
 }

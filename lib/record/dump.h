@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/list.h"
 #include "base/worker.h"
 #include "record/identity.h"
 #include "record/metadata.h"
@@ -19,7 +20,7 @@
 struct recorder;
 
 struct dump {
-	STAILQ_ENTRY(dump) link;
+	struct list_link link;
 	struct chore chore;
 	struct recorder *recorder;
 	struct file_order order;
@@ -30,8 +31,6 @@ struct dump {
 	int output_dir_fd;
 	struct identity caller;
 };
-
-STAILQ_HEAD(dumps, dump);
 
 /* Fails with EUSERS while too many wait for the disk. */
 struct dump *dump_new(struct recorder *recorder, struct error *error);

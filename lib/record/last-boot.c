@@ -167,7 +167,7 @@ static int save(struct rescue *rescue, struct error *error)
 		report = progress_hold(progress);
 		if (result == 0)
 			progress_warn(recorder->setup.progress, "%.200s has %s",
-				      basename(report->file), rescue->model.header.remark);
+				      path_name(report->file), rescue->model.header.remark);
 		else
 			*error = report->error;
 		progress_release(progress);

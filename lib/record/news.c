@@ -17,17 +17,15 @@ void news_post(struct progress *progress, const struct news *news)
 
 	*copy = *news;
 	report = progress_hold(progress);
-	STAILQ_INSERT_TAIL(&report->news, copy, link);
+	list_append(&report->news, &copy->link, copy);
 	progress_release_and_notify(progress);
 }
 
 struct news *news_take(struct progress *progress)
 {
 	struct report *report = progress_hold(progress);
-	struct news *news = STAILQ_FIRST(&report->news);
+	struct news *news = list_pop(&report->news);
 
-	if (news)
-		STAILQ_REMOVE_HEAD(&report->news, link);
 	progress_release(progress);
 	return news;
 }

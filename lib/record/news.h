@@ -5,8 +5,8 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/queue.h>
 
+#include "base/list.h"
 #include "format/header.h"
 
 enum news_kind {
@@ -16,7 +16,7 @@ enum news_kind {
 };
 
 struct news {
-	STAILQ_ENTRY(news) link;
+	struct list_link link;
 	enum news_kind kind;
 	char trigger[HEADER_NOTE_SIZE];
 	uint64_t lost;	 /* since the last such news */

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/mistakes.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -70,11 +71,16 @@ int option_apply(struct settings *settings, const char *key, const char *value, 
 
 int options_apply(struct settings *settings, const struct strlist *options, struct error *error)
 {
-	int result = 0;
+	struct mistakes mistakes = { 0 };
 
-	for (size_t i = 0; i + 1 < options->count; i += 2)
-		result |= option_apply(settings, options->items[i], options->items[i + 1], error);
-	return result;
+	for (size_t i = 0; i + 1 < options->count; i += 2) {
+		int result =
+			option_apply(settings, options->items[i], options->items[i + 1], error);
+
+		mistakes_note(&mistakes, result, error);
+	}
+
+	return mistakes_report(&mistakes, error);
 }
 
 int options_add(struct strlist *options, const char *key, const char *value, struct error *error)

@@ -41,11 +41,10 @@ extern const size_t option_spec_count;
 
 const struct option_spec *option_find(const char *key);
 
-/* These add a line to @error for each option that is wrong. */
 int option_apply(struct settings *settings, const char *key, const char *value,
 		 struct error *error);
 
-/* @options holds keys and values in turn. */
+/* @options holds keys and values in turn. @error gets a line for each that is wrong. */
 int options_apply(struct settings *settings, const struct strlist *options, struct error *error);
 
 int options_add(struct strlist *options, const char *key, const char *value, struct error *error);

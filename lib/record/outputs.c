@@ -56,7 +56,7 @@ int outputs_name_next(struct recorder *recorder, bool numbered, struct target *t
 		return -1;
 
 	sequence_name(recorder->place.name, file->sequence, name);
-	text_format(path, sizeof(path), "%.*s%s", (int)(basename(model) - model), model, name);
+	text_format(path, sizeof(path), "%.*s%s", (int)(path_name(model) - model), model, name);
 	if (target_open(target, recorder->place.dir_fd, numbered ? path : model, false, error) <
 		    0 ||
 	    identity_run(recorder->setup.owner, check_as_owner, target, error) < 0)

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -51,7 +52,9 @@ int placement_set_priority(int64_t priority, struct error *error)
 {
 	struct sched_param parameters = { .sched_priority = (int)priority };
 
-	if (sched_setscheduler(0, priority ? SCHED_FIFO : SCHED_OTHER, &parameters) < 0)
+	errno = pthread_setschedparam(pthread_self(), priority ? SCHED_FIFO : SCHED_OTHER,
+				      &parameters);
+	if (errno)
 		return error_errno(error, "cannot give the recorder a real-time priority");
 	return 0;
 }

@@ -40,7 +40,6 @@ struct progress *progress_new(enum session_state state, progress_notify_fn *noti
 	}
 
 	mutex_init_inheriting(&progress->lock);
-	STAILQ_INIT(&progress->report.news);
 	progress->report.state = state;
 	progress->report.lost_exact = true;
 	progress->notify = notify;
@@ -71,7 +70,7 @@ struct progress *progress_copy(struct progress *progress, struct error *error)
 	}
 
 	pthread_mutex_init(&copy->lock, NULL);
-	STAILQ_INIT(&copy->report.news);
+	copy->report.news = (struct list){ 0 };
 	copy->report.cpus = cpus;
 	return copy;
 }

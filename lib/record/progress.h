@@ -9,9 +9,9 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/queue.h>
 
 #include "base/error.h"
+#include "base/list.h"
 #include "format/header.h"
 
 #define REPORT_MAX_WARNINGS 8
@@ -99,7 +99,7 @@ struct report {
 	struct report_cpu saved;
 	struct report_cpu drained;
 
-	STAILQ_HEAD(, news) news;
+	struct list news;
 };
 
 /* Called from any thread after a change of state or a new warning. */

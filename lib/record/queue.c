@@ -8,13 +8,11 @@
 #include "base/io.h"
 #include "base/thread.h"
 
-STAILQ_HEAD(batches, batch);
-
 struct queue {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	struct batches empty;
-	struct batches full;
+	struct list empty;
+	struct list full;
 	size_t backlog;
 	uint64_t size;
 	uint64_t unspent;
@@ -72,22 +70,11 @@ struct queue *queue_new(uint64_t size, size_t page_size, struct error *error)
 
 	mutex_init_inheriting(&queue->lock);
 	condition_init(&queue->changed);
-	STAILQ_INIT(&queue->empty);
-	STAILQ_INIT(&queue->full);
-	STAILQ_INSERT_HEAD(&queue->empty, first, link);
+	list_prepend(&queue->empty, &first->link, first);
 	queue->unspent = subtract_or_zero(size, BATCH_SIZE);
 	queue->size = size;
 	queue->page_size = page_size;
 	return queue;
-}
-
-static struct batch *pop(struct batches *batches)
-{
-	struct batch *batch = STAILQ_FIRST(batches);
-
-	if (batch)
-		STAILQ_REMOVE_HEAD(batches, link);
-	return batch;
 }
 
 void queue_free(struct queue *queue)
@@ -97,8 +84,9 @@ void queue_free(struct queue *queue)
 	if (!queue)
 		return;
 
-	STAILQ_CONCAT(&queue->empty, &queue->full);
-	while ((batch = pop(&queue->empty)))
+	while ((batch = list_pop(&queue->full)))
+		free_batch(batch);
+	while ((batch = list_pop(&queue->empty)))
 		free_batch(batch);
 	pthread_cond_destroy(&queue->changed);
 	pthread_mutex_destroy(&queue->lock);
@@ -111,14 +99,14 @@ struct batch *queue_take_empty(struct queue *queue, uint64_t deadline)
 	struct batch *batch;
 
 	pthread_mutex_lock(&queue->lock);
-	batch = pop(&queue->empty);
+	batch = list_pop(&queue->empty);
 	if (!batch && queue->unspent >= BATCH_SIZE) {
 		batch = new_batch(queue->page_size, &ignored);
 		queue->unspent -= batch ? BATCH_SIZE : 0;
 	}
 
 	while (!batch && condition_wait_until(&queue->changed, &queue->lock, deadline))
-		batch = pop(&queue->empty);
+		batch = list_pop(&queue->empty);
 	pthread_mutex_unlock(&queue->lock);
 	return batch;
 }
@@ -132,7 +120,7 @@ static void unlock_and_wake(struct queue *queue)
 void queue_submit(struct queue *queue, struct batch *batch)
 {
 	pthread_mutex_lock(&queue->lock);
-	STAILQ_INSERT_TAIL(&queue->full, batch, link);
+	list_append(&queue->full, &batch->link, batch);
 	queue->backlog++;
 	queue->checkpoints += batch->checkpoint != NULL;
 	unlock_and_wake(queue);
@@ -160,7 +148,7 @@ struct batch *queue_take_full(struct queue *queue)
 	struct batch *batch;
 
 	pthread_mutex_lock(&queue->lock);
-	while (!(batch = pop(&queue->full)) && !queue->closed)
+	while (!(batch = list_pop(&queue->full)) && !queue->closed)
 		pthread_cond_wait(&queue->changed, &queue->lock);
 	queue->backlog -= batch != NULL;
 	pthread_mutex_unlock(&queue->lock);
@@ -179,7 +167,7 @@ void queue_recycle(struct queue *queue, struct batch *batch)
 	queue->checkpoints -= batch->checkpoint != NULL;
 	free(batch->checkpoint);
 	batch->checkpoint = NULL;
-	STAILQ_INSERT_HEAD(&queue->empty, batch, link);
+	list_prepend(&queue->empty, &batch->link, batch);
 	unlock_and_wake(queue);
 }
 

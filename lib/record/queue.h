@@ -9,9 +9,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/queue.h>
 
 #include "base/error.h"
+#include "base/list.h"
 #include "format/cpustat.h"
 #include "record/progress.h"
 
@@ -41,7 +41,7 @@ struct checkpoint {
 };
 
 struct batch {
-	STAILQ_ENTRY(batch) link;
+	struct list_link link;
 	int read_fd;
 	int write_fd;
 	size_t capacity;

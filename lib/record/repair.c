@@ -20,7 +20,7 @@ static int open_file(struct part *part, const char *given, struct error *error)
 		text_format(path, sizeof(path), "%s", given);
 
 	named_partial =
-		text_ends_with(path, SUFFIX_PART) && strcmp(basename(path), SUFFIX_PART) != 0;
+		text_ends_with(path, SUFFIX_PART) && strcmp(path_name(path), SUFFIX_PART) != 0;
 	if (named_partial)
 		path[strlen(path) - strlen(SUFFIX_PART)] = '\0';
 	if (target_open(&part->target, -1, path, false, error) < 0)

@@ -17,7 +17,6 @@ void requests_init(struct requests *requests)
 {
 	*requests = (struct requests){ .marker_fd = -1, .wake_fd = -1 };
 	pthread_mutex_init(&requests->lock, NULL);
-	STAILQ_INIT(&requests->dumps);
 }
 
 void requests_clear(struct requests *requests)
@@ -43,24 +42,23 @@ int requests_open(struct recorder *recorder, struct error *error)
 void requests_serve(struct recorder *recorder)
 {
 	struct requests *requests = &recorder->requests;
-	struct dumps dumps = STAILQ_HEAD_INITIALIZER(dumps);
+	struct list dumps;
 	struct file_order rotation = { .reason = END_ROTATE };
 	struct dump *dump;
 	eventfd_t count;
 
 	eventfd_read(requests->wake_fd, &count);
 	pthread_mutex_lock(&requests->lock);
-	STAILQ_CONCAT(&dumps, &requests->dumps);
+	dumps = requests->dumps;
+	requests->dumps = (struct list){ 0 };
 	rotation.ticket = requests->rotation_ticket;
 	requests->rotation_ticket = 0;
 	pthread_mutex_unlock(&requests->lock);
 
 	if (rotation.ticket && recorder->drain)
 		drain_rotate(recorder->drain, &rotation);
-	while ((dump = STAILQ_FIRST(&dumps))) {
-		STAILQ_REMOVE_HEAD(&dumps, link);
+	while ((dump = list_pop(&dumps)))
 		dump_secure(dump);
-	}
 }
 
 void requests_close(struct recorder *recorder)
@@ -120,7 +118,7 @@ static uint64_t post(struct recorder *recorder, struct dump *dump, struct error 
 
 	if (ticket && dump) {
 		dump->order.ticket = ticket;
-		STAILQ_INSERT_TAIL(&requests->dumps, dump, link);
+		list_append(&requests->dumps, &dump->link, dump);
 	} else if (ticket) {
 		requests->rotation_ticket = ticket;
 	}

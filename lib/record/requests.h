@@ -19,7 +19,7 @@ struct requests {
 	int wake_fd;
 	uint64_t last_ticket;
 	uint64_t rotation_ticket; /* 0 unless one is asked for */
-	struct dumps dumps;
+	struct list dumps;
 };
 
 void requests_init(struct requests *requests);

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/mistakes.h"
 #include "base/text.h"
 #include "kernel/selection.h"
 #include "record/options.h"
@@ -32,35 +33,43 @@ int resolve_add_probes(const struct settings *settings, const char *group, struc
 	return 0;
 }
 
-static int check_buffer(const struct buffer_settings *buffer, bool ignore_missing,
-			const struct catalog *catalog, struct error *error)
+static void check_pattern(const struct catalog *catalog, const char *pattern,
+			  struct mistakes *mistakes)
 {
-	int result = buffer->tracer ?
-			     catalog_check("tracer", &catalog->tracers, buffer->tracer, error) :
-			     0;
+	struct error error;
 
-	for (size_t i = 0; i < buffer->selection_count && !ignore_missing; i++)
-		if (buffer->selections[i].pattern)
-			result |= selection_check(&catalog->events, buffer->selections[i].pattern,
-						  error);
-	return result;
+	mistakes_note(mistakes, selection_check(&catalog->events, pattern, &error), &error);
+}
+
+static void check_choice(const char *what, const struct strlist *offered, const char *name,
+			 struct mistakes *mistakes)
+{
+	struct error error;
+
+	if (name)
+		mistakes_note(mistakes, catalog_check(what, offered, name, &error), &error);
 }
 
 int resolve_check(const struct settings *settings, const struct catalog *catalog,
 		  struct error *error)
 {
-	int result = 0;
+	struct mistakes mistakes = { 0 };
 
-	for (size_t i = 0; i < settings->buffer_count; i++)
-		result |= check_buffer(&settings->buffers[i], settings->ignore_missing, catalog,
-				       error);
+	for (size_t i = 0; i < settings->buffer_count; i++) {
+		const struct buffer_settings *buffer = &settings->buffers[i];
+
+		check_choice("tracer", &catalog->tracers, buffer->tracer, &mistakes);
+		for (size_t j = 0; j < buffer->selection_count && !settings->ignore_missing; j++)
+			if (buffer->selections[j].pattern)
+				check_pattern(catalog, buffer->selections[j].pattern, &mistakes);
+	}
+
 	for (size_t i = 0; i < settings->trigger_count; i++)
 		if (settings->triggers[i].kind == TRIGGER_EVENT)
-			result |= selection_check(&catalog->events, settings->triggers[i].subject,
-						  error);
-	if (settings->clock)
-		result |= catalog_check("clock", &catalog->clocks, settings->clock, error);
-	return result;
+			check_pattern(catalog, settings->triggers[i].subject, &mistakes);
+
+	check_choice("clock", &catalog->clocks, settings->clock, &mistakes);
+	return mistakes_report(&mistakes, error);
 }
 
 int resolve_check_option(const struct settings *settings, const char *key, const char *value,

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/mistakes.h"
 #include "base/text.h"
 
 #define DEFAULT_BUFFER_SIZE (1408 * KIB)
@@ -112,67 +113,63 @@ static bool uses_tracer(const struct settings *settings, const char *tracer)
 	return false;
 }
 
-static int check_buffer(const struct settings *settings, const struct buffer_settings *buffer,
-			struct error *error)
+static void check_buffer(const struct settings *settings, const struct buffer_settings *buffer,
+			 struct mistakes *mistakes)
 {
 	bool traces_functions = buffer->tracer && strcmp(buffer->tracer, "function") == 0;
-	int result = 0;
 
 	if (tracer_measures_latency(buffer->tracer) &&
 	    (settings->buffer_count > 1 || settings->markers))
-		result = error_usage(error, "a latency tracer's file cannot hold other buffers");
+		mistakes_add(mistakes, "a latency tracer's file cannot hold other buffers");
 	if (buffer->children && !buffer->pids.count && !settings->only_command)
-		result = error_usage(error, "-c needs -F or -P, to know whose children to follow");
+		mistakes_add(mistakes, "-c needs -F or -P, to know whose children to follow");
 	if (settings->function_stacks && traces_functions && !buffer->functions.count)
-		result = error_usage(error, "--func-stack needs -l: a stack for every function can "
-					    "lock the machine up");
-	return result;
+		mistakes_add(mistakes, "--func-stack needs -l: a stack for every function can "
+				       "lock the machine up");
 }
 
-static int check_mode(const struct settings *settings, struct error *error)
+static void check_mode(const struct settings *settings, struct mistakes *mistakes)
 {
 	enum trigger_action action = settings_action(settings);
 	bool flight = settings_is_flight(settings);
 	bool rotates = settings_rotates(settings) || action == ACTION_ROTATE;
-	int result = 0;
 
 	if (flight && rotates)
-		result = error_usage(error, "a flight session is dumped, not rotated");
+		mistakes_add(mistakes, "a flight session is dumped, not rotated");
 	if (flight && settings->max_size)
-		result = error_usage(
-			error, "--buffer-size bounds a flight session's files, not --max-size");
+		mistakes_add(mistakes,
+			     "--buffer-size bounds a flight session's files, not --max-size");
 	if (!flight && action == ACTION_DUMP && settings->trigger_count)
-		result = error_usage(error, "--trigger-action dump needs --mode flight");
+		mistakes_add(mistakes, "--trigger-action dump needs --mode flight");
 	if (!settings->trigger_count && (settings->action || settings->trigger_delay_ms))
-		result =
-			error_usage(error, "--trigger-action and --trigger-delay need a --trigger");
+		mistakes_add(mistakes, "--trigger-action and --trigger-delay need a --trigger");
 	if (action == ACTION_START && settings->adopt)
-		result = error_usage(
-			error,
+		mistakes_add(
+			mistakes,
 			"an adopted buffer is recording already, and cannot wait for a trigger");
 	if ((flight || rotates) && tracer_measures_latency(settings->buffers[0].tracer))
-		result = error_usage(error, LATENCY_IS_ONE_FILE);
-	return result;
+		mistakes_add(mistakes, LATENCY_IS_ONE_FILE);
 }
 
 int settings_check(const struct settings *settings, struct error *error)
 {
-	int result = check_mode(settings, error);
+	struct mistakes mistakes = { 0 };
 
+	check_mode(settings, &mistakes);
 	for (size_t i = 0; i < settings->buffer_count; i++)
-		result |= check_buffer(settings, &settings->buffers[i], error);
+		check_buffer(settings, &settings->buffers[i], &mistakes);
 
 	if (settings->function_stacks && !uses_tracer(settings, "function"))
-		result = error_usage(error, "--func-stack needs -p function");
+		mistakes_add(&mistakes, "--func-stack needs -p function");
 	if (settings->graph_functions.count && !uses_tracer(settings, "function_graph"))
-		result = error_usage(error, "-g needs -p function_graph");
+		mistakes_add(&mistakes, "-g needs -p function_graph");
 	if (settings->adopt && settings->top)
-		result = error_usage(error, "give --adopt top or --top, not both");
+		mistakes_add(&mistakes, "give --adopt top or --top, not both");
 	if (settings->adopt &&
 	    (settings->buffers[0].tracer || settings->clock || settings->subbuffer_size))
-		result = error_usage(error, "-p, -C and --subbuf-size would erase the buffer that "
-					    "--adopt is to go on with");
-	return result;
+		mistakes_add(&mistakes, "-p, -C and --subbuf-size would erase the buffer that "
+					"--adopt is to go on with");
+	return mistakes_report(&mistakes, error);
 }
 
 uint64_t buffer_settings_size(const struct buffer_settings *buffer)
@@ -191,7 +188,7 @@ uint64_t settings_memory(const struct settings *settings, uint32_t cpus)
 
 int settings_check_output(const char *path, struct error *error)
 {
-	const char *name = basename(path);
+	const char *name = path_name(path);
 
 	if (strlen(path) >= PATH_MAX)
 		return error_usage(error, "the path is longer than %d bytes", PATH_MAX - 1);

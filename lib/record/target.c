@@ -60,7 +60,7 @@ static int describe(struct target *target, const char *directory, struct error *
 int target_open(struct target *target, int dir_fd, const char *path, bool restricted,
 		struct error *error)
 {
-	const char *name = basename(path);
+	const char *name = path_name(path);
 	char directory[PATH_MAX] = ".";
 
 	target->dir_fd = -1;

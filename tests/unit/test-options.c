@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/cpus.h"
+#include "base/mistakes.h"
 #include "kernel/selection.h"
 #include "record/options.h"
 #include "unit.h"
@@ -8,13 +9,15 @@
 
 static struct error apply(struct settings *settings, const char **words)
 {
-	struct error error = { 0 };
+	struct mistakes mistakes = { 0 };
+	struct error error;
 
 	settings_init(settings);
 	for (; *words; words += 2)
-		option_apply(settings, words[0], words[1], &error);
-	settings_check(settings, &error);
-	return error;
+		mistakes_note(&mistakes, option_apply(settings, words[0], words[1], &error),
+			      &error);
+	mistakes_note(&mistakes, settings_check(settings, &error), &error);
+	return mistakes.all;
 }
 
 #define assert_refused(cause, ...)                                  \

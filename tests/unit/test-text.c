@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/error.h"
+#include "base/mistakes.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "unit.h"
@@ -68,11 +69,22 @@ TEST(escaping_spells_out_what_could_steer_a_terminal)
 
 TEST(a_users_newline_does_not_make_a_line_of_an_error)
 {
-	struct error error = { 0 };
+	struct mistakes mistakes = { 0 };
 
-	error_usage(&error, "first %s", "a\nb");
-	error_usage(&error, "second");
-	assert_string_equal(error.message, "first a?b\nsecond");
+	mistakes_add(&mistakes, "first %s", "a\nb");
+	mistakes_add(&mistakes, "second");
+	assert_string_equal(mistakes.all.message, "first a?b\nsecond");
+}
+
+TEST(setting_an_error_never_reads_what_was_there)
+{
+	struct error error;
+
+	memset(&error, 'x', sizeof(error));
+	error.message[100] = '\0';
+	error_usage(&error, "wrong");
+	assert_string_equal(error.message, "wrong");
+	assert_int_equal(error.code, 0);
 }
 
 TEST(a_long_error_is_cut_and_stays_utf8)
@@ -94,6 +106,7 @@ int main(void)
 		cmocka_unit_test(only_whole_shortest_characters_are_utf8),
 		cmocka_unit_test(escaping_spells_out_what_could_steer_a_terminal),
 		cmocka_unit_test(a_users_newline_does_not_make_a_line_of_an_error),
+		cmocka_unit_test(setting_an_error_never_reads_what_was_there),
 		cmocka_unit_test(a_long_error_is_cut_and_stays_utf8),
 	};
 
