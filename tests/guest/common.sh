@@ -5,8 +5,8 @@
 PATH=$PATH:/usr/sbin:/sbin
 guest_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 
-# The image is made by these files, so a change to them names a new one.
-recipe=$(cat "$guest_dir/make-image" "$guest_dir/initramfs-init" | sha256sum | cut -c1-12)
+# The image is made by these files from the host's release, so a change to them names a new one.
+recipe=$(cat "$guest_dir"/{make-image,suites.sh,initramfs-init} /etc/os-release | sha256sum | cut -c1-12)
 # shellcheck disable=SC2034
 image_dir=${XDG_CACHE_HOME:-$HOME/.cache}/flyrec/guest-$recipe
 
