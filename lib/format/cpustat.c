@@ -11,6 +11,15 @@
 #define LOST_LABEL "events lost: "
 #define LOWER_BOUND "at least "
 #define EARLIER_LABEL "events before file: "
+#define WRAPPED_LINE "wrapped: yes\n"
+#define OVERRUN_LABEL "overrun: "
+
+/* Each count has at most 20 digits and a newline. */
+_Static_assert(sizeof("CPU: 65535\n" BYTES_LABEL EVENTS_LABEL LOST_LABEL LOWER_BOUND EARLIER_LABEL
+			      WRAPPED_LINE) +
+			       4 * 21 + CPUSTAT_KERNEL_SIZE <=
+		       CPUSTAT_SIZE,
+	       "the longest text must fit");
 
 void cpustat_encode(const struct cpustat *stat, uint32_t cpu, bool padded, char out[CPUSTAT_SIZE])
 {
@@ -22,6 +31,8 @@ void cpustat_encode(const struct cpustat *stat, uint32_t cpu, bool padded, char 
 	if (stat->earlier)
 		text_format(strchr(out, '\0'), CPUSTAT_SIZE - strlen(out),
 			    EARLIER_LABEL "%" PRIu64 "\n", stat->earlier);
+	if (stat->wrapped)
+		text_format(strchr(out, '\0'), CPUSTAT_SIZE - strlen(out), WRAPPED_LINE);
 
 	if (padded) {
 		size_t length = strlen(out);
@@ -31,9 +42,35 @@ void cpustat_encode(const struct cpustat *stat, uint32_t cpu, bool padded, char 
 	}
 }
 
+static bool find_counter(const char *text, const char *label, int64_t *printed)
+{
+	char negative_label[32];
+	uint64_t magnitude = 0;
+	bool negative;
+
+	text_format(negative_label, sizeof(negative_label), "%s-", label);
+	negative = text_find_number(text, negative_label, &magnitude);
+	if (!negative && !text_find_number(text, label, &magnitude))
+		return false;
+
+	*printed = (int64_t)MIN(magnitude, INT64_MAX);
+	if (negative)
+		*printed = -*printed;
+	return true;
+}
+
+int64_t cpustat_printed_counter(const char *text, const char *label)
+{
+	int64_t printed = 0;
+
+	find_counter(text, label, &printed);
+	return printed;
+}
+
 bool cpustat_find_losses(const char *text, uint64_t *lost, bool *exact)
 {
-	static const char *const labels[] = { "overrun: ", "commit overrun: ", "dropped events: " };
+	static const char *const labels[] = { OVERRUN_LABEL,
+					      "commit overrun: ", "dropped events: " };
 	bool found = false;
 
 	*lost = 0;
@@ -42,14 +79,29 @@ bool cpustat_find_losses(const char *text, uint64_t *lost, bool *exact)
 		return true;
 
 	for (size_t i = 0; i < ARRAY_SIZE(labels); i++) {
-		uint64_t count = 0;
+		int64_t printed = 0;
 
-		found |= text_find_number(text, labels[i], &count);
-		*lost += count;
+		found |= find_counter(text, labels[i], &printed);
+		*lost += cpustat_counter_value(printed);
 	}
 
 	*exact = found;
 	return found;
+}
+
+bool cpustat_shows_wrap(const char *text, uint64_t marked)
+{
+	uint64_t overwritten = cpustat_counter_value(cpustat_printed_counter(text, OVERRUN_LABEL));
+	struct cpustat stat;
+
+	cpustat_decode(text, &stat);
+	if (stat.wrapped)
+		return true;
+	if (!strstr(text, "\n" LOST_LABEL))
+		return overwritten > marked;
+
+	/* After a rotation, the kernel's count covers the earlier files too. */
+	return !stat.earlier && overwritten > stat.lost;
 }
 
 void cpustat_decode(const char *text, struct cpustat *stat)
@@ -62,6 +114,7 @@ void cpustat_decode(const char *text, struct cpustat *stat)
 	text_find_number(text, EVENTS_LABEL, &stat->events);
 	text_find_number(text, EARLIER_LABEL, &stat->earlier);
 	cpustat_find_losses(text, &stat->lost, &stat->lost_exact);
+	stat->wrapped = strstr(text, "\n" WRAPPED_LINE) != NULL;
 
 	text_format(stat->kernel, sizeof(stat->kernel), "%s", kernel ? kernel + 1 : "");
 	own = strstr(stat->kernel, BYTES_LABEL);

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define CPUSTAT_KERNEL_SIZE 320
+#define CPUSTAT_KERNEL_SIZE 304
 #define CPUSTAT_SIZE 496
 
 struct cpustat {
@@ -16,6 +16,7 @@ struct cpustat {
 	uint64_t lost;
 	bool lost_exact;
 	uint64_t earlier; /* events, kept or lost, that the session's earlier files account for */
+	bool wrapped;	  /* older events were overwritten or left out before the first page */
 };
 
 /* With @padded the text always has the same length, so that it can be rewritten in place. */
@@ -23,6 +24,21 @@ void cpustat_encode(const struct cpustat *stat, uint32_t cpu, bool padded, char 
 
 /* By flyrec's count if the text has it, and else by the kernel's. False if it has neither. */
 bool cpustat_find_losses(const char *text, uint64_t *lost, bool *exact);
+
+/*
+ * Whether events from before the first page are missing. @marked is the number that the pages say
+ * were lost between them, or UINT64_MAX if they do not all say.
+ */
+bool cpustat_shows_wrap(const char *text, uint64_t marked);
+
+/* The kernel prints its unsigned longs as signed. A counter that @text lacks is 0. */
+int64_t cpustat_printed_counter(const char *text, const char *label);
+
+/* Only a 32-bit kernel counts far enough to print a negative number. */
+static inline uint64_t cpustat_counter_value(int64_t printed)
+{
+	return printed < 0 ? (uint32_t)printed : (uint64_t)printed;
+}
 
 /* Text without flyrec's counts gives no bytes and no events. */
 void cpustat_decode(const char *text, struct cpustat *stat);
