@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,6 +13,29 @@
 #include "base/cpus.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "base/thread.h"
+#include "format/cpustat.h"
+
+/* Bounds on how far a 32-bit kernel's counter advances: a whole ring at once, and then by time. */
+#define MOST_EVENTS_IN_A_RING (UINT64_C(1) << 26)
+#define MOST_EVENTS_IN_A_MS 50000
+
+enum counter { READ_EVENTS, OVERRUN, COMMIT_OVERRUN, DROPPED_EVENTS, COUNTER_COUNT };
+
+static const char *const counter_labels[COUNTER_COUNT] = {
+	[READ_EVENTS] = "read events: ",
+	[OVERRUN] = "overrun: ",
+	[COMMIT_OVERRUN] = "commit overrun: ",
+	[DROPPED_EVENTS] = "dropped events: ",
+};
+
+/* Extends the kernel's longs to 64 bits. */
+struct ring_counters {
+	pthread_mutex_t lock; /* held over the read too, so that samples come in order */
+	uint64_t sampled_ms;
+	int64_t printed[COUNTER_COUNT];
+	uint64_t carried[COUNTER_COUNT];
+};
 
 static int open_cpu_file(const struct instance *instance, uint32_t cpu, const char *name)
 {
@@ -46,6 +70,11 @@ int rings_open(struct rings *rings, const struct instance *instance, struct erro
 		ring->stats_fd = ring->data_fd < 0 ? -1 : open_cpu_file(instance, cpu, "stats");
 		if (ring->stats_fd < 0 && (ring->data_fd >= 0 || errno != ENOENT))
 			return error_errno(error, "cannot open the buffer of CPU %" PRIu32, cpu);
+
+		ring->counters = calloc(1, sizeof(*ring->counters));
+		if (!ring->counters)
+			return error_no_memory(error);
+		mutex_init_inheriting(&ring->counters->lock);
 	}
 
 	return 0;
@@ -56,6 +85,9 @@ void rings_close(struct rings *rings)
 	for (uint32_t i = 0; i < rings->count; i++) {
 		io_close(&rings->all[i].data_fd);
 		io_close(&rings->all[i].stats_fd);
+		if (rings->all[i].counters)
+			pthread_mutex_destroy(&rings->all[i].counters->lock);
+		free(rings->all[i].counters);
 	}
 
 	free(rings->all);
@@ -100,7 +132,8 @@ uint32_t ring_fill_percent(const struct ring *ring, const struct ring_stats *sta
 	return stats->waiting ? (uint32_t)MIN(100 * stats->waiting_bytes / ring->size, 100) : 0;
 }
 
-static uint64_t counter(const struct ring_stats *stats, const char *label)
+/* A level is the difference of two counters, and can be negative for a moment. That reads as 0. */
+static uint64_t level(const struct ring_stats *stats, const char *label)
 {
 	uint64_t value = 0;
 
@@ -121,21 +154,73 @@ static uint64_t microseconds(const struct ring_stats *stats, const char *label)
 	return *rest == '.' ? seconds * 1000000 + strtoull(rest + 1, NULL, 10) : 0;
 }
 
+/* A counter that has become smaller either passed 2^32, or was erased. */
+static bool has_passed_32_bits(int64_t before, int64_t now, uint64_t elapsed_ms)
+{
+	uint64_t step = (uint32_t)((uint64_t)now - (uint64_t)before);
+
+	return before < 0 && step <= INT32_MAX &&
+	       step <= MOST_EVENTS_IN_A_RING + elapsed_ms * MOST_EVENTS_IN_A_MS;
+}
+
+static void advance_counters(struct ring_counters *counters, const char *text)
+{
+	uint64_t now_ms = monotonic_ms();
+	bool erased = false;
+
+	for (size_t i = 0; i < COUNTER_COUNT; i++) {
+		int64_t before = counters->printed[i];
+		int64_t now = cpustat_printed_counter(text, counter_labels[i]);
+
+		counters->printed[i] = now;
+		if (cpustat_counter_value(now) >= cpustat_counter_value(before))
+			continue;
+
+		if (has_passed_32_bits(before, now, now_ms - counters->sampled_ms))
+			counters->carried[i] += UINT64_C(1) << 32;
+		else
+			erased = true;
+	}
+
+	if (erased)
+		memset(counters->carried, 0, sizeof(counters->carried));
+	counters->sampled_ms = now_ms;
+}
+
+static uint64_t count_of(const struct ring_counters *counters, enum counter which)
+{
+	return counters->carried[which] + cpustat_counter_value(counters->printed[which]);
+}
+
+static int sample(int stats_fd, struct ring_counters *counters, struct ring_stats *stats)
+{
+	if (pread(stats_fd, stats->text, sizeof(stats->text) - 1, 0) < 0)
+		return -1;
+
+	advance_counters(counters, stats->text);
+	stats->read = count_of(counters, READ_EVENTS);
+	stats->overwritten = count_of(counters, OVERRUN);
+	stats->lost = stats->overwritten + count_of(counters, COMMIT_OVERRUN) +
+		      count_of(counters, DROPPED_EVENTS);
+	stats->oldest_us = microseconds(stats, "oldest event ts:");
+	stats->now_us = microseconds(stats, "now ts:");
+	stats->waiting = level(stats, "entries: ");
+	stats->waiting_bytes = level(stats, "bytes: ");
+	return 0;
+}
+
 int ring_get_stats(const struct ring *ring, struct ring_stats *stats)
 {
+	int result;
+
 	*stats = (struct ring_stats){ 0 };
 	if (ring->stats_fd < 0)
 		return 0;
-	if (pread(ring->stats_fd, stats->text, sizeof(stats->text) - 1, 0) < 0)
-		return -1;
+	if (!ring->counters)
+		return sample(ring->stats_fd, &(struct ring_counters){ 0 }, stats);
 
-	stats->read = counter(stats, "read events: ");
-	stats->overwritten = counter(stats, "overrun: ");
-	stats->oldest_us = microseconds(stats, "oldest event ts:");
-	stats->now_us = microseconds(stats, "now ts:");
-	stats->lost = stats->overwritten + counter(stats, "commit overrun: ") +
-		      counter(stats, "dropped events: ");
-	stats->waiting = counter(stats, "entries: ");
-	stats->waiting_bytes = counter(stats, "bytes: ");
-	return 0;
+	pthread_mutex_lock(&ring->counters->lock);
+	result = sample(ring->stats_fd, ring->counters, stats);
+	pthread_mutex_unlock(&ring->counters->lock);
+	return result;
 }

@@ -13,12 +13,16 @@
 
 #define RING_UNREADABLE "cannot read the kernel's buffer"
 
+struct ring_counters;
+
 struct ring {
 	int data_fd;  /* readable when the ring is filling; in error while the CPU has no ring */
 	int stats_fd; /* both are -1 for a number that no CPU can have */
 
 	bool was_online; /* when it was opened; other CPUs' rings take no memory */
 	bool splices;	 /* a persistent ring only ever says that it has nothing to splice */
+
+	struct ring_counters *counters; /* without them, a 32-bit kernel's counts wrap around */
 
 	/* For its user to fill in. */
 	uint64_t size;
@@ -56,6 +60,7 @@ bool rings_hold_events(const struct rings *rings);
 ssize_t ring_splice(const struct ring *ring, int pipe_fd, size_t size);
 ssize_t ring_read(const struct ring *ring, void *page, size_t page_size);
 
+/* The counts of read and lost events go back only when the ring is erased. Thread-safe. */
 int ring_get_stats(const struct ring *ring, struct ring_stats *stats);
 uint32_t ring_fill_percent(const struct ring *ring, const struct ring_stats *stats);
 
