@@ -12,6 +12,7 @@ struct alarm {
 	struct page_layout layout;
 	uint8_t *page;
 	uint64_t dropped;
+	bool wakes_at_first_event;
 };
 
 int alarm_prepare(struct instance *instance, struct error *error)
@@ -35,6 +36,10 @@ static int set_up(struct alarm *alarm, const struct instance *instance, struct e
 	buffer_clear(&text);
 	if (result < 0)
 		return -1;
+
+	/* Some kernels turn a 0 into 1, and then wake nobody before a page is full. */
+	alarm->wakes_at_first_event = !instance_has(instance, "buffer_percent") ||
+				      control_is(instance, "buffer_percent", "0");
 
 	alarm->page = malloc(alarm->layout.size);
 	return alarm->page ? rings_open(&alarm->rings, instance, error) : error_no_memory(error);
@@ -67,6 +72,11 @@ void alarm_close(struct alarm *alarm)
 const struct rings *alarm_rings(const struct alarm *alarm)
 {
 	return &alarm->rings;
+}
+
+bool alarm_wakes_at_first_event(const struct alarm *alarm)
+{
+	return alarm->wakes_at_first_event;
 }
 
 static void report_page(const struct alarm *alarm, alarm_rang_fn *rang, void *context)

@@ -6,6 +6,7 @@
 #ifndef FLYREC_KERNEL_ALARM_H
 #define FLYREC_KERNEL_ALARM_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -23,8 +24,10 @@ int alarm_prepare(struct instance *instance, struct error *error);
 struct alarm *alarm_open(const struct instance *instance, struct error *error);
 void alarm_close(struct alarm *alarm);
 
-/* One of these is readable as soon as there is an event. */
 const struct rings *alarm_rings(const struct alarm *alarm);
+
+/* Whether a ring is readable as soon as it has an event. If not, collect on a timer. */
+bool alarm_wakes_at_first_event(const struct alarm *alarm);
 
 /* Reports the events since the last call. Returns how many more there were no room for. */
 uint64_t alarm_collect(struct alarm *alarm, alarm_rang_fn *rang, void *context);

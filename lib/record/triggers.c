@@ -46,7 +46,7 @@ static int open_alarm(struct triggers *triggers, const struct arrangement *arran
 		return -1;
 
 	/* A reader that waits on a ring makes its CPU raise an interrupt. */
-	if (triggers->settings->poll_interval_us) {
+	if (triggers->settings->poll_interval_us || !alarm_wakes_at_first_event(triggers->alarm)) {
 		triggers->needs_polling = true;
 		return 0;
 	}
