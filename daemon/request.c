@@ -2,6 +2,7 @@
 #include "request.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -145,6 +146,25 @@ static const char *find_bad_parameter(const struct signature *signature, json_t 
 	return NULL;
 }
 
+/* A method's name is its interface's, a dot, and its own. */
+static json_t *refusal_for_unknown(const char *method)
+{
+	const char *dot = strrchr(method, '.');
+	size_t length = dot ? (size_t)(dot - method) : 0;
+	json_t *refusal;
+	char *interface;
+
+	for (size_t i = 0; i < METHOD_COUNT && dot; i++)
+		if (strncmp(signatures[i].name, method, length + 1) == 0 &&
+		    !strchr(signatures[i].name + length + 1, '.'))
+			return refusal_standard("MethodNotFound", "method", method);
+
+	interface = strndup(method, dot ? length : strlen(method));
+	refusal = interface ? refusal_standard("InterfaceNotFound", "interface", interface) : NULL;
+	free(interface);
+	return refusal;
+}
+
 static int take_call(struct request *request, const char *method, json_t **refusal)
 {
 	const char *bad;
@@ -153,7 +173,7 @@ static int take_call(struct request *request, const char *method, json_t **refus
 	       strcmp(signatures[request->method].name, method) != 0)
 		request->method++;
 	if (request->method == METHOD_COUNT)
-		return refuse(refusal, refusal_standard("MethodNotFound", "method", method));
+		return refuse(refusal, refusal_for_unknown(method));
 
 	if (request->parameters && !json_is_object(request->parameters) &&
 	    !json_is_null(request->parameters))

@@ -43,6 +43,15 @@ org.varlink.service.MethodNotFound org.varlink.service.InvalidParameter io.flyre
 io.flyrec.BadRequest null"
 }
 
+@test "an unknown interface is told from an unknown method" {
+	start_daemon
+	run -0 call '{"method": "org.example.Fly"}' '{"method": "io.Status"}' \
+		'{"method": "io.flyrec.more.Status"}' '{"method": "org.varlink.service.Fly"}'
+	assert_equal "$(jq -r '(.error | ltrimstr("org.varlink.service.")), .parameters[]' <<<"$output" | xargs)" \
+		"InterfaceNotFound org.example InterfaceNotFound io InterfaceNotFound io.flyrec.more \
+MethodNotFound org.varlink.service.Fly"
+}
+
 @test "an endless request is refused at its limit" {
 	start_daemon
 	flood() { yes | talk 2>/dev/null; }
