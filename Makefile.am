@@ -6,7 +6,7 @@ AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md quickstart .clang-format .clang-tidy
+EXTRA_DIST = README.md quickstart .clang-format .clang-tidy tests/compatibility
 noinst_LIBRARIES =
 dist_doc_DATA =
 
