@@ -201,7 +201,8 @@ kill_at_each_step() {
 	start_quiet s
 	start_quiet t
 	kill_daemon
-	rmdir "$(instance s)" && mkdir "$(instance s)"
+	rmdir "$(instance s)"
+	mkdir "$(instance s)"
 	cp --sparse=always s.dat.part t.dat.part
 	start_daemon
 	eventually has_ended s

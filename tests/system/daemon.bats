@@ -28,8 +28,11 @@ reload() {
 }
 
 @test "signals act on the sessions that ask for them, and never on a record" {
-	{ quiet_section a 'signals = yes' && quiet_section b 'autostart = yes' &&
-		quiet_section c 'signals = yes'; } >flyrecd.conf
+	{
+		quiet_section a 'signals = yes'
+		quiet_section b 'autostart = yes'
+		quiet_section c 'signals = yes'
+	} >flyrecd.conf
 	start_daemon
 	flyrec record --session c -o c.dat 2>err 3>&- &
 	client=$!

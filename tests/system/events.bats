@@ -142,7 +142,8 @@ count() { report "${2:-trace.dat}" | grep -c -- "$1" || true; }
 	before=$(date +%s)
 	flyrec record "${QUIET[@]}" -e sys_enter_getsid --date --ts-offset 1000000000000 --tgids workload
 	first=$(report trace.dat | awk '/getsid/ { print int($3); exit }')
-	[ "$first" -ge $((before + 1000)) ] && [ "$first" -le $(($(date +%s) + 1000)) ]
+	[ "$first" -ge $((before + 1000)) ]
+	[ "$first" -le $(($(date +%s) + 1000)) ]
 	assert_equal "$(flyrec info --json trace.dat | jq '.first_time / 1e9 | floor')" "$first"
 
 	read -r process thread child < <(report trace.dat | grep -o 'workload-[0-9]*' | uniq | cut -d- -f2 | xargs)

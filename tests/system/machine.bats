@@ -53,7 +53,8 @@
 	eventually has_ended s
 	# Each of the two threads has a few timers a second.
 	waits=$(report s.dat | grep -c 'flyrec-[a-z]*-.*sys_enter_p*poll')
-	[ "$waits" -gt 0 ] && [ "$waits" -lt 50 ]
+	[ "$waits" -gt 0 ]
+	[ "$waits" -lt 50 ]
 }
 
 @test "someone else's tracing goes on as it was, and their options do not leak in" {

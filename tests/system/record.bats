@@ -83,7 +83,8 @@
 
 @test "an earlier file is kept as FILE.old, and a relative name is the caller's" {
 	start_daemon
-	mkdir here && cd here
+	mkdir here
+	cd here
 	echo earlier >s.dat
 	start_quiet s
 	assert_equal "$(cat s.dat)" earlier
@@ -159,7 +160,7 @@
 
 # bats test_tags=slow
 @test "starts and stops on an idle machine leave no descriptor, thread or memory behind" {
-	cycle() { for _ in $(seq "$1"); do start_quiet s -b 8 && flyrec stop -q s; done; }
+	cycle() { for _ in $(seq "$1"); do start_quiet s -b 8; flyrec stop -q s; done; }
 	held() { find "/proc/$daemon_pid"/{fd,task} -mindepth 1 -maxdepth 1 | wc -l; }
 	holds_at_most() { (($(held) <= $1)); }
 	# Memory that is not freed shows in the sanitizer's report when the daemon exits.
