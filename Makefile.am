@@ -6,7 +6,7 @@ AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md quickstart .clang-format .clang-tidy tests/compatibility \
+EXTRA_DIST = README.md quickstart .clang-format .clang-tidy tests/compatibility tests/musl-build \
 	tests/weak-checks.jq tests/weak-checks.sample
 noinst_LIBRARIES =
 dist_doc_DATA =

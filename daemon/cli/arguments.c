@@ -28,10 +28,8 @@ enum own_flag {
 	OWN_HELP,
 };
 
-#define OWN(key, letter, argument, help, needs)                    \
-	{                                                          \
-		{ key, letter, argument, help, 0, NULL, 0 }, needs \
-	}
+#define OWN(key, letter, argument, help, needs) \
+	{ { key, letter, argument, help, 0, NULL, 0 }, needs }
 
 static const struct {
 	struct option_spec spec;

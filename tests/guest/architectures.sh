@@ -2,13 +2,16 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 # What each of the other architectures takes to build for and to boot.
 
+# shellcheck source=tests/guest/suites.sh
+. tests/guest/suites.sh
+
 choose_architecture() {
 	arch=$1
 	case $arch in
 	i386)
 		triplet=i386-linux-gnu kernel_package=linux-image-686-pae console=ttyS0 shape='little 4 4096'
 		emulator=(qemu-system-i386 -cpu max)
-		arch_packages=(qemu-system-x86 libc6-dev-i386 lib32gcc-12-dev)
+		arch_packages=(qemu-system-x86 libc6-dev-i386 "lib32gcc-$(gcc -dumpversion)-dev")
 		;;
 	arm64)
 		triplet=aarch64-linux-gnu kernel_package=linux-image-cloud-arm64 console=ttyAMA0 shape='little 8 4096'
@@ -24,6 +27,8 @@ choose_architecture() {
 		triplet=s390x-linux-gnu kernel_package=linux-image-s390x console=ttysclp0 shape='big 8 4096'
 		emulator=(qemu-system-s390x -M s390-ccw-virtio)
 		arch_packages=(qemu-system-misc gcc-s390x-linux-gnu libc6-dev-s390x-cross)
+		# Debian 13 gave this emulator a package of its own.
+		grep -qx VERSION_CODENAME=bookworm /etc/os-release || arch_packages[0]=qemu-system-s390x
 		;;
 	*)
 		echo "The architecture is i386, arm64, ppc64el or s390x, not '$arch'." >&2
@@ -36,21 +41,18 @@ choose_architecture() {
 	arch_dir=${XDG_CACHE_HOME:-$HOME/.cache}/flyrec/$arch-root
 }
 
-# Unpacks the architecture's libraries, kernel and busybox into $arch_dir.
+# Unpacks the architecture's libraries, kernel and busybox into $arch_dir. They are Debian 12's on
+# any host: it is the last with a kernel for i386.
 fetch_architecture() {
-	local work deb options kernel
+	local work deb kernel
 	[ ! -d "$arch_dir" ] || return 0
 
 	mkdir -p "${arch_dir%/*}"
 	work=$(mktemp -d "$arch_dir.XXXXXX")
-	options=(-qq -o "APT::Architecture=$arch" -o "APT::Architectures=$arch" -o Debug::NoLocking=1
-		-o Dir::State::lists="$work/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$work"
-		-o APT::Sandbox::User="$(id -un)")
-	mkdir -p "$work/lists/partial" "$work/root"
-	apt-get "${options[@]}" update
-	kernel=$(apt-cache "${options[@]:1}" depends "$kernel_package" |
-		awk '/Depends: linux-image/ && !found++ { print $2 }')
-	(cd "$work" && apt-get "${options[@]}" download "$kernel" busybox-static \
+	mkdir "$work/root"
+	open_suite "$work" bookworm "$arch"
+	kernel=$(kernel_packages "$work" "$kernel_package")
+	(cd "$work" && apt-get -c apt.conf -qq download "$kernel" busybox-static \
 		lib{tracefs,traceevent,event,jansson,inih}-dev)
 
 	for deb in "$work"/*.deb; do

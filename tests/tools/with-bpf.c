@@ -15,7 +15,7 @@ int main(int argc, char **argv)
 					  .prog_name = "latecomer" };
 
 	request.insns = (uintptr_t)program;
-	request.license = (uintptr_t) "GPL";
+	request.license = (uintptr_t)"GPL";
 	if (argc < 2 || dup((int)syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof(request))) < 0)
 		err(1, "cannot load the program");
 
