@@ -34,6 +34,9 @@ static int clear_the_way(const char *path, const struct address *address, struct
 				 path);
 
 	probe = new_socket();
+	if (probe < 0)
+		return error_errno(error, "cannot make a socket");
+
 	dead = connect(probe, (const struct sockaddr *)&address->un, address->size) < 0 &&
 	       errno == ECONNREFUSED;
 	io_close(&probe);

@@ -5,8 +5,6 @@
 
 #include <stddef.h>
 
-#include "base/list.h"
-
 struct list_link {
 	struct list_link *previous;
 	struct list_link *next;
