@@ -15,6 +15,7 @@ daemon_libdaemon_a_SOURCES = \
 	daemon/happenings.c daemon/happenings.h \
 	daemon/hook-program.c daemon/hook-program.h \
 	daemon/hooks.c daemon/hooks.h \
+	daemon/index-sweep.c daemon/index-sweep.h \
 	daemon/ini-file.c daemon/ini-file.h \
 	daemon/job.c daemon/job.h \
 	daemon/leftovers.c daemon/leftovers.h \

@@ -162,7 +162,7 @@ bool call_may_steer(const struct call *call, const struct session *session)
 	return !identity_is_restricted(call->peer) || call->peer->uid == session->owner.uid;
 }
 
-int call_start_search(struct call *call, void (*work)(void *), void (*done)(void *), void *context)
+int call_start_job(struct call *call, void (*work)(void *), void (*done)(void *), void *context)
 {
 	const char *glob = request_text(&call->request, "glob");
 	struct error error = { 0 };

@@ -62,8 +62,8 @@ void call_start_ticking(struct call *call);
 /* Whether the caller may stop, dump or rotate it. */
 bool call_may_steer(const struct call *call, const struct session *session);
 
-/* For a call with a glob: starts a job, or fails the call. @context is NULL for lack of memory. */
-int call_start_search(struct call *call, void (*work)(void *), void (*done)(void *), void *context);
+/* Starts a job, or fails the call, as for too long a glob. @context is NULL for lack of memory. */
+int call_start_job(struct call *call, void (*work)(void *), void (*done)(void *), void *context);
 
 /* For @done. Takes over @found, and replies with it under @key unless @error is set. */
 void call_conclude_job(struct call *call, const char *key, json_t *found,

@@ -56,8 +56,8 @@ static void signal_session(struct daemon *daemon, const char *name, bool to_star
 	} else if (!session && to_start) {
 		start(daemon, name);
 		session = find_active(daemon, name);
-		if (session && to_stop)
-			session_stop(session, END_STOPPED);
+		if (session)
+			session->stops_once_begun = to_stop;
 	} else {
 		log_line(LOG_INFO, "%s: %s", name, session ? "running already" : "not running");
 	}
@@ -102,6 +102,7 @@ static void apply(struct daemon *daemon, struct config *loaded)
 
 	daemon->config = *loaded;
 	*loaded = before;
+	budget_set_limit(&daemon->budget, daemon->config.max_buffer_memory);
 
 	for (size_t i = 0; i < before.session_count; i++)
 		if (!config_find(&daemon->config, before.sessions[i].name))

@@ -48,11 +48,7 @@ static void abandon_stuck_work(UNUSED evutil_socket_t fd, UNUSED short what, voi
 	    daemon->shutdown_began + MIN(HOOK_PATIENCE_MS, daemon->config.stop_timeout_ms / 2))
 		hooks_cancel(daemon->hooks);
 
-	while ((session = sessions_next(daemon->sessions, session)))
-		patient |= session_is_running(session) &&
-			   !session_is_stuck(session, daemon->shutdown_began, &error);
-
-	if (patient) {
+	if (patient || sessions_make_progress(daemon->sessions, daemon->shutdown_began)) {
 		service_ask_for_time(daemon->config.stop_timeout_ms);
 		return;
 	}
@@ -109,6 +105,8 @@ static int set_up(struct daemon *daemon, struct error *error)
 
 	daemon->group = group ? group->gr_gid : (gid_t)-1;
 	daemon->cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+	daemon->budget = BUDGET_UNLIMITED;
+	budget_set_limit(&daemon->budget, daemon->config.max_buffer_memory);
 	daemon->base = event_base_new();
 	if (daemon->base)
 		daemon->shutdown_timer =

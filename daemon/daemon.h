@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/budget.h"
 #include "base/error.h"
 #include "base/list.h"
 #include "config.h"
@@ -32,6 +33,9 @@ struct daemon {
 	struct hooks *hooks;
 	struct metrics *metrics;
 
+	struct budget budget;
+	uint64_t file_count;
+	bool sweeping;
 	unsigned int job_count;
 	bool reloading;
 	bool reload_again;

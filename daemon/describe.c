@@ -69,9 +69,19 @@ static json_t *describe_total(const struct report *report)
 {
 	struct report_cpu total = report_session_total(report);
 
-	return json_pack("{s:o, s:o, s:o, s:o, s:o}", "files", number(report->files),
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b}", "files", number(report->files),
 			 "failed_files", number(report->failed_files), "bytes", number(total.bytes),
-			 "events", number(total.events), "lost", number(total.lost));
+			 "events", number(total.events), "lost", number(total.lost), "lost_exact",
+			 report->lost_exact && !report->inexact_at);
+}
+
+static const char *describe_state(const struct report *report)
+{
+	if (report->state == STATE_RECORDING && report->interrupted)
+		return "interrupted";
+	if (report->state == STATE_RECORDING && report->waiting)
+		return "waiting";
+	return session_state_name(report->state);
 }
 
 json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook_counts hooks,
@@ -82,9 +92,6 @@ json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook
 	bool recording = report->state == STATE_RECORDING && !report->waiting;
 	bool streaming = recording && !report->flight, flying = recording && report->flight;
 	uint64_t now = monotonic_ms(), end = report->stopped_at ? report->stopped_at : now;
-	const char *state = report->state == STATE_RECORDING && report->waiting ?
-				    "waiting" :
-				    session_state_name(report->state);
 	char advice[256];
 	json_t *session;
 
@@ -95,7 +102,7 @@ json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook
 			    " s:o, s:o, s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:o, s:{s:o, s:o},"
 			    " s:{s:o, s:o, s:o}, s:o}",
 			    "name", jsonx_text_or_null(name),
-			    "state", state,
+			    "state", describe_state(report),
 			    "file", jsonx_text_or_null(report->file),
 			    "bytes", number(total.bytes),
 			    "events", number(total.events),

@@ -9,6 +9,7 @@
 #include "control.h"
 #include "describe.h"
 #include "hooks.h"
+#include "index-sweep.h"
 #include "log.h"
 #include "metrics.h"
 #include "record/progress.h"
@@ -110,6 +111,12 @@ static void tell_file(struct session *session, const struct news *news)
 
 	keep_first_dump(session, news, file);
 	hooks_notice_file(session->daemon->hooks, session);
+	index_sweep_notice_file(session->daemon);
+}
+
+static void tell_warning(struct session *session, const char *warning)
+{
+	tell(session, LOG_WARNING, &(struct happening){ .kind = "warning", .text = warning });
 }
 
 static void tell_news(struct session *session, const struct news *news)
@@ -118,6 +125,11 @@ static void tell_news(struct session *session, const struct news *news)
 
 	if (news->kind == NEWS_FILE) {
 		tell_file(session, news);
+	} else if (news->kind == NEWS_WARNING) {
+		/* The client of a private daemon sees only the report's warnings. */
+		if (!is_logged(session))
+			log_line(LOG_WARNING, "%s: %s", session->name, news->warning);
+		tell_warning(session, news->warning);
 	} else if (news->kind == NEWS_TRIGGERED) {
 		text_format(text, sizeof(text), "triggered by %s", news->trigger);
 		tell(session, LOG_NOTICE,
@@ -182,9 +194,7 @@ void happenings_catch_up(struct session *session)
 	}
 
 	for (; session->warnings_logged < report.warning_count; session->warnings_logged++)
-		if (is_logged(session))
-			log_line(LOG_WARNING, "%s: %s", session->name,
-				 report.warnings[session->warnings_logged]);
+		tell_warning(session, report.warnings[session->warnings_logged]);
 
 	while ((news = news_take(session->progress))) {
 		tell_news(session, news);

@@ -102,6 +102,6 @@ void method_list_files(struct call *call)
 
 	if (search)
 		search->call = call;
-	if (call_start_search(call, look, reply, search) < 0)
+	if (call_start_job(call, look, reply, search) < 0)
 		free(search);
 }

@@ -64,6 +64,6 @@ void method_list(struct call *call)
 
 	if (listing)
 		listing->call = call;
-	if (call_start_search(call, read_catalog, reply, listing) < 0)
+	if (call_start_job(call, read_catalog, reply, listing) < 0)
 		free(listing);
 }

@@ -74,6 +74,18 @@ bool sessions_are_idle(struct sessions *sessions)
 	return true;
 }
 
+bool sessions_make_progress(struct sessions *sessions, uint64_t since)
+{
+	struct error error;
+	bool progress = false;
+
+	for (struct session *session = list_first(&sessions->all); session;
+	     session = list_next(&session->link))
+		if (session->recorder || session_is_running(session))
+			progress |= !session_is_stuck(session, since, &error);
+	return progress;
+}
+
 static size_t count_running(struct sessions *sessions)
 {
 	struct session *session = NULL;
@@ -137,11 +149,12 @@ static struct recorder_setup recorder_setup(const struct session *session)
 		.output_dir_fd = session->output_dir_fd,
 		.progress = session->progress,
 		.kallsyms = &session->daemon->kallsyms,
+		.budget = &session->daemon->budget,
 	};
 }
 
 /* One that is on its way out, or being recovered, may hold the same instance or file. */
-static bool must_wait(struct sessions *sessions, const struct session *session)
+static struct session *find_predecessor(struct sessions *sessions, const struct session *session)
 {
 	for (struct session *other = list_first(&sessions->all); other;
 	     other = list_next(&other->link)) {
@@ -150,10 +163,10 @@ static bool must_wait(struct sessions *sessions, const struct session *session)
 
 		if (other != session && other->recorder &&
 		    (strcmp(other->name, session->name) == 0 || same_file))
-			return true;
+			return other;
 	}
 
-	return !sessions->admitting;
+	return NULL;
 }
 
 static void launch_if_due(struct sessions *sessions, struct session *session)
@@ -161,10 +174,16 @@ static void launch_if_due(struct sessions *sessions, struct session *session)
 	struct recorder_setup setup = recorder_setup(session);
 	struct error error;
 
-	if (session->recorder || session->state != STATE_STARTING || must_wait(sessions, session))
+	if (session->recorder || session->state != STATE_STARTING)
 		return;
 
-	session->recorder = recorder_start(&setup, &error);
+	if (session->stop_asked && !session->settings.extract)
+		error_set(&error, STOPPED_BEFORE_START);
+	else if (!sessions->admitting || find_predecessor(sessions, session))
+		return;
+	else
+		session->recorder = recorder_start(&setup, &error);
+
 	if (!session->recorder) {
 		progress_fail(session->progress, &error);
 		progress_set_state(session->progress, STATE_FAILED);
@@ -177,6 +196,8 @@ static void catch_up(struct session *session)
 	const struct report *report;
 
 	happenings_catch_up(session);
+	if (session->began && session->stops_once_begun)
+		session_stop(session, END_STOPPED);
 	if (session_is_running(session))
 		return;
 
@@ -242,7 +263,7 @@ static void update(evutil_socket_t fd, UNUSED short what, void *context)
 
 static int check_room(struct sessions *sessions, const struct session *wanted, struct error *error)
 {
-	const struct daemon *daemon = sessions->daemon;
+	struct daemon *daemon = sessions->daemon;
 	uint64_t needed = settings_memory(&wanted->settings, daemon->cpu_count), used = 0;
 	struct session *session = NULL;
 
@@ -260,6 +281,8 @@ static int check_room(struct sessions *sessions, const struct session *wanted, s
 			used += settings_memory(&session->settings, daemon->cpu_count);
 	}
 
+	/* Those that run take more than they were admitted with while dumps wait for the disk. */
+	used = MAX(used, budget_charged(&daemon->budget));
 	if (count_running(sessions) >= daemon->config.max_sessions)
 		error_set(error, "the daemon runs its limit of %zu sessions (max-sessions)",
 			  daemon->config.max_sessions);
@@ -408,22 +431,49 @@ void session_release(struct session *session)
 
 void session_stop(struct session *session, enum end_reason reason)
 {
+	/* Its client asked for all that happens until the command ends, or until it says so itself.
+	 */
+	bool cuts_short = reason == END_SHUTDOWN && session->origin == ORIGIN_RECORD &&
+			  session->began && !session->settings.extract &&
+			  !progress_end_is_asked(session->progress);
+	struct error error;
+
 	if (!session_is_running(session))
 		return;
 
+	error_set(&error, "the daemon shut down, so the recording was cut short");
 	session->stop_asked = true;
-	progress_end(session->progress, reason, NULL);
+	progress_end(session->progress, reason, cuts_short ? &error : NULL);
+	wake_loop(session->daemon->sessions);
+}
+
+/* A session that waits for its turn is as busy as the one that it waits for. */
+static void notice_activity(struct session *session)
+{
+	const struct session *worker =
+		session->recorder ? session : find_predecessor(session->daemon->sessions, session);
+	uint64_t activity = worker ? recorder_activity(worker->recorder) : 0;
+
+	if (activity != session->activity)
+		session->active_at = monotonic_ms();
+	session->activity = activity;
 }
 
 bool session_is_stuck(struct session *session, uint64_t since, struct error *error)
 {
 	uint64_t timeout = session->daemon->config.stop_timeout_ms;
-	const struct report *report = progress_hold(session->progress);
-	bool stuck = monotonic_ms() >= MAX(since, report->active_at) + timeout;
+	const struct report *report;
+	bool stuck;
+
+	notice_activity(session);
+	stuck = monotonic_ms() >= MAX(since, session->active_at) + timeout;
+	report = progress_hold(session->progress);
 
 	if (stuck && session->state == STATE_STARTING)
-		error_set(error, "session %s has not started after %s; is its file system frozen?",
-			  session->name, units_duration(timeout).text);
+		error_set(
+			error,
+			"the start of session %s has stood still for %s; is its file system frozen?",
+			session->name, units_duration(timeout).text);
 	else if (stuck && report->flight)
 		error_set(
 			error,

@@ -34,6 +34,9 @@ struct session {
 	enum session_state state; /* as the loop last saw it */
 	bool began;
 	bool stop_asked;
+	bool stops_once_begun;
+	uint64_t activity; /* its recorder's, when that last changed */
+	uint64_t active_at;
 	bool collected; /* its result has been told, or is of no more interest */
 	unsigned int holders;
 	uint32_t warnings_logged;
@@ -77,6 +80,9 @@ struct session *sessions_find(struct sessions *sessions, const char *name);
 /* Whether none runs, and none is still cleaning up. */
 bool sessions_are_idle(struct sessions *sessions);
 
+/* Whether any that runs or cleans up is not stuck; see session_is_stuck(). */
+bool sessions_make_progress(struct sessions *sessions, uint64_t since);
+
 /* A held session stays in memory after its end. */
 void session_hold(struct session *session);
 void session_release(struct session *session);
@@ -87,7 +93,7 @@ bool session_is_running(const struct session *session);
 /* Whether it records, or is about to. */
 bool session_is_active(const struct session *session);
 
-/* Whether the disk has done nothing for it in the stop timeout, counted from @since at the most. */
+/* Whether its work has stood still for the stop timeout, counted from @since at the most. */
 bool session_is_stuck(struct session *session, uint64_t since, struct error *error);
 
 /* These return a new reference, or NULL without memory. */

@@ -4,6 +4,7 @@ LIBCORE = lib/libcore.la $(TRACE_LIBS) $(JANSSON_LIBS)
 
 lib_libcore_la_SOURCES = \
 	lib/base/array.h \
+	lib/base/budget.c lib/base/budget.h \
 	lib/base/buffer.c lib/base/buffer.h \
 	lib/base/checksum.h \
 	lib/base/counts.c lib/base/counts.h \
@@ -32,13 +33,17 @@ lib_libcore_la_SOURCES = \
 	lib/format/survey-header.c \
 	lib/format/symbols.c lib/format/symbols.h \
 	lib/kernel/alarm.c lib/kernel/alarm.h \
+	lib/kernel/baseline.c lib/kernel/baseline.h \
 	lib/kernel/catalog.c lib/kernel/catalog.h \
 	lib/kernel/controls.c lib/kernel/controls.h \
+	lib/kernel/event-baseline.c lib/kernel/event-baseline.h \
 	lib/kernel/events.c lib/kernel/events.h \
 	lib/kernel/functions.c lib/kernel/functions.h \
+	lib/kernel/globals.c lib/kernel/globals.h \
 	lib/kernel/hotplug.c lib/kernel/hotplug.h \
 	lib/kernel/instance.c lib/kernel/instance.h \
 	lib/kernel/kallsyms.c lib/kernel/kallsyms.h \
+	lib/kernel/marker.c lib/kernel/marker.h \
 	lib/kernel/marker-count.c lib/kernel/marker-count.h \
 	lib/kernel/pressure.c lib/kernel/pressure.h \
 	lib/kernel/probes.c lib/kernel/probes.h \
@@ -68,6 +73,8 @@ lib_libcore_la_SOURCES = \
 	lib/record/ledger-text.c \
 	lib/record/metadata.c lib/record/metadata.h \
 	lib/record/meter.c lib/record/meter.h \
+	lib/record/monitor.c lib/record/monitor.h \
+	lib/record/name-trim.c lib/record/name-trim.h \
 	lib/record/news.c lib/record/news.h \
 	lib/record/option-selections.c \
 	lib/record/option-table.c \
@@ -94,6 +101,7 @@ lib_libcore_la_SOURCES = \
 	lib/record/space.c lib/record/space.h \
 	lib/record/spool.c lib/record/spool.h \
 	lib/record/state.c lib/record/state.h \
+	lib/record/symbol-history.c lib/record/symbol-history.h \
 	lib/record/syncer.c lib/record/syncer.h \
 	lib/record/target.c lib/record/target.h \
 	lib/record/trigger-spec.c lib/record/trigger-spec.h \

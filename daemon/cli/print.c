@@ -187,6 +187,7 @@ int print_result(const json_t *session, FILE *out)
 {
 	const json_t *total = json_object_get(session, "total");
 	uint64_t lost = field_number(total, "lost"), failed = field_number(total, "failed_files");
+	bool inexact = json_is_false(json_object_get(total, "lost_exact"));
 	int status = print_file_result(session, out);
 
 	if (out && field_number(total, "files") > 1)
@@ -198,11 +199,16 @@ int print_result(const json_t *session, FILE *out)
 		print_line(stderr,
 			   "flyrec: warning: %" PRIu64 " events were lost over all of the files",
 			   lost);
+	if (inexact && field_flag(session, "lost_exact"))
+		print_line(
+			stderr,
+			"flyrec: warning: before this file, events were lost that could not be counted");
 	if (failed && status != STATUS_FAILED)
 		print_line(stderr, "flyrec: warning: %" PRIu64 " earlier files could not be saved",
 			   failed);
 
-	return status == STATUS_DONE && field_flag(session, "strict") && (lost || failed) ?
+	return status == STATUS_DONE && field_flag(session, "strict") &&
+			       (lost || failed || inexact) ?
 		       STATUS_EVENTS_LOST :
 		       status;
 }

@@ -179,7 +179,8 @@ static int choose_output(struct recording *recording, struct error *error)
 		return error_usage(
 			error,
 			"-o - takes one file, and rotating or dumping makes several; a trigger needs --trigger-action stop or start");
-	if (piped_output_prepare(&recording->piped, error) < 0)
+	if (piped_output_prepare(&recording->piped, error) < 0 ||
+	    options_add(&invocation->options, "single-file", "yes", error) < 0)
 		return -1;
 	return options_add(&invocation->options, "output", recording->piped.file, error);
 }

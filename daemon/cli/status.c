@@ -89,6 +89,9 @@ static void print_session(const json_t *session, bool every_cpu)
 		print_line(stdout, "  %-11s %s", flying ? "last dump" : "file",
 			   field_text(session, "file"));
 
+	if (flying && !field_flag(session, "lost_exact"))
+		print_line(stdout,
+			   "  lost        some events of the window, which could not be counted");
 	if (flying)
 		print_window(session);
 	else
@@ -122,6 +125,7 @@ static int show(const struct invocation *invocation, struct error *error)
 		parameters ? link_call(invocation->socket, false, "Status", parameters, -1, error) :
 			     NULL;
 	const json_t *sessions = json_object_get(reply, "sessions");
+	const json_t *memory = json_object_get(reply, "memory");
 
 	if (!reply)
 		return status_of_error(error);
@@ -136,6 +140,10 @@ static int show(const struct invocation *invocation, struct error *error)
 	for (size_t i = 0; i < json_array_size(sessions) && !invocation->json; i++)
 		print_session(json_array_get(sessions, i), invocation->word_count > 0);
 
+	if (memory && json_array_size(sessions) && !invocation->json && !invocation->word_count)
+		print_line(stdout, "Memory: %s of %s (max-buffer-memory)",
+			   units_size(field_number(memory, "bytes")).text,
+			   units_size(field_number(memory, "limit")).text);
 	json_decref(reply);
 	return STATUS_DONE;
 }

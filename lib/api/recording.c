@@ -138,11 +138,14 @@ struct flyrec_recording *flyrec_recording_start(const char *path, const char *co
 
 int flyrec_recording_mark(struct flyrec_recording *recording, const char *text, char **message)
 {
-	struct error error = { 0 };
+	struct marker_file file;
+	struct error error;
+	int result = recorder_open_marker(recording->recorder, &file, &error);
 
-	return recorder_mark(recording->recorder, text, &error) < 0 ?
-		       message_give(&error, message) :
-		       0;
+	if (result == 0)
+		result = marker_write(&file, recording->name, text, &error);
+	io_close(&file.fd);
+	return result < 0 ? message_give(&error, message) : 0;
 }
 
 int flyrec_recording_stop(struct flyrec_recording *recording, uint64_t *events, uint64_t *lost,

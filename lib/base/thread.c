@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "base/macros.h"
@@ -11,21 +12,98 @@
 /* musl's default of 128 KiB is too small for the I/O buffers that lie on the stack. */
 #define STACK_SIZE (2 * MIB)
 
+struct thread {
+	void *(*run)(void *);
+	void *argument;
+	struct thread_group *group; /* or NULL */
+	struct list_link link;
+	clockid_t cpu_clock;
+	bool counted;
+};
+
+static _Thread_local struct thread self;
+
+void thread_group_init(struct thread_group *group)
+{
+	*group = (struct thread_group){ 0 };
+	mutex_init_inheriting(&group->lock);
+}
+
+void thread_set_counted(bool counted)
+{
+	if (!self.group || counted == self.counted)
+		return;
+
+	pthread_mutex_lock(&self.group->lock);
+	if (counted) {
+		list_append(&self.group->members, &self.link, &self);
+	} else {
+		list_remove(&self.group->members, &self.link);
+		self.group->departures++;
+	}
+	pthread_mutex_unlock(&self.group->lock);
+	self.counted = counted;
+}
+
+void thread_join_group(struct thread_group *group)
+{
+	pthread_getcpuclockid(pthread_self(), &self.cpu_clock);
+	self.group = group;
+	thread_set_counted(true);
+}
+
+static uint64_t read_clock(clockid_t clock)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t thread_group_activity(struct thread_group *group)
+{
+	uint64_t activity;
+
+	pthread_mutex_lock(&group->lock);
+	activity = group->departures;
+	for (struct thread *member = list_first(&group->members); member;
+	     member = list_next(&member->link))
+		activity += read_clock(member->cpu_clock);
+	pthread_mutex_unlock(&group->lock);
+	return activity;
+}
+
+static void *run_thread(void *argument)
+{
+	self = *(struct thread *)argument;
+	free(argument);
+	thread_join_group(self.group);
+	self.run(self.argument);
+	thread_set_counted(false);
+	return NULL;
+}
+
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
 		 struct error *error)
 {
+	struct thread *child = malloc(sizeof(*child));
 	pthread_attr_t attributes;
 	sigset_t all, saved;
 	int code;
+
+	if (!child)
+		return error_no_memory(error);
+	*child = (struct thread){ .run = run, .argument = argument, .group = self.group };
 
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	code = pthread_create(thread, &attributes, run, argument);
+	code = pthread_create(thread, &attributes, run_thread, child);
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);
 	pthread_attr_destroy(&attributes);
 	if (code) {
+		free(child);
 		errno = code;
 		return error_errno(error, "cannot start a thread");
 	}
@@ -36,10 +114,7 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void
 
 uint64_t monotonic_ns(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+	return read_clock(CLOCK_MONOTONIC);
 }
 
 uint64_t monotonic_ms(void)

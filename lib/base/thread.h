@@ -8,10 +8,32 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/list.h"
 
 /* The new thread blocks every signal, so its calls are never interrupted. */
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
 		 struct error *error);
+
+/*
+ * Threads that work on one task. Their CPU time tells slow work from stuck work: a thread that
+ * waits for a frozen file system or a dead disk uses none. A new thread joins its parent's group.
+ */
+struct thread_group {
+	pthread_mutex_t lock;
+	struct list members;
+	uint64_t departures;
+};
+
+void thread_group_init(struct thread_group *group);
+
+/* For a thread that thread_start() started. */
+void thread_join_group(struct thread_group *group);
+
+/* Leaves the calling thread's time out, or counts it again. For one that wakes on a timer. */
+void thread_set_counted(bool counted);
+
+/* A number that changes whenever a counted thread of the group has run. */
+uint64_t thread_group_activity(struct thread_group *group);
 
 uint64_t monotonic_ns(void);
 uint64_t monotonic_ms(void);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tracefs.h>
@@ -13,18 +14,51 @@
 
 #define EXPANDED_LABEL "(expanded: "
 
-/* A new instance inherits the top level's options. Not every kernel has all of these. */
-static const struct {
+#define WATERMARK_PERCENT 25
+
+/* Not every kernel has all of them. A list ends with a NULL file. */
+struct fixed_setting {
 	const char *file;
 	const char *value;
-} fixed_settings[] = {
-	{ "options/overwrite", "1" },	    { "options/markers", "1" },
-	{ "options/block", "0" },	    { "options/pause-on-trace", "0" },
-	{ "options/stacktrace", "0" },	    { "options/userstacktrace", "0" },
-	{ "options/disable_on_free", "0" }, { "options/event-fork", "0" },
-	{ "options/function-fork", "0" },   { "options/function-trace", "1" },
-	{ "buffer_percent", "25" },
 };
+
+/* A new instance inherits the top level's options. */
+static const struct fixed_setting fixed_settings[] = {
+	{ "options/overwrite", "1" },
+	{ "options/markers", "1" },
+	{ "options/block", "0" },
+	{ "options/pause-on-trace", "0" },
+	{ "options/stacktrace", "0" },
+	{ "options/userstacktrace", "0" },
+	{ "options/disable_on_free", "0" },
+	{ "options/event-fork", "0" },
+	{ "options/function-fork", "0" },
+	{ "options/function-trace", "1" },
+	{ "buffer_percent", "25" },
+	{ SYSCALL_DATA_CONTROL, "0" },
+	{ NULL, NULL },
+};
+
+static const struct fixed_setting text_form[] = {
+	{ "options/context-info", "1" },  { "options/raw", "0" },
+	{ "options/hex", "0" },		  { "options/bin", "0" },
+	{ "options/verbose", "0" },	  { "options/fields", "0" },
+	{ "options/display-graph", "0" }, { NULL, NULL },
+};
+
+/* The function tracer reads these when it starts, and when they are written in its own buffer. */
+static const char *const function_options[] = { "options/func_stack_trace",
+						"options/func-no-repeats", "options/func-args" };
+
+bool tracer_measures_latency(const char *tracer)
+{
+	return tracer && (text_starts_with(tracer, "wakeup") || text_ends_with(tracer, "off"));
+}
+
+bool tracer_follows_functions(const char *tracer)
+{
+	return tracer && (text_starts_with(tracer, "function") || tracer_measures_latency(tracer));
+}
 
 /* What is read from a control has comments, choices and remarks that cannot be written back. */
 static void add_written_form(const char *file, const struct line *line, struct buffer *value)
@@ -46,8 +80,8 @@ static void add_written_form(const char *file, const struct line *line, struct b
 	}
 }
 
-static int read_value(const struct tracing *tracing, const char *directory, const char *file,
-		      struct buffer *value, struct error *error)
+int control_get_at(const struct tracing *tracing, const char *directory, const char *file,
+		   struct buffer *value, struct error *error)
 {
 	struct buffer text = { 0 };
 	char path[PATH_MAX];
@@ -65,7 +99,7 @@ static int read_value(const struct tracing *tracing, const char *directory, cons
 int control_get(const struct instance *instance, const char *file, struct buffer *value,
 		struct error *error)
 {
-	return read_value(instance->tracing, instance->path, file, value, error);
+	return control_get_at(instance->tracing, instance->path, file, value, error);
 }
 
 static bool has_value(const struct tracing *tracing, const char *directory, const char *file,
@@ -73,7 +107,7 @@ static bool has_value(const struct tracing *tracing, const char *directory, cons
 {
 	struct buffer value = { 0 };
 	struct error ignored;
-	bool same = read_value(tracing, directory, file, &value, &ignored) == 0 &&
+	bool same = control_get_at(tracing, directory, file, &value, &ignored) == 0 &&
 		    strcmp(buffer_text(&value), expected) == 0;
 
 	buffer_clear(&value);
@@ -90,7 +124,7 @@ static int note_value(struct instance *instance, const char *directory, const ch
 {
 	struct buffer before = { 0 };
 	char path[PATH_MAX];
-	int result = read_value(instance->tracing, directory, file, &before, error);
+	int result = control_get_at(instance->tracing, directory, file, &before, error);
 
 	text_format(path, sizeof(path), "%s%s", directory, file);
 	if (result == 0)
@@ -131,15 +165,39 @@ int controls_set_tracing(struct instance *instance, bool on, struct error *error
 	return control_set(instance, "tracing_on", on ? "1" : "0", error);
 }
 
+static int apply_fixed(struct instance *instance, const struct fixed_setting *setting,
+		       struct error *error)
+{
+	for (; setting->file; setting++)
+		if (instance_has(instance, setting->file) &&
+		    control_set(instance, setting->file, setting->value, error) < 0)
+			return -1;
+	return 0;
+}
+
+/*
+ * The top-level ring starts tiny, and grows at its first use. Before Linux 6.7, resizing any other
+ * ring counts as that use, and the top level stays tiny for everyone. A write to set_event grows it
+ * properly. It would wipe a persistent buffer, which older kernels lack.
+ */
+static void let_top_level_grow(const struct instance *instance)
+{
+	char path[PATH_MAX];
+
+	text_format(path, sizeof(path), "%sset_event", instance->path);
+	if (instance->path[0] && !instance_is_persistent(instance))
+		tracing_write(instance->tracing, path, "\n", true);
+}
+
 int controls_reset(struct instance *instance, struct error *error)
 {
-	int result = 0;
+	let_top_level_grow(instance);
+	return apply_fixed(instance, fixed_settings, error);
+}
 
-	for (size_t i = 0; i < ARRAY_SIZE(fixed_settings) && result == 0; i++)
-		if (instance_has(instance, fixed_settings[i].file))
-			result = control_set(instance, fixed_settings[i].file,
-					     fixed_settings[i].value, error);
-	return result;
+int controls_reset_text_form(struct instance *instance, struct error *error)
+{
+	return apply_fixed(instance, text_form, error);
 }
 
 static int set_kib(struct instance *instance, const char *file, uint64_t size, struct error *error)
@@ -149,6 +207,24 @@ static int set_kib(struct instance *instance, const char *file, uint64_t size, s
 	text_format(kib, sizeof(kib), "%" PRIu64, round_up(size, KIB) / KIB);
 	/* A ring that was never used reads as the size that it would get, and has yet to get it. */
 	return note_and_write(instance, file, kib, error);
+}
+
+/* Older kernels count the page that is being written, so a tiny ring would always be readable. */
+static int raise_watermark(struct instance *instance, uint64_t size, struct error *error)
+{
+	struct page_layout layout;
+	struct buffer text = { 0 };
+	int result = instance_read_layout(instance, &text, &layout, error);
+	uint64_t pages = result == 0 ? MAX(round_up(size, layout.size) / layout.size, 2) : 0;
+	char percent[32];
+
+	buffer_clear(&text);
+	if (result < 0 || 100 / pages < WATERMARK_PERCENT ||
+	    !instance_has(instance, "buffer_percent"))
+		return result;
+
+	text_format(percent, sizeof(percent), "%" PRIu64, 100 / pages + 1);
+	return control_set(instance, "buffer_percent", percent, error);
 }
 
 int controls_set_buffer_size(struct instance *instance, uint64_t size, struct error *error)
@@ -164,13 +240,16 @@ int controls_set_buffer_size(struct instance *instance, uint64_t size, struct er
 		return error_set(error,
 				 "the buffer's CPUs have different sizes, which flyrec could "
 				 "not restore");
+	if (instance->borrowed)
+		let_top_level_grow(instance);
 	if (set_kib(instance, "buffer_size_kb", size, error) == 0)
-		return 0;
+		return instance->borrowed ? 0 : raise_watermark(instance, size, error);
 
 	if (error->code == ENOMEM)
-		error_append(error,
-			     "; %s for each CPU is too much, so choose a smaller --buffer-size",
-			     units_size(size).text);
+		error_append(
+			error,
+			"; %s for each CPU is too much, so choose a smaller --buffer-size; or someone has the buffer's trace file open",
+			units_size(size).text);
 	return -1;
 }
 
@@ -245,7 +324,67 @@ int controls_set_option(struct instance *instance, const char *option, struct er
 	if (differs && !instance->borrowed &&
 	    has_value(instance->tracing, "", file, on ? "0" : "1"))
 		return undo_forget(instance->undo, steps, error);
-	return 0;
+	return differs && has_value(instance->tracing, "", file, on ? "1" : "0");
+}
+
+static int start_function_tracer(struct instance *instance, bool stacks, struct error *error)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(function_options); i++)
+		if (control_is(instance, function_options[i], "1") &&
+		    control_set(instance, function_options[i], "0", error) < 0)
+			return -1;
+
+	if (control_set(instance, "current_tracer", "function", error) < 0)
+		return -1;
+	return stacks ? control_set(instance, function_options[0], "1", error) : 0;
+}
+
+/*
+ * Before Linux 6.19 these options have one value for all buffers, but a running tracer keeps the
+ * callback that it has. So they are set for the start, and then put back through the top level.
+ */
+int controls_start_function_tracer(struct instance *instance, bool stacks, struct error *error)
+{
+	static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+	struct undo *undo = instance->undo;
+	size_t steps = undo->count;
+	int result = 0;
+
+	if (instance->borrowed)
+		return start_function_tracer(instance, stacks, error);
+
+	pthread_mutex_lock(&one_at_a_time);
+	for (size_t i = 0; i < ARRAY_SIZE(function_options) && result == 0; i++)
+		if (instance_has(instance, function_options[i]))
+			result = note_value(instance, "", function_options[i], error);
+	if (result == 0)
+		result = start_function_tracer(instance, stacks, error);
+
+	for (size_t i = steps; i < undo->count && result == 0; i++) {
+		const struct undo_step *step = &undo->steps[i];
+
+		if (!has_value(instance->tracing, "", step->file, step->text) &&
+		    tracing_write(instance->tracing, step->file, step->text, false) < 0)
+			result = error_errno(error, "cannot restore %s in tracefs", step->file);
+	}
+
+	pthread_mutex_unlock(&one_at_a_time);
+	return result < 0 ? -1 : undo_forget(undo, steps, error);
+}
+
+int controls_set_text(struct instance *instance, const char *file, const char *text,
+		      struct error *error)
+{
+	struct buffer line = { 0 };
+	int result;
+
+	/* A list's last entry counts only with its newline. */
+	buffer_add_text(&line, text);
+	buffer_add_text(&line, *text ? "\n" : "");
+	result = line.failed ? error_no_memory(error) :
+			       control_set(instance, file, buffer_text(&line), error);
+	buffer_clear(&line);
+	return result;
 }
 
 int controls_set_list(struct instance *instance, const char *file, const struct strlist *items,

@@ -12,10 +12,21 @@
 
 #define COPY_MARKERS_OPTION "options/copy_trace_marker"
 #define MAX_LATENCY_CONTROL "tracing_max_latency"
+#define SYSCALL_DATA_CONTROL "syscall_user_buf_size"
+
+/* Such a tracer keeps its worst case as text, in place of a stream of events. */
+bool tracer_measures_latency(const char *tracer);
+
+/* Whether it records a function's calls, and so has use for lists of functions. */
+bool tracer_follows_functions(const char *tracer);
 
 /* Gives a control's value in the form in which it is written. */
 int control_get(const struct instance *instance, const char *file, struct buffer *value,
 		struct error *error);
+
+/* Likewise, in a buffer that is not held. @directory ends in '/', or is "" for the top level. */
+int control_get_at(const struct tracing *tracing, const char *directory, const char *file,
+		   struct buffer *value, struct error *error);
 
 /* False also if it cannot be read. */
 bool control_is(const struct instance *instance, const char *file, const char *value);
@@ -38,8 +49,21 @@ int controls_set_subbuffer_size(struct instance *instance, uint64_t size, struct
 
 int controls_set_cpus(struct instance *instance, const struct cpus *cpus, struct error *error);
 
-/* @option is a name, or "no" and a name. If it turns out to be global, that too is undone. */
+/*
+ * @option is a name, or "no" and a name. Returns 1 if it has turned out to be global; that too is
+ * undone at the end.
+ */
 int controls_set_option(struct instance *instance, const char *option, struct error *error);
+
+/* Starts the function tracer with or without stacks, whatever other buffers have chosen. */
+int controls_start_function_tracer(struct instance *instance, bool stacks, struct error *error);
+
+/* Gives a latency tracer's text its usual form, whatever the top level's options are. */
+int controls_reset_text_form(struct instance *instance, struct error *error);
+
+/* Writes back what control_get() gave. */
+int controls_set_text(struct instance *instance, const char *file, const char *text,
+		      struct error *error);
 
 /* Sets a control that takes a list, such as set_event_pid. */
 int controls_set_list(struct instance *instance, const char *file, const struct strlist *items,

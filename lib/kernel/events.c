@@ -7,6 +7,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "format/header.h"
 #include "kernel/controls.h"
 
 void event_path(const char *event, const char *file, char path[PATH_MAX])
@@ -31,6 +32,10 @@ int events_get_enabled(const struct instance *instance, struct strlist *events, 
 	struct buffer text = { 0 };
 	int result = instance_read(instance, "set_event", &text, error);
 
+	/* A backup of a persistent buffer can only be read. */
+	if (result < 0 && error->code == ENOENT)
+		result = 0;
+
 	if (result == 0 && strlist_add_split(events, buffer_text(&text), "\n") < 0)
 		result = error_no_memory(error);
 
@@ -39,13 +44,92 @@ int events_get_enabled(const struct instance *instance, struct strlist *events, 
 	return result;
 }
 
-/* set_event also lists those that only have a trigger, whose own file reads "0*". */
-static bool is_only_triggered(const char *event, const void *instance)
+bool event_is_only_triggered(const char *event, const void *instance)
 {
 	char path[PATH_MAX];
 
 	event_path(event, "enable", path);
 	return control_is(instance, path, "0*");
+}
+
+static int read_event_file(const struct instance *instance, const char *event, const char *file,
+			   struct buffer *text, struct error *error)
+{
+	char path[PATH_MAX];
+
+	event_path(event, file, path);
+	return instance_read(instance, path, text, error);
+}
+
+/* An event without a filter reads "none", and one whose filter was rejected has several lines. */
+int event_get_filter(const struct instance *instance, const char *event, struct buffer *filter,
+		     struct error *error)
+{
+	int result = strcmp(event, MARKER_EVENT) == 0 ?
+			     0 :
+			     read_event_file(instance, event, "filter", filter, error);
+
+	if (strcmp(buffer_text(filter), "none\n") == 0 ||
+	    strstr(buffer_text(filter), "\nparse_error: "))
+		buffer_clear(filter);
+	else if (text_ends_with(buffer_text(filter), "\n"))
+		buffer_truncate(filter, filter->size - 1);
+	return result;
+}
+
+/* The file "id" needs CONFIG_PERF_EVENTS. */
+int event_get_id(const struct instance *instance, const char *event, uint32_t *id,
+		 struct error *error)
+{
+	struct event_format format = { 0 };
+	int result = read_event_file(instance, event, "format", &format.text, error);
+
+	if (result == 0 && !event_format_id(&format, id))
+		result = error_set(error, "the format of %s has no id", event);
+	buffer_clear(&format.text);
+	return result;
+}
+
+int event_count_triggers(const struct instance *instance, const char *event, size_t *count,
+			 struct error *error)
+{
+	struct buffer text = { 0 };
+	int result = read_event_file(instance, event, "trigger", &text, error);
+
+	*count = 0;
+	for (struct line line = { 0 }; text_next_line(buffer_text(&text), &line);)
+		*count += line.length && line.start[0] != '#';
+	buffer_clear(&text);
+	return result;
+}
+
+bool event_has_own_triggers(const struct instance *instance, const char *event)
+{
+	char path[PATH_MAX];
+
+	full_path(instance, event, "trigger", path);
+	for (size_t i = 0; i < instance->undo->count; i++)
+		if (strcmp(instance->undo->steps[i].file, path) == 0)
+			return true;
+	return false;
+}
+
+/* The step that removes a trigger is the trigger after a '!'. */
+int event_add_triggers_again(struct instance *instance, const char *event, struct error *error)
+{
+	char path[PATH_MAX];
+
+	full_path(instance, event, "trigger", path);
+	for (size_t i = 0; i < instance->undo->count; i++) {
+		const struct undo_step *step = &instance->undo->steps[i];
+
+		if (strcmp(step->file, path) == 0 &&
+		    tracing_write(instance->tracing, path, step->text + 1, true) < 0 &&
+		    errno != EEXIST)
+			return error_errno(error, "cannot give %s its trigger again", event);
+	}
+
+	return 0;
 }
 
 static int note_enabling(struct instance *instance, const struct strlist *events,
@@ -57,7 +141,7 @@ static int note_enabling(struct instance *instance, const struct strlist *events
 	char path[PATH_MAX];
 
 	text.failed = strlist_add_all(&added, events) < 0;
-	strlist_remove_if(&enabled, is_only_triggered, instance);
+	strlist_remove_if(&enabled, event_is_only_triggered, instance);
 	strlist_remove_all(&added, &enabled);
 	strlist_join(&added, "!", "\n", &text);
 	text_format(path, sizeof(path), "%sset_event", instance->path);
@@ -97,25 +181,21 @@ int events_enable(struct instance *instance, const struct strlist *events, struc
 	return result;
 }
 
-/* An event without a filter reads "none", and one whose filter was rejected has several lines. */
 static int note_filters(struct instance *instance, const struct strlist *events,
 			struct error *error)
 {
 	int result = 0;
 
 	for (size_t i = 0; i < events->count && result == 0; i++) {
-		struct buffer text = { 0 };
+		struct buffer filter = { 0 };
 		char path[PATH_MAX];
-		bool none;
 
 		full_path(instance, events->items[i], "filter", path);
-		result = tracing_read(instance->tracing, path, &text, error);
-		none = strcmp(buffer_text(&text), "none\n") == 0 ||
-		       strstr(buffer_text(&text), "\nparse_error: ");
+		result = event_get_filter(instance, events->items[i], &filter, error);
 		if (result == 0 && undo_add(instance->undo, UNDO_SETTING, path,
-					    none ? "0" : buffer_text(&text)) < 0)
+					    filter.size ? filter.data : "0") < 0)
 			result = error_no_memory(error);
-		buffer_clear(&text);
+		buffer_clear(&filter);
 	}
 
 	return result < 0 ? -1 : instance->undo->store(instance->undo->context, error);
@@ -140,6 +220,7 @@ int events_set_filter(struct instance *instance, const struct strlist *events, c
 	char path[PATH_MAX];
 
 	*unfiltered = 0;
+	instance->may_have_filters = true;
 	if (instance->borrowed && note_filters(instance, events, error) < 0)
 		return -1;
 

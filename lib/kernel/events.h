@@ -6,6 +6,8 @@
 #include "base/strlist.h"
 #include "kernel/instance.h"
 
+#define MARKER_EVENT "ftrace:print"
+
 /* Adds to @events, and sorts it. */
 int events_get_enabled(const struct instance *instance, struct strlist *events,
 		       struct error *error);
@@ -21,6 +23,21 @@ int events_set_filter(struct instance *instance, const struct strlist *events, c
 
 int events_add_trigger(struct instance *instance, const struct strlist *events, const char *trigger,
 		       struct error *error);
+
+/* set_event also lists an event that only has a trigger. Fits strlist_remove_if(). */
+bool event_is_only_triggered(const char *event, const void *instance);
+
+/* Leaves @filter empty if the event has none. */
+int event_get_filter(const struct instance *instance, const char *event, struct buffer *filter,
+		     struct error *error);
+int event_get_id(const struct instance *instance, const char *event, uint32_t *id,
+		 struct error *error);
+int event_count_triggers(const struct instance *instance, const char *event, size_t *count,
+			 struct error *error);
+
+/* These two are about the triggers that events_add_trigger() has added. */
+bool event_has_own_triggers(const struct instance *instance, const char *event);
+int event_add_triggers_again(struct instance *instance, const char *event, struct error *error);
 
 /* The path of an event's @file, from its buffer's directory. */
 void event_path(const char *event, const char *file, char path[PATH_MAX]);

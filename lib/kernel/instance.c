@@ -117,6 +117,7 @@ struct instance *instance_take(const struct tracing *tracing, const char *name, 
 	if (instance && attach(instance, name, error) == 0) {
 		if (id == 0 || id == instance->id) {
 			instance->borrowed = borrowed;
+			instance->may_have_filters = true;
 			return instance;
 		}
 

@@ -25,6 +25,7 @@ struct instance {
 	int fd;
 	uint64_t id; /* tells it from any other of the same name, until the next boot */
 	bool borrowed;
+	bool may_have_filters;
 	struct undo *undo;
 	char path[NAME_MAX + sizeof("instances//")]; /* ends in '/', but is "" for the top level */
 };

@@ -3,12 +3,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/io.h"
 #include "base/text.h"
 #include "kernel/tracing.h"
+
+#define END_SYMBOL " t end_of_symbols\n"
+#define MARKER_SYMBOL " tracing_mark_write\n"
+
+static char marker_table[128];
 
 void kallsyms_cache_init(struct kallsyms_cache *cache)
 {
@@ -74,8 +80,7 @@ static bool addresses_are_hidden(const char *text)
 	return true;
 }
 
-/* Readers take a symbol to end where the next begins, so they never find the highest one. */
-static void add_end_symbol(struct buffer *text)
+void kallsyms_add_end_symbol(struct buffer *text)
 {
 	const char *modules = kallsyms_of_modules(text->data);
 	unsigned long long highest = 0;
@@ -87,10 +92,55 @@ static void add_end_symbol(struct buffer *text)
 		highest = MAX(highest, address);
 	}
 
-	text_format(end, sizeof(end), "%llx t end_of_symbols\n", highest + 4 * KIB);
+	text_format(end, sizeof(end), "%llx" END_SYMBOL, highest + 4 * KIB);
 	if (highest)
 		buffer_add_text(text, end);
 	text->failed = false;
+}
+
+size_t kallsyms_size_without_end(const char *text)
+{
+	size_t size = strlen(text);
+
+	if (!text_ends_with(text, END_SYMBOL))
+		return size;
+
+	size -= strlen(END_SYMBOL);
+	while (size && text[size - 1] != '\n')
+		size--;
+	return size;
+}
+
+/* It lies early in the table, so this takes a fraction of the time that the whole one does. */
+static void find_marker_symbol(void)
+{
+	FILE *table = fopen("/proc/kallsyms", "re");
+	unsigned long long start = 0, end = 0;
+	char line[1024];
+
+	while (table && end <= start && fgets(line, sizeof(line), table)) {
+		if (start) {
+			end = strtoull(line, NULL, 16);
+		} else if (text_ends_with(line, MARKER_SYMBOL)) {
+			start = strtoull(line, NULL, 16);
+			if (!start)
+				break;
+		}
+	}
+
+	if (end > start)
+		text_format(marker_table, sizeof(marker_table),
+			    "%llx t" MARKER_SYMBOL "%llx" END_SYMBOL, start, end);
+	if (table)
+		fclose(table);
+}
+
+const char *kallsyms_for_markers(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, find_marker_symbol);
+	return marker_table;
 }
 
 static struct kallsyms *read_afresh(void)
@@ -112,7 +162,7 @@ static struct kallsyms *read_afresh(void)
 	if (addresses_are_hidden(buffer_text(&symbols->text)))
 		buffer_clear(&symbols->text);
 	else
-		add_end_symbol(&symbols->text);
+		kallsyms_add_end_symbol(&symbols->text);
 	return symbols;
 }
 

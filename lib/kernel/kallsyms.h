@@ -35,4 +35,11 @@ void kallsyms_describe_modules(struct buffer *out);
 /* The kernel's own symbols come first and never change. Returns where the others begin. */
 const char *kallsyms_of_modules(const char *text);
 
+/* Readers take a symbol to end where the next begins, so a table ends with a made-up one. */
+void kallsyms_add_end_symbol(struct buffer *text);
+size_t kallsyms_size_without_end(const char *text);
+
+/* A table of only the symbol that readers print before a marker; "" if it cannot be had. */
+const char *kallsyms_for_markers(void);
+
 #endif

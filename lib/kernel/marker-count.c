@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "kernel/events.h"
 
-#define MARKER_EVENT "ftrace:print"
 #define HISTOGRAM "events/ftrace/print/hist"
 
 struct condition {
@@ -47,20 +46,22 @@ int marker_count_begin(struct instance *instance, const char *text, struct error
 				  trigger, error);
 }
 
-uint64_t marker_count_read(const struct instance *instance, const char *text)
+int marker_count_read(const struct instance *instance, const char *text, uint64_t *count)
 {
 	char title[sizeof(struct condition) + 16];
 	struct buffer histograms = { 0 };
 	struct error ignored;
 	uint64_t hits = 0;
 	const char *own;
+	int result;
 
 	text_format(title, sizeof(title), "%s [active]\n", condition_for(text).text);
-	instance_read(instance, HISTOGRAM, &histograms, &ignored);
+	result = instance_read(instance, HISTOGRAM, &histograms, &ignored);
 	own = strstr(buffer_text(&histograms), title);
 	if (own)
 		text_find_number(own, "    Hits: ", &hits);
 
 	buffer_clear(&histograms);
-	return hits;
+	*count += hits;
+	return result;
 }

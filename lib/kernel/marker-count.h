@@ -16,7 +16,7 @@
 
 int marker_count_begin(struct instance *instance, const char *text, struct error *error);
 
-/* The count since the beginning, or 0 if it cannot be read. */
-uint64_t marker_count_read(const struct instance *instance, const char *text);
+/* Adds the count since the beginning, which is 0 if someone has removed the histogram. */
+int marker_count_read(const struct instance *instance, const char *text, uint64_t *count);
 
 #endif

@@ -26,7 +26,8 @@ struct ring {
 
 	/* For its user to fill in. */
 	uint64_t size;
-	bool shared; /* it may have been read before, and is never turned off */
+	bool erased_when_read; /* the kernel wipes the last boot's counts with its last event */
+	bool shared;	       /* it may have been read before, and is never turned off */
 };
 
 struct rings {

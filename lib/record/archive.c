@@ -19,6 +19,7 @@
 #define ENTRY_VERSION 1
 #define SETTLED ".json"
 #define PENDING ".pending"
+#define MOST_MISSING 128
 #define LARGEST_ENTRY (64 * KIB)
 
 struct entry_name {
@@ -219,7 +220,8 @@ enum archived_fate archived_find(const struct archived *file, const struct targe
 
 	if (target_open(target, is_near ? near->dir_fd : -1, file->path, file->owner != geteuid(),
 			&ignored) < 0)
-		return ARCHIVED_UNREACHABLE;
+		return ignored.code == ENOENT && !file->sequence ? ARCHIVED_GONE :
+								   ARCHIVED_UNREACHABLE;
 	if (fstatat(target->dir_fd, target->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return errno == ENOENT ? ARCHIVED_GONE : ARCHIVED_UNREACHABLE;
 
@@ -232,6 +234,42 @@ enum archived_fate archived_find(const struct archived *file, const struct targe
 void archive_forget(const struct archive *archive, const struct archived *file)
 {
 	unlinkat(archive->dir_fd, entry_name(file, file->pending).text, 0);
+}
+
+static int compare_newest_first(const void *a, const void *b)
+{
+	const struct archived *first = a, *second = b;
+
+	return (first->modified < second->modified) - (first->modified > second->modified);
+}
+
+void archive_sweep(const char *state_dir)
+{
+	struct strlist names = { 0 };
+	struct archive archive;
+	struct error ignored;
+	int dir_fd = open_and_list(state_dir, NULL, &names, &ignored);
+	size_t missing = 0, count = names.count;
+
+	io_close(&dir_fd);
+	strlist_clear(&names);
+	if (count <= MOST_MISSING)
+		return;
+
+	if (archive_load(&archive, state_dir, NULL, &ignored) == 0) {
+		qsort(archive.files, archive.count, sizeof(*archive.files), compare_newest_first);
+		for (size_t i = 0; i < archive.count; i++) {
+			struct target target = { .dir_fd = -1 };
+
+			if (!archive.files[i].pending &&
+			    archived_find(&archive.files[i], NULL, &target) != ARCHIVED_PRESENT &&
+			    ++missing > MOST_MISSING)
+				archive_forget(&archive, &archive.files[i]);
+			target_close(&target);
+		}
+	}
+
+	archive_clear(&archive);
 }
 
 int archive_settle(const struct archive *archive, const struct archived *file, struct error *error)

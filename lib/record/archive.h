@@ -57,6 +57,9 @@ enum archived_fate { ARCHIVED_PRESENT, ARCHIVED_GONE, ARCHIVED_UNREACHABLE };
 enum archived_fate archived_find(const struct archived *file, const struct target *near,
 				 struct target *target);
 
+/* Forgets all but the latest of the files that cannot be found. Their disk may yet come back. */
+void archive_sweep(const char *state_dir);
+
 void archive_forget(const struct archive *archive, const struct archived *file);
 
 /* The file's hook has run, or never will. */

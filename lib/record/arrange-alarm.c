@@ -21,20 +21,17 @@ static int add_event(struct alarm_events *events, const char *event,
 		     const struct trigger_spec *spec, struct error *error)
 {
 	struct alarm_event *all = array_make_room(events->all, events->count, sizeof(*all));
-	struct buffer id = { 0 };
-	char path[PATH_MAX];
-	int result;
+	struct alarm_event *added;
 
-	if (!all)
+	if (all)
+		events->all = all;
+	if (!all || strlist_add(&events->names, event) < 0)
 		return error_no_memory(error);
 
-	events->all = all;
-	event_path(event, "id", path);
-	result = control_get(events->instance, path, &id, error);
-	all[events->count++] =
-		(struct alarm_event){ (uint32_t)strtoul(buffer_text(&id), NULL, 10), spec };
-	buffer_clear(&id);
-	return result;
+	added = &all[events->count++];
+	*added = (struct alarm_event){ .name = events->names.items[events->names.count - 1],
+				       .spec = spec };
+	return event_get_id(events->instance, event, &added->id, error);
 }
 
 /* Each filter is tried alone, so that the kernel explains the one that is wrong. */

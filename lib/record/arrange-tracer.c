@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "kernel/controls.h"
 #include "kernel/functions.h"
+#include "kernel/globals.h"
 #include "record/arrange.h"
 
 static int choose_functions(struct instance *instance, const struct buffer_settings *buffer,
@@ -41,10 +42,6 @@ static int limit_graph(const struct arrangement *arrangement, struct error *erro
 		top = source_hold(arrangement->source, "", true, ROLE_GLOBALS, error);
 		if (!top)
 			return error_append(error, ", where -g and --max-graph-depth are set");
-		if (control_is(top, "current_tracer", "function_graph"))
-			return error_set(error,
-					 "-g and --max-graph-depth would change the graph that "
-					 "someone is recording at the top level");
 	}
 
 	text_format(depth, sizeof(depth), "%" PRId64, settings->graph_depth);
@@ -69,11 +66,50 @@ static int start_tracer(const struct arrangement *arrangement, struct instance *
 	if (tracer_measures_latency(buffer->tracer) && instance->borrowed &&
 	    control_note(instance, MAX_LATENCY_CONTROL, error) < 0)
 		return -1;
-	if (control_set(instance, "current_tracer", buffer->tracer, error) < 0)
+	if (tracer_measures_latency(buffer->tracer) &&
+	    controls_reset_text_form(instance, error) < 0)
 		return -1;
 
-	if (settings->function_stacks && strcmp(buffer->tracer, "function") == 0)
-		return controls_set_option(instance, "func_stack_trace", error);
+	if (strcmp(buffer->tracer, "function") == 0)
+		return controls_start_function_tracer(instance, settings->function_stacks, error);
+	return control_set(instance, "current_tracer", buffer->tracer, error);
+}
+
+static int set_option(const struct arrangement *arrangement, struct instance *instance,
+		      const char *option, struct error *error)
+{
+	int global = controls_set_option(instance, option, error);
+
+	if (global == 0 &&
+	    (strcmp(option, "record-tgid") == 0 || strcmp(option, "trace_printk_dest") == 0 ||
+	     strcmp(option, "copy_trace_marker") == 0))
+		global = 1;
+	if (global > 0)
+		progress_warn(arrangement->source->progress,
+			      "-O %s also changes other people's tracing until the session ends",
+			      option);
+	return MIN(global, 0);
+}
+
+int arrange_check_neighbours(const struct arrangement *arrangement, struct error *error)
+{
+	const struct settings *settings = arrangement->settings;
+	const struct tracing *tracing = &arrangement->source->tracing;
+	bool limits_graph = settings->graph_functions.count || settings->graph_depth >= 0;
+	struct error place;
+
+	if (limits_graph && settings_use_tracer(settings, "function_graph") &&
+	    globals_check_unused(tracing, USES_GRAPH, &place) < 0)
+		return error_set(
+			error,
+			"-g and --max-graph-depth would change the graph that someone is recording %s",
+			place.message);
+	if (settings_use_tracer(settings, "hwlat") &&
+	    globals_check_unused(tracing, USES_GRAPH | USES_LATENCY, &place) < 0)
+		return error_set(
+			error,
+			"hwlat sets tracing_thresh, which would change what someone is recording %s",
+			place.message);
 	return 0;
 }
 
@@ -92,7 +128,7 @@ int arrange_tracer(const struct arrangement *arrangement, struct instance *insta
 
 	for (size_t i = 0; i < buffer->options.count && !mistakes.fatal; i++)
 		mistakes_note(&mistakes,
-			      controls_set_option(instance, buffer->options.items[i], error),
+			      set_option(arrangement, instance, buffer->options.items[i], error),
 			      error);
 	return mistakes_report(&mistakes, error);
 }

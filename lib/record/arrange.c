@@ -34,7 +34,8 @@ int arrange_check(struct arrangement *arrangement, const char *tracefs, const ch
 	    catalog_load(&arrangement->catalog, tracing, error) < 0 ||
 	    resolve_add_probes(arrangement->settings, arrangement->probe_group,
 			       &arrangement->catalog, error) < 0 ||
-	    resolve_check(arrangement->settings, &arrangement->catalog, error) < 0)
+	    resolve_check(arrangement->settings, &arrangement->catalog, error) < 0 ||
+	    arrange_check_neighbours(arrangement, error) < 0)
 		return -1;
 
 	return instance_check_absent(tracing, instance_name(name, "", "").text, error);
@@ -125,6 +126,45 @@ static struct instance *obtain_buffer(const struct arrangement *arrangement,
 	return instance;
 }
 
+/*
+ * Where the CPUs' clocks disagree, the kernel moves the top level to "global" at boot, and leaves
+ * new instances on "local".
+ */
+static int follow_unstable_clock(struct instance *instance, struct error *error)
+{
+	struct buffer clock = { 0 };
+	int result = control_get_at(instance->tracing, "", "trace_clock", &clock, error);
+
+	if (result == 0 && strcmp(buffer_text(&clock), "global") == 0)
+		result = control_set(instance, "trace_clock", "global", error);
+	buffer_clear(&clock);
+	return result;
+}
+
+static int allow_syscall_data(const struct settings *settings, struct instance *instance,
+			      struct error *error)
+{
+	char size[32];
+
+	if (settings->syscall_data == SYSCALL_DATA_UNCHOSEN)
+		return 0;
+	if (!instance_has(instance, SYSCALL_DATA_CONTROL) && settings->syscall_data)
+		return error_usage(error, "--syscall-data needs " SYSCALL_DATA_CONTROL
+					  ", which this kernel lacks; it came with Linux 6.19");
+	if (!instance_has(instance, SYSCALL_DATA_CONTROL))
+		return 0;
+
+	text_format(size, sizeof(size), "%" PRIu64, settings->syscall_data);
+	if (control_set(instance, SYSCALL_DATA_CONTROL, size, error) < 0)
+		return -1;
+	if (!control_is(instance, SYSCALL_DATA_CONTROL, size))
+		return error_usage(
+			error,
+			"syscall-data: this kernel copies less than %s bytes; choose a smaller size",
+			size);
+	return 0;
+}
+
 /* Each of these erases the buffer. All buffers of a file share its clock and its page size. */
 static int shape_buffer(const struct arrangement *arrangement, struct instance *instance,
 			const struct buffer_settings *buffer, struct error *error)
@@ -144,7 +184,7 @@ static int shape_buffer(const struct arrangement *arrangement, struct instance *
 	if (settings->clock)
 		return control_set(instance, "trace_clock", settings->clock, error);
 	if (instance == main_buffer)
-		return 0;
+		return follow_unstable_clock(instance, error);
 
 	result = control_get(main_buffer, "trace_clock", &clock, error);
 	if (result == 0)
@@ -167,10 +207,19 @@ static int set_up_buffer(const struct arrangement *arrangement, size_t index, st
 		return -1;
 	}
 
-	if (arrange_scope(arrangement, instance, buffer, error) < 0 ||
+	if (allow_syscall_data(arrangement->settings, instance, error) < 0 ||
+	    arrange_scope(arrangement, instance, buffer, error) < 0 ||
 	    arrange_tracer(arrangement, instance, buffer, error) < 0)
 		return -1;
 	return arrange_events(arrangement, instance, buffer, error);
+}
+
+/* An application's write of a marker fails if any buffer that wants a copy refuses it. */
+static bool main_buffer_takes_every_marker(const struct settings *settings)
+{
+	return !settings->buffers[0].cpus && !settings->adopt &&
+	       !settings_have_option(settings, "overwrite") &&
+	       !settings_have_command(settings, "traceoff");
 }
 
 /* The top level is left on, so that no application's write of a marker fails. */
@@ -182,9 +231,16 @@ static int bring_markers(const struct arrangement *arrangement, struct error *er
 		if (source->buffers[i] == source_top(source))
 			return 0;
 
-	source->copies_markers = instance_has(source->buffers[0], COPY_MARKERS_OPTION);
-	if (source->copies_markers)
-		return 0;
+	if (instance_has(source->buffers[0], COPY_MARKERS_OPTION)) {
+		struct instance_name name =
+			instance_name(source->ledger->facts.name, BUFFER_SEPARATOR, ADOPT_TOP);
+
+		source->marker_copies =
+			main_buffer_takes_every_marker(arrangement->settings) ?
+				source->buffers[0] :
+				source_hold(source, name.text, false, ROLE_BUFFER, error);
+		return source->marker_copies ? 0 : -1;
+	}
 
 	if (!borrow_idle_top(arrangement, ROLE_SHARED_BUFFER, "on this kernel, --markers needs",
 			     error))
@@ -261,10 +317,11 @@ int arrange_set_up(struct arrangement *arrangement, struct error *error)
 		    control_note(source->buffers[i], "tracing_on", error) < 0)
 			return -1;
 
-	for (size_t i = 0; i < source->buffer_count; i++)
-		if (i < settings->buffer_count ?
-			    set_up_buffer(arrangement, i, error) < 0 :
-			    shape_buffer(arrangement, source->buffers[i], &for_markers, error) < 0)
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		if (set_up_buffer(arrangement, i, error) < 0)
+			return -1;
+	for (size_t i = settings->buffer_count; i < source->buffer_count; i++)
+		if (shape_buffer(arrangement, source->buffers[i], &for_markers, error) < 0)
 			return -1;
 
 	if (notice_latency_tracer(source, settings, error) < 0 ||

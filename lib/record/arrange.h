@@ -29,18 +29,23 @@ int arrange_set_up(struct arrangement *arrangement, struct error *error);
 struct instance *arrange_helper(const struct arrangement *arrangement, const char *suffix,
 				enum instance_role role, struct error *error);
 
-/* Which trigger each of the alarm's events stands for. The caller frees the array in any case. */
+/* Which trigger each of the alarm's events stands for. The caller frees both lists in any case. */
 struct alarm_events {
 	struct instance *instance;
 	struct alarm_event {
+		const char *name;
 		uint32_t id;
 		const struct trigger_spec *spec;
-	} * all;
+	} *all;
 	size_t count;
+	struct strlist names;
 };
 
 int arrange_alarm(const struct arrangement *arrangement, struct alarm_events *events,
 		  struct error *error);
+
+/* Fails if the session would change what another buffer's tracer records. */
+int arrange_check_neighbours(const struct arrangement *arrangement, struct error *error);
 
 /* The parts of setting up one buffer, each in a file of its own. */
 int arrange_events(const struct arrangement *arrangement, struct instance *instance,

@@ -39,7 +39,7 @@ static int64_t realtime_us(void)
 }
 
 /* A ring's statistics show its clock. Of several readings, the quickest is the truest. */
-static int find_date(const struct instance *instance, int64_t *date_us, struct error *error)
+int description_measure_date(const struct instance *instance, int64_t *date_us, struct error *error)
 {
 	struct ring ring = { .stats_fd = instance_open(instance, "per_cpu/cpu0/stats", O_RDONLY) };
 	int64_t quickest = INT64_MAX;
@@ -124,7 +124,8 @@ int description_fill(struct part *part, const struct source *source, struct erro
 	part->header.trace_id = facts->trace_id;
 	part->header.offset_ns = facts->time_offset;
 	if (describe_pages(part, main_buffer, error) < 0 ||
-	    (facts->date && find_date(main_buffer, &part->header.date_us, error) < 0))
+	    (facts->date &&
+	     description_measure_date(main_buffer, &part->header.date_us, error) < 0))
 		return -1;
 
 	for (size_t i = 1; i < source->buffer_count; i++)

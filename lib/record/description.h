@@ -9,7 +9,11 @@
 /* Also sets the part's layout. */
 int description_fill(struct part *part, const struct source *source, struct error *error);
 
-/* Likewise, for a file of one buffer and with its timestamps as they are. */
+/* What --date adds to the buffer's timestamps, as of now. */
+int description_measure_date(const struct instance *instance, int64_t *date_us,
+			     struct error *error);
+
+/* As description_fill(), for a file of one buffer and with its timestamps as they are. */
 int description_of_buffer(struct part *part, const struct instance *instance, struct error *error);
 
 #endif

@@ -2,6 +2,7 @@
 #include "record/drain.h"
 
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -16,12 +17,18 @@
 #define REST_MS 10
 #define LAST_PASSES 10
 
+struct ring_state {
+	uint64_t rest_until; /* it is not polled meanwhile, and its statistics are not read */
+	bool partly_read;
+};
+
 struct drain {
 	struct drain_setup setup;
 	pthread_t thread;
 	uint32_t ring_count;
 	struct meter meter;
 	struct pollfd *polled; /* each ring, and then the requests */
+	struct ring_state *states;
 	int wake_fd;
 
 	pthread_mutex_t lock; /* for these three */
@@ -30,6 +37,9 @@ struct drain {
 	struct file_order asked;
 
 	uint64_t file_began;
+	uint64_t file_count;
+	uint64_t swept_at;
+	atomic_size_t rotate_pages;
 	struct batch *batch;
 	struct checkpoint *last_checkpoint; /* made at the start, so that a stop needs no memory */
 	uint8_t *page;
@@ -44,6 +54,12 @@ static void fail(struct drain *drain, const struct error *error)
 	drain->failed = true;
 }
 
+static void watch_ring(struct drain *drain, uint32_t index)
+{
+	if (!drain->setup.poll_interval_us)
+		drain->polled[index].fd = drain->setup.rings->all[index].data_fd;
+}
+
 static void sample(struct drain *drain)
 {
 	struct error error = { 0 };
@@ -56,8 +72,8 @@ static void sample(struct drain *drain)
 
 	/* A CPU that had no ring may have come online. */
 	for (uint32_t index = 0; index < drain->ring_count; index++)
-		if (drain->meter.lanes[index].latest.waiting && !drain->setup.poll_interval_us)
-			drain->polled[index].fd = drain->setup.rings->all[index].data_fd;
+		if (drain->meter.lanes[index].latest.waiting && !drain->states[index].rest_until)
+			watch_ring(drain, index);
 }
 
 static void submit(struct drain *drain)
@@ -87,17 +103,83 @@ static void note_pages(struct drain *drain, uint32_t index, size_t size)
 	meter_add_pages(&drain->meter, index, size);
 }
 
+static struct checkpoint *new_checkpoint(const struct drain *drain)
+{
+	return calloc(1, sizeof(struct checkpoint) + drain->ring_count * sizeof(struct tally));
+}
+
+/* With room in hand first, nothing can come between the sample and the checkpoint. */
+static void sample_for_checkpoint(struct drain *drain)
+{
+	batch_with_room(drain);
+	sample(drain);
+}
+
+static void send_checkpoint(struct drain *drain, struct checkpoint *checkpoint)
+{
+	bool is_boundary = checkpoint->order.reason != END_NONE;
+
+	checkpoint->cut_at = monotonic_ms();
+	if (drain->setup.tasks)
+		tasks_collect(drain->setup.tasks);
+	for (uint32_t index = 0; index < drain->ring_count; index++)
+		checkpoint->tallies[index] = drain->meter.lanes[index].tally;
+	checkpoint->time = drain->swept_at;
+	checkpoint->pages_dropped = drain->failed;
+	drain->batch->checkpoint = checkpoint;
+	submit(drain);
+
+	if (is_boundary) {
+		meter_begin_file(&drain->meter);
+		drain->file_began = monotonic_ms();
+		drain->file_count++;
+		drain->next_sample = 0;
+	}
+}
+
+static uint64_t rotate_size(const struct drain *drain)
+{
+	return (uint64_t)drain->rotate_pages * drain->setup.layout.size;
+}
+
+/* Returns the bytes that the file still takes. A full one is ended first, if the ring has more. */
+static uint64_t room_in_file(struct drain *drain, uint32_t index)
+{
+	uint64_t most = round_down(rotate_size(drain) + drain->setup.rotate_slack,
+				   drain->setup.layout.size);
+	struct checkpoint *boundary;
+	struct ring_stats stats;
+
+	if (!drain->setup.rotate_size)
+		return UINT64_MAX;
+	if (drain->meter.file_bytes < most)
+		return most - drain->meter.file_bytes;
+	if (ring_get_stats(&drain->setup.rings->all[index], &stats) == 0 && !stats.waiting)
+		return 0;
+
+	boundary = new_checkpoint(drain);
+	if (boundary) {
+		boundary->order.reason = END_ROTATE_SIZE;
+		sample_for_checkpoint(drain);
+		send_checkpoint(drain, boundary);
+	}
+
+	return most;
+}
+
 /* Takes the oldest page, whole or not. Returns the bytes of events in it. */
 static size_t copy_page(struct drain *drain, uint32_t index)
 {
 	const struct page_layout *layout = &drain->setup.layout;
-	struct batch *batch = batch_with_room(drain);
 	struct page_summary summary;
 	struct error error;
+	struct batch *batch;
 	ssize_t got;
 
-	if (drain->failed)
+	if (drain->failed || !room_in_file(drain, index))
 		return 0;
+
+	batch = batch_with_room(drain);
 
 	got = ring_read(&drain->setup.rings->all[index], drain->page, layout->size);
 	if (got == 0)
@@ -112,27 +194,35 @@ static size_t copy_page(struct drain *drain, uint32_t index)
 	}
 
 	note_pages(drain, index, layout->size);
+	drain->states[index].partly_read = true;
 	return page_summarize(layout, drain->page, &summary) ? summary.used : 0;
 }
 
 /* Returns whether the ring may have more. */
 static bool move_some_pages(struct drain *drain, uint32_t index)
 {
-	struct batch *batch = batch_with_room(drain);
+	struct batch *batch;
+	uint64_t room;
 	ssize_t moved;
-	size_t room;
 
 	if (drain->splice_refused || !drain->setup.rings->all[index].splices)
 		return copy_page(drain, index) > drain->setup.layout.size / 2;
 
+	room = room_in_file(drain, index);
+	if (!room)
+		return false;
+
 	/* Older kernels throw away the pages that they take and cannot fit in the pipe. */
-	room = (size_t)round_down(batch->capacity - batch->size, drain->setup.layout.size);
-	moved = ring_splice(&drain->setup.rings->all[index], batch->write_fd, room);
-	if (moved > 0)
+	batch = batch_with_room(drain);
+	room = round_down(MIN(room, batch->capacity - batch->size), drain->setup.layout.size);
+	moved = ring_splice(&drain->setup.rings->all[index], batch->write_fd, (size_t)room);
+	if (moved > 0) {
 		note_pages(drain, index, (size_t)moved);
+		drain->states[index].partly_read = false;
+	}
 
 	drain->splice_refused = moved < 0;
-	return moved < 0 || (size_t)moved == room;
+	return moved < 0 || (uint64_t)moved == room;
 }
 
 /* Stops after a ringful, so that one busy CPU cannot starve the others. */
@@ -158,58 +248,33 @@ static void move_everything(struct drain *drain, uint32_t index)
 /* Returns whether events are waiting still. */
 static bool sweep(struct drain *drain)
 {
+	uint64_t now = monotonic_ms();
 	bool waiting = false;
 
 	for (uint32_t index = 0; index < drain->ring_count; index++)
 		move_everything(drain, index);
 
-	/* With room in hand now, nothing can come between the sample and the checkpoint. */
-	batch_with_room(drain);
-	sample(drain);
+	drain->swept_at = now;
+	sample_for_checkpoint(drain);
 	for (uint32_t index = 0; index < drain->ring_count; index++)
 		waiting |= drain->meter.lanes[index].tally.waiting > 0;
 	return waiting;
-}
-
-static struct checkpoint *new_checkpoint(const struct drain *drain)
-{
-	return calloc(1, sizeof(struct checkpoint) + drain->ring_count * sizeof(struct tally));
-}
-
-static void send_checkpoint(struct drain *drain, struct checkpoint *checkpoint, uint64_t time)
-{
-	if (drain->setup.tasks)
-		tasks_collect(drain->setup.tasks);
-
-	for (uint32_t index = 0; index < drain->ring_count; index++)
-		checkpoint->tallies[index] = drain->meter.lanes[index].tally;
-	checkpoint->time = time;
-	checkpoint->pages_dropped = drain->failed;
-	drain->batch->checkpoint = checkpoint;
-	submit(drain);
 }
 
 /* Returns false without memory. With an @order, the checkpoint is a boundary. */
 static bool make_checkpoint(struct drain *drain, const struct file_order *order)
 {
 	struct checkpoint *checkpoint = new_checkpoint(drain);
-	uint64_t now = monotonic_ms();
+	uint64_t file = drain->file_count;
 
 	if (!checkpoint)
 		return false;
 
-	if (order)
-		checkpoint->order = *order;
 	sweep(drain);
-	send_checkpoint(drain, checkpoint, now);
+	if (order && (order->reason != END_ROTATE_SIZE || drain->file_count == file))
+		checkpoint->order = *order;
+	send_checkpoint(drain, checkpoint);
 	return true;
-}
-
-static void begin_file(struct drain *drain)
-{
-	meter_begin_file(&drain->meter);
-	drain->file_began = monotonic_ms();
-	drain->next_sample = 0;
 }
 
 static uint64_t rotation_time(const struct drain *drain)
@@ -232,16 +297,14 @@ static bool rotate_if_due(struct drain *drain)
 	pthread_mutex_unlock(&drain->lock);
 
 	if (!order.reason && !stopping && drain->setup.rotate_size &&
-	    drain->meter.file_bytes >= drain->setup.rotate_size)
+	    drain->meter.file_bytes >= rotate_size(drain))
 		order.reason = END_ROTATE_SIZE;
 	if (!order.reason && !stopping && monotonic_ms() >= rotation_time(drain))
 		order.reason = END_ROTATE_TIME;
 	if (!order.reason)
 		return stopping;
 
-	if (make_checkpoint(drain, &order))
-		begin_file(drain);
-	else
+	if (!make_checkpoint(drain, &order))
 		drain_rotate(drain, &order);
 
 	pthread_mutex_lock(&drain->lock);
@@ -250,31 +313,63 @@ static bool rotate_if_due(struct drain *drain)
 	return stopping;
 }
 
-static void serve_ready_rings(struct drain *drain)
+static bool splice_has_stalled(const struct drain *drain, uint32_t index)
 {
-	bool restless = false;
+	struct ring_stats stats;
+
+	return drain->states[index].partly_read &&
+	       ring_get_stats(&drain->setup.rings->all[index], &stats) == 0 && stats.waiting &&
+	       stats.waiting_bytes >= 2 * (uint64_t)drain->setup.layout.size;
+}
+
+/*
+ * Early Linux 5.10 calls a ring readable at its first event. Its page is left to fill up, and the
+ * ring rests, so that the drain neither spins nor holds up the other CPUs.
+ */
+static void serve_ring(struct drain *drain, uint32_t index, uint64_t now)
+{
+	struct ring_state *state = &drain->states[index];
+
+	if (move_full_pages(drain, index) || state->rest_until)
+		return;
+
+	if (splice_has_stalled(drain, index)) {
+		copy_page(drain, index);
+		if (move_full_pages(drain, index))
+			return;
+	}
+
+	state->rest_until = now + REST_MS;
+	drain->polled[index].fd = -1;
+}
+
+/* Returns when the first ring that rests is to be watched again. */
+static uint64_t serve_ready_rings(struct drain *drain)
+{
+	uint64_t now = monotonic_ms(), next = UINT64_MAX;
 
 	for (uint32_t index = 0; index < drain->ring_count; index++) {
+		struct ring_state *state = &drain->states[index];
 		struct pollfd *polled = &drain->polled[index];
 
-		if (drain->setup.poll_interval_us) {
-			move_full_pages(drain, index);
-		} else if (polled->revents & POLLERR) {
-			polled->fd = -1;
-		} else if (polled->revents && !move_full_pages(drain, index)) {
-			copy_page(drain, index);
-			restless = true;
+		if (state->rest_until && now >= state->rest_until) {
+			state->rest_until = 0;
+			watch_ring(drain, index);
 		}
+
+		if (polled->revents & POLLERR)
+			polled->fd = -1;
+		else if (polled->revents || drain->setup.poll_interval_us)
+			serve_ring(drain, index, now);
+		if (state->rest_until && !drain->setup.poll_interval_us)
+			next = MIN(next, state->rest_until);
 	}
 
 	/* A ring's pages are best written in one piece, and the next ring's might not fit. */
 	if (drain->batch && (drain->batch->size > drain->batch->capacity / 2 ||
 			     (drain->batch->size && monotonic_ms() >= drain->next_sample)))
 		submit(drain);
-
-	/* A ring can be readable without a whole page in it. */
-	if (restless)
-		sleep_ms(REST_MS);
+	return next;
 }
 
 /* A reader that waits on a ring makes its CPU raise an interrupt, so when polling none does. */
@@ -294,6 +389,7 @@ static int wait_for_rings(struct drain *drain, uint64_t deadline)
 static void stream_until_stopped(struct drain *drain)
 {
 	uint64_t next_checkpoint = monotonic_ms() + drain->setup.sync_interval_ms;
+	uint64_t rest_until = UINT64_MAX;
 	eventfd_t count;
 
 	while (!rotate_if_due(drain)) {
@@ -309,8 +405,8 @@ static void stream_until_stopped(struct drain *drain)
 			sample(drain);
 
 		if (wait_for_rings(drain, MIN(MIN(next_checkpoint, drain->next_sample),
-					      rotation_time(drain))) >= 0)
-			serve_ready_rings(drain);
+					      MIN(rotation_time(drain), rest_until))) >= 0)
+			rest_until = serve_ready_rings(drain);
 		else
 			sleep_ms(REST_MS);
 		if (drain->polled[drain->ring_count].revents)
@@ -323,6 +419,9 @@ static void *run(void *argument)
 	struct drain *drain = argument;
 	struct error ignored;
 
+	/* It wakes on a timer, whether or not the disk is stuck. */
+	thread_set_counted(false);
+
 	/* It does little, but must do it before a ring wraps. A refusal only risks losses. */
 	if (drain->setup.urgent)
 		placement_set_priority(1, &ignored);
@@ -333,7 +432,7 @@ static void *run(void *argument)
 		sleep_ms(1);
 
 	drain->last_checkpoint->last = true;
-	send_checkpoint(drain, drain->last_checkpoint, monotonic_ms());
+	send_checkpoint(drain, drain->last_checkpoint);
 	drain->last_checkpoint = NULL;
 	return NULL;
 }
@@ -344,6 +443,7 @@ static void free_drain(struct drain *drain)
 	io_close(&drain->wake_fd);
 	meter_clear(&drain->meter);
 	free(drain->polled);
+	free(drain->states);
 	free(drain->last_checkpoint);
 	free(drain->page);
 	free(drain);
@@ -360,9 +460,10 @@ static int set_up(struct drain *drain, struct error *error)
 
 	drain->ring_count = count;
 	drain->polled = calloc(count + 1, sizeof(*drain->polled));
+	drain->states = calloc(count, sizeof(*drain->states));
 	drain->last_checkpoint = new_checkpoint(drain);
 	drain->page = malloc(drain->setup.layout.size);
-	if (!drain->polled || !drain->last_checkpoint || !drain->page)
+	if (!drain->polled || !drain->states || !drain->last_checkpoint || !drain->page)
 		return error_no_memory(error);
 
 	if (meter_init(&drain->meter, drain->setup.rings, drain->setup.progress, error) < 0)
@@ -375,7 +476,8 @@ static int set_up(struct drain *drain, struct error *error)
 		drain->polled[index] = (struct pollfd){ fd, POLLIN, 0 };
 	}
 	drain->polled[count] = (struct pollfd){ drain->wake_fd, POLLIN, 0 };
-	drain->file_began = monotonic_ms();
+	drain->file_began = drain->swept_at = monotonic_ms();
+	drain_set_rotate_size(drain, drain->setup.rotate_size);
 	return thread_start(&drain->thread, "flyrec-drain", run, drain, error);
 }
 
@@ -408,6 +510,11 @@ void drain_rotate(struct drain *drain, const struct file_order *order)
 	drain->asked.ticket = ticket;
 	pthread_mutex_unlock(&drain->lock);
 	eventfd_write(drain->wake_fd, 1);
+}
+
+void drain_set_rotate_size(struct drain *drain, uint64_t size)
+{
+	drain->rotate_pages = (size_t)MIN(MAX(size / drain->setup.layout.size, 1), SIZE_MAX);
 }
 
 bool drain_is_rotating(struct drain *drain)

@@ -41,6 +41,7 @@ static void count_events(const struct part *part, const struct snapshot_stream *
 			 struct cpustat *stat)
 {
 	stat->lost = from->refused;
+	stat->wrapped = from->wrapped || first > 0;
 	memcpy(stat->kernel, from->stats, sizeof(stat->kernel));
 
 	for (size_t i = 0; i < from->count; i++) {
@@ -58,7 +59,8 @@ static void count_events(const struct part *part, const struct snapshot_stream *
 }
 
 /* Each CPU gives up the same share of its pages. */
-static void plan_streams(struct part *part, const struct snapshot *snapshot, uint64_t room)
+static void plan_streams(struct part *part, const struct snapshot *snapshot, uint64_t room,
+			 bool exact)
 {
 	uint64_t wanted = count_pages(snapshot), fitting = MIN(room / part->layout.size, wanted);
 
@@ -69,13 +71,13 @@ static void plan_streams(struct part *part, const struct snapshot *snapshot, uin
 
 		stream->fd = part->fd;
 		stream->size = stream->stat.bytes = (uint64_t)kept * part->layout.size;
-		stream->stat.lost_exact = !snapshot->incomplete;
+		stream->stat.lost_exact = exact;
 		count_events(part, from, from->count - kept, &stream->stat);
 	}
 }
 
 static int write_stream(const struct part *part, const struct snapshot_stream *from, uint32_t index,
-			uint8_t *chunk, size_t chunk_size, struct progress *progress)
+			uint8_t *chunk, size_t chunk_size)
 {
 	const struct header_stream *entry = &part->header.streams[index];
 	size_t page_size = part->layout.size,
@@ -90,21 +92,19 @@ static int write_stream(const struct part *part, const struct snapshot_stream *f
 			page_forget_loss(&part->layout, chunk);
 		if (io_write_at(part->fd, chunk, size, entry->offset + done) < 0)
 			return -1;
-		progress_note_activity(progress);
 	}
 
 	return 0;
 }
 
-static int write_all(struct part *part, const struct snapshot *snapshot, struct progress *progress)
+static int write_all(struct part *part, const struct snapshot *snapshot)
 {
 	size_t chunk_size = MAX(CHUNK_SIZE, part->layout.size);
 	uint8_t *chunk = malloc(chunk_size);
 	int result = chunk ? finish_write_header(part) : -1;
 
 	for (uint32_t index = 0; index < snapshot->stream_count && result == 0; index++)
-		result = write_stream(part, &snapshot->streams[index], index, chunk, chunk_size,
-				      progress);
+		result = write_stream(part, &snapshot->streams[index], index, chunk, chunk_size);
 	free(chunk);
 
 	if (result < 0 || fdatasync(part->fd) < 0)
@@ -135,10 +135,14 @@ int dump_file_write(struct part *part, const struct snapshot *snapshot, uint64_t
 		return -1;
 	}
 
-	if (snapshot->incomplete)
+	if (snapshot->incomplete) {
+		progress_lose_count(progress);
 		progress_warn(
 			progress,
-			"some of the window is missing: the kernel erased a ring, or it could not be read");
-	plan_streams(part, snapshot, allowance.bytes - header_size(part) - SLACK);
-	return write_all(part, snapshot, progress) < 0 ? part_error(part, "write", error) : 0;
+			"the end of the window is missing: there was no memory for it (see max-buffer-memory), or a ring could not be read");
+	}
+
+	plan_streams(part, snapshot, allowance.bytes - header_size(part) - SLACK,
+		     progress_is_exact(progress));
+	return write_all(part, snapshot) < 0 ? part_error(part, "write", error) : 0;
 }

@@ -53,6 +53,19 @@ void dump_free(struct dump *dump)
 	free(dump);
 }
 
+int dump_check_memory(const struct recorder *recorder, unsigned int waiting, struct error *error)
+{
+	if (!waiting || window_fits(recorder->window))
+		return 0;
+
+	error_set(
+		error,
+		"dumps of session %s are waiting for the disk, and one more would pass max-buffer-memory",
+		recorder->setup.name);
+	error->code = EUSERS;
+	return -1;
+}
+
 static const struct identity *writer_of(const struct dump *dump)
 {
 	return dump->output ? &dump->caller : dump->recorder->setup.owner;
@@ -118,6 +131,11 @@ static int write_file(struct writing *writing, struct error *error)
 		    writing->dump->order.trigger);
 	memcpy(part->header.remark, source->model->header.remark, sizeof(part->header.remark));
 	progress_set_file(writing->progress, part->target.path);
+	if (writing->dump->order.reason != END_LAST_BOOT) {
+		part->header.date_us = recorder->dump_date_us;
+		outputs_update_date(recorder, part, writing->progress);
+		recorder->dump_date_us = part->header.date_us;
+	}
 
 	front_attach(&front, source->metadata, part, snapshot);
 	if (recorder->ledger.facts.other.sequence)
@@ -176,8 +194,10 @@ static bool save_window(struct dump *dump, struct progress *progress)
 					    recorder->part.names, false };
 
 	metadata_refresh(&recorder->metadata, true);
-	if (dump->snapshot)
+	if (dump->snapshot) {
 		forget_dead_tasks(recorder, dump->snapshot);
+		metadata_begin_file(&recorder->metadata, dump->snapshot->begins_at);
+	}
 	return dump_save(dump, &source, progress);
 }
 
@@ -190,6 +210,8 @@ static void save_in_turn(void *context)
 
 	if (progress) {
 		progress_describe_file(progress, &dump->order);
+		progress_hold(progress)->lost_exact = dump->exact;
+		progress_release(progress);
 		save_window(dump, progress);
 	} else {
 		progress_warn(session, "a dump was not saved: %s", error.message);
@@ -203,10 +225,17 @@ static void save_in_turn(void *context)
 #endif
 }
 
+/* The check comes second, since it can wait for the kernel's locks while a flood goes on. */
 static void take_snapshot(struct dump *dump)
 {
-	dump->snapshot = window_snapshot(dump->recorder->window);
-	source_complete_names(&dump->recorder->source);
+	struct recorder *recorder = dump->recorder;
+
+	dump->snapshot = window_snapshot(recorder->window);
+	monitor_check(recorder->monitor, true);
+	if (dump->snapshot)
+		progress_begin_file(recorder->setup.progress, dump->snapshot->begins_at);
+	dump->exact = progress_is_exact(recorder->setup.progress);
+	source_complete_names(&recorder->source);
 }
 
 void dump_secure(struct dump *dump)
@@ -222,6 +251,8 @@ bool dump_last(struct recorder *recorder, const char *trigger)
 	bool complete;
 
 	text_format(dump.order.trigger, sizeof(dump.order.trigger), "%s", trigger);
+	if (!window_fits(recorder->window))
+		recorder_stop_worker(recorder);
 	take_snapshot(&dump);
 	recorder_stop_worker(recorder);
 	complete = save_window(&dump, recorder->setup.progress);

@@ -25,6 +25,7 @@ struct dump {
 	struct recorder *recorder;
 	struct file_order order;
 	struct snapshot *snapshot;
+	bool exact;
 
 	/* For a file that the caller has named. */
 	char *output;
@@ -35,6 +36,9 @@ struct dump {
 /* Fails with EUSERS while too many wait for the disk. */
 struct dump *dump_new(struct recorder *recorder, struct error *error);
 void dump_free(struct dump *dump);
+
+/* Fails with EUSERS if dumps that wait for the disk have left no memory for one more. */
+int dump_check_memory(const struct recorder *recorder, unsigned int waiting, struct error *error);
 
 /* Secures the window in memory, and hands the dump over to the worker. */
 void dump_secure(struct dump *dump);

@@ -140,10 +140,24 @@ static int replay(const struct part *part, struct progress *progress)
 	return found;
 }
 
+/* Names give way to --max-size last of all, and those of tasks without events have gone by then. */
+static uint64_t room_for_names(const struct part *part, const struct plan *plan)
+{
+	uint64_t front = plan->new_front ? header_front_size(part->front) : part->map.names;
+	uint64_t rest = front + (part->map.end - part->map.trailer) + KIB + part_data_size(part);
+	uint64_t room = subtract_or_zero(round_down(part->max_size, part->layout.size), rest);
+
+	if (!part->max_size)
+		return HEADER_MAX_SIZE / 2;
+	return plan->tgids ? room / 2 : room;
+}
+
 /* What the reserve has room for, and what makes the header no larger than it is. */
 static void make_lean(const struct part *part, struct plan *plan, struct progress *progress)
 {
-	uint64_t limit = MIN(part->slots_size, GEOMETRY_RESERVED_NAMES);
+	const struct plan lean = { 0 };
+	uint64_t limit =
+		MIN(MIN(part->slots_size, GEOMETRY_RESERVED_NAMES), room_for_names(part, &lean));
 
 	if (plan->new_front || plan->tgids || names_text_size(part->names) > limit)
 		progress_warn(progress, "there was no room for some task names or symbols that "
@@ -251,6 +265,20 @@ int finish_write_header(struct part *part)
 	return result;
 }
 
+/* The kernel's count is not the file's if the ring was erased, or if someone else read it. */
+static int count_events(struct part *part, struct stream *stream, bool exact, struct error *error)
+{
+	if (!exact && stream->counted_by_kernel)
+		stream->stat.bytes = stream->stat.events = 0;
+	if (part_count_events(part, stream, error) < 0)
+		return -1;
+
+	stream->stat.lost =
+		MAX(stream->stat.lost, subtract_or_zero(stream->offered, stream->stat.events));
+	stream->stat.lost_exact = exact;
+	return 0;
+}
+
 int finish_contents(struct part *part, struct progress *progress, struct error *error)
 {
 	bool exact = progress_is_exact(progress);
@@ -259,13 +287,14 @@ int finish_contents(struct part *part, struct progress *progress, struct error *
 	if (!part->live)
 		return 0;
 
-	for (uint32_t index = 0; index < part->header.stream_count; index++) {
-		if (part_count_events(part, &part->streams[index], error) < 0)
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		if (count_events(part, &part->streams[index], exact, error) < 0)
 			return -1;
-		part->streams[index].stat.lost_exact = exact;
-	}
 
 	plan = full_plan(part);
+	plan.names_limit = room_for_names(part, &plan);
+	if (names_text_size(part->names) > plan.names_limit)
+		make_lean(part, &plan, progress);
 	part->header.latency = part->latency_text.data != NULL;
 	if (part->region_size && !part->header.latency)
 		return finish_regions(part, &plan, progress, error);

@@ -6,7 +6,10 @@
 #include "base/io.h"
 #include "format/symbols.h"
 
-#define CHUNK_SIZE (512 * KIB)
+struct scan {
+	struct symbols *symbols;
+	const struct page_layout *layout;
+};
 
 static void scan_snapshot(struct symbols *symbols, const struct page_layout *layout,
 			  const struct snapshot *snapshot)
@@ -17,26 +20,23 @@ static void scan_snapshot(struct symbols *symbols, const struct page_layout *lay
 					  snapshot->streams[index].pages[i]->bytes);
 }
 
+static int scan_page(void *context, const uint8_t *page)
+{
+	const struct scan *scan = context;
+
+	symbols_scan_page(scan->symbols, scan->layout, page);
+	return 0;
+}
+
 static int scan_file(struct symbols *symbols, const struct part *part)
 {
-	size_t chunk_size = MAX(CHUNK_SIZE, part->layout.size);
-	uint8_t *chunk = malloc(chunk_size);
-	int result = chunk ? 0 : -1;
+	struct scan scan = { symbols, &part->layout };
 
-	for (uint32_t index = 0; index < part->header.stream_count; index++) {
-		const struct stream *stream = &part->streams[index];
-
-		for (uint64_t done = 0; done < stream->size && result == 0; done += chunk_size) {
-			size_t size = (size_t)MIN(chunk_size, stream->size - done);
-
-			result = io_read_at(stream->fd, chunk, size, stream->offset + done);
-			for (size_t at = 0; at < size && result == 0; at += part->layout.size)
-				symbols_scan_page(symbols, &part->layout, chunk + at);
-		}
-	}
-
-	free(chunk);
-	return result;
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		if (part_walk_pages(part, &part->streams[index], 0, part->streams[index].size,
+				    scan_page, &scan) < 0)
+			return -1;
+	return 0;
 }
 
 static bool reduce(struct front *front, const struct header *whole, const struct part *part,

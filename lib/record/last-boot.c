@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,6 +21,9 @@
 #define RIGHT_SYMBOLS REMARK "symbols and task names are that boot's, from when its session began"
 #define WRONG_SYMBOLS \
 	REMARK "symbols and formats are this boot's and may be wrong, and task names are not known"
+
+#define HEADER_SUFFIX ".header"
+#define EARLIER_SUFFIX ".old"
 
 struct rescue {
 	struct recorder *recorder;
@@ -39,7 +43,8 @@ static struct header_name header_name(const struct recorder *recorder)
 {
 	struct header_name name;
 
-	text_format(name.text, sizeof(name.text), "%.200s.header", recorder->setup.settings->adopt);
+	text_format(name.text, sizeof(name.text), "%.200s" HEADER_SUFFIX,
+		    recorder->setup.settings->adopt);
 	return name;
 }
 
@@ -49,16 +54,23 @@ static bool adopts_persistent_buffer(const struct recorder *recorder)
 	       instance_is_persistent(recorder->source.buffers[0]);
 }
 
-static void read_left_header(struct rescue *rescue)
+static void read_header(const struct recorder *recorder, const char *name, struct header *header)
 {
-	int fd = openat(rescue->recorder->ledger.dir_fd, header_name(rescue->recorder).text,
-			O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	int fd = openat(recorder->ledger.dir_fd, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 	struct header_map map;
 	struct error ignored;
 
-	if (fd >= 0 && header_read(fd, &rescue->left, &map, &ignored) < 0)
-		header_clear(&rescue->left);
+	header_clear(header);
+	if (fd >= 0 && header_read(fd, header, &map, &ignored) < 0)
+		header_clear(header);
 	io_close(&fd);
+}
+
+/* The kernel copies a persistent buffer into one of these at boot, and removes it once it is read.
+ */
+static bool is_backup(const struct instance *instance)
+{
+	return !instance_has(instance, "tracing_on");
 }
 
 /* Only newer kernels say whose the events are. The header's remark is the id of its boot. */
@@ -80,46 +92,74 @@ static uint64_t address_before(const struct buffer *text, const char *ending)
 }
 
 /* The kernel says where its code lay in that boot, or how far it has moved since. */
-static bool header_is_of_last_boot(const struct rescue *rescue)
+static bool header_is_of_last_boot(const struct rescue *rescue, const struct metadata *metadata)
 {
 	static const char label[] = "text delta:";
-	const struct buffer *then = &rescue->left.symbols, *now = &rescue->metadata.front.symbols;
+	const struct buffer *then = &rescue->left.symbols, *now = &metadata->front.symbols;
 	const char *delta = strstr(buffer_text(&rescue->boot_info), label);
 
-	if (!rescue->left.format_count || rescue->left.page_size != rescue->model.layout.size)
+	if (!rescue->left.format_count || rescue->left.page_size != metadata->front.page_size ||
+	    strcmp(rescue->left.remark, rescue->recorder->ledger.facts.boot_id) == 0)
 		return false;
-	if (!now->size)
+	if (!metadata->live)
 		return true;
 	if (!delta)
 		return address_before(then, " _text\n") ==
 		       address_before(&rescue->boot_info, "\t[kernel]");
-
 	return address_before(then, " _stext\n") +
 		       (uint64_t)strtoll(delta + strlen(label), NULL, 10) ==
 	       address_before(now, " _stext\n");
+}
+
+/* A backup does not say which buffer it is a copy of, so every header that was left is tried. */
+static bool find_left_header(struct rescue *rescue, const struct metadata *metadata)
+{
+	struct strlist names = { 0 };
+	bool found = header_is_of_last_boot(rescue, metadata);
+
+	if (is_backup(rescue->instance))
+		io_list_directory(rescue->recorder->ledger.dir_fd, ".", &names);
+	strlist_sort_unique(&names);
+	for (size_t i = 0; i < names.count && !found; i++) {
+		if (text_ends_with(names.items[i], HEADER_SUFFIX) ||
+		    text_ends_with(names.items[i], HEADER_SUFFIX EARLIER_SUFFIX)) {
+			read_header(rescue->recorder, names.items[i], &rescue->left);
+			found = header_is_of_last_boot(rescue, metadata);
+		}
+	}
+
+	strlist_clear(&names);
+	return found;
+}
+
+/* Gives @part and @metadata the last boot's names, symbols and formats, if they are known. */
+static void use_left_header(struct rescue *rescue, struct part *part, struct metadata *metadata)
+{
+	bool known = find_left_header(rescue, metadata);
+
+	text_format(part->header.remark, sizeof(part->header.remark),
+		    known ? RIGHT_SYMBOLS : WRONG_SYMBOLS);
+	if (!known)
+		return;
+
+	names_parse(part->names, buffer_text(&rescue->left.names), 1);
+	memcpy(part->header.uname, rescue->left.uname, sizeof(part->header.uname));
+	if (!metadata->live && rescue->left.symbols.size > KIB)
+		buffer_clear(&rescue->left.symbols);
+	metadata_replace_front(metadata, &rescue->left);
 }
 
 static int describe(struct rescue *rescue, struct error *error)
 {
 	struct header *header = &rescue->model.header;
 	struct metadata *metadata = &rescue->metadata;
-	bool known;
 
 	header->trace_id = rescue->recorder->ledger.facts.trace_id;
 	if (description_of_buffer(&rescue->model, rescue->instance, error) < 0 ||
 	    metadata_collect(metadata, header, true, error) < 0)
 		return -1;
 
-	known = header_is_of_last_boot(rescue);
-	text_format(header->remark, sizeof(header->remark), known ? RIGHT_SYMBOLS : WRONG_SYMBOLS);
-	if (!known)
-		return 0;
-
-	names_parse(rescue->model.names, buffer_text(&rescue->left.names), 1);
-	memcpy(header->uname, rescue->left.uname, sizeof(header->uname));
-	if (!metadata->front.symbols.size)
-		buffer_clear(&rescue->left.symbols);
-	header_move_front(&metadata->front, &rescue->left);
+	use_left_header(rescue, &rescue->model, metadata);
 	return 0;
 }
 
@@ -147,8 +187,11 @@ static int save(struct rescue *rescue, struct error *error)
 					    true };
 	struct dump dump = { .recorder = recorder, .order.reason = END_LAST_BOOT };
 	struct progress *progress = progress_copy(recorder->setup.progress, error);
+	/* These events exist nowhere else, so no limit applies to them. */
+	struct account account = { .budget = &recorder->own_budget };
 	struct window *window =
-		progress ? window_new(&rescue->rings, &rescue->model.layout, error) : NULL;
+		progress ? window_new(&rescue->rings, &rescue->model.layout, &account, error) :
+			   NULL;
 	uint64_t min_free = recorder->ledger.facts.min_free;
 	const struct report *report;
 	int result = -1;
@@ -159,7 +202,6 @@ static int save(struct rescue *rescue, struct error *error)
 		progress_warn(progress, "%s", rescue->model.header.remark);
 		dump.snapshot = window_snapshot(window);
 
-		/* These events exist nowhere else by now. */
 		recorder->ledger.facts.min_free = 0;
 		result = dump_save(&dump, &source, progress) ? 0 : -1;
 		recorder->ledger.facts.min_free = min_free;
@@ -184,6 +226,12 @@ static int look_and_save(struct rescue *rescue, struct error *error)
 	struct recorder *recorder = rescue->recorder;
 	uint64_t size;
 
+	if (is_backup(rescue->instance) && !recorder->setup.settings->extract)
+		return error_usage(
+			error,
+			"%s is a backup, which cannot record; save it with `flyrec extract -B %s`",
+			recorder->setup.settings->adopt, recorder->setup.settings->adopt);
+
 	if (instance_read(rescue->instance, "last_boot_info", &rescue->boot_info, error) < 0 ||
 	    controls_get_buffer_size(rescue->instance, &size, error) < 0 ||
 	    rings_open(&rescue->rings, rescue->instance, error) < 0)
@@ -191,13 +239,12 @@ static int look_and_save(struct rescue *rescue, struct error *error)
 
 	for (uint32_t cpu = 0; cpu < rescue->rings.count; cpu++)
 		rescue->rings.all[cpu].size = size;
-	read_left_header(rescue);
+	read_header(recorder, header_name(recorder).text, &rescue->left);
 	if (!holds_last_boot(rescue))
 		return 0;
 
 	if (recorder->setup.settings->extract) {
-		text_format(recorder->part.header.remark, HEADER_NOTE_SIZE, WRONG_SYMBOLS);
-		progress_warn(recorder->setup.progress, "these are " WRONG_SYMBOLS);
+		recorder->source.of_last_boot = true;
 		return 0;
 	}
 
@@ -227,6 +274,39 @@ int last_boot_save(struct recorder *recorder, struct error *error)
 	return result;
 }
 
+/* The kernel's counts are not those of the recording, so the events are counted in the pages. */
+void last_boot_describe_extract(struct recorder *recorder)
+{
+	struct rescue rescue = { .recorder = recorder, .instance = recorder->source.buffers[0] };
+	struct error ignored;
+
+	instance_read(rescue.instance, "last_boot_info", &rescue.boot_info, &ignored);
+	read_header(recorder, header_name(recorder).text, &rescue.left);
+	use_left_header(&rescue, &recorder->part, &recorder->metadata);
+	recorder->metadata.frozen = true;
+	for (uint32_t i = 0; i < recorder->source.rings.count; i++)
+		recorder->source.rings.all[i].erased_when_read = true;
+
+	progress_lose_count(recorder->setup.progress);
+	progress_warn(recorder->setup.progress, "these are %s", recorder->part.header.remark);
+	header_clear(&rescue.left);
+	buffer_clear(&rescue.boot_info);
+}
+
+/* A backup of the buffer may still hold the events that the last boot's header describes. */
+static void keep_earlier_header(const struct recorder *recorder)
+{
+	struct header_name name = header_name(recorder);
+	struct header left = { 0 };
+	char earlier[sizeof(name.text) + sizeof(EARLIER_SUFFIX)];
+
+	read_header(recorder, name.text, &left);
+	text_format(earlier, sizeof(earlier), "%s" EARLIER_SUFFIX, name.text);
+	if (left.format_count && strcmp(left.remark, recorder->ledger.facts.boot_id) != 0)
+		renameat(recorder->ledger.dir_fd, name.text, recorder->ledger.dir_fd, earlier);
+	header_clear(&left);
+}
+
 void last_boot_prepare_next(struct recorder *recorder)
 {
 	struct buffer bytes = { 0 };
@@ -235,6 +315,7 @@ void last_boot_prepare_next(struct recorder *recorder)
 	if (!adopts_persistent_buffer(recorder) || recorder->setup.settings->extract)
 		return;
 
+	keep_earlier_header(recorder);
 	bytes.failed = header_copy_description(&own, &recorder->part.header) < 0;
 	text_format(own.remark, sizeof(own.remark), "%s", recorder->ledger.facts.boot_id);
 	names_encode(recorder->part.names, SIZE_MAX, &own.names);

@@ -12,6 +12,9 @@
 /* For when the buffer is held and not yet touched: saves what an earlier boot left in it. */
 int last_boot_save(struct recorder *recorder, struct error *error);
 
+/* For when the metadata is collected for an extraction: makes it that boot's, if it is known. */
+void last_boot_describe_extract(struct recorder *recorder);
+
 /* For when the metadata is collected: leaves the header for the next boot. */
 void last_boot_prepare_next(struct recorder *recorder);
 

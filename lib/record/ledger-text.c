@@ -68,7 +68,7 @@ int ledger_encode(const struct ledger_facts *facts, struct buffer *out)
 	/* clang-format off */
 	json_t *record = json_pack(
 		"{s:i, s:s, s:s, s:I, s:o, s:o, s:o, s:b, s:b, s:b, s:I, s:I, s:o, s:I, s:I,"
-		" s:s, s:b, s:b, s:I, s:b, s:b, s:o, s:o, s:b}",
+		" s:s, s:b, s:b, s:I, s:b, s:b, s:o, s:o, s:b, s:b}",
 		"version", RECORD_VERSION,
 		"name", facts->name,
 		"boot_id", facts->boot_id,
@@ -92,7 +92,8 @@ int ledger_encode(const struct ledger_facts *facts, struct buffer *out)
 		"latency", facts->latency,
 		"instances", encode_instances(facts),
 		"undo", encode_undo(&facts->undo),
-		"started", facts->started);
+		"started", facts->started,
+		"inexact", facts->inexact);
 	/* clang-format on */
 	int result = jsonx_dump(record, out);
 
@@ -237,6 +238,7 @@ static int decode_record(json_t *record, struct ledger_facts *facts, struct erro
 		.tgids = tgids,
 		.latency = latency,
 		.started = started,
+		.inexact = json_is_true(json_object_get(record, "inexact")),
 	};
 	text_format(facts->name, sizeof(facts->name), "%s", name);
 	text_format(facts->boot_id, sizeof(facts->boot_id), "%s", boot_id);

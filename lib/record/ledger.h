@@ -22,8 +22,8 @@
 /* No session or buffer has this or '+' in its name, so no two instances can have the same. */
 #define BUFFER_SEPARATOR "@"
 
-/* The buffers, the top level, and those for names and for triggers. */
-#define LEDGER_MAX_INSTANCES (SETTINGS_MAX_BUFFERS + 3)
+/* The buffers, the top level, and those for markers, names and triggers. */
+#define LEDGER_MAX_INSTANCES (SETTINGS_MAX_BUFFERS + 4)
 
 enum instance_role {
 	ROLE_BUFFER,
@@ -70,6 +70,7 @@ struct ledger_facts {
 	size_t instance_count;
 	struct undo undo;
 	bool started;
+	bool inexact; /* a flight session has missed events uncounted */
 };
 
 struct ledger {

@@ -11,6 +11,37 @@
 #include "kernel/events.h"
 #include "record/meter.h"
 
+/* The kernel gives the id of an event that has gone to the next one, and a file can have but one.
+ */
+static void drop_format_with_id(struct metadata *metadata, const struct buffer *text)
+{
+	const struct event_format wanted = { .text = *text };
+	struct header *front = &metadata->front;
+	uint32_t id, other;
+
+	if (!metadata->collected || !event_format_id(&wanted, &id))
+		return;
+
+	for (size_t i = 0; i < front->format_count; i++) {
+		struct event_format *format = &front->formats[i];
+		char name[2 * NAME_MAX] = "";
+
+		if (!event_format_id(format, &other) || other != id ||
+		    buffer_equal(&format->text, text))
+			continue;
+
+		event_format_name(format, name, sizeof(name));
+		progress_warn(
+			metadata->source->progress,
+			"another event has got the id of %s, so any earlier ones of those are misread",
+			name);
+		free(format->system);
+		buffer_clear(&format->text);
+		memmove(format, format + 1, (--front->format_count - i) * sizeof(*format));
+		return;
+	}
+}
+
 /* An event that has vanished since it was listed is passed over. */
 static int add_format(struct metadata *metadata, const char *event, struct error *error)
 {
@@ -27,6 +58,7 @@ static int add_format(struct metadata *metadata, const char *event, struct error
 	}
 
 	text_format(system, sizeof(system), "%.*s", (int)strcspn(event, ":"), event);
+	drop_format_with_id(metadata, &text);
 	added = header_add_format(&metadata->front, system, &text);
 	metadata->edition += added > 0;
 	return added < 0 ? error_no_memory(error) : 0;
@@ -93,13 +125,17 @@ static void notice_erasure(struct metadata *metadata, const struct strlist *enab
 static int add_enabled_formats(struct metadata *metadata, struct error *error)
 {
 	const struct source *source = metadata->source;
+	const struct strlist none = { 0 };
+	const struct strlist *known =
+		atomic_exchange(&metadata->formats_stale, false) ? &none : &metadata->events;
 	struct strlist enabled = { 0 };
 	int result = 0;
 
 	for (size_t i = 0; i < source->buffer_count && result == 0; i++)
 		result = events_get_enabled(source->buffers[i], &enabled, error);
 
-	if (result < 0 || add_formats(metadata, &enabled, &metadata->events, error) < 0) {
+	if (result < 0 || add_formats(metadata, &enabled, known, error) < 0) {
+		metadata->formats_stale = true;
 		strlist_clear(&enabled);
 		return -1;
 	}
@@ -110,57 +146,58 @@ static int add_enabled_formats(struct metadata *metadata, struct error *error)
 	return 0;
 }
 
-static int merge_lines(struct metadata *metadata, struct buffer *table, const char *known_text,
-		       const char *new_text, struct error *error)
+static void drop_symbols(struct metadata *metadata)
 {
-	struct strlist known = { 0 }, lines = { 0 };
-	struct buffer added = { 0 };
-	bool failed = strlist_add_split(&known, known_text, "\n") < 0 ||
-		      strlist_add_split(&lines, new_text, "\n") < 0;
-
-	strlist_sort_unique(&known);
-	for (size_t i = 0; i < lines.count && !failed; i++) {
-		if (!strlist_sorted_contains(&known, lines.items[i])) {
-			buffer_add_text(&added, lines.items[i]);
-			buffer_add_text(&added, "\n");
-		}
-	}
-
-	if (!failed && !added.failed && added.size) {
-		buffer_add(table, added.data, added.size);
-		metadata->edition++;
-	}
-	failed |= added.failed || table->failed;
-
-	/* The table is as good as it was. */
-	table->failed = false;
-	buffer_clear(&added);
-	strlist_clear(&lines);
-	strlist_clear(&known);
-	return failed ? error_no_memory(error) : 0;
+	if (metadata->borrows_symbols)
+		metadata->front.symbols = (struct buffer){ 0 };
+	buffer_clear(&metadata->front.symbols);
+	metadata->borrows_symbols = false;
 }
 
-static int own_symbols(struct metadata *metadata, struct error *error)
+/* Gives the front the symbols of @live and of the history. Takes over the reference on success. */
+static int set_symbols(struct metadata *metadata, struct kallsyms *live)
 {
-	struct buffer copy = { 0 };
+	bool borrows = !metadata->history.count;
+	struct buffer table = borrows ? live->text : (struct buffer){ 0 };
 
-	if (!metadata->shared)
-		return 0;
+	if (!borrows)
+		symbol_history_merge(&metadata->history, live->text.data, &table);
+	if (table.failed) {
+		buffer_clear(&table);
+		return -1;
+	}
 
-	buffer_add(&copy, metadata->shared->text.data, metadata->shared->text.size);
-	if (copy.failed)
-		return error_no_memory(error);
-
-	metadata->front.symbols = copy;
-	kallsyms_release(metadata->shared);
-	metadata->shared = NULL;
+	metadata->edition += !buffer_equal(&table, &metadata->front.symbols);
+	drop_symbols(metadata);
+	metadata->front.symbols = table;
+	metadata->borrows_symbols = borrows;
+	if (live != metadata->live)
+		kallsyms_release(metadata->live);
+	metadata->live = live;
 	return 0;
+}
+
+/* After a crash, the earlier symbols are those of the file's header. */
+static int replace_symbols(struct metadata *metadata, struct kallsyms *live)
+{
+	const struct buffer *before =
+		metadata->live ? &metadata->live->text : &metadata->front.symbols;
+	char displaced[64] = "";
+
+	if (before->size &&
+	    symbol_history_update(&metadata->history, before->data, live->text.data, displaced) < 0)
+		return -1;
+	if (displaced[0])
+		progress_warn(
+			metadata->source->progress,
+			"another module has got the addresses of %s, so events from before that may show its names",
+			displaced);
+	return set_symbols(metadata, live);
 }
 
 static int add_symbols(struct metadata *metadata, struct error *error)
 {
 	struct kallsyms *symbols = kallsyms_get(metadata->cache);
-	struct buffer *table = &metadata->front.symbols;
 	struct progress *progress = metadata->source->progress;
 	int result = 0;
 
@@ -173,23 +210,41 @@ static int add_symbols(struct metadata *metadata, struct error *error)
 		progress_warn(progress,
 			      "the file has no symbols: the kernel hides their addresses "
 			      "(kernel.kptr_restrict is 2, or the daemon lacks CAP_SYSLOG)");
-	} else if (!table->size && metadata->cache) {
-		*table = symbols->text;
-		metadata->shared = symbols;
-		metadata->edition++;
-		return 0;
-	} else if (!table->size) {
-		buffer_move(table, &symbols->text);
-		metadata->edition++;
-	} else if (symbols != metadata->shared) {
-		result = own_symbols(metadata, error);
-		if (result == 0)
-			result = merge_lines(metadata, table, kallsyms_of_modules(table->data),
-					     kallsyms_of_modules(symbols->text.data), error);
+	} else if (symbols != metadata->live) {
+		if (replace_symbols(metadata, symbols) == 0)
+			return 0;
+		result = error_no_memory(error);
 	}
 
 	kallsyms_release(symbols);
 	return result;
+}
+
+/* A line is "ADDRESS : FORMAT". Old ones stay, unless their address has another format now. */
+static void merge_printk_formats(const char *old, struct buffer *table)
+{
+	struct strlist addresses = { 0 };
+	char address[32];
+	bool failed = false;
+
+	for (struct line line = { 0 }; text_next_line(buffer_text(table), &line);) {
+		text_format(address, sizeof(address), "%.*s", (int)strcspn(line.start, " \n"),
+			    line.start);
+		failed |= strlist_add(&addresses, address) < 0;
+	}
+
+	strlist_sort_unique(&addresses);
+	for (struct line line = { 0 }; text_next_line(old, &line);) {
+		text_format(address, sizeof(address), "%.*s", (int)strcspn(line.start, " \n"),
+			    line.start);
+		if (!strlist_sorted_contains(&addresses, address)) {
+			buffer_add(table, line.start, (size_t)line.length);
+			buffer_add_text(table, "\n");
+		}
+	}
+
+	table->failed |= failed;
+	strlist_clear(&addresses);
 }
 
 static int add_printk_formats(struct metadata *metadata, struct error *error)
@@ -199,33 +254,43 @@ static int add_printk_formats(struct metadata *metadata, struct error *error)
 	int result = tracing_read(&metadata->source->tracing, "printk_formats", &text, error);
 
 	if (result == 0)
-		result =
-			merge_lines(metadata, table, buffer_text(table), buffer_text(&text), error);
-	else if (error->code == ENOENT)
-		result = 0;
+		merge_printk_formats(buffer_text(table), &text);
+	if (result == 0 && text.failed)
+		result = error_no_memory(error);
+	if (result == 0 && !buffer_equal(&text, table)) {
+		buffer_move(table, &text);
+		metadata->edition++;
+	}
 
 	buffer_clear(&text);
-	return result;
+	return result < 0 && error->code != ENOENT ? -1 : 0;
 }
 
-static int add_what_is_new(struct metadata *metadata, bool first, bool last, struct error *error)
+static int add_what_is_new(struct metadata *metadata, bool completing, struct error *error)
 {
+	/* BPF programs are looked for only where that holds nothing up: at a dump. */
+	bool finds_bpf = completing && metadata->cache && metadata->source->ledger->facts.flight;
 	struct buffer modules = { 0 };
-	int result = add_enabled_formats(metadata, error);
 	bool changed;
+	int result;
 
 	kallsyms_describe_modules(&modules);
-	changed = first || !buffer_equal(&modules, &metadata->modules);
-	/* BPF programs are looked for only where that holds nothing up: at a dump. */
-	if (result == 0 &&
-	    (changed || (last && metadata->cache && metadata->source->ledger->facts.flight)) &&
-	    metadata->symbols != SYMBOLS_NONE)
-		result = add_symbols(metadata, error);
-	if (result == 0 && (changed || last))
-		result = add_printk_formats(metadata, error);
+	changed = !metadata->collected || !buffer_equal(&modules, &metadata->modules);
+	if (changed)
+		metadata->formats_stale = true;
 
+	result = add_enabled_formats(metadata, error);
+	if (result == 0 && (changed || finds_bpf) && metadata->symbols != SYMBOLS_NONE)
+		result = add_symbols(metadata, error);
+	if (result == 0 && (changed || completing))
+		result = add_printk_formats(metadata, error);
 	if (result == 0)
 		buffer_move(&metadata->modules, &modules);
+
+	metadata->collected = true;
+	metadata->symbols_size = metadata->front.symbols.size;
+	metadata->size_without_symbols =
+		(size_t)header_front_size(&metadata->front) - metadata->front.symbols.size;
 	buffer_clear(&modules);
 	return result;
 }
@@ -241,10 +306,15 @@ int metadata_collect(struct metadata *metadata, struct header *description, bool
 		     struct error *error)
 {
 	header_move_front(&metadata->front, description);
+	if (metadata->symbols == SYMBOLS_NONE)
+		buffer_add_text(&metadata->front.symbols, kallsyms_for_markers());
+	if (metadata->front.symbols.failed)
+		return error_no_memory(error);
+
 	if (add_ftrace_formats(metadata, error) < 0 ||
-	    add_what_is_new(metadata, true, false, error) < 0)
+	    (all_formats && add_all_formats(metadata, error) < 0))
 		return -1;
-	return all_formats ? add_all_formats(metadata, error) : 0;
+	return add_what_is_new(metadata, false, error);
 }
 
 void metadata_refresh(struct metadata *metadata, bool completing)
@@ -254,10 +324,31 @@ void metadata_refresh(struct metadata *metadata, bool completing)
 	if ((completing ? pthread_mutex_lock : pthread_mutex_trylock)(&metadata->lock) != 0)
 		return;
 
-	if (add_what_is_new(metadata, false, completing, &error) < 0 && completing)
+	if (!metadata->frozen && add_what_is_new(metadata, completing, &error) < 0 && completing)
 		progress_warn(metadata->source->progress, "formats or symbols may be missing: %s",
 			      error.message);
 	pthread_mutex_unlock(&metadata->lock);
+}
+
+void metadata_reread_formats(struct metadata *metadata)
+{
+	metadata->formats_stale = true;
+}
+
+void metadata_begin_file(struct metadata *metadata, uint64_t time)
+{
+	pthread_mutex_lock(&metadata->lock);
+	if (symbol_history_forget(&metadata->history, time))
+		set_symbols(metadata, metadata->live);
+	pthread_mutex_unlock(&metadata->lock);
+}
+
+void metadata_replace_front(struct metadata *metadata, struct header *header)
+{
+	drop_symbols(metadata);
+	header_move_front(&metadata->front, header);
+	metadata->frozen = true;
+	metadata->edition++;
 }
 
 const struct header *metadata_hold(struct metadata *metadata)
@@ -274,9 +365,9 @@ void metadata_release(struct metadata *metadata)
 void metadata_clear(struct metadata *metadata)
 {
 	pthread_mutex_destroy(&metadata->lock);
-	if (metadata->shared)
-		metadata->front.symbols = (struct buffer){ 0 };
-	kallsyms_release(metadata->shared);
+	drop_symbols(metadata);
+	kallsyms_release(metadata->live);
+	symbol_history_clear(&metadata->history);
 	header_clear(&metadata->front);
 	strlist_clear(&metadata->events);
 	buffer_clear(&metadata->modules);

@@ -26,9 +26,11 @@ int meter_init(struct meter *meter, const struct rings *rings, struct progress *
 		struct ring_stats *before = &meter->lanes[index].latest;
 
 		/* What others have read is not the session's; what nobody could is lost. */
-		if (rings->all[index].shared && ring_get_stats(&rings->all[index], before) < 0)
+		if (ring_get_stats(&rings->all[index], before) < 0)
 			return error_errno(error, RING_UNREADABLE);
 		before->lost = 0;
+		if (!rings->all[index].shared)
+			meter->lanes[index].tally.read = before->read;
 	}
 
 	return 0;
@@ -51,8 +53,15 @@ void meter_report_erasure(struct progress *progress)
 {
 	progress_lose_count(progress);
 	progress_warn(progress,
-		      "the kernel erased the ring during the recording, as it does when a "
+		      "something erased the ring during the recording, as the kernel does when a "
 		      "recorded event's module is unloaded; what it held is not counted");
+}
+
+void meter_report_other_reader(struct progress *progress)
+{
+	progress_lose_count(progress);
+	progress_warn(progress,
+		      "something else has read events from the ring, so they are missing");
 }
 
 static int sample_ring(struct meter *meter, uint32_t index, struct error *error)
@@ -65,10 +74,15 @@ static int sample_ring(struct meter *meter, uint32_t index, struct error *error)
 		return error_errno(error, RING_UNREADABLE);
 
 	if (stats.read < lane->latest.read || stats.lost < lane->latest.lost) {
-		meter_report_erasure(meter->progress);
+		if (!ring->erased_when_read)
+			meter_report_erasure(meter->progress);
 		lane->latest.read = lane->latest.lost = 0;
 	}
 
+	if (stats.read > lane->latest.read && lane->bytes == lane->sampled_bytes)
+		meter_report_other_reader(meter->progress);
+
+	lane->sampled_bytes = lane->bytes;
 	lane->tally.read += stats.read - lane->latest.read;
 	lane->tally.lost += stats.lost - lane->latest.lost;
 	lane->tally.waiting = ring->shared ? 0 : stats.waiting;

@@ -14,6 +14,7 @@ struct meter_lane {
 	struct ring_stats latest;
 	struct tally tally;
 	uint64_t bytes;
+	uint64_t sampled_bytes;	   /* as of @latest */
 	struct report_cpu earlier; /* what went into earlier files */
 };
 
@@ -40,7 +41,8 @@ int meter_sample(struct meter *meter, struct error *error);
 /* From now on, the report's CPUs count only what comes next. */
 void meter_begin_file(struct meter *meter);
 
-/* Tells that a ring was emptied behind the session's back. */
+/* These tell that events left a ring behind the session's back. */
 void meter_report_erasure(struct progress *progress);
+void meter_report_other_reader(struct progress *progress);
 
 #endif

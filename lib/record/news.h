@@ -8,17 +8,20 @@
 
 #include "base/list.h"
 #include "format/header.h"
+#include "record/progress.h"
 
 enum news_kind {
 	NEWS_TRIGGERED,
 	NEWS_LOST,
-	NEWS_FILE, /* one is complete, or has failed */
+	NEWS_WARNING, /* a repeated one, or one that the report has no room for */
+	NEWS_FILE,    /* one is complete, or has failed */
 };
 
 struct news {
 	struct list_link link;
 	enum news_kind kind;
 	char trigger[HEADER_NOTE_SIZE];
+	char warning[REPORT_WARNING_SIZE];
 	uint64_t lost;	 /* since the last such news */
 	uint64_t ticket; /* the file answers the requests up to this one */
 	struct progress *file;

@@ -25,6 +25,8 @@ const struct option_spec option_specs[] = {
 	  SESSION(0, read_switch, all_formats) },
 	{ "stacktrace", 'T', NULL, "add a stack trace to each event",
 	  BUFFER(0, read_switch, stacks) },
+	{ "syscall-data", 0, "SIZE", "user memory that a system call's event may hold (default: 0)",
+	  SESSION(ROOT, read_syscall_data, syscall_data) },
 	{ "kprobe", 0, "PROBE", "record '[p|r[:NAME]] SYMBOL [ARGUMENTS]'",
 	  WHOLE_BUFFER(ROOT, read_kprobe) },
 	{ "uprobe", 0, "PROBE", "record '[p|r[:NAME]] /PATH:OFFSET [ARGUMENTS]'",
@@ -91,6 +93,8 @@ const struct option_spec option_specs[] = {
 	  SESSION(0, read_queue_size, queue_size) },
 
 	{ "output", 'o', "FILE", "the trace file", SESSION(OPTION_ANY_TEXT, read_output, output) },
+	{ "single-file", 0, NULL, "refuse to be rotated or dumped into a second file",
+	  SESSION(OPTION_INTERNAL, read_switch, single_file) },
 	{ "date", 0, NULL, "make timestamps show the time of day", SESSION(0, read_switch, date) },
 	{ "ts-offset", 0, "NANOSECONDS", "add this to every timestamp",
 	  SESSION(0, read_time_offset, time_offset) },

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "base/value.h"
+#include "kernel/controls.h"
 #include "kernel/functions.h"
 #include "record/options.h"
 
@@ -86,6 +87,12 @@ int read_min_free(UNUSED struct settings *settings, void *field, const char *val
 		  struct error *error)
 {
 	return value_size(value, 1, 0, UINT64_MAX, field, error);
+}
+
+int read_syscall_data(UNUSED struct settings *settings, void *field, const char *value,
+		      struct error *error)
+{
+	return value_size(value, 1, 0, 4 * KIB, field, error);
 }
 
 int read_queue_size(UNUSED struct settings *settings, void *field, const char *value,
@@ -224,6 +231,7 @@ int read_kallsyms(struct settings *settings, UNUSED void *field, const char *val
 
 	if (choice >= 0)
 		settings->symbols = (enum symbol_choice)choice;
+	settings->symbols_chosen = true;
 	return MIN(choice, 0);
 }
 

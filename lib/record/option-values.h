@@ -13,7 +13,7 @@ option_reader read_switch, read_word, read_words;
 
 /* Sizes and times, into a uint64_t, and numbers into an int64_t. */
 option_reader read_buffer_size, read_subbuffer_size, read_max_size, read_min_free, read_queue_size;
-option_reader read_duration, read_sync_interval;
+option_reader read_syscall_data, read_duration, read_sync_interval;
 option_reader read_count, read_priority, read_time_offset, read_poll;
 
 /* Into a struct cpus that is freed. */

@@ -1,17 +1,28 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "record/outputs.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/checksum.h"
+#include "base/io.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "record/archive.h"
+#include "record/description.h"
 #include "record/finish.h"
 #include "record/front.h"
+#include "record/name-trim.h"
 #include "record/news.h"
 #include "record/retention.h"
 #include "record/sequence.h"
 #include "record/space.h"
+
+#define CLAIMS_FILE "outputs.lock"
+#define LARGEST_QUIET_STEP_US 1000000
 
 struct errand {
 	struct recorder *recorder;
@@ -35,6 +46,61 @@ int outputs_open(struct recorder *recorder, struct error *error)
 
 	text_format(recorder->ledger.facts.model, PATH_MAX, "%s", recorder->place.path);
 	return 0;
+}
+
+/* Each output locks one byte of a file in the state directory, so a dead daemon leaves nothing. */
+int outputs_claim(struct recorder *recorder, struct error *error)
+{
+	const struct target *place = &recorder->place;
+	struct flock claim = { .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1 };
+	char identity[NAME_MAX + 64];
+	struct stat directory;
+
+	recorder->claim_fd = openat(recorder->ledger.dir_fd, CLAIMS_FILE,
+				    O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (recorder->claim_fd < 0)
+		return error_errno(error, "cannot open " CLAIMS_FILE " in the state directory");
+	if (fstat(place->dir_fd, &directory) < 0)
+		return error_errno(error, "cannot examine the directory of %s", place->path);
+
+	text_format(identity, sizeof(identity), "%ju:%ju/%s", (uintmax_t)directory.st_dev,
+		    (uintmax_t)directory.st_ino, place->name);
+	claim.l_start = (off_t)(checksum(identity, strlen(identity)) >> 2);
+
+	/* A file system without locks is no reason not to record. */
+	if (fcntl(recorder->claim_fd, F_OFD_SETLK, &claim) == 0 ||
+	    (errno != EAGAIN && errno != EACCES))
+		return 0;
+	return error_set(error,
+			 "%s is being written by a running session; choose another name with -o",
+			 place->path);
+}
+
+static void measure_date(const struct recorder *recorder, struct part *part,
+			 struct progress *progress)
+{
+	struct error error;
+
+	if (description_measure_date(recorder->source.buffers[0], &part->header.date_us, &error) <
+	    0)
+		progress_warn(progress, "the time of day may be stale: %s", error.message);
+}
+
+void outputs_update_date(const struct recorder *recorder, struct part *part,
+			 struct progress *progress)
+{
+	int64_t before = part->header.date_us, step;
+
+	if (!recorder->ledger.facts.date || part->resumed)
+		return;
+
+	measure_date(recorder, part, progress);
+	step = llabs(part->header.date_us - before);
+	if (step > LARGEST_QUIET_STEP_US)
+		progress_warn(
+			progress,
+			"the time of day moved by %s against the trace's clock; this file shows it as it was at the end",
+			units_duration((uint64_t)step / 1000).text);
 }
 
 static int check_as_owner(void *target, struct error *error)
@@ -67,24 +133,45 @@ int outputs_name_next(struct recorder *recorder, bool numbered, struct target *t
 	return 0;
 }
 
+/*
+ * With --kallsyms used, the partial file has all symbols, for the sake of a power cut; but not
+ * where they would crowd the events out.
+ */
+static bool symbols_fit(const struct part *part, const struct metadata *metadata, uint64_t size)
+{
+	uint64_t room = MIN(space_available(part->target.dir_fd),
+			    part->max_size ? part->max_size : UINT64_MAX);
+
+	return metadata->symbols != SYMBOLS_USED || size <= room / 4;
+}
+
 static int create_as_owner(void *context, struct error *error)
 {
 	const struct errand *errand = context;
 	struct metadata *metadata = &errand->recorder->metadata;
 	struct part *part = errand->part;
 	struct allowance allowance;
+	struct header lean;
 	int result;
 
 	part->front = metadata_hold(metadata);
 	part->front_edition = metadata->edition;
+	if (!symbols_fit(part, metadata, part->front->symbols.size)) {
+		lean = *part->front;
+		lean.symbols = (struct buffer){ 0 };
+		part->front = &lean;
+		part->front_edition--;
+		part->symbol_reserve = part->max_size / 8;
+	}
+
 	result = part_create(part, error);
+	part->front = NULL;
 	metadata_release(metadata);
 	if (result < 0)
 		return -1;
 
 	part_warn_if_public(part, errand->progress);
 	allowance = space_allowance(part, errand->recorder->ledger.facts.min_free);
-	*error = (struct error){ 0 };
 	return allowance.bytes ? 0 : space_explain(part, &allowance, error);
 }
 
@@ -92,6 +179,8 @@ int outputs_create(struct recorder *recorder, struct part *part, struct error *e
 {
 	struct errand errand = { recorder, part, recorder->setup.progress };
 
+	if (recorder->ledger.facts.date)
+		measure_date(recorder, part, errand.progress);
 	return identity_run(recorder->setup.owner, create_as_owner, &errand, error);
 }
 
@@ -121,6 +210,9 @@ static int finish_as_owner(void *context, struct error *error)
 	int result;
 
 	front_attach(&front, &errand->recorder->metadata, part, NULL);
+	if (part->front == &front.reduced)
+		errand->recorder->used_symbols_size = front.reduced.symbols.size;
+	name_trim_at_finish(part);
 	result = finish_part(part, errand->progress, error);
 	front_detach(&front, part);
 
@@ -129,16 +221,31 @@ static int finish_as_owner(void *context, struct error *error)
 	return result;
 }
 
+static void warn_if_too_large(const struct recorder *recorder, const struct part *part,
+			      struct progress *progress)
+{
+	uint64_t limit = recorder->setup.settings->rotate_size, size;
+
+	if (limit && io_size(part->fd, &size) == 0 && size > limit + limit / 10)
+		progress_warn(
+			progress,
+			"the file passes --rotate-size, because its formats, symbols and task names take %s",
+			units_size(subtract_or_zero(size, part_data_size(part))).text);
+}
+
 bool outputs_finish(struct recorder *recorder, struct part *part, struct progress *progress)
 {
 	struct errand errand = { recorder, part, progress };
 	struct error error;
 
-	if (identity_run(recorder->setup.owner, finish_as_owner, &errand, &error) == 0)
-		return true;
+	outputs_update_date(recorder, part, progress);
+	if (identity_run(recorder->setup.owner, finish_as_owner, &errand, &error) < 0) {
+		outputs_report_unfinished(progress, part->target.path, &error);
+		return false;
+	}
 
-	outputs_report_unfinished(progress, part->target.path, &error);
-	return false;
+	warn_if_too_large(recorder, part, progress);
+	return true;
 }
 
 void outputs_report_unfinished(struct progress *progress, const char *path,
@@ -213,7 +320,9 @@ void outputs_announce(struct recorder *recorder, const struct part *part,
 	struct progress *session = recorder->setup.progress;
 	struct news news = { .kind = NEWS_FILE, .ticket = ticket, .last = progress == session };
 	bool unhooked = part && add_to_archive(recorder, part, file, progress);
-	struct report_cpu total = report_total(progress_hold(progress));
+	const struct report *own = progress_hold(progress);
+	struct report_cpu total = report_total(own);
+	bool inexact = !own->lost_exact && own->reason != END_LAST_BOOT;
 	struct report *report;
 	struct error ignored;
 	uint64_t files;
@@ -225,6 +334,7 @@ void outputs_announce(struct recorder *recorder, const struct part *part,
 	report = progress_hold(session);
 	files = report->files += part != NULL;
 	report->failed_files += !part;
+	report->inexact_at = MAX(report->inexact_at, inexact);
 	report->unhooked_files += unhooked;
 	report->saved.bytes += part ? total.bytes : 0;
 	report->saved.events += part ? total.events : 0;

@@ -19,6 +19,13 @@
 /* Opens the directory of the ledger's model name, for all later files. */
 int outputs_open(struct recorder *recorder, struct error *error);
 
+/* Fails if another session's files are named after the same path. */
+int outputs_claim(struct recorder *recorder, struct error *error);
+
+/* Measures --date's offset anew, and warns if it has moved from the one that @part has. */
+void outputs_update_date(const struct recorder *recorder, struct part *part,
+			 struct progress *progress);
+
 /* Opens @target on the next file, and describes it in @file. @numbered avoids -o's own name. */
 int outputs_name_next(struct recorder *recorder, bool numbered, struct target *target,
 		      struct ledger_file *file, struct error *error);

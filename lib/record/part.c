@@ -19,6 +19,8 @@
 #define PARTIAL_MARK " (partial "
 #define REGION_MARK ", region "
 #define SPARE_NAMES_SIZE (256 * KIB)
+/* For the notes in the trailer, and for the names of the last moments. */
+#define HEADER_SLACK (4 * KIB)
 #define COUNT_CHUNK_SIZE (256 * KIB)
 
 int part_init(struct part *part, struct error *error)
@@ -35,6 +37,7 @@ int part_init_like(struct part *part, const struct part *model, struct error *er
 	part->layout = model->layout;
 	part->keeps_cache = model->keeps_cache;
 	part->max_size = model->max_size;
+	part->size_limit = model->size_limit;
 	part->with_tgids = model->with_tgids;
 	return header_copy_description(&part->header, &model->header) < 0 ? error_no_memory(error) :
 									    0;
@@ -57,6 +60,9 @@ void part_clear(struct part *part)
 	part_close(part);
 	header_clear(&part->header);
 	names_free(part->names);
+	if (part->pids)
+		counts_clear(part->pids);
+	free(part->pids);
 	buffer_clear(&part->trailer);
 	buffer_clear(&part->latency_text);
 }
@@ -75,11 +81,51 @@ uint64_t part_data_size(const struct part *part)
 	return size;
 }
 
+uint64_t part_names_size(const struct part *part)
+{
+	return names_text_size(part->names) * (part->with_tgids ? 2 : 1);
+}
+
+static uint64_t header_size_without_names(const struct part *part)
+{
+	return part->map.names + part->symbol_reserve + (part->map.end - part->map.trailer) +
+	       HEADER_SLACK;
+}
+
+uint64_t part_size_without_names(const struct part *part)
+{
+	return round_up(header_size_without_names(part), part->layout.size) + part_data_size(part);
+}
+
+/* Beyond their share, most are of tasks that have no events, and are left out at the finish. */
 uint64_t part_header_size(const struct part *part)
 {
-	uint64_t more_names = subtract_or_zero(names_text_size(part->names), part->slots_size);
+	uint64_t names =
+		MIN(part_names_size(part), part->size_limit ? part->size_limit / 4 : UINT64_MAX);
 
-	return round_up(part->map.end + more_names, part->layout.size);
+	return round_up(header_size_without_names(part) + names, part->layout.size);
+}
+
+int part_walk_pages(const struct part *part, const struct stream *stream, uint64_t start,
+		    uint64_t size, int (*visit)(void *context, const uint8_t *page), void *context)
+{
+	size_t chunk_size = MAX(COUNT_CHUNK_SIZE, part->layout.size);
+	uint8_t *chunk = size ? malloc(chunk_size) : NULL;
+	int result = chunk || !size ? 0 : -1;
+
+	for (uint64_t done = 0; done < size && result == 0; done += chunk_size) {
+		size_t step = (size_t)MIN(chunk_size, size - done);
+
+		result = io_read_at(stream->fd, chunk, step, stream->offset + start + done);
+		for (size_t at = 0; at < step && result == 0; at += part->layout.size)
+			result = visit(context, chunk + at);
+	}
+
+	if (size && result == 0 && !part->keeps_cache)
+		posix_fadvise(stream->fd, (off_t)(stream->offset + start), (off_t)size,
+			      POSIX_FADV_DONTNEED);
+	free(chunk);
+	return result;
 }
 
 uint64_t part_tail(const struct part *part)
@@ -177,23 +223,35 @@ static void encode_after_front(struct part *part, struct buffer *out)
 	buffer_clear(&part->header.names);
 }
 
-/* Returns the number of blocks written. */
+static int write_name_block(const struct part *part, size_t index, const char *block)
+{
+	uint64_t place = (uint64_t)index * NAMES_BLOCK_SIZE;
+	uint64_t offset = place < part->slots_size ? part->slots_offset + place :
+						     part_annex(part) + place - part->slots_size;
+
+	if (offset + NAMES_BLOCK_SIZE > PART_FIRST_REGION)
+		return 0;
+	return io_write_at(part->fd, block, NAMES_BLOCK_SIZE, offset);
+}
+
+/* Returns the number of blocks written. Those that a trim has emptied are blanked. */
 static int write_names(struct part *part)
 {
 	char block[NAMES_BLOCK_SIZE];
 	int written = 0;
+	size_t in_use;
 
 	for (size_t index = 0; names_take_changed_block(part->names, &index, block); written++) {
-		uint64_t place = (uint64_t)index * NAMES_BLOCK_SIZE;
-		uint64_t offset = place < part->slots_size ?
-					  part->slots_offset + place :
-					  part_annex(part) + place - part->slots_size;
-
-		if (offset + sizeof(block) <= PART_FIRST_REGION &&
-		    io_write_at(part->fd, block, sizeof(block), offset) < 0)
+		if (write_name_block(part, index, block) < 0)
 			return -1;
+		part->name_blocks = MAX(part->name_blocks, index + 1);
 	}
 
+	in_use = (names_count(part->names) + NAMES_BLOCK_SLOTS - 1) / NAMES_BLOCK_SLOTS;
+	memset(block, '\n', sizeof(block));
+	for (; part->name_blocks > in_use; part->name_blocks--, written++)
+		if (write_name_block(part, part->name_blocks - 1, block) < 0)
+			return -1;
 	return written;
 }
 

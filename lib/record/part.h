@@ -29,7 +29,10 @@ struct stream {
 	uint64_t sealed; /* what the sync that is under way covers */
 	uint64_t synced;
 	uint64_t allocated;
-	uint64_t read_earlier; /* events that went into the session's earlier files */
+	uint64_t scanned;	/* for the part's pids */
+	uint64_t offered;	/* events, kept or lost, by the kernel's count */
+	bool counted_by_kernel; /* some of the stat's events were not seen in the pages */
+	uint64_t read_earlier;	/* events that went into the session's earlier files */
 	struct cpustat stat;
 };
 
@@ -50,6 +53,15 @@ struct part {
 	uint64_t region_size; /* 0 with spools */
 	uint64_t largest_file;
 	uint64_t max_size; /* of the finished file, or 0 */
+
+	uint64_t size_limit;	 /* that or --rotate-size, whichever is less; or 0 */
+	uint64_t symbol_reserve; /* for symbols that only the finished file will have */
+
+	struct counts *pids; /* of the events in the scanned pages, or NULL */
+	uint64_t names_after_trim;
+	uint64_t unscanned_before;
+	unsigned int trim_rounds;
+	size_t name_blocks; /* on disk */
 
 	bool with_tgids;	    /* these two go into the finished file only */
 	struct buffer latency_text; /* if it has any data, it stands in place of the pages */
@@ -92,7 +104,15 @@ int part_count_events(struct part *part, struct stream *stream, struct error *er
 
 uint64_t part_data_size(const struct part *part);
 
-/* What the finished header takes at most, with the names known so far. */
+/* Calls @visit for each page of @size bytes from @start. Returns -1 with errno set. */
+int part_walk_pages(const struct part *part, const struct stream *stream, uint64_t start,
+		    uint64_t size, int (*visit)(void *context, const uint8_t *page), void *context);
+
+/* What the finished file takes for the names known so far, and for all else. */
+uint64_t part_names_size(const struct part *part);
+uint64_t part_size_without_names(const struct part *part);
+
+/* What the finished header takes. Under a size limit, names count only up to their share of it. */
 uint64_t part_header_size(const struct part *part);
 
 /* Where the last region ends and the reserve begins. */

@@ -12,6 +12,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "record/news.h"
 
 struct progress {
 	pthread_mutex_t lock;
@@ -152,24 +153,51 @@ void progress_set_state(struct progress *progress, enum session_state state)
 	progress_release_and_notify(progress);
 }
 
+/* Returns whether the warning is in the report only now. */
+static bool list_warning(struct report *report, const char *warning, bool *known)
+{
+	for (uint32_t i = 0; i < report->warning_count; i++)
+		*known |= strcmp(report->warnings[i], warning) == 0;
+	if (*known || report->warning_count == REPORT_MAX_WARNINGS)
+		return false;
+
+	if (report->warning_count == REPORT_MAX_WARNINGS - 1)
+		warning = "there are more warnings in the daemon's log";
+	text_format(report->warnings[report->warning_count++], REPORT_WARNING_SIZE, "%s", warning);
+	return report->warning_count < REPORT_MAX_WARNINGS;
+}
+
+__attribute__((format(printf, 3, 0))) static void warn(struct progress *progress, bool each_time,
+						       const char *format, va_list args)
+{
+	struct news news = { .kind = NEWS_WARNING };
+	bool known = false, listed;
+
+	vsnprintf(news.warning, sizeof(news.warning), format, args);
+	text_make_printable(news.warning);
+
+	listed = list_warning(progress_hold(progress), news.warning, &known);
+	progress_release_and_notify(progress);
+	if (!listed && (!known || each_time))
+		news_post(progress->session ? progress->session : progress, &news);
+}
+
 void progress_warn(struct progress *progress, const char *format, ...)
 {
-	char warning[REPORT_WARNING_SIZE];
-	struct report *report;
-	bool known = false;
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(warning, sizeof(warning), format, args);
+	warn(progress, false, format, args);
 	va_end(args);
-	text_make_printable(warning);
+}
 
-	report = progress_hold(progress);
-	for (uint32_t i = 0; i < report->warning_count; i++)
-		known |= strcmp(report->warnings[i], warning) == 0;
-	if (!known && report->warning_count < REPORT_MAX_WARNINGS)
-		memcpy(report->warnings[report->warning_count++], warning, sizeof(warning));
-	progress_release_and_notify(progress);
+void progress_warn_each_time(struct progress *progress, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	warn(progress, true, format, args);
+	va_end(args);
 }
 
 void progress_note_checkpoint(struct progress *progress, uint64_t time)
@@ -178,18 +206,33 @@ void progress_note_checkpoint(struct progress *progress, uint64_t time)
 	progress_release(progress);
 }
 
-void progress_note_activity(struct progress *progress)
+void progress_note_activity(UNUSED struct progress *progress)
 {
-	if (progress->session)
-		progress = progress->session;
-	progress_hold(progress)->active_at = monotonic_ms();
-	progress_release(progress);
 }
 
 void progress_lose_count(struct progress *progress)
 {
-	progress_hold(progress)->lost_exact = false;
+	struct report *report = progress_hold(progress);
+
+	report->lost_exact = false;
+	report->inexact_at = monotonic_ms();
 	progress_release(progress);
+}
+
+void progress_begin_file(struct progress *progress, uint64_t time)
+{
+	struct report *report = progress_hold(progress);
+
+	report->lost_exact = !report->inexact_at || report->inexact_at < time;
+	progress_release(progress);
+}
+
+bool progress_end_is_asked(struct progress *progress)
+{
+	bool asked = progress_hold(progress)->reason != END_NONE;
+
+	progress_release(progress);
+	return asked;
 }
 
 bool progress_is_exact(struct progress *progress)

@@ -75,10 +75,11 @@ struct report {
 	uint64_t started_at; /* by monotonic_ms(), and 0 until it happens */
 	uint64_t stopped_at;
 	uint64_t checkpoint_at;
-	uint64_t active_at; /* when the disk last got on with the work */
-	bool released;	    /* the recorder has cleaned up, which can be after its last state */
-	bool lost_exact;
-	bool latency; /* the file is a latency tracer's text, and has no events to count */
+	uint64_t checked_at; /* when the last check that was asked for began */
+	bool released;	     /* the recorder has cleaned up, which can be after its last state */
+	bool lost_exact;     /* of the current file, or of the window */
+	bool interrupted;    /* tracing is off or cut down, and the session may not mend that */
+	bool latency;	     /* the file is a latency tracer's text, and has no events to count */
 	uint32_t cpu_count;
 	struct report_cpu *cpus;
 	uint32_t warning_count;
@@ -95,6 +96,7 @@ struct report {
 	/* Of the whole session. The counts for each CPU are of its current file. */
 	uint64_t files;
 	uint64_t failed_files;
+	uint64_t inexact_at;	 /* when events last went missing uncounted; 0 if never */
 	uint64_t unhooked_files; /* they found the queue for their hook full */
 	struct report_cpu saved;
 	struct report_cpu drained;
@@ -124,17 +126,26 @@ void progress_release_and_notify(struct progress *progress);
 int progress_set_cpu_count(struct progress *progress, uint32_t count, struct error *error);
 void progress_set_file(struct progress *progress, const char *path);
 void progress_set_state(struct progress *progress, enum session_state state);
+
+/* Tells each text once. Those that the report has no room for go to the log only. */
 void progress_warn(struct progress *progress, const char *format, ...) PRINTF_LIKE(2);
+
+/* Likewise, but a repeated text is logged again. */
+void progress_warn_each_time(struct progress *progress, const char *format, ...) PRINTF_LIKE(2);
 
 /* All that happened before @time is on disk. */
 void progress_note_checkpoint(struct progress *progress, uint64_t time);
 
-/* Tells those who wait that the disk is slow, and not stuck. */
 void progress_note_activity(struct progress *progress);
 
-/* From now on, the counts of lost events are lower bounds. */
+/* Events went missing uncounted, so the current file's count of losses is a lower bound. */
 void progress_lose_count(struct progress *progress);
+
+/* The current file is now one that begins at @time. What went missing before is not its loss. */
+void progress_begin_file(struct progress *progress, uint64_t time);
 bool progress_is_exact(struct progress *progress);
+
+bool progress_end_is_asked(struct progress *progress);
 
 /* Asks for the end. @error is NULL unless the session is cut short, and the first one is kept. */
 void progress_end(struct progress *progress, enum end_reason reason, const struct error *error);
@@ -148,11 +159,10 @@ int progress_end_fd(const struct progress *progress);
 const char *session_state_name(enum session_state state);
 const char *end_reason_name(enum end_reason reason);
 
-/* The sums over all of the session's files, with the current one. They never fall. */
+/* The sums over the current file's CPUs. */
 struct report_cpu report_total(const struct report *report);
 
-/* The sums over all of the session's files, with the current one. They do not fall while it runs.
- */
+/* The sums over all of the session's files, the current one included. They never fall. */
 struct report_cpu report_session_total(const struct report *report);
 
 #endif

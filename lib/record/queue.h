@@ -33,7 +33,8 @@ struct tally {
 
 /* Follows the pages that it speaks of. */
 struct checkpoint {
-	uint64_t time;
+	uint64_t time;	 /* all that happened before it is in the pages */
+	uint64_t cut_at; /* when the tallies were read */
 	bool last;
 	bool pages_dropped;	 /* the tallies count events that no batch holds */
 	struct file_order order; /* if it has a reason, later pages go into a new file */

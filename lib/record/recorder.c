@@ -7,9 +7,11 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "base/worker.h"
+#include "kernel/controls.h"
 #include "record/description.h"
 #include "record/drain.h"
 #include "record/finish.h"
+#include "record/name-trim.h"
 #include "record/outputs.h"
 #include "record/queue.h"
 #include "record/recording.h"
@@ -20,13 +22,17 @@
 
 int recorder_describe(struct recorder *recorder, bool all_formats, struct error *error)
 {
+	uint64_t rotate_size = recorder->setup.settings->rotate_size;
 	struct part *part = &recorder->part;
 
-	part->max_size = recorder->ledger.facts.max_size;
+	part->max_size = part->size_limit = recorder->ledger.facts.max_size;
+	if (rotate_size && (!part->max_size || rotate_size < part->max_size))
+		part->size_limit = rotate_size;
 	part->with_tgids = recorder->ledger.facts.tgids;
 	if (description_fill(part, &recorder->source, error) < 0 ||
 	    metadata_collect(&recorder->metadata, &part->header, all_formats, error) < 0)
 		return -1;
+	recorder->dump_date_us = part->header.date_us;
 	return progress_set_cpu_count(recorder->setup.progress, part->header.cpu_count, error);
 }
 
@@ -39,18 +45,92 @@ int recorder_make_durable(void *context, struct error *error)
 	return recorder->part.fd < 0 ? 0 : part_sync_creation(&recorder->part, error);
 }
 
-/* The header counts, unless it would leave little room. A region must never fill up. */
-static uint64_t pages_of_a_file(const struct recorder *recorder)
+/* Until a file has shown how many symbols are used, they get an eighth of its size. */
+static uint64_t expected_header_size(struct recorder *recorder)
+{
+	uint64_t limit = recorder->setup.settings->rotate_size, used = recorder->used_symbols_size;
+	uint64_t names =
+		names_text_size(recorder->source.names) * (recorder->setup.settings->tgids ? 2 : 1);
+	uint64_t symbols = recorder->metadata.symbols_size;
+
+	if (recorder->metadata.symbols == SYMBOLS_USED)
+		symbols = used ? used + used / 4 : MIN(symbols, limit / 8);
+	return recorder->metadata.size_without_symbols + symbols + MIN(names, limit / 4) +
+	       recorder->source.rings.count * CPUSTAT_SIZE + recorder->page_size;
+}
+
+/* Pages get a quarter of --rotate-size at least. A region must never fill up. */
+uint64_t recorder_rotate_size(struct recorder *recorder)
 {
 	const struct settings *settings = recorder->setup.settings;
-	const struct part *part = &recorder->part;
-	uint64_t most = (part->region_size ? part->region_size : part->largest_file) / 4 * 3;
-	uint64_t header = settings->symbols == SYMBOLS_USED ? 0 : part->map.end;
+	uint64_t most = settings->max_size ? UINT64_MAX : recorder->stream_capacity / 4 * 3;
 
 	if (!settings->rotate_size)
 		return settings->rotate_time_ms && !settings->max_size ? most : 0;
-	return MIN(settings->rotate_size - MIN(header, settings->rotate_size / 2),
-		   settings->max_size ? UINT64_MAX : most);
+	return MIN(MAX(subtract_or_zero(settings->rotate_size, expected_header_size(recorder)),
+		       settings->rotate_size / 4),
+		   most);
+}
+
+static void trim_names(void *context, uint64_t time)
+{
+	struct recorder *recorder = context;
+
+	if (!recorder->part.resumed)
+		name_trim_at_checkpoint(&recorder->part, &recorder->source, time);
+}
+
+static void store_inexact(void *context)
+{
+	struct recorder *recorder = context;
+	struct error ignored;
+
+	recorder->ledger.facts.inexact = true;
+	ledger_update(&recorder->ledger, false, &ignored);
+}
+
+void recorder_check_kernel(struct recorder *recorder, bool thorough)
+{
+	if (monitor_check(recorder->monitor, thorough)) {
+		monitor_restore(recorder->monitor, !recorder->waiting);
+		metadata_reread_formats(&recorder->metadata);
+		source_scan_tasks_again(&recorder->source);
+		if (recorder->triggers)
+			triggers_refresh(recorder->triggers);
+	}
+
+	/* A window has no header on disk that could tell a recovery so. */
+	if (recorder->window && !recorder->inexact_chore.run &&
+	    !progress_is_exact(recorder->setup.progress)) {
+		recorder->inexact_chore =
+			(struct chore){ .run = store_inexact, .context = recorder };
+		worker_submit(recorder->worker, &recorder->inexact_chore);
+	}
+}
+
+/* All of the session's rings, those for names and triggers included. */
+static uint64_t size_of_rings(const struct source *source)
+{
+	uint64_t total = 0, size;
+	struct error ignored;
+
+	for (size_t i = 0; i < LEDGER_MAX_INSTANCES; i++)
+		if (source->held[i] &&
+		    controls_get_buffer_size(source->held[i], &size, &ignored) == 0)
+			total += size;
+	return total * (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+int recorder_open_window(struct recorder *recorder, struct error *error)
+{
+	recorder->window = window_new(&recorder->source.rings, &recorder->part.layout,
+				      &recorder->account, error);
+	if (!recorder->window)
+		return -1;
+
+	account_commit(&recorder->account, size_of_rings(&recorder->source),
+		       window_size(recorder->window));
+	return 0;
 }
 
 int recorder_open_flow(struct recorder *recorder, struct error *error)
@@ -58,7 +138,14 @@ int recorder_open_flow(struct recorder *recorder, struct error *error)
 	const struct recorder_setup *setup = &recorder->setup;
 	bool urgent =
 		setup->settings->priority == PRIORITY_DEFAULT && !setup->settings->poll_interval_us;
-	uint64_t rotate_size = pages_of_a_file(recorder);
+	const struct part *part = &recorder->part;
+	uint64_t rotate_size;
+
+	recorder->page_size = part->layout.size;
+	recorder->stream_capacity = part->region_size ? part->region_size : part->largest_file;
+	rotate_size = recorder_rotate_size(recorder);
+	account_commit(&recorder->account,
+		       size_of_rings(&recorder->source) + setup->settings->queue_size, 0);
 
 	recorder->queue = queue_new(setup->settings->queue_size, recorder->part.layout.size, error);
 	if (!recorder->queue)
@@ -73,6 +160,7 @@ int recorder_open_flow(struct recorder *recorder, struct error *error)
 			.queue = recorder->queue,
 			.progress = setup->progress,
 			.prepare = recorder_make_durable,
+			.checkpoint = trim_names,
 			.rotate = rotation_switch,
 			.context = recorder,
 		},
@@ -89,6 +177,7 @@ int recorder_open_flow(struct recorder *recorder, struct error *error)
 			.sync_interval_ms = setup->settings->sync_interval_ms,
 			.urgent = urgent,
 			.rotate_size = rotate_size,
+			.rotate_slack = rotate_size / 12,
 			.rotate_time_ms = setup->settings->rotate_time_ms,
 			.queue = recorder->queue,
 			.progress = setup->progress,
@@ -157,18 +246,24 @@ static void *run(void *argument)
 {
 	struct recorder *recorder = argument;
 	struct progress *progress = recorder->setup.progress;
-	bool complete = recorder->ledger.fd < 0 ? recording_run(recorder) : recovery_run(recorder);
-	bool told = complete && recorder->may_tell_early && source_is_private(&recorder->source);
+	bool complete, told;
 	struct error error;
+
+	thread_join_group(&recorder->threads);
+	complete = recorder->ledger.fd < 0 ? recording_run(recorder) : recovery_run(recorder);
+	told = complete && recorder->may_tell_early && source_is_private(&recorder->source);
 
 	recorder_stop_worker(recorder);
 	part_close(&recorder->part);
 	target_close(&recorder->place);
+	io_close(&recorder->claim_fd);
+	account_commit(&recorder->account, 0, 0);
+	window_free(recorder->window);
 	if (told)
 		progress_set_state(progress, STATE_COMPLETE);
 
+	monitor_close(recorder->monitor);
 	triggers_close(recorder->triggers);
-	window_free(recorder->window);
 	if (source_remove(&recorder->source, &error) < 0) {
 		progress_warn(progress, "%s; the next start of flyrecd tries again", error.message);
 		recorder->keep_record = true;
@@ -197,7 +292,10 @@ static struct recorder *launch(const struct recorder_setup *setup, const struct 
 	recorder->setup = *setup;
 	recorder->ledger = *ledger;
 	recorder->may_tell_early = ledger->fd < 0;
-	recorder->place.dir_fd = -1;
+	recorder->place.dir_fd = recorder->claim_fd = -1;
+	recorder->own_budget = BUDGET_UNLIMITED;
+	recorder->account.budget = setup->budget ? setup->budget : &recorder->own_budget;
+	thread_group_init(&recorder->threads);
 	requests_init(&recorder->requests);
 	source_init(&recorder->source, &recorder->ledger, recorder->part.names, setup->progress);
 	metadata_init(&recorder->metadata, &recorder->source,
@@ -228,6 +326,11 @@ struct recorder *recorder_recover(const struct recorder_setup *setup, struct led
 	if (recorder)
 		ledger_init(ledger);
 	return recorder;
+}
+
+uint64_t recorder_activity(struct recorder *recorder)
+{
+	return thread_group_activity(&recorder->threads);
 }
 
 void recorder_free(struct recorder *recorder)

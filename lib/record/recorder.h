@@ -8,13 +8,16 @@
 
 #include <stdint.h>
 
+#include "base/budget.h"
 #include "kernel/kallsyms.h"
+#include "kernel/marker.h"
 #include "record/identity.h"
 #include "record/ledger.h"
 #include "record/progress.h"
 #include "record/settings.h"
 
-#define MARKER_MAX 1000
+#define STOPPED_BEFORE_START \
+	"the session was stopped before it began to record; no file was touched"
 
 /* All of these must outlive the recorder. @progress tells when it has ended and let go. */
 struct recorder_setup {
@@ -26,6 +29,7 @@ struct recorder_setup {
 	int output_dir_fd; /* or -1, if the output is a path */
 	struct progress *progress;
 	struct kallsyms_cache *kallsyms; /* or NULL */
+	struct budget *budget;		 /* for its memory; or NULL */
 };
 
 struct recorder;
@@ -37,8 +41,15 @@ struct recorder *recorder_start(const struct recorder_setup *setup, struct error
 struct recorder *recorder_recover(const struct recorder_setup *setup, struct ledger *ledger,
 				  struct error *error);
 
-/* Control characters in @text are spelt out, so that a marker cannot pose as other events. */
-int recorder_mark(struct recorder *recorder, const char *text, struct error *error);
+/* The caller closes the descriptor, and soon: it keeps the session's instance from being removed.
+ */
+int recorder_open_marker(struct recorder *recorder, struct marker_file *file, struct error *error);
+
+/* Asks it to check the kernel's state. The report's checked_at tells when it has. */
+void recorder_ask_for_check(struct recorder *recorder);
+
+/* A number that changes while its work goes on, however slowly, and stays while that is stuck. */
+uint64_t recorder_activity(struct recorder *recorder);
 
 /* A dump's file, where the caller names it. */
 struct dump_request {

@@ -87,6 +87,7 @@ static int write_record(struct recorder *recorder, struct error *error)
 
 	recorder->ledger.dir_fd = state_open_directory(setup->state_dir, STATE_SESSIONS, error);
 	if (recorder->ledger.dir_fd < 0 || outputs_open(recorder, error) < 0 ||
+	    outputs_claim(recorder, error) < 0 ||
 	    (facts->flight ? identity_run(setup->owner, check_place_as_owner, recorder, error) :
 			     outputs_name_next(recorder, false, &recorder->part.target,
 					       &facts->current, error)) < 0 ||
@@ -130,6 +131,16 @@ static bool scans_tasks_later(const struct recorder *recorder)
 	       (recorder->source.tasks && !settings->tgids && !settings->adopt);
 }
 
+/* A table that is most of each file would be kept again and again, for no other text. */
+static void choose_symbols(struct recorder *recorder)
+{
+	const struct settings *settings = recorder->setup.settings;
+
+	if (settings->rotate_size && !settings->symbols_chosen &&
+	    recorder->metadata.symbols_size > settings->rotate_size / 2)
+		recorder->ledger.facts.symbols = recorder->metadata.symbols = SYMBOLS_USED;
+}
+
 static int set_up_output(struct recorder *recorder, struct error *error)
 {
 	const struct settings *settings = recorder->setup.settings;
@@ -145,13 +156,14 @@ static int set_up_output(struct recorder *recorder, struct error *error)
 	if (recorder_describe(recorder, settings->all_formats || settings->adopt, error) < 0)
 		return -1;
 
+	choose_symbols(recorder);
+	if (recorder->source.of_last_boot)
+		last_boot_describe_extract(recorder);
 	if (!scans_tasks_later(recorder))
 		source_scan_tasks(&recorder->source);
 	last_boot_prepare_next(recorder);
 	outputs_make_room(recorder, 0);
-	if (recorder->ledger.facts.flight)
-		recorder->window = window_new(&recorder->source.rings, &part->layout, error);
-	if (recorder->ledger.facts.flight ? !recorder->window :
+	if (recorder->ledger.facts.flight ? recorder_open_window(recorder, error) < 0 :
 					    outputs_create(recorder, part, error) < 0)
 		return -1;
 
@@ -210,15 +222,39 @@ int recording_go(struct recorder *recorder, struct error *error)
 	return 0;
 }
 
+static int start_or_wait(struct recorder *recorder, struct error *error)
+{
+	int result = 0;
+
+	if (!recorder->waiting)
+		result = recording_go(recorder, error);
+	else if (waits_with_tracing_on(recorder->setup.settings))
+		result = source_set_tracing(&recorder->source, true, error);
+
+	return result == 0 && recorder->triggers ? triggers_arm(recorder->triggers, error) : result;
+}
+
 static int begin(struct recorder *recorder, struct error *error)
 {
 	const struct settings *settings = recorder->setup.settings;
 	struct ledger_facts *facts = &recorder->ledger.facts;
+	int result;
 
 	facts->trace_id = new_trace_id();
 	if (placement_set_cpus(settings, error) < 0 || set_up_kernel(recorder, error) < 0 ||
 	    set_up_output(recorder, error) < 0)
 		return -1;
+
+	if (!settings->extract) {
+		recorder->monitor =
+			monitor_open(&recorder->source, settings, recorder->window, error);
+		if (!recorder->monitor)
+			return -1;
+	}
+
+	/* An empty trace must not replace the user's file. An adopted buffer has events already. */
+	if (!settings->adopt && progress_end_is_asked(recorder->setup.progress))
+		return error_set(error, STOPPED_BEFORE_START);
 
 	facts->started = true;
 	recorder->latency = facts->latency;
@@ -227,26 +263,28 @@ static int begin(struct recorder *recorder, struct error *error)
 	    ((recorder->waiting || recorder->latency || recorder->window) &&
 	     recorder_make_durable(recorder, error) < 0))
 		return -1;
-	if (recorder->waiting ? waits_with_tracing_on(settings) &&
-					source_set_tracing(&recorder->source, true, error) < 0 :
-				recording_go(recorder, error) < 0)
-		return -1;
 
-	if (recorder->triggers && triggers_arm(recorder->triggers, error) < 0)
-		return -1;
-	return requests_open(recorder, error);
+	monitor_begin_change(recorder->monitor, false);
+	result = start_or_wait(recorder, error);
+	monitor_end_change(recorder->monitor);
+	return result < 0 ? -1 : requests_open(recorder, error);
 }
 
 static void turn_off(struct recorder *recorder)
 {
 	struct source *source = &recorder->source;
 	struct error error;
-	int result = source_set_tracing(source, false, &error);
+	int result;
+
+	monitor_check(recorder->monitor, true);
+	monitor_begin_change(recorder->monitor, false);
+	result = source_set_tracing(source, false, &error);
 
 	/* What came before a start that never came is not the session's. */
 	for (size_t i = 0; i < source->buffer_count && recorder->waiting && result == 0; i++)
 		result = controls_erase(source->buffers[i], &error);
 
+	monitor_end_change(recorder->monitor);
 	if (result < 0) {
 		progress_fail(recorder->setup.progress, &error);
 		progress_lose_count(recorder->setup.progress);
@@ -272,8 +310,10 @@ bool recording_run(struct recorder *recorder)
 		progress_end(progress, END_STOPPED, NULL);
 	else if (scans_tasks_later(recorder))
 		source_scan_tasks(&recorder->source);
+	thread_set_counted(false);
 	if (vigil_keep(recorder, trigger, &error) < 0)
 		progress_fail(progress, &error);
+	thread_set_counted(true);
 
 	turn_off(recorder);
 	requests_close(recorder);

@@ -11,9 +11,12 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "base/budget.h"
 #include "base/error.h"
+#include "base/thread.h"
 #include "record/ledger.h"
 #include "record/metadata.h"
+#include "record/monitor.h"
 #include "record/part.h"
 #include "record/recorder.h"
 #include "record/requests.h"
@@ -32,12 +35,22 @@ struct recorder {
 	struct part part; /* the current file; in flight mode, only what its dumps have in common */
 	struct requests requests;
 	struct triggers *triggers;
+	struct monitor *monitor;
+	struct thread_group threads;
+	struct budget own_budget; /* if it shares none */
+	struct account account;
+	int claim_fd;
+	int64_t dump_date_us;		 /* --date's offset at the last dump */
+	atomic_size_t used_symbols_size; /* in the last file, with --kallsyms used */
+	struct chore inexact_chore;
 	struct worker *worker;
 	atomic_bool waiting; /* for the trigger that starts it */
 	bool latency;
 	bool may_tell_early;
 	bool keep_record; /* something in tracefs is left for the next daemon */
 
+	uint32_t page_size; /* these two are the first file's, since the writer has the part */
+	uint64_t stream_capacity;
 	struct queue *queue;
 	struct drain *drain;
 	struct writer *writer;
@@ -58,6 +71,15 @@ int recorder_describe(struct recorder *recorder, bool all_formats, struct error 
 
 /* Makes the record and a new file outlast a power cut. A stream's start does not wait for it. */
 int recorder_make_durable(void *context, struct error *error);
+
+/* What a file's pages may take before it is rotated, or 0 for no limit. */
+uint64_t recorder_rotate_size(struct recorder *recorder);
+
+/* For the session's own thread: checks what the kernel is doing, and sets it up again if need be.
+ */
+void recorder_check_kernel(struct recorder *recorder, bool thorough);
+
+int recorder_open_window(struct recorder *recorder, struct error *error);
 
 /* Starts the drain and the writer. */
 int recorder_open_flow(struct recorder *recorder, struct error *error);

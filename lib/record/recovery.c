@@ -175,7 +175,7 @@ static void take_rest_of_ring(struct recorder *recorder)
 	uint64_t lost_before = count_lost(part);
 	struct error error;
 
-	part->max_size = recorder->ledger.facts.max_size;
+	part->max_size = part->size_limit = recorder->ledger.facts.max_size;
 	part->with_tgids = recorder->ledger.facts.tgids;
 	header_move_front(&recorder->metadata.front, &part->header);
 	if (recorder->ledger.facts.latency && recorder->source.buffer_count) {
@@ -234,7 +234,10 @@ static bool recover_window(struct recorder *recorder)
 		error_set(&error, "the window held no events");
 	else if (outputs_open(recorder, &error) == 0 &&
 		 recorder_describe(recorder, source->buffers[0]->borrowed, &error) == 0)
-		recorder->window = window_new(&source->rings, &recorder->part.layout, &error);
+		recorder_open_window(recorder, &error);
+
+	if (recorder->ledger.facts.inexact)
+		progress_lose_count(recorder->setup.progress);
 
 	if (recorder->window)
 		return dump_last(recorder, "");

@@ -137,8 +137,9 @@ static int load_stream(struct part *part, uint32_t index, struct error *error)
 	stream->synced = stream->size;
 	stream->allocated = part->live && part->region_size ? room : 0;
 
-	/* A crash can come between the counts and the sizes. */
-	if (stream->stat.bytes != stream->size)
+	/* A crash can come between the counts and the sizes, and an inexact count is the kernel's.
+	 */
+	if (stream->stat.bytes != stream->size || (part->live && !stream->stat.lost_exact))
 		stream->stat.bytes = stream->stat.events = 0;
 	if (part->live && take_later_pages(part, stream, room, error) < 0)
 		return -1;

@@ -8,6 +8,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "record/drain.h"
 #include "record/dump.h"
 #include "record/recording.h"
@@ -15,7 +16,7 @@
 
 void requests_init(struct requests *requests)
 {
-	*requests = (struct requests){ .marker_fd = -1, .wake_fd = -1 };
+	*requests = (struct requests){ .marker.fd = -1, .wake_fd = -1 };
 	pthread_mutex_init(&requests->lock, NULL);
 }
 
@@ -28,13 +29,18 @@ int requests_open(struct recorder *recorder, struct error *error)
 {
 	struct requests *requests = &recorder->requests;
 
+	struct marker_file marker;
+
 	requests->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (requests->wake_fd < 0)
 		return error_errno(error, "cannot make an event descriptor");
 
+	marker_open(&marker, recorder->source.buffers[0]);
 	pthread_mutex_lock(&requests->lock);
-	requests->marker_fd = instance_open(recorder->source.buffers[0], "trace_marker", O_WRONLY);
+	requests->marker = marker;
 	requests->open = true;
+	if (requests->check_asked)
+		eventfd_write(requests->wake_fd, 1);
 	pthread_mutex_unlock(&requests->lock);
 	return 0;
 }
@@ -44,8 +50,10 @@ void requests_serve(struct recorder *recorder)
 	struct requests *requests = &recorder->requests;
 	struct list dumps;
 	struct file_order rotation = { .reason = END_ROTATE };
+	uint64_t now;
 	struct dump *dump;
 	eventfd_t count;
+	bool check;
 
 	eventfd_read(requests->wake_fd, &count);
 	pthread_mutex_lock(&requests->lock);
@@ -53,12 +61,23 @@ void requests_serve(struct recorder *recorder)
 	requests->dumps = (struct list){ 0 };
 	rotation.ticket = requests->rotation_ticket;
 	requests->rotation_ticket = 0;
+	check = requests->check_asked && requests->open;
+	requests->check_asked = false;
+	now = monotonic_ms();
 	pthread_mutex_unlock(&requests->lock);
 
-	if (rotation.ticket && recorder->drain)
-		drain_rotate(recorder->drain, &rotation);
 	while ((dump = list_pop(&dumps)))
 		dump_secure(dump);
+
+	/* What is mended before the boundary is the old file's loss alone. */
+	if (check || (rotation.ticket && requests->open))
+		recorder_check_kernel(recorder, true);
+	if (rotation.ticket && recorder->drain)
+		drain_rotate(recorder->drain, &rotation);
+	if (check) {
+		progress_hold(recorder->setup.progress)->checked_at = now;
+		progress_release_and_notify(recorder->setup.progress);
+	}
 }
 
 void requests_close(struct recorder *recorder)
@@ -67,36 +86,39 @@ void requests_close(struct recorder *recorder)
 
 	pthread_mutex_lock(&requests->lock);
 	requests->open = false;
-	io_close(&requests->marker_fd);
+	io_close(&requests->marker.fd);
 	pthread_mutex_unlock(&requests->lock);
 
 	requests_serve(recorder);
 	io_close(&requests->wake_fd);
 }
 
-int recorder_mark(struct recorder *recorder, const char *text, struct error *error)
+int recorder_open_marker(struct recorder *recorder, struct marker_file *file, struct error *error)
 {
 	struct requests *requests = &recorder->requests;
-	struct buffer line = { 0 };
 	int result = 0;
 
-	text_escape(text, &line);
 	pthread_mutex_lock(&requests->lock);
-	if (line.failed)
-		result = error_no_memory(error);
-	else if (!line.size || line.size > MARKER_MAX)
-		result = error_usage(error, "a marker takes from 1 to %d bytes", MARKER_MAX);
-	else if (requests->marker_fd < 0)
+	*file = requests->marker;
+	if (file->fd < 0)
 		result = error_set(error, "session %s takes no markers now", recorder->setup.name);
-	else if (io_write(requests->marker_fd, line.data, line.size) < 0)
-		result = errno == EBADF ?
-				 error_set(error, "cannot mark session %s: its tracing is off",
-					   recorder->setup.name) :
-				 error_errno(error, "cannot mark session %s", recorder->setup.name);
+	else
+		file->fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+	if (result == 0 && file->fd < 0)
+		result = error_errno(error, "cannot mark session %s", recorder->setup.name);
 	pthread_mutex_unlock(&requests->lock);
-
-	buffer_clear(&line);
 	return result;
+}
+
+void recorder_ask_for_check(struct recorder *recorder)
+{
+	struct requests *requests = &recorder->requests;
+
+	pthread_mutex_lock(&requests->lock);
+	requests->check_asked = true;
+	if (requests->open)
+		eventfd_write(requests->wake_fd, 1);
+	pthread_mutex_unlock(&requests->lock);
 }
 
 /* Takes over @dump on success. Without one, it asks for a rotation. */
@@ -113,7 +135,11 @@ static uint64_t post(struct recorder *recorder, struct dump *dump, struct error 
 			  recorder->setup.name);
 	else if (!dump && recorder->latency)
 		error_usage(error, "a latency tracer's file cannot be rotated");
-	else
+	else if (recorder->setup.settings->single_file && !(dump && dump->output))
+		error_usage(error,
+			    "session %s records to standard output, which takes only one file",
+			    recorder->setup.name);
+	else if (!dump || dump_check_memory(recorder, recorder->waiting_dumps - 1, error) == 0)
 		ticket = ++requests->last_ticket;
 
 	if (ticket && dump) {

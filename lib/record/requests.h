@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "kernel/marker.h"
 #include "record/dump.h"
 
 struct recorder;
@@ -15,7 +16,8 @@ struct recorder;
 struct requests {
 	pthread_mutex_t lock;
 	bool open; /* only then may the recorder's window be used */
-	int marker_fd;
+	struct marker_file marker;
+	bool check_asked;
 	int wake_fd;
 	uint64_t last_ticket;
 	uint64_t rotation_ticket; /* 0 unless one is asked for */

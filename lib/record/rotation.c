@@ -93,14 +93,15 @@ static int switch_parts(struct recorder *recorder, struct part *other,
 }
 
 static void report_switch(struct recorder *recorder, struct progress *old,
-			  const struct file_order *order)
+			  const struct checkpoint *boundary)
 {
 	struct report *report = progress_hold(recorder->setup.progress);
 
 	text_format(report->file, sizeof(report->file), "%s", recorder->part.target.path);
 	report->header_bytes = recorder->part.map.end;
 	progress_release(recorder->setup.progress);
-	progress_describe_file(old, order);
+	progress_begin_file(recorder->setup.progress, boundary->cut_at + 1);
+	progress_describe_file(old, &boundary->order);
 }
 
 static void rotate(void *context)
@@ -110,7 +111,10 @@ static void rotate(void *context)
 	struct file_order order = handover->boundary->order;
 	struct part *current = &recorder->part, other;
 	struct progress *progress = NULL;
+	uint64_t swept_at = handover->boundary->time;
 	int result = part_init_like(&other, current, handover->error);
+
+	monitor_check(recorder->monitor, true);
 
 	if (result == 0)
 		progress = progress_copy(recorder->setup.progress, handover->error);
@@ -119,7 +123,7 @@ static void rotate(void *context)
 	result =
 		progress ? switch_parts(recorder, &other, handover->boundary, handover->error) : -1;
 	if (result == 0)
-		report_switch(recorder, progress, &order);
+		report_switch(recorder, progress, handover->boundary);
 
 	handover->result = result;
 	sem_post(&handover->done);
@@ -127,9 +131,11 @@ static void rotate(void *context)
 	if (result == 0) {
 		text_format(other.header.trigger, sizeof(other.header.trigger), "%s",
 			    order.trigger);
+		metadata_refresh(&recorder->metadata, true);
 		outputs_announce(recorder,
 				 outputs_finish(recorder, &other, progress) ? &other : NULL,
 				 &recorder->ledger.facts.other, progress, order.ticket);
+		metadata_begin_file(&recorder->metadata, swept_at);
 	}
 
 	outputs_forget_other(recorder);

@@ -7,6 +7,7 @@
 
 #include "base/mistakes.h"
 #include "base/text.h"
+#include "kernel/controls.h"
 
 #define DEFAULT_BUFFER_SIZE (1408 * KIB)
 #define DEFAULT_SYNC_INTERVAL_MS 1000
@@ -21,6 +22,7 @@ void settings_init(struct settings *settings)
 	*settings = (struct settings){
 		.buffer_count = 1,
 		.graph_depth = -1,
+		.syscall_data = SYSCALL_DATA_UNCHOSEN,
 		.priority = PRIORITY_DEFAULT,
 		.trigger_interval_ms = DEFAULT_TRIGGER_INTERVAL_MS,
 		.sync_interval_ms = DEFAULT_SYNC_INTERVAL_MS,
@@ -63,14 +65,45 @@ void settings_clear(struct settings *settings)
 	*settings = (struct settings){ 0 };
 }
 
-bool tracer_measures_latency(const char *tracer)
+bool settings_have_option(const struct settings *settings, const char *option)
 {
-	return tracer && (text_starts_with(tracer, "wakeup") || text_ends_with(tracer, "off"));
+	char negated[64];
+
+	text_format(negated, sizeof(negated), "no%s", option);
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		if (strlist_contains(&settings->buffers[i].options, option) ||
+		    strlist_contains(&settings->buffers[i].options, negated))
+			return true;
+	return false;
 }
 
-bool tracer_follows_functions(const char *tracer)
+static bool buffer_has_command(const struct buffer_settings *buffer, const char *command)
 {
-	return tracer && (text_starts_with(tracer, "function") || tracer_measures_latency(tracer));
+	for (size_t i = 0; i < buffer->functions.count; i++)
+		if (strstr(strchrnul(buffer->functions.items[i], ':'), command))
+			return true;
+
+	for (size_t i = 0; i < buffer->selection_count; i++) {
+		const struct strlist *triggers = &buffer->selections[i].triggers;
+
+		for (size_t j = 0; j < triggers->count; j++) {
+			const char *found = strstr(triggers->items[j], command);
+			const char *filter = strstr(triggers->items[j], " if ");
+
+			if (found && (!filter || found < filter))
+				return true;
+		}
+	}
+
+	return false;
+}
+
+bool settings_have_command(const struct settings *settings, const char *command)
+{
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		if (buffer_has_command(&settings->buffers[i], command))
+			return true;
+	return false;
 }
 
 bool settings_rotates(const struct settings *settings)
@@ -104,7 +137,7 @@ bool settings_has_trigger(const struct settings *settings, enum trigger_kind kin
 	return false;
 }
 
-static bool uses_tracer(const struct settings *settings, const char *tracer)
+bool settings_use_tracer(const struct settings *settings, const char *tracer)
 {
 	for (size_t i = 0; i < settings->buffer_count; i++)
 		if (settings->buffers[i].tracer && strcmp(settings->buffers[i].tracer, tracer) == 0)
@@ -159,9 +192,9 @@ int settings_check(const struct settings *settings, struct error *error)
 	for (size_t i = 0; i < settings->buffer_count; i++)
 		check_buffer(settings, &settings->buffers[i], &mistakes);
 
-	if (settings->function_stacks && !uses_tracer(settings, "function"))
+	if (settings->function_stacks && !settings_use_tracer(settings, "function"))
 		mistakes_add(&mistakes, "--func-stack needs -p function");
-	if (settings->graph_functions.count && !uses_tracer(settings, "function_graph"))
+	if (settings->graph_functions.count && !settings_use_tracer(settings, "function_graph"))
 		mistakes_add(&mistakes, "-g needs -p function_graph");
 	if (settings->adopt && settings->top)
 		mistakes_add(&mistakes, "give --adopt top or --top, not both");

@@ -16,6 +16,7 @@
 #define SETTINGS_MAX_BUFFERS 16
 #define SETTINGS_MAX_TRIGGERS 16
 #define MIN_FREE_DEFAULT UINT64_MAX
+#define SYSCALL_DATA_UNCHOSEN UINT64_MAX
 #define PRIORITY_DEFAULT (-1)
 #define ADOPT_TOP "top"
 #define LATENCY_IS_ONE_FILE \
@@ -63,6 +64,7 @@ struct settings {
 
 	bool ignore_missing;
 	bool all_formats;
+	uint64_t syscall_data;
 	bool function_stacks;
 	bool no_function_tracer;
 	struct strlist graph_functions;
@@ -86,8 +88,10 @@ struct settings {
 	uint64_t sync_interval_ms;
 	uint64_t queue_size;
 
-	char *output; /* NULL for a name in the state directory */
+	char *output;	  /* NULL for a name in the state directory */
+	bool single_file; /* nobody would get a second one */
 	enum symbol_choice symbols;
+	bool symbols_chosen;
 	bool tgids;
 	bool date;
 	int64_t time_offset;
@@ -128,11 +132,13 @@ uint64_t buffer_settings_size(const struct buffer_settings *buffer);
 /* The most memory that the session holds on a machine with @cpus. */
 uint64_t settings_memory(const struct settings *settings, uint32_t cpus);
 
-/* Such a tracer keeps its worst case as text, in place of a stream of events. */
-bool tracer_measures_latency(const char *tracer);
+bool settings_use_tracer(const struct settings *settings, const char *tracer);
 
-/* Whether it records a function's calls, and so has use for lists of functions. */
-bool tracer_follows_functions(const char *tracer);
+/* Whether -O sets or clears it in some buffer. */
+bool settings_have_option(const struct settings *settings, const char *option);
+
+/* Whether a kernel trigger or a function's command does this, as in "traceoff". */
+bool settings_have_command(const struct settings *settings, const char *command);
 
 int settings_check_output(const char *path, struct error *error);
 

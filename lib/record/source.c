@@ -162,12 +162,18 @@ void source_scan_tasks(struct source *source)
 	tasks_scan_proc(note_task, source->names, TIME_OF_FIRST_SCAN);
 }
 
+void source_scan_tasks_again(struct source *source)
+{
+	tasks_scan_proc(note_task, source->names,
+			source->tasks ? tasks_now(source->tasks) : monotonic_ns());
+}
+
 /* While a stopped buffer asks for copies of markers, applications' writes of them can fail. */
 static int copy_markers(struct source *source, bool on, struct error *error)
 {
-	if (!source->copies_markers)
+	if (!source->marker_copies)
 		return 0;
-	return control_set(source->buffers[0], COPY_MARKERS_OPTION, on ? "1" : "0", error);
+	return control_set(source->marker_copies, COPY_MARKERS_OPTION, on ? "1" : "0", error);
 }
 
 int source_set_tracing(struct source *source, bool on, struct error *error)
@@ -182,6 +188,7 @@ int source_set_tracing(struct source *source, bool on, struct error *error)
 			result |= controls_set_tracing(source->held[i], on, error);
 	}
 
+	source->tracing_on = on;
 	if (!on || result < 0)
 		return result;
 
@@ -224,8 +231,10 @@ int source_take_over(struct source *source, const char *tracefs, struct error *e
 			return -1;
 
 	source->holds_undo = true;
-	source->copies_markers = source->buffer_count && !source->buffers[0]->borrowed &&
-				 instance_has(source->buffers[0], COPY_MARKERS_OPTION);
+	for (size_t i = 0; i < source->buffer_count; i++)
+		if (!source->buffers[i]->borrowed &&
+		    control_is(source->buffers[i], COPY_MARKERS_OPTION, "1"))
+			source->marker_copies = source->buffers[i];
 	if (source_set_tracing(source, false, error) < 0)
 		return -1;
 
@@ -239,6 +248,8 @@ void source_complete_names(struct source *source)
 	struct buffer saved = { 0 };
 	struct error ignored;
 
+	if (source->of_last_boot)
+		return;
 	if (source->tasks)
 		tasks_collect(source->tasks);
 	if (names_incomplete(source->names))
@@ -246,8 +257,7 @@ void source_complete_names(struct source *source)
 	if (source->tasks && missed_some && !source->ledger->facts.flight)
 		source_warn_of_names(source, "they came and went faster than they could be noted");
 	if (missed_some)
-		tasks_scan_proc(note_task, source->names,
-				source->tasks ? tasks_now(source->tasks) : monotonic_ns());
+		source_scan_tasks_again(source);
 
 	/* An adopted buffer holds events from before the session. */
 	if ((missed_some || !tasks_pids_are_the_kernels() ||

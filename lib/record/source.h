@@ -30,9 +30,11 @@ struct source {
 	const char *buffer_names[LEDGER_MAX_INSTANCES];
 	size_t buffer_count;
 	struct rings rings;
-	struct tasks *tasks; /* NULL where the kernel cannot tell names */
-	bool copies_markers;
-	bool holds_undo; /* the ledger's steps are this boot's, and this session's to take */
+	struct tasks *tasks;		/* NULL where the kernel cannot tell names */
+	struct instance *marker_copies; /* the buffer that gets the top level's markers, or NULL */
+	bool tracing_on;
+	bool of_last_boot; /* this boot's tasks say nothing of its events */
+	bool holds_undo;   /* the ledger's steps are this boot's, and this session's to take */
 };
 
 void source_init(struct source *source, struct ledger *ledger, struct names *names,
@@ -56,6 +58,9 @@ int source_open_rings(struct source *source, struct error *error);
 /* Begins to learn names from an instance that tasks_prepare() has set up. */
 void source_watch_tasks(struct source *source, const struct instance *instance);
 void source_scan_tasks(struct source *source);
+
+/* For when births and renames may have been missed. */
+void source_scan_tasks_again(struct source *source);
 
 /* A buffer that is shared with its owner is never turned off. */
 int source_set_tracing(struct source *source, bool on, struct error *error);

@@ -9,6 +9,8 @@
 struct syncer {
 	struct part *part;
 	struct progress *progress;
+	void (*before_header)(void *context, uint64_t time);
+	void *context;
 	struct worker *worker;
 	struct chore chore;
 	sem_t done;
@@ -23,18 +25,21 @@ static void sync_part(void *context)
 	struct syncer *syncer = context;
 
 	syncer->pages_failed = part_sync_sealed(syncer->part, &syncer->error) < 0;
-	if (!syncer->pages_failed && syncer->checkpoint_time &&
-	    part_update_header(syncer->part, &syncer->error) == 0)
-		progress_note_checkpoint(syncer->progress, syncer->checkpoint_time);
+	if (!syncer->pages_failed && syncer->checkpoint_time) {
+		syncer->before_header(syncer->context, syncer->checkpoint_time);
+		if (part_update_header(syncer->part, &syncer->error) == 0)
+			progress_note_checkpoint(syncer->progress, syncer->checkpoint_time);
+	}
 
 	/* The writer may have nothing to wake it. */
 	if (error_is_set(&syncer->error))
 		progress_fail(syncer->progress, &syncer->error);
-	progress_note_activity(syncer->progress);
 	sem_post(&syncer->done);
 }
 
-struct syncer *syncer_start(struct part *part, struct progress *progress, struct error *error)
+struct syncer *syncer_start(struct part *part, struct progress *progress,
+			    void (*before_header)(void *context, uint64_t time), void *context,
+			    struct error *error)
 {
 	struct syncer *syncer = calloc(1, sizeof(*syncer));
 
@@ -45,6 +50,8 @@ struct syncer *syncer_start(struct part *part, struct progress *progress, struct
 
 	syncer->part = part;
 	syncer->progress = progress;
+	syncer->before_header = before_header;
+	syncer->context = context;
 	syncer->chore = (struct chore){ .run = sync_part, .context = syncer };
 	sem_init(&syncer->done, 0, 0);
 	syncer->worker = worker_start("flyrec-sync", error);

@@ -14,8 +14,11 @@
 
 struct syncer;
 
-/* Its thread has the identity of the one that starts it. */
-struct syncer *syncer_start(struct part *part, struct progress *progress, struct error *error);
+/* Its thread has the identity of the one that starts it. It calls @before_header at a checkpoint.
+ */
+struct syncer *syncer_start(struct part *part, struct progress *progress,
+			    void (*before_header)(void *context, uint64_t time), void *context,
+			    struct error *error);
 void syncer_stop(struct syncer *syncer);
 
 bool syncer_is_idle(struct syncer *syncer);

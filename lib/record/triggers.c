@@ -9,6 +9,7 @@
 #include "base/thread.h"
 #include "kernel/alarm.h"
 #include "kernel/controls.h"
+#include "kernel/events.h"
 #include "kernel/hotplug.h"
 #include "kernel/marker-count.h"
 
@@ -112,6 +113,7 @@ void triggers_close(struct triggers *triggers)
 	io_close(&triggers->hotplug_fd);
 	alarm_close(triggers->alarm);
 	free(triggers->events.all);
+	strlist_clear(&triggers->events.names);
 	free(triggers->ringless);
 	free(triggers);
 }
@@ -122,6 +124,17 @@ int triggers_arm(struct triggers *triggers, struct error *error)
 		poll(&(struct pollfd){ triggers->states[i].pressure_fd, POLLPRI, 0 }, 1, 0);
 
 	return triggers->alarm ? controls_set_tracing(triggers->events.instance, true, error) : 0;
+}
+
+void triggers_refresh(struct triggers *triggers)
+{
+	const struct alarm_events *events = &triggers->events;
+	struct error ignored;
+
+	for (size_t i = 0; i < events->count; i++)
+		if (event_get_id(events->instance, events->all[i].name, &events->all[i].id,
+				 &ignored) < 0)
+			events->all[i].id = EVENT_IDS;
 }
 
 /* One for each trigger, one for each of the alarm's rings, and one for CPUs that come online. */
@@ -203,12 +216,14 @@ static uint64_t poll_trigger(struct triggers *triggers, size_t index)
 		if (spec->kind == TRIGGER_TRACEOFF &&
 		    control_is(source->buffers[i], "tracing_on", "0"))
 			return 1;
-		if (spec->kind == TRIGGER_MARKER)
-			count += marker_count_read(source->buffers[i], spec->subject);
+		if (spec->kind == TRIGGER_MARKER &&
+		    marker_count_read(source->buffers[i], spec->subject, &count) < 0)
+			return 0;
 	}
 
-	*seen = MAX(before, count);
-	return *seen - before;
+	/* A histogram that someone has removed or cleared counts from 0 again. */
+	*seen = count;
+	return subtract_or_zero(count, before);
 }
 
 void triggers_look(struct triggers *triggers, const struct pollfd *polled, bool everything,

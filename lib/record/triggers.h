@@ -26,6 +26,9 @@ void triggers_close(struct triggers *triggers);
 /* What happened before this call does not count. */
 int triggers_arm(struct triggers *triggers, struct error *error);
 
+/* A module that is loaded again gives its events new ids. */
+void triggers_refresh(struct triggers *triggers);
+
 /* Fills triggers_descriptor_count() entries in, and returns when to look if none gets ready. */
 size_t triggers_descriptor_count(const struct triggers *triggers);
 uint64_t triggers_prepare_wait(const struct triggers *triggers, struct pollfd *polled);

@@ -13,10 +13,15 @@
 #include "record/window.h"
 
 #define LOOK_INTERVAL_MS 500
+/* inotify tells of most interference at once; this finds the rest. */
+#define SLOWEST_CHECK_MS 5000
+/* A tool that resets an instance writes many files in a row. */
+#define SETTLE_MS 100
+#define IDLE_NAMES 4096
 #define REST_MS 10
 #define NEVER UINT64_MAX
 
-enum { POLLED_END, POLLED_REQUESTS, POLLED_NAMES };
+enum { POLLED_END, POLLED_REQUESTS, POLLED_MONITOR, POLLED_NAMES };
 
 struct vigil {
 	struct recorder *recorder;
@@ -26,6 +31,7 @@ struct vigil {
 	size_t first_trigger; /* in @polled, after the rings of names */
 	size_t polled_count;
 	uint64_t next_look;
+	uint64_t next_check;
 	uint64_t end;
 
 	struct file_order fired; /* whose action is due at @action_due */
@@ -46,11 +52,19 @@ static void count_firings(struct vigil *vigil, uint64_t heeded, uint64_t suppres
 static bool may_fire(const struct vigil *vigil, uint64_t time)
 {
 	const struct recorder *recorder = vigil->recorder;
+	unsigned int waiting_dumps = recorder->waiting_dumps;
+	struct error error;
 
 	if (settings_action(vigil->settings) == ACTION_START && !recorder->waiting)
 		return false;
-	return !vigil->fired.trigger[0] && time >= vigil->quiet_until &&
-	       atomic_load(&recorder->waiting_dumps) < MOST_WAITING_DUMPS;
+	if (vigil->fired.trigger[0] || time < vigil->quiet_until ||
+	    waiting_dumps >= MOST_WAITING_DUMPS)
+		return false;
+	if (dump_check_memory(recorder, waiting_dumps, &error) == 0)
+		return true;
+
+	progress_warn(vigil->progress, "a trigger made no dump: %s", error.message);
+	return false;
 }
 
 static void fire(void *context, enum trigger_kind kind, const char *text, uint64_t time,
@@ -104,20 +118,29 @@ static void dump_for_trigger(struct vigil *vigil)
 	window_unpin(vigil->recorder->window);
 }
 
+static void start_for_trigger(struct vigil *vigil)
+{
+	struct error error;
+
+	monitor_begin_change(vigil->recorder->monitor, false);
+	progress_begin_file(vigil->progress, monotonic_ms() + 1);
+	if (recording_go(vigil->recorder, &error) < 0)
+		progress_fail(vigil->progress, &error);
+	monitor_end_change(vigil->recorder->monitor);
+	set_end(vigil);
+}
+
 /* After a stop or a start, the trigger is left for the last file to name. */
 static void act(struct vigil *vigil)
 {
 	enum trigger_action action = settings_action(vigil->settings);
 	struct recorder *recorder = vigil->recorder;
-	struct error error;
 
 	vigil->action_due = NEVER;
 	if (action == ACTION_STOP)
 		progress_end(vigil->progress, END_TRIGGER, NULL);
-	if (action == ACTION_START && recording_go(recorder, &error) < 0)
-		progress_fail(vigil->progress, &error);
 	if (action == ACTION_START)
-		set_end(vigil);
+		start_for_trigger(vigil);
 	if (action == ACTION_DUMP)
 		dump_for_trigger(vigil);
 	if (action == ACTION_ROTATE)
@@ -137,8 +160,10 @@ static void turn_on_again(struct vigil *vigil)
 		return;
 
 	vigil->stopped_by_other = false;
+	monitor_begin_change(recorder->monitor, !recorder->waiting);
 	if (source_set_tracing(&recorder->source, true, &error) < 0)
 		progress_fail(vigil->progress, &error);
+	monitor_end_change(recorder->monitor);
 }
 
 /* The rings of CPUs that come later are read at checkpoints, and at each look. */
@@ -152,7 +177,8 @@ static void learn_names(struct vigil *vigil)
 			vigil->polled[i].fd = -1;
 	}
 
-	if (vigil->recorder->source.tasks && (ready || monotonic_ms() >= vigil->next_look))
+	if (vigil->recorder->source.tasks && !vigil->recorder->window &&
+	    (ready || monotonic_ms() >= vigil->next_look))
 		tasks_collect(vigil->recorder->source.tasks);
 	if (ready)
 		sleep_ms(REST_MS);
@@ -165,10 +191,60 @@ static void look_at_triggers(struct vigil *vigil, bool everything)
 			      everything, fire, vigil);
 }
 
+static uint64_t look_interval(const struct vigil *vigil)
+{
+	return vigil->recorder->window ? SLOWEST_CHECK_MS : LOOK_INTERVAL_MS;
+}
+
+static void look(struct vigil *vigil)
+{
+	struct recorder *recorder = vigil->recorder;
+
+	metadata_refresh(&recorder->metadata, false);
+	if (recorder->drain)
+		drain_set_rotate_size(recorder->drain, recorder_rotate_size(recorder));
+
+	/* Without pages, nothing needs the names of tasks that have ended. */
+	if (!recorder->drain && !recorder->window &&
+	    names_count(recorder->source.names) > IDLE_NAMES)
+		source_forget_dead_tasks(&recorder->source, monotonic_ns(), NULL);
+}
+
+static uint64_t check_interval(const struct vigil *vigil)
+{
+	uint64_t at_checkpoints =
+		MIN(MAX(vigil->settings->sync_interval_ms, LOOK_INTERVAL_MS), SLOWEST_CHECK_MS);
+
+	return vigil->recorder->window ? SLOWEST_CHECK_MS : at_checkpoints;
+}
+
+static void look_and_check_if_due(struct vigil *vigil)
+{
+	struct pollfd *monitor = &vigil->polled[POLLED_MONITOR];
+	uint64_t now = monotonic_ms();
+
+	if (monitor->revents) {
+		monitor->fd = -1;
+		vigil->next_check = MIN(vigil->next_check, now + SETTLE_MS);
+	}
+
+	if (now >= vigil->next_check) {
+		recorder_check_kernel(vigil->recorder, false);
+		monitor->fd = monitor_fd(vigil->recorder->monitor);
+		vigil->next_check = now + check_interval(vigil);
+	}
+
+	if (now >= vigil->next_look) {
+		look(vigil);
+		vigil->next_look = now + look_interval(vigil);
+	}
+}
+
 /* Returns whether the end has been asked for. */
 static bool wait_and_serve(struct vigil *vigil)
 {
-	uint64_t deadline = MIN(MIN(vigil->next_look, vigil->end), vigil->action_due);
+	uint64_t deadline =
+		MIN(MIN(vigil->next_look, vigil->next_check), MIN(vigil->end, vigil->action_due));
 	struct recorder *recorder = vigil->recorder;
 	bool ending;
 
@@ -178,8 +254,7 @@ static bool wait_and_serve(struct vigil *vigil)
 
 		deadline = MIN(deadline, own);
 	}
-	if (poll(vigil->polled, vigil->polled_count,
-		 deadline == NEVER ? -1 : timeout_until(deadline)) < 0)
+	if (poll(vigil->polled, vigil->polled_count, timeout_until(deadline)) < 0)
 		sleep_ms(REST_MS);
 
 	/* A command's last act may be what a trigger waits for. */
@@ -196,12 +271,10 @@ static bool wait_and_serve(struct vigil *vigil)
 		requests_serve(recorder);
 
 	learn_names(vigil);
-	if (monotonic_ms() >= vigil->end) {
+	if (monotonic_ms() >= vigil->end)
 		progress_end(vigil->progress, END_DURATION, NULL);
-	} else if (monotonic_ms() >= vigil->next_look) {
-		metadata_refresh(&recorder->metadata, false);
-		vigil->next_look = monotonic_ms() + LOOK_INTERVAL_MS;
-	}
+	else
+		look_and_check_if_due(vigil);
 	return false;
 }
 
@@ -218,7 +291,6 @@ int vigil_keep(struct recorder *recorder, char trigger[HEADER_NOTE_SIZE], struct
 		.settings = settings,
 		.progress = recorder->setup.progress,
 		.first_trigger = POLLED_NAMES + (names ? names->count : 0),
-		.next_look = streams ? monotonic_ms() + LOOK_INTERVAL_MS : NEVER,
 		.action_due = NEVER,
 	};
 
@@ -231,6 +303,8 @@ int vigil_keep(struct recorder *recorder, char trigger[HEADER_NOTE_SIZE], struct
 
 	vigil.polled[POLLED_END] = (struct pollfd){ progress_end_fd(vigil.progress), POLLIN, 0 };
 	vigil.polled[POLLED_REQUESTS] = (struct pollfd){ recorder->requests.wake_fd, POLLIN, 0 };
+	vigil.polled[POLLED_MONITOR] = (struct pollfd){ monitor_fd(recorder->monitor), POLLIN, 0 };
+	vigil.next_look = vigil.next_check = monotonic_ms() + look_interval(&vigil);
 	for (uint32_t cpu = 0; names && cpu < names->count; cpu++)
 		vigil.polled[POLLED_NAMES + cpu] =
 			(struct pollfd){ names->all[cpu].data_fd, POLLIN, 0 };

@@ -6,10 +6,14 @@
 
 #include "base/text.h"
 #include "base/thread.h"
+#include "record/meter.h"
 #include "record/progress.h"
 
 /* Besides its own pages, a ring has the one that is being read, and one that is partly written. */
 #define SPARE_PAGES 2
+
+/* The kernel's counters are not read at one instant. */
+#define IN_FLIGHT_EVENTS 4
 
 struct lane {
 	struct window_page **pages; /* the oldest first */
@@ -17,6 +21,7 @@ struct lane {
 	size_t ringful;
 	bool has_aged;		 /* it does not reach back to the session's start */
 	struct ring_stats stats; /* when it was last read */
+	struct ring_stats seen;	 /* when it was last read or checked */
 	uint64_t refused;	 /* as of the last snapshot */
 };
 
@@ -25,23 +30,38 @@ struct window {
 	const struct rings *rings;
 	struct page_layout layout;
 	struct lane *lanes;
+	struct account *account;
 	bool pinned;
+	bool erased;
+	bool read_by_other;
 	bool incomplete;
 };
 
 static struct window_page *new_page(const struct window *window)
 {
-	struct window_page *page = malloc(sizeof(*page) + window->layout.size);
+	struct window_page *page;
 
-	if (page)
-		atomic_init(&page->holders, 1);
+	if (!account_take(window->account, window->layout.size))
+		return NULL;
+
+	page = malloc(sizeof(*page) + window->layout.size);
+	if (!page) {
+		account_give_back(window->account, window->layout.size);
+		return NULL;
+	}
+
+	atomic_init(&page->holders, 1);
+	page->size = window->layout.size;
+	page->account = window->account;
 	return page;
 }
 
 static void release_page(struct window_page *page)
 {
-	if (atomic_fetch_sub(&page->holders, 1) == 1)
+	if (page && atomic_fetch_sub(&page->holders, 1) == 1) {
+		account_give_back(page->account, page->size);
 		free(page);
+	}
 }
 
 static void keep_newest(struct lane *lane, size_t count)
@@ -59,7 +79,7 @@ static void keep_newest(struct lane *lane, size_t count)
 }
 
 struct window *window_new(const struct rings *rings, const struct page_layout *layout,
-			  struct error *error)
+			  struct account *account, struct error *error)
 {
 	struct window *window = calloc(1, sizeof(*window));
 
@@ -74,6 +94,8 @@ struct window *window_new(const struct rings *rings, const struct page_layout *l
 	pthread_mutex_init(&window->lock, NULL);
 	window->rings = rings;
 	window->layout = *layout;
+	window->account = account;
+	window_accept_counters(window);
 	for (uint32_t i = 0; i < rings->count; i++)
 		window->lanes[i].ringful =
 			(size_t)(rings->all[i].size / (layout->size - layout->data_offset)) + 1 +
@@ -106,7 +128,7 @@ static bool join_to_last(const struct window *window, struct lane *lane,
 
 	memcpy(joined->bytes, lane->pages[lane->count - 1]->bytes, window->layout.size);
 	if (!page_append(&window->layout, joined->bytes, page->bytes)) {
-		free(joined);
+		release_page(joined);
 		return false;
 	}
 
@@ -143,7 +165,7 @@ static int64_t read_page(struct window *window, uint32_t index, size_t pages_rea
 
 	if (got <= 0) {
 		window->incomplete |= got < 0;
-		free(page);
+		release_page(page);
 		return -1;
 	}
 
@@ -151,10 +173,33 @@ static int64_t read_page(struct window *window, uint32_t index, size_t pages_rea
 	page_summarize(&window->layout, page->bytes, &summary);
 	notice_gap(window, lane, page, pages_read);
 	if (pages_read == 0 && join_to_last(window, lane, page))
-		free(page);
+		release_page(page);
 	else
 		lane->pages[lane->count++] = page;
 	return summary.events;
+}
+
+/* Until a ring wraps, only a reader or an erasure lowers the number of its events. */
+static void compare_counters(struct window *window, struct lane *lane, const struct ring_stats *now)
+{
+	if (now->read < lane->seen.read || now->lost < lane->seen.lost)
+		window->erased = true;
+	else if (now->read > lane->seen.read)
+		window->read_by_other = true;
+	else if (!now->lost && now->waiting + IN_FLIGHT_EVENTS < lane->seen.waiting)
+		window->erased = true;
+	lane->seen = *now;
+}
+
+/* Where memory is short, the pages that are about to age out go first. */
+static void make_room(const struct window *window, struct lane *lane,
+		      const struct ring_stats *stats)
+{
+	size_t coming = (size_t)(stats->waiting_bytes / window->layout.size);
+
+	if (!window->pinned &&
+	    account_room(window->account) < (coming + SPARE_PAGES) * window->layout.size)
+		keep_newest(lane, (size_t)subtract_or_zero(lane->ringful, coming + SPARE_PAGES));
 }
 
 /* It stops after what was there at the start, so that a flood cannot keep it going. */
@@ -165,8 +210,14 @@ static void read_ring(struct window *window, uint32_t index)
 	struct ring_stats before;
 	int64_t events = 0, more;
 
-	if (ring_get_stats(ring, &before) < 0 || before.read < lane->stats.read)
+	if (ring_get_stats(ring, &before) < 0) {
 		window->incomplete = true;
+		return;
+	}
+
+	compare_counters(window, lane, &before);
+	if (before.waiting)
+		make_room(window, lane, &before);
 	if (before.waiting && !lane->pages)
 		lane->pages = calloc(3 * lane->ringful, sizeof(struct window_page *));
 	window->incomplete |= before.waiting && !lane->pages;
@@ -181,12 +232,71 @@ static void read_ring(struct window *window, uint32_t index)
 
 	keep_newest(lane, window->pinned ? 2 * lane->ringful : lane->ringful);
 	ring_get_stats(ring, &lane->stats);
+	lane->seen = lane->stats;
 }
 
 static void read_rings(struct window *window)
 {
 	for (uint32_t index = 0; index < window->rings->count; index++)
 		read_ring(window, index);
+}
+
+uint64_t window_size(const struct window *window)
+{
+	uint64_t pages = 0;
+
+	for (uint32_t index = 0; index < window->rings->count; index++)
+		if (window->rings->all[index].was_online)
+			pages += window->lanes[index].ringful + SPARE_PAGES;
+	return pages * window->layout.size;
+}
+
+bool window_fits(const struct window *window)
+{
+	uint64_t size = 0;
+
+	for (uint32_t index = 0; index < window->rings->count; index++) {
+		struct ring_stats stats;
+
+		if (ring_get_stats(&window->rings->all[index], &stats) == 0 && stats.waiting)
+			size += stats.waiting_bytes + stats.waiting_bytes / 16 +
+				SPARE_PAGES * window->layout.size;
+	}
+
+	return size <= account_room(window->account);
+}
+
+void window_read_rings(struct window *window)
+{
+	pthread_mutex_lock(&window->lock);
+	read_rings(window);
+	pthread_mutex_unlock(&window->lock);
+}
+
+void window_check_counters(struct window *window, struct progress *progress)
+{
+	pthread_mutex_lock(&window->lock);
+	for (uint32_t index = 0; index < window->rings->count; index++) {
+		struct ring_stats stats;
+
+		if (ring_get_stats(&window->rings->all[index], &stats) == 0)
+			compare_counters(window, &window->lanes[index], &stats);
+	}
+
+	if (window->erased)
+		meter_report_erasure(progress);
+	if (window->read_by_other)
+		meter_report_other_reader(progress);
+	window->erased = window->read_by_other = false;
+	pthread_mutex_unlock(&window->lock);
+}
+
+void window_accept_counters(struct window *window)
+{
+	pthread_mutex_lock(&window->lock);
+	for (uint32_t index = 0; index < window->rings->count; index++)
+		ring_get_stats(&window->rings->all[index], &window->lanes[index].seen);
+	pthread_mutex_unlock(&window->lock);
 }
 
 void window_pin(struct window *window)
@@ -219,10 +329,52 @@ static int share_lane(struct lane *lane, struct snapshot_stream *stream)
 		atomic_fetch_add(&lane->pages[stream->count]->holders, 1);
 	}
 
+	stream->wrapped = lane->has_aged;
 	stream->refused = subtract_or_zero(refused, lane->refused);
 	lane->refused = refused;
 	text_format(stream->stats, sizeof(stream->stats), "%s", lane->stats.text);
 	return 0;
+}
+
+/* How far back a dump would reach on this CPU, or UINT64_MAX if to the session's start. */
+static uint64_t reach_us(const struct window *window, const struct lane *lane,
+			 const struct ring_stats *stats)
+{
+	size_t excess = (size_t)subtract_or_zero(
+		lane->count + stats->waiting_bytes / window->layout.size, lane->ringful);
+	struct page_cursor oldest;
+
+	if (stats->overwritten > lane->stats.overwritten || (excess && excess >= lane->count))
+		return subtract_or_zero(stats->now_us, stats->oldest_us);
+	if (!lane->count || (!excess && !lane->has_aged))
+		return UINT64_MAX;
+
+	page_open(&oldest, &window->layout, lane->pages[excess]->bytes);
+	return subtract_or_zero(stats->now_us, oldest.timestamp / 1000);
+}
+
+/* By monotonic_ms(), or 0 if the window reaches back to the start or its clock does not tell. */
+static uint64_t time_of_reach(uint64_t reach, bool timed)
+{
+	return timed && reach != UINT64_MAX ? subtract_or_zero(monotonic_ms(), reach / 1000 + 1) :
+					      0;
+}
+
+static uint64_t find_beginning(const struct window *window)
+{
+	uint64_t reach = UINT64_MAX;
+	bool timed = false;
+
+	for (uint32_t index = 0; index < window->rings->count; index++) {
+		struct ring_stats stats;
+
+		ring_get_stats(&window->rings->all[index], &stats);
+		stats.overwritten = stats.waiting_bytes = 0;
+		reach = MIN(reach, reach_us(window, &window->lanes[index], &stats));
+		timed |= stats.now_us > 0;
+	}
+
+	return time_of_reach(reach, timed);
 }
 
 struct snapshot *window_snapshot(struct window *window)
@@ -241,6 +393,7 @@ struct snapshot *window_snapshot(struct window *window)
 	read_rings(window);
 	for (uint32_t index = 0; index < count; index++)
 		result |= share_lane(&window->lanes[index], &snapshot->streams[index]);
+	snapshot->begins_at = find_beginning(window);
 	snapshot->incomplete = window->incomplete;
 	window->incomplete = false;
 	pthread_mutex_unlock(&window->lock);
@@ -261,26 +414,9 @@ void snapshot_free(struct snapshot *snapshot)
 	free(snapshot);
 }
 
-/* How far back a dump would reach on this CPU, or UINT64_MAX if to the session's start. */
-static uint64_t reach_us(const struct window *window, const struct lane *lane,
-			 const struct ring_stats *stats)
-{
-	size_t excess = (size_t)subtract_or_zero(
-		lane->count + stats->waiting_bytes / window->layout.size, lane->ringful);
-	struct page_cursor oldest;
-
-	if (stats->overwritten > lane->stats.overwritten || (excess && excess >= lane->count))
-		return subtract_or_zero(stats->now_us, stats->oldest_us);
-	if (!lane->count || (!excess && !lane->has_aged))
-		return UINT64_MAX;
-
-	page_open(&oldest, &window->layout, lane->pages[excess]->bytes);
-	return subtract_or_zero(stats->now_us, oldest.timestamp / 1000);
-}
-
 void window_measure(struct window *window, struct progress *progress)
 {
-	uint64_t reach = UINT64_MAX, memory = 0;
+	uint64_t reach = UINT64_MAX, memory = account_used(window->account);
 	struct report *report;
 	bool timed = false;
 
@@ -300,8 +436,7 @@ void window_measure(struct window *window, struct progress *progress)
 		own_reach = reach_us(window, lane, &stats);
 		reach = MIN(reach, own_reach);
 		timed |= stats.now_us > 0;
-		memory += (ring->was_online || stats.waiting ? ring->size : 0) +
-			  lane->count * window->layout.size;
+		memory += ring->was_online || stats.waiting ? ring->size : 0;
 		cpu->events += stats.waiting;
 		cpu->fill_percent = MAX(cpu->fill_percent, ring_fill_percent(ring, &stats));
 	}
@@ -311,5 +446,6 @@ void window_measure(struct window *window, struct progress *progress)
 			    timed		? reach / 1000 :
 						  WINDOW_UNKNOWN;
 	progress_release(progress);
+	progress_begin_file(progress, time_of_reach(reach, timed));
 	pthread_mutex_unlock(&window->lock);
 }

@@ -195,20 +195,18 @@ static int account(struct writer *writer, const struct checkpoint *checkpoint, u
 	const struct tally *tally = &checkpoint->tallies[index];
 	struct cpustat *stat = &stream->stat;
 	bool exact = progress_is_exact(writer->setup.progress);
-	bool closes = checkpoint->last || checkpoint->order.reason;
 	uint64_t read = tally->read - stream->read_earlier;
 	uint64_t seen = subtract_or_zero(
 		tally->read + tally->lost + (checkpoint->last ? tally->waiting : 0), stat->earlier);
 
-	if (!exact && closes)
-		stat->bytes = stat->events = 0;
-
-	if (writer->stopped || part->resumed || checkpoint->pages_dropped || (!exact && closes)) {
+	stream->offered = seen;
+	if (writer->stopped || part->resumed || checkpoint->pages_dropped) {
 		if (part_count_events(part, stream, error) < 0)
 			return -1;
 	} else {
 		stat->bytes = stream->size;
 		stat->events = read;
+		stream->counted_by_kernel = true;
 	}
 
 	if (stat->events > read && exact)
@@ -280,7 +278,9 @@ static void set_up(struct writer *writer)
 	if (writer->setup.urgent)
 		placement_hurry();
 	if (identity_assume(writer->setup.owner, &error) == 0)
-		writer->syncer = syncer_start(writer->setup.part, writer->setup.progress, &error);
+		writer->syncer =
+			syncer_start(writer->setup.part, writer->setup.progress,
+				     writer->setup.checkpoint, writer->setup.context, &error);
 	if (!writer->syncer)
 		progress_lose_count(writer->setup.progress);
 
@@ -306,7 +306,6 @@ static void *run(void *argument)
 			 writer->backlog_percent < BEHIND_PERCENT && join_syncer(writer, false))
 			request_sync(writer, 0);
 		queue_recycle(writer->setup.queue, batch);
-		progress_note_activity(writer->setup.progress);
 	}
 
 	syncer_stop(writer->syncer);

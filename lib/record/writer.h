@@ -25,6 +25,8 @@ struct writer_setup {
 	/* Called first, in the writer's thread. */
 	int (*prepare)(void *context, struct error *error);
 
+	/* Called in the syncer's thread, once all that happened before @time is synced. */
+	void (*checkpoint)(void *context, uint64_t time);
 	/* Makes @part a new file, at a checkpoint that is a boundary. */
 	int (*rotate)(void *context, const struct checkpoint *boundary, struct error *error);
 	void *context;

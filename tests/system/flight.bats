@@ -76,16 +76,20 @@ marker_range() {
 	assert_markers "$(field s .file)" 12
 }
 
-@test "an armed session neither wakes the daemon nor does I/O" {
-	activity() { cat "/proc/$daemon_pid"/{io,task/*/status} | grep -E '^(sysc|[a-z]*_bytes)|ctxt'; }
-	is_asleep() { before=$(activity) && sleep 1 && [ "$before" = "$(activity)" ]; }
+@test "an armed session writes nothing, and wakes only for its check every five seconds" {
+	writes() { grep -E '^(syscw|[a-z]*_bytes)' "/proc/$daemon_pid/io"; }
+	wakes() { cat "/proc/$daemon_pid"/task/*/status | awk '/^voluntary_ctxt/ { sum += $2 } END { print sum }'; }
+	is_asleep() { woken=$(wakes) && sleep 1 && [ "$woken" = "$(wakes)" ]; }
 	start_daemon
 	flyrec start s -m 64 --kallsyms none --trigger syscalls:sys_enter_reboot --trigger 'pressure:io 9s/10s'
+	began=$SECONDS
 	eventually is_asleep
+	before=$(writes)
 	markers "$(instance s)" 1000
 	tasks "$(instance s)" 20
 	sleep 2
-	assert_equal "$(activity)" "$before"
+	assert_equal "$(writes)" "$before"
+	(($(wakes) - woken <= (SECONDS - began) / 5 + 2))
 
 	flyrec dump -q -o s.dat
 	report s.dat | grep -q '^ *task-19-.*named 19'

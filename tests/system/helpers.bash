@@ -16,12 +16,23 @@ export FLYREC_SOCKET=/run/flyrec/control FLYREC_STATE_DIR=/work/state
 export ASAN_OPTIONS=log_path=/run/sanitizer UBSAN_OPTIONS=log_path=/run/sanitizer:print_stacktrace=1
 export TSAN_OPTIONS=log_path=/run/sanitizer
 
+# In KiB for each CPU. Until its first use, the ring shows the size that it will grow to.
+top_level_size() {
+	local size
+	read -r size <$TRACEFS/buffer_size_kb
+	size=${size##* }
+	echo "${size%)}"
+}
+
 # All that a recorder could change and forget to put back.
 machine_state() {
+	# Growing rounds the size up to whole pages.
+	echo "top-level ring: $(($(top_level_size) / 16 * 16)) KiB"
 	echo $TRACEFS/instances/*
-	grep -rs '' --exclude-dir={random,pty} --exclude={ns_last_pid,tainted,'perf_*'} \
+	grep -rs '' --exclude-dir={random,pty,sched_domain} --exclude={ns_last_pid,tainted,'perf_*'} \
 		$TRACEFS/{set_{event,ftrace}*,set_graph*,max_graph_depth,[ku]probe_events,current_tracer} \
 		$TRACEFS/{tracing_{on,cpumask},trace_clock,options,buffer_percent,saved_cmdlines_size} \
+		$TRACEFS/{tracing_thresh,syscall_user_buf_size} \
 		/proc/sys/{kernel,debug,fs/pipe-*} || true
 }
 

@@ -61,12 +61,60 @@
 
 @test "an application's top-level markers reach the file with --markers" {
 	flyrec record --markers "${QUIET[@]}" sh -c \
-		"flyrec mark own; markers $TRACEFS 200; ! grep expanded $TRACEFS/buffer_size_kb"
+		"flyrec mark own; markers $TRACEFS 200"
 	report trace.dat >text
 	assert_equal "$(grep -c ' mark [01] ' text) $(grep -c ': own$' text)" '400 1'
 
 	undo "echo >$TRACEFS/set_event; echo >$TRACEFS/trace"
 	echo sched_process_exec >$TRACEFS/set_event
-	run -1 flyrec record --markers true
-	assert_output --partial '--markers needs the top-level buffer, but events are enabled there'
+	if [ ! -e $TRACEFS/options/copy_trace_marker ]; then
+		run -1 flyrec record --markers true
+		assert_output --partial '--markers needs the top-level buffer, but events are enabled there'
+		return
+	fi
+
+	# With copy_trace_marker, a member gets copies, and the top level's own user loses nothing.
+	chmod 777 .
+	start_daemon
+	as member flyrec start -q s --markers "${QUIET[@]}" -o s.dat
+	markers $TRACEFS 10 -t shared
+	kill_daemon
+	start_daemon
+	eventually has_ended s
+	assert_markers s.dat 10 2 shared
+	markers $TRACEFS 10 -t shared
+	assert_equal "$(grep -c ' shared [01] ' $TRACEFS/trace)" 40
+}
+
+@test "a marker trigger fires, or the error names what the kernel lacks" {
+	start_daemon
+	if [ ! -e $TRACEFS/events/ftrace/print/hist ]; then
+		run -2 start_quiet s --trigger marker:boom
+		assert_output --partial 'needs a kernel with CONFIG_HIST_TRIGGERS'
+		return
+	fi
+
+	start_quiet s --trigger marker:boom --trigger-interval 0
+	flyrec mark boom
+	eventually field_is s .total.files 1
+	: >"$(instance s)/events/ftrace/print/trigger"
+	assert_equal "$(field s .state)" recording
+	flyrec mark boom
+	eventually field_is s .total.files 2
+}
+
+@test "a real workload goes through the daemon by splice, and every marker is there" {
+	DAEMON=flyrecd-faulty start_daemon
+	flyrec start -q s -o s.dat -e sched -e irq --kallsyms none -b 2048
+	fault fail splice-out 0
+	ls -lR /usr/lib/systemd /etc >/dev/null
+	markers "$(instance s)" 2000 -w 2000
+	workload
+	run -0 --separate-stderr flyrec stop --json --strict
+	read -r splices _ <<<"$(fault off)"
+	((splices > 0))
+	assert_json '.warnings == []'
+	assert_finished s.dat
+	assert_markers s.dat 2000
+	report s.dat | grep -q 'workload-.*sched_process_exit'
 }

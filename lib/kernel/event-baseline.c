@@ -1,0 +1,239 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "kernel/event-baseline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "kernel/events.h"
+
+#define FILTERS_PER_QUICK_CHECK 32
+
+struct event {
+	const char *name;
+	char *filter; /* or NULL */
+	size_t trigger_count;
+	bool only_triggered; /* set_event lists it, but it is not recorded */
+	bool gone;
+	bool disabled;
+	bool refiltered;
+	bool untriggered;
+};
+
+struct event_baseline {
+	struct instance *instance;
+	struct strlist names;
+	struct event *events;
+	size_t enabled_count; /* at the last comparison, others' included */
+	size_t next_filter;
+};
+
+static bool has_file(const struct event_baseline *baseline, const struct event *event,
+		     const char *file)
+{
+	char path[PATH_MAX];
+
+	event_path(event->name, file, path);
+	return instance_has(baseline->instance, path);
+}
+
+static int read_event(struct event_baseline *baseline, struct event *event, struct error *error)
+{
+	struct buffer filter = { 0 };
+	int result = 0;
+
+	if (baseline->instance->may_have_filters)
+		result = event_get_filter(baseline->instance, event->name, &filter, error);
+	if (result == 0 && filter.size)
+		event->filter = filter.data;
+	else
+		buffer_clear(&filter);
+
+	if (result < 0 || !event_has_own_triggers(baseline->instance, event->name))
+		return result;
+
+	event->only_triggered = event_is_only_triggered(event->name, baseline->instance);
+	return event_count_triggers(baseline->instance, event->name, &event->trigger_count, error);
+}
+
+static int read_events(struct event_baseline *baseline, struct error *error)
+{
+	if (events_get_enabled(baseline->instance, &baseline->names, error) < 0)
+		return -1;
+
+	/* Markers need no enabling, so set_event leaves them out even when they have a trigger. */
+	baseline->enabled_count = baseline->names.count;
+	if (event_has_own_triggers(baseline->instance, MARKER_EVENT) &&
+	    strlist_add(&baseline->names, MARKER_EVENT) < 0)
+		return error_no_memory(error);
+
+	baseline->events = calloc(baseline->names.count + 1, sizeof(*baseline->events));
+	if (!baseline->events)
+		return error_no_memory(error);
+
+	for (size_t i = 0; i < baseline->names.count; i++) {
+		baseline->events[i].name = baseline->names.items[i];
+		if (read_event(baseline, &baseline->events[i], error) < 0)
+			return -1;
+	}
+
+	return 0;
+}
+
+struct event_baseline *event_baseline_new(struct instance *instance, struct error *error)
+{
+	struct event_baseline *baseline = calloc(1, sizeof(*baseline));
+
+	if (!baseline) {
+		error_no_memory(error);
+		return NULL;
+	}
+
+	baseline->instance = instance;
+	if (read_events(baseline, error) < 0) {
+		event_baseline_free(baseline);
+		return NULL;
+	}
+
+	return baseline;
+}
+
+void event_baseline_free(struct event_baseline *baseline)
+{
+	if (!baseline)
+		return;
+
+	for (size_t i = 0; baseline->events && i < baseline->names.count; i++)
+		free(baseline->events[i].filter);
+	free(baseline->events);
+	strlist_clear(&baseline->names);
+	free(baseline);
+}
+
+static bool is_marker(const struct event *event)
+{
+	return strcmp(event->name, MARKER_EVENT) == 0;
+}
+
+static void compare_filter(const struct event_baseline *baseline, struct event *event)
+{
+	struct buffer filter = { 0 };
+	struct error ignored;
+
+	event->refiltered =
+		event_get_filter(baseline->instance, event->name, &filter, &ignored) == 0 &&
+		strcmp(buffer_text(&filter), event->filter ? event->filter : "") != 0;
+	buffer_clear(&filter);
+}
+
+static void compare_some_filters(struct event_baseline *baseline)
+{
+	size_t left = FILTERS_PER_QUICK_CHECK;
+
+	for (size_t i = 0; i < baseline->names.count && left; i++) {
+		struct event *event =
+			&baseline->events[baseline->next_filter++ % baseline->names.count];
+
+		if (event->filter) {
+			compare_filter(baseline, event);
+			left--;
+		}
+	}
+}
+
+static void compare_triggers(const struct event_baseline *baseline, struct event *event)
+{
+	struct error ignored;
+	size_t count;
+
+	event->untriggered =
+		event->trigger_count &&
+		event_count_triggers(baseline->instance, event->name, &count, &ignored) == 0 &&
+		count < event->trigger_count;
+}
+
+static void compare_presence(const struct event_baseline *baseline, struct event *event,
+			     const struct strlist *enabled, struct event_differences *found)
+{
+	bool missing = !is_marker(event) && !strlist_sorted_contains(enabled, event->name);
+	bool exists = !missing || has_file(baseline, event, "format");
+
+	found->newly_gone |= !exists && !event->gone;
+	event->disabled = missing && exists;
+	event->gone = !exists || (event->gone && missing);
+}
+
+static void add_to_differences(const struct event *event, struct event_differences *found)
+{
+	if (event->disabled && event->gone && !found->returned)
+		found->returned = event->name;
+	if (event->disabled && !event->gone && !found->disabled)
+		found->disabled = event->name;
+	if (event->refiltered && !event->gone && !found->refiltered)
+		found->refiltered = event->name;
+	if (event->untriggered && !event->gone && !found->untriggered)
+		found->untriggered = event->name;
+}
+
+void event_baseline_compare(struct event_baseline *baseline, bool thorough,
+			    struct event_differences *found)
+{
+	struct strlist enabled = { 0 };
+	struct error ignored;
+	bool listed = events_get_enabled(baseline->instance, &enabled, &ignored) == 0;
+
+	*found = (struct event_differences){ .more_enabled =
+						     enabled.count > baseline->enabled_count };
+	if (!thorough)
+		compare_some_filters(baseline);
+
+	for (size_t i = 0; i < baseline->names.count && listed; i++) {
+		struct event *event = &baseline->events[i];
+
+		compare_presence(baseline, event, &enabled, found);
+		if (thorough || event->disabled || event->refiltered)
+			compare_filter(baseline, event);
+		compare_triggers(baseline, event);
+		add_to_differences(event, found);
+	}
+
+	if (listed)
+		baseline->enabled_count = enabled.count;
+	found->all_disabled = found->disabled && !enabled.count;
+	strlist_clear(&enabled);
+}
+
+static int restore_event(struct event_baseline *baseline, struct event *event, struct error *error)
+{
+	const struct strlist one = { .items = (char **)&event->name, .count = 1 };
+	size_t unfiltered;
+
+	if (event->refiltered &&
+	    events_set_filter(baseline->instance, &one, event->filter ? event->filter : "0",
+			      &unfiltered, error) < 0)
+		return -1;
+	event->refiltered = false;
+	return event->untriggered ?
+		       event_add_triggers_again(baseline->instance, event->name, error) :
+		       0;
+}
+
+int event_baseline_restore(struct event_baseline *baseline, struct error *error)
+{
+	struct strlist missing = { 0 };
+	int result = 0;
+
+	for (size_t i = 0; i < baseline->names.count; i++) {
+		struct event *event = &baseline->events[i];
+
+		result |= restore_event(baseline, event, error);
+		if (event->disabled && !event->only_triggered &&
+		    strlist_add(&missing, event->name) < 0)
+			result = error_no_memory(error);
+	}
+
+	baseline->enabled_count += missing.count;
+	result |= events_enable(baseline->instance, &missing, error);
+	strlist_clear(&missing);
+	return result;
+}

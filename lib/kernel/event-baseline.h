@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * The events of an instance as they were set up, with their filters and triggers. Newer kernels
+ * tell inotify nothing of writes under events/, so all of this is found by reading.
+ */
+#ifndef FLYREC_KERNEL_EVENT_BASELINE_H
+#define FLYREC_KERNEL_EVENT_BASELINE_H
+
+#include "kernel/instance.h"
+
+struct event_baseline;
+
+/* Each name is that of the first such event, or NULL. */
+struct event_differences {
+	const char *disabled;
+	const char *returned; /* its module was loaded again */
+	const char *refiltered;
+	const char *untriggered;
+	bool all_disabled;
+	bool newly_gone;   /* an event has gone with its module */
+	bool more_enabled; /* than at the last comparison */
+};
+
+struct event_baseline *event_baseline_new(struct instance *instance, struct error *error);
+void event_baseline_free(struct event_baseline *baseline);
+
+/* Unless it is @thorough, it reads only a few filters, of the events that have one. */
+void event_baseline_compare(struct event_baseline *baseline, bool thorough,
+			    struct event_differences *found);
+
+/* Puts back what the last comparison found. */
+int event_baseline_restore(struct event_baseline *baseline, struct error *error);
+
+#endif

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Writes markers into a buffer. */
+#ifndef FLYREC_KERNEL_MARKER_H
+#define FLYREC_KERNEL_MARKER_H
+
+#include "base/cpus.h"
+#include "kernel/instance.h"
+
+#define MARKER_MAX 1000
+
+struct marker_file {
+	int fd;		  /* or -1 */
+	struct cpus cpus; /* that the buffer traces */
+};
+
+void marker_open(struct marker_file *file, const struct instance *instance);
+
+/*
+ * Control characters in @text are spelt out, so that a marker cannot pose as other events. The
+ * calling thread may have to wait for one of the buffer's CPUs. @session is for messages.
+ */
+int marker_write(const struct marker_file *file, const char *session, const char *text,
+		 struct error *error);
+
+#endif
