@@ -31,7 +31,9 @@ lib_libcore_la_SOURCES = \
 	lib/format/reader.c lib/format/reader.h \
 	lib/format/survey.c lib/format/survey.h \
 	lib/format/survey-header.c \
+	lib/format/survey-tail.c \
 	lib/format/symbols.c lib/format/symbols.h \
+	lib/format/timebase.c lib/format/timebase.h \
 	lib/kernel/alarm.c lib/kernel/alarm.h \
 	lib/kernel/baseline.c lib/kernel/baseline.h \
 	lib/kernel/catalog.c lib/kernel/catalog.h \

@@ -56,12 +56,13 @@ static json_t *describe_stream(const struct survey *survey, uint32_t index)
 	}
 
 	/* clang-format off */
-	return json_pack("{s:i, s:o, s:I, s:I, s:I, s:o, s:o}",
+	return json_pack("{s:i, s:o, s:I, s:I, s:I, s:b, s:o, s:o}",
 			 "cpu", (int)(index % survey->header.cpu_count),
 			 "buffer", jsonx_text_or_null(header_buffer_name(&survey->header, index)),
 			 "bytes", (json_int_t)stream->pages * survey->layout.size,
 			 "events", (json_int_t)stream->events,
 			 "lost", (json_int_t)stream->lost,
+			 "wrapped", stream->wrapped,
 			 "activity", activity,
 			 "lost_in", losses);
 	/* clang-format on */
@@ -103,7 +104,7 @@ json_t *info_describe(const struct survey *survey, const char *path)
 
 	/* clang-format off */
 	return json_pack("{s:o, s:i, s:s, s:I, s:s, s:i, s:i, s:i, s:o, s:o, s:o, s:o, s:o,"
-			 " s:o, s:o, s:o, s:o, s:I, s:I, s:b, s:I, s:o, s:o, s:o}",
+			 " s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:b, s:I, s:o, s:o, s:o}",
 			 "file", jsonx_text(path),
 			 "version", 6,
 			 "form", header->latency ? "latency" : "flyrecord",
@@ -121,6 +122,7 @@ json_t *info_describe(const struct survey *survey, const char *path)
 			 "remark", jsonx_text_or_null(header->remark),
 			 "first_time", describe_time(survey, survey->first_time),
 			 "last_time", describe_time(survey, survey->last_time),
+			 "complete_from", describe_time(survey, survey->complete_from),
 			 "events", (json_int_t)survey->events,
 			 "lost", (json_int_t)lost,
 			 "lost_exact", exact,

@@ -18,26 +18,39 @@ static const char *or_unknown(const json_t *info, const char *key)
 	return *field_text(info, key) ? field_text(info, key) : "unknown";
 }
 
-static bool counts_nanoseconds(const char *clock)
+static bool counts_nanoseconds(const struct survey *survey, const char *clock)
 {
+	if (survey->header.timebase.tick_multiplier)
+		return true;
 	return strcmp(clock, "counter") != 0 && strcmp(clock, "uptime") != 0 &&
 	       strcmp(clock, "x86-tsc") != 0 && strcmp(clock, "ppc-tb") != 0;
 }
 
-static void print_span(const json_t *info)
+static void print_span(const char *title, uint64_t from, uint64_t to, bool in_nanoseconds,
+		       const char *remark)
 {
-	uint64_t first = field_number(info, "first_time"), last = field_number(info, "last_time");
-
-	if (!counts_nanoseconds(field_text(info, "clock")))
-		print_line(stdout, "Span      %" PRIu64 " ticks, from %" PRIu64, last - first,
-			   first);
+	if (in_nanoseconds)
+		print_line(stdout, "%-9s %.6f s, from %" PRIu64 ".%06" PRIu64 "%s", title,
+			   (double)(to - from) / NANOSECONDS, from / NANOSECONDS,
+			   from % NANOSECONDS / 1000, remark);
 	else
-		print_line(stdout, "Span      %.6f s, from %" PRIu64 ".%06" PRIu64,
-			   (double)(last - first) / NANOSECONDS, first / NANOSECONDS,
-			   first % NANOSECONDS / 1000);
+		print_line(stdout, "%-9s %" PRIu64 " ticks, from %" PRIu64 "%s", title, to - from,
+			   from, remark);
 }
 
-static void print_facts(const json_t *info)
+static void print_spans(const struct survey *survey, const json_t *info)
+{
+	bool in_nanoseconds = counts_nanoseconds(survey, field_text(info, "clock"));
+	uint64_t first = field_number(info, "first_time"), last = field_number(info, "last_time");
+	uint64_t complete = field_number(info, "complete_from");
+
+	print_span("Span", first, last, in_nanoseconds, "");
+	if (complete != first)
+		print_span("All CPUs", complete, last, in_nanoseconds,
+			   "; before that, some were overwritten (~)");
+}
+
+static void print_facts(const struct survey *survey, const json_t *info)
 {
 	print_line(stdout, "File      %s, %s", field_text(info, "file"),
 		   units_size(field_number(info, "bytes")).text);
@@ -60,7 +73,7 @@ static void print_facts(const json_t *info)
 
 	print_line(stdout, "Clock     %s", or_unknown(info, "clock"));
 	if (field_number(info, "events"))
-		print_span(info);
+		print_spans(survey, info);
 	print_line(stdout, "Events    %" PRIu64 ", and %s%" PRIu64 " lost",
 		   field_number(info, "events"), field_flag(info, "lost_exact") ? "" : "at least ",
 		   field_number(info, "lost"));
@@ -82,7 +95,7 @@ static void print_strips(const struct survey *survey)
 		const struct survey_stream *stream = &survey->streams[i];
 		char strip[SURVEY_SLICES + 1] = "";
 
-		if (!stream->events && !stream->lost)
+		if (!stream->events && !stream->lost && !stream->wrapped)
 			continue;
 		if (strcmp(buffer, header_buffer_name(header, i)) != 0) {
 			buffer = header_buffer_name(header, i);
@@ -93,6 +106,8 @@ static void print_strips(const struct survey *survey)
 			strip[slice] = levels[round_up(stream->slices[slice] * (strlen(levels) - 1),
 						       peak) /
 					      peak];
+			if (slice < stream->overwritten_slices)
+				strip[slice] = '~';
 			if (stream->lossy_slices >> slice & 1)
 				strip[slice] = '!';
 		}
@@ -118,13 +133,26 @@ static void print_busiest(const char *title, const json_t *list, uint64_t total)
 
 static void print_info(const struct survey *survey, const json_t *info)
 {
-	print_facts(info);
+	print_facts(survey, info);
 	if (!survey->events)
 		return;
 
 	print_strips(survey);
 	print_busiest("Busiest events", json_object_get(info, "busiest_events"), survey->events);
 	print_busiest("Busiest tasks", json_object_get(info, "busiest_tasks"), survey->events);
+}
+
+static void warn_of_faults(const struct survey *survey)
+{
+	if (survey->trailing_bytes)
+		print_line(stderr,
+			   "flyrec: warning: %" PRIu64 " trailing bytes, from offset %" PRIu64
+			   ", are no part of the trace and were not counted",
+			   survey->trailing_bytes, survey->file_size - survey->trailing_bytes);
+	if (survey->fault_count > (survey->trailing_bytes ? 1U : 0U))
+		print_line(stderr,
+			   "flyrec: warning: the file has faults, so these counts may be short; "
+			   "`flyrec verify` names them");
 }
 
 int command_info(struct invocation *invocation, struct error *error)
@@ -143,10 +171,8 @@ int command_info(struct invocation *invocation, struct error *error)
 		print_json(info);
 	else if (info)
 		print_info(&survey, info);
-	if (info && survey.fault_count)
-		print_line(stderr,
-			   "flyrec: warning: the file has faults, so these counts may be short; "
-			   "`flyrec verify` names them");
+	if (info)
+		warn_of_faults(&survey);
 
 	json_decref(info);
 	survey_clear(&survey);

@@ -84,7 +84,7 @@ static const struct page_cursor *cursor_of(const struct flyrec_file *file)
 
 uint64_t flyrec_event_time(const struct flyrec_file *file)
 {
-	return header_shown_time(&file->reader.header, cursor_of(file)->timestamp);
+	return header_shown_time(&file->reader.header, file->reader.current->time);
 }
 
 unsigned int flyrec_event_cpu(const struct flyrec_file *file)

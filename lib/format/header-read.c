@@ -13,6 +13,7 @@
 /* Event ids have 16 bits. */
 #define MAX_FORMATS 65536
 #define MAX_BUFFERS 1024
+#define LONGEST_CLOCK_LIST 256
 #define MAX_OPTIONS (2 * HEADER_MAX_STREAMS)
 
 /* After the first fault every read gives zeros, so the parser checks only where it loops. */
@@ -191,6 +192,24 @@ static void keep_buffer(struct reader *reader, struct header *header, struct pen
 		run_out_of_memory(reader);
 }
 
+/* Each further option adds to the offset. */
+static void add_offset(int64_t *sum, const char *text)
+{
+	*sum = (int64_t)((uint64_t)*sum + (uint64_t)strtoll(text, NULL, 0));
+}
+
+static void keep_time_shift(struct reader *reader, struct header *header,
+			    const struct buffer *payload)
+{
+	if (timebase_read_time_shift(&header->timebase, payload, header->big_endian) == 0)
+		return;
+
+	if (errno == ENOMEM)
+		run_out_of_memory(reader);
+	else
+		reject(reader, "the TIME_SHIFT option is cut short");
+}
+
 static void keep_option(struct reader *reader, struct header *header, struct pending *pending,
 			uint64_t id, struct buffer *payload)
 {
@@ -198,10 +217,16 @@ static void keep_option(struct reader *reader, struct header *header, struct pen
 
 	switch (id) {
 	case HEADER_OPTION_DATE:
-		header->date_us = strtoll(text, NULL, 0);
+		add_offset(&header->date_us, text);
 		break;
 	case HEADER_OPTION_OFFSET:
-		header->offset_ns = strtoll(text, NULL, 0);
+		add_offset(&header->offset_ns, text);
+		break;
+	case HEADER_OPTION_TIME_SHIFT:
+		keep_time_shift(reader, header, payload);
+		break;
+	case HEADER_OPTION_TSC2NSEC:
+		timebase_read_tsc2nsec(&header->timebase, payload, header->big_endian);
 		break;
 	case HEADER_OPTION_CPUSTAT:
 		if (strlist_add(&pending->stats, text) < 0)
@@ -311,6 +336,21 @@ static void get_clock_in_use(struct reader *reader, struct header *header)
 	buffer_clear(&in_use);
 }
 
+/* Not every writer repeats the clock after a further table, so its absence is no fault. */
+static void skip_clock_in_use(struct reader *reader)
+{
+	uint64_t size;
+
+	if (!reader->clock_follows || reader->limit - reader->position <= 8)
+		return;
+
+	size = get_number(reader, 8);
+	if (size && size <= MIN(LONGEST_CLOCK_LIST, reader->limit - reader->position))
+		reader->position += size;
+	else
+		reader->position -= 8;
+}
+
 static void get_further_tables(struct reader *reader, struct header *header, struct header_map *map,
 			       const struct pending *pending)
 {
@@ -328,7 +368,10 @@ static void get_further_tables(struct reader *reader, struct header *header, str
 			if (reader->clock_follows && reader->limit - reader->position > 8)
 				get_clock_in_use(reader, header);
 			map->end = reader->position;
+		} else if (!reader->failed) {
+			skip_clock_in_use(reader);
 		}
+		map->tables_end = MAX(map->tables_end, reader->position);
 	}
 }
 
@@ -365,7 +408,7 @@ static void get_trailer(struct reader *reader, struct header *header, struct hea
 	if (!header->latency && reader->clock_follows)
 		get_clock_in_use(reader, header);
 
-	map->end = reader->position;
+	map->end = map->tables_end = reader->position;
 	if (!header->latency)
 		get_further_tables(reader, header, map, &pending);
 

@@ -106,9 +106,23 @@ const char *header_buffer_name(const struct header *header, uint32_t stream)
 					    header->buffers.items[stream / header->cpu_count - 1];
 }
 
+uint64_t header_common_time(const struct header *header, uint32_t stream, uint64_t timestamp)
+{
+	/* trace-cmd shifts only the main buffer. */
+	if (stream < header->cpu_count)
+		timestamp = timebase_to_host(&header->timebase, stream, timestamp);
+	return timebase_to_nanoseconds(&header->timebase, timestamp);
+}
+
 uint64_t header_shown_time(const struct header *header, uint64_t time)
 {
 	return time + (uint64_t)header->offset_ns + (uint64_t)header->date_us * 1000;
+}
+
+bool header_is_partial(const struct header *header)
+{
+	return text_starts_with(header->version, PACKAGE_NAME " ") &&
+	       strstr(header->version, HEADER_PARTIAL_MARK);
 }
 
 void header_clock(const struct header *header, char *out, size_t size)
@@ -150,6 +164,7 @@ void header_clear(struct header *header)
 	clear_formats(header);
 	free(header->streams);
 	strlist_clear(&header->buffers);
+	timebase_clear(&header->timebase);
 	buffer_clear(&header->header_page);
 	buffer_clear(&header->header_event);
 	buffer_clear(&header->symbols);

@@ -16,6 +16,7 @@
 #include "base/error.h"
 #include "base/strlist.h"
 #include "format/cpustat.h"
+#include "format/timebase.h"
 
 #define HEADER_MAX_SIZE (256 * MIB)
 #define HEADER_MAX_CPUS 8192
@@ -28,6 +29,9 @@
 #define HEADER_TAG_FLYRECORD "flyrecord"
 #define HEADER_TAG_LATENCY "latency  "
 #define HEADER_FTRACE_SYSTEM "ftrace"
+
+/* In the VERSION option of a partial file. */
+#define HEADER_PARTIAL_MARK " (partial "
 
 /* A CPUSTAT option that says whose the following ones are. */
 #define HEADER_BUFFER_STATS "\nBuffer: "
@@ -47,6 +51,8 @@ enum header_option {
 	HEADER_OPTION_OFFSET = 7,
 	HEADER_OPTION_VERSION = 9,
 	HEADER_OPTION_TRACEID = 11,
+	HEADER_OPTION_TIME_SHIFT = 12,
+	HEADER_OPTION_TSC2NSEC = 14,
 	HEADER_OPTION_TGIDS = 32,
 };
 
@@ -83,6 +89,7 @@ struct header {
 	uint64_t trace_id;
 	int64_t date_us; /* these two are added to every timestamp */
 	int64_t offset_ns;
+	struct timebase timebase; /* only read, from other writers' files */
 	struct buffer tgids;
 	char trigger[HEADER_NOTE_SIZE]; /* what fired, or "" */
 	char remark[HEADER_NOTE_SIZE];
@@ -99,6 +106,7 @@ struct header_map {
 	uint64_t names;
 	uint64_t trailer;
 	uint64_t end; /* other buffers' tables may lie later, among the pages */
+	uint64_t tables_end;
 };
 
 /* These return false for a format that does not say. The name is "system:name". */
@@ -124,8 +132,14 @@ int header_set_cpu_count(struct header *header, uint32_t count);
 /* "" for the main buffer's streams. */
 const char *header_buffer_name(const struct header *header, uint32_t stream);
 
-/* An event's time as readers show it. */
+/* A timestamp from a page of @stream, on the scale that all the file's streams share. */
+uint64_t header_common_time(const struct header *header, uint32_t stream, uint64_t timestamp);
+
+/* A time on that scale as readers show it. */
 uint64_t header_shown_time(const struct header *header, uint64_t time);
+
+/* Whether flyrec was still recording into the file. */
+bool header_is_partial(const struct header *header);
 
 /* The name of the clock in use, or "". */
 void header_clock(const struct header *header, char *out, size_t size);

@@ -38,6 +38,7 @@ static int advance(const struct event_reader *reader, struct reader_stream *stre
 			return -1;
 	}
 
+	stream->time = header_common_time(&reader->header, stream->index, cursor->timestamp);
 	return 1;
 }
 
@@ -67,11 +68,10 @@ static int add_stream(struct event_reader *reader, uint32_t index, uint64_t *unc
 			"its CPU table has more pages than the file; `flyrec recover` keeps the rest");
 
 	*unclaimed -= MAX(entry->size, reader->layout.size);
-	*stream = (struct reader_stream){ index,
-					  entry->offset,
-					  entry->offset + entry->size,
-					  malloc(reader->layout.size),
-					  { 0 } };
+	*stream = (struct reader_stream){ .index = index,
+					  .next_offset = entry->offset,
+					  .end = entry->offset + entry->size,
+					  .page = malloc(reader->layout.size) };
 	if (!stream->page)
 		return error_no_memory(error);
 
@@ -112,8 +112,8 @@ void reader_clear(struct event_reader *reader)
 
 static bool comes_before(const struct reader_stream *stream, const struct reader_stream *other)
 {
-	if (stream->cursor.timestamp != other->cursor.timestamp)
-		return stream->cursor.timestamp < other->cursor.timestamp;
+	if (stream->time != other->time)
+		return stream->time < other->time;
 	return stream->index < other->index;
 }
 

@@ -15,6 +15,7 @@ struct reader_stream {
 	uint64_t end;
 	uint8_t *page;
 	struct page_cursor cursor; /* at its next event */
+	uint64_t time;		   /* of that event, by header_common_time() */
 };
 
 struct event_reader {

@@ -63,9 +63,10 @@ static int read_pages(struct walk *walk, uint64_t offset, size_t size, struct er
 }
 
 /* Widens the span by the first page with events that is met from one end. */
-static int probe_end(struct walk *walk, const struct header_stream *stream, bool backwards,
-		     struct error *error)
+static int probe_end(struct walk *walk, uint32_t index, bool backwards, struct error *error)
 {
+	const struct header *header = &walk->survey->header;
+	const struct header_stream *stream = &header->streams[index];
 	const struct page_layout *layout = &walk->survey->layout;
 	uint64_t size = readable_size(walk->survey, stream);
 	uint64_t pages = round_up(size, layout->size) / layout->size;
@@ -81,8 +82,10 @@ static int probe_end(struct walk *walk, const struct header_stream *stream, bool
 
 		for (page_open(&cursor, layout, walk->chunk); page_next_event(&cursor);
 		     found = true) {
-			walk->span_start = MIN(walk->span_start, cursor.timestamp);
-			walk->span_end = MAX(walk->span_end, cursor.timestamp);
+			uint64_t time = header_common_time(header, index, cursor.timestamp);
+
+			walk->span_start = MIN(walk->span_start, time);
+			walk->span_end = MAX(walk->span_end, time);
 		}
 	}
 
@@ -97,14 +100,14 @@ static unsigned int slice_of(const struct walk *walk, uint64_t time)
 	return (unsigned int)MIN(slice, SURVEY_SLICES - 1);
 }
 
-static void count_event(struct walk *walk, const struct page_cursor *cursor, uint64_t offset)
+static void count_event(struct walk *walk, const struct page_cursor *cursor, uint64_t time,
+			uint64_t offset)
 {
 	struct survey *survey = walk->survey;
 	uint64_t id, pid, seen;
 
-	survey->first_time =
-		survey->events ? MIN(survey->first_time, cursor->timestamp) : cursor->timestamp;
-	survey->last_time = MAX(survey->last_time, cursor->timestamp);
+	survey->first_time = survey->events ? MIN(survey->first_time, time) : time;
+	survey->last_time = MAX(survey->last_time, time);
 	survey->events++;
 	if (cursor->event_size < EVENT_HEAD_SIZE) {
 		survey_add_fault(survey, offset, "an event is too short to have an id and a pid");
@@ -120,23 +123,31 @@ static void count_event(struct walk *walk, const struct page_cursor *cursor, uin
 		walk->out_of_memory = true;
 }
 
-static void walk_page(struct walk *walk, struct survey_stream *stream, const uint8_t *page,
-		      uint64_t offset)
+static void walk_page(struct walk *walk, uint32_t index, const uint8_t *page, uint64_t offset)
 {
+	const struct header *header = &walk->survey->header;
+	struct survey_stream *stream = &walk->survey->streams[index];
 	struct page_cursor cursor;
 
 	page_open(&cursor, &walk->survey->layout, page);
 	stream->pages++;
 	stream->lost += MIN(cursor.lost, TIB);
 	if (cursor.follows_loss) {
-		stream->lossy_slices |= UINT64_C(1) << slice_of(walk, cursor.timestamp);
+		uint64_t time = header_common_time(header, index, cursor.timestamp);
+
+		stream->lossy_slices |= UINT64_C(1) << slice_of(walk, time);
+		stream->wrapped |= !stream->events;
 		stream->lost_exact &= cursor.lost > 0;
 	}
 
 	while (page_next_event(&cursor)) {
+		uint64_t time = header_common_time(header, index, cursor.timestamp);
+
+		if (!stream->events)
+			stream->first_time = time;
 		stream->events++;
-		stream->slices[slice_of(walk, cursor.timestamp)]++;
-		count_event(walk, &cursor, offset + (uint64_t)(cursor.event - page));
+		stream->slices[slice_of(walk, time)]++;
+		count_event(walk, &cursor, time, offset + (uint64_t)(cursor.event - page));
 	}
 
 	if (cursor.fault)
@@ -169,15 +180,34 @@ static int walk_stream(struct walk *walk, uint32_t index, struct error *error)
 		if (read_pages(walk, entry->offset + at, step, error) < 0)
 			return -1;
 		for (size_t page = 0; page < step; page += survey->layout.size)
-			walk_page(walk, stream, walk->chunk + page, entry->offset + at + page);
+			walk_page(walk, index, walk->chunk + page, entry->offset + at + page);
 
 		walk->done += step;
 		if (walk->progress)
 			walk->progress(walk->context, walk->done, walk->total);
 	}
 
+	stream->wrapped |=
+		cpustat_shows_wrap(entry->stats, stream->lost_exact ? stream->lost : UINT64_MAX);
 	settle_losses(stream, entry);
 	return walk->out_of_memory ? error_no_memory(error) : 0;
+}
+
+static void settle_coverage(const struct walk *walk)
+{
+	struct survey *survey = walk->survey;
+
+	survey->complete_from = survey->first_time;
+	for (uint32_t i = 0; i < survey->header.stream_count; i++) {
+		struct survey_stream *stream = &survey->streams[i];
+		uint64_t start = stream->events ? stream->first_time : survey->last_time;
+
+		if (!stream->wrapped)
+			continue;
+
+		survey->complete_from = MAX(survey->complete_from, start);
+		stream->overwritten_slices = stream->events ? slice_of(walk, start) : SURVEY_SLICES;
+	}
 }
 
 static int walk_all(struct walk *walk, struct error *error)
@@ -192,8 +222,7 @@ static int walk_all(struct walk *walk, struct error *error)
 	walk->span_start = UINT64_MAX;
 	for (uint32_t i = 0; i < header->stream_count; i++) {
 		walk->total += readable_size(walk->survey, &header->streams[i]);
-		if (probe_end(walk, &header->streams[i], false, error) < 0 ||
-		    probe_end(walk, &header->streams[i], true, error) < 0)
+		if (probe_end(walk, i, false, error) < 0 || probe_end(walk, i, true, error) < 0)
 			return -1;
 	}
 
@@ -201,6 +230,7 @@ static int walk_all(struct walk *walk, struct error *error)
 		if (walk_stream(walk, i, error) < 0)
 			return -1;
 
+	settle_coverage(walk);
 	return 0;
 }
 
@@ -216,7 +246,7 @@ int survey_file(struct survey *survey, int fd, survey_progress_fn *progress, voi
 		return -1;
 	if (io_size(fd, &survey->file_size) < 0)
 		return error_errno(error, "cannot tell the size");
-	if (survey_check_header(survey, error) < 0)
+	if (survey_check_header(survey, error) < 0 || survey_check_tail(survey, fd, error) < 0)
 		return -1;
 
 	walk.chunk_size = MAX(CHUNK_SIZE, survey->layout.size);

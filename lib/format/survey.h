@@ -26,10 +26,14 @@ struct survey_stream {
 	uint64_t events;
 	uint64_t lost;
 	bool lost_exact;
+	uint64_t first_time;
+	bool wrapped; /* its events from before that time are missing */
 
 	/* The time span in equal slices: the events in each, and a bit for each that lost some. */
 	uint64_t slices[SURVEY_SLICES];
 	uint64_t lossy_slices;
+	unsigned int
+		overwritten_slices; /* so many at the start precede a wrapped stream's events */
 };
 
 struct survey {
@@ -37,11 +41,13 @@ struct survey {
 	struct header_map map;
 	struct page_layout layout;
 	uint64_t file_size;
+	uint64_t trailing_bytes;
 
 	struct survey_stream *streams;
 	uint64_t events;
-	uint64_t first_time; /* as the pages have them, without the header's offsets */
+	uint64_t first_time; /* times are by header_common_time() */
 	uint64_t last_time;
+	uint64_t complete_from; /* by then, every wrapped stream has begun */
 	struct counts events_by_id;
 	struct counts events_by_pid;
 
@@ -67,5 +73,6 @@ bool survey_task_name(const struct survey *survey, uint32_t pid, char *out, size
 void survey_add_fault(struct survey *survey, uint64_t offset, const char *format, ...)
 	PRINTF_LIKE(3);
 int survey_check_header(struct survey *survey, struct error *error);
+int survey_check_tail(struct survey *survey, int fd, struct error *error);
 
 #endif

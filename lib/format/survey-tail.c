@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Finds bytes after the end of the trace, which readers pass over without a word. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "format/survey.h"
+
+#define MAGIC_SIZE (sizeof(HEADER_MAGIC) - 1)
+
+/* Latency text has no length, but the magic number cannot be a part of it. */
+static int find_end_of_text(const struct survey *survey, int fd, uint64_t *end)
+{
+	char chunk[16 * KIB];
+
+	for (uint64_t at = survey->map.end; at < survey->file_size;
+	     at += sizeof(chunk) - MAGIC_SIZE) {
+		size_t size = (size_t)MIN(sizeof(chunk), survey->file_size - at);
+		const char *magic;
+
+		if (io_read_at(fd, chunk, size, at) < 0)
+			return -1;
+
+		magic = memmem(chunk, size, HEADER_MAGIC, MAGIC_SIZE);
+		if (magic) {
+			*end = at + (uint64_t)(magic - chunk);
+			return 0;
+		}
+	}
+
+	*end = survey->file_size;
+	return 0;
+}
+
+/* Writers pad to a whole page. */
+static uint64_t end_of_pages(const struct survey *survey)
+{
+	uint64_t end = survey->map.tables_end;
+
+	for (uint32_t i = 0; i < survey->header.stream_count; i++) {
+		const struct header_stream *stream = &survey->header.streams[i];
+
+		if (stream->size > subtract_or_zero(survey->file_size, stream->offset))
+			return survey->file_size;
+		if (stream->size)
+			end = MAX(end, stream->offset + stream->size);
+	}
+
+	return round_up(end, survey->layout.size);
+}
+
+/* Recovering a file that was cut short leaves the start of a page after a CPU's whole ones. */
+static bool may_be_cut_page(const struct survey *survey, uint64_t end)
+{
+	if (survey->header.latency || survey->file_size - end >= survey->layout.size)
+		return false;
+
+	for (uint32_t i = 0; i < survey->header.stream_count; i++) {
+		const struct header_stream *stream = &survey->header.streams[i];
+		struct cpustat stat;
+
+		if (stream->offset + stream->size != end)
+			continue;
+
+		/* Only flyrec's own count can tell that there were no more pages. */
+		cpustat_decode(stream->stats, &stat);
+		if (stat.bytes != stream->size)
+			return true;
+	}
+
+	return false;
+}
+
+static bool begins_trace(int fd, uint64_t offset)
+{
+	char start[MAGIC_SIZE];
+
+	return io_read_at(fd, start, sizeof(start), offset) == 0 &&
+	       memcmp(start, HEADER_MAGIC, sizeof(start)) == 0;
+}
+
+int survey_check_tail(struct survey *survey, int fd, struct error *error)
+{
+	uint64_t end;
+
+	/* It has pages that its table does not list yet, and the journal's reserve. */
+	if (header_is_partial(&survey->header))
+		return 0;
+
+	if (!survey->header.latency)
+		end = end_of_pages(survey);
+	else if (find_end_of_text(survey, fd, &end) < 0)
+		return error_errno(error, "cannot read the latency trace");
+
+	if (end >= survey->file_size || may_be_cut_page(survey, end))
+		return 0;
+
+	survey->trailing_bytes = survey->file_size - end;
+	survey_add_fault(survey, end, "%" PRIu64 " trailing bytes%s follow the end of the trace",
+			 survey->trailing_bytes,
+			 begins_trace(fd, end) ? ", which begin another trace," : "");
+	return 0;
+}
