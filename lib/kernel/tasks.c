@@ -19,22 +19,26 @@
  */
 #define CLOCK_SKEW_NS 10000000
 
+enum { KIND_BIRTH, KIND_RENAME, KIND_EXEC, KIND_EXIT };
+
 static const struct kind {
 	const char *system;
 	const char *event;
 	const char *name_field;
 } kinds[] = {
-	{ "task", "task_newtask", "comm" },
-	{ "task", "task_rename", "newcomm" },
-	{ "sched", "sched_process_exit", "comm" },
+	[KIND_BIRTH] = { "task", "task_newtask", "comm" },
+	[KIND_RENAME] = { "task", "task_rename", "newcomm" },
+	[KIND_EXEC] = { "sched", "sched_process_exec", "filename" },
+	[KIND_EXIT] = { "sched", "sched_process_exit", "comm" },
 };
 
 struct decoder {
 	int id;
 	struct tep_format_field *pid;
-	struct tep_format_field *name;
+	struct tep_format_field *name; /* NULL for a kind that is not recorded */
 	struct tep_format_field *actor;
 	struct tep_format_field *clone_flags; /* only a birth has them */
+	bool name_is_path;
 };
 
 struct tasks {
@@ -47,6 +51,7 @@ struct tasks {
 	uint64_t ring_size;
 	uint64_t lost;
 	bool read_failed;
+	bool misses_renames;
 	tasks_found_fn *found;
 	void *context;
 };
@@ -66,8 +71,42 @@ static int size_ring(struct instance *instance, uint64_t wanted, struct error *e
 	return controls_set_buffer_size(instance, wanted, error);
 }
 
+/*
+ * Some kernels' task_rename has no pid, and its caller may be naming another thread. There, execs
+ * are recorded instead, and other new names come from exits and from /proc. In a PID namespace
+ * /proc is of no use, and the caller is the best guess.
+ */
+static size_t unused_kind(const struct instance *instance)
+{
+	struct buffer format = { 0 };
+	struct error ignored;
+	bool has_pid;
+
+	instance_read(instance, "events/task/task_rename/format", &format, &ignored);
+	has_pid = strstr(buffer_text(&format), " pid;") != NULL;
+	buffer_clear(&format);
+	return has_pid || !tasks_pids_are_the_kernels() ? KIND_EXEC : KIND_RENAME;
+}
+
+/* The kernel moves the top level to "global" if its CPUs' own clocks do not agree. */
+static int choose_clock(struct instance *instance, struct error *error)
+{
+	struct buffer clocks = { 0 };
+	struct error ignored;
+	const char *clock;
+
+	tracing_read(instance->tracing, "trace_clock", &clocks, &ignored);
+	clock = strstr(buffer_text(&clocks), "[global]") ? "global" : "local";
+	buffer_clear(&clocks);
+
+	if (control_is(instance, "trace_clock", clock))
+		return 0;
+	return control_set(instance, "trace_clock", clock, error);
+}
+
 int tasks_prepare(struct instance *instance, uint64_t ring_size, struct error *error)
 {
+	size_t unused = unused_kind(instance);
 	struct strlist events = { 0 };
 	int result = 0;
 
@@ -75,14 +114,12 @@ int tasks_prepare(struct instance *instance, uint64_t ring_size, struct error *e
 		char event[64];
 
 		text_format(event, sizeof(event), "%s:%s", kinds[i].system, kinds[i].event);
-		if (strlist_add(&events, event) < 0)
+		if (i != unused && strlist_add(&events, event) < 0)
 			result = error_no_memory(error);
 	}
 
 	if (result < 0 || controls_reset(instance, error) < 0 ||
-	    size_ring(instance, ring_size, error) < 0 ||
-	    (!control_is(instance, "trace_clock", "local") &&
-	     control_set(instance, "trace_clock", "local", error) < 0) ||
+	    size_ring(instance, ring_size, error) < 0 || choose_clock(instance, error) < 0 ||
 	    events_enable(instance, &events, error) < 0 ||
 	    controls_set_tracing(instance, true, error) < 0)
 		result = -1;
@@ -112,7 +149,7 @@ static int load_decoder(struct tasks *tasks, const struct instance *instance, si
 		decoder->actor = tep_find_common_field(event, "common_pid");
 		decoder->clone_flags = tep_find_field(event, "clone_flags");
 		decoder->name = tep_find_field(event, kind->name_field);
-		/* Some kernels' task_rename has no pid; nearly every task renames itself. */
+		decoder->name_is_path = index == KIND_EXEC;
 		decoder->pid = tep_find_field(event, "pid");
 		if (!decoder->pid)
 			decoder->pid = decoder->actor;
@@ -127,10 +164,13 @@ static int load_formats(struct tasks *tasks, const struct instance *instance, st
 {
 	struct buffer header = { 0 };
 	int result = instance_read_layout(instance, &header, &tasks->layout, error);
+	size_t unused = unused_kind(instance);
 
+	tasks->misses_renames = unused == KIND_RENAME;
 	pthread_mutex_lock(&parser_lock);
 	for (size_t i = 0; i < ARRAY_SIZE(kinds) && result == 0; i++)
-		result = load_decoder(tasks, instance, i, error);
+		if (i != unused)
+			result = load_decoder(tasks, instance, i, error);
 	pthread_mutex_unlock(&parser_lock);
 
 	buffer_clear(&header);
@@ -206,13 +246,17 @@ static void report_event(struct tasks *tasks, const struct decoder *decoder, con
 {
 	unsigned long long pid, flags, sibling = 0;
 	unsigned long long place = (unsigned long long)decoder->name->offset;
+	const char *text;
 	char name[16];
 
 	/* A string of varying length is a word whose low half says where the text is. */
 	if (decoder->name->flags & TEP_FIELD_IS_DYNAMIC)
 		place = tep_read_number(tasks->tep, event + place, 4) & 0xffff;
 
-	text_format(name, sizeof(name), "%.15s", event + place);
+	text = event + place;
+	if (decoder->name_is_path && strrchr(text, '/'))
+		text = strrchr(text, '/') + 1;
+	text_format(name, sizeof(name), "%.15s", text);
 	if (tep_read_number_field(decoder->pid, event, &pid) < 0)
 		return;
 
@@ -231,7 +275,8 @@ static void decode_page(struct tasks *tasks)
 
 	for (page_open(&cursor, &tasks->layout, tasks->page); page_next_event(&cursor);)
 		for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-			if ((uint32_t)tasks->decoders[i].id == page_event_id(&cursor))
+			if (tasks->decoders[i].name &&
+			    (uint32_t)tasks->decoders[i].id == page_event_id(&cursor))
 				report_event(tasks, &tasks->decoders[i], (const char *)cursor.event,
 					     cursor.timestamp);
 }
@@ -259,6 +304,9 @@ bool tasks_missed_some(struct tasks *tasks)
 	struct ring_stats stats;
 	uint64_t lost = 0;
 	bool missed = false;
+
+	if (tasks->misses_renames)
+		tasks_scan_proc(tasks->found, tasks->context, tasks_now(tasks));
 
 	for (uint32_t cpu = 0; cpu < tasks->rings.count; cpu++) {
 		missed |= ring_get_stats(&tasks->rings.all[cpu], &stats) < 0;

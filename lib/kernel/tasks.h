@@ -43,7 +43,10 @@ uint64_t tasks_now(const struct tasks *tasks);
 /* Reports the names recorded since the last call. Safe to call from several threads. */
 void tasks_collect(struct tasks *tasks);
 
-/* Since it was last asked. */
+/*
+ * Since it was last asked. Where the kernel's rename event does not say which task it renamed,
+ * this first reports the names in /proc, so it is not for a thread that must not wait.
+ */
 bool tasks_missed_some(struct tasks *tasks);
 
 /* Events carry the initial namespace's pids, which mean other tasks in any other. */
