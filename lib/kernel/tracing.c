@@ -13,6 +13,7 @@
 #include "base/text.h"
 
 #define USUAL_PLACE "/sys/kernel/tracing"
+#define LOCKDOWN_FILE "/sys/kernel/security/lockdown"
 
 /* The C library has had wrappers for these calls only since glibc 2.36. */
 static int mount_detached(void)
@@ -32,11 +33,44 @@ uint64_t machine_memory(void)
 	return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
+/* Returns whether it has added lockdown as the cause. Without securityfs, @likely decides. */
+static bool blame_lockdown(struct error *error, bool likely)
+{
+	struct buffer modes = { 0 };
+	bool known = io_read_file(AT_FDCWD, LOCKDOWN_FILE, &modes, KIB) == 0;
+	bool locked = known ? strstr(buffer_text(&modes), "[confidentiality]") != NULL : likely;
+
+	if (locked)
+		error_append(
+			error,
+			"; the kernel is %sin lockdown (confidentiality), which forbids tracing "
+			"even to root; boot with lockdown=integrity",
+			known ? "" : "probably ");
+	buffer_clear(&modes);
+	return locked;
+}
+
 int tracing_explain_refusal(struct error *error)
 {
-	if (error->code == EACCES || error->code == EPERM)
+	if (error->code != EACCES && error->code != EPERM)
+		return -1;
+
+	/* A lack of rights is EACCES. */
+	if (!blame_lockdown(error, error->code == EPERM && geteuid() == 0))
 		error_append(error, "; run as root, or start the flyrecd service and join the "
 				    "flyrec group");
+	return -1;
+}
+
+/* A kernel that boots in lockdown has a tracefs, and puts nothing into it. */
+static int refuse_if_empty(struct tracing *tracing, struct error *error)
+{
+	if (tracing_has(tracing, "instances") || errno != ENOENT)
+		return 0;
+
+	tracing_close(tracing);
+	error_set(error, "tracefs is empty");
+	blame_lockdown(error, true);
 	return -1;
 }
 
@@ -60,7 +94,7 @@ int tracing_open(struct tracing *tracing, const char *directory, struct error *e
 		tracing->fd = mount_detached();
 	if (tracing->fd >= 0) {
 		text_format(tracing->path, sizeof(tracing->path), "/proc/self/fd/%d", tracing->fd);
-		return 0;
+		return refuse_if_empty(tracing, error);
 	}
 
 	if (errno == ENODEV)

@@ -42,7 +42,7 @@ int tracing_add_explanation(const struct tracing *tracing, const char *directory
 
 uint64_t machine_memory(void);
 
-/* Adds the fix to a "permission denied" from tracefs. Returns -1. */
+/* Adds the cause or the fix to a "permission denied" from tracefs. Returns -1. */
 int tracing_explain_refusal(struct error *error);
 
 #endif

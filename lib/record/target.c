@@ -30,16 +30,26 @@ static struct file_name with_suffix(const struct target *target, const char *suf
 	return name;
 }
 
-static int open_directory(const char *directory, bool restricted)
+static int open_directory(const char *directory, bool restricted, struct error *error)
 {
 	struct open_how how = {
 		.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
 		.resolve = RESOLVE_NO_MAGICLINKS,
 	};
+	int fd;
 
-	if (!restricted)
-		return open(directory, (int)how.flags);
-	return (int)syscall(SYS_openat2, AT_FDCWD, directory, &how, sizeof(how));
+	if (restricted)
+		fd = (int)syscall(SYS_openat2, AT_FDCWD, directory, &how, sizeof(how));
+	else
+		fd = open(directory, (int)how.flags);
+	if (fd >= 0)
+		return fd;
+
+	error_errno(error, "cannot open the directory %s", directory);
+	if (restricted && error->code == ENOSYS)
+		error_append(error, "; a member's path needs openat2(2), which this kernel or its "
+				    "seccomp filter lacks; flyrec supports Linux 5.10 and later");
+	return -1;
 }
 
 /* The kernel knows the directory's absolute path; @directory is for when /proc is missing. */
@@ -70,10 +80,11 @@ int target_open(struct target *target, int dir_fd, const char *path, bool restri
 
 	if (name != path)
 		text_format(directory, sizeof(directory), "%.*s", (int)(name - path), path);
-	target->dir_fd = dir_fd < 0 ? open_directory(directory, restricted) :
+	target->dir_fd = dir_fd < 0 ? open_directory(directory, restricted, error) :
 				      fcntl(dir_fd, F_DUPFD_CLOEXEC, 0);
 	if (target->dir_fd < 0)
-		return error_errno(error, "cannot open the directory %s", directory);
+		return dir_fd < 0 ? -1 :
+				    error_errno(error, "cannot open the directory %s", directory);
 
 	return describe(target, directory, error);
 }
