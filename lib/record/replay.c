@@ -4,12 +4,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/falloc.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/io.h"
 
 #define LARGEST_COPY (64 * MIB)
 #define SMALLEST_COPY (16 * KIB)
+#define LARGEST_UNDO (4 * MIB)
+#define F2FS_MAGIC 0xf2f52010U
 
 static int damaged(void)
 {
@@ -69,15 +72,17 @@ static int collapse(int fd, struct journal *journal, uint64_t offset, uint64_t s
 }
 
 /*
- * A file system closes a gap by moving extents down one by one. If the power fails meanwhile, the
- * piece's first pages are in their new place, and the gap lies somewhere after them.
+ * A file system closes a gap by moving extents down one by one. If that fails or the power does,
+ * the piece's first pages are in their new place, and the gap lies somewhere after them. This gives
+ * the size of those pages, which is 0 if the last open gap is not torn.
  */
-static int mend_torn_gap(int fd, struct journal *journal, size_t *open)
+static int measure_tear(int fd, const struct journal *journal, size_t open, uint64_t *moved)
 {
-	const struct piece *piece = &journal->pieces[*open - 1];
-	uint64_t start = gap_start(journal, *open - 1), found;
+	const struct piece *piece = &journal->pieces[open - 1];
+	uint64_t start = gap_start(journal, open - 1), found;
 	off_t hole;
 
+	*moved = 0;
 	if (journal_fingerprint(fd, piece->offset, &found) < 0)
 		return -1;
 	if (found == piece->fingerprint)
@@ -89,27 +94,95 @@ static int mend_torn_gap(int fd, struct journal *journal, size_t *open)
 		return damaged();
 
 	hole = lseek(fd, (off_t)start, SEEK_HOLE);
-	if (hole < 0 || collapse(fd, journal, (uint64_t)hole, gap_size(journal, *open - 1)) < 0)
+	if (hole < 0)
 		return -1;
 
-	--*open;
+	*moved = (uint64_t)hole - start;
 	return 0;
 }
 
-/* Leaves gaps open, without an error, where the file system cannot do this. */
 static int collapse_gaps(int fd, struct journal *journal, size_t *open)
 {
-	if (*open && mend_torn_gap(fd, journal, open) < 0)
+	uint64_t moved;
+
+	if (measure_tear(fd, journal, *open, &moved) < 0)
 		return -1;
 
 	for (; *open; --*open) {
 		size_t piece = *open - 1;
 
-		if (collapse(fd, journal, gap_start(journal, piece), gap_size(journal, piece)) < 0)
-			return errno == EOPNOTSUPP || errno == EINVAL || errno == ENOSYS ? 0 : -1;
+		if (collapse(fd, journal, gap_start(journal, piece) + moved,
+			     gap_size(journal, piece)) < 0)
+			return -1;
+		moved = 0;
 	}
 
 	return 0;
+}
+
+/*
+ * Copies what a torn collapse has moved back up, the last pages first. A step leaves some of the
+ * hole, so after a crash the tear can be measured again.
+ */
+static int undo_tear(int fd, const struct journal *journal, size_t open, struct progress *progress)
+{
+	uint64_t start = gap_start(journal, open - 1), gap = gap_size(journal, open - 1);
+	uint64_t largest = MIN(round_down(gap / 2, JOURNAL_BLOCK_SIZE), LARGEST_UNDO);
+	uint64_t left;
+
+	if (measure_tear(fd, journal, open, &left) < 0)
+		return -1;
+	if (left && start + left + gap > journal->position)
+		return damaged();
+
+	while (left) {
+		uint64_t step = MIN(left, MAX(largest, JOURNAL_BLOCK_SIZE));
+
+		left -= step;
+		if (io_copy(fd, start + left, fd, start + left + gap, step) < 0 ||
+		    fdatasync(fd) < 0 || io_punch(fd, start + left, step) < 0 || fdatasync(fd) < 0)
+			return -1;
+		progress_note_activity(progress);
+	}
+
+	return 0;
+}
+
+/* f2fs collapses by visiting every block of the holes, and with mode=lfs gives up half way. */
+static bool collapses_badly(int fd)
+{
+	struct statfs disk;
+
+	return fstatfs(fd, &disk) == 0 && (uint32_t)disk.f_type == F2FS_MAGIC;
+}
+
+/* A collapse that failed may have moved the journal too. */
+static int find_journal_again(int fd, struct journal *journal, size_t *open)
+{
+	struct journal now;
+	int found = journal_read(fd, &now);
+
+	journal->position = now.position;
+	journal->footer = now.footer;
+	journal_clear(&now);
+	if (found <= 0)
+		return found < 0 ? -1 : damaged();
+	return count_open_gaps(journal, open);
+}
+
+/* Where the file system cannot do this, it leaves gaps open, and every piece whole. */
+static int try_to_collapse(int fd, struct journal *journal, size_t *open, struct progress *progress)
+{
+	if (!collapses_badly(fd)) {
+		if (collapse_gaps(fd, journal, open) == 0)
+			return 0;
+		if (errno != EOPNOTSUPP && errno != EINVAL && errno != ENOSYS)
+			return -1;
+		if (find_journal_again(fd, journal, open) < 0)
+			return -1;
+	}
+
+	return *open ? undo_tear(fd, journal, *open, progress) : 0;
 }
 
 /* A step never overlaps its source, which stays whole until the journal counts the step. */
@@ -167,7 +240,7 @@ int replay_journal(int fd, struct journal *journal, struct progress *progress)
 
 	if (count_open_gaps(journal, &open) < 0 || write_header(fd, journal) < 0)
 		return -1;
-	if (!journal->moved && collapse_gaps(fd, journal, &open) < 0)
+	if (open && !journal->moved && try_to_collapse(fd, journal, &open, progress) < 0)
 		return -1;
 	if (open && copy_pieces(fd, journal, open, progress) < 0)
 		return -1;
