@@ -10,6 +10,9 @@ EXTRA_DIST += tests/unit/unit.h tests/fuzz/fuzz.h
 check_PROGRAMS = tests/tools/connections tests/tools/fault tests/tools/flyrecd-faulty \
 	tests/tools/hide-files.so tests/tools/markers tests/tools/resymbol tests/tools/sample \
 	tests/tools/tasks tests/tools/unfinished tests/tools/with-bpf tests/tools/workload
+check_PROGRAMS += tests/tools/event-times tests/tools/without-openat2
+tests_tools_event_times_LDADD = -ldl
+tests_tools_without_openat2_LDADD =
 
 # The guest emulates its CPU, so those that run often load no library that they do not need.
 tests_tools_markers_LDADD = lib/libcore.la
@@ -35,12 +38,17 @@ tests_tools_flyrecd_faulty_LDFLAGS = $(faulty_calls:%=-Wl,--wrap=%)
 
 if HAVE_CMOCKA
 TESTS = tests/unit/test-config tests/unit/test-format tests/unit/test-ledger \
-	tests/unit/test-options tests/unit/test-text
+	tests/unit/test-options tests/unit/test-replay tests/unit/test-ring tests/unit/test-survey \
+	tests/unit/test-text
 check_PROGRAMS += $(TESTS)
 tests_unit_test_config_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_format_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_ledger_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_options_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_replay_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_replay_LDFLAGS = -Wl,--wrap=fallocate,--wrap=fallocate64
+tests_unit_test_ring_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_survey_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_text_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 

@@ -2,6 +2,8 @@
 #include "sample.h"
 
 #include <err.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "base/io.h"
@@ -102,7 +104,48 @@ void sample_page(const struct page_layout *layout, uint64_t time, struct buffer 
 	buffer_fill(out, 0, start + layout->size - out->size);
 }
 
+void sample_option(const char *spec, bool big_endian, struct buffer *options)
+{
+	const struct page_layout order = { .big_endian = big_endian };
+	struct buffer payload = { 0 };
+	char *rest;
+
+	put(&order, strtoul(spec, &rest, 10), 2, options);
+	if (*rest == '=')
+		buffer_add(&payload, rest + 1, strlen(rest));
+
+	while (*rest == ':' || *rest == ',') {
+		uint64_t number = strtoull(rest + 1, &rest, 0);
+
+		put(&order, number, *rest == 'w' ? 4 : 8, &payload);
+		rest += *rest == 'w';
+	}
+
+	put(&order, payload.size, 4, options);
+	buffer_add(options, payload.data, payload.size);
+	buffer_clear(&payload);
+}
+
+static void put_trailer(const struct header *header, const struct buffer *options,
+			struct buffer *out)
+{
+	const size_t before_options = sizeof(uint32_t) + HEADER_TAG_SIZE;
+	struct buffer trailer = { 0 };
+
+	header_encode_trailer(header, out->size + options->size, &trailer);
+	buffer_add(out, trailer.data, before_options);
+	buffer_add(out, buffer_text(options), options->size);
+	buffer_add(out, trailer.data + before_options, trailer.size - before_options);
+	buffer_clear(&trailer);
+}
+
 uint64_t sample_file(const struct sample_shape *shape, struct buffer *out)
+{
+	return sample_file_with(shape, &(struct buffer){ 0 }, out);
+}
+
+uint64_t sample_file_with(const struct sample_shape *shape, const struct buffer *options,
+			  struct buffer *out)
 {
 	struct page_layout layout;
 	struct header header;
@@ -113,7 +156,7 @@ uint64_t sample_file(const struct sample_shape *shape, struct buffer *out)
 	header_encode_front(&header, out);
 	header_encode_names(&header, out);
 	trailer = out->size;
-	header_encode_trailer(&header, trailer, out);
+	put_trailer(&header, options, out);
 
 	at = round_up(out->size, layout.size);
 	for (uint32_t i = 0; i < header.stream_count; i++) {
@@ -123,7 +166,7 @@ uint64_t sample_file(const struct sample_shape *shape, struct buffer *out)
 	}
 
 	buffer_truncate(out, trailer);
-	header_encode_trailer(&header, trailer, out);
+	put_trailer(&header, options, out);
 	buffer_fill(out, 0, (size_t)header.streams[0].offset - out->size);
 	for (uint32_t i = 0; i < header.stream_count; i++)
 		for (uint32_t page = 0; page <= i % 3; page++, pages++)

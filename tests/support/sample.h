@@ -34,6 +34,16 @@ void sample_page(const struct page_layout *layout, uint64_t time, struct buffer 
 /* A whole file, in which stream N has N % 3 + 1 pages. Returns the number of events. */
 uint64_t sample_file(const struct sample_shape *shape, struct buffer *out);
 
+/* The same, with @options, which are encoded, before the header's own. */
+uint64_t sample_file_with(const struct sample_shape *shape, const struct buffer *options,
+			  struct buffer *out);
+
+/*
+ * Encodes an option. @spec is "ID=TEXT", or "ID:" and numbers with commas, each of 8 bytes or,
+ * with a "w" after it, of 4.
+ */
+void sample_option(const char *spec, bool big_endian, struct buffer *options);
+
 /* Makes @path's partial file, with @pages on each CPU and a checkpoint after them. */
 void sample_part(const char *path, uint64_t max_size, uint32_t pages, struct part *part);
 

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Preloaded, this makes each path that ends in a word of $HIDE_FILES seem not to exist. */
+/*
+ * Preloaded, this makes each path that ends in a word of $HIDE_FILES seem not to exist. One that
+ * ends in $FAKE_FILE reads as the file $FAKE_CONTENTS does, and ignores writes.
+ */
 #include <dlfcn.h>
 #include <errno.h>
+#include <linux/fcntl.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,11 +31,21 @@ static bool is_hidden(const char *path)
 	return false;
 }
 
+static bool is_faked(const char *path)
+{
+	const char *end = getenv("FAKE_FILE");
+
+	return end && strlen(end) <= strlen(path) &&
+	       strcmp(path + strlen(path) - strlen(end), end) == 0;
+}
+
 int openat(int dir_fd, const char *path, int flags, mode_t mode)
 {
 	int (*real)(int, const char *, int, ...) = dlsym(RTLD_NEXT, "openat");
 
-	return is_hidden(path) ? -1 : real(dir_fd, path, flags, mode);
+	if (is_faked(path))
+		path = (flags & O_ACCMODE) == O_RDONLY ? getenv("FAKE_CONTENTS") : "/dev/null";
+	return !path || is_hidden(path) ? -1 : real(dir_fd, path, flags, mode);
 }
 
 int faccessat(int dir_fd, const char *path, int mode, int flags)

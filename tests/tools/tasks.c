@@ -2,6 +2,7 @@
 /*
  * tasks INSTANCE COUNT     runs COUNT threads in turn, named task-0 and so on
  * tasks INSTANCE -- NAME...  runs a thread for each NAME
+ * tasks INSTANCE --by-caller NAME  names a thread from outside; both write, and wait for a signal
  *
  * Each writes the marker "named INDEX" and ends.
  */
@@ -13,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -32,6 +34,28 @@ static void *run(void *argument)
 	return NULL;
 }
 
+static void *write_and_wait(void *argument)
+{
+	const struct task *task = argument;
+
+	if (dprintf(task->marker_fd, "named %ld", task->index) < 0)
+		err(1, "task %ld", task->index);
+	pause();
+	return NULL;
+}
+
+static int name_from_outside(int marker_fd, const char *name)
+{
+	struct task named = { marker_fd, 0, name }, caller = { marker_fd, 1, NULL };
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, write_and_wait, &named) != 0 ||
+	    pthread_setname_np(thread, name) != 0)
+		errx(1, "cannot start and name a thread");
+	write_and_wait(&caller);
+	_exit(0);
+}
+
 int main(int argc, char **argv)
 {
 	char path[PATH_MAX], name[32];
@@ -40,12 +64,14 @@ int main(int argc, char **argv)
 	long count;
 
 	if (argc < 3)
-		errx(2, "usage: tasks INSTANCE COUNT|-- NAME...");
+		errx(2, "usage: tasks INSTANCE COUNT|-- NAME...|--by-caller NAME");
 
 	listed = strcmp(argv[2], "--") == 0;
 	count = listed ? argc - 3 : strtol(argv[2], NULL, 10);
 	text_format(path, sizeof(path), "%s/trace_marker", argv[1]);
 	task.marker_fd = open(path, O_WRONLY);
+	if (argc == 4 && strcmp(argv[2], "--by-caller") == 0)
+		return name_from_outside(task.marker_fd, argv[3]);
 
 	for (task.index = 0; task.index < count; task.index++) {
 		pthread_t thread;
