@@ -12,18 +12,31 @@ mount_f2fs() {
 	mount -t f2fs -o "$1" /dev/mapper/scratch /work/mnt
 }
 
-@test "with mode=lfs, every event is kept when only some pages are in a checkpoint" {
+# What the process already has stays charged to the root group.
+limit_page_cache() {
+	mkdir /work/cgroup
+	mount -t cgroup2 none /work/cgroup
+	undo umount /work/cgroup
+	echo +memory >/work/cgroup/cgroup.subtree_control
+	mkdir /work/cgroup/small
+	undo "echo $1 >/work/cgroup/cgroup.procs; rmdir /work/cgroup/small"
+	echo 8M >/work/cgroup/small/memory.high
+	echo "$1" >/work/cgroup/small/cgroup.procs
+}
+
+@test "with mode=lfs, every event is kept where a collapse would fail half way" {
 	mount_f2fs mode=lfs
 	start_daemon
-	start_quiet s -o mnt/s.dat -b 32M
-	# f2fs moves about 16 MiB at a time, and gives up at the first block written since the sync.
-	markers "$(instance s)" 5000 -s 3500
+	start_quiet s -o mnt/s.dat
+	markers "$(instance s)" 3000 -s 3500 -w 200
 	await_checkpoint s
-	sync -f mnt
-	markers "$(instance s)" 100 -f 5000 -s 3500
+	# The page cache would still hold what a failed collapse has moved away.
+	limit_page_cache "$daemon_pid"
+	# f2fs would move the pages, and give up at the journal, which none of its checkpoints has.
+	mount -o remount,checkpoint=disable mnt
 	flyrec stop -q --strict s
 	assert_finished mnt/s.dat
-	assert_markers mnt/s.dat 5100
+	assert_markers mnt/s.dat 3000
 }
 
 @test "a stop does not ask f2fs to collapse, which visits every block of the holes" {
@@ -51,7 +64,7 @@ mount_f2fs() {
 	cp --sparse=always mnt/s.dat.part s.dat.part
 	unmount_scratch
 	rmdir mnt
-	mount_f2fs mode=lfs
+	mount_f2fs mode=lfs,checkpoint=disable
 	cp --sparse=always s.dat.part mnt/
 	flyrec recover mnt/s.dat
 	assert_finished mnt/s.dat
