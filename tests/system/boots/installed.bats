@@ -6,6 +6,103 @@
 # shellcheck source=tests/system/boots/service.bash
 . "$BATS_TEST_DIRNAME/service.bash"
 
+DOCS=/usr/share/doc/flyrec
+
+# The indented lines under a heading of the recipes.
+# shellcheck disable=SC2016
+commands_of() { sed -n "/^## $1/,/^## /p" $DOCS/recipes.md | sed -n '/^```/,/^```/d; s/^    //p'; }
+
+# The fenced block of a language under a heading of the recipes.
+block_of() { sed -n "/^## $1/,/^## /p" $DOCS/recipes.md | sed -n "/^\`\`\`$2/,/^\`\`\`/p" | grep -v '^```'; }
+
+# Runs lines from the documentation. The guest has no sudo and no second machine.
+follow() {
+	[ -n "$1" ] || fail 'the documentation has no such commands' || return
+	bash -e -c 'sudo() { "$@"; }; ssh() { "${@:2}"; }'$'\n'"$1"
+}
+
+write_program() {
+	printf '#!/bin/sh\n%s\n' "$2" >"$1"
+	chmod +x "$1"
+}
+
+has_events() { flyrec info --json "$1" | jq -e '.events > 0' >/dev/null; }
+
+@test "the recipe installs each example, and its session records" {
+	start_service flyrecd.socket
+	for name in io-stalls deadline-miss process-dies last-hour; do
+		follow "$(commands_of Install | sed "s/io-stalls/$name/")"
+		eventually field_is $name .state recording
+		flyrec stop -q $name
+		rm /etc/flyrec/conf.d/$name.conf
+	done
+}
+
+@test "the recipes' and the README's command lines record as written" {
+	start_service flyrecd.socket
+	follow "$(commands_of 'Keep a window')"
+	has_events now.dat
+	flyrec stop -q sched
+
+	follow "$(commands_of 'Record on a board')"
+	has_events trace.dat
+	rm trace.dat
+
+	write_program make true
+	PATH=$PATH:/work follow "$(sed -n 's/^    \(flyrec \)/\1/p' $DOCS/README.md)"
+	has_events trace.dat
+	field_is stalls .state recording
+}
+
+@test "the recipe stops recording at a test's first error" {
+	start_service flyrecd.socket
+	# A loop device fails its writes when the disk behind it is full.
+	mount_scratch tmpfs 4K
+	truncate -s 1M mnt/disk
+	modprobe loop
+	loop=$(losetup --find --show mnt/disk)
+	undo losetup -d "$loop"
+	write_program test "dd if=/dev/zero of=$loop bs=4k count=2 oflag=direct; timeout 90 sh -c \
+		'until [ -e trace.dat ]; do sleep 0.1; done'"
+	run -0 follow "$(commands_of 'Stop recording' | sed 's/record/& --json/')"
+	assert_output --partial '"reason":"trigger"'
+	report trace.dat | grep -q 'block_rq_complete: .*\[-[0-9]*\]$'
+}
+
+@test "the recipes upload a file, write metrics and write somewhere else" {
+	local dropins=/run/systemd/system/flyrecd.service.d
+	undo "rm -rf /var/lib/prometheus /srv/traces /usr/local/bin/{curl,upload-trace} $dropins; systemctl daemon-reload"
+	start_service flyrecd.socket
+	follow "$(commands_of Install)"
+	mkdir -p $dropins /usr/local/bin
+	block_of 'Write somewhere' ini >$dropins/override.conf
+	systemctl daemon-reload
+	follow "$(commands_of 'Write somewhere')"
+
+	block_of Upload ini >/etc/flyrec/conf.d/upload.conf
+	block_of Upload sh >/usr/local/bin/upload-trace
+	# shellcheck disable=SC2016
+	write_program /usr/local/bin/curl 'cp "$3" /srv/traces/uploaded && echo "$4" >/srv/traces/url'
+	follow "$(commands_of Upload)"
+	eventually field_is io-stalls .state recording
+	flyrec dump -q io-stalls
+	eventually grep -qsx 'flyrec_hooks_total{session="io-stalls"} 1' /var/lib/prometheus/node-exporter/flyrec.prom
+	assert_equal "$(cat /srv/traces/url)" https://traces.example.org/io-stalls/
+	has_events /srv/traces/uploaded
+}
+
+@test "the panic recipe's session adopts its buffer" {
+	# An ordinary instance stands in for the persistent one, which needs a boot of its own.
+	name=$(commands_of 'See what came' | sed 's/.*trace_instance=//; s/@.*//')
+	mkdir "$TRACEFS/instances/$name"
+	undo rmdir "$TRACEFS/instances/$name"
+	block_of 'See what came' ini >/etc/flyrec/conf.d/panic.conf
+	start_service flyrecd
+	eventually field_is panic .state recording
+	flyrec dump -q panic -o panic.dat
+	has_events panic.dat
+}
+
 @test "a member records into their home with real symbols, and a killed daemon recovers it" {
 	install -d -m 700 -o member -g member /home/member
 	undo rm -r /home/member

@@ -4,7 +4,8 @@
 export FLYREC_STATE_DIR=/var/lib/flyrec
 
 start_service() {
-	undo 'systemctl stop flyrecd.service flyrecd.socket; rm -rf /etc/flyrec /var/lib/flyrec'
+	undo 'rm -rf /etc/flyrec/*.conf /etc/flyrec/conf.d/* /var/lib/flyrec'
+	undo 'systemctl stop flyrecd.service flyrecd.socket'
 	systemctl start "$@"
 }
 

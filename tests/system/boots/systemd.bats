@@ -26,7 +26,7 @@
 
 @test "systemctl kill starts and stops a session, and reload rereads the configuration" {
 	start_service flyrecd
-	mkdir /etc/flyrec
+	mkdir -p /etc/flyrec
 	printf '[session s]\nsignals = yes\nkallsyms = none\n' >/etc/flyrec/flyrecd.conf
 	systemctl reload flyrecd
 	eventually journal_has 'reloaded the configuration'
