@@ -125,14 +125,14 @@ static int write_journal(struct part *part, const struct plan *plan)
 	return result;
 }
 
-static int replay(const struct part *part, struct progress *progress)
+static int replay(const struct part *part)
 {
 	struct journal journal;
 	int found = journal_read(part->fd, &journal), code;
 
 	if (found == 0)
 		errno = EIO;
-	found = found > 0 ? replay_journal(part->fd, &journal, progress) : -1;
+	found = found > 0 ? replay_journal(part->fd, &journal) : -1;
 
 	code = errno;
 	journal_clear(&journal);
@@ -194,9 +194,9 @@ static int finish_regions(struct part *part, struct plan *plan, struct progress 
 	}
 
 	/* The file is no valid trace now, so a passing fault is worth a second try. */
-	if (replay(part, progress) < 0) {
+	if (replay(part) < 0) {
 		part_error(part, "complete", error);
-		if (replay(part, progress) < 0)
+		if (replay(part) < 0)
 			return -1;
 	}
 

@@ -206,10 +206,6 @@ void progress_note_checkpoint(struct progress *progress, uint64_t time)
 	progress_release(progress);
 }
 
-void progress_note_activity(UNUSED struct progress *progress)
-{
-}
-
 void progress_lose_count(struct progress *progress)
 {
 	struct report *report = progress_hold(progress);

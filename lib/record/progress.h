@@ -136,8 +136,6 @@ void progress_warn_each_time(struct progress *progress, const char *format, ...)
 /* All that happened before @time is on disk. */
 void progress_note_checkpoint(struct progress *progress, uint64_t time);
 
-void progress_note_activity(struct progress *progress);
-
 /* Events went missing uncounted, so the current file's count of losses is a lower bound. */
 void progress_lose_count(struct progress *progress);
 

@@ -21,6 +21,7 @@ struct leftover {
 	const struct ledger_file *file;
 	struct part *part;
 	struct progress *progress;
+	bool partial;
 };
 
 static int open_as_owner(void *context, struct error *error)
@@ -50,8 +51,8 @@ static int reopen_as_owner(void *context, struct error *error)
 	const struct leftover *leftover = context;
 	struct error cause;
 
-	if (reopen_part(leftover->part, leftover->recorder->ledger.facts.trace_id,
-			leftover->progress, &cause) == 0)
+	if (reopen_part(leftover->part, leftover->partial,
+			leftover->recorder->ledger.facts.trace_id, leftover->progress, &cause) == 0)
 		return 0;
 
 	error_set(error, "cannot recover %s: %s", leftover->part->target.path, cause.message);
@@ -61,6 +62,7 @@ static int reopen_as_owner(void *context, struct error *error)
 
 static int reopen_leftover(struct leftover *leftover, int found, struct error *error)
 {
+	leftover->partial = found == FOUND_PARTIAL;
 	if (identity_run(leftover->recorder->setup.owner, reopen_as_owner, leftover, error) < 0)
 		return -1;
 	if (found == FOUND_COMPLETE && leftover->part->live)
@@ -140,7 +142,7 @@ static void complete_other(struct leftover *leftover)
 static void recover_other(struct recorder *recorder)
 {
 	struct part part;
-	struct leftover leftover = { recorder, &recorder->ledger.facts.other, &part, NULL };
+	struct leftover leftover = { recorder, &recorder->ledger.facts.other, &part, NULL, false };
 	struct error error;
 
 	if (part_init(leftover.part, &error) == 0)
@@ -272,7 +274,7 @@ bool recovery_run(struct recorder *recorder)
 {
 	const struct ledger_facts *facts = &recorder->ledger.facts;
 	struct leftover current = { recorder, &facts->current, &recorder->part,
-				    recorder->setup.progress };
+				    recorder->setup.progress, false };
 
 	progress_end(current.progress, END_RECOVERED, NULL);
 	adopt_instances(recorder);

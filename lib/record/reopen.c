@@ -12,6 +12,7 @@
 #include "format/bytes.h"
 #include "record/replay.h"
 #include "record/spool.h"
+#include "base/text.h"
 
 /* Later than nothing, and earlier than any event. */
 #define TIME_OF_SAVED_NAMES 1
@@ -37,8 +38,7 @@ static int read_header(struct part *part, struct error *error)
 }
 
 /* The header may be torn while there is a journal. If it is whole, the two must agree. */
-static int resume_finishing(struct part *part, uint64_t trace_id, struct progress *progress,
-			    struct error *error)
+static int resume_finishing(struct part *part, uint64_t trace_id, struct error *error)
 {
 	struct error cause;
 	struct journal journal;
@@ -53,7 +53,7 @@ static int resume_finishing(struct part *part, uint64_t trace_id, struct progres
 	else if (found < 0)
 		result = error_errno(error, "cannot read its end");
 	else if (found && (!trace_id || trace_id == journal.trace_id))
-		result = replay_journal(part->fd, &journal, progress) < 0 ?
+		result = replay_journal(part->fd, &journal) < 0 ?
 				 error_errno(error, "cannot close its gaps") :
 				 read_header(part, error);
 	else if (!readable)
@@ -190,16 +190,37 @@ static int load_streams(struct part *part, struct progress *progress, struct err
 	return truncated && !part->live ? shorten_table(part, error) : 0;
 }
 
-int reopen_part(struct part *part, uint64_t trace_id, struct progress *progress,
+/* The journal is cut off last. While it is there, the final header's offsets point into holes. */
+static int check_gaps_are_closed(const struct part *part, struct error *error)
+{
+	uint64_t end = part->map.end, size;
+
+	if (part->header.latency || !text_starts_with(part->header.version, PACKAGE_NAME " "))
+		return 0;
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		end = MAX(end,
+			  part->header.streams[index].offset + part->header.streams[index].size);
+
+	if (io_size(part->fd, &size) < 0)
+		return error_errno(error, "cannot tell its size");
+	if (size > round_up(end, part->layout.size))
+		return error_set(error,
+				 "its journal is damaged, so its pages cannot be put in place");
+	return 0;
+}
+
+int reopen_part(struct part *part, bool named_partial, uint64_t trace_id, struct progress *progress,
 		struct error *error)
 {
 	part->resumed = true;
 	part->largest_file = UINT64_MAX;
-	if (resume_finishing(part, trace_id, progress, error) < 0)
+	if (resume_finishing(part, trace_id, error) < 0)
 		return -1;
 	if (trace_id && trace_id != part->header.trace_id)
 		return refuse_stranger(error);
 
+	if (!part->live && named_partial && check_gaps_are_closed(part, error) < 0)
+		return -1;
 	if (!part->live)
 		part->region_size = 0;
 	if (part->live && load_names(part, error) < 0)

@@ -13,7 +13,7 @@
  * that is still live gets the whole pages that were written after its last checkpoint. A @trace_id
  * other than 0 must be the file's, or the result is ESRCH and nothing is changed.
  */
-int reopen_part(struct part *part, uint64_t trace_id, struct progress *progress,
+int reopen_part(struct part *part, bool named_partial, uint64_t trace_id, struct progress *progress,
 		struct error *error);
 
 #endif

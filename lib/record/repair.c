@@ -43,7 +43,7 @@ static int repair(struct part *part, const char *path, struct progress *progress
 	if (partial < 0)
 		return -1;
 
-	if (reopen_part(part, 0, progress, &cause) < 0) {
+	if (reopen_part(part, partial, 0, progress, &cause) < 0) {
 		error_set(error, "cannot recover %s%s: %s", part->target.path,
 			  partial ? SUFFIX_PART : "", cause.message);
 		error->code = cause.code;

@@ -124,7 +124,7 @@ static int collapse_gaps(int fd, struct journal *journal, size_t *open)
  * Copies what a torn collapse has moved back up, the last pages first. A step leaves some of the
  * hole, so after a crash the tear can be measured again.
  */
-static int undo_tear(int fd, const struct journal *journal, size_t open, struct progress *progress)
+static int undo_tear(int fd, const struct journal *journal, size_t open)
 {
 	uint64_t start = gap_start(journal, open - 1), gap = gap_size(journal, open - 1);
 	uint64_t largest = MIN(round_down(gap / 2, JOURNAL_BLOCK_SIZE), LARGEST_UNDO);
@@ -142,7 +142,6 @@ static int undo_tear(int fd, const struct journal *journal, size_t open, struct 
 		if (io_copy(fd, start + left, fd, start + left + gap, step) < 0 ||
 		    fdatasync(fd) < 0 || io_punch(fd, start + left, step) < 0 || fdatasync(fd) < 0)
 			return -1;
-		progress_note_activity(progress);
 	}
 
 	return 0;
@@ -171,7 +170,7 @@ static int find_journal_again(int fd, struct journal *journal, size_t *open)
 }
 
 /* Where the file system cannot do this, it leaves gaps open, and every piece whole. */
-static int try_to_collapse(int fd, struct journal *journal, size_t *open, struct progress *progress)
+static int try_to_collapse(int fd, struct journal *journal, size_t *open)
 {
 	if (!collapses_badly(fd)) {
 		if (collapse_gaps(fd, journal, open) == 0)
@@ -182,12 +181,11 @@ static int try_to_collapse(int fd, struct journal *journal, size_t *open, struct
 			return -1;
 	}
 
-	return *open ? undo_tear(fd, journal, *open, progress) : 0;
+	return *open ? undo_tear(fd, journal, *open) : 0;
 }
 
 /* A step never overlaps its source, which stays whole until the journal counts the step. */
-static int copy_down(int fd, struct journal *journal, uint64_t from, uint64_t size,
-		     struct progress *progress)
+static int copy_down(int fd, struct journal *journal, uint64_t from, uint64_t size)
 {
 	uint64_t largest = LARGEST_COPY;
 
@@ -207,7 +205,6 @@ static int copy_down(int fd, struct journal *journal, uint64_t from, uint64_t si
 			return -1;
 		if (from != to)
 			io_punch(fd, from, step);
-		progress_note_activity(progress);
 		from += step;
 		size -= step;
 	}
@@ -215,7 +212,7 @@ static int copy_down(int fd, struct journal *journal, uint64_t from, uint64_t si
 	return 0;
 }
 
-static int copy_pieces(int fd, struct journal *journal, size_t open, struct progress *progress)
+static int copy_pieces(int fd, struct journal *journal, size_t open)
 {
 	uint64_t from = 0, passed = 0;
 
@@ -225,7 +222,7 @@ static int copy_pieces(int fd, struct journal *journal, size_t open, struct prog
 
 		if (i < open)
 			from = piece->offset;
-		if (copy_down(fd, journal, from + done, piece->size - done, progress) < 0)
+		if (copy_down(fd, journal, from + done, piece->size - done) < 0)
 			return -1;
 		from += piece->size;
 		passed += piece->size;
@@ -234,15 +231,15 @@ static int copy_pieces(int fd, struct journal *journal, size_t open, struct prog
 	return 0;
 }
 
-int replay_journal(int fd, struct journal *journal, struct progress *progress)
+int replay_journal(int fd, struct journal *journal)
 {
 	size_t open;
 
 	if (count_open_gaps(journal, &open) < 0 || write_header(fd, journal) < 0)
 		return -1;
-	if (open && !journal->moved && try_to_collapse(fd, journal, &open, progress) < 0)
+	if (open && !journal->moved && try_to_collapse(fd, journal, &open) < 0)
 		return -1;
-	if (open && copy_pieces(fd, journal, open, progress) < 0)
+	if (open && copy_pieces(fd, journal, open) < 0)
 		return -1;
 
 	if (fdatasync(fd) < 0 || ftruncate(fd, (off_t)journal->final_size) < 0)

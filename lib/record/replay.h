@@ -7,9 +7,8 @@
 #define FLYREC_RECORD_REPLAY_H
 
 #include "record/journal.h"
-#include "record/progress.h"
 
 /* For a journal from journal_read(). Returns -1 with errno set. */
-int replay_journal(int fd, struct journal *journal, struct progress *progress);
+int replay_journal(int fd, struct journal *journal);
 
 #endif

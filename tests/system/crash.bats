@@ -157,6 +157,16 @@ kill_at_each_step() {
 	done
 }
 
+@test "a file whose journal is damaged is not called complete" {
+	mount_scratch ext4
+	unfinished mnt/s.dat torn-gap
+	size=$(stat -c %s mnt/s.dat.part)
+	echo damage | dd of=mnt/s.dat.part bs=1 seek=$((size - 4096 + 40)) conv=notrunc status=none
+	run -1 flyrec recover mnt/s.dat
+	assert_output --partial 'its journal is damaged'
+	assert_equal "$(stat -c %s mnt/s.dat.part)" "$size"
+}
+
 # bats test_tags=slow
 @test "SIGKILL during a recovery is recovered too" {
 	start_daemon

@@ -24,10 +24,10 @@
 static const char *state;
 
 // NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl*)
-int __wrap_replay_journal(int fd, struct journal *journal, struct progress *progress);
+int __wrap_replay_journal(int fd, struct journal *journal);
 
 /* Takes the place of the replay, and ends the process in the middle of its first gap. */
-int __wrap_replay_journal(int fd, struct journal *journal, UNUSED struct progress *progress)
+int __wrap_replay_journal(int fd, struct journal *journal)
 {
 	off_t start = (off_t)(journal->pieces[0].offset + journal->pieces[0].size);
 	off_t gap = (off_t)journal->pieces[1].offset - start, hole = (off_t)journal->footer - gap;

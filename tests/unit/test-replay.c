@@ -89,11 +89,9 @@ static void assert_replays_whole(int fd)
 {
 	char block[BLOCK], expected[BLOCK];
 	struct journal journal;
-	struct error error;
-	struct progress *progress = progress_new(STATE_FINISHING, NULL, NULL, &error);
 
 	assert_int_equal(journal_read(fd, &journal), 1);
-	assert_int_equal(replay_journal(fd, &journal, progress), 0);
+	assert_int_equal(replay_journal(fd, &journal), 0);
 	assert_int_equal(lseek(fd, 0, SEEK_END), journal.final_size);
 	for (int n = 1; n <= PIECES * PIECE_BLOCKS; n++) {
 		memset(expected, n, BLOCK);
@@ -102,7 +100,6 @@ static void assert_replays_whole(int fd)
 	}
 
 	journal_clear(&journal);
-	progress_free(progress);
 	close(fd);
 }
 
