@@ -36,7 +36,8 @@ flyrec - record ftrace events into trace.dat files
 *status* [_NAME_] [*--watch*]
 	Shows each session's size, rate, buffer fill, losses and checkpoint age;
 	or in flight mode, how far back its window reaches on every CPU and the
-	memory that it takes. *--watch* repeats it every second.
+	memory that it takes. *--watch* repeats it every second. Each session first
+	checks that the kernel still records what it was set up to.
 
 *dump* [_NAME_] [*-o* _FILE_]
 	Saves a flight session's window, and returns once the file is on disk.
@@ -49,11 +50,12 @@ flyrec - record ftrace events into trace.dat files
 
 *watch* [_NAME_]
 	Prints a line when a session starts, is triggered, completes or fails a
-	file, loses events or ends, and when a hook fails.
+	file, loses events, warns or ends, and when a hook fails.
 
 *mark* [*--session* _NAME_] _TEXT_...
 	Writes a marker of up to 1000 bytes into the running sessions. Control
-	characters are spelt out, as in \\x0a.
+	characters are spelt out, as in \\x0a. A member cannot mark another user's
+	session that has a marker trigger.
 
 *list* events|tracers|clocks|functions|options [_GLOB_]
 	Shows what the kernel offers.
@@ -64,15 +66,20 @@ flyrec - record ftrace events into trace.dat files
 
 *extract* [*-B* _INSTANCE_] [*-o* _FILE_]
 	Saves, and so consumes, what the top-level buffer or someone else's
-	instance holds. No setting changes. Only root may.
+	instance holds. No setting changes. Only root may. A persistent buffer, or
+	its backup, gives the previous boot's events; see *--adopt*.
 
 *info* _FILE_
 	Shows the host, kernel, trigger, clock and time span, each CPU's events and losses
 	with a strip of its activity over time, and the busiest events and tasks.
 	A function_graph call counts as two events, its entry and its exit.
+	Where a CPU's older events were overwritten, its strip shows '~', and the
+	time is given from which all CPUs are covered. Times are those of
+	*trace-cmd report*.
 
 *verify* _FILE_
 	Checks the header and every page, and names each fault and its offset.
+	Bytes after the end of the trace are a fault.
 
 *recover* _FILE_
 	Completes a partial file, wherever it has been copied to, or makes a
@@ -131,6 +138,11 @@ irq events.
 
 *-a*, *--all-formats*
 	Saves every event's format, not only those of the enabled ones.
+
+*--syscall-data* _SIZE_ (root)
+	From Linux 6.19, system call events can hold up to this much of the
+	caller's memory: path names, and what is written, passwords included.
+	Default: 0.
 
 *-T*, *--stacktrace* (buffer)
 	Adds a stack trace to each event.
@@ -215,7 +227,9 @@ irq events.
 *--markers*
 	Also records applications' top-level markers: by the kernel's
 	copy_trace_marker option, or else by recording an idle top level as the
-	buffer _top_, which only root may.
+	buffer _top_, which only root may. The copies go to a buffer _top_ too if
+	the main one could refuse them, as with *--cpus*, since the kernel would
+	then fail the application's write.
 
 *--adopt* top|_INSTANCE_ (root)
 	Goes on with a buffer as it is set up, contents included, such as tracing
@@ -256,10 +270,12 @@ irq events.
 	The trace is _FILE_.part until it is complete, and an earlier _FILE_
 	becomes _FILE_.old. It must not be a link or a device. See also *FILE NAMES*.
 	*record -o -* records in _$TMPDIR_ or _/var/tmp_, and sends the file to
-	standard output at the end.
+	standard output at the end. Such a session cannot be rotated.
+	Two sessions cannot share a _FILE_.
 
 *--date*
-	Makes readers show the time of day.
+	Makes readers show the time of day. The offset is measured at the end of
+	each file, with a warning if it has moved by more than a second.
 
 *--ts-offset* _NANOSECONDS_
 	Makes readers add this to every timestamp.
@@ -270,7 +286,9 @@ irq events.
 *--kallsyms* full|used|none
 	Which of the kernel's symbols to keep. All of them take about 5 MB, and are
 	the default. With _used_, *trace-cmd report* prints the same text, and a
-	streamed file is read once more when it is completed.
+	streamed file is read once more when it is completed. _none_ keeps only
+	the symbol that markers print. If the table would be more than half of
+	*--rotate-size*, the default is _used_.
 
 *--tgids*
 	Saves each thread's process id, for gpuvis.
@@ -302,8 +320,9 @@ irq events.
 
 *--rotate-size* _SIZE_++
 *--rotate-time* _TIME_
-	Go on in a new file. A file passes the size by what the rings hold at that
-	moment. Its header counts for at most half of the size.
+	Go on in a new file. A file passes the size by at most a tenth, unless its
+	header alone is most of it, which a warning says. When the rings hold more
+	than fits, neighbouring files overlap in time.
 
 *--keep-files* _COUNT_++
 *--keep-size* _SIZE_
@@ -372,25 +391,28 @@ latency, elapsed_ms, checkpoint_age_ms, rate, buffer_size, buffer_fill,
 window_ms and window_bytes. Of its current or last file it has file, bytes,
 events, lost, lost_exact, trigger, and cpus, each with cpu, bytes, events, lost
 and buffer_fill. Of its whole life it has total (files, failed_files, bytes,
-events, lost), triggers (fired, suppressed) and hooks (succeeded, failed,
-abandoned). *record* adds command_status. Bytes of a path that are not UTF-8 are
+events, lost, lost_exact), triggers (fired, suppressed) and hooks (succeeded, failed,
+abandoned). *record* adds command_status, and *status* adds memory (bytes,
+limit) beside sessions. Bytes of a path that are not UTF-8 are
 shown as '?'.
 
-The state is starting, waiting, recording, finishing, recovering, complete or
-failed. The reason is stopped, shutdown, recovered, duration, max-size or
+The state is starting, waiting, recording, interrupted, finishing, recovering,
+complete or failed. A session is interrupted while its tracing is off or cut
+down and it may not mend that. The reason is stopped, shutdown, recovered, duration, max-size or
 trigger; for one file of several, dump, rotate, rotate-size, rotate-time or
 last-boot; and for what was cut short, min-free, disk-full, quota, file-size,
 io-error or error.
 
 *watch* prints time_ms, kind, name, text, file, trigger, bytes, events, lost and
-missed. The kind is started, triggered, completed, failed, lost, hook-failed or
-ended. *list files* prints {"files": [...]}, each with name, file, sequence,
+missed. The kind is started, triggered, completed, failed, lost, warning,
+hook-failed or ended. *list files* prints {"files": [...]}, each with name, file, sequence,
 time, bytes, events, lost, lost_exact, reason, trigger, owner and awaits_hook.
 
 *info* prints file, trigger, remark, version, form, bytes, byte_order, long_size,
 kernel_long_size, page_size, host, kernel, machine, recorder, clock, first_time,
-last_time, events, lost, lost_exact, fault_count, busiest_events, busiest_tasks,
-and cpus. Each of those has cpu, buffer, bytes, events, lost, activity (the
+last_time, complete_from, events, lost, lost_exact, fault_count, busiest_events,
+busiest_tasks, and cpus. Each of those has cpu, buffer, bytes, events, lost,
+wrapped (its older events are missing), activity (the
 events in 60 equal slices of time) and lost_in (the slices that follow a loss).
 
 *verify* prints file, valid, events, fault_count, and the first 20 faults, each
@@ -409,7 +431,8 @@ with offset and cause.
 	Bad usage. Nothing was changed.
 
 3
-	With *--strict*: the file is complete, but events were lost.
+	With *--strict*: the file is complete, but events were lost, or the count
+	is not exact.
 
 When the recording succeeds, *record* exits with _COMMAND_'s status, which is
 128 + _N_ after signal _N_. If _COMMAND_ cannot be found or run, nothing is

@@ -28,14 +28,15 @@ A section that is named again goes on where it left off.
 # [daemon]
 
 *stop-timeout* = _TIME_
-	How long *stop*, *start* and a shutdown wait for a disk that makes no
-	progress. Default: 30s.
+	How long *stop*, *start* and a shutdown wait for work that stands still, as
+	on a frozen file system. Slow work is waited for. Default: 30s.
 
 *max-sessions* = _NUMBER_
 	Default: 32.
 
 *max-buffer-memory* = _SIZE_
-	The most that all sessions' rings, queues and kept windows may take.
+	The most that all sessions' rings, queues, kept windows and waiting dumps
+	may take. A dump that would pass it is refused; *status* shows the use.
 	Default: half of the machine's memory.
 
 *metrics-file* = _PATH_
