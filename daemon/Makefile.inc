@@ -5,39 +5,39 @@ bin_PROGRAMS = daemon/flyrec
 noinst_LIBRARIES += daemon/libdaemon.a
 LIBDAEMON = daemon/libdaemon.a $(LIBCORE) $(DAEMON_LIBS) $(SYSTEMD_LIBS)
 daemon_libdaemon_a_SOURCES = \
-	daemon/call.c daemon/call.h \
-	daemon/client.c daemon/client.h \
-	daemon/config.c daemon/config.h \
-	daemon/configured.c daemon/configured.h \
-	daemon/control.c daemon/control.h \
+	daemon/config/config.c daemon/config/config.h \
+	daemon/config/ini-file.c daemon/config/ini-file.h \
+	daemon/core/job.c daemon/core/job.h \
+	daemon/core/log.c daemon/core/log.h \
+	daemon/core/systemd.c daemon/core/systemd.h \
 	daemon/daemon.c daemon/daemon.h \
-	daemon/describe.c daemon/describe.h \
-	daemon/happenings.c daemon/happenings.h \
-	daemon/hook-program.c daemon/hook-program.h \
-	daemon/hooks.c daemon/hooks.h \
-	daemon/index-sweep.c daemon/index-sweep.h \
-	daemon/ini-file.c daemon/ini-file.h \
-	daemon/job.c daemon/job.h \
-	daemon/leftovers.c daemon/leftovers.h \
-	daemon/listener.c daemon/listener.h \
-	daemon/log.c daemon/log.h \
-	daemon/method-files.c \
-	daemon/method-list.c \
-	daemon/method-mark.c \
-	daemon/method-save.c \
-	daemon/method-start.c \
-	daemon/method-status.c \
-	daemon/method-stop.c \
-	daemon/method-varlink.c \
-	daemon/method-watch.c \
-	daemon/methods.h \
-	daemon/metrics.c daemon/metrics.h \
-	daemon/peer.c daemon/peer.h \
-	daemon/protocol.c daemon/protocol.h \
-	daemon/request.c daemon/request.h \
-	daemon/service.c daemon/service.h \
-	daemon/sessions.c daemon/sessions.h \
-	daemon/signals.c daemon/signals.h
+	daemon/methods/files.c \
+	daemon/methods/list.c \
+	daemon/methods/mark.c \
+	daemon/methods/methods.h \
+	daemon/methods/save.c \
+	daemon/methods/start.c \
+	daemon/methods/status.c \
+	daemon/methods/stop.c \
+	daemon/methods/varlink.c \
+	daemon/methods/watch.c \
+	daemon/notify/hook-program.c daemon/notify/hook-program.h \
+	daemon/notify/hooks.c daemon/notify/hooks.h \
+	daemon/notify/index-sweep.c daemon/notify/index-sweep.h \
+	daemon/notify/metrics.c daemon/notify/metrics.h \
+	daemon/protocol/describe.c daemon/protocol/describe.h \
+	daemon/protocol/protocol.c daemon/protocol/protocol.h \
+	daemon/sessions/abandoned.c daemon/sessions/abandoned.h \
+	daemon/sessions/configured.c daemon/sessions/configured.h \
+	daemon/sessions/messages.c daemon/sessions/messages.h \
+	daemon/sessions/sessions.c daemon/sessions/sessions.h \
+	daemon/signals.c daemon/signals.h \
+	daemon/varlink/call.c daemon/varlink/call.h \
+	daemon/varlink/connection.c daemon/varlink/connection.h \
+	daemon/varlink/listener.c daemon/varlink/listener.h \
+	daemon/varlink/peer.c daemon/varlink/peer.h \
+	daemon/varlink/request.c daemon/varlink/request.h \
+	daemon/varlink/server.c daemon/varlink/server.h
 
 daemon_flyrecd_SOURCES = daemon/main.c
 daemon_flyrecd_LDADD = $(LIBDAEMON)
@@ -71,13 +71,13 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/watch.c
 
 # The daemon serves its interfaces' descriptions, so they are compiled in as strings.
-interfaces = daemon/io.flyrec.varlink daemon/org.varlink.service.varlink
+interfaces = daemon/protocol/io.flyrec.varlink daemon/protocol/org.varlink.service.varlink
 EXTRA_DIST += $(interfaces)
 BUILT_SOURCES += $(interfaces:=.inc)
 CLEANFILES += $(interfaces:=.inc)
 
-daemon/%.varlink.inc: daemon/%.varlink
-	$(AM_V_GEN)$(MKDIR_P) daemon && $(SED) 's/["\\]/\\&/g; s/.*/"&\\n"/' $< >$@
+daemon/protocol/%.varlink.inc: daemon/protocol/%.varlink
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) 's/["\\]/\\&/g; s/.*/"&\\n"/' $< >$@
 
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = daemon/cli/completions/flyrec

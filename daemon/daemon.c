@@ -3,22 +3,22 @@
 
 #include <fcntl.h>
 #include <grp.h>
-#include <stdlib.h>
+#include <sys/param.h>
 #include <sys/resource.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "base/io.h"
-#include "base/thread.h"
-#include "configured.h"
-#include "control.h"
-#include "hooks.h"
-#include "leftovers.h"
-#include "log.h"
-#include "metrics.h"
-#include "protocol.h"
-#include "service.h"
-#include "sessions.h"
+#include "core/log.h"
+#include "core/systemd.h"
+#include "notify/hooks.h"
+#include "notify/metrics.h"
+#include "protocol/protocol.h"
+#include "sessions/abandoned.h"
+#include "sessions/configured.h"
+#include "sessions/sessions.h"
 #include "signals.h"
+#include "varlink/server.h"
 
 /* How long a shutdown waits for hooks. What is not done by then is done at the next start. */
 #define HOOK_PATIENCE_MS 5000
@@ -49,7 +49,7 @@ static void abandon_stuck_work(UNUSED evutil_socket_t fd, UNUSED short what, voi
 		hooks_cancel(daemon->hooks);
 
 	if (patient || sessions_make_progress(daemon->sessions, daemon->shutdown_began)) {
-		service_ask_for_time(daemon->config.stop_timeout_ms);
+		systemd_ask_for_time(daemon->config.stop_timeout_ms);
 		return;
 	}
 
@@ -72,7 +72,7 @@ void daemon_shut_down(struct daemon *daemon)
 
 	daemon->shutting_down = true;
 	daemon->shutdown_began = monotonic_ms();
-	service_tell("STOPPING=1");
+	systemd_tell("STOPPING=1");
 	while ((session = sessions_next(daemon->sessions, session)))
 		session_stop(session, END_SHUTDOWN);
 
@@ -116,14 +116,14 @@ static int set_up(struct daemon *daemon, struct error *error)
 
 	if (sessions_open(daemon, error) < 0 || signals_open(daemon, error) < 0 ||
 	    hooks_open(daemon, error) < 0 || metrics_open(daemon, error) < 0 ||
-	    control_open(daemon, error) < 0 || service_open(daemon, error) < 0)
+	    control_open(daemon, error) < 0 || systemd_open(daemon, error) < 0)
 		return -1;
 	return leftovers_recover(daemon, error);
 }
 
 static void tear_down(struct daemon *daemon)
 {
-	service_close(daemon->service);
+	systemd_close(daemon->service);
 	control_close(daemon->control);
 	signals_close(daemon->signals);
 	hooks_close(daemon->hooks);
@@ -154,7 +154,7 @@ int daemon_run(struct daemon *daemon)
 		configured_autostart(daemon);
 		hooks_resume(daemon->hooks);
 		metrics_update(daemon->metrics);
-		service_tell("READY=1");
+		systemd_tell("READY=1");
 		if (!daemon_is_private(daemon))
 			log_line(LOG_INFO, "version " PACKAGE_VERSION " is ready");
 		event_base_dispatch(daemon->base);

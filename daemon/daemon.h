@@ -4,13 +4,9 @@
 #define FLYREC_DAEMON_DAEMON_H
 
 #include <event2/event.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 #include "base/budget.h"
-#include "base/error.h"
-#include "base/list.h"
-#include "config.h"
+#include "config/config.h"
 #include "kernel/kallsyms.h"
 
 struct daemon {

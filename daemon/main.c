@@ -1,21 +1,18 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <errno.h>
-#include <fcntl.h>
 #include <getopt.h>
 #include <malloc.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include <syslog.h>
 
 #include "base/io.h"
 #include "base/mistakes.h"
 #include "base/text.h"
 #include "base/value.h"
-#include "daemon.h"
-#include "log.h"
-#include "protocol.h"
-#include "record/state.h"
+#include "core/log.h"
+#include "protocol/protocol.h"
 #include "signals.h"
+#include "state/directory.h"
 
 static const char help[] =
 	"Usage: flyrecd [OPTIONS]\n"

@@ -4,13 +4,13 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "base/io.h"
-#include "configured.h"
-#include "log.h"
-#include "record/recorder.h"
-#include "sessions.h"
+#include "core/log.h"
+#include "sessions/configured.h"
+#include "sessions/sessions.h"
 
 struct signals {
 	struct daemon *daemon;

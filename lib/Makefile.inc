@@ -9,18 +9,48 @@ lib_libcore_la_SOURCES = \
 	lib/base/checksum.h \
 	lib/base/counts.c lib/base/counts.h \
 	lib/base/cpus.c lib/base/cpus.h \
+	lib/base/credentials.c lib/base/credentials.h \
 	lib/base/error.c lib/base/error.h \
 	lib/base/io.c lib/base/io.h \
 	lib/base/jsonx.c lib/base/jsonx.h \
 	lib/base/list.h \
 	lib/base/macros.h \
 	lib/base/mistakes.c lib/base/mistakes.h \
+	lib/base/scheduling.c lib/base/scheduling.h \
 	lib/base/strlist.c lib/base/strlist.h \
 	lib/base/text.c lib/base/text.h \
 	lib/base/thread.c lib/base/thread.h \
 	lib/base/units.c lib/base/units.h \
 	lib/base/value.c lib/base/value.h \
 	lib/base/worker.c lib/base/worker.h \
+	lib/capture/counters.c lib/capture/counters.h \
+	lib/capture/description.c lib/capture/description.h \
+	lib/capture/drain.c lib/capture/drain.h \
+	lib/capture/metadata.c lib/capture/metadata.h \
+	lib/capture/monitor.c lib/capture/monitor.h \
+	lib/capture/queue.c lib/capture/queue.h \
+	lib/capture/setup.c lib/capture/setup.h \
+	lib/capture/setup-alarm.c \
+	lib/capture/setup-events.c \
+	lib/capture/setup-scope.c \
+	lib/capture/setup-tracer.c \
+	lib/capture/source.c lib/capture/source.h \
+	lib/capture/symbol-history.c lib/capture/symbol-history.h \
+	lib/capture/triggers.c lib/capture/triggers.h \
+	lib/capture/window.c lib/capture/window.h \
+	lib/file/dump-file.c lib/file/dump-file.h \
+	lib/file/finish.c lib/file/finish.h \
+	lib/file/geometry.c lib/file/geometry.h \
+	lib/file/journal.c lib/file/journal.h \
+	lib/file/location.c lib/file/location.h \
+	lib/file/name-trim.c lib/file/name-trim.h \
+	lib/file/part.c lib/file/part.h \
+	lib/file/reopen.c lib/file/reopen.h \
+	lib/file/repair.c lib/file/repair.h \
+	lib/file/replay.c lib/file/replay.h \
+	lib/file/space.c lib/file/space.h \
+	lib/file/spool.c lib/file/spool.h \
+	lib/file/syncer.c lib/file/syncer.h \
 	lib/format/bytes.h \
 	lib/format/cpustat.c lib/format/cpustat.h \
 	lib/format/header.c lib/format/header.h \
@@ -55,62 +85,32 @@ lib_libcore_la_SOURCES = \
 	lib/kernel/tasks-proc.c \
 	lib/kernel/tracing.c lib/kernel/tracing.h \
 	lib/kernel/undo.c lib/kernel/undo.h \
-	lib/record/archive.c lib/record/archive.h \
-	lib/record/arrange.c lib/record/arrange.h \
-	lib/record/arrange-alarm.c \
-	lib/record/arrange-events.c \
-	lib/record/arrange-scope.c \
-	lib/record/arrange-tracer.c \
-	lib/record/description.c lib/record/description.h \
-	lib/record/drain.c lib/record/drain.h \
-	lib/record/dump.c lib/record/dump.h \
-	lib/record/dump-file.c lib/record/dump-file.h \
-	lib/record/finish.c lib/record/finish.h \
-	lib/record/front.c lib/record/front.h \
-	lib/record/geometry.c lib/record/geometry.h \
-	lib/record/identity.c lib/record/identity.h \
-	lib/record/journal.c lib/record/journal.h \
-	lib/record/last-boot.c lib/record/last-boot.h \
-	lib/record/ledger.c lib/record/ledger.h \
-	lib/record/ledger-text.c \
-	lib/record/metadata.c lib/record/metadata.h \
-	lib/record/meter.c lib/record/meter.h \
-	lib/record/monitor.c lib/record/monitor.h \
-	lib/record/name-trim.c lib/record/name-trim.h \
-	lib/record/news.c lib/record/news.h \
-	lib/record/option-selections.c \
-	lib/record/option-table.c \
-	lib/record/option-values.c lib/record/option-values.h \
-	lib/record/options.c lib/record/options.h \
-	lib/record/outputs.c lib/record/outputs.h \
-	lib/record/part.c lib/record/part.h \
-	lib/record/placement.c lib/record/placement.h \
-	lib/record/progress.c lib/record/progress.h \
-	lib/record/queue.c lib/record/queue.h \
-	lib/record/recorder.c lib/record/recorder.h \
-	lib/record/recording.c lib/record/recording.h \
-	lib/record/recovery.c \
-	lib/record/reopen.c lib/record/reopen.h \
-	lib/record/repair.c lib/record/repair.h \
-	lib/record/replay.c lib/record/replay.h \
-	lib/record/requests.c lib/record/requests.h \
-	lib/record/resolve.c lib/record/resolve.h \
-	lib/record/retention.c lib/record/retention.h \
-	lib/record/rotation.c lib/record/rotation.h \
-	lib/record/sequence.c lib/record/sequence.h \
-	lib/record/settings.c lib/record/settings.h \
-	lib/record/source.c lib/record/source.h \
-	lib/record/space.c lib/record/space.h \
-	lib/record/spool.c lib/record/spool.h \
-	lib/record/state.c lib/record/state.h \
-	lib/record/symbol-history.c lib/record/symbol-history.h \
-	lib/record/syncer.c lib/record/syncer.h \
-	lib/record/target.c lib/record/target.h \
-	lib/record/trigger-spec.c lib/record/trigger-spec.h \
-	lib/record/triggers.c lib/record/triggers.h \
-	lib/record/vigil.c lib/record/vigil.h \
-	lib/record/window.c lib/record/window.h \
-	lib/record/writer.c lib/record/writer.h
+	lib/options/option-selections.c \
+	lib/options/option-table.c \
+	lib/options/option-values.c lib/options/option-values.h \
+	lib/options/options.c lib/options/options.h \
+	lib/options/resolve.c lib/options/resolve.h \
+	lib/options/settings.c lib/options/settings.h \
+	lib/options/trigger-spec.c lib/options/trigger-spec.h \
+	lib/output/dump.c lib/output/dump.h \
+	lib/output/front.c lib/output/front.h \
+	lib/output/pump.c lib/output/pump.h \
+	lib/output/rotation.c lib/output/rotation.h \
+	lib/output/series.c lib/output/series.h \
+	lib/recorder/last-boot.c lib/recorder/last-boot.h \
+	lib/recorder/recorder.c lib/recorder/recorder.h \
+	lib/recorder/recording.c lib/recorder/recording.h \
+	lib/recorder/recovery.c \
+	lib/recorder/requests.c lib/recorder/requests.h \
+	lib/recorder/supervisor.c lib/recorder/supervisor.h \
+	lib/state/directory.c lib/state/directory.h \
+	lib/state/file-index.c lib/state/file-index.h \
+	lib/state/retention.c lib/state/retention.h \
+	lib/state/sequence.c lib/state/sequence.h \
+	lib/state/session-file.c lib/state/session-file.h \
+	lib/state/session-file-text.c \
+	lib/status/notice.c lib/status/notice.h \
+	lib/status/progress.c lib/status/progress.h
 
 lib_LTLIBRARIES = lib/libflyrec.la
 include_HEADERS = lib/flyrec.h

@@ -37,13 +37,13 @@ tests_tools_flyrecd_faulty_SOURCES = daemon/main.c tests/tools/fault-hooks.c tes
 tests_tools_flyrecd_faulty_LDFLAGS = $(faulty_calls:%=-Wl,--wrap=%)
 
 if HAVE_CMOCKA
-TESTS = tests/unit/test-config tests/unit/test-format tests/unit/test-ledger \
+TESTS = tests/unit/test-config tests/unit/test-format tests/unit/test-session-file \
 	tests/unit/test-options tests/unit/test-replay tests/unit/test-ring tests/unit/test-survey \
 	tests/unit/test-text
 check_PROGRAMS += $(TESTS)
 tests_unit_test_config_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_format_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_ledger_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_session_file_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_options_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_replay_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_replay_LDFLAGS = -Wl,--wrap=fallocate,--wrap=fallocate64

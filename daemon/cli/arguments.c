@@ -9,8 +9,7 @@
 #include "base/text.h"
 #include "foreign-flags.h"
 #include "kernel/tasks.h"
-#include "record/options.h"
-#include "record/resolve.h"
+#include "options/resolve.h"
 
 #define FIRST_LONG_ONLY 256
 

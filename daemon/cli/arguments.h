@@ -4,7 +4,7 @@
 #define FLYREC_DAEMON_CLI_ARGUMENTS_H
 
 #include "cli.h"
-#include "record/options.h"
+#include "options/options.h"
 
 #define MOST_FLAGS 128
 

@@ -4,7 +4,6 @@
 #define FLYREC_DAEMON_CLI_CHILD_H
 
 #include <signal.h>
-#include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/error.h"

@@ -3,11 +3,8 @@
 #ifndef FLYREC_DAEMON_CLI_CLI_H
 #define FLYREC_DAEMON_CLI_CLI_H
 
-#include <stdbool.h>
-
-#include "base/error.h"
 #include "base/strlist.h"
-#include "protocol.h"
+#include "protocol/protocol.h"
 
 /* What a command takes, beyond --socket, --json and --help. */
 enum accepts {

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "link.h"
 #include "print.h"
-#include "record/options.h"
 
 struct completion {
 	const char *socket;

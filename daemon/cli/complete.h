@@ -3,8 +3,8 @@
  * `flyrec complete WORD...`, for the shells. The last word is the one being typed. The first line
  * of the answer is "files", "commands", or "words", which the others then are.
  */
-#ifndef FLYREC_CLI_COMPLETE_H
-#define FLYREC_CLI_COMPLETE_H
+#ifndef FLYREC_DAEMON_CLI_COMPLETE_H
+#define FLYREC_DAEMON_CLI_COMPLETE_H
 
 #include "cli.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "cli.h"
-#include "record/options.h"
+#include "options/options.h"
 
 /* It is a recording that adopts the buffer, turns nothing on, and ends at once. */
 int command_extract(struct invocation *invocation, struct error *error)

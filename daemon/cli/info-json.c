@@ -2,7 +2,6 @@
 #include "info-json.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/jsonx.h"
 #include "base/text.h"

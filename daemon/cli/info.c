@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/text.h"
-#include "base/units.h"
+#include "cli.h"
 #include "info-json.h"
 #include "inspect.h"
 #include "print.h"

@@ -2,13 +2,11 @@
 #include "inspect.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/io.h"
 #include "base/thread.h"
-#include "base/units.h"
 #include "print.h"
 
 #define PROGRESS_INTERVAL_MS 250

@@ -3,7 +3,6 @@
 #ifndef FLYREC_DAEMON_CLI_INSPECT_H
 #define FLYREC_DAEMON_CLI_INSPECT_H
 
-#include "cli.h"
 #include "format/survey.h"
 
 /* @path may be any version 6 file. The caller clears @survey in any case. */

@@ -7,9 +7,8 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "base/text.h"
 #include "private-daemon.h"
-#include "protocol.h"
+#include "protocol/protocol.h"
 
 int link_open(struct link *link, const char *socket_path, bool or_private, struct error *error)
 {

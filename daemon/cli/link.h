@@ -4,7 +4,6 @@
 #define FLYREC_DAEMON_CLI_LINK_H
 
 #include <jansson.h>
-#include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "cli.h"
-
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/units.h"
+#include "cli.h"
 #include "link.h"
 #include "parameters.h"
 #include "print.h"

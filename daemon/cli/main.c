@@ -1,13 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <limits.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "arguments.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "cli.h"
 #include "complete.h"
 #include "print.h"
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/text.h"
+#include "cli.h"
 #include "link.h"
 #include "parameters.h"
 #include "print.h"

@@ -2,12 +2,10 @@
 #include "parameters.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 
-#include "base/io.h"
 #include "base/text.h"
-#include "record/options.h"
+#include "options/options.h"
 
 static int check_text(const char *what, const char *text, struct error *error)
 {

@@ -5,7 +5,8 @@
 
 #include <jansson.h>
 
-#include "cli.h"
+#include "base/error.h"
+#include "base/strlist.h"
 
 /*
  * The parameters of Start and Record. The output's directory is opened here, with the caller's own

@@ -8,7 +8,6 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "protocol.h"
 
 int piped_output_prepare(struct piped_output *output, struct error *error)
 {

@@ -4,12 +4,10 @@
 #define FLYREC_DAEMON_CLI_PRINT_H
 
 #include <jansson.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 
+#include "base/error.h"
 #include "base/units.h"
-#include "cli.h"
 
 /* For a terminal: makes room for a line that replaces the last. */
 #define ERASE_LINE "\r\033[K"

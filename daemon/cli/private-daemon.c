@@ -3,18 +3,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdlib.h>
-#include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "protocol.h"
-#include "record/state.h"
+#include "state/directory.h"
 
 #define OWNER_FD 3
 #define OWNER_FD_TEXT "3"

@@ -9,14 +9,14 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "child.h"
+#include "cli.h"
+#include "file/location.h"
 #include "link.h"
+#include "options/options.h"
 #include "parameters.h"
 #include "piped-output.h"
 #include "print.h"
-#include "record/options.h"
-#include "record/target.h"
 
 struct recording {
 	struct invocation *invocation;

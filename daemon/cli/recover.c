@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <unistd.h>
 
-#include "describe.h"
+#include "cli.h"
+#include "file/repair.h"
 #include "print.h"
-#include "record/repair.h"
+#include "protocol/describe.h"
 
 int command_recover(struct invocation *invocation, struct error *error)
 {

@@ -1,15 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* dump and rotate. */
-#include "cli.h"
-
 #include <string.h>
 
 #include "base/io.h"
 #include "base/text.h"
+#include "cli.h"
 #include "link.h"
+#include "options/options.h"
 #include "parameters.h"
 #include "print.h"
-#include "record/options.h"
 
 static int save(const struct invocation *invocation, const char *method, struct error *error)
 {

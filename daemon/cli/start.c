@@ -2,10 +2,11 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "cli.h"
 #include "link.h"
+#include "options/options.h"
 #include "parameters.h"
 #include "print.h"
-#include "record/options.h"
 
 int command_start(struct invocation *invocation, struct error *error)
 {

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <inttypes.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "base/thread.h"
-#include "base/units.h"
+#include "cli.h"
 #include "link.h"
 #include "parameters.h"
 #include "print.h"

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "cli.h"
 #include "link.h"
+#include "options/options.h"
 #include "parameters.h"
 #include "print.h"
-#include "record/options.h"
 
 int command_stop(struct invocation *invocation, struct error *error)
 {

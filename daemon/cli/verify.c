@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/jsonx.h"
+#include "cli.h"
 #include "inspect.h"
 #include "print.h"
 

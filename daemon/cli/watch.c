@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "cli.h"
-
 #include <inttypes.h>
 
+#include "cli.h"
 #include "link.h"
 #include "parameters.h"
 #include "print.h"

@@ -1,16 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "flyrec.h"
-
 #include <fcntl.h>
 #include <stdlib.h>
 
 #include "api/message.h"
-#include "base/buffer.h"
-#include "base/error.h"
 #include "base/io.h"
-#include "format/header.h"
+#include "flyrec.h"
 #include "format/names.h"
-#include "format/page.h"
 #include "format/reader.h"
 
 #define NAME_SIZE 256

@@ -1,6 +1,4 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "flyrec.h"
-
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -9,17 +7,17 @@
 #include "base/io.h"
 #include "base/mistakes.h"
 #include "base/text.h"
-#include "record/news.h"
-#include "record/options.h"
-#include "record/recorder.h"
-#include "record/recording.h"
-#include "record/state.h"
+#include "flyrec.h"
+#include "options/options.h"
+#include "recorder/recording.h"
+#include "state/directory.h"
+#include "status/notice.h"
 
 struct flyrec_recording {
 	char name[SESSION_NAME_MAX + 1];
 	char state_dir[PATH_MAX];
 	struct settings settings;
-	struct identity owner;
+	struct credentials owner;
 	struct progress *progress;
 	struct recorder *recorder;
 	int changed_fd;
@@ -34,10 +32,10 @@ const char *flyrec_version(void)
 static void notice_change(void *context)
 {
 	struct flyrec_recording *recording = context;
-	struct news *news;
+	struct notice *notice;
 
-	while ((news = news_take(recording->progress)))
-		news_free(news);
+	while ((notice = notice_take(recording->progress)))
+		notice_free(notice);
 	eventfd_write(recording->changed_fd, 1);
 }
 
@@ -109,7 +107,7 @@ static int start(struct flyrec_recording *recording, const char *path, const cha
 	if (!setup.progress || apply_options(&recording->settings, path, options, error) < 0)
 		return -1;
 
-	recording->owner = (struct identity){ .uid = geteuid(), .gid = getegid() };
+	recording->owner = (struct credentials){ .uid = geteuid(), .gid = getegid() };
 	text_format(recording->name, sizeof(recording->name), "library-%d-%d", getpid(),
 		    recording->changed_fd);
 	state_find_own(recording->state_dir);

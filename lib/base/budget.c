@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/budget.h"
 
+#include <sys/param.h>
+
 #include "base/macros.h"
 
 void budget_set_limit(struct budget *budget, uint64_t limit)

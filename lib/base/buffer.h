@@ -9,8 +9,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "base/macros.h"
-
 struct buffer {
 	char *data;
 	size_t size;

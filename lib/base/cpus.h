@@ -4,7 +4,6 @@
 #define FLYREC_BASE_CPUS_H
 
 #include <limits.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/buffer.h"

@@ -3,12 +3,10 @@
 #ifndef FLYREC_BASE_IO_H
 #define FLYREC_BASE_IO_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "base/buffer.h"
 #include "base/strlist.h"
 
 /* Appends all that @fd gives. More than @limit bytes is EFBIG. */

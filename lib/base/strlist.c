@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/strlist.h"
 
-#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/array.h"
+#include "base/macros.h"
 
 #define SMALLEST_BLOCK 256
 #define LARGEST_BLOCK (64 * KIB)

@@ -3,7 +3,6 @@
 #ifndef FLYREC_BASE_STRLIST_H
 #define FLYREC_BASE_STRLIST_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/buffer.h"

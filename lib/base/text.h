@@ -3,9 +3,7 @@
 #ifndef FLYREC_BASE_TEXT_H
 #define FLYREC_BASE_TEXT_H
 
-#include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
 #include "base/buffer.h"
 #include "base/macros.h"

@@ -5,9 +5,8 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <time.h>
-
-#include "base/macros.h"
 
 /* musl's default of 128 KiB is too small for the I/O buffers that lie on the stack. */
 #define STACK_SIZE (2 * MIB)

@@ -4,8 +4,6 @@
 #define FLYREC_BASE_THREAD_H
 
 #include <pthread.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 #include "base/error.h"
 #include "base/list.h"

@@ -3,9 +3,6 @@
 #ifndef FLYREC_BASE_VALUE_H
 #define FLYREC_BASE_VALUE_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "base/error.h"
 
 int value_size(const char *text, uint64_t bare_unit, uint64_t least, uint64_t most, uint64_t *bytes,

@@ -9,28 +9,28 @@ struct worker {
 	pthread_t thread;
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	struct list chores;
+	struct list items;
 	bool stopping;
 };
 
-static struct chore *await_chore(struct worker *worker)
+static struct work_item *await_item(struct worker *worker)
 {
-	struct chore *chore;
+	struct work_item *work_item;
 
 	pthread_mutex_lock(&worker->lock);
-	while (!(chore = list_pop(&worker->chores)) && !worker->stopping)
+	while (!(work_item = list_pop(&worker->items)) && !worker->stopping)
 		pthread_cond_wait(&worker->changed, &worker->lock);
 	pthread_mutex_unlock(&worker->lock);
 
-	return chore;
+	return work_item;
 }
 
 static void *run(void *worker)
 {
-	struct chore *chore;
+	struct work_item *work_item;
 
-	while ((chore = await_chore(worker)))
-		chore->run(chore->context);
+	while ((work_item = await_item(worker)))
+		work_item->run(work_item->context);
 	return NULL;
 }
 
@@ -60,10 +60,10 @@ struct worker *worker_start(const char *name, struct error *error)
 	return worker;
 }
 
-void worker_submit(struct worker *worker, struct chore *chore)
+void worker_submit(struct worker *worker, struct work_item *work_item)
 {
 	pthread_mutex_lock(&worker->lock);
-	list_append(&worker->chores, &chore->link, chore);
+	list_append(&worker->items, &work_item->link, work_item);
 	pthread_cond_signal(&worker->changed);
 	pthread_mutex_unlock(&worker->lock);
 }

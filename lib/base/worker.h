@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/list.h"
 
-struct chore {
+struct work_item {
 	struct list_link link;
 	void (*run)(void *context); /* may free the chore */
 	void *context;
@@ -15,7 +15,7 @@ struct chore {
 struct worker;
 
 struct worker *worker_start(const char *name, struct error *error);
-void worker_submit(struct worker *worker, struct chore *chore);
+void worker_submit(struct worker *worker, struct work_item *work_item);
 
 /* Waits until all chores are done, and frees the worker. Accepts NULL. */
 void worker_stop(struct worker *worker);

@@ -107,7 +107,7 @@ static void encode_up_to_symbols(const struct header *header, struct buffer *out
 	put_formats(&encoder, header);
 }
 
-void header_encode_front(const struct header *header, struct buffer *out)
+void header_encode_metadata(const struct header *header, struct buffer *out)
 {
 	const struct encoder encoder = { out, header->big_endian };
 
@@ -116,7 +116,7 @@ void header_encode_front(const struct header *header, struct buffer *out)
 	put_table(&encoder, &header->printk, NO_PRINTK);
 }
 
-int header_write_front(const struct header *header, int fd, uint64_t *size)
+int header_write_metadata(const struct header *header, int fd, uint64_t *size)
 {
 	const struct buffer *symbols = &header->symbols;
 	struct buffer rest = { 0 };
@@ -144,7 +144,7 @@ int header_write_front(const struct header *header, int fd, uint64_t *size)
 	return result;
 }
 
-uint64_t header_front_size(const struct header *header)
+uint64_t header_metadata_size(const struct header *header)
 {
 	uint64_t size = KIB + header->header_page.size + header->header_event.size +
 			header->symbols.size + header->printk.size;

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/io.h"
 #include "base/text.h"
 #include "format/bytes.h"
-#include "format/header.h"
 #include "format/page.h"
 
 /* Event ids have 16 bits. */

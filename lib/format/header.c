@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "format/header.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -142,7 +141,7 @@ static void clear_formats(struct header *header)
 	free(header->formats);
 }
 
-void header_move_front(struct header *to, struct header *from)
+void header_move_metadata(struct header *to, struct header *from)
 {
 	to->big_endian = from->big_endian;
 	to->long_size = from->long_size;

@@ -9,10 +9,6 @@
 #ifndef FLYREC_FORMAT_HEADER_H
 #define FLYREC_FORMAT_HEADER_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "base/buffer.h"
 #include "base/error.h"
 #include "base/strlist.h"
 #include "format/cpustat.h"
@@ -123,8 +119,8 @@ int header_insert_format(struct header *header, size_t place, const char *system
 /* Copies all that two files of one recording have in common, but for the front. */
 int header_copy_description(struct header *to, const struct header *from);
 
-/* Hands the formats, symbols and all else that header_encode_front() needs over to @to. */
-void header_move_front(struct header *to, struct header *from);
+/* Hands the formats, symbols and all else that header_encode_metadata() needs over to @to. */
+void header_move_metadata(struct header *to, struct header *from);
 
 /* Makes the streams of the buffers that the header names. */
 int header_set_cpu_count(struct header *header, uint32_t count);
@@ -147,14 +143,14 @@ void header_clock(const struct header *header, char *out, size_t size);
 void header_clear(struct header *header);
 
 /* The encoders append to @out, which remembers a failed allocation. */
-void header_encode_front(const struct header *header, struct buffer *out);
+void header_encode_metadata(const struct header *header, struct buffer *out);
 void header_encode_names(const struct header *header, struct buffer *out);
 
 /* Writes the front at a file's start, without copying its symbols. Returns -1 with errno set. */
-int header_write_front(const struct header *header, int fd, uint64_t *size);
+int header_write_metadata(const struct header *header, int fd, uint64_t *size);
 
 /* A little more than the front takes. */
-uint64_t header_front_size(const struct header *header);
+uint64_t header_metadata_size(const struct header *header);
 
 /*
  * For a trailer at @file_offset, which does not change its size. Returns the offset of the first

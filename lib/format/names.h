@@ -8,7 +8,6 @@
 #ifndef FLYREC_FORMAT_NAMES_H
 #define FLYREC_FORMAT_NAMES_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

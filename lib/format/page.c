@@ -7,8 +7,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "base/macros.h"
 #include "format/bytes.h"
 
 #define TIMESTAMP_SIZE 8

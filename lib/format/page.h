@@ -3,11 +3,7 @@
 #ifndef FLYREC_FORMAT_PAGE_H
 #define FLYREC_FORMAT_PAGE_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "base/counts.h"
-#include "base/error.h"
 #include "format/header.h"
 
 /* Every event begins with a 16-bit id, two bytes of flags and a 32-bit pid. */

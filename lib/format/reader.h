@@ -3,10 +3,6 @@
 #ifndef FLYREC_FORMAT_READER_H
 #define FLYREC_FORMAT_READER_H
 
-#include <stdint.h>
-
-#include "base/error.h"
-#include "format/header.h"
 #include "format/page.h"
 
 struct reader_stream {

@@ -2,9 +2,9 @@
 /* Finds bytes after the end of the trace, which readers pass over without a word. */
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/io.h"
-#include "base/text.h"
 #include "format/survey.h"
 
 #define MAGIC_SIZE (sizeof(HEADER_MAGIC) - 1)

@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/io.h"
 #include "base/text.h"
-#include "format/bytes.h"
 
 #define CHUNK_SIZE (256 * KIB)
 struct walk {

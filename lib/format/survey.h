@@ -6,11 +6,6 @@
 #ifndef FLYREC_FORMAT_SURVEY_H
 #define FLYREC_FORMAT_SURVEY_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "base/counts.h"
-#include "format/header.h"
 #include "format/page.h"
 
 #define SURVEY_SLICES 60

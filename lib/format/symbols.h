@@ -3,10 +3,6 @@
 #ifndef FLYREC_FORMAT_SYMBOLS_H
 #define FLYREC_FORMAT_SYMBOLS_H
 
-#include <stdint.h>
-
-#include "base/buffer.h"
-#include "format/header.h"
 #include "format/page.h"
 
 struct symbols;

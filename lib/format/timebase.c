@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "base/macros.h"
 #include "format/bytes.h"
 
 #define MAX_CPUS 65536

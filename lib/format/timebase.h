@@ -6,7 +6,6 @@
 #ifndef FLYREC_FORMAT_TIMEBASE_H
 #define FLYREC_FORMAT_TIMEBASE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/buffer.h"

@@ -2,6 +2,7 @@
 #include "kernel/alarm.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "kernel/controls.h"
 

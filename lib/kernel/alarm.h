@@ -6,11 +6,6 @@
 #ifndef FLYREC_KERNEL_ALARM_H
 #define FLYREC_KERNEL_ALARM_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "base/error.h"
-#include "kernel/instance.h"
 #include "kernel/ring.h"
 
 struct alarm;

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "kernel/baseline.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
-#include "base/cpus.h"
 #include "base/text.h"
 #include "kernel/controls.h"
 #include "kernel/event-baseline.h"

@@ -3,7 +3,6 @@
 #ifndef FLYREC_KERNEL_CATALOG_H
 #define FLYREC_KERNEL_CATALOG_H
 
-#include "base/error.h"
 #include "base/strlist.h"
 #include "kernel/tracing.h"
 

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <tracefs.h>
 
 #include "base/text.h"

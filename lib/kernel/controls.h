@@ -3,11 +3,7 @@
 #ifndef FLYREC_KERNEL_CONTROLS_H
 #define FLYREC_KERNEL_CONTROLS_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "base/cpus.h"
-#include "base/strlist.h"
 #include "kernel/instance.h"
 
 #define COPY_MARKERS_OPTION "options/copy_trace_marker"

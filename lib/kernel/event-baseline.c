@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "kernel/events.h"
 
 #define FILTERS_PER_QUICK_CHECK 32

@@ -6,6 +6,8 @@
 #ifndef FLYREC_KERNEL_EVENT_BASELINE_H
 #define FLYREC_KERNEL_EVENT_BASELINE_H
 
+#include <event2/event.h>
+
 #include "kernel/instance.h"
 
 struct event_baseline;

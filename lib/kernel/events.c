@@ -7,7 +7,6 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "format/header.h"
 #include "kernel/controls.h"
 
 void event_path(const char *event, const char *file, char path[PATH_MAX])

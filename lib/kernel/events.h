@@ -3,7 +3,6 @@
 #ifndef FLYREC_KERNEL_EVENTS_H
 #define FLYREC_KERNEL_EVENTS_H
 
-#include "base/strlist.h"
 #include "kernel/instance.h"
 
 #define MARKER_EVENT "ftrace:print"

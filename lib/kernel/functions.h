@@ -3,7 +3,6 @@
 #ifndef FLYREC_KERNEL_FUNCTIONS_H
 #define FLYREC_KERNEL_FUNCTIONS_H
 
-#include "base/strlist.h"
 #include "kernel/instance.h"
 
 /*

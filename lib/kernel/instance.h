@@ -7,14 +7,7 @@
 #ifndef FLYREC_KERNEL_INSTANCE_H
 #define FLYREC_KERNEL_INSTANCE_H
 
-#include <limits.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "base/buffer.h"
-#include "base/error.h"
 #include "format/page.h"
-#include "kernel/tracing.h"
 #include "kernel/undo.h"
 
 struct tracefs_instance;

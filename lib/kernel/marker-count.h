@@ -6,9 +6,6 @@
 #ifndef FLYREC_KERNEL_MARKER_COUNT_H
 #define FLYREC_KERNEL_MARKER_COUNT_H
 
-#include <stdint.h>
-
-#include "base/error.h"
 #include "kernel/instance.h"
 
 /* The kernel's filters take patterns of 255 bytes, and any character may need escaping. */

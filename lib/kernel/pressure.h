@@ -3,8 +3,6 @@
 #ifndef FLYREC_KERNEL_PRESSURE_H
 #define FLYREC_KERNEL_PRESSURE_H
 
-#include <stdint.h>
-
 #include "base/error.h"
 
 struct pressure_limit {

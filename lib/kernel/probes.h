@@ -6,9 +6,6 @@
 #ifndef FLYREC_KERNEL_PROBES_H
 #define FLYREC_KERNEL_PROBES_H
 
-#include <stdbool.h>
-
-#include "base/error.h"
 #include "kernel/undo.h"
 
 #define PROBE_GROUP_PREFIX "flyrec_"

@@ -4,17 +4,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/cpus.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "format/cpustat.h"
 
 /* Bounds on how far a 32-bit kernel's counter advances: a whole ring at once, and then by time. */
 #define MOST_EVENTS_IN_A_RING (UINT64_C(1) << 26)

@@ -3,12 +3,9 @@
 #ifndef FLYREC_KERNEL_RING_H
 #define FLYREC_KERNEL_RING_H
 
-#include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 #include <sys/types.h>
 
-#include "base/error.h"
 #include "kernel/instance.h"
 
 #define RING_UNREADABLE "cannot read the kernel's buffer"

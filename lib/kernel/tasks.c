@@ -2,7 +2,6 @@
 #include "kernel/tasks.h"
 
 #include <event-parse.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>

@@ -4,8 +4,6 @@
 #define FLYREC_KERNEL_TRACING_H
 
 #include <limits.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 #include "base/buffer.h"
 #include "base/error.h"

@@ -6,10 +6,8 @@
 #ifndef FLYREC_KERNEL_UNDO_H
 #define FLYREC_KERNEL_UNDO_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
-#include "base/error.h"
 #include "kernel/tracing.h"
 
 enum undo_kind {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/text.h"
-#include "config.h"
 #include "fuzz.h"
-#include "record/options.h"
+#include "config/config.h"
+#include "options/options.h"
 
 /* What a configuration accepts, starting its session must accept too. */
 static void apply_again(const struct session_config *session)

@@ -12,25 +12,26 @@
 #include "base/text.h"
 #include "format/bytes.h"
 #include "fuzz.h"
-#include "record/journal.h"
-#include "record/ledger.h"
-#include "record/repair.h"
+#include "file/journal.h"
+#include "file/repair.h"
+#include "state/session-file.h"
 
 #define HARM_SIZE 8
 
 static void try_record(const uint8_t *data, size_t size)
 {
-	struct ledger_facts facts = { 0 }, again = { 0 };
+	struct session_record record = { 0 }, again = { 0 };
 	struct buffer text = { 0 }, encoded = { 0 };
 	struct error error;
 
 	buffer_add(&text, data, size);
-	if (ledger_decode(text.data, &facts, &error) == 0 && ledger_encode(&facts, &encoded) == 0)
-		require(ledger_decode(encoded.data, &again, &error) == 0 &&
-			strcmp(again.model, facts.model) == 0);
+	if (session_record_decode(text.data, &record, &error) == 0 &&
+	    session_record_encode(&record, &encoded) == 0)
+		require(session_record_decode(encoded.data, &again, &error) == 0 &&
+			strcmp(again.base_path, record.base_path) == 0);
 
-	ledger_facts_clear(&again);
-	ledger_facts_clear(&facts);
+	session_record_clear(&again);
+	session_record_clear(&record);
 	buffer_clear(&encoded);
 	buffer_clear(&text);
 }

@@ -153,7 +153,7 @@ uint64_t sample_file_with(const struct sample_shape *shape, const struct buffer 
 	size_t trailer;
 
 	sample_header(shape, &header, &layout);
-	header_encode_front(&header, out);
+	header_encode_metadata(&header, out);
 	header_encode_names(&header, out);
 	trailer = out->size;
 	put_trailer(&header, options, out);
@@ -203,7 +203,7 @@ void sample_part(const char *path, uint64_t max_size, uint32_t pages, struct par
 	names_set(part->names, SAMPLE_PID, "sample", 1);
 	part->max_size = max_size;
 	part->front = &part->header;
-	if (target_open(&part->target, -1, path, false, &error) < 0 ||
+	if (location_open(&part->location, -1, path, false, &error) < 0 ||
 	    part_create(part, &error) < 0 ||
 	    add_pages(part, &part->streams[0], pages, &error) < 0 ||
 	    add_pages(part, &part->streams[1], pages, &error) < 0 ||

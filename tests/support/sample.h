@@ -8,7 +8,7 @@
 
 #include "format/header.h"
 #include "format/page.h"
-#include "record/part.h"
+#include "file/part.h"
 
 #define SAMPLE_EVENT_ID 7
 #define SAMPLE_PID 42

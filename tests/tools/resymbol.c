@@ -9,7 +9,7 @@
 static void encode(struct header *header, struct buffer *out)
 {
 	buffer_truncate(out, 0);
-	header_encode_front(header, out);
+	header_encode_metadata(header, out);
 	header_encode_names(header, out);
 	header_encode_trailer(header, out->size, out);
 }

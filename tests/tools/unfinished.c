@@ -16,8 +16,8 @@
 
 #include "../support/sample.h"
 #include "base/io.h"
-#include "record/finish.h"
-#include "record/replay.h"
+#include "file/finish.h"
+#include "file/journal.h"
 
 #define PAGES 8
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "config.h"
-#include "record/options.h"
 #include "unit.h"
+#include "config/config.h"
+#include "options/options.h"
 
 static int parse_bytes(struct config *config, const char *bytes, size_t size, struct error *error)
 {

@@ -52,7 +52,7 @@ static void assert_reads_back(const struct sample_shape *shape)
 	assert_int_equal(busiest[0].value, events);
 	assert_int_equal(survey.first_time, GIB);
 
-	header_encode_front(header, &again);
+	header_encode_metadata(header, &again);
 	header_encode_names(header, &again);
 	header_encode_trailer(header, again.size, &again);
 	assert_int_equal(again.size, survey.map.end);

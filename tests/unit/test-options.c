@@ -2,8 +2,8 @@
 #include "base/cpus.h"
 #include "base/mistakes.h"
 #include "kernel/selection.h"
-#include "record/options.h"
 #include "unit.h"
+#include "options/options.h"
 
 #define APPLY(settings, ...) apply(settings, (const char *[]){ __VA_ARGS__, NULL })
 

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "record/replay.h"
 #include "unit.h"
+#include "file/replay.h"
 
 #define BLOCK ((uint64_t)JOURNAL_BLOCK_SIZE)
 #define PIECES 3

@@ -1,0 +1,333 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "config/config.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/array.h"
+#include "base/io.h"
+#include "base/mistakes.h"
+#include "base/text.h"
+#include "base/value.h"
+#include "config/ini-file.h"
+#include "options/options.h"
+#include "options/resolve.h"
+
+#define LARGEST_FILE MIB
+#define MOST_SECTIONS 1024
+
+enum section { SECTION_NONE, SECTION_DAEMON, SECTION_SESSION, SECTION_BAD };
+
+struct parser {
+	struct config *config;
+	const char *place;
+	enum section section;
+	struct session_config *session;
+};
+
+void config_init(struct config *config)
+{
+	*config = (struct config){
+		.stop_timeout_ms = 30000,
+		.max_sessions = 32,
+		.metrics_interval_ms = 15000,
+		.max_buffer_memory = machine_memory() / 2,
+	};
+}
+
+void config_clear(struct config *config)
+{
+	for (size_t i = 0; i < config->session_count; i++) {
+		strlist_clear(&config->sessions[i].options);
+		strlist_clear(&config->sessions[i].places);
+		strlist_clear(&config->sessions[i].hook);
+		settings_clear(config->sessions[i].settings);
+		free(config->sessions[i].settings);
+	}
+
+	free(config->sessions);
+	free(config->metrics_file);
+	*config = (struct config){ 0 };
+}
+
+const struct session_config *config_find(const struct config *config, const char *name)
+{
+	for (size_t i = 0; i < config->session_count; i++)
+		if (strcmp(config->sessions[i].name, name) == 0)
+			return &config->sessions[i];
+
+	return NULL;
+}
+
+static int open_session(struct parser *parser, const char *name, struct error *error)
+{
+	struct config *config = parser->config;
+	const struct session_config *known = config_find(config, name);
+	struct session_config *sessions;
+
+	if (known) {
+		parser->session = &config->sessions[known - config->sessions];
+		return 0;
+	}
+
+	if (settings_check_name("session", name, error) < 0)
+		return -1;
+	if (config->session_count >= MOST_SECTIONS)
+		return error_usage(error, "more than %d sessions", MOST_SECTIONS);
+
+	sessions = array_make_room(config->sessions, config->session_count, sizeof(*sessions));
+	if (!sessions)
+		return error_no_memory(error);
+
+	config->sessions = sessions;
+	parser->session = &sessions[config->session_count];
+	*parser->session = (struct session_config){
+		.settings = malloc(sizeof(struct settings)),
+		.hook_timeout_ms = 300000,
+		.hook_retries = 3,
+	};
+	if (!parser->session->settings)
+		return error_no_memory(error);
+
+	config->session_count++;
+	settings_init(parser->session->settings);
+	text_format(parser->session->name, sizeof(parser->session->name), "%s", name);
+	return 0;
+}
+
+static int take_section(void *context, const char *kind, const char *name, struct error *error)
+{
+	struct parser *parser = context;
+
+	parser->section = SECTION_BAD;
+	if (strcmp(kind, "daemon") == 0 && !*name)
+		parser->section = SECTION_DAEMON;
+	else if (strcmp(kind, "session") != 0 || !*name)
+		return error_usage(error, "a section is [daemon] or [session NAME]");
+	else if (open_session(parser, name, error) == 0)
+		parser->section = SECTION_SESSION;
+
+	return parser->section == SECTION_BAD ? -1 : 0;
+}
+
+static int take_metrics_file(struct config *config, const char *value, struct error *error)
+{
+	if (value[0] != '/')
+		return error_usage(error, "metrics-file: the path must be absolute");
+	if (settings_check_output(value, error) < 0)
+		return -1;
+
+	free(config->metrics_file);
+	config->metrics_file = strdup(value);
+	return config->metrics_file ? 0 : error_no_memory(error);
+}
+
+static int take_daemon_key(struct config *config, const char *key, const char *value,
+			   struct error *error)
+{
+	int64_t number;
+
+	if (strcmp(key, "stop-timeout") == 0)
+		return value_duration(value, 100, &config->stop_timeout_ms, error);
+	if (strcmp(key, "max-buffer-memory") == 0)
+		return value_size(value, 1, MIB, UINT64_MAX, &config->max_buffer_memory, error);
+	if (strcmp(key, "metrics-file") == 0)
+		return take_metrics_file(config, value, error);
+	if (strcmp(key, "metrics-interval") == 0)
+		return value_duration(value, 100, &config->metrics_interval_ms, error);
+	if (strcmp(key, "max-sessions") != 0)
+		return error_usage(
+			error,
+			"unknown key '%.64s'; [daemon] takes stop-timeout, max-sessions, "
+			"max-buffer-memory, metrics-file and metrics-interval",
+			key);
+
+	if (value_number(value, 1, MOST_SECTIONS, &number, error) < 0)
+		return -1;
+	config->max_sessions = (size_t)number;
+	return 0;
+}
+
+static int take_option(struct parser *parser, const char *key, const char *value,
+		       struct error *error)
+{
+	const struct option_spec *spec = option_find(key);
+	struct session_config *session = parser->session;
+
+	if (spec && (spec->traits & (OPTION_OF_RECORD | OPTION_INTERNAL)))
+		return error_usage(error, "%s is only for the command line", key);
+	if (strcmp(key, "output") == 0 && value[0] != '/')
+		return error_usage(error, "output: the path must be absolute");
+	if (option_apply(session->settings, key, value, error) < 0)
+		return -1;
+
+	if (strlist_add(&session->places, parser->place) < 0)
+		return error_no_memory(error);
+	return options_add(&session->options, key, value, error);
+}
+
+/* There is no shell, so blanks only divide the words. */
+static int take_hook(struct session_config *session, const char *value, struct error *error)
+{
+	if (value[0] != '/')
+		return error_usage(error, "on-complete: name the program by its absolute path");
+	if (strpbrk(value, "\"'|&;<>$`"))
+		return error_usage(error,
+				   "on-complete: no shell reads this line; put it into a script");
+
+	strlist_clear(&session->hook);
+	return strlist_add_split(&session->hook, value, " \t") < 0 ? error_no_memory(error) : 0;
+}
+
+static int take_session_key(struct parser *parser, const char *key, const char *value,
+			    struct error *error)
+{
+	static const char *const own_keys[] = { "autostart", "signals", "on-complete",
+						"on-complete-timeout", "on-complete-retries" };
+	struct suggestion suggestion = { .typed = key };
+
+	if (strcmp(key, "autostart") == 0)
+		return value_switch(value, &parser->session->autostart, error);
+	if (strcmp(key, "signals") == 0)
+		return value_switch(value, &parser->session->signals, error);
+
+	if (strcmp(key, "on-complete") == 0)
+		return take_hook(parser->session, value, error);
+	if (strcmp(key, "on-complete-timeout") == 0)
+		return value_duration(value, 100, &parser->session->hook_timeout_ms, error);
+	if (strcmp(key, "on-complete-retries") == 0)
+		return value_number(value, 0, 1000, &parser->session->hook_retries, error);
+
+	for (size_t i = 0; i < ARRAY_SIZE(own_keys); i++)
+		suggestion_offer(&suggestion, own_keys[i]);
+	if (suggestion.best && !option_find(key))
+		return error_usage(error, "unknown option '%s' (did you mean %s?)", key,
+				   suggestion.best);
+
+	return take_option(parser, key, value, error);
+}
+
+static int take_key(void *context, const char *place, const char *key, const char *value,
+		    struct error *error)
+{
+	struct parser *parser = context;
+
+	parser->place = place;
+	switch (parser->section) {
+	case SECTION_DAEMON:
+		return take_daemon_key(parser->config, key, value, error);
+	case SECTION_SESSION:
+		return take_session_key(parser, key, value, error);
+	case SECTION_NONE:
+		return error_usage(error, "'%.64s' comes before any [daemon] or [session NAME]",
+				   key);
+	default:
+		return 0;
+	}
+}
+
+int config_parse(struct config *config, const char *file, const struct buffer *text,
+		 struct error *error)
+{
+	struct parser parser = { .config = config };
+	const struct ini_listener listener = { take_section, take_key, &parser };
+
+	return ini_file_parse(file, text, &listener, error);
+}
+
+static int report_unreadable(const char *path, struct error *error)
+{
+	if (errno == ENOMEM)
+		return error_no_memory(error);
+	if (errno == EFBIG)
+		return error_usage(error, "%s: larger than 1 MiB", path);
+	return error_usage(error, "cannot read %s: %s", path, strerror(errno));
+}
+
+static int load_file(struct config *config, const char *path, bool optional, struct error *error)
+{
+	struct buffer text = { 0 };
+	int result = io_read_file(AT_FDCWD, path, &text, LARGEST_FILE);
+
+	if (result == 0)
+		result = config_parse(config, path, &text, error);
+	else
+		result = optional && errno == ENOENT ? 0 : report_unreadable(path, error);
+
+	buffer_clear(&text);
+	return result;
+}
+
+/* Options that do not go together are told at the session's last line. */
+static void check_sessions(const struct config *config, struct mistakes *mistakes)
+{
+	for (size_t i = 0; i < config->session_count; i++) {
+		const struct strlist *places = &config->sessions[i].places;
+		struct error cause;
+
+		if (places->count && settings_check(config->sessions[i].settings, &cause) < 0)
+			mistakes_add_at(mistakes, places->items[places->count - 1], &cause);
+	}
+}
+
+int config_load(struct config *config, const char *path, struct error *error)
+{
+	const char *main_file = path ? path : CONFIG_DEFAULT_PATH;
+	struct mistakes mistakes = { 0 };
+	struct strlist names = { 0 };
+	char directory[PATH_MAX], file[PATH_MAX];
+
+	mistakes_note(&mistakes, load_file(config, main_file, !path, error), error);
+	text_format(directory, sizeof(directory), "%.*sconf.d",
+		    (int)(path_name(main_file) - main_file), main_file);
+	if (io_list_directory(AT_FDCWD, directory, &names) < 0 && errno != ENOENT)
+		mistakes_note(&mistakes, report_unreadable(directory, error), error);
+
+	/* Editors keep locks and backups under names that begin with a dot. */
+	strlist_sort_unique(&names);
+	for (size_t i = 0; i < names.count; i++) {
+		text_format(file, sizeof(file), "%s/%s", directory, names.items[i]);
+		if (names.items[i][0] != '.' && text_ends_with(file, ".conf"))
+			mistakes_note(&mistakes, load_file(config, file, false, error), error);
+	}
+
+	strlist_clear(&names);
+	check_sessions(config, &mistakes);
+	return mistakes_report(&mistakes, error);
+}
+
+/* After all lines are known, since a later one may define a probe or pardon what is missing. */
+static void check_against_kernel(const struct session_config *session,
+				 const struct tracing *tracing, struct mistakes *mistakes)
+{
+	struct catalog catalog = { 0 };
+	struct error cause;
+	bool known =
+		catalog_load(&catalog, tracing, &cause) == 0 &&
+		resolve_add_probes(session->settings, PROBE_GROUP_PREFIX, &catalog, &cause) == 0;
+
+	for (size_t i = 0; known && i < session->options.count / 2; i++)
+		if (resolve_check_option(session->settings, session->options.items[2 * i],
+					 session->options.items[2 * i + 1], &catalog, &cause) < 0)
+			mistakes_add_at(mistakes, session->places.items[i], &cause);
+
+	catalog_clear(&catalog);
+}
+
+int config_load_for_kernel(struct config *config, const char *path, const char *tracefs,
+			   struct error *error)
+{
+	struct mistakes mistakes = { 0 };
+	struct tracing tracing;
+	struct error ignored;
+
+	mistakes_note(&mistakes, config_load(config, path, error), error);
+	if (tracing_open(&tracing, tracefs, &ignored) == 0)
+		for (size_t i = 0; i < config->session_count; i++)
+			check_against_kernel(&config->sessions[i], &tracing, &mistakes);
+
+	tracing_close(&tracing);
+	return mistakes_report(&mistakes, error);
+}

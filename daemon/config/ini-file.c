@@ -1,0 +1,198 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * inih splits the lines. It would cut long lines and section names short without a word, and it
+ * tells only the first bad line, so it is handed one checked line at a time.
+ */
+#include "config/ini-file.h"
+
+#include <ctype.h>
+#include <ini.h>
+#include <limits.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/mistakes.h"
+#include "base/text.h"
+
+#define LONGEST_LINE 16384
+#define BLANKS " \t\v\f"
+#define UTF8_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+struct ini_line {
+	const struct ini_listener *listener;
+	char place[PATH_MAX + 16];
+	struct error mistake;
+	char text[LONGEST_LINE + 1];
+};
+
+/* Debian's inih has its limits in variables; the original has them compiled in. */
+#if HAVE_DECL_INI_MAX_LINE
+#define LINE_LIMIT LONGEST_LINE
+
+static void configure_inih(void)
+{
+	ini_max_line = LONGEST_LINE + 3;
+	ini_allow_inline_comments = false;
+}
+#else
+#define LINE_LIMIT MIN(INI_MAX_LINE - 3, LONGEST_LINE)
+
+static void configure_inih(void)
+{
+}
+#endif
+
+static char *trim(char *text)
+{
+	size_t length;
+
+	text += strspn(text, BLANKS);
+	for (length = strlen(text); length && strchr(BLANKS, text[length - 1]);)
+		text[--length] = '\0';
+	return text;
+}
+
+static void to_lower_case(char *text)
+{
+	for (; *text; text++)
+		*text = (char)tolower((unsigned char)*text);
+}
+
+/* A comment begins with '#' or ';' at the start of the line or after a blank, outside quotes. */
+static void drop_comment(char *text)
+{
+	bool quoted = false;
+
+	for (char *at = text; *at; at++) {
+		quoted ^= *at == '"';
+		if (!quoted && (*at == '#' || *at == ';') &&
+		    (at == text || strchr(BLANKS, at[-1]))) {
+			*at = '\0';
+			return;
+		}
+	}
+}
+
+/* Text that was copied from a web page has no-break spaces. Quotes keep them too. */
+static void plain_spaces(char *text)
+{
+	bool quoted = false;
+	char *out = text;
+
+	for (; *text; text++) {
+		quoted ^= *text == '"';
+		if (!quoted && text_starts_with(text, NO_BREAK_SPACE))
+			*++text = ' ';
+		*out++ = *text;
+	}
+	*out = '\0';
+}
+
+static void take_section(struct ini_line *line, char *text)
+{
+	char *kind, *name;
+
+	if (!text_ends_with(text, "]")) {
+		line->listener->section(line->listener->context, "", "", &line->mistake);
+		return;
+	}
+
+	text[strlen(text) - 1] = '\0';
+	kind = trim(text + 1);
+	name = kind + strcspn(kind, BLANKS);
+	if (*name)
+		*name++ = '\0';
+
+	to_lower_case(kind);
+	line->listener->section(line->listener->context, kind, trim(name), &line->mistake);
+}
+
+static int take_pair(void *context, UNUSED const char *section, const char *name, const char *value)
+{
+	struct ini_line *line = context;
+	size_t length = value ? strlen(value) : 0;
+	char key[128], text[LONGEST_LINE + 1];
+
+	if (!value || !*name)
+		return 0;
+
+	/* Quotes around the whole value keep its blanks and comment signs. */
+	if (length >= 2 && value[0] == '"' && strchr(value + 1, '"') == value + length - 1)
+		text_format(text, sizeof(text), "%.*s", (int)length - 2, value + 1);
+	else
+		text_format(text, sizeof(text), "%s", value);
+
+	text_format(key, sizeof(key), "%s", name);
+	to_lower_case(key);
+	line->listener->key(line->listener->context, line->place, key, text, &line->mistake);
+	return 1;
+}
+
+static void take_line(struct ini_line *line, const char *start, size_t length)
+{
+	char *text;
+
+	while (length && *start && strchr(BLANKS, *start)) {
+		start++;
+		length--;
+	}
+
+	if (memchr(start, '\0', length)) {
+		error_usage(&line->mistake, "the line holds a NUL byte");
+		return;
+	}
+	if (length && (*start == '#' || *start == ';'))
+		return;
+	if (length > LINE_LIMIT) {
+		error_usage(&line->mistake, "the line is longer than %d bytes", LINE_LIMIT);
+		return;
+	}
+
+	memcpy(line->text, start, length);
+	line->text[length] = '\0';
+	plain_spaces(line->text);
+	drop_comment(line->text);
+	text = trim(line->text);
+
+	/* inih would also split at a ':', which events have in their names. */
+	if (*text == '[')
+		take_section(line, text);
+	else if (*text &&
+		 (text[strcspn(text, "=:")] != '=' || ini_parse_string(text, take_pair, line)))
+		error_usage(&line->mistake, "expected KEY = VALUE, a [section] or a comment");
+}
+
+int ini_file_parse(const char *file, const struct buffer *text, const struct ini_listener *listener,
+		   struct error *error)
+{
+	static pthread_once_t configured = PTHREAD_ONCE_INIT;
+	const char *at = buffer_text(text), *end = at + text->size;
+	struct ini_line line = { .listener = listener };
+	struct mistakes mistakes = { 0 };
+
+	pthread_once(&configured, configure_inih);
+	if (text_starts_with(at, "\xff\xfe") || text_starts_with(at, "\xfe\xff"))
+		return error_usage(error, "%s:1: the file is UTF-16; save it as UTF-8", file);
+
+	for (unsigned int number = 1; at < end; number++) {
+		const char *line_end;
+
+		/* Files that were joined have a mark in the middle. */
+		if (text_starts_with(at, UTF8_MARK))
+			at += strlen(UTF8_MARK);
+		for (line_end = at; line_end < end && *line_end != '\n' && *line_end != '\r';)
+			line_end++;
+
+		text_format(line.place, sizeof(line.place), "%s:%u: ", file, number);
+		line.mistake = (struct error){ 0 };
+		take_line(&line, at, (size_t)(line_end - at));
+		if (error_is_set(&line.mistake))
+			mistakes_add_at(&mistakes, line.place, &line.mistake);
+
+		at = line_end + (line_end < end) + text_starts_with(line_end, "\r\n");
+	}
+
+	return mistakes_report(&mistakes, error);
+}

@@ -1,0 +1,281 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "notify/hooks.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <syslog.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "core/job.h"
+#include "core/log.h"
+#include "notify/hook-program.h"
+#include "notify/metrics.h"
+#include "sessions/messages.h"
+#include "sessions/sessions.h"
+#include "state/retention.h"
+
+#define FIRST_RETRY_S 1
+#define RETRY_FACTOR 4
+#define LONGEST_RETRY_S 600
+
+struct hook {
+	struct hook *next;
+	struct hooks *hooks;
+	char name[SESSION_NAME_MAX + 1];
+	struct hook_counts counts;
+	struct event *retry;
+	unsigned int failures; /* of the oldest file that waits */
+	bool running;
+	bool more_may_wait;
+	uint64_t keep_files; /* its session's, which spares a file until the hook is done */
+	uint64_t keep_size;
+};
+
+struct hooks {
+	struct daemon *daemon;
+	struct hook *first;
+	int cancel_fd;
+	bool cancelled;
+};
+
+/* All that a job needs, since a reload may replace the configuration meanwhile. */
+struct hook_run {
+	struct hook *hook;
+	struct strlist command;
+	struct hook_program program;
+	struct retention retention;
+	bool last_attempt;
+
+	char file[PATH_MAX]; /* "" if none waited */
+	struct error error;
+	struct error trouble; /* with the queue itself */
+};
+
+static void run_for(struct hook_run *run, const struct file_index *file_index,
+		    const struct indexed_file *file)
+{
+	struct error ignored;
+
+	text_format(run->file, sizeof(run->file), "%s", file->path);
+	run->program.file = file;
+	if (hook_program_run(&run->program, &run->error) < 0 &&
+	    (run->error.code == ECANCELED || !run->last_attempt))
+		return;
+
+	if (file_index_settle(file_index, file, &run->trouble) == 0)
+		retention_apply(&run->retention, 0, &ignored);
+}
+
+static void work(void *context)
+{
+	const struct credentials self = { .uid = geteuid(), .gid = getegid() };
+	struct hook_run *run = context;
+	struct file_index file_index;
+
+	run->retention.owner = &self;
+	file_index_load(&file_index, run->retention.state_dir, run->retention.session,
+			&run->trouble);
+	for (size_t i = 0; i < file_index.count && !run->file[0] && !error_is_set(&run->trouble);
+	     i++)
+		if (file_index.files[i].pending && file_index.files[i].owner == self.uid)
+			run_for(run, &file_index, &file_index.files[i]);
+	file_index_clear(&file_index);
+	run->retention.owner = NULL;
+}
+
+static void tell_failure(const struct hook_run *run)
+{
+	char text[PATH_MAX + sizeof(run->error.message)];
+
+	text_format(text, sizeof(text), "on-complete failed for %s: %s; %s", run->file,
+		    run->error.message,
+		    run->error.code == ECANCELED ? "the next start runs it again" :
+		    run->last_attempt		 ? "giving up" :
+						   "trying again");
+	happening_tell(run->hook->hooks->daemon, LOG_WARNING,
+		       &(struct happening){ .kind = "hook-failed",
+					    .name = run->hook->name,
+					    .text = text,
+					    .file = run->file });
+}
+
+static void retry_later(struct hook *hook)
+{
+	struct timeval delay = { .tv_sec = FIRST_RETRY_S };
+
+	for (unsigned int i = 1; i < hook->failures; i++)
+		delay.tv_sec = MIN(delay.tv_sec * RETRY_FACTOR, LONGEST_RETRY_S);
+	event_add(hook->retry, &delay);
+}
+
+static void kick(struct hook *hook);
+
+static void conclude(void *context)
+{
+	struct hook_run *run = context;
+	struct hook *hook = run->hook;
+	bool failed = error_is_set(&run->error);
+
+	hook->running = false;
+	hook->counts.succeeded += run->file[0] && !failed;
+	hook->counts.failed += failed;
+	hook->counts.abandoned += failed && run->last_attempt && run->error.code != ECANCELED;
+	hook->failures = failed && !run->last_attempt ? hook->failures + 1 : 0;
+	if (failed)
+		tell_failure(run);
+	else if (run->file[0])
+		metrics_update(hook->hooks->daemon->metrics);
+
+	log_error(hook->name, &run->trouble);
+	if (hook->failures)
+		retry_later(hook);
+	else if (!error_is_set(&run->trouble) && (run->file[0] || hook->more_may_wait))
+		kick(hook);
+
+	strlist_clear(&run->command);
+	free(run);
+}
+
+static void kick(struct hook *hook)
+{
+	struct daemon *daemon = hook->hooks->daemon;
+	const struct session_config *config = config_find(&daemon->config, hook->name);
+	struct error error;
+	struct hook_run *run;
+
+	hook->more_may_wait = hook->running;
+	if (hook->running || hook->hooks->cancelled || !config || !config->hook.count ||
+	    event_pending(hook->retry, EV_TIMEOUT, NULL))
+		return;
+
+	error_no_memory(&error);
+	run = calloc(1, sizeof(*run));
+	if (run) {
+		run->hook = hook;
+		run->program =
+			(struct hook_program){ &run->command, NULL, hook->failures + 1,
+					       config->hook_timeout_ms, hook->hooks->cancel_fd };
+		run->retention = (struct retention){ daemon->state_dir, hook->name,	 NULL, NULL,
+						     hook->keep_files,	hook->keep_size, true };
+		run->last_attempt = hook->failures >= config->hook_retries;
+		hook->running = strlist_add_all(&run->command, &config->hook) == 0 &&
+				job_start(daemon, work, conclude, run, &error) == 0;
+	}
+	if (hook->running)
+		return;
+
+	log_error(hook->name, &error);
+	retry_later(hook);
+	if (run)
+		strlist_clear(&run->command);
+	free(run);
+}
+
+static void retry(UNUSED evutil_socket_t fd, UNUSED short what, void *hook)
+{
+	kick(hook);
+}
+
+static struct hook *find(const struct hooks *hooks, const char *name)
+{
+	struct hook *hook = hooks->first;
+
+	while (hook && strcmp(hook->name, name) != 0)
+		hook = hook->next;
+	return hook;
+}
+
+/* Returns NULL for a session without a hook. Without memory, its files wait for the next one. */
+static struct hook *obtain(struct hooks *hooks, const char *name)
+{
+	const struct session_config *config = config_find(&hooks->daemon->config, name);
+	struct hook *hook = find(hooks, name);
+
+	if (hook || !config || !config->hook.count)
+		return hook;
+
+	hook = calloc(1, sizeof(*hook));
+	if (hook)
+		hook->retry = event_new(hooks->daemon->base, -1, 0, retry, hook);
+	if (!hook || !hook->retry) {
+		free(hook);
+		return NULL;
+	}
+
+	text_format(hook->name, sizeof(hook->name), "%s", name);
+	hook->hooks = hooks;
+	hook->next = hooks->first;
+	hooks->first = hook;
+	return hook;
+}
+
+void hooks_resume(struct hooks *hooks)
+{
+	const struct config *config = &hooks->daemon->config;
+
+	for (size_t i = 0; i < config->session_count; i++) {
+		struct hook *hook = obtain(hooks, config->sessions[i].name);
+
+		if (hook)
+			kick(hook);
+	}
+}
+
+void hooks_notice_file(struct hooks *hooks, const struct session *session)
+{
+	struct hook *hook = obtain(hooks, session->name);
+
+	if (hook && session->settings.has_hook) {
+		hook->keep_files = (uint64_t)session->settings.keep_files;
+		hook->keep_size = session->settings.keep_size;
+	}
+	if (hook)
+		kick(hook);
+}
+
+void hooks_cancel(struct hooks *hooks)
+{
+	hooks->cancelled = true;
+	eventfd_write(hooks->cancel_fd, 1);
+}
+
+struct hook_counts hooks_count(const struct hooks *hooks, const char *name)
+{
+	const struct hook *hook = find(hooks, name);
+
+	return hook ? hook->counts : (struct hook_counts){ 0 };
+}
+
+int hooks_open(struct daemon *daemon, struct error *error)
+{
+	daemon->hooks = calloc(1, sizeof(*daemon->hooks));
+	if (!daemon->hooks)
+		return error_no_memory(error);
+
+	daemon->hooks->daemon = daemon;
+	daemon->hooks->cancel_fd = eventfd(0, EFD_CLOEXEC);
+	return daemon->hooks->cancel_fd < 0 ?
+		       error_errno(error, "cannot make an event descriptor") :
+		       0;
+}
+
+void hooks_close(struct hooks *hooks)
+{
+	struct hook *hook;
+
+	if (!hooks)
+		return;
+
+	while ((hook = hooks->first)) {
+		hooks->first = hook->next;
+		event_free(hook->retry);
+		free(hook);
+	}
+	io_close(&hooks->cancel_fd);
+	free(hooks);
+}

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "notify/metrics.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/io.h"
+#include "base/jsonx.h"
+#include "base/text.h"
+#include "core/job.h"
+#include "core/log.h"
+#include "sessions/sessions.h"
+
+struct metrics {
+	struct daemon *daemon;
+	struct event *timer;
+	bool writing;
+	bool stale;
+	bool failing; /* a failure is logged once, and not at every interval */
+
+	/* The job's, while it is writing. */
+	char path[PATH_MAX];
+	struct buffer text;
+	struct error error;
+};
+
+/* Each comes from a key of the session's JSON object, or of an object within it. */
+static const struct metric {
+	const char *name;
+	const char *within;
+	const char *key;
+	const char *help;
+} all_metrics[] = {
+	{ "session_recording", NULL, "state", "Whether the session is recording." },
+	{ "events_total", "total", "events", "Events that were recorded." },
+	{ "lost_events_total", "total", "lost", "Events that were lost." },
+	{ "bytes_total", "total", "bytes", "Bytes that were recorded." },
+	{ "files_total", "total", "files", "Files that were completed." },
+	{ "failed_files_total", "total", "failed_files", "Files that could not be completed." },
+	{ "triggers_total", "triggers", "fired", "Firings that were acted on." },
+	{ "suppressed_triggers_total", "triggers", "suppressed",
+	  "Firings that came too soon after another." },
+	{ "hooks_total", "hooks", "succeeded", "Runs of on-complete that succeeded." },
+	{ "hook_failures_total", "hooks", "failed", "Runs of on-complete that failed." },
+	{ "abandoned_hooks_total", "hooks", "abandoned",
+	  "Files for which on-complete was given up, or found its queue full." },
+	{ "buffer_fill_percent", NULL, "buffer_fill", "How full the fullest CPU's ring is." },
+	{ "checkpoint_age_seconds", NULL, "checkpoint_age_ms", "Time since the last checkpoint." },
+	{ "window_seconds", NULL, "window_ms", "How far back a dump would reach." },
+	{ "window_bytes", NULL, "window_bytes", "Memory that the window takes." },
+};
+
+static void add_sample(const struct metric *metric, const json_t *session, struct buffer *out)
+{
+	const json_t *value = json_object_get(
+		metric->within ? json_object_get(session, metric->within) : session, metric->key);
+	json_int_t number = json_integer_value(value);
+	char line[256], fraction[8] = "";
+
+	if (json_is_string(value))
+		number = strcmp(json_string_value(value), "recording") == 0;
+	else if (!json_is_integer(value))
+		return;
+
+	if (text_ends_with(metric->key, "_ms")) {
+		text_format(fraction, sizeof(fraction), ".%03d", (int)(number % 1000));
+		number /= 1000;
+	}
+
+	text_format(line, sizeof(line), "flyrec_%s{session=\"%s\"} %" JSON_INTEGER_FORMAT "%s\n",
+		    metric->name, json_string_value(json_object_get(session, "name")), number,
+		    fraction);
+	buffer_add_text(out, line);
+}
+
+static void compose(struct daemon *daemon, struct buffer *out)
+{
+	struct session *session = NULL;
+	json_t *sessions = json_array();
+	char head[512];
+
+	while ((session = sessions_next(daemon->sessions, session)))
+		if (sessions_find(daemon->sessions, session->name) == session)
+			sessions = jsonx_append(sessions, session_describe(session));
+
+	for (size_t i = 0; i < ARRAY_SIZE(all_metrics); i++) {
+		const struct metric *metric = &all_metrics[i];
+
+		text_format(head, sizeof(head), "# HELP flyrec_%s %s\n# TYPE flyrec_%s %s\n",
+			    metric->name, metric->help, metric->name,
+			    text_ends_with(metric->name, "_total") ? "counter" : "gauge");
+		buffer_add_text(out, head);
+		for (size_t j = 0; j < json_array_size(sessions); j++)
+			add_sample(metric, json_array_get(sessions, j), out);
+	}
+
+	out->failed |= !sessions;
+	json_decref(sessions);
+}
+
+static void write_file(void *context)
+{
+	struct metrics *metrics = context;
+
+	if (metrics->text.failed)
+		error_no_memory(&metrics->error);
+	else if (io_replace_file(AT_FDCWD, metrics->path, &metrics->text, 0644, false) < 0)
+		error_errno(&metrics->error, "cannot write %s", metrics->path);
+}
+
+static void wind_up(struct metrics *metrics)
+{
+	if (!metrics->failing)
+		log_error("metrics-file", &metrics->error);
+	metrics->failing = error_is_set(&metrics->error);
+	metrics->writing = false;
+	buffer_clear(&metrics->text);
+}
+
+static void conclude(void *context)
+{
+	struct metrics *metrics = context;
+
+	wind_up(metrics);
+	if (metrics->stale)
+		metrics_update(metrics);
+}
+
+void metrics_update(struct metrics *metrics)
+{
+	const struct config *config = &metrics->daemon->config;
+	const struct timeval interval = { (time_t)(config->metrics_interval_ms / 1000),
+					  (suseconds_t)(config->metrics_interval_ms % 1000 *
+							1000) };
+
+	metrics->stale = metrics->writing;
+	if (metrics->writing || !config->metrics_file)
+		return;
+
+	event_add(metrics->timer, &interval);
+	text_format(metrics->path, sizeof(metrics->path), "%s", config->metrics_file);
+	metrics->error = (struct error){ 0 };
+	compose(metrics->daemon, &metrics->text);
+	metrics->writing = true;
+	if (job_start(metrics->daemon, write_file, conclude, metrics, &metrics->error) < 0)
+		wind_up(metrics);
+}
+
+static void tick(UNUSED evutil_socket_t fd, UNUSED short what, void *metrics)
+{
+	metrics_update(metrics);
+}
+
+int metrics_open(struct daemon *daemon, struct error *error)
+{
+	struct metrics *metrics = calloc(1, sizeof(*metrics));
+
+	if (!metrics)
+		return error_no_memory(error);
+
+	daemon->metrics = metrics;
+	metrics->daemon = daemon;
+	metrics->timer = event_new(daemon->base, -1, 0, tick, metrics);
+	return metrics->timer ? 0 : error_no_memory(error);
+}
+
+void metrics_close(struct metrics *metrics)
+{
+	if (metrics && metrics->timer)
+		event_free(metrics->timer);
+	free(metrics);
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The metrics file, in Prometheus's text format. */
+#ifndef FLYREC_DAEMON_NOTIFY_METRICS_H
+#define FLYREC_DAEMON_NOTIFY_METRICS_H
+
+#include "daemon.h"
+
+int metrics_open(struct daemon *daemon, struct error *error);
+void metrics_close(struct metrics *metrics);
+
+/* Replaces the file soon, and from then on at its interval, if one is configured. */
+void metrics_update(struct metrics *metrics);
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A session's report as the protocol and --json give it. */
+#ifndef FLYREC_DAEMON_PROTOCOL_DESCRIBE_H
+#define FLYREC_DAEMON_PROTOCOL_DESCRIBE_H
+
+#include <jansson.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "notify/hooks.h"
+#include "status/progress.h"
+
+/* Returns a new reference, or NULL without memory. @name may be NULL. */
+json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook_counts hooks,
+			 struct progress *progress);
+
+/* What to do about lost events. Returns false if none were lost. */
+bool describe_advice(const struct report *report, char *out, size_t size);
+
+#endif

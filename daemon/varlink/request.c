@@ -1,0 +1,234 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "varlink/request.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "options/options.h"
+#include "protocol/protocol.h"
+
+#define VARLINK_SERVICE "org.varlink.service"
+
+enum type { TYPE_TEXT, TYPE_FLAG, TYPE_OPTIONS };
+
+struct parameter {
+	const char *name;
+	enum type type;
+	bool required;
+};
+
+static const struct signature {
+	const char *name;
+	struct parameter parameters[3];
+} signatures[METHOD_COUNT] = {
+	[METHOD_START] = { INTERFACE ".Start",
+			   { { "name", TYPE_TEXT, false }, { "options", TYPE_OPTIONS, false } } },
+	[METHOD_RECORD] = { INTERFACE ".Record",
+			    { { "name", TYPE_TEXT, true },
+			      { "options", TYPE_OPTIONS, false },
+			      { "progress", TYPE_FLAG, false } } },
+	[METHOD_STOP] = { INTERFACE ".Stop",
+			  { { "name", TYPE_TEXT, false }, { "all", TYPE_FLAG, false } } },
+	[METHOD_STATUS] = { INTERFACE ".Status", { { "name", TYPE_TEXT, false } } },
+	[METHOD_MARK] = { INTERFACE ".Mark",
+			  { { "text", TYPE_TEXT, true }, { "name", TYPE_TEXT, false } } },
+	[METHOD_LIST] = { INTERFACE ".List",
+			  { { "kind", TYPE_TEXT, true }, { "glob", TYPE_TEXT, false } } },
+	[METHOD_DUMP] = { INTERFACE ".Dump",
+			  { { "name", TYPE_TEXT, false }, { "output", TYPE_TEXT, false } } },
+	[METHOD_ROTATE] = { INTERFACE ".Rotate", { { "name", TYPE_TEXT, false } } },
+	[METHOD_WATCH] = { INTERFACE ".Watch", { { "name", TYPE_TEXT, false } } },
+	[METHOD_LIST_FILES] = { INTERFACE ".ListFiles", { { "glob", TYPE_TEXT, false } } },
+	[METHOD_GET_INFO] = { VARLINK_SERVICE ".GetInfo", { { 0 } } },
+	[METHOD_GET_DESCRIPTION] = { VARLINK_SERVICE ".GetInterfaceDescription",
+				     { { "interface", TYPE_TEXT, true } } },
+};
+
+json_t *refusal_new(const char *name, const char *message)
+{
+	return json_pack("{s:s, s:{s:s}}", "error", name, "parameters", "message", message);
+}
+
+json_t *refusal_standard(const char *name, const char *parameter, const char *value)
+{
+	return json_pack("{s:s+, s:{s:s}}", "error", VARLINK_SERVICE ".", name, "parameters",
+			 parameter, value);
+}
+
+static int refuse(json_t **refusal, json_t *reply)
+{
+	*refusal = reply;
+	return -1;
+}
+
+static int refuse_for_memory(json_t **refusal)
+{
+	struct error error;
+
+	error_no_memory(&error);
+	return refuse(refusal, refusal_new(REFUSAL_FAILED, error.message));
+}
+
+/* Looked at before parsing, which recurses. */
+static bool nests_too_deep(const char *text, size_t size)
+{
+	bool in_string = false;
+	long depth = 0;
+
+	for (size_t i = 0; i < size && depth <= REQUEST_MAX_DEPTH; i++) {
+		if (in_string && text[i] == '\\')
+			i++;
+		else if (text[i] == '"')
+			in_string = !in_string;
+		else if (!in_string)
+			depth += (text[i] == '[' || text[i] == '{') -
+				 (text[i] == ']' || text[i] == '}');
+	}
+
+	return depth > REQUEST_MAX_DEPTH;
+}
+
+static const char *text_of(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+static int take_options(struct request *request, json_t *options, json_t **refusal)
+{
+	struct error error = { 0 };
+
+	for (size_t i = 0; i < json_array_size(options); i++) {
+		const char *key = text_of(json_array_get(options, i), "key");
+		const char *value = text_of(json_array_get(options, i), "value");
+
+		if (json_object_size(json_array_get(options, i)) != 2 || !key || !value)
+			return refuse(refusal,
+				      refusal_standard("InvalidParameter", "parameter", "options"));
+		if (options_add(&request->options, key, value, &error) < 0)
+			return refuse(refusal,
+				      refusal_new(error.usage ? REFUSAL_LIMIT : REFUSAL_FAILED,
+						  error.message));
+	}
+
+	return 0;
+}
+
+static bool fits(const struct parameter *parameter, const json_t *value)
+{
+	if (!value || json_is_null(value))
+		return !parameter->required;
+	if (parameter->type == TYPE_TEXT)
+		return json_is_string(value);
+	return parameter->type == TYPE_FLAG ? json_is_boolean(value) : json_is_array(value);
+}
+
+/* Returns the name of a parameter that is unknown, missing or of the wrong type, or NULL. */
+static const char *find_bad_parameter(const struct signature *signature, json_t *given)
+{
+	const struct parameter *known = signature->parameters;
+	size_t count = 0;
+
+	for (; count < ARRAY_SIZE(signature->parameters) && known[count].name; count++)
+		if (!fits(&known[count], json_object_get(given, known[count].name)))
+			return known[count].name;
+
+	for (void *at = json_object_iter(given); at; at = json_object_iter_next(given, at)) {
+		size_t i = 0;
+
+		while (i < count && strcmp(known[i].name, json_object_iter_key(at)) != 0)
+			i++;
+		if (i == count)
+			return json_object_iter_key(at);
+	}
+
+	return NULL;
+}
+
+/* A method's name is its interface's, a dot, and its own. */
+static json_t *refusal_for_unknown(const char *method)
+{
+	const char *dot = strrchr(method, '.');
+	size_t length = dot ? (size_t)(dot - method) : 0;
+	json_t *refusal;
+	char *interface;
+
+	for (size_t i = 0; i < METHOD_COUNT && dot; i++)
+		if (strncmp(signatures[i].name, method, length + 1) == 0 &&
+		    !strchr(signatures[i].name + length + 1, '.'))
+			return refusal_standard("MethodNotFound", "method", method);
+
+	interface = strndup(method, dot ? length : strlen(method));
+	refusal = interface ? refusal_standard("InterfaceNotFound", "interface", interface) : NULL;
+	free(interface);
+	return refusal;
+}
+
+static int take_call(struct request *request, const char *method, json_t **refusal)
+{
+	const char *bad;
+
+	while (request->method < METHOD_COUNT &&
+	       strcmp(signatures[request->method].name, method) != 0)
+		request->method++;
+	if (request->method == METHOD_COUNT)
+		return refuse(refusal, refusal_for_unknown(method));
+
+	if (request->parameters && !json_is_object(request->parameters) &&
+	    !json_is_null(request->parameters))
+		bad = "parameters";
+	else
+		bad = find_bad_parameter(&signatures[request->method], request->parameters);
+	if (bad)
+		return refuse(refusal, refusal_standard("InvalidParameter", "parameter", bad));
+
+	return take_options(request, json_object_get(request->parameters, "options"), refusal);
+}
+
+int request_parse(struct request *request, const char *text, size_t size, json_t **refusal)
+{
+	struct error error;
+	json_error_t problem;
+	const char *method;
+
+	*request = (struct request){ 0 };
+	if (nests_too_deep(text, size)) {
+		error_set(&error, "the request nests deeper than %d levels", REQUEST_MAX_DEPTH);
+		return refuse(refusal, refusal_new(REFUSAL_LIMIT, error.message));
+	}
+
+	/* jansson tells of most failed allocations as if the text were wrong. */
+	errno = 0;
+	request->message = json_loadb(text, size, JSON_REJECT_DUPLICATES, &problem);
+	if (errno == ENOMEM)
+		return refuse_for_memory(refusal);
+
+	method = text_of(request->message, "method");
+	if (!method) {
+		error_set(&error, "the request is no Varlink call: %s",
+			  request->message ? "it names no method" : problem.text);
+		return refuse(refusal, refusal_new(REFUSAL_BAD_REQUEST, error.message));
+	}
+
+	request->parameters = json_object_get(request->message, "parameters");
+	request->more = json_is_true(json_object_get(request->message, "more"));
+	request->oneway = json_is_true(json_object_get(request->message, "oneway"));
+	return take_call(request, method, refusal);
+}
+
+void request_clear(struct request *request)
+{
+	json_decref(request->message);
+	strlist_clear(&request->options);
+	*request = (struct request){ 0 };
+}
+
+const char *request_text(const struct request *request, const char *parameter)
+{
+	return text_of(request->parameters, parameter);
+}
+
+bool request_flag(const struct request *request, const char *parameter)
+{
+	return json_is_true(json_object_get(request->parameters, parameter));
+}

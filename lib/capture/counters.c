@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "capture/counters.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "base/thread.h"
+#include "status/notice.h"
+
+#define RATE_WINDOW_MS 1000
+
+int counters_init(struct counters *counters, const struct rings *rings, struct progress *progress,
+		  struct error *error)
+{
+	*counters = (struct counters){
+		.rings = rings,
+		.progress = progress,
+		.lanes = calloc(rings->count, sizeof(*counters->lanes)),
+		.window_start = monotonic_ms(),
+	};
+	if (!counters->lanes)
+		return error_no_memory(error);
+
+	for (uint32_t index = 0; index < rings->count; index++) {
+		struct ring_stats *before = &counters->lanes[index].latest;
+
+		/* What others have read is not the session's; what nobody could is lost. */
+		if (ring_get_stats(&rings->all[index], before) < 0)
+			return error_errno(error, RING_UNREADABLE);
+		before->lost = 0;
+		if (!rings->all[index].shared)
+			counters->lanes[index].tally.read = before->read;
+	}
+
+	return 0;
+}
+
+void counters_clear(struct counters *counters)
+{
+	free(counters->lanes);
+	counters->lanes = NULL;
+}
+
+void counters_add_pages(struct counters *counters, uint32_t index, size_t size)
+{
+	counters->lanes[index].bytes += size;
+	counters->window_bytes += size;
+	counters->file_bytes += size;
+}
+
+void counters_report_erasure(struct progress *progress)
+{
+	progress_lose_count(progress);
+	progress_warn(progress,
+		      "something erased the ring during the recording, as the kernel does when a "
+		      "recorded event's module is unloaded; what it held is not counted");
+}
+
+void counters_report_other_reader(struct progress *progress)
+{
+	progress_lose_count(progress);
+	progress_warn(progress,
+		      "something else has read events from the ring, so they are missing");
+}
+
+static int sample_ring(struct counters *counters, uint32_t index, struct error *error)
+{
+	const struct ring *ring = &counters->rings->all[index];
+	struct ring_counts *lane = &counters->lanes[index];
+	struct ring_stats stats;
+
+	if (ring_get_stats(ring, &stats) < 0)
+		return error_errno(error, RING_UNREADABLE);
+
+	if (stats.read < lane->latest.read || stats.lost < lane->latest.lost) {
+		if (!ring->erased_when_read)
+			counters_report_erasure(counters->progress);
+		lane->latest.read = lane->latest.lost = 0;
+	}
+
+	if (stats.read > lane->latest.read && lane->bytes == lane->sampled_bytes)
+		counters_report_other_reader(counters->progress);
+
+	lane->sampled_bytes = lane->bytes;
+	lane->tally.read += stats.read - lane->latest.read;
+	lane->tally.lost += stats.lost - lane->latest.lost;
+	lane->tally.waiting = ring->shared ? 0 : stats.waiting;
+	text_format(lane->tally.text, sizeof(lane->tally.text), "%s", stats.text);
+	lane->latest = stats;
+	return 0;
+}
+
+static void report_lanes(const struct counters *counters, struct report *report)
+{
+	memset(report->cpus, 0, report->cpu_count * sizeof(*report->cpus));
+	report->drained = (struct report_cpu){ 0 };
+
+	for (uint32_t index = 0; index < counters->rings->count; index++) {
+		const struct ring_counts *lane = &counters->lanes[index];
+		struct report_cpu *cpu = &report->cpus[index % report->cpu_count];
+		uint32_t fill = ring_fill_percent(&counters->rings->all[index], &lane->latest);
+
+		cpu->bytes += lane->bytes - lane->earlier.bytes;
+		cpu->events += lane->tally.read - lane->earlier.events;
+		cpu->lost += lane->tally.lost - lane->earlier.lost;
+		cpu->fill_percent = MAX(cpu->fill_percent, fill);
+		report->drained.bytes += lane->bytes;
+		report->drained.events += lane->tally.read;
+		report->drained.lost += lane->tally.lost;
+	}
+}
+
+int counters_sample(struct counters *counters, struct error *error)
+{
+	uint64_t now = monotonic_ms(), newly_lost = 0;
+	struct report *report;
+	int result = 0;
+
+	for (uint32_t index = 0; index < counters->rings->count; index++)
+		result |= sample_ring(counters, index, error);
+
+	report = progress_hold(counters->progress);
+	report_lanes(counters, report);
+	if (now >= counters->window_start + RATE_WINDOW_MS) {
+		report->rate = counters->window_bytes * 1000 / (now - counters->window_start);
+		counters->window_start = now;
+		counters->window_bytes = 0;
+		newly_lost = report->drained.lost - counters->lost_told;
+		counters->lost_told = report->drained.lost;
+	}
+	progress_release(counters->progress);
+
+	if (newly_lost)
+		notice_post(counters->progress,
+			    &(struct notice){ .kind = NOTICE_LOST, .lost = newly_lost });
+	return result;
+}
+
+void counters_begin_file(struct counters *counters)
+{
+	for (uint32_t index = 0; index < counters->rings->count; index++) {
+		struct ring_counts *lane = &counters->lanes[index];
+
+		lane->earlier =
+			(struct report_cpu){ lane->bytes, lane->tally.read, lane->tally.lost, 0 };
+	}
+
+	counters->file_bytes = 0;
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What the drain has taken from each ring and what the ring has lost, for checkpoints and status.
+ */
+#ifndef FLYREC_CAPTURE_COUNTERS_H
+#define FLYREC_CAPTURE_COUNTERS_H
+
+#include "capture/queue.h"
+#include "kernel/ring.h"
+
+struct ring_counts {
+	struct ring_stats latest;
+	struct tally tally;
+	uint64_t bytes;
+	uint64_t sampled_bytes;	   /* as of @latest */
+	struct report_cpu earlier; /* what went into earlier files */
+};
+
+struct counters {
+	const struct rings *rings;
+	struct progress *progress;
+	struct ring_counts *lanes; /* one for each ring */
+	uint64_t file_bytes;
+	uint64_t lost_told;
+	uint64_t window_start; /* of the time over which the rate is taken */
+	uint64_t window_bytes;
+};
+
+/* The caller clears @counters, after a failure too. */
+int counters_init(struct counters *counters, const struct rings *rings, struct progress *progress,
+		  struct error *error);
+void counters_clear(struct counters *counters);
+
+void counters_add_pages(struct counters *counters, uint32_t index, size_t size);
+
+/* Reads the kernel's counters into the lanes and the report. Goes on after a ring that fails. */
+int counters_sample(struct counters *counters, struct error *error);
+
+/* From now on, the report's CPUs count only what comes next. */
+void counters_begin_file(struct counters *counters);
+
+/* These tell that events left a ring behind the session's back. */
+void counters_report_erasure(struct progress *progress);
+void counters_report_other_reader(struct progress *progress);
+
+#endif

@@ -1,0 +1,542 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "capture/drain.h"
+
+#include <poll.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "base/io.h"
+#include "base/scheduling.h"
+#include "base/thread.h"
+#include "capture/counters.h"
+
+#define SAMPLE_INTERVAL_MS 250
+#define REST_MS 10
+#define LAST_PASSES 10
+
+struct ring_state {
+	uint64_t rest_until; /* it is not polled meanwhile, and its statistics are not read */
+	bool partly_read;
+};
+
+struct drain {
+	struct drain_setup setup;
+	pthread_t thread;
+	uint32_t ring_count;
+	struct counters counters;
+	struct pollfd *polled; /* each ring, and then the requests */
+	struct ring_state *states;
+	int wake_fd;
+
+	pthread_mutex_t lock; /* for these three */
+	bool stopping;
+	bool rotating;
+	struct file_order asked;
+
+	uint64_t file_began;
+	uint64_t file_count;
+	uint64_t swept_at;
+	atomic_size_t rotate_pages;
+	struct batch *batch;
+	struct checkpoint *last_checkpoint; /* made at the start, so that a stop needs no memory */
+	uint8_t *page;
+	bool splice_refused;
+	bool failed;
+	uint64_t next_sample;
+};
+
+static void fail(struct drain *drain, const struct error *error)
+{
+	progress_fail(drain->setup.progress, error);
+	drain->failed = true;
+}
+
+static void watch_ring(struct drain *drain, uint32_t index)
+{
+	if (!drain->setup.poll_interval_us)
+		drain->polled[index].fd = drain->setup.rings->all[index].data_fd;
+}
+
+static void sample(struct drain *drain)
+{
+	struct error error = { 0 };
+
+	drain->next_sample = monotonic_ms() + SAMPLE_INTERVAL_MS;
+	if (counters_sample(&drain->counters, &error) < 0) {
+		fail(drain, &error);
+		progress_lose_count(drain->setup.progress);
+	}
+
+	/* A CPU that had no ring may have come online. */
+	for (uint32_t index = 0; index < drain->ring_count; index++)
+		if (drain->counters.lanes[index].latest.waiting && !drain->states[index].rest_until)
+			watch_ring(drain, index);
+}
+
+static void submit(struct drain *drain)
+{
+	queue_submit(drain->setup.queue, drain->batch);
+	drain->batch = NULL;
+}
+
+/* While the disk is stuck and the queue is full, the counts of lost events still move. */
+static struct batch *batch_with_room(struct drain *drain)
+{
+	if (drain->batch && drain->batch->capacity - drain->batch->size < drain->setup.layout.size)
+		submit(drain);
+
+	while (!drain->batch) {
+		drain->batch = queue_take_empty(drain->setup.queue, drain->next_sample);
+		if (!drain->batch)
+			sample(drain);
+	}
+
+	return drain->batch;
+}
+
+static void note_pages(struct drain *drain, uint32_t index, size_t size)
+{
+	batch_add_run(drain->batch, index, size);
+	counters_add_pages(&drain->counters, index, size);
+}
+
+static struct checkpoint *new_checkpoint(const struct drain *drain)
+{
+	return calloc(1, sizeof(struct checkpoint) + drain->ring_count * sizeof(struct tally));
+}
+
+/* With room in hand first, nothing can come between the sample and the checkpoint. */
+static void sample_for_checkpoint(struct drain *drain)
+{
+	batch_with_room(drain);
+	sample(drain);
+}
+
+static void send_checkpoint(struct drain *drain, struct checkpoint *checkpoint)
+{
+	bool is_boundary = checkpoint->order.reason != END_NONE;
+
+	checkpoint->cut_at = monotonic_ms();
+	if (drain->setup.tasks)
+		tasks_collect(drain->setup.tasks);
+	for (uint32_t index = 0; index < drain->ring_count; index++)
+		checkpoint->tallies[index] = drain->counters.lanes[index].tally;
+	checkpoint->time = drain->swept_at;
+	checkpoint->pages_dropped = drain->failed;
+	drain->batch->checkpoint = checkpoint;
+	submit(drain);
+
+	if (is_boundary) {
+		counters_begin_file(&drain->counters);
+		drain->file_began = monotonic_ms();
+		drain->file_count++;
+		drain->next_sample = 0;
+	}
+}
+
+static uint64_t rotate_size(const struct drain *drain)
+{
+	return (uint64_t)drain->rotate_pages * drain->setup.layout.size;
+}
+
+/* Returns the bytes that the file still takes. A full one is ended first, if the ring has more. */
+static uint64_t room_in_file(struct drain *drain, uint32_t index)
+{
+	uint64_t most = round_down(rotate_size(drain) + drain->setup.rotate_slack,
+				   drain->setup.layout.size);
+	struct checkpoint *boundary;
+	struct ring_stats stats;
+
+	if (!drain->setup.rotate_size)
+		return UINT64_MAX;
+	if (drain->counters.file_bytes < most)
+		return most - drain->counters.file_bytes;
+	if (ring_get_stats(&drain->setup.rings->all[index], &stats) == 0 && !stats.waiting)
+		return 0;
+
+	boundary = new_checkpoint(drain);
+	if (boundary) {
+		boundary->order.reason = END_ROTATE_SIZE;
+		sample_for_checkpoint(drain);
+		send_checkpoint(drain, boundary);
+	}
+
+	return most;
+}
+
+/* Takes the oldest page, whole or not. Returns the bytes of events in it. */
+static size_t copy_page(struct drain *drain, uint32_t index)
+{
+	const struct page_layout *layout = &drain->setup.layout;
+	struct page_summary summary;
+	struct error error;
+	struct batch *batch;
+	ssize_t got;
+
+	if (drain->failed || !room_in_file(drain, index))
+		return 0;
+
+	batch = batch_with_room(drain);
+
+	got = ring_read(&drain->setup.rings->all[index], drain->page, layout->size);
+	if (got == 0)
+		return 0;
+	if (got > 0)
+		memset(drain->page + got, 0, layout->size - (size_t)got);
+
+	if (got < 0 || io_write(batch->write_fd, drain->page, layout->size) < 0) {
+		error_errno(&error, RING_UNREADABLE);
+		fail(drain, &error);
+		return 0;
+	}
+
+	note_pages(drain, index, layout->size);
+	drain->states[index].partly_read = true;
+	return page_summarize(layout, drain->page, &summary) ? summary.used : 0;
+}
+
+/* Returns whether the ring may have more. */
+static bool move_some_pages(struct drain *drain, uint32_t index)
+{
+	struct batch *batch;
+	uint64_t room;
+	ssize_t moved;
+
+	if (drain->splice_refused || !drain->setup.rings->all[index].splices)
+		return copy_page(drain, index) > drain->setup.layout.size / 2;
+
+	room = room_in_file(drain, index);
+	if (!room)
+		return false;
+
+	/* Older kernels throw away the pages that they take and cannot fit in the pipe. */
+	batch = batch_with_room(drain);
+	room = round_down(MIN(room, batch->capacity - batch->size), drain->setup.layout.size);
+	moved = ring_splice(&drain->setup.rings->all[index], batch->write_fd, (size_t)room);
+	if (moved > 0) {
+		note_pages(drain, index, (size_t)moved);
+		drain->states[index].partly_read = false;
+	}
+
+	drain->splice_refused = moved < 0;
+	return moved < 0 || (uint64_t)moved == room;
+}
+
+/* Stops after a ringful, so that one busy CPU cannot starve the others. */
+static bool move_full_pages(struct drain *drain, uint32_t index)
+{
+	const struct ring_counts *lane = &drain->counters.lanes[index];
+	uint64_t before = lane->bytes;
+
+	while (!drain->failed && move_some_pages(drain, index) &&
+	       lane->bytes - before <= drain->setup.rings->all[index].size)
+		continue;
+	return lane->bytes > before;
+}
+
+/* Some kernels splice nothing after a partly read page until its rest has been read too. */
+static void move_everything(struct drain *drain, uint32_t index)
+{
+	move_full_pages(drain, index);
+	if (copy_page(drain, index) && move_full_pages(drain, index))
+		copy_page(drain, index);
+}
+
+/* Returns whether events are waiting still. */
+static bool sweep(struct drain *drain)
+{
+	uint64_t now = monotonic_ms();
+	bool waiting = false;
+
+	for (uint32_t index = 0; index < drain->ring_count; index++)
+		move_everything(drain, index);
+
+	drain->swept_at = now;
+	sample_for_checkpoint(drain);
+	for (uint32_t index = 0; index < drain->ring_count; index++)
+		waiting |= drain->counters.lanes[index].tally.waiting > 0;
+	return waiting;
+}
+
+/* Returns false without memory. With an @order, the checkpoint is a boundary. */
+static bool make_checkpoint(struct drain *drain, const struct file_order *order)
+{
+	struct checkpoint *checkpoint = new_checkpoint(drain);
+	uint64_t file = drain->file_count;
+
+	if (!checkpoint)
+		return false;
+
+	sweep(drain);
+	if (order && (order->reason != END_ROTATE_SIZE || drain->file_count == file))
+		checkpoint->order = *order;
+	send_checkpoint(drain, checkpoint);
+	return true;
+}
+
+static uint64_t rotation_time(const struct drain *drain)
+{
+	return drain->setup.rotate_time_ms ? drain->file_began + drain->setup.rotate_time_ms :
+					     UINT64_MAX;
+}
+
+/* Returns whether the drain is to stop. */
+static bool rotate_if_due(struct drain *drain)
+{
+	struct file_order order;
+	bool stopping;
+
+	pthread_mutex_lock(&drain->lock);
+	order = drain->asked;
+	drain->asked = (struct file_order){ 0 };
+	drain->rotating = order.reason != END_NONE;
+	stopping = drain->stopping;
+	pthread_mutex_unlock(&drain->lock);
+
+	if (!order.reason && !stopping && drain->setup.rotate_size &&
+	    drain->counters.file_bytes >= rotate_size(drain))
+		order.reason = END_ROTATE_SIZE;
+	if (!order.reason && !stopping && monotonic_ms() >= rotation_time(drain))
+		order.reason = END_ROTATE_TIME;
+	if (!order.reason)
+		return stopping;
+
+	if (!make_checkpoint(drain, &order))
+		drain_rotate(drain, &order);
+
+	pthread_mutex_lock(&drain->lock);
+	drain->rotating = false;
+	pthread_mutex_unlock(&drain->lock);
+	return stopping;
+}
+
+static bool splice_has_stalled(const struct drain *drain, uint32_t index)
+{
+	struct ring_stats stats;
+
+	return drain->states[index].partly_read &&
+	       ring_get_stats(&drain->setup.rings->all[index], &stats) == 0 && stats.waiting &&
+	       stats.waiting_bytes >= 2 * (uint64_t)drain->setup.layout.size;
+}
+
+/*
+ * Early Linux 5.10 calls a ring readable at its first event. Its page is left to fill up, and the
+ * ring rests, so that the drain neither spins nor holds up the other CPUs.
+ */
+static void serve_ring(struct drain *drain, uint32_t index, uint64_t now)
+{
+	struct ring_state *state = &drain->states[index];
+
+	if (move_full_pages(drain, index) || state->rest_until)
+		return;
+
+	if (splice_has_stalled(drain, index)) {
+		copy_page(drain, index);
+		if (move_full_pages(drain, index))
+			return;
+	}
+
+	state->rest_until = now + REST_MS;
+	drain->polled[index].fd = -1;
+}
+
+/* Returns when the first ring that rests is to be watched again. */
+static uint64_t serve_ready_rings(struct drain *drain)
+{
+	uint64_t now = monotonic_ms(), next = UINT64_MAX;
+
+	for (uint32_t index = 0; index < drain->ring_count; index++) {
+		struct ring_state *state = &drain->states[index];
+		struct pollfd *polled = &drain->polled[index];
+
+		if (state->rest_until && now >= state->rest_until) {
+			state->rest_until = 0;
+			watch_ring(drain, index);
+		}
+
+		if (polled->revents & POLLERR)
+			polled->fd = -1;
+		else if (polled->revents || drain->setup.poll_interval_us)
+			serve_ring(drain, index, now);
+		if (state->rest_until && !drain->setup.poll_interval_us)
+			next = MIN(next, state->rest_until);
+	}
+
+	/* A ring's pages are best written in one piece, and the next ring's might not fit. */
+	if (drain->batch && (drain->batch->size > drain->batch->capacity / 2 ||
+			     (drain->batch->size && monotonic_ms() >= drain->next_sample)))
+		submit(drain);
+	return next;
+}
+
+/* A reader that waits on a ring makes its CPU raise an interrupt, so when polling none does. */
+static int wait_for_rings(struct drain *drain, uint64_t deadline)
+{
+	uint64_t wait_us = (uint64_t)timeout_until(deadline) * 1000;
+	struct timespec timeout;
+
+	if (drain->setup.poll_interval_us)
+		wait_us = MIN(wait_us, drain->setup.poll_interval_us);
+
+	timeout =
+		(struct timespec){ (time_t)(wait_us / 1000000), (long)(wait_us % 1000000) * 1000 };
+	return ppoll(drain->polled, drain->ring_count + 1, &timeout, NULL);
+}
+
+static void stream_until_stopped(struct drain *drain)
+{
+	uint64_t next_checkpoint = monotonic_ms() + drain->setup.sync_interval_ms;
+	uint64_t rest_until = UINT64_MAX;
+	eventfd_t count;
+
+	while (!rotate_if_due(drain)) {
+		uint64_t now = monotonic_ms();
+
+		if (now >= next_checkpoint && queue_has_checkpoint(drain->setup.queue)) {
+			next_checkpoint = now + MIN(drain->setup.sync_interval_ms, 100);
+		} else if (now >= next_checkpoint) {
+			make_checkpoint(drain, NULL);
+			next_checkpoint = now + drain->setup.sync_interval_ms;
+		}
+		if (now >= drain->next_sample)
+			sample(drain);
+
+		if (wait_for_rings(drain, MIN(MIN(next_checkpoint, drain->next_sample),
+					      MIN(rotation_time(drain), rest_until))) >= 0)
+			rest_until = serve_ready_rings(drain);
+		else
+			sleep_ms(REST_MS);
+		if (drain->polled[drain->ring_count].revents)
+			eventfd_read(drain->wake_fd, &count);
+	}
+}
+
+static void *run(void *argument)
+{
+	struct drain *drain = argument;
+	struct error ignored;
+
+	/* It wakes on a timer, whether or not the disk is stuck. */
+	thread_set_counted(false);
+
+	/* It does little, but must do it before a ring wraps. A refusal only risks losses. */
+	if (drain->setup.urgent)
+		scheduling_set_priority(1, &ignored);
+	stream_until_stopped(drain);
+
+	/* An event that had begun when tracing went off is committed a moment later. */
+	for (int pass = 0; sweep(drain) && pass < LAST_PASSES; pass++)
+		sleep_ms(1);
+
+	drain->last_checkpoint->last = true;
+	send_checkpoint(drain, drain->last_checkpoint);
+	drain->last_checkpoint = NULL;
+	return NULL;
+}
+
+static void free_drain(struct drain *drain)
+{
+	pthread_mutex_destroy(&drain->lock);
+	io_close(&drain->wake_fd);
+	counters_clear(&drain->counters);
+	free(drain->polled);
+	free(drain->states);
+	free(drain->last_checkpoint);
+	free(drain->page);
+	free(drain);
+}
+
+static int set_up(struct drain *drain, struct error *error)
+{
+	uint32_t count = drain->setup.rings->count;
+
+	mutex_init_inheriting(&drain->lock);
+	drain->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (drain->wake_fd < 0)
+		return error_errno(error, "cannot make an event descriptor");
+
+	drain->ring_count = count;
+	drain->polled = calloc(count + 1, sizeof(*drain->polled));
+	drain->states = calloc(count, sizeof(*drain->states));
+	drain->last_checkpoint = new_checkpoint(drain);
+	drain->page = malloc(drain->setup.layout.size);
+	if (!drain->polled || !drain->states || !drain->last_checkpoint || !drain->page)
+		return error_no_memory(error);
+
+	if (counters_init(&drain->counters, drain->setup.rings, drain->setup.progress, error) < 0)
+		return -1;
+
+	for (uint32_t index = 0; index < count; index++) {
+		int fd =
+			drain->setup.poll_interval_us ? -1 : drain->setup.rings->all[index].data_fd;
+
+		drain->polled[index] = (struct pollfd){ fd, POLLIN, 0 };
+	}
+	drain->polled[count] = (struct pollfd){ drain->wake_fd, POLLIN, 0 };
+	drain->file_began = drain->swept_at = monotonic_ms();
+	drain_set_rotate_size(drain, drain->setup.rotate_size);
+	return thread_start(&drain->thread, "flyrec-drain", run, drain, error);
+}
+
+struct drain *drain_start(const struct drain_setup *setup, struct error *error)
+{
+	struct drain *drain = calloc(1, sizeof(*drain));
+
+	if (!drain) {
+		error_no_memory(error);
+		return NULL;
+	}
+
+	drain->setup = *setup;
+	if (set_up(drain, error) < 0) {
+		free_drain(drain);
+		return NULL;
+	}
+
+	return drain;
+}
+
+void drain_rotate(struct drain *drain, const struct file_order *order)
+{
+	uint64_t ticket;
+
+	pthread_mutex_lock(&drain->lock);
+	ticket = MAX(drain->asked.ticket, order->ticket);
+	if (!drain->asked.trigger[0])
+		drain->asked = *order;
+	drain->asked.ticket = ticket;
+	pthread_mutex_unlock(&drain->lock);
+	eventfd_write(drain->wake_fd, 1);
+}
+
+void drain_set_rotate_size(struct drain *drain, uint64_t size)
+{
+	drain->rotate_pages = (size_t)MIN(MAX(size / drain->setup.layout.size, 1), SIZE_MAX);
+}
+
+bool drain_is_rotating(struct drain *drain)
+{
+	bool rotating;
+
+	pthread_mutex_lock(&drain->lock);
+	rotating = drain->rotating || drain->asked.reason;
+	pthread_mutex_unlock(&drain->lock);
+	return rotating;
+}
+
+void drain_stop(struct drain *drain)
+{
+	if (!drain)
+		return;
+
+	pthread_mutex_lock(&drain->lock);
+	drain->stopping = true;
+	pthread_mutex_unlock(&drain->lock);
+	eventfd_write(drain->wake_fd, 1);
+	pthread_join(drain->thread, NULL);
+	free_drain(drain);
+}

@@ -1,0 +1,356 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "capture/monitor.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "capture/counters.h"
+#include "kernel/baseline.h"
+#include "kernel/controls.h"
+#include "kernel/globals.h"
+
+struct watched {
+	struct instance *instance;
+	struct baseline *baseline;
+	enum instance_role role;
+	struct differences last;
+	unsigned int uses;
+	char globals[GLOBAL_SETTING_COUNT][GLOBAL_VALUE_SIZE];
+};
+
+struct monitor {
+	pthread_mutex_t lock;
+	struct source *source;
+	const struct settings *settings;
+	struct window *window; /* or NULL */
+	int inotify_fd;
+	bool armed;
+	struct watched all[HOLDINGS_MAX];
+	size_t count;
+};
+
+static bool is_recorded(const struct watched *watched)
+{
+	return watched->role == ROLE_BUFFER || watched->role == ROLE_SHARED_BUFFER;
+}
+
+static bool was_chosen(const struct settings *settings, const struct global_setting *setting)
+{
+	if (strcmp(setting->path, "set_graph_function") == 0)
+		return settings->graph_functions.count > 0;
+	if (strcmp(setting->path, "max_graph_depth") == 0)
+		return settings->graph_depth >= 0;
+	return settings_have_option(settings, setting->name);
+}
+
+static int read_globals(struct monitor *monitor, struct watched *watched, struct error *error)
+{
+	struct buffer tracer = { 0 };
+	int result = control_get(watched->instance, "current_tracer", &tracer, error);
+
+	watched->uses = globals_used_by(buffer_text(&tracer));
+	watched->uses |= monitor->settings->markers ? USES_MARKERS : 0;
+	buffer_clear(&tracer);
+
+	for (size_t i = 0; i < GLOBAL_SETTING_COUNT && result == 0; i++) {
+		const struct global_setting *setting = &global_settings[i];
+		char *value = watched->globals[i];
+
+		if (!(setting->uses & watched->uses) ||
+		    !global_read(setting, watched->instance, value) ||
+		    strcmp(value, setting->usual) == 0 || was_chosen(monitor->settings, setting))
+			continue;
+		if (setting->fatal)
+			result = error_set(error, "%s is %s, so %s; set it to %s", setting->name,
+					   value, setting->effect, setting->usual);
+		else
+			progress_warn(monitor->source->progress, "%s is %s, so %s", setting->name,
+				      value, setting->effect);
+	}
+
+	return result;
+}
+
+static int watch_all(struct monitor *monitor, struct error *error)
+{
+	const struct source *source = monitor->source;
+	const struct session_record *record = &source->session_file->record;
+	bool watched_whole = true;
+
+	for (size_t i = 0; i < record->instance_count; i++) {
+		struct watched *watched = &monitor->all[monitor->count];
+
+		if (record->instances[i].role == ROLE_GLOBALS)
+			continue;
+		watched->instance = source->held[i];
+		watched->role = record->instances[i].role;
+		watched->baseline = baseline_new(watched->instance, monitor->inotify_fd, error);
+		monitor->count++;
+		if (!watched->baseline ||
+		    (is_recorded(watched) && read_globals(monitor, watched, error) < 0))
+			return -1;
+		watched_whole &= baseline_is_watched(watched->baseline);
+	}
+
+	if (!watched_whole)
+		progress_warn(
+			source->progress,
+			"another program's clearing or reading of the ring may go unnoticed: inotify is "
+			"missing, or at its limits (fs.inotify.max_user_instances, max_user_watches)");
+	return 0;
+}
+
+struct monitor *monitor_open(struct source *source, const struct settings *settings,
+			     struct window *window, struct error *error)
+{
+	struct monitor *monitor = calloc(1, sizeof(*monitor));
+
+	if (!monitor) {
+		error_no_memory(error);
+		return NULL;
+	}
+
+	pthread_mutex_init(&monitor->lock, NULL);
+	monitor->source = source;
+	monitor->settings = settings;
+	monitor->window = window;
+	monitor->inotify_fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+	if (watch_all(monitor, error) < 0) {
+		monitor_close(monitor);
+		return NULL;
+	}
+
+	return monitor;
+}
+
+void monitor_close(struct monitor *monitor)
+{
+	if (!monitor)
+		return;
+
+	for (size_t i = 0; i < monitor->count; i++)
+		baseline_free(monitor->all[i].baseline);
+	io_close(&monitor->inotify_fd);
+	pthread_mutex_destroy(&monitor->lock);
+	free(monitor);
+}
+
+int monitor_fd(const struct monitor *monitor)
+{
+	return monitor ? monitor->inotify_fd : -1;
+}
+
+/* A watch on a file gives no names, so all events have one size. */
+static void read_notices(struct monitor *monitor)
+{
+	alignas(struct inotify_event) char events[256 * sizeof(struct inotify_event)];
+	ssize_t got;
+
+	do {
+		got = read(monitor->inotify_fd, events, sizeof(events));
+		for (ssize_t at = 0; at < got; at += (ssize_t)sizeof(struct inotify_event))
+			for (size_t i = 0; i < monitor->count; i++)
+				baseline_notice(monitor->all[i].baseline,
+						(const struct inotify_event *)(events + at));
+	} while (got == (ssize_t)sizeof(events));
+}
+
+/* With a traceoff trigger, tracing that is off is that trigger's business. */
+static bool expects_tracing_on(const struct monitor *monitor, const struct watched *watched)
+{
+	if (!is_recorded(watched))
+		return monitor->armed;
+	return monitor->source->tracing_on &&
+	       !settings_has_trigger(monitor->settings, TRIGGER_TRACEOFF);
+}
+
+/* The user has asked the kernel to turn tracing off, so that is neither a fault nor undone. */
+static bool stops_itself(const struct monitor *monitor, const struct watched *watched)
+{
+	return is_recorded(watched) && (settings_have_command(monitor->settings, "traceoff") ||
+					(watched->uses & USES_NOISE));
+}
+
+static const char *consequence(const struct watched *watched)
+{
+	if (watched->role == ROLE_ALARM)
+		return "a trigger may have been missed";
+	return watched->role == ROLE_NAMES ? "some tasks may lack their names" :
+					     "events may be missing";
+}
+
+static void tell(const struct monitor *monitor, const struct watched *watched,
+		 const struct differences *found)
+{
+	const struct instance *instance = watched->instance;
+	const char *name = instance->path + strlen("instances/");
+	const char *remedy = instance->borrowed ?
+				     "; that buffer is not the session's to set up again" :
+				     "; the session sets it up again";
+	char place[NAME_MAX + 1] = "the top-level buffer";
+
+	if (instance->path[0])
+		text_format(place, sizeof(place), "%.*s", (int)strlen(name) - 1, name);
+	progress_warn_each_time(monitor->source->progress, "in %s, something else %s, so %s%s",
+				place, found->text, consequence(watched),
+				found->to_restore ? remedy : "");
+}
+
+/* Returns whether the instance is recording nothing. */
+static bool check_instance(struct monitor *monitor, struct watched *watched, bool thorough)
+{
+	struct progress *progress = monitor->source->progress;
+	bool may_stop = stops_itself(monitor, watched), stopped_itself;
+	unsigned int checks = thorough ? BASELINE_THOROUGH : 0;
+	struct differences found;
+
+	if (expects_tracing_on(monitor, watched) && !may_stop)
+		checks |= BASELINE_TRACING_ON;
+	baseline_compare(watched->baseline, checks, &found);
+
+	if (found.text[0] &&
+	    !(watched->last.to_restore && strcmp(found.text, watched->last.text) == 0))
+		tell(monitor, watched, &found);
+	if (is_recorded(watched) && found.module_gone)
+		counters_report_erasure(progress);
+	if (is_recorded(watched) && (found.text[0] || found.lasting || watched->last.lasting))
+		progress_lose_count(progress);
+	if (watched->instance->borrowed)
+		baseline_accept(watched->baseline);
+	watched->last = found;
+
+	stopped_itself = may_stop && expects_tracing_on(monitor, watched) &&
+			 control_is(watched->instance, "tracing_on", "0");
+	if (stopped_itself)
+		progress_warn(
+			progress,
+			"tracing was turned off, as the session's own options allow, and stays off");
+	return stopped_itself || found.off || found.silent;
+}
+
+/* Returns whether one of them leaves the instance nothing to record. */
+static bool check_globals(struct monitor *monitor, struct watched *watched)
+{
+	struct progress *progress = monitor->source->progress;
+	bool fatal = false;
+
+	for (size_t i = 0; i < GLOBAL_SETTING_COUNT; i++) {
+		const struct global_setting *setting = &global_settings[i];
+		char value[GLOBAL_VALUE_SIZE];
+		bool usual, changed;
+
+		if (!(setting->uses & watched->uses) ||
+		    !global_read(setting, watched->instance, value))
+			continue;
+		usual = strcmp(value, setting->usual) == 0;
+		changed = strcmp(value, watched->globals[i]) != 0;
+		if (changed)
+			progress_warn_each_time(
+				progress, "something else set %s to '%s' during the recording%s%s",
+				setting->name, value, usual ? "" : ", so ",
+				usual ? "" : setting->effect);
+		fatal |= setting->fatal && !usual;
+		if (fatal || (changed && setting->uses != USES_EVENTS))
+			progress_lose_count(progress);
+		memcpy(watched->globals[i], value, sizeof(value));
+	}
+
+	return fatal;
+}
+
+static bool can_restore(const struct watched *watched)
+{
+	return watched->last.to_restore && !watched->instance->borrowed;
+}
+
+static bool check_all(struct monitor *monitor, bool thorough)
+{
+	struct progress *progress = monitor->source->progress;
+	bool interrupted = false, restorable = false;
+
+	read_notices(monitor);
+	for (size_t i = 0; i < monitor->count; i++) {
+		struct watched *watched = &monitor->all[i];
+		bool idle = check_instance(monitor, watched, thorough);
+
+		interrupted |= idle && watched->role != ROLE_NAMES;
+		interrupted |= check_globals(monitor, watched);
+		restorable |= can_restore(watched);
+	}
+
+	if (monitor->window)
+		window_check_counters(monitor->window, progress);
+	if (settings_have_command(monitor->settings, "snapshot")) {
+		progress_warn(progress,
+			      "a snapshot takes events out of the ring without counting them");
+		progress_lose_count(progress);
+	}
+
+	progress_hold(progress)->interrupted = interrupted;
+	progress_release(progress);
+	return restorable;
+}
+
+bool monitor_check(struct monitor *monitor, bool thorough)
+{
+	bool restorable;
+
+	if (!monitor)
+		return false;
+
+	pthread_mutex_lock(&monitor->lock);
+	restorable = check_all(monitor, thorough);
+	pthread_mutex_unlock(&monitor->lock);
+	return restorable;
+}
+
+/* Setting a clock erases a ring, and so does turning the function tracer on. */
+void monitor_begin_change(struct monitor *monitor, bool keep_window)
+{
+	if (!monitor)
+		return;
+
+	pthread_mutex_lock(&monitor->lock);
+	if (monitor->armed)
+		check_all(monitor, false);
+	if (monitor->window && keep_window)
+		window_read_rings(monitor->window);
+}
+
+void monitor_end_change(struct monitor *monitor)
+{
+	if (!monitor)
+		return;
+
+	read_notices(monitor);
+	for (size_t i = 0; i < monitor->count; i++)
+		baseline_forget_own_writes(monitor->all[i].baseline);
+	if (monitor->window)
+		window_accept_counters(monitor->window);
+	if (monitor->armed)
+		check_all(monitor, false);
+	monitor->armed = true;
+	pthread_mutex_unlock(&monitor->lock);
+}
+
+void monitor_restore(struct monitor *monitor, bool keep_window)
+{
+	monitor_begin_change(monitor, keep_window);
+	for (size_t i = 0; i < monitor->count; i++) {
+		struct watched *watched = &monitor->all[i];
+		struct error error;
+
+		if (!can_restore(watched))
+			continue;
+		if (baseline_restore(watched->baseline, &error) < 0)
+			progress_warn(monitor->source->progress,
+				      "cannot set the session up again: %s", error.message);
+		else
+			watched->last.text[0] = '\0';
+	}
+	monitor_end_change(monitor);
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * Checks that the kernel is still doing what the session set up, and reports it when another
+ * program has interfered. The session's own instances are set up again; borrowed ones are left as
+ * they are, since their other user may mean it. All functions accept NULL.
+ */
+#ifndef FLYREC_CAPTURE_MONITOR_H
+#define FLYREC_CAPTURE_MONITOR_H
+
+#include "capture/source.h"
+#include "capture/window.h"
+
+struct monitor;
+
+/* For a session that is set up. Fails if a global setting would leave it nothing to record. */
+struct monitor *monitor_open(struct source *source, const struct settings *settings,
+			     struct window *window, struct error *error);
+void monitor_close(struct monitor *monitor);
+
+/* Readable when someone has touched one of the instances; or -1. */
+int monitor_fd(const struct monitor *monitor);
+
+/* For any thread. Returns whether there is something for monitor_restore() to do. */
+bool monitor_check(struct monitor *monitor, bool thorough);
+void monitor_restore(struct monitor *monitor, bool keep_window);
+
+/* The session's own writes to tracefs go between these two. The first change arms the triggers. */
+void monitor_begin_change(struct monitor *monitor, bool keep_window);
+void monitor_end_change(struct monitor *monitor);
+
+#endif

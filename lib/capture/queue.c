@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "capture/queue.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/thread.h"
+
+struct queue {
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct list empty;
+	struct list full;
+	size_t backlog;
+	uint64_t size;
+	uint64_t unspent;
+	size_t page_size;
+	size_t checkpoints;
+	bool closed;
+};
+
+static void free_batch(struct batch *batch)
+{
+	io_close(&batch->read_fd);
+	io_close(&batch->write_fd);
+	free(batch);
+}
+
+/* A user's pipes stay small once they pass the kernel's allowance; small ones still work. */
+static struct batch *new_batch(size_t page_size, struct error *error)
+{
+	struct batch *batch = calloc(1, sizeof(*batch));
+	int ends[2], capacity = -1;
+
+	if (!batch || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0) {
+		error_errno(error, "cannot make a pipe");
+		free(batch);
+		return NULL;
+	}
+
+	batch->read_fd = ends[0];
+	batch->write_fd = ends[1];
+	for (size_t size = BATCH_SIZE; size >= page_size && capacity < 0; size /= 2)
+		capacity = fcntl(batch->write_fd, F_SETPIPE_SZ, (int)size);
+
+	if (capacity < 0) {
+		error_errno(error, "cannot make a pipe that holds a sub-buffer");
+		free_batch(batch);
+		return NULL;
+	}
+
+	batch->capacity = MIN((size_t)capacity, BATCH_SIZE);
+	return batch;
+}
+
+struct queue *queue_new(uint64_t size, size_t page_size, struct error *error)
+{
+	struct batch *first = new_batch(page_size, error);
+	struct queue *queue = first ? calloc(1, sizeof(*queue)) : NULL;
+
+	if (!queue) {
+		if (first) {
+			free_batch(first);
+			error_no_memory(error);
+		}
+		return NULL;
+	}
+
+	mutex_init_inheriting(&queue->lock);
+	condition_init(&queue->changed);
+	list_prepend(&queue->empty, &first->link, first);
+	queue->unspent = subtract_or_zero(size, BATCH_SIZE);
+	queue->size = size;
+	queue->page_size = page_size;
+	return queue;
+}
+
+void queue_free(struct queue *queue)
+{
+	struct batch *batch;
+
+	if (!queue)
+		return;
+
+	while ((batch = list_pop(&queue->full)))
+		free_batch(batch);
+	while ((batch = list_pop(&queue->empty)))
+		free_batch(batch);
+	pthread_cond_destroy(&queue->changed);
+	pthread_mutex_destroy(&queue->lock);
+	free(queue);
+}
+
+struct batch *queue_take_empty(struct queue *queue, uint64_t deadline)
+{
+	struct error ignored;
+	struct batch *batch;
+
+	pthread_mutex_lock(&queue->lock);
+	batch = list_pop(&queue->empty);
+	if (!batch && queue->unspent >= BATCH_SIZE) {
+		batch = new_batch(queue->page_size, &ignored);
+		queue->unspent -= batch ? BATCH_SIZE : 0;
+	}
+
+	while (!batch && condition_wait_until(&queue->changed, &queue->lock, deadline))
+		batch = list_pop(&queue->empty);
+	pthread_mutex_unlock(&queue->lock);
+	return batch;
+}
+
+static void unlock_and_wake(struct queue *queue)
+{
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_broadcast(&queue->changed);
+}
+
+void queue_submit(struct queue *queue, struct batch *batch)
+{
+	pthread_mutex_lock(&queue->lock);
+	list_append(&queue->full, &batch->link, batch);
+	queue->backlog++;
+	queue->checkpoints += batch->checkpoint != NULL;
+	unlock_and_wake(queue);
+}
+
+void queue_close(struct queue *queue)
+{
+	pthread_mutex_lock(&queue->lock);
+	queue->closed = true;
+	unlock_and_wake(queue);
+}
+
+bool queue_has_checkpoint(struct queue *queue)
+{
+	bool has_checkpoint;
+
+	pthread_mutex_lock(&queue->lock);
+	has_checkpoint = queue->checkpoints > 0;
+	pthread_mutex_unlock(&queue->lock);
+	return has_checkpoint;
+}
+
+struct batch *queue_take_full(struct queue *queue)
+{
+	struct batch *batch;
+
+	pthread_mutex_lock(&queue->lock);
+	while (!(batch = list_pop(&queue->full)) && !queue->closed)
+		pthread_cond_wait(&queue->changed, &queue->lock);
+	queue->backlog -= batch != NULL;
+	pthread_mutex_unlock(&queue->lock);
+	return batch;
+}
+
+void queue_recycle(struct queue *queue, struct batch *batch)
+{
+	char waste[16 * KIB];
+
+	while (batch->size && read(batch->read_fd, waste, sizeof(waste)) > 0)
+		continue;
+	batch->size = batch->run_count = 0;
+
+	pthread_mutex_lock(&queue->lock);
+	queue->checkpoints -= batch->checkpoint != NULL;
+	free(batch->checkpoint);
+	batch->checkpoint = NULL;
+	list_prepend(&queue->empty, &batch->link, batch);
+	unlock_and_wake(queue);
+}
+
+unsigned int queue_backlog_percent(struct queue *queue)
+{
+	uint64_t waiting;
+
+	pthread_mutex_lock(&queue->lock);
+	waiting = queue->backlog * BATCH_SIZE;
+	pthread_mutex_unlock(&queue->lock);
+	return (unsigned int)(100 * waiting / queue->size);
+}
+
+void batch_add_run(struct batch *batch, uint32_t index, size_t size)
+{
+	if (!batch->run_count || batch->runs[batch->run_count - 1].stream != index)
+		batch->runs[batch->run_count++] = (struct run){ .stream = index };
+
+	batch->runs[batch->run_count - 1].size += (uint32_t)size;
+	batch->size += size;
+}

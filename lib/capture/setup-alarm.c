@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Sets up the instance in which the events of a session's triggers wake it. */
+#include "base/array.h"
+#include "base/mistakes.h"
+#include "capture/setup.h"
+#include "kernel/alarm.h"
+#include "kernel/events.h"
+#include "kernel/selection.h"
+
+/* The events that each of the triggers means. */
+struct meanings {
+	struct strlist of[SETTINGS_MAX_TRIGGERS];
+	struct strlist all;
+};
+
+static int add_event(struct alarm_events *events, const char *event,
+		     const struct trigger_spec *spec, struct error *error)
+{
+	struct alarm_event *all = array_make_room(events->all, events->count, sizeof(*all));
+	struct alarm_event *added;
+
+	if (all)
+		events->all = all;
+	if (!all || strlist_add(&events->names, event) < 0)
+		return error_no_memory(error);
+
+	added = &all[events->count++];
+	*added = (struct alarm_event){ .name = events->names.items[events->names.count - 1],
+				       .spec = spec };
+	return event_get_id(events->instance, event, &added->id, error);
+}
+
+/* Each filter is tried alone, so that the kernel explains the one that is wrong. */
+static int add_trigger(const struct setup *setup, struct alarm_events *events,
+		       const struct trigger_spec *spec, struct strlist *meant, struct error *error)
+{
+	size_t unfiltered = 0;
+
+	if (selection_add(&setup->catalog.events, spec->subject, meant) < 0)
+		return error_no_memory(error);
+	if (spec->filter &&
+	    events_set_filter(events->instance, meant, spec->filter, &unfiltered, error) < 0)
+		return -1;
+	if (unfiltered)
+		return error_usage(error, "trigger: %zu events of %s lack the fields of '%s'",
+				   unfiltered, spec->subject, spec->filter);
+
+	for (size_t i = 0; i < meant->count; i++)
+		if (add_event(events, meant->items[i], spec, error) < 0)
+			return -1;
+	return 0;
+}
+
+/* Leaves @filter empty if one of the event's triggers has none. */
+static void join_filters(const struct settings *settings, const struct meanings *meanings,
+			 const char *event, struct buffer *filter)
+{
+	for (size_t i = 0; i < settings->trigger_count; i++) {
+		if (!strlist_contains(&meanings->of[i], event))
+			continue;
+		if (!settings->triggers[i].filter) {
+			buffer_clear(filter);
+			return;
+		}
+
+		buffer_add_text(filter, filter->size ? " || (" : "(");
+		buffer_add_text(filter, settings->triggers[i].filter);
+		buffer_add_text(filter, ")");
+	}
+}
+
+static int enable_filtered(const struct settings *settings, const struct meanings *meanings,
+			   struct instance *instance, struct error *error)
+{
+	int result = 0;
+
+	for (size_t i = 0; i < meanings->all.count && result == 0; i++) {
+		const struct strlist one = { .items = &meanings->all.items[i], .count = 1 };
+		struct buffer filter = { 0 };
+		size_t unfiltered;
+
+		join_filters(settings, meanings, one.items[0], &filter);
+		result = filter.failed ?
+				 error_no_memory(error) :
+				 events_set_filter(instance, &one, filter.size ? filter.data : "0",
+						   &unfiltered, error);
+		buffer_clear(&filter);
+	}
+
+	return result < 0 ? -1 : events_enable(instance, &meanings->all, error);
+}
+
+/* So that the file holds the event that fired, even if the session did not choose it. */
+static int record_them_too(const struct setup *setup, struct meanings *meanings,
+			   struct error *error)
+{
+	struct instance *main_buffer = setup->source->buffers[0];
+	struct strlist enabled = { 0 };
+	int result = events_get_enabled(main_buffer, &enabled, error);
+
+	strlist_remove_all(&meanings->all, &enabled);
+	strlist_clear(&enabled);
+	return result < 0 ? -1 : enable_filtered(setup->settings, meanings, main_buffer, error);
+}
+
+int setup_alarm(const struct setup *setup, struct alarm_events *events, struct error *error)
+{
+	const struct settings *settings = setup->settings;
+	struct meanings meanings = { 0 };
+	struct mistakes mistakes = { 0 };
+	int result;
+
+	events->instance = setup_helper_instance(setup, "+alarm", ROLE_ALARM, error);
+	if (!events->instance || alarm_prepare(events->instance, error) < 0 ||
+	    setup_scope_of_events(setup, events->instance, &settings->buffers[0], error) < 0)
+		return -1;
+
+	for (size_t i = 0; i < settings->trigger_count && !mistakes.fatal; i++) {
+		if (settings->triggers[i].kind != TRIGGER_EVENT)
+			continue;
+		result = add_trigger(setup, events, &settings->triggers[i], &meanings.of[i], error);
+		if (strlist_add_all(&meanings.all, &meanings.of[i]) < 0)
+			result = error_no_memory(error);
+		mistakes_note(&mistakes, result, error);
+	}
+
+	strlist_sort_unique(&meanings.all);
+	result = mistakes_report(&mistakes, error);
+	if (result == 0)
+		result = enable_filtered(settings, &meanings, events->instance, error);
+	if (result == 0)
+		result = record_them_too(setup, &meanings, error);
+
+	for (size_t i = 0; i < settings->trigger_count; i++)
+		strlist_clear(&meanings.of[i]);
+	strlist_clear(&meanings.all);
+	return result;
+}

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/mistakes.h"
+#include "base/text.h"
+#include "capture/setup.h"
+#include "kernel/controls.h"
+#include "kernel/functions.h"
+#include "kernel/globals.h"
+
+static int choose_functions(struct instance *instance, const struct buffer_settings *buffer,
+			    struct error *error)
+{
+	static char everything[] = "*", *whole_module[] = { everything };
+	const struct strlist all = { .items = whole_module, .count = ARRAY_SIZE(whole_module) };
+	bool only_module =
+		buffer->module && !buffer->functions.count && !buffer->not_functions.count;
+	struct mistakes mistakes = { 0 };
+	int result;
+
+	result = functions_set(instance, "set_ftrace_filter",
+			       only_module ? &all : &buffer->functions, buffer->module, error);
+	mistakes_note(&mistakes, result, error);
+	result = functions_set(instance, "set_ftrace_notrace", &buffer->not_functions,
+			       buffer->module, error);
+	mistakes_note(&mistakes, result, error);
+	return mistakes_report(&mistakes, error);
+}
+
+/* The kernel has one of each of these, which every buffer's graph obeys. */
+static int limit_graph(const struct setup *setup, struct error *error)
+{
+	const struct settings *settings = setup->settings;
+	struct instance *top = source_top(setup->source);
+	char depth[32];
+
+	if (!settings->graph_functions.count && settings->graph_depth < 0)
+		return 0;
+
+	if (!top) {
+		top = source_hold(setup->source, "", true, ROLE_GLOBALS, error);
+		if (!top)
+			return error_append(error, ", where -g and --max-graph-depth are set");
+	}
+
+	text_format(depth, sizeof(depth), "%" PRId64, settings->graph_depth);
+	if (settings->graph_depth >= 0 && control_set(top, "max_graph_depth", depth, error) < 0)
+		return -1;
+	if (!settings->graph_functions.count)
+		return 0;
+	return functions_set(top, "set_graph_function", &settings->graph_functions, NULL, error);
+}
+
+/* The lists come first: without them, even a tracer that is off slows every function down. */
+static int start_tracer(const struct setup *setup, struct instance *instance,
+			const struct buffer_settings *buffer, struct error *error)
+{
+	const struct settings *settings = setup->settings;
+
+	if (strcmp(buffer->tracer, "function_graph") == 0 && limit_graph(setup, error) < 0)
+		return -1;
+	if (settings->no_function_tracer &&
+	    control_set(instance, "options/function-trace", "0", error) < 0)
+		return -1;
+	if (tracer_measures_latency(buffer->tracer) && instance->borrowed &&
+	    control_note(instance, MAX_LATENCY_CONTROL, error) < 0)
+		return -1;
+	if (tracer_measures_latency(buffer->tracer) &&
+	    controls_reset_text_form(instance, error) < 0)
+		return -1;
+
+	if (strcmp(buffer->tracer, "function") == 0)
+		return controls_start_function_tracer(instance, settings->function_stacks, error);
+	return control_set(instance, "current_tracer", buffer->tracer, error);
+}
+
+static int set_option(const struct setup *setup, struct instance *instance, const char *option,
+		      struct error *error)
+{
+	int global = controls_set_option(instance, option, error);
+
+	if (global == 0 &&
+	    (strcmp(option, "record-tgid") == 0 || strcmp(option, "trace_printk_dest") == 0 ||
+	     strcmp(option, "copy_trace_marker") == 0))
+		global = 1;
+	if (global > 0)
+		progress_warn(setup->source->progress,
+			      "-O %s also changes other people's tracing until the session ends",
+			      option);
+	return MIN(global, 0);
+}
+
+int setup_check_neighbours(const struct setup *setup, struct error *error)
+{
+	const struct settings *settings = setup->settings;
+	const struct tracing *tracing = &setup->source->tracing;
+	bool limits_graph = settings->graph_functions.count || settings->graph_depth >= 0;
+	struct error place;
+
+	if (limits_graph && settings_use_tracer(settings, "function_graph") &&
+	    globals_check_unused(tracing, USES_GRAPH, &place) < 0)
+		return error_set(
+			error,
+			"-g and --max-graph-depth would change the graph that someone is recording %s",
+			place.message);
+	if (settings_use_tracer(settings, "hwlat") &&
+	    globals_check_unused(tracing, USES_GRAPH | USES_LATENCY, &place) < 0)
+		return error_set(
+			error,
+			"hwlat sets tracing_thresh, which would change what someone is recording %s",
+			place.message);
+	return 0;
+}
+
+int setup_tracer(const struct setup *setup, struct instance *instance,
+		 const struct buffer_settings *buffer, struct error *error)
+{
+	struct mistakes mistakes = { 0 };
+
+	/* Some kernels refuse the functions' controls even to root, and still record events. */
+	if ((tracer_follows_functions(buffer->tracer) || buffer->functions.count ||
+	     buffer->not_functions.count || buffer->module) &&
+	    choose_functions(instance, buffer, error) < 0)
+		return -1;
+	if (buffer->tracer && start_tracer(setup, instance, buffer, error) < 0)
+		return -1;
+
+	for (size_t i = 0; i < buffer->options.count && !mistakes.fatal; i++)
+		mistakes_note(&mistakes,
+			      set_option(setup, instance, buffer->options.items[i], error), error);
+	return mistakes_report(&mistakes, error);
+}

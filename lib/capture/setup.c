@@ -1,0 +1,330 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "capture/setup.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "kernel/controls.h"
+#include "options/resolve.h"
+
+struct instance_name {
+	char text[2 * SESSION_NAME_MAX + 16];
+};
+
+static struct instance_name instance_name(const char *session, const char *separator,
+					  const char *suffix)
+{
+	struct instance_name name;
+
+	text_format(name.text, sizeof(name.text), INSTANCE_PREFIX "%s%s%s", session,
+		    *suffix ? separator : "", suffix);
+	return name;
+}
+
+int setup_check(struct setup *setup, const char *tracefs, const char *name, uint64_t trace_id,
+		struct error *error)
+{
+	struct tracing *tracing = &setup->source->tracing;
+
+	text_format(setup->probe_group, sizeof(setup->probe_group),
+		    PROBE_GROUP_PREFIX "%016" PRIx64, trace_id);
+	if (tracing_open(tracing, tracefs, error) < 0 ||
+	    catalog_load(&setup->catalog, tracing, error) < 0 ||
+	    resolve_add_probes(setup->settings, setup->probe_group, &setup->catalog, error) < 0 ||
+	    resolve_check(setup->settings, &setup->catalog, error) < 0 ||
+	    setup_check_neighbours(setup, error) < 0)
+		return -1;
+
+	return instance_check_absent(tracing, instance_name(name, "", "").text, error);
+}
+
+static int create_probes(const struct setup *setup, const struct buffer_settings *buffer,
+			 struct error *error)
+{
+	struct source *source = setup->source;
+
+	for (size_t i = 0; i < buffer->selection_count; i++)
+		if (!buffer->selections[i].pattern &&
+		    probe_create(&buffer->selections[i].probe, setup->probe_group, &source->tracing,
+				 &source->session_file->record.undo, error) < 0)
+			return -1;
+
+	return 0;
+}
+
+/* @need says what it is wanted for, in a form that a cause can follow. */
+static struct instance *borrow_idle_top(const struct setup *setup, enum instance_role role,
+					const char *need, struct error *error)
+{
+	struct instance *top = NULL;
+	struct error cause;
+
+	if (!setup->privileged)
+		error_set(&cause, "only root may use it");
+	else if (source_top(setup->source))
+		error_set(&cause, "another of this session's buffers has it");
+	else
+		top = source_hold(setup->source, "", true, role, &cause);
+
+	if (top && controls_check_idle(top, &cause) == 0)
+		return top;
+
+	error_set(error, "%s the top-level buffer, but %s", need, cause.message);
+	return NULL;
+}
+
+static bool offers_tracer(const struct instance *instance, const char *tracer)
+{
+	struct strlist offered = { 0 };
+	struct buffer text = { 0 };
+	struct error ignored;
+	bool found;
+
+	if (instance_read(instance, "available_tracers", &text, &ignored) == 0)
+		strlist_add_split(&offered, buffer_text(&text), " \n");
+
+	found = strlist_contains(&offered, tracer);
+	strlist_clear(&offered);
+	buffer_clear(&text);
+	return found;
+}
+
+static struct instance *obtain_buffer(const struct setup *setup,
+				      const struct buffer_settings *buffer, struct error *error)
+{
+	const struct settings *settings = setup->settings;
+	struct source *source = setup->source;
+	bool is_main = buffer == &settings->buffers[0];
+	struct instance *instance;
+	char need[128];
+
+	if (is_main && settings->adopt)
+		return source_hold(source,
+				   strcmp(settings->adopt, ADOPT_TOP) == 0 ? "" : settings->adopt,
+				   true, ROLE_SHARED_BUFFER, error);
+	if (is_main && settings->top)
+		return borrow_idle_top(setup, ROLE_BUFFER, "--top needs", error);
+
+	instance = source_hold(
+		source,
+		instance_name(source->session_file->record.name, BUFFER_SEPARATOR, buffer->name)
+			.text,
+		false, ROLE_BUFFER, error);
+	if (!instance || !buffer->tracer || offers_tracer(instance, buffer->tracer))
+		return instance;
+	if (source_drop_latest(source, error) < 0)
+		return NULL;
+
+	text_format(need, sizeof(need), "on this kernel, %s needs", buffer->tracer);
+	instance = borrow_idle_top(setup, ROLE_BUFFER, need, error);
+	if (instance)
+		progress_warn(source->progress, "%s the top-level buffer, so the session uses that",
+			      need);
+	return instance;
+}
+
+/*
+ * Where the CPUs' clocks disagree, the kernel moves the top level to "global" at boot, and leaves
+ * new instances on "local".
+ */
+static int follow_unstable_clock(struct instance *instance, struct error *error)
+{
+	struct buffer clock = { 0 };
+	int result = control_get_at(instance->tracing, "", "trace_clock", &clock, error);
+
+	if (result == 0 && strcmp(buffer_text(&clock), "global") == 0)
+		result = control_set(instance, "trace_clock", "global", error);
+	buffer_clear(&clock);
+	return result;
+}
+
+static int allow_syscall_data(const struct settings *settings, struct instance *instance,
+			      struct error *error)
+{
+	char size[32];
+
+	if (settings->syscall_data == SYSCALL_DATA_UNCHOSEN)
+		return 0;
+	if (!instance_has(instance, SYSCALL_DATA_CONTROL) && settings->syscall_data)
+		return error_usage(error, "--syscall-data needs " SYSCALL_DATA_CONTROL
+					  ", which this kernel lacks; it came with Linux 6.19");
+	if (!instance_has(instance, SYSCALL_DATA_CONTROL))
+		return 0;
+
+	text_format(size, sizeof(size), "%" PRIu64, settings->syscall_data);
+	if (control_set(instance, SYSCALL_DATA_CONTROL, size, error) < 0)
+		return -1;
+	if (!control_is(instance, SYSCALL_DATA_CONTROL, size))
+		return error_usage(
+			error,
+			"syscall-data: this kernel copies less than %s bytes; choose a smaller size",
+			size);
+	return 0;
+}
+
+/* Each of these erases the buffer. All buffers of a file share its clock and its page size. */
+static int shape_buffer(const struct setup *setup, struct instance *instance,
+			const struct buffer_settings *buffer, struct error *error)
+{
+	const struct settings *settings = setup->settings;
+	const struct instance *main_buffer = setup->source->buffers[0];
+	struct buffer clock = { 0 };
+	int result;
+
+	if (controls_reset(instance, error) < 0 ||
+	    (settings->subbuffer_size &&
+	     controls_set_subbuffer_size(instance, settings->subbuffer_size, error) < 0) ||
+	    controls_set_buffer_size(instance, buffer_settings_size(buffer), error) < 0 ||
+	    (instance->borrowed && controls_erase(instance, error) < 0))
+		return -1;
+
+	if (settings->clock)
+		return control_set(instance, "trace_clock", settings->clock, error);
+	if (instance == main_buffer)
+		return follow_unstable_clock(instance, error);
+
+	result = control_get(main_buffer, "trace_clock", &clock, error);
+	if (result == 0)
+		result = control_set(instance, "trace_clock", buffer_text(&clock), error);
+	buffer_clear(&clock);
+	return result;
+}
+
+static int set_up_buffer(const struct setup *setup, size_t index, struct error *error)
+{
+	const struct buffer_settings *buffer = &setup->settings->buffers[index];
+	struct instance *instance = setup->source->buffers[index];
+
+	setup->source->buffer_names[index] = buffer->name;
+	if (index == 0 && setup->settings->adopt) {
+		if (buffer->size && controls_set_buffer_size(instance, buffer->size, error) < 0)
+			return -1;
+	} else if (controls_set_tracing(instance, false, error) < 0 ||
+		   shape_buffer(setup, instance, buffer, error) < 0) {
+		return -1;
+	}
+
+	if (allow_syscall_data(setup->settings, instance, error) < 0 ||
+	    setup_scope(setup, instance, buffer, error) < 0 ||
+	    setup_tracer(setup, instance, buffer, error) < 0)
+		return -1;
+	return setup_events(setup, instance, buffer, error);
+}
+
+/* An application's write of a marker fails if any buffer that wants a copy refuses it. */
+static bool main_buffer_takes_every_marker(const struct settings *settings)
+{
+	return !settings->buffers[0].cpus && !settings->adopt &&
+	       !settings_have_option(settings, "overwrite") &&
+	       !settings_have_command(settings, "traceoff");
+}
+
+/* The top level is left on, so that no application's write of a marker fails. */
+static int bring_markers(const struct setup *setup, struct error *error)
+{
+	struct source *source = setup->source;
+
+	for (size_t i = 0; i < source->buffer_count; i++)
+		if (source->buffers[i] == source_top(source))
+			return 0;
+
+	if (instance_has(source->buffers[0], COPY_MARKERS_OPTION)) {
+		struct instance_name name = instance_name(source->session_file->record.name,
+							  BUFFER_SEPARATOR, ADOPT_TOP);
+
+		source->marker_copies =
+			main_buffer_takes_every_marker(setup->settings) ?
+				source->buffers[0] :
+				source_hold(source, name.text, false, ROLE_BUFFER, error);
+		return source->marker_copies ? 0 : -1;
+	}
+
+	if (!borrow_idle_top(setup, ROLE_SHARED_BUFFER, "on this kernel, --markers needs", error))
+		return -1;
+	return 0;
+}
+
+struct instance *setup_helper_instance(const struct setup *setup, const char *suffix,
+				       enum instance_role role, struct error *error)
+{
+	struct source *source = setup->source;
+
+	return source_hold(source,
+			   instance_name(source->session_file->record.name, "", suffix).text, false,
+			   role, error);
+}
+
+/* In flight mode the names wait until a dump, so their ring grows with the window. */
+static int learn_names(const struct setup *setup, struct error *error)
+{
+	struct instance *instance = setup_helper_instance(setup, "+names", ROLE_NAMES, error);
+	struct source *source = setup->source;
+	uint64_t share = source->session_file->record.flight ? source->rings.all[0].size / 8 : 0;
+	struct error cause;
+
+	if (!instance)
+		return -1;
+
+	if (tasks_prepare(instance, MAX(TASKS_RING_SIZE, share), &cause) == 0)
+		source_watch_tasks(source, instance);
+	else
+		source_warn_of_names(source, cause.message);
+
+	return 0;
+}
+
+static int notice_latency_tracer(struct source *source, const struct settings *settings,
+				 struct error *error)
+{
+	struct buffer tracer = { 0 };
+	int result = control_get(source->buffers[0], "current_tracer", &tracer, error);
+
+	source->session_file->record.latency = tracer_measures_latency(buffer_text(&tracer));
+	buffer_clear(&tracer);
+	if (source->session_file->record.latency && source->buffer_count > 1)
+		return error_usage(error, "a latency tracer's file cannot hold other buffers");
+	if (source->session_file->record.latency &&
+	    (settings_is_flight(settings) || settings_rotates(settings) ||
+	     settings_action(settings) == ACTION_ROTATE))
+		return error_usage(error, LATENCY_IS_ONE_FILE);
+	return result;
+}
+
+int setup_obtain_buffers(struct setup *setup, struct error *error)
+{
+	const struct settings *settings = setup->settings;
+
+	setup->source->holds_undo = true;
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		if (create_probes(setup, &settings->buffers[i], error) < 0 ||
+		    !obtain_buffer(setup, &settings->buffers[i], error))
+			return -1;
+	return settings->markers ? bring_markers(setup, error) : 0;
+}
+
+int setup_configure_buffers(struct setup *setup, struct error *error)
+{
+	static const struct buffer_settings for_markers;
+	const struct settings *settings = setup->settings;
+	struct source *source = setup->source;
+
+	/* Noted now, so that turning tracing on or off later needs no disk. */
+	for (size_t i = 0; i < source->buffer_count && !settings->extract; i++)
+		if (source->buffers[i]->borrowed &&
+		    control_note(source->buffers[i], "tracing_on", error) < 0)
+			return -1;
+
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		if (set_up_buffer(setup, i, error) < 0)
+			return -1;
+	for (size_t i = settings->buffer_count; i < source->buffer_count; i++)
+		if (shape_buffer(setup, source->buffers[i], &for_markers, error) < 0)
+			return -1;
+
+	if (notice_latency_tracer(source, settings, error) < 0 ||
+	    source_open_rings(source, error) < 0)
+		return -1;
+	return settings->extract ? 0 : learn_names(setup, error);
+}

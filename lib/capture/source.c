@@ -1,0 +1,321 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "capture/source.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "base/thread.h"
+#include "kernel/controls.h"
+
+/* Whatever happens after the first look at /proc is an event, and so outranks it. */
+#define TIME_OF_GUESSES 0
+#define TIME_OF_FIRST_SCAN 1
+/* The kernel goes on mentioning a task for a moment after its exit. */
+#define EXIT_GRACE_NS UINT64_C(2000000000)
+
+struct keep_rule {
+	uint64_t since;
+	const struct counts *wanted;
+};
+
+static int store_undo(void *session_file, struct error *error)
+{
+	return session_file_update(session_file, false, error);
+}
+
+void source_init(struct source *source, struct session_file *session_file, struct names *names,
+		 struct progress *progress)
+{
+	*source = (struct source){
+		.tracing.fd = -1, .session_file = session_file, .names = names, .progress = progress
+	};
+	session_file->record.undo.store = store_undo;
+	session_file->record.undo.context = session_file;
+}
+
+static bool is_buffer(enum instance_role role)
+{
+	return role == ROLE_BUFFER || role == ROLE_SHARED_BUFFER;
+}
+
+static void add_buffer(struct source *source, struct instance *instance, const char *name)
+{
+	const char *own = strstr(name, BUFFER_SEPARATOR);
+
+	source->buffer_names[source->buffer_count] = own ? own + 1 : ADOPT_TOP;
+	source->buffers[source->buffer_count++] = instance;
+}
+
+struct instance *source_hold(struct source *source, const char *name, bool borrowed,
+			     enum instance_role role, struct error *error)
+{
+	struct session_record *record = &source->session_file->record;
+	struct held_instance *entry = &record->instances[record->instance_count];
+	struct instance **instance = &source->held[record->instance_count];
+	struct error ignored;
+
+	if (!borrowed && instance_check_absent(&source->tracing, name, error) < 0)
+		return NULL;
+
+	*entry = (struct held_instance){ .role = role, .borrowed = borrowed };
+	text_format(entry->name, sizeof(entry->name), "%s", name);
+	record->instance_count++;
+	if (borrowed)
+		*instance = instance_take(&source->tracing, name, 0, true, &record->undo, error);
+	else if (session_file_update(source->session_file, false, error) == 0)
+		*instance = instance_create(&source->tracing, name, &record->undo, error);
+
+	if (!*instance) {
+		record->instance_count--;
+		session_file_update(source->session_file, false, &ignored);
+		return NULL;
+	}
+
+	entry->id = (*instance)->id;
+	if (is_buffer(role))
+		add_buffer(source, *instance, entry->name);
+	return session_file_update(source->session_file, false, error) < 0 ? NULL : *instance;
+}
+
+int source_drop_latest(struct source *source, struct error *error)
+{
+	struct session_record *record = &source->session_file->record;
+	size_t latest = record->instance_count - 1;
+	struct instance *instance = source->held[latest];
+
+	source->held[latest] = NULL;
+	source->buffer_count -= is_buffer(record->instances[latest].role);
+	if (instance_release(instance, error) < 0)
+		return -1;
+
+	record->instance_count--;
+	return session_file_update(source->session_file, false, error);
+}
+
+struct instance *source_top(const struct source *source)
+{
+	for (size_t i = 0; i < source->session_file->record.instance_count; i++)
+		if (source->held[i] && !source->held[i]->path[0])
+			return source->held[i];
+
+	return NULL;
+}
+
+static int open_buffer(struct source *source, size_t held, struct error *error)
+{
+	uint32_t first = source->rings.count;
+	uint64_t size;
+
+	if (controls_get_buffer_size(source->held[held], &size, error) < 0 ||
+	    rings_open(&source->rings, source->held[held], error) < 0)
+		return -1;
+
+	for (uint32_t i = first; i < source->rings.count; i++) {
+		source->rings.all[i].size = MAX(size, KIB);
+		source->rings.all[i].shared =
+			source->session_file->record.instances[held].role == ROLE_SHARED_BUFFER;
+	}
+
+	return 0;
+}
+
+int source_open_rings(struct source *source, struct error *error)
+{
+	const struct session_record *record = &source->session_file->record;
+
+	/* A latency tracer swaps its buffers, and its result is read as text. */
+	for (size_t i = 0; i < record->instance_count && !record->latency; i++)
+		if (source->held[i] && is_buffer(record->instances[i].role) &&
+		    open_buffer(source, i, error) < 0)
+			return -1;
+
+	progress_hold(source->progress)->buffer_size =
+		source->rings.count ? source->rings.all[0].size : 0;
+	progress_release(source->progress);
+	return 0;
+}
+
+static void note_task(void *names, const struct task_sighting *task)
+{
+	names_set(names, task->pid, task->name, task->time);
+	if (task->sibling)
+		names_set_sibling(names, task->pid, task->sibling);
+}
+
+void source_warn_of_names(struct source *source, const char *cause)
+{
+	progress_warn(source->progress, "short-lived tasks may lack their names: %s", cause);
+}
+
+void source_watch_tasks(struct source *source, const struct instance *instance)
+{
+	struct error error;
+
+	source->tasks = tasks_open(instance, note_task, source->names, &error);
+	if (!source->tasks)
+		source_warn_of_names(source, error.message);
+}
+
+void source_scan_tasks(struct source *source)
+{
+	tasks_scan_proc(note_task, source->names, TIME_OF_FIRST_SCAN);
+}
+
+void source_scan_tasks_again(struct source *source)
+{
+	tasks_scan_proc(note_task, source->names,
+			source->tasks ? tasks_now(source->tasks) : monotonic_ns());
+}
+
+/* While a stopped buffer asks for copies of markers, applications' writes of them can fail. */
+static int copy_markers(struct source *source, bool on, struct error *error)
+{
+	if (!source->marker_copies)
+		return 0;
+	return control_set(source->marker_copies, COPY_MARKERS_OPTION, on ? "1" : "0", error);
+}
+
+int source_set_tracing(struct source *source, bool on, struct error *error)
+{
+	const struct session_record *record = &source->session_file->record;
+	int result = on ? 0 : copy_markers(source, false, error);
+
+	for (size_t i = 0; i < record->instance_count; i++) {
+		enum instance_role role = record->instances[i].role;
+
+		if (source->held[i] && (role == ROLE_BUFFER || (role == ROLE_SHARED_BUFFER && on)))
+			result |= controls_set_tracing(source->held[i], on, error);
+	}
+
+	source->tracing_on = on;
+	if (!on || result < 0)
+		return result;
+
+	/* A latency tracer measures even while it is off, and keeps only its worst case. */
+	if (record->latency && record->instances[0].role == ROLE_BUFFER)
+		return control_set(source->buffers[0], MAX_LATENCY_CONTROL, "0", error);
+	return copy_markers(source, true, error);
+}
+
+/* What is gone, or has become another session's, is passed over, and so are the changes to it. */
+static int take_over_one(struct source *source, size_t index, struct error *error)
+{
+	struct session_record *record = &source->session_file->record;
+	const struct held_instance *entry = &record->instances[index];
+	struct instance *instance = instance_take(&source->tracing, entry->name, entry->id,
+						  entry->borrowed, &record->undo, error);
+
+	if (!instance && error->code != ENOENT && error->code != EWOULDBLOCK)
+		return -1;
+
+	source->held[index] = instance;
+	if (!instance)
+		undo_drop_instance(&record->undo, entry->name);
+	else if (is_buffer(entry->role))
+		add_buffer(source, instance, entry->name);
+	else if (entry->role == ROLE_NAMES && record->started)
+		source_watch_tasks(source, instance);
+	return 0;
+}
+
+int source_take_over(struct source *source, const char *tracefs, struct error *error)
+{
+	const struct session_record *record = &source->session_file->record;
+
+	if (tracing_open(&source->tracing, tracefs, error) < 0)
+		return -1;
+
+	for (size_t i = 0; i < record->instance_count; i++)
+		if (take_over_one(source, i, error) < 0)
+			return -1;
+
+	source->holds_undo = true;
+	for (size_t i = 0; i < source->buffer_count; i++)
+		if (!source->buffers[i]->borrowed &&
+		    control_is(source->buffers[i], COPY_MARKERS_OPTION, "1"))
+			source->marker_copies = source->buffers[i];
+	if (source_set_tracing(source, false, error) < 0)
+		return -1;
+
+	tasks_scan_proc(note_task, source->names, TIME_OF_GUESSES);
+	return record->started ? source_open_rings(source, error) : 0;
+}
+
+void source_complete_names(struct source *source)
+{
+	bool missed_some = !source->tasks || tasks_missed_some(source->tasks);
+	struct buffer saved = { 0 };
+	struct error ignored;
+
+	if (source->of_last_boot)
+		return;
+	if (source->tasks)
+		tasks_collect(source->tasks);
+	if (names_incomplete(source->names))
+		source_warn_of_names(source, "out of memory");
+	if (source->tasks && missed_some && !source->session_file->record.flight)
+		source_warn_of_names(source, "they came and went faster than they could be noted");
+	if (missed_some)
+		source_scan_tasks_again(source);
+
+	/* An adopted buffer holds events from before the session. */
+	if ((missed_some || !tasks_pids_are_the_kernels() ||
+	     source->session_file->record.instances[0].role == ROLE_SHARED_BUFFER) &&
+	    tracing_read(&source->tracing, "saved_cmdlines", &saved, &ignored) == 0)
+		names_parse(source->names, buffer_text(&saved), TIME_OF_GUESSES);
+	buffer_clear(&saved);
+}
+
+static bool must_keep_name(void *context, uint32_t pid, uint64_t last_seen)
+{
+	const struct keep_rule *keep_rule = context;
+
+	return last_seen >= keep_rule->since ||
+	       (keep_rule->wanted && counts_get(keep_rule->wanted, pid)) || tasks_pid_lives(pid);
+}
+
+void source_forget_dead_tasks(struct source *source, uint64_t time, const struct counts *wanted)
+{
+	uint64_t now = source->tasks ? tasks_now(source->tasks) : monotonic_ns();
+	struct keep_rule keep_rule = { subtract_or_zero(now, monotonic_ns() - time + EXIT_GRACE_NS),
+				       wanted };
+
+	names_prune(source->names, must_keep_name, &keep_rule);
+}
+
+bool source_is_private(const struct source *source)
+{
+	const struct session_record *record = &source->session_file->record;
+
+	for (size_t i = 0; i < record->instance_count; i++)
+		if (record->instances[i].borrowed)
+			return false;
+
+	/* A tracer keeps patching the kernel, and holds modules, until its instance is gone. */
+	for (size_t i = 0; i < source->buffer_count; i++)
+		if (!control_is(source->buffers[i], "current_tracer", "nop"))
+			return false;
+	return record->undo.count == 0;
+}
+
+/* A probe cannot go while an instance has it enabled, and the top level's lock goes last. */
+int source_remove(struct source *source, struct error *error)
+{
+	const struct session_record *record = &source->session_file->record;
+	int result = 0;
+
+	tasks_close(source->tasks);
+	rings_close(&source->rings);
+	if (source->holds_undo)
+		result |= undo_run(&record->undo, &source->tracing, false, error);
+	for (size_t i = HOLDINGS_MAX; i--;)
+		result |= instance_release(source->held[i], error);
+	if (source->holds_undo)
+		result |= undo_run(&record->undo, &source->tracing, true, error);
+
+	tracing_close(&source->tracing);
+	source_init(source, source->session_file, source->names, source->progress);
+	return result;
+}

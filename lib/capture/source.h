@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * All that a session has in the kernel: its buffers, the instance that learns task names, and its
+ * changes to what is not its own. Each is in the ledger before it is in the kernel.
+ */
+#ifndef FLYREC_CAPTURE_SOURCE_H
+#define FLYREC_CAPTURE_SOURCE_H
+
+#include "format/names.h"
+#include "kernel/tasks.h"
+#include "state/session-file.h"
+#include "status/progress.h"
+
+struct source {
+	struct tracing tracing;
+	struct session_file *session_file;
+	struct names *names;
+	struct progress *progress;
+
+	struct instance *held[HOLDINGS_MAX]; /* as the ledger lists them */
+	/* Those that are recorded, the main one first, and what a file calls them. */
+	struct instance *buffers[HOLDINGS_MAX];
+	const char *buffer_names[HOLDINGS_MAX];
+	size_t buffer_count;
+	struct rings rings;
+	struct tasks *tasks;		/* NULL where the kernel cannot tell names */
+	struct instance *marker_copies; /* the buffer that gets the top level's markers, or NULL */
+	bool tracing_on;
+	bool of_last_boot; /* this boot's tasks say nothing of its events */
+	bool holds_undo;   /* the ledger's steps are this boot's, and this session's to take */
+};
+
+void source_init(struct source *source, struct session_file *session_file, struct names *names,
+		 struct progress *progress);
+
+/*
+ * Makes the instance @name, or borrows it; "" is the top level. Unless it is only for the names or
+ * for global settings, it is the next of the buffers.
+ */
+struct instance *source_hold(struct source *source, const char *name, bool borrowed,
+			     enum instance_role role, struct error *error);
+
+/* Gives the latest one up again. */
+int source_drop_latest(struct source *source, struct error *error);
+
+/* The top level, if the session holds it; else NULL. */
+struct instance *source_top(const struct source *source);
+
+int source_open_rings(struct source *source, struct error *error);
+
+/* Begins to learn names from an instance that tasks_prepare() has set up. */
+void source_watch_tasks(struct source *source, const struct instance *instance);
+void source_scan_tasks(struct source *source);
+
+/* For when births and renames may have been missed. */
+void source_scan_tasks_again(struct source *source);
+
+/* A buffer that is shared with its owner is never turned off. */
+int source_set_tracing(struct source *source, bool on, struct error *error);
+
+/* Takes over what is left of a dead daemon's session, and turns its tracing off. */
+int source_take_over(struct source *source, const char *tracefs, struct error *error);
+
+/* Learns all names that can be known by now. */
+void source_complete_names(struct source *source);
+
+/* Forgets tasks that had been dead for a while at @time, by monotonic_ns(), but for any @wanted. */
+void source_forget_dead_tasks(struct source *source, uint64_t time, const struct counts *wanted);
+
+void source_warn_of_names(struct source *source, const char *cause);
+
+/* Whether it has touched nothing but instances of its own. */
+bool source_is_private(const struct source *source);
+
+/* Removes all that was made, and restores all that was changed. Fails if some of it remains. */
+int source_remove(struct source *source, struct error *error);
+
+#endif

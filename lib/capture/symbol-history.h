@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * The symbols of modules and BPF programs that have gone. A file that began before they went may
+ * still have events that refer to them.
+ */
+#ifndef FLYREC_CAPTURE_SYMBOL_HISTORY_H
+#define FLYREC_CAPTURE_SYMBOL_HISTORY_H
+
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+#define SYMBOL_HISTORY_LENGTH 64
+
+/* Begin with zeros. */
+struct symbol_history {
+	struct departure {
+		uint64_t time; /* by monotonic_ms() */
+		struct buffer lines;
+	} departures[SYMBOL_HISTORY_LENGTH];
+	size_t count;
+};
+
+/*
+ * For two texts of /proc/kallsyms. Keeps the lines that only @before has, and drops kept ones whose
+ * addresses now belong to something else. @displaced gets the name of a module that lost its lines
+ * so, or stays as it is. Returns -1 without memory.
+ */
+int symbol_history_update(struct symbol_history *history, const char *before, const char *now,
+			  char displaced[64]);
+
+/* Returns whether anything had gone before @time. */
+bool symbol_history_forget(struct symbol_history *history, uint64_t time);
+
+/* Gives the table @now, with the kept lines. */
+void symbol_history_merge(const struct symbol_history *history, const char *now,
+			  struct buffer *out);
+
+void symbol_history_clear(struct symbol_history *history);
+
+#endif

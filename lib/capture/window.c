@@ -1,0 +1,451 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "capture/window.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "base/thread.h"
+#include "capture/counters.h"
+
+/* Besides its own pages, a ring has the one that is being read, and one that is partly written. */
+#define SPARE_PAGES 2
+
+/* The kernel's counters are not read at one instant. */
+#define IN_FLIGHT_EVENTS 4
+
+struct lane {
+	struct window_page **pages; /* the oldest first */
+	size_t count;
+	size_t ringful;
+	bool has_aged;		 /* it does not reach back to the session's start */
+	struct ring_stats stats; /* when it was last read */
+	struct ring_stats seen;	 /* when it was last read or checked */
+	uint64_t refused;	 /* as of the last snapshot */
+};
+
+struct window {
+	pthread_mutex_t lock;
+	const struct rings *rings;
+	struct page_layout layout;
+	struct lane *lanes;
+	struct account *account;
+	bool pinned;
+	bool erased;
+	bool read_by_other;
+	bool incomplete;
+};
+
+static struct window_page *new_page(const struct window *window)
+{
+	struct window_page *page;
+
+	if (!account_take(window->account, window->layout.size))
+		return NULL;
+
+	page = malloc(sizeof(*page) + window->layout.size);
+	if (!page) {
+		account_give_back(window->account, window->layout.size);
+		return NULL;
+	}
+
+	atomic_init(&page->holders, 1);
+	page->size = window->layout.size;
+	page->account = window->account;
+	return page;
+}
+
+static void release_page(struct window_page *page)
+{
+	if (page && atomic_fetch_sub(&page->holders, 1) == 1) {
+		account_give_back(page->account, page->size);
+		free(page);
+	}
+}
+
+static void keep_newest(struct lane *lane, size_t count)
+{
+	size_t excess = (size_t)subtract_or_zero(lane->count, count);
+
+	if (!lane->pages || !excess)
+		return;
+
+	for (size_t i = 0; i < excess; i++)
+		release_page(lane->pages[i]);
+	lane->count -= excess;
+	lane->has_aged = true;
+	memmove(lane->pages, lane->pages + excess, lane->count * sizeof(struct window_page *));
+}
+
+struct window *window_new(const struct rings *rings, const struct page_layout *layout,
+			  struct account *account, struct error *error)
+{
+	struct window *window = calloc(1, sizeof(*window));
+
+	if (window)
+		window->lanes = calloc(rings->count, sizeof(*window->lanes));
+	if (!window || !window->lanes) {
+		free(window);
+		error_no_memory(error);
+		return NULL;
+	}
+
+	pthread_mutex_init(&window->lock, NULL);
+	window->rings = rings;
+	window->layout = *layout;
+	window->account = account;
+	window_accept_counters(window);
+	for (uint32_t i = 0; i < rings->count; i++)
+		window->lanes[i].ringful =
+			(size_t)(rings->all[i].size / (layout->size - layout->data_offset)) + 1 +
+			SPARE_PAGES;
+	return window;
+}
+
+void window_free(struct window *window)
+{
+	if (!window)
+		return;
+
+	for (uint32_t i = 0; i < window->rings->count; i++) {
+		keep_newest(&window->lanes[i], 0);
+		free(window->lanes[i].pages);
+	}
+	pthread_mutex_destroy(&window->lock);
+	free(window->lanes);
+	free(window);
+}
+
+/* Each reading cuts a page in two. Unless they are joined, frequent dumps shorten the window. */
+static bool join_to_last(const struct window *window, struct lane *lane,
+			 const struct window_page *page)
+{
+	struct window_page *joined = lane->count ? new_page(window) : NULL;
+
+	if (!joined)
+		return false;
+
+	memcpy(joined->bytes, lane->pages[lane->count - 1]->bytes, window->layout.size);
+	if (!page_append(&window->layout, joined->bytes, page->bytes)) {
+		release_page(joined);
+		return false;
+	}
+
+	release_page(lane->pages[lane->count - 1]);
+	lane->pages[lane->count - 1] = joined;
+	return true;
+}
+
+/*
+ * A ring that has wrapped marks its oldest page, which comes first or after the stale one that was
+ * being read. That is ageing. A later mark is a gap in the window.
+ */
+static void notice_gap(const struct window *window, struct lane *lane, struct window_page *page,
+		       size_t pages_read)
+{
+	struct page_cursor cursor;
+
+	page_open(&cursor, &window->layout, page->bytes);
+	if (cursor.follows_loss && pages_read < SPARE_PAGES && !window->pinned) {
+		keep_newest(lane, 0);
+		lane->has_aged = true;
+		page_forget_loss(&window->layout, page->bytes);
+	}
+}
+
+/* Returns the number of events in the page, or -1 if there was none. */
+static int64_t read_page(struct window *window, uint32_t index, size_t pages_read)
+{
+	struct window_page *page = new_page(window);
+	ssize_t got =
+		page ? ring_read(&window->rings->all[index], page->bytes, window->layout.size) : -1;
+	struct lane *lane = &window->lanes[index];
+	struct page_summary summary;
+
+	if (got <= 0) {
+		window->incomplete |= got < 0;
+		release_page(page);
+		return -1;
+	}
+
+	memset(page->bytes + got, 0, window->layout.size - (size_t)got);
+	page_summarize(&window->layout, page->bytes, &summary);
+	notice_gap(window, lane, page, pages_read);
+	if (pages_read == 0 && join_to_last(window, lane, page))
+		release_page(page);
+	else
+		lane->pages[lane->count++] = page;
+	return summary.events;
+}
+
+/* Until a ring wraps, only a reader or an erasure lowers the number of its events. */
+static void compare_counters(struct window *window, struct lane *lane, const struct ring_stats *now)
+{
+	if (now->read < lane->seen.read || now->lost < lane->seen.lost)
+		window->erased = true;
+	else if (now->read > lane->seen.read)
+		window->read_by_other = true;
+	else if (!now->lost && now->waiting + IN_FLIGHT_EVENTS < lane->seen.waiting)
+		window->erased = true;
+	lane->seen = *now;
+}
+
+/* Where memory is short, the pages that are about to age out go first. */
+static void make_room(const struct window *window, struct lane *lane,
+		      const struct ring_stats *stats)
+{
+	size_t coming = (size_t)(stats->waiting_bytes / window->layout.size);
+
+	if (!window->pinned &&
+	    account_room(window->account) < (coming + SPARE_PAGES) * window->layout.size)
+		keep_newest(lane, (size_t)subtract_or_zero(lane->ringful, coming + SPARE_PAGES));
+}
+
+/* It stops after what was there at the start, so that a flood cannot keep it going. */
+static void read_ring(struct window *window, uint32_t index)
+{
+	const struct ring *ring = &window->rings->all[index];
+	struct lane *lane = &window->lanes[index];
+	struct ring_stats before;
+	int64_t events = 0, more;
+
+	if (ring_get_stats(ring, &before) < 0) {
+		window->incomplete = true;
+		return;
+	}
+
+	compare_counters(window, lane, &before);
+	if (before.waiting)
+		make_room(window, lane, &before);
+	if (before.waiting && !lane->pages)
+		lane->pages = calloc(3 * lane->ringful, sizeof(struct window_page *));
+	window->incomplete |= before.waiting && !lane->pages;
+
+	for (size_t i = 0; lane->pages && i < lane->ringful && (uint64_t)events < before.waiting;
+	     i++) {
+		more = read_page(window, index, i);
+		if (more < 0)
+			break;
+		events += more;
+	}
+
+	keep_newest(lane, window->pinned ? 2 * lane->ringful : lane->ringful);
+	ring_get_stats(ring, &lane->stats);
+	lane->seen = lane->stats;
+}
+
+static void read_rings(struct window *window)
+{
+	for (uint32_t index = 0; index < window->rings->count; index++)
+		read_ring(window, index);
+}
+
+uint64_t window_size(const struct window *window)
+{
+	uint64_t pages = 0;
+
+	for (uint32_t index = 0; index < window->rings->count; index++)
+		if (window->rings->all[index].was_online)
+			pages += window->lanes[index].ringful + SPARE_PAGES;
+	return pages * window->layout.size;
+}
+
+bool window_fits(const struct window *window)
+{
+	uint64_t size = 0;
+
+	for (uint32_t index = 0; index < window->rings->count; index++) {
+		struct ring_stats stats;
+
+		if (ring_get_stats(&window->rings->all[index], &stats) == 0 && stats.waiting)
+			size += stats.waiting_bytes + stats.waiting_bytes / 16 +
+				SPARE_PAGES * window->layout.size;
+	}
+
+	return size <= account_room(window->account);
+}
+
+void window_read_rings(struct window *window)
+{
+	pthread_mutex_lock(&window->lock);
+	read_rings(window);
+	pthread_mutex_unlock(&window->lock);
+}
+
+void window_check_counters(struct window *window, struct progress *progress)
+{
+	pthread_mutex_lock(&window->lock);
+	for (uint32_t index = 0; index < window->rings->count; index++) {
+		struct ring_stats stats;
+
+		if (ring_get_stats(&window->rings->all[index], &stats) == 0)
+			compare_counters(window, &window->lanes[index], &stats);
+	}
+
+	if (window->erased)
+		counters_report_erasure(progress);
+	if (window->read_by_other)
+		counters_report_other_reader(progress);
+	window->erased = window->read_by_other = false;
+	pthread_mutex_unlock(&window->lock);
+}
+
+void window_accept_counters(struct window *window)
+{
+	pthread_mutex_lock(&window->lock);
+	for (uint32_t index = 0; index < window->rings->count; index++)
+		ring_get_stats(&window->rings->all[index], &window->lanes[index].seen);
+	pthread_mutex_unlock(&window->lock);
+}
+
+void window_pin(struct window *window)
+{
+	pthread_mutex_lock(&window->lock);
+	read_rings(window);
+	window->pinned = true;
+	pthread_mutex_unlock(&window->lock);
+}
+
+void window_unpin(struct window *window)
+{
+	pthread_mutex_lock(&window->lock);
+	window->pinned = false;
+	for (uint32_t index = 0; index < window->rings->count; index++)
+		keep_newest(&window->lanes[index], window->lanes[index].ringful);
+	pthread_mutex_unlock(&window->lock);
+}
+
+static int share_lane(struct lane *lane, struct snapshot_stream *stream)
+{
+	uint64_t refused = lane->stats.lost - lane->stats.overwritten;
+
+	stream->pages = calloc(lane->count + 1, sizeof(struct window_page *));
+	if (!stream->pages)
+		return -1;
+
+	for (; stream->count < lane->count; stream->count++) {
+		stream->pages[stream->count] = lane->pages[stream->count];
+		atomic_fetch_add(&lane->pages[stream->count]->holders, 1);
+	}
+
+	stream->wrapped = lane->has_aged;
+	stream->refused = subtract_or_zero(refused, lane->refused);
+	lane->refused = refused;
+	text_format(stream->stats, sizeof(stream->stats), "%s", lane->stats.text);
+	return 0;
+}
+
+/* How far back a dump would reach on this CPU, or UINT64_MAX if to the session's start. */
+static uint64_t reach_us(const struct window *window, const struct lane *lane,
+			 const struct ring_stats *stats)
+{
+	size_t excess = (size_t)subtract_or_zero(
+		lane->count + stats->waiting_bytes / window->layout.size, lane->ringful);
+	struct page_cursor oldest;
+
+	if (stats->overwritten > lane->stats.overwritten || (excess && excess >= lane->count))
+		return subtract_or_zero(stats->now_us, stats->oldest_us);
+	if (!lane->count || (!excess && !lane->has_aged))
+		return UINT64_MAX;
+
+	page_open(&oldest, &window->layout, lane->pages[excess]->bytes);
+	return subtract_or_zero(stats->now_us, oldest.timestamp / 1000);
+}
+
+/* By monotonic_ms(), or 0 if the window reaches back to the start or its clock does not tell. */
+static uint64_t time_of_reach(uint64_t reach, bool timed)
+{
+	return timed && reach != UINT64_MAX ? subtract_or_zero(monotonic_ms(), reach / 1000 + 1) :
+					      0;
+}
+
+static uint64_t find_beginning(const struct window *window)
+{
+	uint64_t reach = UINT64_MAX;
+	bool timed = false;
+
+	for (uint32_t index = 0; index < window->rings->count; index++) {
+		struct ring_stats stats;
+
+		ring_get_stats(&window->rings->all[index], &stats);
+		stats.overwritten = stats.waiting_bytes = 0;
+		reach = MIN(reach, reach_us(window, &window->lanes[index], &stats));
+		timed |= stats.now_us > 0;
+	}
+
+	return time_of_reach(reach, timed);
+}
+
+struct snapshot *window_snapshot(struct window *window)
+{
+	uint32_t count = window->rings->count;
+	struct snapshot *snapshot =
+		calloc(1, sizeof(*snapshot) + count * sizeof(*snapshot->streams));
+	int result = 0;
+
+	if (!snapshot)
+		return NULL;
+
+	pthread_mutex_lock(&window->lock);
+	snapshot->time = monotonic_ns();
+	snapshot->stream_count = count;
+	read_rings(window);
+	for (uint32_t index = 0; index < count; index++)
+		result |= share_lane(&window->lanes[index], &snapshot->streams[index]);
+	snapshot->begins_at = find_beginning(window);
+	snapshot->incomplete = window->incomplete;
+	window->incomplete = false;
+	pthread_mutex_unlock(&window->lock);
+
+	if (result == 0)
+		return snapshot;
+	snapshot_free(snapshot);
+	return NULL;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	for (uint32_t index = 0; snapshot && index < snapshot->stream_count; index++) {
+		for (size_t i = 0; i < snapshot->streams[index].count; i++)
+			release_page(snapshot->streams[index].pages[i]);
+		free(snapshot->streams[index].pages);
+	}
+	free(snapshot);
+}
+
+void window_measure(struct window *window, struct progress *progress)
+{
+	uint64_t reach = UINT64_MAX, memory = account_used(window->account);
+	struct report *report;
+	bool timed = false;
+
+	if (pthread_mutex_trylock(&window->lock) != 0)
+		return;
+
+	report = progress_hold(progress);
+	memset(report->cpus, 0, report->cpu_count * sizeof(*report->cpus));
+	for (uint32_t index = 0; index < window->rings->count; index++) {
+		struct report_cpu *cpu = &report->cpus[index % report->cpu_count];
+		const struct ring *ring = &window->rings->all[index];
+		const struct lane *lane = &window->lanes[index];
+		struct ring_stats stats;
+		uint64_t own_reach;
+
+		ring_get_stats(ring, &stats);
+		own_reach = reach_us(window, lane, &stats);
+		reach = MIN(reach, own_reach);
+		timed |= stats.now_us > 0;
+		memory += ring->was_online || stats.waiting ? ring->size : 0;
+		cpu->events += stats.waiting;
+		cpu->fill_percent = MAX(cpu->fill_percent, ring_fill_percent(ring, &stats));
+	}
+
+	report->window_memory = memory;
+	report->window_ms = reach == UINT64_MAX ? monotonic_ms() - report->started_at :
+			    timed		? reach / 1000 :
+						  WINDOW_UNKNOWN;
+	progress_release(progress);
+	progress_begin_file(progress, time_of_reach(reach, timed));
+	pthread_mutex_unlock(&window->lock);
+}

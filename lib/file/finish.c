@@ -1,0 +1,345 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "file/finish.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "file/geometry.h"
+#include "file/replay.h"
+#include "file/space.h"
+#include "file/spool.h"
+
+/* How much of what was learnt during the recording goes into the final header. */
+struct plan {
+	bool new_front;
+	bool tgids;
+	uint64_t names_limit;
+	bool keep_gaps;
+};
+
+static void lay_out(struct part *part, const struct plan *plan, struct journal *journal)
+{
+	uint64_t end = journal->data_start;
+
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		const struct stream *stream = &part->streams[index];
+		struct header_stream *entry = &part->header.streams[index];
+
+		entry->offset = plan->keep_gaps && stream->size ? stream->offset : end;
+		entry->size = stream->size;
+		end = entry->offset + entry->size;
+	}
+
+	journal->final_size = end;
+}
+
+/* The table's offsets follow from the header's size, so the trailer is encoded twice. */
+static int encode_header(struct part *part, const struct plan *plan, struct journal *journal)
+{
+	struct header *header = &part->header;
+	struct buffer *patch = &journal->patch;
+	size_t trailer;
+
+	journal->patch_offset = plan->new_front ? 0 : part->map.names;
+	if (plan->new_front)
+		header_encode_metadata(part->front, patch);
+
+	buffer_clear(&header->names);
+	names_encode(part->names, (size_t)plan->names_limit, &header->names);
+	header_encode_names(header, patch);
+
+	buffer_clear(&header->tgids);
+	if (plan->tgids)
+		names_encode_tgids(part->names, &header->tgids);
+
+	trailer = patch->size;
+	header_encode_trailer(header, journal->patch_offset + trailer, patch);
+	journal->data_start = round_up(journal->patch_offset + patch->size, part->layout.size);
+	lay_out(part, plan, journal);
+	buffer_truncate(patch, trailer);
+	header_encode_trailer(header, journal->patch_offset + trailer, patch);
+
+	errno = ENOMEM;
+	if (patch->failed || header->names.failed || header->tgids.failed)
+		return -1;
+
+	errno = EFBIG;
+	if (journal->data_start > PART_FIRST_REGION ||
+	    (part->max_size && journal->data_start + part_data_size(part) > part->max_size))
+		return -1;
+	return 0;
+}
+
+static int list_pieces(const struct part *part, struct journal *journal)
+{
+	journal->pieces = calloc(part->header.stream_count, sizeof(*journal->pieces));
+	if (!journal->pieces)
+		return -1;
+
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		const struct stream *stream = &part->streams[index];
+		struct piece *piece = &journal->pieces[journal->piece_count];
+
+		if (!stream->size)
+			continue;
+
+		*piece = (struct piece){ .offset = stream->offset, .size = stream->size };
+		if (journal_fingerprint(part->fd, piece->offset, &piece->fingerprint) < 0)
+			return -1;
+		journal->piece_count++;
+	}
+
+	return 0;
+}
+
+/* A copy may have lost the file's empty end, and lie where so large a file cannot be. */
+static int place_journal(const struct part *part, struct journal *journal)
+{
+	uint64_t size;
+
+	if (io_size(part->fd, &size) < 0)
+		return -1;
+
+	size = MAX(round_up(size, part->layout.size), PART_FIRST_REGION);
+	journal->origin = MIN(size, part_tail(part));
+	journal->trace_id = part->header.trace_id;
+	return 0;
+}
+
+static int write_journal(struct part *part, const struct plan *plan)
+{
+	struct journal journal = { 0 };
+	int result = -1, code;
+
+	if (encode_header(part, plan, &journal) == 0 && place_journal(part, &journal) == 0 &&
+	    (plan->keep_gaps || list_pieces(part, &journal) == 0))
+		result = journal_write(part->fd, &journal);
+
+	code = errno;
+	journal_clear(&journal);
+	errno = code;
+	return result;
+}
+
+static int replay(const struct part *part)
+{
+	struct journal journal;
+	int found = journal_read(part->fd, &journal), code;
+
+	if (found == 0)
+		errno = EIO;
+	found = found > 0 ? replay_journal(part->fd, &journal) : -1;
+
+	code = errno;
+	journal_clear(&journal);
+	errno = code;
+	return found;
+}
+
+/* Names give way to --max-size last of all, and those of tasks without events have gone by then. */
+static uint64_t room_for_names(const struct part *part, const struct plan *plan)
+{
+	uint64_t front = plan->new_front ? header_metadata_size(part->front) : part->map.names;
+	uint64_t rest = front + (part->map.end - part->map.trailer) + KIB + part_data_size(part);
+	uint64_t room = subtract_or_zero(round_down(part->max_size, part->layout.size), rest);
+
+	if (!part->max_size)
+		return HEADER_MAX_SIZE / 2;
+	return plan->tgids ? room / 2 : room;
+}
+
+/* What the reserve has room for, and what makes the header no larger than it is. */
+static void make_lean(const struct part *part, struct plan *plan, struct progress *progress)
+{
+	const struct plan lean = { 0 };
+	uint64_t limit =
+		MIN(MIN(part->slots_size, GEOMETRY_RESERVED_NAMES), room_for_names(part, &lean));
+
+	if (plan->new_front || plan->tgids || names_text_size(part->names) > limit)
+		progress_warn(progress, "there was no room for some task names or symbols that "
+					"came during the recording");
+	plan->new_front = plan->tgids = false;
+	plan->names_limit = limit;
+}
+
+/* A header that grows takes its size twice: in the journal, and in its place. */
+static bool has_room(const struct part *part, const struct plan *plan)
+{
+	uint64_t front = plan->new_front ? header_metadata_size(part->front) : 0;
+	uint64_t names = subtract_or_zero(names_text_size(part->names), GEOMETRY_RESERVED_NAMES);
+
+	return space_available(part->fd) >= 2 * (front + names);
+}
+
+static int finish_regions(struct part *part, struct plan *plan, struct progress *progress,
+			  struct error *error)
+{
+	/* Copying pages down needs no space only if those left behind can be given back. */
+	space_release(part);
+	plan->keep_gaps =
+		space_available(part->fd) < part_data_size(part) + MIB &&
+		io_punch(part->fd, PART_FIRST_REGION - part->layout.size, part->layout.size) < 0;
+	if (plan->keep_gaps)
+		progress_warn(progress, "there was no room to close the file's gaps; it is valid, "
+					"but copy it with `cp --sparse=always`");
+
+	if (!has_room(part, plan) || write_journal(part, plan) < 0) {
+		make_lean(part, plan, progress);
+		if (write_journal(part, plan) < 0)
+			return part_error(part, "complete", error);
+	}
+
+	/* The file is no valid trace now, so a passing fault is worth a second try. */
+	if (replay(part) < 0) {
+		part_error(part, "complete", error);
+		if (replay(part) < 0)
+			return -1;
+	}
+
+	part->live = false;
+	return 0;
+}
+
+/* Spools and a latency tracer's text have no place in the partial file, so a new one is made. */
+static int finish_anew(struct part *part, struct plan *plan, struct progress *progress,
+		       struct error *error)
+{
+	struct journal journal = { 0 };
+	struct buffer header = { 0 };
+	int result = encode_header(part, plan, &journal);
+	char *front;
+
+	if (result < 0) {
+		journal_clear(&journal);
+		make_lean(part, plan, progress);
+		result = encode_header(part, plan, &journal);
+	}
+
+	front = result < 0 ? NULL : buffer_extend(&header, (size_t)journal.patch_offset);
+	if (!front || io_read_at(part->fd, front, header.size, 0) < 0) {
+		result = part_error(part, "complete", error);
+	} else {
+		buffer_add(&header, journal.patch.data, journal.patch.size);
+		buffer_add(&header, part->latency_text.data, part->latency_text.size);
+		if (part->max_size)
+			buffer_truncate(&header, (size_t)MIN(part->max_size, header.size));
+		result =
+			header.failed ? error_no_memory(error) : spool_gather(part, &header, error);
+	}
+
+	buffer_clear(&header);
+	journal_clear(&journal);
+	return result;
+}
+
+static struct plan full_plan(struct part *part)
+{
+	text_format(part->header.version, sizeof(part->header.version), PACKAGE_STRING);
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		cpustat_encode(&part->streams[index].stat, index % part->header.cpu_count, false,
+			       part->header.streams[index].stats);
+
+	return (struct plan){ .new_front = part->front != NULL,
+			      .tgids = part->with_tgids,
+			      .names_limit = HEADER_MAX_SIZE / 2 };
+}
+
+int finish_write_header(struct part *part)
+{
+	struct plan plan = full_plan(part);
+	struct journal journal = { 0 };
+	int result = encode_header(part, &plan, &journal), code;
+
+	if (result == 0)
+		result = io_write_at(part->fd, journal.patch.data, journal.patch.size, 0);
+	if (result == 0)
+		result = ftruncate(part->fd, (off_t)journal.data_start);
+
+	code = errno;
+	journal_clear(&journal);
+	errno = code;
+	return result;
+}
+
+/* The kernel's count is not the file's if the ring was erased, or if someone else read it. */
+static int count_events(struct part *part, struct stream *stream, bool exact, struct error *error)
+{
+	if (!exact && stream->counted_by_kernel)
+		stream->stat.bytes = stream->stat.events = 0;
+	if (part_count_events(part, stream, error) < 0)
+		return -1;
+
+	stream->stat.lost =
+		MAX(stream->stat.lost, subtract_or_zero(stream->offered, stream->stat.events));
+	stream->stat.lost_exact = exact;
+	return 0;
+}
+
+int finish_contents(struct part *part, struct progress *progress, struct error *error)
+{
+	bool exact = progress_is_exact(progress);
+	struct plan plan;
+
+	if (!part->live)
+		return 0;
+
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		if (count_events(part, &part->streams[index], exact, error) < 0)
+			return -1;
+
+	plan = full_plan(part);
+	plan.names_limit = room_for_names(part, &plan);
+	if (names_text_size(part->names) > plan.names_limit)
+		make_lean(part, &plan, progress);
+	part->header.latency = part->latency_text.data != NULL;
+	if (part->region_size && !part->header.latency)
+		return finish_regions(part, &plan, progress, error);
+	return finish_anew(part, &plan, progress, error);
+}
+
+int finish_part(struct part *part, struct progress *progress, struct error *error)
+{
+	if (finish_contents(part, progress, error) < 0)
+		return -1;
+
+	if (!part->region_size)
+		spool_remove_all(part);
+	if (location_publish(&part->location, part->fd, error) < 0)
+		return -1;
+
+	if (io_sync_directory(part->location.dir_fd) < 0)
+		progress_warn(progress,
+			      "cannot sync the directory: %s; after a power cut the file "
+			      "may be called " SUFFIX_PART " again",
+			      strerror(errno));
+	return 0;
+}
+
+void finish_report(const struct part *part, struct progress *progress)
+{
+	uint64_t size = 0;
+	struct report *report;
+
+	io_size(part->fd, &size);
+	report = progress_hold(progress);
+	memset(report->cpus, 0, report->cpu_count * sizeof(*report->cpus));
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		const struct stream *stream = &part->streams[index];
+		struct report_cpu *cpu = &report->cpus[index % report->cpu_count];
+
+		cpu->bytes += stream->size;
+		cpu->events += stream->stat.events;
+		cpu->lost += stream->stat.lost;
+		report->lost_exact &= stream->stat.lost_exact;
+	}
+
+	report->latency = part->header.latency;
+	memcpy(report->trigger, part->header.trigger, sizeof(report->trigger));
+	report->header_bytes = subtract_or_zero(size, part_data_size(part));
+	progress_release(progress);
+}

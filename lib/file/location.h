@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * Where a trace goes: a name in a directory that is held open, so that nothing can redirect the
+ * later steps. The files beside it are the name with a suffix, and none is reached through a link.
+ */
+#ifndef FLYREC_FILE_LOCATION_H
+#define FLYREC_FILE_LOCATION_H
+
+#include <limits.h>
+
+#include "base/error.h"
+
+#define SUFFIX_PART ".part"
+#define SUFFIX_OLD ".old"
+
+struct location {
+	int dir_fd;
+	char name[NAME_MAX + 1];
+	char path[PATH_MAX]; /* for messages, and for recovery */
+};
+
+/*
+ * With a @dir_fd that is not -1, only the last part of @path counts. @restricted refuses paths that
+ * lead through this process's own descriptors in /proc.
+ */
+int location_open(struct location *location, int dir_fd, const char *path, bool restricted,
+		  struct error *error);
+void location_close(struct location *location);
+
+/* Finds now what would otherwise fail after the recording. */
+int location_check(const struct location *location, struct error *error);
+
+/* Makes a file beside the target, and removes it again. */
+int location_check_writable(const struct location *location, struct error *error);
+
+/* These return a descriptor, which holds the file's lock. */
+int location_create_file(const struct location *location, const char *suffix, struct error *error);
+int location_open_file(const struct location *location, const char *suffix, struct error *error);
+
+/* The partial file that is open at @fd, for writing past the page cache; or -1. */
+int location_open_direct(const struct location *location, int fd);
+
+/* These return -1 with errno set. */
+int location_remove_file(const struct location *location, const char *suffix);
+int location_rename_file(const struct location *location, const char *from_suffix,
+			 const char *to_suffix);
+
+/* Gives the partial file, open at @fd, the target's name. What had that name becomes NAME.old. */
+int location_publish(const struct location *location, int fd, struct error *error);
+
+#endif

@@ -1,0 +1,231 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "file/reopen.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "file/replay.h"
+#include "file/spool.h"
+#include "format/bytes.h"
+
+/* Later than nothing, and earlier than any event. */
+#define TIME_OF_SAVED_NAMES 1
+
+static int refuse_stranger(struct error *error)
+{
+	error_set(error, "it is another recording's file");
+	error->code = ESRCH;
+	return -1;
+}
+
+static int read_header(struct part *part, struct error *error)
+{
+	struct header *header = &part->header;
+
+	header_clear(header);
+	if (header_read(part->fd, header, &part->map, error) < 0)
+		return -1;
+
+	if (page_layout_of_file(header, &part->layout, error) < 0)
+		return -1;
+	return part_parse_version(part, error);
+}
+
+/* The header may be torn while there is a journal. If it is whole, the two must agree. */
+static int resume_finishing(struct part *part, uint64_t trace_id, struct error *error)
+{
+	struct error cause;
+	struct journal journal;
+	bool readable = read_header(part, &cause) == 0;
+	int found = journal_read(part->fd, &journal), result = 0;
+
+	if (!trace_id && readable)
+		trace_id = part->header.trace_id;
+
+	if (found < 0 && errno == ENOTSUP)
+		result = error_set(error, "a later flyrec wrote it, and is needed to complete it");
+	else if (found < 0)
+		result = error_errno(error, "cannot read its end");
+	else if (found && (!trace_id || trace_id == journal.trace_id))
+		result = replay_journal(part->fd, &journal) < 0 ?
+				 error_errno(error, "cannot close its gaps") :
+				 read_header(part, error);
+	else if (!readable)
+		result = read_header(part, error);
+
+	journal_clear(&journal);
+	return result;
+}
+
+static int load_names(struct part *part, struct error *error)
+{
+	char block[NAMES_BLOCK_SIZE + 1] = "";
+
+	part->slots_size = round_down(part->header.names.size, NAMES_BLOCK_SIZE);
+	names_parse(part->names, buffer_text(&part->header.names), TIME_OF_SAVED_NAMES);
+
+	for (uint64_t at = part_annex(part); at < PART_FIRST_REGION; at += NAMES_BLOCK_SIZE) {
+		if (io_read_at(part->fd, block, NAMES_BLOCK_SIZE, at) < 0)
+			return errno == ENODATA ? 0 : error_errno(error, "cannot read its names");
+		if (!block[0])
+			break;
+		names_parse(part->names, block, TIME_OF_SAVED_NAMES);
+	}
+
+	return 0;
+}
+
+/* Unwritten blocks read as zeros. A file system that shows stale ones fails the test of time. */
+static int take_later_pages(struct part *part, struct stream *stream, uint64_t room,
+			    struct error *error)
+{
+	uint32_t page_size = part->layout.size;
+	uint64_t at = subtract_or_zero(stream->size, page_size), latest = 0;
+	uint8_t *page = malloc(page_size);
+	struct page_summary summary;
+	int result = 0;
+
+	if (!page)
+		return error_no_memory(error);
+
+	for (; at + page_size <= room; at += page_size) {
+		result = io_read_at(stream->fd, page, page_size, stream->offset + at);
+		if (result < 0 || !page_summarize(&part->layout, page, &summary) ||
+		    summary.timestamp < latest)
+			break;
+
+		latest = summary.timestamp;
+		stream->size = at + page_size;
+	}
+
+	free(page);
+	return result < 0 ? error_errno(error, "cannot read its pages") : 0;
+}
+
+/* Returns 1 if pages that the header speaks of are missing. */
+static int load_stream(struct part *part, uint32_t index, struct error *error)
+{
+	const struct header_stream *entry = &part->header.streams[index];
+	struct stream *stream = &part->streams[index];
+	bool spooled = part->live && !part->region_size;
+	uint64_t promised, room = 0;
+
+	cpustat_decode(entry->stats, &stream->stat);
+	promised = spooled ? stream->stat.bytes : entry->size;
+	if (!part->live)
+		*stream = (struct stream){ part->fd, entry->offset, .stat = stream->stat };
+	else if (entry->offset != stream->offset)
+		return error_set(error, "the pages of CPU %" PRIu32 " are not in their region",
+				 index % part->header.cpu_count);
+
+	if (spooled && spool_reopen(part, index, error) < 0)
+		return -1;
+	if (stream->fd >= 0 && io_size(stream->fd, &room) < 0)
+		return error_errno(error, "cannot tell its size");
+
+	room = round_down(subtract_or_zero(room, stream->offset), part->layout.size);
+	if (part->live && part->region_size)
+		room = MIN(room, part->region_size);
+
+	stream->size = round_down(MIN(promised, room), part->layout.size);
+	stream->synced = stream->size;
+	stream->allocated = part->live && part->region_size ? room : 0;
+
+	/* A crash can come between the counts and the sizes, and an inexact count is the kernel's.
+	 */
+	if (stream->stat.bytes != stream->size || (part->live && !stream->stat.lost_exact))
+		stream->stat.bytes = stream->stat.events = 0;
+	if (part->live && take_later_pages(part, stream, room, error) < 0)
+		return -1;
+	if (part_count_events(part, stream, error) < 0)
+		return -1;
+	return promised > room;
+}
+
+/* Readers refuse a whole file for one size that passes its end. */
+static int shorten_table(struct part *part, struct error *error)
+{
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		uint64_t at = part->header.streams[index].entry + 8;
+		char size[8];
+
+		bytes_store(size, part->streams[index].size, sizeof(size), part->header.big_endian);
+		if (io_write_at(part->fd, size, sizeof(size), at) < 0)
+			return error_errno(error, "cannot write its CPU table");
+	}
+
+	return fdatasync(part->fd) < 0 ? error_errno(error, "cannot sync it") : 0;
+}
+
+static int load_streams(struct part *part, struct progress *progress, struct error *error)
+{
+	bool truncated = false;
+
+	if (part->region_size % part->layout.size ||
+	    part->region_size > 1024 * TIB / part->header.stream_count + GIB)
+		return error_set(error, "its region size is impossible");
+	if (part_make_streams(part, error) < 0 ||
+	    progress_set_cpu_count(progress, part->header.cpu_count, error) < 0)
+		return -1;
+
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		int missing = load_stream(part, index, error);
+
+		if (missing < 0)
+			return -1;
+		truncated |= missing;
+		if (missing || !part->streams[index].stat.lost_exact)
+			progress_lose_count(progress);
+	}
+
+	if (truncated)
+		progress_warn(progress, "the file was cut short; %s of pages are left",
+			      units_size(part_data_size(part)).text);
+	return truncated && !part->live ? shorten_table(part, error) : 0;
+}
+
+/* The journal is cut off last. While it is there, the final header's offsets point into holes. */
+static int check_gaps_are_closed(const struct part *part, struct error *error)
+{
+	uint64_t end = part->map.end, size;
+
+	if (part->header.latency || !text_starts_with(part->header.version, PACKAGE_NAME " "))
+		return 0;
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		end = MAX(end,
+			  part->header.streams[index].offset + part->header.streams[index].size);
+
+	if (io_size(part->fd, &size) < 0)
+		return error_errno(error, "cannot tell its size");
+	if (size > round_up(end, part->layout.size))
+		return error_set(error,
+				 "its journal is damaged, so its pages cannot be put in place");
+	return 0;
+}
+
+int reopen_part(struct part *part, bool named_partial, uint64_t trace_id, struct progress *progress,
+		struct error *error)
+{
+	part->resumed = true;
+	part->largest_file = UINT64_MAX;
+	if (resume_finishing(part, trace_id, error) < 0)
+		return -1;
+	if (trace_id && trace_id != part->header.trace_id)
+		return refuse_stranger(error);
+
+	if (!part->live && named_partial && check_gaps_are_closed(part, error) < 0)
+		return -1;
+	if (!part->live)
+		part->region_size = 0;
+	if (part->live && load_names(part, error) < 0)
+		return -1;
+	if (load_streams(part, progress, error) < 0)
+		return -1;
+	return part_sync_pages(part, error);
+}

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "file/space.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+#include <sys/statvfs.h>
+
+#include "base/io.h"
+#include "base/units.h"
+#include "options/settings.h"
+
+#define SMALLEST_STEP (2 * MIB)
+#define LARGEST_STEP (64 * MIB)
+
+/* Below this, blocks that one CPU holds in advance may be what another needs. */
+#define PLENTY (256 * MIB)
+
+static uint64_t measure(int fd, uint64_t *capacity)
+{
+	struct statvfs disk;
+
+	*capacity = 0;
+	if (fstatvfs(fd, &disk) < 0 || !disk.f_blocks)
+		return UINT64_MAX;
+
+	*capacity = (uint64_t)disk.f_blocks * disk.f_frsize;
+	return (uint64_t)disk.f_bavail * disk.f_frsize;
+}
+
+uint64_t space_available(int fd)
+{
+	uint64_t capacity;
+
+	return measure(fd, &capacity);
+}
+
+static void limit_to(struct allowance *allowance, uint64_t bytes, enum end_reason reason)
+{
+	if (bytes < allowance->bytes) {
+		allowance->bytes = bytes;
+		allowance->reason = reason;
+	}
+}
+
+static uint64_t floor_of(uint64_t min_free, uint64_t capacity)
+{
+	return min_free == MIN_FREE_DEFAULT ? MIN(capacity / 20, GIB) : min_free;
+}
+
+struct allowance space_for_dump(const struct part *part, uint64_t min_free)
+{
+	uint64_t capacity, available = measure(part->fd, &capacity);
+	uint64_t floor = floor_of(min_free, capacity);
+
+	return (struct allowance){
+		.bytes = subtract_or_zero(available, floor),
+		.reason = floor ? END_MIN_FREE : END_DISK_FULL,
+		.min_free = floor,
+	};
+}
+
+struct allowance space_allowance(struct part *part, uint64_t min_free)
+{
+	uint64_t size = part_header_size(part) + part_data_size(part);
+	uint64_t capacity, available = measure(part->fd, &capacity);
+	struct allowance allowance = { .bytes = UINT64_MAX,
+				       .min_free = floor_of(min_free, capacity) };
+
+	if (subtract_or_zero(available, allowance.min_free) < PLENTY / 2 && space_release(part))
+		available = space_available(part->fd);
+	allowance.spare = subtract_or_zero(available, allowance.min_free);
+
+	if (part->max_size)
+		limit_to(&allowance, subtract_or_zero(part->max_size, size), END_MAX_SIZE);
+	if (allowance.min_free)
+		limit_to(&allowance, allowance.spare, END_MIN_FREE);
+
+	/* Spools are copied into one file at the end, which takes their size again. */
+	if (!part->region_size) {
+		limit_to(&allowance, subtract_or_zero(available, size + MIB) / 2, END_DISK_FULL);
+		limit_to(&allowance, subtract_or_zero(part->largest_file, size + MIB),
+			 END_FILE_SIZE);
+	}
+
+	allowance.bytes = round_down(allowance.bytes, part->layout.size);
+	return allowance;
+}
+
+int space_explain(const struct part *part, const struct allowance *allowance, struct error *error)
+{
+	const char *path = part->location.path;
+
+	switch (allowance->reason) {
+	case END_MAX_SIZE:
+		return error_usage(error,
+				   "max-size leaves no room after the header of %s; raise it, or "
+				   "use --kallsyms none",
+				   units_size(part_header_size(part)).text);
+	case END_MIN_FREE:
+		return error_set(error,
+				 "the disk of %s is down to the %s that must stay free; make room "
+				 "or lower --min-free",
+				 path, units_size(allowance->min_free).text);
+	case END_DISK_FULL:
+		return error_set(
+			error, "the disk of %s is full%s", path,
+			part->live ?
+				": without sparse files, completing a trace takes its size again" :
+				"");
+	default:
+		return error_set(error, "%s is as large as its file system allows", path);
+	}
+}
+
+void space_preallocate(struct part *part, struct stream *stream, uint64_t size,
+		       const struct allowance *allowance)
+{
+	uint64_t step = MIN(MAX(stream->size / 32, SMALLEST_STEP), LARGEST_STEP);
+	uint64_t start = MAX(stream->allocated, stream->size);
+	uint64_t end = MIN(round_up(stream->size + size + step, MIB), part->region_size);
+
+	if (stream->size + size <= stream->allocated || end <= start || allowance->spare < PLENTY)
+		return;
+
+	/* A failure counts too: it may have taken some, and need not recur at each write. */
+	fallocate(stream->fd, FALLOC_FL_KEEP_SIZE, (off_t)(stream->offset + start),
+		  (off_t)(end - start));
+	stream->allocated = end;
+}
+
+bool space_release(struct part *part)
+{
+	bool released = false;
+
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		struct stream *stream = &part->streams[index];
+
+		if (stream->allocated > stream->size)
+			released |= io_punch(stream->fd, stream->offset + stream->size,
+					     stream->allocated - stream->size) == 0;
+		stream->allocated = 0;
+	}
+
+	return released;
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * The one table of session options. Flags, configuration keys, the protocol and --help all come
+ * from it. Options apply in order: lists grow, and for the rest the last value wins.
+ */
+#ifndef FLYREC_OPTIONS_OPTIONS_H
+#define FLYREC_OPTIONS_OPTIONS_H
+
+#include <stddef.h>
+
+#include "options/settings.h"
+
+#define OPTION_VALUE_MAX 16384
+#define OPTION_COUNT_MAX 4096
+
+enum option_trait {
+	OPTION_PRIVILEGED = 1 << 0, /* root's alone */
+	OPTION_IN_BUFFER = 1 << 1,  /* applies to the latest -B, or to the main buffer */
+	OPTION_OF_RECORD = 1 << 2,  /* only `flyrec record` has the command that it needs */
+	OPTION_INTERNAL = 1 << 3,   /* the command line adds it; people do not */
+	OPTION_ANY_TEXT = 1 << 4, /* never written to tracefs, so control characters are no harm */
+};
+
+struct option_spec {
+	const char *key;
+	char letter;	      /* or 0 */
+	const char *argument; /* NULL for a switch, whose flag means "yes" */
+	const char *help;
+	unsigned int traits;
+
+	/* @field is at the offset @field in the settings, or in the buffer's. */
+	int (*apply)(struct settings *settings, void *field, const char *value,
+		     struct error *error);
+	size_t field;
+};
+
+extern const struct option_spec option_specs[];
+extern const size_t option_spec_count;
+
+const struct option_spec *option_find(const char *key);
+
+int option_apply(struct settings *settings, const char *key, const char *value,
+		 struct error *error);
+
+/* @options holds keys and values in turn. @error gets a line for each that is wrong. */
+int options_apply(struct settings *settings, const struct strlist *options, struct error *error);
+
+int options_add(struct strlist *options, const char *key, const char *value, struct error *error);
+
+/* The last value given for @key, or NULL. */
+const char *options_last(const struct strlist *options, const char *key);
+
+#endif

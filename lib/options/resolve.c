@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "options/resolve.h"
+
+#include "base/mistakes.h"
+#include "base/text.h"
+#include "kernel/selection.h"
+#include "options/options.h"
+
+static int add_probe(const struct probe *probe, const char *group, struct strlist *events,
+		     struct error *error)
+{
+	char event[2 * PROBE_NAME_SIZE];
+
+	text_format(event, sizeof(event), "%s:%s", group, probe->name);
+	return strlist_add(events, event) < 0 ? error_no_memory(error) : 0;
+}
+
+int resolve_add_probes(const struct settings *settings, const char *group, struct catalog *catalog,
+		       struct error *error)
+{
+	for (size_t i = 0; i < settings->buffer_count; i++) {
+		const struct buffer_settings *buffer = &settings->buffers[i];
+
+		for (size_t j = 0; j < buffer->selection_count; j++)
+			if (!buffer->selections[j].pattern &&
+			    add_probe(&buffer->selections[j].probe, group, &catalog->events,
+				      error) < 0)
+				return -1;
+	}
+
+	return 0;
+}
+
+static void check_pattern(const struct catalog *catalog, const char *pattern,
+			  struct mistakes *mistakes)
+{
+	struct error error;
+
+	mistakes_note(mistakes, selection_check(&catalog->events, pattern, &error), &error);
+}
+
+static void check_choice(const char *what, const struct strlist *offered, const char *name,
+			 struct mistakes *mistakes)
+{
+	struct error error;
+
+	if (name)
+		mistakes_note(mistakes, catalog_check(what, offered, name, &error), &error);
+}
+
+int resolve_check(const struct settings *settings, const struct catalog *catalog,
+		  struct error *error)
+{
+	struct mistakes mistakes = { 0 };
+
+	for (size_t i = 0; i < settings->buffer_count; i++) {
+		const struct buffer_settings *buffer = &settings->buffers[i];
+
+		check_choice("tracer", &catalog->tracers, buffer->tracer, &mistakes);
+		for (size_t j = 0; j < buffer->selection_count && !settings->ignore_missing; j++)
+			if (buffer->selections[j].pattern)
+				check_pattern(catalog, buffer->selections[j].pattern, &mistakes);
+	}
+
+	for (size_t i = 0; i < settings->trigger_count; i++)
+		if (settings->triggers[i].kind == TRIGGER_EVENT)
+			check_pattern(catalog, settings->triggers[i].subject, &mistakes);
+
+	check_choice("clock", &catalog->clocks, settings->clock, &mistakes);
+	return mistakes_report(&mistakes, error);
+}
+
+int resolve_check_option(const struct settings *settings, const char *key, const char *value,
+			 const struct catalog *catalog, struct error *error)
+{
+	struct error ignored = { 0 };
+	struct settings alone;
+	int result;
+
+	settings_init(&alone);
+	option_apply(&alone, key, value, &ignored);
+	alone.ignore_missing = settings->ignore_missing;
+	result = resolve_check(&alone, catalog, error);
+	settings_clear(&alone);
+	return result;
+}
+
+int resolve_selection(const struct selection *selection, const char *group,
+		      const struct catalog *catalog, struct strlist *events, struct error *error)
+{
+	if (!selection->pattern)
+		return add_probe(&selection->probe, group, events, error);
+	return selection_add(&catalog->events, selection->pattern, events) < 0 ?
+		       error_no_memory(error) :
+		       0;
+}
+
+int resolve_defaults(const struct settings *settings, const struct catalog *catalog,
+		     struct strlist *events, struct error *error)
+{
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		if (settings->buffers[i].selection_count || settings->buffers[i].tracer)
+			return 0;
+
+	if (!settings->adopt && (selection_add(&catalog->events, "sched:*", events) < 0 ||
+				 selection_add(&catalog->events, "irq:*", events) < 0))
+		return error_no_memory(error);
+	return 0;
+}

@@ -1,0 +1,245 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "options/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/mistakes.h"
+#include "base/text.h"
+#include "kernel/controls.h"
+
+#define DEFAULT_BUFFER_SIZE (1408 * KIB)
+#define DEFAULT_SYNC_INTERVAL_MS 1000
+#define DEFAULT_TRIGGER_INTERVAL_MS 10000
+
+const char *const symbol_choice_names[SYMBOL_CHOICES] = { "full", "used", "none" };
+
+void settings_init(struct settings *settings)
+{
+	uint64_t affordable_queue = round_up(machine_memory() / 128, 2 * MIB);
+
+	*settings = (struct settings){
+		.buffer_count = 1,
+		.graph_depth = -1,
+		.syscall_data = SYSCALL_DATA_UNCHOSEN,
+		.priority = PRIORITY_DEFAULT,
+		.trigger_interval_ms = DEFAULT_TRIGGER_INTERVAL_MS,
+		.sync_interval_ms = DEFAULT_SYNC_INTERVAL_MS,
+		.min_free = MIN_FREE_DEFAULT,
+		.queue_size = MIN(affordable_queue, 128 * MIB),
+	};
+}
+
+static void clear_buffer(struct buffer_settings *buffer)
+{
+	for (size_t i = 0; i < buffer->selection_count; i++) {
+		free(buffer->selections[i].pattern);
+		free(buffer->selections[i].filter);
+		probe_clear(&buffer->selections[i].probe);
+		strlist_clear(&buffer->selections[i].triggers);
+	}
+
+	free(buffer->selections);
+	free(buffer->cpus);
+	free(buffer->tracer);
+	free(buffer->module);
+	strlist_clear(&buffer->pids);
+	strlist_clear(&buffer->functions);
+	strlist_clear(&buffer->not_functions);
+	strlist_clear(&buffer->options);
+}
+
+void settings_clear(struct settings *settings)
+{
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		clear_buffer(&settings->buffers[i]);
+
+	for (size_t i = 0; i < settings->trigger_count; i++)
+		trigger_spec_clear(&settings->triggers[i]);
+	strlist_clear(&settings->graph_functions);
+	free(settings->clock);
+	free(settings->adopt);
+	free(settings->recorder_cpus);
+	free(settings->output);
+	*settings = (struct settings){ 0 };
+}
+
+bool settings_have_option(const struct settings *settings, const char *option)
+{
+	char negated[64];
+
+	text_format(negated, sizeof(negated), "no%s", option);
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		if (strlist_contains(&settings->buffers[i].options, option) ||
+		    strlist_contains(&settings->buffers[i].options, negated))
+			return true;
+	return false;
+}
+
+static bool buffer_has_command(const struct buffer_settings *buffer, const char *command)
+{
+	for (size_t i = 0; i < buffer->functions.count; i++)
+		if (strstr(strchrnul(buffer->functions.items[i], ':'), command))
+			return true;
+
+	for (size_t i = 0; i < buffer->selection_count; i++) {
+		const struct strlist *triggers = &buffer->selections[i].triggers;
+
+		for (size_t j = 0; j < triggers->count; j++) {
+			const char *found = strstr(triggers->items[j], command);
+			const char *filter = strstr(triggers->items[j], " if ");
+
+			if (found && (!filter || found < filter))
+				return true;
+		}
+	}
+
+	return false;
+}
+
+bool settings_have_command(const struct settings *settings, const char *command)
+{
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		if (buffer_has_command(&settings->buffers[i], command))
+			return true;
+	return false;
+}
+
+bool settings_rotates(const struct settings *settings)
+{
+	return settings->rotate_size || settings->rotate_time_ms;
+}
+
+bool settings_is_flight(const struct settings *settings)
+{
+	if (settings->mode != MODE_UNCHOSEN)
+		return settings->mode == MODE_FLIGHT;
+	return settings->trigger_count &&
+	       (settings->action == ACTION_DUMP ||
+		(settings->action == ACTION_UNCHOSEN && !settings_rotates(settings)));
+}
+
+enum trigger_action settings_action(const struct settings *settings)
+{
+	if (settings->action != ACTION_UNCHOSEN)
+		return settings->action;
+	if (settings_is_flight(settings))
+		return ACTION_DUMP;
+	return settings_rotates(settings) ? ACTION_ROTATE : ACTION_STOP;
+}
+
+bool settings_has_trigger(const struct settings *settings, enum trigger_kind kind)
+{
+	for (size_t i = 0; i < settings->trigger_count; i++)
+		if (settings->triggers[i].kind == kind)
+			return true;
+	return false;
+}
+
+bool settings_use_tracer(const struct settings *settings, const char *tracer)
+{
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		if (settings->buffers[i].tracer && strcmp(settings->buffers[i].tracer, tracer) == 0)
+			return true;
+
+	return false;
+}
+
+static void check_buffer(const struct settings *settings, const struct buffer_settings *buffer,
+			 struct mistakes *mistakes)
+{
+	bool traces_functions = buffer->tracer && strcmp(buffer->tracer, "function") == 0;
+
+	if (tracer_measures_latency(buffer->tracer) &&
+	    (settings->buffer_count > 1 || settings->markers))
+		mistakes_add(mistakes, "a latency tracer's file cannot hold other buffers");
+	if (buffer->children && !buffer->pids.count && !settings->only_command)
+		mistakes_add(mistakes, "-c needs -F or -P, to know whose children to follow");
+	if (settings->function_stacks && traces_functions && !buffer->functions.count)
+		mistakes_add(mistakes, "--func-stack needs -l: a stack for every function can "
+				       "lock the machine up");
+}
+
+static void check_mode(const struct settings *settings, struct mistakes *mistakes)
+{
+	enum trigger_action action = settings_action(settings);
+	bool flight = settings_is_flight(settings);
+	bool rotates = settings_rotates(settings) || action == ACTION_ROTATE;
+
+	if (flight && rotates)
+		mistakes_add(mistakes, "a flight session is dumped, not rotated");
+	if (flight && settings->max_size)
+		mistakes_add(mistakes,
+			     "--buffer-size bounds a flight session's files, not --max-size");
+	if (!flight && action == ACTION_DUMP && settings->trigger_count)
+		mistakes_add(mistakes, "--trigger-action dump needs --mode flight");
+	if (!settings->trigger_count && (settings->action || settings->trigger_delay_ms))
+		mistakes_add(mistakes, "--trigger-action and --trigger-delay need a --trigger");
+	if (action == ACTION_START && settings->adopt)
+		mistakes_add(
+			mistakes,
+			"an adopted buffer is recording already, and cannot wait for a trigger");
+	if ((flight || rotates) && tracer_measures_latency(settings->buffers[0].tracer))
+		mistakes_add(mistakes, LATENCY_IS_ONE_FILE);
+}
+
+int settings_check(const struct settings *settings, struct error *error)
+{
+	struct mistakes mistakes = { 0 };
+
+	check_mode(settings, &mistakes);
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		check_buffer(settings, &settings->buffers[i], &mistakes);
+
+	if (settings->function_stacks && !settings_use_tracer(settings, "function"))
+		mistakes_add(&mistakes, "--func-stack needs -p function");
+	if (settings->graph_functions.count && !settings_use_tracer(settings, "function_graph"))
+		mistakes_add(&mistakes, "-g needs -p function_graph");
+	if (settings->adopt && settings->top)
+		mistakes_add(&mistakes, "give --adopt top or --top, not both");
+	if (settings->adopt &&
+	    (settings->buffers[0].tracer || settings->clock || settings->subbuffer_size))
+		mistakes_add(&mistakes, "-p, -C and --subbuf-size would erase the buffer that "
+					"--adopt is to go on with");
+	return mistakes_report(&mistakes, error);
+}
+
+uint64_t buffer_settings_size(const struct buffer_settings *buffer)
+{
+	return buffer->size ? buffer->size : DEFAULT_BUFFER_SIZE;
+}
+
+uint64_t settings_memory(const struct settings *settings, uint32_t cpus)
+{
+	uint64_t rings = 0;
+
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		rings += buffer_settings_size(&settings->buffers[i]) * cpus;
+	return rings + (settings_is_flight(settings) ? rings : settings->queue_size);
+}
+
+int settings_check_output(const char *path, struct error *error)
+{
+	const char *name = path_name(path);
+
+	if (strlen(path) >= PATH_MAX)
+		return error_usage(error, "the path is longer than %d bytes", PATH_MAX - 1);
+	if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+		return error_usage(error, "'%s' is a directory; name a file in it", path);
+	return 0;
+}
+
+int settings_check_name(const char *what, const char *name, struct error *error)
+{
+	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				     "0123456789_.-");
+
+	if (length && length <= SESSION_NAME_MAX && !name[length] && !strchr(".-", name[0]))
+		return 0;
+
+	return error_usage(error,
+			   "'%.64s' cannot name a %s: use up to %d letters, digits, '_', '.' and "
+			   "'-', and begin with neither '.' nor '-'",
+			   name, what, SESSION_NAME_MAX);
+}

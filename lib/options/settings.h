@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What a session is asked to do. options.h fills it in. */
+#ifndef FLYREC_OPTIONS_SETTINGS_H
+#define FLYREC_OPTIONS_SETTINGS_H
+
+#include "base/cpus.h"
+#include "base/strlist.h"
+#include "kernel/probes.h"
+#include "options/trigger-spec.h"
+
+#define SESSION_NAME_MAX 40
+#define SETTINGS_MAX_BUFFERS 16
+#define SETTINGS_MAX_TRIGGERS 16
+#define MIN_FREE_DEFAULT UINT64_MAX
+#define SYSCALL_DATA_UNCHOSEN UINT64_MAX
+#define PRIORITY_DEFAULT (-1)
+#define ADOPT_TOP "top"
+#define LATENCY_IS_ONE_FILE \
+	"a latency tracer keeps one worst case, which cannot be dumped or rotated"
+
+enum symbol_choice { SYMBOLS_FULL, SYMBOLS_USED, SYMBOLS_NONE, SYMBOL_CHOICES };
+extern const char *const symbol_choice_names[SYMBOL_CHOICES];
+
+/* Unless they are chosen, these two follow from the other options. */
+enum session_mode { MODE_UNCHOSEN, MODE_STREAM, MODE_FLIGHT };
+enum trigger_action { ACTION_UNCHOSEN, ACTION_DUMP, ACTION_START, ACTION_STOP, ACTION_ROTATE };
+
+/* Events that are named together, or a probe, with what applies to them. */
+struct selection {
+	char *pattern; /* NULL for a probe */
+	struct probe probe;
+	bool excluded;
+	char *filter;
+	struct strlist triggers;
+};
+
+struct buffer_settings {
+	char name[SESSION_NAME_MAX + 1]; /* "" for the main one */
+	struct selection *selections;
+	size_t selection_count;
+	uint64_t size; /* 0 for the default, or for an adopted buffer's own */
+	struct cpus *cpus;
+	struct strlist pids;
+	bool children;
+	bool stacks;
+
+	char *tracer;
+	struct strlist functions;
+	struct strlist not_functions;
+	char *module;
+	struct strlist options;
+};
+
+struct settings {
+	struct buffer_settings buffers[SETTINGS_MAX_BUFFERS];
+	size_t buffer_count;
+	size_t current_buffer; /* these three say what the next option applies to */
+	size_t first_open_selection;
+	bool excluding;
+
+	bool ignore_missing;
+	bool all_formats;
+	uint64_t syscall_data;
+	bool function_stacks;
+	bool no_function_tracer;
+	struct strlist graph_functions;
+	int64_t graph_depth; /* -1 leaves it alone */
+
+	bool only_command;
+	int64_t command_pid;
+	int64_t client_pid; /* kept out of the trace, like the daemon; or 0 */
+	bool trace_recorder;
+
+	uint64_t subbuffer_size; /* 0 for the kernel's */
+	char *clock;		 /* NULL for the kernel's */
+	bool top;
+	bool markers;
+	char *adopt;
+	bool extract;
+
+	int64_t priority;	  /* 0 for none, or PRIORITY_DEFAULT */
+	int64_t poll_interval_us; /* 0 to be woken by the kernel */
+	struct cpus *recorder_cpus;
+	uint64_t sync_interval_ms;
+	uint64_t queue_size;
+
+	char *output;	  /* NULL for a name in the state directory */
+	bool single_file; /* nobody would get a second one */
+	enum symbol_choice symbols;
+	bool symbols_chosen;
+	bool tgids;
+	bool date;
+	int64_t time_offset;
+	bool strict;
+	uint64_t duration_ms; /* 0 for no end */
+	uint64_t max_size;    /* 0 for no limit */
+	uint64_t min_free;
+
+	enum session_mode mode;
+	uint64_t rotate_size; /* these four are 0 for no limit */
+	uint64_t rotate_time_ms;
+	int64_t keep_files;
+	uint64_t keep_size;
+	struct trigger_spec triggers[SETTINGS_MAX_TRIGGERS];
+	size_t trigger_count;
+	enum trigger_action action;
+	uint64_t trigger_delay_ms;
+	uint64_t trigger_interval_ms;
+	bool has_hook; /* these two come from the configuration, and are no options */
+	bool unattended;
+
+	const char *privileged; /* the key of an option that only root may use, or NULL */
+};
+
+void settings_init(struct settings *settings);
+void settings_clear(struct settings *settings);
+
+/* Names the options that do not go together. */
+int settings_check(const struct settings *settings, struct error *error);
+
+bool settings_is_flight(const struct settings *settings);
+bool settings_rotates(const struct settings *settings);
+enum trigger_action settings_action(const struct settings *settings);
+bool settings_has_trigger(const struct settings *settings, enum trigger_kind kind);
+
+uint64_t buffer_settings_size(const struct buffer_settings *buffer);
+
+/* The most memory that the session holds on a machine with @cpus. */
+uint64_t settings_memory(const struct settings *settings, uint32_t cpus);
+
+bool settings_use_tracer(const struct settings *settings, const char *tracer);
+
+/* Whether -O sets or clears it in some buffer. */
+bool settings_have_option(const struct settings *settings, const char *option);
+
+/* Whether a kernel trigger or a function's command does this, as in "traceoff". */
+bool settings_have_command(const struct settings *settings, const char *command);
+
+int settings_check_output(const char *path, struct error *error);
+
+/* A name goes into paths and logs, so it is kept plain. @what is "session" or "buffer". */
+int settings_check_name(const char *what, const char *name, struct error *error);
+
+#endif

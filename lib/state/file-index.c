@@ -1,0 +1,286 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "state/file-index.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/checksum.h"
+#include "base/io.h"
+#include "base/jsonx.h"
+#include "base/text.h"
+#include "state/directory.h"
+
+#define ENTRY_VERSION 1
+#define SETTLED ".json"
+#define PENDING ".pending"
+#define MOST_MISSING 128
+#define LARGEST_ENTRY (64 * KIB)
+
+struct entry_name {
+	char text[128];
+};
+
+static struct entry_name entry_name(const struct indexed_file *file, bool pending)
+{
+	struct entry_name name;
+
+	text_format(name.text, sizeof(name.text), "%s%s", file->entry, pending ? PENDING : SETTLED);
+	return name;
+}
+
+/* Gives the names of the entries of @session's series, or of all entries. */
+static int open_and_list(const char *state_dir, const char *session, struct strlist *names,
+			 struct error *error)
+{
+	int dir_fd = state_open_directory(state_dir, STATE_FILES, error);
+	struct strlist all = { 0 };
+	bool failed = dir_fd >= 0 && names && io_list_directory(dir_fd, ".", &all) < 0;
+
+	for (size_t i = 0; i < all.count && !failed; i++) {
+		const char *name = all.items[i];
+
+		if ((!session ||
+		     (text_starts_with(name, session) && name[strlen(session)] == '+')) &&
+		    (text_ends_with(name, SETTLED) || text_ends_with(name, PENDING)))
+			failed = strlist_add(names, name) < 0;
+	}
+
+	if (failed) {
+		error_errno(error, "cannot list %s/" STATE_FILES, state_dir);
+		io_close(&dir_fd);
+	}
+	strlist_clear(&all);
+	return dir_fd;
+}
+
+static int encode(const struct indexed_file *file, struct buffer *out)
+{
+	/* clang-format off */
+	json_t *entry = json_pack("{s:i, s:s, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:s, s:o}",
+				  "version", ENTRY_VERSION,
+				  "session", file->session,
+				  "path", jsonx_path(file->path),
+				  "uid", (json_int_t)file->owner,
+				  "sequence", (json_int_t)file->sequence,
+				  "bytes", (json_int_t)file->bytes,
+				  "modified", (json_int_t)file->modified,
+				  "events", (json_int_t)file->events,
+				  "lost", (json_int_t)file->lost,
+				  "lost_exact", file->lost_exact,
+				  "reason", file->reason,
+				  "trigger", jsonx_text(file->trigger));
+	/* clang-format on */
+	int result = jsonx_dump(entry, out);
+
+	json_decref(entry);
+	return result;
+}
+
+/* An entry is named after its path, so a file that replaces another also replaces its entry. */
+int file_index_add(const char *state_dir, struct indexed_file *file, struct error *error)
+{
+	struct strlist names = { 0 };
+	struct buffer text = { 0 };
+	int dir_fd = open_and_list(state_dir, file->session, file->pending ? &names : NULL, error);
+	int result = dir_fd < 0 ? -1 : 0;
+	size_t pending = 0;
+
+	for (size_t i = 0; i < names.count; i++)
+		pending += text_ends_with(names.items[i], PENDING);
+	file->pending &= pending < FILE_INDEX_MOST_PENDING;
+	text_format(file->entry, sizeof(file->entry), "%s+%016" PRIx64,
+		    file->sequence ? file->session : "", checksum(file->path, strlen(file->path)));
+
+	if (result == 0 && encode(file, &text) < 0)
+		result = error_no_memory(error);
+	if (result == 0 && io_replace_file(dir_fd, entry_name(file, file->pending).text, &text,
+					   0600, file->sequence != 0) < 0)
+		result = error_errno(error, "cannot write in %s/" STATE_FILES, state_dir);
+	if (result == 0)
+		unlinkat(dir_fd, entry_name(file, !file->pending).text, 0);
+
+	io_close(&dir_fd);
+	buffer_clear(&text);
+	strlist_clear(&names);
+	return result;
+}
+
+static bool decode(json_t *entry, struct indexed_file *file, char path[PATH_MAX])
+{
+	json_int_t version, uid, sequence, bytes, modified, events, lost;
+	const char *session, *encoded_path, *reason, *trigger;
+	int exact;
+
+	/* clang-format off */
+	if (json_unpack(entry, "{s:I, s:s, s:s, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:s, s:s}",
+			"version", &version, "session", &session, "path", &encoded_path,
+			"uid", &uid, "sequence", &sequence, "bytes", &bytes, "modified", &modified,
+			"events", &events, "lost", &lost, "lost_exact", &exact,
+			"reason", &reason, "trigger", &trigger) < 0)
+		return false;
+	/* clang-format on */
+
+	*file = (struct indexed_file){
+		.owner = (uid_t)uid,
+		.sequence = (uint64_t)sequence,
+		.bytes = (uint64_t)bytes,
+		.modified = modified,
+		.events = (uint64_t)events,
+		.lost = (uint64_t)lost,
+		.lost_exact = exact,
+	};
+	text_format(file->session, sizeof(file->session), "%s", session);
+	text_format(file->reason, sizeof(file->reason), "%s", reason);
+	text_format(file->trigger, sizeof(file->trigger), "%s", trigger);
+	return version == ENTRY_VERSION && jsonx_read_path(encoded_path, path);
+}
+
+/* One that is damaged, or a later flyrec's, is passed over, and so its file is left alone. */
+static int load_entry(struct file_index *file_index, const char *name)
+{
+	struct indexed_file *file = &file_index->files[file_index->count];
+	struct buffer text = { 0 };
+	char path[PATH_MAX];
+	json_t *entry = NULL;
+	bool valid;
+
+	if (io_read_file(file_index->dir_fd, name, &text, LARGEST_ENTRY) == 0)
+		entry = json_loads(buffer_text(&text), 0, NULL);
+	valid = decode(entry, file, path);
+	json_decref(entry);
+	buffer_clear(&text);
+	if (!valid)
+		return 0;
+
+	text_format(file->entry, sizeof(file->entry), "%.*s", (int)(strrchr(name, '.') - name),
+		    name);
+	file->pending = text_ends_with(name, PENDING);
+	file->path = strdup(path);
+	file_index->count += file->path != NULL;
+	return file->path ? 0 : -1;
+}
+
+/* Within a series the number decides, since a board may have no clock. */
+static int compare_age(const void *a, const void *b)
+{
+	const struct indexed_file *first = a, *second = b;
+	int by_session = strcmp(first->sequence ? first->session : "",
+				second->sequence ? second->session : "");
+
+	if (by_session)
+		return by_session;
+	if (first->sequence != second->sequence)
+		return first->sequence < second->sequence ? -1 : 1;
+	return (first->modified > second->modified) - (first->modified < second->modified);
+}
+
+int file_index_load(struct file_index *file_index, const char *state_dir, const char *session,
+		    struct error *error)
+{
+	struct strlist names = { 0 };
+	int result = 0;
+
+	*file_index =
+		(struct file_index){ .dir_fd = open_and_list(state_dir, session, &names, error) };
+	file_index->files = calloc(names.count + 1, sizeof(*file_index->files));
+	for (size_t i = 0; i < names.count && file_index->files && result == 0; i++)
+		result = load_entry(file_index, names.items[i]);
+	strlist_clear(&names);
+
+	if (file_index->dir_fd < 0)
+		return -1;
+	if (!file_index->files || result < 0)
+		return error_no_memory(error);
+
+	qsort(file_index->files, file_index->count, sizeof(*file_index->files), compare_age);
+	return 0;
+}
+
+void file_index_clear(struct file_index *file_index)
+{
+	for (size_t i = 0; i < file_index->count; i++)
+		free(file_index->files[i].path);
+	free(file_index->files);
+	io_close(&file_index->dir_fd);
+}
+
+enum file_presence indexed_file_find(const struct indexed_file *file, const struct location *near,
+				     struct location *location)
+{
+	size_t length = (size_t)(path_name(file->path) - file->path);
+	bool is_near = near && path_name(near->path) == near->path + length &&
+		       strncmp(near->path, file->path, length) == 0;
+	struct error ignored = { 0 };
+	struct stat status;
+
+	if (location_open(location, is_near ? near->dir_fd : -1, file->path,
+			  file->owner != geteuid(), &ignored) < 0)
+		return ignored.code == ENOENT && !file->sequence ? FILE_GONE : FILE_UNREACHABLE;
+	if (fstatat(location->dir_fd, location->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT ? FILE_GONE : FILE_UNREACHABLE;
+
+	return S_ISREG(status.st_mode) && (uint64_t)status.st_size == file->bytes &&
+			       status.st_mtime == file->modified ?
+		       FILE_PRESENT :
+		       FILE_GONE;
+}
+
+void file_index_forget(const struct file_index *file_index, const struct indexed_file *file)
+{
+	unlinkat(file_index->dir_fd, entry_name(file, file->pending).text, 0);
+}
+
+static int compare_newest_first(const void *a, const void *b)
+{
+	const struct indexed_file *first = a, *second = b;
+
+	return (first->modified < second->modified) - (first->modified > second->modified);
+}
+
+void file_index_sweep(const char *state_dir)
+{
+	struct strlist names = { 0 };
+	struct file_index file_index;
+	struct error ignored;
+	int dir_fd = open_and_list(state_dir, NULL, &names, &ignored);
+	size_t missing = 0, count = names.count;
+
+	io_close(&dir_fd);
+	strlist_clear(&names);
+	if (count <= MOST_MISSING)
+		return;
+
+	if (file_index_load(&file_index, state_dir, NULL, &ignored) == 0) {
+		qsort(file_index.files, file_index.count, sizeof(*file_index.files),
+		      compare_newest_first);
+		for (size_t i = 0; i < file_index.count; i++) {
+			struct location location = { .dir_fd = -1 };
+
+			if (!file_index.files[i].pending &&
+			    indexed_file_find(&file_index.files[i], NULL, &location) !=
+				    FILE_PRESENT &&
+			    ++missing > MOST_MISSING)
+				file_index_forget(&file_index, &file_index.files[i]);
+			location_close(&location);
+		}
+	}
+
+	file_index_clear(&file_index);
+}
+
+int file_index_settle(const struct file_index *file_index, const struct indexed_file *file,
+		      struct error *error)
+{
+	if (renameat(file_index->dir_fd, entry_name(file, true).text, file_index->dir_fd,
+		     entry_name(file, false).text) < 0 &&
+	    errno != ENOENT)
+		return error_errno(error,
+				   "cannot note in the state directory that the hook has run");
+	return 0;
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * What has been recorded: an entry for each finished file, in the state directory. The entries of
+ * a session that makes a series of files bear its name. docs/file-format.md has the format.
+ */
+#ifndef FLYREC_STATE_FILE_INDEX_H
+#define FLYREC_STATE_FILE_INDEX_H
+
+#include <sys/types.h>
+
+#include "file/location.h"
+#include "format/header.h"
+#include "options/settings.h"
+
+/* Those that come while so many wait for their hook get none. */
+#define FILE_INDEX_MOST_PENDING 64
+
+struct indexed_file {
+	char entry[96];
+	char session[SESSION_NAME_MAX + 1];
+	char *path;
+	uid_t owner;
+	uint64_t sequence; /* 0 outside a series */
+	uint64_t bytes;	   /* these two tell the file from another of its name */
+	int64_t modified;
+	uint64_t events;
+	uint64_t lost;
+	bool lost_exact;
+	char reason[24];
+	char trigger[HEADER_NOTE_SIZE];
+	bool pending; /* it awaits its hook */
+};
+
+struct file_index {
+	int dir_fd;
+	struct indexed_file *files; /* the oldest first */
+	size_t count;
+};
+
+/* Clears @file's pending flag if too many are. */
+int file_index_add(const char *state_dir, struct indexed_file *file, struct error *error);
+
+/* Reads the series of @session, or with NULL all entries. The caller always clears @file_index. */
+int file_index_load(struct file_index *file_index, const char *state_dir, const char *session,
+		    struct error *error);
+void file_index_clear(struct file_index *file_index);
+
+enum file_presence { FILE_PRESENT, FILE_GONE, FILE_UNREACHABLE };
+
+/*
+ * Looks for the file with the calling thread's rights, and opens @location on it. One that has been
+ * changed counts as gone. @near may be NULL, or a directory that is open already.
+ */
+enum file_presence indexed_file_find(const struct indexed_file *file, const struct location *near,
+				     struct location *location);
+
+/* Forgets all but the latest of the files that cannot be found. Their disk may yet come back. */
+void file_index_sweep(const char *state_dir);
+
+void file_index_forget(const struct file_index *file_index, const struct indexed_file *file);
+
+/* The file's hook has run, or never will. */
+int file_index_settle(const struct file_index *file_index, const struct indexed_file *file,
+		      struct error *error);
+
+#endif

@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "state/session-file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "state/directory.h"
+
+#define COMPACTING_SIZE (64 * KIB)
+#define SUFFIX ".json"
+#define LARGEST_RECORD (64 * MIB)
+
+int read_boot_id(char boot_id[BOOT_ID_SIZE], struct error *error)
+{
+	static const char path[] = "/proc/sys/kernel/random/boot_id";
+	struct buffer text = { 0 };
+	int result = io_read_file(AT_FDCWD, path, &text, KIB);
+
+	if (result < 0)
+		error_errno(error, "cannot read %s", path);
+
+	text_format(boot_id, BOOT_ID_SIZE, "%.36s", buffer_text(&text));
+	buffer_clear(&text);
+	return result;
+}
+
+void session_file_init(struct session_file *session_file)
+{
+	*session_file = (struct session_file){ .dir_fd = -1, .fd = -1 };
+}
+
+static int storage_error(struct error *error)
+{
+	return error_errno(error, "cannot write the session's record in the state directory");
+}
+
+/* The last line counts, so it is first copied to the start, and only then is the rest cut off. */
+static void compact(int fd, const struct buffer *line)
+{
+	uint64_t size;
+
+	if (io_size(fd, &size) < 0 || size < COMPACTING_SIZE + 4 * line->size ||
+	    fcntl(fd, F_SETFL, 0) < 0)
+		return;
+
+	if (fdatasync(fd) == 0 && io_write_at(fd, line->data, line->size, 0) == 0 &&
+	    fdatasync(fd) == 0 && ftruncate(fd, (off_t)line->size) == 0)
+		fdatasync(fd);
+	fcntl(fd, F_SETFL, O_APPEND);
+}
+
+/* Half a line would spoil the next one. */
+static int append(int fd, const struct buffer *line)
+{
+	uint64_t size;
+	int code;
+
+	if (io_size(fd, &size) < 0)
+		return -1;
+	if (io_write(fd, line->data, line->size) == 0)
+		return 0;
+
+	code = errno;
+	if (ftruncate(fd, (off_t)size) == 0)
+		errno = code;
+	return -1;
+}
+
+int session_file_update(struct session_file *session_file, bool durable, struct error *error)
+{
+	struct buffer line = { 0 };
+	int result = 0;
+
+	if (session_record_encode(&session_file->record, &line) < 0)
+		result = error_no_memory(error);
+	else if (append(session_file->fd, &line) < 0 ||
+		 (durable && fdatasync(session_file->fd) < 0))
+		result = storage_error(error);
+	else
+		compact(session_file->fd, &line);
+
+	buffer_clear(&line);
+	return result;
+}
+
+int session_file_create(struct session_file *session_file, struct error *error)
+{
+	int dir_fd = session_file->dir_fd, result = -1;
+
+	text_format(session_file->file, sizeof(session_file->file), "%s-%016" PRIx64 SUFFIX,
+		    session_file->record.name, session_file->record.trace_id);
+
+	/* A starting daemon must not see the record between its making and its locking. */
+	if (flock(dir_fd, LOCK_SH) == 0)
+		session_file->fd = openat(dir_fd, session_file->file,
+					  O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (session_file->fd < 0 || flock(session_file->fd, LOCK_EX) < 0)
+		storage_error(error);
+	else
+		result = 0;
+	flock(dir_fd, LOCK_UN);
+
+	return result < 0 ? -1 : session_file_update(session_file, false, error);
+}
+
+int session_file_sync(const struct session_file *session_file, struct error *error)
+{
+	if (fdatasync(session_file->fd) < 0 ||
+	    (fsync(session_file->dir_fd) < 0 && errno != EINVAL && errno != ENOSYS))
+		return storage_error(error);
+	return 0;
+}
+
+void session_record_clear(struct session_record *record)
+{
+	credentials_clear(&record->owner);
+	undo_clear(&record->undo);
+}
+
+void session_file_close(struct session_file *session_file, bool remove)
+{
+	if (remove && session_file->fd >= 0)
+		unlinkat(session_file->dir_fd, session_file->file, 0);
+
+	io_close(&session_file->fd);
+	io_close(&session_file->dir_fd);
+	session_record_clear(&session_file->record);
+}
+
+/* Returns 0 for a record that is in use, has just been removed, or was never filled in. */
+static int claim(struct session_file *session_file, struct error *error)
+{
+	struct buffer text = { 0 };
+	struct stat status;
+	int result;
+
+	session_file->fd = openat(session_file->dir_fd, session_file->file,
+				  O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	if (session_file->fd < 0 || flock(session_file->fd, LOCK_EX | LOCK_NB) < 0 ||
+	    fstat(session_file->fd, &status) < 0)
+		return errno == EWOULDBLOCK || errno == ENOENT ?
+			       0 :
+			       error_errno(error, "cannot open it");
+	if (!status.st_nlink)
+		return 0;
+
+	if (io_read_all(session_file->fd, &text, LARGEST_RECORD) < 0) {
+		result = error_errno(error, "cannot read it");
+	} else if (!strchr(buffer_text(&text), '\n')) {
+		unlinkat(session_file->dir_fd, session_file->file, 0);
+		result = 0;
+	} else {
+		result =
+			session_record_decode(text.data, &session_file->record, error) < 0 ? -1 : 1;
+		if (result > 0 && !text_ends_with(text.data, "\n") &&
+		    ftruncate(session_file->fd, strrchr(text.data, '\n') + 1 - text.data) < 0)
+			result = error_errno(error, "cannot cut its unfinished line off");
+	}
+
+	buffer_clear(&text);
+	return result;
+}
+
+static void offer(int dir_fd, const char *file, session_file_found_fn *found, void *context)
+{
+	struct error problem;
+	struct session_file session_file;
+	int claimed;
+
+	session_file_init(&session_file);
+	text_format(session_file.file, sizeof(session_file.file), "%s", file);
+	session_file.dir_fd = openat(dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	claimed = claim(&session_file, &problem);
+	if (claimed)
+		found(context, &session_file, claimed < 0 ? &problem : NULL);
+	else
+		session_file_close(&session_file, false);
+}
+
+int session_file_find_abandoned(const char *state_dir, session_file_found_fn *found, void *context,
+				struct error *error)
+{
+	struct strlist files = { 0 };
+	int dir_fd, result = 0;
+
+	if (access(state_dir, F_OK) < 0 && errno == ENOENT)
+		return 0;
+
+	dir_fd = state_open_directory(state_dir, STATE_SESSIONS, error);
+	if (dir_fd < 0)
+		return -1;
+
+	if (flock(dir_fd, LOCK_EX) < 0 || io_list_directory(dir_fd, ".", &files) < 0)
+		result = error_errno(error, "cannot list %s/" STATE_SESSIONS, state_dir);
+
+	for (size_t i = 0; i < files.count; i++)
+		if (text_ends_with(files.items[i], SUFFIX))
+			offer(dir_fd, files.items[i], found, context);
+
+	strlist_clear(&files);
+	io_close(&dir_fd);
+	return result;
+}
