@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <grp.h>
-#include <sys/param.h>
 #include <sys/resource.h>
 #include <syslog.h>
 #include <unistd.h>

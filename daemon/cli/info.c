@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <inttypes.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/text.h"
 #include "cli.h"

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "base/jsonx.h"
 #include "cli.h"

@@ -10,7 +10,6 @@
 #include <limits.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/mistakes.h"
 #include "base/text.h"

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/param.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -113,12 +112,10 @@ static struct session *new_session(struct sessions *sessions, const char *name,
 				   enum session_origin origin, const struct credentials *owner,
 				   struct error *error)
 {
-	struct session *session = calloc(1, sizeof(*session));
+	struct session *session = alloc_zeroed(sizeof(*session), error);
 
-	if (!session) {
-		error_no_memory(error);
+	if (!session)
 		return NULL;
-	}
 
 	text_format(session->name, sizeof(session->name), "%s", name);
 	session->daemon = sessions->daemon;

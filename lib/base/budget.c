@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/budget.h"
 
-#include <sys/param.h>
+#include "base/macros.h"
 
 #include "base/macros.h"
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/buffer.h"
 
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
+
+#include "base/macros.h"
 
 static bool grow(struct buffer *buffer, size_t extra)
 {

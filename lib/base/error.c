@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -58,6 +59,15 @@ int error_no_memory(struct error *error)
 	error_set(error, "out of memory");
 	error->code = ENOMEM;
 	return -1;
+}
+
+void *alloc_zeroed(size_t size, struct error *error)
+{
+	void *object = calloc(1, size);
+
+	if (!object)
+		error_no_memory(error);
+	return object;
 }
 
 int error_add_line(struct error *error, const char *format, ...)

@@ -11,6 +11,7 @@
 #define FLYREC_BASE_ERROR_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "base/macros.h"
 
@@ -26,6 +27,9 @@ int error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 int error_errno(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
 int error_no_memory(struct error *error);
+
+/* calloc() of one object. Sets @error if it returns NULL. */
+void *alloc_zeroed(size_t size, struct error *error);
 
 /* As error_set(), for a request that was wrong. */
 int error_usage(struct error *error, const char *format, ...) PRINTF_LIKE(2);

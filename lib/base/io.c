@@ -7,8 +7,9 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/param.h>
+#include <sys/eventfd.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -184,6 +185,22 @@ int io_size(int fd, uint64_t *size)
 
 	*size = (uint64_t)status.st_size;
 	return 0;
+}
+
+uint64_t io_free_space(int fd)
+{
+	struct statvfs disk;
+
+	if (fstatvfs(fd, &disk) < 0 || !disk.f_blocks)
+		return UINT64_MAX;
+	return (uint64_t)disk.f_bavail * disk.f_frsize;
+}
+
+int io_eventfd(struct error *error)
+{
+	int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+	return fd < 0 ? error_errno(error, "cannot make an event descriptor") : fd;
 }
 
 int io_make_directories(const char *path, mode_t mode)

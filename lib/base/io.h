@@ -4,9 +4,9 @@
 #define FLYREC_BASE_IO_H
 
 #include <stddef.h>
-#include <stdint.h>
 #include <sys/types.h>
 
+#include "base/error.h"
 #include "base/strlist.h"
 
 /* Appends all that @fd gives. More than @limit bytes is EFBIG. */
@@ -30,6 +30,12 @@ int io_replace_file(int dir_fd, const char *path, const struct buffer *contents,
 int io_copy(int from_fd, uint64_t from, int to_fd, uint64_t to, uint64_t size);
 
 int io_size(int fd, uint64_t *size);
+
+/* What the calling user may still write there, or UINT64_MAX if the file system does not say. */
+uint64_t io_free_space(int fd);
+
+/* Returns a non-blocking eventfd, or -1 with @error set. */
+int io_eventfd(struct error *error);
 
 /* Makes @path with @mode, and any missing parents as the umask has them. */
 int io_make_directories(const char *path, mode_t mode);

@@ -4,6 +4,7 @@
 #define FLYREC_BASE_MACROS_H
 
 #include <stdint.h>
+#include <sys/param.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))

@@ -2,7 +2,6 @@
 #include "base/strlist.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/macros.h"

@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <time.h>
 
 /* musl's default of 128 KiB is too small for the I/O buffers that lie on the stack. */

@@ -43,12 +43,10 @@ static void free_worker(struct worker *worker)
 
 struct worker *worker_start(const char *name, struct error *error)
 {
-	struct worker *worker = calloc(1, sizeof(*worker));
+	struct worker *worker = alloc_zeroed(sizeof(*worker), error);
 
-	if (!worker) {
-		error_no_memory(error);
+	if (!worker)
 		return NULL;
-	}
 
 	pthread_mutex_init(&worker->lock, NULL);
 	condition_init(&worker->changed);

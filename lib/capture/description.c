@@ -2,7 +2,6 @@
 #include "capture/description.h"
 
 #include <fcntl.h>
-#include <sys/param.h>
 #include <sys/utsname.h>
 #include <time.h>
 

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/param.h>
 #include <time.h>
 
 #include "base/io.h"
@@ -455,9 +454,9 @@ static int set_up(struct drain *drain, struct error *error)
 	uint32_t count = drain->setup.rings->count;
 
 	mutex_init_inheriting(&drain->lock);
-	drain->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	drain->wake_fd = io_eventfd(error);
 	if (drain->wake_fd < 0)
-		return error_errno(error, "cannot make an event descriptor");
+		return -1;
 
 	drain->ring_count = count;
 	drain->polled = calloc(count + 1, sizeof(*drain->polled));
@@ -484,12 +483,10 @@ static int set_up(struct drain *drain, struct error *error)
 
 struct drain *drain_start(const struct drain_setup *setup, struct error *error)
 {
-	struct drain *drain = calloc(1, sizeof(*drain));
+	struct drain *drain = alloc_zeroed(sizeof(*drain), error);
 
-	if (!drain) {
-		error_no_memory(error);
+	if (!drain)
 		return NULL;
-	}
 
 	drain->setup = *setup;
 	if (set_up(drain, error) < 0) {

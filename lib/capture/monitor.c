@@ -107,12 +107,10 @@ static int watch_all(struct monitor *monitor, struct error *error)
 struct monitor *monitor_open(struct source *source, const struct settings *settings,
 			     struct window *window, struct error *error)
 {
-	struct monitor *monitor = calloc(1, sizeof(*monitor));
+	struct monitor *monitor = alloc_zeroed(sizeof(*monitor), error);
 
-	if (!monitor) {
-		error_no_memory(error);
+	if (!monitor)
 		return NULL;
-	}
 
 	pthread_mutex_init(&monitor->lock, NULL);
 	monitor->source = source;

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/io.h"

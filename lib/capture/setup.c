@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/text.h"
 #include "kernel/controls.h"

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -80,12 +79,10 @@ static int open_trigger(struct triggers *triggers, const struct setup *setup, si
 
 struct triggers *triggers_open(const struct setup *setup, struct error *error)
 {
-	struct triggers *triggers = calloc(1, sizeof(*triggers));
+	struct triggers *triggers = alloc_zeroed(sizeof(*triggers), error);
 
-	if (!triggers) {
-		error_no_memory(error);
+	if (!triggers)
 		return NULL;
-	}
 
 	triggers->settings = setup->settings;
 	triggers->source = setup->source;

@@ -2,7 +2,6 @@
 #include "file/name-trim.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
 /* So many new names are worth a short scan, and so many more a scan of any length. */
 #define SOME_NAMES 4096

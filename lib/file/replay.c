@@ -4,12 +4,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/falloc.h>
-#include <sys/param.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/io.h"
-#include "base/macros.h"
 
 #define LARGEST_COPY (64 * MIB)
 #define SMALLEST_COPY (16 * KIB)

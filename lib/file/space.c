@@ -2,7 +2,6 @@
 #include "file/space.h"
 
 #include <fcntl.h>
-#include <sys/param.h>
 #include <sys/statvfs.h>
 
 #include "base/io.h"

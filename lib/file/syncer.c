@@ -41,12 +41,10 @@ struct syncer *syncer_start(struct part *part, struct progress *progress,
 			    void (*before_header)(void *context, uint64_t time), void *context,
 			    struct error *error)
 {
-	struct syncer *syncer = calloc(1, sizeof(*syncer));
+	struct syncer *syncer = alloc_zeroed(sizeof(*syncer), error);
 
-	if (!syncer) {
-		error_no_memory(error);
+	if (!syncer)
 		return NULL;
-	}
 
 	syncer->part = part;
 	syncer->progress = progress;

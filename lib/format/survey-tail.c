@@ -2,7 +2,6 @@
 /* Finds bytes after the end of the trace, which readers pass over without a word. */
 #include <inttypes.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/io.h"
 #include "format/survey.h"

@@ -2,7 +2,6 @@
 #include "kernel/alarm.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "kernel/controls.h"
 

@@ -159,12 +159,10 @@ static int read_all(struct baseline *baseline, int inotify_fd, struct error *err
 
 struct baseline *baseline_new(struct instance *instance, int inotify_fd, struct error *error)
 {
-	struct baseline *baseline = calloc(1, sizeof(*baseline));
+	struct baseline *baseline = alloc_zeroed(sizeof(*baseline), error);
 
-	if (!baseline) {
-		error_no_memory(error);
+	if (!baseline)
 		return NULL;
-	}
 
 	baseline->instance = instance;
 	baseline->watched = true;

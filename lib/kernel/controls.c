@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/param.h>
 #include <tracefs.h>
 
 #include "base/text.h"

@@ -81,12 +81,10 @@ static int read_events(struct event_baseline *baseline, struct error *error)
 
 struct event_baseline *event_baseline_new(struct instance *instance, struct error *error)
 {
-	struct event_baseline *baseline = calloc(1, sizeof(*baseline));
+	struct event_baseline *baseline = alloc_zeroed(sizeof(*baseline), error);
 
-	if (!baseline) {
-		error_no_memory(error);
+	if (!baseline)
 		return NULL;
-	}
 
 	baseline->instance = instance;
 	if (read_events(baseline, error) < 0) {

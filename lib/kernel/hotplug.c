@@ -6,7 +6,6 @@
 #include <sys/socket.h>
 
 #include "base/io.h"
-#include "base/macros.h"
 
 #define KERNEL_UEVENTS 1
 

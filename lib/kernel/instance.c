@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <tracefs.h>
 #include <unistd.h>

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/io.h"
 #include "base/text.h"

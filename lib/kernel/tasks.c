@@ -197,12 +197,10 @@ static int set_up(struct tasks *tasks, const struct instance *instance, struct e
 struct tasks *tasks_open(const struct instance *instance, tasks_found_fn *found, void *context,
 			 struct error *error)
 {
-	struct tasks *tasks = calloc(1, sizeof(*tasks));
+	struct tasks *tasks = alloc_zeroed(sizeof(*tasks), error);
 
-	if (!tasks) {
-		error_no_memory(error);
+	if (!tasks)
 		return NULL;
-	}
 
 	mutex_init_inheriting(&tasks->lock);
 	tasks->found = found;

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The options whose meaning depends on those before them. */
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/text.h"

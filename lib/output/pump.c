@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/io.h"
@@ -318,12 +317,10 @@ static void *run(void *argument)
 
 struct writer *writer_start(const struct writer_setup *setup, struct error *error)
 {
-	struct writer *writer = calloc(1, sizeof(*writer));
+	struct writer *writer = alloc_zeroed(sizeof(*writer), error);
 
-	if (!writer) {
-		error_no_memory(error);
+	if (!writer)
 		return NULL;
-	}
 
 	writer->setup = *setup;
 	writer->direct_fd = -1;

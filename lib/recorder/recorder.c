@@ -2,7 +2,6 @@
 #include "recorder/recorder.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/io.h"

@@ -2,7 +2,6 @@
 #include "recorder/recording.h"
 
 #include <string.h>
-#include <sys/param.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>

@@ -26,9 +26,9 @@ int requests_open(struct recorder *recorder, struct error *error)
 
 	struct marker_file marker;
 
-	requests->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	requests->wake_fd = io_eventfd(error);
 	if (requests->wake_fd < 0)
-		return error_errno(error, "cannot make an event descriptor");
+		return -1;
 
 	marker_open(&marker, recorder->source.buffers[0]);
 	pthread_mutex_lock(&requests->lock);

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/param.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/param.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -26,12 +25,10 @@ struct progress {
 struct progress *progress_new(enum session_state state, progress_notify_fn *notify, void *context,
 			      struct error *error)
 {
-	struct progress *progress = calloc(1, sizeof(*progress));
+	struct progress *progress = alloc_zeroed(sizeof(*progress), error);
 
-	if (!progress) {
-		error_no_memory(error);
+	if (!progress)
 		return NULL;
-	}
 
 	progress->end_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (progress->end_fd < 0) {
