@@ -7,14 +7,15 @@ LIBDAEMON = daemon/libdaemon.a $(LIBCORE) $(DAEMON_LIBS) $(SYSTEMD_LIBS)
 daemon_libdaemon_a_SOURCES = \
 	daemon/config/config.c daemon/config/config.h \
 	daemon/config/ini-file.c daemon/config/ini-file.h \
-	daemon/core/job.c daemon/core/job.h \
+	daemon/core/bus.c daemon/core/bus.h \
 	daemon/core/log.c daemon/core/log.h \
+	daemon/core/loop.c daemon/core/loop.h \
 	daemon/core/systemd.c daemon/core/systemd.h \
 	daemon/daemon.c daemon/daemon.h \
-	daemon/methods/files.c \
+	daemon/methods/handlers.c daemon/methods/handlers.h \
 	daemon/methods/list.c \
 	daemon/methods/mark.c \
-	daemon/methods/methods.h \
+	daemon/methods/methods.c daemon/methods/methods.h \
 	daemon/methods/save.c \
 	daemon/methods/start.c \
 	daemon/methods/status.c \
@@ -23,7 +24,7 @@ daemon_libdaemon_a_SOURCES = \
 	daemon/methods/watch.c \
 	daemon/notify/hook-program.c daemon/notify/hook-program.h \
 	daemon/notify/hooks.c daemon/notify/hooks.h \
-	daemon/notify/index-sweep.c daemon/notify/index-sweep.h \
+	daemon/notify/log-lines.c daemon/notify/log-lines.h \
 	daemon/notify/metrics.c daemon/notify/metrics.h \
 	daemon/protocol/describe.c daemon/protocol/describe.h \
 	daemon/protocol/protocol.c daemon/protocol/protocol.h \
@@ -33,7 +34,6 @@ daemon_libdaemon_a_SOURCES = \
 	daemon/sessions/sessions.c daemon/sessions/sessions.h \
 	daemon/signals.c daemon/signals.h \
 	daemon/varlink/call.c daemon/varlink/call.h \
-	daemon/varlink/connection.c daemon/varlink/connection.h \
 	daemon/varlink/listener.c daemon/varlink/listener.h \
 	daemon/varlink/peer.c daemon/varlink/peer.h \
 	daemon/varlink/request.c daemon/varlink/request.h \

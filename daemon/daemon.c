@@ -3,68 +3,104 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <syslog.h>
 #include <unistd.h>
 
 #include "base/io.h"
+#include "base/thread.h"
 #include "core/log.h"
 #include "core/systemd.h"
+#include "methods/methods.h"
 #include "notify/hooks.h"
-#include "notify/metrics.h"
+#include "notify/log-lines.h"
 #include "protocol/protocol.h"
 #include "sessions/abandoned.h"
 #include "sessions/configured.h"
-#include "sessions/sessions.h"
 #include "signals.h"
+#include "state/file-index.h"
 #include "varlink/server.h"
 
 /* How long a shutdown waits for hooks. What is not done by then is done at the next start. */
 #define HOOK_PATIENCE_MS 5000
 
 #define EXPECTED_DESCRIPTORS 4096
+#define FILES_PER_SWEEP 64
 
 static const struct timeval shutdown_tick = { .tv_usec = 250000 };
 
-void daemon_notice_change(struct daemon *daemon)
+struct daemon {
+	const struct daemon_options *options;
+	struct config *config;
+	struct loop *loop;
+	struct bus bus;
+	struct subscription log;
+	struct sessions *sessions;
+	struct metrics *metrics;
+	struct hooks *hooks;
+	struct services services;
+	struct server *server;
+	int signal_fd;
+	struct event *signals;
+	struct event *watchdog;
+
+	struct subscription files;
+	uint64_t file_count;
+	bool sweeping;
+
+	bool reloading;
+	bool reload_again;
+	struct config loaded; /* these two are the job's while it is reloading */
+	struct error load_error;
+
+	bool shutting_down;
+	uint64_t shutdown_began;
+	struct event *shutdown_timer;
+};
+
+/* Lets all who wait see that a session or a job has got on. */
+static void notice_change(void *context)
 {
-	control_refresh(daemon->control);
+	struct daemon *daemon = context;
+
+	server_refresh(daemon->server);
 
 	/* The loop's next round sends the last replies. */
-	if (daemon->shutting_down && !daemon->job_count && sessions_are_idle(daemon->sessions))
-		event_base_loopexit(daemon->base, &(struct timeval){ .tv_usec = 1 });
+	if (daemon->shutting_down && !loop_has_jobs(daemon->loop) &&
+	    sessions_are_idle(daemon->sessions))
+		event_base_loopexit(loop_base(daemon->loop), &(struct timeval){ .tv_usec = 1 });
 }
 
 /* Threads that wait for a stuck disk cannot be joined, so nothing is torn down. */
 static void abandon_stuck_work(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
 	struct daemon *daemon = context;
+	uint64_t timeout = daemon->config->stop_timeout_ms, began = daemon->shutdown_began;
 	struct session *session = NULL;
-	bool patient = monotonic_ms() < daemon->shutdown_began + daemon->config.stop_timeout_ms;
 	struct error error;
 
-	if (monotonic_ms() >=
-	    daemon->shutdown_began + MIN(HOOK_PATIENCE_MS, daemon->config.stop_timeout_ms / 2))
+	if (monotonic_ms() >= began + MIN(HOOK_PATIENCE_MS, timeout / 2))
 		hooks_cancel(daemon->hooks);
 
-	if (patient || sessions_make_progress(daemon->sessions, daemon->shutdown_began)) {
-		systemd_ask_for_time(daemon->config.stop_timeout_ms);
+	if (sessions_make_progress(daemon->sessions, began) || monotonic_ms() < began + timeout) {
+		systemd_ask_for_time(timeout);
 		return;
 	}
 
 	while ((session = sessions_next(daemon->sessions, session)))
-		if (session_is_running(session) &&
-		    session_is_stuck(session, daemon->shutdown_began, &error))
-			log_error(session->name, &error);
+		if (session_is_running(session) && session_is_stuck(session, began, &error))
+			log_error(session_name(session), &error);
 
 	log_line(LOG_ERR, "giving up; the next start completes what is left");
 	log_stop();
 	_exit(STATUS_FAILED);
 }
 
-void daemon_shut_down(struct daemon *daemon)
+/* Completes every file, then ends the loop. */
+static void shut_down(void *context)
 {
-	struct session *session = NULL;
+	struct daemon *daemon = context;
 
 	if (daemon->shutting_down)
 		return;
@@ -72,11 +108,110 @@ void daemon_shut_down(struct daemon *daemon)
 	daemon->shutting_down = true;
 	daemon->shutdown_began = monotonic_ms();
 	systemd_tell("STOPPING=1");
-	while ((session = sessions_next(daemon->sessions, session)))
-		session_stop(session, END_SHUTDOWN);
-
+	sessions_shut_down(daemon->sessions);
 	event_add(daemon->shutdown_timer, &shutdown_tick);
-	daemon_notice_change(daemon);
+	notice_change(daemon);
+}
+
+static void load_config(void *context)
+{
+	struct daemon *daemon = context;
+
+	config_load_for_kernel(&daemon->loaded, daemon->options->config_path,
+			       daemon->options->tracefs, &daemon->load_error);
+}
+
+static void reload(struct daemon *daemon);
+
+/* A configuration with any mistake changes nothing. */
+static void apply_config(void *context)
+{
+	struct daemon *daemon = context;
+	struct config before = *daemon->config;
+
+	if (error_is_set(&daemon->load_error)) {
+		log_error(NULL, &daemon->load_error);
+		log_line(LOG_ERR, "keeping the earlier configuration");
+	} else if (!daemon->shutting_down) {
+		*daemon->config = daemon->loaded;
+		daemon->loaded = before;
+		sessions_reconfigure(daemon->sessions);
+		configured_apply(daemon->sessions, &before, daemon->config);
+		hooks_resume(daemon->hooks);
+		metrics_update(daemon->metrics);
+		log_line(LOG_INFO, "reloaded the configuration");
+	}
+
+	config_clear(&daemon->loaded);
+	daemon->reloading = false;
+	if (daemon->reload_again)
+		reload(daemon);
+}
+
+static void reload(struct daemon *daemon)
+{
+	struct error error;
+
+	daemon->reload_again = daemon->reloading;
+	if (daemon->reloading || daemon->shutting_down)
+		return;
+
+	config_init(&daemon->loaded);
+	daemon->load_error = (struct error){ 0 };
+	daemon->reloading =
+		loop_start_job(daemon->loop, load_config, apply_config, daemon, &error) == 0;
+	if (!daemon->reloading)
+		log_error("cannot reload", &error);
+}
+
+static void handle_signals(evutil_socket_t fd, UNUSED short what, void *context)
+{
+	struct daemon *daemon = context;
+	sigset_t got = signals_read(fd);
+
+	if (sigismember(&got, SIGTERM) || sigismember(&got, SIGINT))
+		shut_down(daemon);
+	if (daemon->shutting_down)
+		return;
+
+	if (sigismember(&got, SIGRTMIN))
+		configured_save_all(daemon->sessions, true);
+	if (sigismember(&got, SIGRTMIN + 1))
+		configured_save_all(daemon->sessions, false);
+	if (daemon->options->owner_fd >= 0)
+		return;
+
+	if (sigismember(&got, SIGHUP))
+		reload(daemon);
+	if (sigismember(&got, SIGUSR1) || sigismember(&got, SIGUSR2))
+		configured_signal(daemon->sessions, daemon->config, sigismember(&got, SIGUSR1),
+				  sigismember(&got, SIGUSR2));
+}
+
+static void sweep_index(void *context)
+{
+	file_index_sweep(((const struct daemon *)context)->options->state_dir);
+}
+
+static void end_sweep(void *context)
+{
+	((struct daemon *)context)->sweeping = false;
+}
+
+static void count_file(void *context, const struct bus_message *message)
+{
+	struct daemon *daemon = context;
+	struct error ignored;
+
+	if (message->notice && message->notice->file &&
+	    daemon->file_count++ % FILES_PER_SWEEP == 0 && !daemon->sweeping)
+		daemon->sweeping =
+			loop_start_job(daemon->loop, sweep_index, end_sweep, daemon, &ignored) == 0;
+}
+
+static struct hook_counts count_hooks(void *context, const char *name)
+{
+	return hooks_count(((const struct daemon *)context)->hooks, name);
 }
 
 /*
@@ -98,46 +233,81 @@ static void make_room_for_descriptors(void)
 	io_close(&highest);
 }
 
+static int open_sessions_and_subscribers(struct daemon *daemon, struct error *error)
+{
+	const struct daemon_options *options = daemon->options;
+	const struct sessions_setup setup = { daemon->loop,	&daemon->bus,
+					      daemon->config,	options->state_dir,
+					      options->tracefs, notice_change,
+					      count_hooks,	daemon };
+
+	bus_subscribe(&daemon->bus, &daemon->log,
+		      options->owner_fd < 0 ? log_lines_of_service : log_lines_of_private_daemon,
+		      NULL);
+	bus_subscribe(&daemon->bus, &daemon->files, count_file, daemon);
+
+	daemon->sessions = sessions_open(&setup, error);
+	if (daemon->sessions)
+		daemon->metrics = metrics_open(daemon->loop, &daemon->bus, daemon->sessions,
+					       daemon->config, error);
+	if (daemon->metrics)
+		daemon->hooks = hooks_open(
+			&(struct hooks_setup){ daemon->loop, &daemon->bus, daemon->config,
+					       options->state_dir, daemon->metrics },
+			error);
+	return daemon->hooks ? 0 : -1;
+}
+
 static int set_up(struct daemon *daemon, struct error *error)
 {
-	const struct group *group = getgrnam(ACCESS_GROUP);
+	const struct daemon_options *options = daemon->options;
+	const struct group *found = getgrnam(ACCESS_GROUP);
+	gid_t group = found ? found->gr_gid : (gid_t)-1;
 
-	daemon->group = group ? group->gr_gid : (gid_t)-1;
-	daemon->cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
-	daemon->budget = BUDGET_UNLIMITED;
-	budget_set_limit(&daemon->budget, daemon->config.max_buffer_memory);
-	daemon->base = event_base_new();
-	if (daemon->base)
-		daemon->shutdown_timer =
-			event_new(daemon->base, -1, EV_PERSIST, abandon_stuck_work, daemon);
-	if (!daemon->shutdown_timer)
-		return error_set(error, "cannot make the event loop");
-
-	if (sessions_open(daemon, error) < 0 || signals_open(daemon, error) < 0 ||
-	    hooks_open(daemon, error) < 0 || metrics_open(daemon, error) < 0 ||
-	    control_open(daemon, error) < 0 || systemd_open(daemon, error) < 0)
+	daemon->loop = loop_new(notice_change, daemon, error);
+	if (!daemon->loop || open_sessions_and_subscribers(daemon, error) < 0)
 		return -1;
-	return leftovers_recover(daemon, error);
+
+	daemon->shutdown_timer =
+		event_new(loop_base(daemon->loop), -1, EV_PERSIST, abandon_stuck_work, daemon);
+	daemon->signal_fd = signals_open();
+	daemon->signals = loop_watch(daemon->loop, daemon->signal_fd, handle_signals, daemon);
+	if (!daemon->shutdown_timer || !daemon->signals)
+		return error_errno(error, "cannot wait for signals");
+
+	daemon->services = (struct services){ &daemon->bus, daemon->sessions, daemon->config,
+					      options->state_dir, options->tracefs };
+	daemon->server = server_open(
+		&(struct server_setup){ daemon->loop, options->socket_path, group, daemon_methods,
+					&daemon->services, options->owner_fd, shut_down, daemon },
+		error);
+	if (!daemon->server || systemd_feed_watchdog(daemon->loop, &daemon->watchdog, error) < 0)
+		return -1;
+
+	return abandoned_recover(daemon->loop,
+				 &(struct abandoned_search){ daemon->sessions, options->state_dir,
+							     options->owner_fd < 0, group },
+				 error);
 }
 
 static void tear_down(struct daemon *daemon)
 {
-	systemd_close(daemon->service);
-	control_close(daemon->control);
-	signals_close(daemon->signals);
+	server_close(daemon->server);
 	hooks_close(daemon->hooks);
 	metrics_close(daemon->metrics);
 	sessions_close(daemon->sessions);
-	kallsyms_cache_clear(&daemon->kallsyms);
-	if (daemon->shutdown_timer)
-		event_free(daemon->shutdown_timer);
-	if (daemon->base)
-		event_base_free(daemon->base);
+	loop_free_event(daemon->watchdog);
+	loop_free_event(daemon->signals);
+	loop_free_event(daemon->shutdown_timer);
+	io_close(&daemon->signal_fd);
+	loop_free(daemon->loop);
 }
 
-int daemon_run(struct daemon *daemon)
+int daemon_run(const struct daemon_options *options, struct config *config)
 {
-	struct error error = { 0 };
+	struct daemon daemon = { .options = options, .config = config, .signal_fd = -1 };
+	int status = STATUS_DONE;
+	struct error error;
 
 	make_room_for_descriptors();
 	if (log_start(&error) < 0) {
@@ -145,21 +315,20 @@ int daemon_run(struct daemon *daemon)
 		return STATUS_FAILED;
 	}
 
-	kallsyms_cache_init(&daemon->kallsyms);
-	if (set_up(daemon, &error) < 0) {
+	if (set_up(&daemon, &error) < 0) {
 		log_error(NULL, &error);
-		daemon->exit_status = error.usage ? STATUS_USAGE : STATUS_FAILED;
+		status = error.usage ? STATUS_USAGE : STATUS_FAILED;
 	} else {
-		configured_autostart(daemon);
-		hooks_resume(daemon->hooks);
-		metrics_update(daemon->metrics);
+		configured_autostart(daemon.sessions, config);
+		hooks_resume(daemon.hooks);
+		metrics_update(daemon.metrics);
 		systemd_tell("READY=1");
-		if (!daemon_is_private(daemon))
+		if (options->owner_fd < 0)
 			log_line(LOG_INFO, "version " PACKAGE_VERSION " is ready");
-		event_base_dispatch(daemon->base);
+		event_base_dispatch(loop_base(daemon.loop));
 	}
 
-	tear_down(daemon);
+	tear_down(&daemon);
 	log_stop();
-	return daemon->exit_status;
+	return status;
 }

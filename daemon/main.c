@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/value.h"
 #include "core/log.h"
+#include "daemon.h"
 #include "protocol/protocol.h"
 #include "signals.h"
 #include "state/directory.h"
@@ -39,7 +40,7 @@ static const struct option flags[] = {
 	{ 0 },
 };
 
-static enum action parse_arguments(int argc, char **argv, struct daemon *daemon,
+static enum action parse_arguments(int argc, char **argv, struct daemon_options *options,
 				   struct error *error)
 {
 	enum action action = ACTION_RUN;
@@ -49,13 +50,13 @@ static enum action parse_arguments(int argc, char **argv, struct daemon *daemon,
 
 	while ((flag = getopt_long(argc, argv, ":hV", flags, NULL)) != -1) {
 		if (flag == 'c')
-			daemon->config_path = optarg;
+			options->config_path = optarg;
 		else if (flag == 's')
-			daemon->socket_path = optarg;
+			options->socket_path = optarg;
 		else if (flag == 'd')
-			daemon->state_dir = optarg;
+			options->state_dir = optarg;
 		else if (flag == 't')
-			daemon->tracefs = optarg;
+			options->tracefs = optarg;
 		else if (flag == 'o')
 			mistakes_note(&mistakes, value_number(optarg, 0, INT_MAX, &number, error),
 				      error);
@@ -75,10 +76,10 @@ static enum action parse_arguments(int argc, char **argv, struct daemon *daemon,
 	if (optind < argc)
 		mistakes_add(&mistakes, "unexpected argument '%s'; see `flyrecd --help`",
 			     argv[optind]);
-	if (!*daemon->state_dir)
+	if (!*options->state_dir)
 		mistakes_add(&mistakes, "--state-dir needs a value");
 	mistakes_report(&mistakes, error);
-	daemon->owner_fd = (int)number;
+	options->owner_fd = (int)number;
 	return action;
 }
 
@@ -93,25 +94,26 @@ static void tune_allocator(void)
 
 int main(int argc, char **argv)
 {
-	struct daemon daemon = {
+	struct config config;
+	struct daemon_options options = {
 		.socket_path = environment_or(SOCKET_VARIABLE, DEFAULT_SOCKET),
 		.state_dir = environment_or(STATE_DIR_VARIABLE, DEFAULT_STATE_DIR),
 	};
 	struct error error = { 0 };
-	enum action action = parse_arguments(argc, argv, &daemon, &error);
+	enum action action = parse_arguments(argc, argv, &options, &error);
 	int status = STATUS_DONE;
 
 	if (action == ACTION_RUN)
 		signals_hold();
 	io_fill_standard_descriptors();
 	tune_allocator();
-	config_init(&daemon.config);
+	config_init(&config);
 
 	/* A module may bring its events later, so a start does not hold them against the kernel. */
-	if (!error_is_set(&error) && action == ACTION_RUN && !daemon_is_private(&daemon))
-		config_load(&daemon.config, daemon.config_path, &error);
+	if (!error_is_set(&error) && action == ACTION_RUN && options.owner_fd < 0)
+		config_load(&config, options.config_path, &error);
 	if (!error_is_set(&error) && action == ACTION_CHECK)
-		config_load_for_kernel(&daemon.config, daemon.config_path, daemon.tracefs, &error);
+		config_load_for_kernel(&config, options.config_path, options.tracefs, &error);
 
 	if (error_is_set(&error)) {
 		log_error(NULL, &error);
@@ -122,11 +124,11 @@ int main(int argc, char **argv)
 		puts("flyrecd " PACKAGE_VERSION);
 	} else if (action == ACTION_CHECK) {
 		log_line(LOG_INFO, "the configuration is valid; sessions: %zu",
-			 daemon.config.session_count);
+			 config.session_count);
 	} else {
-		status = daemon_run(&daemon);
+		status = daemon_run(&options, &config);
 	}
 
-	config_clear(&daemon.config);
+	config_clear(&config);
 	return status;
 }

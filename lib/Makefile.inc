@@ -38,19 +38,20 @@ lib_libcore_la_SOURCES = \
 	lib/capture/symbol-history.c lib/capture/symbol-history.h \
 	lib/capture/triggers.c lib/capture/triggers.h \
 	lib/capture/window.c lib/capture/window.h \
-	lib/file/dump-file.c lib/file/dump-file.h \
-	lib/file/finish.c lib/file/finish.h \
-	lib/file/geometry.c lib/file/geometry.h \
+	lib/file/dump.c \
+	lib/file/finish.c \
+	lib/file/geometry.c \
 	lib/file/journal.c lib/file/journal.h \
 	lib/file/location.c lib/file/location.h \
-	lib/file/name-trim.c lib/file/name-trim.h \
+	lib/file/pages.h \
 	lib/file/part.c lib/file/part.h \
-	lib/file/reopen.c lib/file/reopen.h \
-	lib/file/repair.c lib/file/repair.h \
-	lib/file/replay.c lib/file/replay.h \
-	lib/file/space.c lib/file/space.h \
-	lib/file/spool.c lib/file/spool.h \
-	lib/file/syncer.c lib/file/syncer.h \
+	lib/file/part-private.h \
+	lib/file/reopen.c \
+	lib/file/replay.c \
+	lib/file/space.c \
+	lib/file/spool.c \
+	lib/file/trim.c \
+	lib/file/writer.c lib/file/writer.h \
 	lib/format/bytes.h \
 	lib/format/cpustat.c lib/format/cpustat.h \
 	lib/format/header.c lib/format/header.h \
@@ -72,6 +73,7 @@ lib_libcore_la_SOURCES = \
 	lib/kernel/events.c lib/kernel/events.h \
 	lib/kernel/functions.c lib/kernel/functions.h \
 	lib/kernel/globals.c lib/kernel/globals.h \
+	lib/kernel/holdings.h \
 	lib/kernel/hotplug.c lib/kernel/hotplug.h \
 	lib/kernel/instance.c lib/kernel/instance.h \
 	lib/kernel/kallsyms.c lib/kernel/kallsyms.h \
@@ -92,25 +94,29 @@ lib_libcore_la_SOURCES = \
 	lib/options/resolve.c lib/options/resolve.h \
 	lib/options/settings.c lib/options/settings.h \
 	lib/options/trigger-spec.c lib/options/trigger-spec.h \
-	lib/output/dump.c lib/output/dump.h \
-	lib/output/front.c lib/output/front.h \
+	lib/output/dump-sink.c \
+	lib/output/file-sink.c lib/output/file-sink.h \
 	lib/output/pump.c lib/output/pump.h \
-	lib/output/rotation.c lib/output/rotation.h \
 	lib/output/series.c lib/output/series.h \
+	lib/output/sink.h \
+	lib/recorder/flight.c lib/recorder/flight.h \
 	lib/recorder/last-boot.c lib/recorder/last-boot.h \
+	lib/recorder/lifecycle.c lib/recorder/lifecycle.h \
+	lib/recorder/mode.h \
 	lib/recorder/recorder.c lib/recorder/recorder.h \
-	lib/recorder/recording.c lib/recorder/recording.h \
-	lib/recorder/recovery.c \
+	lib/recorder/recovery.c lib/recorder/recovery.h \
 	lib/recorder/requests.c lib/recorder/requests.h \
+	lib/recorder/streaming.c lib/recorder/streaming.h \
 	lib/recorder/supervisor.c lib/recorder/supervisor.h \
+	lib/recorder/trigger-policy.c lib/recorder/trigger-policy.h \
 	lib/state/directory.c lib/state/directory.h \
 	lib/state/file-index.c lib/state/file-index.h \
 	lib/state/retention.c lib/state/retention.h \
 	lib/state/sequence.c lib/state/sequence.h \
 	lib/state/session-file.c lib/state/session-file.h \
 	lib/state/session-file-text.c \
-	lib/status/notice.c lib/status/notice.h \
-	lib/status/progress.c lib/status/progress.h
+	lib/status/progress.c lib/status/progress.h \
+	lib/status/status.c lib/status/status.h
 
 lib_LTLIBRARIES = lib/libflyrec.la
 include_HEADERS = lib/flyrec.h

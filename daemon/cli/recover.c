@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "cli.h"
-#include "file/repair.h"
+#include "file/part.h"
 #include "print.h"
 #include "protocol/describe.h"
 
@@ -15,7 +15,7 @@ int command_recover(struct invocation *invocation, struct error *error)
 	if (!progress)
 		return STATUS_FAILED;
 
-	repair_file(invocation->words[0], progress);
+	part_repair(invocation->words[0], progress);
 	result = describe_session(NULL, geteuid(), false, (struct hook_counts){ 0 }, progress);
 	progress_free(progress);
 	if (!result) {

@@ -2,14 +2,9 @@
 #include "core/systemd.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <time.h>
 
 #include "base/text.h"
-
-struct service {
-	struct event *watchdog;
-};
 
 #ifdef HAVE_SYSTEMD
 #include <systemd/sd-daemon.h>
@@ -62,26 +57,11 @@ static void feed_watchdog(UNUSED evutil_socket_t fd, UNUSED short what, UNUSED v
 	systemd_tell("WATCHDOG=1");
 }
 
-int systemd_open(struct daemon *daemon, struct error *error)
+int systemd_feed_watchdog(struct loop *loop, struct event **timer, struct error *error)
 {
 	uint64_t period = watchdog_microseconds() / 2;
 	struct timeval interval = { (time_t)(period / 1000000), (suseconds_t)(period % 1000000) };
-	struct service *service;
 
-	if (!period)
-		return 0;
-
-	daemon->service = service = calloc(1, sizeof(*service));
-	if (service)
-		service->watchdog = event_new(daemon->base, -1, EV_PERSIST, feed_watchdog, NULL);
-	if (!service || !service->watchdog || event_add(service->watchdog, &interval) < 0)
-		return error_no_memory(error);
-	return 0;
-}
-
-void systemd_close(struct service *service)
-{
-	if (service && service->watchdog)
-		event_free(service->watchdog);
-	free(service);
+	*timer = period ? event_new(loop_base(loop), -1, EV_PERSIST, feed_watchdog, NULL) : NULL;
+	return period && (!*timer || event_add(*timer, &interval) < 0) ? error_no_memory(error) : 0;
 }

@@ -3,14 +3,13 @@
 #ifndef FLYREC_DAEMON_CORE_SYSTEMD_H
 #define FLYREC_DAEMON_CORE_SYSTEMD_H
 
-#include "daemon.h"
+#include "core/loop.h"
 
 /* The listening socket that the daemon was started with, or -1. */
 int systemd_socket(void);
 
-/* Feeds the watchdog from the event loop, so that it barks if the loop hangs. */
-int systemd_open(struct daemon *daemon, struct error *error);
-void systemd_close(struct service *service);
+/* Feeds the watchdog from the loop, so that it fires if the loop hangs. Without one, sets NULL. */
+int systemd_feed_watchdog(struct loop *loop, struct event **timer, struct error *error);
 
 void systemd_tell(const char *state);
 void systemd_ask_for_time(uint64_t milliseconds);

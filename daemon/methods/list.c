@@ -1,17 +1,24 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* List and ListFiles. Both read what may be slow, so they run in a job. */
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/jsonx.h"
+#include "base/text.h"
 #include "kernel/catalog.h"
-#include "methods/methods.h"
+#include "methods/handlers.h"
+#include "protocol/protocol.h"
+#include "state/file-index.h"
+#include "varlink/call.h"
 
-struct listing {
-	struct call *call;
-	struct strlist items;
+#define LONGEST_GLOB 512
+
+struct search {
+	const struct call *call;
+	struct file_index index;
+	enum file_presence *presence;
 	json_t *found;
-	struct error error;
 };
 
 /* An event is also found by its system alone, or by its name alone. */
@@ -25,44 +32,111 @@ static bool matches(const char *glob, char *item)
 		found = fnmatch(glob, item, 0) == 0 || fnmatch(glob, separator + 1, 0) == 0;
 		*separator = ':';
 	}
-
 	return found;
 }
 
-static void read_catalog(void *context)
+static json_t *list_catalog(const struct call *call, UNUSED void *state, struct error *error)
 {
-	struct listing *listing = context;
-	const struct request *request = &listing->call->request;
-	const char *glob = request_text(request, "glob");
+	const struct services *services = call_context(call);
+	json_t *found = json_array();
+	struct strlist items = { 0 };
 	struct tracing tracing;
 
-	if (tracing_open(&tracing, listing->call->daemon->tracefs, &listing->error) == 0)
-		catalog_list(&tracing, request_text(request, "kind"), &listing->items,
-			     &listing->error);
+	if (tracing_open(&tracing, services->tracefs, error) == 0)
+		catalog_list(&tracing, call_text(call, "kind"), &items, error);
 	tracing_close(&tracing);
 
-	listing->found = json_array();
-	for (size_t i = 0; i < listing->items.count; i++)
-		if (matches(glob, listing->items.items[i]))
-			listing->found =
-				jsonx_append(listing->found, jsonx_text(listing->items.items[i]));
-	strlist_clear(&listing->items);
+	for (size_t i = 0; i < items.count; i++)
+		if (matches(call_text(call, "glob"), items.items[i]))
+			found = jsonx_append(found, jsonx_text(items.items[i]));
+	strlist_clear(&items);
+	return found;
 }
 
-static void reply(void *context)
+static bool is_wanted(const struct call *call, const struct indexed_file *file)
 {
-	struct listing *listing = context;
+	const char *glob = call_text(call, "glob");
 
-	call_conclude_job(listing->call, "items", listing->found, &listing->error);
-	free(listing);
+	if (credentials_are_restricted(call_peer(call)) && file->owner != call_peer(call)->uid)
+		return false;
+	return !glob || fnmatch(glob, file->session, 0) == 0 ||
+	       fnmatch(glob, path_name(file->path), 0) == 0;
+}
+
+static json_t *describe_file(const struct indexed_file *file)
+{
+	/* clang-format off */
+	return json_pack("{s:s, s:o, s:I, s:I, s:I, s:I, s:I, s:b, s:s, s:o, s:I, s:b}",
+		"name", file->session,
+		"file", jsonx_text(file->path),
+		"sequence", (json_int_t)file->sequence,
+		"time", (json_int_t)file->modified,
+		"bytes", (json_int_t)file->bytes,
+		"events", (json_int_t)file->events,
+		"lost", (json_int_t)file->lost,
+		"lost_exact", file->lost_exact,
+		"reason", file->reason,
+		"trigger", jsonx_text_or_null(file->trigger),
+		"owner", (json_int_t)file->owner,
+		"awaits_hook", file->pending);
+	/* clang-format on */
+}
+
+static int find_as_caller(void *context, UNUSED struct error *error)
+{
+	struct search *search = context;
+
+	for (size_t i = 0; i < search->index.count; i++) {
+		const struct indexed_file *file = &search->index.files[i];
+		struct location location = { .dir_fd = -1 };
+
+		search->presence[i] = is_wanted(search->call, file) ?
+					      indexed_file_find(file, NULL, &location) :
+					      FILE_UNREACHABLE;
+		location_close(&location);
+		if (search->presence[i] == FILE_PRESENT)
+			search->found = jsonx_append(search->found, describe_file(file));
+	}
+	return 0;
+}
+
+static json_t *list_files(const struct call *call, UNUSED void *state, struct error *error)
+{
+	const struct services *services = call_context(call);
+	struct search search = { .call = call, .found = json_array() };
+	struct file_index *index = &search.index;
+
+	if (file_index_load(index, services->state_dir, NULL, error) == 0)
+		search.presence =
+			alloc_zeroed((index->count + 1) * sizeof(*search.presence), error);
+	if (search.presence)
+		credentials_run(call_peer(call), find_as_caller, &search, error);
+
+	for (size_t i = 0; search.presence && i < index->count; i++)
+		if (search.presence[i] == FILE_GONE && !index->files[i].pending)
+			file_index_forget(index, &index->files[i]);
+	free(search.presence);
+	file_index_clear(index);
+	return search.found;
+}
+
+static void list(struct call *call, const char *key, call_work_fn *work)
+{
+	const char *glob = call_text(call, "glob");
+
+	if (glob && strlen(glob) > LONGEST_GLOB)
+		call_refuse(call, REFUSAL_BAD_REQUEST, "the glob is longer than %d bytes",
+			    LONGEST_GLOB);
+	else
+		call_reply_from_job(call, key, work, NULL, NULL);
 }
 
 void method_list(struct call *call)
 {
-	struct listing *listing = calloc(1, sizeof(*listing));
+	list(call, "items", list_catalog);
+}
 
-	if (listing)
-		listing->call = call;
-	if (call_start_job(call, read_catalog, reply, listing) < 0)
-		free(listing);
+void method_list_files(struct call *call)
+{
+	list(call, "files", list_files);
 }

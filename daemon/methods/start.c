@@ -1,119 +1,103 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "methods/methods.h"
+/* Start and Record. */
+#include "base/thread.h"
+#include "methods/handlers.h"
 #include "protocol/protocol.h"
-#include "sessions/sessions.h"
-#include "varlink/connection.h"
-#include "varlink/peer.h"
+#include "varlink/call.h"
 
 static json_t *session_reply(struct session *session)
 {
 	return json_pack("{s:o}", "session", session_describe(session));
 }
 
-/* Returns true when the session has begun to record, and the call is still pending. */
-static bool await_beginning(struct call *call)
+/* Returns true when the session has begun to record. Otherwise the call may have ended. */
+static bool await_beginning(struct pending *pending)
 {
-	struct session *session = call->sessions[0];
-	struct error error;
+	struct session *session = pending->sessions[0];
+	struct status status;
 
-	if (session->began)
+	if (session_has_begun(session))
 		return true;
 
 	if (!session_is_running(session)) {
-		error = progress_hold(session->progress)->error;
-		progress_release(session->progress);
-		session->collected = true;
-		call_fail(call, &error);
-	} else if (session_is_stuck(session, call->waiting_since, &error)) {
+		session_get_status(session, &status);
+		session_collect(session);
+		call_fail(pending->call, &status.error);
+	} else if (pending_refuse_if_stuck(pending, session)) {
 		session_stop(session, END_STOPPED);
-		call_refuse(call, REFUSAL_TIMED_OUT, "%s", error.message);
 	}
-
 	return false;
 }
 
-static void resume_start(struct call *call)
+static void resume_start(struct pending *pending)
 {
-	if (await_beginning(call))
-		call_reply(call, session_reply(call->sessions[0]));
+	if (await_beginning(pending))
+		call_reply(pending->call, session_reply(pending->sessions[0]));
 }
 
-/* A `record` asked for one file, and in flight mode that is its first dump. */
-static json_t *describe_result(struct session *session)
+static void await_end(struct pending *pending)
 {
-	static const char *const of_file[] = { "file",	     "bytes",	"events", "lost",
-					       "lost_exact", "trigger", "cpus" };
-	json_t *result = session_describe(session);
-
-	for (size_t i = 0; i < ARRAY_SIZE(of_file) && session->first_dump; i++)
-		json_object_set(result, of_file[i],
-				json_object_get(session->first_dump, of_file[i]));
-	return result;
-}
-
-static void await_end(struct call *call)
-{
-	struct session *session = call->sessions[0];
-	bool wants_progress = request_flag(&call->request, "progress");
-	struct error error;
+	struct session *session = pending->sessions[0];
+	struct call *call = pending->call;
 
 	if (!session_is_running(session)) {
-		session->collected = true;
-		call_reply(call, json_pack("{s:o}", "session", describe_result(session)));
+		session_collect(session);
+		call_reply(call, json_pack("{s:o}", "session", session_describe_result(session)));
 	} else if (!session_is_active(session)) {
-		if (!call->waiting_since)
-			call->waiting_since = monotonic_ms();
-		call_start_ticking(call);
-		if (session_is_stuck(session, call->waiting_since, &error))
-			call_refuse(call, REFUSAL_TIMED_OUT, "%s", error.message);
-	} else if (!wants_progress) {
-		event_del(call->tick);
-	} else if (!client_is_behind(call->client)) {
+		if (!pending->since)
+			pending->since = monotonic_ms();
+		call_set_ticking(call, true);
+		pending_refuse_if_stuck(pending, session);
+	} else if (!request_flag(call_request(call), "progress")) {
+		call_set_ticking(call, false);
+	} else if (!call_unsent_bytes(call)) {
 		call_reply_and_go_on(call, session_reply(session));
 	}
 }
 
-static void resume_record(struct call *call)
+static void resume_record(struct pending *pending)
 {
-	if (call->hung_up)
-		session_stop(call->sessions[0], END_STOPPED);
+	if (call_has_hung_up(pending->call))
+		session_stop(pending->sessions[0], END_STOPPED);
 
-	if (!call->told_start) {
-		if (!await_beginning(call))
+	if (!pending->told_start) {
+		if (!await_beginning(pending))
 			return;
-
-		call->told_start = true;
-		call->waiting_since = 0;
-		call_reply_and_go_on(call, session_reply(call->sessions[0]));
+		pending->told_start = true;
+		pending->since = 0;
+		call_reply_and_go_on(pending->call, session_reply(pending->sessions[0]));
 	}
-
-	await_end(call);
+	await_end(pending);
 }
 
-static void start(struct call *call, enum session_origin origin, void (*resume)(struct call *call))
+static void start(struct call *call, enum session_origin origin,
+		  void (*resume)(struct pending *pending))
 {
-	const char *name = request_text(&call->request, "name");
-	struct session_request request = {
+	const char *name = call_text(call, "name");
+	const struct session_request request = {
 		.name = name ? name : DEFAULT_SESSION,
 		.origin = origin,
-		.options = &call->request.options,
-		.owner = call->peer,
-		.client_pid = origin == ORIGIN_RECORD ? peer_pid(call->client->fd) : 0,
-		.output_dir_fd = *call->received_fd < 0 ? NULL : call->received_fd,
+		.options = &call_request(call)->options,
+		.owner = call_peer(call),
+		.client_pid = origin == ORIGIN_RECORD ? call_peer_pid(call) : 0,
+		.output_dir_fd = *call_directory(call) < 0 ? NULL : call_directory(call),
 	};
-	struct error error = { 0 };
-	struct session *session = sessions_start(call->daemon->sessions, &request, &error);
+	struct pending *pending = pending_new(call, resume);
+	struct session *session;
+	struct error error;
 
-	if (!session || call_hold(call, session, &error) < 0) {
-		if (session)
-			session_stop(session, END_STOPPED);
-		call_fail(call, &error);
+	if (!pending)
+		return;
+
+	session = sessions_start(pending->services->sessions, &request, &error);
+	if (session && pending_hold(pending, session, &error) == 0) {
+		call_set_ticking(call, true);
 		return;
 	}
 
-	call->resume = resume;
-	call->waiting_since = monotonic_ms();
-	call_start_ticking(call);
+	if (session)
+		session_stop(session, END_STOPPED);
+	call_fail(call, &error);
 }
 
 void method_start(struct call *call)
@@ -123,7 +107,7 @@ void method_start(struct call *call)
 
 void method_record(struct call *call)
 {
-	if (call->request.more)
+	if (call_request(call)->more)
 		start(call, ORIGIN_RECORD, resume_record);
 	else
 		call_refuse(call, REFUSAL_BAD_REQUEST, "Record must be called with \"more\"");

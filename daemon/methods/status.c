@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <string.h>
-
 #include "base/jsonx.h"
-#include "methods/methods.h"
+#include "base/thread.h"
+#include "methods/handlers.h"
 #include "protocol/protocol.h"
-#include "sessions/sessions.h"
+#include "varlink/call.h"
+
+/* A session's thread may be waiting for one of the kernel's locks, and status always answers. */
+#define CHECK_TIMEOUT_MS 2000
 
 static json_t *list_configured(const struct config *config)
 {
@@ -15,72 +17,54 @@ static json_t *list_configured(const struct config *config)
 	return names;
 }
 
-/* A session's thread may be waiting for one of the kernel's locks, and status always answers. */
-#define CHECK_PATIENCE_MS 2000
-
-static bool is_wanted(const struct call *call, const struct session *session)
+static void reply(struct call *call, const struct services *services, const char *name)
 {
-	const char *name = request_text(&call->request, "name");
-
-	return !name || strcmp(name, session->name) == 0;
-}
-
-static bool awaits_check(const struct call *call, const struct session *session)
-{
-	bool checked = progress_hold(session->progress)->checked_at > call->waiting_since;
-
-	progress_release(session->progress);
-	return !checked && is_wanted(call, session) && session->state == STATE_RECORDING;
-}
-
-static json_t *describe_memory(struct daemon *daemon)
-{
-	return json_pack("{s:I, s:I}", "bytes", (json_int_t)budget_charged(&daemon->budget),
-			 "limit", (json_int_t)MIN(daemon->config.max_buffer_memory, INT64_MAX));
-}
-
-static void reply(struct call *call)
-{
-	const char *name = request_text(&call->request, "name");
 	struct session *session = NULL;
 	json_t *found;
 
-	if (name && !sessions_find(call->daemon->sessions, name)) {
+	if (name && !sessions_find(services->sessions, name)) {
 		call_refuse(call, REFUSAL_NO_SESSION, "there is no session '%.64s'", name);
 		return;
 	}
 
 	found = json_array();
-	while ((session = sessions_next(call->daemon->sessions, session)))
-		if (is_wanted(call, session))
-			found = jsonx_append(found, session_describe(session));
-	call_reply(call, json_pack("{s:o, s:o, s:o}", "sessions", found, "configured",
-				   list_configured(&call->daemon->config), "memory",
-				   describe_memory(call->daemon)));
+	while ((session = sessions_next_named(services->sessions, session, name)))
+		found = jsonx_append(found, session_describe(session));
+
+	call_reply(call,
+		   json_pack("{s:o, s:o, s:{s:I, s:I}}", "sessions", found, "configured",
+			     list_configured(services->config), "memory", "bytes",
+			     (json_int_t)sessions_memory(services->sessions), "limit",
+			     (json_int_t)MIN(services->config->max_buffer_memory, INT64_MAX)));
 }
 
-/* A session that has begun since the call has not been asked yet. */
-static void resume(struct call *call)
+/* Asks again at each resumption, for the sessions that have begun since. */
+static void resume(struct pending *pending)
 {
-	bool patient = monotonic_ms() < call->waiting_since + CHECK_PATIENCE_MS, waits = false;
+	bool in_time = monotonic_ms() < pending->since + CHECK_TIMEOUT_MS, waits = false;
+	const char *name = call_text(pending->call, "name");
 	struct session *session = NULL;
+	struct status status;
 
-	while (patient && (session = sessions_next(call->daemon->sessions, session))) {
-		if (awaits_check(call, session)) {
-			recorder_ask_for_check(session->recorder);
+	while (in_time &&
+	       (session = sessions_next_named(pending->services->sessions, session, name))) {
+		session_get_status(session, &status);
+		if (session_is_recording(session) && status.checked_at <= pending->since) {
+			requests_ask_for_check(session_requests(session));
 			waits = true;
 		}
 	}
 
 	if (waits)
-		call_start_ticking(call);
+		call_set_ticking(pending->call, true);
 	else
-		reply(call);
+		reply(pending->call, pending->services, name);
 }
 
 void method_status(struct call *call)
 {
-	call->waiting_since = monotonic_ms();
-	call->resume = resume;
-	resume(call);
+	struct pending *pending = pending_new(call, resume);
+
+	if (pending)
+		resume(pending);
 }

@@ -1,92 +1,86 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/jsonx.h"
-#include "methods/methods.h"
+#include "methods/handlers.h"
 #include "protocol/protocol.h"
-#include "sessions/sessions.h"
+#include "varlink/call.h"
 
-static void resume(struct call *call)
+static void resume(struct pending *pending)
 {
-	struct error error;
 	json_t *results;
 
-	for (size_t i = 0; i < call->session_count; i++) {
-		if (!session_is_running(call->sessions[i]))
-			continue;
-		if (session_is_stuck(call->sessions[i], call->waiting_since, &error))
-			call_refuse(call, REFUSAL_TIMED_OUT, "%s", error.message);
-		return;
+	for (size_t i = 0; i < pending->session_count; i++) {
+		if (session_is_running(pending->sessions[i])) {
+			pending_refuse_if_stuck(pending, pending->sessions[i]);
+			return;
+		}
 	}
 
 	results = json_array();
-	for (size_t i = 0; i < call->session_count; i++) {
-		call->sessions[i]->collected = true;
-		results = jsonx_append(results, session_describe(call->sessions[i]));
+	for (size_t i = 0; i < pending->session_count; i++) {
+		session_collect(pending->sessions[i]);
+		results = jsonx_append(results, session_describe(pending->sessions[i]));
 	}
-
-	call_reply(call, json_pack("{s:o}", "sessions", results));
+	call_reply(pending->call, json_pack("{s:o}", "sessions", results));
 }
 
-static int hold_all(struct call *call, bool running, struct error *error)
+static int hold_all(struct pending *pending, bool running, struct error *error)
 {
 	struct session *session = NULL;
 
-	while ((session = sessions_next(call->daemon->sessions, session)))
-		if (call_may_steer(call, session) && session_is_running(session) == running &&
-		    call_hold(call, session, error) < 0)
+	while ((session = sessions_next(pending->services->sessions, session)))
+		if (caller_may_steer(pending->call, session) &&
+		    session_is_running(session) == running &&
+		    pending_hold(pending, session, error) < 0)
 			return -1;
-
 	return 0;
 }
 
 /* A session that has ended by itself is stopped by collecting its result. */
-static int hold_the_only_one(struct call *call, struct error *error)
+static int hold_chosen(struct pending *pending, struct session *named, bool all,
+		       struct error *error)
 {
-	if (hold_all(call, true, error) < 0 ||
-	    (!call->session_count && hold_all(call, false, error) < 0))
-		return -1;
-	if (call->session_count <= 1)
-		return 0;
-
-	error_usage(error, "name the session to stop, or give --all:");
-	for (size_t i = 0; i < call->session_count; i++)
-		error_append(error, "%s %s", i ? "," : "", call->sessions[i]->name);
-	return -1;
-}
-
-static int hold_chosen(struct call *call, struct session *named, struct error *error)
-{
-	bool all = request_flag(&call->request, "all");
-
 	if (named && all)
 		return error_usage(error, "give a name or --all, not both");
 	if (named)
-		return call_hold(call, named, error);
-	if (!all)
-		return hold_the_only_one(call, error);
-	return hold_all(call, true, error) < 0 ? -1 : hold_all(call, false, error);
+		return pending_hold(pending, named, error);
+
+	if (hold_all(pending, true, error) < 0)
+		return -1;
+	if ((all || !pending->session_count) && hold_all(pending, false, error) < 0)
+		return -1;
+	if (all || pending->session_count <= 1)
+		return 0;
+
+	error_usage(error, "name the session to stop, or give --all:");
+	for (size_t i = 0; i < pending->session_count; i++)
+		error_append(error, "%s %s", i ? "," : "", session_name(pending->sessions[i]));
+	return -1;
 }
 
 void method_stop(struct call *call)
 {
-	const char *name = request_text(&call->request, "name");
-	struct session *named = name ? sessions_find(call->daemon->sessions, name) : NULL;
-	struct error error = { 0 };
+	const char *name = call_text(call, "name");
+	bool all = request_flag(call_request(call), "all");
+	struct pending *pending = pending_new(call, resume);
+	struct session *named;
+	struct error error;
 
+	if (!pending)
+		return;
+
+	named = name ? sessions_find(pending->services->sessions, name) : NULL;
 	if (name && !named) {
 		call_refuse(call, REFUSAL_NO_SESSION, "there is no session '%.64s'", name);
-	} else if (named && !call_may_steer(call, named)) {
+	} else if (named && !caller_may_steer(call, named)) {
 		call_refuse(call, REFUSAL_DENIED, "session %s is another user's", name);
-	} else if (hold_chosen(call, named, &error) < 0) {
+	} else if (hold_chosen(pending, named, all, &error) < 0) {
 		call_fail(call, &error);
-	} else if (!call->session_count && !request_flag(&call->request, "all")) {
+	} else if (!pending->session_count && !all) {
 		call_refuse(call, REFUSAL_NO_SESSION, "you have no session to stop");
 	} else {
-		for (size_t i = 0; i < call->session_count; i++)
-			session_stop(call->sessions[i], END_STOPPED);
-
-		call->resume = resume;
-		call->waiting_since = monotonic_ms();
-		call_start_ticking(call);
-		resume(call);
+		for (size_t i = 0; i < pending->session_count; i++)
+			session_stop(pending->sessions[i], END_STOPPED);
+		call_set_ticking(call, true);
+		resume(pending);
 	}
 }

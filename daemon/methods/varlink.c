@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
-#include "methods/methods.h"
+#include "methods/handlers.h"
 #include "protocol/protocol.h"
+#include "varlink/call.h"
 
 static const struct {
 	const char *name;
@@ -28,7 +29,7 @@ void method_get_info(struct call *call)
 
 void method_get_description(struct call *call)
 {
-	const char *name = request_text(&call->request, "interface");
+	const char *name = call_text(call, "interface");
 
 	for (size_t i = 0; i < ARRAY_SIZE(interfaces); i++) {
 		if (strcmp(interfaces[i].name, name) == 0) {

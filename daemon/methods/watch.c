@@ -3,15 +3,14 @@
 #include <time.h>
 
 #include "base/jsonx.h"
-#include "methods/methods.h"
+#include "methods/handlers.h"
 #include "protocol/protocol.h"
-#include "sessions/messages.h"
-#include "varlink/connection.h"
+#include "varlink/call.h"
 
 /* A watcher that has this much to read misses what comes next, and is told so later. */
 #define LARGEST_BACKLOG (256 * KIB)
 
-static json_t *describe(const struct happening *happening, uint64_t missed)
+static json_t *describe(const struct bus_message *message, uint64_t missed)
 {
 	struct timespec now;
 
@@ -20,47 +19,53 @@ static json_t *describe(const struct happening *happening, uint64_t missed)
 	/* clang-format off */
 	return json_pack("{s:{s:I, s:s, s:s, s:o, s:o, s:o, s:I, s:I, s:I, s:I}}", "happening",
 			 "time_ms", (json_int_t)now.tv_sec * 1000 + now.tv_nsec / 1000000,
-			 "kind", happening->kind,
-			 "name", happening->name,
-			 "text", jsonx_text(happening->text),
-			 "file", jsonx_text_or_null(happening->file),
-			 "trigger", jsonx_text_or_null(happening->trigger),
-			 "bytes", (json_int_t)happening->bytes,
-			 "events", (json_int_t)happening->events,
-			 "lost", (json_int_t)happening->lost,
+			 "kind", message->kind,
+			 "name", message->name,
+			 "text", jsonx_text(message->text),
+			 "file", jsonx_text_or_null(message->file),
+			 "trigger", jsonx_text_or_null(message->trigger),
+			 "bytes", (json_int_t)message->counts.bytes,
+			 "events", (json_int_t)message->counts.events,
+			 "lost", (json_int_t)message->counts.lost,
 			 "missed", (json_int_t)missed);
 	/* clang-format on */
 }
 
-static void hear(struct call *call, const struct happening *happening)
+static void receive(void *context, const struct bus_message *message)
 {
-	const char *name = request_text(&call->request, "name");
+	struct pending *pending = context;
+	const char *name = call_text(pending->call, "name");
 
-	if (name && strcmp(name, happening->name) != 0)
+	if (name && strcmp(name, message->name) != 0)
 		return;
 
-	if (call->client->output.size > LARGEST_BACKLOG) {
-		call->missed++;
+	if (call_unsent_bytes(pending->call) > LARGEST_BACKLOG) {
+		pending->missed++;
 	} else {
-		call_reply_and_go_on(call, describe(happening, call->missed));
-		call->missed = 0;
+		call_reply_and_go_on(pending->call, describe(message, pending->missed));
+		pending->missed = 0;
 	}
 }
 
-static void resume(struct call *call)
+static void resume(struct pending *pending)
 {
-	if (call->hung_up)
-		call_reply(call, json_pack("{s:n}", "happening"));
+	if (call_has_hung_up(pending->call))
+		call_reply(pending->call, json_pack("{s:n}", "happening"));
 }
 
 void method_watch(struct call *call)
 {
-	if (!call->request.more) {
+	struct pending *pending;
+
+	if (!call_request(call)->more) {
 		call_refuse(call, REFUSAL_BAD_REQUEST, "Watch must be called with \"more\"");
 		return;
 	}
 
-	call->hear = hear;
-	call->resume = resume;
+	pending = pending_new(call, resume);
+	if (!pending)
+		return;
+
+	bus_subscribe(pending->services->bus, &pending->subscription, receive, pending);
 	call_reply_and_go_on(call, json_pack("{s:n}", "happening"));
 }

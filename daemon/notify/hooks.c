@@ -10,12 +10,8 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "core/job.h"
 #include "core/log.h"
 #include "notify/hook-program.h"
-#include "notify/metrics.h"
-#include "sessions/messages.h"
-#include "sessions/sessions.h"
 #include "state/retention.h"
 
 #define FIRST_RETRY_S 1
@@ -36,7 +32,8 @@ struct hook {
 };
 
 struct hooks {
-	struct daemon *daemon;
+	struct hooks_setup setup;
+	struct subscription subscription;
 	struct hook *first;
 	int cancel_fd;
 	bool cancelled;
@@ -96,11 +93,11 @@ static void tell_failure(const struct hook_run *run)
 		    run->error.code == ECANCELED ? "the next start runs it again" :
 		    run->last_attempt		 ? "giving up" :
 						   "trying again");
-	happening_tell(run->hook->hooks->daemon, LOG_WARNING,
-		       &(struct happening){ .kind = "hook-failed",
-					    .name = run->hook->name,
-					    .text = text,
-					    .file = run->file });
+	bus_publish(run->hook->hooks->setup.bus, &(struct bus_message){ .kind = "hook-failed",
+									.priority = LOG_WARNING,
+									.name = run->hook->name,
+									.text = text,
+									.file = run->file });
 }
 
 static void retry_later(struct hook *hook)
@@ -128,7 +125,7 @@ static void conclude(void *context)
 	if (failed)
 		tell_failure(run);
 	else if (run->file[0])
-		metrics_update(hook->hooks->daemon->metrics);
+		metrics_update(hook->hooks->setup.metrics);
 
 	log_error(hook->name, &run->trouble);
 	if (hook->failures)
@@ -142,8 +139,8 @@ static void conclude(void *context)
 
 static void kick(struct hook *hook)
 {
-	struct daemon *daemon = hook->hooks->daemon;
-	const struct session_config *config = config_find(&daemon->config, hook->name);
+	const struct hooks_setup *setup = &hook->hooks->setup;
+	const struct session_config *config = config_find(setup->config, hook->name);
 	struct error error;
 	struct hook_run *run;
 
@@ -159,11 +156,11 @@ static void kick(struct hook *hook)
 		run->program =
 			(struct hook_program){ &run->command, NULL, hook->failures + 1,
 					       config->hook_timeout_ms, hook->hooks->cancel_fd };
-		run->retention = (struct retention){ daemon->state_dir, hook->name,	 NULL, NULL,
-						     hook->keep_files,	hook->keep_size, true };
+		run->retention = (struct retention){ setup->state_dir, hook->name,	NULL, NULL,
+						     hook->keep_files, hook->keep_size, true };
 		run->last_attempt = hook->failures >= config->hook_retries;
 		hook->running = strlist_add_all(&run->command, &config->hook) == 0 &&
-				job_start(daemon, work, conclude, run, &error) == 0;
+				loop_start_job(setup->loop, work, conclude, run, &error) == 0;
 	}
 	if (hook->running)
 		return;
@@ -192,7 +189,7 @@ static struct hook *find(const struct hooks *hooks, const char *name)
 /* Returns NULL for a session without a hook. Without memory, its files wait for the next one. */
 static struct hook *obtain(struct hooks *hooks, const char *name)
 {
-	const struct session_config *config = config_find(&hooks->daemon->config, name);
+	const struct session_config *config = config_find(hooks->setup.config, name);
 	struct hook *hook = find(hooks, name);
 
 	if (hook || !config || !config->hook.count)
@@ -200,7 +197,7 @@ static struct hook *obtain(struct hooks *hooks, const char *name)
 
 	hook = calloc(1, sizeof(*hook));
 	if (hook)
-		hook->retry = event_new(hooks->daemon->base, -1, 0, retry, hook);
+		hook->retry = event_new(loop_base(hooks->setup.loop), -1, 0, retry, hook);
 	if (!hook || !hook->retry) {
 		free(hook);
 		return NULL;
@@ -215,7 +212,7 @@ static struct hook *obtain(struct hooks *hooks, const char *name)
 
 void hooks_resume(struct hooks *hooks)
 {
-	const struct config *config = &hooks->daemon->config;
+	const struct config *config = hooks->setup.config;
 
 	for (size_t i = 0; i < config->session_count; i++) {
 		struct hook *hook = obtain(hooks, config->sessions[i].name);
@@ -225,16 +222,19 @@ void hooks_resume(struct hooks *hooks)
 	}
 }
 
-void hooks_notice_file(struct hooks *hooks, const struct session *session)
+static void receive(void *hooks, const struct bus_message *message)
 {
-	struct hook *hook = obtain(hooks, session->name);
+	struct hook *hook =
+		message->notice && message->notice->file ? obtain(hooks, message->name) : NULL;
+	const struct settings *settings = hook ? session_settings(message->session) : NULL;
 
-	if (hook && session->settings.has_hook) {
-		hook->keep_files = (uint64_t)session->settings.keep_files;
-		hook->keep_size = session->settings.keep_size;
+	if (!hook)
+		return;
+	if (settings->has_hook) {
+		hook->keep_files = (uint64_t)settings->keep_files;
+		hook->keep_size = settings->keep_size;
 	}
-	if (hook)
-		kick(hook);
+	kick(hook);
 }
 
 void hooks_cancel(struct hooks *hooks)
@@ -250,17 +250,19 @@ struct hook_counts hooks_count(const struct hooks *hooks, const char *name)
 	return hook ? hook->counts : (struct hook_counts){ 0 };
 }
 
-int hooks_open(struct daemon *daemon, struct error *error)
+struct hooks *hooks_open(const struct hooks_setup *setup, struct error *error)
 {
-	daemon->hooks = calloc(1, sizeof(*daemon->hooks));
-	if (!daemon->hooks)
-		return error_no_memory(error);
+	struct hooks *hooks = alloc_zeroed(sizeof(*hooks), error);
 
-	daemon->hooks->daemon = daemon;
-	daemon->hooks->cancel_fd = eventfd(0, EFD_CLOEXEC);
-	return daemon->hooks->cancel_fd < 0 ?
-		       error_errno(error, "cannot make an event descriptor") :
-		       0;
+	if (hooks)
+		*hooks = (struct hooks){ .setup = *setup, .cancel_fd = io_eventfd(error) };
+	if (!hooks || hooks->cancel_fd < 0) {
+		free(hooks);
+		return NULL;
+	}
+
+	bus_subscribe(setup->bus, &hooks->subscription, receive, hooks);
+	return hooks;
 }
 
 void hooks_close(struct hooks *hooks)

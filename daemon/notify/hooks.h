@@ -6,22 +6,22 @@
 #ifndef FLYREC_DAEMON_NOTIFY_HOOKS_H
 #define FLYREC_DAEMON_NOTIFY_HOOKS_H
 
-#include "daemon.h"
+#include "notify/metrics.h"
 
-struct session;
+struct hooks;
 
-struct hook_counts {
-	uint64_t succeeded;
-	uint64_t failed;    /* attempts */
-	uint64_t abandoned; /* files */
+struct hooks_setup {
+	struct loop *loop;
+	struct bus *bus; /* brings the finished files, and gets the failures */
+	const struct config *config;
+	const char *state_dir;
+	struct metrics *metrics; /* updated after each success */
 };
-
-int hooks_open(struct daemon *daemon, struct error *error);
+struct hooks *hooks_open(const struct hooks_setup *setup, struct error *error);
 void hooks_close(struct hooks *hooks);
 
-/* Looks for files that wait: those of every configured hook, or of one session's. */
+/* Looks for files that wait for any configured hook. */
 void hooks_resume(struct hooks *hooks);
-void hooks_notice_file(struct hooks *hooks, const struct session *session);
 
 /* Ends the programs that run. Their files wait for the next start. */
 void hooks_cancel(struct hooks *hooks);

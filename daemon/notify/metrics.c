@@ -9,12 +9,13 @@
 #include "base/io.h"
 #include "base/jsonx.h"
 #include "base/text.h"
-#include "core/job.h"
 #include "core/log.h"
-#include "sessions/sessions.h"
 
 struct metrics {
-	struct daemon *daemon;
+	struct loop *loop;
+	struct sessions *sessions;
+	const struct config *config;
+	struct subscription subscription;
 	struct event *timer;
 	bool writing;
 	bool stale;
@@ -75,14 +76,14 @@ static void add_sample(const struct metric *metric, const json_t *session, struc
 	buffer_add_text(out, line);
 }
 
-static void compose(struct daemon *daemon, struct buffer *out)
+static void compose(struct sessions *all, struct buffer *out)
 {
 	struct session *session = NULL;
 	json_t *sessions = json_array();
 	char head[512];
 
-	while ((session = sessions_next(daemon->sessions, session)))
-		if (sessions_find(daemon->sessions, session->name) == session)
+	while ((session = sessions_next(all, session)))
+		if (sessions_find(all, session_name(session)) == session)
 			sessions = jsonx_append(sessions, session_describe(session));
 
 	for (size_t i = 0; i < ARRAY_SIZE(all_metrics); i++) {
@@ -130,7 +131,7 @@ static void conclude(void *context)
 
 void metrics_update(struct metrics *metrics)
 {
-	const struct config *config = &metrics->daemon->config;
+	const struct config *config = metrics->config;
 	const struct timeval interval = { (time_t)(config->metrics_interval_ms / 1000),
 					  (suseconds_t)(config->metrics_interval_ms % 1000 *
 							1000) };
@@ -142,9 +143,9 @@ void metrics_update(struct metrics *metrics)
 	event_add(metrics->timer, &interval);
 	text_format(metrics->path, sizeof(metrics->path), "%s", config->metrics_file);
 	metrics->error = (struct error){ 0 };
-	compose(metrics->daemon, &metrics->text);
+	compose(metrics->sessions, &metrics->text);
 	metrics->writing = true;
-	if (job_start(metrics->daemon, write_file, conclude, metrics, &metrics->error) < 0)
+	if (loop_start_job(metrics->loop, write_file, conclude, metrics, &metrics->error) < 0)
 		wind_up(metrics);
 }
 
@@ -153,22 +154,33 @@ static void tick(UNUSED evutil_socket_t fd, UNUSED short what, void *metrics)
 	metrics_update(metrics);
 }
 
-int metrics_open(struct daemon *daemon, struct error *error)
+static void receive(void *metrics, UNUSED const struct bus_message *message)
+{
+	metrics_update(metrics);
+}
+
+struct metrics *metrics_open(struct loop *loop, struct bus *bus, struct sessions *sessions,
+			     const struct config *config, struct error *error)
 {
 	struct metrics *metrics = calloc(1, sizeof(*metrics));
 
-	if (!metrics)
-		return error_no_memory(error);
+	if (metrics)
+		*metrics = (struct metrics){ loop, sessions, config,
+					     .timer = event_new(loop_base(loop), -1, 0, tick,
+								metrics) };
+	if (!metrics || !metrics->timer) {
+		free(metrics);
+		error_no_memory(error);
+		return NULL;
+	}
 
-	daemon->metrics = metrics;
-	metrics->daemon = daemon;
-	metrics->timer = event_new(daemon->base, -1, 0, tick, metrics);
-	return metrics->timer ? 0 : error_no_memory(error);
+	bus_subscribe(bus, &metrics->subscription, receive, metrics);
+	return metrics;
 }
 
 void metrics_close(struct metrics *metrics)
 {
-	if (metrics && metrics->timer)
+	if (metrics)
 		event_free(metrics->timer);
 	free(metrics);
 }

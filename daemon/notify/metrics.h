@@ -3,9 +3,13 @@
 #ifndef FLYREC_DAEMON_NOTIFY_METRICS_H
 #define FLYREC_DAEMON_NOTIFY_METRICS_H
 
-#include "daemon.h"
+#include "sessions/sessions.h"
 
-int metrics_open(struct daemon *daemon, struct error *error);
+struct metrics;
+
+/* It is updated at each message on @bus. */
+struct metrics *metrics_open(struct loop *loop, struct bus *bus, struct sessions *sessions,
+			     const struct config *config, struct error *error);
 void metrics_close(struct metrics *metrics);
 
 /* Replaces the file soon, and from then on at its interval, if one is configured. */

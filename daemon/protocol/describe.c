@@ -1,40 +1,42 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "protocol/describe.h"
 
+#include <stdlib.h>
+
 #include "base/jsonx.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "base/units.h"
 
-bool describe_advice(const struct report *report, char *out, size_t size)
+bool describe_advice(const struct status *status, char *out, size_t size)
 {
 	*out = '\0';
-	if (!report_total(report).lost)
+	if (!status->total.lost)
 		return false;
 
-	if (report->flight && report->reason < END_MAX_SIZE)
+	if (status->flight && status->reason < END_MAX_SIZE)
 		text_format(
 			out, size,
 			"the ring wrapped before the dump was taken; try --buffer-size %s, or a shorter --trigger-delay",
-			units_size_argument(4 * report->buffer_size).text);
-	else if (report->reason == END_RECOVERED)
+			units_size_argument(4 * status->buffer_size).text);
+	else if (status->reason == END_RECOVERED)
 		text_format(out, size, "a larger --buffer-size holds more while no daemon runs");
-	else if (report->reason >= END_MAX_SIZE)
+	else if (status->reason >= END_MAX_SIZE)
 		text_format(out, size, "the count includes what came after the file was full");
 	else
 		text_format(out, size,
 			    "the ring filled faster than it was written; try --buffer-size %s, "
 			    "fewer events or a faster disk",
-			    units_size_argument(4 * report->buffer_size).text);
+			    units_size_argument(4 * status->buffer_size).text);
 	return true;
 }
 
-static json_t *describe_cpus(const struct report *report)
+static json_t *describe_cpus(const struct status *status)
 {
 	json_t *cpus = json_array();
 
-	for (uint32_t cpu = 0; cpu < report->cpu_count; cpu++) {
-		const struct report_cpu *counts = &report->cpus[cpu];
+	for (uint32_t cpu = 0; cpu < status->cpu_count; cpu++) {
+		const struct cpu_counts *counts = &status->cpus[cpu];
 		json_t *entry = json_pack(
 			"{s:i, s:I, s:I, s:I, s:i}", "cpu", (int)cpu, "bytes",
 			(json_int_t)counts->bytes, "events", (json_int_t)counts->events, "lost",
@@ -46,12 +48,12 @@ static json_t *describe_cpus(const struct report *report)
 	return cpus;
 }
 
-static json_t *describe_warnings(const struct report *report)
+static json_t *describe_warnings(const struct status *status)
 {
 	json_t *warnings = json_array();
 
-	for (uint32_t i = 0; i < report->warning_count; i++)
-		warnings = jsonx_append(warnings, json_string(report->warnings[i]));
+	for (uint32_t i = 0; i < status->warning_count; i++)
+		warnings = jsonx_append(warnings, json_string(status->warnings[i]));
 	return warnings;
 }
 
@@ -65,77 +67,79 @@ static json_t *number_if(bool known, uint64_t value)
 	return known ? number(value) : json_null();
 }
 
-static json_t *describe_total(const struct report *report)
+static json_t *describe_total(const struct status *status)
 {
-	struct report_cpu total = report_session_total(report);
+	struct cpu_counts total = status_session_total(status);
 
-	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b}", "files", number(report->files),
-			 "failed_files", number(report->failed_files), "bytes", number(total.bytes),
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b}", "files", number(status->files),
+			 "failed_files", number(status->failed_files), "bytes", number(total.bytes),
 			 "events", number(total.events), "lost", number(total.lost), "lost_exact",
-			 report->lost_exact && !report->inexact_at);
+			 status->lost_exact && !status->inexact_at);
 }
 
-static const char *describe_state(const struct report *report)
+static const char *describe_state(const struct status *status)
 {
-	if (report->state == STATE_RECORDING && report->interrupted)
+	if (status->interrupted &&
+	    (status->state == STATE_RECORDING || status->state == STATE_WAITING))
 		return "interrupted";
-	if (report->state == STATE_RECORDING && report->waiting)
-		return "waiting";
-	return session_state_name(report->state);
+	return session_state_name(status->state);
 }
 
 json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook_counts hooks,
 			 struct progress *progress)
 {
-	const struct report *report = progress_hold(progress);
-	struct report_cpu total = report_total(report);
-	bool recording = report->state == STATE_RECORDING && !report->waiting;
-	bool streaming = recording && !report->flight, flying = recording && report->flight;
-	uint64_t now = monotonic_ms(), end = report->stopped_at ? report->stopped_at : now;
+	struct status copy, *status = &copy;
+	bool copied = progress_get_with_cpus(progress, status);
+	struct cpu_counts total = status->total;
+	bool recording = status->state == STATE_RECORDING;
+	bool streaming = recording && !status->flight, flying = recording && status->flight;
+	uint64_t now = monotonic_ms(), end = status->stopped_at ? status->stopped_at : now;
 	char advice[256];
 	json_t *session;
 
-	describe_advice(report, advice, sizeof(advice));
+	if (!copied)
+		return NULL;
+	describe_advice(status, advice, sizeof(advice));
 
 	/* clang-format off */
 	session = json_pack("{s:o, s:s, s:o, s:o, s:o, s:o, s:b, s:o, s:o, s:o, s:o, s:o, s:b, s:b,"
 			    " s:o, s:o, s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:o, s:{s:o, s:o},"
 			    " s:{s:o, s:o, s:o}, s:o}",
 			    "name", jsonx_text_or_null(name),
-			    "state", describe_state(report),
-			    "file", jsonx_text_or_null(report->file),
+			    "state", describe_state(status),
+			    "file", jsonx_text_or_null(status->file),
 			    "bytes", number(total.bytes),
 			    "events", number(total.events),
 			    "lost", number(total.lost),
-			    "lost_exact", report->lost_exact,
-			    "reason", jsonx_text_or_null(end_reason_name(report->reason)),
-			    "error", jsonx_text_or_null(report->error.message),
-			    "warnings", describe_warnings(report),
+			    "lost_exact", status->lost_exact,
+			    "reason", jsonx_text_or_null(end_reason_name(status->reason)),
+			    "error", jsonx_text_or_null(status->error.message),
+			    "warnings", describe_warnings(status),
 			    "advice", jsonx_text_or_null(advice),
 			    "owner", number(owner),
 			    "strict", strict,
-			    "latency", report->latency,
-			    "elapsed_ms", number(report->started_at ? end - report->started_at : 0),
-			    "checkpoint_age_ms", number_if(streaming, now - report->checkpoint_at),
-			    "rate", number(streaming ? report->rate : 0),
-			    "buffer_size", number(report->buffer_size),
+			    "latency", status->latency,
+			    "elapsed_ms", number(status->started_at ? end - status->started_at : 0),
+			    "checkpoint_age_ms", number_if(streaming, now - status->checkpoint_at),
+			    "rate", number(streaming ? status->rate : 0),
+			    "buffer_size", number(status->buffer_size),
 			    "buffer_fill", number(total.fill_percent),
-			    "mode", report->flight ? "flight" : "stream",
-			    "window_ms", number_if(flying && report->window_ms != WINDOW_UNKNOWN,
-						   report->window_ms),
-			    "window_bytes", number_if(flying, report->window_memory),
-			    "trigger", jsonx_text_or_null(report->trigger),
-			    "total", describe_total(report),
+			    "mode", status->flight ? "flight" : "stream",
+			    "window_ms", number_if(flying && status->window_ms != WINDOW_UNKNOWN,
+						   status->window_ms),
+			    "window_bytes", number_if(flying, status->window_memory),
+			    "trigger", jsonx_text_or_null(status->trigger),
+			    "total", describe_total(status),
 			    "triggers",
-				"fired", number(report->triggers_fired),
-				"suppressed", number(report->triggers_suppressed),
+				"fired", number(status->triggers_fired),
+				"suppressed", number(status->triggers_suppressed),
 			    "hooks",
 				"succeeded", number(hooks.succeeded),
 				"failed", number(hooks.failed),
-				"abandoned", number(hooks.abandoned + report->unhooked_files),
-			    "cpus", describe_cpus(report));
+				"abandoned", number(hooks.abandoned + status->unhooked_files),
+			    "cpus", describe_cpus(status));
 	/* clang-format on */
 
-	progress_release(progress);
+	free(status->cpus);
 	return session;
 }

@@ -7,14 +7,19 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-#include "notify/hooks.h"
 #include "status/progress.h"
+
+struct hook_counts {
+	uint64_t succeeded;
+	uint64_t failed;    /* attempts */
+	uint64_t abandoned; /* files */
+};
 
 /* Returns a new reference, or NULL without memory. @name may be NULL. */
 json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook_counts hooks,
 			 struct progress *progress);
 
 /* What to do about lost events. Returns false if none were lost. */
-bool describe_advice(const struct report *report, char *out, size_t size);
+bool describe_advice(const struct status *status, char *out, size_t size);
 
 #endif

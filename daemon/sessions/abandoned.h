@@ -1,11 +1,19 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* At the start: finds what dead daemons left in the state directory, and recovers it. */
+/* At the start: finds the session files that dead daemons left, and recovers their sessions. */
 #ifndef FLYREC_DAEMON_SESSIONS_ABANDONED_H
 #define FLYREC_DAEMON_SESSIONS_ABANDONED_H
 
-#include "daemon.h"
+#include "sessions/sessions.h"
+
+struct abandoned_search {
+	struct sessions *sessions;
+	const char *state_dir;
+	bool for_service; /* it prepares the state directory, and logs faults with it */
+	gid_t group;	  /* that may write there, or -1 */
+};
 
 /* Goes on in a job, and admits new sessions when it is known what they must wait for. */
-int leftovers_recover(struct daemon *daemon, struct error *error);
+int abandoned_recover(struct loop *loop, const struct abandoned_search *search,
+		      struct error *error);
 
 #endif

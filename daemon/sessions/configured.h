@@ -1,16 +1,21 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The sessions that the configuration drives: autostart, the signals, and reloading. */
+/* The sessions that the configuration and the signals drive. */
 #ifndef FLYREC_DAEMON_SESSIONS_CONFIGURED_H
 #define FLYREC_DAEMON_SESSIONS_CONFIGURED_H
 
-#include "daemon.h"
+#include "sessions/sessions.h"
 
-void configured_autostart(struct daemon *daemon);
+void configured_autostart(struct sessions *sessions, const struct config *config);
 
 /* Either or both may be asked for. Signals come in no order, so both means a change and back. */
-void configured_signal(struct daemon *daemon, bool start, bool stop);
+void configured_signal(struct sessions *sessions, const struct config *config, bool start,
+		       bool stop);
 
-/* Goes on in a job. A configuration with any mistake changes nothing. */
-void configured_reload(struct daemon *daemon);
+/* Dumps all flight sessions, or rotates all streaming ones. */
+void configured_save_all(struct sessions *sessions, bool flight);
+
+/* After a reload: starts, stops and restarts what differs between the two. */
+void configured_apply(struct sessions *sessions, const struct config *before,
+		      const struct config *now);
 
 #endif

@@ -5,22 +5,52 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "base/io.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "base/units.h"
 #include "options/options.h"
-#include "protocol/describe.h"
+#include "recorder/recorder.h"
 #include "sessions/messages.h"
 
 #define KEPT_RESULTS 32
 
 struct sessions {
-	struct daemon *daemon;
+	struct sessions_setup setup;
 	struct list all;
 	int changed_fd;
 	struct event *changed;
+	struct kallsyms_cache kallsyms;
+	struct budget budget;
+	uint32_t cpu_count;
 	bool admitting;
+	bool shutting_down;
+};
+
+struct session {
+	struct list_link link;
+	struct sessions *sessions;
+	char name[SESSION_NAME_MAX + 1];
+	char output_name[NAME_MAX + 1]; /* the last part of the path, if one was chosen */
+	enum session_origin origin;
+	struct settings settings;
+	struct credentials owner;
+	int output_dir_fd;
+	struct progress *progress;
+	struct recorder *recorder; /* NULL while it waits, and once it has cleaned up */
+
+	enum session_state state; /* as the loop last saw it */
+	bool began;
+	bool stop_asked;
+	bool stops_once_begun;
+	uint64_t activity; /* its recorder's, when that last changed */
+	uint64_t active_at;
+	bool collected;
+	unsigned int holders;
+	uint32_t warnings_published;
+	json_t *first_dump; /* of a `record`, or NULL */
 };
 
 /* Called from the sessions' threads too. */
@@ -36,29 +66,84 @@ bool session_is_running(const struct session *session)
 	return session->state != STATE_COMPLETE && session->state != STATE_FAILED;
 }
 
+bool session_is_recording(const struct session *session)
+{
+	return session->state == STATE_WAITING || session->state == STATE_RECORDING;
+}
+
 bool session_is_active(const struct session *session)
 {
 	return !session->stop_asked &&
-	       (session->state == STATE_STARTING || session->state == STATE_RECORDING);
+	       (session->state == STATE_STARTING || session_is_recording(session));
 }
 
-struct session *sessions_next(struct sessions *sessions, struct session *previous)
+bool session_has_begun(const struct session *session)
+{
+	return session->began;
+}
+
+const char *session_name(const struct session *session)
+{
+	return session->name;
+}
+
+uid_t session_owner(const struct session *session)
+{
+	return session->owner.uid;
+}
+
+enum session_origin session_origin(const struct session *session)
+{
+	return session->origin;
+}
+
+const struct settings *session_settings(const struct session *session)
+{
+	return &session->settings;
+}
+
+void session_get_status(const struct session *session, struct status *status)
+{
+	progress_get(session->progress, status);
+}
+
+struct requests *session_requests(const struct session *session)
+{
+	return session->recorder ? recorder_requests(session->recorder) : NULL;
+}
+
+void session_collect(struct session *session)
+{
+	session->collected = true;
+}
+
+void session_stop_once_begun(struct session *session)
+{
+	session->stops_once_begun = true;
+}
+
+struct session *sessions_next_named(struct sessions *sessions, struct session *previous,
+				    const char *name)
 {
 	struct session *session =
 		previous ? list_next(&previous->link) : list_first(&sessions->all);
 
-	while (session && session->collected)
+	while (session && (session->collected || (name && strcmp(session->name, name) != 0)))
 		session = list_next(&session->link);
 	return session;
+}
+
+struct session *sessions_next(struct sessions *sessions, struct session *previous)
+{
+	return sessions_next_named(sessions, previous, NULL);
 }
 
 struct session *sessions_find(struct sessions *sessions, const char *name)
 {
 	struct session *session = NULL, *found = NULL;
 
-	while ((session = sessions_next(sessions, session)))
-		if (strcmp(session->name, name) == 0)
-			found = session;
+	while ((session = sessions_next_named(sessions, session, name)))
+		found = session;
 	return found;
 }
 
@@ -95,11 +180,7 @@ static size_t count_running(struct sessions *sessions)
 
 static void free_session(struct session *session)
 {
-	struct notice *notice;
-
 	recorder_free(session->recorder);
-	while (session->progress && (notice = notice_take(session->progress)))
-		notice_free(notice);
 	json_decref(session->first_dump);
 	progress_free(session->progress);
 	settings_clear(&session->settings);
@@ -118,7 +199,7 @@ static struct session *new_session(struct sessions *sessions, const char *name,
 		return NULL;
 
 	text_format(session->name, sizeof(session->name), "%s", name);
-	session->daemon = sessions->daemon;
+	session->sessions = sessions;
 	session->origin = origin;
 	session->output_dir_fd = -1;
 	session->state = origin == ORIGIN_RECOVERY ? STATE_RECOVERING : STATE_STARTING;
@@ -136,15 +217,15 @@ static struct session *new_session(struct sessions *sessions, const char *name,
 static struct recorder_setup recorder_setup(const struct session *session)
 {
 	return (struct recorder_setup){
-		.tracefs = session->daemon->tracefs,
-		.state_dir = session->daemon->state_dir,
+		.tracefs = session->sessions->setup.tracefs,
+		.state_dir = session->sessions->setup.state_dir,
 		.name = session->name,
 		.settings = &session->settings,
 		.owner = &session->owner,
 		.output_dir_fd = session->output_dir_fd,
 		.progress = session->progress,
-		.kallsyms = &session->daemon->kallsyms,
-		.budget = &session->daemon->budget,
+		.kallsyms = &session->sessions->kallsyms,
+		.budget = &session->sessions->budget,
 	};
 }
 
@@ -181,27 +262,63 @@ static void launch_if_due(struct sessions *sessions, struct session *session)
 
 	if (!session->recorder) {
 		progress_fail(session->progress, &error);
-		progress_set_state(session->progress, STATE_FAILED);
+		progress_set_state(session->progress, STATE_FAILED, true);
 	}
+}
+
+static void keep_first_dump(struct session *session, const struct notice *notice)
+{
+	struct status file;
+
+	progress_get(notice->file, &file);
+	if (file.flight && file.files == 1 && file.state == STATE_COMPLETE && !notice->last)
+		session->first_dump = session_describe_file(session, notice->file);
+}
+
+/* All notices are posted before the last state, so @status must be read before they are. */
+static void publish_changes(struct session *session, const struct status *status)
+{
+	const struct bus_message about = { .name = session->name, .session = session };
+	struct bus *bus = session->sessions->setup.bus;
+	bool was_running = session_is_running(session);
+	struct notice notice;
+
+	if (status->started_at && !session->began) {
+		session->began = true;
+		session->state = STATE_RECORDING;
+		messages_publish_start(bus, about, status);
+	}
+
+	while (session->warnings_published < status->warning_count)
+		messages_publish_warning(bus, about,
+					 status->warnings[session->warnings_published++]);
+
+	while (progress_take_notice(session->progress, &notice)) {
+		messages_publish_notice(bus, about, &notice);
+		if (notice.file && session->origin == ORIGIN_RECORD)
+			keep_first_dump(session, &notice);
+		progress_free(notice.file);
+	}
+
+	session->state = status->state;
+	if (was_running && !session_is_running(session))
+		messages_publish_end(bus, about, status);
 }
 
 static void catch_up(struct session *session)
 {
-	bool was_running = session_is_running(session), released, ended_as_asked;
-	const struct report *report;
+	bool was_running = session_is_running(session), ended_as_asked;
+	struct status status;
 
-	happenings_catch_up(session);
+	progress_get(session->progress, &status);
+	publish_changes(session, &status);
 	if (session->began && session->stops_once_begun)
 		session_stop(session, END_STOPPED);
 	if (session_is_running(session))
 		return;
 
-	report = progress_hold(session->progress);
-	ended_as_asked = session->stop_asked && !error_is_set(&report->error);
-	released = report->released;
-	progress_release(session->progress);
-
-	if (released) {
+	ended_as_asked = session->stop_asked && !error_is_set(&status.error);
+	if (status.released) {
 		recorder_free(session->recorder);
 		session->recorder = NULL;
 	}
@@ -252,17 +369,17 @@ static void update(evutil_socket_t fd, UNUSED short what, void *context)
 	while ((session = sessions_next(sessions, session)))
 		launch_if_due(sessions, session);
 
-	daemon_notice_change(sessions->daemon);
+	sessions->setup.changed(sessions->setup.context);
 	forget_old_results(sessions);
 }
 
 static int check_room(struct sessions *sessions, const struct session *wanted, struct error *error)
 {
-	struct daemon *daemon = sessions->daemon;
-	uint64_t needed = settings_memory(&wanted->settings, daemon->cpu_count), used = 0;
+	const struct config *config = sessions->setup.config;
+	uint64_t needed = settings_memory(&wanted->settings, sessions->cpu_count), used = 0;
 	struct session *session = NULL;
 
-	if (daemon->shutting_down)
+	if (sessions->shutting_down)
 		return error_set(error, "the daemon is shutting down");
 
 	while ((session = sessions_next(sessions, session))) {
@@ -273,21 +390,20 @@ static int check_room(struct sessions *sessions, const struct session *wanted, s
 				"name",
 				wanted->name);
 		if (session_is_running(session))
-			used += settings_memory(&session->settings, daemon->cpu_count);
+			used += settings_memory(&session->settings, sessions->cpu_count);
 	}
 
 	/* Those that run take more than they were admitted with while dumps wait for the disk. */
-	used = MAX(used, budget_charged(&daemon->budget));
-	if (count_running(sessions) >= daemon->config.max_sessions)
+	used = MAX(used, budget_charged(&sessions->budget));
+	if (count_running(sessions) >= config->max_sessions)
 		error_set(error, "the daemon runs its limit of %zu sessions (max-sessions)",
-			  daemon->config.max_sessions);
-	else if (used + needed > daemon->config.max_buffer_memory)
-		error_set(
-			error,
-			"the session needs %s for its buffers, and %s are left of the daemon's "
-			"limit (max-buffer-memory); choose a smaller --buffer-size",
-			units_size(needed).text,
-			units_size(subtract_or_zero(daemon->config.max_buffer_memory, used)).text);
+			  config->max_sessions);
+	else if (used + needed > config->max_buffer_memory)
+		error_set(error,
+			  "the session needs %s for its buffers, and %s are left of the daemon's "
+			  "limit (max-buffer-memory); choose a smaller --buffer-size",
+			  units_size(needed).text,
+			  units_size(subtract_or_zero(config->max_buffer_memory, used)).text);
 	else
 		return 0;
 
@@ -303,17 +419,11 @@ int sessions_check_output(const char *output, bool has_directory, struct error *
 	return 0;
 }
 
-static void set_flight(struct session *session, bool flight)
-{
-	progress_hold(session->progress)->flight = flight;
-	progress_release(session->progress);
-}
-
 static int apply_request(struct session *session, const struct session_request *request,
 			 struct error *error)
 {
 	const struct session_config *configured =
-		config_find(&session->daemon->config, session->name);
+		config_find(session->sessions->setup.config, session->name);
 	const char *output;
 
 	if (configured && options_apply(&session->settings, &configured->options, error) < 0)
@@ -346,7 +456,7 @@ static int apply_request(struct session *session, const struct session_request *
 	if (output && sessions_check_output(output, request->output_dir_fd, error) < 0)
 		return -1;
 
-	set_flight(session, settings_is_flight(&session->settings));
+	progress_set_flight(session->progress, settings_is_flight(&session->settings));
 
 	text_format(session->output_name, sizeof(session->output_name), "%s",
 		    output ? path_name(output) : "");
@@ -394,8 +504,8 @@ int sessions_recover(struct sessions *sessions, struct session_file *session_fil
 
 	text_format(session->output_name, sizeof(session->output_name), "%s",
 		    path_name(record->base_path));
-	progress_set_file(session->progress, record->current.path);
-	set_flight(session, record->flight);
+	progress_set_file(session->progress, record->current.path, 0);
+	progress_set_flight(session->progress, record->flight);
 	setup = recorder_setup(session);
 	session->recorder = recorder_recover(&setup, session_file, error);
 	if (!session->recorder) {
@@ -414,6 +524,15 @@ void sessions_admit(struct sessions *sessions)
 	wake_loop(sessions);
 }
 
+void sessions_shut_down(struct sessions *sessions)
+{
+	struct session *session = NULL;
+
+	sessions->shutting_down = true;
+	while ((session = sessions_next(sessions, session)))
+		session_stop(session, END_SHUTDOWN);
+}
+
 void session_hold(struct session *session)
 {
 	session->holders++;
@@ -422,13 +541,12 @@ void session_hold(struct session *session)
 void session_release(struct session *session)
 {
 	session->holders--;
-	wake_loop(session->daemon->sessions);
+	wake_loop(session->sessions);
 }
 
 void session_stop(struct session *session, enum end_reason reason)
 {
-	/* Its client asked for all that happens until the command ends, or until it says so itself.
-	 */
+	/* A `record` wants all that happens until its command ends, or until it says so itself. */
 	bool cuts_short = reason == END_SHUTDOWN && session->origin == ORIGIN_RECORD &&
 			  session->began && !session->settings.extract &&
 			  !progress_end_is_asked(session->progress);
@@ -440,14 +558,14 @@ void session_stop(struct session *session, enum end_reason reason)
 	error_set(&error, "the daemon shut down, so the recording was cut short");
 	session->stop_asked = true;
 	progress_end(session->progress, reason, cuts_short ? &error : NULL);
-	wake_loop(session->daemon->sessions);
+	wake_loop(session->sessions);
 }
 
 /* A session that waits for its turn is as busy as the one that it waits for. */
 static void notice_activity(struct session *session)
 {
 	const struct session *worker =
-		session->recorder ? session : find_predecessor(session->daemon->sessions, session);
+		session->recorder ? session : find_predecessor(session->sessions, session);
 	uint64_t activity = worker ? recorder_activity(worker->recorder) : 0;
 
 	if (activity != session->activity)
@@ -457,64 +575,90 @@ static void notice_activity(struct session *session)
 
 bool session_is_stuck(struct session *session, uint64_t since, struct error *error)
 {
-	uint64_t timeout = session->daemon->config.stop_timeout_ms;
-	const struct report *report;
-	bool stuck;
+	uint64_t timeout = session->sessions->setup.config->stop_timeout_ms;
+	struct status status;
 
 	notice_activity(session);
-	stuck = monotonic_ms() >= MAX(since, session->active_at) + timeout;
-	report = progress_hold(session->progress);
+	if (monotonic_ms() < MAX(since, session->active_at) + timeout)
+		return false;
 
-	if (stuck && session->state == STATE_STARTING)
+	progress_get(session->progress, &status);
+	if (session->state == STATE_STARTING)
 		error_set(
 			error,
 			"the start of session %s has stood still for %s; is its file system frozen?",
 			session->name, units_duration(timeout).text);
-	else if (stuck && report->flight)
+	else if (status.flight)
 		error_set(
 			error,
 			"the disk has not answered for %s; the window is in memory, and is saved if the disk returns",
 			units_duration(timeout).text);
-	else if (stuck)
+	else
 		error_set(error,
 			  "the disk has not answered for %s; the trace is in %s" SUFFIX_PART
 			  ", and is completed if the disk returns",
-			  units_duration(timeout).text, report->file);
-
-	progress_release(session->progress);
-	return stuck;
+			  units_duration(timeout).text, status.file);
+	return true;
 }
 
 json_t *session_describe_file(struct session *session, struct progress *file)
 {
+	const struct sessions_setup *setup = &session->sessions->setup;
+
 	return describe_session(session->name, session->owner.uid, session->settings.strict,
-				hooks_count(session->daemon->hooks, session->name), file);
+				setup->count_hooks(setup->context, session->name), file);
 }
 
 json_t *session_describe(struct session *session)
 {
 	if (session->recorder)
-		recorder_measure(session->recorder);
+		requests_measure(recorder_requests(session->recorder));
 	return session_describe_file(session, session->progress);
 }
 
-int sessions_open(struct daemon *daemon, struct error *error)
+json_t *session_describe_result(struct session *session)
 {
-	struct sessions *sessions = calloc(1, sizeof(*sessions));
+	static const char *const of_file[] = { "file",	     "bytes",	"events", "lost",
+					       "lost_exact", "trigger", "cpus" };
+	json_t *result = session_describe(session);
+
+	for (size_t i = 0; i < ARRAY_SIZE(of_file) && session->first_dump; i++)
+		json_object_set(result, of_file[i],
+				json_object_get(session->first_dump, of_file[i]));
+	return result;
+}
+
+uint64_t sessions_memory(struct sessions *sessions)
+{
+	return budget_charged(&sessions->budget);
+}
+
+void sessions_reconfigure(struct sessions *sessions)
+{
+	budget_set_limit(&sessions->budget, sessions->setup.config->max_buffer_memory);
+}
+
+struct sessions *sessions_open(const struct sessions_setup *setup, struct error *error)
+{
+	struct sessions *sessions = alloc_zeroed(sizeof(*sessions), error);
 
 	if (!sessions)
-		return error_no_memory(error);
+		return NULL;
 
-	daemon->sessions = sessions;
-	sessions->daemon = daemon;
-	sessions->changed_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (sessions->changed_fd >= 0)
-		sessions->changed = event_new(daemon->base, sessions->changed_fd,
-					      EV_READ | EV_PERSIST, update, sessions);
+	sessions->setup = *setup;
+	sessions->cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+	sessions->budget = BUDGET_UNLIMITED;
+	sessions_reconfigure(sessions);
+	kallsyms_cache_init(&sessions->kallsyms);
 
-	if (!sessions->changed || event_add(sessions->changed, NULL) < 0)
-		return error_errno(error, "cannot wait for sessions");
-	return 0;
+	sessions->changed_fd = io_eventfd(error);
+	sessions->changed = loop_watch(setup->loop, sessions->changed_fd, update, sessions);
+	if (sessions->changed)
+		return sessions;
+
+	error_errno(error, "cannot wait for sessions");
+	sessions_close(sessions);
+	return NULL;
 }
 
 void sessions_close(struct sessions *sessions)
@@ -530,8 +674,8 @@ void sessions_close(struct sessions *sessions)
 		free_session(session);
 	}
 
-	if (sessions->changed)
-		event_free(sessions->changed);
+	kallsyms_cache_clear(&sessions->kallsyms);
+	loop_free_event(sessions->changed);
 	io_close(&sessions->changed_fd);
 	free(sessions);
 }

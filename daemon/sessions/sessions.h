@@ -3,10 +3,14 @@
 #ifndef FLYREC_DAEMON_SESSIONS_SESSIONS_H
 #define FLYREC_DAEMON_SESSIONS_SESSIONS_H
 
-#include <jansson.h>
+#include "config/config.h"
+#include "core/bus.h"
+#include "core/loop.h"
+#include "protocol/describe.h"
+#include "recorder/requests.h"
 
-#include "daemon.h"
-#include "recorder/recording.h"
+struct sessions;
+struct session;
 
 enum session_origin {
 	ORIGIN_CONFIGURATION, /* by autostart or a signal */
@@ -15,28 +19,15 @@ enum session_origin {
 	ORIGIN_RECOVERY,
 };
 
-struct session {
-	struct list_link link;
-	struct daemon *daemon;
-	char name[SESSION_NAME_MAX + 1];
-	char output_name[NAME_MAX + 1]; /* the last part of the path, if one was chosen */
-	enum session_origin origin;
-	struct settings settings;
-	struct credentials owner;
-	int output_dir_fd;
-	struct progress *progress;
-	struct recorder *recorder; /* NULL while it waits, and once it has cleaned up */
-
-	enum session_state state; /* as the loop last saw it */
-	bool began;
-	bool stop_asked;
-	bool stops_once_begun;
-	uint64_t activity; /* its recorder's, when that last changed */
-	uint64_t active_at;
-	bool collected; /* its result has been told, or is of no more interest */
-	unsigned int holders;
-	uint32_t warnings_logged;
-	json_t *first_dump; /* of a `record`, or NULL */
+struct sessions_setup {
+	struct loop *loop;
+	struct bus *bus;
+	const struct config *config;
+	const char *state_dir;
+	const char *tracefs;
+	void (*changed)(void *context);
+	struct hook_counts (*count_hooks)(void *context, const char *name);
+	void *context;
 };
 
 struct session_request {
@@ -48,8 +39,12 @@ struct session_request {
 	int *output_dir_fd; /* taken over on success; or NULL */
 };
 
-int sessions_open(struct daemon *daemon, struct error *error);
+struct sessions *sessions_open(const struct sessions_setup *setup, struct error *error);
 void sessions_close(struct sessions *sessions);
+
+/* Takes up the configuration's new limits. */
+void sessions_reconfigure(struct sessions *sessions);
+uint64_t sessions_memory(struct sessions *sessions);
 
 /*
  * A limit gives the code EUSERS, and an option that is not the owner's to use EPERM. The session's
@@ -68,8 +63,14 @@ int sessions_recover(struct sessions *sessions, struct session_file *session_fil
 /* Until this is called, new sessions wait: a dead daemon's may hold their names and files. */
 void sessions_admit(struct sessions *sessions);
 
-/* Walks those that are of interest, oldest first. Begin with NULL. */
+/* Stops all, and refuses new ones. */
+void sessions_shut_down(struct sessions *sessions);
+
+/* Walk those whose result is not yet collected, oldest first. Begin with NULL. @name may be NULL.
+ */
 struct session *sessions_next(struct sessions *sessions, struct session *previous);
+struct session *sessions_next_named(struct sessions *sessions, struct session *previous,
+				    const char *name);
 
 /* The latest session of this name, or NULL. */
 struct session *sessions_find(struct sessions *sessions, const char *name);
@@ -80,21 +81,39 @@ bool sessions_are_idle(struct sessions *sessions);
 /* Whether any that runs or cleans up is not stuck; see session_is_stuck(). */
 bool sessions_make_progress(struct sessions *sessions, uint64_t since);
 
+const char *session_name(const struct session *session);
+uid_t session_owner(const struct session *session);
+enum session_origin session_origin(const struct session *session);
+const struct settings *session_settings(const struct session *session);
+void session_get_status(const struct session *session, struct status *status);
+
+/* NULL while it waits for its turn, and once it has cleaned up. */
+struct requests *session_requests(const struct session *session);
+
+/* These go by what the loop has seen. An active session records, or is about to. */
+bool session_is_running(const struct session *session);
+bool session_is_active(const struct session *session);
+bool session_is_recording(const struct session *session);
+bool session_has_begun(const struct session *session);
+
+/* Whether its threads have not run for the stop timeout, counted from @since at the most. */
+bool session_is_stuck(struct session *session, uint64_t since, struct error *error);
+
 /* A held session stays in memory after its end. */
 void session_hold(struct session *session);
 void session_release(struct session *session);
 
 void session_stop(struct session *session, enum end_reason reason);
-bool session_is_running(const struct session *session);
+void session_stop_once_begun(struct session *session);
 
-/* Whether it records, or is about to. */
-bool session_is_active(const struct session *session);
-
-/* Whether its work has stood still for the stop timeout, counted from @since at the most. */
-bool session_is_stuck(struct session *session, uint64_t since, struct error *error);
+/* Its result has been delivered, so it is no longer listed. */
+void session_collect(struct session *session);
 
 /* These return a new reference, or NULL without memory. */
 json_t *session_describe(struct session *session);
 json_t *session_describe_file(struct session *session, struct progress *file);
+
+/* For `record`, which asked for one file; in flight mode, that is its first dump. */
+json_t *session_describe_result(struct session *session);
 
 #endif

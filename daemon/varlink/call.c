@@ -2,29 +2,47 @@
 #include "varlink/call.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/array.h"
-#include "core/job.h"
-#include "methods/methods.h"
+#include "base/io.h"
 #include "protocol/protocol.h"
-#include "sessions/sessions.h"
-#include "varlink/connection.h"
+#include "varlink/peer.h"
 
-#define LONGEST_GLOB 512
+static const struct timeval idle_limit = { .tv_sec = 30 };
 
 static const struct timeval tick_interval = { .tv_usec = 250000 };
 
-static void (*const methods[METHOD_COUNT])(struct call *call) = {
-	[METHOD_START] = method_start,	     [METHOD_RECORD] = method_record,
-	[METHOD_STOP] = method_stop,	     [METHOD_STATUS] = method_status,
-	[METHOD_MARK] = method_mark,	     [METHOD_LIST] = method_list,
-	[METHOD_DUMP] = method_dump,	     [METHOD_ROTATE] = method_rotate,
-	[METHOD_WATCH] = method_watch,	     [METHOD_LIST_FILES] = method_list_files,
-	[METHOD_GET_INFO] = method_get_info, [METHOD_GET_DESCRIPTION] = method_get_description,
+struct call {
+	struct call_setup setup;
+	struct credentials peer;
+	int fd;
+	int received_fd; /* for the next request, or -1 */
+	struct buffer input;
+	struct buffer output;
+	size_t sent;
+	struct event *readable;
+	struct event *writable;
+	struct event *idle;
+	struct event *tick;
+	bool input_ended;
+	bool broken;
+
+	struct request request;
+	void (*resume)(void *state); /* set while the call is suspended */
+	void (*release)(void *state);
+	void *state;
+	bool hung_up;
+	unsigned int job_count; /* while a thread uses it, the connection stays */
+
+	call_work_fn *work; /* these four are a job's */
+	const char *key;
+	json_t *result;
+	struct error error;
 };
 
 struct stray_descriptor {
@@ -32,161 +50,58 @@ struct stray_descriptor {
 	int fd;
 };
 
-static void tick(UNUSED evutil_socket_t fd, UNUSED short what, void *call)
+void *call_context(const struct call *call)
 {
-	call_refresh(call);
+	return call->setup.context;
 }
 
-int call_init(struct call *call, struct client *client)
+const struct request *call_request(const struct call *call)
 {
-	*call = (struct call){ .client = client, .daemon = client->daemon, .peer = &client->peer };
-	call->tick = event_new(call->daemon->base, -1, EV_PERSIST, tick, call);
-	return call->tick ? 0 : -1;
+	return &call->request;
 }
 
-static void end(struct call *call)
+const char *call_text(const struct call *call, const char *parameter)
 {
-	while (call->session_count)
-		session_release(call->sessions[--call->session_count]);
-
-	free(call->sessions);
-	call->sessions = NULL;
-	call->resume = NULL;
-	call->hear = NULL;
-	call->ticket = call->missed = 0;
-	call->waiting_since = 0;
-	call->told_start = call->hung_up = false;
-	if (call->tick)
-		event_del(call->tick);
-	request_clear(&call->request);
+	return request_text(&call->request, parameter);
 }
 
-void call_clear(struct call *call)
+const struct credentials *call_peer(const struct call *call)
 {
-	end(call);
-	if (call->tick)
-		event_free(call->tick);
+	return &call->peer;
 }
 
-void call_begin(struct call *call, const char *text, size_t size, int *received_fd)
+pid_t call_peer_pid(const struct call *call)
 {
-	json_t *refusal;
-
-	call->received_fd = received_fd;
-	if (request_parse(&call->request, text, size, &refusal) < 0)
-		call_refuse_with(call, refusal);
-	else
-		methods[call->request.method](call);
+	return peer_pid(call->fd);
 }
 
-void call_refresh(struct call *call)
+int *call_directory(struct call *call)
 {
-	if (call->resume)
-		call->resume(call);
+	return &call->received_fd;
 }
 
-void call_hang_up(struct call *call)
+bool call_has_hung_up(const struct call *call)
 {
-	if (call->resume && !call->hung_up) {
-		call->hung_up = true;
-		call->resume(call);
-	}
+	return call->hung_up;
 }
 
-bool call_is_pending(const struct call *call)
+size_t call_unsent_bytes(const struct call *call)
 {
-	return call->resume || call->job_count;
+	return call->output.size;
 }
 
-bool call_must_go_on(const struct call *call)
+static void wake(struct call *call)
 {
-	return call->job_count > 0;
+	event_active(call->writable, EV_WRITE, 0);
 }
 
-static void close_stray(void *context)
+/* Takes over @message. NULL, which is a message that could not be made, ends the connection. */
+static void queue_message(struct call *call, json_t *message)
 {
-	close(((struct stray_descriptor *)context)->fd);
-}
-
-static void forget_stray(void *context)
-{
-	struct stray_descriptor *stray = context;
-
-	stray->call->job_count--;
-	client_wake(stray->call->client);
-	free(stray);
-}
-
-void call_refuse_descriptor(struct call *call, int fd)
-{
-	struct stray_descriptor *stray = malloc(sizeof(*stray));
-	struct error ignored;
-
-	if (stray)
-		*stray = (struct stray_descriptor){ call, fd };
-
-	if (stray && job_start(call->daemon, close_stray, forget_stray, stray, &ignored) == 0) {
-		call->job_count++;
-	} else {
-		free(stray);
-		close(fd);
-	}
-
-	client_send(call->client, refusal_new(REFUSAL_BAD_REQUEST,
-					      "open the directory with O_PATH or O_DIRECTORY"));
-}
-
-int call_hold(struct call *call, struct session *session, struct error *error)
-{
-	struct session **sessions =
-		array_make_room(call->sessions, call->session_count, sizeof(struct session *));
-
-	if (!sessions)
-		return error_no_memory(error);
-
-	session_hold(session);
-	call->sessions = sessions;
-	call->sessions[call->session_count++] = session;
-	return 0;
-}
-
-void call_start_ticking(struct call *call)
-{
-	if (!event_pending(call->tick, EV_TIMEOUT, NULL))
-		event_add(call->tick, &tick_interval);
-}
-
-bool call_may_steer(const struct call *call, const struct session *session)
-{
-	return !credentials_are_restricted(call->peer) || call->peer->uid == session->owner.uid;
-}
-
-int call_start_job(struct call *call, void (*work)(void *), void (*done)(void *), void *context)
-{
-	const char *glob = request_text(&call->request, "glob");
-	struct error error = { 0 };
-
-	if (!context) {
-		error_no_memory(&error);
-	} else if (glob && strlen(glob) > LONGEST_GLOB) {
-		error_usage(&error, "the glob is longer than %d bytes", LONGEST_GLOB);
-	} else if (job_start(call->daemon, work, done, context, &error) == 0) {
-		call->job_count++;
-		return 0;
-	}
-
-	call_fail(call, &error);
-	return -1;
-}
-
-void call_conclude_job(struct call *call, const char *key, json_t *found, const struct error *error)
-{
-	call->job_count--;
-	if (error_is_set(error))
-		call_fail(call, error);
-	else
-		call_reply(call, json_pack("{s:O}", key, found));
-	json_decref(found);
+	if (!message || protocol_encode(message, &call->output) < 0)
+		call->broken = true;
+	json_decref(message);
+	wake(call);
 }
 
 static void send_unless_oneway(struct call *call, json_t *message)
@@ -194,7 +109,25 @@ static void send_unless_oneway(struct call *call, json_t *message)
 	if (call->request.oneway)
 		json_decref(message);
 	else
-		client_send(call->client, message);
+		queue_message(call, message);
+}
+
+static void end_call(struct call *call)
+{
+	if (call->release)
+		call->release(call->state);
+	call->resume = call->release = NULL;
+	call->hung_up = false;
+	if (call->tick)
+		event_del(call->tick);
+	request_clear(&call->request);
+}
+
+static void conclude(struct call *call, json_t *message)
+{
+	send_unless_oneway(call, message);
+	end_call(call);
+	wake(call);
 }
 
 void call_reply_and_go_on(struct call *call, json_t *parameters)
@@ -202,21 +135,14 @@ void call_reply_and_go_on(struct call *call, json_t *parameters)
 	send_unless_oneway(call, json_pack("{s:o, s:b}", "parameters", parameters, "continues", 1));
 }
 
-static void conclude(struct call *call, json_t *message)
+void call_reply(struct call *call, json_t *parameters)
 {
-	send_unless_oneway(call, message);
-	end(call);
-	client_wake(call->client);
+	conclude(call, json_pack("{s:o}", "parameters", parameters));
 }
 
 void call_refuse_with(struct call *call, json_t *refusal)
 {
 	conclude(call, refusal);
-}
-
-void call_reply(struct call *call, json_t *parameters)
-{
-	conclude(call, json_pack("{s:o}", "parameters", parameters));
 }
 
 void call_refuse(struct call *call, const char *name, const char *format, ...)
@@ -230,15 +156,293 @@ void call_refuse(struct call *call, const char *name, const char *format, ...)
 	va_end(args);
 
 	error_set(&error, "%s", text);
-	call_refuse_with(call, refusal_new(name, error.message));
+	conclude(call, refusal_new(name, error.message));
 }
 
 void call_fail(struct call *call, const struct error *error)
 {
-	const char *name = error->usage		 ? REFUSAL_BAD_REQUEST :
-			   error->code == EUSERS ? REFUSAL_LIMIT :
-			   error->code == EPERM	 ? REFUSAL_DENIED :
-						   REFUSAL_FAILED;
+	const char *name = REFUSAL_FAILED;
 
-	call_refuse_with(call, refusal_new(name, error->message));
+	if (error->usage)
+		name = REFUSAL_BAD_REQUEST;
+	else if (error->code == EUSERS)
+		name = REFUSAL_LIMIT;
+	else if (error->code == EPERM)
+		name = REFUSAL_DENIED;
+	conclude(call, refusal_new(name, error->message));
+}
+
+void call_suspend(struct call *call, void (*resume)(void *state), void (*release)(void *state),
+		  void *state)
+{
+	call->resume = resume;
+	call->release = release;
+	call->state = state;
+}
+
+void call_refresh(struct call *call)
+{
+	if (call->resume)
+		call->resume(call->state);
+}
+
+static void tick(UNUSED evutil_socket_t fd, UNUSED short what, void *call)
+{
+	call_refresh(call);
+}
+
+void call_set_ticking(struct call *call, bool ticking)
+{
+	if (!ticking)
+		event_del(call->tick);
+	else if (!event_pending(call->tick, EV_TIMEOUT, NULL))
+		event_add(call->tick, &tick_interval);
+}
+
+static void run_job(void *context)
+{
+	struct call *call = context;
+
+	call->result = call->work(call, call->state, &call->error);
+}
+
+static void reply_after_job(void *context)
+{
+	struct call *call = context;
+
+	call->job_count--;
+	if (error_is_set(&call->error))
+		call_fail(call, &call->error);
+	else
+		call_reply(call, json_pack("{s:O}", call->key, call->result));
+	json_decref(call->result);
+}
+
+void call_reply_from_job(struct call *call, const char *key, call_work_fn *work,
+			 void (*release)(void *state), void *state)
+{
+	struct error error;
+
+	call_suspend(call, NULL, release, state);
+	call->work = work;
+	call->key = key;
+	call->error = (struct error){ 0 };
+	if (loop_start_job(call->setup.loop, run_job, reply_after_job, call, &error) < 0)
+		call_fail(call, &error);
+	else
+		call->job_count++;
+}
+
+static void close_stray(void *context)
+{
+	close(((struct stray_descriptor *)context)->fd);
+}
+
+static void forget_stray(void *context)
+{
+	struct stray_descriptor *stray = context;
+
+	stray->call->job_count--;
+	wake(stray->call);
+	free(stray);
+}
+
+/* Closing a stranger's file can block, so that is a job. */
+static void refuse_descriptor(struct call *call, int fd)
+{
+	struct stray_descriptor *stray = malloc(sizeof(*stray));
+	struct error ignored;
+
+	if (stray)
+		*stray = (struct stray_descriptor){ call, fd };
+	if (stray &&
+	    loop_start_job(call->setup.loop, close_stray, forget_stray, stray, &ignored) == 0) {
+		call->job_count++;
+	} else {
+		free(stray);
+		close(fd);
+	}
+	queue_message(call, refusal_new(REFUSAL_BAD_REQUEST,
+					"open the directory with O_PATH or O_DIRECTORY"));
+}
+
+static bool is_pending(const struct call *call)
+{
+	return call->resume || call->job_count;
+}
+
+static void flush(struct call *call)
+{
+	while (call->sent < call->output.size && !call->broken) {
+		ssize_t sent = send(call->fd, call->output.data + call->sent,
+				    call->output.size - call->sent, MSG_NOSIGNAL);
+
+		if (sent < 0 && errno == EAGAIN)
+			return;
+		call->broken = sent < 0;
+		call->sent += sent < 0 ? 0 : (size_t)sent;
+	}
+
+	buffer_clear(&call->output);
+	call->sent = 0;
+}
+
+static void end_input(struct call *call)
+{
+	call->input_ended = true;
+	event_del(call->readable);
+}
+
+static bool begin_next_call(struct call *call)
+{
+	struct buffer *input = &call->input;
+	size_t length = strlen(buffer_text(input));
+	json_t *refusal;
+
+	if (call->broken || call->output.size || is_pending(call) || length == input->size)
+		return false;
+
+	event_del(call->idle);
+	if (request_parse(&call->request, call->setup.methods, input->data, length, &refusal) < 0)
+		conclude(call, refusal);
+	else
+		call->request.method->handle(call);
+	buffer_drop_front(input, length + 1);
+	return true;
+}
+
+/* One call in a round of the loop, so that a flood of them delays no other client. */
+static void advance(struct call *call)
+{
+	bool began;
+
+	flush(call);
+	began = begin_next_call(call);
+	if ((call->input_ended || call->broken) && call->resume && !call->hung_up) {
+		call->hung_up = true;
+		call_refresh(call);
+	}
+
+	if (call->broken) {
+		end_input(call);
+		if (!call->job_count)
+			call->setup.closed(call->setup.server, call);
+	} else if (call->output.size || began) {
+		event_del(call->writable);
+		event_add(call->writable, NULL);
+	} else if (call->input_ended && !is_pending(call)) {
+		call->setup.closed(call->setup.server, call);
+	}
+}
+
+static void watch_idleness(struct call *call)
+{
+	if (!is_pending(call) && !event_pending(call->idle, EV_TIMEOUT, NULL))
+		event_add(call->idle, &idle_limit);
+}
+
+static void take_descriptor(struct call *call, struct msghdr *message)
+{
+	struct cmsghdr *header = CMSG_FIRSTHDR(message);
+	int fd;
+
+	if (!header || header->cmsg_type != SCM_RIGHTS || header->cmsg_len != CMSG_LEN(sizeof(fd)))
+		return;
+
+	memcpy(&fd, CMSG_DATA(header), sizeof(fd));
+	if (fcntl(fd, F_GETFL) & (O_PATH | O_DIRECTORY)) {
+		io_close(&call->received_fd);
+		call->received_fd = fd;
+		return;
+	}
+
+	end_input(call);
+	buffer_clear(&call->input);
+	refuse_descriptor(call, fd);
+}
+
+static void receive(struct call *call)
+{
+	char chunk[64 * KIB];
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(int))];
+	} control;
+	struct iovec part = { chunk, sizeof(chunk) };
+	struct msghdr message = { .msg_iov = &part,
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = CMSG_LEN(sizeof(int)) };
+	ssize_t got = recvmsg(call->fd, &message, MSG_CMSG_CLOEXEC);
+
+	if (got <= 0) {
+		if (got == 0 || errno != EAGAIN)
+			end_input(call);
+		return;
+	}
+
+	buffer_add(&call->input, chunk, (size_t)got);
+	call->broken |= call->input.failed;
+	take_descriptor(call, &message);
+
+	if (call->input.size > REQUEST_MAX_SIZE) {
+		end_input(call);
+		buffer_clear(&call->input);
+		queue_message(call, refusal_new(REFUSAL_LIMIT, "the request is larger than 1 MiB"));
+	}
+}
+
+static void serve(UNUSED evutil_socket_t fd, short what, void *context)
+{
+	struct call *call = context;
+
+	if (what & EV_READ)
+		receive(call);
+	if (what & EV_TIMEOUT)
+		call->broken = true;
+
+	watch_idleness(call);
+	advance(call);
+}
+
+struct call *call_open(const struct call_setup *setup, int fd, const struct credentials *peer)
+{
+	struct event_base *base = loop_base(setup->loop);
+	struct call *call = calloc(1, sizeof(*call));
+
+	if (!call)
+		return NULL;
+
+	call->setup = *setup;
+	call->fd = call->received_fd = -1;
+	call->readable = loop_watch(setup->loop, fd, serve, call);
+	call->writable = event_new(base, fd, EV_WRITE, serve, call);
+	call->idle = event_new(base, -1, 0, serve, call);
+	call->tick = event_new(base, -1, EV_PERSIST, tick, call);
+	if (!call->readable || !call->writable || !call->idle || !call->tick) {
+		call_close(call);
+		return NULL;
+	}
+
+	call->fd = fd;
+	call->peer = *peer;
+	watch_idleness(call);
+	return call;
+}
+
+void call_close(struct call *call)
+{
+	flush(call);
+	end_call(call);
+	loop_free_event(call->readable);
+	loop_free_event(call->writable);
+	loop_free_event(call->idle);
+	loop_free_event(call->tick);
+
+	io_close(&call->fd);
+	io_close(&call->received_fd);
+	credentials_clear(&call->peer);
+	buffer_clear(&call->input);
+	buffer_clear(&call->output);
+	free(call);
 }

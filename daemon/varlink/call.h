@@ -1,69 +1,54 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A client's call, from its request to its last reply. Methods that must wait leave it pending. */
+/*
+ * A client's connection, which has one call at a time. It never blocks, and the next request is not
+ * read before the last reply is sent, so a client can make the daemon hold only so much for it.
+ */
 #ifndef FLYREC_DAEMON_VARLINK_CALL_H
 #define FLYREC_DAEMON_VARLINK_CALL_H
 
 #include "base/credentials.h"
-#include "daemon.h"
+#include "core/loop.h"
 #include "varlink/request.h"
 
-struct client;
-struct happening;
-struct session;
-
-struct call {
-	struct client *client;
-	struct daemon *daemon;
-	const struct credentials *peer;
-	struct request request;
-	int *received_fd;
-
-	/* Set while it waits for sessions: called at each change, and at each tick once begun. */
-	void (*resume)(struct call *call);
-	struct session **sessions;
-	size_t session_count;
-	struct event *tick;
-	uint64_t waiting_since;
-	bool told_start;
-	bool hung_up;
-
-	/* Set while it listens. */
-	void (*hear)(struct call *call, const struct happening *happening);
-	uint64_t ticket;
-	uint64_t missed;
-
-	/* A thread has the call's memory. */
-	unsigned int job_count;
+struct call_setup {
+	struct loop *loop;
+	const struct method *methods;
+	void *context;					 /* for the methods */
+	void (*closed)(void *server, struct call *call); /* it frees the connection */
+	void *server;
 };
 
-int call_init(struct call *call, struct client *client);
-void call_clear(struct call *call);
-
-void call_begin(struct call *call, const char *text, size_t size, int *received_fd);
+/* For the server. Takes over @fd and @peer on success. */
+struct call *call_open(const struct call_setup *setup, int fd, const struct credentials *peer);
+void call_close(struct call *call);
 void call_refresh(struct call *call);
 
+/* For methods. */
+void *call_context(const struct call *call);
+const struct request *call_request(const struct call *call);
+const char *call_text(const struct call *call, const char *parameter);
+const struct credentials *call_peer(const struct call *call);
+pid_t call_peer_pid(const struct call *call);
+
+/* The directory that came with the request, or -1. Whoever takes it over sets it to -1. */
+int *call_directory(struct call *call);
+
 /* The client will send no more, which is how it ends a Record. */
-void call_hang_up(struct call *call);
+bool call_has_hung_up(const struct call *call);
+size_t call_unsent_bytes(const struct call *call);
 
-/* Closing a stranger's file can block, so that is a job; the connection counts until it is done. */
-void call_refuse_descriptor(struct call *call, int fd);
+/* Leaves the call open: @resume runs at each refresh, tick and hang-up, and @release at its end. */
+void call_suspend(struct call *call, void (*resume)(void *state), void (*release)(void *state),
+		  void *state);
+void call_set_ticking(struct call *call, bool ticking);
 
-bool call_is_pending(const struct call *call);
-bool call_must_go_on(const struct call *call);
-
-/* For methods. Holding a session keeps it until the call ends. */
-int call_hold(struct call *call, struct session *session, struct error *error);
-void call_start_ticking(struct call *call);
-
-/* Whether the caller may stop, dump or rotate it. */
-bool call_may_steer(const struct call *call, const struct session *session);
-
-/* Starts a job, or fails the call, as for too long a glob. @context is NULL for lack of memory. */
-int call_start_job(struct call *call, void (*work)(void *), void (*done)(void *), void *context);
-
-/* For @done. Takes over @found, and replies with it under @key unless @error is set. */
-void call_conclude_job(struct call *call, const char *key, json_t *found,
-		       const struct error *error);
+/*
+ * Runs @work in a thread and replies with its JSON under @key, or with its error. @release, which
+ * may be NULL, gets @state afterwards, also after a failure.
+ */
+typedef json_t *call_work_fn(const struct call *call, void *state, struct error *error);
+void call_reply_from_job(struct call *call, const char *key, call_work_fn *work,
+			 void (*release)(void *state), void *state);
 
 /* These take over the JSON, which is NULL for lack of memory. All but the first end the call. */
 void call_reply_and_go_on(struct call *call, json_t *parameters);

@@ -8,43 +8,6 @@
 #include "options/options.h"
 #include "protocol/protocol.h"
 
-#define VARLINK_SERVICE "org.varlink.service"
-
-enum type { TYPE_TEXT, TYPE_FLAG, TYPE_OPTIONS };
-
-struct parameter {
-	const char *name;
-	enum type type;
-	bool required;
-};
-
-static const struct signature {
-	const char *name;
-	struct parameter parameters[3];
-} signatures[METHOD_COUNT] = {
-	[METHOD_START] = { INTERFACE ".Start",
-			   { { "name", TYPE_TEXT, false }, { "options", TYPE_OPTIONS, false } } },
-	[METHOD_RECORD] = { INTERFACE ".Record",
-			    { { "name", TYPE_TEXT, true },
-			      { "options", TYPE_OPTIONS, false },
-			      { "progress", TYPE_FLAG, false } } },
-	[METHOD_STOP] = { INTERFACE ".Stop",
-			  { { "name", TYPE_TEXT, false }, { "all", TYPE_FLAG, false } } },
-	[METHOD_STATUS] = { INTERFACE ".Status", { { "name", TYPE_TEXT, false } } },
-	[METHOD_MARK] = { INTERFACE ".Mark",
-			  { { "text", TYPE_TEXT, true }, { "name", TYPE_TEXT, false } } },
-	[METHOD_LIST] = { INTERFACE ".List",
-			  { { "kind", TYPE_TEXT, true }, { "glob", TYPE_TEXT, false } } },
-	[METHOD_DUMP] = { INTERFACE ".Dump",
-			  { { "name", TYPE_TEXT, false }, { "output", TYPE_TEXT, false } } },
-	[METHOD_ROTATE] = { INTERFACE ".Rotate", { { "name", TYPE_TEXT, false } } },
-	[METHOD_WATCH] = { INTERFACE ".Watch", { { "name", TYPE_TEXT, false } } },
-	[METHOD_LIST_FILES] = { INTERFACE ".ListFiles", { { "glob", TYPE_TEXT, false } } },
-	[METHOD_GET_INFO] = { VARLINK_SERVICE ".GetInfo", { { 0 } } },
-	[METHOD_GET_DESCRIPTION] = { VARLINK_SERVICE ".GetInterfaceDescription",
-				     { { "interface", TYPE_TEXT, true } } },
-};
-
 json_t *refusal_new(const char *name, const char *message)
 {
 	return json_pack("{s:s, s:{s:s}}", "error", name, "parameters", "message", message);
@@ -124,7 +87,7 @@ static bool fits(const struct parameter *parameter, const json_t *value)
 }
 
 /* Returns the name of a parameter that is unknown, missing or of the wrong type, or NULL. */
-static const char *find_bad_parameter(const struct signature *signature, json_t *given)
+static const char *find_bad_parameter(const struct method *signature, json_t *given)
 {
 	const struct parameter *known = signature->parameters;
 	size_t count = 0;
@@ -146,16 +109,16 @@ static const char *find_bad_parameter(const struct signature *signature, json_t 
 }
 
 /* A method's name is its interface's, a dot, and its own. */
-static json_t *refusal_for_unknown(const char *method)
+static json_t *refusal_for_unknown(const struct method *methods, const char *method)
 {
 	const char *dot = strrchr(method, '.');
 	size_t length = dot ? (size_t)(dot - method) : 0;
 	json_t *refusal;
 	char *interface;
 
-	for (size_t i = 0; i < METHOD_COUNT && dot; i++)
-		if (strncmp(signatures[i].name, method, length + 1) == 0 &&
-		    !strchr(signatures[i].name + length + 1, '.'))
+	for (; methods->name && dot; methods++)
+		if (strncmp(methods->name, method, length + 1) == 0 &&
+		    !strchr(methods->name + length + 1, '.'))
 			return refusal_standard("MethodNotFound", "method", method);
 
 	interface = strndup(method, dot ? length : strlen(method));
@@ -164,28 +127,30 @@ static json_t *refusal_for_unknown(const char *method)
 	return refusal;
 }
 
-static int take_call(struct request *request, const char *method, json_t **refusal)
+static int take_call(struct request *request, const struct method *methods, const char *method,
+		     json_t **refusal)
 {
 	const char *bad;
 
-	while (request->method < METHOD_COUNT &&
-	       strcmp(signatures[request->method].name, method) != 0)
+	request->method = methods;
+	while (request->method->name && strcmp(request->method->name, method) != 0)
 		request->method++;
-	if (request->method == METHOD_COUNT)
-		return refuse(refusal, refusal_for_unknown(method));
+	if (!request->method->name)
+		return refuse(refusal, refusal_for_unknown(methods, method));
 
 	if (request->parameters && !json_is_object(request->parameters) &&
 	    !json_is_null(request->parameters))
 		bad = "parameters";
 	else
-		bad = find_bad_parameter(&signatures[request->method], request->parameters);
+		bad = find_bad_parameter(request->method, request->parameters);
 	if (bad)
 		return refuse(refusal, refusal_standard("InvalidParameter", "parameter", bad));
 
 	return take_options(request, json_object_get(request->parameters, "options"), refusal);
 }
 
-int request_parse(struct request *request, const char *text, size_t size, json_t **refusal)
+int request_parse(struct request *request, const struct method *methods, const char *text,
+		  size_t size, json_t **refusal)
 {
 	struct error error;
 	json_error_t problem;
@@ -213,7 +178,7 @@ int request_parse(struct request *request, const char *text, size_t size, json_t
 	request->parameters = json_object_get(request->message, "parameters");
 	request->more = json_is_true(json_object_get(request->message, "more"));
 	request->oneway = json_is_true(json_object_get(request->message, "oneway"));
-	return take_call(request, method, refusal);
+	return take_call(request, methods, method, refusal);
 }
 
 void request_clear(struct request *request)

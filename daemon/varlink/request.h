@@ -9,26 +9,27 @@
 
 #define REQUEST_MAX_DEPTH 16
 
-enum method {
-	METHOD_START,
-	METHOD_RECORD,
-	METHOD_STOP,
-	METHOD_STATUS,
-	METHOD_MARK,
-	METHOD_LIST,
-	METHOD_DUMP,
-	METHOD_ROTATE,
-	METHOD_WATCH,
-	METHOD_LIST_FILES,
-	METHOD_GET_INFO,
-	METHOD_GET_DESCRIPTION,
-	METHOD_COUNT,
+#define VARLINK_SERVICE "org.varlink.service"
+
+struct call;
+
+struct parameter {
+	const char *name;
+	enum parameter_type { TYPE_TEXT, TYPE_FLAG, TYPE_OPTIONS } type;
+	bool required;
+};
+
+/* A table of these ends with a NULL name. */
+struct method {
+	const char *name;
+	void (*handle)(struct call *call);
+	struct parameter parameters[3];
 };
 
 struct request {
 	json_t *message;
 	json_t *parameters; /* may be NULL */
-	enum method method;
+	const struct method *method;
 	bool more;
 	bool oneway;
 	struct strlist options; /* keys and values in turn */
@@ -38,7 +39,8 @@ struct request {
  * On failure, *@refusal gets the reply to send, or NULL without memory. The caller clears @request
  * in any case.
  */
-int request_parse(struct request *request, const char *text, size_t size, json_t **refusal);
+int request_parse(struct request *request, const struct method *methods, const char *text,
+		  size_t size, json_t **refusal);
 void request_clear(struct request *request);
 
 /* NULL or false for a parameter that was not given. */

@@ -8,7 +8,7 @@
 #include "base/io.h"
 #include "core/systemd.h"
 #include "protocol/protocol.h"
-#include "sessions/messages.h"
+#include "varlink/call.h"
 #include "varlink/listener.h"
 #include "varlink/peer.h"
 
@@ -18,25 +18,26 @@
 
 static const struct timeval accept_pause = { .tv_usec = 100000 };
 
-struct control {
-	struct daemon *daemon;
+struct server {
+	struct server_setup setup;
 	int fd;
 	bool made_socket;
 	struct event *acceptable;
 	struct event *resume;
-	struct list clients;
-	struct client *owner;
+	struct call *clients[2 * MAX_CLIENTS]; /* the oldest first */
+	size_t client_count;
+	struct call *owner;
 };
 
-static bool has_room_for(const struct control *control, const struct credentials *peer)
+static bool has_room_for(const struct server *server, const struct credentials *peer)
 {
 	size_t own = 0, alike = 0;
 
-	for (struct client *client = list_first(&control->clients); client;
-	     client = list_next(&client->link)) {
-		own += client->peer.uid == peer->uid;
-		alike += credentials_are_restricted(&client->peer) ==
-			 credentials_are_restricted(peer);
+	for (size_t i = 0; i < server->client_count; i++) {
+		const struct credentials *other = call_peer(server->clients[i]);
+
+		own += other->uid == peer->uid;
+		alike += credentials_are_restricted(other) == credentials_are_restricted(peer);
 	}
 
 	return alike < MAX_CLIENTS &&
@@ -54,26 +55,46 @@ static void turn_away(int fd, const char *name, const char *message)
 	json_decref(refusal);
 }
 
-/* Takes over @fd. */
-static struct client *admit(struct control *control, int fd)
+static void drop(void *context, struct call *client)
 {
-	struct client *client = NULL;
+	struct server *server = context;
+	bool was_owner = client == server->owner;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < server->client_count; i++)
+		if (server->clients[i] != client)
+			server->clients[kept++] = server->clients[i];
+	server->client_count = kept;
+	call_close(client);
+
+	if (was_owner) {
+		server->owner = NULL;
+		server->setup.owner_gone(server->setup.context);
+	}
+}
+
+/* Takes over @fd. */
+static struct call *admit(struct server *server, int fd)
+{
+	const struct call_setup setup = { server->setup.loop, server->setup.methods,
+					  server->setup.methods_context, drop, server };
+	struct call *client = NULL;
 	struct credentials peer = { 0 };
 	struct error error;
 
 	if (peer_identify(fd, &peer, &error) < 0)
 		turn_away(fd, REFUSAL_FAILED, error.message);
-	else if (!peer_is_allowed(&peer, control->daemon->group))
+	else if (!peer_is_allowed(&peer, server->setup.group))
 		turn_away(fd, REFUSAL_DENIED,
 			  "only root and the " ACCESS_GROUP " group may use the daemon; join it, "
 			  "and log in again");
-	else if (!has_room_for(control, &peer))
+	else if (!has_room_for(server, &peer))
 		turn_away(fd, REFUSAL_LIMIT, "the daemon has its limit of connections");
 	else
-		client = client_new(control->daemon, fd, &peer);
+		client = call_open(&setup, fd, &peer);
 
 	if (client) {
-		list_append(&control->clients, &client->link, client);
+		server->clients[server->client_count++] = client;
 	} else {
 		credentials_clear(&peer);
 		close(fd);
@@ -84,101 +105,81 @@ static struct client *admit(struct control *control, int fd)
 static void accept_client(evutil_socket_t listener, UNUSED short what, void *context)
 {
 	int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-	struct control *control = context;
+	struct server *server = context;
 
 	if (fd >= 0) {
-		admit(control, fd);
+		admit(server, fd);
 	} else if (errno != EAGAIN && errno != ECONNABORTED && errno != EINTR) {
 		/* Out of descriptors, the socket stays readable and the loop would spin. */
-		event_del(control->acceptable);
-		event_add(control->resume, &accept_pause);
+		event_del(server->acceptable);
+		event_add(server->resume, &accept_pause);
 	}
 }
 
 static void resume_accepting(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
-	const struct control *control = context;
+	const struct server *server = context;
 
-	event_add(control->acceptable, NULL);
+	event_add(server->acceptable, NULL);
 }
 
-int control_open(struct daemon *daemon, struct error *error)
+static int set_up(struct server *server, struct error *error)
 {
-	struct control *control = calloc(1, sizeof(*control));
+	const struct server_setup *setup = &server->setup;
 
-	if (!control)
-		return error_no_memory(error);
-
-	daemon->control = control;
-	control->daemon = daemon;
-	control->fd = daemon_is_private(daemon) ? -1 : systemd_socket();
-	if (control->fd < 0) {
-		control->fd = listener_open(daemon->socket_path, daemon->group, error);
-		control->made_socket = control->fd >= 0;
+	server->fd = setup->owner_fd < 0 ? systemd_socket() : -1;
+	if (server->fd < 0) {
+		server->fd = listener_open(setup->socket_path, setup->group, error);
+		server->made_socket = server->fd >= 0;
 	}
-	if (control->fd < 0)
+	if (server->fd < 0)
 		return -1;
 
-	evutil_make_socket_nonblocking(control->fd);
-	control->acceptable =
-		event_new(daemon->base, control->fd, EV_READ | EV_PERSIST, accept_client, control);
-	control->resume = event_new(daemon->base, -1, 0, resume_accepting, control);
-	if (!control->acceptable || !control->resume || event_add(control->acceptable, NULL) < 0)
+	evutil_make_socket_nonblocking(server->fd);
+	server->acceptable = loop_watch(setup->loop, server->fd, accept_client, server);
+	server->resume = event_new(loop_base(setup->loop), -1, 0, resume_accepting, server);
+	if (!server->acceptable || !server->resume)
 		return error_no_memory(error);
-
-	if (!daemon_is_private(daemon))
+	if (setup->owner_fd < 0)
 		return 0;
 
-	evutil_make_socket_nonblocking(daemon->owner_fd);
-	control->owner = admit(control, daemon->owner_fd);
-	return control->owner ? 0 : error_set(error, "cannot use the owner's connection");
+	evutil_make_socket_nonblocking(setup->owner_fd);
+	server->owner = admit(server, setup->owner_fd);
+	return server->owner ? 0 : error_set(error, "cannot use the owner's connection");
 }
 
-void control_refresh(struct control *control)
+struct server *server_open(const struct server_setup *setup, struct error *error)
 {
-	for (struct client *client = list_first(&control->clients); client;
-	     client = list_next(&client->link))
-		call_refresh(&client->call);
+	struct server *server = alloc_zeroed(sizeof(*server), error);
+
+	if (!server)
+		return NULL;
+
+	server->setup = *setup;
+	if (set_up(server, error) == 0)
+		return server;
+
+	server_close(server);
+	return NULL;
 }
 
-void control_tell(struct control *control, const struct happening *happening)
+void server_refresh(struct server *server)
 {
-	for (struct client *client = list_first(&control->clients); client;
-	     client = list_next(&client->link))
-		if (client->call.hear)
-			client->call.hear(&client->call, happening);
+	for (size_t i = 0; i < server->client_count; i++)
+		call_refresh(server->clients[i]);
 }
 
-void control_drop(struct control *control, struct client *client)
+void server_close(struct server *server)
 {
-	bool was_owner = client == control->owner;
-
-	list_remove(&control->clients, &client->link);
-	client_free(client);
-	if (was_owner) {
-		control->owner = NULL;
-		daemon_shut_down(control->daemon);
-	}
-}
-
-void control_close(struct control *control)
-{
-	struct client *client, *next;
-
-	if (!control)
+	if (!server)
 		return;
 
-	for (client = list_first(&control->clients); client; client = next) {
-		next = list_next(&client->link);
-		client_free(client);
-	}
-
-	if (control->acceptable)
-		event_free(control->acceptable);
-	if (control->resume)
-		event_free(control->resume);
-	if (control->made_socket)
-		listener_remove(control->daemon->socket_path);
-	io_close(&control->fd);
-	free(control);
+	for (size_t i = 0; i < server->client_count; i++)
+		call_close(server->clients[i]);
+	loop_free_event(server->acceptable);
+	loop_free_event(server->resume);
+	if (server->made_socket)
+		listener_remove(server->setup.socket_path);
+	io_close(&server->fd);
+	free(server);
 }

@@ -3,20 +3,26 @@
 #ifndef FLYREC_DAEMON_VARLINK_SERVER_H
 #define FLYREC_DAEMON_VARLINK_SERVER_H
 
-#include "varlink/connection.h"
+#include "core/loop.h"
+#include "varlink/request.h"
 
-int control_open(struct daemon *daemon, struct error *error);
-void control_close(struct control *control);
+struct server;
 
-/* Lets each call that waits for a session look again. */
-void control_refresh(struct control *control);
+struct server_setup {
+	struct loop *loop;
+	const char *socket_path;
+	gid_t group; /* whose members may connect, or -1 */
+	const struct method *methods;
+	void *methods_context;
+	int owner_fd; /* a private daemon's connection to its `flyrec record`, or -1 */
+	void (*owner_gone)(void *context);
+	void *context;
+};
 
-struct happening;
+struct server *server_open(const struct server_setup *setup, struct error *error);
+void server_close(struct server *server);
 
-/* Lets each call that listens hear of it. */
-void control_tell(struct control *control, const struct happening *happening);
-
-/* Ends a client's connection, and a private daemon with its owner's. */
-void control_drop(struct control *control, struct client *client);
+/* Resumes every suspended call. */
+void server_refresh(struct server *server);
 
 #endif

@@ -9,9 +9,8 @@
 #include "base/text.h"
 #include "flyrec.h"
 #include "options/options.h"
-#include "recorder/recording.h"
+#include "recorder/recorder.h"
 #include "state/directory.h"
-#include "status/notice.h"
 
 struct flyrec_recording {
 	char name[SESSION_NAME_MAX + 1];
@@ -32,10 +31,10 @@ const char *flyrec_version(void)
 static void notice_change(void *context)
 {
 	struct flyrec_recording *recording = context;
-	struct notice *notice;
+	struct notice notice;
 
-	while ((notice = notice_take(recording->progress)))
-		notice_free(notice);
+	while (progress_take_notice(recording->progress, &notice))
+		progress_free(notice.file);
 	eventfd_write(recording->changed_fd, 1);
 }
 
@@ -76,14 +75,13 @@ static int apply_options(struct settings *settings, const char *path, const char
 static int await_start(struct flyrec_recording *recording, struct error *error)
 {
 	for (;;) {
-		const struct report *report = progress_hold(recording->progress);
-		bool began = report->started_at, failed = report->state == STATE_FAILED;
+		struct status status;
 		eventfd_t count;
 
-		*error = report->error;
-		progress_release(recording->progress);
-		if (began || failed)
-			return began ? 0 : -1;
+		progress_get(recording->progress, &status);
+		*error = status.error;
+		if (status.started_at || status.state == STATE_FAILED)
+			return status.started_at ? 0 : -1;
 		eventfd_read(recording->changed_fd, &count);
 	}
 }
@@ -138,7 +136,7 @@ int flyrec_recording_mark(struct flyrec_recording *recording, const char *text, 
 {
 	struct marker_file file;
 	struct error error;
-	int result = recorder_open_marker(recording->recorder, &file, &error);
+	int result = requests_open_marker(recorder_requests(recording->recorder), &file, &error);
 
 	if (result == 0)
 		result = marker_write(&file, recording->name, text, &error);
@@ -149,21 +147,18 @@ int flyrec_recording_mark(struct flyrec_recording *recording, const char *text, 
 int flyrec_recording_stop(struct flyrec_recording *recording, uint64_t *events, uint64_t *lost,
 			  char **message)
 {
-	const struct report *report;
-	int result;
+	struct status status;
 
 	progress_end(recording->progress, END_STOPPED, NULL);
 	recorder_free(recording->recorder);
 	recording->recorder = NULL;
 
-	report = progress_hold(recording->progress);
-	if (events)
-		*events = report_session_total(report).events;
-	if (lost)
-		*lost = report_session_total(report).lost;
-	result = error_is_set(&report->error) ? message_give(&report->error, message) : 0;
-	progress_release(recording->progress);
-
+	progress_get(recording->progress, &status);
 	free_recording(recording);
-	return result;
+
+	if (events)
+		*events = status_session_total(&status).events;
+	if (lost)
+		*lost = status_session_total(&status).lost;
+	return error_is_set(&status.error) ? message_give(&status.error, message) : 0;
 }

@@ -3,8 +3,6 @@
 
 #include "base/macros.h"
 
-#include "base/macros.h"
-
 void budget_set_limit(struct budget *budget, uint64_t limit)
 {
 	pthread_mutex_lock(&budget->lock);

@@ -23,13 +23,13 @@ static void find_ordinary_cpus(struct cpus *cpus)
 	}
 }
 
-int scheduling_set_cpus(const struct settings *settings, struct error *error)
+int scheduling_set_cpus(const struct cpus *chosen, bool polling, struct error *error)
 {
 	struct cpus cpus;
 
-	if (settings->recorder_cpus)
-		cpus = *settings->recorder_cpus;
-	else if (settings->poll_interval_us)
+	if (chosen)
+		cpus = *chosen;
+	else if (polling)
 		find_ordinary_cpus(&cpus);
 	else
 		return 0;

@@ -3,10 +3,11 @@
 #ifndef FLYREC_BASE_SCHEDULING_H
 #define FLYREC_BASE_SCHEDULING_H
 
-#include "options/settings.h"
+#include "base/cpus.h"
+#include "base/error.h"
 
 /* Moves the calling thread to the chosen CPUs or, when polling, off the isolated ones. */
-int scheduling_set_cpus(const struct settings *settings, struct error *error);
+int scheduling_set_cpus(const struct cpus *chosen, bool polling, struct error *error);
 
 /* Gives the calling thread a large share of its CPU, if it may have that. */
 void scheduling_hurry(void);

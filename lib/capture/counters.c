@@ -2,11 +2,9 @@
 #include "capture/counters.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/text.h"
 #include "base/thread.h"
-#include "status/notice.h"
 
 #define RATE_WINDOW_MS 1000
 
@@ -91,49 +89,44 @@ static int sample_ring(struct counters *counters, uint32_t index, struct error *
 	return 0;
 }
 
-static void report_lanes(const struct counters *counters, struct report *report)
+static struct cpu_counts count_in_file(void *context, uint32_t index)
 {
-	memset(report->cpus, 0, report->cpu_count * sizeof(*report->cpus));
-	report->drained = (struct report_cpu){ 0 };
+	const struct counters *counters = context;
+	const struct ring_counts *lane = &counters->lanes[index];
 
-	for (uint32_t index = 0; index < counters->rings->count; index++) {
-		const struct ring_counts *lane = &counters->lanes[index];
-		struct report_cpu *cpu = &report->cpus[index % report->cpu_count];
-		uint32_t fill = ring_fill_percent(&counters->rings->all[index], &lane->latest);
-
-		cpu->bytes += lane->bytes - lane->earlier.bytes;
-		cpu->events += lane->tally.read - lane->earlier.events;
-		cpu->lost += lane->tally.lost - lane->earlier.lost;
-		cpu->fill_percent = MAX(cpu->fill_percent, fill);
-		report->drained.bytes += lane->bytes;
-		report->drained.events += lane->tally.read;
-		report->drained.lost += lane->tally.lost;
-	}
+	return (struct cpu_counts){
+		lane->bytes - lane->earlier.bytes, lane->tally.read - lane->earlier.events,
+		lane->tally.lost - lane->earlier.lost,
+		ring_fill_percent(&counters->rings->all[index], &lane->latest)
+	};
 }
 
 int counters_sample(struct counters *counters, struct error *error)
 {
-	uint64_t now = monotonic_ms(), newly_lost = 0;
-	struct report *report;
+	struct notice notice = { .kind = NOTICE_LOST };
+	struct cpu_counts drained = { 0 };
+	uint64_t now = monotonic_ms();
 	int result = 0;
 
-	for (uint32_t index = 0; index < counters->rings->count; index++)
+	for (uint32_t index = 0; index < counters->rings->count; index++) {
 		result |= sample_ring(counters, index, error);
+		drained.bytes += counters->lanes[index].bytes;
+		drained.events += counters->lanes[index].tally.read;
+		drained.lost += counters->lanes[index].tally.lost;
+	}
 
-	report = progress_hold(counters->progress);
-	report_lanes(counters, report);
 	if (now >= counters->window_start + RATE_WINDOW_MS) {
-		report->rate = counters->window_bytes * 1000 / (now - counters->window_start);
+		counters->rate = counters->window_bytes * 1000 / (now - counters->window_start);
 		counters->window_start = now;
 		counters->window_bytes = 0;
-		newly_lost = report->drained.lost - counters->lost_told;
-		counters->lost_told = report->drained.lost;
+		notice.lost = drained.lost - counters->lost_told;
+		counters->lost_told = drained.lost;
 	}
-	progress_release(counters->progress);
 
-	if (newly_lost)
-		notice_post(counters->progress,
-			    &(struct notice){ .kind = NOTICE_LOST, .lost = newly_lost });
+	progress_set_counts(counters->progress, counters->rings->count, count_in_file, counters);
+	progress_set_drained(counters->progress, drained, counters->rate);
+	if (notice.lost)
+		progress_post(counters->progress, &notice);
 	return result;
 }
 
@@ -143,7 +136,7 @@ void counters_begin_file(struct counters *counters)
 		struct ring_counts *lane = &counters->lanes[index];
 
 		lane->earlier =
-			(struct report_cpu){ lane->bytes, lane->tally.read, lane->tally.lost, 0 };
+			(struct cpu_counts){ lane->bytes, lane->tally.read, lane->tally.lost, 0 };
 	}
 
 	counters->file_bytes = 0;

@@ -4,15 +4,16 @@
 #ifndef FLYREC_CAPTURE_COUNTERS_H
 #define FLYREC_CAPTURE_COUNTERS_H
 
-#include "capture/queue.h"
+#include "file/pages.h"
 #include "kernel/ring.h"
+#include "status/progress.h"
 
 struct ring_counts {
 	struct ring_stats latest;
 	struct tally tally;
 	uint64_t bytes;
 	uint64_t sampled_bytes;	   /* as of @latest */
-	struct report_cpu earlier; /* what went into earlier files */
+	struct cpu_counts earlier; /* what went into earlier files */
 };
 
 struct counters {
@@ -23,6 +24,7 @@ struct counters {
 	uint64_t lost_told;
 	uint64_t window_start; /* of the time over which the rate is taken */
 	uint64_t window_bytes;
+	uint64_t rate;
 };
 
 /* The caller clears @counters, after a failure too. */

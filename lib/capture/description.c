@@ -11,7 +11,7 @@
 
 #define DATE_TRIES 5
 
-static int add_buffer(struct part *part, const struct instance *instance, const char *name,
+static int add_buffer(struct header *header, const struct instance *instance, const char *name,
 		      struct error *error)
 {
 	struct buffer text = { 0 };
@@ -19,10 +19,10 @@ static int add_buffer(struct part *part, const struct instance *instance, const 
 	int result = instance_read_layout(instance, &text, &layout, error);
 
 	buffer_clear(&text);
-	if (result == 0 && layout.size != part->layout.size)
+	if (result == 0 && layout.size != header->page_size)
 		return error_set(error,
 				 "the buffers of one file must have sub-buffers of one size");
-	if (result == 0 && strlist_add(&part->header.buffers, name) < 0)
+	if (result == 0 && strlist_add(&header->buffers, name) < 0)
 		return error_no_memory(error);
 	return result;
 }
@@ -81,19 +81,6 @@ static int describe_machine(struct header *header, const struct instance *main_b
 	return result;
 }
 
-static int describe_pages(struct part *part, const struct instance *main_buffer,
-			  struct error *error)
-{
-	struct header *header = &part->header;
-
-	if (describe_machine(header, main_buffer, error) < 0 ||
-	    instance_read_layout(main_buffer, &header->header_page, &part->layout, error) < 0)
-		return -1;
-
-	header->page_size = part->layout.size;
-	return instance_read(main_buffer, "events/header_event", &header->header_event, error);
-}
-
 static int make_streams(struct header *header, const struct instance *main_buffer,
 			struct error *error)
 {
@@ -106,27 +93,19 @@ static int make_streams(struct header *header, const struct instance *main_buffe
 	return header_set_cpu_count(header, cpus) < 0 ? error_no_memory(error) : 0;
 }
 
-int description_of_buffer(struct part *part, const struct instance *instance, struct error *error)
+int description_read(const struct source *source, size_t buffer_count, struct header *header,
+		     struct page_layout *layout, struct error *error)
 {
-	return describe_pages(part, instance, error) < 0 ?
-		       -1 :
-		       make_streams(&part->header, instance, error);
-}
-
-int description_fill(struct part *part, const struct source *source, struct error *error)
-{
-	const struct session_record *record = &source->session_file->record;
 	const struct instance *main_buffer = source->buffers[0];
 
-	part->header.trace_id = record->trace_id;
-	part->header.offset_ns = record->time_offset;
-	if (describe_pages(part, main_buffer, error) < 0 ||
-	    (record->date &&
-	     description_measure_date(main_buffer, &part->header.date_us, error) < 0))
+	if (describe_machine(header, main_buffer, error) < 0 ||
+	    instance_read_layout(main_buffer, &header->header_page, layout, error) < 0 ||
+	    instance_read(main_buffer, "events/header_event", &header->header_event, error) < 0)
 		return -1;
 
-	for (size_t i = 1; i < source->buffer_count; i++)
-		if (add_buffer(part, source->buffers[i], source->buffer_names[i], error) < 0)
+	header->page_size = layout->size;
+	for (size_t i = 1; i < buffer_count; i++)
+		if (add_buffer(header, source->buffers[i], source->buffer_names[i], error) < 0)
 			return -1;
-	return make_streams(&part->header, main_buffer, error);
+	return make_streams(header, main_buffer, error);
 }

@@ -4,16 +4,13 @@
 #define FLYREC_CAPTURE_DESCRIPTION_H
 
 #include "capture/source.h"
-#include "file/part.h"
 
-/* Also sets the part's layout. */
-int description_fill(struct part *part, const struct source *source, struct error *error);
+/* For the source's first @buffer_count buffers. */
+int description_read(const struct source *source, size_t buffer_count, struct header *header,
+		     struct page_layout *layout, struct error *error);
 
 /* What --date adds to the buffer's timestamps, as of now. */
 int description_measure_date(const struct instance *instance, int64_t *date_us,
 			     struct error *error);
-
-/* As description_fill(), for a file of one buffer and with its timestamps as they are. */
-int description_of_buffer(struct part *part, const struct instance *instance, struct error *error);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "capture/queue.h"
 #include "kernel/tasks.h"
+#include "status/progress.h"
 
 struct drain_setup {
 	const struct rings *rings;

@@ -7,23 +7,50 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "capture/counters.h"
+#include "capture/description.h"
+#include "capture/symbol-history.h"
 #include "kernel/catalog.h"
 #include "kernel/events.h"
+
+#define LARGEST_QUIET_DATE_STEP_US 1000000
+
+struct metadata {
+	struct metadata_setup setup;
+	struct header description;
+	struct page_layout layout;
+	atomic_bool formats_stale;
+
+	pthread_mutex_t lock; /* for the rest; the atomic fields can be read without it */
+	struct header header; /* formats and symbols */
+	atomic_size_t edition;
+	atomic_size_t symbols_size;
+	atomic_size_t used_symbols_size; /* in the last file, with --kallsyms used */
+	atomic_size_t size_without_symbols;
+	struct kallsyms_cache *cache; /* or NULL */
+	struct kallsyms *live;	      /* as last read, or NULL */
+	struct symbol_history history;
+	bool borrows_symbols; /* the header's are the live ones, and not its own */
+	bool collected;
+	bool frozen;	       /* it describes another boot */
+	struct strlist events; /* enabled at the last refresh */
+	struct buffer modules;
+};
 
 /* The kernel gives the id of an event that has gone to the next one, and a file can have but one.
  */
 static void drop_format_with_id(struct metadata *metadata, const struct buffer *text)
 {
 	const struct event_format wanted = { .text = *text };
-	struct header *front = &metadata->front;
+	struct header *header = &metadata->header;
 	uint32_t id, other;
 
 	if (!metadata->collected || !event_format_id(&wanted, &id))
 		return;
 
-	for (size_t i = 0; i < front->format_count; i++) {
-		struct event_format *format = &front->formats[i];
+	for (size_t i = 0; i < header->format_count; i++) {
+		struct event_format *format = &header->formats[i];
 		char name[2 * NAME_MAX] = "";
 
 		if (!event_format_id(format, &other) || other != id ||
@@ -32,12 +59,12 @@ static void drop_format_with_id(struct metadata *metadata, const struct buffer *
 
 		event_format_name(format, name, sizeof(name));
 		progress_warn(
-			metadata->source->progress,
+			metadata->setup.source->progress,
 			"another event has got the id of %s, so any earlier ones of those are misread",
 			name);
 		free(format->system);
 		buffer_clear(&format->text);
-		memmove(format, format + 1, (--front->format_count - i) * sizeof(*format));
+		memmove(format, format + 1, (--header->format_count - i) * sizeof(*format));
 		return;
 	}
 }
@@ -50,7 +77,7 @@ static int add_format(struct metadata *metadata, const char *event, struct error
 	int added;
 
 	event_path(event, "format", path);
-	if (tracing_read(&metadata->source->tracing, path, &text, error) < 0) {
+	if (tracing_read(&metadata->setup.source->tracing, path, &text, error) < 0) {
 		buffer_clear(&text);
 		return error->code == ENOENT || error->code == ENOTDIR || error->code == ENODEV ?
 			       0 :
@@ -59,7 +86,7 @@ static int add_format(struct metadata *metadata, const char *event, struct error
 
 	text_format(system, sizeof(system), "%.*s", (int)strcspn(event, ":"), event);
 	drop_format_with_id(metadata, &text);
-	added = header_add_format(&metadata->front, system, &text);
+	added = header_add_format(&metadata->header, system, &text);
 	metadata->edition += added > 0;
 	return added < 0 ? error_no_memory(error) : 0;
 }
@@ -68,8 +95,8 @@ static int add_format(struct metadata *metadata, const char *event, struct error
 static int add_ftrace_formats(struct metadata *metadata, struct error *error)
 {
 	struct strlist names = { 0 };
-	int result = io_list_directory(metadata->source->tracing.fd, "events/" HEADER_FTRACE_SYSTEM,
-				       &names);
+	int result = io_list_directory(metadata->setup.source->tracing.fd,
+				       "events/" HEADER_FTRACE_SYSTEM, &names);
 
 	if (result < 0)
 		error_errno(error, "cannot list events/" HEADER_FTRACE_SYSTEM " in tracefs");
@@ -99,7 +126,7 @@ static int add_formats(struct metadata *metadata, const struct strlist *events,
 static int add_all_formats(struct metadata *metadata, struct error *error)
 {
 	struct strlist events = { 0 };
-	int result = catalog_list(&metadata->source->tracing, "events", &events, error);
+	int result = catalog_list(&metadata->setup.source->tracing, "events", &events, error);
 
 	if (result == 0)
 		result = add_formats(metadata, &events, &metadata->events, error);
@@ -117,14 +144,14 @@ static void notice_erasure(struct metadata *metadata, const struct strlist *enab
 			continue;
 
 		event_path(metadata->events.items[i], "format", path);
-		if (!tracing_has(&metadata->source->tracing, path))
-			counters_report_erasure(metadata->source->progress);
+		if (!tracing_has(&metadata->setup.source->tracing, path))
+			counters_report_erasure(metadata->setup.source->progress);
 	}
 }
 
 static int add_enabled_formats(struct metadata *metadata, struct error *error)
 {
-	const struct source *source = metadata->source;
+	const struct source *source = metadata->setup.source;
 	const struct strlist none = { 0 };
 	const struct strlist *known =
 		atomic_exchange(&metadata->formats_stale, false) ? &none : &metadata->events;
@@ -149,8 +176,8 @@ static int add_enabled_formats(struct metadata *metadata, struct error *error)
 static void drop_symbols(struct metadata *metadata)
 {
 	if (metadata->borrows_symbols)
-		metadata->front.symbols = (struct buffer){ 0 };
-	buffer_clear(&metadata->front.symbols);
+		metadata->header.symbols = (struct buffer){ 0 };
+	buffer_clear(&metadata->header.symbols);
 	metadata->borrows_symbols = false;
 }
 
@@ -167,9 +194,9 @@ static int set_symbols(struct metadata *metadata, struct kallsyms *live)
 		return -1;
 	}
 
-	metadata->edition += !buffer_equal(&table, &metadata->front.symbols);
+	metadata->edition += !buffer_equal(&table, &metadata->header.symbols);
 	drop_symbols(metadata);
-	metadata->front.symbols = table;
+	metadata->header.symbols = table;
 	metadata->borrows_symbols = borrows;
 	if (live != metadata->live)
 		kallsyms_release(metadata->live);
@@ -181,7 +208,7 @@ static int set_symbols(struct metadata *metadata, struct kallsyms *live)
 static int replace_symbols(struct metadata *metadata, struct kallsyms *live)
 {
 	const struct buffer *before =
-		metadata->live ? &metadata->live->text : &metadata->front.symbols;
+		metadata->live ? &metadata->live->text : &metadata->header.symbols;
 	char displaced[64] = "";
 
 	if (before->size &&
@@ -189,7 +216,7 @@ static int replace_symbols(struct metadata *metadata, struct kallsyms *live)
 		return -1;
 	if (displaced[0])
 		progress_warn(
-			metadata->source->progress,
+			metadata->setup.source->progress,
 			"another module has got the addresses of %s, so events from before that may show its names",
 			displaced);
 	return set_symbols(metadata, live);
@@ -198,7 +225,7 @@ static int replace_symbols(struct metadata *metadata, struct kallsyms *live)
 static int add_symbols(struct metadata *metadata, struct error *error)
 {
 	struct kallsyms *symbols = kallsyms_get(metadata->cache);
-	struct progress *progress = metadata->source->progress;
+	struct progress *progress = metadata->setup.source->progress;
 	int result = 0;
 
 	if (!symbols && (errno == ENOENT || errno == EACCES || errno == EPERM)) {
@@ -249,9 +276,9 @@ static void merge_printk_formats(const char *old, struct buffer *table)
 
 static int add_printk_formats(struct metadata *metadata, struct error *error)
 {
-	struct buffer *table = &metadata->front.printk;
+	struct buffer *table = &metadata->header.printk;
 	struct buffer text = { 0 };
-	int result = tracing_read(&metadata->source->tracing, "printk_formats", &text, error);
+	int result = tracing_read(&metadata->setup.source->tracing, "printk_formats", &text, error);
 
 	if (result == 0)
 		merge_printk_formats(buffer_text(table), &text);
@@ -269,8 +296,7 @@ static int add_printk_formats(struct metadata *metadata, struct error *error)
 static int add_what_is_new(struct metadata *metadata, bool completing, struct error *error)
 {
 	/* BPF programs are looked for only where that holds nothing up: at a dump. */
-	bool finds_bpf =
-		completing && metadata->cache && metadata->source->session_file->record.flight;
+	bool finds_bpf = completing && metadata->cache && metadata->setup.source->flight;
 	struct buffer modules = { 0 };
 	bool changed;
 	int result;
@@ -281,7 +307,7 @@ static int add_what_is_new(struct metadata *metadata, bool completing, struct er
 		metadata->formats_stale = true;
 
 	result = add_enabled_formats(metadata, error);
-	if (result == 0 && (changed || finds_bpf) && metadata->symbols != SYMBOLS_NONE)
+	if (result == 0 && (changed || finds_bpf) && metadata->setup.symbols != SYMBOLS_NONE)
 		result = add_symbols(metadata, error);
 	if (result == 0 && (changed || completing))
 		result = add_printk_formats(metadata, error);
@@ -289,27 +315,43 @@ static int add_what_is_new(struct metadata *metadata, bool completing, struct er
 		buffer_move(&metadata->modules, &modules);
 
 	metadata->collected = true;
-	metadata->symbols_size = metadata->front.symbols.size;
+	metadata->symbols_size = metadata->header.symbols.size;
 	metadata->size_without_symbols =
-		(size_t)header_metadata_size(&metadata->front) - metadata->front.symbols.size;
+		(size_t)header_metadata_size(&metadata->header) - metadata->header.symbols.size;
 	buffer_clear(&modules);
 	return result;
 }
 
-void metadata_init(struct metadata *metadata, const struct source *source,
-		   enum symbol_choice symbols)
+struct metadata *metadata_new(const struct metadata_setup *setup, struct error *error)
 {
-	*metadata = (struct metadata){ .source = source, .symbols = symbols };
+	struct metadata *metadata = alloc_zeroed(sizeof(*metadata), error);
+
+	if (!metadata)
+		return NULL;
+
+	metadata->setup = *setup;
+	metadata->description.trace_id = setup->trace_id;
+	metadata->description.offset_ns = setup->time_offset;
 	pthread_mutex_init(&metadata->lock, NULL);
+	return metadata;
 }
 
-int metadata_collect(struct metadata *metadata, struct header *description, bool all_formats,
-		     struct error *error)
+int metadata_collect(struct metadata *metadata, size_t buffer_count, bool all_formats,
+		     struct kallsyms_cache *cache, struct error *error)
 {
-	header_move_metadata(&metadata->front, description);
-	if (metadata->symbols == SYMBOLS_NONE)
-		buffer_add_text(&metadata->front.symbols, kallsyms_for_markers());
-	if (metadata->front.symbols.failed)
+	const struct source *source = metadata->setup.source;
+	struct header *description = &metadata->description;
+
+	if (description_read(source, buffer_count, description, &metadata->layout, error) < 0 ||
+	    (metadata->setup.date &&
+	     description_measure_date(source->buffers[0], &description->date_us, error) < 0))
+		return -1;
+
+	metadata->cache = cache;
+	header_move_metadata(&metadata->header, description);
+	if (metadata->setup.symbols == SYMBOLS_NONE)
+		buffer_add_text(&metadata->header.symbols, kallsyms_for_markers());
+	if (metadata->header.symbols.failed)
 		return error_no_memory(error);
 
 	if (add_ftrace_formats(metadata, error) < 0 ||
@@ -326,8 +368,8 @@ void metadata_refresh(struct metadata *metadata, bool completing)
 		return;
 
 	if (!metadata->frozen && add_what_is_new(metadata, completing, &error) < 0 && completing)
-		progress_warn(metadata->source->progress, "formats or symbols may be missing: %s",
-			      error.message);
+		progress_warn(metadata->setup.source->progress,
+			      "formats or symbols may be missing: %s", error.message);
 	pthread_mutex_unlock(&metadata->lock);
 }
 
@@ -344,18 +386,107 @@ void metadata_begin_file(struct metadata *metadata, uint64_t time)
 	pthread_mutex_unlock(&metadata->lock);
 }
 
-void metadata_replace_front(struct metadata *metadata, struct header *header)
+void metadata_resume(struct metadata *metadata, struct part *part)
 {
-	drop_symbols(metadata);
-	header_move_metadata(&metadata->front, header);
+	part_give_metadata(part, &metadata->header);
+	metadata->layout = part_layout(part);
+}
+
+void metadata_describe_last_boot(struct metadata *metadata, const char *remark,
+				 struct header *saved)
+{
+	text_format(metadata->description.remark, HEADER_NOTE_SIZE, "%s", remark);
 	metadata->frozen = true;
+	if (!saved)
+		return;
+
+	names_parse(metadata->setup.names, buffer_text(&saved->names), 1);
+	memcpy(metadata->description.uname, saved->uname, sizeof(saved->uname));
+	if (!metadata->live && saved->symbols.size > KIB)
+		buffer_clear(&saved->symbols);
+
+	drop_symbols(metadata);
+	header_move_metadata(&metadata->header, saved);
 	metadata->edition++;
 }
 
-const struct header *metadata_hold(struct metadata *metadata)
+const struct header *metadata_description(const struct metadata *metadata)
+{
+	return &metadata->description;
+}
+
+struct page_layout metadata_layout(const struct metadata *metadata)
+{
+	return metadata->layout;
+}
+
+struct names *metadata_names(const struct metadata *metadata)
+{
+	return metadata->setup.names;
+}
+
+uint64_t metadata_edition(const struct metadata *metadata)
+{
+	return metadata->edition;
+}
+
+bool metadata_has_kallsyms(const struct metadata *metadata)
+{
+	return metadata->live != NULL;
+}
+
+void metadata_update_date(struct metadata *metadata, struct part *part, bool warn,
+			  struct progress *progress)
+{
+	int64_t *date_us = &metadata->description.date_us, step;
+	struct error error;
+
+	if (!metadata->setup.date)
+		return;
+	if (description_measure_date(metadata->setup.source->buffers[0], date_us, &error) < 0) {
+		progress_warn(progress, "the time of day may be stale: %s", error.message);
+		return;
+	}
+
+	step = llabs(*date_us - part_header(part)->date_us);
+	part_set_date(part, *date_us);
+	if (warn && step > LARGEST_QUIET_DATE_STEP_US)
+		progress_warn(
+			progress,
+			"the time of day moved by %s against the trace's clock; this file shows it as it was at the end",
+			units_duration((uint64_t)step / 1000).text);
+}
+
+bool metadata_limit_symbols(struct metadata *metadata, uint64_t size)
+{
+	if (metadata->symbols_size > size)
+		metadata->setup.symbols = SYMBOLS_USED;
+	return metadata->symbols_size > size;
+}
+
+void metadata_note_used_symbols(struct metadata *metadata, size_t size)
+{
+	if (size)
+		metadata->used_symbols_size = size;
+}
+
+/* Until a file has shown how many symbols are used, they get an eighth of its size. */
+uint64_t metadata_expected_size(const struct metadata *metadata, uint64_t limit, bool with_tgids)
+{
+	uint64_t names = names_text_size(metadata->setup.names) * (with_tgids ? 2 : 1);
+	uint64_t symbols = metadata->symbols_size, used = metadata->used_symbols_size;
+
+	if (metadata->setup.symbols == SYMBOLS_USED)
+		symbols = used ? used + used / 4 : MIN(symbols, limit / 8);
+	return metadata->size_without_symbols + symbols + MIN(names, limit / 4) +
+	       (uint64_t)metadata->description.stream_count * CPUSTAT_SIZE + metadata->layout.size;
+}
+
+struct metadata_view metadata_hold(struct metadata *metadata)
 {
 	pthread_mutex_lock(&metadata->lock);
-	return &metadata->front;
+	return (struct metadata_view){ &metadata->header, metadata->edition,
+				       metadata->setup.symbols == SYMBOLS_USED };
 }
 
 void metadata_release(struct metadata *metadata)
@@ -363,13 +494,18 @@ void metadata_release(struct metadata *metadata)
 	pthread_mutex_unlock(&metadata->lock);
 }
 
-void metadata_clear(struct metadata *metadata)
+void metadata_free(struct metadata *metadata)
 {
+	if (!metadata)
+		return;
+
+	header_clear(&metadata->description);
 	pthread_mutex_destroy(&metadata->lock);
 	drop_symbols(metadata);
 	kallsyms_release(metadata->live);
 	symbol_history_clear(&metadata->history);
-	header_clear(&metadata->front);
+	header_clear(&metadata->header);
 	strlist_clear(&metadata->events);
 	buffer_clear(&metadata->modules);
+	free(metadata);
 }

@@ -1,63 +1,78 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * The front of a session's files: what the kernel says about its events. A module takes its formats
- * and symbols with it when it goes, so these are watched during the recording, and what has gone
- * is kept for the files that began before it went.
+ * All that a session's files hold besides pages: the description of the machine and its buffers,
+ * event formats, symbols and task names. A module takes its formats and symbols with it when it is
+ * unloaded, so they are watched during the recording, and kept for the files that began earlier.
  */
 #ifndef FLYREC_CAPTURE_METADATA_H
 #define FLYREC_CAPTURE_METADATA_H
 
 #include "capture/source.h"
-#include "capture/symbol-history.h"
+#include "file/part.h"
 #include "kernel/kallsyms.h"
+#include "options/settings.h"
 
-struct metadata {
-	const struct source *source;
+struct metadata;
+
+struct metadata_setup {
+	struct source *source;
+	struct names *names;
 	enum symbol_choice symbols;
-	struct kallsyms_cache *cache; /* or NULL */
-	struct kallsyms *live;	      /* as last read, or NULL */
-	struct symbol_history history;
-	bool borrows_symbols; /* the front's are the live ones, and not its own */
-	bool collected;
-	bool frozen; /* it describes another boot */
-	atomic_bool formats_stale;
-	pthread_mutex_t lock;
-	struct header front;
-	atomic_size_t symbols_size; /* these two can be read without the lock */
-	atomic_size_t size_without_symbols;
-	uint64_t edition;      /* changes with the front */
-	struct strlist events; /* enabled at the last look */
-	struct buffer modules;
+	uint64_t trace_id;
+	int64_t time_offset;
+	bool date;
 };
 
-void metadata_init(struct metadata *metadata, const struct source *source,
-		   enum symbol_choice symbols);
-void metadata_clear(struct metadata *metadata);
+struct metadata *metadata_new(const struct metadata_setup *setup, struct error *error);
+void metadata_free(struct metadata *metadata);
+
+/* For the source's first @buffer_count buffers. Takes all formats, or the enabled events'. */
+int metadata_collect(struct metadata *metadata, size_t buffer_count, bool all_formats,
+		     struct kallsyms_cache *cache, struct error *error);
+
+/* In place of collecting: takes over the formats and symbols of a dead daemon's file. */
+void metadata_resume(struct metadata *metadata, struct part *part);
 
 /*
- * Takes over what @description has of a front, and adds the rest. Without @all_formats, it takes
- * those of the events that are enabled.
+ * For the previous boot's events: adds @remark, and refreshes no more. Takes over what @saved has,
+ * unless it is NULL.
  */
-int metadata_collect(struct metadata *metadata, struct header *description, bool all_formats,
-		     struct error *error);
+void metadata_describe_last_boot(struct metadata *metadata, const char *remark,
+				 struct header *saved);
 
 /*
- * Adds what is new. Unless a file is about to be completed, it is cheap when nothing is, and does
- * nothing while another thread holds the front. Failures are warnings.
+ * Adds what is new. Unless a file is @completing, it is cheap when nothing is, and does nothing
+ * while another thread holds the metadata. Failures are warnings.
  */
 void metadata_refresh(struct metadata *metadata, bool completing);
 
 /* For when events have come back with their module, which gives them new ids. */
 void metadata_reread_formats(struct metadata *metadata);
 
-/* Drops the symbols of what had gone before @time, by monotonic_ms(). */
+/* Drops the symbols of modules that were unloaded before @time, by monotonic_ms(). */
 void metadata_begin_file(struct metadata *metadata, uint64_t time);
 
-/* Takes over the front of another boot's header, and keeps it as it is. */
-void metadata_replace_front(struct metadata *metadata, struct header *header);
-
-/* The front and its edition stay as they are between these two. */
-const struct header *metadata_hold(struct metadata *metadata);
+/* The view stays valid, and unchanged, between these two. */
+struct metadata_view metadata_hold(struct metadata *metadata);
 void metadata_release(struct metadata *metadata);
+
+/* A header with no formats, symbols or names. */
+const struct header *metadata_description(const struct metadata *metadata);
+struct page_layout metadata_layout(const struct metadata *metadata);
+struct names *metadata_names(const struct metadata *metadata);
+uint64_t metadata_edition(const struct metadata *metadata);
+bool metadata_has_kallsyms(const struct metadata *metadata);
+
+/* Measures --date's offset for @part. With @warn, a step from the part's earlier one is reported.
+ */
+void metadata_update_date(struct metadata *metadata, struct part *part, bool warn,
+			  struct progress *progress);
+
+/* Keeps only the used symbols from now on if all of them take more than @size. Returns whether. */
+bool metadata_limit_symbols(struct metadata *metadata, uint64_t size);
+void metadata_note_used_symbols(struct metadata *metadata, size_t size);
+
+/* A guess at the header of a file that may take @limit bytes. It takes no lock. */
+uint64_t metadata_expected_size(const struct metadata *metadata, uint64_t limit, bool with_tgids);
 
 #endif

@@ -78,16 +78,16 @@ static int read_globals(struct monitor *monitor, struct watched *watched, struct
 static int watch_all(struct monitor *monitor, struct error *error)
 {
 	const struct source *source = monitor->source;
-	const struct session_record *record = &source->session_file->record;
+	const struct holdings *holdings = source->holdings;
 	bool watched_whole = true;
 
-	for (size_t i = 0; i < record->instance_count; i++) {
+	for (size_t i = 0; i < holdings->instance_count; i++) {
 		struct watched *watched = &monitor->all[monitor->count];
 
-		if (record->instances[i].role == ROLE_GLOBALS)
+		if (holdings->instances[i].role == ROLE_GLOBALS)
 			continue;
 		watched->instance = source->held[i];
-		watched->role = record->instances[i].role;
+		watched->role = holdings->instances[i].role;
 		watched->baseline = baseline_new(watched->instance, monitor->inotify_fd, error);
 		monitor->count++;
 		if (!watched->baseline ||
@@ -149,6 +149,7 @@ static void read_notices(struct monitor *monitor)
 	ssize_t got;
 
 	do {
+		// NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): it is non-blocking
 		got = read(monitor->inotify_fd, events, sizeof(events));
 		for (ssize_t at = 0; at < got; at += (ssize_t)sizeof(struct inotify_event))
 			for (size_t i = 0; i < monitor->count; i++)
@@ -288,8 +289,7 @@ static bool check_all(struct monitor *monitor, bool thorough)
 		progress_lose_count(progress);
 	}
 
-	progress_hold(progress)->interrupted = interrupted;
-	progress_release(progress);
+	progress_set_interrupted(progress, interrupted);
 	return restorable;
 }
 

@@ -9,6 +9,7 @@
 
 #include "capture/source.h"
 #include "capture/window.h"
+#include "options/settings.h"
 
 struct monitor;
 

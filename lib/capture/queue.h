@@ -8,7 +8,8 @@
 
 #include <stddef.h>
 
-#include "status/progress.h"
+#include "base/list.h"
+#include "file/pages.h"
 
 #define BATCH_SIZE MIB
 
@@ -16,24 +17,6 @@
 struct run {
 	uint32_t stream;
 	uint32_t size;
-};
-
-/* What became of a ring's events since the session began. */
-struct tally {
-	uint64_t read;
-	uint64_t lost;
-	uint64_t waiting;
-	char text[CPUSTAT_KERNEL_SIZE];
-};
-
-/* Follows the pages that it speaks of. */
-struct checkpoint {
-	uint64_t time;	 /* all that happened before it is in the pages */
-	uint64_t cut_at; /* when the tallies were read */
-	bool last;
-	bool pages_dropped;	 /* the tallies count events that no batch holds */
-	struct file_order order; /* if it has a reason, later pages go into a new file */
-	struct tally tallies[];
 };
 
 struct batch {

@@ -12,6 +12,8 @@ struct instance_name {
 	char text[2 * SESSION_NAME_MAX + 16];
 };
 
+_Static_assert(HOLDINGS_MAX == SETTINGS_MAX_BUFFERS + 4, "every instance must fit the holdings");
+
 static struct instance_name instance_name(const char *session, const char *separator,
 					  const char *suffix)
 {
@@ -22,8 +24,7 @@ static struct instance_name instance_name(const char *session, const char *separ
 	return name;
 }
 
-int setup_check(struct setup *setup, const char *tracefs, const char *name, uint64_t trace_id,
-		struct error *error)
+int setup_check(struct setup *setup, const char *tracefs, uint64_t trace_id, struct error *error)
 {
 	struct tracing *tracing = &setup->source->tracing;
 
@@ -36,7 +37,7 @@ int setup_check(struct setup *setup, const char *tracefs, const char *name, uint
 	    setup_check_neighbours(setup, error) < 0)
 		return -1;
 
-	return instance_check_absent(tracing, instance_name(name, "", "").text, error);
+	return instance_check_absent(tracing, instance_name(setup->name, "", "").text, error);
 }
 
 static int create_probes(const struct setup *setup, const struct buffer_settings *buffer,
@@ -47,7 +48,7 @@ static int create_probes(const struct setup *setup, const struct buffer_settings
 	for (size_t i = 0; i < buffer->selection_count; i++)
 		if (!buffer->selections[i].pattern &&
 		    probe_create(&buffer->selections[i].probe, setup->probe_group, &source->tracing,
-				 &source->session_file->record.undo, error) < 0)
+				 &source->holdings->undo, error) < 0)
 			return -1;
 
 	return 0;
@@ -106,11 +107,9 @@ static struct instance *obtain_buffer(const struct setup *setup,
 	if (is_main && settings->top)
 		return borrow_idle_top(setup, ROLE_BUFFER, "--top needs", error);
 
-	instance = source_hold(
-		source,
-		instance_name(source->session_file->record.name, BUFFER_SEPARATOR, buffer->name)
-			.text,
-		false, ROLE_BUFFER, error);
+	instance =
+		source_hold(source, instance_name(setup->name, BUFFER_SEPARATOR, buffer->name).text,
+			    false, ROLE_BUFFER, error);
 	if (!instance || !buffer->tracer || offers_tracer(instance, buffer->tracer))
 		return instance;
 	if (source_drop_latest(source, error) < 0)
@@ -230,8 +229,7 @@ static int bring_markers(const struct setup *setup, struct error *error)
 			return 0;
 
 	if (instance_has(source->buffers[0], COPY_MARKERS_OPTION)) {
-		struct instance_name name = instance_name(source->session_file->record.name,
-							  BUFFER_SEPARATOR, ADOPT_TOP);
+		struct instance_name name = instance_name(setup->name, BUFFER_SEPARATOR, ADOPT_TOP);
 
 		source->marker_copies =
 			main_buffer_takes_every_marker(setup->settings) ?
@@ -250,9 +248,7 @@ struct instance *setup_helper_instance(const struct setup *setup, const char *su
 {
 	struct source *source = setup->source;
 
-	return source_hold(source,
-			   instance_name(source->session_file->record.name, "", suffix).text, false,
-			   role, error);
+	return source_hold(source, instance_name(setup->name, "", suffix).text, false, role, error);
 }
 
 /* In flight mode the names wait until a dump, so their ring grows with the window. */
@@ -260,7 +256,7 @@ static int learn_names(const struct setup *setup, struct error *error)
 {
 	struct instance *instance = setup_helper_instance(setup, "+names", ROLE_NAMES, error);
 	struct source *source = setup->source;
-	uint64_t share = source->session_file->record.flight ? source->rings.all[0].size / 8 : 0;
+	uint64_t share = source->flight ? source->rings.all[0].size / 8 : 0;
 	struct error cause;
 
 	if (!instance)
@@ -280,11 +276,11 @@ static int notice_latency_tracer(struct source *source, const struct settings *s
 	struct buffer tracer = { 0 };
 	int result = control_get(source->buffers[0], "current_tracer", &tracer, error);
 
-	source->session_file->record.latency = tracer_measures_latency(buffer_text(&tracer));
+	source->holdings->latency = tracer_measures_latency(buffer_text(&tracer));
 	buffer_clear(&tracer);
-	if (source->session_file->record.latency && source->buffer_count > 1)
+	if (source->holdings->latency && source->buffer_count > 1)
 		return error_usage(error, "a latency tracer's file cannot hold other buffers");
-	if (source->session_file->record.latency &&
+	if (source->holdings->latency &&
 	    (settings_is_flight(settings) || settings_rotates(settings) ||
 	     settings_action(settings) == ACTION_ROTATE))
 		return error_usage(error, LATENCY_IS_ONE_FILE);

@@ -5,8 +5,10 @@
 
 #include "capture/source.h"
 #include "kernel/catalog.h"
+#include "options/settings.h"
 
 struct setup {
+	const char *name; /* the session's */
 	struct source *source;
 	const struct settings *settings;
 	bool privileged; /* its owner may change what is global */
@@ -15,8 +17,7 @@ struct setup {
 };
 
 /* Changes nothing. The caller clears the catalog in any case. */
-int setup_check(struct setup *setup, const char *tracefs, const char *name, uint64_t trace_id,
-		struct error *error);
+int setup_check(struct setup *setup, const char *tracefs, uint64_t trace_id, struct error *error);
 
 /* For when the ledger has its record: makes or borrows the buffers, and then sets them up. */
 int setup_obtain_buffers(struct setup *setup, struct error *error);

@@ -3,10 +3,12 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "base/thread.h"
 #include "kernel/controls.h"
+#include "options/settings.h"
 
 /* Whatever happens after the first look at /proc is an event, and so outranks it. */
 #define TIME_OF_GUESSES 0
@@ -19,19 +21,19 @@ struct keep_rule {
 	const struct counts *wanted;
 };
 
-static int store_undo(void *session_file, struct error *error)
+static int store(const struct source *source, struct error *error)
 {
-	return session_file_update(session_file, false, error);
+	return source->holdings->undo.store(source->holdings->undo.context, error);
 }
 
-void source_init(struct source *source, struct session_file *session_file, struct names *names,
+void source_init(struct source *source, struct holdings *holdings, struct names *names, bool flight,
 		 struct progress *progress)
 {
-	*source = (struct source){
-		.tracing.fd = -1, .session_file = session_file, .names = names, .progress = progress
-	};
-	session_file->record.undo.store = store_undo;
-	session_file->record.undo.context = session_file;
+	*source = (struct source){ .tracing.fd = -1,
+				   .holdings = holdings,
+				   .names = names,
+				   .flight = flight,
+				   .progress = progress };
 }
 
 static bool is_buffer(enum instance_role role)
@@ -50,9 +52,9 @@ static void add_buffer(struct source *source, struct instance *instance, const c
 struct instance *source_hold(struct source *source, const char *name, bool borrowed,
 			     enum instance_role role, struct error *error)
 {
-	struct session_record *record = &source->session_file->record;
-	struct held_instance *entry = &record->instances[record->instance_count];
-	struct instance **instance = &source->held[record->instance_count];
+	struct holdings *holdings = source->holdings;
+	struct held_instance *entry = &holdings->instances[holdings->instance_count];
+	struct instance **instance = &source->held[holdings->instance_count];
 	struct error ignored;
 
 	if (!borrowed && instance_check_absent(&source->tracing, name, error) < 0)
@@ -60,42 +62,42 @@ struct instance *source_hold(struct source *source, const char *name, bool borro
 
 	*entry = (struct held_instance){ .role = role, .borrowed = borrowed };
 	text_format(entry->name, sizeof(entry->name), "%s", name);
-	record->instance_count++;
+	holdings->instance_count++;
 	if (borrowed)
-		*instance = instance_take(&source->tracing, name, 0, true, &record->undo, error);
-	else if (session_file_update(source->session_file, false, error) == 0)
-		*instance = instance_create(&source->tracing, name, &record->undo, error);
+		*instance = instance_take(&source->tracing, name, 0, true, &holdings->undo, error);
+	else if (store(source, error) == 0)
+		*instance = instance_create(&source->tracing, name, &holdings->undo, error);
 
 	if (!*instance) {
-		record->instance_count--;
-		session_file_update(source->session_file, false, &ignored);
+		holdings->instance_count--;
+		store(source, &ignored);
 		return NULL;
 	}
 
 	entry->id = (*instance)->id;
 	if (is_buffer(role))
 		add_buffer(source, *instance, entry->name);
-	return session_file_update(source->session_file, false, error) < 0 ? NULL : *instance;
+	return store(source, error) < 0 ? NULL : *instance;
 }
 
 int source_drop_latest(struct source *source, struct error *error)
 {
-	struct session_record *record = &source->session_file->record;
-	size_t latest = record->instance_count - 1;
+	struct holdings *holdings = source->holdings;
+	size_t latest = holdings->instance_count - 1;
 	struct instance *instance = source->held[latest];
 
 	source->held[latest] = NULL;
-	source->buffer_count -= is_buffer(record->instances[latest].role);
+	source->buffer_count -= is_buffer(holdings->instances[latest].role);
 	if (instance_release(instance, error) < 0)
 		return -1;
 
-	record->instance_count--;
-	return session_file_update(source->session_file, false, error);
+	holdings->instance_count--;
+	return store(source, error);
 }
 
 struct instance *source_top(const struct source *source)
 {
-	for (size_t i = 0; i < source->session_file->record.instance_count; i++)
+	for (size_t i = 0; i < source->holdings->instance_count; i++)
 		if (source->held[i] && !source->held[i]->path[0])
 			return source->held[i];
 
@@ -114,7 +116,7 @@ static int open_buffer(struct source *source, size_t held, struct error *error)
 	for (uint32_t i = first; i < source->rings.count; i++) {
 		source->rings.all[i].size = MAX(size, KIB);
 		source->rings.all[i].shared =
-			source->session_file->record.instances[held].role == ROLE_SHARED_BUFFER;
+			source->holdings->instances[held].role == ROLE_SHARED_BUFFER;
 	}
 
 	return 0;
@@ -122,17 +124,16 @@ static int open_buffer(struct source *source, size_t held, struct error *error)
 
 int source_open_rings(struct source *source, struct error *error)
 {
-	const struct session_record *record = &source->session_file->record;
+	const struct holdings *holdings = source->holdings;
 
 	/* A latency tracer swaps its buffers, and its result is read as text. */
-	for (size_t i = 0; i < record->instance_count && !record->latency; i++)
-		if (source->held[i] && is_buffer(record->instances[i].role) &&
+	for (size_t i = 0; i < holdings->instance_count && !holdings->latency; i++)
+		if (source->held[i] && is_buffer(holdings->instances[i].role) &&
 		    open_buffer(source, i, error) < 0)
 			return -1;
 
-	progress_hold(source->progress)->buffer_size =
-		source->rings.count ? source->rings.all[0].size : 0;
-	progress_release(source->progress);
+	progress_set_buffer_size(source->progress,
+				 source->rings.count ? source->rings.all[0].size : 0);
 	return 0;
 }
 
@@ -178,11 +179,11 @@ static int copy_markers(struct source *source, bool on, struct error *error)
 
 int source_set_tracing(struct source *source, bool on, struct error *error)
 {
-	const struct session_record *record = &source->session_file->record;
+	const struct holdings *holdings = source->holdings;
 	int result = on ? 0 : copy_markers(source, false, error);
 
-	for (size_t i = 0; i < record->instance_count; i++) {
-		enum instance_role role = record->instances[i].role;
+	for (size_t i = 0; i < holdings->instance_count; i++) {
+		enum instance_role role = holdings->instances[i].role;
 
 		if (source->held[i] && (role == ROLE_BUFFER || (role == ROLE_SHARED_BUFFER && on)))
 			result |= controls_set_tracing(source->held[i], on, error);
@@ -193,41 +194,41 @@ int source_set_tracing(struct source *source, bool on, struct error *error)
 		return result;
 
 	/* A latency tracer measures even while it is off, and keeps only its worst case. */
-	if (record->latency && record->instances[0].role == ROLE_BUFFER)
+	if (holdings->latency && holdings->instances[0].role == ROLE_BUFFER)
 		return control_set(source->buffers[0], MAX_LATENCY_CONTROL, "0", error);
 	return copy_markers(source, true, error);
 }
 
 /* What is gone, or has become another session's, is passed over, and so are the changes to it. */
-static int take_over_one(struct source *source, size_t index, struct error *error)
+static int take_over_one(struct source *source, size_t index, bool started, struct error *error)
 {
-	struct session_record *record = &source->session_file->record;
-	const struct held_instance *entry = &record->instances[index];
+	struct holdings *holdings = source->holdings;
+	const struct held_instance *entry = &holdings->instances[index];
 	struct instance *instance = instance_take(&source->tracing, entry->name, entry->id,
-						  entry->borrowed, &record->undo, error);
+						  entry->borrowed, &holdings->undo, error);
 
 	if (!instance && error->code != ENOENT && error->code != EWOULDBLOCK)
 		return -1;
 
 	source->held[index] = instance;
 	if (!instance)
-		undo_drop_instance(&record->undo, entry->name);
+		undo_drop_instance(&holdings->undo, entry->name);
 	else if (is_buffer(entry->role))
 		add_buffer(source, instance, entry->name);
-	else if (entry->role == ROLE_NAMES && record->started)
+	else if (entry->role == ROLE_NAMES && started)
 		source_watch_tasks(source, instance);
 	return 0;
 }
 
-int source_take_over(struct source *source, const char *tracefs, struct error *error)
+int source_take_over(struct source *source, const char *tracefs, bool started, struct error *error)
 {
-	const struct session_record *record = &source->session_file->record;
+	const struct holdings *holdings = source->holdings;
 
 	if (tracing_open(&source->tracing, tracefs, error) < 0)
 		return -1;
 
-	for (size_t i = 0; i < record->instance_count; i++)
-		if (take_over_one(source, i, error) < 0)
+	for (size_t i = 0; i < holdings->instance_count; i++)
+		if (take_over_one(source, i, started, error) < 0)
 			return -1;
 
 	source->holds_undo = true;
@@ -239,7 +240,7 @@ int source_take_over(struct source *source, const char *tracefs, struct error *e
 		return -1;
 
 	tasks_scan_proc(note_task, source->names, TIME_OF_GUESSES);
-	return record->started ? source_open_rings(source, error) : 0;
+	return started ? source_open_rings(source, error) : 0;
 }
 
 void source_complete_names(struct source *source)
@@ -254,14 +255,14 @@ void source_complete_names(struct source *source)
 		tasks_collect(source->tasks);
 	if (names_incomplete(source->names))
 		source_warn_of_names(source, "out of memory");
-	if (source->tasks && missed_some && !source->session_file->record.flight)
+	if (source->tasks && missed_some && !source->flight)
 		source_warn_of_names(source, "they came and went faster than they could be noted");
 	if (missed_some)
 		source_scan_tasks_again(source);
 
 	/* An adopted buffer holds events from before the session. */
 	if ((missed_some || !tasks_pids_are_the_kernels() ||
-	     source->session_file->record.instances[0].role == ROLE_SHARED_BUFFER) &&
+	     source->holdings->instances[0].role == ROLE_SHARED_BUFFER) &&
 	    tracing_read(&source->tracing, "saved_cmdlines", &saved, &ignored) == 0)
 		names_parse(source->names, buffer_text(&saved), TIME_OF_GUESSES);
 	buffer_clear(&saved);
@@ -284,37 +285,49 @@ void source_forget_dead_tasks(struct source *source, uint64_t time, const struct
 	names_prune(source->names, must_keep_name, &keep_rule);
 }
 
+uint64_t source_memory(const struct source *source)
+{
+	uint64_t total = 0, size;
+	struct error ignored;
+
+	for (size_t i = 0; i < HOLDINGS_MAX; i++)
+		if (source->held[i] &&
+		    controls_get_buffer_size(source->held[i], &size, &ignored) == 0)
+			total += size;
+	return total * (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
 bool source_is_private(const struct source *source)
 {
-	const struct session_record *record = &source->session_file->record;
+	const struct holdings *holdings = source->holdings;
 
-	for (size_t i = 0; i < record->instance_count; i++)
-		if (record->instances[i].borrowed)
+	for (size_t i = 0; i < holdings->instance_count; i++)
+		if (holdings->instances[i].borrowed)
 			return false;
 
 	/* A tracer keeps patching the kernel, and holds modules, until its instance is gone. */
 	for (size_t i = 0; i < source->buffer_count; i++)
 		if (!control_is(source->buffers[i], "current_tracer", "nop"))
 			return false;
-	return record->undo.count == 0;
+	return holdings->undo.count == 0;
 }
 
 /* A probe cannot go while an instance has it enabled, and the top level's lock goes last. */
 int source_remove(struct source *source, struct error *error)
 {
-	const struct session_record *record = &source->session_file->record;
+	const struct holdings *holdings = source->holdings;
 	int result = 0;
 
 	tasks_close(source->tasks);
 	rings_close(&source->rings);
 	if (source->holds_undo)
-		result |= undo_run(&record->undo, &source->tracing, false, error);
+		result |= undo_run(&holdings->undo, &source->tracing, false, error);
 	for (size_t i = HOLDINGS_MAX; i--;)
 		result |= instance_release(source->held[i], error);
 	if (source->holds_undo)
-		result |= undo_run(&record->undo, &source->tracing, true, error);
+		result |= undo_run(&holdings->undo, &source->tracing, true, error);
 
 	tracing_close(&source->tracing);
-	source_init(source, source->session_file, source->names, source->progress);
+	source_init(source, source->holdings, source->names, source->flight, source->progress);
 	return result;
 }

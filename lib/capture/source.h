@@ -7,13 +7,13 @@
 #define FLYREC_CAPTURE_SOURCE_H
 
 #include "format/names.h"
+#include "kernel/holdings.h"
 #include "kernel/tasks.h"
-#include "state/session-file.h"
 #include "status/progress.h"
 
 struct source {
 	struct tracing tracing;
-	struct session_file *session_file;
+	struct holdings *holdings;
 	struct names *names;
 	struct progress *progress;
 
@@ -25,12 +25,13 @@ struct source {
 	struct rings rings;
 	struct tasks *tasks;		/* NULL where the kernel cannot tell names */
 	struct instance *marker_copies; /* the buffer that gets the top level's markers, or NULL */
+	bool flight;
 	bool tracing_on;
 	bool of_last_boot; /* this boot's tasks say nothing of its events */
 	bool holds_undo;   /* the ledger's steps are this boot's, and this session's to take */
 };
 
-void source_init(struct source *source, struct session_file *session_file, struct names *names,
+void source_init(struct source *source, struct holdings *holdings, struct names *names, bool flight,
 		 struct progress *progress);
 
 /*
@@ -59,7 +60,7 @@ void source_scan_tasks_again(struct source *source);
 int source_set_tracing(struct source *source, bool on, struct error *error);
 
 /* Takes over what is left of a dead daemon's session, and turns its tracing off. */
-int source_take_over(struct source *source, const char *tracefs, struct error *error);
+int source_take_over(struct source *source, const char *tracefs, bool started, struct error *error);
 
 /* Learns all names that can be known by now. */
 void source_complete_names(struct source *source);
@@ -68,6 +69,9 @@ void source_complete_names(struct source *source);
 void source_forget_dead_tasks(struct source *source, uint64_t time, const struct counts *wanted);
 
 void source_warn_of_names(struct source *source, const char *cause);
+
+/* What all its rings take, those for names and triggers included. */
+uint64_t source_memory(const struct source *source);
 
 /* Whether it has touched nothing but instances of its own. */
 bool source_is_private(const struct source *source);

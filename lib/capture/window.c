@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/window.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,13 @@
 
 /* The kernel's counters are not read at one instant. */
 #define IN_FLIGHT_EVENTS 4
+
+struct window_page {
+	atomic_uint holders;
+	uint32_t size;
+	struct account *account;
+	uint8_t bytes[];
+};
 
 struct lane {
 	struct window_page **pages; /* the oldest first */
@@ -181,11 +189,12 @@ static int64_t read_page(struct window *window, uint32_t index, size_t pages_rea
 /* Until a ring wraps, only a reader or an erasure lowers the number of its events. */
 static void compare_counters(struct window *window, struct lane *lane, const struct ring_stats *now)
 {
-	if (now->read < lane->seen.read || now->lost < lane->seen.lost)
-		window->erased = true;
-	else if (now->read > lane->seen.read)
+	bool went_back = now->read < lane->seen.read || now->lost < lane->seen.lost;
+	bool shrank = !now->lost && now->waiting + IN_FLIGHT_EVENTS < lane->seen.waiting;
+
+	if (!went_back && now->read > lane->seen.read)
 		window->read_by_other = true;
-	else if (!now->lost && now->waiting + IN_FLIGHT_EVENTS < lane->seen.waiting)
+	else if (went_back || shrank)
 		window->erased = true;
 	lane->seen = *now;
 }
@@ -315,23 +324,27 @@ void window_unpin(struct window *window)
 	pthread_mutex_unlock(&window->lock);
 }
 
-static int share_lane(struct lane *lane, struct snapshot_stream *stream)
+static int share_lane(const struct window *window, uint32_t index, struct snapshot *snapshot)
 {
+	struct lane *lane = &window->lanes[index];
+	struct tally *tally = &snapshot->counts->tallies[index];
 	uint64_t refused = lane->stats.lost - lane->stats.overwritten;
+	const uint8_t **pages = calloc(lane->count + 1, sizeof(*pages));
 
-	stream->pages = calloc(lane->count + 1, sizeof(struct window_page *));
-	if (!stream->pages)
+	if (!pages)
 		return -1;
 
-	for (; stream->count < lane->count; stream->count++) {
-		stream->pages[stream->count] = lane->pages[stream->count];
-		atomic_fetch_add(&lane->pages[stream->count]->holders, 1);
+	for (size_t i = 0; i < lane->count; i++) {
+		pages[i] = lane->pages[i]->bytes;
+		atomic_fetch_add(&lane->pages[i]->holders, 1);
 	}
 
-	stream->wrapped = lane->has_aged;
-	stream->refused = subtract_or_zero(refused, lane->refused);
+	snapshot->streams[index] =
+		(struct pages){ index, lane->count * window->layout.size, -1, .memory = pages };
+	tally->wrapped = lane->has_aged;
+	tally->lost = subtract_or_zero(refused, lane->refused);
 	lane->refused = refused;
-	text_format(stream->stats, sizeof(stream->stats), "%s", lane->stats.text);
+	text_format(tally->text, sizeof(tally->text), "%s", lane->stats.text);
 	return 0;
 }
 
@@ -383,17 +396,23 @@ struct snapshot *window_snapshot(struct window *window)
 		calloc(1, sizeof(*snapshot) + count * sizeof(*snapshot->streams));
 	int result = 0;
 
-	if (!snapshot)
+	if (snapshot)
+		snapshot->counts =
+			calloc(1, sizeof(struct checkpoint) + count * sizeof(struct tally));
+	if (!snapshot || !snapshot->counts) {
+		free(snapshot);
 		return NULL;
+	}
 
 	pthread_mutex_lock(&window->lock);
 	snapshot->time = monotonic_ns();
 	snapshot->stream_count = count;
 	read_rings(window);
 	for (uint32_t index = 0; index < count; index++)
-		result |= share_lane(&window->lanes[index], &snapshot->streams[index]);
+		result |= share_lane(window, index, snapshot);
 	snapshot->begins_at = find_beginning(window);
-	snapshot->incomplete = window->incomplete;
+	snapshot->counts->last = true;
+	snapshot->counts->pages_dropped = window->incomplete;
 	window->incomplete = false;
 	pthread_mutex_unlock(&window->lock);
 
@@ -405,46 +424,54 @@ struct snapshot *window_snapshot(struct window *window)
 
 void snapshot_free(struct snapshot *snapshot)
 {
-	for (uint32_t index = 0; snapshot && index < snapshot->stream_count; index++) {
-		for (size_t i = 0; i < snapshot->streams[index].count; i++)
-			release_page(snapshot->streams[index].pages[i]);
-		free(snapshot->streams[index].pages);
+	if (!snapshot)
+		return;
+
+	for (uint32_t index = 0; index < snapshot->stream_count; index++) {
+		const uint8_t *const *pages = snapshot->streams[index].memory;
+
+		for (size_t i = 0; pages && pages[i]; i++)
+			release_page((struct window_page *)(pages[i] -
+							    offsetof(struct window_page, bytes)));
+		free((void *)pages);
 	}
+	free(snapshot->counts);
 	free(snapshot);
+}
+
+struct measurement {
+	const struct window *window;
+	uint64_t reach;
+	uint64_t memory;
+	bool timed;
+};
+
+static struct cpu_counts measure_ring(void *context, uint32_t index)
+{
+	struct measurement *all = context;
+	const struct ring *ring = &all->window->rings->all[index];
+	struct ring_stats stats;
+
+	ring_get_stats(ring, &stats);
+	all->reach = MIN(all->reach, reach_us(all->window, &all->window->lanes[index], &stats));
+	all->timed |= stats.now_us > 0;
+	all->memory += ring->was_online || stats.waiting ? ring->size : 0;
+	return (struct cpu_counts){ .events = stats.waiting,
+				    .fill_percent = ring_fill_percent(ring, &stats) };
 }
 
 void window_measure(struct window *window, struct progress *progress)
 {
-	uint64_t reach = UINT64_MAX, memory = account_used(window->account);
-	struct report *report;
-	bool timed = false;
+	struct measurement all = { window, UINT64_MAX, account_used(window->account), false };
+	uint64_t milliseconds = WINDOW_SINCE_START;
 
 	if (pthread_mutex_trylock(&window->lock) != 0)
 		return;
 
-	report = progress_hold(progress);
-	memset(report->cpus, 0, report->cpu_count * sizeof(*report->cpus));
-	for (uint32_t index = 0; index < window->rings->count; index++) {
-		struct report_cpu *cpu = &report->cpus[index % report->cpu_count];
-		const struct ring *ring = &window->rings->all[index];
-		const struct lane *lane = &window->lanes[index];
-		struct ring_stats stats;
-		uint64_t own_reach;
-
-		ring_get_stats(ring, &stats);
-		own_reach = reach_us(window, lane, &stats);
-		reach = MIN(reach, own_reach);
-		timed |= stats.now_us > 0;
-		memory += ring->was_online || stats.waiting ? ring->size : 0;
-		cpu->events += stats.waiting;
-		cpu->fill_percent = MAX(cpu->fill_percent, ring_fill_percent(ring, &stats));
-	}
-
-	report->window_memory = memory;
-	report->window_ms = reach == UINT64_MAX ? monotonic_ms() - report->started_at :
-			    timed		? reach / 1000 :
-						  WINDOW_UNKNOWN;
-	progress_release(progress);
-	progress_begin_file(progress, time_of_reach(reach, timed));
+	progress_set_counts(progress, window->rings->count, measure_ring, &all);
+	if (all.reach != UINT64_MAX)
+		milliseconds = all.timed ? all.reach / 1000 : WINDOW_UNKNOWN;
+	progress_set_window(progress, milliseconds, all.memory);
+	progress_begin_file(progress, time_of_reach(all.reach, all.timed));
 	pthread_mutex_unlock(&window->lock);
 }

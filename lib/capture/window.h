@@ -7,34 +7,18 @@
 #ifndef FLYREC_CAPTURE_WINDOW_H
 #define FLYREC_CAPTURE_WINDOW_H
 
-#include <stdatomic.h>
-
 #include "base/budget.h"
+#include "file/pages.h"
 #include "kernel/ring.h"
 #include "status/progress.h"
-
-struct window_page {
-	atomic_uint holders;
-	uint32_t size;
-	struct account *account;
-	uint8_t bytes[];
-};
-
-struct snapshot_stream {
-	struct window_page **pages;
-	size_t count;
-	bool wrapped;
-	uint64_t refused; /* events that never got into the ring */
-	char stats[CPUSTAT_KERNEL_SIZE];
-};
 
 /* The window at one moment. It shares pages with the window, and can outlive it. */
 struct snapshot {
 	uint64_t time;	    /* by monotonic_ns() */
 	uint64_t begins_at; /* by monotonic_ms(): from when every CPU is covered; 0 for the start */
-	bool incomplete;    /* memory ran out, or a ring could not be read */
+	struct checkpoint *counts; /* its losses are events that never got into the ring */
 	uint32_t stream_count;
-	struct snapshot_stream streams[];
+	struct pages streams[];
 };
 
 struct window;

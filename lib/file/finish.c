@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "file/finish.h"
-
+/* From a partial file whose pages are synced to the trace under its own name. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,14 +7,13 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "file/geometry.h"
-#include "file/replay.h"
-#include "file/space.h"
-#include "file/spool.h"
+#include "file/journal.h"
+#include "file/part-private.h"
+#include "file/part.h"
 
 /* How much of what was learnt during the recording goes into the final header. */
 struct plan {
-	bool new_front;
+	bool new_metadata;
 	bool tgids;
 	uint64_t names_limit;
 	bool keep_gaps;
@@ -44,9 +42,9 @@ static int encode_header(struct part *part, const struct plan *plan, struct jour
 	struct buffer *patch = &journal->patch;
 	size_t trailer;
 
-	journal->patch_offset = plan->new_front ? 0 : part->map.names;
-	if (plan->new_front)
-		header_encode_metadata(part->front, patch);
+	journal->patch_offset = plan->new_metadata ? 0 : part->map.names;
+	if (plan->new_metadata)
+		header_encode_metadata(part->metadata, patch);
 
 	buffer_clear(&header->names);
 	names_encode(part->names, (size_t)plan->names_limit, &header->names);
@@ -143,8 +141,9 @@ static int replay(const struct part *part)
 /* Names give way to --max-size last of all, and those of tasks without events have gone by then. */
 static uint64_t room_for_names(const struct part *part, const struct plan *plan)
 {
-	uint64_t front = plan->new_front ? header_metadata_size(part->front) : part->map.names;
-	uint64_t rest = front + (part->map.end - part->map.trailer) + KIB + part_data_size(part);
+	uint64_t metadata =
+		plan->new_metadata ? header_metadata_size(part->metadata) : part->map.names;
+	uint64_t rest = metadata + (part->map.end - part->map.trailer) + KIB + part_data_size(part);
 	uint64_t room = subtract_or_zero(round_down(part->max_size, part->layout.size), rest);
 
 	if (!part->max_size)
@@ -153,42 +152,43 @@ static uint64_t room_for_names(const struct part *part, const struct plan *plan)
 }
 
 /* What the reserve has room for, and what makes the header no larger than it is. */
-static void make_lean(const struct part *part, struct plan *plan, struct progress *progress)
+static void make_lean(const struct part *part, struct plan *plan)
 {
 	const struct plan lean = { 0 };
 	uint64_t limit =
-		MIN(MIN(part->slots_size, GEOMETRY_RESERVED_NAMES), room_for_names(part, &lean));
+		MIN(MIN(part->slots_size, PART_RESERVED_NAMES), room_for_names(part, &lean));
 
-	if (plan->new_front || plan->tgids || names_text_size(part->names) > limit)
-		progress_warn(progress, "there was no room for some task names or symbols that "
-					"came during the recording");
-	plan->new_front = plan->tgids = false;
+	if (plan->new_metadata || plan->tgids || names_text_size(part->names) > limit)
+		progress_warn(part->progress,
+			      "there was no room for some task names or symbols that "
+			      "came during the recording");
+	plan->new_metadata = plan->tgids = false;
 	plan->names_limit = limit;
 }
 
 /* A header that grows takes its size twice: in the journal, and in its place. */
 static bool has_room(const struct part *part, const struct plan *plan)
 {
-	uint64_t front = plan->new_front ? header_metadata_size(part->front) : 0;
-	uint64_t names = subtract_or_zero(names_text_size(part->names), GEOMETRY_RESERVED_NAMES);
+	uint64_t metadata = plan->new_metadata ? header_metadata_size(part->metadata) : 0;
+	uint64_t names = subtract_or_zero(names_text_size(part->names), PART_RESERVED_NAMES);
 
-	return space_available(part->fd) >= 2 * (front + names);
+	return io_free_space(part->fd) >= 2 * (metadata + names);
 }
 
-static int finish_regions(struct part *part, struct plan *plan, struct progress *progress,
-			  struct error *error)
+static int finish_regions(struct part *part, struct plan *plan, struct error *error)
 {
 	/* Copying pages down needs no space only if those left behind can be given back. */
 	space_release(part);
 	plan->keep_gaps =
-		space_available(part->fd) < part_data_size(part) + MIB &&
+		io_free_space(part->fd) < part_data_size(part) + MIB &&
 		io_punch(part->fd, PART_FIRST_REGION - part->layout.size, part->layout.size) < 0;
 	if (plan->keep_gaps)
-		progress_warn(progress, "there was no room to close the file's gaps; it is valid, "
-					"but copy it with `cp --sparse=always`");
+		progress_warn(part->progress,
+			      "there was no room to close the file's gaps; it is valid, "
+			      "but copy it with `cp --sparse=always`");
 
 	if (!has_room(part, plan) || write_journal(part, plan) < 0) {
-		make_lean(part, plan, progress);
+		make_lean(part, plan);
 		if (write_journal(part, plan) < 0)
 			return part_error(part, "complete", error);
 	}
@@ -205,22 +205,21 @@ static int finish_regions(struct part *part, struct plan *plan, struct progress 
 }
 
 /* Spools and a latency tracer's text have no place in the partial file, so a new one is made. */
-static int finish_anew(struct part *part, struct plan *plan, struct progress *progress,
-		       struct error *error)
+static int finish_anew(struct part *part, struct plan *plan, struct error *error)
 {
 	struct journal journal = { 0 };
 	struct buffer header = { 0 };
 	int result = encode_header(part, plan, &journal);
-	char *front;
+	char *metadata;
 
 	if (result < 0) {
 		journal_clear(&journal);
-		make_lean(part, plan, progress);
+		make_lean(part, plan);
 		result = encode_header(part, plan, &journal);
 	}
 
-	front = result < 0 ? NULL : buffer_extend(&header, (size_t)journal.patch_offset);
-	if (!front || io_read_at(part->fd, front, header.size, 0) < 0) {
+	metadata = result < 0 ? NULL : buffer_extend(&header, (size_t)journal.patch_offset);
+	if (!metadata || io_read_at(part->fd, metadata, header.size, 0) < 0) {
 		result = part_error(part, "complete", error);
 	} else {
 		buffer_add(&header, journal.patch.data, journal.patch.size);
@@ -243,7 +242,7 @@ static struct plan full_plan(struct part *part)
 		cpustat_encode(&part->streams[index].stat, index % part->header.cpu_count, false,
 			       part->header.streams[index].stats);
 
-	return (struct plan){ .new_front = part->front != NULL,
+	return (struct plan){ .new_metadata = part->metadata != NULL,
 			      .tgids = part->with_tgids,
 			      .names_limit = HEADER_MAX_SIZE / 2 };
 }
@@ -279,9 +278,9 @@ static int count_events(struct part *part, struct stream *stream, bool exact, st
 	return 0;
 }
 
-int finish_contents(struct part *part, struct progress *progress, struct error *error)
+static int finish_contents(struct part *part, struct error *error)
 {
-	bool exact = progress_is_exact(progress);
+	bool exact = progress_is_exact(part->progress);
 	struct plan plan;
 
 	if (!part->live)
@@ -294,51 +293,57 @@ int finish_contents(struct part *part, struct progress *progress, struct error *
 	plan = full_plan(part);
 	plan.names_limit = room_for_names(part, &plan);
 	if (names_text_size(part->names) > plan.names_limit)
-		make_lean(part, &plan, progress);
+		make_lean(part, &plan);
 	part->header.latency = part->latency_text.data != NULL;
 	if (part->region_size && !part->header.latency)
-		return finish_regions(part, &plan, progress, error);
-	return finish_anew(part, &plan, progress, error);
+		return finish_regions(part, &plan, error);
+	return finish_anew(part, &plan, error);
 }
 
-int finish_part(struct part *part, struct progress *progress, struct error *error)
+static int publish(struct part *part, struct error *error)
 {
-	if (finish_contents(part, progress, error) < 0)
-		return -1;
-
 	if (!part->region_size)
 		spool_remove_all(part);
 	if (location_publish(&part->location, part->fd, error) < 0)
 		return -1;
 
 	if (io_sync_directory(part->location.dir_fd) < 0)
-		progress_warn(progress,
+		progress_warn(part->progress,
 			      "cannot sync the directory: %s; after a power cut the file "
 			      "may be called " SUFFIX_PART " again",
 			      strerror(errno));
 	return 0;
 }
 
-void finish_report(const struct part *part, struct progress *progress)
+static struct cpu_counts count_stream(void *context, uint32_t index)
 {
+	const struct stream *stream = &((const struct part *)context)->streams[index];
+
+	return (struct cpu_counts){ stream->size, stream->stat.events, stream->stat.lost, 0 };
+}
+
+static int finish_as_owner(void *context, struct error *error)
+{
+	struct part *part = context;
 	uint64_t size = 0;
-	struct report *report;
+
+	trim_names_at_finish(part);
+	if (finish_contents(part, error) < 0 || (!part->renamed && publish(part, error) < 0))
+		return -1;
+
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		if (!part->streams[index].stat.lost_exact)
+			progress_set_exact(part->progress, false);
 
 	io_size(part->fd, &size);
-	report = progress_hold(progress);
-	memset(report->cpus, 0, report->cpu_count * sizeof(*report->cpus));
-	for (uint32_t index = 0; index < part->header.stream_count; index++) {
-		const struct stream *stream = &part->streams[index];
-		struct report_cpu *cpu = &report->cpus[index % report->cpu_count];
+	progress_set_counts(part->progress, part->header.stream_count, count_stream, part);
+	progress_set_file(part->progress, part->location.path,
+			  subtract_or_zero(size, part_data_size(part)));
+	progress_set_contents(part->progress, &part->header);
+	return 0;
+}
 
-		cpu->bytes += stream->size;
-		cpu->events += stream->stat.events;
-		cpu->lost += stream->stat.lost;
-		report->lost_exact &= stream->stat.lost_exact;
-	}
-
-	report->latency = part->header.latency;
-	memcpy(report->trigger, part->header.trigger, sizeof(report->trigger));
-	report->header_bytes = subtract_or_zero(size, part_data_size(part));
-	progress_release(progress);
+int part_finish(struct part *part, struct error *error)
+{
+	return credentials_run(part->owner, finish_as_owner, part, error);
 }

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "file/geometry.h"
-
+/* How a new partial file is laid out, found by trying what its file system can do. */
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/io.h"
+#include "file/part-private.h"
+#include "file/part.h"
 
 /* A multiple of every page and block size. */
 #define REGION_STEP (8 * MIB)
@@ -65,7 +65,7 @@ int geometry_choose(struct part *part, struct error *error)
 int geometry_reserve(struct part *part, struct error *error)
 {
 	static const char zeros[64 * KIB];
-	uint64_t size = round_up(2 * (GEOMETRY_RESERVED_NAMES + part->trailer.size), sizeof(zeros));
+	uint64_t size = round_up(2 * (PART_RESERVED_NAMES + part->trailer.size), sizeof(zeros));
 	uint64_t tail = part_tail(part);
 
 	if (!part->region_size || fallocate(part->fd, 0, (off_t)tail, (off_t)size) == 0)

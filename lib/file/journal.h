@@ -47,6 +47,12 @@ int journal_read(int fd, struct journal *journal);
 /* Syncs the copied pages, and then the new count. */
 int journal_set_moved(int fd, struct journal *journal, uint64_t moved);
 
+/*
+ * Writes the final header, closes the gaps and cuts the journal off. It can be interrupted anywhere
+ * and begun again, so an ordinary stop and a recovery both run it.
+ */
+int replay_journal(int fd, struct journal *journal);
+
 void journal_clear(struct journal *journal);
 
 /* Tells one run of pages from another by its beginning. */

@@ -6,13 +6,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "base/io.h"
 #include "base/text.h"
-#include "file/geometry.h"
+#include "file/part-private.h"
 
 #define LAYOUT_VERSION 1
 #define PARTIAL_MARK " (partial "
@@ -22,49 +21,153 @@
 #define HEADER_SLACK (4 * KIB)
 #define COUNT_CHUNK_SIZE (256 * KIB)
 
-int part_init(struct part *part, struct error *error)
+struct opening {
+	struct part *part;
+	const struct part_setup *setup;
+};
+
+static int open_as_owner(void *context, struct error *error)
 {
-	*part = (struct part){ .location.dir_fd = -1, .fd = -1, .names = names_new() };
-	return part->names ? 0 : error_no_memory(error);
+	const struct opening *opening = context;
+	const struct part_setup *setup = opening->setup;
+
+	return location_open(&opening->part->location, setup->dir_fd, setup->path,
+			     credentials_are_restricted(setup->owner), error);
 }
 
-int part_init_like(struct part *part, const struct part *base_path, struct error *error)
+struct part *part_new(const struct part_setup *setup, struct error *error)
 {
-	if (part_init(part, error) < 0)
-		return -1;
+	struct part *part = alloc_zeroed(sizeof(*part), error);
+	bool rotates_first =
+		setup->rotate_size && (!setup->max_size || setup->rotate_size < setup->max_size);
 
-	part->layout = base_path->layout;
-	part->keeps_cache = base_path->keeps_cache;
-	part->max_size = base_path->max_size;
-	part->size_limit = base_path->size_limit;
-	part->with_tgids = base_path->with_tgids;
-	return header_copy_description(&part->header, &base_path->header) < 0 ?
-		       error_no_memory(error) :
-		       0;
+	if (!part)
+		return NULL;
+
+	*part = (struct part){
+		.location.dir_fd = -1,
+		.fd = -1,
+		.owner = setup->owner,
+		.progress = setup->progress,
+		.layout = setup->layout,
+		.own_names = setup->names ? NULL : names_new(),
+		.keeps_cache = setup->keeps_cache,
+		.with_tgids = setup->with_tgids,
+		.max_size = setup->max_size,
+		.size_limit = rotates_first ? setup->rotate_size : setup->max_size,
+		.min_free = setup->min_free,
+	};
+	part->names = setup->names ? setup->names : part->own_names;
+
+	if (!part->names ||
+	    (setup->description && header_copy_description(&part->header, setup->description) < 0))
+		error_no_memory(error);
+	else if (credentials_run(part->owner, open_as_owner, &(struct opening){ part, setup },
+				 error) == 0)
+		return part;
+
+	part_free(part);
+	return NULL;
 }
 
-void part_close(struct part *part)
+void part_free(struct part *part)
 {
+	if (!part)
+		return;
+
 	for (uint32_t index = 0; part->streams && index < part->header.stream_count; index++)
 		if (part->streams[index].fd != part->fd)
 			io_close(&part->streams[index].fd);
-
 	free(part->streams);
-	part->streams = NULL;
 	io_close(&part->fd);
 	location_close(&part->location);
-}
-
-void part_clear(struct part *part)
-{
-	part_close(part);
 	header_clear(&part->header);
-	names_free(part->names);
+	names_free(part->own_names);
 	if (part->pids)
 		counts_clear(part->pids);
 	free(part->pids);
+	buffer_clear(&part->reduced.symbols);
 	buffer_clear(&part->trailer);
 	buffer_clear(&part->latency_text);
+	free(part);
+}
+
+static int remove_as_owner(void *location, UNUSED struct error *error)
+{
+	return location_remove_file(location, SUFFIX_PART);
+}
+
+void part_remove(struct part *part)
+{
+	struct error ignored;
+
+	if (part && part->fd >= 0)
+		credentials_run(part->owner, remove_as_owner, &part->location, &ignored);
+}
+
+const struct location *part_location(const struct part *part)
+{
+	return &part->location;
+}
+
+const struct header *part_header(const struct part *part)
+{
+	return &part->header;
+}
+
+struct page_layout part_layout(const struct part *part)
+{
+	return part->layout;
+}
+
+struct names *part_names(struct part *part)
+{
+	return part->names;
+}
+
+void part_set_date(struct part *part, int64_t date_us)
+{
+	part->header.date_us = date_us;
+}
+
+void part_set_trigger(struct part *part, const char *trigger)
+{
+	text_format(part->header.trigger, sizeof(part->header.trigger), "%s", trigger);
+}
+
+void part_set_text(struct part *part, struct buffer *text)
+{
+	buffer_move(&part->latency_text, text);
+}
+
+void part_detach(struct part *part, struct names *names, struct progress *progress)
+{
+	part->names = part->own_names = names;
+	part->progress = progress;
+}
+
+int part_stat(const struct part *part, struct stat *status)
+{
+	return fstat(part->fd, status);
+}
+
+uint64_t part_header_bytes(const struct part *part)
+{
+	return part->map.end;
+}
+
+uint64_t part_stream_capacity(const struct part *part)
+{
+	return part->region_size ? part->region_size : part->largest_file;
+}
+
+uint64_t part_count_lost(const struct part *part)
+{
+	uint64_t lost = 0;
+
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		lost += part->streams[index].stat.lost;
+	return lost;
 }
 
 int part_error(const struct part *part, const char *action, struct error *error)
@@ -97,35 +200,14 @@ uint64_t part_size_without_names(const struct part *part)
 	return round_up(header_size_without_names(part), part->layout.size) + part_data_size(part);
 }
 
-/* Beyond their share, most are of tasks that have no events, and are left out at the finish. */
-uint64_t part_header_size(const struct part *part)
+/* Names count for a quarter of a size limit at most: those of tasks without events are dropped. */
+uint64_t part_expected_size(const struct part *part)
 {
 	uint64_t names =
 		MIN(part_names_size(part), part->size_limit ? part->size_limit / 4 : UINT64_MAX);
 
-	return round_up(header_size_without_names(part) + names, part->layout.size);
-}
-
-int part_walk_pages(const struct part *part, const struct stream *stream, uint64_t start,
-		    uint64_t size, int (*visit)(void *context, const uint8_t *page), void *context)
-{
-	size_t chunk_size = MAX(COUNT_CHUNK_SIZE, part->layout.size);
-	uint8_t *chunk = size ? malloc(chunk_size) : NULL;
-	int result = chunk || !size ? 0 : -1;
-
-	for (uint64_t done = 0; done < size && result == 0; done += chunk_size) {
-		size_t step = (size_t)MIN(chunk_size, size - done);
-
-		result = io_read_at(stream->fd, chunk, step, stream->offset + start + done);
-		for (size_t at = 0; at < step && result == 0; at += part->layout.size)
-			result = visit(context, chunk + at);
-	}
-
-	if (size && result == 0 && !part->keeps_cache)
-		posix_fadvise(stream->fd, (off_t)(stream->offset + start), (off_t)size,
-			      POSIX_FADV_DONTNEED);
-	free(chunk);
-	return result;
+	return round_up(header_size_without_names(part) + names, part->layout.size) +
+	       part_data_size(part);
 }
 
 uint64_t part_tail(const struct part *part)
@@ -199,7 +281,7 @@ static uint64_t expected_names(const struct part *part)
 }
 
 /* A disk writes a sector whole or not at all, so no name and no table entry may straddle two. */
-static void encode_after_front(struct part *part, struct buffer *out)
+static void encode_after_metadata(struct part *part, struct buffer *out)
 {
 	size_t table = encode_trailer(part, &part->trailer);
 	uint64_t text_start;
@@ -263,11 +345,11 @@ static int write_first_header(struct part *part, struct error *error)
 	text_format(part->header.version, sizeof(part->header.version),
 		    PACKAGE_STRING PARTIAL_MARK "%d" REGION_MARK "%" PRIu64 ")", LAYOUT_VERSION,
 		    part->region_size);
-	if (header_write_metadata(part->front, part->fd, &part->map.names) < 0)
+	if (header_write_metadata(part->metadata, part->fd, &part->map.names) < 0)
 		return part_error(part, "write", error);
 
-	part->front = NULL;
-	encode_after_front(part, &bytes);
+	part->metadata = NULL;
+	encode_after_metadata(part, &bytes);
 
 	if (bytes.failed)
 		result = error_no_memory(error);
@@ -279,17 +361,56 @@ static int write_first_header(struct part *part, struct error *error)
 	return result;
 }
 
-int part_create(struct part *part, struct error *error)
+static int create_as_owner(void *context, struct error *error)
 {
+	struct part *part = context;
+	struct allowance allowance;
+
 	part->fd = location_create_file(&part->location, SUFFIX_PART, error);
 	if (part->fd < 0)
 		return -1;
 
 	part->live = true;
 	if (geometry_choose(part, error) < 0 || part_make_streams(part, error) < 0 ||
-	    write_first_header(part, error) < 0)
+	    write_first_header(part, error) < 0 || geometry_reserve(part, error) < 0)
 		return -1;
-	return geometry_reserve(part, error);
+
+	part_warn_if_public(part);
+	allowance = space_allowance(part);
+	return allowance.bytes ? 0 : space_explain(part, &allowance, error);
+}
+
+int part_create(struct part *part, struct metadata_view metadata, struct error *error)
+{
+	uint64_t room = MIN(io_free_space(part->location.dir_fd),
+			    part->max_size ? part->max_size : UINT64_MAX);
+
+	part->metadata = metadata.header;
+	part->metadata_edition = metadata.edition;
+
+	/* A partial file has all symbols in case of a power cut, unless they would crowd events
+	 * out. */
+	if (metadata.only_used_symbols && metadata.header->symbols.size > room / 4) {
+		part->reduced = *metadata.header;
+		part->reduced.symbols = (struct buffer){ 0 };
+		part->metadata = &part->reduced;
+		part->metadata_edition--;
+		part->symbol_reserve = part->max_size / 8;
+	}
+
+	return credentials_run(part->owner, create_as_owner, part, error);
+}
+
+int part_continue(struct part *part, const struct checkpoint *boundary, struct error *error)
+{
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		const struct tally *tally = &boundary->tallies[index];
+
+		part->streams[index].read_earlier = tally->read;
+		part->streams[index].stat.earlier = tally->read + tally->lost;
+	}
+
+	return part_update_header(part, error) < 0 ? -1 : part_sync_creation(part, error);
 }
 
 int part_sync_creation(const struct part *part, struct error *error)
@@ -302,12 +423,12 @@ int part_sync_creation(const struct part *part, struct error *error)
 	return 0;
 }
 
-void part_warn_if_public(const struct part *part, struct progress *progress)
+void part_warn_if_public(const struct part *part)
 {
 	struct stat status;
 
 	if (fstat(part->fd, &status) == 0 && (status.st_mode & S_IROTH))
-		progress_warn(progress,
+		progress_warn(part->progress,
 			      "this file system lets everyone read the file, and the kernel "
 			      "addresses in it; mount it with umask=077");
 }

@@ -1,125 +1,120 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * The partial file, which is a valid trace at every moment; see docs/file-format.md.
- *
- *   header | more names ... | CPU 0's region ... | CPU 1's region ... | reserve
- *
- * A file system without sparse files gets a spool file for each CPU instead of a region.
+ * A version 6 file until it is complete: FILE.part. All access to its directory has its owner's
+ * rights. docs/file-format.md has the layout.
  */
 #ifndef FLYREC_FILE_PART_H
 #define FLYREC_FILE_PART_H
 
+#include <sys/stat.h>
+
+#include "base/credentials.h"
 #include "file/location.h"
+#include "file/pages.h"
 #include "format/names.h"
 #include "format/page.h"
 #include "status/progress.h"
 
-#define PART_FIRST_REGION HEADER_MAX_SIZE
+struct part;
 
-/* The pages of one CPU in one buffer. Sizes count from @offset. */
-struct stream {
-	int fd; /* the part's own, or a spool's, which is -1 until there is data */
-	uint64_t offset;
-	uint64_t size;
-	uint64_t sealed; /* what the sync that is under way covers */
-	uint64_t synced;
-	uint64_t allocated;
-	uint64_t scanned;	/* for the part's pids */
-	uint64_t offered;	/* events, kept or lost, by the kernel's count */
-	bool counted_by_kernel; /* some of the stat's events were not seen in the pages */
-	uint64_t read_earlier;	/* events that went into the session's earlier files */
-	struct cpustat stat;
-};
-
-struct part {
-	struct location location;
-	int fd;
-	struct header header;
-	struct header_map map;
+struct part_setup {
+	int dir_fd; /* or -1; with one, only the last part of the path counts */
+	const char *path;
+	const struct credentials *owner;
+	struct progress *progress;
+	const struct header *description; /* NULL for a file that will be reopened */
 	struct page_layout layout;
-	const struct header *front; /* borrowed while one is to be written, and else NULL */
-	uint64_t front_edition;	    /* of the one on disk */
-	struct names *names;
-	struct stream *streams;
-
-	bool live;	      /* the header on disk is not yet the final one */
-	bool resumed;	      /* another process began it, and its header is left as it is */
-	bool keeps_cache;     /* dropping synced pages from it can put work on every CPU */
-	uint64_t region_size; /* 0 with spools */
-	uint64_t largest_file;
-	uint64_t max_size; /* of the finished file, or 0 */
-
-	uint64_t size_limit;	 /* that or --rotate-size, whichever is less; or 0 */
-	uint64_t symbol_reserve; /* for symbols that only the finished file will have */
-
-	struct counts *pids; /* of the events in the scanned pages, or NULL */
-	uint64_t names_after_trim;
-	uint64_t unscanned_before;
-	unsigned int trim_rounds;
-	size_t name_blocks; /* on disk */
-
-	bool with_tgids;	    /* these two go into the finished file only */
-	struct buffer latency_text; /* if it has any data, it stands in place of the pages */
-
-	uint64_t slots_offset;
-	uint64_t slots_size;
-	struct buffer trailer; /* as it is on disk */
+	struct names *names; /* borrowed; or NULL for a table of its own */
+	uint64_t max_size;   /* these two are 0 for no limit */
+	uint64_t rotate_size;
+	uint64_t min_free; /* or MIN_FREE_DEFAULT */
+	bool keeps_cache;  /* dropping synced pages from the page cache can put work on every CPU */
+	bool with_tgids;
 };
 
-int part_init(struct part *part, struct error *error);
-/* For another file of the same recording. The caller clears @part, after a failure too. */
-int part_init_like(struct part *part, const struct part *base_path, struct error *error);
-/* Lets go of the file and its directory. */
-void part_close(struct part *part);
-void part_clear(struct part *part);
+/* Formats and symbols, borrowed from their holder. */
+struct metadata_view {
+	const struct header *header;
+	uint64_t edition; /* changes with the header */
+	bool only_used_symbols;
+};
 
-/* For a part with its target, header, front and layout: makes the file, and writes its header. */
-int part_create(struct part *part, struct error *error);
+/* Opens the directory, and touches no file. */
+struct part *part_new(const struct part_setup *setup, struct error *error);
+void part_free(struct part *part);
 
-/* Makes a new file and its name last. */
-int part_sync_creation(const struct part *part, struct error *error);
-void part_warn_if_public(const struct part *part, struct progress *progress);
+/* Removes the partial file, if this object has one open. Accepts NULL. */
+void part_remove(struct part *part);
 
-/* Makes the streams that the header has, all empty. */
-int part_make_streams(struct part *part, struct error *error);
+const struct location *part_location(const struct part *part);
+const struct header *part_header(const struct part *part);
+struct page_layout part_layout(const struct part *part);
+struct names *part_names(struct part *part);
+void part_set_date(struct part *part, int64_t date_us);
+void part_set_trigger(struct part *part, const char *trigger);
 
-/* Makes the pages last. If that fails, the streams go back to what the last call made last. */
-int part_sync_pages(struct part *part, struct error *error);
-
-/* The same in three steps, of which the second can run while pages are added. */
-void part_seal(struct part *part);
-int part_sync_sealed(struct part *part, struct error *error);
-void part_roll_back(struct part *part);
-
-/* Brings the header on disk up to the synced pages, their stats and the names. */
-int part_update_header(struct part *part, struct error *error);
-
-/* Reads the pages that a stream's stat does not cover yet, and counts their events. */
-int part_count_events(struct part *part, struct stream *stream, struct error *error);
-
+/* Of the pages; of the header as it is on disk; and of the whole file, were it finished now. */
 uint64_t part_data_size(const struct part *part);
+uint64_t part_header_bytes(const struct part *part);
+uint64_t part_expected_size(const struct part *part);
 
-/* Calls @visit for each page of @size bytes from @start. Returns -1 with errno set. */
-int part_walk_pages(const struct part *part, const struct stream *stream, uint64_t start,
-		    uint64_t size, int (*visit)(void *context, const uint8_t *page), void *context);
+/* The most that one stream can take. */
+uint64_t part_stream_capacity(const struct part *part);
+uint64_t part_count_lost(const struct part *part);
+int part_stat(const struct part *part, struct stat *status);
 
-/* What the finished file takes for the names known so far, and for all else. */
-uint64_t part_names_size(const struct part *part);
-uint64_t part_size_without_names(const struct part *part);
+/* For streaming: makes the file and writes its header. writer.h appends to it. */
+int part_create(struct part *part, struct metadata_view metadata, struct error *error);
 
-/* What the finished header takes. Under a size limit, names count only up to their share of it. */
-uint64_t part_header_size(const struct part *part);
+/* fsyncs a new file and its directory. */
+int part_sync_creation(const struct part *part, struct error *error);
 
-/* Where the last region ends and the reserve begins. */
-uint64_t part_tail(const struct part *part);
+/* For the new file of a rotation: stores what the earlier files have counted. */
+int part_continue(struct part *part, const struct checkpoint *boundary, struct error *error);
 
-/* Where names go that the header has no slot for. */
-uint64_t part_annex(const struct part *part);
+/* For the old file of a rotation: takes over @names, and reports to @progress from now on. */
+void part_detach(struct part *part, struct names *names, struct progress *progress);
 
-/* Reads the header's version text. Returns -1 for a partial file of an unknown layout. */
-int part_parse_version(struct part *part, struct error *error);
+/* For a dump, whose sizes are known: borrows a run of pages in memory for each stream. */
+void part_set_pages(struct part *part, const struct pages *streams);
+uint64_t part_dump_size(const struct part *part);
 
-/* Sets @error from errno, for an @action such as "write". */
-int part_error(const struct part *part, const char *action, struct error *error);
+/* Writes the dump in one pass. On a disk that is too full, it leaves the oldest pages out. */
+int part_write_dump(struct part *part, const struct checkpoint *counts, struct error *error);
+
+/* A latency tracer's text stands in place of the pages. Takes over @text. */
+void part_set_text(struct part *part, struct buffer *text);
+
+/*
+ * Chooses the final formats and symbols. Returns false if those on disk will do; otherwise
+ * @metadata must stay valid until the part is finished.
+ */
+bool part_set_metadata(struct part *part, struct metadata_view metadata);
+
+/* 0 unless part_set_metadata() has cut the symbols down. */
+size_t part_used_symbols_size(const struct part *part);
+
+/* Writes the final header, closes the gaps, renames the file and reports its counts. */
+int part_finish(struct part *part, struct error *error);
+
+/* For recovery. Returns 1 for a partial file, and 0 if there is only the renamed one. */
+int part_open_existing(struct part *part, struct error *error);
+
+/*
+ * Reads the open file. One that was being finished is finished; a live one gets the whole pages
+ * that follow its last checkpoint. A @trace_id other than 0 must be the file's, or nothing changes.
+ */
+int part_reopen(struct part *part, uint64_t trace_id, struct error *error);
+
+/* Whether the header on disk is not yet the final one. */
+bool part_is_live(const struct part *part);
+bool part_has_torn_header(const struct part *part);
+bool part_has_trace_id(struct part *part, uint64_t trace_id);
+
+/* Moves a reopened file's formats and symbols into @to. */
+void part_give_metadata(struct part *part, struct header *to);
+
+/* `flyrec recover`. @path may lack its ".part". The result and its state go to @progress. */
+void part_repair(const char *path, struct progress *progress);
 
 #endif

@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "file/reopen.h"
-
+/* Takes up a file that a dead process left, in whatever state it is. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/io.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "file/replay.h"
-#include "file/spool.h"
+#include "file/journal.h"
+#include "file/part-private.h"
+#include "file/part.h"
 #include "format/bytes.h"
 
 /* Later than nothing, and earlier than any event. */
@@ -162,7 +163,7 @@ static int shorten_table(struct part *part, struct error *error)
 	return fdatasync(part->fd) < 0 ? error_errno(error, "cannot sync it") : 0;
 }
 
-static int load_streams(struct part *part, struct progress *progress, struct error *error)
+static int load_streams(struct part *part, struct error *error)
 {
 	bool truncated = false;
 
@@ -170,7 +171,7 @@ static int load_streams(struct part *part, struct progress *progress, struct err
 	    part->region_size > 1024 * TIB / part->header.stream_count + GIB)
 		return error_set(error, "its region size is impossible");
 	if (part_make_streams(part, error) < 0 ||
-	    progress_set_cpu_count(progress, part->header.cpu_count, error) < 0)
+	    progress_set_cpu_count(part->progress, part->header.cpu_count, error) < 0)
 		return -1;
 
 	for (uint32_t index = 0; index < part->header.stream_count; index++) {
@@ -180,11 +181,11 @@ static int load_streams(struct part *part, struct progress *progress, struct err
 			return -1;
 		truncated |= missing;
 		if (missing || !part->streams[index].stat.lost_exact)
-			progress_lose_count(progress);
+			progress_lose_count(part->progress);
 	}
 
 	if (truncated)
-		progress_warn(progress, "the file was cut short; %s of pages are left",
+		progress_warn(part->progress, "the file was cut short; %s of pages are left",
 			      units_size(part_data_size(part)).text);
 	return truncated && !part->live ? shorten_table(part, error) : 0;
 }
@@ -208,9 +209,15 @@ static int check_gaps_are_closed(const struct part *part, struct error *error)
 	return 0;
 }
 
-int reopen_part(struct part *part, bool named_partial, uint64_t trace_id, struct progress *progress,
-		struct error *error)
+struct reopening {
+	struct part *part;
+	uint64_t trace_id;
+};
+
+static int reopen_as_owner(void *context, struct error *error)
 {
+	struct part *part = ((const struct reopening *)context)->part;
+	uint64_t trace_id = ((const struct reopening *)context)->trace_id;
 	part->resumed = true;
 	part->largest_file = UINT64_MAX;
 	if (resume_finishing(part, trace_id, error) < 0)
@@ -218,13 +225,132 @@ int reopen_part(struct part *part, bool named_partial, uint64_t trace_id, struct
 	if (trace_id && trace_id != part->header.trace_id)
 		return refuse_stranger(error);
 
-	if (!part->live && named_partial && check_gaps_are_closed(part, error) < 0)
+	if (!part->live && !part->renamed && check_gaps_are_closed(part, error) < 0)
 		return -1;
 	if (!part->live)
 		part->region_size = 0;
 	if (part->live && load_names(part, error) < 0)
 		return -1;
-	if (load_streams(part, progress, error) < 0)
+	if (load_streams(part, error) < 0)
 		return -1;
 	return part_sync_pages(part, error);
+}
+
+int part_reopen(struct part *part, uint64_t trace_id, struct error *error)
+{
+	return credentials_run(part->owner, reopen_as_owner, &(struct reopening){ part, trace_id },
+			       error);
+}
+
+static int open_as_owner(void *context, struct error *error)
+{
+	struct part *part = context;
+
+	part->fd = location_open_file(&part->location, SUFFIX_PART, error);
+	part->renamed = part->fd < 0 && error->code == ENOENT;
+	if (part->renamed)
+		part->fd = location_open_file(&part->location, "", error);
+	return part->fd < 0 ? -1 : !part->renamed;
+}
+
+int part_open_existing(struct part *part, struct error *error)
+{
+	return credentials_run(part->owner, open_as_owner, part, error);
+}
+
+bool part_is_live(const struct part *part)
+{
+	return part->live;
+}
+
+/* Until its header is whole a file has no trace id, and is known by holding nothing else. */
+bool part_has_torn_header(const struct part *part)
+{
+	static const char zeros[sizeof(HEADER_MAGIC)];
+	char start[sizeof(HEADER_MAGIC)] = "";
+	struct header header = { 0 };
+	struct header_map map;
+	struct error error = { 0 };
+	bool readable = header_read(part->fd, &header, &map, &error) == 0 || error.code;
+
+	header_clear(&header);
+	return !readable && pread(part->fd, start, strlen(HEADER_MAGIC), 0) >= 0 &&
+	       (strcmp(start, HEADER_MAGIC) == 0 || memcmp(start, zeros, sizeof(zeros)) == 0) &&
+	       lseek(part->fd, (off_t)PART_FIRST_REGION, SEEK_DATA) < 0;
+}
+
+bool part_has_trace_id(struct part *part, uint64_t trace_id)
+{
+	struct error ignored;
+
+	return header_read(part->fd, &part->header, &part->map, &ignored) == 0 &&
+	       part->header.trace_id == trace_id;
+}
+
+void part_give_metadata(struct part *part, struct header *to)
+{
+	header_move_metadata(to, &part->header);
+}
+
+static int repair(struct part *part, bool named_partial, struct error *error)
+{
+	struct error cause;
+	int partial = 1;
+
+	if (named_partial)
+		part->fd = location_open_file(&part->location, SUFFIX_PART, error);
+	else
+		partial = part_open_existing(part, error);
+	if (part->fd < 0)
+		return -1;
+
+	if (part_reopen(part, 0, &cause) < 0) {
+		error_set(error, "cannot recover %s%s: %s", part->location.path,
+			  partial ? SUFFIX_PART : "", cause.message);
+		error->code = cause.code;
+		return -1;
+	}
+
+	if (part->live && !part->region_size && !partial)
+		return error_set(error,
+				 "%s needs its spool files; give it back the name that it was "
+				 "recorded under, with " SUFFIX_PART,
+				 part->location.path);
+
+	if (part->live) {
+		progress_lose_count(part->progress);
+		progress_warn(part->progress,
+			      "what happened after the last page in the file is not known");
+	}
+	return part_finish(part, error);
+}
+
+void part_repair(const char *path, struct progress *progress)
+{
+	const struct credentials self = { .uid = geteuid(), .gid = getegid() };
+	char real[PATH_MAX];
+	const struct part_setup setup = {
+		.dir_fd = -1, .path = real, .owner = &self, .progress = progress
+	};
+	bool named_partial, repaired;
+	struct error error;
+	struct part *part;
+
+	/* The user's own link is theirs to follow. */
+	if (!realpath(path, real))
+		text_format(real, sizeof(real), "%s", path);
+	named_partial =
+		text_ends_with(real, SUFFIX_PART) && strcmp(path_name(real), SUFFIX_PART) != 0;
+	if (named_partial)
+		real[strlen(real) - strlen(SUFFIX_PART)] = '\0';
+
+	part = part_new(&setup, &error);
+	repaired = part && repair(part, named_partial, &error) == 0;
+	if (repaired)
+		progress_end(progress, END_RECOVERED, NULL);
+	else
+		progress_fail(progress, &error);
+
+	part_free(part);
+	progress_set_state(progress, repaired ? STATE_COMPLETE : STATE_FAILED, true);
 }

@@ -1,6 +1,4 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "file/replay.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/falloc.h>
@@ -8,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "file/journal.h"
 
 #define LARGEST_COPY (64 * MIB)
 #define SMALLEST_COPY (16 * KIB)

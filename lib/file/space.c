@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "file/space.h"
-
+/* How much more a session may write, and the blocks that it allocates ahead of need. */
 #include <fcntl.h>
 #include <sys/statvfs.h>
 
 #include "base/io.h"
 #include "base/units.h"
+#include "file/part-private.h"
+#include "file/part.h"
 #include "options/settings.h"
 
 #define SMALLEST_STEP (2 * MIB)
@@ -26,13 +27,6 @@ static uint64_t measure(int fd, uint64_t *capacity)
 	return (uint64_t)disk.f_bavail * disk.f_frsize;
 }
 
-uint64_t space_available(int fd)
-{
-	uint64_t capacity;
-
-	return measure(fd, &capacity);
-}
-
 static void limit_to(struct allowance *allowance, uint64_t bytes, enum end_reason reason)
 {
 	if (bytes < allowance->bytes) {
@@ -46,10 +40,10 @@ static uint64_t floor_of(uint64_t min_free, uint64_t capacity)
 	return min_free == MIN_FREE_DEFAULT ? MIN(capacity / 20, GIB) : min_free;
 }
 
-struct allowance space_for_dump(const struct part *part, uint64_t min_free)
+struct allowance space_for_dump(const struct part *part)
 {
 	uint64_t capacity, available = measure(part->fd, &capacity);
-	uint64_t floor = floor_of(min_free, capacity);
+	uint64_t floor = floor_of(part->min_free, capacity);
 
 	return (struct allowance){
 		.bytes = subtract_or_zero(available, floor),
@@ -58,15 +52,15 @@ struct allowance space_for_dump(const struct part *part, uint64_t min_free)
 	};
 }
 
-struct allowance space_allowance(struct part *part, uint64_t min_free)
+struct allowance space_allowance(struct part *part)
 {
-	uint64_t size = part_header_size(part) + part_data_size(part);
+	uint64_t size = part_expected_size(part);
 	uint64_t capacity, available = measure(part->fd, &capacity);
 	struct allowance allowance = { .bytes = UINT64_MAX,
-				       .min_free = floor_of(min_free, capacity) };
+				       .min_free = floor_of(part->min_free, capacity) };
 
 	if (subtract_or_zero(available, allowance.min_free) < PLENTY / 2 && space_release(part))
-		available = space_available(part->fd);
+		available = io_free_space(part->fd);
 	allowance.spare = subtract_or_zero(available, allowance.min_free);
 
 	if (part->max_size)
@@ -91,10 +85,11 @@ int space_explain(const struct part *part, const struct allowance *allowance, st
 
 	switch (allowance->reason) {
 	case END_MAX_SIZE:
-		return error_usage(error,
-				   "max-size leaves no room after the header of %s; raise it, or "
-				   "use --kallsyms none",
-				   units_size(part_header_size(part)).text);
+		return error_usage(
+			error,
+			"max-size leaves no room after the header of %s; raise it, or "
+			"use --kallsyms none",
+			units_size(part_expected_size(part) - part_data_size(part)).text);
 	case END_MIN_FREE:
 		return error_set(error,
 				 "the disk of %s is down to the %s that must stay free; make room "

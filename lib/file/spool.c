@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "file/spool.h"
-
+/* A file of pages for each CPU, where the file system has no sparse files. */
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/io.h"
 #include "base/text.h"
+#include "file/part-private.h"
+#include "file/part.h"
 
 #define SUFFIX_GATHERED SUFFIX_PART ".all"
 

@@ -93,6 +93,7 @@ int header_copy_description(struct header *to, const struct header *from)
 	to->offset_ns = from->offset_ns;
 	memcpy(to->clocks, from->clocks, sizeof(to->clocks));
 	memcpy(to->uname, from->uname, sizeof(to->uname));
+	memcpy(to->remark, from->remark, sizeof(to->remark));
 
 	if (strlist_add_all(&to->buffers, &from->buffers) < 0)
 		return -1;

@@ -214,7 +214,7 @@ static int raise_watermark(struct instance *instance, uint64_t size, struct erro
 	struct page_layout layout;
 	struct buffer text = { 0 };
 	int result = instance_read_layout(instance, &text, &layout, error);
-	uint64_t pages = result == 0 ? MAX(round_up(size, layout.size) / layout.size, 2) : 0;
+	uint64_t pages = result == 0 ? MAX(round_up(size, layout.size) / layout.size, 2) : 1;
 	char percent[32];
 
 	buffer_clear(&text);

@@ -1,38 +1,33 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/*
- * The thread that empties the queue into the partial file and makes checkpoints. When it can write
- * no more, it asks for the session's end and goes on emptying the queue, so nothing waits for it.
- */
+/* Feeds a sink: from the queue, in a thread of its own, or from a window's snapshot. */
 #ifndef FLYREC_OUTPUT_PUMP_H
 #define FLYREC_OUTPUT_PUMP_H
 
-#include "base/credentials.h"
 #include "capture/queue.h"
-#include "file/part.h"
+#include "capture/window.h"
+#include "output/sink.h"
 
-struct writer_setup {
-	struct part *part;
-	const struct credentials *owner;
-	uint64_t min_free;
-	bool urgent; /* it goes ahead of ordinary tasks, if it may */
+struct pump_setup {
 	struct queue *queue;
+	struct sink *sink; /* it has had its first metadata */
+	struct metadata *metadata;
 	struct progress *progress;
-
-	/* Called first, in the writer's thread. */
-	int (*prepare)(void *context, struct error *error);
-
-	/* Called in the syncer's thread, once all that happened before @time is synced. */
-	void (*checkpoint)(void *context, uint64_t time);
-	/* Makes @part a new file, at a checkpoint that is a boundary. */
-	int (*rotate)(void *context, const struct checkpoint *boundary, struct error *error);
-	void *context;
+	bool urgent; /* the thread goes ahead of ordinary tasks, if it may */
 };
 
-struct writer;
+struct pump;
 
-struct writer *writer_start(const struct writer_setup *setup, struct error *error);
+/*
+ * When the sink fails or is full, the pump asks for the session's end. It goes on emptying the
+ * queue, so that the drain never waits for it.
+ */
+struct pump *pump_start(const struct pump_setup *setup, struct error *error);
 
-/* Closes the queue, waits until it is written and frees the writer. Accepts NULL. */
-void writer_stop(struct writer *writer);
+/* Closes the queue, waits until it is empty and frees the pump. Accepts NULL. */
+void pump_stop(struct pump *pump);
+
+/* Gives a new @sink the whole of @snapshot, and closes it. Returns whether it is complete. */
+bool pump_snapshot(struct sink *sink, struct metadata *metadata, const struct snapshot *snapshot,
+		   const char *trigger, struct progress *progress);
 
 #endif

@@ -5,103 +5,114 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/checksum.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "base/units.h"
-#include "capture/description.h"
-#include "file/finish.h"
-#include "file/name-trim.h"
-#include "file/space.h"
-#include "output/front.h"
 #include "state/file-index.h"
 #include "state/retention.h"
 #include "state/sequence.h"
-#include "status/notice.h"
 
 #define CLAIMS_FILE "outputs.lock"
-#define LARGEST_QUIET_STEP_US 1000000
 
-struct delegation {
-	struct recorder *recorder;
-	struct part *part;
-	struct progress *progress;
+struct series {
+	struct series_setup setup;
+	struct session_record *record;
+	struct location base; /* the output directory, and the name that files are called after */
+	int claim_fd;
+	struct worker *worker;
+	bool base_path_was_free; /* before the other file was named */
 };
+
+struct series *series_new(const struct series_setup *setup, struct error *error)
+{
+	struct series *series = alloc_zeroed(sizeof(*series), error);
+
+	if (!series)
+		return NULL;
+
+	series->setup = *setup;
+	series->record = &setup->session_file->record;
+	series->base.dir_fd = series->claim_fd = -1;
+	series->base_path_was_free = series->record->base_path_is_free;
+	return series;
+}
+
+void series_free(struct series *series)
+{
+	if (!series)
+		return;
+
+	series_stop_worker(series);
+	location_close(&series->base);
+	io_close(&series->claim_fd);
+	free(series);
+}
+
+void series_submit(struct series *series, struct work_item *item)
+{
+	worker_submit(series->worker, item);
+}
+
+void series_stop_worker(struct series *series)
+{
+	worker_stop(series->worker);
+	series->worker = NULL;
+}
+
+const struct location *series_location(const struct series *series)
+{
+	return &series->base;
+}
+
+int series_sync(const struct series *series, struct error *error)
+{
+	return session_file_sync(series->setup.session_file, error);
+}
 
 static int open_as_owner(void *context, struct error *error)
 {
-	struct recorder *recorder = context;
-	const struct recorder_setup *setup = &recorder->setup;
+	struct series *series = context;
 
-	return location_open(&recorder->place, setup->output_dir_fd,
-			     recorder->session_file.record.base_path,
-			     credentials_are_restricted(setup->owner), error);
+	return location_open(&series->base, series->setup.output_dir_fd, series->record->base_path,
+			     credentials_are_restricted(series->setup.owner), error);
 }
 
-int outputs_open(struct recorder *recorder, struct error *error)
+int series_open_directory(struct series *series, struct error *error)
 {
-	if (credentials_run(recorder->setup.owner, open_as_owner, recorder, error) < 0)
+	if (credentials_run(series->setup.owner, open_as_owner, series, error) < 0)
 		return -1;
 
-	text_format(recorder->session_file.record.base_path, PATH_MAX, "%s", recorder->place.path);
+	text_format(series->record->base_path, PATH_MAX, "%s", series->base.path);
 	return 0;
 }
 
 /* Each output locks one byte of a file in the state directory, so a dead daemon leaves nothing. */
-int outputs_claim(struct recorder *recorder, struct error *error)
+static int claim(struct series *series, struct error *error)
 {
-	const struct location *place = &recorder->place;
-	struct flock claim = { .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1 };
-	char credentials[NAME_MAX + 64];
+	const struct location *base = &series->base;
+	struct flock lock = { .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1 };
+	char key[NAME_MAX + 64];
 	struct stat directory;
 
-	recorder->claim_fd = openat(recorder->session_file.dir_fd, CLAIMS_FILE,
-				    O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-	if (recorder->claim_fd < 0)
+	series->claim_fd = openat(series->setup.session_file->dir_fd, CLAIMS_FILE,
+				  O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (series->claim_fd < 0)
 		return error_errno(error, "cannot open " CLAIMS_FILE " in the state directory");
-	if (fstat(place->dir_fd, &directory) < 0)
-		return error_errno(error, "cannot examine the directory of %s", place->path);
+	if (fstat(base->dir_fd, &directory) < 0)
+		return error_errno(error, "cannot examine the directory of %s", base->path);
 
-	text_format(credentials, sizeof(credentials), "%ju:%ju/%s", (uintmax_t)directory.st_dev,
-		    (uintmax_t)directory.st_ino, place->name);
-	claim.l_start = (off_t)(checksum(credentials, strlen(credentials)) >> 2);
+	text_format(key, sizeof(key), "%ju:%ju/%s", (uintmax_t)directory.st_dev,
+		    (uintmax_t)directory.st_ino, base->name);
+	lock.l_start = (off_t)(checksum(key, strlen(key)) >> 2);
 
 	/* A file system without locks is no reason not to record. */
-	if (fcntl(recorder->claim_fd, F_OFD_SETLK, &claim) == 0 ||
+	if (fcntl(series->claim_fd, F_OFD_SETLK, &lock) == 0 ||
 	    (errno != EAGAIN && errno != EACCES))
 		return 0;
 	return error_set(error,
 			 "%s is being written by a running session; choose another name with -o",
-			 place->path);
-}
-
-static void measure_date(const struct recorder *recorder, struct part *part,
-			 struct progress *progress)
-{
-	struct error error;
-
-	if (description_measure_date(recorder->source.buffers[0], &part->header.date_us, &error) <
-	    0)
-		progress_warn(progress, "the time of day may be stale: %s", error.message);
-}
-
-void outputs_update_date(const struct recorder *recorder, struct part *part,
-			 struct progress *progress)
-{
-	int64_t before = part->header.date_us, step;
-
-	if (!recorder->session_file.record.date || part->resumed)
-		return;
-
-	measure_date(recorder, part, progress);
-	step = llabs(part->header.date_us - before);
-	if (step > LARGEST_QUIET_STEP_US)
-		progress_warn(
-			progress,
-			"the time of day moved by %s against the trace's clock; this file shows it as it was at the end",
-			units_duration((uint64_t)step / 1000).text);
+			 base->path);
 }
 
 static int check_as_owner(void *location, struct error *error)
@@ -109,260 +120,266 @@ static int check_as_owner(void *location, struct error *error)
 	return location_check(location, error);
 }
 
-int outputs_name_next(struct recorder *recorder, bool numbered, struct location *location,
-		      struct file_ref *file, struct error *error)
+/* A flight session makes no file until the moment at which that must not fail. */
+static int check_writable_as_owner(void *context, struct error *error)
 {
-	struct session_record *record = &recorder->session_file.record;
+	struct series *series = context;
+
+	if (series->record->base_path_is_free && location_check(&series->base, error) < 0)
+		return -1;
+	return location_check_writable(&series->base, error);
+}
+
+/* With @numbered, the file does not take -o's own name even if that is free. */
+static int name_next(struct series *series, bool numbered, struct file_ref *file,
+		     struct error *error)
+{
+	struct session_record *record = series->record;
+	const char *base = series->base.path;
 	char path[PATH_MAX], name[NAME_MAX + 1];
-	const char *base_path = recorder->place.path;
+	struct location location;
+	int result;
 
 	numbered |= !record->base_path_is_free;
 	*file = (struct file_ref){ 0 };
 	if ((numbered || record->base_path_in_series) &&
-	    sequence_advance(recorder->session_file.dir_fd, record->name, &file->sequence, error) <
-		    0)
+	    sequence_advance(series->setup.session_file->dir_fd, record->name, &file->sequence,
+			     error) < 0)
 		return -1;
 
-	sequence_name(recorder->place.name, file->sequence, name);
-	text_format(path, sizeof(path), "%.*s%s", (int)(path_name(base_path) - base_path),
-		    base_path, name);
-	if (location_open(location, recorder->place.dir_fd, numbered ? path : base_path, false,
-			  error) < 0 ||
-	    credentials_run(recorder->setup.owner, check_as_owner, location, error) < 0)
+	sequence_name(series->base.name, file->sequence, name);
+	text_format(path, sizeof(path), "%.*s%s", (int)(path_name(base) - base), base, name);
+	result =
+		location_open(&location, series->base.dir_fd, numbered ? path : base, false, error);
+	if (result == 0)
+		result = credentials_run(series->setup.owner, check_as_owner, &location, error);
+	location_close(&location);
+	if (result < 0)
 		return -1;
 
-	text_format(file->path, sizeof(file->path), "%s", location->path);
+	text_format(file->path, sizeof(file->path), "%s", location.path);
 	record->base_path_is_free &= numbered;
 	return 0;
 }
 
-/*
- * With --kallsyms used, the partial file has all symbols, for the sake of a power cut; but not
- * where they would crowd the events out.
+/* A `record` gets the very file that it asks for. A session that runs for long gets numbered ones.
  */
-static bool symbols_fit(const struct part *part, const struct metadata *metadata, uint64_t size)
+static void choose_names(struct series *series)
 {
-	uint64_t room = MIN(space_available(part->location.dir_fd),
-			    part->max_size ? part->max_size : UINT64_MAX);
+	const struct settings *settings = series->setup.settings;
+	struct session_record *record = series->record;
+	bool keeps = settings->keep_files || settings->keep_size;
 
-	return metadata->symbols != SYMBOLS_USED || size <= room / 4;
+	if (settings->output)
+		text_format(record->base_path, PATH_MAX, "%s", settings->output);
+	else
+		text_format(record->base_path, PATH_MAX, "%s/%s.dat", series->setup.state_dir,
+			    record->name);
+
+	record->base_path_is_free =
+		settings->output && !settings_rotates(settings) &&
+		!(settings->unattended && (record->flight || keeps || settings->has_hook));
+	record->base_path_in_series = settings->has_hook || (keeps && !settings->client_pid);
 }
 
-static int create_as_owner(void *context, struct error *error)
+int series_begin(struct series *series, struct error *error)
 {
-	const struct delegation *delegation = context;
-	struct metadata *metadata = &delegation->recorder->metadata;
-	struct part *part = delegation->part;
-	struct allowance allowance;
-	struct header lean;
 	int result;
 
-	part->front = metadata_hold(metadata);
-	part->front_edition = metadata->edition;
-	if (!symbols_fit(part, metadata, part->front->symbols.size)) {
-		lean = *part->front;
-		lean.symbols = (struct buffer){ 0 };
-		part->front = &lean;
-		part->front_edition--;
-		part->symbol_reserve = part->max_size / 8;
-	}
-
-	result = part_create(part, error);
-	part->front = NULL;
-	metadata_release(metadata);
-	if (result < 0)
+	choose_names(series);
+	if (series_open_directory(series, error) < 0 || claim(series, error) < 0)
 		return -1;
 
-	part_warn_if_public(part, delegation->progress);
-	allowance = space_allowance(part, delegation->recorder->session_file.record.min_free);
-	return allowance.bytes ? 0 : space_explain(part, &allowance, error);
+	if (series->record->flight)
+		result = credentials_run(series->setup.owner, check_writable_as_owner, series,
+					 error);
+	else
+		result = name_next(series, false, &series->record->current, error);
+	if (result == 0)
+		series->worker = worker_start("flyrec-files", error);
+	return series->worker ? 0 : -1;
 }
 
-int outputs_create(struct recorder *recorder, struct part *part, struct error *error)
+static struct part_setup usual_part(const struct series *series, const struct metadata *metadata,
+				    const struct file_ref *file)
 {
-	struct delegation delegation = { recorder, part, recorder->setup.progress };
-
-	if (recorder->session_file.record.date)
-		measure_date(recorder, part, delegation.progress);
-	return credentials_run(recorder->setup.owner, create_as_owner, &delegation, error);
+	return (struct part_setup){
+		.dir_fd = series->base.dir_fd,
+		.path = file->path,
+		.owner = series->setup.owner,
+		.progress = series->setup.progress,
+		.description = metadata_description(metadata),
+		.layout = metadata_layout(metadata),
+		.names = series->record->flight ? NULL : metadata_names(metadata),
+		.max_size = series->record->max_size,
+		.rotate_size = series->setup.settings->rotate_size,
+		.min_free = series->record->min_free,
+		.keeps_cache = series->setup.settings->poll_interval_us != 0,
+		.with_tgids = series->record->tgids,
+	};
 }
 
-void outputs_make_room(struct recorder *recorder, uint64_t size)
+struct part *series_open_current(struct series *series, struct metadata *metadata,
+				 struct error *error)
 {
-	const struct recorder_setup *setup = &recorder->setup;
+	struct part_setup setup = usual_part(series, metadata, &series->record->current);
+
+	return part_new(&setup, error);
+}
+
+static struct part *open_destination(struct series *series, struct part_setup *setup,
+				     const struct destination *destination, struct error *error)
+{
+	struct part *part;
+
+	setup->dir_fd = destination->dir_fd;
+	setup->path = destination->path;
+	setup->owner = &destination->caller;
+	part = part_new(setup, error);
+	if (!part ||
+	    credentials_run(setup->owner, check_as_owner, (void *)part_location(part), error) < 0) {
+		part_free(part);
+		return NULL;
+	}
+
+	series->record->other = (struct file_ref){ 0 };
+	text_format(series->record->other.path, PATH_MAX, "%s", part_location(part)->path);
+	return part;
+}
+
+struct part *series_open_other(struct series *series, struct metadata *metadata,
+			       const struct file_order *order,
+			       const struct destination *destination, struct progress *progress,
+			       struct error *error)
+{
+	struct session_record *record = series->record;
+	struct part_setup setup = usual_part(series, metadata, &record->other);
+	bool of_last_boot = order->reason == END_LAST_BOOT;
+	struct part *part = NULL;
+
+	setup.progress = progress;
+	series->base_path_was_free = record->base_path_is_free;
+
+	/* The previous boot's events exist nowhere else, so no limit applies to them. */
+	if (of_last_boot) {
+		setup.max_size = setup.rotate_size = setup.min_free = 0;
+		setup.names = NULL;
+		setup.with_tgids = false;
+	}
+
+	if (destination && destination->path[0])
+		part = open_destination(series, &setup, destination, error);
+	else if (name_next(series, of_last_boot || !record->flight, &record->other, error) == 0)
+		part = part_new(&setup, error);
+	if (part && session_file_update(series->setup.session_file, true, error) == 0)
+		return part;
+
+	part_free(part);
+	return NULL;
+}
+
+static void swap_files(struct session_record *record)
+{
+	struct file_ref current = record->current;
+
+	record->current = record->other;
+	record->other = current;
+}
+
+int series_swap(struct series *series, struct error *error)
+{
+	swap_files(series->record);
+	if (session_file_update(series->setup.session_file, true, error) == 0)
+		return 0;
+
+	swap_files(series->record);
+	return -1;
+}
+
+void series_make_room(struct series *series, uint64_t size)
+{
+	const struct settings *settings = series->setup.settings;
 	const struct retention retention = {
-		.state_dir = setup->state_dir,
-		.session = setup->name,
-		.owner = setup->owner,
-		.near = &recorder->place,
-		.keep_files = (uint64_t)setup->settings->keep_files,
-		.keep_size = setup->settings->keep_size,
-		.spares_pending = setup->settings->has_hook,
+		.state_dir = series->setup.state_dir,
+		.session = series->record->name,
+		.owner = series->setup.owner,
+		.near = &series->base,
+		.keep_files = (uint64_t)settings->keep_files,
+		.keep_size = settings->keep_size,
+		.spares_pending = settings->has_hook,
 	};
 	struct error error;
 
 	if (retention_apply(&retention, size, &error) < 0)
-		progress_warn(setup->progress, "old files are piling up: %s", error.message);
+		progress_warn(series->setup.progress, "old files are piling up: %s", error.message);
 }
 
-static int finish_as_owner(void *context, struct error *error)
+bool series_other_is_counted(const struct series *series)
 {
-	const struct delegation *delegation = context;
-	struct part *part = delegation->part;
-	struct front front;
-	int result;
-
-	front_attach(&front, &delegation->recorder->metadata, part, NULL);
-	if (part->front == &front.reduced)
-		delegation->recorder->used_symbols_size = front.reduced.symbols.size;
-	name_trim_at_finish(part);
-	result = finish_part(part, delegation->progress, error);
-	front_detach(&front, part);
-
-	if (result == 0)
-		finish_report(part, delegation->progress);
-	return result;
+	return series->record->other.sequence != 0;
 }
 
-static void warn_if_too_large(const struct recorder *recorder, const struct part *part,
-			      struct progress *progress)
+/* Returns whether the file was denied its hook. */
+static bool add_to_index(const struct series *series, const struct part *part,
+			 struct file_ref *file, struct progress *result)
 {
-	uint64_t limit = recorder->setup.settings->rotate_size, size;
-
-	if (limit && io_size(part->fd, &size) == 0 && size > limit + limit / 10)
-		progress_warn(
-			progress,
-			"the file passes --rotate-size, because its formats, symbols and task names take %s",
-			units_size(subtract_or_zero(size, part_data_size(part))).text);
-}
-
-bool outputs_finish(struct recorder *recorder, struct part *part, struct progress *progress)
-{
-	struct delegation delegation = { recorder, part, progress };
+	bool wants_hook = series->record->hooked && file->sequence;
+	struct indexed_file entry = { .path = file->path,
+				      .owner = series->record->owner.uid,
+				      .sequence = file->sequence,
+				      .pending = wants_hook };
+	struct stat on_disk = { 0 };
+	struct status status;
 	struct error error;
 
-	outputs_update_date(recorder, part, progress);
-	if (credentials_run(recorder->setup.owner, finish_as_owner, &delegation, &error) < 0) {
-		outputs_report_unfinished(progress, part->location.path, &error);
-		return false;
-	}
+	part_stat(part, &on_disk);
+	progress_get(result, &status);
+	entry.bytes = (uint64_t)on_disk.st_size;
+	entry.modified = on_disk.st_mtime;
+	entry.events = status.total.events;
+	entry.lost = status.total.lost;
+	entry.lost_exact = status.lost_exact;
+	text_format(entry.session, sizeof(entry.session), "%s", series->record->name);
+	text_format(entry.trigger, sizeof(entry.trigger), "%s", status.trigger);
+	text_format(entry.reason, sizeof(entry.reason), "%s", end_reason_name(status.reason));
 
-	warn_if_too_large(recorder, part, progress);
-	return true;
-}
-
-void outputs_report_unfinished(struct progress *progress, const char *path,
-			       const struct error *cause)
-{
-	struct report *report;
-
-	progress_fail(progress, cause);
-	report = progress_hold(progress);
-	text_format(report->file, sizeof(report->file), "%s" SUFFIX_PART, path);
-	if (!text_starts_with(report->error.message, cause->message))
-		error_add_line(&report->error, "%s", cause->message);
-	error_add_line(&report->error, "to save what was recorded, run `flyrec recover` on %s",
-		       report->file);
-	report->lost_exact = false;
-	progress_release(progress);
-}
-
-static int discard_as_owner(void *location, UNUSED struct error *error)
-{
-	return location_remove_file(location, SUFFIX_PART);
-}
-
-void outputs_discard(const struct credentials *owner, struct part *part)
-{
-	struct error ignored;
-
-	if (part->fd >= 0)
-		credentials_run(owner, discard_as_owner, &part->location, &ignored);
-}
-
-/* Returns whether it was denied its hook. */
-static bool add_to_archive(struct recorder *recorder, const struct part *part,
-			   const struct file_ref *file, struct progress *progress)
-{
-	const struct session_record *record = &recorder->session_file.record;
-	struct indexed_file entry = {
-		.path = (char *)file->path,
-		.owner = record->owner.uid,
-		.sequence = file->sequence,
-		.pending = record->hooked && file->sequence,
-	};
-	const struct report *report;
-	struct stat status = { 0 };
-	struct error error;
-
-	fstat(part->fd, &status);
-	entry.bytes = (uint64_t)status.st_size;
-	entry.modified = status.st_mtime;
-	text_format(entry.session, sizeof(entry.session), "%s", record->name);
-	text_format(entry.trigger, sizeof(entry.trigger), "%s", part->header.trigger);
-
-	report = progress_hold(progress);
-	entry.events = report_total(report).events;
-	entry.lost = report_total(report).lost;
-	entry.lost_exact = report->lost_exact;
-	text_format(entry.reason, sizeof(entry.reason), "%s", end_reason_name(report->reason));
-	progress_release(progress);
-
-	if (file_index_add(recorder->setup.state_dir, &entry, &error) == 0)
-		return record->hooked && file->sequence && !entry.pending;
-
+	if (file_index_add(series->setup.state_dir, &entry, &error) == 0)
+		return wants_hook && !entry.pending;
 	if (file->sequence)
-		progress_warn(recorder->setup.progress, "a file escapes retention and hooks: %s",
+		progress_warn(series->setup.progress, "a file escapes retention and hooks: %s",
 			      error.message);
-	return record->hooked && file->sequence;
+	return wants_hook;
 }
 
-void outputs_announce(struct recorder *recorder, const struct part *part,
-		      const struct file_ref *file, struct progress *progress, uint64_t ticket)
+static void publish(struct series *series, const struct part *part, struct file_ref *file,
+		    struct progress *result, uint64_t ticket)
 {
-	struct progress *session = recorder->setup.progress;
-	struct notice notice = { .kind = NOTICE_FILE,
-				 .ticket = ticket,
-				 .last = progress == session };
-	bool unhooked = part && add_to_archive(recorder, part, file, progress);
-	const struct report *own = progress_hold(progress);
-	struct report_cpu total = report_total(own);
-	bool inexact = !own->lost_exact && own->reason != END_LAST_BOOT;
-	struct report *report;
-	struct error ignored;
-	uint64_t files;
+	bool unhooked = part && add_to_index(series, part, file, result);
 
-	progress_release(progress);
 	if (part)
-		outputs_make_room(recorder, 0);
-
-	report = progress_hold(session);
-	files = report->files += part != NULL;
-	report->failed_files += !part;
-	report->inexact_at = MAX(report->inexact_at, inexact);
-	report->unhooked_files += unhooked;
-	report->saved.bytes += part ? total.bytes : 0;
-	report->saved.events += part ? total.events : 0;
-	report->saved.lost += part ? total.lost : 0;
-	if (part && report->flight)
-		text_format(report->file, sizeof(report->file), "%s", file->path);
-	progress_release(session);
-
-	notice.file = progress_copy(progress, &ignored);
-	if (!notice.file)
-		return;
-
-	report = progress_hold(notice.file);
-	report->files = files;
-	progress_release(notice.file);
-	progress_set_state(notice.file, part ? STATE_COMPLETE : STATE_FAILED);
-	notice_post(session, &notice);
+		series_make_room(series, 0);
+	progress_publish_file(result, part ? file->path : NULL, ticket, unhooked);
 }
 
-void outputs_forget_other(struct recorder *recorder)
+void series_publish_current(struct series *series, const struct part *part)
+{
+	publish(series, part, &series->record->current, series->setup.progress, 0);
+}
+
+void series_publish_other(struct series *series, const struct part *part, struct progress *result,
+			  uint64_t ticket)
+{
+	if (!part)
+		series->record->base_path_is_free = series->base_path_was_free;
+	publish(series, part, &series->record->other, result, ticket);
+	series_forget_other(series);
+}
+
+void series_forget_other(struct series *series)
 {
 	struct error ignored;
 
-	recorder->session_file.record.other = (struct file_ref){ 0 };
-	session_file_update(&recorder->session_file, false, &ignored);
+	series->record->other = (struct file_ref){ 0 };
+	series->base_path_was_free = series->record->base_path_is_free;
+	session_file_update(series->setup.session_file, false, &ignored);
 }

@@ -1,44 +1,75 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * What a session's files have in common, be they streamed or dumped: a name, a front, and once they
- * are complete, an entry in the archive, the deleting of older ones, and news.
+ * A session's files, streamed or dumped: their names, their entries in the session file and in the
+ * index, and retention. Besides the current file there is at most one other: a dump, or one that a
+ * rotation is making or completing. While the session records, only the series's worker calls this.
  */
 #ifndef FLYREC_OUTPUT_SERIES_H
 #define FLYREC_OUTPUT_SERIES_H
 
-#include "recorder/recording.h"
+#include "base/worker.h"
+#include "capture/metadata.h"
+#include "state/session-file.h"
 
-/* Opens the directory of the ledger's model name, for all later files. */
-int outputs_open(struct recorder *recorder, struct error *error);
+struct series;
 
-/* Fails if another session's files are named after the same path. */
-int outputs_claim(struct recorder *recorder, struct error *error);
+struct series_setup {
+	struct session_file *session_file;
+	const char *state_dir;
+	const struct settings *settings;
+	const struct credentials *owner;
+	int output_dir_fd; /* or -1, if the output is a path */
+	struct progress *progress;
+};
 
-/* Measures --date's offset anew, and warns if it has moved from the one that @part has. */
-void outputs_update_date(const struct recorder *recorder, struct part *part,
-			 struct progress *progress);
+/* A dump's file, where the caller has named it. */
+struct destination {
+	char path[PATH_MAX]; /* "" for the next name of the series */
+	int dir_fd;	     /* or -1 */
+	struct credentials caller;
+};
 
-/* Opens @location on the next file, and describes it in @file. @numbered avoids -o's own name. */
-int outputs_name_next(struct recorder *recorder, bool numbered, struct location *location,
-		      struct file_ref *file, struct error *error);
+struct series *series_new(const struct series_setup *setup, struct error *error);
+void series_free(struct series *series);
 
-/* Makes the partial file of a part that has its target. */
-int outputs_create(struct recorder *recorder, struct part *part, struct error *error);
+/* For a new session: chooses the names, claims them and starts the worker. Touches no trace. */
+int series_begin(struct series *series, struct error *error);
 
-/* Deletes old files so that one of @size bytes fits the budget. */
-void outputs_make_room(struct recorder *recorder, uint64_t size);
+/* Opens the output directory. A recovery needs only this. */
+int series_open_directory(struct series *series, struct error *error);
+const struct location *series_location(const struct series *series);
 
-/* Completes a streamed file and reports it in @progress, or reports how to. */
-bool outputs_finish(struct recorder *recorder, struct part *part, struct progress *progress);
-void outputs_report_unfinished(struct progress *progress, const char *path,
-			       const struct error *cause);
-void outputs_discard(const struct credentials *owner, struct part *part);
+/* Makes the session file outlast a power cut. */
+int series_sync(const struct series *series, struct error *error);
 
-/* For a file that has been reported in @progress. @part is NULL if it has failed. */
-void outputs_announce(struct recorder *recorder, const struct part *part,
-		      const struct file_ref *file, struct progress *progress, uint64_t ticket);
+void series_submit(struct series *series, struct work_item *item);
 
-/* Tells the ledger that the file beside the current one needs no more care. */
-void outputs_forget_other(struct recorder *recorder);
+/* Waits for all submitted work. From then on, the calling thread takes the worker's place. */
+void series_stop_worker(struct series *series);
+
+/* These return a part whose file is yet to be made. @destination may be NULL. */
+struct part *series_open_current(struct series *series, struct metadata *metadata,
+				 struct error *error);
+struct part *series_open_other(struct series *series, struct metadata *metadata,
+			       const struct file_order *order,
+			       const struct destination *destination, struct progress *progress,
+			       struct error *error);
+
+/* Swaps the current file and the other one, durably. */
+int series_swap(struct series *series, struct error *error);
+
+/* Deletes old files, so that a new one of @size bytes fits the limits. */
+void series_make_room(struct series *series, uint64_t size);
+
+/* Whether retention counts the other file. */
+bool series_other_is_counted(const struct series *series);
+
+/* Indexes and announces a finished file. The other's @part is NULL if it has failed. */
+void series_publish_current(struct series *series, const struct part *part);
+void series_publish_other(struct series *series, const struct part *part, struct progress *result,
+			  uint64_t ticket);
+
+/* The other file needs no more care from a recovery. */
+void series_forget_other(struct series *series);
 
 #endif

@@ -1,20 +1,17 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/*
- * A persistent buffer still holds the previous boot's events. Their symbols, formats and task names
- * went with that boot, so a session that adopts one leaves a header in the state directory.
- */
+/* Persistent buffers, which still hold the previous boot's events when a session adopts them. */
 #ifndef FLYREC_RECORDER_LAST_BOOT_H
 #define FLYREC_RECORDER_LAST_BOOT_H
 
-#include "recorder/recording.h"
+#include "recorder/mode.h"
 
-/* For when the buffer is held and not yet touched: saves what an earlier boot left in it. */
-int last_boot_save(struct recorder *recorder, struct error *error);
+/* Saves those events as a file of their own, or notes that `extract` is about to. */
+int last_boot_save(const struct mode_setup *setup, struct error *error);
 
-/* For when the metadata is collected for an extraction: makes it that boot's, if it is known. */
-void last_boot_describe_extract(struct recorder *recorder);
+/* For `extract`: gives the collected metadata that boot's symbols, formats and names. */
+void last_boot_describe_extract(const struct mode_setup *setup);
 
-/* For when the metadata is collected: leaves the header for the next boot. */
-void last_boot_prepare_next(struct recorder *recorder);
+/* Stores this boot's metadata, which the next boot needs to read this session's events. */
+void last_boot_prepare_next(const struct mode_setup *setup);
 
 #endif

@@ -2,330 +2,517 @@
 #include "recorder/recorder.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "base/io.h"
-#include "capture/description.h"
-#include "capture/triggers.h"
-#include "file/name-trim.h"
+#include "base/scheduling.h"
+#include "base/thread.h"
 #include "kernel/controls.h"
-#include "output/rotation.h"
-#include "output/series.h"
+#include "recorder/last-boot.h"
+#include "recorder/recovery.h"
+#include "recorder/supervisor.h"
+#include "state/directory.h"
 
-int recorder_describe(struct recorder *recorder, bool all_formats, struct error *error)
+struct recorder {
+	struct recorder_setup setup;
+	pthread_t thread;
+	struct thread_group threads;
+	struct lifecycle *lifecycle;
+	struct requests *requests;
+	struct session_file session_file;
+	struct source source;
+	struct budget own_budget; /* if it shares none */
+	struct account account;
+	struct mode_setup mode;
+	struct triggers *triggers;
+	struct streaming *streaming; /* one of these two */
+	struct flight *flight;
+	char trigger[HEADER_NOTE_SIZE]; /* that the last file answers */
+	bool keep_session_file;		/* something in tracefs is left for the next daemon */
+};
+
+static int open_metadata(struct recorder *recorder, struct error *error)
 {
-	uint64_t rotate_size = recorder->setup.settings->rotate_size;
-	struct part *part = &recorder->part;
+	const struct session_record *record = &recorder->session_file.record;
+	const struct metadata_setup setup = { &recorder->source,   recorder->source.names,
+					      record->symbols,	   record->trace_id,
+					      record->time_offset, record->date };
 
-	part->max_size = part->size_limit = recorder->session_file.record.max_size;
-	if (rotate_size && (!part->max_size || rotate_size < part->max_size))
-		part->size_limit = rotate_size;
-	part->with_tgids = recorder->session_file.record.tgids;
-	if (description_fill(part, &recorder->source, error) < 0 ||
-	    metadata_collect(&recorder->metadata, &part->header, all_formats, error) < 0)
+	recorder->mode.metadata = metadata_new(&setup, error);
+	return recorder->mode.metadata ? 0 : -1;
+}
+
+static int collect_metadata(struct recorder *recorder, bool all_formats,
+			    struct kallsyms_cache *cache, struct error *error)
+{
+	struct metadata *metadata = recorder->mode.metadata;
+
+	if (metadata_collect(metadata, recorder->source.buffer_count, all_formats, cache, error) <
+	    0)
 		return -1;
-	recorder->dump_date_us = part->header.date_us;
-	return progress_set_cpu_count(recorder->setup.progress, part->header.cpu_count, error);
+	return progress_set_cpu_count(recorder->mode.progress,
+				      metadata_description(metadata)->cpu_count, error);
 }
 
-int recorder_make_durable(void *context, struct error *error)
+static int open_flight(struct recorder *recorder, struct error *error)
 {
-	const struct recorder *recorder = context;
+	struct page_layout layout = metadata_layout(recorder->mode.metadata);
 
-	if (session_file_sync(&recorder->session_file, error) < 0)
+	recorder->mode.window =
+		window_new(&recorder->source.rings, &layout, &recorder->account, error);
+	if (recorder->mode.window)
+		recorder->flight = flight_new(&recorder->mode, error);
+	return recorder->flight ? 0 : -1;
+}
+
+static int create_session_file(struct recorder *recorder, struct error *error)
+{
+	struct session_file *file = &recorder->session_file;
+
+	file->dir_fd = state_open_directory(recorder->setup.state_dir, STATE_SESSIONS, error);
+	if (file->dir_fd < 0 || series_begin(recorder->mode.series, error) < 0)
 		return -1;
-	return recorder->part.fd < 0 ? 0 : part_sync_creation(&recorder->part, error);
+
+	progress_set_file(recorder->mode.progress, file->record.current.path, 0);
+	return session_file_create(file, error);
 }
 
-/* Until a file has shown how many symbols are used, they get an eighth of its size. */
-static uint64_t expected_header_size(struct recorder *recorder)
+static int set_up_kernel(struct recorder *recorder, struct error *error)
 {
-	uint64_t limit = recorder->setup.settings->rotate_size, used = recorder->used_symbols_size;
-	uint64_t names =
-		names_text_size(recorder->source.names) * (recorder->setup.settings->tgids ? 2 : 1);
-	uint64_t symbols = recorder->metadata.symbols_size;
+	struct setup setup = {
+		.name = recorder->mode.name,
+		.source = &recorder->source,
+		.settings = recorder->mode.settings,
+		.privileged = !credentials_are_restricted(recorder->mode.owner),
+	};
+	bool ready = setup_check(&setup, recorder->setup.tracefs,
+				 recorder->session_file.record.trace_id, error) == 0 &&
+		     create_session_file(recorder, error) == 0 &&
+		     setup_obtain_buffers(&setup, error) == 0 &&
+		     last_boot_save(&recorder->mode, error) == 0 &&
+		     setup_configure_buffers(&setup, error) == 0;
 
-	if (recorder->metadata.symbols == SYMBOLS_USED)
-		symbols = used ? used + used / 4 : MIN(symbols, limit / 8);
-	return recorder->metadata.size_without_symbols + symbols + MIN(names, limit / 4) +
-	       recorder->source.rings.count * CPUSTAT_SIZE + recorder->page_size;
-}
-
-/* Pages get a quarter of --rotate-size at least. A region must never fill up. */
-uint64_t recorder_rotate_size(struct recorder *recorder)
-{
-	const struct settings *settings = recorder->setup.settings;
-	uint64_t most = settings->max_size ? UINT64_MAX : recorder->stream_capacity / 4 * 3;
-
-	if (!settings->rotate_size)
-		return settings->rotate_time_ms && !settings->max_size ? most : 0;
-	return MIN(MAX(subtract_or_zero(settings->rotate_size, expected_header_size(recorder)),
-		       settings->rotate_size / 4),
-		   most);
-}
-
-static void trim_names(void *context, uint64_t time)
-{
-	struct recorder *recorder = context;
-
-	if (!recorder->part.resumed)
-		name_trim_at_checkpoint(&recorder->part, &recorder->source, time);
-}
-
-static void store_inexact(void *context)
-{
-	struct recorder *recorder = context;
-	struct error ignored;
-
-	recorder->session_file.record.inexact = true;
-	session_file_update(&recorder->session_file, false, &ignored);
-}
-
-void recorder_check_kernel(struct recorder *recorder, bool thorough)
-{
-	if (monitor_check(recorder->monitor, thorough)) {
-		monitor_restore(recorder->monitor, !recorder->waiting);
-		metadata_reread_formats(&recorder->metadata);
-		source_scan_tasks_again(&recorder->source);
-		if (recorder->triggers)
-			triggers_refresh(recorder->triggers);
+	if (ready && setup.settings->trigger_count) {
+		recorder->triggers = triggers_open(&setup, error);
+		ready = recorder->triggers != NULL;
 	}
 
-	/* A window has no header on disk that could tell a recovery so. */
-	if (recorder->window && !recorder->inexact_chore.run &&
-	    !progress_is_exact(recorder->setup.progress)) {
-		recorder->inexact_chore =
-			(struct work_item){ .run = store_inexact, .context = recorder };
-		worker_submit(recorder->worker, &recorder->inexact_chore);
-	}
+	catalog_clear(&setup.catalog);
+	return ready ? 0 : -1;
 }
 
-/* All of the session's rings, those for names and triggers included. */
-static uint64_t size_of_rings(const struct source *source)
+/* /proc can wait until tracing is on, unless a task that exits meanwhile needs its process id. */
+static bool scans_tasks_later(const struct recorder *recorder)
 {
-	uint64_t total = 0, size;
-	struct error ignored;
+	const struct settings *settings = recorder->mode.settings;
 
-	for (size_t i = 0; i < HOLDINGS_MAX; i++)
-		if (source->held[i] &&
-		    controls_get_buffer_size(source->held[i], &size, &ignored) == 0)
-			total += size;
-	return total * (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+	return settings->extract ||
+	       (recorder->source.tasks && !settings->tgids && !settings->adopt);
 }
 
-int recorder_open_window(struct recorder *recorder, struct error *error)
+static int set_up_output(struct recorder *recorder, struct error *error)
 {
-	recorder->window = window_new(&recorder->source.rings, &recorder->part.layout,
-				      &recorder->account, error);
-	if (!recorder->window)
+	struct mode_setup *mode = &recorder->mode;
+	const struct settings *settings = mode->settings;
+
+	/* A tracer or a probe brings symbols of its own, such as ftrace's trampolines. */
+	struct kallsyms_cache *cache =
+		source_is_private(mode->source) ? recorder->setup.kallsyms : NULL;
+
+	/* An adopted buffer may hold events that are no longer enabled. */
+	if (collect_metadata(recorder, settings->all_formats || settings->adopt, cache, error) < 0)
 		return -1;
 
-	account_commit(&recorder->account, size_of_rings(&recorder->source),
-		       window_size(recorder->window));
+	/* Otherwise most of each rotated file would be the same table of symbols. */
+	if (settings->rotate_size && !settings->symbols_chosen &&
+	    metadata_limit_symbols(mode->metadata, settings->rotate_size / 2))
+		recorder->session_file.record.symbols = SYMBOLS_USED;
+
+	if (mode->source->of_last_boot)
+		last_boot_describe_extract(mode);
+	if (!scans_tasks_later(recorder))
+		source_scan_tasks(mode->source);
+	last_boot_prepare_next(mode);
+	series_make_room(mode->series, 0);
+
+	if (mode->source->flight && open_flight(recorder, error) < 0)
+		return -1;
+	if (!settings->extract) {
+		mode->monitor = monitor_open(mode->source, settings, mode->window, error);
+		if (!mode->monitor)
+			return -1;
+	}
+	if (!recorder->flight)
+		recorder->streaming = streaming_open(mode, NULL, error);
+	return recorder->flight || recorder->streaming ? 0 : -1;
+}
+
+static int set_up(struct recorder *recorder, struct error *error)
+{
+	const struct settings *settings = recorder->mode.settings;
+	bool armed = settings_action(settings) == ACTION_START;
+
+	if (scheduling_set_cpus(settings->recorder_cpus, settings->poll_interval_us != 0, error) <
+		    0 ||
+	    set_up_kernel(recorder, error) < 0 || set_up_output(recorder, error) < 0)
+		return -1;
+
+	/* An empty trace must not replace the user's file. An adopted buffer has events already. */
+	if (!settings->adopt && progress_end_is_asked(recorder->mode.progress))
+		return error_set(error, STOPPED_BEFORE_START);
+	return lifecycle_move(recorder->lifecycle, armed ? RECORDER_ARMED : RECORDER_RUNNING,
+			      error);
+}
+
+static int adopt_window(struct recorder *recorder, struct error *error)
+{
+	const struct source *source = &recorder->source;
+
+	if (recorder->session_file.record.inexact)
+		progress_lose_count(recorder->mode.progress);
+	if (!source->rings.count)
+		return error_set(error, "the window was in memory, and is gone, as after a reboot");
+	if (!rings_hold_events(&source->rings))
+		return error_set(error, "the window held no events");
+
+	if (series_open_directory(recorder->mode.series, error) < 0 ||
+	    collect_metadata(recorder, source->buffers[0]->borrowed, NULL, error) < 0)
+		return -1;
+	return open_flight(recorder, error);
+}
+
+static int adopt_stream(struct recorder *recorder, struct part *part, struct error *error)
+{
+	bool continues = part_is_live(part) && recovery_can_continue(&recorder->mode, part);
+
+	if (part_is_live(part))
+		metadata_resume(recorder->mode.metadata, part);
+	recorder->streaming = streaming_open(&recorder->mode, part, error);
+	if (recorder->streaming && (!continues || streaming_start(recorder->streaming, error) == 0))
+		return 0;
+
+	progress_lose_count(recorder->mode.progress);
+	return -1;
+}
+
+/* Returns whether there is anything to drain and finish. */
+static bool adopt(struct recorder *recorder)
+{
+	const struct session_record *record = &recorder->session_file.record;
+	struct error error;
+	int result = 0;
+
+	progress_end(recorder->mode.progress, END_RECOVERED, NULL);
+	recorder->keep_session_file =
+		!recovery_adopt_instances(&recorder->mode, recorder->setup.tracefs);
+	if (record->other.path[0])
+		recovery_finish_other(&recorder->mode);
+
+	if (!record->started) {
+		recovery_discard_current(&recorder->mode);
+	} else if (record->flight) {
+		result = adopt_window(recorder, &error);
+	} else {
+		struct part *part = recovery_reopen_current(&recorder->mode);
+
+		result = part ? adopt_stream(recorder, part, &error) : 0;
+	}
+
+	if (result < 0)
+		progress_fail(recorder->mode.progress, &error);
+	return recorder->flight || recorder->streaming;
+}
+
+/* A marker can be written, and tracing turned off, only while tracing is on. */
+static bool waits_with_tracing_on(const struct settings *settings)
+{
+	return settings_has_trigger(settings, TRIGGER_MARKER) ||
+	       settings_has_trigger(settings, TRIGGER_TRACEOFF);
+}
+
+static int erase_buffers(const struct source *source, struct error *error)
+{
+	for (size_t i = 0; i < source->buffer_count; i++)
+		if (controls_erase(source->buffers[i], error) < 0)
+			return -1;
 	return 0;
 }
 
-int recorder_open_flow(struct recorder *recorder, struct error *error)
+static int start_tracing(struct recorder *recorder, struct error *error)
 {
-	const struct recorder_setup *setup = &recorder->setup;
-	bool urgent =
-		setup->settings->priority == PRIORITY_DEFAULT && !setup->settings->poll_interval_us;
-	const struct part *part = &recorder->part;
-	uint64_t rotate_size;
-
-	recorder->page_size = part->layout.size;
-	recorder->stream_capacity = part->region_size ? part->region_size : part->largest_file;
-	rotate_size = recorder_rotate_size(recorder);
-	account_commit(&recorder->account,
-		       size_of_rings(&recorder->source) + setup->settings->queue_size, 0);
-
-	recorder->queue = queue_new(setup->settings->queue_size, recorder->part.layout.size, error);
-	if (!recorder->queue)
+	if (recorder->streaming && streaming_start(recorder->streaming, error) < 0)
 		return -1;
-
-	recorder->writer = writer_start(
-		&(struct writer_setup){
-			.part = &recorder->part,
-			.owner = setup->owner,
-			.min_free = recorder->session_file.record.min_free,
-			.urgent = urgent,
-			.queue = recorder->queue,
-			.progress = setup->progress,
-			.prepare = recorder_make_durable,
-			.checkpoint = trim_names,
-			.rotate = rotation_switch,
-			.context = recorder,
-		},
-		error);
-	if (!recorder->writer)
-		return -1;
-
-	recorder->drain = drain_start(
-		&(struct drain_setup){
-			.rings = &recorder->source.rings,
-			.tasks = recorder->source.tasks,
-			.layout = recorder->part.layout,
-			.poll_interval_us = (uint64_t)setup->settings->poll_interval_us,
-			.sync_interval_ms = setup->settings->sync_interval_ms,
-			.urgent = urgent,
-			.rotate_size = rotate_size,
-			.rotate_slack = rotate_size / 12,
-			.rotate_time_ms = setup->settings->rotate_time_ms,
-			.queue = recorder->queue,
-			.progress = setup->progress,
-		},
-		error);
-	return recorder->drain ? 0 : -1;
+	return recorder->mode.settings->extract ?
+		       0 :
+		       source_set_tracing(&recorder->source, true, error);
 }
 
-void recorder_close_flow(struct recorder *recorder)
+static int leave_setup(struct recorder *recorder, bool armed, struct error *error)
 {
-	/* This comes first, because an erased ring changes how the last checkpoint counts. */
-	if (recorder->drain) {
-		metadata_refresh(&recorder->metadata, true);
-		source_complete_names(&recorder->source);
+	const struct mode_setup *mode = &recorder->mode;
+	int result = 0;
+
+	/* A stream that starts now has its pump do the fsyncs. */
+	if (armed || recorder->flight || mode->source->holdings->latency) {
+		if (series_sync(mode->series, error) < 0 ||
+		    (recorder->streaming && streaming_sync(recorder->streaming, error) < 0))
+			return -1;
 	}
 
-	drain_stop(recorder->drain);
-	writer_stop(recorder->writer);
-	queue_free(recorder->queue);
-	recorder->drain = NULL;
-	recorder->writer = NULL;
-	recorder->queue = NULL;
+	monitor_begin_change(mode->monitor, false);
+	if (!armed)
+		result = start_tracing(recorder, error);
+	else if (waits_with_tracing_on(mode->settings))
+		result = source_set_tracing(mode->source, true, error);
+	if (result == 0 && recorder->triggers)
+		result = triggers_arm(recorder->triggers, error);
+	monitor_end_change(mode->monitor);
+
+	return result < 0 ? -1 : requests_open(recorder->requests, recorder->flight, error);
 }
 
-void recorder_take_latency(struct recorder *recorder)
+static int start_on_trigger(struct recorder *recorder, struct error *error)
 {
-	struct buffer *text = &recorder->part.latency_text;
+	const struct mode_setup *mode = &recorder->mode;
+	int result = 0;
+
+	monitor_begin_change(mode->monitor, false);
+	progress_begin_file(mode->progress, monotonic_ms() + 1);
+	if (waits_with_tracing_on(mode->settings))
+		result = erase_buffers(mode->source, error);
+	if (result == 0)
+		result = start_tracing(recorder, error);
+	monitor_end_change(mode->monitor);
+	return result;
+}
+
+static void stop_tracing(struct recorder *recorder, bool armed)
+{
+	const struct mode_setup *mode = &recorder->mode;
+	struct file_order rotation = { .reason = END_ROTATE };
+	struct error error;
+	int result;
+
+	monitor_check(mode->monitor, true);
+	monitor_begin_change(mode->monitor, false);
+	result = source_set_tracing(mode->source, false, &error);
+
+	/* The start trigger never fired: discard the events buffered while waiting. */
+	if (result == 0 && armed)
+		result = erase_buffers(mode->source, &error);
+	monitor_end_change(mode->monitor);
+	if (result < 0) {
+		progress_fail(mode->progress, &error);
+		progress_lose_count(mode->progress);
+	}
+
+	/* Requests that were accepted still get their files. */
+	requests_close(recorder->requests);
+	rotation.ticket = requests_take(recorder->requests).rotation_ticket;
+	if (recorder->flight)
+		flight_secure_dumps(recorder->flight);
+	else if (rotation.ticket)
+		streaming_rotate(recorder->streaming, &rotation);
+}
+
+/* No descriptor may keep the output's file system busy once the result is shown. */
+static void release_output(struct recorder *recorder)
+{
+	if (recorder->streaming)
+		streaming_close(recorder->streaming, NULL);
+	series_free(recorder->mode.series);
+	flight_free(recorder->flight);
+	account_commit(&recorder->account, 0, 0);
+	window_free(recorder->mode.window);
+}
+
+static int enter(void *context, enum recorder_state from, enum recorder_state to,
+		 struct error *error)
+{
+	struct recorder *recorder = context;
+
+	if (to == RECORDER_CLEANUP)
+		release_output(recorder);
+	else if (from == RECORDER_SETUP)
+		return leave_setup(recorder, to == RECORDER_ARMED, error);
+	else if (to == RECORDER_RUNNING)
+		return start_on_trigger(recorder, error);
+	else if (to == RECORDER_DRAINING && from != RECORDER_ADOPTING)
+		stop_tracing(recorder, from == RECORDER_ARMED);
+	return 0;
+}
+
+static void supervise(struct recorder *recorder)
+{
+	const struct supervisor_setup setup = { &recorder->mode,     recorder->lifecycle,
+						recorder->requests,  recorder->triggers,
+						recorder->streaming, recorder->flight };
 	struct error error;
 
-	metadata_refresh(&recorder->metadata, true);
-	source_complete_names(&recorder->source);
-	if (instance_read(recorder->source.buffers[0], "trace", text, &error) < 0)
-		progress_fail(recorder->setup.progress, &error);
+	if (recorder->mode.settings->extract)
+		progress_end(recorder->mode.progress, END_STOPPED, NULL);
+	else if (scans_tasks_later(recorder))
+		source_scan_tasks(&recorder->source);
+
+	/* The supervisor wakes on a timer, which says nothing of whether the disk is stuck. */
+	thread_set_counted(false);
+	if (supervisor_run(&setup, recorder->trigger, &error) < 0)
+		progress_fail(recorder->mode.progress, &error);
+	thread_set_counted(true);
 }
 
-void recorder_stop_worker(struct recorder *recorder)
-{
-	worker_stop(recorder->worker);
-	recorder->worker = NULL;
-}
-
-bool recorder_finish(struct recorder *recorder)
-{
-	struct progress *progress = recorder->setup.progress;
-
-	recorder_stop_worker(recorder);
-	if (!outputs_finish(recorder, &recorder->part, progress))
-		return false;
-
-	outputs_announce(recorder, &recorder->part, &recorder->session_file.record.current,
-			 progress, 0);
-	return true;
-}
-
-void recorder_discard(struct recorder *recorder)
-{
-	outputs_discard(recorder->setup.owner, &recorder->part);
-	progress_set_file(recorder->setup.progress, "");
-}
-
-/*
- * The ring is the last to go, since it holds what a crash during finishing would need. Removing an
- * instance waits for the kernel's grace periods, so the result is told first where nothing but the
- * session's own stopped instances is left.
+/* Removing an instance waits for grace periods, so the result goes first if nothing else is left.
  */
+static void finish(struct recorder *recorder)
+{
+	bool complete;
+
+	if (recorder->flight)
+		complete = flight_finish(recorder->flight, recorder->trigger);
+	else
+		complete = streaming_close(recorder->streaming, recorder->trigger);
+	recorder->streaming = NULL;
+
+	if (complete)
+		lifecycle_set_outcome(recorder->lifecycle, source_is_private(&recorder->source) ?
+								   OUTCOME_SETTLED :
+								   OUTCOME_COMPLETE);
+}
+
+/* The rings go last, since they hold what a crash during finishing would need. */
+static void clean_up(struct recorder *recorder)
+{
+	struct error error;
+
+	monitor_close(recorder->mode.monitor);
+	triggers_close(recorder->triggers);
+	if (source_remove(&recorder->source, &error) < 0) {
+		progress_warn(recorder->mode.progress, "%s; the next start of flyrecd tries again",
+			      error.message);
+		recorder->keep_session_file = true;
+	}
+	metadata_free(recorder->mode.metadata);
+	recorder->mode.metadata = NULL;
+	session_file_close(&recorder->session_file, !recorder->keep_session_file);
+}
+
 static void *run(void *argument)
 {
 	struct recorder *recorder = argument;
-	struct progress *progress = recorder->setup.progress;
-	bool complete, told;
+	struct lifecycle *lifecycle = recorder->lifecycle;
 	struct error error;
+	bool has_output;
 
 	thread_join_group(&recorder->threads);
-	complete = recorder->session_file.fd < 0 ? recording_run(recorder) : recovery_run(recorder);
-	told = complete && recorder->may_tell_early && source_is_private(&recorder->source);
-
-	recorder_stop_worker(recorder);
-	part_close(&recorder->part);
-	location_close(&recorder->place);
-	io_close(&recorder->claim_fd);
-	account_commit(&recorder->account, 0, 0);
-	window_free(recorder->window);
-	if (told)
-		progress_set_state(progress, STATE_COMPLETE);
-
-	monitor_close(recorder->monitor);
-	triggers_close(recorder->triggers);
-	if (source_remove(&recorder->source, &error) < 0) {
-		progress_warn(progress, "%s; the next start of flyrecd tries again", error.message);
-		recorder->keep_record = true;
+	if (lifecycle_state(lifecycle) == RECORDER_ADOPTING) {
+		has_output = adopt(recorder);
+	} else if (set_up(recorder, &error) == 0) {
+		supervise(recorder);
+		has_output = true;
+	} else {
+		progress_fail(recorder->mode.progress, &error);
+		progress_set_file(recorder->mode.progress, "", 0);
+		has_output = false;
 	}
 
-	metadata_clear(&recorder->metadata);
-	part_clear(&recorder->part);
-	session_file_close(&recorder->session_file, !recorder->keep_record);
-	progress_hold(progress)->released = true;
-	progress_release(progress);
-	progress_set_state(progress, complete ? STATE_COMPLETE : STATE_FAILED);
+	/* Only the moves into ARMED and RUNNING can fail. */
+	if (has_output) {
+		lifecycle_move(lifecycle, RECORDER_DRAINING, &error);
+		if (recorder->streaming)
+			streaming_drain(recorder->streaming);
+		lifecycle_move(lifecycle, RECORDER_FINISHING, &error);
+		finish(recorder);
+	}
+
+	lifecycle_move(lifecycle, RECORDER_CLEANUP, &error);
+	clean_up(recorder);
+	lifecycle_move(lifecycle, RECORDER_DONE, &error);
 	return NULL;
 }
 
-static struct recorder *launch(const struct recorder_setup *setup,
-			       const struct session_file *session_file, struct error *error)
+static void free_recorder(struct recorder *recorder)
 {
-	struct recorder *recorder = calloc(1, sizeof(*recorder));
+	requests_free(recorder->requests);
+	lifecycle_free(recorder->lifecycle);
+	metadata_free(recorder->mode.metadata);
+	names_free(recorder->source.names);
+	free(recorder);
+}
 
-	if (!recorder || part_init(&recorder->part, error) < 0) {
-		error_no_memory(error);
-		free(recorder);
+static int store_holdings(void *session_file, struct error *error)
+{
+	return session_file_update(session_file, false, error);
+}
+
+static int assemble(struct recorder *recorder, enum recorder_state first, struct error *error)
+{
+	const struct recorder_setup *setup = &recorder->setup;
+	struct session_file *file = &recorder->session_file;
+	const struct series_setup series = { file,	   setup->state_dir,	 setup->settings,
+					     setup->owner, setup->output_dir_fd, setup->progress };
+
+	recorder->own_budget = BUDGET_UNLIMITED;
+	recorder->account.budget = setup->budget ? setup->budget : &recorder->own_budget;
+	recorder->mode = (struct mode_setup){ setup->name,
+					      setup->settings,
+					      setup->owner,
+					      setup->progress,
+					      file,
+					      &recorder->source,
+					      .account = &recorder->account };
+	file->record.holdings.undo.store = store_holdings;
+	file->record.holdings.undo.context = file;
+	thread_group_init(&recorder->threads);
+
+	source_init(&recorder->source, &file->record.holdings, names_new(), file->record.flight,
+		    setup->progress);
+	if (!recorder->source.names)
+		return error_no_memory(error);
+
+	recorder->lifecycle = lifecycle_new(first, file, setup->progress, enter, recorder, error);
+	recorder->requests = requests_new(&recorder->mode, recorder->lifecycle, error);
+	recorder->mode.series = series_new(&series, error);
+	if (!recorder->lifecycle || !recorder->requests || !recorder->mode.series)
+		return -1;
+	return open_metadata(recorder, error);
+}
+
+static struct recorder *launch(const struct recorder_setup *setup, enum recorder_state first,
+			       struct session_file *session_file, struct error *error)
+{
+	struct recorder *recorder = alloc_zeroed(sizeof(*recorder), error);
+
+	if (!recorder)
 		return NULL;
-	}
 
 	recorder->setup = *setup;
 	recorder->session_file = *session_file;
-	recorder->may_tell_early = session_file->fd < 0;
-	recorder->place.dir_fd = recorder->claim_fd = -1;
-	recorder->own_budget = BUDGET_UNLIMITED;
-	recorder->account.budget = setup->budget ? setup->budget : &recorder->own_budget;
-	thread_group_init(&recorder->threads);
-	requests_init(&recorder->requests);
-	source_init(&recorder->source, &recorder->session_file, recorder->part.names,
-		    setup->progress);
-	metadata_init(&recorder->metadata, &recorder->source,
-		      session_file->fd < 0 ? setup->settings->symbols :
-					     session_file->record.symbols);
-
-	if (thread_start(&recorder->thread, "flyrec-session", run, recorder, error) < 0) {
-		part_clear(&recorder->part);
-		free(recorder);
-		return NULL;
+	if (assemble(recorder, first, error) == 0 &&
+	    thread_start(&recorder->thread, "flyrec-session", run, recorder, error) == 0) {
+		session_file_init(session_file);
+		return recorder;
 	}
 
-	return recorder;
-}
-
-struct recorder *recorder_start(const struct recorder_setup *setup, struct error *error)
-{
-	struct session_file none;
-
-	session_file_init(&none);
-	return launch(setup, &none, error);
+	series_free(recorder->mode.series);
+	free_recorder(recorder);
+	return NULL;
 }
 
 struct recorder *recorder_recover(const struct recorder_setup *setup,
 				  struct session_file *session_file, struct error *error)
 {
-	struct recorder *recorder = launch(setup, session_file, error);
-
-	if (recorder)
-		session_file_init(session_file);
-	return recorder;
+	return launch(setup, RECORDER_ADOPTING, session_file, error);
 }
 
-uint64_t recorder_activity(struct recorder *recorder)
+struct recorder *recorder_start(const struct recorder_setup *setup, struct error *error)
 {
-	return thread_group_activity(&recorder->threads);
+	struct recorder *recorder = NULL;
+	struct session_file unwritten;
+
+	session_file_init(&unwritten);
+	if (session_record_fill(&unwritten.record, setup->name, setup->settings, setup->owner,
+				error) == 0)
+		recorder = launch(setup, RECORDER_SETUP, &unwritten, error);
+	session_file_close(&unwritten, false);
+	return recorder;
 }
 
 void recorder_free(struct recorder *recorder)
@@ -334,6 +521,15 @@ void recorder_free(struct recorder *recorder)
 		return;
 
 	pthread_join(recorder->thread, NULL);
-	requests_clear(&recorder->requests);
-	free(recorder);
+	free_recorder(recorder);
+}
+
+uint64_t recorder_activity(struct recorder *recorder)
+{
+	return thread_group_activity(&recorder->threads);
+}
+
+struct requests *recorder_requests(struct recorder *recorder)
+{
+	return recorder->requests;
 }

@@ -6,11 +6,7 @@
 #ifndef FLYREC_RECORDER_RECORDER_H
 #define FLYREC_RECORDER_RECORDER_H
 
-#include "base/budget.h"
-#include "kernel/kallsyms.h"
-#include "kernel/marker.h"
-#include "state/session-file.h"
-#include "status/progress.h"
+#include "recorder/requests.h"
 
 #define STOPPED_BEFORE_START \
 	"the session was stopped before it began to record; no file was touched"
@@ -37,33 +33,11 @@ struct recorder *recorder_start(const struct recorder_setup *setup, struct error
 struct recorder *recorder_recover(const struct recorder_setup *setup,
 				  struct session_file *session_file, struct error *error);
 
-/* The caller closes the descriptor, and soon: it keeps the session's instance from being removed.
- */
-int recorder_open_marker(struct recorder *recorder, struct marker_file *file, struct error *error);
-
-/* Asks it to check the kernel's state. The report's checked_at tells when it has. */
-void recorder_ask_for_check(struct recorder *recorder);
+/* Valid until the recorder is freed. */
+struct requests *recorder_requests(struct recorder *recorder);
 
 /* A number that changes while its work goes on, however slowly, and stays while that is stuck. */
 uint64_t recorder_activity(struct recorder *recorder);
-
-/* A dump's file, where the caller names it. */
-struct dump_request {
-	const char *output;
-	int output_dir_fd; /* or -1, if the output is a path */
-	const struct credentials *caller;
-};
-
-/*
- * For a flight session and for a streaming one. They return a ticket, or 0 on failure; the first
- * news of a file with that ticket or a later one is the answer. @request may be NULL.
- */
-uint64_t recorder_dump(struct recorder *recorder, const struct dump_request *request,
-		       struct error *error);
-uint64_t recorder_rotate(struct recorder *recorder, struct error *error);
-
-/* Brings a flight session's report up to date, which nothing does while it is left alone. */
-void recorder_measure(struct recorder *recorder);
 
 /* Waits for the end. Accepts NULL. */
 void recorder_free(struct recorder *recorder);

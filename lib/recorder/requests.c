@@ -2,37 +2,57 @@
 #include "recorder/requests.h"
 
 #include <fcntl.h>
-#include <string.h>
+#include <stdlib.h>
 #include <sys/eventfd.h>
 
 #include "base/io.h"
-#include "output/dump.h"
-#include "recorder/recording.h"
+#include "base/thread.h"
 
-void requests_init(struct requests *requests)
+struct requests {
+	const struct mode_setup *setup;
+	const struct lifecycle *lifecycle;
+	pthread_mutex_t lock;
+	bool open;	       /* only then may other threads use the window */
+	struct flight *flight; /* or NULL */
+	struct marker_file marker;
+	int wake_fd;
+	bool check_asked;
+	uint64_t last_ticket;
+	uint64_t rotation_ticket;
+};
+
+struct requests *requests_new(const struct mode_setup *setup, const struct lifecycle *lifecycle,
+			      struct error *error)
 {
-	*requests = (struct requests){ .marker.fd = -1, .wake_fd = -1 };
+	struct requests *requests = alloc_zeroed(sizeof(*requests), error);
+
+	if (!requests)
+		return NULL;
+
+	*requests = (struct requests){ setup, lifecycle, .marker.fd = -1, .wake_fd = -1 };
 	pthread_mutex_init(&requests->lock, NULL);
+	return requests;
 }
 
-void requests_clear(struct requests *requests)
+void requests_free(struct requests *requests)
 {
-	pthread_mutex_destroy(&requests->lock);
+	if (requests)
+		pthread_mutex_destroy(&requests->lock);
+	free(requests);
 }
 
-int requests_open(struct recorder *recorder, struct error *error)
+int requests_open(struct requests *requests, struct flight *flight, struct error *error)
 {
-	struct requests *requests = &recorder->requests;
-
 	struct marker_file marker;
 
 	requests->wake_fd = io_eventfd(error);
 	if (requests->wake_fd < 0)
 		return -1;
+	marker_open(&marker, requests->setup->source->buffers[0]);
 
-	marker_open(&marker, recorder->source.buffers[0]);
 	pthread_mutex_lock(&requests->lock);
 	requests->marker = marker;
+	requests->flight = flight;
 	requests->open = true;
 	if (requests->check_asked)
 		eventfd_write(requests->wake_fd, 1);
@@ -40,75 +60,54 @@ int requests_open(struct recorder *recorder, struct error *error)
 	return 0;
 }
 
-void requests_serve(struct recorder *recorder)
+int requests_fd(const struct requests *requests)
 {
-	struct requests *requests = &recorder->requests;
-	struct list dumps;
-	struct file_order rotation = { .reason = END_ROTATE };
-	uint64_t now;
-	struct dump *dump;
-	eventfd_t count;
-	bool check;
-
-	eventfd_read(requests->wake_fd, &count);
-	pthread_mutex_lock(&requests->lock);
-	dumps = requests->dumps;
-	requests->dumps = (struct list){ 0 };
-	rotation.ticket = requests->rotation_ticket;
-	requests->rotation_ticket = 0;
-	check = requests->check_asked && requests->open;
-	requests->check_asked = false;
-	now = monotonic_ms();
-	pthread_mutex_unlock(&requests->lock);
-
-	while ((dump = list_pop(&dumps)))
-		dump_secure(dump);
-
-	/* What is mended before the boundary is the old file's loss alone. */
-	if (check || (rotation.ticket && requests->open))
-		recorder_check_kernel(recorder, true);
-	if (rotation.ticket && recorder->drain)
-		drain_rotate(recorder->drain, &rotation);
-	if (check) {
-		progress_hold(recorder->setup.progress)->checked_at = now;
-		progress_release_and_notify(recorder->setup.progress);
-	}
+	return requests->wake_fd;
 }
 
-void requests_close(struct recorder *recorder)
+struct open_requests requests_take(struct requests *requests)
 {
-	struct requests *requests = &recorder->requests;
+	struct open_requests taken;
+	eventfd_t count;
 
+	pthread_mutex_lock(&requests->lock);
+	if (requests->open)
+		eventfd_read(requests->wake_fd, &count);
+	taken = (struct open_requests){ requests->rotation_ticket,
+					requests->check_asked ? monotonic_ms() : 0 };
+	requests->rotation_ticket = 0;
+	requests->check_asked = false;
+	pthread_mutex_unlock(&requests->lock);
+	return taken;
+}
+
+void requests_close(struct requests *requests)
+{
 	pthread_mutex_lock(&requests->lock);
 	requests->open = false;
 	io_close(&requests->marker.fd);
-	pthread_mutex_unlock(&requests->lock);
-
-	requests_serve(recorder);
 	io_close(&requests->wake_fd);
+	pthread_mutex_unlock(&requests->lock);
 }
 
-int recorder_open_marker(struct recorder *recorder, struct marker_file *file, struct error *error)
+int requests_open_marker(struct requests *requests, struct marker_file *file, struct error *error)
 {
-	struct requests *requests = &recorder->requests;
 	int result = 0;
 
 	pthread_mutex_lock(&requests->lock);
 	*file = requests->marker;
 	if (file->fd < 0)
-		result = error_set(error, "session %s takes no markers now", recorder->setup.name);
+		result = error_set(error, "session %s takes no markers now", requests->setup->name);
 	else
 		file->fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
 	if (result == 0 && file->fd < 0)
-		result = error_errno(error, "cannot mark session %s", recorder->setup.name);
+		result = error_errno(error, "cannot mark session %s", requests->setup->name);
 	pthread_mutex_unlock(&requests->lock);
 	return result;
 }
 
-void recorder_ask_for_check(struct recorder *recorder)
+void requests_ask_for_check(struct requests *requests)
 {
-	struct requests *requests = &recorder->requests;
-
 	pthread_mutex_lock(&requests->lock);
 	requests->check_asked = true;
 	if (requests->open)
@@ -116,77 +115,51 @@ void recorder_ask_for_check(struct recorder *recorder)
 	pthread_mutex_unlock(&requests->lock);
 }
 
-/* Takes over @dump on success. Without one, it asks for a rotation. */
-static uint64_t post(struct recorder *recorder, struct dump *dump, struct error *error)
+static int post_save(struct requests *requests, const struct dump_request *request,
+		     struct error *error)
 {
-	struct requests *requests = &recorder->requests;
+	const struct file_order order = { .reason = END_DUMP, .ticket = requests->last_ticket + 1 };
+	const struct mode_setup *setup = requests->setup;
+	enum recorder_state state = lifecycle_state(requests->lifecycle);
+
+	if (!requests->open)
+		return error_set(error, "session %s is not recording", setup->name);
+	if (state != RECORDER_RUNNING && settings_action(setup->settings) == ACTION_START)
+		return error_set(error, "session %s is still waiting for its trigger", setup->name);
+	if (setup->source->holdings->latency)
+		return error_usage(error, "a latency tracer's file cannot be rotated");
+	if (setup->settings->single_file && !request)
+		return error_usage(
+			error, "session %s records to standard output, which takes only one file",
+			setup->name);
+
+	if (!requests->flight) {
+		requests->rotation_ticket = order.ticket;
+		return 0;
+	}
+	if (flight_check_room(requests->flight, error) < 0)
+		return -1;
+	return flight_reserve_dump(requests->flight, &order, request, error);
+}
+
+uint64_t requests_save(struct requests *requests, const struct dump_request *request,
+		       struct error *error)
+{
 	uint64_t ticket = 0;
 
 	pthread_mutex_lock(&requests->lock);
-	if (!requests->open)
-		error_set(error, "session %s is not recording", recorder->setup.name);
-	else if (recorder->waiting)
-		error_set(error, "session %s is still waiting for its trigger",
-			  recorder->setup.name);
-	else if (!dump && recorder->latency)
-		error_usage(error, "a latency tracer's file cannot be rotated");
-	else if (recorder->setup.settings->single_file && !(dump && dump->output))
-		error_usage(error,
-			    "session %s records to standard output, which takes only one file",
-			    recorder->setup.name);
-	else if (!dump || dump_check_memory(recorder, recorder->waiting_dumps - 1, error) == 0)
+	if (post_save(requests, request, error) == 0) {
 		ticket = ++requests->last_ticket;
-
-	if (ticket && dump) {
-		dump->order.ticket = ticket;
-		list_append(&requests->dumps, &dump->link, dump);
-	} else if (ticket) {
-		requests->rotation_ticket = ticket;
-	}
-	if (ticket)
 		eventfd_write(requests->wake_fd, 1);
-	pthread_mutex_unlock(&requests->lock);
-
-	return ticket;
-}
-
-uint64_t recorder_rotate(struct recorder *recorder, struct error *error)
-{
-	return post(recorder, NULL, error);
-}
-
-static int address_dump(struct dump *dump, const struct dump_request *request, struct error *error)
-{
-	dump->output = strdup(request->output);
-	if (!dump->output)
-		return error_no_memory(error);
-
-	if (request->output_dir_fd >= 0) {
-		dump->output_dir_fd = fcntl(request->output_dir_fd, F_DUPFD_CLOEXEC, 0);
-		if (dump->output_dir_fd < 0)
-			return error_errno(error, "cannot keep the directory open");
 	}
-
-	return credentials_copy(&dump->caller, request->caller, error);
-}
-
-uint64_t recorder_dump(struct recorder *recorder, const struct dump_request *request,
-		       struct error *error)
-{
-	struct dump *dump = dump_new(recorder, error);
-	uint64_t ticket = 0;
-
-	if (dump && (!request || address_dump(dump, request, error) == 0))
-		ticket = post(recorder, dump, error);
-	if (dump && !ticket)
-		dump_free(dump);
+	pthread_mutex_unlock(&requests->lock);
 	return ticket;
 }
 
-void recorder_measure(struct recorder *recorder)
+void requests_measure(struct requests *requests)
 {
-	pthread_mutex_lock(&recorder->requests.lock);
-	if (recorder->requests.open && recorder->window)
-		window_measure(recorder->window, recorder->setup.progress);
-	pthread_mutex_unlock(&recorder->requests.lock);
+	pthread_mutex_lock(&requests->lock);
+	if (requests->open && requests->flight)
+		window_measure(requests->setup->window, requests->setup->progress);
+	pthread_mutex_unlock(&requests->lock);
 }

@@ -1,32 +1,44 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What other threads ask of a recorder while it records: markers, dumps, rotations and figures. */
+/* What other threads ask of a recorder while it records: markers, dumps, rotations and checks. */
 #ifndef FLYREC_RECORDER_REQUESTS_H
 #define FLYREC_RECORDER_REQUESTS_H
 
-#include <pthread.h>
-
-#include "base/list.h"
 #include "kernel/marker.h"
+#include "recorder/flight.h"
+#include "recorder/lifecycle.h"
 
-struct recorder;
+struct requests;
 
-struct requests {
-	pthread_mutex_t lock;
-	bool open; /* only then may the recorder's window be used */
-	struct marker_file marker;
-	bool check_asked;
-	int wake_fd;
-	uint64_t last_ticket;
-	uint64_t rotation_ticket; /* 0 unless one is asked for */
-	struct list dumps;
+/* What the session's thread has yet to do, besides securing the dumps. */
+struct open_requests {
+	uint64_t rotation_ticket; /* or 0 */
+	uint64_t check_time;	  /* when a check that was asked for was taken up, or 0 */
 };
 
-void requests_init(struct requests *requests);
-void requests_clear(struct requests *requests);
+struct requests *requests_new(const struct mode_setup *setup, const struct lifecycle *lifecycle,
+			      struct error *error);
+void requests_free(struct requests *requests);
 
-/* These are for the recorder's own thread. Closing serves those that have come. */
-int requests_open(struct recorder *recorder, struct error *error);
-void requests_serve(struct recorder *recorder);
-void requests_close(struct recorder *recorder);
+/* For the session's thread. Requests are refused before the opening and after the closing. */
+int requests_open(struct requests *requests, struct flight *flight, struct error *error);
+int requests_fd(const struct requests *requests);
+struct open_requests requests_take(struct requests *requests);
+void requests_close(struct requests *requests);
+
+/* The rest is for any thread. Close the marker's descriptor soon: it keeps the instance busy. */
+int requests_open_marker(struct requests *requests, struct marker_file *file, struct error *error);
+
+/* Asks for a check of the kernel's state. The status's checked_at tells when it has been made. */
+void requests_ask_for_check(struct requests *requests);
+
+/*
+ * Asks for a dump or, of a stream, a rotation. @request may be NULL. Returns a ticket, or 0 on
+ * failure; the first notice of a file with that ticket or a later one is the answer.
+ */
+uint64_t requests_save(struct requests *requests, const struct dump_request *request,
+		       struct error *error);
+
+/* Brings a flight session's status up to date, which nothing does while it is left alone. */
+void requests_measure(struct requests *requests);
 
 #endif

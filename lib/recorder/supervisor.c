@@ -2,315 +2,305 @@
 #include "recorder/supervisor.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/text.h"
-#include "capture/triggers.h"
-#include "output/dump.h"
-#include "status/notice.h"
+#include "base/thread.h"
+#include "recorder/trigger-policy.h"
 
-#define LOOK_INTERVAL_MS 500
-/* inotify tells of most interference at once; this finds the rest. */
+#define REFRESH_INTERVAL_MS 500
+
+/* inotify reports most interference at once; this finds the rest. */
 #define SLOWEST_CHECK_MS 5000
+
 /* A tool that resets an instance writes many files in a row. */
 #define SETTLE_MS 100
+
 #define IDLE_NAMES 4096
 #define REST_MS 10
-#define NEVER UINT64_MAX
 
 enum { POLLED_END, POLLED_REQUESTS, POLLED_MONITOR, POLLED_NAMES };
 
-struct vigil {
-	struct recorder *recorder;
-	const struct settings *settings;
-	struct progress *progress;
+struct supervisor {
+	struct supervisor_setup with;
+	const struct mode_setup *mode;
+	struct trigger_policy policy;
 	struct pollfd *polled;
 	size_t first_trigger; /* in @polled, after the rings of names */
 	size_t polled_count;
-	uint64_t next_look;
+	uint64_t next_refresh;
 	uint64_t next_check;
 	uint64_t end;
-
-	struct file_order fired; /* whose action is due at @action_due */
-	uint64_t action_due;
-	uint64_t quiet_until;
-	bool stopped_by_other; /* tracing is to be turned on again */
+	bool stopped_by_other; /* a traceoff trigger has fired, and tracing is still off */
 };
 
-static void count_firings(struct vigil *vigil, uint64_t heeded, uint64_t suppressed)
+static bool is_running(const struct supervisor *supervisor)
 {
-	struct report *report = progress_hold(vigil->progress);
-
-	report->triggers_fired += heeded;
-	report->triggers_suppressed += suppressed;
-	progress_release(vigil->progress);
+	return lifecycle_state(supervisor->with.lifecycle) == RECORDER_RUNNING;
 }
 
-static bool may_fire(const struct vigil *vigil, uint64_t time)
+static bool accepts_firing(const struct supervisor *supervisor, uint64_t time)
 {
-	const struct recorder *recorder = vigil->recorder;
-	unsigned int waiting_dumps = recorder->waiting_dumps;
+	const struct flight *flight = supervisor->with.flight;
 	struct error error;
 
-	if (settings_action(vigil->settings) == ACTION_START && !recorder->waiting)
+	if (!trigger_policy_accepts(&supervisor->policy, time) ||
+	    (flight && flight_is_full(flight)))
 		return false;
-	if (vigil->fired.trigger[0] || time < vigil->quiet_until ||
-	    waiting_dumps >= MOST_WAITING_DUMPS)
-		return false;
-	if (dump_check_memory(recorder, waiting_dumps, &error) == 0)
+	if (!flight || flight_check_room(flight, &error) == 0)
 		return true;
 
-	progress_warn(vigil->progress, "a trigger made no dump: %s", error.message);
+	progress_warn(supervisor->mode->progress, "a trigger made no dump: %s", error.message);
 	return false;
 }
 
 static void fire(void *context, enum trigger_kind kind, const char *text, uint64_t time,
 		 uint64_t count)
 {
-	struct vigil *vigil = context;
-	uint64_t delay = kind == TRIGGER_TRACEOFF ? 0 : vigil->settings->trigger_delay_ms;
+	struct supervisor *supervisor = context;
+	const struct mode_setup *mode = supervisor->mode;
 	struct notice notice = { .kind = NOTICE_TRIGGERED };
-	bool heeded = may_fire(vigil, time);
+	bool accepted = accepts_firing(supervisor, time);
 
-	if (kind == TRIGGER_TRACEOFF && vigil->stopped_by_other)
+	if (kind == TRIGGER_TRACEOFF && supervisor->stopped_by_other)
 		return;
 
-	vigil->stopped_by_other |= kind == TRIGGER_TRACEOFF;
-	count_firings(vigil, heeded, count - heeded);
-	if (!heeded)
+	supervisor->stopped_by_other |= kind == TRIGGER_TRACEOFF;
+	progress_count_firings(mode->progress, accepted, count - accepted);
+	if (!accepted)
 		return;
 
 	/* In a flood, what led up to the trigger would be overwritten during the delay. */
-	if (delay && vigil->recorder->window && !vigil->recorder->waiting)
-		window_pin(vigil->recorder->window);
+	if (trigger_policy_fire(&supervisor->policy, kind, text, time) && mode->window &&
+	    is_running(supervisor))
+		window_pin(mode->window);
 
-	vigil->fired = (struct file_order){ .reason = END_TRIGGER };
-	text_format(vigil->fired.trigger, sizeof(vigil->fired.trigger), "%s", text);
-	text_make_printable(vigil->fired.trigger);
-	vigil->action_due = time + delay;
-	vigil->quiet_until = time + vigil->settings->trigger_interval_ms;
-
-	memcpy(notice.trigger, vigil->fired.trigger, sizeof(notice.trigger));
-	notice_post(vigil->progress, &notice);
+	text_format(notice.text, sizeof(notice.text), "%s",
+		    trigger_policy_pending(&supervisor->policy));
+	progress_post(mode->progress, &notice);
 }
 
-static void set_end(struct vigil *vigil)
+static void start_duration(struct supervisor *supervisor)
 {
-	uint64_t duration = vigil->settings->duration_ms;
+	uint64_t duration = supervisor->mode->settings->duration_ms;
 
-	vigil->end = duration && !vigil->recorder->waiting ? monotonic_ms() + duration : NEVER;
+	supervisor->end =
+		duration && is_running(supervisor) ? monotonic_ms() + duration : UINT64_MAX;
 }
 
-static void dump_for_trigger(struct vigil *vigil)
+static void act_if_due(struct supervisor *supervisor)
 {
+	const struct mode_setup *mode = supervisor->mode;
+	struct file_order order;
 	struct error error;
-	struct dump *dump = dump_new(vigil->recorder, &error);
 
-	if (dump) {
-		dump->order = vigil->fired;
-		dump_secure(dump);
-	} else {
-		progress_warn(vigil->progress, "a trigger made no dump: %s", error.message);
+	switch (trigger_policy_take_action(&supervisor->policy, monotonic_ms(), &order)) {
+	case ACTION_START:
+		if (lifecycle_move(supervisor->with.lifecycle, RECORDER_RUNNING, &error) < 0)
+			progress_fail(mode->progress, &error);
+		start_duration(supervisor);
+		break;
+	case ACTION_STOP:
+		progress_end(mode->progress, END_TRIGGER, NULL);
+		break;
+	case ACTION_DUMP:
+		if (flight_reserve_dump(supervisor->with.flight, &order, NULL, &error) < 0)
+			progress_warn(mode->progress, "a trigger made no dump: %s", error.message);
+		flight_secure_dumps(supervisor->with.flight);
+		window_unpin(mode->window);
+		break;
+	case ACTION_ROTATE:
+		streaming_rotate(supervisor->with.streaming, &order);
+		break;
+	case ACTION_UNCHOSEN:
+		break;
 	}
-	window_unpin(vigil->recorder->window);
 }
 
-static void start_for_trigger(struct vigil *vigil)
+/* Not before the drain has taken the stopped events, so that their file ends with them. */
+static void turn_on_again(struct supervisor *supervisor)
 {
+	const struct mode_setup *mode = supervisor->mode;
 	struct error error;
 
-	monitor_begin_change(vigil->recorder->monitor, false);
-	progress_begin_file(vigil->progress, monotonic_ms() + 1);
-	if (recording_go(vigil->recorder, &error) < 0)
-		progress_fail(vigil->progress, &error);
-	monitor_end_change(vigil->recorder->monitor);
-	set_end(vigil);
-}
-
-/* After a stop or a start, the trigger is left for the last file to name. */
-static void act(struct vigil *vigil)
-{
-	enum trigger_action action = settings_action(vigil->settings);
-	struct recorder *recorder = vigil->recorder;
-
-	vigil->action_due = NEVER;
-	if (action == ACTION_STOP)
-		progress_end(vigil->progress, END_TRIGGER, NULL);
-	if (action == ACTION_START)
-		start_for_trigger(vigil);
-	if (action == ACTION_DUMP)
-		dump_for_trigger(vigil);
-	if (action == ACTION_ROTATE)
-		drain_rotate(recorder->drain, &vigil->fired);
-	if (action == ACTION_DUMP || action == ACTION_ROTATE)
-		vigil->fired.trigger[0] = '\0';
-}
-
-/* Not before the stopped events have been taken, so that their file ends with them. */
-static void turn_on_again(struct vigil *vigil)
-{
-	struct recorder *recorder = vigil->recorder;
-	struct error error;
-
-	if (settings_action(vigil->settings) == ACTION_STOP ||
-	    (recorder->drain && drain_is_rotating(recorder->drain)))
+	if (settings_action(mode->settings) == ACTION_STOP ||
+	    (supervisor->with.streaming && streaming_is_rotating(supervisor->with.streaming)))
 		return;
 
-	vigil->stopped_by_other = false;
-	monitor_begin_change(recorder->monitor, !recorder->waiting);
-	if (source_set_tracing(&recorder->source, true, &error) < 0)
-		progress_fail(vigil->progress, &error);
-	monitor_end_change(recorder->monitor);
+	supervisor->stopped_by_other = false;
+	monitor_begin_change(mode->monitor, is_running(supervisor));
+	if (source_set_tracing(mode->source, true, &error) < 0)
+		progress_fail(mode->progress, &error);
+	monitor_end_change(mode->monitor);
 }
 
-/* The rings of CPUs that come later are read at checkpoints, and at each look. */
-static void learn_names(struct vigil *vigil)
+/* Sets the session up again if something else has changed it. */
+static void check_kernel(const struct supervisor *supervisor, bool thorough)
 {
-	bool ready = false;
+	const struct mode_setup *mode = supervisor->mode;
 
-	for (size_t i = POLLED_NAMES; i < vigil->first_trigger; i++) {
-		ready |= vigil->polled[i].revents & POLLIN;
-		if (vigil->polled[i].revents & POLLERR)
-			vigil->polled[i].fd = -1;
+	if (monitor_check(mode->monitor, thorough)) {
+		monitor_restore(mode->monitor, is_running(supervisor));
+		metadata_reread_formats(mode->metadata);
+		source_scan_tasks_again(mode->source);
+		if (supervisor->with.triggers)
+			triggers_refresh(supervisor->with.triggers);
 	}
 
-	if (vigil->recorder->source.tasks && !vigil->recorder->window &&
-	    (ready || monotonic_ms() >= vigil->next_look))
-		tasks_collect(vigil->recorder->source.tasks);
+	if (supervisor->with.flight)
+		flight_store_exactness(supervisor->with.flight);
+}
+
+static void serve_requests(const struct supervisor *supervisor)
+{
+	struct open_requests taken = requests_take(supervisor->with.requests);
+
+	if (supervisor->with.flight)
+		flight_secure_dumps(supervisor->with.flight);
+
+	/* A fault that is mended before the rotation makes only the old file inexact. */
+	if (taken.check_time || taken.rotation_ticket)
+		check_kernel(supervisor, true);
+	if (taken.rotation_ticket)
+		streaming_rotate(supervisor->with.streaming,
+				 &(struct file_order){ .reason = END_ROTATE,
+						       .ticket = taken.rotation_ticket });
+	if (taken.check_time)
+		progress_note_check(supervisor->mode->progress, taken.check_time);
+}
+
+/* The rings of CPUs that come online later are not polled, but read at each refresh. */
+static void collect_names(struct supervisor *supervisor)
+{
+	struct tasks *tasks = supervisor->mode->source->tasks;
+	bool ready = false;
+
+	for (size_t i = POLLED_NAMES; i < supervisor->first_trigger; i++) {
+		ready |= supervisor->polled[i].revents & POLLIN;
+		if (supervisor->polled[i].revents & POLLERR)
+			supervisor->polled[i].fd = -1;
+	}
+
+	if (tasks && supervisor->with.streaming &&
+	    (ready || monotonic_ms() >= supervisor->next_refresh))
+		tasks_collect(tasks);
 	if (ready)
 		sleep_ms(REST_MS);
 }
 
-static void look_at_triggers(struct vigil *vigil, bool everything)
+static uint64_t refresh_interval(const struct supervisor *supervisor)
 {
-	if (vigil->recorder->triggers)
-		triggers_look(vigil->recorder->triggers, vigil->polled + vigil->first_trigger,
-			      everything, fire, vigil);
+	return supervisor->with.flight ? SLOWEST_CHECK_MS : REFRESH_INTERVAL_MS;
 }
 
-static uint64_t look_interval(const struct vigil *vigil)
+static void refresh(const struct supervisor *supervisor)
 {
-	return vigil->recorder->window ? SLOWEST_CHECK_MS : LOOK_INTERVAL_MS;
-}
+	struct streaming *streaming = supervisor->with.streaming;
+	struct source *source = supervisor->mode->source;
 
-static void look(struct vigil *vigil)
-{
-	struct recorder *recorder = vigil->recorder;
+	metadata_refresh(supervisor->mode->metadata, false);
+	if (!streaming)
+		return;
 
-	metadata_refresh(&recorder->metadata, false);
-	if (recorder->drain)
-		drain_set_rotate_size(recorder->drain, recorder_rotate_size(recorder));
+	streaming_follow_header_size(streaming);
 
 	/* Without pages, nothing needs the names of tasks that have ended. */
-	if (!recorder->drain && !recorder->window &&
-	    names_count(recorder->source.names) > IDLE_NAMES)
-		source_forget_dead_tasks(&recorder->source, monotonic_ns(), NULL);
+	if (!streaming_is_started(streaming) && names_count(source->names) > IDLE_NAMES)
+		source_forget_dead_tasks(source, monotonic_ns(), NULL);
 }
 
-static uint64_t check_interval(const struct vigil *vigil)
+static void check_and_refresh_if_due(struct supervisor *supervisor)
 {
-	uint64_t at_checkpoints =
-		MIN(MAX(vigil->settings->sync_interval_ms, LOOK_INTERVAL_MS), SLOWEST_CHECK_MS);
-
-	return vigil->recorder->window ? SLOWEST_CHECK_MS : at_checkpoints;
-}
-
-static void look_and_check_if_due(struct vigil *vigil)
-{
-	struct pollfd *monitor = &vigil->polled[POLLED_MONITOR];
-	uint64_t now = monotonic_ms();
+	uint64_t now = monotonic_ms(), sync_interval = supervisor->mode->settings->sync_interval_ms;
+	struct pollfd *monitor = &supervisor->polled[POLLED_MONITOR];
 
 	if (monitor->revents) {
 		monitor->fd = -1;
-		vigil->next_check = MIN(vigil->next_check, now + SETTLE_MS);
+		supervisor->next_check = MIN(supervisor->next_check, now + SETTLE_MS);
 	}
 
-	if (now >= vigil->next_check) {
-		recorder_check_kernel(vigil->recorder, false);
-		monitor->fd = monitor_fd(vigil->recorder->monitor);
-		vigil->next_check = now + check_interval(vigil);
+	if (now >= supervisor->next_check) {
+		check_kernel(supervisor, false);
+		monitor->fd = monitor_fd(supervisor->mode->monitor);
+		supervisor->next_check = now + MIN(MAX(sync_interval, refresh_interval(supervisor)),
+						   SLOWEST_CHECK_MS);
 	}
 
-	if (now >= vigil->next_look) {
-		look(vigil);
-		vigil->next_look = now + look_interval(vigil);
+	if (now >= supervisor->next_refresh) {
+		refresh(supervisor);
+		supervisor->next_refresh = now + refresh_interval(supervisor);
 	}
 }
 
 /* Returns whether the end has been asked for. */
-static bool wait_and_serve(struct vigil *vigil)
+static bool wait_and_serve(struct supervisor *supervisor)
 {
-	uint64_t deadline =
-		MIN(MIN(vigil->next_look, vigil->next_check), MIN(vigil->end, vigil->action_due));
-	struct recorder *recorder = vigil->recorder;
+	struct triggers *triggers = supervisor->with.triggers;
+	struct pollfd *of_triggers = supervisor->polled + supervisor->first_trigger;
+	uint64_t deadline = triggers ? triggers_prepare_wait(triggers, of_triggers) : UINT64_MAX;
 	bool ending;
 
-	if (recorder->triggers) {
-		uint64_t own = triggers_prepare_wait(recorder->triggers,
-						     vigil->polled + vigil->first_trigger);
-
-		deadline = MIN(deadline, own);
-	}
-	if (poll(vigil->polled, vigil->polled_count, timeout_until(deadline)) < 0)
+	deadline = MIN(deadline, MIN(supervisor->next_refresh, supervisor->next_check));
+	deadline =
+		MIN(deadline, MIN(supervisor->end, trigger_policy_deadline(&supervisor->policy)));
+	if (poll(supervisor->polled, supervisor->polled_count, timeout_until(deadline)) < 0)
 		sleep_ms(REST_MS);
 
 	/* A command's last act may be what a trigger waits for. */
-	ending = vigil->polled[POLLED_END].revents;
-	look_at_triggers(vigil, ending);
+	ending = supervisor->polled[POLLED_END].revents;
+	if (triggers)
+		triggers_look(triggers, of_triggers, ending, fire, supervisor);
 	if (ending)
 		return true;
 
-	if (monotonic_ms() >= vigil->action_due)
-		act(vigil);
-	if (vigil->stopped_by_other)
-		turn_on_again(vigil);
-	if (vigil->polled[POLLED_REQUESTS].revents)
-		requests_serve(recorder);
+	act_if_due(supervisor);
+	if (supervisor->stopped_by_other)
+		turn_on_again(supervisor);
+	if (supervisor->polled[POLLED_REQUESTS].revents)
+		serve_requests(supervisor);
+	collect_names(supervisor);
 
-	learn_names(vigil);
-	if (monotonic_ms() >= vigil->end)
-		progress_end(vigil->progress, END_DURATION, NULL);
+	if (monotonic_ms() >= supervisor->end)
+		progress_end(supervisor->mode->progress, END_DURATION, NULL);
 	else
-		look_and_check_if_due(vigil);
+		check_and_refresh_if_due(supervisor);
 	return false;
 }
 
-int vigil_keep(struct recorder *recorder, char trigger[HEADER_NOTE_SIZE], struct error *error)
+int supervisor_run(const struct supervisor_setup *setup, char trigger[HEADER_NOTE_SIZE],
+		   struct error *error)
 {
-	const struct settings *settings = recorder->setup.settings;
-	bool streams = !recorder->window;
-	const struct rings *names =
-		streams && recorder->source.tasks && !settings->poll_interval_us ?
-			tasks_rings(recorder->source.tasks) :
-			NULL;
-	struct vigil vigil = {
-		.recorder = recorder,
-		.settings = settings,
-		.progress = recorder->setup.progress,
-		.first_trigger = POLLED_NAMES + (names ? names->count : 0),
-		.action_due = NEVER,
-	};
+	const struct mode_setup *mode = setup->mode;
+	bool polls_names =
+		setup->streaming && mode->source->tasks && !mode->settings->poll_interval_us;
+	const struct rings *names = polls_names ? tasks_rings(mode->source->tasks) : NULL;
+	struct supervisor supervisor = { *setup, mode,
+					 .first_trigger =
+						 POLLED_NAMES + (names ? names->count : 0) };
 
-	vigil.polled_count =
-		vigil.first_trigger +
-		(recorder->triggers ? triggers_descriptor_count(recorder->triggers) : 0);
-	vigil.polled = calloc(vigil.polled_count, sizeof(*vigil.polled));
-	if (!vigil.polled)
+	supervisor.polled_count =
+		supervisor.first_trigger +
+		(setup->triggers ? triggers_descriptor_count(setup->triggers) : 0);
+	supervisor.polled = calloc(supervisor.polled_count, sizeof(*supervisor.polled));
+	if (!supervisor.polled)
 		return error_no_memory(error);
 
-	vigil.polled[POLLED_END] = (struct pollfd){ progress_end_fd(vigil.progress), POLLIN, 0 };
-	vigil.polled[POLLED_REQUESTS] = (struct pollfd){ recorder->requests.wake_fd, POLLIN, 0 };
-	vigil.polled[POLLED_MONITOR] = (struct pollfd){ monitor_fd(recorder->monitor), POLLIN, 0 };
-	vigil.next_look = vigil.next_check = monotonic_ms() + look_interval(&vigil);
+	supervisor.polled[POLLED_END] =
+		(struct pollfd){ progress_end_fd(mode->progress), POLLIN, 0 };
+	supervisor.polled[POLLED_REQUESTS] =
+		(struct pollfd){ requests_fd(setup->requests), POLLIN, 0 };
+	supervisor.polled[POLLED_MONITOR] = (struct pollfd){ monitor_fd(mode->monitor), POLLIN, 0 };
 	for (uint32_t cpu = 0; names && cpu < names->count; cpu++)
-		vigil.polled[POLLED_NAMES + cpu] =
+		supervisor.polled[POLLED_NAMES + cpu] =
 			(struct pollfd){ names->all[cpu].data_fd, POLLIN, 0 };
 
-	set_end(&vigil);
-	while (!wait_and_serve(&vigil))
+	trigger_policy_init(&supervisor.policy, mode->settings);
+	supervisor.next_refresh = supervisor.next_check =
+		monotonic_ms() + refresh_interval(&supervisor);
+	start_duration(&supervisor);
+	while (!wait_and_serve(&supervisor))
 		continue;
 
-	memcpy(trigger, vigil.fired.trigger, HEADER_NOTE_SIZE);
-	free(vigil.polled);
+	text_format(trigger, HEADER_NOTE_SIZE, "%s", trigger_policy_pending(&supervisor.policy));
+	free(supervisor.polled);
 	return 0;
 }

@@ -1,14 +1,26 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * What a session's own thread does while it records: it waits for requests, triggers and the end,
- * and acts on them. It does no file I/O, so a stuck disk delays none of that.
+ * The loop of a session's own thread while it is armed or running. It serves requests and triggers,
+ * checks the kernel and collects task names. It does no file I/O, so a stuck disk delays nothing.
  */
 #ifndef FLYREC_RECORDER_SUPERVISOR_H
 #define FLYREC_RECORDER_SUPERVISOR_H
 
-#include "recorder/recording.h"
+#include "capture/triggers.h"
+#include "recorder/requests.h"
+#include "recorder/streaming.h"
 
-/* Returns at the end. @trigger gets the one that the last file answers, or "". */
-int vigil_keep(struct recorder *recorder, char trigger[HEADER_NOTE_SIZE], struct error *error);
+struct supervisor_setup {
+	const struct mode_setup *mode;
+	struct lifecycle *lifecycle;
+	struct requests *requests;
+	struct triggers *triggers;   /* or NULL */
+	struct streaming *streaming; /* one of these two is NULL */
+	struct flight *flight;
+};
+
+/* Returns once the end is asked for. @trigger gets the one that the last file answers, or "". */
+int supervisor_run(const struct supervisor_setup *setup, char trigger[HEADER_NOTE_SIZE],
+		   struct error *error);
 
 #endif

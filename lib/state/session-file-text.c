@@ -33,8 +33,8 @@ static json_t *encode_instances(const struct session_record *record)
 {
 	json_t *list = json_array();
 
-	for (size_t i = 0; i < record->instance_count; i++) {
-		const struct held_instance *held = &record->instances[i];
+	for (size_t i = 0; i < record->holdings.instance_count; i++) {
+		const struct held_instance *held = &record->holdings.instances[i];
 
 		list = jsonx_append(list,
 				    json_pack("{s:s, s:I, s:s, s:b}", "name", held->name, "id",
@@ -87,9 +87,9 @@ int session_record_encode(const struct session_record *record, struct buffer *ou
 		"date", record->date,
 		"time_offset", (json_int_t)record->time_offset,
 		"flight", record->flight,
-		"latency", record->latency,
+		"latency", record->holdings.latency,
 		"instances", encode_instances(record),
-		"undo", encode_undo(&record->undo),
+		"undo", encode_undo(&record->holdings.undo),
 		"started", record->started,
 		"inexact", record->inexact);
 	/* clang-format on */
@@ -136,7 +136,7 @@ static size_t find_name(const char *const *names, size_t count, const char *name
 static int decode_instances(const json_t *list, struct session_record *record, struct error *error)
 {
 	for (size_t i = 0; i < json_array_size(list); i++) {
-		struct held_instance *held = &record->instances[i];
+		struct held_instance *held = &record->holdings.instances[i];
 		const char *name, *role;
 		json_int_t id;
 		int borrowed;
@@ -156,7 +156,7 @@ static int decode_instances(const json_t *list, struct session_record *record, s
 		    name[0] == '.' || held->role == ROLE_COUNT ||
 		    (!borrowed && !text_starts_with(name, INSTANCE_PREFIX)))
 			return error_set(error, "it is damaged: an instance is impossible");
-		record->instance_count++;
+		record->holdings.instance_count++;
 	}
 
 	return 0;
@@ -234,7 +234,7 @@ static int decode_record(json_t *json, struct session_record *record, struct err
 		.time_offset = time_offset,
 		.flight = flight,
 		.tgids = tgids,
-		.latency = latency,
+		.holdings.latency = latency,
 		.started = started,
 		.inexact = json_is_true(json_object_get(json, "inexact")),
 	};
@@ -251,7 +251,7 @@ static int decode_record(json_t *json, struct session_record *record, struct err
 	if (decode_groups(groups, &record->owner, error) < 0 ||
 	    decode_instances(instances, record, error) < 0)
 		return -1;
-	return decode_undo(undo, &record->undo, error);
+	return decode_undo(undo, &record->holdings.undo, error);
 }
 
 /* Each line is the whole record. The last one that has its newline counts. */

@@ -6,7 +6,9 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/random.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/io.h"
@@ -94,6 +96,9 @@ int session_file_create(struct session_file *session_file, struct error *error)
 {
 	int dir_fd = session_file->dir_fd, result = -1;
 
+	if (read_boot_id(session_file->record.boot_id, error) < 0)
+		return -1;
+
 	text_format(session_file->file, sizeof(session_file->file), "%s-%016" PRIx64 SUFFIX,
 		    session_file->record.name, session_file->record.trace_id);
 
@@ -118,10 +123,41 @@ int session_file_sync(const struct session_file *session_file, struct error *err
 	return 0;
 }
 
+/* Early in a boot there may be no randomness yet, and the id need only be unlike others. */
+static uint64_t new_trace_id(void)
+{
+	struct timespec now;
+	uint64_t id = 0;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	if (getrandom(&id, sizeof(id), GRND_NONBLOCK) < 0 || !id)
+		id = (uint64_t)now.tv_sec << 32 ^ (uint64_t)now.tv_nsec ^ (uint64_t)gettid() << 16;
+	return id;
+}
+
+int session_record_fill(struct session_record *record, const char *name,
+			const struct settings *settings, const struct credentials *owner,
+			struct error *error)
+{
+	*record = (struct session_record){
+		.trace_id = new_trace_id(),
+		.max_size = settings->max_size,
+		.min_free = settings->min_free,
+		.symbols = settings->symbols,
+		.tgids = settings->tgids,
+		.date = settings->date,
+		.time_offset = settings->time_offset,
+		.flight = settings_is_flight(settings),
+		.hooked = settings->has_hook,
+	};
+	text_format(record->name, sizeof(record->name), "%s", name);
+	return credentials_copy(&record->owner, owner, error);
+}
+
 void session_record_clear(struct session_record *record)
 {
 	credentials_clear(&record->owner);
-	undo_clear(&record->undo);
+	undo_clear(&record->holdings.undo);
 }
 
 void session_file_close(struct session_file *session_file, bool remove)

@@ -8,33 +8,10 @@
 #define FLYREC_STATE_SESSION_FILE_H
 
 #include "base/credentials.h"
+#include "kernel/holdings.h"
 #include "options/settings.h"
 
 #define BOOT_ID_SIZE 40
-#define INSTANCE_PREFIX "flyrec-"
-
-/* No session or buffer has this or '+' in its name, so no two instances can have the same. */
-#define BUFFER_SEPARATOR "@"
-
-/* The buffers, the top level, and those for markers, names and triggers. */
-#define HOLDINGS_MAX (SETTINGS_MAX_BUFFERS + 4)
-
-enum instance_role {
-	ROLE_BUFFER,
-	ROLE_SHARED_BUFFER, /* recorded while it goes on serving its owner */
-	ROLE_NAMES,
-	ROLE_GLOBALS, /* the top level, held only for settings that every buffer obeys */
-	ROLE_ALARM,
-	ROLE_COUNT,
-};
-
-struct held_instance {
-	char name[NAME_MAX + 1]; /* "" for the top level */
-	uint64_t id;		 /* 0 until it is known */
-	enum instance_role role;
-	bool borrowed;
-};
-
 struct file_ref {
 	char path[PATH_MAX]; /* "" if there is none */
 	uint64_t sequence;   /* 0 if it is outside the session's series */
@@ -58,11 +35,7 @@ struct session_record {
 	bool date;
 	int64_t time_offset;
 	bool flight;
-	bool latency;
-
-	struct held_instance instances[HOLDINGS_MAX];
-	size_t instance_count;
-	struct undo undo;
+	struct holdings holdings;
 	bool started;
 	bool inexact; /* a flight session has missed events uncounted */
 };
@@ -76,7 +49,7 @@ struct session_file {
 
 void session_file_init(struct session_file *session_file);
 
-/* For a ledger with its directory open: stores the facts. */
+/* For one with its directory open: adds the boot's id, and stores the record. */
 int session_file_create(struct session_file *session_file, struct error *error);
 
 /* Makes a new record outlast a power cut. */
@@ -96,6 +69,10 @@ typedef void session_file_found_fn(void *context, struct session_file *session_f
 int session_file_find_abandoned(const char *state_dir, session_file_found_fn *found, void *context,
 				struct error *error);
 
+/* For a new session: all that its settings decide, and a new trace id. */
+int session_record_fill(struct session_record *record, const char *name,
+			const struct settings *settings, const struct credentials *owner,
+			struct error *error);
 void session_record_clear(struct session_record *record);
 
 /* A record's text, apart from its file. The caller clears the facts, after a failure too. */

@@ -11,157 +11,293 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "status/notice.h"
+
+struct queued_notice {
+	struct list_link link;
+	struct notice notice;
+};
 
 struct progress {
 	pthread_mutex_t lock;
-	struct report report;
-	struct progress *session; /* of a copy, which has no descriptor */
-	int end_fd;
-	progress_notify_fn *notify;
+	struct status status;
+	struct list notices;
+	struct progress *session; /* itself, unless it is a fork */
+	int end_fd;		  /* -1 in a fork */
+	void (*notify)(void *context);
 	void *context;
 };
 
-struct progress *progress_new(enum session_state state, progress_notify_fn *notify, void *context,
-			      struct error *error)
+static struct status *lock(struct progress *progress)
+{
+	pthread_mutex_lock(&progress->lock);
+	return &progress->status;
+}
+
+static void unlock(struct progress *progress)
+{
+	pthread_mutex_unlock(&progress->lock);
+}
+
+static void unlock_and_notify(struct progress *progress)
+{
+	unlock(progress);
+	if (progress->notify)
+		progress->notify(progress->context);
+}
+
+struct progress *progress_new(enum session_state state, void (*notify)(void *context),
+			      void *context, struct error *error)
 {
 	struct progress *progress = alloc_zeroed(sizeof(*progress), error);
 
 	if (!progress)
 		return NULL;
 
-	progress->end_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	progress->end_fd = io_eventfd(error);
 	if (progress->end_fd < 0) {
-		error_errno(error, "cannot make an event descriptor");
 		free(progress);
 		return NULL;
 	}
 
 	mutex_init_inheriting(&progress->lock);
-	progress->report.state = state;
-	progress->report.lost_exact = true;
+	progress->session = progress;
+	progress->status.state = state;
+	progress->status.lost_exact = true;
 	progress->notify = notify;
 	progress->context = context;
 	return progress;
 }
 
-struct progress *progress_copy(struct progress *progress, struct error *error)
+struct progress *progress_fork(struct progress *session, const struct file_order *order,
+			       struct error *error)
 {
-	struct progress *copy = calloc(1, sizeof(*copy));
-	const struct report *report = progress_hold(progress);
-	struct report_cpu *cpus = copy ? calloc(report->cpu_count + 1, sizeof(*cpus)) : NULL;
+	struct progress *file = calloc(1, sizeof(*file));
 
-	if (cpus) {
-		*copy = (struct progress){ .report = *report,
-					   .session =
-						   progress->session ? progress->session : progress,
-					   .end_fd = -1 };
-		for (uint32_t cpu = 0; cpu < report->cpu_count; cpu++)
-			cpus[cpu] = report->cpus[cpu];
-	}
-	progress_release(progress);
-
-	if (!cpus) {
-		free(copy);
+	if (!file || !progress_get_with_cpus(session, &file->status)) {
+		free(file);
 		error_no_memory(error);
 		return NULL;
 	}
 
-	pthread_mutex_init(&copy->lock, NULL);
-	copy->report.notice = (struct list){ 0 };
-	copy->report.cpus = cpus;
-	return copy;
+	pthread_mutex_init(&file->lock, NULL);
+	file->session = session->session;
+	file->end_fd = -1;
+	if (order) {
+		file->status.reason = order->reason;
+		file->status.error = (struct error){ 0 };
+		file->status.stopped_at = monotonic_ms();
+		memcpy(file->status.trigger, order->trigger, sizeof(order->trigger));
+	}
+	return file;
 }
 
-void progress_describe_file(struct progress *progress, const struct file_order *order)
-{
-	struct report *report = progress_hold(progress);
-
-	report->reason = order->reason;
-	report->error = (struct error){ 0 };
-	report->stopped_at = monotonic_ms();
-	memcpy(report->trigger, order->trigger, sizeof(report->trigger));
-	progress_release(progress);
-}
-
-/* A session's news is taken before its progress is freed. */
-void progress_free(struct progress *progress)
+static void destroy(struct progress *progress)
 {
 	if (!progress)
 		return;
 
 	io_close(&progress->end_fd);
-	free(progress->report.cpus);
+	free(progress->status.cpus);
 	pthread_mutex_destroy(&progress->lock);
 	free(progress);
 }
 
-struct report *progress_hold(struct progress *progress)
+void progress_free(struct progress *progress)
 {
-	pthread_mutex_lock(&progress->lock);
-	return &progress->report;
+	struct notice notice;
+
+	while (progress && progress_take_notice(progress, &notice))
+		destroy(notice.file);
+	destroy(progress);
 }
 
-void progress_release(struct progress *progress)
+static void add_counts(struct cpu_counts *sum, struct cpu_counts counts)
 {
-	pthread_mutex_unlock(&progress->lock);
+	sum->bytes += counts.bytes;
+	sum->events += counts.events;
+	sum->lost += counts.lost;
+	sum->fill_percent = MAX(sum->fill_percent, counts.fill_percent);
 }
 
-void progress_release_and_notify(struct progress *progress)
+static void copy_status(const struct status *from, struct status *to)
 {
-	progress_release(progress);
-	if (progress->notify)
-		progress->notify(progress->context);
+	*to = *from;
+	to->cpus = NULL;
+	to->total = (struct cpu_counts){ .bytes = from->header_bytes };
+	for (uint32_t cpu = 0; cpu < from->cpu_count; cpu++)
+		add_counts(&to->total, from->cpus[cpu]);
+}
+
+void progress_get(struct progress *progress, struct status *status)
+{
+	copy_status(lock(progress), status);
+	unlock(progress);
+}
+
+bool progress_get_with_cpus(struct progress *progress, struct status *status)
+{
+	copy_status(lock(progress), status);
+	status->cpus = calloc(status->cpu_count + 1, sizeof(*status->cpus));
+	for (uint32_t cpu = 0; status->cpus && cpu < status->cpu_count; cpu++)
+		status->cpus[cpu] = progress->status.cpus[cpu];
+	unlock(progress);
+	return status->cpus != NULL;
+}
+
+void progress_post(struct progress *progress, const struct notice *notice)
+{
+	struct queued_notice *queued = malloc(sizeof(*queued));
+
+	if (!queued) {
+		progress_free(notice->file);
+		return;
+	}
+
+	queued->notice = *notice;
+	lock(progress);
+	list_append(&progress->notices, &queued->link, queued);
+	unlock_and_notify(progress);
+}
+
+bool progress_take_notice(struct progress *progress, struct notice *notice)
+{
+	struct queued_notice *queued;
+
+	lock(progress);
+	queued = list_pop(&progress->notices);
+	unlock(progress);
+	if (!queued)
+		return false;
+
+	*notice = queued->notice;
+	free(queued);
+	return true;
 }
 
 int progress_set_cpu_count(struct progress *progress, uint32_t count, struct error *error)
 {
-	struct report_cpu *cpus = calloc(count, sizeof(*cpus));
-	struct report *report;
+	struct cpu_counts *cpus = calloc(count, sizeof(*cpus));
+	struct status *status;
 
 	if (!cpus)
 		return error_no_memory(error);
 
-	report = progress_hold(progress);
-	free(report->cpus);
-	report->cpus = cpus;
-	report->cpu_count = count;
-	progress_release(progress);
+	status = lock(progress);
+	free(status->cpus);
+	status->cpus = cpus;
+	status->cpu_count = count;
+	unlock(progress);
 	return 0;
 }
 
-void progress_set_file(struct progress *progress, const char *path)
+void progress_set_counts(struct progress *progress, uint32_t streams,
+			 struct cpu_counts (*count_stream)(void *context, uint32_t stream),
+			 void *context)
 {
-	struct report *report = progress_hold(progress);
+	struct status *status = lock(progress);
 
-	text_format(report->file, sizeof(report->file), "%s", path);
-	progress_release(progress);
+	memset(status->cpus, 0, status->cpu_count * sizeof(*status->cpus));
+	for (uint32_t stream = 0; stream < streams; stream++)
+		add_counts(&status->cpus[stream % status->cpu_count],
+			   count_stream(context, stream));
+	unlock(progress);
 }
 
-void progress_set_state(struct progress *progress, enum session_state state)
+void progress_set_drained(struct progress *progress, struct cpu_counts drained, uint64_t rate)
 {
-	struct report *report = progress_hold(progress);
+	lock(progress)->drained = drained;
+	progress->status.rate = rate;
+	unlock(progress);
+}
 
-	if (state == STATE_RECORDING)
-		report->started_at = report->checkpoint_at = monotonic_ms();
-	if (state == STATE_FINISHING)
-		report->stopped_at = monotonic_ms();
-	report->state = state;
-	progress_release_and_notify(progress);
+void progress_set_file(struct progress *progress, const char *path, uint64_t header_bytes)
+{
+	text_format(lock(progress)->file, PATH_MAX, "%s", path);
+	progress->status.header_bytes = header_bytes;
+	unlock(progress);
+}
+
+void progress_set_contents(struct progress *progress, const struct header *header)
+{
+	lock(progress)->latency = header->latency;
+	memcpy(progress->status.trigger, header->trigger, sizeof(header->trigger));
+	unlock(progress);
+}
+
+void progress_set_flight(struct progress *progress, bool flight)
+{
+	lock(progress)->flight = flight;
+	unlock(progress);
+}
+
+void progress_set_interrupted(struct progress *progress, bool interrupted)
+{
+	lock(progress)->interrupted = interrupted;
+	unlock(progress);
+}
+
+void progress_set_exact(struct progress *progress, bool exact)
+{
+	lock(progress)->lost_exact = exact;
+	unlock(progress);
+}
+
+void progress_set_buffer_size(struct progress *progress, uint64_t size)
+{
+	lock(progress)->buffer_size = size;
+	unlock(progress);
+}
+
+void progress_set_window(struct progress *progress, uint64_t milliseconds, uint64_t memory)
+{
+	struct status *status = lock(progress);
+
+	status->window_ms = milliseconds == WINDOW_SINCE_START ?
+				    monotonic_ms() - status->started_at :
+				    milliseconds;
+	status->window_memory = memory;
+	unlock(progress);
+}
+
+void progress_count_firings(struct progress *progress, uint64_t fired, uint64_t suppressed)
+{
+	lock(progress)->triggers_fired += fired;
+	progress->status.triggers_suppressed += suppressed;
+	unlock(progress);
+}
+
+void progress_note_check(struct progress *progress, uint64_t time)
+{
+	lock(progress)->checked_at = time;
+	unlock_and_notify(progress);
+}
+
+void progress_set_state(struct progress *progress, enum session_state state, bool released)
+{
+	struct status *status = lock(progress);
+
+	if ((state == STATE_WAITING || state == STATE_RECORDING) && !status->started_at)
+		status->started_at = status->checkpoint_at = monotonic_ms();
+	if (state == STATE_FINISHING && !status->stopped_at)
+		status->stopped_at = monotonic_ms();
+
+	status->state = state;
+	status->released = released;
+	unlock_and_notify(progress);
 }
 
 /* Returns whether the warning is in the report only now. */
-static bool list_warning(struct report *report, const char *warning, bool *known)
+static bool list_warning(struct status *status, const char *warning, bool *known)
 {
-	for (uint32_t i = 0; i < report->warning_count; i++)
-		*known |= strcmp(report->warnings[i], warning) == 0;
-	if (*known || report->warning_count == REPORT_MAX_WARNINGS)
+	for (uint32_t i = 0; i < status->warning_count; i++)
+		*known |= strcmp(status->warnings[i], warning) == 0;
+	if (*known || status->warning_count == STATUS_MAX_WARNINGS)
 		return false;
 
-	if (report->warning_count == REPORT_MAX_WARNINGS - 1)
+	if (status->warning_count == STATUS_MAX_WARNINGS - 1)
 		warning = "there are more warnings in the daemon's log";
-	text_format(report->warnings[report->warning_count++], REPORT_WARNING_SIZE, "%s", warning);
-	return report->warning_count < REPORT_MAX_WARNINGS;
+	text_format(status->warnings[status->warning_count++], STATUS_WARNING_SIZE, "%s", warning);
+	return status->warning_count < STATUS_MAX_WARNINGS;
 }
 
 __attribute__((format(printf, 3, 0))) static void warn(struct progress *progress, bool each_time,
@@ -170,13 +306,13 @@ __attribute__((format(printf, 3, 0))) static void warn(struct progress *progress
 	struct notice notice = { .kind = NOTICE_WARNING };
 	bool known = false, listed;
 
-	vsnprintf(notice.warning, sizeof(notice.warning), format, args);
-	text_make_printable(notice.warning);
+	vsnprintf(notice.text, sizeof(notice.text), format, args);
+	text_make_printable(notice.text);
 
-	listed = list_warning(progress_hold(progress), notice.warning, &known);
-	progress_release_and_notify(progress);
+	listed = list_warning(lock(progress), notice.text, &known);
+	unlock_and_notify(progress);
 	if (!listed && (!known || each_time))
-		notice_post(progress->session ? progress->session : progress, &notice);
+		progress_post(progress->session, &notice);
 }
 
 void progress_warn(struct progress *progress, const char *format, ...)
@@ -199,56 +335,56 @@ void progress_warn_each_time(struct progress *progress, const char *format, ...)
 
 void progress_note_checkpoint(struct progress *progress, uint64_t time)
 {
-	progress_hold(progress)->checkpoint_at = time;
-	progress_release(progress);
+	lock(progress)->checkpoint_at = time;
+	unlock(progress);
 }
 
 void progress_lose_count(struct progress *progress)
 {
-	struct report *report = progress_hold(progress);
+	struct status *status = lock(progress);
 
-	report->lost_exact = false;
-	report->inexact_at = monotonic_ms();
-	progress_release(progress);
+	status->lost_exact = false;
+	status->inexact_at = monotonic_ms();
+	unlock(progress);
 }
 
 void progress_begin_file(struct progress *progress, uint64_t time)
 {
-	struct report *report = progress_hold(progress);
+	struct status *status = lock(progress);
 
-	report->lost_exact = !report->inexact_at || report->inexact_at < time;
-	progress_release(progress);
+	status->lost_exact = !status->inexact_at || status->inexact_at < time;
+	unlock(progress);
 }
 
 bool progress_end_is_asked(struct progress *progress)
 {
-	bool asked = progress_hold(progress)->reason != END_NONE;
+	bool asked = lock(progress)->reason != END_NONE;
 
-	progress_release(progress);
+	unlock(progress);
 	return asked;
 }
 
 bool progress_is_exact(struct progress *progress)
 {
-	bool exact = progress_hold(progress)->lost_exact;
+	bool exact = lock(progress)->lost_exact;
 
-	progress_release(progress);
+	unlock(progress);
 	return exact;
 }
 
 void progress_end(struct progress *progress, enum end_reason reason, const struct error *error)
 {
-	struct report *report = progress_hold(progress);
+	struct status *status = lock(progress);
 
 	/* A limit that is met while the last events are written explains their absence. */
-	if (!error_is_set(&report->error) &&
-	    (report->reason == END_NONE || error || reason == END_MAX_SIZE)) {
-		report->reason = reason;
+	if (!error_is_set(&status->error) &&
+	    (status->reason == END_NONE || error || reason == END_MAX_SIZE)) {
+		status->reason = reason;
 		if (error)
-			report->error = *error;
+			status->error = *error;
 	}
 
-	progress_release(progress);
+	unlock(progress);
 	if (progress->end_fd >= 0)
 		eventfd_write(progress->end_fd, 1);
 }
@@ -282,65 +418,48 @@ int progress_end_fd(const struct progress *progress)
 	return progress->end_fd;
 }
 
-const char *session_state_name(enum session_state state)
+void progress_fail_unfinished(struct progress *progress, const char *path,
+			      const struct error *cause)
 {
-	static const char *const names[] = {
-		[STATE_STARTING] = "starting",	 [STATE_RECORDING] = "recording",
-		[STATE_FINISHING] = "finishing", [STATE_RECOVERING] = "recovering",
-		[STATE_COMPLETE] = "complete",	 [STATE_FAILED] = "failed",
-	};
+	struct status *status;
 
-	return names[state];
+	progress_fail(progress, cause);
+	status = lock(progress);
+	text_format(status->file, sizeof(status->file), "%s.part", path);
+	if (!text_starts_with(status->error.message, cause->message))
+		error_add_line(&status->error, "%s", cause->message);
+	error_add_line(&status->error, "to save what was recorded, run `flyrec recover` on %s",
+		       status->file);
+	status->lost_exact = false;
+	unlock(progress);
 }
 
-const char *end_reason_name(enum end_reason reason)
+void progress_publish_file(struct progress *file, const char *path, uint64_t ticket, bool unhooked)
 {
-	static const char *const names[] = {
-		[END_NONE] = NULL,
-		[END_STOPPED] = "stopped",
-		[END_SHUTDOWN] = "shutdown",
-		[END_RECOVERED] = "recovered",
-		[END_DURATION] = "duration",
-		[END_MAX_SIZE] = "max-size",
-		[END_MIN_FREE] = "min-free",
-		[END_DISK_FULL] = "disk-full",
-		[END_QUOTA] = "quota",
-		[END_FILE_SIZE] = "file-size",
-		[END_IO_ERROR] = "io-error",
-		[END_ERROR] = "error",
-		[END_TRIGGER] = "trigger",
-		[END_DUMP] = "dump",
-		[END_ROTATE] = "rotate",
-		[END_ROTATE_SIZE] = "rotate-size",
-		[END_ROTATE_TIME] = "rotate-time",
-		[END_LAST_BOOT] = "last-boot",
-	};
+	struct progress *session = file->session;
+	struct notice notice = { .kind = NOTICE_FILE, .ticket = ticket, .last = file == session };
+	struct status result, *status;
+	struct error ignored;
+	uint64_t files;
 
-	return names[reason];
-}
+	progress_get(file, &result);
+	status = lock(session);
+	files = status->files += path != NULL;
+	status->failed_files += !path;
+	status->unhooked_files += unhooked;
+	if (!result.lost_exact && result.reason != END_LAST_BOOT)
+		status->inexact_at = MAX(status->inexact_at, 1);
+	if (path)
+		add_counts(&status->saved, result.total);
+	if (path && status->flight)
+		text_format(status->file, sizeof(status->file), "%s", path);
+	unlock(session);
 
-struct report_cpu report_session_total(const struct report *report)
-{
-	if (report->state == STATE_COMPLETE)
-		return report->saved;
+	notice.file = progress_fork(file, NULL, &ignored);
+	if (!notice.file)
+		return;
 
-	return (struct report_cpu){
-		.bytes = MAX(report->saved.bytes, report->drained.bytes),
-		.events = MAX(report->saved.events, report->drained.events),
-		.lost = MAX(report->saved.lost, report->drained.lost),
-	};
-}
-
-struct report_cpu report_total(const struct report *report)
-{
-	struct report_cpu total = { .bytes = report->header_bytes };
-
-	for (uint32_t cpu = 0; cpu < report->cpu_count; cpu++) {
-		total.bytes += report->cpus[cpu].bytes;
-		total.events += report->cpus[cpu].events;
-		total.lost += report->cpus[cpu].lost;
-		total.fill_percent = MAX(total.fill_percent, report->cpus[cpu].fill_percent);
-	}
-
-	return total;
+	notice.file->status.files = files;
+	notice.file->status.state = path ? STATE_COMPLETE : STATE_FAILED;
+	progress_post(session, &notice);
 }

@@ -1,163 +1,101 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * What a session's threads have to tell, and how they ask for its end. The lock is never held
- * across I/O, so a report can be had at once whatever the disk is doing.
+ * Where a session's threads report, and where anyone asks for its end. Its lock is never held
+ * across file I/O, so the status can be read whatever the disk is doing. All calls are thread-safe.
  */
 #ifndef FLYREC_STATUS_PROGRESS_H
 #define FLYREC_STATUS_PROGRESS_H
 
-#include <limits.h>
+#include "status/status.h"
 
-#include "base/list.h"
-#include "format/header.h"
-
-#define REPORT_MAX_WARNINGS 8
-#define REPORT_WARNING_SIZE 512
-#define WINDOW_UNKNOWN UINT64_MAX
-
-enum session_state {
-	STATE_STARTING,
-	STATE_RECORDING,
-	STATE_FINISHING,
-	STATE_RECOVERING,
-	STATE_COMPLETE, /* the file is whole; the report's error says if it was cut short */
-	STATE_FAILED,
-};
-
-enum end_reason {
-	END_NONE,
-	END_STOPPED,
-	END_SHUTDOWN,
-	END_RECOVERED,
-	END_DURATION,
-	END_TRIGGER,
-	END_DUMP,
-	END_ROTATE,
-	END_ROTATE_SIZE,
-	END_ROTATE_TIME,
-	END_LAST_BOOT,
-	END_MAX_SIZE,
-	END_MIN_FREE,
-	END_DISK_FULL,
-	END_QUOTA,
-	END_FILE_SIZE,
-	END_IO_ERROR,
-	END_ERROR,
-};
-
-/* Why a file is completed while its session goes on. */
-struct file_order {
-	enum end_reason reason;
-	uint64_t ticket; /* of the last request that it answers, or 0 */
-	char trigger[HEADER_NOTE_SIZE];
-};
-
-struct notice;
-
-struct report_cpu {
-	uint64_t bytes;
-	uint64_t events;
-	uint64_t lost;
-	uint32_t fill_percent;
-};
-
-struct report {
-	enum session_state state;
-	enum end_reason reason;
-	struct error error;
-	char file[PATH_MAX];
-	uint64_t header_bytes;
-	uint64_t buffer_size;
-	uint64_t rate;	     /* bytes a second */
-	uint64_t started_at; /* by monotonic_ms(), and 0 until it happens */
-	uint64_t stopped_at;
-	uint64_t checkpoint_at;
-	uint64_t checked_at; /* when the last check that was asked for began */
-	bool released;	     /* the recorder has cleaned up, which can be after its last state */
-	bool lost_exact;     /* of the current file, or of the window */
-	bool interrupted;    /* tracing is off or cut down, and the session may not mend that */
-	bool latency;	     /* the file is a latency tracer's text, and has no events to count */
-	uint32_t cpu_count;
-	struct report_cpu *cpus;
-	uint32_t warning_count;
-	char warnings[REPORT_MAX_WARNINGS][REPORT_WARNING_SIZE];
-	char trigger[HEADER_NOTE_SIZE]; /* that the file names */
-
-	bool flight;
-	bool waiting; /* for the trigger that starts it */
-	uint64_t window_ms;
-	uint64_t window_memory;
-	uint64_t triggers_fired;
-	uint64_t triggers_suppressed;
-
-	/* Of the whole session. The counts for each CPU are of its current file. */
-	uint64_t files;
-	uint64_t failed_files;
-	uint64_t inexact_at;	 /* when events last went missing uncounted; 0 if never */
-	uint64_t unhooked_files; /* they found the queue for their hook full */
-	struct report_cpu saved;
-	struct report_cpu drained;
-
-	struct list notice;
-};
-
-/* Called from any thread after a change of state or a new warning. */
-typedef void progress_notify_fn(void *context);
+#define WINDOW_SINCE_START (UINT64_MAX - 1)
 
 struct progress;
 
-struct progress *progress_new(enum session_state state, progress_notify_fn *notify, void *context,
-			      struct error *error);
-/* For one file of the session, or for its result. It must not be used once @progress is freed. */
-struct progress *progress_copy(struct progress *progress, struct error *error);
+enum notice_kind {
+	NOTICE_TRIGGERED,
+	NOTICE_LOST,
+	NOTICE_WARNING, /* a repeated warning, or one that the status has no room for */
+	NOTICE_FILE,	/* a file is complete, or has failed */
+};
 
-/* Makes a copy speak of a file that is being completed. */
-void progress_describe_file(struct progress *progress, const struct file_order *order);
+/* Something that happened to a session, queued for its owner. */
+struct notice {
+	enum notice_kind kind;
+	char text[STATUS_WARNING_SIZE]; /* the trigger or the warning */
+	uint64_t lost;			/* since the last such notice */
+	uint64_t ticket;		/* the file answers the requests up to this one */
+	struct progress *file;		/* the file's result */
+	bool last;			/* the file is also the session's result */
+};
+
+/* @notify may be NULL. Any thread calls it, after a change of state, a warning or a notice. */
+struct progress *progress_new(enum session_state state, void (*notify)(void *context),
+			      void *context, struct error *error);
+
+/* A copy for one file's result. @order may be NULL. Do not report to it once @session is freed. */
+struct progress *progress_fork(struct progress *session, const struct file_order *order,
+			       struct error *error);
 void progress_free(struct progress *progress);
 
-/* The report may be read and changed between these two. */
-struct report *progress_hold(struct progress *progress);
-void progress_release(struct progress *progress);
-void progress_release_and_notify(struct progress *progress);
-
-int progress_set_cpu_count(struct progress *progress, uint32_t count, struct error *error);
-void progress_set_file(struct progress *progress, const char *path);
-void progress_set_state(struct progress *progress, enum session_state state);
-
-/* Tells each text once. Those that the report has no room for go to the log only. */
-void progress_warn(struct progress *progress, const char *format, ...) PRINTF_LIKE(2);
-
-/* Likewise, but a repeated text is logged again. */
-void progress_warn_each_time(struct progress *progress, const char *format, ...) PRINTF_LIKE(2);
-
-/* All that happened before @time is on disk. */
-void progress_note_checkpoint(struct progress *progress, uint64_t time);
-
-/* Events went missing uncounted, so the current file's count of losses is a lower bound. */
-void progress_lose_count(struct progress *progress);
-
-/* The current file is now one that begins at @time. What went missing before is not its loss. */
-void progress_begin_file(struct progress *progress, uint64_t time);
+/* Both copy the status. The first leaves its cpus NULL; the caller frees those of the second. */
+void progress_get(struct progress *progress, struct status *status);
+bool progress_get_with_cpus(struct progress *progress, struct status *status);
 bool progress_is_exact(struct progress *progress);
 
-bool progress_end_is_asked(struct progress *progress);
+/* Without memory, a notice is dropped. Whoever takes one frees its file. */
+void progress_post(struct progress *progress, const struct notice *notice);
+bool progress_take_notice(struct progress *progress, struct notice *notice);
 
-/* Asks for the end. @error is NULL unless the session is cut short, and the first one is kept. */
+/* Asks for the end. @error is NULL unless the session is cut short; the first error is kept. */
 void progress_end(struct progress *progress, enum end_reason reason, const struct error *error);
 
 /* As progress_end(), with the reason that the error's code stands for. */
 void progress_fail(struct progress *progress, const struct error *error);
 
+/* As progress_fail(), and tells the user to run `flyrec recover` on @path's partial file. */
+void progress_fail_unfinished(struct progress *progress, const char *path,
+			      const struct error *cause);
+bool progress_end_is_asked(struct progress *progress);
+
 /* Readable once the end has been asked for. */
 int progress_end_fd(const struct progress *progress);
 
-const char *session_state_name(enum session_state state);
-const char *end_reason_name(enum end_reason reason);
+/* Reports each text once. Those that the status has no room for go to the log only. */
+void progress_warn(struct progress *progress, const char *format, ...) PRINTF_LIKE(2);
 
-/* The sums over the current file's CPUs. */
-struct report_cpu report_total(const struct report *report);
+/* Likewise, but a repeated text is logged again. */
+void progress_warn_each_time(struct progress *progress, const char *format, ...) PRINTF_LIKE(2);
 
-/* The sums over all of the session's files, the current one included. They never fall. */
-struct report_cpu report_session_total(const struct report *report);
+void progress_set_state(struct progress *progress, enum session_state state, bool released);
+void progress_set_flight(struct progress *progress, bool flight);
+void progress_set_interrupted(struct progress *progress, bool interrupted);
+void progress_set_buffer_size(struct progress *progress, uint64_t size);
+void progress_set_window(struct progress *progress, uint64_t milliseconds, uint64_t memory);
+void progress_set_file(struct progress *progress, const char *path, uint64_t header_bytes);
+void progress_set_contents(struct progress *progress, const struct header *header);
+int progress_set_cpu_count(struct progress *progress, uint32_t count, struct error *error);
+void progress_count_firings(struct progress *progress, uint64_t fired, uint64_t suppressed);
+void progress_note_check(struct progress *progress, uint64_t time);
+
+/* All that happened before @time is on disk. */
+void progress_note_checkpoint(struct progress *progress, uint64_t time);
+
+/* Sets each CPU's counts to the sum over its streams. @count_stream is called with the lock held.
+ */
+void progress_set_counts(struct progress *progress, uint32_t streams,
+			 struct cpu_counts (*count_stream)(void *context, uint32_t stream),
+			 void *context);
+void progress_set_drained(struct progress *progress, struct cpu_counts drained, uint64_t rate);
+
+/* Events went missing uncounted, so the current file's count of losses is a lower bound. */
+void progress_lose_count(struct progress *progress);
+void progress_set_exact(struct progress *progress, bool exact);
+
+/* The current file now begins at @time, so events that went missing earlier are not its loss. */
+void progress_begin_file(struct progress *progress, uint64_t time);
+
+/* Adds the result in @file to its session's totals, and posts it. @path is NULL for a failure. */
+void progress_publish_file(struct progress *file, const char *path, uint64_t ticket, bool unhooked);
 
 #endif

@@ -13,8 +13,8 @@
 #include "format/bytes.h"
 #include "fuzz.h"
 #include "file/journal.h"
-#include "file/repair.h"
 #include "state/session-file.h"
+#include "file/part-private.h"
 
 #define HARM_SIZE 8
 
@@ -80,21 +80,21 @@ static void harm(const struct part *part, const uint8_t *how)
 static void try_file(const uint8_t *data, size_t size)
 {
 	char path[64], partial[80];
-	struct progress *progress;
 	struct error error;
-	struct part part;
+	struct progress *progress = progress_new(STATE_RECOVERING, NULL, NULL, &error);
+	struct status status;
+	struct part *part;
 
 	text_format(path, sizeof(path), "/dev/shm/flyrec-fuzz-%d", getpid());
 	text_format(partial, sizeof(partial), "%s" SUFFIX_PART, path);
-	sample_part(path, MIB, 3, &part);
+	part = sample_part(path, MIB, 3, progress);
 	for (size_t at = 0; at + HARM_SIZE <= MIN(size, 16 * HARM_SIZE); at += HARM_SIZE)
-		harm(&part, data + at);
-	part_clear(&part);
+		harm(part, data + at);
+	part_free(part);
 
-	progress = progress_new(STATE_RECOVERING, NULL, NULL, &error);
-	repair_file(partial, progress);
-	require((progress_hold(progress)->state == STATE_COMPLETE) == (unlink(path) == 0));
-	progress_release(progress);
+	part_repair(partial, progress);
+	progress_get(progress, &status);
+	require((status.state == STATE_COMPLETE) == (unlink(path) == 0));
 	progress_free(progress);
 	unlink(partial);
 }

@@ -3,6 +3,7 @@
 #include "fuzz.h"
 #include "varlink/request.h"
 #include "options/options.h"
+#include "methods/methods.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -12,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	json_t *refusal = NULL;
 
 	settings_init(&settings);
-	if (request_parse(&request, (const char *)data, size, &refusal) < 0)
+	if (request_parse(&request, daemon_methods, (const char *)data, size, &refusal) < 0)
 		require(refusal);
 	else if (options_apply(&settings, &request.options, &error) < 0 ||
 		 settings_check(&settings, &error) < 0)

@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "format/bytes.h"
+#include "file/part-private.h"
 
 const struct sample_shape usual_shape = { false, 8, 8, 4096, 2, 0 };
 
@@ -191,24 +192,34 @@ static int add_pages(struct part *part, struct stream *stream, uint32_t count, s
 			    part_count_events(part, stream, error);
 }
 
-void sample_part(const char *path, uint64_t max_size, uint32_t pages, struct part *part)
+struct part *sample_part(const char *path, uint64_t max_size, uint32_t pages,
+			 struct progress *progress)
 {
-	struct error error = { 0 };
+	static const struct credentials root = { 0 };
+	struct header header = { 0 };
+	struct part_setup setup = { .dir_fd = -1,
+				    .path = path,
+				    .owner = &root,
+				    .progress = progress,
+				    .description = &header,
+				    .max_size = max_size };
+	struct error error;
+	struct part *part;
 
-	if (part_init(part, &error) < 0)
+	sample_header(&usual_shape, &header, &setup.layout);
+	part = part_new(&setup, &error);
+	if (!part)
 		errx(1, "%s", error.message);
 
-	sample_header(&usual_shape, &part->header, &part->layout);
-	buffer_clear(&part->header.names);
-	names_set(part->names, SAMPLE_PID, "sample", 1);
-	part->max_size = max_size;
-	part->front = &part->header;
-	if (location_open(&part->location, -1, path, false, &error) < 0 ||
-	    part_create(part, &error) < 0 ||
+	names_set(part_names(part), SAMPLE_PID, "sample", 1);
+	if (part_create(part, (struct metadata_view){ .header = &header }, &error) < 0 ||
 	    add_pages(part, &part->streams[0], pages, &error) < 0 ||
 	    add_pages(part, &part->streams[1], pages, &error) < 0 ||
 	    part_sync_pages(part, &error) < 0 || part_update_header(part, &error) < 0)
 		errx(1, "%s", error.message);
+
+	header_clear(&header);
+	return part;
 }
 
 int sample_descriptor(const void *data, size_t size)

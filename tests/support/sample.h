@@ -45,7 +45,8 @@ uint64_t sample_file_with(const struct sample_shape *shape, const struct buffer 
 void sample_option(const char *spec, bool big_endian, struct buffer *options);
 
 /* Makes @path's partial file, with @pages on each CPU and a checkpoint after them. */
-void sample_part(const char *path, uint64_t max_size, uint32_t pages, struct part *part);
+struct part *sample_part(const char *path, uint64_t max_size, uint32_t pages,
+			 struct progress *progress);
 
 /* A descriptor of a file in memory that holds @data. */
 int sample_descriptor(const void *data, size_t size);

@@ -6,7 +6,7 @@
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
 reads() { [ "$(<"$1")" = "$2" ]; }
-fire() { kill -0 "${1:-5000001}" 2>/dev/null || true; }
+fire() { kill -0 5000001 2>/dev/null || true; }
 
 # bats test_tags=threads
 @test "trace-cmd clears and stops every instance: it is told, and the sessions set themselves up again" {
@@ -134,7 +134,7 @@ fire() { kill -0 "${1:-5000001}" 2>/dev/null || true; }
 	modprobe sunrpc
 	undo modprobe -r sunrpc
 	start_daemon
-	start_quiet s -m 256 --trigger 'sunrpc:rpc_clnt_new_err if error != 1' -e sunrpc:svc_wake_up
+	start_quiet s -m 256 --trigger 'sunrpc:rpc_clnt_new_err if error != 1' -e sunrpc:rpc_clnt_free
 	markers "$(instance s)" 20 -t erased
 	rmmod sunrpc
 	markers "$(instance s)" 30
@@ -143,11 +143,11 @@ fire() { kill -0 "${1:-5000001}" 2>/dev/null || true; }
 
 	modprobe sunrpc
 	eventually grep -q rpc_clnt_new_err "$(instance s+alarm)/set_event"
-	eventually grep -q svc_wake_up "$(instance s)/set_event"
+	eventually grep -q rpc_clnt_free "$(instance s)/set_event"
 	assert_equal "$(<"$(instance s+alarm)/events/sunrpc/rpc_clnt_new_err/filter")" '(error != 1)'
 	flyrec dump -q -o again.dat
-	trace-cmd dump --events -i again.dat | grep -A1 'name: svc_wake_up' |
-		grep -qx "ID: $(<$TRACEFS/events/sunrpc/svc_wake_up/id)"
+	trace-cmd dump --events -i again.dat | grep -A1 'name: rpc_clnt_free' |
+		grep -qx "ID: $(<$TRACEFS/events/sunrpc/rpc_clnt_free/id)"
 }
 
 # bats test_tags=slow

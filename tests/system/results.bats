@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Two parties want different things of one session or file, and the result says what came of it.
 
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 

@@ -16,8 +16,8 @@
 
 #include "../support/sample.h"
 #include "base/io.h"
-#include "file/finish.h"
 #include "file/journal.h"
+#include "file/part-private.h"
 
 #define PAGES 8
 
@@ -52,22 +52,22 @@ int __wrap_replay_journal(int fd, struct journal *journal)
 int main(int argc, char **argv)
 {
 	struct error error = { 0 };
-	struct part part;
+	struct part *part;
 
 	if (argc != 3)
 		errx(2, "usage: unfinished FILE STATE");
 
 	state = argv[2];
-	sample_part(argv[1], 0, PAGES, &part);
+	part = sample_part(argv[1], 0, PAGES, progress_new(STATE_FINISHING, NULL, NULL, &error));
 	if (strcmp(state, "large") != 0) {
-		finish_part(&part, progress_new(STATE_FINISHING, NULL, NULL, &error), &error);
+		part_finish(part, &error);
 		errx(1, "%s", error.message);
 	}
 
-	part.streams[0].size += 5 * GIB;
-	if (part_sync_pages(&part, &error) < 0 || part_update_header(&part, &error) < 0)
+	part->streams[0].size += 5 * GIB;
+	if (part_sync_pages(part, &error) < 0 || part_update_header(part, &error) < 0)
 		errx(1, "%s", error.message);
 
-	part_clear(&part);
+	part_free(part);
 	return 0;
 }

@@ -9,7 +9,7 @@
 
 #include "base/io.h"
 #include "unit.h"
-#include "file/replay.h"
+#include "file/journal.h"
 
 #define BLOCK ((uint64_t)JOURNAL_BLOCK_SIZE)
 #define PIECES 3

@@ -26,8 +26,8 @@ TEST(a_version_1_record_is_read)
 	assert_int_equal(record.owner.uid, 1001);
 	assert_int_equal(record.owner.group_count, 2);
 	assert_int_equal(record.owner.groups[1], 5);
-	assert_int_equal(record.instances[0].role, ROLE_NAMES);
-	assert_int_equal(record.undo.steps[0].kind, UNDO_PROBE);
+	assert_int_equal(record.holdings.instances[0].role, ROLE_NAMES);
+	assert_int_equal(record.holdings.undo.steps[0].kind, UNDO_PROBE);
 	assert_int_equal(record.current.sequence, 3);
 	assert_int_equal(record.symbols, SYMBOLS_USED);
 	assert_true(record.started);

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What reaches an output: runs of ring-buffer pages, and checkpoints between them. */
+#ifndef FLYREC_FILE_PAGES_H
+#define FLYREC_FILE_PAGES_H
+
+#include "status/status.h"
+
+/* Consecutive pages of one stream, which is one CPU in one buffer. */
+struct pages {
+	uint32_t stream;
+	size_t size;
+	int pipe_fd; /* the pages are next in this pipe; or -1 */
+	const uint8_t *const
+		*memory; /* or else: a pointer to each, valid until the output closes */
+	bool begins_batch;
+	unsigned int backlog_percent; /* of the queue behind them */
+};
+
+/* What became of a ring's events since the session began. */
+struct tally {
+	uint64_t read;
+	uint64_t lost;
+	uint64_t waiting;
+	bool wrapped; /* in a dump: older events were overwritten */
+	char text[CPUSTAT_KERNEL_SIZE];
+};
+
+/* Follows the pages that it counts. Times are by monotonic_ms(). */
+struct checkpoint {
+	uint64_t time;	 /* all that happened before it is in the pages */
+	uint64_t cut_at; /* when the tallies were read */
+	bool last;
+	bool pages_dropped; /* the rings had events that did not reach the output */
+	unsigned int backlog_percent;
+	struct file_order order; /* if it has a reason, later pages go into a new file */
+	struct tally tallies[];	 /* one for each stream */
+};
+
+#endif

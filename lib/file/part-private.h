@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * The inside of a part, for this folder only. A streamed file is a valid trace at every moment:
+ *
+ *   header | more names ... | CPU 0's region ... | CPU 1's region ... | reserve
+ *
+ * A file system without sparse files gets a spool file for each CPU instead of a region.
+ */
+#ifndef FLYREC_FILE_PART_PRIVATE_H
+#define FLYREC_FILE_PART_PRIVATE_H
+
+#include "base/credentials.h"
+#include "file/location.h"
+#include "file/pages.h"
+#include "format/names.h"
+#include "format/page.h"
+#include "status/progress.h"
+
+#define PART_FIRST_REGION HEADER_MAX_SIZE
+
+/* Blocks for this many bytes of names are reserved at the start, so a full disk can finish. */
+#define PART_RESERVED_NAMES (256 * KIB)
+
+/* Sizes count from @offset. */
+struct stream {
+	int fd; /* the part's own, or a spool's, which is -1 until there is data */
+	uint64_t offset;
+	uint64_t size;
+	uint64_t sealed; /* what the running fdatasync covers */
+	uint64_t synced;
+	uint64_t allocated;
+	uint64_t scanned;	/* for the part's pids */
+	uint64_t offered;	/* events, kept or lost, by the kernel's count */
+	bool counted_by_kernel; /* some of the stat's events were not seen in the pages */
+	uint64_t read_earlier;	/* events that went into the session's earlier files */
+	struct cpustat stat;
+};
+
+struct part {
+	struct location location;
+	int fd;
+	const struct credentials *owner;
+	struct progress *progress;
+	struct header header;
+	struct header_map map;
+	struct page_layout layout;
+	struct stream *streams;
+	const struct pages *memory; /* a dump's pages */
+	struct buffer latency_text;
+
+	const struct header *metadata; /* borrowed while it is to be written, and else NULL */
+	uint64_t metadata_edition;     /* of the one on disk */
+	struct header reduced;	       /* borrows all but its symbols */
+	struct names *names;
+	struct names *own_names;
+
+	bool live;    /* the header on disk is not yet the final one */
+	bool resumed; /* another process began the file, and its header is left as it is */
+	bool renamed; /* it was found without its ".part" */
+	bool keeps_cache;
+	bool with_tgids;
+	uint64_t region_size; /* 0 with spools */
+	uint64_t largest_file;
+	uint64_t max_size;
+	uint64_t size_limit; /* that or --rotate-size, whichever is less; or 0 */
+	uint64_t min_free;
+	uint64_t symbol_reserve; /* for symbols that only the finished file will have */
+
+	struct counts *pids; /* of the events in the scanned pages, or NULL */
+	uint64_t names_after_trim;
+	uint64_t unscanned_before;
+	unsigned int trim_rounds;
+
+	size_t name_blocks; /* on disk */
+	uint64_t slots_offset;
+	uint64_t slots_size;
+	struct buffer trailer; /* as it is on disk */
+};
+
+/* Sets @error from errno, for an @action such as "write". */
+int part_error(const struct part *part, const char *action, struct error *error);
+void part_warn_if_public(const struct part *part);
+
+/* Makes the streams that the header has, all empty. */
+int part_make_streams(struct part *part, struct error *error);
+
+/* fdatasyncs the pages. On failure, cuts each stream back to its last synced size. */
+int part_sync_pages(struct part *part, struct error *error);
+
+/* The same in three steps, of which the second can run while pages are added. */
+void part_seal(struct part *part);
+int part_sync_sealed(struct part *part, struct error *error);
+void part_roll_back(struct part *part);
+
+/* Brings the header on disk up to the synced pages, their stats and the names. */
+int part_update_header(struct part *part, struct error *error);
+
+/* Reads the pages that a stream's stat does not cover yet, and counts their events. */
+int part_count_events(struct part *part, struct stream *stream, struct error *error);
+
+/* What the finished file takes for the names known so far, and for all else. */
+uint64_t part_names_size(const struct part *part);
+uint64_t part_size_without_names(const struct part *part);
+
+/* Where the last region ends and the reserve begins. */
+uint64_t part_tail(const struct part *part);
+
+/* Where names go that the header has no slot for. */
+uint64_t part_annex(const struct part *part);
+
+/* Reads the header's version text. Returns -1 for a partial file of an unknown layout. */
+int part_parse_version(struct part *part, struct error *error);
+
+/* geometry.c: tries what the file system can do with the empty file. Region size 0 means spools. */
+int geometry_choose(struct part *part, struct error *error);
+int geometry_reserve(struct part *part, struct error *error);
+
+/* spool.c. Reopening leaves the stream without a descriptor if the CPU never had a spool. */
+int spool_create(struct part *part, uint32_t index, struct error *error);
+int spool_reopen(struct part *part, uint32_t index, struct error *error);
+void spool_remove_all(const struct part *part);
+
+/* Replaces the partial file by @header and the pages. Nothing is removed until that is synced. */
+int spool_gather(struct part *part, const struct buffer *header, struct error *error);
+
+/* space.c: how much more may be written. */
+struct allowance {
+	uint64_t bytes;		/* whole pages */
+	enum end_reason reason; /* the limit that comes first */
+	uint64_t min_free;	/* with the default worked out */
+	uint64_t spare;		/* on the disk, above that */
+};
+
+struct allowance space_allowance(struct part *part);
+struct allowance space_for_dump(const struct part *part);
+
+/* Describes an allowance that is used up. */
+int space_explain(const struct part *part, const struct allowance *allowance, struct error *error);
+
+/* Allocates blocks ahead of @size more bytes, if there is plenty of room. */
+void space_preallocate(struct part *part, struct stream *stream, uint64_t size,
+		       const struct allowance *allowance);
+
+/* Frees the blocks that were allocated and not written. Returns whether there were any. */
+bool space_release(struct part *part);
+
+/* trim.c. @forget gets the pids that have events, once names pile up. The work is bounded. */
+void trim_names_at_checkpoint(struct part *part,
+			      void (*forget)(void *context, const struct counts *pids),
+			      void *context);
+void trim_names_at_finish(struct part *part);
+
+/* finish.c: writes an empty file's final header and places its streams. Returns -1 with errno set.
+ */
+int finish_write_header(struct part *part);
+
+#endif

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Reads a file's pages back, to keep only the task names and the symbols that its events need. */
+#include <fcntl.h>
+#include <stdlib.h>
+
+#include "base/io.h"
+#include "file/part-private.h"
+#include "file/part.h"
+#include "format/symbols.h"
+#include "kernel/tasks.h"
+
+/* So many new names are worth a short scan, and so many more a scan of any length. */
+#define SOME_NAMES 4096
+#define MANY_NAMES 65536
+#define SHORT_SCAN (32 * MIB)
+
+/* At the finish, a scan may read this many times the bytes that it could save. */
+#define SCAN_FACTOR 64
+
+#define CHUNK_SIZE (256 * KIB)
+
+typedef int visit_fn(void *context, const struct page_layout *layout, const uint8_t *page);
+
+/* Calls @visit for each page of @size bytes from @start. */
+static int walk_pages(const struct part *part, const struct stream *stream, uint64_t start,
+		      uint64_t size, visit_fn *visit, void *context)
+{
+	size_t chunk_size = MAX(CHUNK_SIZE, part->layout.size);
+	uint8_t *chunk = size ? malloc(chunk_size) : NULL;
+	int result = chunk || !size ? 0 : -1;
+
+	for (uint64_t done = 0; done < size && result == 0; done += chunk_size) {
+		size_t step = (size_t)MIN(chunk_size, size - done);
+
+		result = io_read_at(stream->fd, chunk, step, stream->offset + start + done);
+		for (size_t at = 0; at < step && result == 0; at += part->layout.size)
+			result = visit(context, &part->layout, chunk + at);
+	}
+
+	if (size && result == 0 && !part->keeps_cache)
+		posix_fadvise(stream->fd, (off_t)(stream->offset + start), (off_t)size,
+			      POSIX_FADV_DONTNEED);
+	free(chunk);
+	return result;
+}
+
+static int count_pids(void *pids, const struct page_layout *layout, const uint8_t *page)
+{
+	return page_count_pids(layout, page, pids);
+}
+
+static uint64_t unscanned_size(const struct part *part)
+{
+	uint64_t size = 0;
+
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		size += subtract_or_zero(part->streams[index].synced, part->streams[index].scanned);
+	return size;
+}
+
+/* Returns whether the part's pids now cover all of its synced pages. */
+static bool scan(struct part *part, uint64_t most)
+{
+	if (!part->pids)
+		part->pids = calloc(1, sizeof(*part->pids));
+
+	for (uint32_t index = 0; index < part->header.stream_count && part->pids; index++) {
+		struct stream *stream = &part->streams[index];
+		uint64_t size =
+			round_down(MIN(subtract_or_zero(stream->synced, stream->scanned), most),
+				   part->layout.size);
+
+		if (walk_pages(part, stream, stream->scanned, size, count_pids, part->pids) < 0)
+			return false;
+		stream->scanned += size;
+		most -= size;
+	}
+
+	return part->pids && !unscanned_size(part);
+}
+
+void trim_names_at_checkpoint(struct part *part,
+			      void (*forget)(void *context, const struct counts *pids),
+			      void *context)
+{
+	uint64_t growth = subtract_or_zero(names_count(part->names), part->names_after_trim);
+	uint64_t unscanned = unscanned_size(part);
+	/* A scan must gain on the recording, however fast that is. */
+	uint64_t step = SHORT_SCAN + 2 * subtract_or_zero(unscanned, part->unscanned_before);
+
+	if (growth >= (unscanned > SHORT_SCAN ? MANY_NAMES : SOME_NAMES) && scan(part, step)) {
+		forget(context, part->pids);
+
+		/* Tasks that have only just ended are kept, so a burst takes more than one round.
+		 */
+		growth = subtract_or_zero(names_count(part->names), part->names_after_trim);
+		if (growth < SOME_NAMES || ++part->trim_rounds % 8 == 0)
+			part->names_after_trim = names_count(part->names);
+	}
+
+	part->unscanned_before = unscanned_size(part);
+}
+
+static bool has_events(void *context, uint32_t pid, UNUSED uint64_t time)
+{
+	const struct part *part = context;
+
+	return counts_get(part->pids, pid) > 0;
+}
+
+static bool has_events_or_lives(void *context, uint32_t pid, uint64_t time)
+{
+	return has_events(context, pid, time) || tasks_pid_lives(pid);
+}
+
+void trim_names_at_finish(struct part *part)
+{
+	uint64_t size = part_names_size(part);
+	bool too_large =
+		part->size_limit && part_size_without_names(part) + size > part->size_limit;
+	bool wasteful =
+		names_count(part->names) > SOME_NAMES && unscanned_size(part) <= SCAN_FACTOR * size;
+
+	if (part->live && !part->latency_text.data && (too_large || wasteful) &&
+	    scan(part, UINT64_MAX))
+		names_prune(part->names, too_large ? has_events : has_events_or_lives, part);
+}
+
+static int scan_symbols(void *symbols, const struct page_layout *layout, const uint8_t *page)
+{
+	symbols_scan_page(symbols, layout, page);
+	return 0;
+}
+
+/* Returns false if the used symbols cannot be told. */
+static bool reduce_symbols(struct part *part, const struct header *whole)
+{
+	struct symbols *symbols = symbols_new(whole);
+	bool scanned = symbols != NULL;
+
+	for (uint32_t index = 0; index < part->header.stream_count && scanned; index++) {
+		const struct pages *run = part->memory ? &part->memory[index] : NULL;
+
+		for (size_t i = 0; run && i < run->size / part->layout.size; i++)
+			symbols_scan_page(symbols, &part->layout, run->memory[i]);
+		if (!run)
+			scanned = walk_pages(part, &part->streams[index], 0,
+					     part->streams[index].size, scan_symbols, symbols) == 0;
+	}
+
+	part->reduced = *whole;
+	part->reduced.symbols = (struct buffer){ 0 };
+	if (scanned)
+		symbols_encode(symbols, &part->reduced.symbols);
+	symbols_free(symbols);
+	return scanned && !part->reduced.symbols.failed;
+}
+
+bool part_set_metadata(struct part *part, struct metadata_view metadata)
+{
+	bool reducible = metadata.only_used_symbols && metadata.header->symbols.size &&
+			 (part->memory || part->live);
+
+	if (reducible && reduce_symbols(part, metadata.header))
+		part->metadata = &part->reduced;
+	else if (part->memory || part->metadata_edition != metadata.edition)
+		part->metadata = metadata.header;
+	return part->metadata != NULL;
+}
+
+size_t part_used_symbols_size(const struct part *part)
+{
+	return part->reduced.symbols.size;
+}

@@ -1,0 +1,356 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "file/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <semaphore.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/worker.h"
+#include "file/part-private.h"
+
+/* A direct write waits for the disk, which pays only for a long run and while the disk keeps up. */
+#define SHORTEST_DIRECT_RUN (64 * KIB)
+/* With so much of the queue waiting, syncs are put off; with more, the page cache takes over. */
+#define BEHIND_PERCENT 25
+#define OVERFLOW_PERCENT 60
+
+/* What comes while a disk syncs this much may not fit the queue. */
+#define LONG_SYNC_SIZE (32 * MIB)
+
+/* The disk's own cache is flushed this often, so that a stop finds little in it. */
+#define FLUSH_STEP (8 * MIB)
+
+struct writer {
+	struct part *part;
+	writer_forget_fn *forget;
+	void *context;
+	struct allowance allowance;
+	bool stopped;	    /* it takes no more pages */
+	struct error error; /* the first failure */
+	int direct_fd;	    /* the part, opened again with O_DIRECT; or -1 */
+	bool direct;	    /* the current run goes there */
+	bool splice_refused;
+	uint64_t unflushed;
+
+	/* While it is busy, the sync thread owns the header, and the streams' stats and synced
+	 * sizes. */
+	struct worker *syncer;
+	struct work_item sync;
+	sem_t sync_done;
+	bool syncing;
+	bool long_sync;		  /* the last one that was started had much to do */
+	uint64_t checkpoint_time; /* 0 for a sync of the pages only */
+	bool pages_failed;
+	struct error sync_error;
+};
+
+static void give_up(struct writer *writer, const struct error *error)
+{
+	if (!error_is_set(&writer->error))
+		writer->error = *error;
+	writer->stopped = true;
+}
+
+static void forget_tasks(void *context, const struct counts *pids)
+{
+	const struct writer *writer = context;
+
+	writer->forget(writer->context, writer->checkpoint_time, pids);
+}
+
+static void sync_part(void *context)
+{
+	struct writer *writer = context;
+	struct part *part = writer->part;
+
+	writer->pages_failed = part_sync_sealed(part, &writer->sync_error) < 0;
+	if (!writer->pages_failed && writer->checkpoint_time) {
+		if (!part->resumed)
+			trim_names_at_checkpoint(part, forget_tasks, writer);
+		if (part_update_header(part, &writer->sync_error) == 0)
+			progress_note_checkpoint(part->progress, writer->checkpoint_time);
+	}
+
+	/* The writer may have no pages that would wake it. */
+	if (error_is_set(&writer->sync_error))
+		progress_fail(part->progress, &writer->sync_error);
+	sem_post(&writer->sync_done);
+}
+
+static void start_sync(struct writer *writer, uint64_t checkpoint_time)
+{
+	part_seal(writer->part);
+	writer->checkpoint_time = checkpoint_time;
+	writer->syncing = true;
+	writer->long_sync = writer->unflushed >= LONG_SYNC_SIZE;
+	writer->unflushed = 0;
+	worker_submit(writer->syncer, &writer->sync);
+}
+
+static bool is_syncing(struct writer *writer)
+{
+	writer->syncing = writer->syncing && sem_trywait(&writer->sync_done) < 0;
+	return writer->syncing;
+}
+
+/* Returns whether no sync is running and all is well. */
+static bool join_sync(struct writer *writer, bool wait)
+{
+	if (!wait && is_syncing(writer))
+		return false;
+	while (writer->syncing)
+		writer->syncing = sem_wait(&writer->sync_done) < 0;
+
+	if (error_is_set(&writer->sync_error)) {
+		if (writer->pages_failed)
+			part_roll_back(writer->part);
+		give_up(writer, &writer->sync_error);
+		writer->sync_error = (struct error){ 0 };
+	}
+	return !writer->stopped;
+}
+
+static ssize_t copy_from_pipe(int pipe_fd, int fd, uint64_t offset, size_t size)
+{
+	char chunk[64 * KIB];
+	ssize_t got = read(pipe_fd, chunk, MIN(size, sizeof(chunk)));
+
+	return got <= 0 || io_write_at(fd, chunk, (size_t)got, offset) < 0 ? -1 : got;
+}
+
+/* A splice that fails leaves its pages in the pipe, so a plainer way can be tried. */
+static bool find_another_way(struct writer *writer)
+{
+	int code = errno;
+	bool full = code == ENOSPC || code == EDQUOT;
+	bool found = !writer->splice_refused;
+
+	if (found && full)
+		found = space_release(writer->part);
+	else if (found && code != EINVAL && code != ENOSYS && code != EOPNOTSUPP && code != EFAULT)
+		found = code == EINTR;
+	else if (found && writer->direct)
+		io_close(&writer->direct_fd);
+	else
+		writer->splice_refused = true;
+
+	writer->direct = false;
+	errno = code;
+	return found;
+}
+
+static int transfer(struct writer *writer, int pipe_fd, struct stream *stream, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		off_t offset = (off_t)(stream->offset + stream->size + done);
+		ssize_t moved =
+			writer->splice_refused ?
+				copy_from_pipe(pipe_fd, stream->fd, (uint64_t)offset, size - done) :
+				splice(pipe_fd, NULL,
+				       writer->direct ? writer->direct_fd : stream->fd, &offset,
+				       size - done, 0);
+
+		if (moved > 0) {
+			done += (size_t)moved;
+			continue;
+		}
+		if (moved == 0)
+			errno = EIO;
+		if (!find_another_way(writer))
+			break;
+	}
+
+	stream->size += round_down(done, writer->part->layout.size);
+	return done == size ? 0 : -1;
+}
+
+static void stop_at_limit(struct writer *writer, const struct allowance *allowance)
+{
+	struct error error = { 0 };
+
+	space_explain(writer->part, allowance, &error);
+	progress_end(writer->part->progress, allowance->reason,
+		     allowance->reason == END_MAX_SIZE ? NULL : &error);
+	writer->stopped = true;
+}
+
+/* The page cache takes what would wait behind a long sync, and what the disk is too slow for. */
+static bool goes_direct(struct writer *writer, size_t size, unsigned int backlog_percent)
+{
+	return writer->direct_fd >= 0 && size >= SHORTEST_DIRECT_RUN &&
+	       backlog_percent < OVERFLOW_PERCENT && (!writer->long_sync || !is_syncing(writer));
+}
+
+static size_t write_run(struct writer *writer, const struct pages *pages)
+{
+	struct part *part = writer->part;
+	struct stream *stream = &part->streams[pages->stream];
+	struct allowance limit = writer->allowance;
+	struct error error;
+	size_t size;
+
+	if (part->region_size && part->region_size - stream->size < limit.bytes) {
+		limit.bytes = part->region_size - stream->size;
+		limit.reason = END_FILE_SIZE;
+	}
+
+	size = (size_t)MIN(pages->size, limit.bytes);
+	if (stream->fd < 0 && spool_create(part, pages->stream, &error) < 0) {
+		give_up(writer, &error);
+		return 0;
+	}
+
+	space_preallocate(part, stream, size, &writer->allowance);
+	writer->direct = goes_direct(writer, size, pages->backlog_percent);
+	writer->unflushed += size;
+	writer->allowance.bytes -= size;
+	if (transfer(writer, pages->pipe_fd, stream, size) < 0) {
+		part_error(part, "write", &error);
+		give_up(writer, &error);
+	} else if (size < pages->size) {
+		stop_at_limit(writer, &limit);
+	}
+	return size;
+}
+
+static int outcome(const struct writer *writer, struct error *error)
+{
+	if (!error_is_set(&writer->error))
+		return 0;
+	*error = writer->error;
+	return -1;
+}
+
+ssize_t writer_append(struct writer *writer, const struct pages *pages, struct error *error)
+{
+	size_t size;
+
+	if (writer->stopped)
+		return outcome(writer, error);
+	if (pages->begins_batch)
+		writer->allowance = space_allowance(writer->part);
+
+	size = write_run(writer, pages);
+	if (writer->unflushed >= FLUSH_STEP && pages->backlog_percent < BEHIND_PERCENT &&
+	    join_sync(writer, false))
+		start_sync(writer, 0);
+	return outcome(writer, error) < 0 ? -1 : (ssize_t)size;
+}
+
+/* While every page that was read is written, the kernel's count is the file's. */
+static int count_stream(struct writer *writer, const struct checkpoint *checkpoint, uint32_t index,
+			struct error *error)
+{
+	struct part *part = writer->part;
+	struct stream *stream = &part->streams[index];
+	const struct tally *tally = &checkpoint->tallies[index];
+	struct cpustat *stat = &stream->stat;
+	bool exact = progress_is_exact(part->progress);
+	uint64_t read = tally->read - stream->read_earlier;
+
+	stream->offered = subtract_or_zero(
+		tally->read + tally->lost + (checkpoint->last ? tally->waiting : 0), stat->earlier);
+	if (writer->stopped || part->resumed || checkpoint->pages_dropped) {
+		if (part_count_events(part, stream, error) < 0)
+			return -1;
+	} else {
+		stat->bytes = stream->size;
+		stat->events = read;
+		stream->counted_by_kernel = true;
+	}
+
+	if (stat->events > read && exact)
+		progress_lose_count(part->progress);
+	stat->lost = MAX(stat->lost, subtract_or_zero(stream->offered, stat->events));
+	stat->lost_exact = exact;
+	memcpy(stat->kernel, tally->text, sizeof(stat->kernel));
+	return 0;
+}
+
+static void count_streams(struct writer *writer, const struct checkpoint *checkpoint)
+{
+	struct error error;
+
+	for (uint32_t index = 0; index < writer->part->header.stream_count; index++) {
+		if (count_stream(writer, checkpoint, index, &error) < 0) {
+			give_up(writer, &error);
+			progress_lose_count(writer->part->progress);
+		}
+	}
+}
+
+static void checkpoint_and_wait(struct writer *writer, const struct checkpoint *checkpoint)
+{
+	struct error error;
+
+	join_sync(writer, true);
+	if (part_sync_pages(writer->part, &error) < 0)
+		give_up(writer, &error);
+	count_streams(writer, checkpoint);
+	if (part_update_header(writer->part, &error) < 0)
+		give_up(writer, &error);
+	if (!writer->stopped && !checkpoint->pages_dropped)
+		progress_note_checkpoint(writer->part->progress, checkpoint->time);
+}
+
+/* A periodic checkpoint is skipped while a sync runs and the queue is backing up. */
+int writer_checkpoint(struct writer *writer, const struct checkpoint *checkpoint,
+		      struct error *error)
+{
+	bool can_wait = !writer->long_sync && checkpoint->backlog_percent < BEHIND_PERCENT;
+
+	if (checkpoint->last || checkpoint->order.reason || checkpoint->pages_dropped ||
+	    writer->stopped) {
+		checkpoint_and_wait(writer, checkpoint);
+	} else if (join_sync(writer, can_wait)) {
+		count_streams(writer, checkpoint);
+		start_sync(writer, checkpoint->time);
+	}
+	return outcome(writer, error);
+}
+
+void writer_switch(struct writer *writer, struct part *part)
+{
+	io_close(&writer->direct_fd);
+	writer->part = part;
+	if (part->region_size)
+		writer->direct_fd = location_open_direct(&part->location, part->fd);
+}
+
+struct writer *writer_start(struct part *part, writer_forget_fn *forget, void *context,
+			    struct error *error)
+{
+	struct writer *writer = alloc_zeroed(sizeof(*writer), error);
+
+	if (writer)
+		writer->syncer = worker_start("flyrec-sync", error);
+	if (!writer || !writer->syncer) {
+		free(writer);
+		return NULL;
+	}
+
+	writer->forget = forget;
+	writer->context = context;
+	writer->direct_fd = -1;
+	writer->sync = (struct work_item){ .run = sync_part, .context = writer };
+	sem_init(&writer->sync_done, 0, 0);
+	writer_switch(writer, part);
+	return writer;
+}
+
+void writer_stop(struct writer *writer)
+{
+	if (!writer)
+		return;
+
+	worker_stop(writer->syncer);
+	sem_destroy(&writer->sync_done);
+	io_close(&writer->direct_fd);
+	free(writer);
+}

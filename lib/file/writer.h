@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * Splices pages into a part and checkpoints it. It chooses between direct and cached I/O, and
+ * fdatasyncs in a thread of its own, which has the rights of the thread that starts it.
+ */
+#ifndef FLYREC_FILE_WRITER_H
+#define FLYREC_FILE_WRITER_H
+
+#include "file/part.h"
+
+struct writer;
+
+/* Called in the sync thread: tasks that were dead at @time and are not in @pids may be forgotten.
+ */
+typedef void writer_forget_fn(void *context, uint64_t time, const struct counts *pids);
+
+struct writer *writer_start(struct part *part, writer_forget_fn *forget, void *context,
+			    struct error *error);
+void writer_stop(struct writer *writer);
+
+/* Returns the bytes taken. At a limit it asks for the session's end, and takes no more. */
+ssize_t writer_append(struct writer *writer, const struct pages *pages, struct error *error);
+
+/* After a failure, checkpoints still count what is lost. */
+int writer_checkpoint(struct writer *writer, const struct checkpoint *checkpoint,
+		      struct error *error);
+
+/* Goes on in another part, straight after the checkpoint of a rotation. */
+void writer_switch(struct writer *writer, struct part *part);
+
+#endif

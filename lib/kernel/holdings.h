@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What a session holds in the kernel. It is stored before the kernel is changed, for recovery. */
+#ifndef FLYREC_KERNEL_HOLDINGS_H
+#define FLYREC_KERNEL_HOLDINGS_H
+
+#include "kernel/undo.h"
+
+#define INSTANCE_PREFIX "flyrec-"
+
+/* No session or buffer has this or '+' in its name, so no two instances can have the same name. */
+#define BUFFER_SEPARATOR "@"
+
+/* 16 buffers, the top level, and the instances for markers, names and triggers. */
+#define HOLDINGS_MAX 20
+
+enum instance_role {
+	ROLE_BUFFER,
+	ROLE_SHARED_BUFFER, /* recorded while it goes on serving its owner */
+	ROLE_NAMES,
+	ROLE_GLOBALS, /* the top level, held only for settings that every buffer obeys */
+	ROLE_ALARM,
+	ROLE_COUNT,
+};
+
+struct held_instance {
+	char name[NAME_MAX + 1]; /* "" for the top level */
+	uint64_t id;		 /* 0 until it is known */
+	enum instance_role role;
+	bool borrowed;
+};
+
+struct holdings {
+	struct held_instance instances[HOLDINGS_MAX];
+	size_t instance_count;
+	bool latency;	  /* the main buffer runs a latency tracer */
+	struct undo undo; /* its store callback stores all of this */
+};
+
+#endif

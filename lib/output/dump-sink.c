@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Version 6 has its sizes first, so this sink notes where the pages are and writes at the close. */
+#include <stdlib.h>
+
+#include "output/file-sink.h"
+
+struct dump_sink {
+	struct sink sink;
+	struct series *series;
+	const struct file_order *order;
+	const struct destination *destination;
+	struct progress *progress;
+	struct metadata *metadata;
+	struct pages *streams;
+	const struct checkpoint *counts;
+};
+
+static int take_metadata(struct sink *base, struct metadata *metadata, struct error *error)
+{
+	struct dump_sink *sink = (struct dump_sink *)base;
+
+	sink->metadata = metadata;
+	if (!sink->streams)
+		sink->streams = calloc(metadata_description(metadata)->stream_count,
+				       sizeof(*sink->streams));
+	return sink->streams ? 0 : error_no_memory(error);
+}
+
+static ssize_t take_pages(struct sink *base, const struct pages *pages, UNUSED struct error *error)
+{
+	((struct dump_sink *)base)->streams[pages->stream] = *pages;
+	return (ssize_t)pages->size;
+}
+
+static int take_checkpoint(struct sink *base, const struct checkpoint *checkpoint,
+			   UNUSED struct error *error)
+{
+	((struct dump_sink *)base)->counts = checkpoint;
+	return 0;
+}
+
+static int write_file(const struct dump_sink *sink, struct part *part, struct error *error)
+{
+	int result;
+
+	if (names_add_all(part_names(part), metadata_names(sink->metadata)) < 0)
+		return error_no_memory(error);
+
+	metadata_update_date(sink->metadata, part, true, sink->progress);
+	part_set_pages(part, sink->streams);
+	part_set_metadata(part, metadata_hold(sink->metadata));
+	if (series_other_is_counted(sink->series))
+		series_make_room(sink->series, part_dump_size(part));
+	result = part_write_dump(part, sink->counts, error) < 0 ? -1 : part_finish(part, error);
+	metadata_release(sink->metadata);
+	return result;
+}
+
+static bool close_sink(struct sink *base, const struct sink_end *end)
+{
+	struct dump_sink *sink = (struct dump_sink *)base;
+	struct part *part = NULL;
+	struct error error;
+	bool complete;
+
+	error_no_memory(&error);
+	if (sink->streams)
+		part = series_open_other(sink->series, sink->metadata, sink->order,
+					 sink->destination, sink->progress, &error);
+	if (part)
+		part_set_trigger(part, end->trigger);
+
+	complete = part && write_file(sink, part, &error) == 0;
+	if (!complete) {
+		part_remove(part);
+		progress_set_file(sink->progress, "", 0);
+		progress_fail(sink->progress, &error);
+	}
+
+	series_publish_other(sink->series, complete ? part : NULL, sink->progress,
+			     sink->order->ticket);
+	part_free(part);
+	free(sink->streams);
+	free(sink);
+	return complete;
+}
+
+struct sink *dump_sink_new(struct series *series, const struct file_order *order,
+			   const struct destination *destination, struct progress *progress,
+			   struct error *error)
+{
+	static const struct sink_ops ops = { .metadata = take_metadata,
+					     .pages = take_pages,
+					     .checkpoint = take_checkpoint,
+					     .close = close_sink };
+	struct dump_sink *sink = alloc_zeroed(sizeof(*sink), error);
+
+	if (!sink)
+		return NULL;
+
+	*sink = (struct dump_sink){ { &ops }, series, order, destination, .progress = progress };
+	return &sink->sink;
+}

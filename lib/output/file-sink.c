@@ -1,0 +1,267 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "output/file-sink.h"
+
+#include <semaphore.h>
+#include <stdlib.h>
+
+#include "base/units.h"
+#include "file/writer.h"
+
+struct file_sink {
+	struct sink sink;
+	struct file_sink_setup setup;
+	struct metadata *metadata;
+	struct part *part;
+	struct writer *writer; /* NULL until the start, and if that has failed */
+	bool recovered;
+};
+
+/* The pump's thread has only the owner's rights, so it waits while the worker switches files. */
+struct rotation {
+	struct work_item item;
+	struct file_sink *sink;
+	const struct checkpoint *boundary;
+	struct error *error;
+	int result;
+	sem_t switched;
+};
+
+static int create(struct part *part, struct metadata *metadata, struct progress *progress,
+		  struct error *error)
+{
+	int result;
+
+	metadata_update_date(metadata, part, false, progress);
+	result = part_create(part, metadata_hold(metadata), error);
+	metadata_release(metadata);
+	return result;
+}
+
+bool file_sink_finish(struct part *part, struct metadata *metadata, struct progress *progress)
+{
+	bool borrows = part_set_metadata(part, metadata_hold(metadata)), complete;
+	struct error error;
+
+	if (!borrows)
+		metadata_release(metadata);
+	complete = part_finish(part, &error) == 0;
+	if (borrows)
+		metadata_release(metadata);
+
+	metadata_note_used_symbols(metadata, part_used_symbols_size(part));
+	if (!complete)
+		progress_fail_unfinished(progress, part_location(part)->path, &error);
+	return complete;
+}
+
+static bool finish(const struct file_sink *sink, struct part *part, struct progress *progress)
+{
+	uint64_t limit = sink->setup.rotate_size;
+	struct stat file;
+
+	if (!sink->recovered)
+		metadata_update_date(sink->metadata, part, true, progress);
+	if (!file_sink_finish(part, sink->metadata, progress))
+		return false;
+
+	if (limit && part_stat(part, &file) == 0 && (uint64_t)file.st_size > limit + limit / 10)
+		progress_warn(
+			progress,
+			"the file passes --rotate-size, because its formats, symbols and task names take %s",
+			units_size(subtract_or_zero((uint64_t)file.st_size, part_data_size(part)))
+				.text);
+	return true;
+}
+
+/* Version 6 cannot add formats in place, so later changes wait until a file is completed. */
+static int take_metadata(struct sink *base, struct metadata *metadata, struct error *error)
+{
+	struct file_sink *sink = (struct file_sink *)base;
+
+	if (!sink->metadata)
+		sink->metadata = metadata;
+	if (sink->part)
+		return 0;
+
+	sink->part = series_open_current(sink->setup.series, metadata, error);
+	if (!sink->part || create(sink->part, metadata, sink->setup.progress, error) < 0)
+		return -1;
+
+	progress_set_file(sink->setup.progress, part_location(sink->part)->path,
+			  part_header_bytes(sink->part));
+	return 0;
+}
+
+static void forget_tasks(void *source, uint64_t time, const struct counts *pids)
+{
+	source_forget_dead_tasks(source, time * 1000000, pids);
+}
+
+/* The fsyncs come here so that the session's start does not wait for them. */
+static int start(struct sink *base, struct error *error)
+{
+	struct file_sink *sink = (struct file_sink *)base;
+
+	if (credentials_assume(sink->setup.owner, error) == 0)
+		sink->writer = writer_start(sink->part, forget_tasks, sink->setup.source, error);
+	if (!sink->writer) {
+		progress_lose_count(sink->setup.progress);
+		return -1;
+	}
+
+	return series_sync(sink->setup.series, error) < 0 ? -1 :
+							    part_sync_creation(sink->part, error);
+}
+
+static ssize_t take_pages(struct sink *base, const struct pages *pages, struct error *error)
+{
+	return writer_append(((struct file_sink *)base)->writer, pages, error);
+}
+
+static int take_checkpoint(struct sink *base, const struct checkpoint *checkpoint,
+			   struct error *error)
+{
+	const struct file_sink *sink = (struct file_sink *)base;
+
+	return sink->writer ? writer_checkpoint(sink->writer, checkpoint, error) : 0;
+}
+
+/* Until the session file calls the new file the current one, a recovery removes it. */
+static struct part *begin_next(const struct file_sink *sink, const struct checkpoint *boundary,
+			       struct error *error)
+{
+	const struct file_sink_setup *setup = &sink->setup;
+	struct part *next = series_open_other(setup->series, sink->metadata, &boundary->order, NULL,
+					      setup->progress, error);
+
+	if (next && create(next, sink->metadata, setup->progress, error) == 0 &&
+	    part_continue(next, boundary, error) == 0 && series_swap(setup->series, error) == 0)
+		return next;
+
+	part_remove(next);
+	part_free(next);
+	return NULL;
+}
+
+/* The session's table of names goes on with the new file, and the old file gets a copy. */
+static int switch_files(struct file_sink *sink, const struct checkpoint *boundary,
+			struct progress *result, struct error *error)
+{
+	struct names *names = metadata_names(sink->metadata), *copy = names_new();
+	struct part *next;
+
+	series_make_room(sink->setup.series, part_expected_size(sink->part));
+	source_complete_names(sink->setup.source);
+	if (!copy || names_add_all(copy, names) < 0) {
+		names_free(copy);
+		return error_no_memory(error);
+	}
+
+	forget_tasks(sink->setup.source, boundary->time, NULL);
+	next = begin_next(sink, boundary, error);
+	if (!next) {
+		names_add_all(names, copy);
+		names_free(copy);
+		return -1;
+	}
+
+	part_detach(sink->part, copy, result);
+	sink->part = next;
+	progress_set_file(sink->setup.progress, part_location(next)->path, part_header_bytes(next));
+	progress_begin_file(sink->setup.progress, boundary->cut_at + 1);
+	return 0;
+}
+
+static void rotate_in_worker(void *context)
+{
+	struct rotation *rotation = context;
+	struct file_sink *sink = rotation->sink;
+	const struct file_order order = rotation->boundary->order;
+	uint64_t boundary_time = rotation->boundary->time;
+	struct part *old = sink->part;
+	struct progress *result;
+	bool switched;
+
+	monitor_check(sink->setup.monitor, true);
+	result = progress_fork(sink->setup.progress, &order, rotation->error);
+	switched = result && switch_files(sink, rotation->boundary, result, rotation->error) == 0;
+	rotation->result = switched ? 0 : -1;
+	sem_post(&rotation->switched);
+
+	if (switched) {
+		part_set_trigger(old, order.trigger);
+		metadata_refresh(sink->metadata, true);
+		series_publish_other(sink->setup.series, finish(sink, old, result) ? old : NULL,
+				     result, order.ticket);
+		metadata_begin_file(sink->metadata, boundary_time);
+		part_free(old);
+	} else {
+		series_forget_other(sink->setup.series);
+	}
+	progress_free(result);
+}
+
+static int rotate(struct sink *base, const struct checkpoint *boundary, struct error *error)
+{
+	struct file_sink *sink = (struct file_sink *)base;
+	struct rotation rotation = {
+		.item = { .run = rotate_in_worker, .context = &rotation },
+		.sink = sink,
+		.boundary = boundary,
+		.error = error,
+	};
+
+	sem_init(&rotation.switched, 0, 0);
+	series_submit(sink->setup.series, &rotation.item);
+	while (sem_wait(&rotation.switched) < 0)
+		continue;
+	sem_destroy(&rotation.switched);
+
+	writer_switch(sink->writer, sink->part);
+	return rotation.result;
+}
+
+static bool close_sink(struct sink *base, const struct sink_end *end)
+{
+	struct file_sink *sink = (struct file_sink *)base;
+	bool complete = false;
+
+	writer_stop(sink->writer);
+	series_stop_worker(sink->setup.series);
+	if (!end && !sink->recovered)
+		part_remove(sink->part);
+	if (end) {
+		if (!sink->recovered)
+			part_set_trigger(sink->part, end->trigger);
+		if (end->text)
+			part_set_text(sink->part, end->text);
+		complete = finish(sink, sink->part, sink->setup.progress);
+	}
+
+	if (complete)
+		series_publish_current(sink->setup.series, sink->part);
+	part_free(sink->part);
+	free(sink);
+	return complete;
+}
+
+struct sink *file_sink_new(const struct file_sink_setup *setup, struct part *recovered,
+			   struct error *error)
+{
+	static const struct sink_ops ops = { take_metadata,   start,  take_pages,
+					     take_checkpoint, rotate, close_sink };
+	struct file_sink *sink = alloc_zeroed(sizeof(*sink), error);
+
+	if (!sink) {
+		part_free(recovered);
+		return NULL;
+	}
+
+	*sink = (struct file_sink){ { &ops }, *setup, .part = recovered, .recovered = recovered };
+	return &sink->sink;
+}
+
+const struct part *file_sink_part(const struct sink *sink)
+{
+	return ((const struct file_sink *)sink)->part;
+}

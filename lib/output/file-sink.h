@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The sinks that write version 6 files: one that streams and rotates, and one for a dump. */
+#ifndef FLYREC_OUTPUT_FILE_SINK_H
+#define FLYREC_OUTPUT_FILE_SINK_H
+
+#include "capture/monitor.h"
+#include "output/series.h"
+#include "output/sink.h"
+
+struct file_sink_setup {
+	struct series *series;
+	struct source *source;
+	struct monitor *monitor; /* or NULL */
+	const struct credentials *owner;
+	struct progress *progress;
+	uint64_t rotate_size;
+};
+
+/* The first metadata makes the file. Or else the sink takes over @recovered, on failure too. */
+struct sink *file_sink_new(const struct file_sink_setup *setup, struct part *recovered,
+			   struct error *error);
+
+/* The file that is being written. Not while a pump has the sink. */
+const struct part *file_sink_part(const struct sink *sink);
+
+/* Completes a streamed file that no sink has, or reports how to. Returns whether it is complete. */
+bool file_sink_finish(struct part *part, struct metadata *metadata, struct progress *progress);
+
+/* All must outlive the sink. @destination may be NULL. */
+struct sink *dump_sink_new(struct series *series, const struct file_order *order,
+			   const struct destination *destination, struct progress *progress,
+			   struct error *error);
+
+#endif

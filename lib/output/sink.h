@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * The one interface between a session's pages and any output. An output embeds a struct sink as its
+ * first member. One thread calls it at a time, and may be kept waiting for as long as need be.
+ *
+ * A stream's sink gets:  metadata, start, (pages | metadata | checkpoint [rotate])..., close.
+ * A dump's sink gets:    metadata, pages in memory for each stream, a last checkpoint, close.
+ */
+#ifndef FLYREC_OUTPUT_SINK_H
+#define FLYREC_OUTPUT_SINK_H
+
+#include "capture/metadata.h"
+
+struct sink;
+
+struct sink_end {
+	const char *trigger; /* that the last file answers, or "" */
+	struct buffer *text; /* a latency tracer's result, which the sink may take over; or NULL */
+};
+
+/* After a failure the session ends, and the sink gets only checkpoints and its close. */
+struct sink_ops {
+	/* First, and then whenever the formats or symbols have changed. @metadata outlives the
+	 * sink. */
+	int (*metadata)(struct sink *sink, struct metadata *metadata, struct error *error);
+
+	/* In the thread that makes all calls until the close. */
+	int (*start)(struct sink *sink, struct error *error);
+
+	/* Returns the bytes taken, in whole pages; the rest is offered again. 0 means it is full.
+	 */
+	ssize_t (*pages)(struct sink *sink, const struct pages *pages, struct error *error);
+
+	/* Counts the pages so far, which should now be made durable. */
+	int (*checkpoint)(struct sink *sink, const struct checkpoint *checkpoint,
+			  struct error *error);
+
+	/* Follows a checkpoint whose order has a reason. Later pages belong to the next file. */
+	int (*rotate)(struct sink *sink, const struct checkpoint *boundary, struct error *error);
+
+	/*
+	 * Completes the output, reports the result and frees the sink. Returns whether the output
+	 * is complete. Without an @end, nothing was recorded and the output is discarded.
+	 */
+	bool (*close)(struct sink *sink, const struct sink_end *end);
+};
+
+struct sink {
+	const struct sink_ops *ops;
+};
+
+#endif

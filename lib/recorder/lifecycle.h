@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A recorder's state, and the one function that changes it. docs/architecture.md has the table. */
+#ifndef FLYREC_RECORDER_LIFECYCLE_H
+#define FLYREC_RECORDER_LIFECYCLE_H
+
+#include "state/session-file.h"
+#include "status/progress.h"
+
+enum recorder_state {
+	RECORDER_SETUP,
+	RECORDER_ADOPTING, /* takes a dead daemon's instances and files */
+	RECORDER_ARMED,	   /* waits for the trigger that starts it */
+	RECORDER_RUNNING,
+	RECORDER_DRAINING,
+	RECORDER_FINISHING,
+	RECORDER_CLEANUP,
+	RECORDER_DONE,
+	RECORDER_STATES,
+};
+
+enum recorder_outcome {
+	OUTCOME_FAILED,
+	OUTCOME_COMPLETE,
+	OUTCOME_SETTLED, /* complete, and the cleanup has nothing to add, so clients need not wait
+			  */
+};
+
+struct lifecycle;
+
+/* Does what must be done before the recorder is in state @to. A failure calls the move off. */
+typedef int lifecycle_enter_fn(void *context, enum recorder_state from, enum recorder_state to,
+			       struct error *error);
+
+/* @first is SETUP or ADOPTING. */
+struct lifecycle *lifecycle_new(enum recorder_state first, struct session_file *session_file,
+				struct progress *progress, lifecycle_enter_fn *enter, void *context,
+				struct error *error);
+void lifecycle_free(struct lifecycle *lifecycle);
+
+/* For any thread. */
+enum recorder_state lifecycle_state(const struct lifecycle *lifecycle);
+
+/* Checks the move, stores what a recovery must know of it, enters the state and shows it. */
+int lifecycle_move(struct lifecycle *lifecycle, enum recorder_state to, struct error *error);
+
+/* What CLEANUP and DONE show. It is OUTCOME_FAILED until it is set. */
+void lifecycle_set_outcome(struct lifecycle *lifecycle, enum recorder_outcome outcome);
+
+#endif

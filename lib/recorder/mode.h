@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What a recorder lends to its modes and helpers. All of it outlives them. */
+#ifndef FLYREC_RECORDER_MODE_H
+#define FLYREC_RECORDER_MODE_H
+
+#include "capture/monitor.h"
+#include "output/series.h"
+
+struct mode_setup {
+	const char *name;
+	const struct settings *settings;
+	const struct credentials *owner;
+	struct progress *progress;
+	struct session_file *session_file;
+	struct source *source;
+	struct metadata *metadata;
+	struct series *series;
+	struct account *account;
+	struct monitor *monitor; /* NULL for `extract` and in a recovery */
+	struct window *window;	 /* NULL unless in flight mode */
+};
+
+#endif

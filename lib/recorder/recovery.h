@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The steps of ADOPTING: what becomes of the instances and files that a dead daemon left. */
+#ifndef FLYREC_RECORDER_RECOVERY_H
+#define FLYREC_RECORDER_RECOVERY_H
+
+#include "recorder/mode.h"
+
+/* Turns their tracing off. Returns false if some must be left for the next daemon. */
+bool recovery_adopt_instances(const struct mode_setup *setup, const char *tracefs);
+
+/* Completes or removes a dump, or the file that a rotation was making or completing. */
+void recovery_finish_other(const struct mode_setup *setup);
+
+/* For a session that never recorded. */
+void recovery_discard_current(const struct mode_setup *setup);
+
+/* Returns the streamed file, or NULL once the failure is reported. */
+struct part *recovery_reopen_current(const struct mode_setup *setup);
+
+/* Whether the rings can go on where the live @part ends. If not, the user is told what is unknown.
+ */
+bool recovery_can_continue(const struct mode_setup *setup, const struct part *part);
+
+#endif

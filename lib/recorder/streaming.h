@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * Stream mode: ring, drain, queue, pump, sink. With a latency tracer there are no pages, and the
+ * sink gets the tracer's text at the end.
+ */
+#ifndef FLYREC_RECORDER_STREAMING_H
+#define FLYREC_RECORDER_STREAMING_H
+
+#include "recorder/mode.h"
+
+struct streaming;
+
+/* Makes the output file. Or else it takes over @recovered, on failure too. */
+struct streaming *streaming_open(const struct mode_setup *setup, struct part *recovered,
+				 struct error *error);
+
+/* fsyncs the new file, for a session that does not start streaming at once. */
+int streaming_sync(struct streaming *streaming, struct error *error);
+int streaming_start(struct streaming *streaming, struct error *error);
+bool streaming_is_started(const struct streaming *streaming);
+
+/* These three do nothing before the start. */
+void streaming_rotate(struct streaming *streaming, const struct file_order *order);
+bool streaming_is_rotating(struct streaming *streaming);
+void streaming_follow_header_size(struct streaming *streaming);
+
+/* For when tracing is off: gives the sink all that the rings hold. */
+void streaming_drain(struct streaming *streaming);
+
+/* Closes the sink and frees the object. Without a @trigger, not even "", the file is discarded. */
+bool streaming_close(struct streaming *streaming, const char *trigger);
+
+#endif

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "recorder/trigger-policy.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+void trigger_policy_init(struct trigger_policy *policy, const struct settings *settings)
+{
+	*policy = (struct trigger_policy){ .settings = settings, .due = TRIGGER_NEVER };
+}
+
+bool trigger_policy_accepts(const struct trigger_policy *policy, uint64_t time)
+{
+	return !policy->fired[0] && time >= policy->quiet_until;
+}
+
+bool trigger_policy_fire(struct trigger_policy *policy, enum trigger_kind kind, const char *text,
+			 uint64_t time)
+{
+	/* With tracing off, a delay would record nothing. */
+	uint64_t delay = kind == TRIGGER_TRACEOFF ? 0 : policy->settings->trigger_delay_ms;
+
+	text_format(policy->fired, sizeof(policy->fired), "%s", text);
+	text_make_printable(policy->fired);
+	policy->due = time + delay;
+	policy->quiet_until = time + policy->settings->trigger_interval_ms;
+	return delay > 0;
+}
+
+uint64_t trigger_policy_deadline(const struct trigger_policy *policy)
+{
+	return policy->due;
+}
+
+enum trigger_action trigger_policy_take_action(struct trigger_policy *policy, uint64_t now,
+					       struct file_order *order)
+{
+	enum trigger_action action = settings_action(policy->settings);
+
+	if (now < policy->due)
+		return ACTION_UNCHOSEN;
+
+	*order = (struct file_order){ .reason = END_TRIGGER };
+	memcpy(order->trigger, policy->fired, sizeof(order->trigger));
+	policy->due = TRIGGER_NEVER;
+	if (action == ACTION_DUMP || action == ACTION_ROTATE)
+		policy->fired[0] = '\0';
+	return action;
+}
+
+const char *trigger_policy_pending(const struct trigger_policy *policy)
+{
+	return policy->fired;
+}

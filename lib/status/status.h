@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The status of a session or of one of its files: a plain value, copied out of a progress. */
+#ifndef FLYREC_STATUS_STATUS_H
+#define FLYREC_STATUS_STATUS_H
+
+#include <limits.h>
+
+#include "format/header.h"
+
+#define STATUS_MAX_WARNINGS 8
+#define STATUS_WARNING_SIZE 512
+#define WINDOW_UNKNOWN UINT64_MAX
+
+/* As clients see it. recorder/lifecycle.h has the states behind these. */
+enum session_state {
+	STATE_STARTING,
+	STATE_WAITING, /* for the trigger that starts it */
+	STATE_RECORDING,
+	STATE_FINISHING,
+	STATE_RECOVERING,
+	STATE_COMPLETE, /* the file is whole; the error says if it was cut short */
+	STATE_FAILED,
+};
+
+enum end_reason {
+	END_NONE,
+	END_STOPPED,
+	END_SHUTDOWN,
+	END_RECOVERED,
+	END_DURATION,
+	END_TRIGGER,
+	END_DUMP,
+	END_ROTATE,
+	END_ROTATE_SIZE,
+	END_ROTATE_TIME,
+	END_LAST_BOOT,
+	END_MAX_SIZE,
+	END_MIN_FREE,
+	END_DISK_FULL,
+	END_QUOTA,
+	END_FILE_SIZE,
+	END_IO_ERROR,
+	END_ERROR,
+};
+
+/* Why a file is completed while its session goes on. */
+struct file_order {
+	enum end_reason reason;
+	uint64_t ticket; /* of the last request that the file answers, or 0 */
+	char trigger[HEADER_NOTE_SIZE];
+};
+
+struct cpu_counts {
+	uint64_t bytes;
+	uint64_t events;
+	uint64_t lost;
+	uint32_t fill_percent;
+};
+
+/* Times are by monotonic_ms(), and 0 until the thing happens. */
+struct status {
+	enum session_state state;
+	enum end_reason reason;
+	struct error error;
+	uint32_t warning_count;
+	char warnings[STATUS_MAX_WARNINGS][STATUS_WARNING_SIZE];
+	uint64_t started_at;
+	uint64_t stopped_at;
+	uint64_t checkpoint_at;
+	uint64_t checked_at; /* when the last requested check of the kernel began */
+	bool released;	     /* the recorder has cleaned up, which can be after its last state */
+	bool interrupted;    /* tracing is off or cut down, and the session may not restore it */
+	bool flight;
+	uint64_t buffer_size;
+	uint64_t rate; /* bytes a second */
+	uint64_t window_ms;
+	uint64_t window_memory;
+	uint64_t triggers_fired;
+	uint64_t triggers_suppressed;
+
+	/* Of the current file, or of the window. */
+	char file[PATH_MAX];
+	char trigger[HEADER_NOTE_SIZE];
+	bool lost_exact;
+	bool latency; /* the file is a latency tracer's text, and has no events to count */
+	uint64_t header_bytes;
+	struct cpu_counts total; /* the header included */
+	uint32_t cpu_count;
+	struct cpu_counts *cpus;
+
+	/* Of all the session's files. */
+	uint64_t files;
+	uint64_t failed_files;
+	uint64_t unhooked_files; /* their hook's queue was full */
+	uint64_t inexact_at;	 /* when events last went missing uncounted */
+	struct cpu_counts saved;
+	struct cpu_counts drained;
+};
+
+const char *session_state_name(enum session_state state);
+const char *end_reason_name(enum end_reason reason);
+
+/* The sums over all the session's files, the current one included. They never fall. */
+struct cpu_counts status_session_total(const struct status *status);
+
+#endif
