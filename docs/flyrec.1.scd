@@ -341,7 +341,9 @@ irq events.
 	marker:_TEXT_
 		A marker with _TEXT_, of up to 120 bytes, is written into one of
 		the session's buffers. For applications' top-level markers, add
-		*--markers* or *--top*. It needs CONFIG_HIST_TRIGGERS.
+		*--markers* or *--top*. It needs CONFIG_HIST_TRIGGERS. Recent
+		kernels cannot match \*, ?, [ or \\ in a marker; there it is
+		enough that the marker has all the text between those.
 
 	traceoff
 		Something else turns the session's tracing off. No delay applies,

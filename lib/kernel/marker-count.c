@@ -9,25 +9,45 @@
 #define HISTOGRAM "events/ftrace/print/hist"
 
 struct condition {
-	char text[2 * MARKER_TEXT_MAX + 32];
+	char text[12 * MARKER_TEXT_MAX + 64];
 };
 
-/* A filter's string cannot hold its own quote, so that one matches any character. */
+static void add_match(struct condition *condition, const char *before, const char *pattern,
+		      size_t length, char quote)
+{
+	size_t used = strlen(condition->text);
+
+	text_format(condition->text + used, sizeof(condition->text) - used, "%sbuf ~ %c*%.*s*%c",
+		    before, quote, (int)length, pattern, quote);
+}
+
+/*
+ * Text without special characters is a substring search. Other text needs a glob, in which its own
+ * quote matches any character. Newer kernels limit a glob to the field's size, which is 0 for a
+ * marker, so there even "*?*" fails, and the text's plain pieces have to do.
+ */
 static struct condition condition_for(const char *text)
 {
 	char quote = strchr(text, '"') && !strchr(text, '\'') ? '\'' : '"';
+	const char special[] = { '*', '?', '[', '\\', quote, '\0' };
 	char pattern[2 * MARKER_TEXT_MAX + 1], *at = pattern;
-	struct condition condition;
+	struct condition condition = { "" };
 
 	for (size_t i = 0; text[i] && i < MARKER_TEXT_MAX; i++) {
 		if (strchr("*?[\\", text[i]))
 			*at++ = '\\';
 		*at++ = (char)(text[i] == quote ? '?' : text[i]);
 	}
-	*at = '\0';
 
-	text_format(condition.text, sizeof(condition.text), " if buf ~ %c*%s*%c", quote, pattern,
-		    quote);
+	add_match(&condition, " if ", pattern, (size_t)(at - pattern), quote);
+	if (!strpbrk(text, special))
+		return condition;
+
+	add_match(&condition, " || !", "?", 1, quote);
+	for (text += strspn(text, special); *text; text += strspn(text, special)) {
+		add_match(&condition, " && ", text, strcspn(text, special), quote);
+		text += strcspn(text, special);
+	}
 	return condition;
 }
 

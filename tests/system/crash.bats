@@ -60,7 +60,7 @@ assert_recovers() {
 		wait
 
 		echo "round $round of seed $SEED"
-		if [ -z "$(ls state/sessions)" ]; then
+		if [ -z "$(compgen -G 'state/sessions/*.json')" ]; then
 			assert_finished s.dat
 			start_daemon
 		else
@@ -89,7 +89,7 @@ kill_at_each_step() {
 		# The last steps come after the answer, and the very last removes the session's record.
 		{ flyrec stop -q s && stop_daemon; } || kill_daemon
 		echo "killed at step $step: $(fault off)"
-		[ -n "$(ls state/sessions)" ] || break
+		[ -n "$(compgen -G 'state/sessions/*.json')" ] || break
 		kills=$((kills + 1))
 
 		assert_recovers mnt/s.dat 40
@@ -159,7 +159,7 @@ kill_at_each_step() {
 
 @test "a file whose journal is damaged is not called complete" {
 	mount_scratch ext4
-	unfinished mnt/s.dat torn-gap
+	unfinished mnt/s.dat patched
 	size=$(stat -c %s mnt/s.dat.part)
 	echo damage | dd of=mnt/s.dat.part bs=1 seek=$((size - 4096 + 40)) conv=notrunc status=none
 	run -1 flyrec recover mnt/s.dat

@@ -4,6 +4,7 @@
  * of eight pages. The file system must be able to collapse and insert ranges.
  *
  *   large        live, and the first CPU has 5 GiB of blank pages after its own
+ *   patched      it has its journal and its final header, and every gap is open
  *   torn-pages   the power failed while a gap was closed: some of the last CPU's pages have moved,
  *   torn-gap     or all of them,
  *   torn-journal or half of the journal too,
@@ -31,7 +32,13 @@ int __wrap_replay_journal(int fd, struct journal *journal)
 {
 	off_t start = (off_t)(journal->pieces[0].offset + journal->pieces[0].size);
 	off_t gap = (off_t)journal->pieces[1].offset - start, hole = (off_t)journal->footer - gap;
-	int result = fallocate(fd, FALLOC_FL_COLLAPSE_RANGE, start, gap);
+	int result;
+
+	if (strcmp(state, "patched") == 0)
+		_exit(io_write_at(fd, journal->patch.data, journal->patch.size,
+				  journal->patch_offset) < 0);
+
+	result = fallocate(fd, FALLOC_FL_COLLAPSE_RANGE, start, gap);
 
 	if (strcmp(state, "torn-pages") == 0)
 		hole = start + PAGES / 2 * 4096;
