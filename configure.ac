@@ -17,10 +17,9 @@ AC_PROG_SED
 PKG_PROG_PKG_CONFIG
 PKG_CHECK_MODULES([TRACE], [libtracefs >= 1.6.4 libtraceevent >= 1.7.1])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
-PKG_CHECK_MODULES([DAEMON], [libevent_core >= 2.1 inih])
+PKG_CHECK_MODULES([DAEMON], [libevent_core >= 2.1])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
-AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
 
 dnl The libraries' own headers are not held to this project's warnings.
 TRACE_CFLAGS=`echo " $TRACE_CFLAGS" | $SED 's/ -I/ -isystem /g'`

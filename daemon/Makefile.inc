@@ -12,7 +12,6 @@ daemon_libdaemon_a_SOURCES = \
 	daemon/core/loop.c daemon/core/loop.h \
 	daemon/core/systemd.c daemon/core/systemd.h \
 	daemon/daemon.c daemon/daemon.h \
-	daemon/methods/handlers.c daemon/methods/handlers.h \
 	daemon/methods/list.c \
 	daemon/methods/mark.c \
 	daemon/methods/methods.c daemon/methods/methods.h \
@@ -20,7 +19,6 @@ daemon_libdaemon_a_SOURCES = \
 	daemon/methods/start.c \
 	daemon/methods/status.c \
 	daemon/methods/stop.c \
-	daemon/methods/varlink.c \
 	daemon/methods/watch.c \
 	daemon/notify/hook-program.c daemon/notify/hook-program.h \
 	daemon/notify/hooks.c daemon/notify/hooks.h \
@@ -32,10 +30,7 @@ daemon_libdaemon_a_SOURCES = \
 	daemon/sessions/configured.c daemon/sessions/configured.h \
 	daemon/sessions/messages.c daemon/sessions/messages.h \
 	daemon/sessions/sessions.c daemon/sessions/sessions.h \
-	daemon/signals.c daemon/signals.h \
 	daemon/varlink/call.c daemon/varlink/call.h \
-	daemon/varlink/listener.c daemon/varlink/listener.h \
-	daemon/varlink/peer.c daemon/varlink/peer.h \
 	daemon/varlink/request.c daemon/varlink/request.h \
 	daemon/varlink/server.c daemon/varlink/server.h
 
@@ -48,8 +43,6 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/child.c daemon/cli/child.h \
 	daemon/cli/cli.h \
 	daemon/cli/complete.c daemon/cli/complete.h \
-	daemon/cli/extract.c \
-	daemon/cli/foreign-flags.c daemon/cli/foreign-flags.h \
 	daemon/cli/info.c \
 	daemon/cli/info-json.c daemon/cli/info-json.h \
 	daemon/cli/inspect.c daemon/cli/inspect.h \
@@ -60,7 +53,6 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/parameters.c daemon/cli/parameters.h \
 	daemon/cli/piped-output.c daemon/cli/piped-output.h \
 	daemon/cli/print.c daemon/cli/print.h \
-	daemon/cli/private-daemon.c daemon/cli/private-daemon.h \
 	daemon/cli/record.c \
 	daemon/cli/recover.c \
 	daemon/cli/save.c \

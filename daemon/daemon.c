@@ -5,6 +5,7 @@
 #include <grp.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -18,9 +19,51 @@
 #include "protocol/protocol.h"
 #include "sessions/abandoned.h"
 #include "sessions/configured.h"
-#include "signals.h"
 #include "state/file-index.h"
 #include "varlink/server.h"
+
+static sigset_t handled_signals(void)
+{
+	const int numbers[] = { SIGUSR1, SIGUSR2, SIGHUP, SIGTERM, SIGINT, SIGRTMIN, SIGRTMIN + 1 };
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		sigaddset(&set, numbers[i]);
+	return set;
+}
+
+void signals_hold(void)
+{
+	sigset_t set = handled_signals();
+
+	sigprocmask(SIG_BLOCK, &set, NULL);
+
+	/* These come as errors too, where they can be dealt with. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+
+	/* If it were ignored, a hook's status could not be had. */
+	signal(SIGCHLD, SIG_DFL);
+}
+
+int signals_open(void)
+{
+	sigset_t set = handled_signals();
+
+	return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+sigset_t signals_read(int fd)
+{
+	struct signalfd_siginfo info;
+	sigset_t got;
+
+	sigemptyset(&got);
+	while (read(fd, &info, sizeof(info)) > 0)
+		sigaddset(&got, (int)info.ssi_signo);
+	return got;
+}
 
 /* How long a shutdown waits for hooks. What is not done by then is done at the next start. */
 #define HOOK_PATIENCE_MS 5000
@@ -201,12 +244,11 @@ static void end_sweep(void *context)
 static void count_file(void *context, const struct bus_message *message)
 {
 	struct daemon *daemon = context;
-	struct error ignored;
 
 	if (message->notice && message->notice->file &&
 	    daemon->file_count++ % FILES_PER_SWEEP == 0 && !daemon->sweeping)
-		daemon->sweeping =
-			loop_start_job(daemon->loop, sweep_index, end_sweep, daemon, &ignored) == 0;
+		daemon->sweeping = loop_start_job(daemon->loop, sweep_index, end_sweep, daemon,
+						  IGNORE_ERROR) == 0;
 }
 
 static struct hook_counts count_hooks(void *context, const char *name)

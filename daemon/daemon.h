@@ -3,6 +3,8 @@
 #ifndef FLYREC_DAEMON_DAEMON_H
 #define FLYREC_DAEMON_DAEMON_H
 
+#include <signal.h>
+
 #include "config/config.h"
 
 struct daemon_options {
@@ -15,5 +17,14 @@ struct daemon_options {
 
 /* Runs until a shutdown is complete, and returns the exit status. A reload replaces *@config. */
 int daemon_run(const struct daemon_options *options, struct config *config);
+
+/* Keeps signals waiting from now on, so that an early one neither kills the daemon nor is lost. */
+void signals_hold(void);
+
+/* Returns a signalfd, or -1 with errno set. */
+int signals_open(void);
+
+/* All that are pending. */
+sigset_t signals_read(int fd);
 
 #endif

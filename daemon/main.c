@@ -8,11 +8,10 @@
 #include "base/io.h"
 #include "base/mistakes.h"
 #include "base/text.h"
-#include "base/value.h"
+#include "base/units.h"
 #include "core/log.h"
 #include "daemon.h"
 #include "protocol/protocol.h"
-#include "signals.h"
 #include "state/directory.h"
 
 static const char help[] =

@@ -20,7 +20,7 @@ buffer-size = 8M
 Keys and section kinds may be in any case. Any line ends and a UTF-8 byte-order
 mark are accepted. A comment begins with '#' or ';' at the start of a line or
 after a blank; double quotes around a value keep those in it. A line has at most
-16384 bytes, or 197 with an inih other than Debian's, and a file 1 MiB.
+16384 bytes, and a file 1 MiB.
 
 The main file is read first, and then _conf.d/\*.conf_ beside it, in name order.
 A section that is named again goes on where it left off.

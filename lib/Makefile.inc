@@ -3,10 +3,8 @@ noinst_LTLIBRARIES = lib/libcore.la
 LIBCORE = lib/libcore.la $(TRACE_LIBS) $(JANSSON_LIBS)
 
 lib_libcore_la_SOURCES = \
-	lib/base/array.h \
 	lib/base/budget.c lib/base/budget.h \
 	lib/base/buffer.c lib/base/buffer.h \
-	lib/base/checksum.h \
 	lib/base/counts.c lib/base/counts.h \
 	lib/base/cpus.c lib/base/cpus.h \
 	lib/base/credentials.c lib/base/credentials.h \
@@ -21,10 +19,8 @@ lib_libcore_la_SOURCES = \
 	lib/base/text.c lib/base/text.h \
 	lib/base/thread.c lib/base/thread.h \
 	lib/base/units.c lib/base/units.h \
-	lib/base/value.c lib/base/value.h \
 	lib/base/worker.c lib/base/worker.h \
 	lib/capture/counters.c lib/capture/counters.h \
-	lib/capture/description.c lib/capture/description.h \
 	lib/capture/drain.c lib/capture/drain.h \
 	lib/capture/metadata.c lib/capture/metadata.h \
 	lib/capture/monitor.c lib/capture/monitor.h \
@@ -74,15 +70,12 @@ lib_libcore_la_SOURCES = \
 	lib/kernel/functions.c lib/kernel/functions.h \
 	lib/kernel/globals.c lib/kernel/globals.h \
 	lib/kernel/holdings.h \
-	lib/kernel/hotplug.c lib/kernel/hotplug.h \
 	lib/kernel/instance.c lib/kernel/instance.h \
 	lib/kernel/kallsyms.c lib/kernel/kallsyms.h \
 	lib/kernel/marker.c lib/kernel/marker.h \
-	lib/kernel/marker-count.c lib/kernel/marker-count.h \
 	lib/kernel/pressure.c lib/kernel/pressure.h \
 	lib/kernel/probes.c lib/kernel/probes.h \
 	lib/kernel/ring.c lib/kernel/ring.h \
-	lib/kernel/selection.c lib/kernel/selection.h \
 	lib/kernel/tasks.c lib/kernel/tasks.h \
 	lib/kernel/tasks-proc.c \
 	lib/kernel/tracing.c lib/kernel/tracing.h \
@@ -112,7 +105,6 @@ lib_libcore_la_SOURCES = \
 	lib/state/directory.c lib/state/directory.h \
 	lib/state/file-index.c lib/state/file-index.h \
 	lib/state/retention.c lib/state/retention.h \
-	lib/state/sequence.c lib/state/sequence.h \
 	lib/state/session-file.c lib/state/session-file.h \
 	lib/state/session-file-text.c \
 	lib/status/progress.c lib/status/progress.h \

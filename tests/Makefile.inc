@@ -21,8 +21,7 @@ tests_tools_workload_LDADD =
 tests_tools_fault_LDADD = lib/libcore.la
 tests_tools_fault_SOURCES = tests/tools/fault.c tests/tools/fault.h tests/tools/fault-plan.c
 
-tests_tools_connections_SOURCES = tests/tools/connections.c daemon/cli/link.c \
-	daemon/cli/private-daemon.c
+tests_tools_connections_SOURCES = tests/tools/connections.c daemon/cli/link.c
 tests_tools_unfinished_LDFLAGS = -Wl,--wrap=replay_journal
 
 tests_tools_hide_files_so_SOURCES = tests/tools/hide-files.c

@@ -2,14 +2,32 @@
 #include "arguments.h"
 
 #include <getopt.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/mistakes.h"
 #include "base/text.h"
-#include "foreign-flags.h"
 #include "kernel/tasks.h"
 #include "options/resolve.h"
+
+static const struct {
+	const char *flags[8];
+	const char *advice;
+} foreign[] = {
+	{ { "-N", "-V", "-t", "-A", "--proxy", "--name", "--tsync-interval" },
+	  "flyrec records one machine; for another, run `ssh HOST flyrec record -o - > trace.dat`" },
+	{ { "-k" }, "flyrec always leaves tracefs as it found it" },
+	{ { "--compression" }, "run `trace-cmd convert --compression` on the finished file" },
+	{ { "--cmdlines-size" }, "flyrec names every task without it" },
+	{ { "--temp" }, "flyrec makes no temporary files" },
+	{ { "--stderr" }, "flyrec's messages always go to standard error" },
+	{ { "--verbose", "--debug" }, "`flyrec status` and the daemon's log tell what happens" },
+	{ { "--profile", "--by-comm", "-G", "-H", "-S" },
+	  "choose the events with -e and -T, and run `trace-cmd report --profile` on the file" },
+	{ { "--proc-map" }, "save /proc/PID/maps beside the trace" },
+	{ { "--tsc2nsec" }, "use a clock that counts nanoseconds, such as -C mono_raw" },
+};
 
 #define FIRST_LONG_ONLY 256
 
@@ -56,6 +74,17 @@ struct flags {
 	char letters[2 * MOST_FLAGS + 3];
 	size_t count;
 };
+
+/* What to do instead of @flag, which has its dashes, or NULL if it is not one of them. */
+static const char *foreign_flag_advice(const char *flag)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(foreign); i++)
+		for (size_t j = 0; j < ARRAY_SIZE(foreign[i].flags) && foreign[i].flags[j]; j++)
+			if (strcmp(foreign[i].flags[j], flag) == 0)
+				return foreign[i].advice;
+
+	return NULL;
+}
 
 static void add_flag(struct flags *flags, const struct option_spec *spec)
 {
@@ -184,7 +213,7 @@ static void take_code(const struct command *command, const struct flags *flags, 
 /* The daemon stops at the first kind of mistake, so those that need the kernel are added here. */
 static void check_against_kernel(const struct settings *settings, struct mistakes *mistakes)
 {
-	struct catalog catalog = { 0 };
+	CLEANUP(catalog_clear) struct catalog catalog = { 0 };
 	struct error ignored, error;
 	struct tracing tracing;
 
@@ -193,7 +222,6 @@ static void check_against_kernel(const struct settings *settings, struct mistake
 	    resolve_add_probes(settings, PROBE_GROUP_PREFIX, &catalog, &ignored) == 0)
 		mistakes_note(mistakes, resolve_check(settings, &catalog, &error), &error);
 
-	catalog_clear(&catalog);
 	tracing_close(&tracing);
 }
 

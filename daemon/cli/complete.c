@@ -55,9 +55,8 @@ static void offer_choices(const struct completion *completion, const char *choic
 
 static void offer_listed(const struct completion *completion, const char *kind)
 {
-	struct error ignored = { 0 };
 	json_t *reply = link_call(completion->socket, true, "List",
-				  json_pack("{s:s}", "kind", kind), -1, &ignored);
+				  json_pack("{s:s}", "kind", kind), -1, IGNORE_ERROR);
 	const json_t *items = json_object_get(reply, "items");
 
 	for (size_t i = 0; i < json_array_size(items); i++) {
@@ -74,8 +73,8 @@ static void offer_listed(const struct completion *completion, const char *kind)
 /* Those that run, or for `start`, those that are configured. */
 static void offer_sessions(const struct completion *completion)
 {
-	struct error ignored = { 0 };
-	json_t *reply = link_call(completion->socket, false, "Status", json_object(), -1, &ignored);
+	json_t *reply =
+		link_call(completion->socket, false, "Status", json_object(), -1, IGNORE_ERROR);
 	bool starts = completion->command->run == command_start;
 	const json_t *list = json_object_get(reply, starts ? "configured" : "sessions");
 

@@ -70,12 +70,11 @@ static json_t *describe_stream(const struct survey *survey, uint32_t index)
 /* The option reads "Linux HOST RELEASE MACHINE". */
 static json_t *word_of_uname(const struct header *header, size_t index)
 {
-	struct strlist words = { 0 };
+	CLEANUP(strlist_clear) struct strlist words = { 0 };
 	json_t *word = NULL;
 
 	if (strlist_add_split(&words, header->uname, " \n") == 0)
 		word = jsonx_text_or_null(index < words.count ? words.items[index] : NULL);
-	strlist_clear(&words);
 	return word;
 }
 

@@ -49,7 +49,7 @@ void print_json(const json_t *object)
 
 void print_line(FILE *out, const char *format, ...)
 {
-	struct buffer line = { 0 };
+	CLEANUP(buffer_clear) struct buffer line = { 0 };
 	char text[2 * PATH_MAX];
 	va_list args;
 
@@ -59,7 +59,6 @@ void print_line(FILE *out, const char *format, ...)
 
 	text_escape(text, &line);
 	fprintf(out, "%s\n", buffer_text(&line));
-	buffer_clear(&line);
 }
 
 static void print_message(const char *message)
@@ -126,7 +125,7 @@ static void print_how_to_open(const char *file, FILE *out)
 {
 	bool plain = !file[strspn(file, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 					"0123456789/._+-")];
-	struct buffer word = { 0 };
+	CLEANUP(buffer_clear) struct buffer word = { 0 };
 
 	buffer_add_text(&word, plain ? "" : "'");
 	for (const char *at = file; *at; at++)
@@ -134,7 +133,6 @@ static void print_how_to_open(const char *file, FILE *out)
 	buffer_add_text(&word, plain ? "" : "'");
 
 	print_line(out, "View it with: trace-cmd report -i %s", buffer_text(&word));
-	buffer_clear(&word);
 }
 
 static void print_summary(const json_t *session, bool exact, FILE *out)

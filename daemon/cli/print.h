@@ -6,7 +6,6 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "base/error.h"
 #include "base/units.h"
 
 /* For a terminal: makes room for a line that replaces the last. */

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -149,13 +148,12 @@ static void follow_session(struct recording *recording, struct error *error)
 
 static bool makes_several_files(const struct strlist *options)
 {
-	struct error ignored = { 0 };
 	enum trigger_action action;
 	struct settings settings;
 	bool several;
 
 	settings_init(&settings);
-	options_apply(&settings, options, &ignored);
+	options_apply(&settings, options, IGNORE_ERROR);
 	action = settings_action(&settings);
 	several = settings_rotates(&settings) ||
 		  (settings.trigger_count && action != ACTION_STOP && action != ACTION_START);
@@ -301,4 +299,17 @@ int command_record(struct invocation *invocation, struct error *error)
 	json_decref(recording.session);
 	io_close(&recording.signal_fd);
 	return status == STATUS_DONE && child->status >= 0 ? child->status : status;
+}
+
+/* `extract` is a recording that adopts the buffer, turns nothing on, and ends at once. */
+int command_extract(struct invocation *invocation, struct error *error)
+{
+	const char *instance = invocation->instance ? invocation->instance : ADOPT_TOP;
+
+	if (options_add(&invocation->options, "adopt", instance, error) < 0 ||
+	    options_add(&invocation->options, "extract", "yes", error) < 0)
+		return status_of_error(error);
+
+	invocation->ends_by_itself = true;
+	return command_record(invocation, error);
 }

@@ -6,11 +6,10 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/array.h"
 #include "base/io.h"
 #include "base/mistakes.h"
 #include "base/text.h"
-#include "base/value.h"
+#include "base/units.h"
 #include "config/ini-file.h"
 #include "options/options.h"
 #include "options/resolve.h"
@@ -248,7 +247,7 @@ static int report_unreadable(const char *path, struct error *error)
 
 static int load_file(struct config *config, const char *path, bool optional, struct error *error)
 {
-	struct buffer text = { 0 };
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	int result = io_read_file(AT_FDCWD, path, &text, LARGEST_FILE);
 
 	if (result == 0)
@@ -256,7 +255,6 @@ static int load_file(struct config *config, const char *path, bool optional, str
 	else
 		result = optional && errno == ENOENT ? 0 : report_unreadable(path, error);
 
-	buffer_clear(&text);
 	return result;
 }
 
@@ -276,7 +274,7 @@ int config_load(struct config *config, const char *path, struct error *error)
 {
 	const char *main_file = path ? path : CONFIG_DEFAULT_PATH;
 	struct mistakes mistakes = { 0 };
-	struct strlist names = { 0 };
+	CLEANUP(strlist_clear) struct strlist names = { 0 };
 	char directory[PATH_MAX], file[PATH_MAX];
 
 	mistakes_note(&mistakes, load_file(config, main_file, !path, error), error);
@@ -293,7 +291,6 @@ int config_load(struct config *config, const char *path, struct error *error)
 			mistakes_note(&mistakes, load_file(config, file, false, error), error);
 	}
 
-	strlist_clear(&names);
 	check_sessions(config, &mistakes);
 	return mistakes_report(&mistakes, error);
 }
@@ -302,7 +299,7 @@ int config_load(struct config *config, const char *path, struct error *error)
 static void check_against_kernel(const struct session_config *session,
 				 const struct tracing *tracing, struct mistakes *mistakes)
 {
-	struct catalog catalog = { 0 };
+	CLEANUP(catalog_clear) struct catalog catalog = { 0 };
 	struct error cause;
 	bool known =
 		catalog_load(&catalog, tracing, &cause) == 0 &&
@@ -312,8 +309,6 @@ static void check_against_kernel(const struct session_config *session,
 		if (resolve_check_option(session->settings, session->options.items[2 * i],
 					 session->options.items[2 * i + 1], &catalog, &cause) < 0)
 			mistakes_add_at(mistakes, session->places.items[i], &cause);
-
-	catalog_clear(&catalog);
 }
 
 int config_load_for_kernel(struct config *config, const char *path, const char *tracefs,
@@ -321,10 +316,9 @@ int config_load_for_kernel(struct config *config, const char *path, const char *
 {
 	struct mistakes mistakes = { 0 };
 	struct tracing tracing;
-	struct error ignored;
 
 	mistakes_note(&mistakes, config_load(config, path, error), error);
-	if (tracing_open(&tracing, tracefs, &ignored) == 0)
+	if (tracing_open(&tracing, tracefs, IGNORE_ERROR) == 0)
 		for (size_t i = 0; i < config->session_count; i++)
 			check_against_kernel(&config->sessions[i], &tracing, &mistakes);
 

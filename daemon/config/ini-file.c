@@ -1,14 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/*
- * inih splits the lines. It would cut long lines and section names short without a word, and it
- * tells only the first bad line, so it is handed one checked line at a time.
- */
 #include "config/ini-file.h"
 
 #include <ctype.h>
-#include <ini.h>
 #include <limits.h>
-#include <pthread.h>
 #include <string.h>
 
 #include "base/mistakes.h"
@@ -25,23 +19,6 @@ struct ini_line {
 	struct error mistake;
 	char text[LONGEST_LINE + 1];
 };
-
-/* Debian's inih has its limits in variables; the original has them compiled in. */
-#if HAVE_DECL_INI_MAX_LINE
-#define LINE_LIMIT LONGEST_LINE
-
-static void configure_inih(void)
-{
-	ini_max_line = LONGEST_LINE + 3;
-	ini_allow_inline_comments = false;
-}
-#else
-#define LINE_LIMIT MIN(INI_MAX_LINE - 3, LONGEST_LINE)
-
-static void configure_inih(void)
-{
-}
-#endif
 
 static char *trim(char *text)
 {
@@ -108,25 +85,29 @@ static void take_section(struct ini_line *line, char *text)
 	line->listener->section(line->listener->context, kind, trim(name), &line->mistake);
 }
 
-static int take_pair(void *context, UNUSED const char *section, const char *name, const char *value)
+static void take_pair(struct ini_line *line, char *text)
 {
-	struct ini_line *line = context;
-	size_t length = value ? strlen(value) : 0;
-	char key[128], text[LONGEST_LINE + 1];
+	char *separator = text + strcspn(text, "=:"), *key, *value;
+	size_t length;
 
-	if (!value || !*name)
-		return 0;
+	/* Events have a ':' in their names, so one before the '=' means that the key is missing. */
+	if (*separator != '=' || separator == text) {
+		error_usage(&line->mistake, "expected KEY = VALUE, a [section] or a comment");
+		return;
+	}
+
+	*separator = '\0';
+	key = trim(text + (text_starts_with(text, UTF8_MARK) ? strlen(UTF8_MARK) : 0));
+	to_lower_case(key);
+	value = trim(separator + 1);
+	length = strlen(value);
 
 	/* Quotes around the whole value keep its blanks and comment signs. */
-	if (length >= 2 && value[0] == '"' && strchr(value + 1, '"') == value + length - 1)
-		text_format(text, sizeof(text), "%.*s", (int)length - 2, value + 1);
-	else
-		text_format(text, sizeof(text), "%s", value);
-
-	text_format(key, sizeof(key), "%s", name);
-	to_lower_case(key);
-	line->listener->key(line->listener->context, line->place, key, text, &line->mistake);
-	return 1;
+	if (length >= 2 && value[0] == '"' && strchr(value + 1, '"') == value + length - 1) {
+		value[length - 1] = '\0';
+		value++;
+	}
+	line->listener->key(line->listener->context, line->place, key, value, &line->mistake);
 }
 
 static void take_line(struct ini_line *line, const char *start, size_t length)
@@ -144,8 +125,8 @@ static void take_line(struct ini_line *line, const char *start, size_t length)
 	}
 	if (length && (*start == '#' || *start == ';'))
 		return;
-	if (length > LINE_LIMIT) {
-		error_usage(&line->mistake, "the line is longer than %d bytes", LINE_LIMIT);
+	if (length > LONGEST_LINE) {
+		error_usage(&line->mistake, "the line is longer than %d bytes", LONGEST_LINE);
 		return;
 	}
 
@@ -155,23 +136,19 @@ static void take_line(struct ini_line *line, const char *start, size_t length)
 	drop_comment(line->text);
 	text = trim(line->text);
 
-	/* inih would also split at a ':', which events have in their names. */
 	if (*text == '[')
 		take_section(line, text);
-	else if (*text &&
-		 (text[strcspn(text, "=:")] != '=' || ini_parse_string(text, take_pair, line)))
-		error_usage(&line->mistake, "expected KEY = VALUE, a [section] or a comment");
+	else if (*text)
+		take_pair(line, text);
 }
 
 int ini_file_parse(const char *file, const struct buffer *text, const struct ini_listener *listener,
 		   struct error *error)
 {
-	static pthread_once_t configured = PTHREAD_ONCE_INIT;
 	const char *at = buffer_text(text), *end = at + text->size;
 	struct ini_line line = { .listener = listener };
 	struct mistakes mistakes = { 0 };
 
-	pthread_once(&configured, configure_inih);
 	if (text_starts_with(at, "\xff\xfe") || text_starts_with(at, "\xfe\xff"))
 		return error_usage(error, "%s:1: the file is UTF-16; save it as UTF-8", file);
 

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <syslog.h>
@@ -116,7 +115,7 @@ void log_stop(void)
 
 void log_line(int priority, const char *format, ...)
 {
-	struct buffer line = { 0 };
+	CLEANUP(buffer_clear) struct buffer line = { 0 };
 	char text[2 * PATH_MAX];
 	va_list args;
 
@@ -140,7 +139,6 @@ void log_line(int priority, const char *format, ...)
 		write_lines(line.data, goes_to_journal());
 	}
 	pthread_mutex_unlock(&logger.lock);
-	buffer_clear(&line);
 }
 
 void log_error(const char *subject, const struct error *error)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "core/loop.h"
 
-#include <stdlib.h>
 #include <sys/eventfd.h>
 
 #include "base/io.h"

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* List and ListFiles. Both read what may be slow, so they run in a job. */
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/jsonx.h"
 #include "base/text.h"
 #include "kernel/catalog.h"
-#include "methods/handlers.h"
+#include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "state/file-index.h"
 #include "varlink/call.h"
@@ -39,7 +38,7 @@ static json_t *list_catalog(const struct call *call, UNUSED void *state, struct 
 {
 	const struct services *services = call_context(call);
 	json_t *found = json_array();
-	struct strlist items = { 0 };
+	CLEANUP(strlist_clear) struct strlist items = { 0 };
 	struct tracing tracing;
 
 	if (tracing_open(&tracing, services->tracefs, error) == 0)
@@ -49,7 +48,6 @@ static json_t *list_catalog(const struct call *call, UNUSED void *state, struct 
 	for (size_t i = 0; i < items.count; i++)
 		if (matches(call_text(call, "glob"), items.items[i]))
 			found = jsonx_append(found, jsonx_text(items.items[i]));
-	strlist_clear(&items);
 	return found;
 }
 

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Markers are written in a job, since that may have to wait for one of a session's CPUs. */
-#include "base/array.h"
 #include "base/io.h"
 #include "base/jsonx.h"
 #include "base/text.h"
-#include "methods/handlers.h"
+#include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"
 

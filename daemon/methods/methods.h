@@ -17,4 +17,40 @@ struct services {
 
 extern const struct method daemon_methods[];
 
+struct pending {
+	struct call *call;
+	const struct services *services;
+	void (*resume)(struct pending *pending);
+	struct session **sessions; /* held until the call ends */
+	size_t session_count;
+	uint64_t since;
+	struct subscription subscription;
+	uint64_t ticket; /* of Dump and Rotate */
+	uint64_t missed; /* by Watch */
+	bool told_start; /* by Record */
+};
+
+/* Suspends the call, and ends with it. Without memory, it fails the call and returns NULL. */
+struct pending *pending_new(struct call *call, void (*resume)(struct pending *pending));
+int pending_hold(struct pending *pending, struct session *session, struct error *error);
+
+/* Refuses the call if @session has stood still for the stop timeout. Returns whether it has. */
+bool pending_refuse_if_stuck(struct pending *pending, struct session *session);
+
+/* Whether the caller may stop, dump or rotate @session. */
+bool caller_may_steer(const struct call *call, const struct session *session);
+
+void method_start(struct call *call);
+void method_record(struct call *call);
+void method_stop(struct call *call);
+void method_status(struct call *call);
+void method_mark(struct call *call);
+void method_list(struct call *call);
+void method_dump(struct call *call);
+void method_rotate(struct call *call);
+void method_watch(struct call *call);
+void method_list_files(struct call *call);
+void method_get_info(struct call *call);
+void method_get_description(struct call *call);
+
 #endif

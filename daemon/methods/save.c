@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Dump and Rotate: a file is completed, and its session goes on. */
 #include "base/io.h"
-#include "methods/handlers.h"
+#include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/jsonx.h"
 #include "base/thread.h"
-#include "methods/handlers.h"
+#include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/jsonx.h"
-#include "methods/handlers.h"
+#include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"
 

@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "base/jsonx.h"
-#include "methods/handlers.h"
+#include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"
 

@@ -7,7 +7,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -104,7 +103,7 @@ static int spawn(pid_t *pid, char **arguments, char **environment)
 
 static int start(const struct hook_program *hook, pid_t *pid, struct error *error)
 {
-	struct strlist environment = { 0 };
+	CLEANUP(strlist_clear) struct strlist environment = { 0 };
 	char **variables =
 		make_environment(hook, &environment) < 0 ? NULL : to_vector(&environment, NULL);
 	char **arguments = to_vector(hook->command, hook->file->path);
@@ -112,7 +111,6 @@ static int start(const struct hook_program *hook, pid_t *pid, struct error *erro
 
 	free(arguments);
 	free(variables);
-	strlist_clear(&environment);
 	errno = code;
 	return code ? error_errno(error, "cannot run %s", hook->command->items[0]) : 0;
 }

@@ -2,7 +2,6 @@
 #include "notify/hooks.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <syslog.h>
@@ -55,8 +54,6 @@ struct hook_run {
 static void run_for(struct hook_run *run, const struct file_index *file_index,
 		    const struct indexed_file *file)
 {
-	struct error ignored;
-
 	text_format(run->file, sizeof(run->file), "%s", file->path);
 	run->program.file = file;
 	if (hook_program_run(&run->program, &run->error) < 0 &&
@@ -64,7 +61,7 @@ static void run_for(struct hook_run *run, const struct file_index *file_index,
 		return;
 
 	if (file_index_settle(file_index, file, &run->trouble) == 0)
-		retention_apply(&run->retention, 0, &ignored);
+		retention_apply(&run->retention, 0, IGNORE_ERROR);
 }
 
 static void work(void *context)

@@ -2,7 +2,6 @@
 #include "notify/log-lines.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <syslog.h>
 

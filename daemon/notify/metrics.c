@@ -2,7 +2,6 @@
 #include "notify/metrics.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 

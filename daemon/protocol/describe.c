@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "protocol/describe.h"
 
-#include <stdlib.h>
-
 #include "base/jsonx.h"
 #include "base/text.h"
 #include "base/thread.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "sessions/abandoned.h"
 
-#include <stdlib.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -23,7 +22,7 @@ struct search {
 static int prepare_state_directory(const struct abandoned_search *setup, struct error *error)
 {
 	bool is_new = access(setup->state_dir, F_OK) < 0;
-	int fd = state_open_directory(setup->state_dir, STATE_SESSIONS, error);
+	CLEANUP(io_close) int fd = state_open_directory(setup->state_dir, STATE_SESSIONS, error);
 
 	if (fd < 0)
 		return -1;
@@ -34,7 +33,6 @@ static int prepare_state_directory(const struct abandoned_search *setup, struct 
 	if (is_new && setup->group != (gid_t)-1 &&
 	    fchownat(fd, "..", (uid_t)-1, setup->group, 0) == 0)
 		fchmodat(fd, "..", S_ISVTX | 0770, 0);
-	io_close(&fd);
 	return 0;
 }
 
@@ -44,7 +42,7 @@ static void keep(void *context, struct session_file *session_file, const struct 
 	struct search *search = context;
 
 	if (!found_file) {
-		log_line(LOG_ERR, "leaving the record %s in %s alone: %s", session_file->file,
+		log_line(LOG_ERR, "leaving the record %s in %s alone: %s", session_file->name,
 			 search->setup.state_dir, problem ? problem->message : "out of memory");
 		session_file_close(session_file, false);
 		return;

@@ -2,7 +2,6 @@
 #include "sessions/sessions.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -433,18 +432,14 @@ static int apply_request(struct session *session, const struct session_request *
 
 	session->settings.unattended = request->origin == ORIGIN_CONFIGURATION;
 	session->settings.has_hook = configured && configured->hook.count;
-	if (session->settings.has_hook && credentials_are_restricted(&session->owner)) {
-		error_set(error, "only root may start %s, which has an on-complete program",
-			  session->name);
-		error->code = EPERM;
-		return -1;
-	}
+	if (session->settings.has_hook && credentials_are_restricted(&session->owner))
+		return error_with_code(error, EPERM,
+				       "only root may start %s, which has an on-complete program",
+				       session->name);
 
-	if (session->settings.privileged && credentials_are_restricted(&session->owner)) {
-		error_set(error, "only root may use --%s", session->settings.privileged);
-		error->code = EPERM;
-		return -1;
-	}
+	if (session->settings.privileged && credentials_are_restricted(&session->owner))
+		return error_with_code(error, EPERM, "only root may use --%s",
+				       session->settings.privileged);
 
 	if (settings_check(&session->settings, error) < 0)
 		return -1;

@@ -5,13 +5,11 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/io.h"
 #include "protocol/protocol.h"
-#include "varlink/peer.h"
 
 static const struct timeval idle_limit = { .tv_sec = 30 };
 
@@ -72,7 +70,10 @@ const struct credentials *call_peer(const struct call *call)
 
 pid_t call_peer_pid(const struct call *call)
 {
-	return peer_pid(call->fd);
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	return getsockopt(call->fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ? 0 : peer.pid;
 }
 
 int *call_directory(struct call *call)
@@ -251,12 +252,11 @@ static void forget_stray(void *context)
 static void refuse_descriptor(struct call *call, int fd)
 {
 	struct stray_descriptor *stray = malloc(sizeof(*stray));
-	struct error ignored;
 
 	if (stray)
 		*stray = (struct stray_descriptor){ call, fd };
 	if (stray &&
-	    loop_start_job(call->setup.loop, close_stray, forget_stray, stray, &ignored) == 0) {
+	    loop_start_job(call->setup.loop, close_stray, forget_stray, stray, IGNORE_ERROR) == 0) {
 		call->job_count++;
 	} else {
 		free(stray);

@@ -2,7 +2,6 @@
 #include "varlink/request.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "options/options.h"

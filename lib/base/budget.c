@@ -1,23 +1,20 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/budget.h"
 
-#include "base/macros.h"
+#include "base/thread.h"
 
 void budget_set_limit(struct budget *budget, uint64_t limit)
 {
-	pthread_mutex_lock(&budget->lock);
+	GUARD(&budget->lock);
+
 	budget->limit = limit;
-	pthread_mutex_unlock(&budget->lock);
 }
 
 uint64_t budget_charged(struct budget *budget)
 {
-	uint64_t charged;
+	GUARD(&budget->lock);
 
-	pthread_mutex_lock(&budget->lock);
-	charged = budget->charged;
-	pthread_mutex_unlock(&budget->lock);
-	return charged;
+	return budget->charged;
 }
 
 static uint64_t charge_of(const struct account *account)
@@ -42,49 +39,42 @@ static void set_use(struct account *account, uint64_t used)
 
 void account_commit(struct account *account, uint64_t fixed, uint64_t reserve)
 {
-	pthread_mutex_lock(&account->budget->lock);
+	GUARD(&account->budget->lock);
+
 	account->budget->charged -= charge_of(account);
 	account->fixed = fixed;
 	account->reserve = reserve;
 	account->budget->charged += charge_of(account);
-	pthread_mutex_unlock(&account->budget->lock);
 }
 
 bool account_take(struct account *account, uint64_t size)
 {
 	bool granted;
+	GUARD(&account->budget->lock);
 
-	pthread_mutex_lock(&account->budget->lock);
 	granted = size <= room_of(account);
 	if (granted)
 		set_use(account, account->used + size);
-	pthread_mutex_unlock(&account->budget->lock);
 	return granted;
 }
 
 void account_give_back(struct account *account, uint64_t size)
 {
-	pthread_mutex_lock(&account->budget->lock);
+	GUARD(&account->budget->lock);
+
 	set_use(account, account->used - size);
-	pthread_mutex_unlock(&account->budget->lock);
 }
 
 uint64_t account_used(const struct account *account)
 {
-	uint64_t used;
+	GUARD(&account->budget->lock);
 
-	pthread_mutex_lock(&account->budget->lock);
-	used = account->used;
-	pthread_mutex_unlock(&account->budget->lock);
-	return used;
+	return account->used;
 }
 
 uint64_t account_room(const struct account *account)
 {
-	uint64_t room;
+	GUARD(&account->budget->lock);
 
-	pthread_mutex_lock(&account->budget->lock);
-	room = room_of(account);
-	pthread_mutex_unlock(&account->budget->lock);
-	return room;
+	return room_of(account);
 }

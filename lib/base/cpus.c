@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/io.h"
@@ -106,13 +105,12 @@ bool cpus_format_mask(const struct cpus *cpus, uint32_t count, struct buffer *ou
 
 void cpus_read(const char *list, struct cpus *cpus)
 {
-	struct buffer text = { 0 };
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	char path[64];
 
 	text_format(path, sizeof(path), "/sys/devices/system/cpu/%s", list);
 	io_read_file(AT_FDCWD, path, &text, MIB);
 	cpus_parse_list(buffer_text(&text), cpus);
-	buffer_clear(&text);
 }
 
 bool cpus_is_empty(const struct cpus *cpus)

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -42,6 +41,17 @@ int error_set(struct error *error, const char *format, ...)
 	return -1;
 }
 
+int error_with_code(struct error *error, int code, const char *format, ...)
+{
+	va_list args;
+
+	*error = (struct error){ .code = code };
+	va_start(args, format);
+	append(error, format, args);
+	va_end(args);
+	return -1;
+}
+
 int error_errno(struct error *error, const char *format, ...)
 {
 	int code = errno;
@@ -56,9 +66,7 @@ int error_errno(struct error *error, const char *format, ...)
 
 int error_no_memory(struct error *error)
 {
-	error_set(error, "out of memory");
-	error->code = ENOMEM;
-	return -1;
+	return error_with_code(error, ENOMEM, "out of memory");
 }
 
 void *alloc_zeroed(size_t size, struct error *error)

@@ -44,15 +44,12 @@ int io_read_all(int fd, struct buffer *out, size_t limit)
 
 int io_read_file(int dir_fd, const char *path, struct buffer *out, size_t limit)
 {
-	int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	int result;
+	CLEANUP(io_close) int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
 	if (fd < 0)
 		return -1;
 
-	result = io_read_all(fd, out, limit);
-	io_close(&fd);
-	return result;
+	return io_read_all(fd, out, limit);
 }
 
 int io_list_directory(int dir_fd, const char *path, struct strlist *names)

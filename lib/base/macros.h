@@ -3,12 +3,17 @@
 #ifndef FLYREC_BASE_MACROS_H
 #define FLYREC_BASE_MACROS_H
 
+#include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define UNUSED __attribute__((unused))
+
+/* For a local variable: @function gets its address when it goes out of scope. */
+#define CLEANUP(function) __attribute__((cleanup(function)))
 
 #define KIB UINT64_C(1024)
 #define MIB (1024 * KIB)
@@ -28,6 +33,27 @@ static inline uint64_t round_up(uint64_t value, uint64_t step)
 static inline uint64_t subtract_or_zero(uint64_t value, uint64_t amount)
 {
 	return value > amount ? value - amount : 0;
+}
+
+/*
+ * Returns @items with room for one more than @count, or NULL and leaves it as it is. An array that
+ * grows only through this doubles, so it can be full only when its count is a power of two.
+ */
+static inline void *array_make_room(void *items, size_t count, size_t item_size)
+{
+	if (count & (count - 1))
+		return items;
+	return reallocarray(items, count ? 2 * count : 1, item_size);
+}
+
+/* FNV-1a. File formats depend on it. */
+static inline uint64_t checksum(const char *data, size_t size)
+{
+	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+	for (size_t i = 0; i < size; i++)
+		hash = (hash ^ (uint8_t)data[i]) * UINT64_C(0x100000001b3);
+	return hash;
 }
 
 #endif

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "base/array.h"
 #include "base/macros.h"
 
 #define SMALLEST_BLOCK 256

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <time.h>
 
 /* musl's default of 128 KiB is too small for the I/O buffers that lie on the stack. */

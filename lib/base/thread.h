@@ -43,6 +43,21 @@ int timeout_until(uint64_t deadline);
 /* For a lock that a real-time thread takes: whoever holds it runs at that thread's priority. */
 void mutex_init_inheriting(pthread_mutex_t *mutex);
 
+/* Holds @mutex until the end of the scope. */
+#define GUARD(mutex) \
+	CLEANUP(mutex_unlock_at) UNUSED pthread_mutex_t *const guard = mutex_lock(mutex)
+
+static inline pthread_mutex_t *mutex_lock(pthread_mutex_t *mutex)
+{
+	pthread_mutex_lock(mutex);
+	return mutex;
+}
+
+static inline void mutex_unlock_at(pthread_mutex_t *const *mutex)
+{
+	pthread_mutex_unlock(*mutex);
+}
+
 void condition_init(pthread_cond_t *condition);
 
 /* Returns false once monotonic_ms() has reached @deadline. */

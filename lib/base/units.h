@@ -3,8 +3,7 @@
 #ifndef FLYREC_BASE_UNITS_H
 #define FLYREC_BASE_UNITS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/error.h"
 
 /* "4096", "64k", "8 MiB", "1.5G". Every prefix is a power of 1024. */
 bool units_parse_size(const char *text, uint64_t bare_unit, uint64_t *bytes);
@@ -24,5 +23,12 @@ struct units_text units_duration(uint64_t milliseconds);
 
 /* Rounded up to whole MiB, and as one would type it. */
 struct units_text units_size_argument(uint64_t bytes);
+
+int value_size(const char *text, uint64_t bare_unit, uint64_t least, uint64_t most, uint64_t *bytes,
+	       struct error *error);
+int value_duration(const char *text, uint64_t least, uint64_t *milliseconds, struct error *error);
+int value_number(const char *text, int64_t least, int64_t most, int64_t *number,
+		 struct error *error);
+int value_switch(const char *text, bool *on, struct error *error);
 
 #endif

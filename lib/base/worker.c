@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/worker.h"
 
-#include <stdlib.h>
-
 #include "base/thread.h"
 
 struct worker {
@@ -16,12 +14,10 @@ struct worker {
 static struct work_item *await_item(struct worker *worker)
 {
 	struct work_item *work_item;
+	GUARD(&worker->lock);
 
-	pthread_mutex_lock(&worker->lock);
 	while (!(work_item = list_pop(&worker->items)) && !worker->stopping)
 		pthread_cond_wait(&worker->changed, &worker->lock);
-	pthread_mutex_unlock(&worker->lock);
-
 	return work_item;
 }
 
@@ -60,10 +56,10 @@ struct worker *worker_start(const char *name, struct error *error)
 
 void worker_submit(struct worker *worker, struct work_item *work_item)
 {
-	pthread_mutex_lock(&worker->lock);
+	GUARD(&worker->lock);
+
 	list_append(&worker->items, &work_item->link, work_item);
 	pthread_cond_signal(&worker->changed);
-	pthread_mutex_unlock(&worker->lock);
 }
 
 void worker_stop(struct worker *worker)

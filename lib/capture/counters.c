@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/counters.h"
 
-#include <stdlib.h>
-
 #include "base/text.h"
 #include "base/thread.h"
+#include "capture/source.h"
 
 #define RATE_WINDOW_MS 1000
 
@@ -47,21 +46,6 @@ void counters_add_pages(struct counters *counters, uint32_t index, size_t size)
 	counters->file_bytes += size;
 }
 
-void counters_report_erasure(struct progress *progress)
-{
-	progress_lose_count(progress);
-	progress_warn(progress,
-		      "something erased the ring during the recording, as the kernel does when a "
-		      "recorded event's module is unloaded; what it held is not counted");
-}
-
-void counters_report_other_reader(struct progress *progress)
-{
-	progress_lose_count(progress);
-	progress_warn(progress,
-		      "something else has read events from the ring, so they are missing");
-}
-
 static int sample_ring(struct counters *counters, uint32_t index, struct error *error)
 {
 	const struct ring *ring = &counters->rings->all[index];
@@ -73,12 +57,12 @@ static int sample_ring(struct counters *counters, uint32_t index, struct error *
 
 	if (stats.read < lane->latest.read || stats.lost < lane->latest.lost) {
 		if (!ring->erased_when_read)
-			counters_report_erasure(counters->progress);
+			source_report_erasure(counters->progress);
 		lane->latest.read = lane->latest.lost = 0;
 	}
 
 	if (stats.read > lane->latest.read && lane->bytes == lane->sampled_bytes)
-		counters_report_other_reader(counters->progress);
+		source_report_other_reader(counters->progress);
 
 	lane->sampled_bytes = lane->bytes;
 	lane->tally.read += stats.read - lane->latest.read;

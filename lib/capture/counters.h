@@ -40,8 +40,4 @@ int counters_sample(struct counters *counters, struct error *error);
 /* From now on, the report's CPUs count only what comes next. */
 void counters_begin_file(struct counters *counters);
 
-/* These tell that events left a ring behind the session's back. */
-void counters_report_erasure(struct progress *progress);
-void counters_report_other_reader(struct progress *progress);
-
 #endif

@@ -3,7 +3,6 @@
 
 #include <poll.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <time.h>
@@ -417,14 +416,13 @@ static void stream_until_stopped(struct drain *drain)
 static void *run(void *argument)
 {
 	struct drain *drain = argument;
-	struct error ignored;
 
 	/* It wakes on a timer, whether or not the disk is stuck. */
 	thread_set_counted(false);
 
 	/* It does little, but must do it before a ring wraps. A refusal only risks losses. */
 	if (drain->setup.urgent)
-		scheduling_set_priority(1, &ignored);
+		scheduling_set_priority(1, IGNORE_ERROR);
 	stream_until_stopped(drain);
 
 	/* An event that had begun when tracing went off is committed a moment later. */
@@ -517,12 +515,9 @@ void drain_set_rotate_size(struct drain *drain, uint64_t size)
 
 bool drain_is_rotating(struct drain *drain)
 {
-	bool rotating;
+	GUARD(&drain->lock);
 
-	pthread_mutex_lock(&drain->lock);
-	rotating = drain->rotating || drain->asked.reason;
-	pthread_mutex_unlock(&drain->lock);
-	return rotating;
+	return drain->rotating || drain->asked.reason;
 }
 
 void drain_stop(struct drain *drain)

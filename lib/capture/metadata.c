@@ -2,22 +2,29 @@
 #include "capture/metadata.h"
 
 #include <errno.h>
-#include <stdlib.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/utsname.h>
+#include <time.h>
 
 #include "base/io.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "base/units.h"
-#include "capture/counters.h"
-#include "capture/description.h"
 #include "capture/symbol-history.h"
+#include "format/bytes.h"
 #include "kernel/catalog.h"
 #include "kernel/events.h"
+
+#define DATE_TRIES 5
 
 #define LARGEST_QUIET_DATE_STEP_US 1000000
 
 struct metadata {
-	struct metadata_setup setup;
+	struct source *source;
+	struct names *names;
+	enum symbol_choice symbols;
+	bool date;
 	struct header description;
 	struct page_layout layout;
 	atomic_bool formats_stale;
@@ -37,6 +44,105 @@ struct metadata {
 	struct strlist events; /* enabled at the last refresh */
 	struct buffer modules;
 };
+
+static int add_buffer(struct header *header, const struct instance *instance, const char *name,
+		      struct error *error)
+{
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+	struct page_layout layout;
+	int result = instance_read_layout(instance, &text, &layout, error);
+
+	if (result == 0 && layout.size != header->page_size)
+		return error_set(error,
+				 "the buffers of one file must have sub-buffers of one size");
+	if (result == 0 && strlist_add(&header->buffers, name) < 0)
+		return error_no_memory(error);
+	return result;
+}
+
+static int64_t realtime_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+/* A ring's statistics show its clock. Of several readings, the quickest is the truest. */
+static int description_measure_date(const struct instance *instance, int64_t *date_us,
+				    struct error *error)
+{
+	struct ring ring = { .stats_fd = instance_open(instance, "per_cpu/cpu0/stats", O_RDONLY) };
+	int64_t quickest = INT64_MAX;
+	int result = 0;
+
+	for (int i = 0; i < DATE_TRIES && result == 0; i++) {
+		int64_t before = realtime_us(), taken;
+		struct ring_stats stats;
+
+		if (ring.stats_fd < 0 || ring_get_stats(&ring, &stats) < 0) {
+			result = error_errno(error, "cannot read the buffer's clock");
+			break;
+		}
+
+		taken = realtime_us() - before;
+		if (!stats.now_us)
+			result = error_usage(error, "--date needs a clock that counts nanoseconds");
+		if (taken < quickest)
+			*date_us = before + taken / 2 - (int64_t)stats.now_us;
+		quickest = MIN(quickest, taken);
+	}
+
+	io_close(&ring.stats_fd);
+	return result;
+}
+
+static int describe_machine(struct header *header, const struct instance *main_buffer,
+			    struct error *error)
+{
+	CLEANUP(buffer_clear) struct buffer clocks = { 0 };
+	struct utsname machine;
+	int result = instance_read(main_buffer, "trace_clock", &clocks, error);
+
+	text_format(header->clocks, sizeof(header->clocks), "%s", buffer_text(&clocks));
+
+	uname(&machine);
+	text_format(header->uname, sizeof(header->uname), "%s %s %s %s", machine.sysname,
+		    machine.nodename, machine.release, machine.machine);
+	header->big_endian = HOST_IS_BIG_ENDIAN;
+	header->long_size = sizeof(long);
+	return result;
+}
+
+static int make_streams(struct header *header, const struct instance *main_buffer,
+			struct error *error)
+{
+	uint32_t cpus;
+
+	if (instance_count_cpus(main_buffer, &cpus, error) < 0)
+		return -1;
+	if (cpus * (1 + header->buffers.count) > HEADER_MAX_STREAMS)
+		return error_usage(error, "too many buffers for a machine with so many CPUs");
+	return header_set_cpu_count(header, cpus) < 0 ? error_no_memory(error) : 0;
+}
+
+/* For the source's first @buffer_count buffers. */
+static int description_read(const struct source *source, size_t buffer_count, struct header *header,
+			    struct page_layout *layout, struct error *error)
+{
+	const struct instance *main_buffer = source->buffers[0];
+
+	if (describe_machine(header, main_buffer, error) < 0 ||
+	    instance_read_layout(main_buffer, &header->header_page, layout, error) < 0 ||
+	    instance_read(main_buffer, "events/header_event", &header->header_event, error) < 0)
+		return -1;
+
+	header->page_size = layout->size;
+	for (size_t i = 1; i < buffer_count; i++)
+		if (add_buffer(header, source->buffers[i], source->buffer_names[i], error) < 0)
+			return -1;
+	return make_streams(header, main_buffer, error);
+}
 
 /* The kernel gives the id of an event that has gone to the next one, and a file can have but one.
  */
@@ -59,7 +165,7 @@ static void drop_format_with_id(struct metadata *metadata, const struct buffer *
 
 		event_format_name(format, name, sizeof(name));
 		progress_warn(
-			metadata->setup.source->progress,
+			metadata->source->progress,
 			"another event has got the id of %s, so any earlier ones of those are misread",
 			name);
 		free(format->system);
@@ -77,7 +183,7 @@ static int add_format(struct metadata *metadata, const char *event, struct error
 	int added;
 
 	event_path(event, "format", path);
-	if (tracing_read(&metadata->setup.source->tracing, path, &text, error) < 0) {
+	if (tracing_read(&metadata->source->tracing, path, &text, error) < 0) {
 		buffer_clear(&text);
 		return error->code == ENOENT || error->code == ENOTDIR || error->code == ENODEV ?
 			       0 :
@@ -94,9 +200,9 @@ static int add_format(struct metadata *metadata, const char *event, struct error
 /* Markers, stack traces and the tracers' records need no enabling. */
 static int add_ftrace_formats(struct metadata *metadata, struct error *error)
 {
-	struct strlist names = { 0 };
-	int result = io_list_directory(metadata->setup.source->tracing.fd,
-				       "events/" HEADER_FTRACE_SYSTEM, &names);
+	CLEANUP(strlist_clear) struct strlist names = { 0 };
+	int result = io_list_directory(metadata->source->tracing.fd, "events/" HEADER_FTRACE_SYSTEM,
+				       &names);
 
 	if (result < 0)
 		error_errno(error, "cannot list events/" HEADER_FTRACE_SYSTEM " in tracefs");
@@ -108,7 +214,6 @@ static int add_ftrace_formats(struct metadata *metadata, struct error *error)
 		result = add_format(metadata, event, error);
 	}
 
-	strlist_clear(&names);
 	return result;
 }
 
@@ -125,13 +230,10 @@ static int add_formats(struct metadata *metadata, const struct strlist *events,
 
 static int add_all_formats(struct metadata *metadata, struct error *error)
 {
-	struct strlist events = { 0 };
-	int result = catalog_list(&metadata->setup.source->tracing, "events", &events, error);
+	CLEANUP(strlist_clear) struct strlist events = { 0 };
+	int result = catalog_list(&metadata->source->tracing, "events", &events, error);
 
-	if (result == 0)
-		result = add_formats(metadata, &events, &metadata->events, error);
-	strlist_clear(&events);
-	return result;
+	return result < 0 ? -1 : add_formats(metadata, &events, &metadata->events, error);
 }
 
 /* The kernel erases a ring when an event that was enabled in it ceases to exist. */
@@ -144,14 +246,14 @@ static void notice_erasure(struct metadata *metadata, const struct strlist *enab
 			continue;
 
 		event_path(metadata->events.items[i], "format", path);
-		if (!tracing_has(&metadata->setup.source->tracing, path))
-			counters_report_erasure(metadata->setup.source->progress);
+		if (!tracing_has(&metadata->source->tracing, path))
+			source_report_erasure(metadata->source->progress);
 	}
 }
 
 static int add_enabled_formats(struct metadata *metadata, struct error *error)
 {
-	const struct source *source = metadata->setup.source;
+	const struct source *source = metadata->source;
 	const struct strlist none = { 0 };
 	const struct strlist *known =
 		atomic_exchange(&metadata->formats_stale, false) ? &none : &metadata->events;
@@ -216,7 +318,7 @@ static int replace_symbols(struct metadata *metadata, struct kallsyms *live)
 		return -1;
 	if (displaced[0])
 		progress_warn(
-			metadata->setup.source->progress,
+			metadata->source->progress,
 			"another module has got the addresses of %s, so events from before that may show its names",
 			displaced);
 	return set_symbols(metadata, live);
@@ -225,7 +327,7 @@ static int replace_symbols(struct metadata *metadata, struct kallsyms *live)
 static int add_symbols(struct metadata *metadata, struct error *error)
 {
 	struct kallsyms *symbols = kallsyms_get(metadata->cache);
-	struct progress *progress = metadata->setup.source->progress;
+	struct progress *progress = metadata->source->progress;
 	int result = 0;
 
 	if (!symbols && (errno == ENOENT || errno == EACCES || errno == EPERM)) {
@@ -250,7 +352,7 @@ static int add_symbols(struct metadata *metadata, struct error *error)
 /* A line is "ADDRESS : FORMAT". Old ones stay, unless their address has another format now. */
 static void merge_printk_formats(const char *old, struct buffer *table)
 {
-	struct strlist addresses = { 0 };
+	CLEANUP(strlist_clear) struct strlist addresses = { 0 };
 	char address[32];
 	bool failed = false;
 
@@ -271,14 +373,13 @@ static void merge_printk_formats(const char *old, struct buffer *table)
 	}
 
 	table->failed |= failed;
-	strlist_clear(&addresses);
 }
 
 static int add_printk_formats(struct metadata *metadata, struct error *error)
 {
 	struct buffer *table = &metadata->header.printk;
-	struct buffer text = { 0 };
-	int result = tracing_read(&metadata->setup.source->tracing, "printk_formats", &text, error);
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+	int result = tracing_read(&metadata->source->tracing, "printk_formats", &text, error);
 
 	if (result == 0)
 		merge_printk_formats(buffer_text(table), &text);
@@ -289,15 +390,14 @@ static int add_printk_formats(struct metadata *metadata, struct error *error)
 		metadata->edition++;
 	}
 
-	buffer_clear(&text);
 	return result < 0 && error->code != ENOENT ? -1 : 0;
 }
 
 static int add_what_is_new(struct metadata *metadata, bool completing, struct error *error)
 {
 	/* BPF programs are looked for only where that holds nothing up: at a dump. */
-	bool finds_bpf = completing && metadata->cache && metadata->setup.source->flight;
-	struct buffer modules = { 0 };
+	bool finds_bpf = completing && metadata->cache && metadata->source->flight;
+	CLEANUP(buffer_clear) struct buffer modules = { 0 };
 	bool changed;
 	int result;
 
@@ -307,7 +407,7 @@ static int add_what_is_new(struct metadata *metadata, bool completing, struct er
 		metadata->formats_stale = true;
 
 	result = add_enabled_formats(metadata, error);
-	if (result == 0 && (changed || finds_bpf) && metadata->setup.symbols != SYMBOLS_NONE)
+	if (result == 0 && (changed || finds_bpf) && metadata->symbols != SYMBOLS_NONE)
 		result = add_symbols(metadata, error);
 	if (result == 0 && (changed || completing))
 		result = add_printk_formats(metadata, error);
@@ -318,7 +418,6 @@ static int add_what_is_new(struct metadata *metadata, bool completing, struct er
 	metadata->symbols_size = metadata->header.symbols.size;
 	metadata->size_without_symbols =
 		(size_t)header_metadata_size(&metadata->header) - metadata->header.symbols.size;
-	buffer_clear(&modules);
 	return result;
 }
 
@@ -329,7 +428,8 @@ struct metadata *metadata_new(const struct metadata_setup *setup, struct error *
 	if (!metadata)
 		return NULL;
 
-	metadata->setup = *setup;
+	*metadata = (struct metadata){ setup->source, setup->names, setup->symbols,
+				       .date = setup->date };
 	metadata->description.trace_id = setup->trace_id;
 	metadata->description.offset_ns = setup->time_offset;
 	pthread_mutex_init(&metadata->lock, NULL);
@@ -339,17 +439,17 @@ struct metadata *metadata_new(const struct metadata_setup *setup, struct error *
 int metadata_collect(struct metadata *metadata, size_t buffer_count, bool all_formats,
 		     struct kallsyms_cache *cache, struct error *error)
 {
-	const struct source *source = metadata->setup.source;
+	const struct source *source = metadata->source;
 	struct header *description = &metadata->description;
 
 	if (description_read(source, buffer_count, description, &metadata->layout, error) < 0 ||
-	    (metadata->setup.date &&
+	    (metadata->date &&
 	     description_measure_date(source->buffers[0], &description->date_us, error) < 0))
 		return -1;
 
 	metadata->cache = cache;
 	header_move_metadata(&metadata->header, description);
-	if (metadata->setup.symbols == SYMBOLS_NONE)
+	if (metadata->symbols == SYMBOLS_NONE)
 		buffer_add_text(&metadata->header.symbols, kallsyms_for_markers());
 	if (metadata->header.symbols.failed)
 		return error_no_memory(error);
@@ -368,8 +468,8 @@ void metadata_refresh(struct metadata *metadata, bool completing)
 		return;
 
 	if (!metadata->frozen && add_what_is_new(metadata, completing, &error) < 0 && completing)
-		progress_warn(metadata->setup.source->progress,
-			      "formats or symbols may be missing: %s", error.message);
+		progress_warn(metadata->source->progress, "formats or symbols may be missing: %s",
+			      error.message);
 	pthread_mutex_unlock(&metadata->lock);
 }
 
@@ -380,10 +480,10 @@ void metadata_reread_formats(struct metadata *metadata)
 
 void metadata_begin_file(struct metadata *metadata, uint64_t time)
 {
-	pthread_mutex_lock(&metadata->lock);
+	GUARD(&metadata->lock);
+
 	if (symbol_history_forget(&metadata->history, time))
 		set_symbols(metadata, metadata->live);
-	pthread_mutex_unlock(&metadata->lock);
 }
 
 void metadata_resume(struct metadata *metadata, struct part *part)
@@ -400,7 +500,7 @@ void metadata_describe_last_boot(struct metadata *metadata, const char *remark,
 	if (!saved)
 		return;
 
-	names_parse(metadata->setup.names, buffer_text(&saved->names), 1);
+	names_parse(metadata->names, buffer_text(&saved->names), 1);
 	memcpy(metadata->description.uname, saved->uname, sizeof(saved->uname));
 	if (!metadata->live && saved->symbols.size > KIB)
 		buffer_clear(&saved->symbols);
@@ -422,7 +522,7 @@ struct page_layout metadata_layout(const struct metadata *metadata)
 
 struct names *metadata_names(const struct metadata *metadata)
 {
-	return metadata->setup.names;
+	return metadata->names;
 }
 
 uint64_t metadata_edition(const struct metadata *metadata)
@@ -441,9 +541,9 @@ void metadata_update_date(struct metadata *metadata, struct part *part, bool war
 	int64_t *date_us = &metadata->description.date_us, step;
 	struct error error;
 
-	if (!metadata->setup.date)
+	if (!metadata->date)
 		return;
-	if (description_measure_date(metadata->setup.source->buffers[0], date_us, &error) < 0) {
+	if (description_measure_date(metadata->source->buffers[0], date_us, &error) < 0) {
 		progress_warn(progress, "the time of day may be stale: %s", error.message);
 		return;
 	}
@@ -460,7 +560,7 @@ void metadata_update_date(struct metadata *metadata, struct part *part, bool war
 bool metadata_limit_symbols(struct metadata *metadata, uint64_t size)
 {
 	if (metadata->symbols_size > size)
-		metadata->setup.symbols = SYMBOLS_USED;
+		metadata->symbols = SYMBOLS_USED;
 	return metadata->symbols_size > size;
 }
 
@@ -473,10 +573,10 @@ void metadata_note_used_symbols(struct metadata *metadata, size_t size)
 /* Until a file has shown how many symbols are used, they get an eighth of its size. */
 uint64_t metadata_expected_size(const struct metadata *metadata, uint64_t limit, bool with_tgids)
 {
-	uint64_t names = names_text_size(metadata->setup.names) * (with_tgids ? 2 : 1);
+	uint64_t names = names_text_size(metadata->names) * (with_tgids ? 2 : 1);
 	uint64_t symbols = metadata->symbols_size, used = metadata->used_symbols_size;
 
-	if (metadata->setup.symbols == SYMBOLS_USED)
+	if (metadata->symbols == SYMBOLS_USED)
 		symbols = used ? used + used / 4 : MIN(symbols, limit / 8);
 	return metadata->size_without_symbols + symbols + MIN(names, limit / 4) +
 	       (uint64_t)metadata->description.stream_count * CPUSTAT_SIZE + metadata->layout.size;
@@ -486,7 +586,7 @@ struct metadata_view metadata_hold(struct metadata *metadata)
 {
 	pthread_mutex_lock(&metadata->lock);
 	return (struct metadata_view){ &metadata->header, metadata->edition,
-				       metadata->setup.symbols == SYMBOLS_USED };
+				       metadata->symbols == SYMBOLS_USED };
 }
 
 void metadata_release(struct metadata *metadata)

@@ -2,13 +2,11 @@
 #include "capture/monitor.h"
 
 #include <stdalign.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/io.h"
 #include "base/text.h"
-#include "capture/counters.h"
 #include "kernel/baseline.h"
 #include "kernel/controls.h"
 #include "kernel/globals.h"
@@ -49,12 +47,11 @@ static bool was_chosen(const struct settings *settings, const struct global_sett
 
 static int read_globals(struct monitor *monitor, struct watched *watched, struct error *error)
 {
-	struct buffer tracer = { 0 };
+	CLEANUP(buffer_clear) struct buffer tracer = { 0 };
 	int result = control_get(watched->instance, "current_tracer", &tracer, error);
 
 	watched->uses = globals_used_by(buffer_text(&tracer));
 	watched->uses |= monitor->settings->markers ? USES_MARKERS : 0;
-	buffer_clear(&tracer);
 
 	for (size_t i = 0; i < GLOBAL_SETTING_COUNT && result == 0; i++) {
 		const struct global_setting *setting = &global_settings[i];
@@ -215,7 +212,7 @@ static bool check_instance(struct monitor *monitor, struct watched *watched, boo
 	    !(watched->last.to_restore && strcmp(found.text, watched->last.text) == 0))
 		tell(monitor, watched, &found);
 	if (is_recorded(watched) && found.module_gone)
-		counters_report_erasure(progress);
+		source_report_erasure(progress);
 	if (is_recorded(watched) && (found.text[0] || found.lasting || watched->last.lasting))
 		progress_lose_count(progress);
 	if (watched->instance->borrowed)

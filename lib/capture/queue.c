@@ -2,7 +2,6 @@
 #include "capture/queue.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/io.h"
@@ -95,19 +94,17 @@ void queue_free(struct queue *queue)
 
 struct batch *queue_take_empty(struct queue *queue, uint64_t deadline)
 {
-	struct error ignored;
 	struct batch *batch;
+	GUARD(&queue->lock);
 
-	pthread_mutex_lock(&queue->lock);
 	batch = list_pop(&queue->empty);
 	if (!batch && queue->unspent >= BATCH_SIZE) {
-		batch = new_batch(queue->page_size, &ignored);
+		batch = new_batch(queue->page_size, IGNORE_ERROR);
 		queue->unspent -= batch ? BATCH_SIZE : 0;
 	}
 
 	while (!batch && condition_wait_until(&queue->changed, &queue->lock, deadline))
 		batch = list_pop(&queue->empty);
-	pthread_mutex_unlock(&queue->lock);
 	return batch;
 }
 
@@ -135,23 +132,19 @@ void queue_close(struct queue *queue)
 
 bool queue_has_checkpoint(struct queue *queue)
 {
-	bool has_checkpoint;
+	GUARD(&queue->lock);
 
-	pthread_mutex_lock(&queue->lock);
-	has_checkpoint = queue->checkpoints > 0;
-	pthread_mutex_unlock(&queue->lock);
-	return has_checkpoint;
+	return queue->checkpoints > 0;
 }
 
 struct batch *queue_take_full(struct queue *queue)
 {
 	struct batch *batch;
+	GUARD(&queue->lock);
 
-	pthread_mutex_lock(&queue->lock);
 	while (!(batch = list_pop(&queue->full)) && !queue->closed)
 		pthread_cond_wait(&queue->changed, &queue->lock);
 	queue->backlog -= batch != NULL;
-	pthread_mutex_unlock(&queue->lock);
 	return batch;
 }
 

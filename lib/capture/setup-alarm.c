@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Sets up the instance in which the events of a session's triggers wake it. */
-#include "base/array.h"
 #include "base/mistakes.h"
 #include "capture/setup.h"
 #include "kernel/alarm.h"
 #include "kernel/events.h"
-#include "kernel/selection.h"
 
 /* The events that each of the triggers means. */
 struct meanings {
@@ -76,7 +74,7 @@ static int enable_filtered(const struct settings *settings, const struct meaning
 
 	for (size_t i = 0; i < meanings->all.count && result == 0; i++) {
 		const struct strlist one = { .items = &meanings->all.items[i], .count = 1 };
-		struct buffer filter = { 0 };
+		CLEANUP(buffer_clear) struct buffer filter = { 0 };
 		size_t unfiltered;
 
 		join_filters(settings, meanings, one.items[0], &filter);
@@ -84,7 +82,6 @@ static int enable_filtered(const struct settings *settings, const struct meaning
 				 error_no_memory(error) :
 				 events_set_filter(instance, &one, filter.size ? filter.data : "0",
 						   &unfiltered, error);
-		buffer_clear(&filter);
 	}
 
 	return result < 0 ? -1 : events_enable(instance, &meanings->all, error);
@@ -95,11 +92,10 @@ static int record_them_too(const struct setup *setup, struct meanings *meanings,
 			   struct error *error)
 {
 	struct instance *main_buffer = setup->source->buffers[0];
-	struct strlist enabled = { 0 };
+	CLEANUP(strlist_clear) struct strlist enabled = { 0 };
 	int result = events_get_enabled(main_buffer, &enabled, error);
 
 	strlist_remove_all(&meanings->all, &enabled);
-	strlist_clear(&enabled);
 	return result < 0 ? -1 : enable_filtered(setup->settings, meanings, main_buffer, error);
 }
 

@@ -31,7 +31,7 @@ static int apply_selection(const struct setup *setup, struct instance *instance,
 			   const struct selection *selection, struct strlist *chosen,
 			   struct error *error)
 {
-	struct strlist events = { 0 };
+	CLEANUP(strlist_clear) struct strlist events = { 0 };
 	int result =
 		resolve_selection(selection, setup->probe_group, &setup->catalog, &events, error);
 
@@ -45,7 +45,6 @@ static int apply_selection(const struct setup *setup, struct instance *instance,
 		result = error_no_memory(error);
 
 	strlist_sort_unique(chosen);
-	strlist_clear(&events);
 	return result;
 }
 
@@ -54,7 +53,7 @@ int setup_events(const struct setup *setup, struct instance *instance,
 {
 	const struct settings *settings = setup->settings;
 	struct mistakes mistakes = { 0 };
-	struct strlist chosen = { 0 };
+	CLEANUP(strlist_clear) struct strlist chosen = { 0 };
 	int result = 0;
 
 	if (buffer == &settings->buffers[0])
@@ -69,9 +68,5 @@ int setup_events(const struct setup *setup, struct instance *instance,
 	result = mistakes_report(&mistakes, error);
 	if (result == 0 && buffer->stacks)
 		result = control_set(instance, "options/stacktrace", "1", error);
-	if (result == 0)
-		result = events_enable(instance, &chosen, error);
-
-	strlist_clear(&chosen);
-	return result;
+	return result < 0 ? -1 : events_enable(instance, &chosen, error);
 }

@@ -59,8 +59,7 @@ static int list_wanted(const struct settings *settings, const struct buffer_sett
 static int keep_recorder_out(const struct settings *settings, struct instance *instance,
 			     const struct task_controls *controls, struct error *error)
 {
-	struct strlist threads = { 0 };
-	int result = -1;
+	CLEANUP(strlist_clear) struct strlist threads = { 0 };
 
 	if (settings->trace_recorder || !instance_has(instance, controls->never) ||
 	    !tasks_pids_are_the_kernels())
@@ -69,10 +68,8 @@ static int keep_recorder_out(const struct settings *settings, struct instance *i
 	if (control_set(instance, controls->follow, "1", error) == 0 &&
 	    add_threads("self", &threads, error) == 0 &&
 	    add_pid(settings->client_pid, &threads, error) == 0)
-		result = controls_set_list(instance, controls->never, &threads, error);
-
-	strlist_clear(&threads);
-	return result;
+		return controls_set_list(instance, controls->never, &threads, error);
+	return -1;
 }
 
 static int limit_tasks(const struct settings *settings, struct instance *instance,
@@ -96,7 +93,7 @@ static int limit_tasks(const struct settings *settings, struct instance *instanc
 static int limit_scope(const struct settings *settings, struct instance *instance,
 		       const struct buffer_settings *buffer, bool functions, struct error *error)
 {
-	struct strlist wanted = { 0 };
+	CLEANUP(strlist_clear) struct strlist wanted = { 0 };
 	int result = list_wanted(settings, buffer, &wanted, error);
 
 	if (result == 0 && buffer->cpus)
@@ -106,7 +103,6 @@ static int limit_scope(const struct settings *settings, struct instance *instanc
 	if (result == 0 && functions)
 		result = limit_tasks(settings, instance, buffer, &for_functions, &wanted, error);
 
-	strlist_clear(&wanted);
 	return result;
 }
 

@@ -75,22 +75,6 @@ static struct instance *borrow_idle_top(const struct setup *setup, enum instance
 	return NULL;
 }
 
-static bool offers_tracer(const struct instance *instance, const char *tracer)
-{
-	struct strlist offered = { 0 };
-	struct buffer text = { 0 };
-	struct error ignored;
-	bool found;
-
-	if (instance_read(instance, "available_tracers", &text, &ignored) == 0)
-		strlist_add_split(&offered, buffer_text(&text), " \n");
-
-	found = strlist_contains(&offered, tracer);
-	strlist_clear(&offered);
-	buffer_clear(&text);
-	return found;
-}
-
 static struct instance *obtain_buffer(const struct setup *setup,
 				      const struct buffer_settings *buffer, struct error *error)
 {
@@ -110,7 +94,7 @@ static struct instance *obtain_buffer(const struct setup *setup,
 	instance =
 		source_hold(source, instance_name(setup->name, BUFFER_SEPARATOR, buffer->name).text,
 			    false, ROLE_BUFFER, error);
-	if (!instance || !buffer->tracer || offers_tracer(instance, buffer->tracer))
+	if (!instance || !buffer->tracer || instance_offers_tracer(instance, buffer->tracer))
 		return instance;
 	if (source_drop_latest(source, error) < 0)
 		return NULL;
@@ -129,12 +113,11 @@ static struct instance *obtain_buffer(const struct setup *setup,
  */
 static int follow_unstable_clock(struct instance *instance, struct error *error)
 {
-	struct buffer clock = { 0 };
+	CLEANUP(buffer_clear) struct buffer clock = { 0 };
 	int result = control_get_at(instance->tracing, "", "trace_clock", &clock, error);
 
 	if (result == 0 && strcmp(buffer_text(&clock), "global") == 0)
 		result = control_set(instance, "trace_clock", "global", error);
-	buffer_clear(&clock);
 	return result;
 }
 
@@ -168,9 +151,6 @@ static int shape_buffer(const struct setup *setup, struct instance *instance,
 {
 	const struct settings *settings = setup->settings;
 	const struct instance *main_buffer = setup->source->buffers[0];
-	struct buffer clock = { 0 };
-	int result;
-
 	if (controls_reset(instance, error) < 0 ||
 	    (settings->subbuffer_size &&
 	     controls_set_subbuffer_size(instance, settings->subbuffer_size, error) < 0) ||
@@ -183,11 +163,7 @@ static int shape_buffer(const struct setup *setup, struct instance *instance,
 	if (instance == main_buffer)
 		return follow_unstable_clock(instance, error);
 
-	result = control_get(main_buffer, "trace_clock", &clock, error);
-	if (result == 0)
-		result = control_set(instance, "trace_clock", buffer_text(&clock), error);
-	buffer_clear(&clock);
-	return result;
+	return controls_copy_clock(instance, main_buffer, error);
 }
 
 static int set_up_buffer(const struct setup *setup, size_t index, struct error *error)

@@ -55,7 +55,6 @@ struct instance *source_hold(struct source *source, const char *name, bool borro
 	struct holdings *holdings = source->holdings;
 	struct held_instance *entry = &holdings->instances[holdings->instance_count];
 	struct instance **instance = &source->held[holdings->instance_count];
-	struct error ignored;
 
 	if (!borrowed && instance_check_absent(&source->tracing, name, error) < 0)
 		return NULL;
@@ -70,7 +69,7 @@ struct instance *source_hold(struct source *source, const char *name, bool borro
 
 	if (!*instance) {
 		holdings->instance_count--;
-		store(source, &ignored);
+		store(source, IGNORE_ERROR);
 		return NULL;
 	}
 
@@ -246,8 +245,7 @@ int source_take_over(struct source *source, const char *tracefs, bool started, s
 void source_complete_names(struct source *source)
 {
 	bool missed_some = !source->tasks || tasks_missed_some(source->tasks);
-	struct buffer saved = { 0 };
-	struct error ignored;
+	CLEANUP(buffer_clear) struct buffer saved = { 0 };
 
 	if (source->of_last_boot)
 		return;
@@ -263,9 +261,8 @@ void source_complete_names(struct source *source)
 	/* An adopted buffer holds events from before the session. */
 	if ((missed_some || !tasks_pids_are_the_kernels() ||
 	     source->holdings->instances[0].role == ROLE_SHARED_BUFFER) &&
-	    tracing_read(&source->tracing, "saved_cmdlines", &saved, &ignored) == 0)
+	    tracing_read(&source->tracing, "saved_cmdlines", &saved, IGNORE_ERROR) == 0)
 		names_parse(source->names, buffer_text(&saved), TIME_OF_GUESSES);
-	buffer_clear(&saved);
 }
 
 static bool must_keep_name(void *context, uint32_t pid, uint64_t last_seen)
@@ -288,11 +285,10 @@ void source_forget_dead_tasks(struct source *source, uint64_t time, const struct
 uint64_t source_memory(const struct source *source)
 {
 	uint64_t total = 0, size;
-	struct error ignored;
 
 	for (size_t i = 0; i < HOLDINGS_MAX; i++)
 		if (source->held[i] &&
-		    controls_get_buffer_size(source->held[i], &size, &ignored) == 0)
+		    controls_get_buffer_size(source->held[i], &size, IGNORE_ERROR) == 0)
 			total += size;
 	return total * (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
 }
@@ -330,4 +326,19 @@ int source_remove(struct source *source, struct error *error)
 	tracing_close(&source->tracing);
 	source_init(source, source->holdings, source->names, source->flight, source->progress);
 	return result;
+}
+
+void source_report_erasure(struct progress *progress)
+{
+	progress_lose_count(progress);
+	progress_warn(progress,
+		      "something erased the ring during the recording, as the kernel does when a "
+		      "recorded event's module is unloaded; what it held is not counted");
+}
+
+void source_report_other_reader(struct progress *progress)
+{
+	progress_lose_count(progress);
+	progress_warn(progress,
+		      "something else has read events from the ring, so they are missing");
 }

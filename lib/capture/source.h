@@ -79,4 +79,8 @@ bool source_is_private(const struct source *source);
 /* Removes all that was made, and restores all that was changed. Fails if some of it remains. */
 int source_remove(struct source *source, struct error *error);
 
+/* These report that events left a ring without being recorded or counted. */
+void source_report_erasure(struct progress *progress);
+void source_report_other_reader(struct progress *progress);
+
 #endif

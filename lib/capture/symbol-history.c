@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/symbol-history.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/strlist.h"
@@ -101,7 +100,7 @@ static bool is_displaced(const struct live_table *live, const char *line)
 static int keep_departed(const struct live_table *live, const char *text, struct buffer *out,
 			 char displaced[64])
 {
-	struct strlist lines = { 0 };
+	CLEANUP(strlist_clear) struct strlist lines = { 0 };
 	int result = strlist_add_split(&lines, text, "\n");
 
 	for (size_t i = 0; i < lines.count; i++) {
@@ -117,7 +116,6 @@ static int keep_departed(const struct live_table *live, const char *text, struct
 		}
 	}
 
-	strlist_clear(&lines);
 	return out->failed ? -1 : result;
 }
 
@@ -133,7 +131,7 @@ int symbol_history_update(struct symbol_history *history, const char *before, co
 			  char displaced[64])
 {
 	struct live_table live = { 0 };
-	struct buffer lines = { 0 };
+	CLEANUP(buffer_clear) struct buffer lines = { 0 };
 	int result = read_live_table(&live, now);
 
 	for (size_t i = 0; i < history->count && result == 0; i++) {
@@ -152,7 +150,6 @@ int symbol_history_update(struct symbol_history *history, const char *before, co
 		buffer_move(&history->departures[history->count++].lines, &lines);
 	}
 
-	buffer_clear(&lines);
 	free(live.symbols);
 	strlist_clear(&live.lines);
 	return result;

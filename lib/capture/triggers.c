@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/triggers.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/io.h"
@@ -10,8 +9,7 @@
 #include "kernel/alarm.h"
 #include "kernel/controls.h"
 #include "kernel/events.h"
-#include "kernel/hotplug.h"
-#include "kernel/marker-count.h"
+#include "kernel/marker.h"
 
 struct trigger_state {
 	int pressure_fd;
@@ -126,11 +124,10 @@ int triggers_arm(struct triggers *triggers, struct error *error)
 void triggers_refresh(struct triggers *triggers)
 {
 	const struct alarm_events *events = &triggers->events;
-	struct error ignored;
 
 	for (size_t i = 0; i < events->count; i++)
 		if (event_get_id(events->instance, events->all[i].name, &events->all[i].id,
-				 &ignored) < 0)
+				 IGNORE_ERROR) < 0)
 			events->all[i].id = EVENT_IDS;
 }
 

@@ -2,12 +2,11 @@
 #include "capture/window.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "base/thread.h"
-#include "capture/counters.h"
+#include "capture/source.h"
 
 /* Besides its own pages, a ring has the one that is being read, and one that is partly written. */
 #define SPARE_PAGES 2
@@ -276,14 +275,15 @@ bool window_fits(const struct window *window)
 
 void window_read_rings(struct window *window)
 {
-	pthread_mutex_lock(&window->lock);
+	GUARD(&window->lock);
+
 	read_rings(window);
-	pthread_mutex_unlock(&window->lock);
 }
 
 void window_check_counters(struct window *window, struct progress *progress)
 {
-	pthread_mutex_lock(&window->lock);
+	GUARD(&window->lock);
+
 	for (uint32_t index = 0; index < window->rings->count; index++) {
 		struct ring_stats stats;
 
@@ -292,36 +292,35 @@ void window_check_counters(struct window *window, struct progress *progress)
 	}
 
 	if (window->erased)
-		counters_report_erasure(progress);
+		source_report_erasure(progress);
 	if (window->read_by_other)
-		counters_report_other_reader(progress);
+		source_report_other_reader(progress);
 	window->erased = window->read_by_other = false;
-	pthread_mutex_unlock(&window->lock);
 }
 
 void window_accept_counters(struct window *window)
 {
-	pthread_mutex_lock(&window->lock);
+	GUARD(&window->lock);
+
 	for (uint32_t index = 0; index < window->rings->count; index++)
 		ring_get_stats(&window->rings->all[index], &window->lanes[index].seen);
-	pthread_mutex_unlock(&window->lock);
 }
 
 void window_pin(struct window *window)
 {
-	pthread_mutex_lock(&window->lock);
+	GUARD(&window->lock);
+
 	read_rings(window);
 	window->pinned = true;
-	pthread_mutex_unlock(&window->lock);
 }
 
 void window_unpin(struct window *window)
 {
-	pthread_mutex_lock(&window->lock);
+	GUARD(&window->lock);
+
 	window->pinned = false;
 	for (uint32_t index = 0; index < window->rings->count; index++)
 		keep_newest(&window->lanes[index], window->lanes[index].ringful);
-	pthread_mutex_unlock(&window->lock);
 }
 
 static int share_lane(const struct window *window, uint32_t index, struct snapshot *snapshot)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Writes pages from memory. All sizes are known, so the file is written once, from start to end. */
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -117,15 +116,9 @@ static int write_all(struct part *part)
 	return 0;
 }
 
-struct dumping {
-	struct part *part;
-	const struct checkpoint *counts;
-};
-
 static int write_as_owner(void *context, struct error *error)
 {
-	const struct dumping *dumping = context;
-	struct part *part = dumping->part;
+	struct part *part = context;
 	struct allowance allowance;
 	struct error shortage = { 0 };
 
@@ -144,19 +137,19 @@ static int write_as_owner(void *context, struct error *error)
 		return -1;
 	}
 
-	if (dumping->counts->pages_dropped) {
+	if (part->counts->pages_dropped) {
 		progress_lose_count(part->progress);
 		progress_warn(
 			part->progress,
 			"the end of the window is missing: there was no memory for it (see max-buffer-memory), or a ring could not be read");
 	}
 
-	plan_streams(part, dumping->counts, allowance.bytes - header_size(part) - SLACK);
+	plan_streams(part, part->counts, allowance.bytes - header_size(part) - SLACK);
 	return write_all(part) < 0 ? part_error(part, "write", error) : 0;
 }
 
 int part_write_dump(struct part *part, const struct checkpoint *counts, struct error *error)
 {
-	return credentials_run(part->owner, write_as_owner, &(struct dumping){ part, counts },
-			       error);
+	part->counts = counts;
+	return credentials_run(part->owner, write_as_owner, part, error);
 }

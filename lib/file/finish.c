@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* From a partial file whose pages are synced to the trace under its own name. */
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -110,32 +109,22 @@ static int place_journal(const struct part *part, struct journal *journal)
 
 static int write_journal(struct part *part, const struct plan *plan)
 {
-	struct journal journal = { 0 };
-	int result = -1, code;
+	CLEANUP(journal_clear) struct journal journal = { 0 };
 
-	if (encode_header(part, plan, &journal) == 0 && place_journal(part, &journal) == 0 &&
-	    (plan->keep_gaps || list_pieces(part, &journal) == 0))
-		result = journal_write(part->fd, &journal);
-
-	code = errno;
-	journal_clear(&journal);
-	errno = code;
-	return result;
+	if (encode_header(part, plan, &journal) < 0 || place_journal(part, &journal) < 0 ||
+	    (!plan->keep_gaps && list_pieces(part, &journal) < 0))
+		return -1;
+	return journal_write(part->fd, &journal);
 }
 
 static int replay(const struct part *part)
 {
-	struct journal journal;
-	int found = journal_read(part->fd, &journal), code;
+	CLEANUP(journal_clear) struct journal journal = { 0 };
+	int found = journal_read(part->fd, &journal);
 
 	if (found == 0)
 		errno = EIO;
-	found = found > 0 ? replay_journal(part->fd, &journal) : -1;
-
-	code = errno;
-	journal_clear(&journal);
-	errno = code;
-	return found;
+	return found > 0 ? replay_journal(part->fd, &journal) : -1;
 }
 
 /* Names give way to --max-size last of all, and those of tasks without events have gone by then. */
@@ -207,8 +196,8 @@ static int finish_regions(struct part *part, struct plan *plan, struct error *er
 /* Spools and a latency tracer's text have no place in the partial file, so a new one is made. */
 static int finish_anew(struct part *part, struct plan *plan, struct error *error)
 {
-	struct journal journal = { 0 };
-	struct buffer header = { 0 };
+	CLEANUP(journal_clear) struct journal journal = { 0 };
+	CLEANUP(buffer_clear) struct buffer header = { 0 };
 	int result = encode_header(part, plan, &journal);
 	char *metadata;
 
@@ -219,20 +208,14 @@ static int finish_anew(struct part *part, struct plan *plan, struct error *error
 	}
 
 	metadata = result < 0 ? NULL : buffer_extend(&header, (size_t)journal.patch_offset);
-	if (!metadata || io_read_at(part->fd, metadata, header.size, 0) < 0) {
-		result = part_error(part, "complete", error);
-	} else {
-		buffer_add(&header, journal.patch.data, journal.patch.size);
-		buffer_add(&header, part->latency_text.data, part->latency_text.size);
-		if (part->max_size)
-			buffer_truncate(&header, (size_t)MIN(part->max_size, header.size));
-		result =
-			header.failed ? error_no_memory(error) : spool_gather(part, &header, error);
-	}
+	if (!metadata || io_read_at(part->fd, metadata, header.size, 0) < 0)
+		return part_error(part, "complete", error);
 
-	buffer_clear(&header);
-	journal_clear(&journal);
-	return result;
+	buffer_add(&header, journal.patch.data, journal.patch.size);
+	buffer_add(&header, part->latency_text.data, part->latency_text.size);
+	if (part->max_size)
+		buffer_truncate(&header, (size_t)MIN(part->max_size, header.size));
+	return header.failed ? error_no_memory(error) : spool_gather(part, &header, error);
 }
 
 static struct plan full_plan(struct part *part)
@@ -249,19 +232,13 @@ static struct plan full_plan(struct part *part)
 
 int finish_write_header(struct part *part)
 {
+	CLEANUP(journal_clear) struct journal journal = { 0 };
 	struct plan plan = full_plan(part);
-	struct journal journal = { 0 };
-	int result = encode_header(part, &plan, &journal), code;
 
-	if (result == 0)
-		result = io_write_at(part->fd, journal.patch.data, journal.patch.size, 0);
-	if (result == 0)
-		result = ftruncate(part->fd, (off_t)journal.data_start);
-
-	code = errno;
-	journal_clear(&journal);
-	errno = code;
-	return result;
+	if (encode_header(part, &plan, &journal) < 0 ||
+	    io_write_at(part->fd, journal.patch.data, journal.patch.size, 0) < 0)
+		return -1;
+	return ftruncate(part->fd, (off_t)journal.data_start);
 }
 
 /* The kernel's count is not the file's if the ring was erased, or if someone else read it. */

@@ -2,11 +2,9 @@
 #include "file/journal.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/checksum.h"
 #include "base/io.h"
 #include "format/bytes.h"
 #include "format/header.h"
@@ -85,7 +83,7 @@ static void encode(const struct journal *journal, struct buffer *out)
 
 int journal_write(int fd, const struct journal *journal)
 {
-	struct buffer bytes = { 0 };
+	CLEANUP(buffer_clear) struct buffer bytes = { 0 };
 	int result = -1;
 
 	encode(journal, &bytes);
@@ -95,7 +93,6 @@ int journal_write(int fd, const struct journal *journal)
 		 ftruncate(fd, (off_t)(journal->origin + bytes.size)) == 0)
 		result = fdatasync(fd);
 
-	buffer_clear(&bytes);
 	return result;
 }
 

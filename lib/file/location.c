@@ -217,8 +217,8 @@ int location_open_file(const struct location *location, const char *suffix, stru
 /* By way of O_PATH, so that whatever else has taken the name is never opened. */
 int location_open_direct(const struct location *location, int fd)
 {
-	int handle = openat(location->dir_fd, with_suffix(location, SUFFIX_PART).text,
-			    O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	CLEANUP(io_close) int handle = openat(location->dir_fd, with_suffix(location, SUFFIX_PART).text,
+				  O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct stat own, named;
 	char link[32];
 	int direct = -1;
@@ -228,7 +228,6 @@ int location_open_direct(const struct location *location, int fd)
 	    named.st_ino == own.st_ino && named.st_dev == own.st_dev)
 		direct = open(link, O_WRONLY | O_DIRECT | O_CLOEXEC);
 
-	io_close(&handle);
 	return direct;
 }
 

@@ -45,7 +45,8 @@ struct part {
 	struct header_map map;
 	struct page_layout layout;
 	struct stream *streams;
-	const struct pages *memory; /* a dump's pages */
+	const struct pages *memory; /* a dump's pages, and their counts */
+	const struct checkpoint *counts;
 	struct buffer latency_text;
 
 	const struct header *metadata; /* borrowed while it is to be written, and else NULL */

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
@@ -99,10 +98,8 @@ static int remove_as_owner(void *location, UNUSED struct error *error)
 
 void part_remove(struct part *part)
 {
-	struct error ignored;
-
 	if (part && part->fd >= 0)
-		credentials_run(part->owner, remove_as_owner, &part->location, &ignored);
+		credentials_run(part->owner, remove_as_owner, &part->location, IGNORE_ERROR);
 }
 
 const struct location *part_location(const struct part *part)
@@ -339,8 +336,7 @@ static int write_names(struct part *part)
 
 static int write_first_header(struct part *part, struct error *error)
 {
-	struct buffer bytes = { 0 };
-	int result = 0;
+	CLEANUP(buffer_clear) struct buffer bytes = { 0 };
 
 	text_format(part->header.version, sizeof(part->header.version),
 		    PACKAGE_STRING PARTIAL_MARK "%d" REGION_MARK "%" PRIu64 ")", LAYOUT_VERSION,
@@ -352,13 +348,11 @@ static int write_first_header(struct part *part, struct error *error)
 	encode_after_metadata(part, &bytes);
 
 	if (bytes.failed)
-		result = error_no_memory(error);
-	else if (io_write_at(part->fd, bytes.data, bytes.size, part->map.names) < 0 ||
-		 write_names(part) < 0)
-		result = part_error(part, "write", error);
-
-	buffer_clear(&bytes);
-	return result;
+		return error_no_memory(error);
+	if (io_write_at(part->fd, bytes.data, bytes.size, part->map.names) < 0 ||
+	    write_names(part) < 0)
+		return part_error(part, "write", error);
+	return 0;
 }
 
 static int create_as_owner(void *context, struct error *error)
@@ -502,17 +496,15 @@ static int write_trailer(struct part *part, const struct buffer *trailer)
 
 int part_update_header(struct part *part, struct error *error)
 {
-	struct buffer trailer = { 0 };
+	CLEANUP(buffer_clear) struct buffer trailer = { 0 };
 	int names, table, result = 0;
 
 	if (part->resumed)
 		return 0;
 
 	encode_trailer(part, &trailer);
-	if (trailer.failed) {
-		buffer_clear(&trailer);
+	if (trailer.failed)
 		return error_no_memory(error);
-	}
 
 	names = write_names(part);
 	table = names < 0 ? -1 : write_trailer(part, &trailer);
@@ -521,7 +513,6 @@ int part_update_header(struct part *part, struct error *error)
 	else
 		buffer_move(&part->trailer, &trailer);
 
-	buffer_clear(&trailer);
 	return result;
 }
 

@@ -2,7 +2,6 @@
 /* Takes up a file that a dead process left, in whatever state it is. */
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,13 +15,6 @@
 
 /* Later than nothing, and earlier than any event. */
 #define TIME_OF_SAVED_NAMES 1
-
-static int refuse_stranger(struct error *error)
-{
-	error_set(error, "it is another recording's file");
-	error->code = ESRCH;
-	return -1;
-}
 
 static int read_header(struct part *part, struct error *error)
 {
@@ -40,27 +32,22 @@ static int read_header(struct part *part, struct error *error)
 /* The header may be torn while there is a journal. If it is whole, the two must agree. */
 static int resume_finishing(struct part *part, uint64_t trace_id, struct error *error)
 {
-	struct error cause;
-	struct journal journal;
-	bool readable = read_header(part, &cause) == 0;
-	int found = journal_read(part->fd, &journal), result = 0;
+	CLEANUP(journal_clear) struct journal journal = { 0 };
+	bool readable = read_header(part, IGNORE_ERROR) == 0;
+	int found = journal_read(part->fd, &journal);
+
+	if (found < 0 && errno == ENOTSUP)
+		return error_set(error, "a later flyrec wrote it, and is needed to complete it");
+	if (found < 0)
+		return error_errno(error, "cannot read its end");
 
 	if (!trace_id && readable)
 		trace_id = part->header.trace_id;
-
-	if (found < 0 && errno == ENOTSUP)
-		result = error_set(error, "a later flyrec wrote it, and is needed to complete it");
-	else if (found < 0)
-		result = error_errno(error, "cannot read its end");
-	else if (found && (!trace_id || trace_id == journal.trace_id))
-		result = replay_journal(part->fd, &journal) < 0 ?
-				 error_errno(error, "cannot close its gaps") :
-				 read_header(part, error);
-	else if (!readable)
-		result = read_header(part, error);
-
-	journal_clear(&journal);
-	return result;
+	if (!found || (trace_id && trace_id != journal.trace_id))
+		return readable ? 0 : read_header(part, error);
+	if (replay_journal(part->fd, &journal) < 0)
+		return error_errno(error, "cannot close its gaps");
+	return read_header(part, error);
 }
 
 static int load_names(struct part *part, struct error *error)
@@ -209,21 +196,16 @@ static int check_gaps_are_closed(const struct part *part, struct error *error)
 	return 0;
 }
 
-struct reopening {
-	struct part *part;
-	uint64_t trace_id;
-};
-
 static int reopen_as_owner(void *context, struct error *error)
 {
-	struct part *part = ((const struct reopening *)context)->part;
-	uint64_t trace_id = ((const struct reopening *)context)->trace_id;
+	struct part *part = context;
+	uint64_t trace_id = part->header.trace_id;
 	part->resumed = true;
 	part->largest_file = UINT64_MAX;
 	if (resume_finishing(part, trace_id, error) < 0)
 		return -1;
 	if (trace_id && trace_id != part->header.trace_id)
-		return refuse_stranger(error);
+		return error_with_code(error, ESRCH, "it is another recording's file");
 
 	if (!part->live && !part->renamed && check_gaps_are_closed(part, error) < 0)
 		return -1;
@@ -238,8 +220,8 @@ static int reopen_as_owner(void *context, struct error *error)
 
 int part_reopen(struct part *part, uint64_t trace_id, struct error *error)
 {
-	return credentials_run(part->owner, reopen_as_owner, &(struct reopening){ part, trace_id },
-			       error);
+	part->header.trace_id = trace_id;
+	return credentials_run(part->owner, reopen_as_owner, part, error);
 }
 
 static int open_as_owner(void *context, struct error *error)
@@ -268,12 +250,11 @@ bool part_has_torn_header(const struct part *part)
 {
 	static const char zeros[sizeof(HEADER_MAGIC)];
 	char start[sizeof(HEADER_MAGIC)] = "";
-	struct header header = { 0 };
+	CLEANUP(header_clear) struct header header = { 0 };
 	struct header_map map;
 	struct error error = { 0 };
 	bool readable = header_read(part->fd, &header, &map, &error) == 0 || error.code;
 
-	header_clear(&header);
 	return !readable && pread(part->fd, start, strlen(HEADER_MAGIC), 0) >= 0 &&
 	       (strcmp(start, HEADER_MAGIC) == 0 || memcmp(start, zeros, sizeof(zeros)) == 0) &&
 	       lseek(part->fd, (off_t)PART_FIRST_REGION, SEEK_DATA) < 0;
@@ -281,9 +262,7 @@ bool part_has_torn_header(const struct part *part)
 
 bool part_has_trace_id(struct part *part, uint64_t trace_id)
 {
-	struct error ignored;
-
-	return header_read(part->fd, &part->header, &part->map, &ignored) == 0 &&
+	return header_read(part->fd, &part->header, &part->map, IGNORE_ERROR) == 0 &&
 	       part->header.trace_id == trace_id;
 }
 
@@ -304,12 +283,10 @@ static int repair(struct part *part, bool named_partial, struct error *error)
 	if (part->fd < 0)
 		return -1;
 
-	if (part_reopen(part, 0, &cause) < 0) {
-		error_set(error, "cannot recover %s%s: %s", part->location.path,
-			  partial ? SUFFIX_PART : "", cause.message);
-		error->code = cause.code;
-		return -1;
-	}
+	if (part_reopen(part, 0, &cause) < 0)
+		return error_with_code(error, cause.code, "cannot recover %s%s: %s",
+				       part->location.path, partial ? SUFFIX_PART : "",
+				       cause.message);
 
 	if (part->live && !part->region_size && !partial)
 		return error_set(error,

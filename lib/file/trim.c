@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Reads a file's pages back, to keep only the task names and the symbols that its events need. */
 #include <fcntl.h>
-#include <stdlib.h>
 
 #include "base/io.h"
 #include "file/part-private.h"

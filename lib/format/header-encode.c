@@ -119,7 +119,7 @@ void header_encode_metadata(const struct header *header, struct buffer *out)
 int header_write_metadata(const struct header *header, int fd, uint64_t *size)
 {
 	const struct buffer *symbols = &header->symbols;
-	struct buffer rest = { 0 };
+	CLEANUP(buffer_clear) struct buffer rest = { 0 };
 	const struct encoder encoder = { &rest, header->big_endian };
 	size_t split;
 	int result = -1;
@@ -140,7 +140,6 @@ int header_write_metadata(const struct header *header, int fd, uint64_t *size)
 		result = io_write_at(fd, rest.data + split, rest.size - split,
 				     split + symbols->size);
 
-	buffer_clear(&rest);
 	return result;
 }
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/io.h"
@@ -138,7 +137,7 @@ static void get_start(struct reader *reader, struct header *header)
 static void get_system(struct reader *reader, struct header *header, const char *system)
 {
 	for (uint64_t left = get_number(reader, 4); left && !reader->failed; left--) {
-		struct buffer text = { 0 };
+		CLEANUP(buffer_clear) struct buffer text = { 0 };
 
 		get_section(reader, 8, &text);
 		if (++reader->format_count > MAX_FORMATS)
@@ -146,7 +145,6 @@ static void get_system(struct reader *reader, struct header *header, const char 
 		if (!reader->failed &&
 		    header_insert_format(header, header->format_count, system, &text) < 0)
 			run_out_of_memory(reader);
-		buffer_clear(&text);
 	}
 }
 
@@ -263,14 +261,13 @@ static void get_options(struct reader *reader, struct header *header, struct pen
 	uint64_t id;
 
 	while ((id = get_number(reader, 2)) != HEADER_OPTION_END) {
-		struct buffer payload = { 0 };
+		CLEANUP(buffer_clear) struct buffer payload = { 0 };
 
 		get_section(reader, 4, &payload);
 		if (++count > MAX_OPTIONS || header->buffers.count >= MAX_BUFFERS)
 			reject(reader, "there are too many options");
 		if (!reader->failed)
 			keep_option(reader, header, pending, id, &payload);
-		buffer_clear(&payload);
 	}
 }
 
@@ -327,12 +324,11 @@ static void get_table(struct reader *reader, struct header *header, size_t buffe
 /* Some writers leave the clock option empty, and give the clock only here. */
 static void get_clock_in_use(struct reader *reader, struct header *header)
 {
-	struct buffer in_use = { 0 };
+	CLEANUP(buffer_clear) struct buffer in_use = { 0 };
 
 	get_section(reader, 8, &in_use);
 	if (!strchr(header->clocks, '['))
 		text_format(header->clocks, sizeof(header->clocks), "%s", buffer_text(&in_use));
-	buffer_clear(&in_use);
 }
 
 /* Not every writer repeats the clock after a further table, so its absence is no fault. */

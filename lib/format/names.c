@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -151,25 +150,22 @@ static struct entry *find_entry(const struct names *names, uint32_t pid)
 bool names_get(struct names *names, uint32_t pid, char *out, size_t size)
 {
 	const struct entry *entry;
+	GUARD(&names->lock);
 
-	pthread_mutex_lock(&names->lock);
 	entry = find_entry(names, pid);
 	if (entry)
 		text_format(out, size, "%s", entry->name);
-	pthread_mutex_unlock(&names->lock);
-
 	return entry != NULL;
 }
 
 void names_set_sibling(struct names *names, uint32_t pid, uint32_t sibling)
 {
 	struct entry *entry;
+	GUARD(&names->lock);
 
-	pthread_mutex_lock(&names->lock);
 	entry = find_entry(names, pid);
 	if (entry)
 		entry->sibling = sibling;
-	pthread_mutex_unlock(&names->lock);
 }
 
 /* Reused pids can make a circle of siblings. Each answer is kept, to shorten the next search. */
@@ -188,7 +184,8 @@ static uint32_t find_process(const struct names *names, struct entry *entry)
 
 void names_encode_tgids(struct names *names, struct buffer *out)
 {
-	pthread_mutex_lock(&names->lock);
+	GUARD(&names->lock);
+
 	for (size_t slot = 0; slot < names->count; slot++) {
 		struct entry *entry = entry_at(names, slot);
 		uint32_t process = find_process(names, entry);
@@ -198,7 +195,6 @@ void names_encode_tgids(struct names *names, struct buffer *out)
 		if (process)
 			buffer_add_text(out, line);
 	}
-	pthread_mutex_unlock(&names->lock);
 }
 
 void names_parse(struct names *names, const char *text, uint64_t time)
@@ -268,8 +264,7 @@ void names_prune(struct names *names, bool (*keep)(void *context, uint32_t pid, 
 		 void *context)
 {
 	uint32_t kept = 0;
-
-	pthread_mutex_lock(&names->lock);
+	GUARD(&names->lock);
 
 	/* The way from a thread to its process may lead through one that is about to go. */
 	for (size_t slot = 0; slot < names->count; slot++)
@@ -291,42 +286,33 @@ void names_prune(struct names *names, bool (*keep)(void *context, uint32_t pid, 
 
 	names->count = kept;
 	free_unused_memory(names);
-	pthread_mutex_unlock(&names->lock);
 }
 
 bool names_incomplete(struct names *names)
 {
-	bool incomplete;
+	GUARD(&names->lock);
 
-	pthread_mutex_lock(&names->lock);
-	incomplete = names->incomplete;
-	pthread_mutex_unlock(&names->lock);
-	return incomplete;
+	return names->incomplete;
 }
 
 size_t names_count(struct names *names)
 {
-	size_t count;
+	GUARD(&names->lock);
 
-	pthread_mutex_lock(&names->lock);
-	count = names->count;
-	pthread_mutex_unlock(&names->lock);
-	return count;
+	return names->count;
 }
 
 size_t names_text_size(struct names *names)
 {
-	size_t size;
+	GUARD(&names->lock);
 
-	pthread_mutex_lock(&names->lock);
-	size = names->text_size;
-	pthread_mutex_unlock(&names->lock);
-	return size;
+	return names->text_size;
 }
 
 void names_encode(struct names *names, size_t limit, struct buffer *out)
 {
-	pthread_mutex_lock(&names->lock);
+	GUARD(&names->lock);
+
 	for (size_t slot = 0; slot < names->count; slot++) {
 		char line[NAMES_SLOT_SIZE];
 		size_t length = format_line(entry_at(names, slot), line);
@@ -336,7 +322,6 @@ void names_encode(struct names *names, size_t limit, struct buffer *out)
 		buffer_add(out, line, length);
 		limit -= length;
 	}
-	pthread_mutex_unlock(&names->lock);
 }
 
 static void encode_block(const struct block *block, char out[NAMES_BLOCK_SIZE])
@@ -352,8 +337,8 @@ static void encode_block(const struct block *block, char out[NAMES_BLOCK_SIZE])
 bool names_take_changed_block(struct names *names, size_t *index, char block[NAMES_BLOCK_SIZE])
 {
 	bool found = false;
+	GUARD(&names->lock);
 
-	pthread_mutex_lock(&names->lock);
 	for (; *index < BLOCK_LIMIT && names->blocks[*index]; ++*index) {
 		found = names->blocks[*index]->changed;
 		if (found) {
@@ -362,6 +347,5 @@ bool names_take_changed_block(struct names *names, size_t *index, char block[NAM
 			break;
 		}
 	}
-	pthread_mutex_unlock(&names->lock);
 	return found;
 }

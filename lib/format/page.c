@@ -5,7 +5,6 @@
  */
 #include "format/page.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "format/bytes.h"

@@ -5,7 +5,6 @@
  */
 #include "format/symbols.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -116,7 +115,7 @@ static int read_table(struct symbols *symbols, const struct strlist *words)
 struct symbols *symbols_new(const struct header *header)
 {
 	struct symbols *symbols = calloc(1, sizeof(*symbols));
-	struct strlist words = { 0 };
+	CLEANUP(strlist_clear) struct strlist words = { 0 };
 
 	if (!symbols)
 		return NULL;
@@ -127,7 +126,6 @@ struct symbols *symbols_new(const struct header *header)
 		symbols = NULL;
 	}
 
-	strlist_clear(&words);
 	return symbols;
 }
 

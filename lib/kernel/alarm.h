@@ -27,4 +27,8 @@ bool alarm_wakes_at_first_event(const struct alarm *alarm);
 /* Reports the events since the last call. Returns how many more there were no room for. */
 uint64_t alarm_collect(struct alarm *alarm, alarm_rang_fn *rang, void *context);
 
+/* Returns a descriptor that is readable after a CPU comes online, or -1. */
+int hotplug_open(void);
+void hotplug_acknowledge(int fd);
+
 #endif

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "base/array.h"
 #include "base/text.h"
 #include "kernel/controls.h"
 #include "kernel/event-baseline.h"
@@ -128,14 +127,13 @@ static void watch_control(struct baseline *baseline, int inotify_fd, size_t inde
 static int read_control(struct baseline *baseline, size_t index, struct error *error)
 {
 	struct control_state *state = &baseline->states[index];
-	struct buffer value = { 0 };
+	CLEANUP(buffer_clear) struct buffer value = { 0 };
 	int result = 0;
 
 	if (state->present && (controls[index].traits & COMPARED))
 		result = control_get(baseline->instance, controls[index].file, &value, error);
 	if (result == 0)
 		buffer_move(&state->value, &value);
-	buffer_clear(&value);
 	return result;
 }
 
@@ -215,13 +213,11 @@ static void describe(struct differences *found, const char *deed, const char *su
 /* A control that cannot be read now is not known to differ. */
 static bool reads_otherwise(const struct baseline *baseline, size_t index, const char *expected)
 {
-	struct buffer value = { 0 };
-	struct error ignored;
+	CLEANUP(buffer_clear) struct buffer value = { 0 };
 	bool differs =
-		control_get(baseline->instance, controls[index].file, &value, &ignored) == 0 &&
+		control_get(baseline->instance, controls[index].file, &value, IGNORE_ERROR) == 0 &&
 		strcmp(buffer_text(&value), expected) != 0;
 
-	buffer_clear(&value);
 	return differs;
 }
 
@@ -326,10 +322,8 @@ int baseline_restore(struct baseline *baseline, struct error *error)
 
 void baseline_forget_own_writes(struct baseline *baseline)
 {
-	struct error ignored;
-
 	if (baseline->states[COPY_MARKERS].touched)
-		read_control(baseline, COPY_MARKERS, &ignored);
+		read_control(baseline, COPY_MARKERS, IGNORE_ERROR);
 
 	for (size_t i = 0; i < ARRAY_SIZE(controls); i++) {
 		struct control_state *state = &baseline->states[i];
@@ -342,9 +336,7 @@ void baseline_forget_own_writes(struct baseline *baseline)
 
 void baseline_accept(struct baseline *baseline)
 {
-	struct error ignored;
-
 	for (size_t i = SET_EVENT + 1; i < ARRAY_SIZE(controls); i++)
-		if (baseline->states[i].differs && read_control(baseline, i, &ignored) == 0)
+		if (baseline->states[i].differs && read_control(baseline, i, IGNORE_ERROR) == 0)
 			baseline->states[i].differs = false;
 }

@@ -24,4 +24,14 @@ void catalog_clear(struct catalog *catalog);
 int catalog_check(const char *what, const struct strlist *offered, const char *name,
 		  struct error *error);
 
+/*
+ * Adds to @chosen each system:name of @available that @pattern means. A pattern is "all", a system,
+ * an event's name, or both joined by ':' or '/', and each part may be a glob. Returns -1 without
+ * memory.
+ */
+int selection_add(const struct strlist *available, const char *pattern, struct strlist *chosen);
+
+/* Fails, with a suggestion, if @pattern matches no event. */
+int selection_check(const struct strlist *available, const char *pattern, struct error *error);
+
 #endif

@@ -82,7 +82,7 @@ static void add_written_form(const char *file, const struct line *line, struct b
 int control_get_at(const struct tracing *tracing, const char *directory, const char *file,
 		   struct buffer *value, struct error *error)
 {
-	struct buffer text = { 0 };
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	char path[PATH_MAX];
 	int result;
 
@@ -91,7 +91,6 @@ int control_get_at(const struct tracing *tracing, const char *directory, const c
 	for (struct line line = { 0 }; text_next_line(buffer_text(&text), &line);)
 		add_written_form(file, &line, value);
 
-	buffer_clear(&text);
 	return value->failed ? error_no_memory(error) : result;
 }
 
@@ -104,13 +103,10 @@ int control_get(const struct instance *instance, const char *file, struct buffer
 static bool has_value(const struct tracing *tracing, const char *directory, const char *file,
 		      const char *expected)
 {
-	struct buffer value = { 0 };
-	struct error ignored;
-	bool same = control_get_at(tracing, directory, file, &value, &ignored) == 0 &&
-		    strcmp(buffer_text(&value), expected) == 0;
+	CLEANUP(buffer_clear) struct buffer value = { 0 };
 
-	buffer_clear(&value);
-	return same;
+	return control_get_at(tracing, directory, file, &value, IGNORE_ERROR) == 0 &&
+	       strcmp(buffer_text(&value), expected) == 0;
 }
 
 bool control_is(const struct instance *instance, const char *file, const char *value)
@@ -121,16 +117,14 @@ bool control_is(const struct instance *instance, const char *file, const char *v
 static int note_value(struct instance *instance, const char *directory, const char *file,
 		      struct error *error)
 {
-	struct buffer before = { 0 };
+	CLEANUP(buffer_clear) struct buffer before = { 0 };
 	char path[PATH_MAX];
 	int result = control_get_at(instance->tracing, directory, file, &before, error);
 
 	text_format(path, sizeof(path), "%s%s", directory, file);
-	if (result == 0)
-		result = undo_note(instance->undo, UNDO_SETTING, path, buffer_text(&before), error);
-
-	buffer_clear(&before);
-	return result;
+	return result < 0 ?
+		       -1 :
+		       undo_note(instance->undo, UNDO_SETTING, path, buffer_text(&before), error);
 }
 
 int control_note(struct instance *instance, const char *file, struct error *error)
@@ -162,6 +156,16 @@ int control_set(struct instance *instance, const char *file, const char *value, 
 int controls_set_tracing(struct instance *instance, bool on, struct error *error)
 {
 	return control_set(instance, "tracing_on", on ? "1" : "0", error);
+}
+
+int controls_copy_clock(struct instance *to, const struct instance *from, struct error *error)
+{
+	char *clock = tracefs_get_clock(from->handle);
+	int result = clock ? control_set(to, "trace_clock", clock, error) :
+			     error_errno(error, "cannot read %strace_clock in tracefs", from->path);
+
+	free(clock);
+	return result;
 }
 
 static int apply_fixed(struct instance *instance, const struct fixed_setting *setting,
@@ -212,12 +216,11 @@ static int set_kib(struct instance *instance, const char *file, uint64_t size, s
 static int raise_watermark(struct instance *instance, uint64_t size, struct error *error)
 {
 	struct page_layout layout;
-	struct buffer text = { 0 };
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	int result = instance_read_layout(instance, &text, &layout, error);
 	uint64_t pages = result == 0 ? MAX(round_up(size, layout.size) / layout.size, 2) : 1;
 	char percent[32];
 
-	buffer_clear(&text);
 	if (result < 0 || 100 / pages < WATERMARK_PERCENT ||
 	    !instance_has(instance, "buffer_percent"))
 		return result;
@@ -254,10 +257,9 @@ int controls_set_buffer_size(struct instance *instance, uint64_t size, struct er
 
 int controls_get_buffer_size(const struct instance *instance, uint64_t *size, struct error *error)
 {
-	long long kib;
+	ssize_t kib = tracefs_instance_get_buffer_size(instance->handle, 0);
 
-	if (tracefs_instance_file_read_number(instance->handle, "per_cpu/cpu0/buffer_size_kb",
-					      &kib) < 0)
+	if (kib < 0)
 		return error_errno(error, "cannot read %sbuffer_size_kb in tracefs",
 				   instance->path);
 
@@ -281,19 +283,16 @@ int controls_set_subbuffer_size(struct instance *instance, uint64_t size, struct
 
 int controls_set_cpus(struct instance *instance, const struct cpus *cpus, struct error *error)
 {
-	struct buffer mask = { 0 };
+	CLEANUP(buffer_clear) struct buffer mask = { 0 };
 	uint32_t count;
-	int result = instance_count_cpus(instance, &count, error);
 
-	if (result == 0 && !cpus_format_mask(cpus, count, &mask))
-		result = error_usage(error, "none of the chosen CPUs exists; the last is %" PRIu32,
-				     count - 1);
-	if (result == 0)
-		result = mask.failed ? error_no_memory(error) :
-				       control_set(instance, "tracing_cpumask", mask.data, error);
-
-	buffer_clear(&mask);
-	return result;
+	if (instance_count_cpus(instance, &count, error) < 0)
+		return -1;
+	if (!cpus_format_mask(cpus, count, &mask))
+		return error_usage(error, "none of the chosen CPUs exists; the last is %" PRIu32,
+				   count - 1);
+	return mask.failed ? error_no_memory(error) :
+			     control_set(instance, "tracing_cpumask", mask.data, error);
 }
 
 static bool find_option(const struct instance *instance, const char *name, char file[PATH_MAX])
@@ -374,39 +373,31 @@ int controls_start_function_tracer(struct instance *instance, bool stacks, struc
 int controls_set_text(struct instance *instance, const char *file, const char *text,
 		      struct error *error)
 {
-	struct buffer line = { 0 };
-	int result;
+	CLEANUP(buffer_clear) struct buffer line = { 0 };
 
 	/* A list's last entry counts only with its newline. */
 	buffer_add_text(&line, text);
 	buffer_add_text(&line, *text ? "\n" : "");
-	result = line.failed ? error_no_memory(error) :
-			       control_set(instance, file, buffer_text(&line), error);
-	buffer_clear(&line);
-	return result;
+	return line.failed ? error_no_memory(error) :
+			     control_set(instance, file, buffer_text(&line), error);
 }
 
 int controls_set_list(struct instance *instance, const char *file, const struct strlist *items,
 		      struct error *error)
 {
-	struct buffer text = { 0 };
-	int result;
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
 	strlist_join(items, "", "\n", &text);
-	result = text.failed ? error_no_memory(error) :
-			       control_set(instance, file, buffer_text(&text), error);
-	buffer_clear(&text);
-	return result;
+	return text.failed ? error_no_memory(error) :
+			     control_set(instance, file, buffer_text(&text), error);
 }
 
 /* Returns 1 if the buffer holds events. */
 static int holds_events(const struct instance *instance, struct error *error)
 {
-	struct rings rings = { 0 };
-	int found = rings_open(&rings, instance, error) < 0 ? -1 : rings_hold_events(&rings);
+	CLEANUP(rings_close) struct rings rings = { 0 };
 
-	rings_close(&rings);
-	return found;
+	return rings_open(&rings, instance, error) < 0 ? -1 : rings_hold_events(&rings);
 }
 
 int controls_check_idle(const struct instance *instance, struct error *error)

@@ -37,6 +37,7 @@ int control_note(struct instance *instance, const char *file, struct error *erro
 int controls_reset(struct instance *instance, struct error *error);
 
 int controls_set_tracing(struct instance *instance, bool on, struct error *error);
+int controls_copy_clock(struct instance *to, const struct instance *from, struct error *error);
 
 /* Sizes are in bytes, for each CPU. */
 int controls_set_buffer_size(struct instance *instance, uint64_t size, struct error *error);

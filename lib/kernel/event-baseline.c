@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "kernel/event-baseline.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "kernel/events.h"
@@ -114,13 +113,11 @@ static bool is_marker(const struct event *event)
 
 static void compare_filter(const struct event_baseline *baseline, struct event *event)
 {
-	struct buffer filter = { 0 };
-	struct error ignored;
+	CLEANUP(buffer_clear) struct buffer filter = { 0 };
 
 	event->refiltered =
-		event_get_filter(baseline->instance, event->name, &filter, &ignored) == 0 &&
+		event_get_filter(baseline->instance, event->name, &filter, IGNORE_ERROR) == 0 &&
 		strcmp(buffer_text(&filter), event->filter ? event->filter : "") != 0;
-	buffer_clear(&filter);
 }
 
 static void compare_some_filters(struct event_baseline *baseline)
@@ -140,12 +137,11 @@ static void compare_some_filters(struct event_baseline *baseline)
 
 static void compare_triggers(const struct event_baseline *baseline, struct event *event)
 {
-	struct error ignored;
 	size_t count;
 
 	event->untriggered =
 		event->trigger_count &&
-		event_count_triggers(baseline->instance, event->name, &count, &ignored) == 0 &&
+		event_count_triggers(baseline->instance, event->name, &count, IGNORE_ERROR) == 0 &&
 		count < event->trigger_count;
 }
 
@@ -175,9 +171,8 @@ static void add_to_differences(const struct event *event, struct event_differenc
 void event_baseline_compare(struct event_baseline *baseline, bool thorough,
 			    struct event_differences *found)
 {
-	struct strlist enabled = { 0 };
-	struct error ignored;
-	bool listed = events_get_enabled(baseline->instance, &enabled, &ignored) == 0;
+	CLEANUP(strlist_clear) struct strlist enabled = { 0 };
+	bool listed = events_get_enabled(baseline->instance, &enabled, IGNORE_ERROR) == 0;
 
 	*found = (struct event_differences){ .more_enabled =
 						     enabled.count > baseline->enabled_count };
@@ -197,7 +192,6 @@ void event_baseline_compare(struct event_baseline *baseline, bool thorough,
 	if (listed)
 		baseline->enabled_count = enabled.count;
 	found->all_disabled = found->disabled && !enabled.count;
-	strlist_clear(&enabled);
 }
 
 static int restore_event(struct event_baseline *baseline, struct event *event, struct error *error)
@@ -217,7 +211,7 @@ static int restore_event(struct event_baseline *baseline, struct event *event, s
 
 int event_baseline_restore(struct event_baseline *baseline, struct error *error)
 {
-	struct strlist missing = { 0 };
+	CLEANUP(strlist_clear) struct strlist missing = { 0 };
 	int result = 0;
 
 	for (size_t i = 0; i < baseline->names.count; i++) {
@@ -231,6 +225,5 @@ int event_baseline_restore(struct event_baseline *baseline, struct error *error)
 
 	baseline->enabled_count += missing.count;
 	result |= events_enable(baseline->instance, &missing, error);
-	strlist_clear(&missing);
 	return result;
 }

@@ -28,7 +28,7 @@ static void full_path(const struct instance *instance, const char *event, const 
 
 int events_get_enabled(const struct instance *instance, struct strlist *events, struct error *error)
 {
-	struct buffer text = { 0 };
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	int result = instance_read(instance, "set_event", &text, error);
 
 	/* A backup of a persistent buffer can only be read. */
@@ -39,7 +39,6 @@ int events_get_enabled(const struct instance *instance, struct strlist *events, 
 		result = error_no_memory(error);
 
 	strlist_sort_unique(events);
-	buffer_clear(&text);
 	return result;
 }
 
@@ -92,13 +91,12 @@ int event_get_id(const struct instance *instance, const char *event, uint32_t *i
 int event_count_triggers(const struct instance *instance, const char *event, size_t *count,
 			 struct error *error)
 {
-	struct buffer text = { 0 };
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	int result = read_event_file(instance, event, "trigger", &text, error);
 
 	*count = 0;
 	for (struct line line = { 0 }; text_next_line(buffer_text(&text), &line);)
 		*count += line.length && line.start[0] != '#';
-	buffer_clear(&text);
 	return result;
 }
 
@@ -134,9 +132,9 @@ int event_add_triggers_again(struct instance *instance, const char *event, struc
 static int note_enabling(struct instance *instance, const struct strlist *events,
 			 struct error *error)
 {
-	struct strlist enabled = { 0 }, added = { 0 };
+	CLEANUP(strlist_clear) struct strlist enabled = { 0 }, added = { 0 };
 	int result = events_get_enabled(instance, &enabled, error);
-	struct buffer text = { 0 };
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	char path[PATH_MAX];
 
 	text.failed = strlist_add_all(&added, events) < 0;
@@ -149,9 +147,6 @@ static int note_enabling(struct instance *instance, const struct strlist *events
 				       undo_note(instance->undo, UNDO_ENTRY, path,
 						 buffer_text(&text), error);
 
-	buffer_clear(&text);
-	strlist_clear(&added);
-	strlist_clear(&enabled);
 	return result;
 }
 
@@ -186,7 +181,7 @@ static int note_filters(struct instance *instance, const struct strlist *events,
 	int result = 0;
 
 	for (size_t i = 0; i < events->count && result == 0; i++) {
-		struct buffer filter = { 0 };
+		CLEANUP(buffer_clear) struct buffer filter = { 0 };
 		char path[PATH_MAX];
 
 		full_path(instance, events->items[i], "filter", path);
@@ -194,7 +189,6 @@ static int note_filters(struct instance *instance, const struct strlist *events,
 		if (result == 0 && undo_add(instance->undo, UNDO_SETTING, path,
 					    filter.size ? filter.data : "0") < 0)
 			result = error_no_memory(error);
-		buffer_clear(&filter);
 	}
 
 	return result < 0 ? -1 : instance->undo->store(instance->undo->context, error);
@@ -202,14 +196,13 @@ static int note_filters(struct instance *instance, const struct strlist *events,
 
 static int explain_filter(const struct instance *instance, const char *event, struct error *error)
 {
-	struct buffer text = { 0 };
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	char path[PATH_MAX];
 
 	event_path(event, "filter", path);
 	io_read_file(instance->fd, path, &text, MIB);
 	error_usage(error, "the kernel rejects the filter for %s:", event);
 	error_add_lines(error, "  ", buffer_text(&text));
-	buffer_clear(&text);
 	return -1;
 }
 
@@ -242,7 +235,6 @@ static int add_trigger(struct instance *instance, const char *event, const char 
 		       const char *removal, struct error *error)
 {
 	size_t steps = instance->undo->count;
-	struct error ignored;
 	char path[PATH_MAX];
 
 	full_path(instance, event, "trigger", path);
@@ -253,14 +245,14 @@ static int add_trigger(struct instance *instance, const char *event, const char 
 
 	error_usage(error, "the kernel rejects the trigger '%s' for %s: %s", trigger, event,
 		    strerror(errno));
-	undo_forget(instance->undo, steps, &ignored);
-	return tracing_add_explanation(instance->tracing, instance->path, trigger, error);
+	undo_forget(instance->undo, steps, IGNORE_ERROR);
+	return tracing_add_explanation(instance->tracing, instance->handle, trigger, error);
 }
 
 int events_add_trigger(struct instance *instance, const struct strlist *events, const char *trigger,
 		       struct error *error)
 {
-	struct buffer removal = { 0 };
+	CLEANUP(buffer_clear) struct buffer removal = { 0 };
 	int result = 0;
 
 	buffer_add_text(&removal, "!");
@@ -271,6 +263,5 @@ int events_add_trigger(struct instance *instance, const struct strlist *events, 
 	for (size_t i = 0; i < events->count && result == 0; i++)
 		result = add_trigger(instance, events->items[i], trigger, removal.data, error);
 
-	buffer_clear(&removal);
 	return result;
 }

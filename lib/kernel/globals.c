@@ -51,33 +51,27 @@ bool global_read(const struct global_setting *setting, const struct instance *in
 		 char value[GLOBAL_VALUE_SIZE])
 {
 	const char *directory = text_starts_with(setting->path, "options/") ? instance->path : "";
-	struct buffer text = { 0 };
-	struct error ignored;
-	bool known =
-		control_get_at(instance->tracing, directory, setting->path, &text, &ignored) == 0;
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+	bool known = control_get_at(instance->tracing, directory, setting->path, &text,
+				    IGNORE_ERROR) == 0;
 
 	text_format(value, GLOBAL_VALUE_SIZE, "%s", buffer_text(&text));
 	for (char *end = strchr(value, '\n'); end; end = strchr(end, '\n'))
 		*end = ' ';
-	buffer_clear(&text);
 	return known;
 }
 
 static bool has_tracer_with(const struct tracing *tracing, const char *directory, unsigned int uses)
 {
-	struct buffer tracer = { 0 };
-	struct error ignored;
-	bool found;
+	CLEANUP(buffer_clear) struct buffer tracer = { 0 };
 
-	control_get_at(tracing, directory, "current_tracer", &tracer, &ignored);
-	found = globals_used_by(buffer_text(&tracer)) & uses;
-	buffer_clear(&tracer);
-	return found;
+	control_get_at(tracing, directory, "current_tracer", &tracer, IGNORE_ERROR);
+	return globals_used_by(buffer_text(&tracer)) & uses;
 }
 
 int globals_check_unused(const struct tracing *tracing, unsigned int uses, struct error *error)
 {
-	struct strlist names = { 0 };
+	CLEANUP(strlist_clear) struct strlist names = { 0 };
 	int result = 0;
 
 	if (has_tracer_with(tracing, "", uses))
@@ -92,6 +86,5 @@ int globals_check_unused(const struct tracing *tracing, unsigned int uses, struc
 			result = error_set(error, "in the instance %s", names.items[i]);
 	}
 
-	strlist_clear(&names);
 	return result;
 }

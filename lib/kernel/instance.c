@@ -3,7 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <tracefs.h>
@@ -20,12 +20,11 @@
 
 static int refuse_name(const char *name, struct error *error)
 {
-	error_set(error,
-		  "the tracefs instance %s exists already; choose another session name, or remove "
-		  "it with rmdir if nothing uses it",
-		  name);
-	error->code = EEXIST;
-	return -1;
+	return error_with_code(
+		error, EEXIST,
+		"the tracefs instance %s exists already; choose another session name, or remove "
+		"it with rmdir if nothing uses it",
+		name);
 }
 
 int instance_check_absent(const struct tracing *tracing, const char *name, struct error *error)
@@ -88,7 +87,6 @@ struct instance *instance_create(const struct tracing *tracing, const char *name
 				 struct error *error)
 {
 	struct instance *instance = allocate(tracing, name, undo, error);
-	struct error ignored;
 
 	if (!instance)
 		return NULL;
@@ -104,7 +102,7 @@ struct instance *instance_create(const struct tracing *tracing, const char *name
 		error_errno(error, "cannot create the tracefs instance %s", name);
 		tracing_explain_refusal(error);
 	}
-	instance_release(instance, &ignored);
+	instance_release(instance, IGNORE_ERROR);
 	return NULL;
 }
 
@@ -112,7 +110,6 @@ struct instance *instance_take(const struct tracing *tracing, const char *name, 
 			       bool borrowed, struct undo *undo, struct error *error)
 {
 	struct instance *instance = allocate(tracing, name, undo, error);
-	struct error ignored;
 
 	if (instance && attach(instance, name, error) == 0) {
 		if (id == 0 || id == instance->id) {
@@ -125,7 +122,7 @@ struct instance *instance_take(const struct tracing *tracing, const char *name, 
 		error->code = ENOENT;
 	}
 
-	instance_release(instance, &ignored);
+	instance_release(instance, IGNORE_ERROR);
 	return NULL;
 }
 
@@ -162,6 +159,15 @@ bool instance_has(const struct instance *instance, const char *file)
 	return faccessat(instance->fd, file, F_OK, 0) == 0;
 }
 
+/* libtracefs does not count nop as a tracer. */
+bool instance_offers_tracer(const struct instance *instance, const char *tracer)
+{
+	char directory[PATH_MAX];
+
+	text_format(directory, sizeof(directory), "%s/%s", instance->tracing->path, instance->path);
+	return strcmp(tracer, "nop") == 0 || tracefs_tracer_available(directory, tracer);
+}
+
 int instance_open(const struct instance *instance, const char *file, int flags)
 {
 	return openat(instance->fd, file, flags | O_CLOEXEC);
@@ -192,7 +198,7 @@ bool instance_is_persistent(const struct instance *instance)
 
 int instance_count_cpus(const struct instance *instance, uint32_t *count, struct error *error)
 {
-	struct strlist entries = { 0 };
+	CLEANUP(strlist_clear) struct strlist entries = { 0 };
 	int result = io_list_directory(instance->fd, "per_cpu", &entries);
 	uint64_t cpu;
 
@@ -204,6 +210,5 @@ int instance_count_cpus(const struct instance *instance, uint32_t *count, struct
 		if (text_find_number(entries.items[i], "cpu", &cpu))
 			*count = MAX(*count, (uint32_t)cpu + 1);
 
-	strlist_clear(&entries);
 	return result;
 }

@@ -10,8 +10,6 @@
 #include "format/page.h"
 #include "kernel/undo.h"
 
-struct tracefs_instance;
-
 struct instance {
 	const struct tracing *tracing;
 	struct tracefs_instance *handle;
@@ -41,6 +39,7 @@ struct instance *instance_take(const struct tracing *tracing, const char *name, 
 int instance_release(struct instance *instance, struct error *error);
 
 bool instance_has(const struct instance *instance, const char *file);
+bool instance_offers_tracer(const struct instance *instance, const char *tracer);
 
 /* Returns a descriptor, or -1 with errno set. */
 int instance_open(const struct instance *instance, const char *file, int flags);

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/io.h"
@@ -31,7 +30,7 @@ void kallsyms_cache_clear(struct kallsyms_cache *cache)
 /* Each line's name and size, and its state and address; not its users, which come and go. */
 void kallsyms_describe_modules(struct buffer *out)
 {
-	struct buffer text = { 0 };
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	size_t field = 0;
 
 	io_read_file(AT_FDCWD, "/proc/modules", &text, KERNEL_TEXT_LIMIT);
@@ -42,13 +41,12 @@ void kallsyms_describe_modules(struct buffer *out)
 	}
 
 	out->failed |= text.failed;
-	buffer_clear(&text);
 }
 
 /* Asking bpf(2) needs CAP_SYS_ADMIN, but each program also has an area in this list. */
 static bool describe_circumstances(struct buffer *out)
 {
-	struct buffer areas = { 0 };
+	CLEANUP(buffer_clear) struct buffer areas = { 0 };
 	bool known = io_read_file(AT_FDCWD, "/proc/sys/kernel/kptr_restrict", out, KIB) == 0 &&
 		     io_read_file(AT_FDCWD, "/proc/vmallocinfo", &areas, KERNEL_TEXT_LIMIT) == 0;
 
@@ -57,7 +55,6 @@ static bool describe_circumstances(struct buffer *out)
 			buffer_add(out, line.start, (size_t)line.length);
 
 	kallsyms_describe_modules(out);
-	buffer_clear(&areas);
 	return known && !out->failed;
 }
 
@@ -168,13 +165,11 @@ static struct kallsyms *read_afresh(void)
 
 struct kallsyms *kallsyms_get(struct kallsyms_cache *cache)
 {
-	struct buffer circumstances = { 0 };
+	CLEANUP(buffer_clear) struct buffer circumstances = { 0 };
 	struct kallsyms *symbols;
 
-	if (!cache || !describe_circumstances(&circumstances)) {
-		buffer_clear(&circumstances);
+	if (!cache || !describe_circumstances(&circumstances))
 		return read_afresh();
-	}
 
 	pthread_mutex_lock(&cache->lock);
 	if (!cache->latest || !buffer_equal(&circumstances, &cache->latest->circumstances)) {
@@ -189,7 +184,6 @@ struct kallsyms *kallsyms_get(struct kallsyms_cache *cache)
 		atomic_fetch_add(&symbols->holders, 1);
 	pthread_mutex_unlock(&cache->lock);
 
-	buffer_clear(&circumstances);
 	return symbols;
 }
 

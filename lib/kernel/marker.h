@@ -22,4 +22,12 @@ void marker_open(struct marker_file *file, const struct instance *instance);
 int marker_write(const struct marker_file *file, const char *session, const char *text,
 		 struct error *error);
 
+/* The kernel's filters take patterns of 255 bytes, and any character may need escaping. */
+#define MARKER_TEXT_MAX 120
+
+int marker_count_begin(struct instance *instance, const char *text, struct error *error);
+
+/* Adds the count since the beginning, which is 0 if someone has removed the histogram. */
+int marker_count_read(const struct instance *instance, const char *text, uint64_t *count);
+
 #endif

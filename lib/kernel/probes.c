@@ -2,7 +2,6 @@
 #include "kernel/probes.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -101,5 +100,5 @@ int probe_create(const struct probe *probe, const char *group, const struct trac
 		error_set(error, "this kernel has no %s, and so no such probes", file);
 
 	error->usage = true;
-	return tracing_add_explanation(tracing, "", group, error);
+	return tracing_add_explanation(tracing, NULL, group, error);
 }

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <ctype.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -38,14 +37,14 @@ static void drop_current_work(char *name)
 /* A task that cannot be read has ended, and its exit event names it. */
 static void scan_process(const char *pid, tasks_found_fn *found, void *context, uint64_t time)
 {
-	struct strlist threads = { 0 };
+	CLEANUP(strlist_clear) struct strlist threads = { 0 };
 	char path[64];
 
 	text_format(path, sizeof(path), "/proc/%s/task", pid);
 	io_list_directory(AT_FDCWD, path, &threads);
 
 	for (size_t i = 0; i < threads.count; i++) {
-		struct buffer name = { 0 };
+		CLEANUP(buffer_clear) struct buffer name = { 0 };
 
 		text_format(path, sizeof(path), "/proc/%s/task/%s/comm", pid, threads.items[i]);
 		if (io_read_file(AT_FDCWD, path, &name, KIB) == 0 && name.size) {
@@ -58,15 +57,12 @@ static void scan_process(const char *pid, tasks_found_fn *found, void *context, 
 					       .sibling = (uint32_t)strtoul(pid, NULL, 10),
 				       });
 		}
-		buffer_clear(&name);
 	}
-
-	strlist_clear(&threads);
 }
 
 void tasks_scan_proc(tasks_found_fn *found, void *context, uint64_t time)
 {
-	struct strlist entries = { 0 };
+	CLEANUP(strlist_clear) struct strlist entries = { 0 };
 
 	if (tasks_pids_are_the_kernels())
 		io_list_directory(AT_FDCWD, "/proc", &entries);
@@ -74,6 +70,4 @@ void tasks_scan_proc(tasks_found_fn *found, void *context, uint64_t time)
 	for (size_t i = 0; i < entries.count; i++)
 		if (isdigit((unsigned char)entries.items[i][0]))
 			scan_process(entries.items[i], found, context, time);
-
-	strlist_clear(&entries);
 }

@@ -3,7 +3,6 @@
 
 #include <event-parse.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -77,26 +76,22 @@ static int size_ring(struct instance *instance, uint64_t wanted, struct error *e
  */
 static size_t unused_kind(const struct instance *instance)
 {
-	struct buffer format = { 0 };
-	struct error ignored;
+	CLEANUP(buffer_clear) struct buffer format = { 0 };
 	bool has_pid;
 
-	instance_read(instance, "events/task/task_rename/format", &format, &ignored);
+	instance_read(instance, "events/task/task_rename/format", &format, IGNORE_ERROR);
 	has_pid = strstr(buffer_text(&format), " pid;") != NULL;
-	buffer_clear(&format);
 	return has_pid || !tasks_pids_are_the_kernels() ? KIND_EXEC : KIND_RENAME;
 }
 
 /* The kernel moves the top level to "global" if its CPUs' own clocks do not agree. */
 static int choose_clock(struct instance *instance, struct error *error)
 {
-	struct buffer clocks = { 0 };
-	struct error ignored;
+	CLEANUP(buffer_clear) struct buffer clocks = { 0 };
 	const char *clock;
 
-	tracing_read(instance->tracing, "trace_clock", &clocks, &ignored);
+	tracing_read(instance->tracing, "trace_clock", &clocks, IGNORE_ERROR);
 	clock = strstr(buffer_text(&clocks), "[global]") ? "global" : "local";
-	buffer_clear(&clocks);
 
 	if (control_is(instance, "trace_clock", clock))
 		return 0;
@@ -106,7 +101,7 @@ static int choose_clock(struct instance *instance, struct error *error)
 int tasks_prepare(struct instance *instance, uint64_t ring_size, struct error *error)
 {
 	size_t unused = unused_kind(instance);
-	struct strlist events = { 0 };
+	CLEANUP(strlist_clear) struct strlist events = { 0 };
 	int result = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds) && result == 0; i++) {
@@ -123,7 +118,6 @@ int tasks_prepare(struct instance *instance, uint64_t ring_size, struct error *e
 	    controls_set_tracing(instance, true, error) < 0)
 		result = -1;
 
-	strlist_clear(&events);
 	return result;
 }
 
@@ -161,7 +155,7 @@ static int load_decoder(struct tasks *tasks, const struct instance *instance, si
 
 static int load_formats(struct tasks *tasks, const struct instance *instance, struct error *error)
 {
-	struct buffer header = { 0 };
+	CLEANUP(buffer_clear) struct buffer header = { 0 };
 	int result = instance_read_layout(instance, &header, &tasks->layout, error);
 	size_t unused = unused_kind(instance);
 
@@ -172,7 +166,6 @@ static int load_formats(struct tasks *tasks, const struct instance *instance, st
 			result = load_decoder(tasks, instance, i, error);
 	pthread_mutex_unlock(&parser_lock);
 
-	buffer_clear(&header);
 	return result;
 }
 
@@ -280,7 +273,8 @@ static void decode_page(struct tasks *tasks)
 
 void tasks_collect(struct tasks *tasks)
 {
-	pthread_mutex_lock(&tasks->lock);
+	GUARD(&tasks->lock);
+
 	for (uint32_t cpu = 0; cpu < tasks->rings.count; cpu++) {
 		for (size_t pages = 0; pages < tasks->ring_size / tasks->layout.size * 9 / 8 + 2;
 		     pages++) {
@@ -293,7 +287,6 @@ void tasks_collect(struct tasks *tasks)
 			decode_page(tasks);
 		}
 	}
-	pthread_mutex_unlock(&tasks->lock);
 }
 
 bool tasks_missed_some(struct tasks *tasks)

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <tracefs.h>
 #include <unistd.h>
 
 #include "base/io.h"
@@ -18,13 +19,12 @@
 /* The C library has had wrappers for these calls only since glibc 2.36. */
 static int mount_detached(void)
 {
-	int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
+	CLEANUP(io_close) int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
 	int mount = -1;
 
 	if (context >= 0 && syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
 		mount = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
 
-	io_close(&context);
 	return mount;
 }
 
@@ -36,7 +36,7 @@ uint64_t machine_memory(void)
 /* Returns whether it has added lockdown as the cause. Without securityfs, @likely decides. */
 static bool blame_lockdown(struct error *error, bool likely)
 {
-	struct buffer modes = { 0 };
+	CLEANUP(buffer_clear) struct buffer modes = { 0 };
 	bool known = io_read_file(AT_FDCWD, LOCKDOWN_FILE, &modes, KIB) == 0;
 	bool locked = known ? strstr(buffer_text(&modes), "[confidentiality]") != NULL : likely;
 
@@ -46,7 +46,6 @@ static bool blame_lockdown(struct error *error, bool likely)
 			"; the kernel is %sin lockdown (confidentiality), which forbids tracing "
 			"even to root; boot with lockdown=integrity",
 			known ? "" : "probably ");
-	buffer_clear(&modes);
 	return locked;
 }
 
@@ -111,32 +110,27 @@ bool tracing_has(const struct tracing *tracing, const char *file)
 
 int tracing_write(const struct tracing *tracing, const char *file, const char *text, bool append)
 {
-	int fd = openat(tracing->fd, file, O_WRONLY | O_CLOEXEC | (append ? O_APPEND : O_TRUNC));
-	int result = fd < 0 ? -1 : io_write(fd, text, strlen(text));
+	CLEANUP(io_close) int fd =
+		openat(tracing->fd, file, O_WRONLY | O_CLOEXEC | (append ? O_APPEND : O_TRUNC));
 
-	io_close(&fd);
-	return result;
+	return fd < 0 ? -1 : io_write(fd, text, strlen(text));
 }
 
-int tracing_add_explanation(const struct tracing *tracing, const char *directory,
+int tracing_add_explanation(const struct tracing *tracing, struct tracefs_instance *instance,
 			    const char *subject, struct error *error)
 {
-	struct buffer log = { 0 };
-	const char *entry = NULL;
-	char path[PATH_MAX];
+	struct tracefs_instance *top =
+		instance ? NULL : tracefs_instance_alloc(tracing->path, NULL);
+	char *entry = instance || top ? tracefs_error_last(instance ? instance : top) : NULL;
 
-	/* An entry is a time in brackets and a cause, the command, and a mark under the fault. */
-	text_format(path, sizeof(path), "%serror_log", directory);
-	io_read_file(tracing->fd, path, &log, MIB);
-	for (struct line line = { 0 }; text_next_line(buffer_text(&log), &line);)
-		if (line.start[0] == '[')
-			entry = line.start + strcspn(line.start, "]");
+	/* An entry begins with a time in brackets. It leaves out a trigger's kind, as in "hist:".
+	 */
+	if (entry && strchr(entry, ']') &&
+	    strstr(entry, strchr(subject, ':') ? strchr(subject, ':') + 1 : subject))
+		error_add_lines(error, "  ", strchr(entry, ']') + strspn(strchr(entry, ']'), "] "));
 
-	/* The log leaves out the trigger's kind, as in "hist:". */
-	if (entry && strstr(entry, strchr(subject, ':') ? strchr(subject, ':') + 1 : subject))
-		error_add_lines(error, "  ", entry + strspn(entry, "] "));
-
-	buffer_clear(&log);
+	free(entry);
+	tracefs_instance_free(top);
 	return -1;
 }
 

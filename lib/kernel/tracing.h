@@ -11,6 +11,8 @@
 /* Above any text that the kernel gives; kallsyms is the longest. */
 #define KERNEL_TEXT_LIMIT (96 * MIB)
 
+struct tracefs_instance;
+
 struct tracing {
 	int fd;
 	char path[PATH_MAX];
@@ -34,8 +36,9 @@ bool tracing_has(const struct tracing *tracing, const char *file);
  */
 int tracing_write(const struct tracing *tracing, const char *file, const char *text, bool append);
 
-/* Adds the latest entry of the error log in @directory, if it mentions @subject. Returns -1. */
-int tracing_add_explanation(const struct tracing *tracing, const char *directory,
+/* Adds the latest entry of the error log of @instance, or NULL for the top, if it has @subject.
+ * Returns -1. */
+int tracing_add_explanation(const struct tracing *tracing, struct tracefs_instance *instance,
 			    const char *subject, struct error *error);
 
 uint64_t machine_memory(void);

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "base/text.h"
 
 static void clear_step(struct undo_step *step)

@@ -2,7 +2,6 @@
 /* The options whose meaning depends on those before them. */
 #include <string.h>
 
-#include "base/array.h"
 #include "base/text.h"
 #include "options/option-values.h"
 #include "options/options.h"
@@ -36,7 +35,7 @@ static struct selection *add_selection(const struct settings *settings,
 int read_event(struct settings *settings, void *field, const char *value, struct error *error)
 {
 	struct buffer_settings *buffer = field;
-	struct strlist patterns = { 0 };
+	CLEANUP(strlist_clear) struct strlist patterns = { 0 };
 	int result = 0;
 
 	settings->first_open_selection = buffer->selection_count;
@@ -60,7 +59,6 @@ int read_event(struct settings *settings, void *field, const char *value, struct
 		}
 	}
 
-	strlist_clear(&patterns);
 	return result;
 }
 

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "options/option-values.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "base/value.h"
+#include "base/units.h"
 #include "kernel/controls.h"
 #include "kernel/functions.h"
 #include "options/options.h"

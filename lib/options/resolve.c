@@ -3,7 +3,6 @@
 
 #include "base/mistakes.h"
 #include "base/text.h"
-#include "kernel/selection.h"
 #include "options/options.h"
 
 static int add_probe(const struct probe *probe, const char *group, struct strlist *events,
@@ -73,12 +72,11 @@ int resolve_check(const struct settings *settings, const struct catalog *catalog
 int resolve_check_option(const struct settings *settings, const char *key, const char *value,
 			 const struct catalog *catalog, struct error *error)
 {
-	struct error ignored = { 0 };
 	struct settings alone;
 	int result;
 
 	settings_init(&alone);
-	option_apply(&alone, key, value, &ignored);
+	option_apply(&alone, key, value, IGNORE_ERROR);
 	alone.ignore_missing = settings->ignore_missing;
 	result = resolve_check(&alone, catalog, error);
 	settings_clear(&alone);

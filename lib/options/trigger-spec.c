@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "options/trigger-spec.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "kernel/marker-count.h"
+#include "kernel/marker.h"
 
 #define BLANKS " \t"
 #define MARKER_PREFIX "marker:"

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Version 6 has its sizes first, so this sink notes where the pages are and writes at the close. */
-#include <stdlib.h>
-
 #include "output/file-sink.h"
 
 struct dump_sink {

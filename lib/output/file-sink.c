@@ -2,7 +2,6 @@
 #include "output/file-sink.h"
 
 #include <semaphore.h>
-#include <stdlib.h>
 
 #include "base/units.h"
 #include "file/writer.h"

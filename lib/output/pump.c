@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "output/pump.h"
 
-#include <stdlib.h>
-
 #include "base/scheduling.h"
 #include "base/thread.h"
 

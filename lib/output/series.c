@@ -3,15 +3,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/checksum.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "state/directory.h"
 #include "state/file-index.h"
 #include "state/retention.h"
-#include "state/sequence.h"
 
 #define CLAIMS_FILE "outputs.lock"
 
@@ -377,9 +375,7 @@ void series_publish_other(struct series *series, const struct part *part, struct
 
 void series_forget_other(struct series *series)
 {
-	struct error ignored;
-
 	series->record->other = (struct file_ref){ 0 };
 	series->base_path_was_free = series->record->base_path_is_free;
-	session_file_update(series->setup.session_file, false, &ignored);
+	session_file_update(series->setup.session_file, false, IGNORE_ERROR);
 }

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
-#include <stdlib.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -61,11 +60,9 @@ static int refuse_if_full(const struct flight *flight, struct error *error)
 {
 	if (!flight_is_full(flight))
 		return 0;
-
-	error_set(error, "%d dumps of session %s are waiting for the disk already",
-		  MOST_WAITING_DUMPS, flight->setup->name);
-	error->code = EUSERS;
-	return -1;
+	return error_with_code(error, EUSERS,
+			       "%d dumps of session %s are waiting for the disk already",
+			       MOST_WAITING_DUMPS, flight->setup->name);
 }
 
 int flight_check_room(const struct flight *flight, struct error *error)
@@ -75,12 +72,10 @@ int flight_check_room(const struct flight *flight, struct error *error)
 	if (!flight->waiting_dumps || window_fits(flight->setup->window))
 		return 0;
 
-	error_set(
-		error,
+	return error_with_code(
+		error, EUSERS,
 		"dumps of session %s are waiting for the disk, and one more would pass max-buffer-memory",
 		flight->setup->name);
-	error->code = EUSERS;
-	return -1;
 }
 
 static void free_dump(struct dump *dump)
@@ -235,10 +230,9 @@ void flight_secure_dumps(struct flight *flight)
 static void store_inexact(void *context)
 {
 	struct session_file *session_file = context;
-	struct error ignored;
 
 	session_file->record.inexact = true;
-	session_file_update(session_file, false, &ignored);
+	session_file_update(session_file, false, IGNORE_ERROR);
 }
 
 void flight_store_exactness(struct flight *flight)

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/io.h"
@@ -49,14 +48,12 @@ static bool adopts_persistent_buffer(const struct mode_setup *setup)
 
 static void read_header(const struct mode_setup *setup, const char *name, struct header *header)
 {
-	int fd = openat(setup->session_file->dir_fd, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	CLEANUP(io_close) int fd = openat(setup->session_file->dir_fd, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 	struct header_map map;
-	struct error ignored;
 
 	header_clear(header);
-	if (fd >= 0 && header_read(fd, header, &map, &ignored) < 0)
+	if (fd >= 0 && header_read(fd, header, &map, IGNORE_ERROR) < 0)
 		header_clear(header);
-	io_close(&fd);
 }
 
 /* The kernel copies a persistent buffer into one of these at boot, and removes it once it is read.
@@ -107,7 +104,7 @@ static bool header_is_of_last_boot(const struct rescue *rescue, const struct hea
 /* A backup does not say which buffer it is a copy of, so every header that was left is tried. */
 static bool find_saved_header(struct rescue *rescue, const struct header *present)
 {
-	struct strlist names = { 0 };
+	CLEANUP(strlist_clear) struct strlist names = { 0 };
 	bool found = header_is_of_last_boot(rescue, present);
 
 	if (is_backup(rescue->instance))
@@ -121,7 +118,6 @@ static bool find_saved_header(struct rescue *rescue, const struct header *presen
 		}
 	}
 
-	strlist_clear(&names);
 	return found;
 }
 
@@ -263,9 +259,8 @@ void last_boot_describe_extract(const struct mode_setup *setup)
 	struct rescue rescue = { .setup = setup,
 				 .instance = setup->source->buffers[0],
 				 .metadata = setup->metadata };
-	struct error ignored;
 
-	instance_read(rescue.instance, "last_boot_info", &rescue.boot_info, &ignored);
+	instance_read(rescue.instance, "last_boot_info", &rescue.boot_info, IGNORE_ERROR);
 	read_header(setup, header_name(setup).text, &rescue.saved);
 	for (uint32_t i = 0; i < setup->source->rings.count; i++)
 		setup->source->rings.all[i].erased_when_read = true;
@@ -280,7 +275,7 @@ void last_boot_describe_extract(const struct mode_setup *setup)
 static void keep_earlier_header(const struct mode_setup *setup)
 {
 	struct header_name name = header_name(setup);
-	struct header saved = { 0 };
+	CLEANUP(header_clear) struct header saved = { 0 };
 	char earlier[sizeof(name.text) + sizeof(EARLIER_SUFFIX)];
 
 	read_header(setup, name.text, &saved);
@@ -288,13 +283,12 @@ static void keep_earlier_header(const struct mode_setup *setup)
 	if (saved.format_count && strcmp(saved.remark, setup->session_file->record.boot_id) != 0)
 		renameat(setup->session_file->dir_fd, name.text, setup->session_file->dir_fd,
 			 earlier);
-	header_clear(&saved);
 }
 
 void last_boot_prepare_next(const struct mode_setup *setup)
 {
-	struct buffer bytes = { 0 };
-	struct header own = { 0 };
+	CLEANUP(buffer_clear) struct buffer bytes = { 0 };
+	CLEANUP(header_clear) struct header own = { 0 };
 
 	if (!adopts_persistent_buffer(setup) || setup->settings->extract)
 		return;
@@ -315,7 +309,4 @@ void last_boot_prepare_next(const struct mode_setup *setup)
 		progress_warn(setup->progress,
 			      "after a panic, this boot's symbols will not be known: %s",
 			      strerror(errno));
-
-	buffer_clear(&bytes);
-	header_clear(&own);
 }

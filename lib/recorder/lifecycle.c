@@ -2,7 +2,6 @@
 #include "recorder/lifecycle.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #define TO(state) (1U << RECORDER_##state)
 

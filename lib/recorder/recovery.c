@@ -52,11 +52,9 @@ static int reopen(const struct mode_setup *setup, struct part *part, bool partia
 {
 	struct error cause;
 
-	if (part_reopen(part, setup->session_file->record.trace_id, &cause) < 0) {
-		error_set(error, "cannot recover %s: %s", part_location(part)->path, cause.message);
-		error->code = cause.code;
-		return -1;
-	}
+	if (part_reopen(part, setup->session_file->record.trace_id, &cause) < 0)
+		return error_with_code(error, cause.code, "cannot recover %s: %s",
+				       part_location(part)->path, cause.message);
 
 	if (!partial && part_is_live(part))
 		return error_set(error, "%s was renamed before it was complete",

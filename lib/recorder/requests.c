@@ -2,7 +2,6 @@
 #include "recorder/requests.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/eventfd.h>
 
 #include "base/io.h"
@@ -69,32 +68,31 @@ struct open_requests requests_take(struct requests *requests)
 {
 	struct open_requests taken;
 	eventfd_t count;
+	GUARD(&requests->lock);
 
-	pthread_mutex_lock(&requests->lock);
 	if (requests->open)
 		eventfd_read(requests->wake_fd, &count);
 	taken = (struct open_requests){ requests->rotation_ticket,
 					requests->check_asked ? monotonic_ms() : 0 };
 	requests->rotation_ticket = 0;
 	requests->check_asked = false;
-	pthread_mutex_unlock(&requests->lock);
 	return taken;
 }
 
 void requests_close(struct requests *requests)
 {
-	pthread_mutex_lock(&requests->lock);
+	GUARD(&requests->lock);
+
 	requests->open = false;
 	io_close(&requests->marker.fd);
 	io_close(&requests->wake_fd);
-	pthread_mutex_unlock(&requests->lock);
 }
 
 int requests_open_marker(struct requests *requests, struct marker_file *file, struct error *error)
 {
 	int result = 0;
+	GUARD(&requests->lock);
 
-	pthread_mutex_lock(&requests->lock);
 	*file = requests->marker;
 	if (file->fd < 0)
 		result = error_set(error, "session %s takes no markers now", requests->setup->name);
@@ -102,17 +100,16 @@ int requests_open_marker(struct requests *requests, struct marker_file *file, st
 		file->fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
 	if (result == 0 && file->fd < 0)
 		result = error_errno(error, "cannot mark session %s", requests->setup->name);
-	pthread_mutex_unlock(&requests->lock);
 	return result;
 }
 
 void requests_ask_for_check(struct requests *requests)
 {
-	pthread_mutex_lock(&requests->lock);
+	GUARD(&requests->lock);
+
 	requests->check_asked = true;
 	if (requests->open)
 		eventfd_write(requests->wake_fd, 1);
-	pthread_mutex_unlock(&requests->lock);
 }
 
 static int post_save(struct requests *requests, const struct dump_request *request,
@@ -146,20 +143,19 @@ uint64_t requests_save(struct requests *requests, const struct dump_request *req
 		       struct error *error)
 {
 	uint64_t ticket = 0;
+	GUARD(&requests->lock);
 
-	pthread_mutex_lock(&requests->lock);
 	if (post_save(requests, request, error) == 0) {
 		ticket = ++requests->last_ticket;
 		eventfd_write(requests->wake_fd, 1);
 	}
-	pthread_mutex_unlock(&requests->lock);
 	return ticket;
 }
 
 void requests_measure(struct requests *requests)
 {
-	pthread_mutex_lock(&requests->lock);
+	GUARD(&requests->lock);
+
 	if (requests->open && requests->flight)
 		window_measure(requests->setup->window, requests->setup->progress);
-	pthread_mutex_unlock(&requests->lock);
 }

@@ -2,7 +2,6 @@
 #include "recorder/streaming.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "base/scheduling.h"
 #include "capture/drain.h"
@@ -110,7 +109,6 @@ static int start_threads(struct streaming *streaming, struct error *error)
 int streaming_start(struct streaming *streaming, struct error *error)
 {
 	int64_t priority = MAX(streaming->setup->settings->priority, 0);
-	struct error ignored;
 	int result;
 
 	if (streaming->setup->source->holdings->latency)
@@ -120,7 +118,7 @@ int streaming_start(struct streaming *streaming, struct error *error)
 
 	result = start_threads(streaming, error);
 	if (priority)
-		scheduling_set_priority(0, &ignored);
+		scheduling_set_priority(0, IGNORE_ERROR);
 	return result;
 }
 

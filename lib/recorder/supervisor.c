@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "recorder/supervisor.h"
 
-#include <stdlib.h>
-
 #include "base/text.h"
 #include "base/thread.h"
 #include "recorder/trigger-policy.h"

@@ -1,8 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "state/directory.h"
 
+#include <ctype.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/io.h"
@@ -47,4 +53,56 @@ int state_open_directory(const char *state_dir, const char *name, struct error *
 
 	io_close(&fd);
 	return -1;
+}
+
+#define LONGEST_STEM 128
+#define COUNTER_FORMAT "version: 1\nlast: %020" PRIu64 "\n"
+
+/* The text keeps its length and fits a sector, so it is never found half written. */
+static int advance(int fd, uint64_t *number)
+{
+	char text[64] = "";
+
+	if (flock(fd, LOCK_EX) < 0 || pread(fd, text, sizeof(text) - 1, 0) < 0)
+		return -1;
+
+	*number = 0;
+	text_find_number(text, "last: ", number);
+	text_format(text, sizeof(text), COUNTER_FORMAT, ++*number);
+	return io_write_at(fd, text, strlen(text), 0) < 0 ? -1 : fdatasync(fd);
+}
+
+int sequence_advance(int sessions_fd, const char *name, uint64_t *number, struct error *error)
+{
+	char counter[NAME_MAX + 1];
+	int fd, result;
+
+	text_format(counter, sizeof(counter), "%s.sequence", name);
+	fd = openat(sessions_fd, counter, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	result = fd < 0 ? -1 : advance(fd, number);
+	io_close(&fd);
+	return result < 0 ? error_errno(error, "cannot update %s in the state directory", counter) :
+			    0;
+}
+
+void sequence_name(const char *base_path, uint64_t number, char name[NAME_MAX + 1])
+{
+	size_t stem = strlen(base_path) - (text_ends_with(base_path, ".dat") ? strlen(".dat") : 0);
+	time_t now = time(NULL);
+	struct utsname machine;
+	char moment[32];
+	struct tm utc;
+
+	/* A long stem is cut, and not within a character. */
+	for (stem = MIN(stem, LONGEST_STEM); stem && (base_path[stem] & 0xc0) == 0x80;)
+		stem--;
+
+	uname(&machine);
+	for (char *at = machine.nodename; *at; at++)
+		if (!isalnum((unsigned char)*at) && !strchr("-.", *at))
+			*at = '_';
+
+	strftime(moment, sizeof(moment), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &utc));
+	text_format(name, NAME_MAX + 1, "%.*s-%08" PRIu64 "-%s-%s.dat", (int)stem, base_path,
+		    number, machine.nodename, moment);
 }

@@ -18,4 +18,10 @@ void state_find_own(char path[PATH_MAX]);
 /* Makes the directories if they are missing. Returns a descriptor of the one called @name. */
 int state_open_directory(const char *state_dir, const char *name, struct error *error);
 
+/* Takes the next number of the session @name, which is counted in the ledger's directory. */
+int sequence_advance(int sessions_fd, const char *name, uint64_t *number, struct error *error);
+
+/* The stem is @base_path without its ".dat". */
+void sequence_name(const char *base_path, uint64_t number, char name[NAME_MAX + 1]);
+
 #endif

@@ -5,12 +5,10 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/checksum.h"
 #include "base/io.h"
 #include "base/jsonx.h"
 #include "base/text.h"
@@ -39,7 +37,7 @@ static int open_and_list(const char *state_dir, const char *session, struct strl
 			 struct error *error)
 {
 	int dir_fd = state_open_directory(state_dir, STATE_FILES, error);
-	struct strlist all = { 0 };
+	CLEANUP(strlist_clear) struct strlist all = { 0 };
 	bool failed = dir_fd >= 0 && names && io_list_directory(dir_fd, ".", &all) < 0;
 
 	for (size_t i = 0; i < all.count && !failed; i++) {
@@ -55,7 +53,6 @@ static int open_and_list(const char *state_dir, const char *session, struct strl
 		error_errno(error, "cannot list %s/" STATE_FILES, state_dir);
 		io_close(&dir_fd);
 	}
-	strlist_clear(&all);
 	return dir_fd;
 }
 
@@ -85,9 +82,10 @@ static int encode(const struct indexed_file *file, struct buffer *out)
 /* An entry is named after its path, so a file that replaces another also replaces its entry. */
 int file_index_add(const char *state_dir, struct indexed_file *file, struct error *error)
 {
-	struct strlist names = { 0 };
-	struct buffer text = { 0 };
-	int dir_fd = open_and_list(state_dir, file->session, file->pending ? &names : NULL, error);
+	CLEANUP(strlist_clear) struct strlist names = { 0 };
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+	CLEANUP(io_close) int dir_fd =
+		open_and_list(state_dir, file->session, file->pending ? &names : NULL, error);
 	int result = dir_fd < 0 ? -1 : 0;
 	size_t pending = 0;
 
@@ -105,9 +103,6 @@ int file_index_add(const char *state_dir, struct indexed_file *file, struct erro
 	if (result == 0)
 		unlinkat(dir_fd, entry_name(file, !file->pending).text, 0);
 
-	io_close(&dir_fd);
-	buffer_clear(&text);
-	strlist_clear(&names);
 	return result;
 }
 
@@ -142,19 +137,18 @@ static bool decode(json_t *entry, struct indexed_file *file, char path[PATH_MAX]
 }
 
 /* One that is damaged, or a later flyrec's, is passed over, and so its file is left alone. */
-static int load_entry(struct file_index *file_index, const char *name)
+static int load_entry(struct file_index *index, const char *name)
 {
-	struct indexed_file *file = &file_index->files[file_index->count];
-	struct buffer text = { 0 };
+	struct indexed_file *file = &index->files[index->count];
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	char path[PATH_MAX];
 	json_t *entry = NULL;
 	bool valid;
 
-	if (io_read_file(file_index->dir_fd, name, &text, LARGEST_ENTRY) == 0)
+	if (io_read_file(index->dir_fd, name, &text, LARGEST_ENTRY) == 0)
 		entry = json_loads(buffer_text(&text), 0, NULL);
 	valid = decode(entry, file, path);
 	json_decref(entry);
-	buffer_clear(&text);
 	if (!valid)
 		return 0;
 
@@ -162,7 +156,7 @@ static int load_entry(struct file_index *file_index, const char *name)
 		    name);
 	file->pending = text_ends_with(name, PENDING);
 	file->path = strdup(path);
-	file_index->count += file->path != NULL;
+	index->count += file->path != NULL;
 	return file->path ? 0 : -1;
 }
 
@@ -180,34 +174,32 @@ static int compare_age(const void *a, const void *b)
 	return (first->modified > second->modified) - (first->modified < second->modified);
 }
 
-int file_index_load(struct file_index *file_index, const char *state_dir, const char *session,
+int file_index_load(struct file_index *index, const char *state_dir, const char *session,
 		    struct error *error)
 {
-	struct strlist names = { 0 };
+	CLEANUP(strlist_clear) struct strlist names = { 0 };
 	int result = 0;
 
-	*file_index =
-		(struct file_index){ .dir_fd = open_and_list(state_dir, session, &names, error) };
-	file_index->files = calloc(names.count + 1, sizeof(*file_index->files));
-	for (size_t i = 0; i < names.count && file_index->files && result == 0; i++)
-		result = load_entry(file_index, names.items[i]);
-	strlist_clear(&names);
+	*index = (struct file_index){ .dir_fd = open_and_list(state_dir, session, &names, error) };
+	index->files = calloc(names.count + 1, sizeof(*index->files));
+	for (size_t i = 0; i < names.count && index->files && result == 0; i++)
+		result = load_entry(index, names.items[i]);
 
-	if (file_index->dir_fd < 0)
+	if (index->dir_fd < 0)
 		return -1;
-	if (!file_index->files || result < 0)
+	if (!index->files || result < 0)
 		return error_no_memory(error);
 
-	qsort(file_index->files, file_index->count, sizeof(*file_index->files), compare_age);
+	qsort(index->files, index->count, sizeof(*index->files), compare_age);
 	return 0;
 }
 
-void file_index_clear(struct file_index *file_index)
+void file_index_clear(struct file_index *index)
 {
-	for (size_t i = 0; i < file_index->count; i++)
-		free(file_index->files[i].path);
-	free(file_index->files);
-	io_close(&file_index->dir_fd);
+	for (size_t i = 0; i < index->count; i++)
+		free(index->files[i].path);
+	free(index->files);
+	io_close(&index->dir_fd);
 }
 
 enum file_presence indexed_file_find(const struct indexed_file *file, const struct location *near,
@@ -231,9 +223,9 @@ enum file_presence indexed_file_find(const struct indexed_file *file, const stru
 		       FILE_GONE;
 }
 
-void file_index_forget(const struct file_index *file_index, const struct indexed_file *file)
+void file_index_forget(const struct file_index *index, const struct indexed_file *file)
 {
-	unlinkat(file_index->dir_fd, entry_name(file, file->pending).text, 0);
+	unlinkat(index->dir_fd, entry_name(file, file->pending).text, 0);
 }
 
 static int compare_newest_first(const void *a, const void *b)
@@ -245,39 +237,35 @@ static int compare_newest_first(const void *a, const void *b)
 
 void file_index_sweep(const char *state_dir)
 {
-	struct strlist names = { 0 };
-	struct file_index file_index;
-	struct error ignored;
-	int dir_fd = open_and_list(state_dir, NULL, &names, &ignored);
+	CLEANUP(strlist_clear) struct strlist names = { 0 };
+	struct file_index index;
+	int dir_fd = open_and_list(state_dir, NULL, &names, IGNORE_ERROR);
 	size_t missing = 0, count = names.count;
 
 	io_close(&dir_fd);
-	strlist_clear(&names);
 	if (count <= MOST_MISSING)
 		return;
 
-	if (file_index_load(&file_index, state_dir, NULL, &ignored) == 0) {
-		qsort(file_index.files, file_index.count, sizeof(*file_index.files),
-		      compare_newest_first);
-		for (size_t i = 0; i < file_index.count; i++) {
+	if (file_index_load(&index, state_dir, NULL, IGNORE_ERROR) == 0) {
+		qsort(index.files, index.count, sizeof(*index.files), compare_newest_first);
+		for (size_t i = 0; i < index.count; i++) {
 			struct location location = { .dir_fd = -1 };
 
-			if (!file_index.files[i].pending &&
-			    indexed_file_find(&file_index.files[i], NULL, &location) !=
-				    FILE_PRESENT &&
+			if (!index.files[i].pending &&
+			    indexed_file_find(&index.files[i], NULL, &location) != FILE_PRESENT &&
 			    ++missing > MOST_MISSING)
-				file_index_forget(&file_index, &file_index.files[i]);
+				file_index_forget(&index, &index.files[i]);
 			location_close(&location);
 		}
 	}
 
-	file_index_clear(&file_index);
+	file_index_clear(&index);
 }
 
-int file_index_settle(const struct file_index *file_index, const struct indexed_file *file,
+int file_index_settle(const struct file_index *index, const struct indexed_file *file,
 		      struct error *error)
 {
-	if (renameat(file_index->dir_fd, entry_name(file, true).text, file_index->dir_fd,
+	if (renameat(index->dir_fd, entry_name(file, true).text, index->dir_fd,
 		     entry_name(file, false).text) < 0 &&
 	    errno != ENOENT)
 		return error_errno(error,

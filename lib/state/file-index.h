@@ -40,10 +40,10 @@ struct file_index {
 /* Clears @file's pending flag if too many are. */
 int file_index_add(const char *state_dir, struct indexed_file *file, struct error *error);
 
-/* Reads the series of @session, or with NULL all entries. The caller always clears @file_index. */
-int file_index_load(struct file_index *file_index, const char *state_dir, const char *session,
+/* Reads the series of @session, or with NULL all entries. The caller always clears @index. */
+int file_index_load(struct file_index *index, const char *state_dir, const char *session,
 		    struct error *error);
-void file_index_clear(struct file_index *file_index);
+void file_index_clear(struct file_index *index);
 
 enum file_presence { FILE_PRESENT, FILE_GONE, FILE_UNREACHABLE };
 
@@ -57,10 +57,10 @@ enum file_presence indexed_file_find(const struct indexed_file *file, const stru
 /* Forgets all but the latest of the files that cannot be found. Their disk may yet come back. */
 void file_index_sweep(const char *state_dir);
 
-void file_index_forget(const struct file_index *file_index, const struct indexed_file *file);
+void file_index_forget(const struct file_index *index, const struct indexed_file *file);
 
 /* The file's hook has run, or never will. */
-int file_index_settle(const struct file_index *file_index, const struct indexed_file *file,
+int file_index_settle(const struct file_index *index, const struct indexed_file *file,
 		      struct error *error);
 
 #endif

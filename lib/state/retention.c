@@ -2,7 +2,6 @@
 #include "state/retention.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 #include "state/file-index.h"
 

@@ -22,20 +22,19 @@
 int read_boot_id(char boot_id[BOOT_ID_SIZE], struct error *error)
 {
 	static const char path[] = "/proc/sys/kernel/random/boot_id";
-	struct buffer text = { 0 };
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	int result = io_read_file(AT_FDCWD, path, &text, KIB);
 
 	if (result < 0)
 		error_errno(error, "cannot read %s", path);
 
 	text_format(boot_id, BOOT_ID_SIZE, "%.36s", buffer_text(&text));
-	buffer_clear(&text);
 	return result;
 }
 
-void session_file_init(struct session_file *session_file)
+void session_file_init(struct session_file *file)
 {
-	*session_file = (struct session_file){ .dir_fd = -1, .fd = -1 };
+	*file = (struct session_file){ .dir_fd = -1, .fd = -1 };
 }
 
 static int storage_error(struct error *error)
@@ -75,50 +74,48 @@ static int append(int fd, const struct buffer *line)
 	return -1;
 }
 
-int session_file_update(struct session_file *session_file, bool durable, struct error *error)
+int session_file_update(struct session_file *file, bool durable, struct error *error)
 {
-	struct buffer line = { 0 };
+	CLEANUP(buffer_clear) struct buffer line = { 0 };
 	int result = 0;
 
-	if (session_record_encode(&session_file->record, &line) < 0)
+	if (session_record_encode(&file->record, &line) < 0)
 		result = error_no_memory(error);
-	else if (append(session_file->fd, &line) < 0 ||
-		 (durable && fdatasync(session_file->fd) < 0))
+	else if (append(file->fd, &line) < 0 || (durable && fdatasync(file->fd) < 0))
 		result = storage_error(error);
 	else
-		compact(session_file->fd, &line);
+		compact(file->fd, &line);
 
-	buffer_clear(&line);
 	return result;
 }
 
-int session_file_create(struct session_file *session_file, struct error *error)
+int session_file_create(struct session_file *file, struct error *error)
 {
-	int dir_fd = session_file->dir_fd, result = -1;
+	int dir_fd = file->dir_fd, result = -1;
 
-	if (read_boot_id(session_file->record.boot_id, error) < 0)
+	if (read_boot_id(file->record.boot_id, error) < 0)
 		return -1;
 
-	text_format(session_file->file, sizeof(session_file->file), "%s-%016" PRIx64 SUFFIX,
-		    session_file->record.name, session_file->record.trace_id);
+	text_format(file->name, sizeof(file->name), "%s-%016" PRIx64 SUFFIX, file->record.name,
+		    file->record.trace_id);
 
 	/* A starting daemon must not see the record between its making and its locking. */
 	if (flock(dir_fd, LOCK_SH) == 0)
-		session_file->fd = openat(dir_fd, session_file->file,
-					  O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (session_file->fd < 0 || flock(session_file->fd, LOCK_EX) < 0)
+		file->fd = openat(dir_fd, file->name,
+				  O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (file->fd < 0 || flock(file->fd, LOCK_EX) < 0)
 		storage_error(error);
 	else
 		result = 0;
 	flock(dir_fd, LOCK_UN);
 
-	return result < 0 ? -1 : session_file_update(session_file, false, error);
+	return result < 0 ? -1 : session_file_update(file, false, error);
 }
 
-int session_file_sync(const struct session_file *session_file, struct error *error)
+int session_file_sync(const struct session_file *file, struct error *error)
 {
-	if (fdatasync(session_file->fd) < 0 ||
-	    (fsync(session_file->dir_fd) < 0 && errno != EINVAL && errno != ENOSYS))
+	if (fdatasync(file->fd) < 0 ||
+	    (fsync(file->dir_fd) < 0 && errno != EINVAL && errno != ENOSYS))
 		return storage_error(error);
 	return 0;
 }
@@ -160,71 +157,68 @@ void session_record_clear(struct session_record *record)
 	undo_clear(&record->holdings.undo);
 }
 
-void session_file_close(struct session_file *session_file, bool remove)
+void session_file_close(struct session_file *file, bool remove)
 {
-	if (remove && session_file->fd >= 0)
-		unlinkat(session_file->dir_fd, session_file->file, 0);
+	if (remove && file->fd >= 0)
+		unlinkat(file->dir_fd, file->name, 0);
 
-	io_close(&session_file->fd);
-	io_close(&session_file->dir_fd);
-	session_record_clear(&session_file->record);
+	io_close(&file->fd);
+	io_close(&file->dir_fd);
+	session_record_clear(&file->record);
 }
 
 /* Returns 0 for a record that is in use, has just been removed, or was never filled in. */
-static int claim(struct session_file *session_file, struct error *error)
+static int claim(struct session_file *file, struct error *error)
 {
-	struct buffer text = { 0 };
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	struct stat status;
 	int result;
 
-	session_file->fd = openat(session_file->dir_fd, session_file->file,
-				  O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	if (session_file->fd < 0 || flock(session_file->fd, LOCK_EX | LOCK_NB) < 0 ||
-	    fstat(session_file->fd, &status) < 0)
+	file->fd = openat(file->dir_fd, file->name,
+			  O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	if (file->fd < 0 || flock(file->fd, LOCK_EX | LOCK_NB) < 0 || fstat(file->fd, &status) < 0)
 		return errno == EWOULDBLOCK || errno == ENOENT ?
 			       0 :
 			       error_errno(error, "cannot open it");
 	if (!status.st_nlink)
 		return 0;
 
-	if (io_read_all(session_file->fd, &text, LARGEST_RECORD) < 0) {
+	if (io_read_all(file->fd, &text, LARGEST_RECORD) < 0) {
 		result = error_errno(error, "cannot read it");
 	} else if (!strchr(buffer_text(&text), '\n')) {
-		unlinkat(session_file->dir_fd, session_file->file, 0);
+		unlinkat(file->dir_fd, file->name, 0);
 		result = 0;
 	} else {
-		result =
-			session_record_decode(text.data, &session_file->record, error) < 0 ? -1 : 1;
+		result = session_record_decode(text.data, &file->record, error) < 0 ? -1 : 1;
 		if (result > 0 && !text_ends_with(text.data, "\n") &&
-		    ftruncate(session_file->fd, strrchr(text.data, '\n') + 1 - text.data) < 0)
+		    ftruncate(file->fd, strrchr(text.data, '\n') + 1 - text.data) < 0)
 			result = error_errno(error, "cannot cut its unfinished line off");
 	}
 
-	buffer_clear(&text);
 	return result;
 }
 
-static void offer(int dir_fd, const char *file, session_file_found_fn *found, void *context)
+static void offer(int dir_fd, const char *name, session_file_found_fn *found, void *context)
 {
 	struct error problem;
-	struct session_file session_file;
+	struct session_file file;
 	int claimed;
 
-	session_file_init(&session_file);
-	text_format(session_file.file, sizeof(session_file.file), "%s", file);
-	session_file.dir_fd = openat(dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	session_file_init(&file);
+	text_format(file.name, sizeof(file.name), "%s", name);
+	file.dir_fd = openat(dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	claimed = claim(&session_file, &problem);
+	claimed = claim(&file, &problem);
 	if (claimed)
-		found(context, &session_file, claimed < 0 ? &problem : NULL);
+		found(context, &file, claimed < 0 ? &problem : NULL);
 	else
-		session_file_close(&session_file, false);
+		session_file_close(&file, false);
 }
 
 int session_file_find_abandoned(const char *state_dir, session_file_found_fn *found, void *context,
 				struct error *error)
 {
-	struct strlist files = { 0 };
+	CLEANUP(strlist_clear) struct strlist files = { 0 };
 	int dir_fd, result = 0;
 
 	if (access(state_dir, F_OK) < 0 && errno == ENOENT)
@@ -241,7 +235,6 @@ int session_file_find_abandoned(const char *state_dir, session_file_found_fn *fo
 		if (text_ends_with(files.items[i], SUFFIX))
 			offer(dir_fd, files.items[i], found, context);
 
-	strlist_clear(&files);
 	io_close(&dir_fd);
 	return result;
 }

@@ -43,7 +43,7 @@ struct session_record {
 struct session_file {
 	int dir_fd;
 	int fd;
-	char file[NAME_MAX + 1];
+	char name[NAME_MAX + 1];
 	struct session_record record;
 };
 

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 
@@ -439,7 +438,6 @@ void progress_publish_file(struct progress *file, const char *path, uint64_t tic
 	struct progress *session = file->session;
 	struct notice notice = { .kind = NOTICE_FILE, .ticket = ticket, .last = file == session };
 	struct status result, *status;
-	struct error ignored;
 	uint64_t files;
 
 	progress_get(file, &result);
@@ -455,7 +453,7 @@ void progress_publish_file(struct progress *file, const char *path, uint64_t tic
 		text_format(status->file, sizeof(status->file), "%s", path);
 	unlock(session);
 
-	notice.file = progress_fork(file, NULL, &ignored);
+	notice.file = progress_fork(file, NULL, IGNORE_ERROR);
 	if (!notice.file)
 		return;
 

@@ -53,7 +53,7 @@ fetch_architecture() {
 	open_suite "$work" bookworm "$arch"
 	kernel=$(kernel_packages "$work" "$kernel_package")
 	(cd "$work" && apt-get -c apt.conf -qq download "$kernel" busybox-static \
-		lib{tracefs,traceevent,event,jansson,inih}-dev)
+		lib{tracefs,traceevent,event,jansson}-dev)
 
 	for deb in "$work"/*.deb; do
 		dpkg-deb --fsys-tarfile "$deb" | tar -x -C "$work/root" --exclude='./lib/modules'

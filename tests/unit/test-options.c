@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/cpus.h"
 #include "base/mistakes.h"
-#include "kernel/selection.h"
 #include "unit.h"
 #include "options/options.h"
+#include "kernel/catalog.h"
 
 #define APPLY(settings, ...) apply(settings, (const char *[]){ __VA_ARGS__, NULL })
 
