@@ -1,9 +1,10 @@
 EXTRA_DIST += tests/run tests/jobs tests/lint tests/packages tests/cross-build tests/check-manual \
-	tests/check-install tests/guest tests/system tests/fuzz/seeds
+	tests/check-includes tests/check-install tests/guest tests/system tests/fuzz/seeds
 
 LDADD = tests/support/libsample.a $(LIBDAEMON)
 check_LIBRARIES = tests/support/libsample.a
-tests_support_libsample_a_SOURCES = tests/support/sample.c tests/support/sample.h
+tests_support_libsample_a_SOURCES = tests/support/sample.c tests/support/sample.h \
+	tests/support/counting-sink.c tests/support/counting-sink.h
 EXTRA_DIST += tests/unit/unit.h tests/fuzz/fuzz.h
 
 # Programs that the system tests run in the guest.
@@ -36,19 +37,33 @@ tests_tools_flyrecd_faulty_SOURCES = daemon/main.c tests/tools/fault-hooks.c tes
 tests_tools_flyrecd_faulty_LDFLAGS = $(faulty_calls:%=-Wl,--wrap=%)
 
 if HAVE_CMOCKA
-TESTS = tests/unit/test-config tests/unit/test-format tests/unit/test-session-file \
-	tests/unit/test-options tests/unit/test-replay tests/unit/test-ring tests/unit/test-survey \
-	tests/unit/test-text
+TESTS = \
+	tests/unit/test-config \
+	tests/unit/test-format \
+	tests/unit/test-lifecycle \
+	tests/unit/test-options \
+	tests/unit/test-pump \
+	tests/unit/test-replay \
+	tests/unit/test-retention \
+	tests/unit/test-ring \
+	tests/unit/test-session-file \
+	tests/unit/test-survey \
+	tests/unit/test-text \
+	tests/unit/test-trigger-policy
 check_PROGRAMS += $(TESTS)
 tests_unit_test_config_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_format_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_session_file_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_lifecycle_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_options_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_pump_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_replay_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_replay_LDFLAGS = -Wl,--wrap=fallocate,--wrap=fallocate64
+tests_unit_test_retention_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_ring_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_session_file_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_survey_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_text_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_trigger_policy_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_replay_LDFLAGS = -Wl,--wrap=fallocate,--wrap=fallocate64
 endif
 
 fuzz_targets = tests/fuzz/fuzz-config tests/fuzz/fuzz-reader tests/fuzz/fuzz-recovery \

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "format/page.h"
 
 bool event_format_id(const struct event_format *format, uint32_t *id)
 {

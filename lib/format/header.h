@@ -15,6 +15,7 @@
 #include "format/timebase.h"
 
 #define HEADER_MAX_SIZE (256 * MIB)
+#define EVENT_IDS 65536
 #define HEADER_MAX_CPUS 8192
 #define HEADER_MAX_STREAMS 65536
 #define HEADER_TABLE_ENTRY_SIZE 16

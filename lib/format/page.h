@@ -7,7 +7,6 @@
 #include "format/header.h"
 
 /* Every event begins with a 16-bit id, two bytes of flags and a 32-bit pid. */
-#define EVENT_IDS 65536
 #define EVENT_HEAD_SIZE 8
 
 struct page_layout {
