@@ -33,35 +33,23 @@ static const struct {
 
 const struct command before_command = { .accepts = ACCEPTS_COMMAND, .most_words = INT_MAX };
 
-enum own_flag {
-	OWN_INSTANCE,
-	OWN_USER,
-	OWN_QUIET,
-	OWN_ALL,
-	OWN_WATCH,
-	OWN_SESSION,
-	OWN_JSON,
-	OWN_SOCKET,
-	OWN_HELP,
-};
-
-#define OWN(key, letter, argument, help, needs) \
-	{ { key, letter, argument, help, 0, NULL, 0 }, needs }
+/* A flag that sets @member of the invocation: a string if it has an argument, and else a bool. */
+#define OWN(key, letter, argument, help, member) \
+	{ key, letter, argument, help, .field = offsetof(struct invocation, member) }
 
 static const struct {
 	struct option_spec spec;
 	unsigned int needs;
 } own_flags[] = {
-	[OWN_INSTANCE] =
-		OWN("buffer", 'B', "INSTANCE", "default: the top level", ACCEPTS_EXTRACTION),
-	[OWN_USER] = OWN("user", 0, "USER", "run COMMAND as this user", ACCEPTS_USER),
-	[OWN_QUIET] = OWN("quiet", 'q', NULL, "print only warnings and errors", ACCEPTS_QUIET),
-	[OWN_ALL] = OWN("all", 0, NULL, "every session that you may stop", ACCEPTS_ALL),
-	[OWN_WATCH] = OWN("watch", 0, NULL, "show it again every second", ACCEPTS_WATCH),
-	[OWN_SESSION] = OWN("session", 0, "NAME", "the session's name", ACCEPTS_SESSION),
-	[OWN_JSON] = OWN("json", 0, NULL, "print one JSON object", 0),
-	[OWN_SOCKET] = OWN("socket", 0, "PATH", "the daemon's socket", 0),
-	[OWN_HELP] = OWN("help", 'h', NULL, "show this help", 0),
+	{ OWN("buffer", 'B', "INSTANCE", "default: the top level", instance), ACCEPTS_EXTRACTION },
+	{ OWN("user", 0, "USER", "run COMMAND as this user", user), ACCEPTS_USER },
+	{ OWN("quiet", 'q', NULL, "print only warnings and errors", quiet), ACCEPTS_QUIET },
+	{ OWN("all", 0, NULL, "every session that you may stop", all), ACCEPTS_ALL },
+	{ OWN("watch", 0, NULL, "show it again every second", watch), ACCEPTS_WATCH },
+	{ OWN("session", 0, "NAME", "the session's name", session), ACCEPTS_SESSION },
+	{ OWN("json", 0, NULL, "print one JSON object", json), 0 },
+	{ OWN("socket", 0, "PATH", "the daemon's socket", socket), 0 },
+	{ OWN("help", 'h', NULL, "show this help", help), 0 },
 };
 
 static const char *const extraction_keys[] = { "output", "kallsyms", "date", "ts-offset",
@@ -150,27 +138,16 @@ static void refuse_flag(const struct command *command, const struct flags *flags
 static void take_flag(const struct option_spec *spec, struct invocation *invocation,
 		      struct mistakes *mistakes)
 {
+	const char *value = spec->argument ? optarg : "yes";
 	struct error error;
 
 	if (spec->apply)
-		mistakes_note(mistakes,
-			      options_add(&invocation->options, spec->key,
-					  spec->argument ? optarg : "yes", &error),
+		mistakes_note(mistakes, options_add(&invocation->options, spec->key, value, &error),
 			      &error);
-	else if (spec == &own_flags[OWN_SOCKET].spec)
-		invocation->socket = optarg;
-	else if (spec == &own_flags[OWN_SESSION].spec)
-		invocation->session = optarg;
-	else if (spec == &own_flags[OWN_USER].spec)
-		invocation->user = optarg;
-	else if (spec == &own_flags[OWN_INSTANCE].spec)
-		invocation->instance = optarg;
-
-	invocation->json |= spec == &own_flags[OWN_JSON].spec;
-	invocation->help |= spec == &own_flags[OWN_HELP].spec;
-	invocation->all |= spec == &own_flags[OWN_ALL].spec;
-	invocation->watch |= spec == &own_flags[OWN_WATCH].spec;
-	invocation->quiet |= spec == &own_flags[OWN_QUIET].spec;
+	else if (spec->argument)
+		memcpy((char *)invocation + spec->field, &value, sizeof(value));
+	else
+		*((bool *)((char *)invocation + spec->field)) = true;
 }
 
 static const struct option_spec *find_spec(const struct flags *flags, int code)
@@ -214,20 +191,18 @@ static void take_code(const struct command *command, const struct flags *flags, 
 static void check_against_kernel(const struct settings *settings, struct mistakes *mistakes)
 {
 	CLEANUP(catalog_clear) struct catalog catalog = { 0 };
+	CLEANUP(tracing_close) struct tracing tracing;
 	struct error ignored, error;
-	struct tracing tracing;
 
 	if (tracing_open(&tracing, NULL, &ignored) == 0 &&
 	    catalog_load(&catalog, &tracing, &ignored) == 0 &&
 	    resolve_add_probes(settings, PROBE_GROUP_PREFIX, &catalog, &ignored) == 0)
 		mistakes_note(mistakes, resolve_check(settings, &catalog, &error), &error);
-
-	tracing_close(&tracing);
 }
 
 static void check_options(const struct strlist *options, struct mistakes *mistakes)
 {
-	struct settings settings;
+	CLEANUP(settings_clear) struct settings settings;
 	struct error error;
 
 	settings_init(&settings);
@@ -237,7 +212,6 @@ static void check_options(const struct strlist *options, struct mistakes *mistak
 		mistakes_add(mistakes, "-F and -P cannot work inside a PID namespace");
 	if (mistakes->all.usage && options->count)
 		check_against_kernel(&settings, mistakes);
-	settings_clear(&settings);
 }
 
 int arguments_parse(const struct command *command, int argc, char **argv,

@@ -47,7 +47,7 @@ static int search_path(const char *program)
 	return code;
 }
 
-static int report_failure(const char *program, int code, struct error *error)
+static int explain_failure(const char *program, int code, struct error *error)
 {
 	errno = code;
 	error_errno(error, "cannot run %s", program);
@@ -58,7 +58,7 @@ int child_check(const char *program, struct error *error)
 {
 	int code = strchr(program, '/') || !*program ? try_path(program) : search_path(program);
 
-	return code ? report_failure(program, code, error) : 0;
+	return code ? explain_failure(program, code, error) : 0;
 }
 
 static int become(const struct passwd *user)
@@ -87,7 +87,7 @@ static _Noreturn void run(const struct child_setup *setup, const struct passwd *
 
 	if (!code)
 		execvp(setup->argv[0], setup->argv);
-	status = report_failure(setup->argv[0], code ? code : errno, &error);
+	status = explain_failure(setup->argv[0], code ? code : errno, &error);
 	print_error(&error, false);
 	_exit(status);
 }

@@ -55,8 +55,8 @@ static void offer_choices(const struct completion *completion, const char *choic
 
 static void offer_listed(const struct completion *completion, const char *kind)
 {
-	json_t *reply = link_call(completion->socket, true, "List",
-				  json_pack("{s:s}", "kind", kind), -1, IGNORE_ERROR);
+	json_auto_t *reply = link_call(completion->socket, true, "List",
+				       json_pack("{s:s}", "kind", kind), -1, IGNORE_ERROR);
 	const json_t *items = json_object_get(reply, "items");
 
 	for (size_t i = 0; i < json_array_size(items); i++) {
@@ -67,13 +67,12 @@ static void offer_listed(const struct completion *completion, const char *kind)
 		if (colon && *completion->typed)
 			offer(completion, "", colon + 1, strlen(colon + 1));
 	}
-	json_decref(reply);
 }
 
 /* Those that run, or for `start`, those that are configured. */
 static void offer_sessions(const struct completion *completion)
 {
-	json_t *reply =
+	json_auto_t *reply =
 		link_call(completion->socket, false, "Status", json_object(), -1, IGNORE_ERROR);
 	bool starts = completion->command->run == command_start;
 	const json_t *list = json_object_get(reply, starts ? "configured" : "sessions");
@@ -84,7 +83,6 @@ static void offer_sessions(const struct completion *completion)
 
 		offer(completion, "", name, strlen(name));
 	}
-	json_decref(reply);
 }
 
 static void complete_value(const struct completion *completion)

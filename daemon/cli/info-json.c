@@ -71,11 +71,10 @@ static json_t *describe_stream(const struct survey *survey, uint32_t index)
 static json_t *word_of_uname(const struct header *header, size_t index)
 {
 	CLEANUP(strlist_clear) struct strlist words = { 0 };
-	json_t *word = NULL;
 
-	if (strlist_add_split(&words, header->uname, " \n") == 0)
-		word = jsonx_text_or_null(index < words.count ? words.items[index] : NULL);
-	return word;
+	if (strlist_add_split(&words, header->uname, " \n") < 0)
+		return NULL;
+	return jsonx_text_or_null(index < words.count ? words.items[index] : NULL);
 }
 
 /* As readers show it. */

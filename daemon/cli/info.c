@@ -50,7 +50,7 @@ static void print_spans(const struct survey *survey, const json_t *info)
 			   "; before that, some were overwritten (~)");
 }
 
-static void print_facts(const struct survey *survey, const json_t *info)
+static void print_overview(const struct survey *survey, const json_t *info)
 {
 	print_line(stdout, "File      %s, %s", field_text(info, "file"),
 		   units_size(field_number(info, "bytes")).text);
@@ -133,7 +133,7 @@ static void print_busiest(const char *title, const json_t *list, uint64_t total)
 
 static void print_info(const struct survey *survey, const json_t *info)
 {
-	print_facts(survey, info);
+	print_overview(survey, info);
 	if (!survey->events)
 		return;
 
@@ -158,23 +158,21 @@ static void warn_of_faults(const struct survey *survey)
 int command_info(struct invocation *invocation, struct error *error)
 {
 	const char *path = invocation->words[0];
-	struct survey survey;
-	json_t *info = NULL;
+	CLEANUP(survey_clear) struct survey survey;
+	json_auto_t *info = NULL;
 
-	if (inspect_file(path, &survey, error) == 0) {
-		info = info_describe(&survey, path);
-		if (!info)
-			error_no_memory(error);
+	if (inspect_file(path, &survey, error) < 0)
+		return STATUS_FAILED;
+	info = info_describe(&survey, path);
+	if (!info) {
+		error_no_memory(error);
+		return STATUS_FAILED;
 	}
 
-	if (info && invocation->json)
+	if (invocation->json)
 		print_json(info);
-	else if (info)
+	else
 		print_info(&survey, info);
-	if (info)
-		warn_of_faults(&survey);
-
-	json_decref(info);
-	survey_clear(&survey);
-	return error_is_set(error) ? STATUS_FAILED : STATUS_DONE;
+	warn_of_faults(&survey);
+	return STATUS_DONE;
 }

@@ -24,24 +24,21 @@ static void show_progress(void *context, uint64_t done, uint64_t total)
 
 int inspect_file(const char *path, struct survey *survey, struct error *error)
 {
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC), result = -1;
+	CLEANUP(io_close) int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	uint64_t first = monotonic_ms() + PROGRESS_INTERVAL_MS, next = first;
 	struct stat status;
 	struct error cause;
+	int result;
 
 	*survey = (struct survey){ 0 };
 	if (fd < 0 || fstat(fd, &status) < 0)
-		error_errno(error, "cannot open %s", path);
-	else if (!S_ISREG(status.st_mode))
-		error_set(error, "%s is not a regular file", path);
-	else if (survey_file(survey, fd, isatty(STDERR_FILENO) ? show_progress : NULL, &next,
-			     &cause) < 0)
-		error_set(error, "%s: %s", path, cause.message);
-	else
-		result = 0;
+		return error_errno(error, "cannot open %s", path);
+	if (!S_ISREG(status.st_mode))
+		return error_set(error, "%s is not a regular file", path);
 
+	result = survey_file(survey, fd, isatty(STDERR_FILENO) ? show_progress : NULL, &next,
+			     &cause);
 	if (next != first)
 		fputs(ERASE_LINE, stderr);
-	io_close(&fd);
-	return result;
+	return result < 0 ? error_set(error, "%s: %s", path, cause.message) : 0;
 }

@@ -154,19 +154,17 @@ static int send_all(int fd, const struct buffer *bytes, int dir_fd)
 int link_send(struct link *link, const char *method, json_t *parameters, bool more, int dir_fd,
 	      struct error *error)
 {
-	json_t *call = json_pack("{s:s+, s:o, s:b}", "method", INTERFACE ".", method, "parameters",
-				 parameters, "more", more);
+	json_auto_t *call = json_pack("{s:s+, s:o, s:b}", "method", INTERFACE ".", method,
+				      "parameters", parameters, "more", more);
 	CLEANUP(buffer_clear) struct buffer bytes = { 0 };
-	int result = 0;
 
-	/* A daemon that hangs up has first said why, and the reply tells it. */
 	if (!call || protocol_encode(call, &bytes) < 0)
-		result = error_no_memory(error);
-	else if (send_all(link->fd, &bytes, dir_fd) < 0 && errno != EPIPE && errno != ECONNRESET)
-		result = error_errno(error, "cannot write to the daemon");
+		return error_no_memory(error);
 
-	json_decref(call);
-	return result;
+	/* A daemon that closes the socket early has sent its reason; link_receive() reads it. */
+	if (send_all(link->fd, &bytes, dir_fd) < 0 && errno != EPIPE && errno != ECONNRESET)
+		return error_errno(error, "cannot write to the daemon");
+	return 0;
 }
 
 bool link_has_reply(const struct link *link)
@@ -207,7 +205,8 @@ static void take_refusal(const char *name, const json_t *parameters, struct erro
 
 json_t *link_receive(struct link *link, bool *continues, struct error *error)
 {
-	json_t *reply, *parameters;
+	json_auto_t *reply = NULL;
+	json_t *parameters;
 	const char *refusal;
 
 	if (fill_input(link, error) < 0)
@@ -225,9 +224,7 @@ json_t *link_receive(struct link *link, bool *continues, struct error *error)
 	else if (!parameters)
 		error_set(error, "cannot understand the daemon's reply");
 
-	parameters = refusal ? NULL : json_incref(parameters);
-	json_decref(reply);
-	return parameters;
+	return refusal ? NULL : json_incref(parameters);
 }
 
 json_t *link_call(const char *socket_path, bool or_private, const char *method, json_t *parameters,
@@ -236,6 +233,8 @@ json_t *link_call(const char *socket_path, bool or_private, const char *method, 
 	json_t *reply = NULL;
 	struct link link;
 
+	if (!parameters)
+		return NULL;
 	if (link_open(&link, socket_path, or_private, error) < 0)
 		json_decref(parameters);
 	else if (link_send(&link, method, parameters, false, dir_fd, error) == 0)

@@ -23,10 +23,8 @@ int command_list(struct invocation *invocation, struct error *error)
 	bool of_files = strcmp(invocation->words[0], "files") == 0;
 	json_t *parameters = parameters_of_texts("kind", of_files ? NULL : invocation->words[0],
 						 "glob", invocation->words[1], error);
-	json_t *reply = parameters ?
-				link_call(invocation->socket, true, of_files ? "ListFiles" : "List",
-					  parameters, -1, error) :
-				NULL;
+	const char *method = of_files ? "ListFiles" : "List";
+	json_auto_t *reply = link_call(invocation->socket, true, method, parameters, -1, error);
 	const json_t *items = json_object_get(reply, of_files ? "files" : "items");
 
 	if (!reply)
@@ -41,6 +39,5 @@ int command_list(struct invocation *invocation, struct error *error)
 			print_line(stdout, "%s", json_string_value(json_array_get(items, i)));
 	}
 
-	json_decref(reply);
 	return STATUS_DONE;
 }

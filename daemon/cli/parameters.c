@@ -70,7 +70,7 @@ json_t *parameters_for_session(const char *name, const struct strlist *options, 
 			       struct error *error)
 {
 	const char *output = options_last(options, "output");
-	json_t *parameters;
+	json_auto_t *parameters = NULL;
 
 	*dir_fd = -1;
 	if (settings_check_name("session", name, error) < 0)
@@ -80,9 +80,5 @@ json_t *parameters_for_session(const char *name, const struct strlist *options, 
 	if (add_options(json_object_get(parameters, "options"), options, error) == 0 && output)
 		*dir_fd = parameters_open_directory(output, error);
 
-	if (error_is_set(error)) {
-		json_decref(parameters);
-		return NULL;
-	}
-	return parameters;
+	return error_is_set(error) ? NULL : json_incref(parameters);
 }

@@ -69,12 +69,11 @@ static void print_message(const char *message)
 
 void print_error(const struct error *error, bool json)
 {
-	json_t *object = json && !printed_json ? json_pack("{s:s}", "error", error->message) : NULL;
+	json_auto_t *object = json_pack("{s:s}", "error", error->message);
 
 	print_message(error->message);
-	if (object)
+	if (object && json && !printed_json)
 		print_json(object);
-	json_decref(object);
 }
 
 size_t print_warnings(const json_t *session, size_t first)
@@ -205,8 +204,7 @@ int print_result(const json_t *session, FILE *out)
 		print_line(stderr, "flyrec: warning: %" PRIu64 " earlier files could not be saved",
 			   failed);
 
-	return status == STATUS_DONE && field_flag(session, "strict") &&
-			       (lost || failed || inexact) ?
-		       STATUS_EVENTS_LOST :
-		       status;
+	if (status == STATUS_DONE && field_flag(session, "strict") && (lost || failed || inexact))
+		return STATUS_EVENTS_LOST;
+	return status;
 }

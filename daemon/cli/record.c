@@ -109,7 +109,7 @@ static void take_reply(struct recording *recording, struct error *error)
 {
 	const struct invocation *invocation = recording->invocation;
 	bool first = !recording->session, continues = false;
-	json_t *reply = link_receive(&recording->link, &continues, error);
+	json_auto_t *reply = link_receive(&recording->link, &continues, error);
 
 	if (recording->live_line)
 		fputs(ERASE_LINE, stderr);
@@ -119,7 +119,6 @@ static void take_reply(struct recording *recording, struct error *error)
 
 	json_decref(recording->session);
 	recording->session = json_incref(json_object_get(reply, "session"));
-	json_decref(reply);
 	recording->warnings_shown = print_warnings(recording->session, recording->warnings_shown);
 
 	if (first && !invocation->word_count && !invocation->ends_by_itself && !invocation->quiet &&
@@ -148,17 +147,14 @@ static void follow_session(struct recording *recording, struct error *error)
 
 static bool makes_several_files(const struct strlist *options)
 {
+	CLEANUP(settings_clear) struct settings settings;
 	enum trigger_action action;
-	struct settings settings;
-	bool several;
 
 	settings_init(&settings);
 	options_apply(&settings, options, IGNORE_ERROR);
 	action = settings_action(&settings);
-	several = settings_rotates(&settings) ||
-		  (settings.trigger_count && action != ACTION_STOP && action != ACTION_START);
-	settings_clear(&settings);
-	return several;
+	return settings_rotates(&settings) ||
+	       (settings.trigger_count && action != ACTION_STOP && action != ACTION_START);
 }
 
 static int choose_output(struct recording *recording, struct error *error)
@@ -187,6 +183,12 @@ static int prepare_child(struct recording *recording, struct error *error)
 {
 	struct invocation *invocation = recording->invocation;
 	const struct link *link = &recording->link;
+	const struct child_setup setup = {
+		.argv = invocation->words,
+		.user = invocation->user,
+		.signal_mask = &recording->original_mask,
+		.stdout_to_stderr = invocation->json || recording->piped.directory[0],
+	};
 	char pid[32];
 
 	if (!invocation->word_count)
@@ -195,15 +197,7 @@ static int prepare_child(struct recording *recording, struct error *error)
 	/* So that COMMAND's own `flyrec mark` finds this session. */
 	setenv(SOCKET_VARIABLE, link->private_daemon ? link->private_socket : invocation->socket,
 	       1);
-	if (child_prepare(
-		    &recording->child,
-		    &(struct child_setup){
-			    .argv = invocation->words,
-			    .user = invocation->user,
-			    .signal_mask = &recording->original_mask,
-			    .stdout_to_stderr = invocation->json || recording->piped.directory[0],
-		    },
-		    error) < 0)
+	if (child_prepare(&recording->child, &setup, error) < 0)
 		return -1;
 
 	text_format(pid, sizeof(pid), "%d", recording->child.pid);
@@ -214,7 +208,7 @@ static int begin(struct recording *recording, struct error *error)
 {
 	struct invocation *invocation = recording->invocation;
 	json_t *parameters;
-	int dir_fd, result = -1;
+	CLEANUP(io_close) int dir_fd = -1;
 	char name[32];
 
 	if (choose_output(recording, error) < 0 || watch_signals(recording, error) < 0 ||
@@ -225,13 +219,10 @@ static int begin(struct recording *recording, struct error *error)
 	text_format(name, sizeof(name), "record-%d", getpid());
 	parameters = parameters_for_session(invocation->session ? invocation->session : name,
 					    &invocation->options, &dir_fd, error);
-	if (parameters) {
-		json_object_set_new(parameters, "progress", json_boolean(recording->live_line));
-		result = link_send(&recording->link, "Record", parameters, true, dir_fd, error);
-	}
-
-	io_close(&dir_fd);
-	return result;
+	if (!parameters)
+		return -1;
+	json_object_set_new(parameters, "progress", json_boolean(recording->live_line));
+	return link_send(&recording->link, "Record", parameters, true, dir_fd, error);
 }
 
 static int conclude(struct recording *recording, struct error *error)
@@ -268,14 +259,14 @@ int command_record(struct invocation *invocation, struct error *error)
 	};
 	int status = invocation->word_count ? child_check(invocation->words[0], error) : 0;
 	const struct child *child = &recording.child;
-	bool told;
+	bool has_result;
 
 	if (status)
 		return status;
 
 	if (begin(&recording, error) == 0)
 		follow_session(&recording, error);
-	told = !error_is_set(error);
+	has_result = !error_is_set(error);
 
 	child_cancel(&recording.child);
 	link_close(&recording.link, error->code != ETIMEDOUT);
@@ -290,7 +281,7 @@ int command_record(struct invocation *invocation, struct error *error)
 	while (child->pid && !recording.done_waiting)
 		take_signal(&recording);
 
-	if (invocation->json && told) {
+	if (invocation->json && has_result) {
 		json_object_set_new(recording.session, "command_status",
 				    child->status < 0 ? json_null() : json_integer(child->status));
 		print_json(recording.session);

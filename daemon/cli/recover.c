@@ -9,7 +9,7 @@
 int command_recover(struct invocation *invocation, struct error *error)
 {
 	struct progress *progress = progress_new(STATE_RECOVERING, NULL, NULL, error);
-	json_t *result;
+	json_auto_t *result = NULL;
 	int status;
 
 	if (!progress)
@@ -28,6 +28,5 @@ int command_recover(struct invocation *invocation, struct error *error)
 	if (invocation->json)
 		print_json(result);
 
-	json_decref(result);
 	return status;
 }

@@ -13,7 +13,8 @@
 static int save(const struct invocation *invocation, const char *method, struct error *error)
 {
 	const char *output = options_last(&invocation->options, "output");
-	json_t *parameters = NULL, *reply = NULL, *file;
+	json_t *parameters = NULL, *file;
+	json_auto_t *reply = NULL;
 	int dir_fd = -1, status;
 
 	if (output && strcmp(output, "-") == 0)
@@ -21,8 +22,7 @@ static int save(const struct invocation *invocation, const char *method, struct 
 	else if (!output || (dir_fd = parameters_open_directory(output, error)) >= 0)
 		parameters = parameters_of_texts("name", invocation->words[0], "output",
 						 output ? path_name(output) : NULL, error);
-	if (parameters)
-		reply = link_call(invocation->socket, false, method, parameters, dir_fd, error);
+	reply = link_call(invocation->socket, false, method, parameters, dir_fd, error);
 	io_close(&dir_fd);
 	if (!reply)
 		return status_of_error(error);
@@ -33,7 +33,6 @@ static int save(const struct invocation *invocation, const char *method, struct 
 	if (invocation->json)
 		print_json(file);
 
-	json_decref(reply);
 	return status;
 }
 

@@ -12,7 +12,8 @@ int command_start(struct invocation *invocation, struct error *error)
 {
 	const char *name = invocation->word_count ? invocation->words[0] : invocation->session;
 	const char *output = options_last(&invocation->options, "output");
-	json_t *parameters = NULL, *reply = NULL, *session;
+	json_t *parameters = NULL, *session;
+	json_auto_t *reply = NULL;
 	int dir_fd = -1;
 
 	if (invocation->word_count && invocation->session)
@@ -23,8 +24,7 @@ int command_start(struct invocation *invocation, struct error *error)
 		parameters = parameters_for_session(name ? name : DEFAULT_SESSION,
 						    &invocation->options, &dir_fd, error);
 
-	if (parameters)
-		reply = link_call(invocation->socket, false, "Start", parameters, dir_fd, error);
+	reply = link_call(invocation->socket, false, "Start", parameters, dir_fd, error);
 	io_close(&dir_fd);
 	if (!reply)
 		return status_of_error(error);
@@ -36,6 +36,5 @@ int command_start(struct invocation *invocation, struct error *error)
 	else if (!invocation->quiet)
 		print_start(session, stdout, "");
 
-	json_decref(reply);
 	return STATUS_DONE;
 }

@@ -120,9 +120,7 @@ static void print_session(const json_t *session, bool every_cpu)
 static int show(const struct invocation *invocation, struct error *error)
 {
 	json_t *parameters = parameters_of_name(invocation->words[0], error);
-	json_t *reply =
-		parameters ? link_call(invocation->socket, false, "Status", parameters, -1, error) :
-			     NULL;
+	json_auto_t *reply = link_call(invocation->socket, false, "Status", parameters, -1, error);
 	const json_t *sessions = json_object_get(reply, "sessions");
 	const json_t *memory = json_object_get(reply, "memory");
 
@@ -130,20 +128,21 @@ static int show(const struct invocation *invocation, struct error *error)
 		return status_of_error(error);
 
 	json_object_del(reply, "configured");
-	if (invocation->watch && !invocation->json)
-		fputs(isatty(STDOUT_FILENO) ? CLEAR_SCREEN : "\n", stdout);
-	if (invocation->json)
+	if (invocation->json) {
 		print_json(reply);
-	else if (!json_array_size(sessions))
-		puts("No sessions.");
-	for (size_t i = 0; i < json_array_size(sessions) && !invocation->json; i++)
-		print_session(json_array_get(sessions, i), invocation->word_count > 0);
+		return STATUS_DONE;
+	}
 
-	if (memory && json_array_size(sessions) && !invocation->json && !invocation->word_count)
+	if (invocation->watch)
+		fputs(isatty(STDOUT_FILENO) ? CLEAR_SCREEN : "\n", stdout);
+	for (size_t i = 0; i < json_array_size(sessions); i++)
+		print_session(json_array_get(sessions, i), invocation->word_count > 0);
+	if (!json_array_size(sessions))
+		puts("No sessions.");
+	else if (memory && !invocation->word_count)
 		print_line(stdout, "Memory: %s of %s (max-buffer-memory)",
 			   units_size(field_number(memory, "bytes")).text,
 			   units_size(field_number(memory, "limit")).text);
-	json_decref(reply);
 	return STATUS_DONE;
 }
 

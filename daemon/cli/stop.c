@@ -8,12 +8,13 @@
 int command_stop(struct invocation *invocation, struct error *error)
 {
 	json_t *parameters = parameters_of_name(invocation->words[0], error);
-	json_t *reply = NULL, *sessions;
+	json_auto_t *reply = NULL;
+	json_t *sessions;
 	int status = STATUS_DONE;
 
 	if (invocation->all && json_object_set_new(parameters, "all", json_true()) < 0)
 		json_decref(parameters);
-	else if (parameters)
+	else
 		reply = link_call(invocation->socket, false, "Stop", parameters, -1, error);
 	if (!reply)
 		return status_of_error(error);
@@ -33,6 +34,5 @@ int command_stop(struct invocation *invocation, struct error *error)
 
 	if (invocation->json)
 		print_json(invocation->all ? reply : json_array_get(sessions, 0));
-	json_decref(reply);
 	return status;
 }

@@ -8,7 +8,8 @@
 
 static void print_as_json(const struct survey *survey, const char *path)
 {
-	json_t *faults = json_array(), *result;
+	json_t *faults = json_array();
+	json_auto_t *result = NULL;
 
 	for (size_t i = 0; i < MIN(survey->fault_count, SURVEY_KEPT_FAULTS); i++)
 		faults = jsonx_append(faults, json_pack("{s:I, s:s}", "offset",
@@ -19,7 +20,6 @@ static void print_as_json(const struct survey *survey, const char *path)
 			   !survey->fault_count, "events", (json_int_t)survey->events,
 			   "fault_count", (json_int_t)survey->fault_count, "faults", faults);
 	print_json(result);
-	json_decref(result);
 }
 
 static void print_as_text(const struct survey *survey, const char *path)
@@ -40,14 +40,14 @@ static void print_as_text(const struct survey *survey, const char *path)
 int command_verify(struct invocation *invocation, struct error *error)
 {
 	const char *path = invocation->words[0];
-	struct survey survey;
-	int status = STATUS_FAILED;
+	CLEANUP(survey_clear) struct survey survey;
 
-	if (inspect_file(path, &survey, error) == 0) {
-		(invocation->json ? print_as_json : print_as_text)(&survey, path);
-		status = survey.fault_count ? STATUS_FAILED : STATUS_DONE;
-	}
+	if (inspect_file(path, &survey, error) < 0)
+		return STATUS_FAILED;
 
-	survey_clear(&survey);
-	return status;
+	if (invocation->json)
+		print_as_json(&survey, path);
+	else
+		print_as_text(&survey, path);
+	return survey.fault_count ? STATUS_FAILED : STATUS_DONE;
 }

@@ -6,13 +6,14 @@
 #include "parameters.h"
 #include "print.h"
 
-static void print_happening(const json_t *happening)
+static void print_notice(const json_t *notice)
 {
-	if (field_number(happening, "missed"))
-		print_line(stderr, "flyrec: warning: %" PRIu64 " happenings were missed",
-			   field_number(happening, "missed"));
-	print_line(stdout, "%s %s: %s", print_time(field_number(happening, "time_ms") / 1000).text,
-		   field_text(happening, "name"), field_text(happening, "text"));
+	uint64_t missed = field_number(notice, "missed");
+
+	if (missed)
+		print_line(stderr, "flyrec: warning: %" PRIu64 " happenings were missed", missed);
+	print_line(stdout, "%s %s: %s", print_time(field_number(notice, "time_ms") / 1000).text,
+		   field_text(notice, "name"), field_text(notice, "text"));
 }
 
 static void follow(struct link *link, const struct invocation *invocation, struct error *error)
@@ -20,13 +21,14 @@ static void follow(struct link *link, const struct invocation *invocation, struc
 	json_t *reply;
 
 	while (!ferror(stdout) && (reply = link_receive(link, NULL, error))) {
-		const json_t *happening = json_object_get(reply, "happening");
+		const json_t *notice = json_object_get(reply, "happening");
 
-		if (!json_is_object(happening) && !invocation->quiet)
+		if (json_is_object(notice) && invocation->json)
+			print_json(notice);
+		else if (json_is_object(notice))
+			print_notice(notice);
+		else if (!invocation->quiet)
 			print_line(stderr, "Watching; Ctrl-C stops");
-		else if (json_is_object(happening))
-			(invocation->json ? print_json : print_happening)(happening);
-
 		fflush(stdout);
 		json_decref(reply);
 	}

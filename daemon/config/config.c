@@ -236,7 +236,7 @@ int config_parse(struct config *config, const char *file, const struct buffer *t
 	return ini_file_parse(file, text, &listener, error);
 }
 
-static int report_unreadable(const char *path, struct error *error)
+static int explain_unreadable(const char *path, struct error *error)
 {
 	if (errno == ENOMEM)
 		return error_no_memory(error);
@@ -248,14 +248,10 @@ static int report_unreadable(const char *path, struct error *error)
 static int load_file(struct config *config, const char *path, bool optional, struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	int result = io_read_file(AT_FDCWD, path, &text, LARGEST_FILE);
 
-	if (result == 0)
-		result = config_parse(config, path, &text, error);
-	else
-		result = optional && errno == ENOENT ? 0 : report_unreadable(path, error);
-
-	return result;
+	if (io_read_file(AT_FDCWD, path, &text, LARGEST_FILE) == 0)
+		return config_parse(config, path, &text, error);
+	return optional && errno == ENOENT ? 0 : explain_unreadable(path, error);
 }
 
 /* Options that do not go together are told at the session's last line. */
@@ -281,7 +277,7 @@ int config_load(struct config *config, const char *path, struct error *error)
 	text_format(directory, sizeof(directory), "%.*sconf.d",
 		    (int)(path_name(main_file) - main_file), main_file);
 	if (io_list_directory(AT_FDCWD, directory, &names) < 0 && errno != ENOENT)
-		mistakes_note(&mistakes, report_unreadable(directory, error), error);
+		mistakes_note(&mistakes, explain_unreadable(directory, error), error);
 
 	/* Editors keep locks and backups under names that begin with a dot. */
 	strlist_sort_unique(&names);

@@ -16,7 +16,6 @@
 struct ini_line {
 	const struct ini_listener *listener;
 	char place[PATH_MAX + 16];
-	struct error mistake;
 	char text[LONGEST_LINE + 1];
 };
 
@@ -66,14 +65,12 @@ static void plain_spaces(char *text)
 	*out = '\0';
 }
 
-static void take_section(struct ini_line *line, char *text)
+static int take_section(struct ini_line *line, char *text, struct error *error)
 {
 	char *kind, *name;
 
-	if (!text_ends_with(text, "]")) {
-		line->listener->section(line->listener->context, "", "", &line->mistake);
-		return;
-	}
+	if (!text_ends_with(text, "]"))
+		return line->listener->section(line->listener->context, "", "", error);
 
 	text[strlen(text) - 1] = '\0';
 	kind = trim(text + 1);
@@ -82,19 +79,17 @@ static void take_section(struct ini_line *line, char *text)
 		*name++ = '\0';
 
 	to_lower_case(kind);
-	line->listener->section(line->listener->context, kind, trim(name), &line->mistake);
+	return line->listener->section(line->listener->context, kind, trim(name), error);
 }
 
-static void take_pair(struct ini_line *line, char *text)
+static int take_pair(struct ini_line *line, char *text, struct error *error)
 {
 	char *separator = text + strcspn(text, "=:"), *key, *value;
 	size_t length;
 
 	/* Events have a ':' in their names, so one before the '=' means that the key is missing. */
-	if (*separator != '=' || separator == text) {
-		error_usage(&line->mistake, "expected KEY = VALUE, a [section] or a comment");
-		return;
-	}
+	if (*separator != '=' || separator == text)
+		return error_usage(error, "expected KEY = VALUE, a [section] or a comment");
 
 	*separator = '\0';
 	key = trim(text + (text_starts_with(text, UTF8_MARK) ? strlen(UTF8_MARK) : 0));
@@ -107,10 +102,10 @@ static void take_pair(struct ini_line *line, char *text)
 		value[length - 1] = '\0';
 		value++;
 	}
-	line->listener->key(line->listener->context, line->place, key, value, &line->mistake);
+	return line->listener->key(line->listener->context, line->place, key, value, error);
 }
 
-static void take_line(struct ini_line *line, const char *start, size_t length)
+static int take_line(struct ini_line *line, const char *start, size_t length, struct error *error)
 {
 	char *text;
 
@@ -119,16 +114,12 @@ static void take_line(struct ini_line *line, const char *start, size_t length)
 		length--;
 	}
 
-	if (memchr(start, '\0', length)) {
-		error_usage(&line->mistake, "the line holds a NUL byte");
-		return;
-	}
+	if (memchr(start, '\0', length))
+		return error_usage(error, "the line holds a NUL byte");
 	if (length && (*start == '#' || *start == ';'))
-		return;
-	if (length > LONGEST_LINE) {
-		error_usage(&line->mistake, "the line is longer than %d bytes", LONGEST_LINE);
-		return;
-	}
+		return 0;
+	if (length > LONGEST_LINE)
+		return error_usage(error, "the line is longer than %d bytes", LONGEST_LINE);
 
 	memcpy(line->text, start, length);
 	line->text[length] = '\0';
@@ -137,9 +128,8 @@ static void take_line(struct ini_line *line, const char *start, size_t length)
 	text = trim(line->text);
 
 	if (*text == '[')
-		take_section(line, text);
-	else if (*text)
-		take_pair(line, text);
+		return take_section(line, text, error);
+	return *text ? take_pair(line, text, error) : 0;
 }
 
 int ini_file_parse(const char *file, const struct buffer *text, const struct ini_listener *listener,
@@ -153,6 +143,7 @@ int ini_file_parse(const char *file, const struct buffer *text, const struct ini
 		return error_usage(error, "%s:1: the file is UTF-16; save it as UTF-8", file);
 
 	for (unsigned int number = 1; at < end; number++) {
+		struct error mistake;
 		const char *line_end;
 
 		/* Files that were joined have a mark in the middle. */
@@ -162,11 +153,8 @@ int ini_file_parse(const char *file, const struct buffer *text, const struct ini
 			line_end++;
 
 		text_format(line.place, sizeof(line.place), "%s:%u: ", file, number);
-		line.mistake = (struct error){ 0 };
-		take_line(&line, at, (size_t)(line_end - at));
-		if (error_is_set(&line.mistake))
-			mistakes_add_at(&mistakes, line.place, &line.mistake);
-
+		if (take_line(&line, at, (size_t)(line_end - at), &mistake) < 0)
+			mistakes_add_at(&mistakes, line.place, &mistake);
 		at = line_end + (line_end < end) + text_starts_with(line_end, "\r\n");
 	}
 

@@ -41,10 +41,10 @@ static int open_file(struct flyrec_file *file, const char *path, struct error *e
 
 struct flyrec_file *flyrec_file_open(const char *path, char **message)
 {
-	struct flyrec_file *file = calloc(1, sizeof(*file));
 	struct error error;
+	struct flyrec_file *file = alloc_zeroed(sizeof(*file), &error);
 
-	if ((file ? open_file(file, path, &error) : error_no_memory(&error)) == 0)
+	if (file && open_file(file, path, &error) == 0)
 		return file;
 
 	message_give(&error, message);
@@ -98,17 +98,18 @@ int32_t flyrec_event_pid(const struct flyrec_file *file)
 
 const char *flyrec_event_task(struct flyrec_file *file)
 {
-	return names_get(file->tasks, page_event_pid(cursor_of(file)), file->task_name, NAME_SIZE) ?
-		       file->task_name :
-		       NULL;
+	uint32_t pid = page_event_pid(cursor_of(file));
+
+	return names_get(file->tasks, pid, file->task_name, NAME_SIZE) ? file->task_name : NULL;
 }
 
 const char *flyrec_event_name(struct flyrec_file *file)
 {
 	const struct event_format *format = file->formats[page_event_id(cursor_of(file))];
 
-	return format && event_format_name(format, file->event_name, NAME_SIZE) ? file->event_name :
-										  NULL;
+	if (!format || !event_format_name(format, file->event_name, NAME_SIZE))
+		return NULL;
+	return file->event_name;
 }
 
 const char *flyrec_event_format(const struct flyrec_file *file)

@@ -115,12 +115,10 @@ static int start(struct flyrec_recording *recording, const char *path, const cha
 struct flyrec_recording *flyrec_recording_start(const char *path, const char *const *options,
 						char **message)
 {
-	struct flyrec_recording *recording = calloc(1, sizeof(*recording));
 	struct error error = { 0 };
+	struct flyrec_recording *recording = alloc_zeroed(sizeof(*recording), &error);
 
-	if (!recording) {
-		error_no_memory(&error);
-	} else {
+	if (recording) {
 		settings_init(&recording->settings);
 		if (start(recording, path, options, &error) == 0)
 			return recording;

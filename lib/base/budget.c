@@ -49,13 +49,11 @@ void account_commit(struct account *account, uint64_t fixed, uint64_t reserve)
 
 bool account_take(struct account *account, uint64_t size)
 {
-	bool granted;
 	GUARD(&account->budget->lock);
-
-	granted = size <= room_of(account);
-	if (granted)
-		set_use(account, account->used + size);
-	return granted;
+	if (size > room_of(account))
+		return false;
+	set_use(account, account->used + size);
+	return true;
 }
 
 void account_give_back(struct account *account, uint64_t size)

@@ -149,11 +149,11 @@ int io_replace_file(int dir_fd, const char *path, const struct buffer *contents,
 
 int io_copy(int from_fd, uint64_t from, int to_fd, uint64_t to, uint64_t size)
 {
-	off_t source = (off_t)from, location = (off_t)to;
+	off_t source = (off_t)from, destination = (off_t)to;
 	char chunk[CHUNK_SIZE];
 
 	while (size) {
-		ssize_t copied = copy_file_range(from_fd, &source, to_fd, &location,
+		ssize_t copied = copy_file_range(from_fd, &source, to_fd, &destination,
 						 (size_t)MIN(size, GIB), 0);
 
 		/* File systems refuse in many ways; a real fault shows again below. */
@@ -166,7 +166,7 @@ int io_copy(int from_fd, uint64_t from, int to_fd, uint64_t to, uint64_t size)
 		size_t step = (size_t)MIN(size - done, sizeof(chunk));
 
 		if (io_read_at(from_fd, chunk, step, (uint64_t)source + done) < 0 ||
-		    io_write_at(to_fd, chunk, step, (uint64_t)location + done) < 0)
+		    io_write_at(to_fd, chunk, step, (uint64_t)destination + done) < 0)
 			return -1;
 	}
 

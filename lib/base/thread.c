@@ -31,14 +31,13 @@ void thread_set_counted(bool counted)
 	if (!self.group || counted == self.counted)
 		return;
 
-	pthread_mutex_lock(&self.group->lock);
+	GUARD(&self.group->lock);
 	if (counted) {
 		list_append(&self.group->members, &self.link, &self);
 	} else {
 		list_remove(&self.group->members, &self.link);
 		self.group->departures++;
 	}
-	pthread_mutex_unlock(&self.group->lock);
 	self.counted = counted;
 }
 
@@ -59,14 +58,11 @@ static uint64_t read_clock(clockid_t clock)
 
 uint64_t thread_group_activity(struct thread_group *group)
 {
-	uint64_t activity;
-
-	pthread_mutex_lock(&group->lock);
-	activity = group->departures;
+	GUARD(&group->lock);
+	uint64_t activity = group->departures;
 	for (struct thread *member = list_first(&group->members); member;
 	     member = list_next(&member->link))
 		activity += read_clock(member->cpu_clock);
-	pthread_mutex_unlock(&group->lock);
 	return activity;
 }
 

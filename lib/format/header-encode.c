@@ -122,7 +122,6 @@ int header_write_metadata(const struct header *header, int fd, uint64_t *size)
 	CLEANUP(buffer_clear) struct buffer rest = { 0 };
 	const struct encoder encoder = { &rest, header->big_endian };
 	size_t split;
-	int result = -1;
 
 	encode_up_to_symbols(header, &rest);
 	if (symbols->size)
@@ -133,14 +132,14 @@ int header_write_metadata(const struct header *header, int fd, uint64_t *size)
 	put_table(&encoder, &header->printk, NO_PRINTK);
 	*size = rest.size + symbols->size;
 
-	if (rest.failed)
+	if (rest.failed) {
 		errno = ENOMEM;
-	else if (io_write_at(fd, rest.data, split, 0) == 0 &&
-		 io_write_at(fd, symbols->data, symbols->size, split) == 0)
-		result = io_write_at(fd, rest.data + split, rest.size - split,
-				     split + symbols->size);
-
-	return result;
+		return -1;
+	}
+	if (io_write_at(fd, rest.data, split, 0) < 0 ||
+	    io_write_at(fd, symbols->data, symbols->size, split) < 0)
+		return -1;
+	return io_write_at(fd, rest.data + split, rest.size - split, split + symbols->size);
 }
 
 uint64_t header_metadata_size(const struct header *header)

@@ -398,14 +398,14 @@ static void get_trailer(struct reader *reader, struct header *header, struct hea
 		run_out_of_memory(reader);
 
 	assign_stats(header, &pending.stats);
-	if (!header->latency)
-		get_table(reader, header, 0);
-	if (!header->latency && reader->clock_follows)
-		get_clock_in_use(reader, header);
-
 	map->end = map->tables_end = reader->position;
-	if (!header->latency)
+	if (!header->latency) {
+		get_table(reader, header, 0);
+		if (reader->clock_follows)
+			get_clock_in_use(reader, header);
+		map->end = map->tables_end = reader->position;
 		get_further_tables(reader, header, map, &pending);
+	}
 
 	buffer_clear(&pending.tables);
 	strlist_clear(&pending.stats);

@@ -31,10 +31,10 @@ int header_insert_format(struct header *header, size_t place, const char *system
 			 struct buffer *text)
 {
 	char *name = strdup(system);
-	struct event_format *formats =
-		name ? array_make_room(header->formats, header->format_count, sizeof(*formats)) :
-		       NULL;
+	struct event_format *formats = NULL;
 
+	if (name)
+		formats = array_make_room(header->formats, header->format_count, sizeof(*formats));
 	if (!formats) {
 		free(name);
 		buffer_clear(text);

@@ -131,12 +131,11 @@ void names_set(struct names *names, uint32_t pid, const char *name, uint64_t tim
 		return;
 	clean_name(update.name, name);
 
-	pthread_mutex_lock(&names->lock);
+	GUARD(&names->lock);
 	if (find_slot(names, pid, &slot))
 		replace_entry(names, slot, &update);
 	else
 		names->incomplete = true;
-	pthread_mutex_unlock(&names->lock);
 }
 
 static struct entry *find_entry(const struct names *names, uint32_t pid)
@@ -199,21 +198,21 @@ void names_encode_tgids(struct names *names, struct buffer *out)
 
 void names_parse(struct names *names, const char *text, uint64_t time)
 {
-	while (*text) {
-		const char *end = strchrnul(text, '\n');
+	for (struct line line = { 0 }; text_next_line(text, &line);) {
+		const char *end = line.start + line.length;
+		char *rest, name[NAME_SIZE];
+		unsigned long pid;
 
-		if (isdigit((unsigned char)*text)) {
-			char *rest, name[NAME_SIZE];
-			unsigned long pid = strtoul(text, &rest, 10);
+		if (!isdigit((unsigned char)*line.start))
+			continue;
 
-			/* The kernel prints "<...>" for a name that it has forgotten. */
-			if (*rest == ' ' && pid < PID_LIMIT && !text_starts_with(rest, " <...>")) {
-				text_format(name, sizeof(name), "%.*s",
-					    (int)MIN(end - rest - 1, NAME_SIZE - 1), rest + 1);
-				names_set(names, (uint32_t)pid, name, time);
-			}
-		}
-		text = *end ? end + 1 : end;
+		/* The kernel prints "<...>" for a name that it has forgotten. */
+		pid = strtoul(line.start, &rest, 10);
+		if (*rest != ' ' || pid >= PID_LIMIT || text_starts_with(rest, " <...>"))
+			continue;
+		text_format(name, sizeof(name), "%.*s", (int)MIN(end - rest - 1, NAME_SIZE - 1),
+			    rest + 1);
+		names_set(names, (uint32_t)pid, name, time);
 	}
 }
 
@@ -336,16 +335,14 @@ static void encode_block(const struct block *block, char out[NAMES_BLOCK_SIZE])
 
 bool names_take_changed_block(struct names *names, size_t *index, char block[NAMES_BLOCK_SIZE])
 {
-	bool found = false;
 	GUARD(&names->lock);
-
 	for (; *index < BLOCK_LIMIT && names->blocks[*index]; ++*index) {
-		found = names->blocks[*index]->changed;
-		if (found) {
+		if (names->blocks[*index]->changed) {
 			encode_block(names->blocks[*index], block);
 			names->blocks[*index]->changed = false;
-			break;
+			return true;
 		}
 	}
-	return found;
+
+	return false;
 }

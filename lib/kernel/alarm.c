@@ -34,9 +34,8 @@ int alarm_prepare(struct instance *instance, struct error *error)
 static int set_up(struct alarm *alarm, const struct instance *instance, struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	int result = instance_read_layout(instance, &text, &alarm->layout, error);
 
-	if (result < 0)
+	if (instance_read_layout(instance, &text, &alarm->layout, error) < 0)
 		return -1;
 
 	/* Some kernels turn a 0 into 1, and then wake nobody before a page is full. */
@@ -49,11 +48,9 @@ static int set_up(struct alarm *alarm, const struct instance *instance, struct e
 
 struct alarm *alarm_open(const struct instance *instance, struct error *error)
 {
-	struct alarm *alarm = calloc(1, sizeof(*alarm));
+	struct alarm *alarm = alloc_zeroed(sizeof(*alarm), error);
 
-	if (!alarm) {
-		error_no_memory(error);
-	} else if (set_up(alarm, instance, error) < 0) {
+	if (alarm && set_up(alarm, instance, error) < 0) {
 		alarm_close(alarm);
 		return NULL;
 	}
@@ -81,7 +78,7 @@ bool alarm_wakes_at_first_event(const struct alarm *alarm)
 	return alarm->wakes_at_first_event;
 }
 
-static void report_page(const struct alarm *alarm, alarm_rang_fn *rang, void *context)
+static void deliver_page(const struct alarm *alarm, alarm_rang_fn *rang, void *context)
 {
 	struct page_cursor cursor;
 
@@ -99,7 +96,7 @@ uint64_t alarm_collect(struct alarm *alarm, alarm_rang_fn *rang, void *context)
 
 		for (uint64_t i = 0;
 		     i < ringful && ring_read(ring, alarm->page, alarm->layout.size) > 0; i++)
-			report_page(alarm, rang, context);
+			deliver_page(alarm, rang, context);
 		ring_get_stats(ring, &stats);
 		dropped += stats.lost;
 	}

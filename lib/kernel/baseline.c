@@ -128,13 +128,12 @@ static int read_control(struct baseline *baseline, size_t index, struct error *e
 {
 	struct control_state *state = &baseline->states[index];
 	CLEANUP(buffer_clear) struct buffer value = { 0 };
-	int result = 0;
+	bool compared = state->present && (controls[index].traits & COMPARED);
 
-	if (state->present && (controls[index].traits & COMPARED))
-		result = control_get(baseline->instance, controls[index].file, &value, error);
-	if (result == 0)
-		buffer_move(&state->value, &value);
-	return result;
+	if (compared && control_get(baseline->instance, controls[index].file, &value, error) < 0)
+		return -1;
+	buffer_move(&state->value, &value);
+	return 0;
 }
 
 static int read_all(struct baseline *baseline, int inotify_fd, struct error *error)
@@ -202,23 +201,21 @@ void baseline_notice(struct baseline *baseline, const struct inotify_event *even
 	}
 }
 
-static void describe(struct differences *found, const char *deed, const char *subject)
+static void describe(struct differences *found, const char *action, const char *subject)
 {
 	size_t used = strlen(found->text);
 
 	text_format(found->text + used, sizeof(found->text) - used, "%s%s%s", used ? ", " : "",
-		    deed, subject);
+		    action, subject);
 }
 
 /* A control that cannot be read now is not known to differ. */
 static bool reads_otherwise(const struct baseline *baseline, size_t index, const char *expected)
 {
 	CLEANUP(buffer_clear) struct buffer value = { 0 };
-	bool differs =
-		control_get(baseline->instance, controls[index].file, &value, IGNORE_ERROR) == 0 &&
-		strcmp(buffer_text(&value), expected) != 0;
 
-	return differs;
+	return control_get(baseline->instance, controls[index].file, &value, IGNORE_ERROR) == 0 &&
+	       strcmp(buffer_text(&value), expected) != 0;
 }
 
 static void compare_control(struct baseline *baseline, size_t index, bool suspect,

@@ -28,7 +28,6 @@ static int read_source(const struct tracing *tracing, const struct source *sourc
 		       struct strlist *out, struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	int result;
 
 	if (!source->separators) {
 		if (io_list_directory(tracing->fd, source->file, out) < 0)
@@ -36,16 +35,18 @@ static int read_source(const struct tracing *tracing, const struct source *sourc
 		return 0;
 	}
 
-	result = tracing_read(tracing, source->file, &text, error);
-	if (result < 0 && error->code == ENOENT)
-		error_set(error, "this kernel offers no %s: its tracefs has no %s", source->kind,
-			  source->file);
-	if (result == 0 && strlist_add_split(out, buffer_text(&text), source->separators) < 0)
-		result = error_no_memory(error);
+	if (tracing_read(tracing, source->file, &text, error) < 0) {
+		if (error->code == ENOENT)
+			error_set(error, "this kernel offers no %s: its tracefs has no %s",
+				  source->kind, source->file);
+		return -1;
+	}
+	if (strlist_add_split(out, buffer_text(&text), source->separators) < 0)
+		return error_no_memory(error);
 	if (source == &sources[0])
 		strlist_remove_if(out, is_sessions_probe, NULL);
 
-	return result;
+	return 0;
 }
 
 int catalog_list(const struct tracing *tracing, const char *kind, struct strlist *out,

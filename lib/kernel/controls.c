@@ -119,12 +119,11 @@ static int note_value(struct instance *instance, const char *directory, const ch
 {
 	CLEANUP(buffer_clear) struct buffer before = { 0 };
 	char path[PATH_MAX];
-	int result = control_get_at(instance->tracing, directory, file, &before, error);
 
+	if (control_get_at(instance->tracing, directory, file, &before, error) < 0)
+		return -1;
 	text_format(path, sizeof(path), "%s%s", directory, file);
-	return result < 0 ?
-		       -1 :
-		       undo_note(instance->undo, UNDO_SETTING, path, buffer_text(&before), error);
+	return undo_note(instance->undo, UNDO_SETTING, path, buffer_text(&before), error);
 }
 
 int control_note(struct instance *instance, const char *file, struct error *error)
@@ -161,9 +160,11 @@ int controls_set_tracing(struct instance *instance, bool on, struct error *error
 int controls_copy_clock(struct instance *to, const struct instance *from, struct error *error)
 {
 	char *clock = tracefs_get_clock(from->handle);
-	int result = clock ? control_set(to, "trace_clock", clock, error) :
-			     error_errno(error, "cannot read %strace_clock in tracefs", from->path);
+	int result;
 
+	if (!clock)
+		return error_errno(error, "cannot read %strace_clock in tracefs", from->path);
+	result = control_set(to, "trace_clock", clock, error);
 	free(clock);
 	return result;
 }
@@ -217,13 +218,14 @@ static int raise_watermark(struct instance *instance, uint64_t size, struct erro
 {
 	struct page_layout layout;
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	int result = instance_read_layout(instance, &text, &layout, error);
-	uint64_t pages = result == 0 ? MAX(round_up(size, layout.size) / layout.size, 2) : 1;
 	char percent[32];
+	uint64_t pages;
 
-	if (result < 0 || 100 / pages < WATERMARK_PERCENT ||
-	    !instance_has(instance, "buffer_percent"))
-		return result;
+	if (instance_read_layout(instance, &text, &layout, error) < 0)
+		return -1;
+	pages = MAX(round_up(size, layout.size) / layout.size, 2);
+	if (100 / pages < WATERMARK_PERCENT || !instance_has(instance, "buffer_percent"))
+		return 0;
 
 	text_format(percent, sizeof(percent), "%" PRIu64, 100 / pages + 1);
 	return control_set(instance, "buffer_percent", percent, error);

@@ -9,7 +9,7 @@
 
 struct event {
 	const char *name;
-	char *filter; /* or NULL */
+	struct buffer filter; /* empty if it has none */
 	size_t trigger_count;
 	bool only_triggered; /* set_event lists it, but it is not recorded */
 	bool gone;
@@ -26,32 +26,24 @@ struct event_baseline {
 	size_t next_filter;
 };
 
-static bool has_file(const struct event_baseline *baseline, const struct event *event,
-		     const char *file)
+static bool event_exists(const struct instance *instance, const struct event *event)
 {
 	char path[PATH_MAX];
 
-	event_path(event->name, file, path);
-	return instance_has(baseline->instance, path);
+	event_path(event->name, "format", path);
+	return instance_has(instance, path);
 }
 
-static int read_event(struct event_baseline *baseline, struct event *event, struct error *error)
+static int read_event(const struct instance *instance, struct event *event, struct error *error)
 {
-	struct buffer filter = { 0 };
-	int result = 0;
+	if (instance->may_have_filters &&
+	    event_get_filter(instance, event->name, &event->filter, error) < 0)
+		return -1;
+	if (!event_has_own_triggers(instance, event->name))
+		return 0;
 
-	if (baseline->instance->may_have_filters)
-		result = event_get_filter(baseline->instance, event->name, &filter, error);
-	if (result == 0 && filter.size)
-		event->filter = filter.data;
-	else
-		buffer_clear(&filter);
-
-	if (result < 0 || !event_has_own_triggers(baseline->instance, event->name))
-		return result;
-
-	event->only_triggered = event_is_only_triggered(event->name, baseline->instance);
-	return event_count_triggers(baseline->instance, event->name, &event->trigger_count, error);
+	event->only_triggered = event_is_only_triggered(event->name, instance);
+	return event_count_triggers(instance, event->name, &event->trigger_count, error);
 }
 
 static int read_events(struct event_baseline *baseline, struct error *error)
@@ -71,7 +63,7 @@ static int read_events(struct event_baseline *baseline, struct error *error)
 
 	for (size_t i = 0; i < baseline->names.count; i++) {
 		baseline->events[i].name = baseline->names.items[i];
-		if (read_event(baseline, &baseline->events[i], error) < 0)
+		if (read_event(baseline->instance, &baseline->events[i], error) < 0)
 			return -1;
 	}
 
@@ -100,15 +92,10 @@ void event_baseline_free(struct event_baseline *baseline)
 		return;
 
 	for (size_t i = 0; baseline->events && i < baseline->names.count; i++)
-		free(baseline->events[i].filter);
+		buffer_clear(&baseline->events[i].filter);
 	free(baseline->events);
 	strlist_clear(&baseline->names);
 	free(baseline);
-}
-
-static bool is_marker(const struct event *event)
-{
-	return strcmp(event->name, MARKER_EVENT) == 0;
 }
 
 static void compare_filter(const struct event_baseline *baseline, struct event *event)
@@ -117,7 +104,7 @@ static void compare_filter(const struct event_baseline *baseline, struct event *
 
 	event->refiltered =
 		event_get_filter(baseline->instance, event->name, &filter, IGNORE_ERROR) == 0 &&
-		strcmp(buffer_text(&filter), event->filter ? event->filter : "") != 0;
+		!buffer_equal(&filter, &event->filter);
 }
 
 static void compare_some_filters(struct event_baseline *baseline)
@@ -128,7 +115,7 @@ static void compare_some_filters(struct event_baseline *baseline)
 		struct event *event =
 			&baseline->events[baseline->next_filter++ % baseline->names.count];
 
-		if (event->filter) {
+		if (event->filter.size) {
 			compare_filter(baseline, event);
 			left--;
 		}
@@ -148,8 +135,9 @@ static void compare_triggers(const struct event_baseline *baseline, struct event
 static void compare_presence(const struct event_baseline *baseline, struct event *event,
 			     const struct strlist *enabled, struct event_differences *found)
 {
-	bool missing = !is_marker(event) && !strlist_sorted_contains(enabled, event->name);
-	bool exists = !missing || has_file(baseline, event, "format");
+	bool missing = strcmp(event->name, MARKER_EVENT) != 0 &&
+		       !strlist_sorted_contains(enabled, event->name);
+	bool exists = !missing || event_exists(baseline->instance, event);
 
 	found->newly_gone |= !exists && !event->gone;
 	event->disabled = missing && exists;
@@ -197,11 +185,11 @@ void event_baseline_compare(struct event_baseline *baseline, bool thorough,
 static int restore_event(struct event_baseline *baseline, struct event *event, struct error *error)
 {
 	const struct strlist one = { .items = (char **)&event->name, .count = 1 };
+	const char *filter = event->filter.size ? event->filter.data : "0";
 	size_t unfiltered;
 
 	if (event->refiltered &&
-	    events_set_filter(baseline->instance, &one, event->filter ? event->filter : "0",
-			      &unfiltered, error) < 0)
+	    events_set_filter(baseline->instance, &one, filter, &unfiltered, error) < 0)
 		return -1;
 	event->refiltered = false;
 	return event->untriggered ?

@@ -29,17 +29,14 @@ static void full_path(const struct instance *instance, const char *event, const 
 int events_get_enabled(const struct instance *instance, struct strlist *events, struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	int result = instance_read(instance, "set_event", &text, error);
 
-	/* A backup of a persistent buffer can only be read. */
-	if (result < 0 && error->code == ENOENT)
-		result = 0;
-
-	if (result == 0 && strlist_add_split(events, buffer_text(&text), "\n") < 0)
-		result = error_no_memory(error);
-
+	/* A backup of a persistent buffer is read-only, and has no set_event. */
+	if (instance_read(instance, "set_event", &text, error) < 0 && error->code != ENOENT)
+		return -1;
+	if (strlist_add_split(events, buffer_text(&text), "\n") < 0)
+		return error_no_memory(error);
 	strlist_sort_unique(events);
-	return result;
+	return 0;
 }
 
 bool event_is_only_triggered(const char *event, const void *instance)
@@ -63,16 +60,17 @@ static int read_event_file(const struct instance *instance, const char *event, c
 int event_get_filter(const struct instance *instance, const char *event, struct buffer *filter,
 		     struct error *error)
 {
-	int result = strcmp(event, MARKER_EVENT) == 0 ?
-			     0 :
-			     read_event_file(instance, event, "filter", filter, error);
+	if (strcmp(event, MARKER_EVENT) == 0)
+		return 0;
+	if (read_event_file(instance, event, "filter", filter, error) < 0)
+		return -1;
 
 	if (strcmp(buffer_text(filter), "none\n") == 0 ||
 	    strstr(buffer_text(filter), "\nparse_error: "))
 		buffer_clear(filter);
 	else if (text_ends_with(buffer_text(filter), "\n"))
 		buffer_truncate(filter, filter->size - 1);
-	return result;
+	return 0;
 }
 
 /* The file "id" needs CONFIG_PERF_EVENTS. */
@@ -133,26 +131,26 @@ static int note_enabling(struct instance *instance, const struct strlist *events
 			 struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist enabled = { 0 }, added = { 0 };
-	int result = events_get_enabled(instance, &enabled, error);
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	char path[PATH_MAX];
+
+	if (events_get_enabled(instance, &enabled, error) < 0)
+		return -1;
 
 	text.failed = strlist_add_all(&added, events) < 0;
 	strlist_remove_if(&enabled, event_is_only_triggered, instance);
 	strlist_remove_all(&added, &enabled);
 	strlist_join(&added, "!", "\n", &text);
-	text_format(path, sizeof(path), "%sset_event", instance->path);
-	if (result == 0)
-		result = text.failed ? error_no_memory(error) :
-				       undo_note(instance->undo, UNDO_ENTRY, path,
-						 buffer_text(&text), error);
+	if (text.failed)
+		return error_no_memory(error);
 
-	return result;
+	text_format(path, sizeof(path), "%sset_event", instance->path);
+	return undo_note(instance->undo, UNDO_ENTRY, path, buffer_text(&text), error);
 }
 
 int events_enable(struct instance *instance, const struct strlist *events, struct error *error)
 {
-	int fd, result = 0;
+	CLEANUP(io_close) int fd = -1;
 
 	if (!events->count)
 		return 0;
@@ -163,35 +161,33 @@ int events_enable(struct instance *instance, const struct strlist *events, struc
 	if (fd < 0)
 		return error_errno(error, "cannot open %sset_event in tracefs", instance->path);
 
-	for (size_t i = 0; i < events->count && result == 0; i++) {
+	for (size_t i = 0; i < events->count; i++) {
 		char line[2 * NAME_MAX + 3];
 
 		text_format(line, sizeof(line), "%s\n", events->items[i]);
 		if (io_write(fd, line, strlen(line)) < 0)
-			result = error_errno(error, "cannot enable %s", events->items[i]);
+			return error_errno(error, "cannot enable %s", events->items[i]);
 	}
 
-	io_close(&fd);
-	return result;
+	return 0;
 }
 
 static int note_filters(struct instance *instance, const struct strlist *events,
 			struct error *error)
 {
-	int result = 0;
-
-	for (size_t i = 0; i < events->count && result == 0; i++) {
+	for (size_t i = 0; i < events->count; i++) {
 		CLEANUP(buffer_clear) struct buffer filter = { 0 };
 		char path[PATH_MAX];
 
 		full_path(instance, events->items[i], "filter", path);
-		result = event_get_filter(instance, events->items[i], &filter, error);
-		if (result == 0 && undo_add(instance->undo, UNDO_SETTING, path,
-					    filter.size ? filter.data : "0") < 0)
-			result = error_no_memory(error);
+		if (event_get_filter(instance, events->items[i], &filter, error) < 0)
+			return -1;
+		if (undo_add(instance->undo, UNDO_SETTING, path, filter.size ? filter.data : "0") <
+		    0)
+			return error_no_memory(error);
 	}
 
-	return result < 0 ? -1 : instance->undo->store(instance->undo->context, error);
+	return instance->undo->store(instance->undo->context, error);
 }
 
 static int explain_filter(const struct instance *instance, const char *event, struct error *error)
@@ -202,8 +198,7 @@ static int explain_filter(const struct instance *instance, const char *event, st
 	event_path(event, "filter", path);
 	io_read_file(instance->fd, path, &text, MIB);
 	error_usage(error, "the kernel rejects the filter for %s:", event);
-	error_add_lines(error, "  ", buffer_text(&text));
-	return -1;
+	return error_add_lines(error, "  ", buffer_text(&text));
 }
 
 int events_set_filter(struct instance *instance, const struct strlist *events, const char *filter,
@@ -225,9 +220,9 @@ int events_set_filter(struct instance *instance, const struct strlist *events, c
 		++*unfiltered;
 	}
 
-	return *unfiltered && *unfiltered == events->count ?
-		       explain_filter(instance, events->items[0], error) :
-		       0;
+	if (*unfiltered && *unfiltered == events->count)
+		return explain_filter(instance, events->items[0], error);
+	return 0;
 }
 
 /* Some triggers keep their instance from being removed, so even an own one's are undone. */
@@ -253,15 +248,14 @@ int events_add_trigger(struct instance *instance, const struct strlist *events, 
 		       struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer removal = { 0 };
-	int result = 0;
 
 	buffer_add_text(&removal, "!");
 	buffer_add_text(&removal, trigger);
 	if (removal.failed)
-		result = error_no_memory(error);
+		return error_no_memory(error);
 
-	for (size_t i = 0; i < events->count && result == 0; i++)
-		result = add_trigger(instance, events->items[i], trigger, removal.data, error);
-
-	return result;
+	for (size_t i = 0; i < events->count; i++)
+		if (add_trigger(instance, events->items[i], trigger, removal.data, error) < 0)
+			return -1;
+	return 0;
 }

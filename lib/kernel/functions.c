@@ -121,11 +121,10 @@ int functions_set(struct instance *instance, const char *file, const struct strl
 		return 0;
 
 	writer.fd = instance_open(instance, file, O_WRONLY | O_TRUNC);
+	if (writer.fd < 0 && errno == ENOENT && !patterns->count)
+		return 0;
 	if (writer.fd < 0)
-		return errno == ENOENT && !patterns->count ?
-			       0 :
-			       error_errno(error, "cannot open %s%s in tracefs", instance->path,
-					   file);
+		return error_errno(error, "cannot open %s%s in tracefs", instance->path, file);
 
 	for (size_t i = 0; i < patterns->count; i++)
 		mistakes_note(&mistakes, write_pattern(&writer, patterns->items[i], error), error);

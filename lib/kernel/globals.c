@@ -72,19 +72,18 @@ static bool has_tracer_with(const struct tracing *tracing, const char *directory
 int globals_check_unused(const struct tracing *tracing, unsigned int uses, struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist names = { 0 };
-	int result = 0;
 
 	if (has_tracer_with(tracing, "", uses))
 		return error_set(error, "at the top level");
 
 	io_list_directory(tracing->fd, "instances", &names);
-	for (size_t i = 0; i < names.count && result == 0; i++) {
+	for (size_t i = 0; i < names.count; i++) {
 		char directory[PATH_MAX];
 
 		text_format(directory, sizeof(directory), "instances/%s/", names.items[i]);
 		if (has_tracer_with(tracing, directory, uses))
-			result = error_set(error, "in the instance %s", names.items[i]);
+			return error_set(error, "in the instance %s", names.items[i]);
 	}
 
-	return result;
+	return 0;
 }

@@ -45,12 +45,10 @@ int instance_check_absent(const struct tracing *tracing, const char *name, struc
 static struct instance *allocate(const struct tracing *tracing, const char *name, struct undo *undo,
 				 struct error *error)
 {
-	struct instance *instance = malloc(sizeof(*instance));
+	struct instance *instance = alloc_zeroed(sizeof(*instance), error);
 
-	if (!instance) {
-		error_no_memory(error);
+	if (!instance)
 		return NULL;
-	}
 
 	/* It counts as borrowed, and so is not removed, until it is known to be the session's. */
 	*instance =
@@ -69,13 +67,11 @@ static int attach(struct instance *instance, const char *name, struct error *err
 			      O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (instance->fd < 0 || fstat(instance->fd, &status) < 0 ||
 	    flock(instance->fd, LOCK_EX | LOCK_NB) < 0) {
-		error_errno(error, "cannot take the tracefs buffer %s", shown);
-		if (error->code == EWOULDBLOCK) {
-			error_set(error, "another flyrec session holds the tracefs buffer %s",
-				  shown);
-			error->code = EWOULDBLOCK;
-		}
-		return -1;
+		if (errno == EWOULDBLOCK)
+			return error_with_code(error, EWOULDBLOCK,
+					       "another flyrec session holds the tracefs buffer %s",
+					       shown);
+		return error_errno(error, "cannot take the tracefs buffer %s", shown);
 	}
 
 	instance->id = status.st_ino;
@@ -118,8 +114,8 @@ struct instance *instance_take(const struct tracing *tracing, const char *name, 
 			return instance;
 		}
 
-		error_set(error, "the tracefs instance %s is someone else's by now", name);
-		error->code = ENOENT;
+		error_with_code(error, ENOENT, "the tracefs instance %s is someone else's by now",
+				name);
 	}
 
 	instance_release(instance, IGNORE_ERROR);
@@ -199,16 +195,13 @@ bool instance_is_persistent(const struct instance *instance)
 int instance_count_cpus(const struct instance *instance, uint32_t *count, struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist entries = { 0 };
-	int result = io_list_directory(instance->fd, "per_cpu", &entries);
 	uint64_t cpu;
 
-	if (result < 0)
-		error_errno(error, "cannot list %sper_cpu in tracefs", instance->path);
-
 	*count = 1;
+	if (io_list_directory(instance->fd, "per_cpu", &entries) < 0)
+		return error_errno(error, "cannot list %sper_cpu in tracefs", instance->path);
 	for (size_t i = 0; i < entries.count; i++)
 		if (text_find_number(entries.items[i], "cpu", &cpu))
 			*count = MAX(*count, (uint32_t)cpu + 1);
-
-	return result;
+	return 0;
 }

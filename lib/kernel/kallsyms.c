@@ -8,6 +8,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "kernel/tracing.h"
 
 #define END_SYMBOL " t end_of_symbols\n"
@@ -166,12 +167,11 @@ static struct kallsyms *read_afresh(void)
 struct kallsyms *kallsyms_get(struct kallsyms_cache *cache)
 {
 	CLEANUP(buffer_clear) struct buffer circumstances = { 0 };
-	struct kallsyms *symbols;
 
 	if (!cache || !describe_circumstances(&circumstances))
 		return read_afresh();
 
-	pthread_mutex_lock(&cache->lock);
+	GUARD(&cache->lock);
 	if (!cache->latest || !buffer_equal(&circumstances, &cache->latest->circumstances)) {
 		kallsyms_release(cache->latest);
 		cache->latest = read_afresh();
@@ -179,12 +179,9 @@ struct kallsyms *kallsyms_get(struct kallsyms_cache *cache)
 			buffer_move(&cache->latest->circumstances, &circumstances);
 	}
 
-	symbols = cache->latest;
-	if (symbols)
-		atomic_fetch_add(&symbols->holders, 1);
-	pthread_mutex_unlock(&cache->lock);
-
-	return symbols;
+	if (cache->latest)
+		atomic_fetch_add(&cache->latest->holders, 1);
+	return cache->latest;
 }
 
 void kallsyms_release(struct kallsyms *symbols)

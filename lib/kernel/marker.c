@@ -54,21 +54,17 @@ int marker_write(const struct marker_file *file, const char *session, const char
 		 struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer line = { 0 };
-	int result;
 
 	text_escape(text, &line);
 	if (line.failed)
-		result = error_no_memory(error);
-	else if (!line.size || line.size > MARKER_MAX)
-		result = error_usage(error, "a marker takes from 1 to %d bytes", MARKER_MAX);
-	else
-		result = write_line(file, session, &line, error);
+		return error_no_memory(error);
+	if (!line.size || line.size > MARKER_MAX)
+		return error_usage(error, "a marker takes from 1 to %d bytes", MARKER_MAX);
+	if (write_line(file, session, &line, error) == 0)
+		return 0;
 
-	/* A CPU outside the buffer's mask refuses a marker just as a stopped buffer does. */
-	if (result < 0 && error->code == EBADF)
-		result = write_on_traced_cpu(file, session, &line, error);
-
-	return result;
+	/* A CPU outside the buffer's mask refuses a marker with EBADF, as a stopped buffer does. */
+	return error->code == EBADF ? write_on_traced_cpu(file, session, &line, error) : -1;
 }
 
 #define HISTOGRAM "events/ftrace/print/hist"

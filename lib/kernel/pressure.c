@@ -17,7 +17,7 @@
 int pressure_parse(const char *text, struct pressure_limit *limit, struct error *error)
 {
 	size_t length = strcspn(text, " \t");
-	char times[64], *slash;
+	char times[64], *slash = NULL;
 
 	text_format(limit->resource, sizeof(limit->resource), "%.*s", (int)length, text);
 	if (strcmp(limit->resource, "cpu") != 0 && strcmp(limit->resource, "memory") != 0 &&
@@ -25,10 +25,8 @@ int pressure_parse(const char *text, struct pressure_limit *limit, struct error 
 		return error_usage(error, "pressure is on cpu, memory or io, not on '%.*s'",
 				   (int)MIN(length, 64), text);
 
-	slash = text_format(times, sizeof(times), "%s",
-			    text + length + strspn(text + length, " \t")) ?
-			strchr(times, '/') :
-			NULL;
+	if (text_format(times, sizeof(times), "%s", text + length + strspn(text + length, " \t")))
+		slash = strchr(times, '/');
 	if (slash)
 		*slash = '\0';
 	if (!slash || !units_parse_duration(times, &limit->stall_ms) ||

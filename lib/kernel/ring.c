@@ -101,7 +101,7 @@ bool rings_hold_events(const struct rings *rings)
 }
 
 /* ENODEV is a CPU that has never been online. The others pass, and take no events with them. */
-static ssize_t forgive(ssize_t taken)
+static ssize_t ignore_transient(ssize_t taken)
 {
 	if (taken < 0 && (errno == EAGAIN || errno == EINTR || errno == ENODEV || errno == ENOMEM ||
 			  errno == EBUSY))
@@ -113,14 +113,15 @@ ssize_t ring_splice(const struct ring *ring, int pipe_fd, size_t size)
 {
 	if (ring->data_fd < 0)
 		return 0;
-	return forgive(splice(ring->data_fd, NULL, pipe_fd, NULL, size, SPLICE_F_NONBLOCK));
+	return ignore_transient(
+		splice(ring->data_fd, NULL, pipe_fd, NULL, size, SPLICE_F_NONBLOCK));
 }
 
 ssize_t ring_read(const struct ring *ring, void *page, size_t page_size)
 {
 	if (ring->data_fd < 0)
 		return 0;
-	return forgive(read(ring->data_fd, page, page_size));
+	return ignore_transient(read(ring->data_fd, page, page_size));
 }
 
 uint32_t ring_fill_percent(const struct ring *ring, const struct ring_stats *stats)
@@ -207,16 +208,12 @@ static int sample(int stats_fd, struct ring_counters *counters, struct ring_stat
 
 int ring_get_stats(const struct ring *ring, struct ring_stats *stats)
 {
-	int result;
-
 	*stats = (struct ring_stats){ 0 };
 	if (ring->stats_fd < 0)
 		return 0;
 	if (!ring->counters)
 		return sample(ring->stats_fd, &(struct ring_counters){ 0 }, stats);
 
-	pthread_mutex_lock(&ring->counters->lock);
-	result = sample(ring->stats_fd, ring->counters, stats);
-	pthread_mutex_unlock(&ring->counters->lock);
-	return result;
+	GUARD(&ring->counters->lock);
+	return sample(ring->stats_fd, ring->counters, stats);
 }

@@ -102,23 +102,19 @@ int tasks_prepare(struct instance *instance, uint64_t ring_size, struct error *e
 {
 	size_t unused = unused_kind(instance);
 	CLEANUP(strlist_clear) struct strlist events = { 0 };
-	int result = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(kinds) && result == 0; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		char event[64];
 
 		text_format(event, sizeof(event), "%s:%s", kinds[i].system, kinds[i].event);
 		if (i != unused && strlist_add(&events, event) < 0)
-			result = error_no_memory(error);
+			return error_no_memory(error);
 	}
 
-	if (result < 0 || controls_reset(instance, error) < 0 ||
-	    size_ring(instance, ring_size, error) < 0 || choose_clock(instance, error) < 0 ||
-	    events_enable(instance, &events, error) < 0 ||
-	    controls_set_tracing(instance, true, error) < 0)
-		result = -1;
-
-	return result;
+	if (controls_reset(instance, error) < 0 || size_ring(instance, ring_size, error) < 0 ||
+	    choose_clock(instance, error) < 0 || events_enable(instance, &events, error) < 0)
+		return -1;
+	return controls_set_tracing(instance, true, error);
 }
 
 static int load_decoder(struct tasks *tasks, const struct instance *instance, size_t index,
@@ -127,15 +123,14 @@ static int load_decoder(struct tasks *tasks, const struct instance *instance, si
 	const struct kind *kind = &kinds[index];
 	struct decoder *decoder = &tasks->decoders[index];
 	struct tep_event *event = NULL;
-	struct buffer format = { 0 };
+	CLEANUP(buffer_clear) struct buffer format = { 0 };
 	char path[128];
-	int result;
 
 	text_format(path, sizeof(path), "events/%s/%s/format", kind->system, kind->event);
-	result = instance_read(instance, path, &format, error);
-	if (result == 0)
-		tep_parse_format(tasks->tep, &event, format.data, format.size, kind->system);
-	buffer_clear(&format);
+	if (instance_read(instance, path, &format, error) < 0)
+		return -1;
+
+	tep_parse_format(tasks->tep, &event, format.data, format.size, kind->system);
 
 	if (event) {
 		decoder->id = event->id;
@@ -148,35 +143,34 @@ static int load_decoder(struct tasks *tasks, const struct instance *instance, si
 			decoder->pid = decoder->actor;
 	}
 
-	if (result == 0 && (!decoder->name || !decoder->pid))
-		result = error_set(error, "cannot understand the format of %s", kind->event);
-	return result;
+	if (!decoder->name || !decoder->pid)
+		return error_set(error, "cannot understand the format of %s", kind->event);
+	return 0;
 }
 
-static int load_formats(struct tasks *tasks, const struct instance *instance, struct error *error)
+static int load_decoders(struct tasks *tasks, const struct instance *instance, struct error *error)
 {
-	CLEANUP(buffer_clear) struct buffer header = { 0 };
-	int result = instance_read_layout(instance, &header, &tasks->layout, error);
 	size_t unused = unused_kind(instance);
 
 	tasks->misses_renames = unused == KIND_RENAME;
-	pthread_mutex_lock(&parser_lock);
-	for (size_t i = 0; i < ARRAY_SIZE(kinds) && result == 0; i++)
-		if (i != unused)
-			result = load_decoder(tasks, instance, i, error);
-	pthread_mutex_unlock(&parser_lock);
-
-	return result;
+	GUARD(&parser_lock);
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (i != unused && load_decoder(tasks, instance, i, error) < 0)
+			return -1;
+	return 0;
 }
 
 static int set_up(struct tasks *tasks, const struct instance *instance, struct error *error)
 {
+	CLEANUP(buffer_clear) struct buffer header_page = { 0 };
+
 	tasks->tep = tep_alloc();
 	if (!tasks->tep)
 		return error_no_memory(error);
 
 	tep_set_file_bigendian(tasks->tep, tep_is_bigendian() ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
-	if (load_formats(tasks, instance, error) < 0 ||
+	if (instance_read_layout(instance, &header_page, &tasks->layout, error) < 0 ||
+	    load_decoders(tasks, instance, error) < 0 ||
 	    controls_get_buffer_size(instance, &tasks->ring_size, error) < 0)
 		return -1;
 
@@ -231,7 +225,7 @@ uint64_t tasks_now(const struct tasks *tasks)
 	return stats.now_us * 1000;
 }
 
-static void report_event(struct tasks *tasks, const struct decoder *decoder, const char *event,
+static void decode_event(struct tasks *tasks, const struct decoder *decoder, const char *event,
 			 uint64_t time)
 {
 	unsigned long long pid, flags, sibling = 0;
@@ -244,9 +238,7 @@ static void report_event(struct tasks *tasks, const struct decoder *decoder, con
 		place = tep_read_number(tasks->tep, event + place, 4) & 0xffff;
 
 	text = event + place;
-	if (decoder->name_is_path && strrchr(text, '/'))
-		text = strrchr(text, '/') + 1;
-	text_format(name, sizeof(name), "%.15s", text);
+	text_format(name, sizeof(name), "%.15s", decoder->name_is_path ? path_name(text) : text);
 	if (tep_read_number_field(decoder->pid, event, &pid) < 0)
 		return;
 
@@ -267,7 +259,7 @@ static void decode_page(struct tasks *tasks)
 		for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
 			if (tasks->decoders[i].name &&
 			    (uint32_t)tasks->decoders[i].id == page_event_id(&cursor))
-				report_event(tasks, &tasks->decoders[i], (const char *)cursor.event,
+				decode_event(tasks, &tasks->decoders[i], (const char *)cursor.event,
 					     cursor.timestamp);
 }
 
@@ -303,11 +295,10 @@ bool tasks_missed_some(struct tasks *tasks)
 		lost += stats.lost;
 	}
 
-	pthread_mutex_lock(&tasks->lock);
+	GUARD(&tasks->lock);
 	missed |= tasks->read_failed || lost != tasks->lost;
 	tasks->read_failed = false;
 	tasks->lost = lost;
-	pthread_mutex_unlock(&tasks->lock);
 
 	return missed;
 }

@@ -20,12 +20,10 @@
 static int mount_detached(void)
 {
 	CLEANUP(io_close) int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
-	int mount = -1;
 
-	if (context >= 0 && syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
-		mount = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
-
-	return mount;
+	if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+		return -1;
+	return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
 }
 
 uint64_t machine_memory(void)
@@ -119,16 +117,20 @@ int tracing_write(const struct tracing *tracing, const char *file, const char *t
 int tracing_add_explanation(const struct tracing *tracing, struct tracefs_instance *instance,
 			    const char *subject, struct error *error)
 {
-	struct tracefs_instance *top =
-		instance ? NULL : tracefs_instance_alloc(tracing->path, NULL);
-	char *entry = instance || top ? tracefs_error_last(instance ? instance : top) : NULL;
+	const char *colon = strchr(subject, ':'), *text;
+	struct tracefs_instance *top = NULL;
+	char *entry;
 
-	/* An entry begins with a time in brackets. It leaves out a trigger's kind, as in "hist:".
-	 */
-	if (entry && strchr(entry, ']') &&
-	    strstr(entry, strchr(subject, ':') ? strchr(subject, ':') + 1 : subject))
-		error_add_lines(error, "  ", strchr(entry, ']') + strspn(strchr(entry, ']'), "] "));
+	if (!instance)
+		instance = top = tracefs_instance_alloc(tracing->path, NULL);
+	if (!instance)
+		return -1;
 
+	/* An entry begins with a time in brackets, and omits a trigger's kind, such as "hist:". */
+	entry = tracefs_error_last(instance);
+	text = entry ? strchr(entry, ']') : NULL;
+	if (text && strstr(entry, colon ? colon + 1 : subject))
+		error_add_lines(error, "  ", text + strspn(text, "] "));
 	free(entry);
 	tracefs_instance_free(top);
 	return -1;

@@ -20,15 +20,15 @@ static void shorten(struct undo *undo, size_t count)
 
 int undo_add(struct undo *undo, enum undo_kind kind, const char *file, const char *text)
 {
-	struct undo_step step, *steps;
+	struct undo_step step, *steps = NULL;
 
 	for (size_t i = 0; i < undo->count && kind == UNDO_SETTING; i++)
 		if (undo->steps[i].kind == kind && strcmp(undo->steps[i].file, file) == 0)
 			return 0;
 
 	step = (struct undo_step){ kind, strdup(file), strdup(text) };
-	steps = step.file && step.text ? array_make_room(undo->steps, undo->count, sizeof(step)) :
-					 NULL;
+	if (step.file && step.text)
+		steps = array_make_room(undo->steps, undo->count, sizeof(step));
 	if (!steps) {
 		clear_step(&step);
 		return -1;
@@ -86,10 +86,9 @@ static int take_step(const struct undo_step *step, const struct tracing *tracing
 		return 0;
 
 	/* The change may never have been made, or its file may have gone with a module. */
-	return errno == ENOENT || errno == ENODEV ||
-			       (step->kind != UNDO_SETTING && errno == EINVAL) ?
-		       0 :
-		       -1;
+	if (errno == ENOENT || errno == ENODEV)
+		return 0;
+	return step->kind != UNDO_SETTING && errno == EINVAL ? 0 : -1;
 }
 
 int undo_run(const struct undo *undo, const struct tracing *tracing, bool probes,

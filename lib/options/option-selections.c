@@ -4,62 +4,54 @@
 
 #include "base/text.h"
 #include "options/option-values.h"
-#include "options/options.h"
 
 /* The kernel takes less than a page in one write. */
 #define FILTER_MAX 4000
 #define TRIGGERS_MAX 16
 
-static struct selection *add_selection(const struct settings *settings,
-				       struct buffer_settings *buffer, struct error *error)
+/* Takes over what @selection owns, unless it fails. */
+static int add_selection(const struct option_input *input, struct selection selection,
+			 struct error *error)
 {
+	struct buffer_settings *buffer = input->field;
 	struct selection *selections;
 
-	if (buffer->selection_count >= OPTION_COUNT_MAX) {
-		error_usage(error, "more than %d patterns", OPTION_COUNT_MAX);
-		return NULL;
-	}
-
+	if (buffer->selection_count >= OPTION_COUNT_MAX)
+		return error_usage(error, "more than %d patterns", OPTION_COUNT_MAX);
 	selections =
-		array_make_room(buffer->selections, buffer->selection_count, sizeof(*selections));
-	if (!selections) {
-		error_no_memory(error);
-		return NULL;
-	}
+		array_make_room(buffer->selections, buffer->selection_count, sizeof(selection));
+	if (!selections)
+		return error_no_memory(error);
 
+	selection.excluded = input->settings->excluding;
 	buffer->selections = selections;
-	selections[buffer->selection_count] = (struct selection){ .excluded = settings->excluding };
-	return &selections[buffer->selection_count++];
+	selections[buffer->selection_count++] = selection;
+	return 0;
 }
 
-int read_event(struct settings *settings, void *field, const char *value, struct error *error)
+int read_event(const struct option_input *input, struct error *error)
 {
-	struct buffer_settings *buffer = field;
+	const struct buffer_settings *buffer = input->field;
 	CLEANUP(strlist_clear) struct strlist patterns = { 0 };
-	int result = 0;
 
-	settings->first_open_selection = buffer->selection_count;
-	if (strlist_add_split(&patterns, value, ", \t") < 0)
-		result = error_no_memory(error);
-	else if (!patterns.count)
-		result = error_usage(error, "names no event");
+	input->settings->first_open_selection = buffer->selection_count;
+	if (strlist_add_split(&patterns, input->value, ", \t") < 0)
+		return error_no_memory(error);
+	if (!patterns.count)
+		return error_usage(error, "names no event");
 
-	for (size_t i = 0; i < patterns.count && result == 0; i++) {
-		struct selection *selection = add_selection(settings, buffer, error);
+	for (size_t i = 0; i < patterns.count; i++) {
+		char *pattern = strdup(patterns.items[i]);
 
-		if (!selection) {
-			result = -1;
-			break;
-		}
-
-		selection->pattern = strdup(patterns.items[i]);
-		if (!selection->pattern) {
-			buffer->selection_count--;
-			result = error_no_memory(error);
+		if (!pattern)
+			return error_no_memory(error);
+		if (add_selection(input, (struct selection){ .pattern = pattern }, error) < 0) {
+			free(pattern);
+			return -1;
 		}
 	}
 
-	return result;
+	return 0;
 }
 
 /* The kernel would join two probes of one name into one event. */
@@ -73,43 +65,37 @@ static bool has_probe(const struct settings *settings, const char *name)
 	return false;
 }
 
-static int read_probe(struct settings *settings, struct buffer_settings *buffer, const char *value,
-		      bool in_user_space, struct error *error)
+static int read_probe(const struct option_input *input, bool in_user_space, struct error *error)
 {
-	struct selection *selection = NULL;
+	const struct buffer_settings *buffer = input->field;
 	struct probe probe;
 
-	if (probe_parse(&probe, value, in_user_space, error) < 0)
+	if (probe_parse(&probe, input->value, in_user_space, error) < 0)
 		return -1;
 
-	settings->first_open_selection = buffer->selection_count;
-	if (has_probe(settings, probe.name))
+	input->settings->first_open_selection = buffer->selection_count;
+	if (has_probe(input->settings, probe.name))
 		error_usage(error, "two probes are called %s; name one, as in p:NAME", probe.name);
-	else
-		selection = add_selection(settings, buffer, error);
+	else if (add_selection(input, (struct selection){ .probe = probe }, error) == 0)
+		return 0;
 
-	if (!selection) {
-		probe_clear(&probe);
-		return -1;
-	}
-
-	selection->probe = probe;
-	return 0;
+	probe_clear(&probe);
+	return -1;
 }
 
-int read_kprobe(struct settings *settings, void *field, const char *value, struct error *error)
+int read_kprobe(const struct option_input *input, struct error *error)
 {
-	return read_probe(settings, field, value, false, error);
+	return read_probe(input, false, error);
 }
 
-int read_uprobe(struct settings *settings, void *field, const char *value, struct error *error)
+int read_uprobe(const struct option_input *input, struct error *error)
 {
-	return read_probe(settings, field, value, true, error);
+	return read_probe(input, true, error);
 }
 
 static int add_filter(struct selection *selection, const char *filter, struct error *error)
 {
-	struct buffer both = { 0 };
+	CLEANUP(buffer_clear) struct buffer both = { 0 };
 
 	if (selection->filter) {
 		buffer_add_text(&both, "(");
@@ -119,16 +105,14 @@ static int add_filter(struct selection *selection, const char *filter, struct er
 	buffer_add_text(&both, filter);
 	buffer_add_text(&both, selection->filter ? ")" : "");
 
-	if (both.failed || both.size > FILTER_MAX) {
-		int result = both.failed ? error_no_memory(error) :
-					   error_usage(error, "longer than %d bytes", FILTER_MAX);
-
-		buffer_clear(&both);
-		return result;
-	}
+	if (both.failed)
+		return error_no_memory(error);
+	if (both.size > FILTER_MAX)
+		return error_usage(error, "longer than %d bytes", FILTER_MAX);
 
 	free(selection->filter);
 	selection->filter = both.data;
+	both.data = NULL;
 	return 0;
 }
 
@@ -142,46 +126,49 @@ static int add_trigger(struct selection *selection, const char *trigger, struct 
 	return strlist_add(&selection->triggers, trigger) < 0 ? error_no_memory(error) : 0;
 }
 
-static int add_to_open_selections(const struct settings *settings, struct buffer_settings *buffer,
+static int add_to_open_selections(const struct option_input *input,
 				  int (*add)(struct selection *, const char *, struct error *),
-				  const char *value, struct error *error)
+				  struct error *error)
 {
-	if (settings->first_open_selection >= buffer->selection_count)
+	struct buffer_settings *buffer = input->field;
+	size_t first = input->settings->first_open_selection;
+
+	if (first >= buffer->selection_count)
 		return error_usage(error, "must follow the event that it is for");
 
-	for (size_t i = settings->first_open_selection; i < buffer->selection_count; i++)
-		if (add(&buffer->selections[i], value, error) < 0)
+	for (size_t i = first; i < buffer->selection_count; i++)
+		if (add(&buffer->selections[i], input->value, error) < 0)
 			return -1;
-
 	return 0;
 }
 
-int read_filter(struct settings *settings, void *field, const char *value, struct error *error)
+int read_filter(const struct option_input *input, struct error *error)
 {
-	return add_to_open_selections(settings, field, add_filter, value, error);
+	return add_to_open_selections(input, add_filter, error);
 }
 
-int read_trigger(struct settings *settings, void *field, const char *value, struct error *error)
+int read_trigger(const struct option_input *input, struct error *error)
 {
-	return add_to_open_selections(settings, field, add_trigger, value, error);
+	return add_to_open_selections(input, add_trigger, error);
 }
 
 /* A buffer that is named again goes on where it left off. */
-int read_buffer(struct settings *settings, UNUSED void *field, const char *value,
-		struct error *error)
+int read_buffer(const struct option_input *input, struct error *error)
 {
+	struct settings *settings = input->settings;
+	const char *name = input->value;
 	size_t index = 1;
 
-	if (settings_check_name("buffer", value, error) < 0)
+	if (settings_check_name("buffer", name, error) < 0)
 		return -1;
 
-	while (index < settings->buffer_count && strcmp(settings->buffers[index].name, value) != 0)
+	while (index < settings->buffer_count && strcmp(settings->buffers[index].name, name) != 0)
 		index++;
 	if (index == SETTINGS_MAX_BUFFERS)
 		return error_usage(error, "a session has %d buffers at most", SETTINGS_MAX_BUFFERS);
 
 	text_format(settings->buffers[index].name, sizeof(settings->buffers[index].name), "%s",
-		    value);
+		    name);
 	settings->buffer_count = MAX(settings->buffer_count, index + 1);
 	settings->current_buffer = index;
 	settings->first_open_selection = settings->buffers[index].selection_count;

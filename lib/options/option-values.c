@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "kernel/controls.h"
 #include "kernel/functions.h"
-#include "options/options.h"
 
 #define SEPARATORS ", \t"
 #define DEFAULT_POLL_INTERVAL_US 1000
@@ -44,96 +43,50 @@ static int check_plain(const char *value, const char *unwanted, struct error *er
 	return 0;
 }
 
-int read_switch(UNUSED struct settings *settings, void *field, const char *value,
-		struct error *error)
+int read_switch(const struct option_input *input, struct error *error)
 {
-	return value_switch(value, field, error);
+	return value_switch(input->value, input->field, error);
 }
 
-int read_word(UNUSED struct settings *settings, void *field, const char *value, struct error *error)
+int read_word(const struct option_input *input, struct error *error)
 {
-	return check_plain(value, "/: \t", error) < 0 ? -1 : set_text(field, value, error);
+	if (check_plain(input->value, "/: \t", error) < 0)
+		return -1;
+	return set_text(input->field, input->value, error);
 }
 
-int read_words(UNUSED struct settings *settings, void *field, const char *value,
-	       struct error *error)
+int read_words(const struct option_input *input, struct error *error)
 {
-	return check_plain(value, "/.", error) < 0 ? -1 :
-						     add_words(field, value, SEPARATORS, error);
+	if (check_plain(input->value, "/.", error) < 0)
+		return -1;
+	return add_words(input->field, input->value, SEPARATORS, error);
 }
 
-int read_buffer_size(UNUSED struct settings *settings, void *field, const char *value,
-		     struct error *error)
+int read_size(const struct option_input *input, struct error *error)
 {
-	return value_size(value, KIB, KIB, TIB, field, error);
+	const struct option_range *range = &input->range;
+
+	return value_size(input->value, range->bare_unit, (uint64_t)range->least,
+			  (uint64_t)range->most, input->field, error);
 }
 
-int read_subbuffer_size(UNUSED struct settings *settings, void *field, const char *value,
-			struct error *error)
+int read_duration(const struct option_input *input, struct error *error)
 {
-	return value_size(value, KIB, 4 * KIB, 512 * KIB, field, error);
+	return value_duration(input->value, (uint64_t)input->range.least, input->field, error);
 }
 
-int read_max_size(UNUSED struct settings *settings, void *field, const char *value,
-		  struct error *error)
+int read_number(const struct option_input *input, struct error *error)
 {
-	return value_size(value, 1, 1, UINT64_MAX, field, error);
+	return value_number(input->value, input->range.least, input->range.most, input->field,
+			    error);
 }
 
-int read_min_free(UNUSED struct settings *settings, void *field, const char *value,
-		  struct error *error)
+int read_poll(const struct option_input *input, struct error *error)
 {
-	return value_size(value, 1, 0, UINT64_MAX, field, error);
-}
-
-int read_syscall_data(UNUSED struct settings *settings, void *field, const char *value,
-		      struct error *error)
-{
-	return value_size(value, 1, 0, 4 * KIB, field, error);
-}
-
-int read_queue_size(UNUSED struct settings *settings, void *field, const char *value,
-		    struct error *error)
-{
-	return value_size(value, 1, 2 * MIB, 4 * GIB, field, error);
-}
-
-int read_duration(UNUSED struct settings *settings, void *field, const char *value,
-		  struct error *error)
-{
-	return value_duration(value, 1, field, error);
-}
-
-int read_sync_interval(UNUSED struct settings *settings, void *field, const char *value,
-		       struct error *error)
-{
-	return value_duration(value, 10, field, error);
-}
-
-int read_count(UNUSED struct settings *settings, void *field, const char *value,
-	       struct error *error)
-{
-	return value_number(value, 0, INT_MAX, field, error);
-}
-
-int read_priority(UNUSED struct settings *settings, void *field, const char *value,
-		  struct error *error)
-{
-	return value_number(value, 0, 99, field, error);
-}
-
-int read_time_offset(UNUSED struct settings *settings, void *field, const char *value,
-		     struct error *error)
-{
-	return value_number(value, INT64_MIN, INT64_MAX, field, error);
-}
-
-int read_poll(UNUSED struct settings *settings, void *field, const char *value, struct error *error)
-{
-	int64_t *interval = field;
+	int64_t *interval = input->field;
 	bool on;
 
-	if (value_switch(value, &on, error) < 0)
+	if (value_switch(input->value, &on, error) < 0)
 		return -1;
 	if (!on || !*interval)
 		*interval = on ? DEFAULT_POLL_INTERVAL_US : 0;
@@ -153,59 +106,58 @@ static int set_cpus(struct cpus **field, const struct cpus *cpus, struct error *
 	return 0;
 }
 
-int read_cpu_list(UNUSED struct settings *settings, void *field, const char *value,
-		  struct error *error)
+int read_cpu_list(const struct option_input *input, struct error *error)
 {
 	struct cpus cpus;
 
-	if (!cpus_parse_list(value, &cpus))
-		return error_usage(error, "'%.64s' is not a list such as 0-3,8", value);
-	return set_cpus(field, &cpus, error);
+	if (!cpus_parse_list(input->value, &cpus))
+		return error_usage(error, "'%.64s' is not a list such as 0-3,8", input->value);
+	return set_cpus(input->field, &cpus, error);
 }
 
-int read_cpu_mask(UNUSED struct settings *settings, void *field, const char *value,
-		  struct error *error)
+int read_cpu_mask(const struct option_input *input, struct error *error)
 {
 	struct cpus cpus;
 
-	if (!cpus_parse_mask(value, &cpus))
-		return error_usage(error, "'%.64s' is not a hexadecimal mask, or -1", value);
-	return set_cpus(field, &cpus, error);
+	if (!cpus_parse_mask(input->value, &cpus))
+		return error_usage(error, "'%.64s' is not a hexadecimal mask, or -1", input->value);
+	return set_cpus(input->field, &cpus, error);
 }
 
 /* The others take CPUs offline, or hold them with interrupts off. */
-int read_tracer(struct settings *settings, void *field, const char *value, struct error *error)
+int read_tracer(const struct option_input *input, struct error *error)
 {
-	if (!tracer_follows_functions(value) && strcmp(value, "nop") != 0)
-		settings->privileged = "tracer with this value";
-	return read_word(settings, field, value, error);
+	if (!tracer_follows_functions(input->value) && strcmp(input->value, "nop") != 0)
+		input->settings->privileged = "tracer with this value";
+	return read_word(input, error);
 }
 
-int read_functions(struct settings *settings, void *field, const char *value, struct error *error)
+int read_functions(const struct option_input *input, struct error *error)
 {
-	const struct strlist *list = field;
+	const struct strlist *list = input->field;
 	size_t first = list->count;
 
-	if (add_words(field, value, " \t", error) < 0)
+	if (add_words(input->field, input->value, " \t", error) < 0)
 		return -1;
 
 	for (size_t i = first; i < list->count; i++)
 		if (function_pattern_is_command(list->items[i]))
-			settings->privileged = "function with a command";
+			input->settings->privileged = "function with a command";
 	return 0;
 }
 
-int read_pids(UNUSED struct settings *settings, void *field, const char *value, struct error *error)
+int read_pids(const struct option_input *input, struct error *error)
 {
-	if (value[strspn(value, "0123456789" SEPARATORS)])
-		return error_usage(error, "'%.64s' is not a list of process ids", value);
-	return add_words(field, value, SEPARATORS, error);
+	if (input->value[strspn(input->value, "0123456789" SEPARATORS)])
+		return error_usage(error, "'%.64s' is not a list of process ids", input->value);
+	return add_words(input->field, input->value, SEPARATORS, error);
 }
 
-int read_output(UNUSED struct settings *settings, void *field, const char *value,
-		struct error *error)
+int read_output(const struct option_input *input, struct error *error)
 {
-	return settings_check_output(value, error) < 0 ? -1 : set_text(field, value, error);
+	if (settings_check_output(input->value, error) < 0)
+		return -1;
+	return set_text(input->field, input->value, error);
 }
 
 /* Returns the index of @value among @names, or -1. */
@@ -216,98 +168,69 @@ static int choose(const char *value, const char *const *names, int count, struct
 			return i;
 
 	error_usage(error, "'%.64s' is not", value);
-	for (int i = 0; i < count; i++)
-		error_append(error, "%s %s", i == 0 ? "" : i < count - 1 ? "," : " or", names[i]);
-	return -1;
+	for (int i = 0; i < count - 1; i++)
+		error_append(error, "%s %s", i ? "," : "", names[i]);
+	return error_append(error, " or %s", names[count - 1]);
 }
 
-int read_kallsyms(struct settings *settings, UNUSED void *field, const char *value,
-		  struct error *error)
+int read_kallsyms(const struct option_input *input, struct error *error)
 {
-	int choice = choose(value, symbol_choice_names, SYMBOL_CHOICES, error);
+	int choice = choose(input->value, symbol_choice_names, SYMBOL_CHOICES, error);
 
 	if (choice >= 0)
-		settings->symbols = (enum symbol_choice)choice;
-	settings->symbols_chosen = true;
+		input->settings->symbols = (enum symbol_choice)choice;
+	input->settings->symbols_chosen = true;
 	return MIN(choice, 0);
 }
 
-int read_mode(struct settings *settings, UNUSED void *field, const char *value, struct error *error)
+int read_mode(const struct option_input *input, struct error *error)
 {
 	static const char *const names[] = { "stream", "flight" };
-	int choice = choose(value, names, ARRAY_SIZE(names), error);
+	int choice = choose(input->value, names, ARRAY_SIZE(names), error);
 
 	if (choice >= 0)
-		settings->mode = (enum session_mode)(MODE_STREAM + choice);
+		input->settings->mode = (enum session_mode)(MODE_STREAM + choice);
 	return MIN(choice, 0);
 }
 
-int read_window(struct settings *settings, void *field, const char *value, struct error *error)
+int read_window(const struct option_input *input, struct error *error)
 {
-	settings->mode = MODE_FLIGHT;
-	return read_buffer_size(settings, field, value, error);
+	input->settings->mode = MODE_FLIGHT;
+	return read_size(input, error);
 }
 
-int read_trigger_action(struct settings *settings, UNUSED void *field, const char *value,
-			struct error *error)
+int read_trigger_action(const struct option_input *input, struct error *error)
 {
 	static const char *const names[] = { "dump", "start", "stop", "rotate" };
-	int choice = choose(value, names, ARRAY_SIZE(names), error);
+	int choice = choose(input->value, names, ARRAY_SIZE(names), error);
 
 	if (choice >= 0)
-		settings->action = (enum trigger_action)(ACTION_DUMP + choice);
+		input->settings->action = (enum trigger_action)(ACTION_DUMP + choice);
 	return MIN(choice, 0);
 }
 
-int read_session_trigger(struct settings *settings, UNUSED void *field, const char *value,
-			 struct error *error)
+int read_session_trigger(const struct option_input *input, struct error *error)
 {
-	struct trigger_spec spec;
-	int result = trigger_spec_parse(&spec, value, error);
-	bool known = false;
+	CLEANUP(trigger_spec_clear) struct trigger_spec spec = { 0 };
+	struct settings *settings = input->settings;
 
-	for (size_t i = 0; i < settings->trigger_count && result == 0; i++)
-		known |= strcmp(settings->triggers[i].text, spec.text) == 0;
-	if (result == 0 && !known && settings->trigger_count == SETTINGS_MAX_TRIGGERS)
-		result = error_usage(error, "a session has %d triggers at most",
-				     SETTINGS_MAX_TRIGGERS);
+	if (trigger_spec_parse(&spec, input->value, error) < 0)
+		return -1;
+	for (size_t i = 0; i < settings->trigger_count; i++)
+		if (strcmp(settings->triggers[i].text, spec.text) == 0)
+			return 0;
+	if (settings->trigger_count == SETTINGS_MAX_TRIGGERS)
+		return error_usage(error, "a session has %d triggers at most",
+				   SETTINGS_MAX_TRIGGERS);
 
-	if (result < 0 || known)
-		trigger_spec_clear(&spec);
-	else
-		settings->triggers[settings->trigger_count++] = spec;
-	return result;
+	settings->triggers[settings->trigger_count++] = spec;
+	spec = (struct trigger_spec){ 0 };
+	return 0;
 }
 
-/* A smaller one is a size that lacks its unit. */
-int read_limit(UNUSED struct settings *settings, void *field, const char *value,
-	       struct error *error)
+int read_file_version(const struct option_input *input, struct error *error)
 {
-	return value_size(value, 1, 64 * KIB, UINT64_MAX, field, error);
-}
-
-int read_delay(UNUSED struct settings *settings, void *field, const char *value,
-	       struct error *error)
-{
-	return value_duration(value, 0, field, error);
-}
-
-int read_rotate_time(UNUSED struct settings *settings, void *field, const char *value,
-		     struct error *error)
-{
-	return value_duration(value, 100, field, error);
-}
-
-int read_file_count(UNUSED struct settings *settings, void *field, const char *value,
-		    struct error *error)
-{
-	return value_number(value, 1, INT_MAX, field, error);
-}
-
-int read_file_version(UNUSED struct settings *settings, UNUSED void *field, const char *value,
-		      struct error *error)
-{
-	if (strcmp(value, "6") != 0)
+	if (strcmp(input->value, "6") != 0)
 		return error_usage(error,
 				   "flyrec writes version 6; `trace-cmd convert` makes others");
 	return 0;

@@ -48,6 +48,7 @@ int option_apply(struct settings *settings, const char *key, const char *value, 
 	const struct option_spec *spec = option_find(key);
 	struct error cause = { 0 };
 	char *owner = (char *)settings;
+	struct option_input input;
 
 	if (!spec)
 		return refuse_key(key, error);
@@ -62,7 +63,8 @@ int option_apply(struct settings *settings, const char *key, const char *value, 
 		owner = (char *)&settings->buffers[settings->current_buffer];
 	if ((spec->traits & OPTION_PRIVILEGED) && !is_switched_off(spec, value))
 		settings->privileged = spec->key;
-	if (spec->apply(settings, owner + spec->field, value, &cause) == 0)
+	input = (struct option_input){ settings, owner + spec->field, value, spec->range };
+	if (spec->apply(&input, &cause) == 0)
 		return 0;
 
 	return cause.usage ? error_usage(error, "%s: %s", key, cause.message) :

@@ -21,6 +21,23 @@ enum option_trait {
 	OPTION_ANY_TEXT = 1 << 4, /* never written to tracefs, so control characters are no harm */
 };
 
+/* The values that a size, a duration or a number may have. */
+struct option_range {
+	int64_t least;
+	int64_t most;
+	uint64_t bare_unit; /* of a size that is given without one */
+};
+
+/* One use of an option, as its reader gets it. */
+struct option_input {
+	struct settings *settings;
+	void *field; /* where the result goes, in @settings or in the current buffer's settings */
+	const char *value;
+	struct option_range range;
+};
+
+typedef int option_reader(const struct option_input *input, struct error *error);
+
 struct option_spec {
 	const char *key;
 	char letter;	      /* or 0 */
@@ -28,10 +45,9 @@ struct option_spec {
 	const char *help;
 	unsigned int traits;
 
-	/* @field is at the offset @field in the settings, or in the buffer's. */
-	int (*apply)(struct settings *settings, void *field, const char *value,
-		     struct error *error);
-	size_t field;
+	option_reader *apply;
+	size_t field; /* an offset in the settings, or with OPTION_IN_BUFFER in the buffer's */
+	struct option_range range;
 };
 
 extern const struct option_spec option_specs[];

@@ -72,15 +72,12 @@ int resolve_check(const struct settings *settings, const struct catalog *catalog
 int resolve_check_option(const struct settings *settings, const char *key, const char *value,
 			 const struct catalog *catalog, struct error *error)
 {
-	struct settings alone;
-	int result;
+	CLEANUP(settings_clear) struct settings alone;
 
 	settings_init(&alone);
 	option_apply(&alone, key, value, IGNORE_ERROR);
 	alone.ignore_missing = settings->ignore_missing;
-	result = resolve_check(&alone, catalog, error);
-	settings_clear(&alone);
-	return result;
+	return resolve_check(&alone, catalog, error);
 }
 
 int resolve_selection(const struct selection *selection, const char *group,
@@ -88,9 +85,9 @@ int resolve_selection(const struct selection *selection, const char *group,
 {
 	if (!selection->pattern)
 		return add_probe(&selection->probe, group, events, error);
-	return selection_add(&catalog->events, selection->pattern, events) < 0 ?
-		       error_no_memory(error) :
-		       0;
+	if (selection_add(&catalog->events, selection->pattern, events) < 0)
+		return error_no_memory(error);
+	return 0;
 }
 
 int resolve_defaults(const struct settings *settings, const struct catalog *catalog,
