@@ -63,8 +63,8 @@ int flyrec_file_is_big_endian(const struct flyrec_file *file);
 int flyrec_file_next(struct flyrec_file *file, char **message);
 
 /*
- * These are for when flyrec_file_next() has returned 1. What they point to belongs to @file, and
- * lasts until it moves on.
+ * Call these after flyrec_file_next() has returned 1. The pointers that they return belong to
+ * @file, and are valid until the next flyrec_file_next().
  */
 
 /* In the clock's units, usually nanoseconds, and with the file's offsets added. */

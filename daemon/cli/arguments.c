@@ -11,6 +11,7 @@
 #include "kernel/tasks.h"
 #include "options/resolve.h"
 
+/* trace-cmd's flags that flyrec does not have. */
 static const struct {
 	const char *flags[8];
 	const char *advice;
@@ -63,7 +64,7 @@ struct flags {
 	size_t count;
 };
 
-/* What to do instead of @flag, which has its dashes, or NULL if it is not one of them. */
+/* Returns the advice for a trace-cmd @flag, given with its dashes; or NULL for any other flag. */
 static const char *foreign_flag_advice(const char *flag)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(foreign); i++)
@@ -187,7 +188,7 @@ static void take_code(const struct command *command, const struct flags *flags, 
 		take_flag(spec, invocation, mistakes);
 }
 
-/* The daemon stops at the first kind of mistake, so those that need the kernel are added here. */
+/* A request with mistakes never reaches the daemon, so check its names against the kernel here. */
 static void check_against_kernel(const struct settings *settings, struct mistakes *mistakes)
 {
 	CLEANUP(catalog_clear) struct catalog catalog = { 0 };

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Flags, which for sessions come from the table of options. */
+/*
+ * Parses a command's flags and prints its help. Session flags come from the option table. A flag
+ * that only trace-cmd has is refused with advice on what to do instead.
+ */
 #ifndef FLYREC_DAEMON_CLI_ARGUMENTS_H
 #define FLYREC_DAEMON_CLI_ARGUMENTS_H
 

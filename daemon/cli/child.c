@@ -71,7 +71,7 @@ static int become(const struct passwd *user)
 	       setenv("LOGNAME", user->pw_name, 1);
 }
 
-/* All that can be done is done before the gate, to keep it out of the trace. */
+/* Does all setup before blocking on @gate_fd, to keep the setup out of the trace. */
 static _Noreturn void run(const struct child_setup *setup, const struct passwd *user, int gate_fd)
 {
 	int code = user && become(user) < 0 ? errno : 0, status;

@@ -15,8 +15,8 @@ struct child {
 };
 
 /*
- * Fails as exec would, but before anything is recorded. Then it returns what a shell gives: 127 if
- * there is no such program, and 126 if it cannot be run.
+ * Checks that @program can be run, before anything is recorded. Returns 0, or a shell's exit
+ * status: 127 if there is no such program, and 126 if it cannot be run.
  */
 int child_check(const char *program, struct error *error);
 
@@ -24,7 +24,7 @@ struct child_setup {
 	char **argv;
 	const char *user; /* or NULL */
 	const sigset_t *signal_mask;
-	bool stdout_to_stderr; /* keeps it out of output that belongs to flyrec */
+	bool stdout_to_stderr; /* when standard output carries JSON or the trace */
 };
 
 /* Forks a process that waits for child_release(), so that its pid is known before it runs. */
@@ -35,7 +35,7 @@ void child_release(struct child *child);
 /* Ends a child that was never released. */
 void child_cancel(struct child *child);
 
-/* Takes the status, if the child has ended. */
+/* Collects the exit status if the child has ended. Never blocks. */
 void child_reap(struct child *child);
 
 #endif

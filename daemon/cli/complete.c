@@ -42,7 +42,7 @@ static void offer(const struct completion *completion, const char *prefix, const
 		print_line(stdout, "%s", whole);
 }
 
-/* As in "full|used|none". Those in capitals only stand for a value. */
+/* As in "full|used|none". Words in capitals are placeholders, and are not offered. */
 static void offer_choices(const struct completion *completion, const char *choices)
 {
 	for (size_t length; *choices && *choices != ' ';
@@ -69,7 +69,7 @@ static void offer_listed(const struct completion *completion, const char *kind)
 	}
 }
 
-/* Those that run, or for `start`, those that are configured. */
+/* Offers the running sessions, or for `start` the configured sessions. */
 static void offer_sessions(const struct completion *completion)
 {
 	json_auto_t *reply =

@@ -77,7 +77,7 @@ static json_t *word_of_uname(const struct header *header, size_t index)
 	return jsonx_text_or_null(index < words.count ? words.items[index] : NULL);
 }
 
-/* As readers show it. */
+/* The time with the file's offsets added, or null if the file has no events. */
 static json_t *describe_time(const struct survey *survey, uint64_t time)
 {
 	time = header_shown_time(&survey->header, time);

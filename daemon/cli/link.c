@@ -18,7 +18,7 @@
 #define OWNER_FD 3
 #define OWNER_FD_TEXT "3"
 
-/* The one that was built or installed with this program comes first. */
+/* Prefers the flyrecd that was built or installed with this program. */
 static void find_program(char path[PATH_MAX])
 {
 	static const char *const places[] = { "flyrecd", "../sbin/flyrecd" };
@@ -35,7 +35,7 @@ static void find_program(char path[PATH_MAX])
 	text_format(path, PATH_MAX, SBINDIR "/flyrecd");
 }
 
-/* In a session of its own, it outlives a Ctrl-C or a closed terminal and completes the file. */
+/* With setsid, the daemon outlives Ctrl-C or a closed terminal and completes the file. */
 static int spawn(struct link *link, const char *program, int daemon_end)
 {
 	char state_dir[PATH_MAX];
@@ -172,6 +172,21 @@ bool link_has_reply(const struct link *link)
 	return strlen(buffer_text(&link->input)) < link->input.size;
 }
 
+static int explain_disconnection(const struct link *link, struct error *error)
+{
+	if (link->answered)
+		return error_with_code(error, EPIPE, "the daemon ended the connection");
+
+	/* A private daemon shares this process's standard error, and reads no configuration. */
+	if (link->private_daemon)
+		return error_with_code(
+			error, EPIPE,
+			"the private flyrecd failed to start, or died before it replied");
+	return error_with_code(error, EPIPE,
+			       "flyrecd failed to start, or died before it replied; see "
+			       "`flyrecd --check-config` and `journalctl -u flyrecd`");
+}
+
 static int fill_input(struct link *link, struct error *error)
 {
 	while (!link_has_reply(link)) {
@@ -179,7 +194,8 @@ static int fill_input(struct link *link, struct error *error)
 		ssize_t got = read(link->fd, chunk, sizeof(chunk));
 
 		if (got <= 0)
-			return error_with_code(error, EPIPE, "the daemon ended the connection");
+			return explain_disconnection(link, error);
+		link->answered = true;
 
 		buffer_add(&link->input, chunk, (size_t)got);
 		if (link->input.failed)

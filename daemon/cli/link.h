@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The command line's connection to a daemon. */
+/*
+ * The command line's Varlink connection to flyrecd. If no daemon is listening, it can spawn a
+ * private daemon, which serves this process over a socket pair and exits when that is closed.
+ */
 #ifndef FLYREC_DAEMON_CLI_LINK_H
 #define FLYREC_DAEMON_CLI_LINK_H
 
@@ -12,6 +15,7 @@
 struct link {
 	int fd;
 	struct buffer input;
+	bool answered;	      /* the daemon has sent something */
 	pid_t private_daemon; /* or 0 */
 	char private_socket[64];
 };
@@ -22,7 +26,7 @@ int link_open(struct link *link, const char *socket, bool or_private, struct err
 /* Also waits for a private daemon to end, if @wait. */
 void link_close(struct link *link, bool wait);
 
-/* Takes over @parameters. @dir_fd goes along unless it is -1. */
+/* Takes over @parameters. @dir_fd is passed with SCM_RIGHTS unless it is -1. */
 int link_send(struct link *link, const char *method, json_t *parameters, bool more, int dir_fd,
 	      struct error *error);
 
@@ -31,11 +35,14 @@ bool link_has_reply(const struct link *link);
 
 /*
  * Waits for a reply and returns a new reference to its parameters. A refusal is an error, and a
- * connection that ended is one with the code EPIPE. @continues may be NULL.
+ * connection that ended is an error with the code EPIPE. @continues may be NULL.
  */
 json_t *link_receive(struct link *link, bool *continues, struct error *error);
 
-/* All of the above, for a call with one reply. */
+/*
+ * Opens, sends, receives one reply and closes. With NULL @parameters, from a call that failed, it
+ * returns NULL and leaves @error as it is.
+ */
 json_t *link_call(const char *socket, bool or_private, const char *method, json_t *parameters,
 		  int dir_fd, struct error *error);
 

@@ -18,7 +18,7 @@ json_t *parameters_for_session(const char *name, const struct strlist *options, 
 /* Returns a descriptor of the directory that @path is in. */
 int parameters_open_directory(const char *path, struct error *error);
 
-/* An object of up to two texts, of which those that are NULL are left out. */
+/* An object of up to two strings. A NULL string is left out. */
 json_t *parameters_of_texts(const char *key, const char *text, const char *other_key,
 			    const char *other_text, struct error *error);
 json_t *parameters_of_name(const char *name, struct error *error);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* `-o -`: a pipe's header cannot be patched, so the trace is recorded aside and sent at the end. */
+/* `-o -`: a pipe cannot seek, so the trace goes to a temporary file that is sent at the end. */
 #ifndef FLYREC_DAEMON_CLI_PIPED_OUTPUT_H
 #define FLYREC_DAEMON_CLI_PIPED_OUTPUT_H
 
@@ -14,7 +14,7 @@ struct piped_output {
 
 int piped_output_prepare(struct piped_output *output, struct error *error);
 
-/* Removes the file once all of it is sent, and else says where it is. */
+/* Copies the file to standard output and removes it. On failure, @error says where it is. */
 int piped_output_send(struct piped_output *output, struct error *error);
 
 /* Removes the directory, unless a trace is left in it. */

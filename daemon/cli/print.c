@@ -201,8 +201,8 @@ int print_result(const json_t *session, FILE *out)
 			stderr,
 			"flyrec: warning: before this file, events were lost that could not be counted");
 	if (failed && status != STATUS_FAILED)
-		print_line(stderr, "flyrec: warning: %" PRIu64 " earlier files could not be saved",
-			   failed);
+		print_line(stderr, "flyrec: warning: %" PRIu64 " earlier file%s could not be saved",
+			   failed, plural(failed));
 
 	if (status == STATUS_DONE && field_flag(session, "strict") && (lost || failed || inexact))
 		return STATUS_EVENTS_LOST;

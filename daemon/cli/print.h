@@ -8,12 +8,12 @@
 
 #include "base/units.h"
 
-/* For a terminal: makes room for a line that replaces the last. */
+/* For a terminal: erases the current line, so that new text replaces it. */
 #define ERASE_LINE "\r\033[K"
 
 void print_json(const json_t *object);
 
-/* With @json it is also an object on standard output, unless one has been printed. */
+/* With @json, also prints the error as an object on standard output, unless JSON was printed. */
 void print_error(const struct error *error, bool json);
 
 /* A line with its control characters spelt out. */
@@ -34,7 +34,13 @@ int print_file_result(const json_t *session, FILE *out);
 /* Says what a session that has just begun is doing. */
 void print_start(const json_t *session, FILE *out, const char *ending);
 
-/* In local time. */
+/* The ending of a noun that follows @count. */
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+/* Formats seconds since the epoch as local time. */
 struct units_text print_time(uint64_t seconds);
 
 /* "", 0 or false for a field that is missing or null. */

@@ -24,7 +24,7 @@ struct recording {
 	struct child child;
 	sigset_t original_mask;
 	int signal_fd;
-	json_t *session; /* as last told */
+	json_t *session; /* from the daemon's latest reply */
 	size_t warnings_shown;
 	bool live_line;
 	bool stopping;
@@ -74,7 +74,7 @@ static void take_signal(struct recording *recording)
 		return;
 	}
 
-	/* COMMAND gets a terminal's Ctrl-C too. If it stays, a second one leaves it running. */
+	/* COMMAND gets a terminal's Ctrl-C too. If it survives, a second stops the wait for it. */
 	child_cancel(child);
 	if (info.ssi_signo == SIGTERM && child->pid)
 		kill(child->pid, SIGTERM);
@@ -86,6 +86,7 @@ static void take_signal(struct recording *recording)
 static void show_live_line(const json_t *session)
 {
 	uint64_t seconds = field_number(session, "elapsed_ms") / 1000;
+	uint64_t dumps = field_number(json_object_get(session, "total"), "files");
 
 	/* The cursor goes back, so that COMMAND's output writes over the line. */
 	if (tcgetpgrp(STDERR_FILENO) != getpgrp())
@@ -93,10 +94,10 @@ static void show_live_line(const json_t *session)
 
 	if (json_is_integer(json_object_get(session, "window_ms")))
 		fprintf(stderr,
-			ERASE_LINE "%" PRIu64 ":%02" PRIu64 "  window of %s  %" PRIu64 " dumps\r",
+			ERASE_LINE "%" PRIu64 ":%02" PRIu64 "  window of %s  %" PRIu64 " dump%s\r",
 			seconds / 60, seconds % 60,
-			units_duration(field_number(session, "window_ms")).text,
-			field_number(json_object_get(session, "total"), "files"));
+			units_duration(field_number(session, "window_ms")).text, dumps,
+			plural(dumps));
 	else
 		fprintf(stderr,
 			ERASE_LINE "%" PRIu64 ":%02" PRIu64 "  %s  %s/s  %" PRIu64 " lost\r",
@@ -273,7 +274,7 @@ int command_record(struct invocation *invocation, struct error *error)
 	status = conclude(&recording, error);
 	piped_output_clear(&recording.piped);
 
-	/* The end of a recording never kills COMMAND, and its failure must not wait for COMMAND. */
+	/* COMMAND outlives a failed recording, so print the error before waiting for COMMAND. */
 	if (child->pid && error_is_set(error)) {
 		print_error(error, invocation->json);
 		*error = (struct error){ 0 };

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -52,38 +53,51 @@ static void print_window(const json_t *session)
 
 static void print_totals(const json_t *session)
 {
-	const json_t *total = json_object_get(session, "total"),
-		     *hooks = json_object_get(session, "hooks");
+	const json_t *total = json_object_get(session, "total");
+	const json_t *hooks = json_object_get(session, "hooks");
 	const json_t *triggers = json_object_get(session, "triggers");
+	uint64_t files = field_number(total, "files"), failed = field_number(total, "failed_files");
+	uint64_t abandoned = field_number(hooks, "abandoned");
 
-	if (field_number(total, "files") || field_number(total, "failed_files"))
+	if (files || failed)
 		print_line(stdout,
-			   "  in all      %" PRIu64 " files, %" PRIu64 " failed; %s, %" PRIu64
+			   "  in all      %" PRIu64 " file%s, %" PRIu64 " failed; %s, %" PRIu64
 			   " events, %" PRIu64 " lost",
-			   field_number(total, "files"), field_number(total, "failed_files"),
+			   files, plural(files), failed,
 			   units_size(field_number(total, "bytes")).text,
 			   field_number(total, "events"), field_number(total, "lost"));
 	if (field_number(triggers, "fired"))
 		print_line(stdout, "  triggers    %" PRIu64 " fired, %" PRIu64 " suppressed",
 			   field_number(triggers, "fired"), field_number(triggers, "suppressed"));
-	if (field_number(hooks, "succeeded") || field_number(hooks, "failed") ||
-	    field_number(hooks, "abandoned"))
+	if (field_number(hooks, "succeeded") || field_number(hooks, "failed") || abandoned)
 		print_line(stdout,
 			   "  hook        %" PRIu64 " succeeded, %" PRIu64 " failed, %" PRIu64
-			   " files given up",
+			   " file%s given up",
 			   field_number(hooks, "succeeded"), field_number(hooks, "failed"),
-			   field_number(hooks, "abandoned"));
+			   abandoned, plural(abandoned));
+}
+
+/* A session that ended in an error shows the error's first line, not just "error". */
+static void print_headline(const json_t *session)
+{
+	const char *reason = field_text(session, "reason"), *error = field_text(session, "error");
+	uint64_t elapsed = field_number(session, "elapsed_ms");
+
+	if (*error && strcmp(reason, "error") == 0)
+		reason = error;
+	print_line(stdout, "%s: %s%s%.*s%s%s%s", field_text(session, "name"),
+		   field_text(session, "state"), *reason ? " (" : "", (int)strcspn(reason, "\n"),
+		   reason, *reason ? ")" : "", elapsed ? ", " : "",
+		   elapsed ? units_duration(elapsed).text : "");
 }
 
 static void print_session(const json_t *session, bool every_cpu)
 {
 	bool streaming = json_is_integer(json_object_get(session, "checkpoint_age_ms"));
 	bool flying = json_is_integer(json_object_get(session, "window_bytes"));
-	const char *reason = field_text(session, "reason");
+	struct units_text ring = units_size(field_number(session, "buffer_size"));
 
-	print_line(stdout, "%s: %s%s%s%s, %s", field_text(session, "name"),
-		   field_text(session, "state"), *reason ? " (" : "", reason, *reason ? ")" : "",
-		   units_duration(field_number(session, "elapsed_ms")).text);
+	print_headline(session);
 	if (*field_text(session, "file"))
 		print_line(stdout, "  %-11s %s", flying ? "last dump" : "file",
 			   field_text(session, "file"));
@@ -100,11 +114,13 @@ static void print_session(const json_t *session, bool every_cpu)
 			   field_flag(session, "lost_exact") ? "" : "at least ",
 			   field_number(session, "lost"));
 
-	if (flying || streaming)
-		print_line(stdout, "  buffer      %s for each CPU, %" PRIu64 "%% full",
-			   units_size(field_number(session, "buffer_size")).text,
-			   field_number(session, "buffer_fill"));
+	/* A flight session's ring is full by design; its window line says how much time it covers.
+	 */
+	if (flying)
+		print_line(stdout, "  buffer      %s for each CPU", ring.text);
 	if (streaming) {
+		print_line(stdout, "  buffer      %s for each CPU, %" PRIu64 "%% full", ring.text,
+			   field_number(session, "buffer_fill"));
 		print_line(stdout, "  rate        %s/s",
 			   units_size(field_number(session, "rate")).text);
 		print_line(stdout, "  checkpoint  %s ago",

@@ -11,7 +11,8 @@ static void print_notice(const json_t *notice)
 	uint64_t missed = field_number(notice, "missed");
 
 	if (missed)
-		print_line(stderr, "flyrec: warning: %" PRIu64 " happenings were missed", missed);
+		print_line(stderr, "flyrec: warning: %" PRIu64 " notice%s missed", missed,
+			   missed == 1 ? " was" : "s were");
 	print_line(stdout, "%s %s: %s", print_time(field_number(notice, "time_ms") / 1000).text,
 		   field_text(notice, "name"), field_text(notice, "text"));
 }

@@ -167,7 +167,7 @@ static int take_option(struct parser *parser, const char *key, const char *value
 	return options_add(&session->options, key, value, error);
 }
 
-/* There is no shell, so blanks only divide the words. */
+/* There is no shell, so blanks only separate the words. */
 static int take_hook(struct session_config *session, const char *value, struct error *error)
 {
 	if (value[0] != '/')
@@ -254,7 +254,7 @@ static int load_file(struct config *config, const char *path, bool optional, str
 	return optional && errno == ENOENT ? 0 : explain_unreadable(path, error);
 }
 
-/* Options that do not go together are told at the session's last line. */
+/* Options that do not go together are reported at the session's last line. */
 static void check_sessions(const struct config *config, struct mistakes *mistakes)
 {
 	for (size_t i = 0; i < config->session_count; i++) {
@@ -291,7 +291,7 @@ int config_load(struct config *config, const char *path, struct error *error)
 	return mistakes_report(&mistakes, error);
 }
 
-/* After all lines are known, since a later one may define a probe or pardon what is missing. */
+/* Runs after all lines are read, since a later line may define a probe or set ignore-missing. */
 static void check_against_kernel(const struct session_config *session,
 				 const struct tracing *tracing, struct mistakes *mistakes)
 {

@@ -11,7 +11,7 @@ struct session_config {
 	char name[SESSION_NAME_MAX + 1];
 	struct strlist options;	   /* keys and values in turn */
 	struct strlist places;	   /* "FILE:LINE: " for each option */
-	struct settings *settings; /* what they come to */
+	struct settings *settings; /* the result of applying @options */
 	bool autostart;
 	bool signals;
 	struct strlist hook; /* the program and its first arguments; empty if there is none */

@@ -50,7 +50,7 @@ static void drop_comment(char *text)
 	}
 }
 
-/* Text that was copied from a web page has no-break spaces. Quotes keep them too. */
+/* Text that was copied from a web page has no-break spaces. Those in quotes are kept. */
 static void plain_spaces(char *text)
 {
 	bool quoted = false;
@@ -146,7 +146,7 @@ int ini_file_parse(const char *file, const struct buffer *text, const struct ini
 		struct error mistake;
 		const char *line_end;
 
-		/* Files that were joined have a mark in the middle. */
+		/* Concatenated files can have a byte-order mark in the middle. */
 		if (text_starts_with(at, UTF8_MARK))
 			at += strlen(UTF8_MARK);
 		for (line_end = at; line_end < end && *line_end != '\n' && *line_end != '\r';)

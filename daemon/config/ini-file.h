@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* Keys and section kinds come in lower case. What these put in @error gets its file and line. */
+/* Keys and section kinds come in lower case. A callback's @error gets the file and line added. */
 struct ini_listener {
 	int (*section)(void *context, const char *kind, const char *name, struct error *error);
 	int (*key)(void *context, const char *place, const char *key, const char *value,

@@ -26,7 +26,7 @@ const char *flyrec_version(void)
 	return PACKAGE_VERSION;
 }
 
-/* Nobody listens to the news, which would otherwise pile up. */
+/* The library has no subscriber for notices, so discard them before they pile up. */
 static void notice_change(void *context)
 {
 	struct flyrec_recording *recording = context;
@@ -65,7 +65,7 @@ static int apply_options(struct settings *settings, const char *path, const char
 				      option_apply(settings, options[0], options[1], error), error);
 	}
 
-	/* To leave the recorder's process out would be to leave the caller out. */
+	/* The recorder runs in the caller's process, so excluding it would exclude the caller. */
 	settings->trace_recorder = true;
 	mistakes_note(&mistakes, option_apply(settings, "output", path, error), error);
 	return mistakes_report(&mistakes, error) < 0 ? -1 : settings_check(settings, error);

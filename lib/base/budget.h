@@ -13,7 +13,7 @@ struct budget {
 	uint64_t charged;
 };
 
-/* Charges the budget with what is fixed, and with the greater of its reserve and its use. */
+/* Charges the budget @fixed, plus the greater of @reserve and @used. */
 struct account {
 	struct budget *budget;
 	uint64_t fixed;
@@ -29,7 +29,7 @@ uint64_t budget_charged(struct budget *budget);
 /* Never refused: whoever admits the session checks the limit. */
 void account_commit(struct account *account, uint64_t fixed, uint64_t reserve);
 
-/* Returns false if that would pass both the reserve and the limit. */
+/* Returns false if @size more would exceed both the account's reserve and the budget's limit. */
 bool account_take(struct account *account, uint64_t size);
 void account_give_back(struct account *account, uint64_t size);
 

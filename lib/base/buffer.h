@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Bytes that grow. A failed allocation is remembered and makes later additions do nothing, so a
- * caller adds many pieces and checks once. The data is always followed by a NUL.
+ * A growable byte array. A failed allocation is remembered and makes later additions do nothing, so
+ * a caller adds many pieces and checks once. The data is always followed by a NUL.
  */
 #ifndef FLYREC_BASE_BUFFER_H
 #define FLYREC_BASE_BUFFER_H

@@ -21,7 +21,7 @@ struct count {
 /* For a @key below the limit. Returns the new count, or 0 without memory. */
 uint64_t counts_add(struct counts *counts, uint32_t key);
 
-/* Gives up to @room of those that are not 0, the highest first. Returns how many. */
+/* Fills @highest with up to @room non-zero counters, highest first. Returns how many. */
 size_t counts_highest(const struct counts *counts, struct count *highest, size_t room);
 
 uint64_t counts_get(const struct counts *counts, uint32_t key);

@@ -25,7 +25,7 @@ bool cpus_parse_mask(const char *text, struct cpus *cpus);
 /* The first @count CPUs, in the form of tracing_cpumask. Returns whether any of them is set. */
 bool cpus_format_mask(const struct cpus *cpus, uint32_t count, struct buffer *out);
 
-/* One of the kernel's lists, such as "online"; or none, if it cannot be read. */
+/* Reads a list in /sys/devices/system/cpu, such as "online". The set is empty on failure. */
 void cpus_read(const char *list, struct cpus *cpus);
 
 bool cpus_has(const struct cpus *cpus, size_t cpu);

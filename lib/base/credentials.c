@@ -51,7 +51,7 @@ bool credentials_are_restricted(const struct credentials *credentials)
 	return credentials->uid != 0 && credentials->uid != geteuid();
 }
 
-/* These calls report no errors, but return the id in force. */
+/* setfsuid() and setfsgid() report no errors, but return the id in force. */
 static int set_file_system_ids(const struct credentials *credentials)
 {
 	setfsgid(credentials->gid);
@@ -64,7 +64,7 @@ static int set_file_system_ids(const struct credentials *credentials)
 	return -1;
 }
 
-/* Changing the ids leaves those that pass quotas and take reserved blocks. */
+/* setfsuid() keeps the capabilities that override quotas and use reserved blocks. */
 static long drop_capabilities(void)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * The user for whom a session writes. All work on the output runs in threads that have taken this
- * user's file-system ids and groups for good, so the kernel itself decides what they may do.
+ * user's file-system ids and groups permanently, so the kernel itself decides what they may do.
  */
 #ifndef FLYREC_BASE_CREDENTIALS_H
 #define FLYREC_BASE_CREDENTIALS_H
@@ -21,7 +21,7 @@ struct credentials {
 int credentials_copy(struct credentials *to, const struct credentials *from, struct error *error);
 void credentials_clear(struct credentials *credentials);
 
-/* Whether acting for @credentials takes anything away from this process. */
+/* Whether acting as @credentials has fewer rights than this process has. */
 bool credentials_are_restricted(const struct credentials *credentials);
 
 /* Changes the calling thread alone, and cannot be undone. */

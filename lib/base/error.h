@@ -40,7 +40,7 @@ void *alloc_zeroed(size_t size, struct error *error);
 /* As error_set(), for a request that was wrong. */
 int error_usage(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
-/* The next three are for an error that has just been set. */
+/* The next three extend an error that has just been set. */
 int error_add_line(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
 /* Adds each line of another error's @message, after @prefix. */

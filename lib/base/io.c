@@ -75,7 +75,7 @@ int io_list_directory(int dir_fd, const char *path, struct strlist *names)
 	return code ? fail(code) : 0;
 }
 
-/* Counts what one call moved. A call that moves nothing fails with @stalled. */
+/* Adds one read's or write's result to *@done. A result of 0 fails with errno @stalled. */
 static int advance(ssize_t moved, size_t *done, int stalled)
 {
 	if (moved < 0)
@@ -133,7 +133,7 @@ int io_replace_file(int dir_fd, const char *path, const struct buffer *contents,
 	if (fd < 0)
 		return -1;
 
-	/* Whatever the umask; a file system without modes is no failure. */
+	/* Override the umask. This may fail on a file system without modes, which is harmless. */
 	fchmod(fd, mode);
 	if (io_write(fd, contents->data, contents->size) < 0 || (durable && fdatasync(fd) < 0) ||
 	    renameat(dir_fd, temporary, dir_fd, path) < 0) {
@@ -156,7 +156,7 @@ int io_copy(int from_fd, uint64_t from, int to_fd, uint64_t to, uint64_t size)
 		ssize_t copied = copy_file_range(from_fd, &source, to_fd, &destination,
 						 (size_t)MIN(size, GIB), 0);
 
-		/* File systems refuse in many ways; a real fault shows again below. */
+		/* File systems refuse in many ways; a real I/O error recurs in the loop below. */
 		if (copied <= 0)
 			break;
 		size -= (uint64_t)copied;
@@ -223,7 +223,7 @@ int io_sync_directory(int dir_fd)
 	int result = fd < 0 ? -1 : fsync(fd);
 
 	io_close(&fd);
-	/* A drop box cannot be opened, and some file systems cannot sync a directory. */
+	/* A write-only directory cannot be opened, and some file systems cannot fsync one. */
 	return result < 0 && errno != EACCES && errno != EINVAL && errno != ENOSYS ? -1 : 0;
 }
 

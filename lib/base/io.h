@@ -13,7 +13,7 @@
 int io_read_all(int fd, struct buffer *out, size_t limit);
 int io_read_file(int dir_fd, const char *path, struct buffer *out, size_t limit);
 
-/* Adds the names in a directory, but for "." and "..". */
+/* Adds the names in a directory, except "." and "..". */
 int io_list_directory(int dir_fd, const char *path, struct strlist *names);
 
 /* An early end of the file is ENODATA. */
@@ -22,7 +22,7 @@ int io_read_at(int fd, void *data, size_t size, uint64_t offset);
 int io_write(int fd, const void *data, size_t size);
 int io_write_at(int fd, const void *data, size_t size, uint64_t offset);
 
-/* Readers see the old contents or the new. With @durable, so does a power cut. */
+/* Replaces a file atomically, by rename. With @durable it also syncs the file and @dir_fd. */
 int io_replace_file(int dir_fd, const char *path, const struct buffer *contents, mode_t mode,
 		    bool durable);
 
@@ -31,7 +31,7 @@ int io_copy(int from_fd, uint64_t from, int to_fd, uint64_t to, uint64_t size);
 
 int io_size(int fd, uint64_t *size);
 
-/* What the calling user may still write there, or UINT64_MAX if the file system does not say. */
+/* Bytes that the caller may still write on @fd's file system, or UINT64_MAX if unknown. */
 uint64_t io_free_space(int fd);
 
 /* Returns a non-blocking eventfd, or -1 with @error set. */
@@ -40,13 +40,13 @@ int io_eventfd(struct error *error);
 /* Makes @path with @mode, and any missing parents as the umask has them. */
 int io_make_directories(const char *path, mode_t mode);
 
-/* Makes the names in a directory last. @dir_fd may be an O_PATH descriptor. */
+/* fsyncs a directory. @dir_fd may be an O_PATH descriptor. */
 int io_sync_directory(int dir_fd);
 
-/* Gives a range's blocks back to the file system. */
+/* Punches a hole: frees a range's blocks and keeps the file's size. */
 int io_punch(int fd, uint64_t offset, uint64_t size);
 
-/* With a standard descriptor closed, a trace file could take its number and get the messages. */
+/* Opens /dev/null on any closed descriptor 0 to 2, so that no trace file gets that number. */
 void io_fill_standard_descriptors(void);
 
 /* Closes *@fd if it is open, sets it to -1 and leaves errno alone. */

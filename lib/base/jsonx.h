@@ -8,7 +8,7 @@
 
 #include "base/buffer.h"
 
-/* Takes over both. Returns @array, or NULL if either is NULL or memory runs out. */
+/* Steals both references. Returns @array, or NULL if either is NULL or memory runs out. */
 json_t *jsonx_append(json_t *array, json_t *value);
 
 /* A string, in which bytes that are not UTF-8 become '?'. */
@@ -17,10 +17,10 @@ json_t *jsonx_text(const char *text);
 /* Likewise, but null for NULL and for "". */
 json_t *jsonx_text_or_null(const char *text);
 
-/* A path is any bytes and JSON holds only UTF-8, so the others are written as in a URL. */
+/* A path can hold any bytes and JSON only UTF-8, so all but printable ASCII is %-encoded. */
 json_t *jsonx_path(const char *path);
 
-/* Returns whether the result fits and is absolute. */
+/* Decodes jsonx_path()'s text. Returns whether the path fits and is absolute. */
 bool jsonx_read_path(const char *text, char path[PATH_MAX]);
 
 /* Appends @value in its compact form. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A doubly linked list whose links lie in its items. musl has no <sys/queue.h>. */
+/* A doubly linked list whose links are embedded in its items. musl has no <sys/queue.h>. */
 #ifndef FLYREC_BASE_LIST_H
 #define FLYREC_BASE_LIST_H
 
@@ -11,7 +11,7 @@ struct list_link {
 	void *item;
 };
 
-/* Zeros are an empty list, and a list can be moved by assignment. */
+/* A zeroed struct is an empty list, and a list can be moved by assignment. */
 struct list {
 	struct list_link *first;
 	struct list_link *last;

@@ -36,8 +36,8 @@ static inline uint64_t subtract_or_zero(uint64_t value, uint64_t amount)
 }
 
 /*
- * Returns @items with room for one more than @count, or NULL and leaves it as it is. An array that
- * grows only through this doubles, so it can be full only when its count is a power of two.
+ * Returns @items with room for @count + 1 items, or NULL with @items unchanged. The capacity
+ * doubles each time, so the array can be full only when @count is a power of two.
  */
 static inline void *array_make_room(void *items, size_t count, size_t item_size)
 {

@@ -6,7 +6,7 @@
 
 void mistakes_add(struct mistakes *mistakes, const char *format, ...)
 {
-	/* Longer than a message, so that one which is cut says so. */
+	/* One byte longer than an error's message, so that truncation is noticed and marked. */
 	char text[sizeof(mistakes->all.message) + 1];
 	va_list args;
 

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Collects all that is wrong with one request, so that the user hears of it at once. */
+/* Collects every usage error in one request, so that the user sees them all at once. */
 #ifndef FLYREC_BASE_MISTAKES_H
 #define FLYREC_BASE_MISTAKES_H
 
 #include "base/error.h"
 
-/* Begin with zeros. */
+/* Initialise to zero. */
 struct mistakes {
 	struct error all;
 	bool fatal; /* a failure that is not the user's has replaced the mistakes */
@@ -13,7 +13,7 @@ struct mistakes {
 
 void mistakes_add(struct mistakes *mistakes, const char *format, ...) PRINTF_LIKE(2);
 
-/* For the @result and the @error of a call. Does nothing if it succeeded. */
+/* Adds @error if a call's @result is negative. */
 void mistakes_note(struct mistakes *mistakes, int result, const struct error *error);
 
 /* Adds each line of @cause after @place, such as "FILE:LINE: ". */

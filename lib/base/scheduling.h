@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Where a session's threads run, and how urgently. The threads that one starts inherit both. */
+/* CPU affinity and priority of a session's threads. New threads inherit both. */
 #ifndef FLYREC_BASE_SCHEDULING_H
 #define FLYREC_BASE_SCHEDULING_H
 
@@ -9,10 +9,10 @@
 /* Moves the calling thread to the chosen CPUs or, when polling, off the isolated ones. */
 int scheduling_set_cpus(const struct cpus *chosen, bool polling, struct error *error);
 
-/* Gives the calling thread a large share of its CPU, if it may have that. */
+/* Lowers the calling thread's nice value, if that is permitted. */
 void scheduling_hurry(void);
 
-/* Makes the calling thread a real-time one; or with 0, an ordinary one. */
+/* Gives the calling thread SCHED_FIFO at @priority, or SCHED_OTHER if @priority is 0. */
 int scheduling_set_priority(int64_t priority, struct error *error);
 
 #endif

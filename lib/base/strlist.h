@@ -10,12 +10,12 @@
 struct strlist {
 	char **items;
 	size_t count;
-	struct strlist_block *blocks; /* the strings lie in these until the list is cleared */
+	struct strlist_block *blocks; /* hold the strings until the list is cleared */
 };
 
 int strlist_add(struct strlist *list, const char *text);
 
-/* Adds each run of @text that lies between any of @separators. */
+/* Splits @text at any of @separators, and adds the non-empty pieces. */
 int strlist_add_split(struct strlist *list, const char *text, const char *separators);
 
 int strlist_add_all(struct strlist *list, const struct strlist *more);

@@ -38,7 +38,7 @@ const char *path_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
-/* The length of the character at @text, or 0. The C library would need a UTF-8 locale. */
+/* Returns a UTF-8 character's length, or 0 if invalid. mbrtowc() would need a UTF-8 locale. */
 static size_t decode(const char *text, uint32_t *point)
 {
 	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };

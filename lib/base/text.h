@@ -31,7 +31,7 @@ void text_make_printable(char *text);
 /* Appends @text with each control character and stray byte spelt out, as in "\x1b". */
 void text_escape(const char *text, struct buffer *out);
 
-/* For "%.*s". Begin with zeros. */
+/* One line of a text, in the form that "%.*s" takes. Zero it before text_next_line(). */
 struct line {
 	const char *start;
 	int length;
@@ -39,7 +39,10 @@ struct line {
 
 bool text_next_line(const char *text, struct line *line);
 
-/* Reads the decimal number after the line start @label. Leaves *@value alone if there is none. */
+/*
+ * Reads the decimal number after @label at the start of a line. Leaves *@value alone if there is
+ * none.
+ */
 bool text_find_number(const char *text, const char *label, uint64_t *value);
 
 /* Finds the likeliest intended word: set @typed, offer the candidates, read @best (or NULL). */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Threads and the monotonic time that they wait by. */
+/* Threads, locks, and waiting by the monotonic clock. */
 #ifndef FLYREC_BASE_THREAD_H
 #define FLYREC_BASE_THREAD_H
 
@@ -24,10 +24,10 @@ struct thread_group {
 
 void thread_group_init(struct thread_group *group);
 
-/* For a thread that thread_start() started. */
+/* Moves the calling thread, which thread_start() must have started, into @group. */
 void thread_join_group(struct thread_group *group);
 
-/* Leaves the calling thread's time out, or counts it again. For one that wakes on a timer. */
+/* Excludes or includes the calling thread's CPU time. A timer's wake-ups are not progress. */
 void thread_set_counted(bool counted);
 
 /* A number that changes whenever a counted thread of the group has run. */
@@ -40,7 +40,7 @@ void sleep_ms(uint64_t milliseconds);
 /* The timeout for a poll() that must return by @deadline. */
 int timeout_until(uint64_t deadline);
 
-/* For a lock that a real-time thread takes: whoever holds it runs at that thread's priority. */
+/* A priority-inheritance mutex, for a lock that a real-time thread takes. */
 void mutex_init_inheriting(pthread_mutex_t *mutex);
 
 /* Holds @mutex until the end of the scope. */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Sizes, durations and switches as people write them. The parsers return false on bad text. */
+/*
+ * Parses and formats sizes, durations, numbers and switches as people write them. The units_parse
+ * functions return false on bad text; the value functions also check a range and set an error.
+ */
 #ifndef FLYREC_BASE_UNITS_H
 #define FLYREC_BASE_UNITS_H
 
@@ -21,7 +24,7 @@ struct units_text {
 struct units_text units_size(uint64_t bytes);
 struct units_text units_duration(uint64_t milliseconds);
 
-/* Rounded up to whole MiB, and as one would type it. */
+/* Rounded up to whole MiB, in the form of a flag's value, such as "8M". */
 struct units_text units_size_argument(uint64_t bytes);
 
 int value_size(const char *text, uint64_t bare_unit, uint64_t least, uint64_t most, uint64_t *bytes,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A thread that does chores one after another, in the order in which they were given. */
+/* A thread that runs work items one at a time, in the order of submission. */
 #ifndef FLYREC_BASE_WORKER_H
 #define FLYREC_BASE_WORKER_H
 
@@ -8,7 +8,7 @@
 
 struct work_item {
 	struct list_link link;
-	void (*run)(void *context); /* may free the chore */
+	void (*run)(void *context); /* may free the item */
 	void *context;
 };
 
@@ -17,7 +17,7 @@ struct worker;
 struct worker *worker_start(const char *name, struct error *error);
 void worker_submit(struct worker *worker, struct work_item *work_item);
 
-/* Waits until all chores are done, and frees the worker. Accepts NULL. */
+/* Waits until all items have run, and frees the worker. Accepts NULL. */
 void worker_stop(struct worker *worker);
 
 #endif

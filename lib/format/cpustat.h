@@ -22,7 +22,7 @@ struct cpustat {
 /* With @padded the text always has the same length, so that it can be rewritten in place. */
 void cpustat_encode(const struct cpustat *stat, uint32_t cpu, bool padded, char out[CPUSTAT_SIZE]);
 
-/* By flyrec's count if the text has it, and else by the kernel's. False if it has neither. */
+/* Reads flyrec's count of lost events, or else the kernel's. False if @text has neither. */
 bool cpustat_find_losses(const char *text, uint64_t *lost, bool *exact);
 
 /*

@@ -200,7 +200,7 @@ static void put_stats(const struct encoder *encoder, const struct header *header
 	}
 }
 
-/* Those of the buffers come first, with their offsets left to be filled in. */
+/* The BUFFER options come first; header_encode_trailer() fills in their offsets. */
 static void put_options(const struct encoder *encoder, const struct header *header)
 {
 	for (size_t i = 0; i < header->buffers.count; i++) {

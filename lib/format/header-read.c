@@ -14,7 +14,7 @@
 #define LONGEST_CLOCK_LIST 256
 #define MAX_OPTIONS (2 * HEADER_MAX_STREAMS)
 
-/* After the first fault every read gives zeros, so the parser checks only where it loops. */
+/* After the first error every read returns zeros, so the parser checks only in its loops. */
 struct reader {
 	int fd;
 	uint64_t position;
@@ -166,9 +166,9 @@ static void get_formats(struct reader *reader, struct header *header)
 	}
 }
 
-/* What the options say that can be used only once all of them are known. */
+/* Option contents that can be applied only after all options have been read. */
 struct pending {
-	struct buffer tables; /* a uint64_t for each further buffer */
+	struct buffer tables; /* each further buffer's table offset, as a uint64_t */
 	struct strlist stats;
 };
 
@@ -189,7 +189,7 @@ static void keep_buffer(struct reader *reader, struct header *header, struct pen
 		run_out_of_memory(reader);
 }
 
-/* Each further option adds to the offset. */
+/* Repeated DATE or OFFSET options add up. */
 static void add_offset(int64_t *sum, const char *text)
 {
 	*sum = (int64_t)((uint64_t)*sum + (uint64_t)strtoll(text, NULL, 0));
@@ -358,7 +358,7 @@ static void get_further_tables(struct reader *reader, struct header *header, str
 		expect_string(reader, HEADER_TAG_FLYRECORD);
 		get_table(reader, header, i + 1);
 
-		/* One that follows the header directly is a part of it. */
+		/* A table that directly follows the header counts as part of the header. */
 		if (table - map->end < HEADER_TABLE_ENTRY_SIZE && !reader->failed) {
 			if (reader->clock_follows && reader->limit - reader->position > 8)
 				get_clock_in_use(reader, header);
@@ -398,14 +398,13 @@ static void get_trailer(struct reader *reader, struct header *header, struct hea
 		run_out_of_memory(reader);
 
 	assign_stats(header, &pending.stats);
-	map->end = map->tables_end = reader->position;
-	if (!header->latency) {
+	if (!header->latency)
 		get_table(reader, header, 0);
-		if (reader->clock_follows)
-			get_clock_in_use(reader, header);
-		map->end = map->tables_end = reader->position;
+	if (!header->latency && reader->clock_follows)
+		get_clock_in_use(reader, header);
+	map->end = map->tables_end = reader->position;
+	if (!header->latency)
 		get_further_tables(reader, header, map, &pending);
-	}
 
 	buffer_clear(&pending.tables);
 	strlist_clear(&pending.stats);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * All of a trace.dat version 6 file that comes before the pages; see docs/file-format.md.
+ * Everything in a trace.dat version 6 file before the pages; see docs/file-format.md.
  *
- * It is encoded in three parts, because they change at different rates: the front (formats and
- * symbols) is large and almost never changes, the names grow, and the trailer (options and CPU
+ * It is encoded in three pieces, because they change at different rates: the metadata (formats and
+ * symbols) is large and almost never changes, the task names grow, and the trailer (options and CPU
  * tables) changes at every checkpoint.
  */
 #ifndef FLYREC_FORMAT_HEADER_H
@@ -30,7 +30,7 @@
 /* In the VERSION option of a partial file. */
 #define HEADER_PARTIAL_MARK " (partial "
 
-/* A CPUSTAT option that says whose the following ones are. */
+/* A CPUSTAT option that names the buffer to which the following CPUSTAT options belong. */
 #define HEADER_BUFFER_STATS "\nBuffer: "
 
 /* CPUSTAT options of flyrec's own. Readers show these, and would warn of a private id. */
@@ -62,7 +62,7 @@ struct event_format {
 struct header_stream {
 	uint64_t offset;
 	uint64_t size;
-	uint64_t entry; /* where a file that was read has these two */
+	uint64_t entry; /* file offset of its CPU table entry; set by header_read() */
 	char stats[CPUSTAT_SIZE];
 };
 
@@ -73,7 +73,7 @@ struct header {
 
 	struct buffer header_page;
 	struct buffer header_event;
-	struct event_format *formats; /* those of a system follow one another */
+	struct event_format *formats; /* grouped by system */
 	size_t format_count;
 	struct buffer symbols;
 	struct buffer printk;
@@ -92,7 +92,7 @@ struct header {
 	char remark[HEADER_NOTE_SIZE];
 
 	bool latency;		/* text follows the header, and there are no pages */
-	struct strlist buffers; /* the names of those after the main one */
+	struct strlist buffers; /* the names of the buffers after the main one */
 	uint32_t cpu_count;
 	uint32_t stream_count; /* the main buffer's CPUs come first, and then each other's */
 	struct header_stream *streams;
@@ -106,7 +106,7 @@ struct header_map {
 	uint64_t tables_end;
 };
 
-/* These return false for a format that does not say. The name is "system:name". */
+/* These return false if the format text lacks the field. The name is "system:name". */
 bool event_format_id(const struct event_format *format, uint32_t *id);
 bool event_format_name(const struct event_format *format, char *out, size_t size);
 
@@ -117,13 +117,13 @@ int header_add_format(struct header *header, const char *system, struct buffer *
 int header_insert_format(struct header *header, size_t place, const char *system,
 			 struct buffer *text);
 
-/* Copies all that two files of one recording have in common, but for the front. */
+/* Copies all that two files of one recording have in common, except the metadata. */
 int header_copy_description(struct header *to, const struct header *from);
 
 /* Hands the formats, symbols and all else that header_encode_metadata() needs over to @to. */
 void header_move_metadata(struct header *to, struct header *from);
 
-/* Makes the streams of the buffers that the header names. */
+/* Allocates @count streams for the main buffer and for each of @header->buffers. */
 int header_set_cpu_count(struct header *header, uint32_t count);
 
 /* "" for the main buffer's streams. */
@@ -132,7 +132,7 @@ const char *header_buffer_name(const struct header *header, uint32_t stream);
 /* A timestamp from a page of @stream, on the scale that all the file's streams share. */
 uint64_t header_common_time(const struct header *header, uint32_t stream, uint64_t timestamp);
 
-/* A time on that scale as readers show it. */
+/* Adds the DATE and OFFSET options to a header_common_time(), as readers do. */
 uint64_t header_shown_time(const struct header *header, uint64_t time);
 
 /* Whether flyrec was still recording into the file. */
@@ -147,15 +147,16 @@ void header_clear(struct header *header);
 void header_encode_metadata(const struct header *header, struct buffer *out);
 void header_encode_names(const struct header *header, struct buffer *out);
 
-/* Writes the front at a file's start, without copying its symbols. Returns -1 with errno set. */
+/* Writes the metadata at offset 0 without copying the symbols. Returns -1 with errno set. */
 int header_write_metadata(const struct header *header, int fd, uint64_t *size);
 
-/* A little more than the front takes. */
+/* An upper bound on the size of the encoded metadata. */
 uint64_t header_metadata_size(const struct header *header);
 
 /*
- * For a trailer at @file_offset, which does not change its size. Returns the offset of the first
- * CPU table within it; the others are a multiple of an entry's size further on.
+ * Encodes a trailer that will be written at @file_offset; its size does not depend on that. Returns
+ * the offset of the first CPU table within the trailer. The other tables follow at multiples of
+ * HEADER_TABLE_ENTRY_SIZE.
  */
 size_t header_encode_trailer(const struct header *header, uint64_t file_offset, struct buffer *out);
 

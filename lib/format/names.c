@@ -31,7 +31,7 @@ struct names {
 	uint32_t count;
 	size_t text_size;
 	bool incomplete;
-	/* Pids come in dense runs, so two levels of arrays map one to its slot number plus 1. */
+	/* Pids come in dense runs, so two levels of arrays map a pid to its slot number plus 1. */
 	uint32_t *leaves[PID_LIMIT / PIDS_PER_LEAF];
 	struct block *blocks[BLOCK_LIMIT];
 };
@@ -93,8 +93,8 @@ static bool find_slot(struct names *names, uint32_t pid, size_t *slot)
 }
 
 /*
- * One line that a reader cannot parse costs it all later names: a blank name or a newline does
- * that to trace-cmd, and bytes that are not UTF-8 to LISA.
+ * A reader drops all names after a line that it cannot parse. trace-cmd fails on a blank name or a
+ * newline, and LISA on bytes that are not UTF-8.
  */
 static void clean_name(char out[NAME_SIZE], const char *name)
 {
@@ -167,7 +167,7 @@ void names_set_sibling(struct names *names, uint32_t pid, uint32_t sibling)
 		entry->sibling = sibling;
 }
 
-/* Reused pids can make a circle of siblings. Each answer is kept, to shorten the next search. */
+/* Reused pids can make the sibling links a cycle. The result is cached in @entry->sibling. */
 static uint32_t find_process(const struct names *names, struct entry *entry)
 {
 	const struct entry *older = entry;
@@ -265,7 +265,7 @@ void names_prune(struct names *names, bool (*keep)(void *context, uint32_t pid, 
 	uint32_t kept = 0;
 	GUARD(&names->lock);
 
-	/* The way from a thread to its process may lead through one that is about to go. */
+	/* Resolve the processes first: a sibling link may lead through an entry that is pruned. */
 	for (size_t slot = 0; slot < names->count; slot++)
 		find_process(names, entry_at(names, slot));
 

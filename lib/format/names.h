@@ -22,12 +22,12 @@ struct names;
 struct names *names_new(void);
 void names_free(struct names *names);
 
-/* Keeps @name unless the pid has one from a later @time. Time 0 only fills a gap. */
+/* Stores @name unless the pid has a name from a later @time. Time 0 never replaces a name. */
 void names_set(struct names *names, uint32_t pid, const char *name, uint64_t time);
 
 bool names_get(struct names *names, uint32_t pid, char *out, size_t size);
 
-/* For a pid that has a name: an older thread of its process, or itself if it is the first. */
+/* Links a named @pid to an older thread of its process, or to itself if it is the leader. */
 void names_set_sibling(struct names *names, uint32_t pid, uint32_t sibling);
 
 /* Appends a line of pid and process id for each task whose process is known. */
@@ -36,10 +36,10 @@ void names_encode_tgids(struct names *names, struct buffer *out);
 /* Takes in lines of pid, space and name, and skips any other line. */
 void names_parse(struct names *names, const char *text, uint64_t time);
 
-/* One of the two must be the calling thread's alone. Returns -1 without memory. */
+/* Takes both locks, so one table must be private to the caller. Returns -1 without memory. */
 int names_add_all(struct names *to, struct names *from);
 
-/* Forgets those for which @keep is false. All blocks count as changed afterwards. */
+/* Removes the names for which @keep is false. All blocks count as changed afterwards. */
 void names_prune(struct names *names, bool (*keep)(void *context, uint32_t pid, uint64_t time),
 		 void *context);
 

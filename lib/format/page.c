@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * libtraceevent's kbuffer believes the lengths in a page, and loops or reads astray on wrong
- * ones. The pages seen here survived a crash or came from someone else, so each length is checked.
+ * libtraceevent's kbuffer trusts the lengths in a page, and loops or reads out of bounds on wrong
+ * ones. These pages may have survived a crash or come from another writer, so each is checked.
  */
 #include "format/page.h"
 
@@ -16,7 +16,7 @@
 #define COMMIT_FOLLOWS_LOSS (1U << 31)
 #define COMMIT_LOSS_IS_COUNTED (1U << 30)
 
-/* An absolute time stamp has no room for these, which go on from the time before. */
+/* An absolute timestamp has no room for these bits, which carry over from the previous time. */
 #define TIMESTAMP_TOP_BITS (UINT64_C(0xf8) << 56)
 
 enum record_type {

@@ -25,7 +25,7 @@ struct page_cursor {
 	const char *fault; /* why the walk ended early, or NULL */
 
 	bool follows_loss;
-	uint64_t lost; /* before this page, if the kernel had room to say how many */
+	uint64_t lost; /* events lost before this page, if the kernel had room for the count */
 
 	uint64_t timestamp; /* the page's, and then each event's */
 	const uint8_t *event;
@@ -52,7 +52,7 @@ void page_open(struct page_cursor *cursor, const struct page_layout *layout, con
 /* Returns false at the end of the page, or at a fault. */
 bool page_next_event(struct page_cursor *cursor);
 
-/* Of the current event, which must be large enough for its head. */
+/* Of the current event, which must be at least EVENT_HEAD_SIZE bytes long. */
 uint32_t page_event_id(const struct page_cursor *cursor);
 uint32_t page_event_pid(const struct page_cursor *cursor);
 
@@ -63,10 +63,10 @@ bool page_summarize(const struct page_layout *layout, const uint8_t *page,
 /* Counts the page's events by their pid. Returns -1 without memory. */
 int page_count_pids(const struct page_layout *layout, const uint8_t *page, struct counts *pids);
 
-/* Takes away the mark that says that events were lost before the page. */
+/* Clears the page's flag for events lost before it. */
 void page_forget_loss(const struct page_layout *layout, uint8_t *page);
 
-/* Adds the events of @next to the end of @page. Returns false if they do not fit or follow on. */
+/* Appends the events of @next to @page. Returns false if they do not fit or are not contiguous. */
 bool page_append(const struct page_layout *layout, uint8_t *page, const uint8_t *next);
 
 #endif

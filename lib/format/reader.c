@@ -53,7 +53,7 @@ static int advance_or_drop(struct event_reader *reader, struct reader_stream *st
 	return MIN(found, 0);
 }
 
-/* A table cannot claim more pages than the file has, and so cannot make the reader take memory. */
+/* Rejects a table that lists more pages than the file has, which bounds the memory used. */
 static int add_stream(struct event_reader *reader, uint32_t index, uint64_t *unclaimed,
 		      struct error *error)
 {

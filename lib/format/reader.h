@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The events of a version 6 file, in the order of their times. It holds a page for each CPU. */
+/* The events of a version 6 file, in time order. The reader holds a page for each CPU. */
 #ifndef FLYREC_FORMAT_READER_H
 #define FLYREC_FORMAT_READER_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The faults that a readable header can have. Most make readers lose data quietly. */
+/* Checks a header that parses for faults. Most make readers lose data silently. */
 #include <inttypes.h>
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Finds bytes after the end of the trace, which readers pass over without a word. */
+/* Finds bytes after the end of the trace, which readers silently ignore. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -8,7 +8,7 @@
 
 #define MAGIC_SIZE (sizeof(HEADER_MAGIC) - 1)
 
-/* Latency text has no length, but the magic number cannot be a part of it. */
+/* Latency text has no length field: it ends with the file, or at another trace's magic number. */
 static int find_end_of_text(const struct survey *survey, int fd, uint64_t *end)
 {
 	char chunk[16 * KIB];
@@ -62,7 +62,7 @@ static bool may_be_cut_page(const struct survey *survey, uint64_t end)
 		if (stream->offset + stream->size != end)
 			continue;
 
-		/* Only flyrec's own count can tell that there were no more pages. */
+		/* Only flyrec's byte count can show that no page followed. */
 		cpustat_decode(stream->stats, &stat);
 		if (stat.bytes != stream->size)
 			return true;
@@ -83,7 +83,7 @@ int survey_check_tail(struct survey *survey, int fd, struct error *error)
 {
 	uint64_t end;
 
-	/* It has pages that its table does not list yet, and the journal's reserve. */
+	/* A partial file ends with pages that are not in its table yet, and the journal's space. */
 	if (header_is_partial(&survey->header))
 		return 0;
 

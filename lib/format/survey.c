@@ -43,7 +43,7 @@ void survey_add_fault(struct survey *survey, uint64_t offset, const char *format
 	text_make_printable(fault->cause);
 }
 
-/* What there is of a stream that passes the end of the file is still walked. */
+/* Of a stream that runs past the end of the file, the whole pages that exist are walked. */
 static uint64_t readable_size(const struct survey *survey, const struct header_stream *stream)
 {
 	uint64_t room = subtract_or_zero(survey->file_size, stream->offset);
@@ -51,7 +51,7 @@ static uint64_t readable_size(const struct survey *survey, const struct header_s
 	return stream->size <= room ? stream->size : round_down(room, survey->layout.size);
 }
 
-/* A last page that was saved without its unused end is filled up. */
+/* A last page that was saved without its unused tail is padded with zeros. */
 static int read_pages(struct walk *walk, uint64_t offset, size_t size, struct error *error)
 {
 	memset(walk->chunk + size, 0, (size_t)round_up(size, walk->survey->layout.size) - size);
@@ -60,7 +60,7 @@ static int read_pages(struct walk *walk, uint64_t offset, size_t size, struct er
 	return 0;
 }
 
-/* Widens the span by the first page with events that is met from one end. */
+/* Widens the time span to cover the stream's first (or last) page that has events. */
 static int probe_end(struct walk *walk, uint32_t index, bool backwards, struct error *error)
 {
 	const struct header *header = &walk->survey->header;
@@ -152,7 +152,7 @@ static void walk_page(struct walk *walk, uint32_t index, const uint8_t *page, ui
 		survey_add_fault(walk->survey, offset + cursor.position, "%s", cursor.fault);
 }
 
-/* The recorder's counts know of losses that left no mark in any page. */
+/* The CPUSTAT counts include losses that no page is flagged with. */
 static void settle_losses(struct survey_stream *stream, const struct header_stream *entry)
 {
 	uint64_t counted;

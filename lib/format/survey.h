@@ -22,13 +22,12 @@ struct survey_stream {
 	uint64_t lost;
 	bool lost_exact;
 	uint64_t first_time;
-	bool wrapped; /* its events from before that time are missing */
+	bool wrapped; /* its events from before @first_time are missing */
 
 	/* The time span in equal slices: the events in each, and a bit for each that lost some. */
 	uint64_t slices[SURVEY_SLICES];
 	uint64_t lossy_slices;
-	unsigned int
-		overwritten_slices; /* so many at the start precede a wrapped stream's events */
+	unsigned int overwritten_slices; /* slices before a wrapped stream begins */
 };
 
 struct survey {

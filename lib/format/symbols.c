@@ -12,14 +12,14 @@
 
 #define WORD_SIZE 4
 
-/* Some events hold an address as 32 bits that count from this symbol. */
+/* Some events hold an address as a 32-bit offset from this symbol. */
 #define TEXT_START "_stext"
 
 #define NOT_IN_NAMES " \t\n!\"#%&'()*+,-./:;<=>?[\\]^{|}~"
 
 struct symbol {
 	uint64_t address;
-	uint32_t line; /* its place in the table's text */
+	uint32_t line; /* its offset in the table's text */
 	bool kept;
 };
 
@@ -41,7 +41,7 @@ static int compare_symbols(const void *a, const void *b)
 	return (first->line < second->line) - (first->line > second->line);
 }
 
-/* The same search as a reader's, so that it settles on the same one of an address's names. */
+/* The same search as a reader's, so that both pick the same name where an address has several. */
 static int compare_with_range(const void *key, const void *entry)
 {
 	const struct symbol *symbol = entry;
@@ -72,7 +72,7 @@ static int read_formats(struct symbols *symbols, const struct header *header, st
 	return 0;
 }
 
-/* Readers pass over absolute symbols and ARM's mapping symbols. */
+/* Readers skip absolute symbols and ARM's mapping symbols. */
 static void read_line(struct symbols *symbols, const struct line *line, const struct strlist *words)
 {
 	char *rest, name[128];
@@ -106,7 +106,7 @@ static int read_table(struct symbols *symbols, const struct strlist *words)
 		read_line(symbols, &line, words);
 	qsort(symbols->all, symbols->count, sizeof(*symbols->all), compare_symbols);
 
-	/* A symbol reaches to the next one, so the highest is needed to end the others. */
+	/* A symbol extends to the next, so the highest is kept to bound the others. */
 	if (symbols->count)
 		symbols->all[symbols->count - 1].kept = true;
 	return 0;
@@ -185,10 +185,10 @@ static void add_line(const struct symbols *symbols, size_t index, struct buffer 
 }
 
 /*
- * Of an address's names, a reader takes the last for what lies beyond the address, and for the
- * address itself the one that its search meets first. Where that was another, it must be met first
- * again. In a table of 2^n - 1 lines, a line at an odd place is met before the one after it, so
- * lines are repeated to make it so.
+ * Where an address has several names, a reader uses the last for addresses above it, and for the
+ * address itself the first that its binary search hits. The trimmed table must give the same hit.
+ * In a table of 2^n - 1 lines, a line at an odd index is hit before the next line, so lines are
+ * repeated to give the table that size and the name an odd index.
  */
 void symbols_encode(const struct symbols *symbols, struct buffer *out)
 {

@@ -21,7 +21,7 @@ struct clock_sample {
 	uint64_t offset;
 	uint64_t scaling;
 	uint64_t fraction_bits; /* of the scaling */
-	uint32_t place;		/* in the file: of two with one time, the first counts */
+	uint32_t place;		/* in the file; the first of equal times wins */
 };
 
 struct timebase_cpu {
@@ -50,7 +50,7 @@ static uint64_t take(struct input *input, size_t width)
 	return value;
 }
 
-/* Gives 0 if the rest cannot hold so many, so that nothing is allocated for them. */
+/* Reads an item count. Returns 0 if the input is too short for it, so nothing is allocated. */
 static uint32_t take_count(struct input *input, size_t item_size)
 {
 	uint32_t count = (uint32_t)take(input, 4);
@@ -93,7 +93,7 @@ static int take_samples(struct input *input, struct timebase_cpu *cpu)
 	return 0;
 }
 
-/* Older writers end the option before these. */
+/* Older writers end the option before the fraction bits. */
 static void take_fractions(struct input *input, struct timebase *timebase)
 {
 	if (!input->left)
@@ -222,7 +222,7 @@ uint64_t timebase_to_host(const struct timebase *timebase, uint32_t cpu, uint64_
 	return (time * pair->scaling >> (pair->fraction_bits & SHIFT_MASK)) + offset;
 }
 
-/* By halves, since the product needs 96 bits. */
+/* Multiplies each 32-bit half separately, since the product needs 96 bits. */
 uint64_t timebase_to_nanoseconds(const struct timebase *timebase, uint64_t time)
 {
 	uint64_t low = (time & UINT32_MAX) * timebase->tick_multiplier;

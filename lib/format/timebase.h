@@ -12,7 +12,7 @@
 
 struct timebase_cpu;
 
-/* All zeros converts nothing. */
+/* A zeroed struct converts nothing. */
 struct timebase {
 	uint32_t tick_multiplier;
 	uint32_t tick_shift;
@@ -22,7 +22,7 @@ struct timebase {
 	struct timebase_cpu *cpus;
 };
 
-/* Each replaces an earlier option of its kind. A payload too short for its head is ignored. */
+/* Each replaces an earlier option of its kind. A payload under 16 bytes is ignored. */
 void timebase_read_tsc2nsec(struct timebase *timebase, const struct buffer *payload,
 			    bool big_endian);
 

@@ -38,7 +38,7 @@ static int set_up(struct alarm *alarm, const struct instance *instance, struct e
 	if (instance_read_layout(instance, &text, &alarm->layout, error) < 0)
 		return -1;
 
-	/* Some kernels turn a 0 into 1, and then wake nobody before a page is full. */
+	/* Some kernels turn a buffer_percent of 0 into 1, and wake no reader until a page fills. */
 	alarm->wakes_at_first_event = !instance_has(instance, "buffer_percent") ||
 				      control_is(instance, "buffer_percent", "0");
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * A tiny instance that records only the events that are to wake the daemon. It keeps the first of
- * a storm, and counts the rest.
+ * Two things that wake a session. An alarm is a tiny instance that records only trigger events; in
+ * a burst it keeps the first events and counts the rest. The hotplug socket receives the kernel's
+ * uevent when a CPU comes online.
  */
 #ifndef FLYREC_KERNEL_ALARM_H
 #define FLYREC_KERNEL_ALARM_H
@@ -24,11 +25,12 @@ const struct rings *alarm_rings(const struct alarm *alarm);
 /* Whether a ring is readable as soon as it has an event. If not, collect on a timer. */
 bool alarm_wakes_at_first_event(const struct alarm *alarm);
 
-/* Reports the events since the last call. Returns how many more there were no room for. */
+/* Calls @rang for each event since the last call. Returns how many more the rings dropped. */
 uint64_t alarm_collect(struct alarm *alarm, alarm_rang_fn *rang, void *context);
 
 /* Returns a descriptor that is readable after a CPU comes online, or -1. */
 int hotplug_open(void);
+/* Discards the queued uevents. */
 void hotplug_acknowledge(int fd);
 
 #endif

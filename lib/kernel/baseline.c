@@ -17,7 +17,7 @@ enum trait {
 	ONLY_PER_CPU = 1 << 6,
 };
 
-/* The session itself writes these while it runs. */
+/* Indexes of the controls that the session itself writes while it runs. */
 enum { TRACING_ON, SET_EVENT, TRACE, COPY_MARKERS };
 
 /* In the order of restoring. Not every kernel has all of them. */

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * How an instance was set up. Any root process can change it, so this finds what differs and puts
- * it back. inotify tells of writes that leave no trace, such as clearing the ring.
+ * An instance's settings as the session made them. Any root process can change them, so this module
+ * finds the differences and restores them. inotify reveals writes that change no setting, such as
+ * clearing the ring.
  */
 #ifndef FLYREC_KERNEL_BASELINE_H
 #define FLYREC_KERNEL_BASELINE_H
@@ -14,8 +15,8 @@ struct baseline;
 
 struct differences {
 	char text[256];	  /* what others did, in words; "" if nothing */
-	bool to_restore;  /* a setting differs still */
-	bool lasting;	  /* events go on being missed */
+	bool to_restore;  /* a setting still differs */
+	bool lasting;	  /* events are still being missed */
 	bool off;	  /* tracing is off */
 	bool silent;	  /* none of the events is enabled */
 	bool module_gone; /* since the last comparison; the kernel then erases the ring */
@@ -42,10 +43,10 @@ void baseline_compare(struct baseline *baseline, unsigned int checks, struct dif
 /* Puts back what the last comparison found. That can erase the ring. */
 int baseline_restore(struct baseline *baseline, struct error *error);
 
-/* For when the session has restored the instance, or has turned its tracing on or erased it. */
+/* Call after the session itself has restored, turned on or erased the instance. */
 void baseline_forget_own_writes(struct baseline *baseline);
 
-/* Takes the settings that differ for the right ones. Not so tracing_on and the events. */
+/* Makes the changed settings the new baseline, except for tracing_on and the events. */
 void baseline_accept(struct baseline *baseline);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What the running kernel offers. */
+/* What the running kernel offers (events, tracers and so on), and patterns that select events. */
 #ifndef FLYREC_KERNEL_CATALOG_H
 #define FLYREC_KERNEL_CATALOG_H
 
@@ -20,14 +20,14 @@ struct catalog {
 int catalog_load(struct catalog *catalog, const struct tracing *tracing, struct error *error);
 void catalog_clear(struct catalog *catalog);
 
-/* Fails, naming the choices, if @name is not @offered. @what is "clock" or so. */
+/* Fails, naming the choices, if @name is not @offered. @what is a noun such as "clock". */
 int catalog_check(const char *what, const struct strlist *offered, const char *name,
 		  struct error *error);
 
 /*
- * Adds to @chosen each system:name of @available that @pattern means. A pattern is "all", a system,
- * an event's name, or both joined by ':' or '/', and each part may be a glob. Returns -1 without
- * memory.
+ * Adds to @chosen each system:name of @available that @pattern matches. A pattern is "all", a
+ * system, an event's name, or both joined by ':' or '/', and each part may be a glob. Returns -1
+ * without memory.
  */
 int selection_add(const struct strlist *available, const char *pattern, struct strlist *chosen);
 

@@ -182,7 +182,7 @@ static int apply_fixed(struct instance *instance, const struct fixed_setting *se
 /*
  * The top-level ring starts tiny, and grows at its first use. Before Linux 6.7, resizing any other
  * ring counts as that use, and the top level stays tiny for everyone. A write to set_event grows it
- * properly. It would wipe a persistent buffer, which older kernels lack.
+ * properly. That write would wipe a persistent buffer, but those older kernels have none.
  */
 static void let_top_level_grow(const struct instance *instance)
 {
@@ -209,7 +209,7 @@ static int set_kib(struct instance *instance, const char *file, uint64_t size, s
 	char kib[32];
 
 	text_format(kib, sizeof(kib), "%" PRIu64, round_up(size, KIB) / KIB);
-	/* A ring that was never used reads as the size that it would get, and has yet to get it. */
+	/* Write even an equal value: an unused ring reports a size that is not yet allocated. */
 	return note_and_write(instance, file, kib, error);
 }
 
@@ -235,7 +235,7 @@ int controls_set_buffer_size(struct instance *instance, uint64_t size, struct er
 {
 	uint64_t present = 0;
 
-	/* Even an idle resize waits for a grace period. Sizes are rounded up to pages. */
+	/* Even a resize to the same size waits for an RCU grace period. Sizes round up to pages. */
 	if (!instance->borrowed && controls_get_buffer_size(instance, &present, error) == 0 &&
 	    present - size < 4 * KIB)
 		return 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A buffer's settings. Each change to a borrowed one is first noted in its undo list. */
+/* A buffer's control files. Each change to a borrowed buffer is first added to the undo log. */
 #ifndef FLYREC_KERNEL_CONTROLS_H
 #define FLYREC_KERNEL_CONTROLS_H
 
@@ -30,7 +30,7 @@ bool control_is(const struct instance *instance, const char *file, const char *v
 int control_set(struct instance *instance, const char *file, const char *value,
 		struct error *error);
 
-/* Notes the value for undoing, before it is changed by other means. */
+/* Adds the current value to the undo log, for a caller that writes the file itself. */
 int control_note(struct instance *instance, const char *file, struct error *error);
 
 /* Gives the buffer the same options whatever the top level's were. */
@@ -47,8 +47,8 @@ int controls_set_subbuffer_size(struct instance *instance, uint64_t size, struct
 int controls_set_cpus(struct instance *instance, const struct cpus *cpus, struct error *error);
 
 /*
- * @option is a name, or "no" and a name. Returns 1 if it has turned out to be global; that too is
- * undone at the end.
+ * @option is a name, or "no" and a name. Returns 1 if the option turns out to be global; the global
+ * change is in the undo log too.
  */
 int controls_set_option(struct instance *instance, const char *option, struct error *error);
 

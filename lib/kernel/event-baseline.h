@@ -26,7 +26,7 @@ struct event_differences {
 struct event_baseline *event_baseline_new(struct instance *instance, struct error *error);
 void event_baseline_free(struct event_baseline *baseline);
 
-/* Unless it is @thorough, it reads only a few filters, of the events that have one. */
+/* Without @thorough, reads only a few of the filters, taking the filtered events in turn. */
 void event_baseline_compare(struct event_baseline *baseline, bool thorough,
 			    struct event_differences *found);
 

@@ -109,7 +109,7 @@ bool event_has_own_triggers(const struct instance *instance, const char *event)
 	return false;
 }
 
-/* The step that removes a trigger is the trigger after a '!'. */
+/* A trigger's undo step is '!' followed by the trigger, so the undo log has its text. */
 int event_add_triggers_again(struct instance *instance, const char *event, struct error *error)
 {
 	char path[PATH_MAX];
@@ -225,7 +225,7 @@ int events_set_filter(struct instance *instance, const struct strlist *events, c
 	return 0;
 }
 
-/* Some triggers keep their instance from being removed, so even an own one's are undone. */
+/* Some triggers keep their instance from being removed, so they are undone in every instance. */
 static int add_trigger(struct instance *instance, const char *event, const char *trigger,
 		       const char *removal, struct error *error)
 {

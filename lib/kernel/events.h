@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Events in a buffer, named system:name. A borrowed buffer's changes are noted for undoing. */
+/* Events in a buffer, named system:name. A borrowed buffer's changes go in the undo log. */
 #ifndef FLYREC_KERNEL_EVENTS_H
 #define FLYREC_KERNEL_EVENTS_H
 
@@ -23,7 +23,7 @@ int events_set_filter(struct instance *instance, const struct strlist *events, c
 int events_add_trigger(struct instance *instance, const struct strlist *events, const char *trigger,
 		       struct error *error);
 
-/* set_event also lists an event that only has a trigger. Fits strlist_remove_if(). */
+/* set_event also lists an event that only has a trigger. A predicate for strlist_remove_if(). */
 bool event_is_only_triggered(const char *event, const void *instance);
 
 /* Leaves @filter empty if the event has none. */

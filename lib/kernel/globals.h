@@ -34,11 +34,11 @@ extern const struct global_setting global_settings[GLOBAL_SETTING_COUNT];
 
 unsigned int globals_used_by(const char *tracer);
 
-/* Gives the start of the value. Returns false if this kernel lacks the setting, or refuses it. */
+/* Reads the value, cut to fit. Returns false if this kernel lacks the setting or refuses it. */
 bool global_read(const struct global_setting *setting, const struct instance *instance,
 		 char value[GLOBAL_VALUE_SIZE]);
 
-/* Fails, naming the buffer, if one is running a tracer with any of @uses. */
+/* Fails, naming the buffer, if any buffer is running a tracer with any of @uses. */
 int globals_check_unused(const struct tracing *tracing, unsigned int uses, struct error *error);
 
 #endif

@@ -7,7 +7,7 @@
 
 #define INSTANCE_PREFIX "flyrec-"
 
-/* No session or buffer has this or '+' in its name, so no two instances can have the same name. */
+/* No session or buffer has '@' or '+' in its name, so instance names cannot collide. */
 #define BUFFER_SEPARATOR "@"
 
 /* 16 buffers, the top level, and the instances for markers, names and triggers. */
@@ -33,7 +33,7 @@ struct holdings {
 	struct held_instance instances[HOLDINGS_MAX];
 	size_t instance_count;
 	bool latency;	  /* the main buffer runs a latency tracer */
-	struct undo undo; /* its store callback stores all of this */
+	struct undo undo; /* its store callback writes this whole struct */
 };
 
 #endif

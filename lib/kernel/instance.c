@@ -14,7 +14,7 @@
 #include "base/thread.h"
 #include "format/bytes.h"
 
-/* Someone who merely looks at an instance holds it busy for a moment. */
+/* Any process that reads an instance's files makes rmdir fail with EBUSY for a moment. */
 #define REMOVE_PATIENCE_MS 2000
 #define REMOVE_RETRY_MS 20
 

@@ -14,7 +14,7 @@ struct instance {
 	const struct tracing *tracing;
 	struct tracefs_instance *handle;
 	int fd;
-	uint64_t id; /* tells it from any other of the same name, until the next boot */
+	uint64_t id; /* the inode number: unique until the next boot, unlike the name */
 	bool borrowed;
 	bool may_have_filters;
 	struct undo *undo;
@@ -28,9 +28,9 @@ struct instance *instance_create(const struct tracing *tracing, const char *name
 				 struct error *error);
 
 /*
- * Takes one that exists; "" names the top level. Fails with EWOULDBLOCK if a session holds it, and
- * with ENOENT if it is gone or if @id is neither 0 nor its own. Unless it is @borrowed, it is
- * removed when it is released.
+ * Locks an existing instance; "" names the top level. Fails with EWOULDBLOCK if a session holds it,
+ * and with ENOENT if it is gone or if a non-zero @id does not match. Unless it is @borrowed,
+ * instance_release() removes it.
  */
 struct instance *instance_take(const struct tracing *tracing, const char *name, uint64_t id,
 			       bool borrowed, struct undo *undo, struct error *error);

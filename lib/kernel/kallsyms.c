@@ -28,7 +28,7 @@ void kallsyms_cache_clear(struct kallsyms_cache *cache)
 	pthread_mutex_destroy(&cache->lock);
 }
 
-/* Each line's name and size, and its state and address; not its users, which come and go. */
+/* Copies /proc/modules without the use counts and the users, which change all the time. */
 void kallsyms_describe_modules(struct buffer *out)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
@@ -44,7 +44,10 @@ void kallsyms_describe_modules(struct buffer *out)
 	out->failed |= text.failed;
 }
 
-/* Asking bpf(2) needs CAP_SYS_ADMIN, but each program also has an area in this list. */
+/*
+ * Appends the cache key: kptr_restrict, the BPF programs and the modules. bpf(2) would need
+ * CAP_SYS_ADMIN, but each program also has an area in /proc/vmallocinfo.
+ */
 static bool describe_circumstances(struct buffer *out)
 {
 	CLEANUP(buffer_clear) struct buffer areas = { 0 };
@@ -59,7 +62,7 @@ static bool describe_circumstances(struct buffer *out)
 	return known && !out->failed;
 }
 
-/* A tab sets a module's name off. */
+/* Only a module's symbols have a tab, before the module's name. */
 const char *kallsyms_of_modules(const char *text)
 {
 	const char *at = strchrnul(text, '\t');
@@ -109,7 +112,7 @@ size_t kallsyms_size_without_end(const char *text)
 	return size;
 }
 
-/* It lies early in the table, so this takes a fraction of the time that the whole one does. */
+/* tracing_mark_write is early in kallsyms, so this is much faster than reading the whole table. */
 static void find_marker_symbol(void)
 {
 	FILE *table = fopen("/proc/kallsyms", "re");

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Writes markers into a buffer. */
+/*
+ * Writes markers into a buffer, and counts the markers that contain a text. A histogram trigger on
+ * ftrace:print does the counting, so no event is read.
+ */
 #ifndef FLYREC_KERNEL_MARKER_H
 #define FLYREC_KERNEL_MARKER_H
 
@@ -27,7 +30,7 @@ int marker_write(const struct marker_file *file, const char *session, const char
 
 int marker_count_begin(struct instance *instance, const char *text, struct error *error);
 
-/* Adds the count since the beginning, which is 0 if someone has removed the histogram. */
+/* Adds the matches since marker_count_begin() to *@count; none if the histogram was removed. */
 int marker_count_read(const struct instance *instance, const char *text, uint64_t *count);
 
 #endif

@@ -14,7 +14,7 @@ struct pressure_limit {
 /* Reads "RESOURCE STALL/WINDOW". */
 int pressure_parse(const char *text, struct pressure_limit *limit, struct error *error);
 
-/* Returns a descriptor that polls as POLLPRI, at most once a window, when tasks stall so long. */
+/* Returns a descriptor that polls as POLLPRI, at most once a window, when stalls exceed @limit. */
 int pressure_open(const struct pressure_limit *limit, struct error *error);
 
 #endif

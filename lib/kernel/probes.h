@@ -15,7 +15,7 @@ struct probe {
 	bool in_user_space;
 	char kind[16]; /* "p", "r", or "r" and a number */
 	char name[PROBE_NAME_SIZE];
-	char *place; /* and the values to fetch */
+	char *place; /* the symbol or path, and the arguments to fetch */
 };
 
 /* Reads "[p|r[:NAME]] PLACE [ARGUMENTS]". Without a name, the probe is called after its place. */

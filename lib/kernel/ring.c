@@ -100,7 +100,7 @@ bool rings_hold_events(const struct rings *rings)
 	return false;
 }
 
-/* ENODEV is a CPU that has never been online. The others pass, and take no events with them. */
+/* ENODEV is a CPU that has never been online. The other errors are transient and lose nothing. */
 static ssize_t ignore_transient(ssize_t taken)
 {
 	if (taken < 0 && (errno == EAGAIN || errno == EINTR || errno == ENODEV || errno == ENOMEM ||
@@ -129,7 +129,7 @@ uint32_t ring_fill_percent(const struct ring *ring, const struct ring_stats *sta
 	return stats->waiting ? (uint32_t)MIN(100 * stats->waiting_bytes / ring->size, 100) : 0;
 }
 
-/* A level is the difference of two counters, and can be negative for a moment. That reads as 0. */
+/* "entries" and "bytes" are differences of counters, and can briefly be negative: that gives 0. */
 static uint64_t level(const struct ring_stats *stats, const char *label)
 {
 	uint64_t value = 0;

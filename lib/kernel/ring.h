@@ -13,15 +13,15 @@
 struct ring_counters;
 
 struct ring {
-	int data_fd;  /* readable when the ring is filling; in error while the CPU has no ring */
+	int data_fd;  /* polls readable at the watermark; POLLERR while the CPU has no ring */
 	int stats_fd; /* both are -1 for a number that no CPU can have */
 
 	bool was_online; /* when it was opened; other CPUs' rings take no memory */
-	bool splices;	 /* a persistent ring only ever says that it has nothing to splice */
+	bool splices;	 /* false for a persistent ring, which gives nothing to splice */
 
 	struct ring_counters *counters; /* without them, a 32-bit kernel's counts wrap around */
 
-	/* For its user to fill in. */
+	/* The caller sets these. */
 	uint64_t size;
 	bool erased_when_read; /* the kernel wipes the last boot's counts with its last event */
 	bool shared;	       /* it may have been read before, and is never turned off */
@@ -37,14 +37,14 @@ struct ring_stats {
 	uint64_t lost;	  /* events that were overwritten or refused */
 	uint64_t waiting; /* events in the ring */
 	uint64_t waiting_bytes;
-	uint64_t overwritten; /* of those that were lost */
+	uint64_t overwritten; /* included in @lost */
 	uint64_t oldest_us;   /* these two are 0 with a clock that does not count nanoseconds */
 	uint64_t now_us;
 	char text[512];
 };
 
 /*
- * Adds one for each CPU. The caller closes @rings, after a failure too. Open rings keep their
+ * Adds a ring for each CPU. The caller closes @rings, after a failure too. Open rings keep their
  * instance from being removed, and its tracer from being changed.
  */
 int rings_open(struct rings *rings, const struct instance *instance, struct error *error);
@@ -53,7 +53,7 @@ bool rings_hold_events(const struct rings *rings);
 
 /*
  * These never wait. They return the bytes taken, 0 if there is nothing now, or -1 with errno set.
- * Splicing moves only pages that the kernel has left; reading also takes the one that it is on.
+ * Splicing moves only pages that the kernel has left; reading also takes the page being written.
  */
 ssize_t ring_splice(const struct ring *ring, int pipe_fd, size_t size);
 ssize_t ring_read(const struct ring *ring, void *page, size_t page_size);

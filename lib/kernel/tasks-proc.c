@@ -21,7 +21,7 @@ bool tasks_pids_are_the_kernels(void)
 
 bool tasks_pid_lives(uint32_t pid)
 {
-	/* It takes a thread's id too, and needs no permission. */
+	/* getpgid() takes a thread's id too, and needs no permission. */
 	return getpgid((pid_t)pid) >= 0 && tasks_pids_are_the_kernels();
 }
 

@@ -57,7 +57,7 @@ struct tasks {
 /* libtraceevent's parser keeps its state in globals, and sessions start side by side. */
 static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Resizing is slow too, so a ring that is larger than needed stays so if its memory is a trifle. */
+/* Resizing is slow, so an oversized ring is left alone if it takes under 1/1024 of memory. */
 static int size_ring(struct instance *instance, uint64_t wanted, struct error *error)
 {
 	uint64_t size, cpus = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
@@ -233,7 +233,7 @@ static void decode_event(struct tasks *tasks, const struct decoder *decoder, con
 	const char *text;
 	char name[16];
 
-	/* A string of varying length is a word whose low half says where the text is. */
+	/* A __data_loc field is a word whose low 16 bits are the string's offset. */
 	if (decoder->name->flags & TEP_FIELD_IS_DYNAMIC)
 		place = tep_read_number(tasks->tep, event + place, 4) & 0xffff;
 

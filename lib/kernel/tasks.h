@@ -29,25 +29,25 @@ struct tasks *tasks_open(const struct instance *instance, tasks_found_fn *found,
 			 struct error *error);
 void tasks_close(struct tasks *tasks);
 
-/* When one of these is readable, it is time to collect. */
+/* Call tasks_collect() when one of these rings is readable. */
 const struct rings *tasks_rings(const struct tasks *tasks);
 
-/* By the clock of the sightings, which counts nanoseconds. */
+/* The current time in nanoseconds, by the clock of struct task_sighting. */
 uint64_t tasks_now(const struct tasks *tasks);
 
 /* Reports the names recorded since the last call. Safe to call from several threads. */
 void tasks_collect(struct tasks *tasks);
 
 /*
- * Since it was last asked. Where the kernel's rename event does not say which task it renamed,
- * this first reports the names in /proc, so it is not for a thread that must not wait.
+ * Whether names were lost since the last call. Where the kernel's rename event does not say which
+ * task it renamed, this first scans /proc, so do not call it from a thread that must not block.
  */
 bool tasks_missed_some(struct tasks *tasks);
 
-/* Events carry the initial namespace's pids, which mean other tasks in any other. */
+/* Whether this process is in the initial PID namespace, whose pids the events carry. */
 bool tasks_pids_are_the_kernels(void);
 
-/* Inside a PID namespace, none is known to. */
+/* Whether the task exists. Always false inside a PID namespace. */
 bool tasks_pid_lives(uint32_t pid);
 
 /* Reports the tasks that live now, with @time. Inside a PID namespace it reports none. */

@@ -52,7 +52,7 @@ int tracing_explain_refusal(struct error *error)
 	if (error->code != EACCES && error->code != EPERM)
 		return -1;
 
-	/* A lack of rights is EACCES. */
+	/* Missing permissions give EACCES, so EPERM for root suggests lockdown. */
 	if (!blame_lockdown(error, error->code == EPERM && geteuid() == 0))
 		error_append(error, "; run as root, or start the flyrecd service and join the "
 				    "flyrec group");

@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* Above any text that the kernel gives; kallsyms is the longest. */
+/* Larger than any text that the kernel gives; kallsyms is the longest. */
 #define KERNEL_TEXT_LIMIT (96 * MIB)
 
 struct tracefs_instance;
@@ -31,13 +31,15 @@ int tracing_read(const struct tracing *tracing, const char *file, struct buffer 
 bool tracing_has(const struct tracing *tracing, const char *file);
 
 /*
- * Returns -1 with errno set. Without @append, a file that holds a list loses all that it had,
- * whoever put it there.
+ * Returns -1 with errno set. Without @append the file is opened with O_TRUNC, which deletes every
+ * entry of a list, including other programs'.
  */
 int tracing_write(const struct tracing *tracing, const char *file, const char *text, bool append);
 
-/* Adds the latest entry of the error log of @instance, or NULL for the top, if it has @subject.
- * Returns -1. */
+/*
+ * Adds the last entry of @instance's error_log to @error, if it mentions @subject. A NULL @instance
+ * is the top level. Returns -1.
+ */
 int tracing_add_explanation(const struct tracing *tracing, struct tracefs_instance *instance,
 			    const char *subject, struct error *error);
 

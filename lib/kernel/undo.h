@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * How to put back what a session changes outside its own instances. A step is stored before its
- * change is made, so a later daemon can take the steps that a dead one could not.
+ * The undo log: how to restore what a session changes outside its own instances. A step is stored
+ * before its change is made, so the next daemon can run the steps of one that died.
  */
 #ifndef FLYREC_KERNEL_UNDO_H
 #define FLYREC_KERNEL_UNDO_H
@@ -30,20 +30,23 @@ struct undo {
 	void *context;
 };
 
-/* Adds a step without storing it. A setting keeps its first one. Returns -1 without memory. */
+/*
+ * Adds a step without storing the log. Only a setting's first step is kept. Returns -1 without
+ * memory.
+ */
 int undo_add(struct undo *undo, enum undo_kind kind, const char *file, const char *text);
 
-/* Adds a step and, if it is new, stores the list. */
+/* Adds a step and, if it is new, stores the log. */
 int undo_note(struct undo *undo, enum undo_kind kind, const char *file, const char *text,
 	      struct error *error);
 
 /* Drops the steps from @count on, whose changes turned out not to happen. */
 int undo_forget(struct undo *undo, size_t count, struct error *error);
 
-/* Drops the steps for an instance that is gone, or another's by now; "" is the top level. */
+/* Drops the steps for an instance that is gone, or now someone else's; "" is the top level. */
 void undo_drop_instance(struct undo *undo, const char *name);
 
-/* Takes the steps for probes, or all the others, last first. Goes on after a failure. */
+/* Runs the probes' steps, or all the others, in reverse order. Continues after a failure. */
 int undo_run(const struct undo *undo, const struct tracing *tracing, bool probes,
 	     struct error *error);
 

@@ -152,7 +152,7 @@ int read_trigger(const struct option_input *input, struct error *error)
 	return add_to_open_selections(input, add_trigger, error);
 }
 
-/* A buffer that is named again goes on where it left off. */
+/* Naming a buffer again makes it the current buffer again. */
 int read_buffer(const struct option_input *input, struct error *error)
 {
 	struct settings *settings = input->settings;

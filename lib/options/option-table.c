@@ -14,7 +14,7 @@
 /* Sizes are in bytes and times in milliseconds. With KIB_RANGE, a size without a unit is KiB. */
 #define RANGE(least, most) .range = { least, most, 1 }
 #define KIB_RANGE(least, most) .range = { least, most, KIB }
-#define AT_LEAST(least) RANGE(least, INT64_MAX)
+#define MINIMUM(least) RANGE(least, INT64_MAX)
 /* A smaller size is almost certainly missing its unit. */
 #define SMALLEST_LIMIT (64 * KIB)
 
@@ -27,7 +27,7 @@ const struct option_spec option_specs[] = {
 	  WHOLE_BUFFER(ROOT, read_trigger) },
 	{ "exclude", 'v', NULL, "leave out the events that follow",
 	  SESSION(0, read_switch, excluding) },
-	{ "ignore-missing", 'i', NULL, "pass over events that this kernel lacks",
+	{ "ignore-missing", 'i', NULL, "skip events that this kernel lacks",
 	  SESSION(0, read_switch, ignore_missing) },
 	{ "all-formats", 'a', NULL, "save the format of every event",
 	  SESSION(0, read_switch, all_formats) },
@@ -50,7 +50,7 @@ const struct option_spec option_specs[] = {
 	  SESSION(ROOT, read_functions, graph_functions) },
 	{ "module", 0, "MODULE", "trace only this module's functions",
 	  BUFFER(0, read_word, module) },
-	{ "max-graph-depth", 0, "DEPTH", "graph only so many calls deep",
+	{ "max-graph-depth", 0, "DEPTH", "graph calls only to this depth",
 	  SESSION(ROOT, read_number, graph_depth), RANGE(0, INT_MAX) },
 	{ "func-stack", 0, NULL, "add a stack trace to each function; needs -l",
 	  SESSION(ROOT, read_switch, function_stacks) },
@@ -82,7 +82,8 @@ const struct option_spec option_specs[] = {
 	  SESSION(ROOT, read_switch, top) },
 	{ "markers", 0, NULL, "also record applications' top-level markers",
 	  SESSION(0, read_switch, markers) },
-	{ "adopt", 0, "top|INSTANCE", "go on with a buffer as it is, contents included",
+	{ "adopt", 0, "top|INSTANCE",
+	  "record an existing buffer, keeping its settings and contents",
 	  SESSION(ROOT, read_word, adopt) },
 	{ "extract", 0, NULL, "save what the adopted buffer holds, and end",
 	  SESSION(ROOT | OPTION_INTERNAL, read_switch, extract) },
@@ -96,7 +97,7 @@ const struct option_spec option_specs[] = {
 	{ "recorder-cpus", 0, "LIST", "run the recorder on these CPUs",
 	  SESSION(ROOT, read_cpu_list, recorder_cpus) },
 	{ "sync-interval", 0, "TIME", "time between checkpoints (default: 1s)",
-	  SESSION(0, read_duration, sync_interval_ms), AT_LEAST(10) },
+	  SESSION(0, read_duration, sync_interval_ms), MINIMUM(10) },
 	{ "queue-size", 0, "SIZE", "memory for pages that wait for the disk (default: up to 128M)",
 	  SESSION(0, read_size, queue_size), RANGE(2 * MIB, 4 * GIB) },
 
@@ -113,11 +114,11 @@ const struct option_spec option_specs[] = {
 	{ "tgids", 0, NULL, "save each thread's process, for gpuvis",
 	  SESSION(0, read_switch, tgids) },
 	{ "duration", 0, "TIME", "stop after this long", SESSION(0, read_duration, duration_ms),
-	  AT_LEAST(1) },
+	  MINIMUM(1) },
 	{ "max-size", 0, "SIZE", "stop when the file is this large",
-	  SESSION(0, read_size, max_size), AT_LEAST(1) },
+	  SESSION(0, read_size, max_size), MINIMUM(1) },
 	{ "min-free", 0, "SIZE", "stop when the disk has only this left (default: 5%, at most 1G)",
-	  SESSION(0, read_size, min_free), AT_LEAST(0) },
+	  SESSION(0, read_size, min_free), MINIMUM(0) },
 	{ "strict", 0, NULL, "exit with status 3 if events were lost",
 	  SESSION(0, read_switch, strict) },
 
@@ -125,23 +126,23 @@ const struct option_spec option_specs[] = {
 	  SESSION(0, read_mode, mode) },
 	{ "window", 'm', "SIZE", "flight mode, with this ring for each CPU; KiB when bare",
 	  BUFFER(0, read_window, size), KIB_RANGE(KIB, TIB) },
-	{ "rotate-size", 0, "SIZE", "go on in a new file at this size",
-	  SESSION(0, read_size, rotate_size), AT_LEAST(SMALLEST_LIMIT) },
-	{ "rotate-time", 0, "TIME", "go on in a new file this often",
-	  SESSION(0, read_duration, rotate_time_ms), AT_LEAST(100) },
-	{ "keep-files", 0, "COUNT", "delete the session's oldest files beyond so many",
+	{ "rotate-size", 0, "SIZE", "start a new file at this size",
+	  SESSION(0, read_size, rotate_size), MINIMUM(SMALLEST_LIMIT) },
+	{ "rotate-time", 0, "TIME", "start a new file this often",
+	  SESSION(0, read_duration, rotate_time_ms), MINIMUM(100) },
+	{ "keep-files", 0, "COUNT", "delete the session's oldest files beyond this count",
 	  SESSION(0, read_number, keep_files), RANGE(1, INT_MAX) },
 	{ "keep-size", 0, "SIZE", "delete the session's oldest files beyond this total",
-	  SESSION(0, read_size, keep_size), AT_LEAST(SMALLEST_LIMIT) },
+	  SESSION(0, read_size, keep_size), MINIMUM(SMALLEST_LIMIT) },
 	{ "trigger", 0, "SPEC",
 	  "EVENT [if FILTER], marker:TEXT, traceoff or 'pressure:io 200ms/2s'",
 	  SESSION(0, read_session_trigger, triggers) },
 	{ "trigger-action", 0, "dump|start|stop|rotate", "what a trigger does (default: dump)",
 	  SESSION(0, read_trigger_action, action) },
 	{ "trigger-delay", 0, "TIME", "act this long after a trigger fires",
-	  SESSION(0, read_duration, trigger_delay_ms), AT_LEAST(0) },
+	  SESSION(0, read_duration, trigger_delay_ms), MINIMUM(0) },
 	{ "trigger-interval", 0, "TIME", "the least time between two firings (default: 10s)",
-	  SESSION(0, read_duration, trigger_interval_ms), AT_LEAST(0) },
+	  SESSION(0, read_duration, trigger_interval_ms), MINIMUM(0) },
 };
 
 const size_t option_spec_count = ARRAY_SIZE(option_specs);

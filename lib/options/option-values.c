@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "kernel/controls.h"
 #include "kernel/functions.h"
@@ -124,11 +125,27 @@ int read_cpu_mask(const struct option_input *input, struct error *error)
 	return set_cpus(input->field, &cpus, error);
 }
 
-/* The others take CPUs offline, or hold them with interrupts off. */
+/* Marks the session as root's alone because of one value, which the refusal will name. */
+static int require_root(struct settings *settings, const char *key, const char *value,
+			struct error *error)
+{
+	char use[128];
+
+	text_format(use, sizeof(use), "%s '%.64s'", key, value);
+	if (set_text(&settings->privileged_use, use, error) < 0)
+		return -1;
+	settings->privileged = settings->privileged_use;
+	return 0;
+}
+
+/* Other tracers need root: mmiotrace takes CPUs offline, and hwlat spins with interrupts off.
+ */
 int read_tracer(const struct option_input *input, struct error *error)
 {
-	if (!tracer_follows_functions(input->value) && strcmp(input->value, "nop") != 0)
-		input->settings->privileged = "tracer with this value";
+	bool harmless = tracer_follows_functions(input->value) || strcmp(input->value, "nop") == 0;
+
+	if (!harmless && require_root(input->settings, "tracer", input->value, error) < 0)
+		return -1;
 	return read_word(input, error);
 }
 
@@ -141,8 +158,9 @@ int read_functions(const struct option_input *input, struct error *error)
 		return -1;
 
 	for (size_t i = first; i < list->count; i++)
-		if (function_pattern_is_command(list->items[i]))
-			input->settings->privileged = "function with a command";
+		if (function_pattern_is_command(list->items[i]) &&
+		    require_root(input->settings, "function", list->items[i], error) < 0)
+			return -1;
 	return 0;
 }
 

@@ -5,20 +5,20 @@
 
 #include "options/options.h"
 
-/* Into a bool, a string that is freed, or a list. */
+/* Into a bool, an allocated string, or a strlist. */
 option_reader read_switch, read_word, read_words;
 
 /* Within the option's range: sizes and durations into a uint64_t, numbers into an int64_t. */
 option_reader read_size, read_duration, read_number;
 
-/* Into a struct cpus that is freed. */
+/* Into an allocated struct cpus. */
 option_reader read_cpu_list, read_cpu_mask;
 
 option_reader read_tracer, read_functions, read_pids, read_output, read_kallsyms, read_file_version;
 
 option_reader read_poll, read_mode, read_window, read_session_trigger, read_trigger_action;
 
-/* Those whose meaning depends on their place; the field is the current buffer's settings. */
+/* Options whose meaning depends on their position; the field is the current buffer's settings. */
 option_reader read_event, read_kprobe, read_uprobe, read_filter, read_trigger, read_buffer;
 
 #endif

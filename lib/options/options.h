@@ -14,10 +14,10 @@
 #define OPTION_COUNT_MAX 4096
 
 enum option_trait {
-	OPTION_PRIVILEGED = 1 << 0, /* root's alone */
+	OPTION_PRIVILEGED = 1 << 0, /* only root may use it */
 	OPTION_IN_BUFFER = 1 << 1,  /* applies to the latest -B, or to the main buffer */
 	OPTION_OF_RECORD = 1 << 2,  /* only `flyrec record` has the command that it needs */
-	OPTION_INTERNAL = 1 << 3,   /* the command line adds it; people do not */
+	OPTION_INTERNAL = 1 << 3,   /* added by flyrec itself, never typed */
 	OPTION_ANY_TEXT = 1 << 4, /* never written to tracefs, so control characters are no harm */
 };
 

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Holds settings against what the kernel offers, before anything is changed. */
+/* Checks settings against what the kernel offers, before anything is changed. */
 #ifndef FLYREC_OPTIONS_RESOLVE_H
 #define FLYREC_OPTIONS_RESOLVE_H
 
 #include "kernel/catalog.h"
 #include "options/settings.h"
 
-/* Adds the session's own probes, in @group, so that patterns can mean them. */
+/* Adds the session's own probes, in @group, so that patterns can match them. */
 int resolve_add_probes(const struct settings *settings, const char *group, struct catalog *catalog,
 		       struct error *error);
 
@@ -18,11 +18,11 @@ int resolve_check(const struct settings *settings, const struct catalog *catalog
 int resolve_check_option(const struct settings *settings, const char *key, const char *value,
 			 const struct catalog *catalog, struct error *error);
 
-/* Adds the events that one selection means. One that means none is no error here. */
+/* Adds the events that one selection matches. No match is not an error here. */
 int resolve_selection(const struct selection *selection, const char *group,
 		      const struct catalog *catalog, struct strlist *events, struct error *error);
 
-/* Adds the events of a session that chose none, and no tracer. */
+/* Adds the default events, if the session chose neither events nor a tracer. */
 int resolve_defaults(const struct settings *settings, const struct catalog *catalog,
 		     struct strlist *events, struct error *error);
 

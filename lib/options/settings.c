@@ -60,6 +60,7 @@ void settings_clear(struct settings *settings)
 	free(settings->adopt);
 	free(settings->recorder_cpus);
 	free(settings->output);
+	free(settings->privileged_use);
 	*settings = (struct settings){ 0 };
 }
 
@@ -199,7 +200,7 @@ int settings_check(const struct settings *settings, struct error *error)
 	if (settings->adopt &&
 	    (settings->buffers[0].tracer || settings->clock || settings->subbuffer_size))
 		mistakes_add(&mistakes, "-p, -C and --subbuf-size would erase the buffer that "
-					"--adopt is to go on with");
+					"--adopt keeps");
 	return mistakes_report(&mistakes, error);
 }
 

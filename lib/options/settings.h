@@ -85,7 +85,7 @@ struct settings {
 	uint64_t queue_size;
 
 	char *output;	  /* NULL for a name in the state directory */
-	bool single_file; /* nobody would get a second one */
+	bool single_file; /* for `-o -`, which can send only one file */
 	enum symbol_choice symbols;
 	bool symbols_chosen;
 	bool tgids;
@@ -106,10 +106,13 @@ struct settings {
 	enum trigger_action action;
 	uint64_t trigger_delay_ms;
 	uint64_t trigger_interval_ms;
-	bool has_hook; /* these two come from the configuration, and are no options */
+	bool has_hook; /* these two come from the configuration, not from options */
 	bool unattended;
 
-	const char *privileged; /* the key of an option that only root may use, or NULL */
+	/* An option that only root may use, without its dashes; or NULL. */
+	const char *privileged;
+	char *privileged_use; /* "KEY VALUE", if the value is what needs root; @privileged points
+				 here */
 };
 
 void settings_init(struct settings *settings);
@@ -130,10 +133,10 @@ uint64_t settings_memory(const struct settings *settings, uint32_t cpus);
 
 bool settings_use_tracer(const struct settings *settings, const char *tracer);
 
-/* Whether -O sets or clears it in some buffer. */
+/* Whether -O sets or clears @option in some buffer. */
 bool settings_have_option(const struct settings *settings, const char *option);
 
-/* Whether a kernel trigger or a function's command does this, as in "traceoff". */
+/* Whether an event trigger or a function pattern uses @command, such as "traceoff". */
 bool settings_have_command(const struct settings *settings, const char *command);
 
 int settings_check_output(const char *path, struct error *error);
