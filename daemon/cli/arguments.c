@@ -58,7 +58,7 @@ static const char *const extraction_keys[] = { "output", "kallsyms", "date", "ts
 
 /* A command's flags, in the forms that getopt_long() wants. */
 struct flags {
-	const struct option_spec *specs[MOST_FLAGS];
+	const struct option_spec *specs[MOST_FLAGS + 1]; /* ends in NULL */
 	struct option longs[MOST_FLAGS + 1];
 	char letters[2 * MOST_FLAGS + 3];
 	size_t count;
@@ -246,8 +246,7 @@ void arguments_list(const struct command *command, const struct option_spec *spe
 	struct flags flags;
 
 	gather_flags(command, &flags);
-	for (size_t i = 0; i <= flags.count; i++)
-		specs[i] = i < flags.count ? flags.specs[i] : NULL;
+	memcpy(specs, flags.specs, sizeof(flags.specs));
 }
 
 void arguments_print_help(const struct command *command)
@@ -259,13 +258,10 @@ void arguments_print_help(const struct command *command)
 
 	for (size_t i = 0; i < flags.count; i++) {
 		const struct option_spec *spec = flags.specs[i];
-		char form[64];
+		const char *argument = spec->argument ? spec->argument : "";
+		const char letter[] = { '-', spec->letter, ',', '\0' };
 
-		text_format(form, sizeof(form), "--%s %s", spec->key,
-			    spec->argument ? spec->argument : "");
-		if (spec->letter)
-			printf("  -%c, %-24s %s\n", spec->letter, form, spec->help);
-		else
-			printf("      %-24s %s\n", form, spec->help);
+		printf("  %-3s %-24s %s\n", spec->letter ? letter : "",
+		       text_printf("--%s %s", spec->key, argument).text, spec->help);
 	}
 }

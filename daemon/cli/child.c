@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <grp.h>
-#include <limits.h>
 #include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -34,11 +33,10 @@ static int search_path(const char *program)
 	int code = ENOENT;
 
 	do {
-		int length = (int)strcspn(at, ":"), own;
-		char path[PATH_MAX];
+		int length = (int)strcspn(at, ":");
+		int own = try_path(
+			text_printf("%.*s%s%s", length, at, length ? "/" : "", program).text);
 
-		text_format(path, sizeof(path), "%.*s%s%s", length, at, length ? "/" : "", program);
-		own = try_path(path);
 		if (own != ENOENT)
 			code = own;
 		at += length;

@@ -36,7 +36,7 @@ static void find_program(char path[PATH_MAX])
 }
 
 /* With setsid, the daemon outlives Ctrl-C or a closed terminal and completes the file. */
-static int spawn(struct link *link, const char *program, int daemon_end)
+static int spawn(struct link *link, const char *program, int daemon_end, struct error *error)
 {
 	char state_dir[PATH_MAX];
 	const char *argv[] = {
@@ -60,7 +60,7 @@ static int spawn(struct link *link, const char *program, int daemon_end)
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
 	errno = code;
-	return code ? -1 : 0;
+	return code ? error_errno(error, "cannot run %s", program) : 0;
 }
 
 static int private_daemon_start(struct link *link, struct error *error)
@@ -75,9 +75,7 @@ static int private_daemon_start(struct link *link, struct error *error)
 	text_format(link->private_socket, sizeof(link->private_socket), "@flyrec-%d-%ju", getpid(),
 		    (uintmax_t)monotonic_ms());
 	find_program(program);
-	result = spawn(link, program, ends[1]);
-	if (result < 0)
-		error_errno(error, "cannot run %s", program);
+	result = spawn(link, program, ends[1], error);
 
 	io_close(&ends[1]);
 	return result;
@@ -172,19 +170,15 @@ bool link_has_reply(const struct link *link)
 	return strlen(buffer_text(&link->input)) < link->input.size;
 }
 
-static int explain_disconnection(const struct link *link, struct error *error)
+static const char *explain_disconnection(const struct link *link)
 {
 	if (link->answered)
-		return error_with_code(error, EPIPE, "the daemon ended the connection");
-
+		return "the daemon ended the connection";
 	/* A private daemon shares this process's standard error, and reads no configuration. */
 	if (link->private_daemon)
-		return error_with_code(
-			error, EPIPE,
-			"the private flyrecd failed to start, or died before it replied");
-	return error_with_code(error, EPIPE,
-			       "flyrecd failed to start, or died before it replied; see "
-			       "`flyrecd --check-config` and `journalctl -u flyrecd`");
+		return "the private flyrecd failed to start, or died before it replied";
+	return "flyrecd failed to start, or died before it replied; see `flyrecd --check-config` "
+	       "and `journalctl -u flyrecd`";
 }
 
 static int fill_input(struct link *link, struct error *error)
@@ -194,7 +188,7 @@ static int fill_input(struct link *link, struct error *error)
 		ssize_t got = read(link->fd, chunk, sizeof(chunk));
 
 		if (got <= 0)
-			return explain_disconnection(link, error);
+			return error_with_code(error, EPIPE, "%s", explain_disconnection(link));
 		link->answered = true;
 
 		buffer_add(&link->input, chunk, (size_t)got);

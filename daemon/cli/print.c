@@ -2,7 +2,6 @@
 #include "print.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <string.h>
 #include <time.h>

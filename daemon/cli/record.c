@@ -190,7 +190,6 @@ static int prepare_child(struct recording *recording, struct error *error)
 		.signal_mask = &recording->original_mask,
 		.stdout_to_stderr = invocation->json || recording->piped.directory[0],
 	};
-	char pid[32];
 
 	if (!invocation->word_count)
 		return invocation->user ? error_usage(error, "--user needs a COMMAND") : 0;
@@ -201,8 +200,8 @@ static int prepare_child(struct recording *recording, struct error *error)
 	if (child_prepare(&recording->child, &setup, error) < 0)
 		return -1;
 
-	text_format(pid, sizeof(pid), "%d", recording->child.pid);
-	return options_add(&invocation->options, "command-pid", pid, error);
+	return options_add(&invocation->options, "command-pid",
+			   text_printf("%d", recording->child.pid).text, error);
 }
 
 static int begin(struct recording *recording, struct error *error)

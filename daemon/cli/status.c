@@ -114,8 +114,7 @@ static void print_session(const json_t *session, bool every_cpu)
 			   field_flag(session, "lost_exact") ? "" : "at least ",
 			   field_number(session, "lost"));
 
-	/* A flight session's ring is full by design; its window line says how much time it covers.
-	 */
+	/* A flight session's ring is always full; the window line gives the time covered. */
 	if (flying)
 		print_line(stdout, "  buffer      %s for each CPU", ring.text);
 	if (streaming) {

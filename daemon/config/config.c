@@ -311,13 +311,12 @@ int config_load_for_kernel(struct config *config, const char *path, const char *
 			   struct error *error)
 {
 	struct mistakes mistakes = { 0 };
-	struct tracing tracing;
+	CLEANUP(tracing_close) struct tracing tracing = { .fd = -1 };
 
 	mistakes_note(&mistakes, config_load(config, path, error), error);
 	if (tracing_open(&tracing, tracefs, IGNORE_ERROR) == 0)
 		for (size_t i = 0; i < config->session_count; i++)
 			check_against_kernel(&config->sessions[i], &tracing, &mistakes);
 
-	tracing_close(&tracing);
 	return mistakes_report(&mistakes, error);
 }

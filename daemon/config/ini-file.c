@@ -2,7 +2,6 @@
 #include "config/ini-file.h"
 
 #include <ctype.h>
-#include <limits.h>
 #include <string.h>
 
 #include "base/mistakes.h"

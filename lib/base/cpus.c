@@ -106,10 +106,8 @@ bool cpus_format_mask(const struct cpus *cpus, uint32_t count, struct buffer *ou
 void cpus_read(const char *list, struct cpus *cpus)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	char path[64];
 
-	text_format(path, sizeof(path), "/sys/devices/system/cpu/%s", list);
-	io_read_file(AT_FDCWD, path, &text, MIB);
+	io_read_file(AT_FDCWD, text_printf("/sys/devices/system/cpu/%s", list).text, &text, MIB);
 	cpus_parse_list(buffer_text(&text), cpus);
 }
 

@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -219,10 +218,9 @@ int io_make_directories(const char *path, mode_t mode)
 
 int io_sync_directory(int dir_fd)
 {
-	int fd = openat(dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	CLEANUP(io_close) int fd = openat(dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	int result = fd < 0 ? -1 : fsync(fd);
 
-	io_close(&fd);
 	/* A write-only directory cannot be opened, and some file systems cannot fsync one. */
 	return result < 0 && errno != EACCES && errno != EINVAL && errno != ENOSYS ? -1 : 0;
 }

@@ -19,6 +19,17 @@ bool text_format(char *out, size_t size, const char *format, ...)
 	return length >= 0 && (size_t)length < size;
 }
 
+struct formatted text_printf(const char *format, ...)
+{
+	struct formatted out;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(out.text, sizeof(out.text), format, args);
+	va_end(args);
+	return out;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -3,6 +3,7 @@
 #ifndef FLYREC_BASE_TEXT_H
 #define FLYREC_BASE_TEXT_H
 
+#include <limits.h>
 #include <stddef.h>
 
 #include "base/buffer.h"
@@ -10,6 +11,13 @@
 
 /* Formats into a fixed array. Returns false if the text was cut to fit. */
 bool text_format(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3);
+
+/* Returned by value, for a path or a number in an argument list: valid until the statement ends. */
+struct formatted {
+	char text[PATH_MAX];
+};
+
+struct formatted text_printf(const char *format, ...) PRINTF_LIKE(1);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);

@@ -60,6 +60,7 @@ uint64_t thread_group_activity(struct thread_group *group)
 {
 	GUARD(&group->lock);
 	uint64_t activity = group->departures;
+
 	for (struct thread *member = list_first(&group->members); member;
 	     member = list_next(&member->link))
 		activity += read_clock(member->cpu_clock);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 
 #include "base/io.h"
@@ -170,18 +169,15 @@ static void put_text_option(const struct encoder *encoder, enum header_option id
 
 static void put_number_option(const struct encoder *encoder, enum header_option id, int64_t value)
 {
-	char text[32];
-
-	text_format(text, sizeof(text), "%" PRId64, value);
-	put_text_option(encoder, id, value ? text : "");
+	if (value)
+		put_text_option(encoder, id, text_printf("%" PRId64, value).text);
 }
 
 static void put_note(const struct encoder *encoder, const char *label, const char *note)
 {
-	char line[2 * HEADER_NOTE_SIZE];
-
-	text_format(line, sizeof(line), "%s%s\n", label, note);
-	put_text_option(encoder, HEADER_OPTION_CPUSTAT, *note ? line : "");
+	if (*note)
+		put_text_option(encoder, HEADER_OPTION_CPUSTAT,
+				text_printf("%s%s\n", label, note).text);
 }
 
 static void put_stats(const struct encoder *encoder, const struct header *header)
@@ -189,13 +185,12 @@ static void put_stats(const struct encoder *encoder, const struct header *header
 	put_note(encoder, HEADER_TRIGGER, header->trigger);
 	put_note(encoder, HEADER_REMARK, header->remark);
 	for (uint32_t i = 0; i < header->stream_count; i++) {
-		char title[sizeof(HEADER_BUFFER_STATS) + NAME_MAX + 2];
+		const char *buffer = header_buffer_name(header, i);
 
-		if (i && i % header->cpu_count == 0) {
-			text_format(title, sizeof(title), HEADER_BUFFER_STATS "%s\n\n",
-				    header_buffer_name(header, i));
-			put_text_option(encoder, HEADER_OPTION_CPUSTAT, title);
-		}
+		if (i && i % header->cpu_count == 0)
+			put_text_option(
+				encoder, HEADER_OPTION_CPUSTAT,
+				text_printf(HEADER_BUFFER_STATS "%.*s\n\n", NAME_MAX, buffer).text);
 		put_text_option(encoder, HEADER_OPTION_CPUSTAT, header->streams[i].stats);
 	}
 }

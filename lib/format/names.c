@@ -218,25 +218,20 @@ void names_parse(struct names *names, const char *text, uint64_t time)
 
 int names_add_all(struct names *to, struct names *from)
 {
-	int result = 0;
+	size_t added, slot;
 
-	pthread_mutex_lock(&from->lock);
+	GUARD(&from->lock);
 	pthread_mutex_lock(&to->lock);
-	for (size_t i = 0; i < from->count && result == 0; i++) {
-		struct entry *entry = entry_at(from, i);
-		size_t slot;
+	for (added = 0; added < from->count; added++) {
+		const struct entry *entry = entry_at(from, added);
 
-		if (find_slot(to, entry->pid, &slot)) {
-			replace_entry(to, slot, entry);
-			entry_at(to, slot)->sibling = entry->sibling;
-		} else {
-			result = -1;
-		}
+		if (!find_slot(to, entry->pid, &slot))
+			break;
+		replace_entry(to, slot, entry);
+		entry_at(to, slot)->sibling = entry->sibling;
 	}
 	pthread_mutex_unlock(&to->lock);
-	pthread_mutex_unlock(&from->lock);
-
-	return result;
+	return added == from->count ? 0 : -1;
 }
 
 static void free_unused_memory(struct names *names)

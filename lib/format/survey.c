@@ -252,10 +252,7 @@ int survey_file(struct survey *survey, int fd, survey_progress_fn *progress, voi
 	survey->streams = calloc(survey->header.stream_count, sizeof(*survey->streams));
 
 	posix_fadvise(fd, 0, 0, POSIX_FADV_SEQUENTIAL);
-	if (walk.chunk && survey->streams)
-		result = walk_all(&walk, error);
-	else
-		result = error_no_memory(error);
+	result = walk.chunk && survey->streams ? walk_all(&walk, error) : error_no_memory(error);
 
 	free(walk.chunk);
 	return result;

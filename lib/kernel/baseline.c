@@ -114,14 +114,10 @@ static void watch_control(struct baseline *baseline, int inotify_fd, size_t inde
 	if (baseline->states[index].present)
 		add_watch(baseline, inotify_fd, "", index);
 
-	for (size_t cpu = 0; cpu < CPUS_MAX && (controls[index].traits & PER_CPU); cpu++) {
-		char directory[32];
-
-		if (!cpus_has(online, cpu))
-			continue;
-		text_format(directory, sizeof(directory), "per_cpu/cpu%zu/", cpu);
-		add_watch(baseline, inotify_fd, directory, index);
-	}
+	for (size_t cpu = 0; cpu < CPUS_MAX && (controls[index].traits & PER_CPU); cpu++)
+		if (cpus_has(online, cpu))
+			add_watch(baseline, inotify_fd, text_printf("per_cpu/cpu%zu/", cpu).text,
+				  index);
 }
 
 static int read_control(struct baseline *baseline, size_t index, struct error *error)

@@ -83,11 +83,8 @@ int control_get_at(const struct tracing *tracing, const char *directory, const c
 		   struct buffer *value, struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	char path[PATH_MAX];
-	int result;
+	int result = tracing_read(tracing, text_printf("%s%s", directory, file).text, &text, error);
 
-	text_format(path, sizeof(path), "%s%s", directory, file);
-	result = tracing_read(tracing, path, &text, error);
 	for (struct line line = { 0 }; text_next_line(buffer_text(&text), &line);)
 		add_written_form(file, &line, value);
 
@@ -118,12 +115,11 @@ static int note_value(struct instance *instance, const char *directory, const ch
 		      struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer before = { 0 };
-	char path[PATH_MAX];
 
 	if (control_get_at(instance->tracing, directory, file, &before, error) < 0)
 		return -1;
-	text_format(path, sizeof(path), "%s%s", directory, file);
-	return undo_note(instance->undo, UNDO_SETTING, path, buffer_text(&before), error);
+	return undo_note(instance->undo, UNDO_SETTING, text_printf("%s%s", directory, file).text,
+			 buffer_text(&before), error);
 }
 
 int control_note(struct instance *instance, const char *file, struct error *error)
@@ -186,11 +182,9 @@ static int apply_fixed(struct instance *instance, const struct fixed_setting *se
  */
 static void let_top_level_grow(const struct instance *instance)
 {
-	char path[PATH_MAX];
-
-	text_format(path, sizeof(path), "%sset_event", instance->path);
 	if (instance->path[0] && !instance_is_persistent(instance))
-		tracing_write(instance->tracing, path, "\n", true);
+		tracing_write(instance->tracing, text_printf("%sset_event", instance->path).text,
+			      "\n", true);
 }
 
 int controls_reset(struct instance *instance, struct error *error)
@@ -206,11 +200,10 @@ int controls_reset_text_form(struct instance *instance, struct error *error)
 
 static int set_kib(struct instance *instance, const char *file, uint64_t size, struct error *error)
 {
-	char kib[32];
+	struct formatted kib = text_printf("%" PRIu64, round_up(size, KIB) / KIB);
 
-	text_format(kib, sizeof(kib), "%" PRIu64, round_up(size, KIB) / KIB);
 	/* Write even an equal value: an unused ring reports a size that is not yet allocated. */
-	return note_and_write(instance, file, kib, error);
+	return note_and_write(instance, file, kib.text, error);
 }
 
 /* Older kernels count the page that is being written, so a tiny ring would always be readable. */
@@ -218,7 +211,6 @@ static int raise_watermark(struct instance *instance, uint64_t size, struct erro
 {
 	struct page_layout layout;
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	char percent[32];
 	uint64_t pages;
 
 	if (instance_read_layout(instance, &text, &layout, error) < 0)
@@ -227,8 +219,8 @@ static int raise_watermark(struct instance *instance, uint64_t size, struct erro
 	if (100 / pages < WATERMARK_PERCENT || !instance_has(instance, "buffer_percent"))
 		return 0;
 
-	text_format(percent, sizeof(percent), "%" PRIu64, 100 / pages + 1);
-	return control_set(instance, "buffer_percent", percent, error);
+	return control_set(instance, "buffer_percent",
+			   text_printf("%" PRIu64, 100 / pages + 1).text, error);
 }
 
 int controls_set_buffer_size(struct instance *instance, uint64_t size, struct error *error)
@@ -375,13 +367,9 @@ int controls_start_function_tracer(struct instance *instance, bool stacks, struc
 int controls_set_text(struct instance *instance, const char *file, const char *text,
 		      struct error *error)
 {
-	CLEANUP(buffer_clear) struct buffer line = { 0 };
+	const struct strlist lines = { .items = (char **)&text, .count = *text ? 1 : 0 };
 
-	/* A list's last entry counts only with its newline. */
-	buffer_add_text(&line, text);
-	buffer_add_text(&line, *text ? "\n" : "");
-	return line.failed ? error_no_memory(error) :
-			     control_set(instance, file, buffer_text(&line), error);
+	return controls_set_list(instance, file, &lines, error);
 }
 
 int controls_set_list(struct instance *instance, const char *file, const struct strlist *items,
@@ -389,32 +377,29 @@ int controls_set_list(struct instance *instance, const char *file, const struct 
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
+	/* A list's last entry counts only with its newline. */
 	strlist_join(items, "", "\n", &text);
 	return text.failed ? error_no_memory(error) :
 			     control_set(instance, file, buffer_text(&text), error);
 }
 
-/* Returns 1 if the buffer holds events. */
-static int holds_events(const struct instance *instance, struct error *error)
-{
-	CLEANUP(rings_close) struct rings rings = { 0 };
-
-	return rings_open(&rings, instance, error) < 0 ? -1 : rings_hold_events(&rings);
-}
-
 int controls_check_idle(const struct instance *instance, struct error *error)
 {
-	int kept;
+	CLEANUP(rings_close) struct rings rings = { 0 };
 
 	if (!control_is(instance, "current_tracer", "nop"))
 		return error_set(error, "a tracer is running there");
 	if (!control_is(instance, "set_event", ""))
 		return error_set(error, "events are enabled there");
 
-	kept = control_is(instance, "tracing_on", "0") ? holds_events(instance, error) : 0;
-	return kept > 0 ?
-		       error_set(error, "it holds a stopped trace, which `flyrec extract` saves") :
-		       kept;
+	if (!control_is(instance, "tracing_on", "0"))
+		return 0;
+
+	if (rings_open(&rings, instance, error) < 0)
+		return -1;
+	if (rings_hold_events(&rings))
+		return error_set(error, "it holds a stopped trace, which `flyrec extract` saves");
+	return 0;
 }
 
 int controls_erase(struct instance *instance, struct error *error)

@@ -26,14 +26,6 @@ struct event_baseline {
 	size_t next_filter;
 };
 
-static bool event_exists(const struct instance *instance, const struct event *event)
-{
-	char path[PATH_MAX];
-
-	event_path(event->name, "format", path);
-	return instance_has(instance, path);
-}
-
 static int read_event(const struct instance *instance, struct event *event, struct error *error)
 {
 	if (instance->may_have_filters &&
@@ -137,7 +129,7 @@ static void compare_presence(const struct event_baseline *baseline, struct event
 {
 	bool missing = strcmp(event->name, MARKER_EVENT) != 0 &&
 		       !strlist_sorted_contains(enabled, event->name);
-	bool exists = !missing || event_exists(baseline->instance, event);
+	bool exists = !missing || event_exists(baseline->instance, event->name);
 
 	found->newly_gone |= !exists && !event->gone;
 	event->disabled = missing && exists;

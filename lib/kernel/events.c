@@ -17,13 +17,18 @@ void event_path(const char *event, const char *file, char path[PATH_MAX])
 		    event + system + (event[system] != '\0'), file);
 }
 
-static void full_path(const struct instance *instance, const char *event, const char *file,
-		      char path[PATH_MAX])
+/* event_path() after @directory, which is the instance's path, or "" for a path within it. */
+static struct formatted path_of(const char *directory, const char *event, const char *file)
 {
 	char within[PATH_MAX];
 
 	event_path(event, file, within);
-	text_format(path, PATH_MAX, "%s%s", instance->path, within);
+	return text_printf("%s%s", directory, within);
+}
+
+bool event_exists(const struct instance *instance, const char *event)
+{
+	return instance_has(instance, path_of("", event, "format").text);
 }
 
 int events_get_enabled(const struct instance *instance, struct strlist *events, struct error *error)
@@ -41,19 +46,7 @@ int events_get_enabled(const struct instance *instance, struct strlist *events, 
 
 bool event_is_only_triggered(const char *event, const void *instance)
 {
-	char path[PATH_MAX];
-
-	event_path(event, "enable", path);
-	return control_is(instance, path, "0*");
-}
-
-static int read_event_file(const struct instance *instance, const char *event, const char *file,
-			   struct buffer *text, struct error *error)
-{
-	char path[PATH_MAX];
-
-	event_path(event, file, path);
-	return instance_read(instance, path, text, error);
+	return control_is(instance, path_of("", event, "enable").text, "0*");
 }
 
 /* An event without a filter reads "none", and one whose filter was rejected has several lines. */
@@ -62,7 +55,7 @@ int event_get_filter(const struct instance *instance, const char *event, struct 
 {
 	if (strcmp(event, MARKER_EVENT) == 0)
 		return 0;
-	if (read_event_file(instance, event, "filter", filter, error) < 0)
+	if (instance_read(instance, path_of("", event, "filter").text, filter, error) < 0)
 		return -1;
 
 	if (strcmp(buffer_text(filter), "none\n") == 0 ||
@@ -78,7 +71,8 @@ int event_get_id(const struct instance *instance, const char *event, uint32_t *i
 		 struct error *error)
 {
 	struct event_format format = { 0 };
-	int result = read_event_file(instance, event, "format", &format.text, error);
+	int result =
+		instance_read(instance, path_of("", event, "format").text, &format.text, error);
 
 	if (result == 0 && !event_format_id(&format, id))
 		result = error_set(error, "the format of %s has no id", event);
@@ -90,7 +84,7 @@ int event_count_triggers(const struct instance *instance, const char *event, siz
 			 struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	int result = read_event_file(instance, event, "trigger", &text, error);
+	int result = instance_read(instance, path_of("", event, "trigger").text, &text, error);
 
 	*count = 0;
 	for (struct line line = { 0 }; text_next_line(buffer_text(&text), &line);)
@@ -100,11 +94,10 @@ int event_count_triggers(const struct instance *instance, const char *event, siz
 
 bool event_has_own_triggers(const struct instance *instance, const char *event)
 {
-	char path[PATH_MAX];
+	struct formatted path = path_of(instance->path, event, "trigger");
 
-	full_path(instance, event, "trigger", path);
 	for (size_t i = 0; i < instance->undo->count; i++)
-		if (strcmp(instance->undo->steps[i].file, path) == 0)
+		if (strcmp(instance->undo->steps[i].file, path.text) == 0)
 			return true;
 	return false;
 }
@@ -112,14 +105,13 @@ bool event_has_own_triggers(const struct instance *instance, const char *event)
 /* A trigger's undo step is '!' followed by the trigger, so the undo log has its text. */
 int event_add_triggers_again(struct instance *instance, const char *event, struct error *error)
 {
-	char path[PATH_MAX];
+	struct formatted path = path_of(instance->path, event, "trigger");
 
-	full_path(instance, event, "trigger", path);
 	for (size_t i = 0; i < instance->undo->count; i++) {
 		const struct undo_step *step = &instance->undo->steps[i];
 
-		if (strcmp(step->file, path) == 0 &&
-		    tracing_write(instance->tracing, path, step->text + 1, true) < 0 &&
+		if (strcmp(step->file, path.text) == 0 &&
+		    tracing_write(instance->tracing, path.text, step->text + 1, true) < 0 &&
 		    errno != EEXIST)
 			return error_errno(error, "cannot give %s its trigger again", event);
 	}
@@ -132,7 +124,6 @@ static int note_enabling(struct instance *instance, const struct strlist *events
 {
 	CLEANUP(strlist_clear) struct strlist enabled = { 0 }, added = { 0 };
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	char path[PATH_MAX];
 
 	if (events_get_enabled(instance, &enabled, error) < 0)
 		return -1;
@@ -144,8 +135,9 @@ static int note_enabling(struct instance *instance, const struct strlist *events
 	if (text.failed)
 		return error_no_memory(error);
 
-	text_format(path, sizeof(path), "%sset_event", instance->path);
-	return undo_note(instance->undo, UNDO_ENTRY, path, buffer_text(&text), error);
+	return undo_note(instance->undo, UNDO_ENTRY,
+			 text_printf("%sset_event", instance->path).text, buffer_text(&text),
+			 error);
 }
 
 int events_enable(struct instance *instance, const struct strlist *events, struct error *error)
@@ -177,13 +169,12 @@ static int note_filters(struct instance *instance, const struct strlist *events,
 {
 	for (size_t i = 0; i < events->count; i++) {
 		CLEANUP(buffer_clear) struct buffer filter = { 0 };
-		char path[PATH_MAX];
+		struct formatted path = path_of(instance->path, events->items[i], "filter");
 
-		full_path(instance, events->items[i], "filter", path);
 		if (event_get_filter(instance, events->items[i], &filter, error) < 0)
 			return -1;
-		if (undo_add(instance->undo, UNDO_SETTING, path, filter.size ? filter.data : "0") <
-		    0)
+		if (undo_add(instance->undo, UNDO_SETTING, path.text,
+			     filter.size ? filter.data : "0") < 0)
 			return error_no_memory(error);
 	}
 
@@ -193,10 +184,8 @@ static int note_filters(struct instance *instance, const struct strlist *events,
 static int explain_filter(const struct instance *instance, const char *event, struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	char path[PATH_MAX];
 
-	event_path(event, "filter", path);
-	io_read_file(instance->fd, path, &text, MIB);
+	io_read_file(instance->fd, path_of("", event, "filter").text, &text, MIB);
 	error_usage(error, "the kernel rejects the filter for %s:", event);
 	return error_add_lines(error, "  ", buffer_text(&text));
 }
@@ -204,16 +193,15 @@ static int explain_filter(const struct instance *instance, const char *event, st
 int events_set_filter(struct instance *instance, const struct strlist *events, const char *filter,
 		      size_t *unfiltered, struct error *error)
 {
-	char path[PATH_MAX];
-
 	*unfiltered = 0;
 	instance->may_have_filters = true;
 	if (instance->borrowed && note_filters(instance, events, error) < 0)
 		return -1;
 
 	for (size_t i = 0; i < events->count; i++) {
-		full_path(instance, events->items[i], "filter", path);
-		if (tracing_write(instance->tracing, path, filter, false) == 0)
+		struct formatted path = path_of(instance->path, events->items[i], "filter");
+
+		if (tracing_write(instance->tracing, path.text, filter, false) == 0)
 			continue;
 		if (errno != EINVAL)
 			return error_errno(error, "cannot filter %s", events->items[i]);
@@ -230,12 +218,11 @@ static int add_trigger(struct instance *instance, const char *event, const char 
 		       const char *removal, struct error *error)
 {
 	size_t steps = instance->undo->count;
-	char path[PATH_MAX];
+	struct formatted path = path_of(instance->path, event, "trigger");
 
-	full_path(instance, event, "trigger", path);
-	if (undo_note(instance->undo, UNDO_ENTRY, path, removal, error) < 0)
+	if (undo_note(instance->undo, UNDO_ENTRY, path.text, removal, error) < 0)
 		return -1;
-	if (tracing_write(instance->tracing, path, trigger, true) == 0)
+	if (tracing_write(instance->tracing, path.text, trigger, true) == 0)
 		return 0;
 
 	error_usage(error, "the kernel rejects the trigger '%s' for %s: %s", trigger, event,

@@ -40,5 +40,7 @@ int event_add_triggers_again(struct instance *instance, const char *event, struc
 
 /* The path of an event's @file, from its buffer's directory. */
 void event_path(const char *event, const char *file, char path[PATH_MAX]);
+/* False if the event's module is not loaded. */
+bool event_exists(const struct instance *instance, const char *event);
 
 #endif

@@ -75,11 +75,11 @@ static int write_matches(struct list_writer *writer, const char *pattern, struct
 
 static int note_command(const struct list_writer *writer, const char *pattern, struct error *error)
 {
-	char path[PATH_MAX], removal[LONGEST_LINE];
+	struct formatted path = text_printf("%s%s", writer->instance->path, writer->file);
+	char removal[LONGEST_LINE];
 
-	text_format(path, sizeof(path), "%s%s", writer->instance->path, writer->file);
 	text_format(removal, sizeof(removal), "!%s\n", pattern);
-	return undo_note(writer->instance->undo, UNDO_ENTRY, path, removal, error);
+	return undo_note(writer->instance->undo, UNDO_ENTRY, path.text, removal, error);
 }
 
 static int write_pattern(struct list_writer *writer, const char *pattern, struct error *error)

@@ -77,13 +77,10 @@ int globals_check_unused(const struct tracing *tracing, unsigned int uses, struc
 		return error_set(error, "at the top level");
 
 	io_list_directory(tracing->fd, "instances", &names);
-	for (size_t i = 0; i < names.count; i++) {
-		char directory[PATH_MAX];
-
-		text_format(directory, sizeof(directory), "instances/%s/", names.items[i]);
-		if (has_tracer_with(tracing, directory, uses))
+	for (size_t i = 0; i < names.count; i++)
+		if (has_tracer_with(tracing, text_printf("instances/%s/", names.items[i]).text,
+				    uses))
 			return error_set(error, "in the instance %s", names.items[i]);
-	}
 
 	return 0;
 }

@@ -29,11 +29,9 @@ static int refuse_name(const char *name, struct error *error)
 
 int instance_check_absent(const struct tracing *tracing, const char *name, struct error *error)
 {
-	char path[PATH_MAX];
 	struct stat status;
 
-	text_format(path, sizeof(path), "instances/%s", name);
-	if (fstatat(tracing->fd, path, &status, 0) == 0)
+	if (fstatat(tracing->fd, text_printf("instances/%s", name).text, &status, 0) == 0)
 		return refuse_name(name, error);
 	if (errno == ENOENT)
 		return 0;
@@ -158,10 +156,9 @@ bool instance_has(const struct instance *instance, const char *file)
 /* libtracefs does not count nop as a tracer. */
 bool instance_offers_tracer(const struct instance *instance, const char *tracer)
 {
-	char directory[PATH_MAX];
+	struct formatted directory = text_printf("%s/%s", instance->tracing->path, instance->path);
 
-	text_format(directory, sizeof(directory), "%s/%s", instance->tracing->path, instance->path);
-	return strcmp(tracer, "nop") == 0 || tracefs_tracer_available(directory, tracer);
+	return strcmp(tracer, "nop") == 0 || tracefs_tracer_available(directory.text, tracer);
 }
 
 int instance_open(const struct instance *instance, const char *file, int flags)

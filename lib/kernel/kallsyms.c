@@ -85,7 +85,6 @@ void kallsyms_add_end_symbol(struct buffer *text)
 {
 	const char *modules = kallsyms_of_modules(text->data);
 	unsigned long long highest = 0;
-	char end[64];
 
 	for (struct line line = { 0 }; text_next_line(modules, &line);) {
 		unsigned long long address = strtoull(line.start, NULL, 16);
@@ -93,9 +92,8 @@ void kallsyms_add_end_symbol(struct buffer *text)
 		highest = MAX(highest, address);
 	}
 
-	text_format(end, sizeof(end), "%llx" END_SYMBOL, highest + 4 * KIB);
 	if (highest)
-		buffer_add_text(text, end);
+		buffer_add_text(text, text_printf("%llx" END_SYMBOL, highest + 4 * KIB).text);
 	text->failed = false;
 }
 

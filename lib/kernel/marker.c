@@ -115,29 +115,24 @@ static struct condition condition_for(const char *text)
 int marker_count_begin(struct instance *instance, const char *text, struct error *error)
 {
 	static char event[] = MARKER_EVENT, *events[] = { event };
-	char trigger[sizeof(struct condition) + 64];
+	/* Every marker has the same key, so the smallest table will do. */
+	struct formatted trigger = text_printf("hist:keys=ip:size=128%s", condition_for(text).text);
 
 	if (!instance_has(instance, HISTOGRAM))
 		return error_usage(error,
 				   "a marker trigger needs a kernel with CONFIG_HIST_TRIGGERS");
-
-	/* Every marker has the same key, so the smallest table will do. */
-	text_format(trigger, sizeof(trigger), "hist:keys=ip:size=128%s", condition_for(text).text);
 	return events_add_trigger(instance, &(struct strlist){ .items = events, .count = 1 },
-				  trigger, error);
+				  trigger.text, error);
 }
 
 int marker_count_read(const struct instance *instance, const char *text, uint64_t *count)
 {
-	char title[sizeof(struct condition) + 16];
+	struct formatted title = text_printf("%s [active]\n", condition_for(text).text);
 	CLEANUP(buffer_clear) struct buffer histograms = { 0 };
+	int result = instance_read(instance, HISTOGRAM, &histograms, IGNORE_ERROR);
+	const char *own = strstr(buffer_text(&histograms), title.text);
 	uint64_t hits = 0;
-	const char *own;
-	int result;
 
-	text_format(title, sizeof(title), "%s [active]\n", condition_for(text).text);
-	result = instance_read(instance, HISTOGRAM, &histograms, IGNORE_ERROR);
-	own = strstr(buffer_text(&histograms), title);
 	if (own)
 		text_find_number(own, "    Hits: ", &hits);
 

@@ -43,19 +43,16 @@ int pressure_parse(const char *text, struct pressure_limit *limit, struct error 
 
 int pressure_open(const struct pressure_limit *limit, struct error *error)
 {
-	char path[32], request[64];
-	int fd;
-
-	text_format(path, sizeof(path), "/proc/pressure/%s", limit->resource);
-	text_format(request, sizeof(request), "some %" PRIu64 " %" PRIu64, limit->stall_ms * 1000,
-		    limit->window_ms * 1000);
+	struct formatted path = text_printf("/proc/pressure/%s", limit->resource);
+	struct formatted request = text_printf("some %" PRIu64 " %" PRIu64, limit->stall_ms * 1000,
+					       limit->window_ms * 1000);
+	int fd = open(path.text, O_RDWR | O_NONBLOCK | O_CLOEXEC);
 
 	/* The kernel writes a NUL over the last byte. */
-	fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
-	if (fd >= 0 && io_write(fd, request, strlen(request) + 1) == 0)
+	if (fd >= 0 && io_write(fd, request.text, strlen(request.text) + 1) == 0)
 		return fd;
 
-	error_errno(error, "cannot watch %s", path);
+	error_errno(error, "cannot watch %s", path.text);
 	io_close(&fd);
 	if (error->code == ENOENT || error->code == EOPNOTSUPP)
 		error_append(error,

@@ -35,10 +35,8 @@ struct ring_counters {
 
 static int open_cpu_file(const struct instance *instance, uint32_t cpu, const char *name)
 {
-	char path[64];
-
-	text_format(path, sizeof(path), "per_cpu/cpu%" PRIu32 "/%s", cpu, name);
-	return instance_open(instance, path, O_RDONLY | O_NONBLOCK);
+	return instance_open(instance, text_printf("per_cpu/cpu%" PRIu32 "/%s", cpu, name).text,
+			     O_RDONLY | O_NONBLOCK);
 }
 
 int rings_open(struct rings *rings, const struct instance *instance, struct error *error)
@@ -129,15 +127,6 @@ uint32_t ring_fill_percent(const struct ring *ring, const struct ring_stats *sta
 	return stats->waiting ? (uint32_t)MIN(100 * stats->waiting_bytes / ring->size, 100) : 0;
 }
 
-/* "entries" and "bytes" are differences of counters, and can briefly be negative: that gives 0. */
-static uint64_t level(const struct ring_stats *stats, const char *label)
-{
-	uint64_t value = 0;
-
-	text_find_number(stats->text, label, &value);
-	return value;
-}
-
 static uint64_t microseconds(const struct ring_stats *stats, const char *label)
 {
 	const char *at = strstr(stats->text, label);
@@ -201,8 +190,9 @@ static int sample(int stats_fd, struct ring_counters *counters, struct ring_stat
 		      count_of(counters, DROPPED_EVENTS);
 	stats->oldest_us = microseconds(stats, "oldest event ts:");
 	stats->now_us = microseconds(stats, "now ts:");
-	stats->waiting = level(stats, "entries: ");
-	stats->waiting_bytes = level(stats, "bytes: ");
+	/* These are differences of counters and can briefly be negative, which leaves them 0. */
+	text_find_number(stats->text, "entries: ", &stats->waiting);
+	text_find_number(stats->text, "bytes: ", &stats->waiting_bytes);
 	return 0;
 }
 

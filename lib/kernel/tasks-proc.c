@@ -38,16 +38,14 @@ static void drop_current_work(char *name)
 static void scan_process(const char *pid, tasks_found_fn *found, void *context, uint64_t time)
 {
 	CLEANUP(strlist_clear) struct strlist threads = { 0 };
-	char path[64];
 
-	text_format(path, sizeof(path), "/proc/%s/task", pid);
-	io_list_directory(AT_FDCWD, path, &threads);
+	io_list_directory(AT_FDCWD, text_printf("/proc/%s/task", pid).text, &threads);
 
 	for (size_t i = 0; i < threads.count; i++) {
 		CLEANUP(buffer_clear) struct buffer name = { 0 };
+		struct formatted path = text_printf("/proc/%s/task/%s/comm", pid, threads.items[i]);
 
-		text_format(path, sizeof(path), "/proc/%s/task/%s/comm", pid, threads.items[i]);
-		if (io_read_file(AT_FDCWD, path, &name, KIB) == 0 && name.size) {
+		if (io_read_file(AT_FDCWD, path.text, &name, KIB) == 0 && name.size) {
 			buffer_truncate(&name, name.size - 1);
 			drop_current_work(name.data);
 			found(context, &(struct task_sighting){

@@ -104,10 +104,9 @@ int tasks_prepare(struct instance *instance, uint64_t ring_size, struct error *e
 	CLEANUP(strlist_clear) struct strlist events = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		char event[64];
+		struct formatted event = text_printf("%s:%s", kinds[i].system, kinds[i].event);
 
-		text_format(event, sizeof(event), "%s:%s", kinds[i].system, kinds[i].event);
-		if (i != unused && strlist_add(&events, event) < 0)
+		if (i != unused && strlist_add(&events, event.text) < 0)
 			return error_no_memory(error);
 	}
 
@@ -124,10 +123,9 @@ static int load_decoder(struct tasks *tasks, const struct instance *instance, si
 	struct decoder *decoder = &tasks->decoders[index];
 	struct tep_event *event = NULL;
 	CLEANUP(buffer_clear) struct buffer format = { 0 };
-	char path[128];
+	struct formatted path = text_printf("events/%s/%s/format", kind->system, kind->event);
 
-	text_format(path, sizeof(path), "events/%s/%s/format", kind->system, kind->event);
-	if (instance_read(instance, path, &format, error) < 0)
+	if (instance_read(instance, path.text, &format, error) < 0)
 		return -1;
 
 	tep_parse_format(tasks->tep, &event, format.data, format.size, kind->system);

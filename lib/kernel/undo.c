@@ -57,13 +57,11 @@ int undo_forget(struct undo *undo, size_t count, struct error *error)
 
 static bool is_in_instance(const struct undo_step *step, const char *name)
 {
-	char directory[PATH_MAX];
 
 	if (!*name)
 		return step->kind != UNDO_PROBE && !text_starts_with(step->file, "instances/");
 
-	text_format(directory, sizeof(directory), "instances/%s/", name);
-	return text_starts_with(step->file, directory);
+	return text_starts_with(step->file, text_printf("instances/%s/", name).text);
 }
 
 void undo_drop_instance(struct undo *undo, const char *name)

@@ -1,6 +1,4 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <fcntl.h>
-
 #include "options/option-values.h"
 
 #define ROOT OPTION_PRIVILEGED

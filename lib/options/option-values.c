@@ -129,17 +129,14 @@ int read_cpu_mask(const struct option_input *input, struct error *error)
 static int require_root(struct settings *settings, const char *key, const char *value,
 			struct error *error)
 {
-	char use[128];
-
-	text_format(use, sizeof(use), "%s '%.64s'", key, value);
-	if (set_text(&settings->privileged_use, use, error) < 0)
+	if (set_text(&settings->privileged_use, text_printf("%s '%.64s'", key, value).text, error) <
+	    0)
 		return -1;
 	settings->privileged = settings->privileged_use;
 	return 0;
 }
 
-/* Other tracers need root: mmiotrace takes CPUs offline, and hwlat spins with interrupts off.
- */
+/* Other tracers need root: mmiotrace takes CPUs offline, and hwlat spins with interrupts off. */
 int read_tracer(const struct option_input *input, struct error *error)
 {
 	bool harmless = tracer_follows_functions(input->value) || strcmp(input->value, "nop") == 0;

@@ -8,10 +8,9 @@
 static int add_probe(const struct probe *probe, const char *group, struct strlist *events,
 		     struct error *error)
 {
-	char event[2 * PROBE_NAME_SIZE];
+	struct formatted event = text_printf("%s:%s", group, probe->name);
 
-	text_format(event, sizeof(event), "%s:%s", group, probe->name);
-	return strlist_add(events, event) < 0 ? error_no_memory(error) : 0;
+	return strlist_add(events, event.text) < 0 ? error_no_memory(error) : 0;
 }
 
 int resolve_add_probes(const struct settings *settings, const char *group, struct catalog *catalog,
@@ -30,14 +29,6 @@ int resolve_add_probes(const struct settings *settings, const char *group, struc
 	return 0;
 }
 
-static void check_pattern(const struct catalog *catalog, const char *pattern,
-			  struct mistakes *mistakes)
-{
-	struct error error;
-
-	mistakes_note(mistakes, selection_check(&catalog->events, pattern, &error), &error);
-}
-
 static void check_choice(const char *what, const struct strlist *offered, const char *name,
 			 struct mistakes *mistakes)
 {
@@ -51,19 +42,23 @@ int resolve_check(const struct settings *settings, const struct catalog *catalog
 		  struct error *error)
 {
 	struct mistakes mistakes = { 0 };
+	struct error cause;
 
 	for (size_t i = 0; i < settings->buffer_count; i++) {
 		const struct buffer_settings *buffer = &settings->buffers[i];
 
 		check_choice("tracer", &catalog->tracers, buffer->tracer, &mistakes);
 		for (size_t j = 0; j < buffer->selection_count && !settings->ignore_missing; j++)
-			if (buffer->selections[j].pattern)
-				check_pattern(catalog, buffer->selections[j].pattern, &mistakes);
+			if (buffer->selections[j].pattern &&
+			    selection_check(&catalog->events, buffer->selections[j].pattern,
+					    &cause) < 0)
+				mistakes_add_at(&mistakes, "", &cause);
 	}
 
 	for (size_t i = 0; i < settings->trigger_count; i++)
-		if (settings->triggers[i].kind == TRIGGER_EVENT)
-			check_pattern(catalog, settings->triggers[i].subject, &mistakes);
+		if (settings->triggers[i].kind == TRIGGER_EVENT &&
+		    selection_check(&catalog->events, settings->triggers[i].subject, &cause) < 0)
+			mistakes_add_at(&mistakes, "", &cause);
 
 	check_choice("clock", &catalog->clocks, settings->clock, &mistakes);
 	return mistakes_report(&mistakes, error);

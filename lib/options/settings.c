@@ -66,12 +66,11 @@ void settings_clear(struct settings *settings)
 
 bool settings_have_option(const struct settings *settings, const char *option)
 {
-	char negated[64];
+	struct formatted negated = text_printf("no%s", option);
 
-	text_format(negated, sizeof(negated), "no%s", option);
 	for (size_t i = 0; i < settings->buffer_count; i++)
 		if (strlist_contains(&settings->buffers[i].options, option) ||
-		    strlist_contains(&settings->buffers[i].options, negated))
+		    strlist_contains(&settings->buffers[i].options, negated.text))
 			return true;
 	return false;
 }

@@ -111,8 +111,7 @@ struct settings {
 
 	/* An option that only root may use, without its dashes; or NULL. */
 	const char *privileged;
-	char *privileged_use; /* "KEY VALUE", if the value is what needs root; @privileged points
-				 here */
+	char *privileged_use; /* owns that text if it also names a value */
 };
 
 void settings_init(struct settings *settings);
