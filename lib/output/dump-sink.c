@@ -44,6 +44,7 @@ static int write_file(const struct dump_sink *sink, struct part *part, struct er
 	if (names_add_all(part_names(part), metadata_names(sink->metadata)) < 0)
 		return error_no_memory(error);
 
+	progress_set_file(sink->progress, part_location(part)->path, 0);
 	metadata_update_date(sink->metadata, part, true, sink->progress);
 	part_set_pages(part, sink->streams);
 	part_set_metadata(part, metadata_hold(sink->metadata));

@@ -193,8 +193,11 @@ int series_begin(struct series *series, struct error *error)
 					 error);
 	else
 		result = name_next(series, false, &series->record->current, error);
-	if (result == 0)
-		series->worker = worker_start("flyrec-files", error);
+	if (result < 0)
+		return -1;
+
+	series->base_path_was_free = series->record->base_path_is_free;
+	series->worker = worker_start("flyrec-files", error);
 	return series->worker ? 0 : -1;
 }
 

@@ -157,7 +157,8 @@ static void stop_threads(struct streaming *streaming)
 void streaming_drain(struct streaming *streaming)
 {
 	const struct mode_setup *setup = streaming->setup;
-	bool latency = setup->source->holdings->latency && setup->source->buffer_count;
+	bool live = !streaming->recovered || part_is_live(streaming->recovered);
+	bool latency = live && setup->source->holdings->latency && setup->source->buffer_count;
 	struct error error;
 
 	/* This comes first, because an erased ring changes how the last checkpoint counts. */
