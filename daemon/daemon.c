@@ -22,6 +22,13 @@
 #include "state/file-index.h"
 #include "varlink/server.h"
 
+/* How long a shutdown waits for hooks. Those that are left run at the next start. */
+#define HOOK_TIMEOUT_MS 5000
+#define EXPECTED_DESCRIPTORS 4096
+#define FILES_PER_SWEEP 64
+
+static const struct timeval shutdown_tick = { .tv_usec = 250000 };
+
 static sigset_t handled_signals(void)
 {
 	const int numbers[] = { SIGUSR1, SIGUSR2, SIGHUP, SIGTERM, SIGINT, SIGRTMIN, SIGRTMIN + 1 };
@@ -46,32 +53,6 @@ void signals_hold(void)
 	/* If it were ignored, a hook's status could not be had. */
 	signal(SIGCHLD, SIG_DFL);
 }
-
-int signals_open(void)
-{
-	sigset_t set = handled_signals();
-
-	return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-}
-
-sigset_t signals_read(int fd)
-{
-	struct signalfd_siginfo info;
-	sigset_t got;
-
-	sigemptyset(&got);
-	while (read(fd, &info, sizeof(info)) > 0)
-		sigaddset(&got, (int)info.ssi_signo);
-	return got;
-}
-
-/* How long a shutdown waits for hooks. What is not done by then is done at the next start. */
-#define HOOK_PATIENCE_MS 5000
-
-#define EXPECTED_DESCRIPTORS 4096
-#define FILES_PER_SWEEP 64
-
-static const struct timeval shutdown_tick = { .tv_usec = 250000 };
 
 struct daemon {
 	const struct daemon_options *options;
@@ -123,7 +104,7 @@ static void abandon_stuck_work(UNUSED evutil_socket_t fd, UNUSED short what, voi
 	struct session *session = NULL;
 	struct error error;
 
-	if (monotonic_ms() >= began + MIN(HOOK_PATIENCE_MS, timeout / 2))
+	if (monotonic_ms() >= began + MIN(HOOK_TIMEOUT_MS, timeout / 2))
 		hooks_cancel(daemon->hooks);
 
 	if (sessions_make_progress(daemon->sessions, began) || monotonic_ms() < began + timeout) {
@@ -210,7 +191,12 @@ static void reload(struct daemon *daemon)
 static void handle_signals(evutil_socket_t fd, UNUSED short what, void *context)
 {
 	struct daemon *daemon = context;
-	sigset_t got = signals_read(fd);
+	struct signalfd_siginfo info;
+	sigset_t got;
+
+	sigemptyset(&got);
+	while (read(fd, &info, sizeof(info)) > 0)
+		sigaddset(&got, (int)info.ssi_signo);
 
 	if (sigismember(&got, SIGTERM) || sigismember(&got, SIGINT))
 		shut_down(daemon);
@@ -305,6 +291,7 @@ static int set_up(struct daemon *daemon, struct error *error)
 	const struct daemon_options *options = daemon->options;
 	const struct group *found = getgrnam(ACCESS_GROUP);
 	gid_t group = found ? found->gr_gid : (gid_t)-1;
+	sigset_t handled = handled_signals();
 
 	daemon->loop = loop_new(notice_change, daemon, error);
 	if (!daemon->loop || open_sessions_and_subscribers(daemon, error) < 0)
@@ -312,7 +299,7 @@ static int set_up(struct daemon *daemon, struct error *error)
 
 	daemon->shutdown_timer =
 		event_new(loop_base(daemon->loop), -1, EV_PERSIST, abandon_stuck_work, daemon);
-	daemon->signal_fd = signals_open();
+	daemon->signal_fd = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
 	daemon->signals = loop_watch(daemon->loop, daemon->signal_fd, handle_signals, daemon);
 	if (!daemon->shutdown_timer || !daemon->signals)
 		return error_errno(error, "cannot wait for signals");

@@ -21,10 +21,4 @@ int daemon_run(const struct daemon_options *options, struct config *config);
 /* Keeps signals waiting from now on, so that an early one neither kills the daemon nor is lost. */
 void signals_hold(void);
 
-/* Returns a signalfd, or -1 with errno set. */
-int signals_open(void);
-
-/* All that are pending. */
-sigset_t signals_read(int fd);
-
 #endif

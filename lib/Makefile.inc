@@ -36,7 +36,6 @@ lib_libcore_la_SOURCES = \
 	lib/capture/window.c lib/capture/window.h \
 	lib/file/dump.c \
 	lib/file/finish.c \
-	lib/file/geometry.c \
 	lib/file/journal.c lib/file/journal.h \
 	lib/file/location.c lib/file/location.h \
 	lib/file/pages.h \

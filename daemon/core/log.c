@@ -13,7 +13,7 @@
 #include "base/thread.h"
 
 #define BACKLOG_LIMIT (256 * KIB)
-#define STOP_PATIENCE_MS 1000
+#define STOP_TIMEOUT_MS 1000
 
 static struct {
 	pthread_mutex_t lock;
@@ -98,7 +98,7 @@ int log_start(struct error *error)
 
 void log_stop(void)
 {
-	uint64_t deadline = monotonic_ms() + STOP_PATIENCE_MS;
+	uint64_t deadline = monotonic_ms() + STOP_TIMEOUT_MS;
 	bool ended;
 
 	pthread_mutex_lock(&logger.lock);
@@ -127,7 +127,7 @@ void log_line(int priority, const char *format, ...)
 	text_escape(text, &line);
 	buffer_add_text(&line, "\n");
 
-	pthread_mutex_lock(&logger.lock);
+	GUARD(&logger.lock);
 	if (line.failed || logger.backlog.size > BACKLOG_LIMIT) {
 		logger.dropped++;
 	} else if (logger.running) {
@@ -138,7 +138,6 @@ void log_line(int priority, const char *format, ...)
 	} else {
 		write_lines(line.data, goes_to_journal());
 	}
-	pthread_mutex_unlock(&logger.lock);
 }
 
 void log_error(const char *subject, const struct error *error)

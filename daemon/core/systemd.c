@@ -62,6 +62,10 @@ int systemd_feed_watchdog(struct loop *loop, struct event **timer, struct error 
 	uint64_t period = watchdog_microseconds() / 2;
 	struct timeval interval = { (time_t)(period / 1000000), (suseconds_t)(period % 1000000) };
 
-	*timer = period ? event_new(loop_base(loop), -1, EV_PERSIST, feed_watchdog, NULL) : NULL;
-	return period && (!*timer || event_add(*timer, &interval) < 0) ? error_no_memory(error) : 0;
+	*timer = NULL;
+	if (!period)
+		return 0;
+
+	*timer = event_new(loop_base(loop), -1, EV_PERSIST, feed_watchdog, NULL);
+	return !*timer || event_add(*timer, &interval) < 0 ? error_no_memory(error) : 0;
 }

@@ -86,12 +86,11 @@ static int find_as_caller(void *context, UNUSED struct error *error)
 
 	for (size_t i = 0; i < search->index.count; i++) {
 		const struct indexed_file *file = &search->index.files[i];
-		struct location location = { .dir_fd = -1 };
+		CLEANUP(location_close) struct location location = { .dir_fd = -1 };
 
-		search->presence[i] = is_wanted(search->call, file) ?
-					      indexed_file_find(file, NULL, &location) :
-					      FILE_UNREACHABLE;
-		location_close(&location);
+		search->presence[i] = FILE_UNREACHABLE;
+		if (is_wanted(search->call, file))
+			search->presence[i] = indexed_file_find(file, NULL, &location);
 		if (search->presence[i] == FILE_PRESENT)
 			search->found = jsonx_append(search->found, describe_file(file));
 	}

@@ -84,7 +84,7 @@ static const struct {
 	},
 };
 
-void method_get_info(struct call *call)
+static void method_get_info(struct call *call)
 {
 	call_reply(call,
 		   json_pack("{s:s, s:s, s:s, s:s, s:[s, s]}", "vendor", PACKAGE_NAME, "product",
@@ -92,7 +92,7 @@ void method_get_info(struct call *call)
 			     "interfaces", interfaces[0].name, interfaces[1].name));
 }
 
-void method_get_description(struct call *call)
+static void method_get_description(struct call *call)
 {
 	const char *name = call_text(call, "interface");
 
@@ -104,7 +104,7 @@ void method_get_description(struct call *call)
 		}
 	}
 
-	call_refuse_with(call, refusal_standard("InterfaceNotFound", "interface", name));
+	call_end_with(call, refusal_standard("InterfaceNotFound", "interface", name));
 }
 
 #define NAME { "name", TYPE_TEXT, false }

@@ -50,7 +50,5 @@ void method_dump(struct call *call);
 void method_rotate(struct call *call);
 void method_watch(struct call *call);
 void method_list_files(struct call *call);
-void method_get_info(struct call *call);
-void method_get_description(struct call *call);
 
 #endif

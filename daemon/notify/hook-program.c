@@ -129,8 +129,10 @@ static int await(pid_t pid, int cancel_fd, uint64_t deadline)
 
 		poll(polled, ARRAY_SIZE(polled),
 		     polled[0].fd < 0 ? MIN(timeout, LOOK_MS) : timeout);
-		if (!polled[0].revents)
-			code = polled[1].revents ? ECANCELED : timeout ? 0 : ETIMEDOUT;
+		if (!polled[0].revents && polled[1].revents)
+			code = ECANCELED;
+		else if (!polled[0].revents && !timeout)
+			code = ETIMEDOUT;
 	}
 
 	io_close(&polled[0].fd);

@@ -68,7 +68,7 @@ static void work(void *context)
 {
 	const struct credentials self = { .uid = geteuid(), .gid = getegid() };
 	struct hook_run *run = context;
-	struct file_index file_index;
+	CLEANUP(file_index_clear) struct file_index file_index = { .dir_fd = -1 };
 
 	run->retention.owner = &self;
 	file_index_load(&file_index, run->retention.state_dir, run->retention.session,
@@ -77,19 +77,18 @@ static void work(void *context)
 	     i++)
 		if (file_index.files[i].pending && file_index.files[i].owner == self.uid)
 			run_for(run, &file_index, &file_index.files[i]);
-	file_index_clear(&file_index);
 	run->retention.owner = NULL;
 }
 
 static void tell_failure(const struct hook_run *run)
 {
+	const char *next = run->last_attempt ? "giving up" : "trying again";
 	char text[PATH_MAX + sizeof(run->error.message)];
 
+	if (run->error.code == ECANCELED)
+		next = "the next start runs it again";
 	text_format(text, sizeof(text), "on-complete failed for %s: %s; %s", run->file,
-		    run->error.message,
-		    run->error.code == ECANCELED ? "the next start runs it again" :
-		    run->last_attempt		 ? "giving up" :
-						   "trying again");
+		    run->error.message, next);
 	bus_publish(run->hook->hooks->setup.bus, &(struct bus_message){ .kind = "hook-failed",
 									.priority = LOG_WARNING,
 									.name = run->hook->name,
@@ -223,10 +222,12 @@ static void receive(void *hooks, const struct bus_message *message)
 {
 	struct hook *hook =
 		message->notice && message->notice->file ? obtain(hooks, message->name) : NULL;
-	const struct settings *settings = hook ? session_settings(message->session) : NULL;
+	const struct settings *settings;
 
 	if (!hook)
 		return;
+
+	settings = session_settings(message->session);
 	if (settings->has_hook) {
 		hook->keep_files = (uint64_t)settings->keep_files;
 		hook->keep_size = settings->keep_size;

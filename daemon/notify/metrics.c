@@ -78,7 +78,7 @@ static void add_sample(const struct metric *metric, const json_t *session, struc
 static void compose(struct sessions *all, struct buffer *out)
 {
 	struct session *session = NULL;
-	json_t *sessions = json_array();
+	json_auto_t *sessions = json_array();
 	char head[512];
 
 	while ((session = sessions_next(all, session)))
@@ -97,7 +97,6 @@ static void compose(struct sessions *all, struct buffer *out)
 	}
 
 	out->failed |= !sessions;
-	json_decref(sessions);
 }
 
 static void write_file(void *context)

@@ -73,15 +73,14 @@ static void start_recoveries(void *context)
 	struct error error;
 
 	while ((found_file = search->found)) {
+		struct session_file *file = &found_file->session_file;
+
 		search->found = found_file->next;
-		log_line(LOG_NOTICE, "%s: its daemon died; recovering %s",
-			 found_file->session_file.record.name,
-			 found_file->session_file.record.flight ?
-				 "its window" :
-				 found_file->session_file.record.current.path);
-		if (sessions_recover(search->setup.sessions, &found_file->session_file, &error) < 0)
-			log_error(found_file->session_file.record.name, &error);
-		session_file_close(&found_file->session_file, false);
+		log_line(LOG_NOTICE, "%s: its daemon died; recovering %s", file->record.name,
+			 file->record.flight ? "its window" : file->record.current.path);
+		if (sessions_recover(search->setup.sessions, file, &error) < 0)
+			log_error(file->record.name, &error);
+		session_file_close(file, false);
 		free(found_file);
 	}
 
@@ -91,10 +90,10 @@ static void start_recoveries(void *context)
 
 int abandoned_recover(struct loop *loop, const struct abandoned_search *setup, struct error *error)
 {
-	struct search *search = calloc(1, sizeof(*search));
+	struct search *search = alloc_zeroed(sizeof(*search), error);
 
 	if (!search)
-		return error_no_memory(error);
+		return -1;
 
 	search->setup = *setup;
 	if (loop_start_job(loop, search_directory, start_recoveries, search, error) == 0)

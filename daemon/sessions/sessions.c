@@ -157,24 +157,13 @@ bool sessions_are_idle(struct sessions *sessions)
 
 bool sessions_make_progress(struct sessions *sessions, uint64_t since)
 {
-	struct error error;
 	bool progress = false;
 
 	for (struct session *session = list_first(&sessions->all); session;
 	     session = list_next(&session->link))
 		if (session->recorder || session_is_running(session))
-			progress |= !session_is_stuck(session, since, &error);
+			progress |= !session_is_stuck(session, since, IGNORE_ERROR);
 	return progress;
-}
-
-static size_t count_running(struct sessions *sessions)
-{
-	struct session *session = NULL;
-	size_t count = 0;
-
-	while ((session = sessions_next(sessions, session)))
-		count += session_is_running(session);
-	return count;
 }
 
 static void free_session(struct session *session)
@@ -377,6 +366,7 @@ static int check_room(struct sessions *sessions, const struct session *wanted, s
 	const struct config *config = sessions->setup.config;
 	uint64_t needed = settings_memory(&wanted->settings, sessions->cpu_count), used = 0;
 	struct session *session = NULL;
+	size_t running = 0;
 
 	if (sessions->shutting_down)
 		return error_set(error, "the daemon is shutting down");
@@ -388,26 +378,27 @@ static int check_room(struct sessions *sessions, const struct session *wanted, s
 				"session %s is running already; stop it, or choose another "
 				"name",
 				wanted->name);
-		if (session_is_running(session))
+		if (session_is_running(session)) {
+			running++;
 			used += settings_memory(&session->settings, sessions->cpu_count);
+		}
 	}
 
 	/* Those that run take more than they were admitted with while dumps wait for the disk. */
 	used = MAX(used, budget_charged(&sessions->budget));
-	if (count_running(sessions) >= config->max_sessions)
-		error_set(error, "the daemon runs its limit of %zu sessions (max-sessions)",
-			  config->max_sessions);
-	else if (used + needed > config->max_buffer_memory)
-		error_set(error,
-			  "the session needs %s for its buffers, and %s are left of the daemon's "
-			  "limit (max-buffer-memory); choose a smaller --buffer-size",
-			  units_size(needed).text,
-			  units_size(subtract_or_zero(config->max_buffer_memory, used)).text);
-	else
+	if (running >= config->max_sessions)
+		return error_with_code(error, EUSERS,
+				       "the daemon runs its limit of %zu sessions (max-sessions)",
+				       config->max_sessions);
+	if (used + needed <= config->max_buffer_memory)
 		return 0;
 
-	error->code = EUSERS;
-	return -1;
+	return error_with_code(
+		error, EUSERS,
+		"the session needs %s for its buffers, and %s are left of the daemon's "
+		"limit (max-buffer-memory); choose a smaller --buffer-size",
+		units_size(needed).text,
+		units_size(subtract_or_zero(config->max_buffer_memory, used)).text);
 }
 
 int sessions_check_output(const char *output, bool has_directory, struct error *error)
@@ -658,13 +649,12 @@ struct sessions *sessions_open(const struct sessions_setup *setup, struct error 
 
 void sessions_close(struct sessions *sessions)
 {
-	struct session *session, *next;
+	struct session *session;
 
 	if (!sessions)
 		return;
 
-	for (session = list_first(&sessions->all); session; session = next) {
-		next = list_next(&session->link);
+	while ((session = list_pop(&sessions->all))) {
 		session_stop(session, END_SHUTDOWN);
 		free_session(session);
 	}

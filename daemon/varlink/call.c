@@ -20,6 +20,7 @@ struct call {
 	struct credentials peer;
 	int fd;
 	int received_fd; /* for the next request, or -1 */
+	int stray_fd;	 /* a refused one, which a job closes; no input follows it */
 	struct buffer input;
 	struct buffer output;
 	size_t sent;
@@ -41,11 +42,6 @@ struct call {
 	const char *key;
 	json_t *result;
 	struct error error;
-};
-
-struct stray_descriptor {
-	struct call *call;
-	int fd;
 };
 
 void *call_context(const struct call *call)
@@ -124,7 +120,7 @@ static void end_call(struct call *call)
 	request_clear(&call->request);
 }
 
-static void conclude(struct call *call, json_t *message)
+void call_end_with(struct call *call, json_t *message)
 {
 	send_unless_oneway(call, message);
 	end_call(call);
@@ -138,12 +134,7 @@ void call_reply_and_go_on(struct call *call, json_t *parameters)
 
 void call_reply(struct call *call, json_t *parameters)
 {
-	conclude(call, json_pack("{s:o}", "parameters", parameters));
-}
-
-void call_refuse_with(struct call *call, json_t *refusal)
-{
-	conclude(call, refusal);
+	call_end_with(call, json_pack("{s:o}", "parameters", parameters));
 }
 
 void call_refuse(struct call *call, const char *name, const char *format, ...)
@@ -157,7 +148,7 @@ void call_refuse(struct call *call, const char *name, const char *format, ...)
 	va_end(args);
 
 	error_set(&error, "%s", text);
-	conclude(call, refusal_new(name, error.message));
+	call_end_with(call, refusal_new(name, error.message));
 }
 
 void call_fail(struct call *call, const struct error *error)
@@ -170,7 +161,7 @@ void call_fail(struct call *call, const struct error *error)
 		name = REFUSAL_LIMIT;
 	else if (error->code == EPERM)
 		name = REFUSAL_DENIED;
-	conclude(call, refusal_new(name, error->message));
+	call_end_with(call, refusal_new(name, error->message));
 }
 
 void call_suspend(struct call *call, void (*resume)(void *state), void (*release)(void *state),
@@ -236,34 +227,15 @@ void call_reply_from_job(struct call *call, const char *key, call_work_fn *work,
 
 static void close_stray(void *context)
 {
-	close(((struct stray_descriptor *)context)->fd);
+	close(((const struct call *)context)->stray_fd);
 }
 
 static void forget_stray(void *context)
 {
-	struct stray_descriptor *stray = context;
+	struct call *call = context;
 
-	stray->call->job_count--;
-	wake(stray->call);
-	free(stray);
-}
-
-/* Closing a stranger's file can block, so that is a job. */
-static void refuse_descriptor(struct call *call, int fd)
-{
-	struct stray_descriptor *stray = malloc(sizeof(*stray));
-
-	if (stray)
-		*stray = (struct stray_descriptor){ call, fd };
-	if (stray &&
-	    loop_start_job(call->setup.loop, close_stray, forget_stray, stray, IGNORE_ERROR) == 0) {
-		call->job_count++;
-	} else {
-		free(stray);
-		close(fd);
-	}
-	queue_message(call, refusal_new(REFUSAL_BAD_REQUEST,
-					"open the directory with O_PATH or O_DIRECTORY"));
+	call->job_count--;
+	wake(call);
 }
 
 static bool is_pending(const struct call *call)
@@ -304,7 +276,7 @@ static bool begin_next_call(struct call *call)
 
 	event_del(call->idle);
 	if (request_parse(&call->request, call->setup.methods, input->data, length, &refusal) < 0)
-		conclude(call, refusal);
+		call_end_with(call, refusal);
 	else
 		call->request.method->handle(call);
 	buffer_drop_front(input, length + 1);
@@ -358,7 +330,14 @@ static void take_descriptor(struct call *call, struct msghdr *message)
 
 	end_input(call);
 	buffer_clear(&call->input);
-	refuse_descriptor(call, fd);
+	/* close() on a file that the client chose can block, so it runs in a job. */
+	call->stray_fd = fd;
+	if (loop_start_job(call->setup.loop, close_stray, forget_stray, call, IGNORE_ERROR) == 0)
+		call->job_count++;
+	else
+		close(fd);
+	queue_message(call, refusal_new(REFUSAL_BAD_REQUEST,
+					"open the directory with O_PATH or O_DIRECTORY"));
 }
 
 static void receive(struct call *call)

@@ -53,7 +53,7 @@ void call_reply_from_job(struct call *call, const char *key, call_work_fn *work,
 /* These take over the JSON, which is NULL for lack of memory. All but the first end the call. */
 void call_reply_and_go_on(struct call *call, json_t *parameters);
 void call_reply(struct call *call, json_t *parameters);
-void call_refuse_with(struct call *call, json_t *refusal);
+void call_end_with(struct call *call, json_t *message);
 void call_refuse(struct call *call, const char *name, const char *format, ...) PRINTF_LIKE(3);
 
 /* Refuses in the way that suits @error. */

@@ -24,14 +24,6 @@ static int refuse(json_t **refusal, json_t *reply)
 	return -1;
 }
 
-static int refuse_for_memory(json_t **refusal)
-{
-	struct error error;
-
-	error_no_memory(&error);
-	return refuse(refusal, refusal_new(REFUSAL_FAILED, error.message));
-}
-
 /* Looked at before parsing, which recurses. */
 static bool nests_too_deep(const char *text, size_t size)
 {
@@ -164,8 +156,10 @@ int request_parse(struct request *request, const struct method *methods, const c
 	/* jansson tells of most failed allocations as if the text were wrong. */
 	errno = 0;
 	request->message = json_loadb(text, size, JSON_REJECT_DUPLICATES, &problem);
-	if (errno == ENOMEM)
-		return refuse_for_memory(refusal);
+	if (errno == ENOMEM) {
+		error_no_memory(&error);
+		return refuse(refusal, refusal_new(REFUSAL_FAILED, error.message));
+	}
 
 	method = text_of(request->message, "method");
 	if (!method) {

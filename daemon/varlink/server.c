@@ -127,12 +127,6 @@ static int listener_open(const char *path, gid_t group, struct error *error)
 	return fd;
 }
 
-static void listener_remove(const char *path)
-{
-	if (path[0] != '@')
-		unlink(path);
-}
-
 static bool has_room_for(const struct server *server, const struct credentials *peer)
 {
 	size_t own = 0, alike = 0;
@@ -150,12 +144,11 @@ static bool has_room_for(const struct server *server, const struct credentials *
 
 static void turn_away(int fd, const char *name, const char *message)
 {
-	json_t *refusal = refusal_new(name, message);
+	json_auto_t *refusal = refusal_new(name, message);
 	CLEANUP(buffer_clear) struct buffer bytes = { 0 };
 
 	if (refusal && protocol_encode(refusal, &bytes) == 0)
 		send(fd, bytes.data, bytes.size, MSG_DONTWAIT | MSG_NOSIGNAL);
-	json_decref(refusal);
 }
 
 static void drop(void *context, struct call *client)
@@ -281,8 +274,8 @@ void server_close(struct server *server)
 		call_close(server->clients[i]);
 	loop_free_event(server->acceptable);
 	loop_free_event(server->resume);
-	if (server->made_socket)
-		listener_remove(server->setup.socket_path);
+	if (server->made_socket && server->setup.socket_path[0] != '@')
+		unlink(server->setup.socket_path);
 	io_close(&server->fd);
 	free(server);
 }

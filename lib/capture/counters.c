@@ -36,7 +36,6 @@ int counters_init(struct counters *counters, const struct rings *rings, struct p
 void counters_clear(struct counters *counters)
 {
 	free(counters->lanes);
-	counters->lanes = NULL;
 }
 
 void counters_add_pages(struct counters *counters, uint32_t index, size_t size)

@@ -468,10 +468,8 @@ static int set_up(struct drain *drain, struct error *error)
 		return -1;
 
 	for (uint32_t index = 0; index < count; index++) {
-		int fd =
-			drain->setup.poll_interval_us ? -1 : drain->setup.rings->all[index].data_fd;
-
-		drain->polled[index] = (struct pollfd){ fd, POLLIN, 0 };
+		drain->polled[index] = (struct pollfd){ -1, POLLIN, 0 };
+		watch_ring(drain, index);
 	}
 	drain->polled[count] = (struct pollfd){ drain->wake_fd, POLLIN, 0 };
 	drain->file_began = drain->swept_at = monotonic_ms();

@@ -50,14 +50,14 @@ static int add_buffer(struct header *header, const struct instance *instance, co
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	struct page_layout layout;
-	int result = instance_read_layout(instance, &text, &layout, error);
 
-	if (result == 0 && layout.size != header->page_size)
+	if (instance_read_layout(instance, &text, &layout, error) < 0)
+		return -1;
+	if (layout.size != header->page_size)
 		return error_set(error,
 				 "the buffers of one file must have sub-buffers of one size");
-	if (result == 0 && strlist_add(&header->buffers, name) < 0)
-		return error_no_memory(error);
-	return result;
+
+	return strlist_add(&header->buffers, name) < 0 ? error_no_memory(error) : 0;
 }
 
 static int64_t realtime_us(void)
@@ -69,79 +69,64 @@ static int64_t realtime_us(void)
 }
 
 /* A ring's statistics show its clock. Of several readings, the quickest is the truest. */
-static int description_measure_date(const struct instance *instance, int64_t *date_us,
-				    struct error *error)
+static int measure_date(const struct instance *instance, int64_t *date_us, struct error *error)
 {
-	struct ring ring = { .stats_fd = instance_open(instance, "per_cpu/cpu0/stats", O_RDONLY) };
+	CLEANUP(io_close) int fd = instance_open(instance, "per_cpu/cpu0/stats", O_RDONLY);
+	const struct ring ring = { .stats_fd = fd };
 	int64_t quickest = INT64_MAX;
-	int result = 0;
 
-	for (int i = 0; i < DATE_TRIES && result == 0; i++) {
+	for (int i = 0; i < DATE_TRIES; i++) {
 		int64_t before = realtime_us(), taken;
 		struct ring_stats stats;
 
-		if (ring.stats_fd < 0 || ring_get_stats(&ring, &stats) < 0) {
-			result = error_errno(error, "cannot read the buffer's clock");
-			break;
-		}
+		if (fd < 0 || ring_get_stats(&ring, &stats) < 0)
+			return error_errno(error, "cannot read the buffer's clock");
 
 		taken = realtime_us() - before;
 		if (!stats.now_us)
-			result = error_usage(error, "--date needs a clock that counts nanoseconds");
+			return error_usage(error, "--date needs a clock that counts nanoseconds");
 		if (taken < quickest)
 			*date_us = before + taken / 2 - (int64_t)stats.now_us;
 		quickest = MIN(quickest, taken);
 	}
 
-	io_close(&ring.stats_fd);
-	return result;
+	return 0;
 }
 
-static int describe_machine(struct header *header, const struct instance *main_buffer,
-			    struct error *error)
+/* Describes the machine and the source's first @buffer_count buffers. */
+static int read_description(struct metadata *metadata, size_t buffer_count, struct error *error)
 {
+	const struct source *source = metadata->source;
+	const struct instance *main_buffer = source->buffers[0];
+	struct header *header = &metadata->description;
 	CLEANUP(buffer_clear) struct buffer clocks = { 0 };
 	struct utsname machine;
-	int result = instance_read(main_buffer, "trace_clock", &clocks, error);
+	uint32_t cpus;
 
-	text_format(header->clocks, sizeof(header->clocks), "%s", buffer_text(&clocks));
+	if (instance_read(main_buffer, "trace_clock", &clocks, error) < 0 ||
+	    instance_read_layout(main_buffer, &header->header_page, &metadata->layout, error) < 0 ||
+	    instance_read(main_buffer, "events/header_event", &header->header_event, error) < 0)
+		return -1;
 
 	uname(&machine);
 	text_format(header->uname, sizeof(header->uname), "%s %s %s %s", machine.sysname,
 		    machine.nodename, machine.release, machine.machine);
+	text_format(header->clocks, sizeof(header->clocks), "%s", buffer_text(&clocks));
 	header->big_endian = HOST_IS_BIG_ENDIAN;
 	header->long_size = sizeof(long);
-	return result;
-}
-
-static int make_streams(struct header *header, const struct instance *main_buffer,
-			struct error *error)
-{
-	uint32_t cpus;
+	header->page_size = metadata->layout.size;
+	for (size_t i = 1; i < buffer_count; i++)
+		if (add_buffer(header, source->buffers[i], source->buffer_names[i], error) < 0)
+			return -1;
 
 	if (instance_count_cpus(main_buffer, &cpus, error) < 0)
 		return -1;
 	if (cpus * (1 + header->buffers.count) > HEADER_MAX_STREAMS)
 		return error_usage(error, "too many buffers for a machine with so many CPUs");
-	return header_set_cpu_count(header, cpus) < 0 ? error_no_memory(error) : 0;
-}
+	if (header_set_cpu_count(header, cpus) < 0)
+		return error_no_memory(error);
 
-/* For the source's first @buffer_count buffers. */
-static int description_read(const struct source *source, size_t buffer_count, struct header *header,
-			    struct page_layout *layout, struct error *error)
-{
-	const struct instance *main_buffer = source->buffers[0];
-
-	if (describe_machine(header, main_buffer, error) < 0 ||
-	    instance_read_layout(main_buffer, &header->header_page, layout, error) < 0 ||
-	    instance_read(main_buffer, "events/header_event", &header->header_event, error) < 0)
-		return -1;
-
-	header->page_size = layout->size;
-	for (size_t i = 1; i < buffer_count; i++)
-		if (add_buffer(header, source->buffers[i], source->buffer_names[i], error) < 0)
-			return -1;
-	return make_streams(header, main_buffer, error);
+	return metadata->date ? measure_date(main_buffer, &header->date_us, error) : 0;
 }
 
 /* The kernel gives the id of an event that has gone to the next one, and a file can have but one.
@@ -226,14 +211,6 @@ static int add_formats(struct metadata *metadata, const struct strlist *events,
 			return -1;
 
 	return 0;
-}
-
-static int add_all_formats(struct metadata *metadata, struct error *error)
-{
-	CLEANUP(strlist_clear) struct strlist events = { 0 };
-	int result = catalog_list(&metadata->source->tracing, "events", &events, error);
-
-	return result < 0 ? -1 : add_formats(metadata, &events, &metadata->events, error);
 }
 
 /* The kernel erases a ring when an event that was enabled in it ceases to exist. */
@@ -379,18 +356,19 @@ static int add_printk_formats(struct metadata *metadata, struct error *error)
 {
 	struct buffer *table = &metadata->header.printk;
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	int result = tracing_read(&metadata->source->tracing, "printk_formats", &text, error);
 
-	if (result == 0)
-		merge_printk_formats(buffer_text(table), &text);
-	if (result == 0 && text.failed)
-		result = error_no_memory(error);
-	if (result == 0 && !buffer_equal(&text, table)) {
+	if (tracing_read(&metadata->source->tracing, "printk_formats", &text, error) < 0)
+		return error->code == ENOENT ? 0 : -1;
+
+	merge_printk_formats(buffer_text(table), &text);
+	if (text.failed)
+		return error_no_memory(error);
+	if (!buffer_equal(&text, table)) {
 		buffer_move(table, &text);
 		metadata->edition++;
 	}
 
-	return result < 0 && error->code != ENOENT ? -1 : 0;
+	return 0;
 }
 
 static int add_what_is_new(struct metadata *metadata, bool completing, struct error *error)
@@ -439,23 +417,22 @@ struct metadata *metadata_new(const struct metadata_setup *setup, struct error *
 int metadata_collect(struct metadata *metadata, size_t buffer_count, bool all_formats,
 		     struct kallsyms_cache *cache, struct error *error)
 {
-	const struct source *source = metadata->source;
-	struct header *description = &metadata->description;
+	CLEANUP(strlist_clear) struct strlist events = { 0 };
 
-	if (description_read(source, buffer_count, description, &metadata->layout, error) < 0 ||
-	    (metadata->date &&
-	     description_measure_date(source->buffers[0], &description->date_us, error) < 0))
+	if (read_description(metadata, buffer_count, error) < 0)
 		return -1;
 
 	metadata->cache = cache;
-	header_move_metadata(&metadata->header, description);
+	header_move_metadata(&metadata->header, &metadata->description);
 	if (metadata->symbols == SYMBOLS_NONE)
 		buffer_add_text(&metadata->header.symbols, kallsyms_for_markers());
 	if (metadata->header.symbols.failed)
 		return error_no_memory(error);
 
 	if (add_ftrace_formats(metadata, error) < 0 ||
-	    (all_formats && add_all_formats(metadata, error) < 0))
+	    (all_formats &&
+	     catalog_list(&metadata->source->tracing, "events", &events, error) < 0) ||
+	    add_formats(metadata, &events, &metadata->events, error) < 0)
 		return -1;
 	return add_what_is_new(metadata, false, error);
 }
@@ -543,7 +520,7 @@ void metadata_update_date(struct metadata *metadata, struct part *part, bool war
 
 	if (!metadata->date)
 		return;
-	if (description_measure_date(metadata->source->buffers[0], date_us, &error) < 0) {
+	if (measure_date(metadata->source->buffers[0], date_us, &error) < 0) {
 		progress_warn(progress, "the time of day may be stale: %s", error.message);
 		return;
 	}

@@ -7,6 +7,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "kernel/baseline.h"
 #include "kernel/controls.h"
 #include "kernel/globals.h"
@@ -15,6 +16,7 @@ struct watched {
 	struct instance *instance;
 	struct baseline *baseline;
 	enum instance_role role;
+	bool recorded; /* its events go into the file */
 	struct differences last;
 	unsigned int uses;
 	char globals[GLOBAL_SETTING_COUNT][GLOBAL_VALUE_SIZE];
@@ -30,11 +32,6 @@ struct monitor {
 	struct watched all[HOLDINGS_MAX];
 	size_t count;
 };
-
-static bool is_recorded(const struct watched *watched)
-{
-	return watched->role == ROLE_BUFFER || watched->role == ROLE_SHARED_BUFFER;
-}
 
 static bool was_chosen(const struct settings *settings, const struct global_setting *setting)
 {
@@ -85,10 +82,12 @@ static int watch_all(struct monitor *monitor, struct error *error)
 			continue;
 		watched->instance = source->held[i];
 		watched->role = holdings->instances[i].role;
+		watched->recorded =
+			watched->role == ROLE_BUFFER || watched->role == ROLE_SHARED_BUFFER;
 		watched->baseline = baseline_new(watched->instance, monitor->inotify_fd, error);
 		monitor->count++;
 		if (!watched->baseline ||
-		    (is_recorded(watched) && read_globals(monitor, watched, error) < 0))
+		    (watched->recorded && read_globals(monitor, watched, error) < 0))
 			return -1;
 		watched_whole &= baseline_is_watched(watched->baseline);
 	}
@@ -158,7 +157,7 @@ static void read_notices(struct monitor *monitor)
 /* With a traceoff trigger, tracing that is off is that trigger's business. */
 static bool expects_tracing_on(const struct monitor *monitor, const struct watched *watched)
 {
-	if (!is_recorded(watched))
+	if (!watched->recorded)
 		return monitor->armed;
 	return monitor->source->tracing_on &&
 	       !settings_has_trigger(monitor->settings, TRIGGER_TRACEOFF);
@@ -167,8 +166,8 @@ static bool expects_tracing_on(const struct monitor *monitor, const struct watch
 /* The user has asked the kernel to turn tracing off, so that is neither a fault nor undone. */
 static bool stops_itself(const struct monitor *monitor, const struct watched *watched)
 {
-	return is_recorded(watched) && (settings_have_command(monitor->settings, "traceoff") ||
-					(watched->uses & USES_NOISE));
+	return watched->recorded && (settings_have_command(monitor->settings, "traceoff") ||
+				     (watched->uses & USES_NOISE));
 }
 
 static const char *consequence(const struct watched *watched)
@@ -211,9 +210,9 @@ static bool check_instance(struct monitor *monitor, struct watched *watched, boo
 	if (found.text[0] &&
 	    !(watched->last.to_restore && strcmp(found.text, watched->last.text) == 0))
 		tell(monitor, watched, &found);
-	if (is_recorded(watched) && found.module_gone)
+	if (watched->recorded && found.module_gone)
 		source_report_erasure(progress);
-	if (is_recorded(watched) && (found.text[0] || found.lasting || watched->last.lasting))
+	if (watched->recorded && (found.text[0] || found.lasting || watched->last.lasting))
 		progress_lose_count(progress);
 	if (watched->instance->borrowed)
 		baseline_accept(watched->baseline);
@@ -292,15 +291,11 @@ static bool check_all(struct monitor *monitor, bool thorough)
 
 bool monitor_check(struct monitor *monitor, bool thorough)
 {
-	bool restorable;
-
 	if (!monitor)
 		return false;
 
-	pthread_mutex_lock(&monitor->lock);
-	restorable = check_all(monitor, thorough);
-	pthread_mutex_unlock(&monitor->lock);
-	return restorable;
+	GUARD(&monitor->lock);
+	return check_all(monitor, thorough);
 }
 
 /* Setting a clock erases a ring, and so does turning the function tracer on. */

@@ -57,13 +57,11 @@ static struct batch *new_batch(size_t page_size, struct error *error)
 struct queue *queue_new(uint64_t size, size_t page_size, struct error *error)
 {
 	struct batch *first = new_batch(page_size, error);
-	struct queue *queue = first ? calloc(1, sizeof(*queue)) : NULL;
+	struct queue *queue = first ? alloc_zeroed(sizeof(*queue), error) : NULL;
 
 	if (!queue) {
-		if (first) {
+		if (first)
 			free_batch(first);
-			error_no_memory(error);
-		}
 		return NULL;
 	}
 
@@ -166,12 +164,9 @@ void queue_recycle(struct queue *queue, struct batch *batch)
 
 unsigned int queue_backlog_percent(struct queue *queue)
 {
-	uint64_t waiting;
+	GUARD(&queue->lock);
 
-	pthread_mutex_lock(&queue->lock);
-	waiting = queue->backlog * BATCH_SIZE;
-	pthread_mutex_unlock(&queue->lock);
-	return (unsigned int)(100 * waiting / queue->size);
+	return (unsigned int)(100 * BATCH_SIZE * queue->backlog / queue->size);
 }
 
 void batch_add_run(struct batch *batch, uint32_t index, size_t size)

@@ -70,21 +70,20 @@ static void join_filters(const struct settings *settings, const struct meanings 
 static int enable_filtered(const struct settings *settings, const struct meanings *meanings,
 			   struct instance *instance, struct error *error)
 {
-	int result = 0;
-
-	for (size_t i = 0; i < meanings->all.count && result == 0; i++) {
+	for (size_t i = 0; i < meanings->all.count; i++) {
 		const struct strlist one = { .items = &meanings->all.items[i], .count = 1 };
 		CLEANUP(buffer_clear) struct buffer filter = { 0 };
 		size_t unfiltered;
 
 		join_filters(settings, meanings, one.items[0], &filter);
-		result = filter.failed ?
-				 error_no_memory(error) :
-				 events_set_filter(instance, &one, filter.size ? filter.data : "0",
-						   &unfiltered, error);
+		if (filter.failed)
+			return error_no_memory(error);
+		if (events_set_filter(instance, &one, filter.size ? filter.data : "0", &unfiltered,
+				      error) < 0)
+			return -1;
 	}
 
-	return result < 0 ? -1 : events_enable(instance, &meanings->all, error);
+	return events_enable(instance, &meanings->all, error);
 }
 
 /* So that the file holds the event that fired, even if the session did not choose it. */
@@ -108,7 +107,7 @@ int setup_alarm(const struct setup *setup, struct alarm_events *events, struct e
 
 	events->instance = setup_helper_instance(setup, "+alarm", ROLE_ALARM, error);
 	if (!events->instance || alarm_prepare(events->instance, error) < 0 ||
-	    setup_scope_of_events(setup, events->instance, &settings->buffers[0], error) < 0)
+	    setup_scope(settings, events->instance, &settings->buffers[0], false, error) < 0)
 		return -1;
 
 	for (size_t i = 0; i < settings->trigger_count && !mistakes.fatal; i++) {

@@ -90,31 +90,16 @@ static int limit_tasks(const struct settings *settings, struct instance *instanc
 	return wanted->count ? 0 : keep_recorder_out(settings, instance, controls, error);
 }
 
-static int limit_scope(const struct settings *settings, struct instance *instance,
-		       const struct buffer_settings *buffer, bool functions, struct error *error)
+int setup_scope(const struct settings *settings, struct instance *instance,
+		const struct buffer_settings *buffer, bool functions, struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist wanted = { 0 };
-	int result = list_wanted(settings, buffer, &wanted, error);
 
-	if (result == 0 && buffer->cpus)
-		result = controls_set_cpus(instance, buffer->cpus, error);
-	if (result == 0)
-		result = limit_tasks(settings, instance, buffer, &for_events, &wanted, error);
-	if (result == 0 && functions)
-		result = limit_tasks(settings, instance, buffer, &for_functions, &wanted, error);
+	if (list_wanted(settings, buffer, &wanted, error) < 0 ||
+	    (buffer->cpus && controls_set_cpus(instance, buffer->cpus, error) < 0) ||
+	    limit_tasks(settings, instance, buffer, &for_events, &wanted, error) < 0)
+		return -1;
 
-	return result;
-}
-
-int setup_scope(const struct setup *setup, struct instance *instance,
-		const struct buffer_settings *buffer, struct error *error)
-{
-	return limit_scope(setup->settings, instance, buffer,
-			   buffer->tracer && text_starts_with(buffer->tracer, "function"), error);
-}
-
-int setup_scope_of_events(const struct setup *setup, struct instance *instance,
-			  const struct buffer_settings *buffer, struct error *error)
-{
-	return limit_scope(setup->settings, instance, buffer, false, error);
+	return functions ? limit_tasks(settings, instance, buffer, &for_functions, &wanted, error) :
+			   0;
 }

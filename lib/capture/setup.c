@@ -170,6 +170,7 @@ static int set_up_buffer(const struct setup *setup, size_t index, struct error *
 {
 	const struct buffer_settings *buffer = &setup->settings->buffers[index];
 	struct instance *instance = setup->source->buffers[index];
+	bool functions = buffer->tracer && text_starts_with(buffer->tracer, "function");
 
 	setup->source->buffer_names[index] = buffer->name;
 	if (index == 0 && setup->settings->adopt) {
@@ -181,7 +182,7 @@ static int set_up_buffer(const struct setup *setup, size_t index, struct error *
 	}
 
 	if (allow_syscall_data(setup->settings, instance, error) < 0 ||
-	    setup_scope(setup, instance, buffer, error) < 0 ||
+	    setup_scope(setup->settings, instance, buffer, functions, error) < 0 ||
 	    setup_tracer(setup, instance, buffer, error) < 0)
 		return -1;
 	return setup_events(setup, instance, buffer, error);
@@ -249,11 +250,10 @@ static int learn_names(const struct setup *setup, struct error *error)
 static int notice_latency_tracer(struct source *source, const struct settings *settings,
 				 struct error *error)
 {
-	struct buffer tracer = { 0 };
+	CLEANUP(buffer_clear) struct buffer tracer = { 0 };
 	int result = control_get(source->buffers[0], "current_tracer", &tracer, error);
 
 	source->holdings->latency = tracer_measures_latency(buffer_text(&tracer));
-	buffer_clear(&tracer);
 	if (source->holdings->latency && source->buffer_count > 1)
 		return error_usage(error, "a latency tracer's file cannot hold other buffers");
 	if (source->holdings->latency &&

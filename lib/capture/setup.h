@@ -47,10 +47,8 @@ int setup_check_neighbours(const struct setup *setup, struct error *error);
 /* The parts of setting up one buffer, each in a file of its own. */
 int setup_events(const struct setup *setup, struct instance *instance,
 		 const struct buffer_settings *buffer, struct error *error);
-int setup_scope(const struct setup *setup, struct instance *instance,
-		const struct buffer_settings *buffer, struct error *error);
-int setup_scope_of_events(const struct setup *setup, struct instance *instance,
-			  const struct buffer_settings *buffer, struct error *error);
+int setup_scope(const struct settings *settings, struct instance *instance,
+		const struct buffer_settings *buffer, bool functions, struct error *error);
 int setup_tracer(const struct setup *setup, struct instance *instance,
 		 const struct buffer_settings *buffer, struct error *error);
 

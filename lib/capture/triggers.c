@@ -235,10 +235,10 @@ void triggers_look(struct triggers *triggers, const struct pollfd *polled, bool 
 		look_at_events(triggers, polled + settings->trigger_count, due);
 
 	for (size_t i = 0; i < settings->trigger_count; i++) {
-		uint64_t count = polled[i].revents & POLLPRI ? 1 :
-				 due			     ? poll_trigger(triggers, i) :
-							       0;
+		uint64_t count = polled[i].revents & POLLPRI ? 1 : 0;
 
+		if (!count && due)
+			count = poll_trigger(triggers, i);
 		if (polled[i].revents & POLLERR)
 			io_close(&triggers->states[i].pressure_fd);
 		else if (count)

@@ -87,13 +87,12 @@ static void keep_newest(struct lane *lane, size_t count)
 struct window *window_new(const struct rings *rings, const struct page_layout *layout,
 			  struct account *account, struct error *error)
 {
-	struct window *window = calloc(1, sizeof(*window));
+	struct window *window = alloc_zeroed(sizeof(*window), error);
 
 	if (window)
-		window->lanes = calloc(rings->count, sizeof(*window->lanes));
+		window->lanes = alloc_zeroed(rings->count * sizeof(*window->lanes), error);
 	if (!window || !window->lanes) {
 		free(window);
-		error_no_memory(error);
 		return NULL;
 	}
 

@@ -93,27 +93,18 @@ static int list_pieces(const struct part *part, struct journal *journal)
 	return 0;
 }
 
-/* A copy may have lost the file's empty end, and lie where so large a file cannot be. */
-static int place_journal(const struct part *part, struct journal *journal)
-{
-	uint64_t size;
-
-	if (io_size(part->fd, &size) < 0)
-		return -1;
-
-	size = MAX(round_up(size, part->layout.size), PART_FIRST_REGION);
-	journal->origin = MIN(size, part_tail(part));
-	journal->trace_id = part->header.trace_id;
-	return 0;
-}
-
 static int write_journal(struct part *part, const struct plan *plan)
 {
-	CLEANUP(journal_clear) struct journal journal = { 0 };
+	CLEANUP(journal_clear) struct journal journal = { .trace_id = part->header.trace_id };
+	uint64_t size;
 
-	if (encode_header(part, plan, &journal) < 0 || place_journal(part, &journal) < 0 ||
+	if (encode_header(part, plan, &journal) < 0 || io_size(part->fd, &size) < 0 ||
 	    (!plan->keep_gaps && list_pieces(part, &journal) < 0))
 		return -1;
+
+	/* A copied file may lack its sparse tail, and be on a disk that cannot regrow it. */
+	size = MAX(round_up(size, part->layout.size), PART_FIRST_REGION);
+	journal.origin = MIN(size, part_tail(part));
 	return journal_write(part->fd, &journal);
 }
 

@@ -84,16 +84,17 @@ static void encode(const struct journal *journal, struct buffer *out)
 int journal_write(int fd, const struct journal *journal)
 {
 	CLEANUP(buffer_clear) struct buffer bytes = { 0 };
-	int result = -1;
 
 	encode(journal, &bytes);
-	if (bytes.failed)
+	if (bytes.failed) {
 		errno = ENOMEM;
-	else if (io_write_at(fd, bytes.data, bytes.size, journal->origin) == 0 &&
-		 ftruncate(fd, (off_t)(journal->origin + bytes.size)) == 0)
-		result = fdatasync(fd);
+		return -1;
+	}
+	if (io_write_at(fd, bytes.data, bytes.size, journal->origin) < 0 ||
+	    ftruncate(fd, (off_t)(journal->origin + bytes.size)) < 0)
+		return -1;
 
-	return result;
+	return fdatasync(fd);
 }
 
 /* Finds the last run of data blocks before @limit. It is empty if there is none. */

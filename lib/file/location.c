@@ -79,13 +79,12 @@ int location_open(struct location *location, int dir_fd, const char *path, bool 
 
 	if (name != path)
 		text_format(directory, sizeof(directory), "%.*s", (int)(name - path), path);
-	location->dir_fd = dir_fd < 0 ? open_directory(directory, restricted, error) :
-					fcntl(dir_fd, F_DUPFD_CLOEXEC, 0);
-	if (location->dir_fd < 0)
-		return dir_fd < 0 ? -1 :
-				    error_errno(error, "cannot open the directory %s", directory);
+	if (dir_fd < 0)
+		location->dir_fd = open_directory(directory, restricted, error);
+	else if ((location->dir_fd = fcntl(dir_fd, F_DUPFD_CLOEXEC, 0)) < 0)
+		error_errno(error, "cannot open the directory %s", directory);
 
-	return describe(location, directory, error);
+	return location->dir_fd < 0 ? -1 : describe(location, directory, error);
 }
 
 void location_close(struct location *location)
@@ -103,6 +102,14 @@ static int look_up(const struct location *location, const char *suffix, struct s
 	return errno == ENOENT ? 0 : error_errno(error, "cannot write %s", location->path);
 }
 
+static const char *describe_irregular(mode_t mode)
+{
+	if (S_ISDIR(mode))
+		return "a directory";
+
+	return S_ISLNK(mode) ? "a symbolic link" : "not a regular file";
+}
+
 static int check_replaceable(const struct location *location, const char *suffix,
 			     struct error *error)
 {
@@ -114,10 +121,7 @@ static int check_replaceable(const struct location *location, const char *suffix
 		return found;
 	if (!S_ISREG(file.st_mode))
 		return error_set(error, "%s%s is %s; choose another name with -o", location->path,
-				 suffix,
-				 S_ISDIR(file.st_mode) ? "a directory" :
-				 S_ISLNK(file.st_mode) ? "a symbolic link" :
-							 "not a regular file");
+				 suffix, describe_irregular(file.st_mode));
 
 	if (user != 0 && user != file.st_uid && fstat(location->dir_fd, &directory) == 0 &&
 	    (directory.st_mode & S_ISVTX) && user != directory.st_uid)
@@ -158,10 +162,9 @@ static int lock(const struct location *location, const char *suffix, int fd, str
 	if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
 		return fd;
 
-	error_set(error, "%s%s is being written by a running session", location->path, suffix);
-	error->code = EWOULDBLOCK;
 	io_close(&fd);
-	return -1;
+	return error_with_code(error, EWOULDBLOCK, "%s%s is being written by a running session",
+			       location->path, suffix);
 }
 
 int location_create_file(const struct location *location, const char *suffix, struct error *error)
@@ -221,14 +224,13 @@ int location_open_direct(const struct location *location, int fd)
 				  O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct stat own, named;
 	char link[32];
-	int direct = -1;
 
 	text_format(link, sizeof(link), "/proc/self/fd/%d", handle);
-	if (handle >= 0 && fstat(handle, &named) == 0 && fstat(fd, &own) == 0 &&
-	    named.st_ino == own.st_ino && named.st_dev == own.st_dev)
-		direct = open(link, O_WRONLY | O_DIRECT | O_CLOEXEC);
+	if (handle < 0 || fstat(handle, &named) < 0 || fstat(fd, &own) < 0 ||
+	    named.st_ino != own.st_ino || named.st_dev != own.st_dev)
+		return -1;
 
-	return direct;
+	return open(link, O_WRONLY | O_DIRECT | O_CLOEXEC);
 }
 
 int location_remove_file(const struct location *location, const char *suffix)

@@ -281,9 +281,7 @@ static uint64_t expected_names(const struct part *part)
 static void encode_after_metadata(struct part *part, struct buffer *out)
 {
 	size_t table = encode_trailer(part, &part->trailer);
-	uint64_t text_start;
-
-	text_start = part->map.names + sizeof(uint64_t);
+	uint64_t text_start = part->map.names + sizeof(uint64_t);
 	part->slots_offset = round_up(text_start, NAMES_SLOT_SIZE);
 	part->slots_size = round_up(expected_names(part) * NAMES_SLOT_SIZE, NAMES_BLOCK_SIZE) +
 			   SPARE_NAMES_SIZE;
@@ -497,7 +495,7 @@ static int write_trailer(struct part *part, const struct buffer *trailer)
 int part_update_header(struct part *part, struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer trailer = { 0 };
-	int names, table, result = 0;
+	int names, table;
 
 	if (part->resumed)
 		return 0;
@@ -509,11 +507,10 @@ int part_update_header(struct part *part, struct error *error)
 	names = write_names(part);
 	table = names < 0 ? -1 : write_trailer(part, &trailer);
 	if (table < 0 || ((names || table) && fdatasync(part->fd) < 0))
-		result = part_error(part, "write", error);
-	else
-		buffer_move(&part->trailer, &trailer);
+		return part_error(part, "write", error);
 
-	return result;
+	buffer_move(&part->trailer, &trailer);
+	return 0;
 }
 
 /* Moves the count past a hole, which a damaged file may have a terabyte of. */

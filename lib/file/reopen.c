@@ -18,14 +18,11 @@
 
 static int read_header(struct part *part, struct error *error)
 {
-	struct header *header = &part->header;
-
-	header_clear(header);
-	if (header_read(part->fd, header, &part->map, error) < 0)
+	header_clear(&part->header);
+	if (header_read(part->fd, &part->header, &part->map, error) < 0 ||
+	    page_layout_of_file(&part->header, &part->layout, error) < 0)
 		return -1;
 
-	if (page_layout_of_file(header, &part->layout, error) < 0)
-		return -1;
 	return part_parse_version(part, error);
 }
 

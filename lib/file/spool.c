@@ -37,15 +37,10 @@ int spool_reopen(struct part *part, uint32_t index, struct error *error)
 {
 	struct stream *stream = &part->streams[index];
 	struct stat own, spool;
-	struct error cause;
 
-	stream->fd = location_open_file(&part->location, spool_suffix(index).text, &cause);
-	if (stream->fd < 0 && cause.code == ENOENT)
-		return 0;
-	if (stream->fd < 0) {
-		*error = cause;
-		return -1;
-	}
+	stream->fd = location_open_file(&part->location, spool_suffix(index).text, error);
+	if (stream->fd < 0)
+		return error->code == ENOENT ? 0 : -1;
 
 	if (fstat(part->fd, &own) < 0 || fstat(stream->fd, &spool) < 0)
 		return part_error(part, "examine", error);
@@ -67,7 +62,10 @@ static int copy_into(int fd, const struct part *part, const struct buffer *heade
 			    part->streams[index].size) < 0)
 			return -1;
 
-	return !part->header.latency && ftruncate(fd, (off_t)end) < 0 ? -1 : fdatasync(fd);
+	if (!part->header.latency && ftruncate(fd, (off_t)end) < 0)
+		return -1;
+
+	return fdatasync(fd);
 }
 
 int spool_gather(struct part *part, const struct buffer *header, struct error *error)

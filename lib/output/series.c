@@ -135,8 +135,7 @@ static int name_next(struct series *series, bool numbered, struct file_ref *file
 	struct session_record *record = series->record;
 	const char *base = series->base.path;
 	char path[PATH_MAX], name[NAME_MAX + 1];
-	struct location location;
-	int result;
+	CLEANUP(location_close) struct location location = { .dir_fd = -1 };
 
 	numbered |= !record->base_path_is_free;
 	*file = (struct file_ref){ 0 };
@@ -147,12 +146,9 @@ static int name_next(struct series *series, bool numbered, struct file_ref *file
 
 	sequence_name(series->base.name, file->sequence, name);
 	text_format(path, sizeof(path), "%.*s%s", (int)(path_name(base) - base), base, name);
-	result =
-		location_open(&location, series->base.dir_fd, numbered ? path : base, false, error);
-	if (result == 0)
-		result = credentials_run(series->setup.owner, check_as_owner, &location, error);
-	location_close(&location);
-	if (result < 0)
+	if (location_open(&location, series->base.dir_fd, numbered ? path : base, false, error) <
+		    0 ||
+	    credentials_run(series->setup.owner, check_as_owner, &location, error) < 0)
 		return -1;
 
 	text_format(file->path, sizeof(file->path), "%s", location.path);

@@ -33,6 +33,13 @@ struct header_name {
 	char text[NAME_MAX + 1];
 };
 
+static void clear_rescue(struct rescue *rescue)
+{
+	rings_close(&rescue->rings);
+	header_clear(&rescue->saved);
+	buffer_clear(&rescue->boot_info);
+}
+
 static struct header_name header_name(const struct mode_setup *setup)
 {
 	struct header_name name;
@@ -204,61 +211,43 @@ static int save(struct rescue *rescue, struct error *error)
 	return result;
 }
 
-static int look_and_save(struct rescue *rescue, struct error *error)
+int last_boot_save(const struct mode_setup *setup, struct error *error)
 {
-	const struct mode_setup *setup = rescue->setup;
+	struct instance *instance = setup->source->buffers[0];
+	CLEANUP(clear_rescue) struct rescue rescue = { .setup = setup, .instance = instance };
 	uint64_t size;
 
-	if (is_backup(rescue->instance) && !setup->settings->extract)
+	if (!adopts_persistent_buffer(setup))
+		return 0;
+	if (is_backup(instance) && !setup->settings->extract)
 		return error_usage(
 			error,
 			"%s is a backup, which cannot record; save it with `flyrec extract -B %s`",
 			setup->settings->adopt, setup->settings->adopt);
-
-	if (instance_read(rescue->instance, "last_boot_info", &rescue->boot_info, error) < 0 ||
-	    controls_get_buffer_size(rescue->instance, &size, error) < 0 ||
-	    rings_open(&rescue->rings, rescue->instance, error) < 0)
+	if (instance_read(instance, "last_boot_info", &rescue.boot_info, error) < 0 ||
+	    controls_get_buffer_size(instance, &size, error) < 0 ||
+	    rings_open(&rescue.rings, instance, error) < 0)
 		return -1;
 
-	for (uint32_t cpu = 0; cpu < rescue->rings.count; cpu++)
-		rescue->rings.all[cpu].size = size;
-	read_header(setup, header_name(setup).text, &rescue->saved);
-	if (!holds_last_boot(rescue))
+	for (uint32_t cpu = 0; cpu < rescue.rings.count; cpu++)
+		rescue.rings.all[cpu].size = size;
+	read_header(setup, header_name(setup).text, &rescue.saved);
+	if (!holds_last_boot(&rescue))
 		return 0;
-
 	if (setup->settings->extract) {
 		setup->source->of_last_boot = true;
 		return 0;
 	}
 
-	if (save(rescue, error) < 0)
-		return -1;
-
 	/* Linux 6.12 keeps the lengths of pages that were read, and would give them again. */
-	return controls_erase(rescue->instance, error);
-}
-
-int last_boot_save(const struct mode_setup *setup, struct error *error)
-{
-	struct rescue rescue = { .setup = setup, .instance = setup->source->buffers[0] };
-	int result;
-
-	if (!adopts_persistent_buffer(setup))
-		return 0;
-
-	result = look_and_save(&rescue, error);
-	rings_close(&rescue.rings);
-	header_clear(&rescue.saved);
-	buffer_clear(&rescue.boot_info);
-	return result;
+	return save(&rescue, error) < 0 ? -1 : controls_erase(instance, error);
 }
 
 /* The kernel's counts are not those of the recording, so the events are counted in the pages. */
 void last_boot_describe_extract(const struct mode_setup *setup)
 {
-	struct rescue rescue = { .setup = setup,
-				 .instance = setup->source->buffers[0],
-				 .metadata = setup->metadata };
+	CLEANUP(clear_rescue) struct rescue rescue = { setup, setup->source->buffers[0],
+				       .metadata = setup->metadata };
 
 	instance_read(rescue.instance, "last_boot_info", &rescue.boot_info, IGNORE_ERROR);
 	read_header(setup, header_name(setup).text, &rescue.saved);
@@ -267,8 +256,6 @@ void last_boot_describe_extract(const struct mode_setup *setup)
 
 	progress_lose_count(setup->progress);
 	progress_warn(setup->progress, "these are %s", use_saved_header(&rescue));
-	header_clear(&rescue.saved);
-	buffer_clear(&rescue.boot_info);
 }
 
 /* A backup of the buffer may still hold the events that the last boot's header describes. */

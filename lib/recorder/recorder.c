@@ -27,17 +27,6 @@ struct recorder {
 	bool keep_session_file;		/* something in tracefs is left for the next daemon */
 };
 
-static int open_metadata(struct recorder *recorder, struct error *error)
-{
-	const struct session_record *record = &recorder->session_file.record;
-	const struct metadata_setup setup = { &recorder->source,   recorder->source.names,
-					      record->symbols,	   record->trace_id,
-					      record->time_offset, record->date };
-
-	recorder->mode.metadata = metadata_new(&setup, error);
-	return recorder->mode.metadata ? 0 : -1;
-}
-
 static int collect_metadata(struct recorder *recorder, bool all_formats,
 			    struct kallsyms_cache *cache, struct error *error)
 {
@@ -73,28 +62,31 @@ static int create_session_file(struct recorder *recorder, struct error *error)
 	return session_file_create(file, error);
 }
 
+static void setup_clear(struct setup *setup)
+{
+	catalog_clear(&setup->catalog);
+}
+
 static int set_up_kernel(struct recorder *recorder, struct error *error)
 {
-	struct setup setup = {
+	CLEANUP(setup_clear) struct setup setup = {
 		.name = recorder->mode.name,
 		.source = &recorder->source,
 		.settings = recorder->mode.settings,
 		.privileged = !credentials_are_restricted(recorder->mode.owner),
 	};
-	bool ready = setup_check(&setup, recorder->setup.tracefs,
-				 recorder->session_file.record.trace_id, error) == 0 &&
-		     create_session_file(recorder, error) == 0 &&
-		     setup_obtain_buffers(&setup, error) == 0 &&
-		     last_boot_save(&recorder->mode, error) == 0 &&
-		     setup_configure_buffers(&setup, error) == 0;
+	uint64_t trace_id = recorder->session_file.record.trace_id;
 
-	if (ready && setup.settings->trigger_count) {
-		recorder->triggers = triggers_open(&setup, error);
-		ready = recorder->triggers != NULL;
-	}
+	if (setup_check(&setup, recorder->setup.tracefs, trace_id, error) < 0 ||
+	    create_session_file(recorder, error) < 0 || setup_obtain_buffers(&setup, error) < 0 ||
+	    last_boot_save(&recorder->mode, error) < 0 ||
+	    setup_configure_buffers(&setup, error) < 0)
+		return -1;
+	if (!setup.settings->trigger_count)
+		return 0;
 
-	catalog_clear(&setup.catalog);
-	return ready ? 0 : -1;
+	recorder->triggers = triggers_open(&setup, error);
+	return recorder->triggers ? 0 : -1;
 }
 
 /* /proc can wait until tracing is on, unless a task that exits meanwhile needs its process id. */
@@ -397,7 +389,7 @@ static void *run(void *argument)
 	struct recorder *recorder = argument;
 	struct lifecycle *lifecycle = recorder->lifecycle;
 	struct error error;
-	bool has_output;
+	bool has_output = false;
 
 	thread_join_group(&recorder->threads);
 	if (lifecycle_state(lifecycle) == RECORDER_ADOPTING) {
@@ -408,7 +400,6 @@ static void *run(void *argument)
 	} else {
 		progress_fail(recorder->mode.progress, &error);
 		progress_set_file(recorder->mode.progress, "", 0);
-		has_output = false;
 	}
 
 	/* Only the moves into ARMED and RUNNING can fail. */
@@ -444,6 +435,7 @@ static int assemble(struct recorder *recorder, enum recorder_state first, struct
 {
 	const struct recorder_setup *setup = &recorder->setup;
 	struct session_file *file = &recorder->session_file;
+	const struct session_record *record = &file->record;
 	const struct series_setup series = { file,	   setup->state_dir,	 setup->settings,
 					     setup->owner, setup->output_dir_fd, setup->progress };
 
@@ -470,7 +462,12 @@ static int assemble(struct recorder *recorder, enum recorder_state first, struct
 	recorder->mode.series = series_new(&series, error);
 	if (!recorder->lifecycle || !recorder->requests || !recorder->mode.series)
 		return -1;
-	return open_metadata(recorder, error);
+	recorder->mode.metadata =
+		metadata_new(&(struct metadata_setup){ &recorder->source, recorder->source.names,
+						       record->symbols, record->trace_id,
+						       record->time_offset, record->date },
+			     error);
+	return recorder->mode.metadata ? 0 : -1;
 }
 
 static struct recorder *launch(const struct recorder_setup *setup, enum recorder_state first,

@@ -12,12 +12,11 @@ bool recovery_adopt_instances(const struct mode_setup *setup, const char *tracef
 	char boot_id[BOOT_ID_SIZE];
 	struct error error;
 
-	if (read_boot_id(boot_id, &error) == 0) {
-		if (strcmp(boot_id, record->boot_id) != 0)
-			return true;
-		if (source_take_over(setup->source, tracefs, record->started, &error) == 0)
-			return true;
-	}
+	/* After a reboot, nothing is left in the kernel. */
+	if (read_boot_id(boot_id, &error) == 0 &&
+	    (strcmp(boot_id, record->boot_id) != 0 ||
+	     source_take_over(setup->source, tracefs, record->started, &error) == 0))
+		return true;
 
 	progress_warn(setup->progress, "%s; the next start of flyrecd tries again", error.message);
 	rings_close(&setup->source->rings);

@@ -49,13 +49,12 @@ int requests_open(struct requests *requests, struct flight *flight, struct error
 		return -1;
 	marker_open(&marker, requests->setup->source->buffers[0]);
 
-	pthread_mutex_lock(&requests->lock);
+	GUARD(&requests->lock);
 	requests->marker = marker;
 	requests->flight = flight;
 	requests->open = true;
 	if (requests->check_asked)
 		eventfd_write(requests->wake_fd, 1);
-	pthread_mutex_unlock(&requests->lock);
 	return 0;
 }
 
@@ -90,17 +89,15 @@ void requests_close(struct requests *requests)
 
 int requests_open_marker(struct requests *requests, struct marker_file *file, struct error *error)
 {
-	int result = 0;
 	GUARD(&requests->lock);
 
 	*file = requests->marker;
 	if (file->fd < 0)
-		result = error_set(error, "session %s takes no markers now", requests->setup->name);
-	else
-		file->fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
-	if (result == 0 && file->fd < 0)
-		result = error_errno(error, "cannot mark session %s", requests->setup->name);
-	return result;
+		return error_set(error, "session %s takes no markers now", requests->setup->name);
+
+	file->fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+	return file->fd < 0 ? error_errno(error, "cannot mark session %s", requests->setup->name) :
+			      0;
 }
 
 void requests_ask_for_check(struct requests *requests)
@@ -142,14 +139,13 @@ static int post_save(struct requests *requests, const struct dump_request *reque
 uint64_t requests_save(struct requests *requests, const struct dump_request *request,
 		       struct error *error)
 {
-	uint64_t ticket = 0;
 	GUARD(&requests->lock);
 
-	if (post_save(requests, request, error) == 0) {
-		ticket = ++requests->last_ticket;
-		eventfd_write(requests->wake_fd, 1);
-	}
-	return ticket;
+	if (post_save(requests, request, error) < 0)
+		return 0;
+
+	eventfd_write(requests->wake_fd, 1);
+	return ++requests->last_ticket;
 }
 
 void requests_measure(struct requests *requests)

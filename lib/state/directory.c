@@ -14,6 +14,9 @@
 #include "base/io.h"
 #include "base/text.h"
 
+#define LONGEST_STEM 128
+#define COUNTER_FORMAT "version: 1\nlast: %020" PRIu64 "\n"
+
 void state_find_own(char path[PATH_MAX])
 {
 	const char *chosen = environment_or(STATE_DIR_VARIABLE, NULL);
@@ -55,34 +58,23 @@ int state_open_directory(const char *state_dir, const char *name, struct error *
 	return -1;
 }
 
-#define LONGEST_STEM 128
-#define COUNTER_FORMAT "version: 1\nlast: %020" PRIu64 "\n"
-
 /* The text keeps its length and fits a sector, so it is never found half written. */
-static int advance(int fd, uint64_t *number)
-{
-	char text[64] = "";
-
-	if (flock(fd, LOCK_EX) < 0 || pread(fd, text, sizeof(text) - 1, 0) < 0)
-		return -1;
-
-	*number = 0;
-	text_find_number(text, "last: ", number);
-	text_format(text, sizeof(text), COUNTER_FORMAT, ++*number);
-	return io_write_at(fd, text, strlen(text), 0) < 0 ? -1 : fdatasync(fd);
-}
-
 int sequence_advance(int sessions_fd, const char *name, uint64_t *number, struct error *error)
 {
-	char counter[NAME_MAX + 1];
-	int fd, result;
+	char counter[NAME_MAX + 1], text[64] = "";
+	CLEANUP(io_close) int fd = -1;
 
 	text_format(counter, sizeof(counter), "%s.sequence", name);
 	fd = openat(sessions_fd, counter, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-	result = fd < 0 ? -1 : advance(fd, number);
-	io_close(&fd);
-	return result < 0 ? error_errno(error, "cannot update %s in the state directory", counter) :
-			    0;
+	if (fd >= 0 && flock(fd, LOCK_EX) == 0 && pread(fd, text, sizeof(text) - 1, 0) >= 0) {
+		*number = 0;
+		text_find_number(text, "last: ", number);
+		text_format(text, sizeof(text), COUNTER_FORMAT, ++*number);
+		if (io_write_at(fd, text, strlen(text), 0) == 0 && fdatasync(fd) == 0)
+			return 0;
+	}
+
+	return error_errno(error, "cannot update %s in the state directory", counter);
 }
 
 void sequence_name(const char *base_path, uint64_t number, char name[NAME_MAX + 1])

@@ -59,7 +59,7 @@ static int open_and_list(const char *state_dir, const char *session, struct strl
 static int encode(const struct indexed_file *file, struct buffer *out)
 {
 	/* clang-format off */
-	json_t *entry = json_pack("{s:i, s:s, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:s, s:o}",
+	json_auto_t *entry = json_pack("{s:i, s:s, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:s, s:o}",
 				  "version", ENTRY_VERSION,
 				  "session", file->session,
 				  "path", jsonx_path(file->path),
@@ -73,10 +73,7 @@ static int encode(const struct indexed_file *file, struct buffer *out)
 				  "reason", file->reason,
 				  "trigger", jsonx_text(file->trigger));
 	/* clang-format on */
-	int result = jsonx_dump(entry, out);
-
-	json_decref(entry);
-	return result;
+	return jsonx_dump(entry, out);
 }
 
 /* An entry is named after its path, so a file that replaces another also replaces its entry. */
@@ -86,7 +83,6 @@ int file_index_add(const char *state_dir, struct indexed_file *file, struct erro
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	CLEANUP(io_close) int dir_fd =
 		open_and_list(state_dir, file->session, file->pending ? &names : NULL, error);
-	int result = dir_fd < 0 ? -1 : 0;
 	size_t pending = 0;
 
 	for (size_t i = 0; i < names.count; i++)
@@ -95,15 +91,16 @@ int file_index_add(const char *state_dir, struct indexed_file *file, struct erro
 	text_format(file->entry, sizeof(file->entry), "%s+%016" PRIx64,
 		    file->sequence ? file->session : "", checksum(file->path, strlen(file->path)));
 
-	if (result == 0 && encode(file, &text) < 0)
-		result = error_no_memory(error);
-	if (result == 0 && io_replace_file(dir_fd, entry_name(file, file->pending).text, &text,
-					   0600, file->sequence != 0) < 0)
-		result = error_errno(error, "cannot write in %s/" STATE_FILES, state_dir);
-	if (result == 0)
-		unlinkat(dir_fd, entry_name(file, !file->pending).text, 0);
+	if (dir_fd < 0)
+		return -1;
+	if (encode(file, &text) < 0)
+		return error_no_memory(error);
+	if (io_replace_file(dir_fd, entry_name(file, file->pending).text, &text, 0600,
+			    file->sequence != 0) < 0)
+		return error_errno(error, "cannot write in %s/" STATE_FILES, state_dir);
 
-	return result;
+	unlinkat(dir_fd, entry_name(file, !file->pending).text, 0);
+	return 0;
 }
 
 static bool decode(json_t *entry, struct indexed_file *file, char path[PATH_MAX])
@@ -142,14 +139,11 @@ static int load_entry(struct file_index *index, const char *name)
 	struct indexed_file *file = &index->files[index->count];
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	char path[PATH_MAX];
-	json_t *entry = NULL;
-	bool valid;
+	json_auto_t *entry = NULL;
 
 	if (io_read_file(index->dir_fd, name, &text, LARGEST_ENTRY) == 0)
 		entry = json_loads(buffer_text(&text), 0, NULL);
-	valid = decode(entry, file, path);
-	json_decref(entry);
-	if (!valid)
+	if (!decode(entry, file, path))
 		return 0;
 
 	text_format(file->entry, sizeof(file->entry), "%.*s", (int)(strrchr(name, '.') - name),
@@ -178,17 +172,17 @@ int file_index_load(struct file_index *index, const char *state_dir, const char 
 		    struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist names = { 0 };
-	int result = 0;
 
 	*index = (struct file_index){ .dir_fd = open_and_list(state_dir, session, &names, error) };
-	index->files = calloc(names.count + 1, sizeof(*index->files));
-	for (size_t i = 0; i < names.count && index->files && result == 0; i++)
-		result = load_entry(index, names.items[i]);
-
 	if (index->dir_fd < 0)
 		return -1;
-	if (!index->files || result < 0)
+
+	index->files = calloc(names.count + 1, sizeof(*index->files));
+	if (!index->files)
 		return error_no_memory(error);
+	for (size_t i = 0; i < names.count; i++)
+		if (load_entry(index, names.items[i]) < 0)
+			return error_no_memory(error);
 
 	qsort(index->files, index->count, sizeof(*index->files), compare_age);
 	return 0;
@@ -238,28 +232,24 @@ static int compare_newest_first(const void *a, const void *b)
 void file_index_sweep(const char *state_dir)
 {
 	CLEANUP(strlist_clear) struct strlist names = { 0 };
-	struct file_index index;
+	CLEANUP(file_index_clear) struct file_index index = { .dir_fd = -1 };
 	int dir_fd = open_and_list(state_dir, NULL, &names, IGNORE_ERROR);
-	size_t missing = 0, count = names.count;
+	size_t missing = 0;
 
 	io_close(&dir_fd);
-	if (count <= MOST_MISSING)
+	if (names.count <= MOST_MISSING ||
+	    file_index_load(&index, state_dir, NULL, IGNORE_ERROR) < 0)
 		return;
 
-	if (file_index_load(&index, state_dir, NULL, IGNORE_ERROR) == 0) {
-		qsort(index.files, index.count, sizeof(*index.files), compare_newest_first);
-		for (size_t i = 0; i < index.count; i++) {
-			struct location location = { .dir_fd = -1 };
+	qsort(index.files, index.count, sizeof(*index.files), compare_newest_first);
+	for (size_t i = 0; i < index.count; i++) {
+		CLEANUP(location_close) struct location location = { .dir_fd = -1 };
 
-			if (!index.files[i].pending &&
-			    indexed_file_find(&index.files[i], NULL, &location) != FILE_PRESENT &&
-			    ++missing > MOST_MISSING)
-				file_index_forget(&index, &index.files[i]);
-			location_close(&location);
-		}
+		if (!index.files[i].pending &&
+		    indexed_file_find(&index.files[i], NULL, &location) != FILE_PRESENT &&
+		    ++missing > MOST_MISSING)
+			file_index_forget(&index, &index.files[i]);
 	}
-
-	file_index_clear(&index);
 }
 
 int file_index_settle(const struct file_index *index, const struct indexed_file *file,

@@ -28,13 +28,12 @@ static size_t take_stock(struct pass *pass)
 
 	for (size_t i = 0; i < pass->file_index.count; i++) {
 		const struct indexed_file *file = &pass->file_index.files[i];
-		struct location location = { .dir_fd = -1 };
+		CLEANUP(location_close) struct location location = { .dir_fd = -1 };
 
-		pass->presence[i] =
-			file->owner == pass->retention->owner->uid ?
-				indexed_file_find(file, pass->retention->near, &location) :
-				FILE_UNREACHABLE;
-		location_close(&location);
+		pass->presence[i] = FILE_UNREACHABLE;
+		if (file->owner == pass->retention->owner->uid)
+			pass->presence[i] =
+				indexed_file_find(file, pass->retention->near, &location);
 		if (pass->presence[i] == FILE_PRESENT) {
 			pass->count++;
 			pass->size += file->bytes;
@@ -53,7 +52,7 @@ static int delete_as_owner(void *context, struct error *error)
 
 	for (size_t i = 0; i < newest && is_over_budget(pass); i++) {
 		const struct indexed_file *file = &pass->file_index.files[i];
-		struct location location;
+		CLEANUP(location_close) struct location location = { .dir_fd = -1 };
 
 		if (pass->presence[i] != FILE_PRESENT ||
 		    (file->pending && pass->retention->spares_pending))
@@ -67,7 +66,6 @@ static int delete_as_owner(void *context, struct error *error)
 			pass->count--;
 			pass->size -= file->bytes;
 		}
-		location_close(&location);
 	}
 
 	return result;

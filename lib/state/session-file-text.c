@@ -63,7 +63,7 @@ static json_t *encode_undo(const struct undo *undo)
 int session_record_encode(const struct session_record *record, struct buffer *out)
 {
 	/* clang-format off */
-	json_t *json = json_pack(
+	json_auto_t *json = json_pack(
 		"{s:i, s:s, s:s, s:I, s:o, s:o, s:o, s:b, s:b, s:b, s:I, s:I, s:o, s:I, s:I,"
 		" s:s, s:b, s:b, s:I, s:b, s:b, s:o, s:o, s:b, s:b}",
 		"version", RECORD_VERSION,
@@ -94,7 +94,6 @@ int session_record_encode(const struct session_record *record, struct buffer *ou
 	/* clang-format on */
 	int result = jsonx_dump(json, out);
 
-	json_decref(json);
 	buffer_add_text(out, "\n");
 	return out->failed ? -1 : result;
 }
@@ -258,8 +257,7 @@ int session_record_decode(const char *text, struct session_record *record, struc
 {
 	const char *end = strrchr(text, '\n'), *line = end;
 	json_error_t problem;
-	json_t *json;
-	int result;
+	json_auto_t *json = NULL;
 
 	if (!end)
 		return error_set(error, "it is empty");
@@ -270,7 +268,5 @@ int session_record_decode(const char *text, struct session_record *record, struc
 	if (!json)
 		return error_set(error, "it is damaged: %s", problem.text);
 
-	result = decode_record(json, record, error);
-	json_decref(json);
-	return result;
+	return decode_record(json, record, error);
 }

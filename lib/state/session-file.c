@@ -23,13 +23,12 @@ int read_boot_id(char boot_id[BOOT_ID_SIZE], struct error *error)
 {
 	static const char path[] = "/proc/sys/kernel/random/boot_id";
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	int result = io_read_file(AT_FDCWD, path, &text, KIB);
 
-	if (result < 0)
-		error_errno(error, "cannot read %s", path);
+	if (io_read_file(AT_FDCWD, path, &text, KIB) < 0)
+		return error_errno(error, "cannot read %s", path);
 
 	text_format(boot_id, BOOT_ID_SIZE, "%.36s", buffer_text(&text));
-	return result;
+	return 0;
 }
 
 void session_file_init(struct session_file *file)
@@ -77,21 +76,19 @@ static int append(int fd, const struct buffer *line)
 int session_file_update(struct session_file *file, bool durable, struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer line = { 0 };
-	int result = 0;
 
 	if (session_record_encode(&file->record, &line) < 0)
-		result = error_no_memory(error);
-	else if (append(file->fd, &line) < 0 || (durable && fdatasync(file->fd) < 0))
-		result = storage_error(error);
-	else
-		compact(file->fd, &line);
+		return error_no_memory(error);
+	if (append(file->fd, &line) < 0 || (durable && fdatasync(file->fd) < 0))
+		return storage_error(error);
 
-	return result;
+	compact(file->fd, &line);
+	return 0;
 }
 
 int session_file_create(struct session_file *file, struct error *error)
 {
-	int dir_fd = file->dir_fd, result = -1;
+	int dir_fd = file->dir_fd, result = 0;
 
 	if (read_boot_id(file->record.boot_id, error) < 0)
 		return -1;
@@ -104,9 +101,7 @@ int session_file_create(struct session_file *file, struct error *error)
 		file->fd = openat(dir_fd, file->name,
 				  O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (file->fd < 0 || flock(file->fd, LOCK_EX) < 0)
-		storage_error(error);
-	else
-		result = 0;
+		result = storage_error(error);
 	flock(dir_fd, LOCK_UN);
 
 	return result < 0 ? -1 : session_file_update(file, false, error);
@@ -172,7 +167,6 @@ static int claim(struct session_file *file, struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	struct stat status;
-	int result;
 
 	file->fd = openat(file->dir_fd, file->name,
 			  O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -183,19 +177,19 @@ static int claim(struct session_file *file, struct error *error)
 	if (!status.st_nlink)
 		return 0;
 
-	if (io_read_all(file->fd, &text, LARGEST_RECORD) < 0) {
-		result = error_errno(error, "cannot read it");
-	} else if (!strchr(buffer_text(&text), '\n')) {
+	if (io_read_all(file->fd, &text, LARGEST_RECORD) < 0)
+		return error_errno(error, "cannot read it");
+	if (!strchr(buffer_text(&text), '\n')) {
 		unlinkat(file->dir_fd, file->name, 0);
-		result = 0;
-	} else {
-		result = session_record_decode(text.data, &file->record, error) < 0 ? -1 : 1;
-		if (result > 0 && !text_ends_with(text.data, "\n") &&
-		    ftruncate(file->fd, strrchr(text.data, '\n') + 1 - text.data) < 0)
-			result = error_errno(error, "cannot cut its unfinished line off");
+		return 0;
 	}
+	if (session_record_decode(text.data, &file->record, error) < 0)
+		return -1;
+	if (!text_ends_with(text.data, "\n") &&
+	    ftruncate(file->fd, strrchr(text.data, '\n') + 1 - text.data) < 0)
+		return error_errno(error, "cannot cut its unfinished line off");
 
-	return result;
+	return 1;
 }
 
 static void offer(int dir_fd, const char *name, session_file_found_fn *found, void *context)
@@ -219,7 +213,8 @@ int session_file_find_abandoned(const char *state_dir, session_file_found_fn *fo
 				struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist files = { 0 };
-	int dir_fd, result = 0;
+	CLEANUP(io_close) int dir_fd = -1;
+	int result = 0;
 
 	if (access(state_dir, F_OK) < 0 && errno == ENOENT)
 		return 0;
@@ -235,6 +230,5 @@ int session_file_find_abandoned(const char *state_dir, session_file_found_fn *fo
 		if (text_ends_with(files.items[i], SUFFIX))
 			offer(dir_fd, files.items[i], found, context);
 
-	io_close(&dir_fd);
 	return result;
 }

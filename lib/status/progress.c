@@ -160,11 +160,9 @@ void progress_post(struct progress *progress, const struct notice *notice)
 
 bool progress_take_notice(struct progress *progress, struct notice *notice)
 {
-	struct queued_notice *queued;
+	GUARD(&progress->lock);
+	struct queued_notice *queued = list_pop(&progress->notices);
 
-	lock(progress);
-	queued = list_pop(&progress->notices);
-	unlock(progress);
 	if (!queued)
 		return false;
 
@@ -176,16 +174,14 @@ bool progress_take_notice(struct progress *progress, struct notice *notice)
 int progress_set_cpu_count(struct progress *progress, uint32_t count, struct error *error)
 {
 	struct cpu_counts *cpus = calloc(count, sizeof(*cpus));
-	struct status *status;
 
 	if (!cpus)
 		return error_no_memory(error);
 
-	status = lock(progress);
-	free(status->cpus);
-	status->cpus = cpus;
-	status->cpu_count = count;
-	unlock(progress);
+	GUARD(&progress->lock);
+	free(progress->status.cpus);
+	progress->status.cpus = cpus;
+	progress->status.cpu_count = count;
 	return 0;
 }
 
@@ -357,18 +353,16 @@ void progress_begin_file(struct progress *progress, uint64_t time)
 
 bool progress_end_is_asked(struct progress *progress)
 {
-	bool asked = lock(progress)->reason != END_NONE;
+	GUARD(&progress->lock);
 
-	unlock(progress);
-	return asked;
+	return progress->status.reason != END_NONE;
 }
 
 bool progress_is_exact(struct progress *progress)
 {
-	bool exact = lock(progress)->lost_exact;
+	GUARD(&progress->lock);
 
-	unlock(progress);
-	return exact;
+	return progress->status.lost_exact;
 }
 
 void progress_end(struct progress *progress, enum end_reason reason, const struct error *error)
