@@ -46,11 +46,11 @@ void signals_hold(void)
 
 	sigprocmask(SIG_BLOCK, &set, NULL);
 
-	/* These come as errors too, where they can be dealt with. */
+	/* The failing call returns EPIPE or EFBIG instead, which is handled there. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 
-	/* If it were ignored, a hook's status could not be had. */
+	/* If SIGCHLD were ignored, waitpid() could not return a hook's status. */
 	signal(SIGCHLD, SIG_DFL);
 }
 
@@ -75,7 +75,7 @@ struct daemon {
 
 	bool reloading;
 	bool reload_again;
-	struct config loaded; /* these two are the job's while it is reloading */
+	struct config loaded; /* the reload job owns these two while it runs */
 	struct error load_error;
 
 	bool shutting_down;
@@ -83,7 +83,7 @@ struct daemon {
 	struct event *shutdown_timer;
 };
 
-/* Lets all who wait see that a session or a job has got on. */
+/* Resumes suspended calls after a session or a job has changed, and ends a finished shutdown. */
 static void notice_change(void *context)
 {
 	struct daemon *daemon = context;

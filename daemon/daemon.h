@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Puts the daemon's parts together, runs them and shuts them down. */
+/* Wires the daemon's parts together, handles signals and reloads, and shuts down. */
 #ifndef FLYREC_DAEMON_DAEMON_H
 #define FLYREC_DAEMON_DAEMON_H
 
@@ -18,7 +18,7 @@ struct daemon_options {
 /* Runs until a shutdown is complete, and returns the exit status. A reload replaces *@config. */
 int daemon_run(const struct daemon_options *options, struct config *config);
 
-/* Keeps signals waiting from now on, so that an early one neither kills the daemon nor is lost. */
+/* Blocks the daemon's signals, so that an early one neither kills the daemon nor is lost. */
 void signals_hold(void);
 
 #endif

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* flyrecd's command line: parses the flags, loads the configuration and runs the daemon. */
 #include <errno.h>
 #include <getopt.h>
 #include <malloc.h>
@@ -82,7 +83,7 @@ static enum action parse_arguments(int argc, char **argv, struct daemon_options 
 	return action;
 }
 
-/* Left to adapt, glibc keeps the largest buffer that it has seen, once for each thread. */
+/* With its dynamic mmap threshold, glibc keeps the largest freed buffer in each thread's arena. */
 static void tune_allocator(void)
 {
 #ifdef M_MMAP_THRESHOLD
@@ -108,7 +109,7 @@ int main(int argc, char **argv)
 	tune_allocator();
 	config_init(&config);
 
-	/* A module may bring its events later, so a start does not hold them against the kernel. */
+	/* At a start, events are not checked against the kernel: a module may add them later. */
 	if (!error_is_set(&error) && action == ACTION_RUN && options.owner_fd < 0)
 		config_load(&config, options.config_path, &error);
 	if (!error_is_set(&error) && action == ACTION_CHECK)

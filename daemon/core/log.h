@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * The log, on standard error. That may be a full pipe or a file on a frozen disk, so between
- * log_start() and log_stop() a thread writes it, and lines that find no room are counted.
+ * log_start() and log_stop() a thread writes it, and it drops and counts lines that overflow.
  */
 #ifndef FLYREC_DAEMON_CORE_LOG_H
 #define FLYREC_DAEMON_CORE_LOG_H

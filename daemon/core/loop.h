@@ -14,7 +14,7 @@ struct loop *loop_new(void (*after_job)(void *context), void *context, struct er
 void loop_free(struct loop *loop);
 struct event_base *loop_base(const struct loop *loop);
 
-/* Calls @readable whenever @fd is. Returns NULL on failure, and if @fd is -1. */
+/* Calls @readable whenever @fd is readable. Returns NULL on failure, and if @fd is -1. */
 struct event *loop_watch(struct loop *loop, int fd, event_callback_fn readable, void *context);
 
 /* event_free() that accepts NULL. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Markers are written in a job, since that may have to wait for one of a session's CPUs. */
+/* Mark. Markers are written in a job, since that may have to wait for one of a session's CPUs. */
 #include "base/io.h"
 #include "base/jsonx.h"
 #include "base/text.h"
@@ -66,7 +66,7 @@ static void add_session(struct marking *marking, const struct session *session)
 		marking->count++;
 }
 
-/* A marker that can fire a trigger is as good as a dump, with its hook and its retention. */
+/* A marker that fires a trigger causes a dump, a hook and deletions, so it needs those rights. */
 static bool may_mark(const struct call *call, const struct session *session)
 {
 	return caller_may_steer(call, session) ||

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The methods of io.flyrec and org.varlink.service. Each replies, or leaves its call open. */
+/* The table of methods of io.flyrec and org.varlink.service, their handlers, and pending calls. */
 #ifndef FLYREC_DAEMON_METHODS_METHODS_H
 #define FLYREC_DAEMON_METHODS_METHODS_H
 
 #include "sessions/sessions.h"
 #include "varlink/request.h"
 
-/* The context of every call. */
+/* The context of every call. A handler replies, or leaves its call open. */
 struct services {
 	struct bus *bus;
 	struct sessions *sessions;
@@ -30,11 +30,11 @@ struct pending {
 	bool told_start; /* by Record */
 };
 
-/* Suspends the call, and ends with it. Without memory, it fails the call and returns NULL. */
+/* Suspends the call; freed when the call ends. Out of memory, fails the call and returns NULL. */
 struct pending *pending_new(struct call *call, void (*resume)(struct pending *pending));
 int pending_hold(struct pending *pending, struct session *session, struct error *error);
 
-/* Refuses the call if @session has stood still for the stop timeout. Returns whether it has. */
+/* Refuses the call if @session has been stuck for the stop timeout. Returns whether it did. */
 bool pending_refuse_if_stuck(struct pending *pending, struct session *session);
 
 /* Whether the caller may stop, dump or rotate @session. */

@@ -34,7 +34,7 @@ static struct session *find_the_only_one(struct call *call, struct sessions *ses
 	return count == 1 ? found : NULL;
 }
 
-/* Refuses the call if there is none. */
+/* Returns the session to dump or rotate, or refuses the call and returns NULL. */
 static struct session *choose(struct call *call, bool flight)
 {
 	const struct services *services = call_context(call);
@@ -69,7 +69,7 @@ static void receive(void *context, const struct bus_message *message)
 									  message->notice->file)));
 }
 
-/* A session that ends first answers with its last file. */
+/* If the session ends before the file is made, its last file is the reply. */
 static void resume(struct pending *pending)
 {
 	struct session *session = pending->sessions[0];

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Status: has each session check the kernel, and then describes the sessions. */
 #include "base/jsonx.h"
 #include "base/thread.h"
 #include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"
 
-/* A session's thread may be waiting for one of the kernel's locks, and status always answers. */
+/* A session's thread may be blocked on a kernel lock, and Status must still answer. */
 #define CHECK_TIMEOUT_MS 2000
 
 static json_t *list_configured(const struct config *config)

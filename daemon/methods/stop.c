@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Stop: ends the chosen sessions, and replies once their files are complete. */
 #include "base/jsonx.h"
 #include "methods/methods.h"
 #include "protocol/protocol.h"

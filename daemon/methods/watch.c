@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Watch: forwards the bus's messages to a client until it hangs up. */
 #include <string.h>
 #include <time.h>
 
@@ -7,7 +8,7 @@
 #include "protocol/protocol.h"
 #include "varlink/call.h"
 
-/* A watcher that has this much to read misses what comes next, and is told so later. */
+/* With this many bytes unsent, messages are dropped, and the next one sent has their count. */
 #define LARGEST_BACKLOG (256 * KIB)
 
 static json_t *describe(const struct bus_message *message, uint64_t missed)

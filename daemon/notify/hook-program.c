@@ -20,7 +20,7 @@
 #define GRACE_MS 1000
 #define LOOK_MS 100
 
-/* What systemd says to the daemon is not meant for its children. */
+/* Drops systemd's variables and the daemon's FLYREC_ ones, which are not meant for a hook. */
 static bool is_passed_on(const char *variable)
 {
 	return !text_starts_with(variable, "NOTIFY_SOCKET=") &&
@@ -66,7 +66,7 @@ static int make_environment(const struct hook_program *hook, struct strlist *env
 	return result | add_number(environment, "ATTEMPT", hook->attempt);
 }
 
-/* The caller frees the array alone. @last may be NULL. */
+/* The caller frees the array, but not its strings. @last may be NULL. */
 static char **to_vector(const struct strlist *list, char *last)
 {
 	char **vector = calloc(list->count + 2, sizeof(*vector));
@@ -115,7 +115,7 @@ static int start(const struct hook_program *hook, pid_t *pid, struct error *erro
 	return code ? error_errno(error, "cannot run %s", hook->command->items[0]) : 0;
 }
 
-/* Returns 0 once it has ended, or why the wait failed. It is not reaped, so it keeps its id. */
+/* Returns 0 once @pid has exited, or ECANCELED or ETIMEDOUT. Does not reap, so @pid stays valid. */
 static int await(pid_t pid, int cancel_fd, uint64_t deadline)
 {
 	struct pollfd polled[] = { { (int)syscall(SYS_pidfd_open, pid, 0), POLLIN, 0 },

@@ -26,7 +26,7 @@ struct hook {
 	unsigned int failures; /* of the oldest file that waits */
 	bool running;
 	bool more_may_wait;
-	uint64_t keep_files; /* its session's, which spares a file until the hook is done */
+	uint64_t keep_files; /* the session's retention, applied again after a hook */
 	uint64_t keep_size;
 };
 
@@ -48,7 +48,7 @@ struct hook_run {
 
 	char file[PATH_MAX]; /* "" if none waited */
 	struct error error;
-	struct error trouble; /* with the queue itself */
+	struct error trouble; /* with the file index, not with the program */
 };
 
 static void run_for(struct hook_run *run, const struct file_index *file_index,
@@ -182,7 +182,7 @@ static struct hook *find(const struct hooks *hooks, const char *name)
 	return hook;
 }
 
-/* Returns NULL for a session without a hook. Without memory, its files wait for the next one. */
+/* Returns NULL for a session without a hook. If out of memory, its files wait for the next call. */
 static struct hook *obtain(struct hooks *hooks, const char *name)
 {
 	const struct session_config *config = config_find(hooks->setup.config, name);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * Runs each session's on-complete program for its finished files, one at a time and in order. The
- * queue is the archive's pending entries, so it outlasts the daemon.
+ * queue is the file index's pending entries, so it outlasts the daemon.
  */
 #ifndef FLYREC_DAEMON_NOTIFY_HOOKS_H
 #define FLYREC_DAEMON_NOTIFY_HOOKS_H

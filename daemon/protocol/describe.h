@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A session's report as the protocol and --json give it. */
+/* A session's status as the protocol and --json give it. */
 #ifndef FLYREC_DAEMON_PROTOCOL_DESCRIBE_H
 #define FLYREC_DAEMON_PROTOCOL_DESCRIBE_H
 

@@ -27,7 +27,7 @@ static int prepare_state_directory(const struct abandoned_search *setup, struct 
 	if (fd < 0)
 		return -1;
 
-	/* Before a member can take its name. Whoever needs it reports a failure. */
+	/* Create it before a member can take the name. Its users report any failure. */
 	mkdirat(fd, "../" STATE_FILES, 0700);
 
 	if (is_new && setup->group != (gid_t)-1 &&
@@ -42,7 +42,7 @@ static void keep(void *context, struct session_file *session_file, const struct 
 	struct search *search = context;
 
 	if (!found_file) {
-		log_line(LOG_ERR, "leaving the record %s in %s alone: %s", session_file->name,
+		log_line(LOG_ERR, "leaving the session file %s in %s alone: %s", session_file->name,
 			 search->setup.state_dir, problem ? problem->message : "out of memory");
 		session_file_close(session_file, false);
 		return;

@@ -12,7 +12,7 @@ struct abandoned_search {
 	gid_t group;	  /* that may write there, or -1 */
 };
 
-/* Goes on in a job, and admits new sessions when it is known what they must wait for. */
+/* Searches in a job, starts the recoveries, and only then admits new sessions. */
 int abandoned_recover(struct loop *loop, const struct abandoned_search *search,
 		      struct error *error);
 

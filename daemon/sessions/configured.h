@@ -7,7 +7,7 @@
 
 void configured_autostart(struct sessions *sessions, const struct config *config);
 
-/* Either or both may be asked for. Signals come in no order, so both means a change and back. */
+/* Pending signals have no order, so @start with @stop changes the state and changes it back. */
 void configured_signal(struct sessions *sessions, const struct config *config, bool start,
 		       bool stop);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Words what a session has reported, and publishes it. @about has the session and its name. */
+/* Turn a session's changes into bus messages. @about has the session and its name. */
 #ifndef FLYREC_DAEMON_SESSIONS_MESSAGES_H
 #define FLYREC_DAEMON_SESSIONS_MESSAGES_H
 

@@ -44,7 +44,7 @@ struct session {
 	bool began;
 	bool stop_asked;
 	bool stops_once_begun;
-	uint64_t activity; /* its recorder's, when that last changed */
+	uint64_t activity; /* recorder_activity(), and when it last changed */
 	uint64_t active_at;
 	bool collected;
 	unsigned int holders;
@@ -217,7 +217,7 @@ static struct recorder_setup recorder_setup(const struct session *session)
 	};
 }
 
-/* One that is on its way out, or being recovered, may hold the same instance or file. */
+/* A session that is finishing, or being recovered, may hold the same instance or file. */
 static struct session *find_predecessor(struct sessions *sessions, const struct session *session)
 {
 	for (struct session *other = list_first(&sessions->all); other;
@@ -384,7 +384,7 @@ static int check_room(struct sessions *sessions, const struct session *wanted, s
 		}
 	}
 
-	/* Those that run take more than they were admitted with while dumps wait for the disk. */
+	/* While dumps wait for the disk, sessions use more memory than they were admitted with. */
 	used = MAX(used, budget_charged(&sessions->budget));
 	if (running >= config->max_sessions)
 		return error_with_code(error, EUSERS,
@@ -532,7 +532,7 @@ void session_release(struct session *session)
 
 void session_stop(struct session *session, enum end_reason reason)
 {
-	/* A `record` wants all that happens until its command ends, or until it says so itself. */
+	/* A shutdown is an error for a `record`, which runs until its client stops it. */
 	bool cuts_short = reason == END_SHUTDOWN && session->origin == ORIGIN_RECORD &&
 			  session->began && !session->settings.extract &&
 			  !progress_end_is_asked(session->progress);

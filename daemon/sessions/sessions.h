@@ -47,13 +47,13 @@ void sessions_reconfigure(struct sessions *sessions);
 uint64_t sessions_memory(struct sessions *sessions);
 
 /*
- * A limit gives the code EUSERS, and an option that is not the owner's to use EPERM. The session's
- * state tells when it records, or why it does not.
+ * Fails with EUSERS at a limit, and with EPERM for an option that the owner may not use. The
+ * session starts later: its state tells when it records, or that it has failed.
  */
 struct session *sessions_start(struct sessions *sessions, const struct session_request *request,
 			       struct error *error);
 
-/* A relative path means nothing to the daemon. */
+/* Refuses a relative path, since the daemon does not know the client's working directory. */
 int sessions_check_output(const char *output, bool has_directory, struct error *error);
 
 /* Takes over @session_file on success. */
@@ -66,8 +66,7 @@ void sessions_admit(struct sessions *sessions);
 /* Stops all, and refuses new ones. */
 void sessions_shut_down(struct sessions *sessions);
 
-/* Walk those whose result is not yet collected, oldest first. Begin with NULL. @name may be NULL.
- */
+/* Iterate over uncollected sessions, oldest first. Begin with NULL. @name may be NULL. */
 struct session *sessions_next(struct sessions *sessions, struct session *previous);
 struct session *sessions_next_named(struct sessions *sessions, struct session *previous,
 				    const char *name);
@@ -90,13 +89,13 @@ void session_get_status(const struct session *session, struct status *status);
 /* NULL while it waits for its turn, and once it has cleaned up. */
 struct requests *session_requests(const struct session *session);
 
-/* These go by what the loop has seen. An active session records, or is about to. */
+/* These use the state that the loop last saw. An active session records, or is about to. */
 bool session_is_running(const struct session *session);
 bool session_is_active(const struct session *session);
 bool session_is_recording(const struct session *session);
 bool session_has_begun(const struct session *session);
 
-/* Whether its threads have not run for the stop timeout, counted from @since at the most. */
+/* Whether its threads have not run for the stop timeout, counting no time before @since. */
 bool session_is_stuck(struct session *session, uint64_t since, struct error *error);
 
 /* A held session stays in memory after its end. */

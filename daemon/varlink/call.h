@@ -50,7 +50,7 @@ typedef json_t *call_work_fn(const struct call *call, void *state, struct error 
 void call_reply_from_job(struct call *call, const char *key, call_work_fn *work,
 			 void (*release)(void *state), void *state);
 
-/* These take over the JSON, which is NULL for lack of memory. All but the first end the call. */
+/* These take over the JSON, which is NULL if out of memory. All but the first end the call. */
 void call_reply_and_go_on(struct call *call, json_t *parameters);
 void call_reply(struct call *call, json_t *parameters);
 void call_end_with(struct call *call, json_t *message);

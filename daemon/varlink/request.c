@@ -24,7 +24,7 @@ static int refuse(json_t **refusal, json_t *reply)
 	return -1;
 }
 
-/* Looked at before parsing, which recurses. */
+/* Checked before parsing, because jansson's parser recurses. */
 static bool nests_too_deep(const char *text, size_t size)
 {
 	bool in_string = false;
@@ -153,7 +153,7 @@ int request_parse(struct request *request, const struct method *methods, const c
 		return refuse(refusal, refusal_new(REFUSAL_LIMIT, error.message));
 	}
 
-	/* jansson tells of most failed allocations as if the text were wrong. */
+	/* jansson reports most failed allocations as syntax errors. */
 	errno = 0;
 	request->message = json_loadb(text, size, JSON_REJECT_DUPLICATES, &problem);
 	if (errno == ENOMEM) {

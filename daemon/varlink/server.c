@@ -11,7 +11,7 @@
 #include "protocol/protocol.h"
 #include "varlink/call.h"
 
-/* Counted apart, so that users cannot shut root out. */
+/* Root and other users each get this many, so that users cannot shut root out. */
 #define MAX_CLIENTS 256
 #define MAX_CLIENTS_OF_A_USER 64
 

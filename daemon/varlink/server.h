@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The control socket: who may connect, and how many. */
+/* The control socket: listening, checking each peer's credentials, and limiting connections. */
 #ifndef FLYREC_DAEMON_VARLINK_SERVER_H
 #define FLYREC_DAEMON_VARLINK_SERVER_H
 

@@ -13,21 +13,21 @@ int counters_init(struct counters *counters, const struct rings *rings, struct p
 	*counters = (struct counters){
 		.rings = rings,
 		.progress = progress,
-		.lanes = calloc(rings->count, sizeof(*counters->lanes)),
+		.per_ring = calloc(rings->count, sizeof(*counters->per_ring)),
 		.window_start = monotonic_ms(),
 	};
-	if (!counters->lanes)
+	if (!counters->per_ring)
 		return error_no_memory(error);
 
 	for (uint32_t index = 0; index < rings->count; index++) {
-		struct ring_stats *before = &counters->lanes[index].latest;
+		struct ring_stats *before = &counters->per_ring[index].latest;
 
-		/* What others have read is not the session's; what nobody could is lost. */
+		/* Events read before the session are not counted; events lost before it are. */
 		if (ring_get_stats(&rings->all[index], before) < 0)
 			return error_errno(error, RING_UNREADABLE);
 		before->lost = 0;
 		if (!rings->all[index].shared)
-			counters->lanes[index].tally.read = before->read;
+			counters->per_ring[index].tally.read = before->read;
 	}
 
 	return 0;
@@ -35,12 +35,12 @@ int counters_init(struct counters *counters, const struct rings *rings, struct p
 
 void counters_clear(struct counters *counters)
 {
-	free(counters->lanes);
+	free(counters->per_ring);
 }
 
 void counters_add_pages(struct counters *counters, uint32_t index, size_t size)
 {
-	counters->lanes[index].bytes += size;
+	counters->per_ring[index].bytes += size;
 	counters->window_bytes += size;
 	counters->file_bytes += size;
 }
@@ -48,39 +48,39 @@ void counters_add_pages(struct counters *counters, uint32_t index, size_t size)
 static int sample_ring(struct counters *counters, uint32_t index, struct error *error)
 {
 	const struct ring *ring = &counters->rings->all[index];
-	struct ring_counts *lane = &counters->lanes[index];
+	struct ring_counts *counts = &counters->per_ring[index];
 	struct ring_stats stats;
 
 	if (ring_get_stats(ring, &stats) < 0)
 		return error_errno(error, RING_UNREADABLE);
 
-	if (stats.read < lane->latest.read || stats.lost < lane->latest.lost) {
+	if (stats.read < counts->latest.read || stats.lost < counts->latest.lost) {
 		if (!ring->erased_when_read)
 			source_report_erasure(counters->progress);
-		lane->latest.read = lane->latest.lost = 0;
+		counts->latest.read = counts->latest.lost = 0;
 	}
 
-	if (stats.read > lane->latest.read && lane->bytes == lane->sampled_bytes)
+	if (stats.read > counts->latest.read && counts->bytes == counts->sampled_bytes)
 		source_report_other_reader(counters->progress);
 
-	lane->sampled_bytes = lane->bytes;
-	lane->tally.read += stats.read - lane->latest.read;
-	lane->tally.lost += stats.lost - lane->latest.lost;
-	lane->tally.waiting = ring->shared ? 0 : stats.waiting;
-	text_format(lane->tally.text, sizeof(lane->tally.text), "%s", stats.text);
-	lane->latest = stats;
+	counts->sampled_bytes = counts->bytes;
+	counts->tally.read += stats.read - counts->latest.read;
+	counts->tally.lost += stats.lost - counts->latest.lost;
+	counts->tally.waiting = ring->shared ? 0 : stats.waiting;
+	text_format(counts->tally.text, sizeof(counts->tally.text), "%s", stats.text);
+	counts->latest = stats;
 	return 0;
 }
 
 static struct cpu_counts count_in_file(void *context, uint32_t index)
 {
 	const struct counters *counters = context;
-	const struct ring_counts *lane = &counters->lanes[index];
+	const struct ring_counts *counts = &counters->per_ring[index];
 
 	return (struct cpu_counts){
-		lane->bytes - lane->earlier.bytes, lane->tally.read - lane->earlier.events,
-		lane->tally.lost - lane->earlier.lost,
-		ring_fill_percent(&counters->rings->all[index], &lane->latest)
+		counts->bytes - counts->earlier.bytes, counts->tally.read - counts->earlier.events,
+		counts->tally.lost - counts->earlier.lost,
+		ring_fill_percent(&counters->rings->all[index], &counts->latest)
 	};
 }
 
@@ -93,9 +93,9 @@ int counters_sample(struct counters *counters, struct error *error)
 
 	for (uint32_t index = 0; index < counters->rings->count; index++) {
 		result |= sample_ring(counters, index, error);
-		drained.bytes += counters->lanes[index].bytes;
-		drained.events += counters->lanes[index].tally.read;
-		drained.lost += counters->lanes[index].tally.lost;
+		drained.bytes += counters->per_ring[index].bytes;
+		drained.events += counters->per_ring[index].tally.read;
+		drained.lost += counters->per_ring[index].tally.lost;
 	}
 
 	if (now >= counters->window_start + RATE_WINDOW_MS) {
@@ -116,10 +116,10 @@ int counters_sample(struct counters *counters, struct error *error)
 void counters_begin_file(struct counters *counters)
 {
 	for (uint32_t index = 0; index < counters->rings->count; index++) {
-		struct ring_counts *lane = &counters->lanes[index];
+		struct ring_counts *counts = &counters->per_ring[index];
 
-		lane->earlier =
-			(struct cpu_counts){ lane->bytes, lane->tally.read, lane->tally.lost, 0 };
+		counts->earlier = (struct cpu_counts){ counts->bytes, counts->tally.read,
+						       counts->tally.lost, 0 };
 	}
 
 	counters->file_bytes = 0;

@@ -19,7 +19,7 @@ struct ring_counts {
 struct counters {
 	const struct rings *rings;
 	struct progress *progress;
-	struct ring_counts *lanes; /* one for each ring */
+	struct ring_counts *per_ring; /* one for each ring */
 	uint64_t file_bytes;
 	uint64_t lost_told;
 	uint64_t window_start; /* of the time over which the rate is taken */
@@ -34,10 +34,10 @@ void counters_clear(struct counters *counters);
 
 void counters_add_pages(struct counters *counters, uint32_t index, size_t size);
 
-/* Reads the kernel's counters into the lanes and the report. Goes on after a ring that fails. */
+/* Reads the kernel's counters, and updates the status. Continues past a ring that fails. */
 int counters_sample(struct counters *counters, struct error *error);
 
-/* From now on, the report's CPUs count only what comes next. */
+/* Restarts the status's per-CPU counts for a new file. */
 void counters_begin_file(struct counters *counters);
 
 #endif

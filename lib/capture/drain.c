@@ -17,7 +17,7 @@
 #define LAST_PASSES 10
 
 struct ring_state {
-	uint64_t rest_until; /* it is not polled meanwhile, and its statistics are not read */
+	uint64_t rest_until; /* until then, it is not polled and its statistics are not read */
 	bool partly_read;
 };
 
@@ -26,7 +26,7 @@ struct drain {
 	pthread_t thread;
 	uint32_t ring_count;
 	struct counters counters;
-	struct pollfd *polled; /* each ring, and then the requests */
+	struct pollfd *polled; /* each ring, and then wake_fd */
 	struct ring_state *states;
 	int wake_fd;
 
@@ -71,7 +71,8 @@ static void sample(struct drain *drain)
 
 	/* A CPU that had no ring may have come online. */
 	for (uint32_t index = 0; index < drain->ring_count; index++)
-		if (drain->counters.lanes[index].latest.waiting && !drain->states[index].rest_until)
+		if (drain->counters.per_ring[index].latest.waiting &&
+		    !drain->states[index].rest_until)
 			watch_ring(drain, index);
 }
 
@@ -107,7 +108,7 @@ static struct checkpoint *new_checkpoint(const struct drain *drain)
 	return calloc(1, sizeof(struct checkpoint) + drain->ring_count * sizeof(struct tally));
 }
 
-/* With room in hand first, nothing can come between the sample and the checkpoint. */
+/* Get a batch first, so that no wait can come between the sample and the checkpoint. */
 static void sample_for_checkpoint(struct drain *drain)
 {
 	batch_with_room(drain);
@@ -122,7 +123,7 @@ static void send_checkpoint(struct drain *drain, struct checkpoint *checkpoint)
 	if (drain->setup.tasks)
 		tasks_collect(drain->setup.tasks);
 	for (uint32_t index = 0; index < drain->ring_count; index++)
-		checkpoint->tallies[index] = drain->counters.lanes[index].tally;
+		checkpoint->tallies[index] = drain->counters.per_ring[index].tally;
 	checkpoint->time = drain->swept_at;
 	checkpoint->pages_dropped = drain->failed;
 	drain->batch->checkpoint = checkpoint;
@@ -141,7 +142,7 @@ static uint64_t rotate_size(const struct drain *drain)
 	return (uint64_t)drain->rotate_pages * drain->setup.layout.size;
 }
 
-/* Returns the bytes that the file still takes. A full one is ended first, if the ring has more. */
+/* Returns the bytes left before --rotate-size. Rotates a full file if the ring has more events. */
 static uint64_t room_in_file(struct drain *drain, uint32_t index)
 {
 	uint64_t most = round_down(rotate_size(drain) + drain->setup.rotate_slack,
@@ -227,13 +228,13 @@ static bool move_some_pages(struct drain *drain, uint32_t index)
 /* Stops after a ringful, so that one busy CPU cannot starve the others. */
 static bool move_full_pages(struct drain *drain, uint32_t index)
 {
-	const struct ring_counts *lane = &drain->counters.lanes[index];
-	uint64_t before = lane->bytes;
+	const struct ring_counts *counts = &drain->counters.per_ring[index];
+	uint64_t before = counts->bytes;
 
 	while (!drain->failed && move_some_pages(drain, index) &&
-	       lane->bytes - before <= drain->setup.rings->all[index].size)
+	       counts->bytes - before <= drain->setup.rings->all[index].size)
 		continue;
-	return lane->bytes > before;
+	return counts->bytes > before;
 }
 
 /* Some kernels splice nothing after a partly read page until its rest has been read too. */
@@ -244,7 +245,7 @@ static void move_everything(struct drain *drain, uint32_t index)
 		copy_page(drain, index);
 }
 
-/* Returns whether events are waiting still. */
+/* Empties all rings once. Returns whether events are still waiting. */
 static bool sweep(struct drain *drain)
 {
 	uint64_t now = monotonic_ms();
@@ -256,11 +257,11 @@ static bool sweep(struct drain *drain)
 	drain->swept_at = now;
 	sample_for_checkpoint(drain);
 	for (uint32_t index = 0; index < drain->ring_count; index++)
-		waiting |= drain->counters.lanes[index].tally.waiting > 0;
+		waiting |= drain->counters.per_ring[index].tally.waiting > 0;
 	return waiting;
 }
 
-/* Returns false without memory. With an @order, the checkpoint is a boundary. */
+/* Returns false if out of memory. With an @order, the checkpoint also ends the file. */
 static bool make_checkpoint(struct drain *drain, const struct file_order *order)
 {
 	struct checkpoint *checkpoint = new_checkpoint(drain);
@@ -322,8 +323,8 @@ static bool splice_has_stalled(const struct drain *drain, uint32_t index)
 }
 
 /*
- * Early Linux 5.10 calls a ring readable at its first event. Its page is left to fill up, and the
- * ring rests, so that the drain neither spins nor holds up the other CPUs.
+ * Early Linux 5.10 reports a ring readable at its first event. The page is left to fill, and the
+ * ring is not polled for REST_MS, so that the drain neither spins nor holds up the other CPUs.
  */
 static void serve_ring(struct drain *drain, uint32_t index, uint64_t now)
 {
@@ -342,7 +343,7 @@ static void serve_ring(struct drain *drain, uint32_t index, uint64_t now)
 	drain->polled[index].fd = -1;
 }
 
-/* Returns when the first ring that rests is to be watched again. */
+/* Returns the earliest time at which a resting ring must be polled again. */
 static uint64_t serve_ready_rings(struct drain *drain)
 {
 	uint64_t now = monotonic_ms(), next = UINT64_MAX;
@@ -371,7 +372,7 @@ static uint64_t serve_ready_rings(struct drain *drain)
 	return next;
 }
 
-/* A reader that waits on a ring makes its CPU raise an interrupt, so when polling none does. */
+/* Waiting on a ring makes its CPU raise an interrupt, so with --poll only wake_fd is watched. */
 static int wait_for_rings(struct drain *drain, uint64_t deadline)
 {
 	uint64_t wait_us = (uint64_t)timeout_until(deadline) * 1000;
@@ -417,10 +418,10 @@ static void *run(void *argument)
 {
 	struct drain *drain = argument;
 
-	/* It wakes on a timer, whether or not the disk is stuck. */
+	/* This thread wakes on a timer, so its CPU time does not show that the disk works. */
 	thread_set_counted(false);
 
-	/* It does little, but must do it before a ring wraps. A refusal only risks losses. */
+	/* The drain must run before a ring wraps. A refused priority only risks losses. */
 	if (drain->setup.urgent)
 		scheduling_set_priority(1, IGNORE_ERROR);
 	stream_until_stopped(drain);

@@ -15,8 +15,7 @@ struct drain_setup {
 	bool urgent;		   /* it takes the lowest real-time priority, if it may */
 	uint64_t sync_interval_ms;
 	uint64_t rotate_size;  /* of a file's pages; 0 for no limit, like the time */
-	uint64_t rotate_slack; /* by which a file may pass that, so that it ends at one time on all
-				  CPUs */
+	uint64_t rotate_slack; /* allowed excess, so that a file ends at one time on all CPUs */
 	uint64_t rotate_time_ms;
 	struct queue *queue;
 	struct progress *progress;
@@ -26,16 +25,16 @@ struct drain;
 
 struct drain *drain_start(const struct drain_setup *setup, struct error *error);
 
-/* Asks for a boundary between two files. Requests that come together make one. */
+/* Asks for a rotation. Requests that arrive before the drain acts are merged into one. */
 void drain_rotate(struct drain *drain, const struct file_order *order);
 
-/* For when the header has grown or shrunk. */
+/* Changes the limit on a file's pages, after its header has grown or shrunk. */
 void drain_set_rotate_size(struct drain *drain, uint64_t size);
 
-/* Whether the pages before a boundary that was asked for have yet to be taken. */
+/* Whether a requested rotation still has to take its pages from the rings. */
 bool drain_is_rotating(struct drain *drain);
 
-/* For when tracing is off: queues all that is left and the last checkpoint. Accepts NULL. */
+/* Call with tracing off. Queues the remaining pages and the last checkpoint. Accepts NULL. */
 void drain_stop(struct drain *drain);
 
 #endif

@@ -38,7 +38,7 @@ struct metadata {
 	struct kallsyms_cache *cache; /* or NULL */
 	struct kallsyms *live;	      /* as last read, or NULL */
 	struct symbol_history history;
-	bool borrows_symbols; /* the header's are the live ones, and not its own */
+	bool borrows_symbols; /* header.symbols points into live->text */
 	bool collected;
 	bool frozen;	       /* it describes another boot */
 	struct strlist events; /* enabled at the last refresh */
@@ -68,7 +68,7 @@ static int64_t realtime_us(void)
 	return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
-/* A ring's statistics show its clock. Of several readings, the quickest is the truest. */
+/* A ring's stats show its clock. The quickest of several readings is the most accurate. */
 static int measure_date(const struct instance *instance, int64_t *date_us, struct error *error)
 {
 	CLEANUP(io_close) int fd = instance_open(instance, "per_cpu/cpu0/stats", O_RDONLY);
@@ -129,8 +129,7 @@ static int read_description(struct metadata *metadata, size_t buffer_count, stru
 	return metadata->date ? measure_date(main_buffer, &header->date_us, error) : 0;
 }
 
-/* The kernel gives the id of an event that has gone to the next one, and a file can have but one.
- */
+/* The kernel reuses the id of a removed event, and a file can hold only one format for an id. */
 static void drop_format_with_id(struct metadata *metadata, const struct buffer *text)
 {
 	const struct event_format wanted = { .text = *text };
@@ -160,7 +159,7 @@ static void drop_format_with_id(struct metadata *metadata, const struct buffer *
 	}
 }
 
-/* An event that has vanished since it was listed is passed over. */
+/* An event that has vanished since it was listed is skipped. */
 static int add_format(struct metadata *metadata, const char *event, struct error *error)
 {
 	char path[PATH_MAX], system[NAME_MAX + 1];
@@ -260,7 +259,7 @@ static void drop_symbols(struct metadata *metadata)
 	metadata->borrows_symbols = false;
 }
 
-/* Gives the front the symbols of @live and of the history. Takes over the reference on success. */
+/* Sets the header's symbols to @live plus the history. Takes over the reference on success. */
 static int set_symbols(struct metadata *metadata, struct kallsyms *live)
 {
 	bool borrows = !metadata->history.count;
@@ -373,7 +372,7 @@ static int add_printk_formats(struct metadata *metadata, struct error *error)
 
 static int add_what_is_new(struct metadata *metadata, bool completing, struct error *error)
 {
-	/* BPF programs are looked for only where that holds nothing up: at a dump. */
+	/* Look for new BPF programs only at a dump, where the delay holds nothing up. */
 	bool finds_bpf = completing && metadata->cache && metadata->source->flight;
 	CLEANUP(buffer_clear) struct buffer modules = { 0 };
 	bool changed;
@@ -547,7 +546,7 @@ void metadata_note_used_symbols(struct metadata *metadata, size_t size)
 		metadata->used_symbols_size = size;
 }
 
-/* Until a file has shown how many symbols are used, they get an eighth of its size. */
+/* Until a file has shown how many symbols are used, assume an eighth of @limit. */
 uint64_t metadata_expected_size(const struct metadata *metadata, uint64_t limit, bool with_tgids)
 {
 	uint64_t names = names_text_size(metadata->names) * (with_tgids ? 2 : 1);

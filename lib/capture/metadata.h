@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * All that a session's files hold besides pages: the description of the machine and its buffers,
- * event formats, symbols and task names. A module takes its formats and symbols with it when it is
- * unloaded, so they are watched during the recording, and kept for the files that began earlier.
+ * event formats, symbols and task names. Unloading a module removes its formats and symbols, so
+ * they are refreshed during the recording, and kept for files that began earlier.
  */
 #ifndef FLYREC_CAPTURE_METADATA_H
 #define FLYREC_CAPTURE_METADATA_H
@@ -41,18 +41,18 @@ void metadata_describe_last_boot(struct metadata *metadata, const char *remark,
 				 struct header *saved);
 
 /*
- * Adds what is new. Unless a file is @completing, it is cheap when nothing is, and does nothing
- * while another thread holds the metadata. Failures are warnings.
+ * Adds new formats and symbols. Unless a file is @completing, it is cheap when nothing has changed,
+ * and returns at once if another thread holds the lock. Failures become warnings.
  */
 void metadata_refresh(struct metadata *metadata, bool completing);
 
-/* For when events have come back with their module, which gives them new ids. */
+/* Makes the next refresh read all formats again: a reloaded module's events have new ids. */
 void metadata_reread_formats(struct metadata *metadata);
 
 /* Drops the symbols of modules that were unloaded before @time, by monotonic_ms(). */
 void metadata_begin_file(struct metadata *metadata, uint64_t time);
 
-/* The view stays valid, and unchanged, between these two. */
+/* Lock and unlock the metadata. The view is valid, and unchanged, in between. */
 struct metadata_view metadata_hold(struct metadata *metadata);
 void metadata_release(struct metadata *metadata);
 
@@ -68,7 +68,7 @@ bool metadata_has_kallsyms(const struct metadata *metadata);
 void metadata_update_date(struct metadata *metadata, struct part *part, bool warn,
 			  struct progress *progress);
 
-/* Keeps only the used symbols from now on if all of them take more than @size. Returns whether. */
+/* Switches to --kallsyms used if the symbols take more than @size. Returns whether they do. */
 bool metadata_limit_symbols(struct metadata *metadata, uint64_t size);
 void metadata_note_used_symbols(struct metadata *metadata, size_t size);
 

@@ -154,7 +154,7 @@ static void read_notices(struct monitor *monitor)
 	} while (got == (ssize_t)sizeof(events));
 }
 
-/* With a traceoff trigger, tracing that is off is that trigger's business. */
+/* With a traceoff trigger, tracing that is off fires the trigger and is not a fault. */
 static bool expects_tracing_on(const struct monitor *monitor, const struct watched *watched)
 {
 	if (!watched->recorded)
@@ -227,7 +227,7 @@ static bool check_instance(struct monitor *monitor, struct watched *watched, boo
 	return stopped_itself || found.off || found.silent;
 }
 
-/* Returns whether one of them leaves the instance nothing to record. */
+/* Returns whether a global setting leaves the instance nothing to record. */
 static bool check_globals(struct monitor *monitor, struct watched *watched)
 {
 	struct progress *progress = monitor->source->progress;

@@ -25,7 +25,7 @@ int monitor_fd(const struct monitor *monitor);
 bool monitor_check(struct monitor *monitor, bool thorough);
 void monitor_restore(struct monitor *monitor, bool keep_window);
 
-/* The session's own writes to tracefs go between these two. The first change arms the triggers. */
+/* The session's own writes to tracefs go between these two. The first pair arms the triggers. */
 void monitor_begin_change(struct monitor *monitor, bool keep_window);
 void monitor_end_change(struct monitor *monitor);
 

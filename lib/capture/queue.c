@@ -27,7 +27,7 @@ static void free_batch(struct batch *batch)
 	free(batch);
 }
 
-/* A user's pipes stay small once they pass the kernel's allowance; small ones still work. */
+/* Past the kernel's per-user pipe limit, pipes cannot grow; small ones still work. */
 static struct batch *new_batch(size_t page_size, struct error *error)
 {
 	struct batch *batch = calloc(1, sizeof(*batch));

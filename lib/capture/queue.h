@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Pages on their way from the drain to the writer. A batch is a pipe, which holds references to
- * the ring's own pages, so nothing is copied. One thread owns a batch at a time.
+ * Pages on their way from the drain to the pump. A batch is a pipe, which holds references to the
+ * ring's own pages, so nothing is copied. One thread owns a batch at a time.
  */
 #ifndef FLYREC_CAPTURE_QUEUE_H
 #define FLYREC_CAPTURE_QUEUE_H
@@ -41,16 +41,16 @@ struct batch *queue_take_empty(struct queue *queue, uint64_t deadline);
 void queue_submit(struct queue *queue, struct batch *batch);
 void queue_close(struct queue *queue);
 
-/* Whether the writer has yet to return a batch with a checkpoint. */
+/* Whether the pump has yet to recycle a batch with a checkpoint. */
 bool queue_has_checkpoint(struct queue *queue);
 
-/* The writer's side. Taking waits, and returns NULL once the queue is closed and empty. */
+/* The pump's side. Taking waits, and returns NULL once the queue is closed and empty. */
 struct batch *queue_take_full(struct queue *queue);
 
 /* Throws away whatever the batch still holds. */
 void queue_recycle(struct queue *queue, struct batch *batch);
 
-/* How much of the queue waits for the writer. */
+/* How much of the queue waits for the pump. */
 unsigned int queue_backlog_percent(struct queue *queue);
 
 void batch_add_run(struct batch *batch, uint32_t index, size_t size);

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Sets up the instance in which the events of a session's triggers wake it. */
+/* Sets up the alarm: the instance that records the triggers' events, and wakes the session. */
 #include "base/mistakes.h"
 #include "capture/setup.h"
 #include "kernel/alarm.h"
 #include "kernel/events.h"
 
-/* The events that each of the triggers means. */
-struct meanings {
+/* The events that each trigger's pattern matches. */
+struct matches {
 	struct strlist of[SETTINGS_MAX_TRIGGERS];
 	struct strlist all;
 };
@@ -30,31 +30,32 @@ static int add_event(struct alarm_events *events, const char *event,
 
 /* Each filter is tried alone, so that the kernel explains the one that is wrong. */
 static int add_trigger(const struct setup *setup, struct alarm_events *events,
-		       const struct trigger_spec *spec, struct strlist *meant, struct error *error)
+		       const struct trigger_spec *spec, struct strlist *matched,
+		       struct error *error)
 {
 	size_t unfiltered = 0;
 
-	if (selection_add(&setup->catalog.events, spec->subject, meant) < 0)
+	if (selection_add(&setup->catalog.events, spec->subject, matched) < 0)
 		return error_no_memory(error);
 	if (spec->filter &&
-	    events_set_filter(events->instance, meant, spec->filter, &unfiltered, error) < 0)
+	    events_set_filter(events->instance, matched, spec->filter, &unfiltered, error) < 0)
 		return -1;
 	if (unfiltered)
 		return error_usage(error, "trigger: %zu events of %s lack the fields of '%s'",
 				   unfiltered, spec->subject, spec->filter);
 
-	for (size_t i = 0; i < meant->count; i++)
-		if (add_event(events, meant->items[i], spec, error) < 0)
+	for (size_t i = 0; i < matched->count; i++)
+		if (add_event(events, matched->items[i], spec, error) < 0)
 			return -1;
 	return 0;
 }
 
 /* Leaves @filter empty if one of the event's triggers has none. */
-static void join_filters(const struct settings *settings, const struct meanings *meanings,
+static void join_filters(const struct settings *settings, const struct matches *matches,
 			 const char *event, struct buffer *filter)
 {
 	for (size_t i = 0; i < settings->trigger_count; i++) {
-		if (!strlist_contains(&meanings->of[i], event))
+		if (!strlist_contains(&matches->of[i], event))
 			continue;
 		if (!settings->triggers[i].filter) {
 			buffer_clear(filter);
@@ -67,15 +68,15 @@ static void join_filters(const struct settings *settings, const struct meanings 
 	}
 }
 
-static int enable_filtered(const struct settings *settings, const struct meanings *meanings,
+static int enable_filtered(const struct settings *settings, const struct matches *matches,
 			   struct instance *instance, struct error *error)
 {
-	for (size_t i = 0; i < meanings->all.count; i++) {
-		const struct strlist one = { .items = &meanings->all.items[i], .count = 1 };
+	for (size_t i = 0; i < matches->all.count; i++) {
+		const struct strlist one = { .items = &matches->all.items[i], .count = 1 };
 		CLEANUP(buffer_clear) struct buffer filter = { 0 };
 		size_t unfiltered;
 
-		join_filters(settings, meanings, one.items[0], &filter);
+		join_filters(settings, matches, one.items[0], &filter);
 		if (filter.failed)
 			return error_no_memory(error);
 		if (events_set_filter(instance, &one, filter.size ? filter.data : "0", &unfiltered,
@@ -83,25 +84,24 @@ static int enable_filtered(const struct settings *settings, const struct meaning
 			return -1;
 	}
 
-	return events_enable(instance, &meanings->all, error);
+	return events_enable(instance, &matches->all, error);
 }
 
-/* So that the file holds the event that fired, even if the session did not choose it. */
-static int record_them_too(const struct setup *setup, struct meanings *meanings,
-			   struct error *error)
+/* Enables the triggers' events in the main buffer, so that the file holds the one that fired. */
+static int record_them_too(const struct setup *setup, struct matches *matches, struct error *error)
 {
 	struct instance *main_buffer = setup->source->buffers[0];
 	CLEANUP(strlist_clear) struct strlist enabled = { 0 };
 	int result = events_get_enabled(main_buffer, &enabled, error);
 
-	strlist_remove_all(&meanings->all, &enabled);
-	return result < 0 ? -1 : enable_filtered(setup->settings, meanings, main_buffer, error);
+	strlist_remove_all(&matches->all, &enabled);
+	return result < 0 ? -1 : enable_filtered(setup->settings, matches, main_buffer, error);
 }
 
 int setup_alarm(const struct setup *setup, struct alarm_events *events, struct error *error)
 {
 	const struct settings *settings = setup->settings;
-	struct meanings meanings = { 0 };
+	struct matches matches = { 0 };
 	struct mistakes mistakes = { 0 };
 	int result;
 
@@ -113,21 +113,21 @@ int setup_alarm(const struct setup *setup, struct alarm_events *events, struct e
 	for (size_t i = 0; i < settings->trigger_count && !mistakes.fatal; i++) {
 		if (settings->triggers[i].kind != TRIGGER_EVENT)
 			continue;
-		result = add_trigger(setup, events, &settings->triggers[i], &meanings.of[i], error);
-		if (strlist_add_all(&meanings.all, &meanings.of[i]) < 0)
+		result = add_trigger(setup, events, &settings->triggers[i], &matches.of[i], error);
+		if (strlist_add_all(&matches.all, &matches.of[i]) < 0)
 			result = error_no_memory(error);
 		mistakes_note(&mistakes, result, error);
 	}
 
-	strlist_sort_unique(&meanings.all);
+	strlist_sort_unique(&matches.all);
 	result = mistakes_report(&mistakes, error);
 	if (result == 0)
-		result = enable_filtered(settings, &meanings, events->instance, error);
+		result = enable_filtered(settings, &matches, events->instance, error);
 	if (result == 0)
-		result = record_them_too(setup, &meanings, error);
+		result = record_them_too(setup, &matches, error);
 
 	for (size_t i = 0; i < settings->trigger_count; i++)
-		strlist_clear(&meanings.of[i]);
-	strlist_clear(&meanings.all);
+		strlist_clear(&matches.of[i]);
+	strlist_clear(&matches.all);
 	return result;
 }

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Enables a buffer's events, with their filters and kernel triggers. */
 #include "base/mistakes.h"
 #include "capture/setup.h"
 #include "kernel/controls.h"

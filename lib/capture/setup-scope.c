@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Limits a buffer to the chosen tasks and CPUs, and keeps the recorder's own threads out. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Sets a buffer's tracer, function filters and ftrace options. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -28,7 +29,7 @@ static int choose_functions(struct instance *instance, const struct buffer_setti
 	return mistakes_report(&mistakes, error);
 }
 
-/* The kernel has one of each of these, which every buffer's graph obeys. */
+/* set_graph_function and max_graph_depth are global: they apply to every buffer. */
 static int limit_graph(const struct setup *setup, struct error *error)
 {
 	const struct settings *settings = setup->settings;
@@ -52,7 +53,7 @@ static int limit_graph(const struct setup *setup, struct error *error)
 	return functions_set(top, "set_graph_function", &settings->graph_functions, NULL, error);
 }
 
-/* The lists come first: without them, even a tracer that is off slows every function down. */
+/* Set the function filters first: without them, even a stopped tracer slows every function. */
 static int start_tracer(const struct setup *setup, struct instance *instance,
 			const struct buffer_settings *buffer, struct error *error)
 {

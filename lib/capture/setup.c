@@ -54,7 +54,7 @@ static int create_probes(const struct setup *setup, const struct buffer_settings
 	return 0;
 }
 
-/* @need says what it is wanted for, in a form that a cause can follow. */
+/* @need begins the error message, as in "--top needs". */
 static struct instance *borrow_idle_top(const struct setup *setup, enum instance_role role,
 					const char *need, struct error *error)
 {
@@ -281,7 +281,7 @@ int setup_configure_buffers(struct setup *setup, struct error *error)
 	const struct settings *settings = setup->settings;
 	struct source *source = setup->source;
 
-	/* Noted now, so that turning tracing on or off later needs no disk. */
+	/* Store the undo step now, so that switching tracing later needs no disk I/O. */
 	for (size_t i = 0; i < source->buffer_count && !settings->extract; i++)
 		if (source->buffers[i]->borrowed &&
 		    control_note(source->buffers[i], "tracing_on", error) < 0)

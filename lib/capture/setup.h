@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Gets a new session its probes and buffers, and sets them up with tracing off. */
+/* Creates a new session's probes and buffers, and configures them with tracing off. */
 #ifndef FLYREC_CAPTURE_SETUP_H
 #define FLYREC_CAPTURE_SETUP_H
 
@@ -19,7 +19,7 @@ struct setup {
 /* Changes nothing. The caller clears the catalog in any case. */
 int setup_check(struct setup *setup, const char *tracefs, uint64_t trace_id, struct error *error);
 
-/* For when the ledger has its record: makes or borrows the buffers, and then sets them up. */
+/* Call these once the session file exists: create or borrow the buffers, then configure them. */
 int setup_obtain_buffers(struct setup *setup, struct error *error);
 int setup_configure_buffers(struct setup *setup, struct error *error);
 
@@ -44,7 +44,7 @@ int setup_alarm(const struct setup *setup, struct alarm_events *events, struct e
 /* Fails if the session would change what another buffer's tracer records. */
 int setup_check_neighbours(const struct setup *setup, struct error *error);
 
-/* The parts of setting up one buffer, each in a file of its own. */
+/* The steps for one buffer. With @functions, the scope also limits the function tracers. */
 int setup_events(const struct setup *setup, struct instance *instance,
 		 const struct buffer_settings *buffer, struct error *error);
 int setup_scope(const struct settings *settings, struct instance *instance,

@@ -10,7 +10,7 @@
 #include "kernel/controls.h"
 #include "options/settings.h"
 
-/* Whatever happens after the first look at /proc is an event, and so outranks it. */
+/* A task's latest name wins: events outrank the first scan of /proc, which outranks guesses. */
 #define TIME_OF_GUESSES 0
 #define TIME_OF_FIRST_SCAN 1
 /* The kernel goes on mentioning a task for a moment after its exit. */
@@ -198,7 +198,7 @@ int source_set_tracing(struct source *source, bool on, struct error *error)
 	return copy_markers(source, true, error);
 }
 
-/* What is gone, or has become another session's, is passed over, and so are the changes to it. */
+/* Skips an instance that is gone or locked by another session, and drops its undo steps. */
 static int take_over_one(struct source *source, size_t index, bool started, struct error *error)
 {
 	struct holdings *holdings = source->holdings;
@@ -308,7 +308,7 @@ bool source_is_private(const struct source *source)
 	return holdings->undo.count == 0;
 }
 
-/* A probe cannot go while an instance has it enabled, and the top level's lock goes last. */
+/* A probe can be removed only after the instances that enable it. The top level unlocks last. */
 int source_remove(struct source *source, struct error *error)
 {
 	const struct holdings *holdings = source->holdings;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * All that a session has in the kernel: its buffers, the instance that learns task names, and its
- * changes to what is not its own. Each is in the ledger before it is in the kernel.
+ * changes to what is not its own. Each is stored in the session file before it is made.
  */
 #ifndef FLYREC_CAPTURE_SOURCE_H
 #define FLYREC_CAPTURE_SOURCE_H
@@ -17,8 +17,8 @@ struct source {
 	struct names *names;
 	struct progress *progress;
 
-	struct instance *held[HOLDINGS_MAX]; /* as the ledger lists them */
-	/* Those that are recorded, the main one first, and what a file calls them. */
+	struct instance *held[HOLDINGS_MAX]; /* in the order of the holdings */
+	/* The recorded instances, the main one first, and their names in a file. */
 	struct instance *buffers[HOLDINGS_MAX];
 	const char *buffer_names[HOLDINGS_MAX];
 	size_t buffer_count;
@@ -28,7 +28,7 @@ struct source {
 	bool flight;
 	bool tracing_on;
 	bool of_last_boot; /* this boot's tasks say nothing of its events */
-	bool holds_undo;   /* the ledger's steps are this boot's, and this session's to take */
+	bool holds_undo;   /* the undo steps are from this boot, and this session runs them */
 };
 
 void source_init(struct source *source, struct holdings *holdings, struct names *names, bool flight,
@@ -41,7 +41,7 @@ void source_init(struct source *source, struct holdings *holdings, struct names 
 struct instance *source_hold(struct source *source, const char *name, bool borrowed,
 			     enum instance_role role, struct error *error);
 
-/* Gives the latest one up again. */
+/* Releases the instance that source_hold() returned last. */
 int source_drop_latest(struct source *source, struct error *error);
 
 /* The top level, if the session holds it; else NULL. */
@@ -53,7 +53,7 @@ int source_open_rings(struct source *source, struct error *error);
 void source_watch_tasks(struct source *source, const struct instance *instance);
 void source_scan_tasks(struct source *source);
 
-/* For when births and renames may have been missed. */
+/* Rescans /proc, for when forks and renames may have been missed. */
 void source_scan_tasks_again(struct source *source);
 
 /* A buffer that is shared with its owner is never turned off. */
@@ -70,7 +70,7 @@ void source_forget_dead_tasks(struct source *source, uint64_t time, const struct
 
 void source_warn_of_names(struct source *source, const char *cause);
 
-/* What all its rings take, those for names and triggers included. */
+/* The memory of all its rings, including those for task names and triggers. */
 uint64_t source_memory(const struct source *source);
 
 /* Whether it has touched nothing but instances of its own. */

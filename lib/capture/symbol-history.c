@@ -8,7 +8,7 @@
 #include "base/thread.h"
 #include "kernel/kallsyms.h"
 
-/* Modules never share a page, and two symbols of one this close have nothing else between them. */
+/* Modules never share a page, and no other module fits between two of one's symbols this close. */
 #define PAGE (4 * KIB)
 #define LARGEST_SYMBOL (32 * KIB)
 

@@ -22,17 +22,17 @@ struct symbol_history {
 };
 
 /*
- * For two texts of /proc/kallsyms. Keeps the lines that only @before has, and drops kept ones whose
- * addresses now belong to something else. @displaced gets the name of a module that lost its lines
- * so, or stays as it is. Returns -1 without memory.
+ * Compares two texts of /proc/kallsyms. Keeps the lines that only @before has, and drops kept lines
+ * whose addresses have been reused. If that drops a module's lines, @displaced gets its name.
+ * Returns -1 if out of memory.
  */
 int symbol_history_update(struct symbol_history *history, const char *before, const char *now,
 			  char displaced[64]);
 
-/* Returns whether anything had gone before @time. */
+/* Drops the symbols that went before @time. Returns whether there were any. */
 bool symbol_history_forget(struct symbol_history *history, uint64_t time);
 
-/* Gives the table @now, with the kept lines. */
+/* Appends the table @now, and then the kept lines, to @out. */
 void symbol_history_merge(const struct symbol_history *history, const char *now,
 			  struct buffer *out);
 

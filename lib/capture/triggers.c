@@ -28,7 +28,7 @@ struct triggers {
 	uint32_t ring_count;
 	bool *ringless; /* for each CPU: it has never been online */
 	int hotplug_fd;
-	uint64_t rest_until; /* a storm wakes the session only so often */
+	uint64_t rest_until; /* limits how often a flood of events wakes the session */
 
 	trigger_fired_fn *fired;
 	void *context;
@@ -168,7 +168,7 @@ static void event_rang(void *context, uint32_t id, uint64_t time_ms)
 				    *text ? " or " : "", event->spec->text);
 	}
 
-	/* Anyone with the right can write a marker into any instance. */
+	/* A record may match no trigger: others can write markers into any instance. */
 	if (*text)
 		triggers->fired(triggers->context, TRIGGER_EVENT, text, time_ms, 1);
 }
@@ -199,7 +199,7 @@ static void look_at_events(struct triggers *triggers, const struct pollfd *rings
 				triggers->events.all[0].spec->text, now, unseen);
 }
 
-/* Returns how often it has fired since the last look. */
+/* Returns how often a marker or traceoff trigger has fired since the last poll. */
 static uint64_t poll_trigger(struct triggers *triggers, size_t index)
 {
 	const struct trigger_spec *spec = &triggers->settings->triggers[index];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Notices when a session's triggers fire. What follows from that is decided in vigil.c. */
+/* Detects when a session's triggers fire. recorder/trigger-policy.c decides what follows. */
 #ifndef FLYREC_CAPTURE_TRIGGERS_H
 #define FLYREC_CAPTURE_TRIGGERS_H
 
@@ -7,16 +7,16 @@
 
 #include "capture/setup.h"
 
-/* Markers and traceoff wake nobody, so they are looked for this often. */
+/* Markers and traceoff wake no reader, so they are polled this often. */
 #define TRIGGER_POLL_MS 100
 
 struct triggers;
 
-/* It fired @count times, the first of them at @time_ms. */
+/* The trigger fired @count times, first at @time_ms. */
 typedef void trigger_fired_fn(void *context, enum trigger_kind kind, const char *text,
 			      uint64_t time_ms, uint64_t count);
 
-/* For when the session's buffers are set up. */
+/* Call it once the session's buffers are set up. */
 struct triggers *triggers_open(const struct setup *setup, struct error *error);
 void triggers_close(struct triggers *triggers);
 
@@ -26,11 +26,11 @@ int triggers_arm(struct triggers *triggers, struct error *error);
 /* A module that is loaded again gives its events new ids. */
 void triggers_refresh(struct triggers *triggers);
 
-/* Fills triggers_descriptor_count() entries in, and returns when to look if none gets ready. */
+/* Preparing fills triggers_descriptor_count() pollfds, and returns the deadline for poll(). */
 size_t triggers_descriptor_count(const struct triggers *triggers);
 uint64_t triggers_prepare_wait(const struct triggers *triggers, struct pollfd *polled);
 
-/* After the wait. With @everything, it also looks at those whose time has not come. */
+/* Call it after poll(). With @everything, polled triggers are checked even if not yet due. */
 void triggers_look(struct triggers *triggers, const struct pollfd *polled, bool everything,
 		   trigger_fired_fn *fired, void *context);
 

@@ -21,7 +21,7 @@ struct window_page {
 	uint8_t bytes[];
 };
 
-struct lane {
+struct ring_window {
 	struct window_page **pages; /* the oldest first */
 	size_t count;
 	size_t ringful;
@@ -35,7 +35,7 @@ struct window {
 	pthread_mutex_t lock;
 	const struct rings *rings;
 	struct page_layout layout;
-	struct lane *lanes;
+	struct ring_window *per_ring;
 	struct account *account;
 	bool pinned;
 	bool erased;
@@ -70,18 +70,18 @@ static void release_page(struct window_page *page)
 	}
 }
 
-static void keep_newest(struct lane *lane, size_t count)
+static void keep_newest(struct ring_window *kept, size_t count)
 {
-	size_t excess = (size_t)subtract_or_zero(lane->count, count);
+	size_t excess = (size_t)subtract_or_zero(kept->count, count);
 
-	if (!lane->pages || !excess)
+	if (!kept->pages || !excess)
 		return;
 
 	for (size_t i = 0; i < excess; i++)
-		release_page(lane->pages[i]);
-	lane->count -= excess;
-	lane->has_aged = true;
-	memmove(lane->pages, lane->pages + excess, lane->count * sizeof(struct window_page *));
+		release_page(kept->pages[i]);
+	kept->count -= excess;
+	kept->has_aged = true;
+	memmove(kept->pages, kept->pages + excess, kept->count * sizeof(struct window_page *));
 }
 
 struct window *window_new(const struct rings *rings, const struct page_layout *layout,
@@ -90,8 +90,8 @@ struct window *window_new(const struct rings *rings, const struct page_layout *l
 	struct window *window = alloc_zeroed(sizeof(*window), error);
 
 	if (window)
-		window->lanes = alloc_zeroed(rings->count * sizeof(*window->lanes), error);
-	if (!window || !window->lanes) {
+		window->per_ring = alloc_zeroed(rings->count * sizeof(*window->per_ring), error);
+	if (!window || !window->per_ring) {
 		free(window);
 		return NULL;
 	}
@@ -102,7 +102,7 @@ struct window *window_new(const struct rings *rings, const struct page_layout *l
 	window->account = account;
 	window_accept_counters(window);
 	for (uint32_t i = 0; i < rings->count; i++)
-		window->lanes[i].ringful =
+		window->per_ring[i].ringful =
 			(size_t)(rings->all[i].size / (layout->size - layout->data_offset)) + 1 +
 			SPARE_PAGES;
 	return window;
@@ -114,31 +114,31 @@ void window_free(struct window *window)
 		return;
 
 	for (uint32_t i = 0; i < window->rings->count; i++) {
-		keep_newest(&window->lanes[i], 0);
-		free(window->lanes[i].pages);
+		keep_newest(&window->per_ring[i], 0);
+		free(window->per_ring[i].pages);
 	}
 	pthread_mutex_destroy(&window->lock);
-	free(window->lanes);
+	free(window->per_ring);
 	free(window);
 }
 
 /* Each reading cuts a page in two. Unless they are joined, frequent dumps shorten the window. */
-static bool join_to_last(const struct window *window, struct lane *lane,
+static bool join_to_last(const struct window *window, struct ring_window *kept,
 			 const struct window_page *page)
 {
-	struct window_page *joined = lane->count ? new_page(window) : NULL;
+	struct window_page *joined = kept->count ? new_page(window) : NULL;
 
 	if (!joined)
 		return false;
 
-	memcpy(joined->bytes, lane->pages[lane->count - 1]->bytes, window->layout.size);
+	memcpy(joined->bytes, kept->pages[kept->count - 1]->bytes, window->layout.size);
 	if (!page_append(&window->layout, joined->bytes, page->bytes)) {
 		release_page(joined);
 		return false;
 	}
 
-	release_page(lane->pages[lane->count - 1]);
-	lane->pages[lane->count - 1] = joined;
+	release_page(kept->pages[kept->count - 1]);
+	kept->pages[kept->count - 1] = joined;
 	return true;
 }
 
@@ -146,15 +146,15 @@ static bool join_to_last(const struct window *window, struct lane *lane,
  * A ring that has wrapped marks its oldest page, which comes first or after the stale one that was
  * being read. That is ageing. A later mark is a gap in the window.
  */
-static void notice_gap(const struct window *window, struct lane *lane, struct window_page *page,
-		       size_t pages_read)
+static void notice_gap(const struct window *window, struct ring_window *kept,
+		       struct window_page *page, size_t pages_read)
 {
 	struct page_cursor cursor;
 
 	page_open(&cursor, &window->layout, page->bytes);
 	if (cursor.follows_loss && pages_read < SPARE_PAGES && !window->pinned) {
-		keep_newest(lane, 0);
-		lane->has_aged = true;
+		keep_newest(kept, 0);
+		kept->has_aged = true;
 		page_forget_loss(&window->layout, page->bytes);
 	}
 }
@@ -165,7 +165,7 @@ static int64_t read_page(struct window *window, uint32_t index, size_t pages_rea
 	struct window_page *page = new_page(window);
 	ssize_t got =
 		page ? ring_read(&window->rings->all[index], page->bytes, window->layout.size) : -1;
-	struct lane *lane = &window->lanes[index];
+	struct ring_window *kept = &window->per_ring[index];
 	struct page_summary summary;
 
 	if (got <= 0) {
@@ -176,43 +176,44 @@ static int64_t read_page(struct window *window, uint32_t index, size_t pages_rea
 
 	memset(page->bytes + got, 0, window->layout.size - (size_t)got);
 	page_summarize(&window->layout, page->bytes, &summary);
-	notice_gap(window, lane, page, pages_read);
-	if (pages_read == 0 && join_to_last(window, lane, page))
+	notice_gap(window, kept, page, pages_read);
+	if (pages_read == 0 && join_to_last(window, kept, page))
 		release_page(page);
 	else
-		lane->pages[lane->count++] = page;
+		kept->pages[kept->count++] = page;
 	return summary.events;
 }
 
 /* Until a ring wraps, only a reader or an erasure lowers the number of its events. */
-static void compare_counters(struct window *window, struct lane *lane, const struct ring_stats *now)
+static void compare_counters(struct window *window, struct ring_window *kept,
+			     const struct ring_stats *now)
 {
-	bool went_back = now->read < lane->seen.read || now->lost < lane->seen.lost;
-	bool shrank = !now->lost && now->waiting + IN_FLIGHT_EVENTS < lane->seen.waiting;
+	bool went_back = now->read < kept->seen.read || now->lost < kept->seen.lost;
+	bool shrank = !now->lost && now->waiting + IN_FLIGHT_EVENTS < kept->seen.waiting;
 
-	if (!went_back && now->read > lane->seen.read)
+	if (!went_back && now->read > kept->seen.read)
 		window->read_by_other = true;
 	else if (went_back || shrank)
 		window->erased = true;
-	lane->seen = *now;
+	kept->seen = *now;
 }
 
 /* Where memory is short, the pages that are about to age out go first. */
-static void make_room(const struct window *window, struct lane *lane,
+static void make_room(const struct window *window, struct ring_window *kept,
 		      const struct ring_stats *stats)
 {
 	size_t coming = (size_t)(stats->waiting_bytes / window->layout.size);
 
 	if (!window->pinned &&
 	    account_room(window->account) < (coming + SPARE_PAGES) * window->layout.size)
-		keep_newest(lane, (size_t)subtract_or_zero(lane->ringful, coming + SPARE_PAGES));
+		keep_newest(kept, (size_t)subtract_or_zero(kept->ringful, coming + SPARE_PAGES));
 }
 
-/* It stops after what was there at the start, so that a flood cannot keep it going. */
+/* Reads only the events that were waiting at the start, so that a flood cannot keep it going. */
 static void read_ring(struct window *window, uint32_t index)
 {
 	const struct ring *ring = &window->rings->all[index];
-	struct lane *lane = &window->lanes[index];
+	struct ring_window *kept = &window->per_ring[index];
 	struct ring_stats before;
 	int64_t events = 0, more;
 
@@ -221,14 +222,14 @@ static void read_ring(struct window *window, uint32_t index)
 		return;
 	}
 
-	compare_counters(window, lane, &before);
+	compare_counters(window, kept, &before);
 	if (before.waiting)
-		make_room(window, lane, &before);
-	if (before.waiting && !lane->pages)
-		lane->pages = calloc(3 * lane->ringful, sizeof(struct window_page *));
-	window->incomplete |= before.waiting && !lane->pages;
+		make_room(window, kept, &before);
+	if (before.waiting && !kept->pages)
+		kept->pages = calloc(3 * kept->ringful, sizeof(struct window_page *));
+	window->incomplete |= before.waiting && !kept->pages;
 
-	for (size_t i = 0; lane->pages && i < lane->ringful && (uint64_t)events < before.waiting;
+	for (size_t i = 0; kept->pages && i < kept->ringful && (uint64_t)events < before.waiting;
 	     i++) {
 		more = read_page(window, index, i);
 		if (more < 0)
@@ -236,9 +237,9 @@ static void read_ring(struct window *window, uint32_t index)
 		events += more;
 	}
 
-	keep_newest(lane, window->pinned ? 2 * lane->ringful : lane->ringful);
-	ring_get_stats(ring, &lane->stats);
-	lane->seen = lane->stats;
+	keep_newest(kept, window->pinned ? 2 * kept->ringful : kept->ringful);
+	ring_get_stats(ring, &kept->stats);
+	kept->seen = kept->stats;
 }
 
 static void read_rings(struct window *window)
@@ -253,7 +254,7 @@ uint64_t window_size(const struct window *window)
 
 	for (uint32_t index = 0; index < window->rings->count; index++)
 		if (window->rings->all[index].was_online)
-			pages += window->lanes[index].ringful + SPARE_PAGES;
+			pages += window->per_ring[index].ringful + SPARE_PAGES;
 	return pages * window->layout.size;
 }
 
@@ -287,7 +288,7 @@ void window_check_counters(struct window *window, struct progress *progress)
 		struct ring_stats stats;
 
 		if (ring_get_stats(&window->rings->all[index], &stats) == 0)
-			compare_counters(window, &window->lanes[index], &stats);
+			compare_counters(window, &window->per_ring[index], &stats);
 	}
 
 	if (window->erased)
@@ -302,7 +303,7 @@ void window_accept_counters(struct window *window)
 	GUARD(&window->lock);
 
 	for (uint32_t index = 0; index < window->rings->count; index++)
-		ring_get_stats(&window->rings->all[index], &window->lanes[index].seen);
+		ring_get_stats(&window->rings->all[index], &window->per_ring[index].seen);
 }
 
 void window_pin(struct window *window)
@@ -319,47 +320,47 @@ void window_unpin(struct window *window)
 
 	window->pinned = false;
 	for (uint32_t index = 0; index < window->rings->count; index++)
-		keep_newest(&window->lanes[index], window->lanes[index].ringful);
+		keep_newest(&window->per_ring[index], window->per_ring[index].ringful);
 }
 
-static int share_lane(const struct window *window, uint32_t index, struct snapshot *snapshot)
+static int share_ring(const struct window *window, uint32_t index, struct snapshot *snapshot)
 {
-	struct lane *lane = &window->lanes[index];
+	struct ring_window *kept = &window->per_ring[index];
 	struct tally *tally = &snapshot->counts->tallies[index];
-	uint64_t refused = lane->stats.lost - lane->stats.overwritten;
-	const uint8_t **pages = calloc(lane->count + 1, sizeof(*pages));
+	uint64_t refused = kept->stats.lost - kept->stats.overwritten;
+	const uint8_t **pages = calloc(kept->count + 1, sizeof(*pages));
 
 	if (!pages)
 		return -1;
 
-	for (size_t i = 0; i < lane->count; i++) {
-		pages[i] = lane->pages[i]->bytes;
-		atomic_fetch_add(&lane->pages[i]->holders, 1);
+	for (size_t i = 0; i < kept->count; i++) {
+		pages[i] = kept->pages[i]->bytes;
+		atomic_fetch_add(&kept->pages[i]->holders, 1);
 	}
 
 	snapshot->streams[index] =
-		(struct pages){ index, lane->count * window->layout.size, -1, .memory = pages };
-	tally->wrapped = lane->has_aged;
-	tally->lost = subtract_or_zero(refused, lane->refused);
-	lane->refused = refused;
-	text_format(tally->text, sizeof(tally->text), "%s", lane->stats.text);
+		(struct pages){ index, kept->count * window->layout.size, -1, .memory = pages };
+	tally->wrapped = kept->has_aged;
+	tally->lost = subtract_or_zero(refused, kept->refused);
+	kept->refused = refused;
+	text_format(tally->text, sizeof(tally->text), "%s", kept->stats.text);
 	return 0;
 }
 
 /* How far back a dump would reach on this CPU, or UINT64_MAX if to the session's start. */
-static uint64_t reach_us(const struct window *window, const struct lane *lane,
+static uint64_t reach_us(const struct window *window, const struct ring_window *kept,
 			 const struct ring_stats *stats)
 {
 	size_t excess = (size_t)subtract_or_zero(
-		lane->count + stats->waiting_bytes / window->layout.size, lane->ringful);
+		kept->count + stats->waiting_bytes / window->layout.size, kept->ringful);
 	struct page_cursor oldest;
 
-	if (stats->overwritten > lane->stats.overwritten || (excess && excess >= lane->count))
+	if (stats->overwritten > kept->stats.overwritten || (excess && excess >= kept->count))
 		return subtract_or_zero(stats->now_us, stats->oldest_us);
-	if (!lane->count || (!excess && !lane->has_aged))
+	if (!kept->count || (!excess && !kept->has_aged))
 		return UINT64_MAX;
 
-	page_open(&oldest, &window->layout, lane->pages[excess]->bytes);
+	page_open(&oldest, &window->layout, kept->pages[excess]->bytes);
 	return subtract_or_zero(stats->now_us, oldest.timestamp / 1000);
 }
 
@@ -380,7 +381,7 @@ static uint64_t find_beginning(const struct window *window)
 
 		ring_get_stats(&window->rings->all[index], &stats);
 		stats.overwritten = stats.waiting_bytes = 0;
-		reach = MIN(reach, reach_us(window, &window->lanes[index], &stats));
+		reach = MIN(reach, reach_us(window, &window->per_ring[index], &stats));
 		timed |= stats.now_us > 0;
 	}
 
@@ -407,7 +408,7 @@ struct snapshot *window_snapshot(struct window *window)
 	snapshot->stream_count = count;
 	read_rings(window);
 	for (uint32_t index = 0; index < count; index++)
-		result |= share_lane(window, index, snapshot);
+		result |= share_ring(window, index, snapshot);
 	snapshot->begins_at = find_beginning(window);
 	snapshot->counts->last = true;
 	snapshot->counts->pages_dropped = window->incomplete;
@@ -451,7 +452,7 @@ static struct cpu_counts measure_ring(void *context, uint32_t index)
 	struct ring_stats stats;
 
 	ring_get_stats(ring, &stats);
-	all->reach = MIN(all->reach, reach_us(all->window, &all->window->lanes[index], &stats));
+	all->reach = MIN(all->reach, reach_us(all->window, &all->window->per_ring[index], &stats));
 	all->timed |= stats.now_us > 0;
 	all->memory += ring->was_online || stats.waiting ? ring->size : 0;
 	return (struct cpu_counts){ .events = stats.waiting,

@@ -28,7 +28,7 @@ struct window *window_new(const struct rings *rings, const struct page_layout *l
 			  struct account *account, struct error *error);
 void window_free(struct window *window);
 
-/* What one whole window takes, on the CPUs that are online. */
+/* The memory of one whole window, on the CPUs that are online. */
 uint64_t window_size(const struct window *window);
 
 /* Whether the account has room for what waits in the rings. */
@@ -37,7 +37,7 @@ bool window_fits(const struct window *window);
 /* Moves what the rings hold into memory. */
 void window_read_rings(struct window *window);
 
-/* Reports an erasure or another reader since the last call; or else, takes it for the session's. */
+/* Checking warns of an erasure or another reader. Accepting takes a change as the session's own. */
 void window_check_counters(struct window *window, struct progress *progress);
 void window_accept_counters(struct window *window);
 
@@ -49,7 +49,7 @@ void window_unpin(struct window *window);
 struct snapshot *window_snapshot(struct window *window);
 void snapshot_free(struct snapshot *snapshot);
 
-/* Brings the report's figures for the window up to date, unless a snapshot is being taken. */
+/* Updates the window's figures in the status, unless a snapshot is being taken. */
 void window_measure(struct window *window, struct progress *progress);
 
 #endif

@@ -38,7 +38,7 @@ uint64_t part_dump_size(const struct part *part)
 	return header_size(part) + size_of_pages(part);
 }
 
-/* A gap before the first page that is written is not in the file, and so is no loss of its own. */
+/* Events before page @first count as lost. A loss mark on page 0 is only the ring's ageing. */
 static void count_events(const struct part *part, const struct pages *from,
 			 const struct tally *tally, size_t first, struct cpustat *stat)
 {
@@ -60,7 +60,7 @@ static void count_events(const struct part *part, const struct pages *from,
 	}
 }
 
-/* Each CPU gives up the same share of its pages. */
+/* To fit @room, each CPU drops the same share of its pages, oldest first. */
 static void plan_streams(struct part *part, const struct checkpoint *counts, uint64_t room)
 {
 	uint64_t wanted = size_of_pages(part) / part->layout.size;

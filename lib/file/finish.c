@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* From a partial file whose pages are synced to the trace under its own name. */
+/* Finishes a partial file whose pages are synced: final header, gaps closed, and the rename. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 #include "file/part-private.h"
 #include "file/part.h"
 
-/* How much of what was learnt during the recording goes into the final header. */
+/* Which of the metadata collected during the recording goes into the final header. */
 struct plan {
 	bool new_metadata;
 	bool tgids;
@@ -118,7 +118,7 @@ static int replay(const struct part *part)
 	return found > 0 ? replay_journal(part->fd, &journal) : -1;
 }
 
-/* Names give way to --max-size last of all, and those of tasks without events have gone by then. */
+/* The bytes that --max-size leaves for task names. Tasks without events are trimmed by now. */
 static uint64_t room_for_names(const struct part *part, const struct plan *plan)
 {
 	uint64_t metadata =
@@ -131,7 +131,7 @@ static uint64_t room_for_names(const struct part *part, const struct plan *plan)
 	return plan->tgids ? room / 2 : room;
 }
 
-/* What the reserve has room for, and what makes the header no larger than it is. */
+/* Falls back to a header that fits the reserved blocks and is no larger than the one on disk. */
 static void make_lean(const struct part *part, struct plan *plan)
 {
 	const struct plan lean = { 0 };
@@ -157,7 +157,7 @@ static bool has_room(const struct part *part, const struct plan *plan)
 
 static int finish_regions(struct part *part, struct plan *plan, struct error *error)
 {
-	/* Copying pages down needs no space only if those left behind can be given back. */
+	/* Moving pages down needs free space, unless holes can be punched behind them. */
 	space_release(part);
 	plan->keep_gaps =
 		io_free_space(part->fd) < part_data_size(part) + MIB &&
@@ -173,7 +173,7 @@ static int finish_regions(struct part *part, struct plan *plan, struct error *er
 			return part_error(part, "complete", error);
 	}
 
-	/* The file is no valid trace now, so a passing fault is worth a second try. */
+	/* The file is not a valid trace now, so retry once in case the error is transient. */
 	if (replay(part) < 0) {
 		part_error(part, "complete", error);
 		if (replay(part) < 0)

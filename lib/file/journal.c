@@ -122,7 +122,7 @@ static int last_extent(int fd, uint64_t limit, struct extent *extent)
 
 /*
  * Reads the last @size bytes of data before *@position, and moves it to their start. A power cut
- * while a gap is closed can leave a hole after the journal, or in it. Returns 0 if there are fewer.
+ * while a gap is closed can leave a hole after the journal, or in it. Returns 0 if data runs out.
  */
 static int read_backwards(int fd, uint64_t *position, char *out, size_t size)
 {

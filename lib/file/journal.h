@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * All that is needed to finish a file, kept at its end. From the first change to the header until
- * the last gap is closed the file is no valid trace, and this is what repairs it. The functions
- * return -1 with errno set.
+ * The journal: all that is needed to finish a file, stored at its end. From the first change to the
+ * header until the last gap is closed, the file is not a valid trace, and the journal repairs it.
+ * The functions return -1 with errno set.
  */
 #ifndef FLYREC_FILE_JOURNAL_H
 #define FLYREC_FILE_JOURNAL_H
@@ -13,7 +13,7 @@
 
 #define JOURNAL_BLOCK_SIZE 4096
 
-/* Pages that are to follow those of the piece before, without a gap. */
+/* One stream's pages, which finishing moves down to follow the previous piece without a gap. */
 struct piece {
 	uint64_t offset; /* when the journal was written */
 	uint64_t size;
@@ -22,7 +22,7 @@ struct piece {
 
 struct journal {
 	uint64_t trace_id;
-	uint64_t origin; /* where it was written */
+	uint64_t origin; /* the offset at which it was written */
 	uint64_t patch_offset;
 	struct buffer patch; /* the final header, from that offset on */
 	uint64_t data_start;
@@ -31,7 +31,7 @@ struct journal {
 	struct piece *pieces;
 
 	uint64_t moved;	   /* the bytes of pieces that copying has brought to their place */
-	uint64_t position; /* where it is now: closing a gap moves it */
+	uint64_t position; /* its current offset: closing a gap moves it */
 	uint64_t footer;
 };
 
@@ -39,12 +39,12 @@ struct journal {
 int journal_write(int fd, const struct journal *journal);
 
 /*
- * Returns 1 if the file ends in a whole journal, and 0 if not. One of a later version is ENOTSUP.
- * The caller clears @journal in any case.
+ * Returns 1 if the file ends in a whole journal, and 0 if not. A later version gives ENOTSUP. The
+ * caller clears @journal in any case.
  */
 int journal_read(int fd, struct journal *journal);
 
-/* Syncs the copied pages, and then the new count. */
+/* fdatasyncs the copied pages, then stores @moved in the journal and fdatasyncs again. */
 int journal_set_moved(int fd, struct journal *journal, uint64_t moved);
 
 /*
@@ -55,7 +55,7 @@ int replay_journal(int fd, struct journal *journal);
 
 void journal_clear(struct journal *journal);
 
-/* Tells one run of pages from another by its beginning. */
+/* Hashes the first bytes at @offset, to recognise a piece after it has moved. */
 int journal_fingerprint(int fd, uint64_t offset, uint64_t *fingerprint);
 
 #endif

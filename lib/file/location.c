@@ -200,7 +200,7 @@ int location_open_file(const struct location *location, const char *suffix, stru
 	struct stat status;
 	int found = look_up(location, suffix, &status, error), fd;
 
-	/* Opening a device can do harm, so the file is looked at before as well as after. */
+	/* Opening a device can have side effects, so check the type before as well as after. */
 	if (found > 0 && !S_ISREG(status.st_mode))
 		return error_set(error, "%s%s is not a regular file", location->path, suffix);
 
@@ -217,7 +217,7 @@ int location_open_file(const struct location *location, const char *suffix, stru
 	return -1;
 }
 
-/* By way of O_PATH, so that whatever else has taken the name is never opened. */
+/* Goes through O_PATH, so that a device or FIFO that has taken the name is never opened. */
 int location_open_direct(const struct location *location, int fd)
 {
 	CLEANUP(io_close) int handle = openat(location->dir_fd, with_suffix(location, SUFFIX_PART).text,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Where a trace goes: a name in a directory that is held open, so that nothing can redirect the
- * later steps. The files beside it are the name with a suffix, and none is reached through a link.
+ * Where a trace goes: a name in a directory whose descriptor is held, so that nothing can redirect
+ * later steps. Related files add a suffix to the name, and are never reached through a symlink.
  */
 #ifndef FLYREC_FILE_LOCATION_H
 #define FLYREC_FILE_LOCATION_H
@@ -27,17 +27,17 @@ int location_open(struct location *location, int dir_fd, const char *path, bool 
 		  struct error *error);
 void location_close(struct location *location);
 
-/* Finds now what would otherwise fail after the recording. */
+/* Checks in advance for whatever would make the final rename fail. */
 int location_check(const struct location *location, struct error *error);
 
-/* Makes a file beside the target, and removes it again. */
+/* Creates a probe file in the directory, and removes it again. */
 int location_check_writable(const struct location *location, struct error *error);
 
-/* These return a descriptor, which holds the file's lock. */
+/* These return a descriptor that holds an flock on the file. */
 int location_create_file(const struct location *location, const char *suffix, struct error *error);
 int location_open_file(const struct location *location, const char *suffix, struct error *error);
 
-/* The partial file that is open at @fd, for writing past the page cache; or -1. */
+/* Opens the partial file at @fd again with O_DIRECT. Returns the descriptor, or -1. */
 int location_open_direct(const struct location *location, int fd);
 
 /* These return -1 with errno set. */
@@ -45,7 +45,7 @@ int location_remove_file(const struct location *location, const char *suffix);
 int location_rename_file(const struct location *location, const char *from_suffix,
 			 const char *to_suffix);
 
-/* Gives the partial file, open at @fd, the target's name. What had that name becomes NAME.old. */
+/* Renames the partial file, open at @fd, to NAME. An existing NAME becomes NAME.old. */
 int location_publish(const struct location *location, int fd, struct error *error);
 
 #endif

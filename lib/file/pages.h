@@ -27,7 +27,7 @@ struct tally {
 
 /* Follows the pages that it counts. Times are by monotonic_ms(). */
 struct checkpoint {
-	uint64_t time;	 /* all that happened before it is in the pages */
+	uint64_t time;	 /* all events from before this are in the pages */
 	uint64_t cut_at; /* when the tallies were read */
 	bool last;
 	bool pages_dropped; /* the rings had events that did not reach the output */

@@ -29,9 +29,9 @@ struct stream {
 	uint64_t sealed; /* what the running fdatasync covers */
 	uint64_t synced;
 	uint64_t allocated;
-	uint64_t scanned;	/* for the part's pids */
+	uint64_t scanned;	/* bytes whose pids are in the part's pids */
 	uint64_t offered;	/* events, kept or lost, by the kernel's count */
-	bool counted_by_kernel; /* some of the stat's events were not seen in the pages */
+	bool counted_by_kernel; /* stat.events came from the kernel, not from the pages */
 	uint64_t read_earlier;	/* events that went into the session's earlier files */
 	struct cpustat stat;
 };
@@ -49,9 +49,9 @@ struct part {
 	const struct checkpoint *counts;
 	struct buffer latency_text;
 
-	const struct header *metadata; /* borrowed while it is to be written, and else NULL */
+	const struct header *metadata; /* borrowed while it waits to be written; else NULL */
 	uint64_t metadata_edition;     /* of the one on disk */
-	struct header reduced;	       /* borrows all but its symbols */
+	struct header reduced;	       /* the metadata with fewer symbols; owns only those */
 	struct names *names;
 	struct names *own_names;
 
@@ -63,7 +63,7 @@ struct part {
 	uint64_t region_size; /* 0 with spools */
 	uint64_t largest_file;
 	uint64_t max_size;
-	uint64_t size_limit; /* that or --rotate-size, whichever is less; or 0 */
+	uint64_t size_limit; /* the lesser of max_size and --rotate-size; or 0 */
 	uint64_t min_free;
 	uint64_t symbol_reserve; /* for symbols that only the finished file will have */
 
@@ -82,37 +82,37 @@ struct part {
 int part_error(const struct part *part, const char *action, struct error *error);
 void part_warn_if_public(const struct part *part);
 
-/* Makes the streams that the header has, all empty. */
+/* Allocates an empty stream for each of the header's. */
 int part_make_streams(struct part *part, struct error *error);
 
 /* fdatasyncs the pages. On failure, cuts each stream back to its last synced size. */
 int part_sync_pages(struct part *part, struct error *error);
 
-/* The same in three steps, of which the second can run while pages are added. */
+/* The same in three steps. part_sync_sealed() may run while pages are appended. */
 void part_seal(struct part *part);
 int part_sync_sealed(struct part *part, struct error *error);
 void part_roll_back(struct part *part);
 
-/* Brings the header on disk up to the synced pages, their stats and the names. */
+/* Rewrites the header on disk to cover the synced pages, their stats and the task names. */
 int part_update_header(struct part *part, struct error *error);
 
 /* Reads the pages that a stream's stat does not cover yet, and counts their events. */
 int part_count_events(struct part *part, struct stream *stream, struct error *error);
 
-/* What the finished file takes for the names known so far, and for all else. */
+/* The finished file's bytes: for the task names known so far, and for everything else. */
 uint64_t part_names_size(const struct part *part);
 uint64_t part_size_without_names(const struct part *part);
 
 /* Where the last region ends and the reserve begins. */
 uint64_t part_tail(const struct part *part);
 
-/* Where names go that the header has no slot for. */
+/* The offset of the task names that the header has no slot for. */
 uint64_t part_annex(const struct part *part);
 
 /* Reads the header's version text. Returns -1 for a partial file of an unknown layout. */
 int part_parse_version(struct part *part, struct error *error);
 
-/* geometry.c: tries what the file system can do with the empty file. Region size 0 means spools. */
+/* space.c: picks the region size (0 means spools), and reserves the blocks for finishing. */
 int geometry_choose(struct part *part, struct error *error);
 int geometry_reserve(struct part *part, struct error *error);
 
@@ -124,18 +124,18 @@ void spool_remove_all(const struct part *part);
 /* Replaces the partial file by @header and the pages. Nothing is removed until that is synced. */
 int spool_gather(struct part *part, const struct buffer *header, struct error *error);
 
-/* space.c: how much more may be written. */
+/* How much more may be written. */
 struct allowance {
 	uint64_t bytes;		/* whole pages */
 	enum end_reason reason; /* the limit that comes first */
-	uint64_t min_free;	/* with the default worked out */
-	uint64_t spare;		/* on the disk, above that */
+	uint64_t min_free;	/* --min-free, with its default resolved */
+	uint64_t spare;		/* free bytes above min_free */
 };
 
 struct allowance space_allowance(struct part *part);
 struct allowance space_for_dump(const struct part *part);
 
-/* Describes an allowance that is used up. */
+/* Sets @error to say which limit has used the allowance up. */
 int space_explain(const struct part *part, const struct allowance *allowance, struct error *error);
 
 /* Allocates blocks ahead of @size more bytes, if there is plenty of room. */
@@ -145,7 +145,7 @@ void space_preallocate(struct part *part, struct stream *stream, uint64_t size,
 /* Frees the blocks that were allocated and not written. Returns whether there were any. */
 bool space_release(struct part *part);
 
-/* trim.c. @forget gets the pids that have events, once names pile up. The work is bounded. */
+/* trim.c. Once names pile up, @forget gets the pids that have events. Each scan is bounded. */
 void trim_names_at_checkpoint(struct part *part,
 			      void (*forget)(void *context, const struct counts *pids),
 			      void *context);

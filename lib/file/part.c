@@ -267,7 +267,7 @@ static size_t encode_trailer(struct part *part, struct buffer *out)
 	return header_encode_trailer(&part->header, part->map.trailer, out);
 }
 
-/* Those that live now may not have been learnt yet. */
+/* Running tasks may not be in the table yet, so allow for all of them. */
 static uint64_t expected_names(const struct part *part)
 {
 	struct sysinfo machine = { 0 };
@@ -311,7 +311,7 @@ static int write_name_block(const struct part *part, size_t index, const char *b
 	return io_write_at(part->fd, block, NAMES_BLOCK_SIZE, offset);
 }
 
-/* Returns the number of blocks written. Those that a trim has emptied are blanked. */
+/* Returns the number of blocks written. Blocks that a trim has emptied are blanked. */
 static int write_names(struct part *part)
 {
 	char block[NAMES_BLOCK_SIZE];
@@ -380,8 +380,7 @@ int part_create(struct part *part, struct metadata_view metadata, struct error *
 	part->metadata = metadata.header;
 	part->metadata_edition = metadata.edition;
 
-	/* A partial file has all symbols in case of a power cut, unless they would crowd events
-	 * out. */
+	/* Keep all symbols for a power cut, unless they would crowd out the events. */
 	if (metadata.only_used_symbols && metadata.header->symbols.size > room / 4) {
 		part->reduced = *metadata.header;
 		part->reduced.symbols = (struct buffer){ 0 };
@@ -459,7 +458,7 @@ int part_sync_sealed(struct part *part, struct error *error)
 	return 0;
 }
 
-/* After a failure the kernel has dropped the pages, and a second try would not say so. */
+/* After a failed fdatasync the kernel drops the dirty pages, and a retry would falsely succeed. */
 void part_roll_back(struct part *part)
 {
 	for (uint32_t index = 0; index < part->header.stream_count; index++)
@@ -476,7 +475,7 @@ int part_sync_pages(struct part *part, struct error *error)
 	return -1;
 }
 
-/* Returns 1 if there was a difference to write. */
+/* Writes only the bytes that differ from the trailer on disk. Returns 1 if there were any. */
 static int write_trailer(struct part *part, const struct buffer *trailer)
 {
 	size_t start = 0, end = trailer->size;
@@ -513,7 +512,7 @@ int part_update_header(struct part *part, struct error *error)
 	return 0;
 }
 
-/* Moves the count past a hole, which a damaged file may have a terabyte of. */
+/* Advances stat.bytes past a hole, which in a damaged file can be a terabyte long. */
 static void skip_hole(const struct part *part, struct stream *stream)
 {
 	off_t data = lseek(stream->fd, (off_t)(stream->offset + stream->stat.bytes), SEEK_DATA);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * A version 6 file until it is complete: FILE.part. All access to its directory has its owner's
- * rights. docs/file-format.md has the layout.
+ * A version 6 file until it is complete: FILE.part. Its directory is always accessed with its
+ * owner's credentials. docs/file-format.md has the layout.
  */
 #ifndef FLYREC_FILE_PART_H
 #define FLYREC_FILE_PART_H
@@ -18,7 +18,7 @@
 struct part;
 
 struct part_setup {
-	int dir_fd; /* or -1; with one, only the last part of the path counts */
+	int dir_fd; /* or -1; if set, only the path's last component counts */
 	const char *path;
 	const struct credentials *owner;
 	struct progress *progress;
@@ -53,12 +53,12 @@ struct names *part_names(struct part *part);
 void part_set_date(struct part *part, int64_t date_us);
 void part_set_trigger(struct part *part, const char *trigger);
 
-/* Of the pages; of the header as it is on disk; and of the whole file, were it finished now. */
+/* Sizes of: the pages; the header as it is on disk; the whole file if it were finished now. */
 uint64_t part_data_size(const struct part *part);
 uint64_t part_header_bytes(const struct part *part);
 uint64_t part_expected_size(const struct part *part);
 
-/* The most that one stream can take. */
+/* The most bytes that one stream can hold. */
 uint64_t part_stream_capacity(const struct part *part);
 uint64_t part_count_lost(const struct part *part);
 int part_stat(const struct part *part, struct stat *status);
@@ -97,12 +97,12 @@ size_t part_used_symbols_size(const struct part *part);
 /* Writes the final header, closes the gaps, renames the file and reports its counts. */
 int part_finish(struct part *part, struct error *error);
 
-/* For recovery. Returns 1 for a partial file, and 0 if there is only the renamed one. */
+/* For recovery. Returns 1 if it opened FILE.part, and 0 if only the renamed FILE exists. */
 int part_open_existing(struct part *part, struct error *error);
 
 /*
- * Reads the open file. One that was being finished is finished; a live one gets the whole pages
- * that follow its last checkpoint. A @trace_id other than 0 must be the file's, or nothing changes.
+ * Loads the open file. Interrupted finishing is resumed; a live file gains the whole pages written
+ * after its last checkpoint. Fails, changing nothing, if a non-zero @trace_id is not the file's.
  */
 int part_reopen(struct part *part, uint64_t trace_id, struct error *error);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Takes up a file that a dead process left, in whatever state it is. */
+/* Reopens a file that a dead process left, in whatever state it is, and implements `recover`. */
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -13,7 +13,7 @@
 #include "file/part.h"
 #include "format/bytes.h"
 
-/* Later than nothing, and earlier than any event. */
+/* Outranks guessed names (time 0), and is outranked by any event. */
 #define TIME_OF_SAVED_NAMES 1
 
 static int read_header(struct part *part, struct error *error)
@@ -65,7 +65,7 @@ static int load_names(struct part *part, struct error *error)
 	return 0;
 }
 
-/* Unwritten blocks read as zeros. A file system that shows stale ones fails the test of time. */
+/* Stops at zeros (unwritten blocks), or at a timestamp that goes back (stale blocks). */
 static int take_later_pages(struct part *part, struct stream *stream, uint64_t room,
 			    struct error *error)
 {
@@ -92,7 +92,7 @@ static int take_later_pages(struct part *part, struct stream *stream, uint64_t r
 	return result < 0 ? error_errno(error, "cannot read its pages") : 0;
 }
 
-/* Returns 1 if pages that the header speaks of are missing. */
+/* Returns 1 if the file lacks pages that its header lists. */
 static int load_stream(struct part *part, uint32_t index, struct error *error)
 {
 	const struct header_stream *entry = &part->header.streams[index];
@@ -121,8 +121,7 @@ static int load_stream(struct part *part, uint32_t index, struct error *error)
 	stream->synced = stream->size;
 	stream->allocated = part->live && part->region_size ? room : 0;
 
-	/* A crash can come between the counts and the sizes, and an inexact count is the kernel's.
-	 */
+	/* Recount if a crash fell between counts and sizes, or the kernel's count is inexact. */
 	if (stream->stat.bytes != stream->size || (part->live && !stream->stat.lost_exact))
 		stream->stat.bytes = stream->stat.events = 0;
 	if (part->live && take_later_pages(part, stream, room, error) < 0)
@@ -132,7 +131,7 @@ static int load_stream(struct part *part, uint32_t index, struct error *error)
 	return promised > room;
 }
 
-/* Readers refuse a whole file for one size that passes its end. */
+/* Corrects the CPU table: readers refuse a whole file if one stream passes its end. */
 static int shorten_table(struct part *part, struct error *error)
 {
 	for (uint32_t index = 0; index < part->header.stream_count; index++) {
@@ -174,7 +173,7 @@ static int load_streams(struct part *part, struct error *error)
 	return truncated && !part->live ? shorten_table(part, error) : 0;
 }
 
-/* The journal is cut off last. While it is there, the final header's offsets point into holes. */
+/* The journal is truncated last. Trailing bytes mean that the header still points into holes. */
 static int check_gaps_are_closed(const struct part *part, struct error *error)
 {
 	uint64_t end = part->map.end, size;
@@ -242,7 +241,7 @@ bool part_is_live(const struct part *part)
 	return part->live;
 }
 
-/* Until its header is whole a file has no trace id, and is known by holding nothing else. */
+/* A file with a torn header has no trace id. It is recognised by having no pages either. */
 bool part_has_torn_header(const struct part *part)
 {
 	static const char zeros[sizeof(HEADER_MAGIC)];
@@ -310,7 +309,7 @@ void part_repair(const char *path, struct progress *progress)
 	struct error error;
 	struct part *part;
 
-	/* The user's own link is theirs to follow. */
+	/* The user named this path, so symlinks in it are followed. */
 	if (!realpath(path, real))
 		text_format(real, sizeof(real), "%s", path);
 	named_partial =

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Replays a journal: writes the final header, and closes the gaps by collapsing or copying. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/falloc.h>
@@ -46,7 +47,7 @@ static uint64_t gap_size(const struct journal *journal, size_t piece)
 	return journal->pieces[piece].offset - gap_start(journal, piece);
 }
 
-/* Gaps close from the last to the first, so how far the journal has moved tells which have. */
+/* Gaps close from last to first, so the distance the journal has moved tells which are closed. */
 static int count_open_gaps(const struct journal *journal, size_t *open)
 {
 	uint64_t closed = journal->origin - journal->position;
@@ -71,9 +72,9 @@ static int collapse(int fd, struct journal *journal, uint64_t offset, uint64_t s
 }
 
 /*
- * A file system closes a gap by moving extents down one by one. If that fails or the power does,
- * the piece's first pages are in their new place, and the gap lies somewhere after them. This gives
- * the size of those pages, which is 0 if the last open gap is not torn.
+ * A file system collapses a gap by moving extents down one by one. After a failure or a power cut,
+ * the piece's first pages are in their new place and the gap lies after them: a tear. Sets *@moved
+ * to the size of those pages, which is 0 if the last open gap is not torn.
  */
 static int measure_tear(int fd, const struct journal *journal, size_t open, uint64_t *moved)
 {
@@ -168,7 +169,7 @@ static int find_journal_again(int fd, struct journal *journal, size_t *open)
 	return count_open_gaps(journal, open);
 }
 
-/* Where the file system cannot do this, it leaves gaps open, and every piece whole. */
+/* Where the file system cannot collapse, the gaps stay open and any tear is undone. */
 static int try_to_collapse(int fd, struct journal *journal, size_t *open)
 {
 	if (!collapses_badly(fd)) {

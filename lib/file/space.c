@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* How much more a session may write, and the blocks that it allocates ahead of need. */
+/* A part's disk space: its regions, how much more may be written, and preallocated blocks. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/statvfs.h>
@@ -14,14 +14,14 @@
 #define SMALLEST_STEP (2 * MIB)
 #define LARGEST_STEP (64 * MIB)
 
-/* Below this, blocks that one CPU holds in advance may be what another needs. */
+/* With less free space, one CPU's preallocated blocks could starve another CPU. */
 #define PLENTY (256 * MIB)
 
 /* A multiple of every page and block size. */
 #define REGION_STEP (8 * MIB)
 #define SPARSE_PROBE_SIZE MIB
 
-/* Room for the finished header and the last steps' own needs, after the regions. */
+/* Room after the regions for the journal, which holds the finished header. */
 #define TAIL_ROOM (HEADER_MAX_SIZE + 8 * MIB)
 
 static uint64_t measure(int fd, uint64_t *capacity)
@@ -53,7 +53,7 @@ static uint64_t largest_file(int fd)
 	return size - 1;
 }
 
-/* One CPU may produce everything, and there is no use for more room than that. */
+/* One CPU may produce all events, so a region is as large as the disk or --max-size. */
 static uint64_t ideal_region(const struct part *part)
 {
 	uint64_t size;
@@ -187,7 +187,7 @@ void space_preallocate(struct part *part, struct stream *stream, uint64_t size,
 	if (stream->size + size <= stream->allocated || end <= start || allowance->spare < PLENTY)
 		return;
 
-	/* A failure counts too: it may have taken some, and need not recur at each write. */
+	/* Errors are ignored: some blocks may be allocated, and retrying each write is futile. */
 	fallocate(stream->fd, FALLOC_FL_KEEP_SIZE, (off_t)(stream->offset + start),
 		  (off_t)(end - start));
 	stream->allocated = end;

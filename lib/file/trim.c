@@ -8,7 +8,7 @@
 #include "format/symbols.h"
 #include "kernel/tasks.h"
 
-/* So many new names are worth a short scan, and so many more a scan of any length. */
+/* The new task names that justify a short scan, and those that justify a scan of any length. */
 #define SOME_NAMES 4096
 #define MANY_NAMES 65536
 #define SHORT_SCAN (32 * MIB)
@@ -84,7 +84,7 @@ void trim_names_at_checkpoint(struct part *part,
 {
 	uint64_t growth = subtract_or_zero(names_count(part->names), part->names_after_trim);
 	uint64_t unscanned = unscanned_size(part);
-	/* A scan must gain on the recording, however fast that is. */
+	/* Scan faster than the file grows, or the scan would never catch up. */
 	uint64_t step = SHORT_SCAN + 2 * subtract_or_zero(unscanned, part->unscanned_before);
 
 	if (growth >= (unscanned > SHORT_SCAN ? MANY_NAMES : SOME_NAMES) && scan(part, step)) {
@@ -131,7 +131,7 @@ static int scan_symbols(void *symbols, const struct page_layout *layout, const u
 	return 0;
 }
 
-/* Returns false if the used symbols cannot be told. */
+/* Returns false if the used symbols could not be determined. */
 static bool reduce_symbols(struct part *part, const struct header *whole)
 {
 	struct symbols *symbols = symbols_new(whole);

@@ -13,11 +13,11 @@
 
 /* A direct write waits for the disk, which pays only for a long run and while the disk keeps up. */
 #define SHORTEST_DIRECT_RUN (64 * KIB)
-/* With so much of the queue waiting, syncs are put off; with more, the page cache takes over. */
+/* Queue backlog at which syncs are put off, and at which writes go to the page cache. */
 #define BEHIND_PERCENT 25
 #define OVERFLOW_PERCENT 60
 
-/* What comes while a disk syncs this much may not fit the queue. */
+/* While the disk syncs this much, arriving pages may overflow the queue. */
 #define LONG_SYNC_SIZE (32 * MIB)
 
 /* The disk's own cache is flushed this often, so that a stop finds little in it. */
@@ -31,17 +31,16 @@ struct writer {
 	bool stopped;	    /* it takes no more pages */
 	struct error error; /* the first failure */
 	int direct_fd;	    /* the part, opened again with O_DIRECT; or -1 */
-	bool direct;	    /* the current run goes there */
+	bool direct;	    /* the current run is written to direct_fd */
 	bool splice_refused;
 	uint64_t unflushed;
 
-	/* While it is busy, the sync thread owns the header, and the streams' stats and synced
-	 * sizes. */
+	/* While syncing, the sync thread owns the header, the stats and the synced sizes. */
 	struct worker *syncer;
 	struct work_item sync;
 	sem_t sync_done;
 	bool syncing;
-	bool long_sync;		  /* the last one that was started had much to do */
+	bool long_sync;		  /* the latest sync had LONG_SYNC_SIZE or more to write */
 	uint64_t checkpoint_time; /* 0 for a sync of the pages only */
 	bool pages_failed;
 	struct error sync_error;
@@ -74,7 +73,7 @@ static void sync_part(void *context)
 			progress_note_checkpoint(part->progress, writer->checkpoint_time);
 	}
 
-	/* The writer may have no pages that would wake it. */
+	/* End the session from here, since an idle pump would not notice the error. */
 	if (error_is_set(&writer->sync_error))
 		progress_fail(part->progress, &writer->sync_error);
 	sem_post(&writer->sync_done);
@@ -121,7 +120,7 @@ static ssize_t copy_from_pipe(int pipe_fd, int fd, uint64_t offset, size_t size)
 	return got <= 0 || io_write_at(fd, chunk, (size_t)got, offset) < 0 ? -1 : got;
 }
 
-/* A splice that fails leaves its pages in the pipe, so a plainer way can be tried. */
+/* A failed splice leaves its pages in the pipe. Returns whether to retry, maybe in another way. */
 static bool find_another_way(struct writer *writer)
 {
 	int code = errno;
@@ -242,7 +241,7 @@ ssize_t writer_append(struct writer *writer, const struct pages *pages, struct e
 	return outcome(writer, error) < 0 ? -1 : (ssize_t)size;
 }
 
-/* While every page that was read is written, the kernel's count is the file's. */
+/* As long as every page that was read gets written, the kernel's event count is the file's. */
 static int count_stream(struct writer *writer, const struct checkpoint *checkpoint, uint32_t index,
 			struct error *error)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * Splices pages into a part and checkpoints it. It chooses between direct and cached I/O, and
- * fdatasyncs in a thread of its own, which has the rights of the thread that starts it.
+ * fdatasyncs in a thread of its own, which inherits the starting thread's credentials.
  */
 #ifndef FLYREC_FILE_WRITER_H
 #define FLYREC_FILE_WRITER_H
@@ -25,7 +25,7 @@ ssize_t writer_append(struct writer *writer, const struct pages *pages, struct e
 int writer_checkpoint(struct writer *writer, const struct checkpoint *checkpoint,
 		      struct error *error);
 
-/* Goes on in another part, straight after the checkpoint of a rotation. */
+/* Switches to another part. Call it straight after the checkpoint of a rotation. */
 void writer_switch(struct writer *writer, struct part *part);
 
 #endif

@@ -15,7 +15,7 @@ struct file_sink {
 	bool recovered;
 };
 
-/* The pump's thread has only the owner's rights, so it waits while the worker switches files. */
+/* The pump has only the owner's credentials, so it waits while the worker switches files. */
 struct rotation {
 	struct work_item item;
 	struct file_sink *sink;

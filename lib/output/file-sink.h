@@ -16,14 +16,14 @@ struct file_sink_setup {
 	uint64_t rotate_size;
 };
 
-/* The first metadata makes the file. Or else the sink takes over @recovered, on failure too. */
+/* The first metadata creates the file, unless @recovered is given; that is always taken over. */
 struct sink *file_sink_new(const struct file_sink_setup *setup, struct part *recovered,
 			   struct error *error);
 
-/* The file that is being written. Not while a pump has the sink. */
+/* The file that is being written. Do not call this while a pump drives the sink. */
 const struct part *file_sink_part(const struct sink *sink);
 
-/* Completes a streamed file that no sink has, or reports how to. Returns whether it is complete. */
+/* Finishes a streamed file, or reports how to recover it. Returns whether it is complete. */
 bool file_sink_finish(struct part *part, struct metadata *metadata, struct progress *progress);
 
 /* All must outlive the sink. @destination may be NULL. */

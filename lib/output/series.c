@@ -16,7 +16,7 @@
 struct series {
 	struct series_setup setup;
 	struct session_record *record;
-	struct location base; /* the output directory, and the name that files are called after */
+	struct location base; /* the output directory, and the name that files are named after */
 	int claim_fd;
 	struct worker *worker;
 	bool base_path_was_free; /* before the other file was named */
@@ -118,7 +118,7 @@ static int check_as_owner(void *location, struct error *error)
 	return location_check(location, error);
 }
 
-/* A flight session makes no file until the moment at which that must not fail. */
+/* A flight session creates no file until a dump, so check now that it will be able to. */
 static int check_writable_as_owner(void *context, struct error *error)
 {
 	struct series *series = context;
@@ -156,8 +156,7 @@ static int name_next(struct series *series, bool numbered, struct file_ref *file
 	return 0;
 }
 
-/* A `record` gets the very file that it asks for. A session that runs for long gets numbered ones.
- */
+/* A `record` gets exactly the name that it asks for. A long-running session gets numbered files. */
 static void choose_names(struct series *series)
 {
 	const struct settings *settings = series->setup.settings;

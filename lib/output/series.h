@@ -39,7 +39,7 @@ int series_begin(struct series *series, struct error *error);
 int series_open_directory(struct series *series, struct error *error);
 const struct location *series_location(const struct series *series);
 
-/* Makes the session file outlast a power cut. */
+/* fsyncs the session file and its directory. */
 int series_sync(const struct series *series, struct error *error);
 
 void series_submit(struct series *series, struct work_item *item);
@@ -47,7 +47,7 @@ void series_submit(struct series *series, struct work_item *item);
 /* Waits for all submitted work. From then on, the calling thread takes the worker's place. */
 void series_stop_worker(struct series *series);
 
-/* These return a part whose file is yet to be made. @destination may be NULL. */
+/* These return a part whose file is not created yet. @destination may be NULL. */
 struct part *series_open_current(struct series *series, struct metadata *metadata,
 				 struct error *error);
 struct part *series_open_other(struct series *series, struct metadata *metadata,
@@ -69,7 +69,7 @@ void series_publish_current(struct series *series, const struct part *part);
 void series_publish_other(struct series *series, const struct part *part, struct progress *result,
 			  uint64_t ticket);
 
-/* The other file needs no more care from a recovery. */
+/* Drops the other file from the session file, so that a recovery leaves it alone. */
 void series_forget_other(struct series *series);
 
 #endif

@@ -14,17 +14,16 @@
 struct sink;
 
 struct sink_end {
-	const char *trigger; /* that the last file answers, or "" */
+	const char *trigger; /* the trigger to name in the last file, or "" */
 	struct buffer *text; /* a latency tracer's result, which the sink may take over; or NULL */
 };
 
 /* After a failure the session ends, and the sink gets only checkpoints and its close. */
 struct sink_ops {
-	/* First, and then whenever the formats or symbols have changed. @metadata outlives the
-	 * sink. */
+	/* Called first, and when formats or symbols change. @metadata outlives the sink. */
 	int (*metadata)(struct sink *sink, struct metadata *metadata, struct error *error);
 
-	/* In the thread that makes all calls until the close. */
+	/* Called in the pump's thread, which makes all further calls except the close. */
 	int (*start)(struct sink *sink, struct error *error);
 
 	/* Returns the bytes taken, in whole pages; the rest is offered again. 0 means it is full.

@@ -10,7 +10,7 @@
 #include "output/file-sink.h"
 #include "output/pump.h"
 
-/* Each can hold a window's worth of memory while the disk is stuck. */
+/* Each waiting dump can hold a window's worth of memory while the disk is stuck. */
 #define MOST_WAITING_DUMPS 3
 
 struct flight {
@@ -197,7 +197,7 @@ static void save_in_worker(void *context)
 #endif
 }
 
-/* The check comes second, since it can wait for the kernel's locks while a flood goes on. */
+/* Snapshot before the check, which can block on kernel locks while a flood overwrites the ring. */
 static void take_snapshot(struct dump *dump)
 {
 	const struct mode_setup *setup = dump->flight->setup;

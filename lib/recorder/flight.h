@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Flight mode: the window is secured in memory at once, and the series's worker writes it. */
+/* Flight mode: a dump snapshots the window in memory at once, and the series's worker writes it. */
 #ifndef FLYREC_RECORDER_FLIGHT_H
 #define FLYREC_RECORDER_FLIGHT_H
 
@@ -15,26 +15,26 @@ struct dump_request {
 
 struct flight *flight_new(const struct mode_setup *setup, struct error *error);
 
-/* For when the series's worker has stopped. Accepts NULL. */
+/* Call it after the series's worker has stopped. Accepts NULL. */
 void flight_free(struct flight *flight);
 
-/* Whether as many dumps wait for the disk as may. */
+/* Whether the limit of dumps that wait for the disk is reached. */
 bool flight_is_full(const struct flight *flight);
 
 /* Fails with EUSERS if the dumps that wait for the disk leave no room for one more. */
 int flight_check_room(const struct flight *flight, struct error *error);
 
-/* For any thread. The dump takes its place among those that wait. @request may be NULL. */
+/* For any thread. Queues a dump, which counts as waiting from now. @request may be NULL. */
 int flight_reserve_dump(struct flight *flight, const struct file_order *order,
 			const struct dump_request *request, struct error *error);
 
 /* For the session's thread: takes a snapshot for each dump that has been reserved. */
 void flight_secure_dumps(struct flight *flight);
 
-/* Stores that the window is inexact, if it is: it has no header on disk that could say so. */
+/* Notes uncounted losses in the session file, since a window has no header on disk for that. */
 void flight_store_exactness(struct flight *flight);
 
-/* Writes any snapshot through a dump's sink. NULL, for lack of memory, is reported as a failure. */
+/* Writes a snapshot through a dump sink. NULL, from lack of memory, is reported as a failure. */
 bool flight_save_snapshot(struct series *series, struct metadata *metadata,
 			  const struct snapshot *snapshot, const struct file_order *order,
 			  const struct destination *destination, struct progress *result);

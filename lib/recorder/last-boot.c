@@ -63,14 +63,13 @@ static void read_header(const struct mode_setup *setup, const char *name, struct
 		header_clear(header);
 }
 
-/* The kernel copies a persistent buffer into one of these at boot, and removes it once it is read.
- */
+/* At boot the kernel copies a persistent buffer to a backup instance, and removes it once read. */
 static bool is_backup(const struct instance *instance)
 {
 	return !instance_has(instance, "tracing_on");
 }
 
-/* Only newer kernels say whose the events are. The header's remark is the id of its boot. */
+/* Only newer kernels say which boot the events are from. A saved header's remark is its boot id. */
 static bool holds_last_boot(const struct rescue *rescue)
 {
 	return rings_hold_events(&rescue->rings) &&
@@ -88,7 +87,7 @@ static uint64_t address_before(const struct buffer *text, const char *ending)
 	return at ? strtoull(at, NULL, 16) : 0;
 }
 
-/* The kernel says where its code lay in that boot, or how far it has moved since. */
+/* last_boot_info gives that boot's text address, or its distance from this boot's. */
 static bool header_is_of_last_boot(const struct rescue *rescue, const struct header *present)
 {
 	static const char label[] = "text delta:";
@@ -139,7 +138,7 @@ static const char *use_saved_header(struct rescue *rescue)
 	return remark;
 }
 
-/* Reading empties the buffer, so whatever can be known to fail does so first. */
+/* Reading empties the buffer, so check for disk space first. */
 static int check_room(const struct rescue *rescue, struct error *error)
 {
 	const struct location *place = series_location(rescue->setup->series);

@@ -27,7 +27,7 @@ enum recorder_outcome {
 
 struct lifecycle;
 
-/* Does what must be done before the recorder is in state @to. A failure calls the move off. */
+/* The entry action for state @to. If it fails, the state does not change. */
 typedef int lifecycle_enter_fn(void *context, enum recorder_state from, enum recorder_state to,
 			       struct error *error);
 
@@ -40,10 +40,10 @@ void lifecycle_free(struct lifecycle *lifecycle);
 /* For any thread. */
 enum recorder_state lifecycle_state(const struct lifecycle *lifecycle);
 
-/* Checks the move, stores what a recovery must know of it, enters the state and shows it. */
+/* Checks the move, updates the session file, runs the entry action and updates the status. */
 int lifecycle_move(struct lifecycle *lifecycle, enum recorder_state to, struct error *error);
 
-/* What CLEANUP and DONE show. It is OUTCOME_FAILED until it is set. */
+/* Sets the result that clients see in CLEANUP and DONE. The default is OUTCOME_FAILED. */
 void lifecycle_set_outcome(struct lifecycle *lifecycle, enum recorder_outcome outcome);
 
 #endif

@@ -17,13 +17,13 @@ struct recorder {
 	struct requests *requests;
 	struct session_file session_file;
 	struct source source;
-	struct budget own_budget; /* if it shares none */
+	struct budget own_budget; /* used if setup.budget is NULL */
 	struct account account;
 	struct mode_setup mode;
 	struct triggers *triggers;
 	struct streaming *streaming; /* one of these two */
 	struct flight *flight;
-	char trigger[HEADER_NOTE_SIZE]; /* that the last file answers */
+	char trigger[HEADER_NOTE_SIZE]; /* to name in the last file */
 	bool keep_session_file;		/* something in tracefs is left for the next daemon */
 };
 
@@ -89,7 +89,7 @@ static int set_up_kernel(struct recorder *recorder, struct error *error)
 	return recorder->triggers ? 0 : -1;
 }
 
-/* /proc can wait until tracing is on, unless a task that exits meanwhile needs its process id. */
+/* Scan /proc after tracing is on, unless tasks that exit meanwhile would lack a name or tgid. */
 static bool scans_tasks_later(const struct recorder *recorder)
 {
 	const struct settings *settings = recorder->mode.settings;
@@ -349,8 +349,7 @@ static void supervise(struct recorder *recorder)
 	thread_set_counted(true);
 }
 
-/* Removing an instance waits for grace periods, so the result goes first if nothing else is left.
- */
+/* Removing an instance waits for RCU, so if nothing else is left, clients get the result first. */
 static void finish(struct recorder *recorder)
 {
 	bool complete;

@@ -11,7 +11,7 @@
 #define STOPPED_BEFORE_START \
 	"the session was stopped before it began to record; no file was touched"
 
-/* All of these must outlive the recorder. @progress tells when it has ended and let go. */
+/* All of these must outlive the recorder. @progress tells when it has ended and cleaned up. */
 struct recorder_setup {
 	const char *tracefs; /* NULL for the usual place */
 	const char *state_dir;
@@ -36,7 +36,7 @@ struct recorder *recorder_recover(const struct recorder_setup *setup,
 /* Valid until the recorder is freed. */
 struct requests *recorder_requests(struct recorder *recorder);
 
-/* A number that changes while its work goes on, however slowly, and stays while that is stuck. */
+/* A number that changes while its threads run, however slowly, and stays while they are stuck. */
 uint64_t recorder_activity(struct recorder *recorder);
 
 /* Waits for the end. Accepts NULL. */

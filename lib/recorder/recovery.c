@@ -39,7 +39,7 @@ static struct part_setup describe_current(const struct mode_setup *setup)
 	};
 }
 
-/* Returns 1 for a partial file. With none left, the daemon died after the renaming. */
+/* Returns 1 for FILE.part, and 0 for FILE if the daemon died after the rename. */
 static int open_file(const struct part_setup *file, struct part **part, struct error *error)
 {
 	*part = part_new(file, error);
@@ -61,7 +61,7 @@ static int reopen(const struct mode_setup *setup, struct part *part, bool partia
 	return 0;
 }
 
-/* Returns false if there is nothing to announce. */
+/* Returns false if there is no result to publish. */
 static bool finish_other(const struct mode_setup *setup, struct part **part,
 			 struct progress *result)
 {
@@ -81,8 +81,7 @@ static bool finish_other(const struct mode_setup *setup, struct part **part,
 	}
 
 	if (found < 0 || reopen(setup, *part, found > 0, &error) < 0) {
-		/* A finished file that is not the session's is one that a dump was going to
-		 * replace. */
+		/* FILE is not the session's: a dump was going to replace it. */
 		if (found == 0)
 			return false;
 		progress_fail_unfinished(result, path, &error);

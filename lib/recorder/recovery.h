@@ -5,13 +5,13 @@
 
 #include "recorder/mode.h"
 
-/* Turns their tracing off. Returns false if some must be left for the next daemon. */
+/* Takes the instances and stops tracing. Returns false if some are left for the next daemon. */
 bool recovery_adopt_instances(const struct mode_setup *setup, const char *tracefs);
 
 /* Completes or removes a dump, or the file that a rotation was making or completing. */
 void recovery_finish_other(const struct mode_setup *setup);
 
-/* For a session that never recorded. */
+/* Removes the empty file of a session that never recorded, and reports the failure. */
 void recovery_discard_current(const struct mode_setup *setup);
 
 /* Returns the streamed file, or NULL once the failure is reported. */

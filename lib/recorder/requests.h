@@ -9,10 +9,10 @@
 
 struct requests;
 
-/* What the session's thread has yet to do, besides securing the dumps. */
+/* What the session's thread has yet to do, besides taking the dumps' snapshots. */
 struct open_requests {
 	uint64_t rotation_ticket; /* or 0 */
-	uint64_t check_time;	  /* when a check that was asked for was taken up, or 0 */
+	uint64_t check_time;	  /* when a requested check began, or 0 */
 };
 
 struct requests *requests_new(const struct mode_setup *setup, const struct lifecycle *lifecycle,
@@ -38,7 +38,7 @@ void requests_ask_for_check(struct requests *requests);
 uint64_t requests_save(struct requests *requests, const struct dump_request *request,
 		       struct error *error);
 
-/* Brings a flight session's status up to date, which nothing does while it is left alone. */
+/* Updates a flight session's status, which is otherwise stale: an idle session measures nothing. */
 void requests_measure(struct requests *requests);
 
 #endif

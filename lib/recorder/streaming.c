@@ -17,7 +17,7 @@ struct streaming {
 	struct drain *drain;
 	struct buffer latency_text;
 	const struct part *recovered;
-	uint64_t lost_before; /* the recovery */
+	uint64_t lost_before; /* events that the recovered file had counted as lost */
 };
 
 struct streaming *streaming_open(const struct mode_setup *setup, struct part *recovered,
@@ -161,7 +161,7 @@ void streaming_drain(struct streaming *streaming)
 	bool latency = live && setup->source->holdings->latency && setup->source->buffer_count;
 	struct error error;
 
-	/* This comes first, because an erased ring changes how the last checkpoint counts. */
+	/* Refresh before the drain stops: an erased ring changes the last checkpoint's counts. */
 	if (latency || streaming->drain) {
 		metadata_refresh(setup->metadata, true);
 		source_complete_names(setup->source);

@@ -10,7 +10,7 @@
 
 struct streaming;
 
-/* Makes the output file. Or else it takes over @recovered, on failure too. */
+/* Creates the output file, unless @recovered is given; that is taken over, on failure too. */
 struct streaming *streaming_open(const struct mode_setup *setup, struct part *recovered,
 				 struct error *error);
 
@@ -24,10 +24,10 @@ void streaming_rotate(struct streaming *streaming, const struct file_order *orde
 bool streaming_is_rotating(struct streaming *streaming);
 void streaming_follow_header_size(struct streaming *streaming);
 
-/* For when tracing is off: gives the sink all that the rings hold. */
+/* Call with tracing off. Gives the sink all that the rings hold. */
 void streaming_drain(struct streaming *streaming);
 
-/* Closes the sink and frees the object. Without a @trigger, not even "", the file is discarded. */
+/* Closes the sink and frees the object. If @trigger is NULL, not just "", the file is discarded. */
 bool streaming_close(struct streaming *streaming, const char *trigger);
 
 #endif

@@ -114,7 +114,7 @@ static void act_if_due(struct supervisor *supervisor)
 	}
 }
 
-/* Not before the drain has taken the stopped events, so that their file ends with them. */
+/* After a traceoff trigger. Waits for the rotation, so the file ends with the stopped events. */
 static void turn_on_again(struct supervisor *supervisor)
 {
 	const struct mode_setup *mode = supervisor->mode;
@@ -155,7 +155,7 @@ static void serve_requests(const struct supervisor *supervisor)
 	if (supervisor->with.flight)
 		flight_secure_dumps(supervisor->with.flight);
 
-	/* A fault that is mended before the rotation makes only the old file inexact. */
+	/* Restoring the setup before a rotation leaves only the old file inexact. */
 	if (taken.check_time || taken.rotation_ticket)
 		check_kernel(supervisor, true);
 	if (taken.rotation_ticket)
@@ -243,7 +243,7 @@ static bool wait_and_serve(struct supervisor *supervisor)
 	if (poll(supervisor->polled, supervisor->polled_count, timeout_until(deadline)) < 0)
 		sleep_ms(REST_MS);
 
-	/* A command's last act may be what a trigger waits for. */
+	/* Check the triggers even when ending: the command's last act may have fired one. */
 	ending = supervisor->polled[POLLED_END].revents;
 	if (triggers)
 		triggers_look(triggers, of_triggers, ending, fire, supervisor);

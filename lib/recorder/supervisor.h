@@ -19,7 +19,7 @@ struct supervisor_setup {
 	struct flight *flight;
 };
 
-/* Returns once the end is asked for. @trigger gets the one that the last file answers, or "". */
+/* Returns once the end is asked for. @trigger gets the trigger to name in the last file, or "". */
 int supervisor_run(const struct supervisor_setup *setup, char trigger[HEADER_NOTE_SIZE],
 		   struct error *error);
 

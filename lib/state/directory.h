@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The state directory, and its private parts. */
+/* The state directory, and the sequence numbers and names of a session's numbered files. */
 #ifndef FLYREC_STATE_DIRECTORY_H
 #define FLYREC_STATE_DIRECTORY_H
 
@@ -12,16 +12,16 @@
 #define STATE_SESSIONS "sessions"
 #define STATE_FILES "files"
 
-/* For a private recorder. Root's is the service's, so that each recovers what the other left. */
+/* A private recorder's state directory. Root shares the service's, so each recovers the other. */
 void state_find_own(char path[PATH_MAX]);
 
 /* Makes the directories if they are missing. Returns a descriptor of the one called @name. */
 int state_open_directory(const char *state_dir, const char *name, struct error *error);
 
-/* Takes the next number of the session @name, which is counted in the ledger's directory. */
+/* Increments session @name's counter in the sessions directory, durably, and gives the number. */
 int sequence_advance(int sessions_fd, const char *name, uint64_t *number, struct error *error);
 
-/* The stem is @base_path without its ".dat". */
+/* Makes STEM-NUMBER-HOST-TIME.dat, where STEM is @base_path without its ".dat". */
 void sequence_name(const char *base_path, uint64_t number, char name[NAME_MAX + 1]);
 
 #endif

@@ -133,7 +133,7 @@ static bool decode(json_t *entry, struct indexed_file *file, char path[PATH_MAX]
 	return version == ENTRY_VERSION && jsonx_read_path(encoded_path, path);
 }
 
-/* One that is damaged, or a later flyrec's, is passed over, and so its file is left alone. */
+/* An entry that is damaged, or from a later flyrec, is skipped, so its file is left alone. */
 static int load_entry(struct file_index *index, const char *name)
 {
 	struct indexed_file *file = &index->files[index->count];

@@ -12,7 +12,7 @@
 #include "format/header.h"
 #include "options/settings.h"
 
-/* Those that come while so many wait for their hook get none. */
+/* A file that is finished while this many await their hook gets no hook. */
 #define FILE_INDEX_MOST_PENDING 64
 
 struct indexed_file {
@@ -21,7 +21,7 @@ struct indexed_file {
 	char *path;
 	uid_t owner;
 	uint64_t sequence; /* 0 outside a series */
-	uint64_t bytes;	   /* these two tell the file from another of its name */
+	uint64_t bytes;	   /* size and mtime tell it from a later file of its name */
 	int64_t modified;
 	uint64_t events;
 	uint64_t lost;
@@ -37,7 +37,7 @@ struct file_index {
 	size_t count;
 };
 
-/* Clears @file's pending flag if too many are. */
+/* Clears @file's pending flag if too many files are pending already. */
 int file_index_add(const char *state_dir, struct indexed_file *file, struct error *error);
 
 /* Reads the series of @session, or with NULL all entries. The caller always clears @index. */
@@ -48,18 +48,18 @@ void file_index_clear(struct file_index *index);
 enum file_presence { FILE_PRESENT, FILE_GONE, FILE_UNREACHABLE };
 
 /*
- * Looks for the file with the calling thread's rights, and opens @location on it. One that has been
- * changed counts as gone. @near may be NULL, or a directory that is open already.
+ * Looks for the file with the calling thread's credentials, and opens @location on it. A modified
+ * file counts as gone. @near may be NULL, or a directory that is open already.
  */
 enum file_presence indexed_file_find(const struct indexed_file *file, const struct location *near,
 				     struct location *location);
 
-/* Forgets all but the latest of the files that cannot be found. Their disk may yet come back. */
+/* Drops the entries of missing files, except the newest, whose disk may be mounted again. */
 void file_index_sweep(const char *state_dir);
 
 void file_index_forget(const struct file_index *index, const struct indexed_file *file);
 
-/* The file's hook has run, or never will. */
+/* Clears the entry's pending state: its hook has run, or never will. */
 int file_index_settle(const struct file_index *index, const struct indexed_file *file,
 		      struct error *error);
 

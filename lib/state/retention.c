@@ -21,7 +21,7 @@ static bool is_over_budget(const struct pass *pass)
 	       (retention->keep_size && pass->size > retention->keep_size);
 }
 
-/* Returns the index of the newest that is there. A name can pass from one user to another. */
+/* Returns the newest present file's index. Skips another user's files under this session name. */
 static size_t take_stock(struct pass *pass)
 {
 	size_t newest = 0;

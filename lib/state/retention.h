@@ -17,7 +17,7 @@ struct retention {
 };
 
 /*
- * Deletes the oldest that @session made, never the newest. With @incoming bytes, it also makes room
+ * Deletes the session's oldest files, never the newest. With @incoming bytes, it also makes room
  * for one more file of that size.
  */
 int retention_apply(const struct retention *retention, uint64_t incoming, struct error *error);

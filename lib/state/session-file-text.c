@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Converts a session record to and from the line of JSON that its session file holds. */
 #include <string.h>
 
 #include "base/jsonx.h"

@@ -38,7 +38,7 @@ void session_file_init(struct session_file *file)
 
 static int storage_error(struct error *error)
 {
-	return error_errno(error, "cannot write the session's record in the state directory");
+	return error_errno(error, "cannot write the session file in the state directory");
 }
 
 /* The last line counts, so it is first copied to the start, and only then is the rest cut off. */
@@ -56,7 +56,7 @@ static void compact(int fd, const struct buffer *line)
 	fcntl(fd, F_SETFL, O_APPEND);
 }
 
-/* Half a line would spoil the next one. */
+/* On failure, truncates the partial line, which would corrupt the next one. */
 static int append(int fd, const struct buffer *line)
 {
 	uint64_t size;
@@ -96,7 +96,7 @@ int session_file_create(struct session_file *file, struct error *error)
 	text_format(file->name, sizeof(file->name), "%s-%016" PRIx64 SUFFIX, file->record.name,
 		    file->record.trace_id);
 
-	/* A starting daemon must not see the record between its making and its locking. */
+	/* The directory's lock hides the file from a starting daemon until it is locked. */
 	if (flock(dir_fd, LOCK_SH) == 0)
 		file->fd = openat(dir_fd, file->name,
 				  O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -162,7 +162,7 @@ void session_file_close(struct session_file *file, bool remove)
 	session_record_clear(&file->record);
 }
 
-/* Returns 0 for a record that is in use, has just been removed, or was never filled in. */
+/* Locks and reads a session file. Returns 0 if it is in use, just removed, or still empty. */
 static int claim(struct session_file *file, struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };

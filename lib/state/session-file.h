@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * One record for each session, in a directory that all daemons share. It is written before the
- * thing that it speaks of, and locked while its daemon lives, so an unlocked record tells exactly
- * what a dead daemon left. docs/file-format.md has the format.
+ * One file for each session, in a directory that all daemons share. Each change is stored before it
+ * is made, and the file is locked while its daemon lives, so an unlocked file tells exactly what a
+ * dead daemon left. docs/file-format.md has the format.
  */
 #ifndef FLYREC_STATE_SESSION_FILE_H
 #define FLYREC_STATE_SESSION_FILE_H
@@ -21,9 +21,9 @@ struct session_record {
 	char name[SESSION_NAME_MAX + 1];
 	char boot_id[BOOT_ID_SIZE];
 	uint64_t trace_id;
-	struct file_ref current;  /* the one that is streamed to */
+	struct file_ref current;  /* the file that is streamed to */
 	struct file_ref other;	  /* a dump, or one that a rotation is making or completing */
-	char base_path[PATH_MAX]; /* files are called after it */
+	char base_path[PATH_MAX]; /* files are named after it */
 	bool base_path_is_free;	  /* the next file gets this very name */
 	bool base_path_in_series;
 	bool hooked;
@@ -49,20 +49,19 @@ struct session_file {
 
 void session_file_init(struct session_file *session_file);
 
-/* For one with its directory open: adds the boot's id, and stores the record. */
+/* Needs dir_fd to be open. Adds the boot id, creates and locks the file, and stores the record. */
 int session_file_create(struct session_file *session_file, struct error *error);
 
-/* Makes a new record outlast a power cut. */
+/* fsyncs a new session file and its directory. */
 int session_file_sync(const struct session_file *session_file, struct error *error);
 
-/* Stores the facts again. With @durable, they outlast a power cut. */
+/* Appends the record as it is now. With @durable, also fdatasyncs it. */
 int session_file_update(struct session_file *session_file, bool durable, struct error *error);
 
-/* Without @remove, the next daemon to start gets the record. */
+/* Without @remove, the next daemon to start recovers the session. */
 void session_file_close(struct session_file *session_file, bool remove);
 
-/* Gets each abandoned record, locked, or else why one cannot be used. It must close @session_file.
- */
+/* Gets each abandoned session file, locked, or the @problem with it. It must close the file. */
 typedef void session_file_found_fn(void *context, struct session_file *session_file,
 				   const struct error *problem);
 
@@ -75,7 +74,7 @@ int session_record_fill(struct session_record *record, const char *name,
 			struct error *error);
 void session_record_clear(struct session_record *record);
 
-/* A record's text, apart from its file. The caller clears the facts, after a failure too. */
+/* Convert a record to and from text. After decoding, clear the record, on failure too. */
 int session_record_encode(const struct session_record *record, struct buffer *out);
 int session_record_decode(const char *text, struct session_record *record, struct error *error);
 

@@ -20,7 +20,7 @@ struct progress {
 	pthread_mutex_t lock;
 	struct status status;
 	struct list notices;
-	struct progress *session; /* itself, unless it is a fork */
+	struct progress *session; /* the session's progress; itself, unless forked */
 	int end_fd;		  /* -1 in a fork */
 	void (*notify)(void *context);
 	void *context;
@@ -281,7 +281,7 @@ void progress_set_state(struct progress *progress, enum session_state state, boo
 	unlock_and_notify(progress);
 }
 
-/* Returns whether the warning is in the report only now. */
+/* Returns whether the warning was added to the status. Sets *@known if it was there already. */
 static bool list_warning(struct status *status, const char *warning, bool *known)
 {
 	for (uint32_t i = 0; i < status->warning_count; i++)
@@ -369,7 +369,7 @@ void progress_end(struct progress *progress, enum end_reason reason, const struc
 {
 	struct status *status = lock(progress);
 
-	/* A limit that is met while the last events are written explains their absence. */
+	/* --max-size overrides an earlier reason, since it explains missing last events. */
 	if (!error_is_set(&status->error) &&
 	    (status->reason == END_NONE || error || reason == END_MAX_SIZE)) {
 		status->reason = reason;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Where a session's threads report, and where anyone asks for its end. Its lock is never held
- * across file I/O, so the status can be read whatever the disk is doing. All calls are thread-safe.
+ * A session's shared state: its status, the request to end it, and its notices. The lock is never
+ * held across file I/O, so a stuck disk cannot block a reader. All calls are thread-safe.
  */
 #ifndef FLYREC_STATUS_PROGRESS_H
 #define FLYREC_STATUS_PROGRESS_H
@@ -33,7 +33,7 @@ struct notice {
 struct progress *progress_new(enum session_state state, void (*notify)(void *context),
 			      void *context, struct error *error);
 
-/* A copy for one file's result. @order may be NULL. Do not report to it once @session is freed. */
+/* A copy for one file's result. @order may be NULL. Do not update it once @session is freed. */
 struct progress *progress_fork(struct progress *session, const struct file_order *order,
 			       struct error *error);
 void progress_free(struct progress *progress);
@@ -43,7 +43,7 @@ void progress_get(struct progress *progress, struct status *status);
 bool progress_get_with_cpus(struct progress *progress, struct status *status);
 bool progress_is_exact(struct progress *progress);
 
-/* Without memory, a notice is dropped. Whoever takes one frees its file. */
+/* Posting drops the notice if out of memory. The caller that takes a notice frees its file. */
 void progress_post(struct progress *progress, const struct notice *notice);
 bool progress_take_notice(struct progress *progress, struct notice *notice);
 
@@ -61,7 +61,7 @@ bool progress_end_is_asked(struct progress *progress);
 /* Readable once the end has been asked for. */
 int progress_end_fd(const struct progress *progress);
 
-/* Reports each text once. Those that the status has no room for go to the log only. */
+/* Warns once for each text. When the status is full, further warnings go only to the log. */
 void progress_warn(struct progress *progress, const char *format, ...) PRINTF_LIKE(2);
 
 /* Likewise, but a repeated text is logged again. */
@@ -78,7 +78,7 @@ int progress_set_cpu_count(struct progress *progress, uint32_t count, struct err
 void progress_count_firings(struct progress *progress, uint64_t fired, uint64_t suppressed);
 void progress_note_check(struct progress *progress, uint64_t time);
 
-/* All that happened before @time is on disk. */
+/* All events from before @time are on disk. */
 void progress_note_checkpoint(struct progress *progress, uint64_t time);
 
 /* Sets each CPU's counts to the sum over its streams. @count_stream is called with the lock held.
@@ -92,10 +92,10 @@ void progress_set_drained(struct progress *progress, struct cpu_counts drained, 
 void progress_lose_count(struct progress *progress);
 void progress_set_exact(struct progress *progress, bool exact);
 
-/* The current file now begins at @time, so events that went missing earlier are not its loss. */
+/* The current file now begins at @time: earlier uncounted losses no longer make it inexact. */
 void progress_begin_file(struct progress *progress, uint64_t time);
 
-/* Adds the result in @file to its session's totals, and posts it. @path is NULL for a failure. */
+/* Adds @file's result to its session's totals, and posts a notice. @path is NULL on failure. */
 void progress_publish_file(struct progress *file, const char *path, uint64_t ticket, bool unhooked);
 
 #endif

@@ -57,7 +57,7 @@ struct cpu_counts {
 	uint32_t fill_percent;
 };
 
-/* Times are by monotonic_ms(), and 0 until the thing happens. */
+/* Times are by monotonic_ms(), and 0 until set. */
 struct status {
 	enum session_state state;
 	enum end_reason reason;
@@ -68,7 +68,7 @@ struct status {
 	uint64_t stopped_at;
 	uint64_t checkpoint_at;
 	uint64_t checked_at; /* when the last requested check of the kernel began */
-	bool released;	     /* the recorder has cleaned up, which can be after its last state */
+	bool released;	     /* the recorder has cleaned up, which may be after STATE_COMPLETE */
 	bool interrupted;    /* tracing is off or cut down, and the session may not restore it */
 	bool flight;
 	uint64_t buffer_size;
@@ -100,7 +100,7 @@ struct status {
 const char *session_state_name(enum session_state state);
 const char *end_reason_name(enum end_reason reason);
 
-/* The sums over all the session's files, the current one included. They never fall. */
+/* The sums over all the session's files, the current one included. They never decrease. */
 struct cpu_counts status_session_total(const struct status *status);
 
 #endif
