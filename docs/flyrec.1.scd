@@ -29,9 +29,9 @@ flyrec - record ftrace events into trace.dat files
 	restored. A session that had only events in instances of its own answers
 	before the kernel has removed those, which takes a moment more.
 
-	Without _NAME_ it takes
-	the only session that you may stop. A session that has ended by itself, or
-	was recovered, stays in *status* until *stop* has told its result.
+	Without _NAME_ it takes the only session that you may stop. A session that
+	has ended by itself, or was recovered, stays in *status* until *stop* has
+	printed its result.
 
 *status* [_NAME_] [*--watch*]
 	Shows each session's size, rate, buffer fill, losses and checkpoint age;
@@ -46,7 +46,7 @@ flyrec - record ftrace events into trace.dat files
 
 *rotate* [_NAME_]
 	Completes a streaming session's file, and goes on in the next. Without
-	_NAME_, this and *dump* take the only session of yours that fits.
+	_NAME_, this and *dump* take your only session of the right mode.
 
 *watch* [_NAME_]
 	Prints a line when a session starts, is triggered, completes or fails a
@@ -65,9 +65,10 @@ flyrec - record ftrace events into trace.dat files
 	sees everyone's.
 
 *extract* [*-B* _INSTANCE_] [*-o* _FILE_]
-	Saves, and so consumes, what the top-level buffer or someone else's
-	instance holds. No setting changes. Only root may. A persistent buffer, or
-	its backup, gives the previous boot's events; see *--adopt*.
+	Moves the events of an existing ftrace buffer, the top level or _INSTANCE_,
+	into a file, which empties the buffer. No setting changes. Root only. A
+	persistent buffer, or its backup, gives the previous boot's events; see
+	*--adopt*.
 
 *info* _FILE_
 	Shows the host, kernel, trigger, clock and time span, each CPU's events and losses
@@ -134,7 +135,7 @@ irq events.
 	still fire.
 
 *-i*, *--ignore-missing*
-	Passes over events that the kernel lacks.
+	Skips events that the kernel lacks.
 
 *-a*, *--all-formats*
 	Saves every event's format, not only those of the enabled ones.
@@ -158,13 +159,13 @@ irq events.
 	A tracer that the kernel does not offer in instances uses the top-level
 	buffer, if that is idle. wakeup, irqsoff and their kin give a latency file,
 	which is text written at the stop. Tracers other than these, function,
-	function_graph and nop are root's.
+	function_graph and nop need root.
 
 *-l*, *--function* _PATTERN_ (buffer)++
 *-n*, *--not-function* _PATTERN_ (buffer)
 	Traces only, or never, these functions. A pattern is a glob, or a basic
 	regular expression if it has one of ^ $ [ \\. Commands, as in
-	schedule:traceoff, are root's.
+	schedule:traceoff, need root.
 
 *--module* _MODULE_ (buffer)
 	Limits the patterns to this module's functions; or without any, takes all
@@ -232,7 +233,7 @@ irq events.
 	then fail the application's write.
 
 *--adopt* top|_INSTANCE_ (root)
-	Goes on with a buffer as it is set up, contents included, such as tracing
+	Records an existing buffer as it is, contents included, such as tracing
 	that the kernel's command line began. It is never turned off or removed.
 	*-p*, *-C* and *--subbuf-size* would erase it, and are refused.
 
@@ -347,13 +348,13 @@ irq events.
 
 	traceoff
 		Something else turns the session's tracing off. No delay applies,
-		and tracing is turned on again once the events are secured.
+		and tracing is turned on again once the events are out of the ring.
 
 	pressure:cpu|memory|io _STALL_/_WINDOW_
 		Some task was stalled for _STALL_ within _WINDOW_, which is from
 		500ms to 10s.
 
-	Marker and traceoff triggers are looked for every 100 ms, and so are
+	Marker and traceoff triggers are polled every 100 ms, and so are
 	events under *--poll*. The others wake the daemon only when they fire.
 
 *--trigger-action* dump|start|stop|rotate
@@ -362,8 +363,8 @@ irq events.
 	milliseconds after the trigger is noticed.
 
 *--trigger-delay* _TIME_
-	Acts this much later, to keep what follows. A flight session secures its
-	window at once as well, so a flood cannot overwrite what led up to it.
+	Acts this much later, to keep what follows. A flight session also copies
+	its window to memory at once, so a flood cannot overwrite the run-up.
 
 *--trigger-interval* _TIME_
 	A firing that comes sooner than this after the last, or during its delay,
@@ -376,10 +377,10 @@ sequence goes on across restarts, and the time is UTC. With *-o* _STEM_.dat
 they lie beside that name. Otherwise they are in the state directory, and the
 stem is the session's name.
 
-The first file takes the very name that *-o* gives, except with *--rotate-size*
+The first file takes exactly the name that *-o* gives, except with *--rotate-size*
 or *--rotate-time*, and in a session that the configuration starts with flight
-mode, retention or a hook. So the first dump of a *record* is its *-o* and its
-result, and the window at its end is saved beside that.
+mode, retention or a hook. So the first dump of a *record* goes to its *-o* and
+is the result that it prints; the window at its end goes to a numbered file.
 
 # JSON
 
@@ -400,7 +401,7 @@ shown as '?'.
 
 The state is starting, waiting, recording, interrupted, finishing, recovering,
 complete or failed. A session is interrupted while its tracing is off or cut
-down and it may not mend that. The reason is stopped, shutdown, recovered, duration, max-size or
+down and it may not restore it. The reason is stopped, shutdown, recovered, duration, max-size or
 trigger; for one file of several, dump, rotate, rotate-size, rotate-time or
 last-boot; and for what was cut short, min-free, disk-full, quota, file-size,
 io-error or error.

@@ -21,7 +21,7 @@ the events of its triggers in _flyrec-NAME+alarm_.
 
 Root, the daemon's own user and members of the _flyrec_ group may connect.
 Members may trace the whole kernel and see its symbols. Their files are written
-with their own rights.
+with their own credentials.
 
 # OPTIONS
 
@@ -40,7 +40,7 @@ with their own rights.
 
 *--tracefs* _DIR_
 	Default: _/sys/kernel/tracing_. If nothing is mounted there, the daemon
-	uses a mount that nothing else sees.
+	uses a private mount of its own.
 
 *--check-config*
 	Checks the configuration and exits. If tracefs can be read, that includes

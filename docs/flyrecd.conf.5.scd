@@ -28,7 +28,7 @@ A section that is named again goes on where it left off.
 # [daemon]
 
 *stop-timeout* = _TIME_
-	How long *stop*, *start* and a shutdown wait for work that stands still, as
+	How long *stop*, *start* and a shutdown wait for work that is stuck, as
 	on a frozen file system. Slow work is waited for. Default: 30s.
 
 *max-sessions* = _NUMBER_
@@ -48,7 +48,7 @@ A section that is named again goes on where it left off.
 
 # [session NAME]
 
-The keys are the long names of the session options in *flyrec*(1), but for
+The keys are the long names of the session options in *flyrec*(1), except
 *only-command*. They apply in order, as flags do: lists grow, *filter* belongs
 to the *event* line before it, and for other keys the last value wins. A switch
 is yes or no. *output* must be absolute.
