@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What the drain has taken from each ring and what the ring has lost, for checkpoints and status.
- */
+/* What the drain has taken from each ring and what was lost, for checkpoints and the status. */
 #ifndef FLYREC_CAPTURE_COUNTERS_H
 #define FLYREC_CAPTURE_COUNTERS_H
 

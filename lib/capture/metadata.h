@@ -63,8 +63,7 @@ struct names *metadata_names(const struct metadata *metadata);
 uint64_t metadata_edition(const struct metadata *metadata);
 bool metadata_has_kallsyms(const struct metadata *metadata);
 
-/* Measures --date's offset for @part. With @warn, a step from the part's earlier one is reported.
- */
+/* Measures --date's offset for @part. With @warn, warns if it has moved since the last time. */
 void metadata_update_date(struct metadata *metadata, struct part *part, bool warn,
 			  struct progress *progress);
 

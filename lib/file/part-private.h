@@ -151,8 +151,7 @@ void trim_names_at_checkpoint(struct part *part,
 			      void *context);
 void trim_names_at_finish(struct part *part);
 
-/* finish.c: writes an empty file's final header and places its streams. Returns -1 with errno set.
- */
+/* finish.c: writes an empty file's final header and places its streams. Fails with errno set. */
 int finish_write_header(struct part *part);
 
 #endif

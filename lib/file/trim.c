@@ -90,8 +90,7 @@ void trim_names_at_checkpoint(struct part *part,
 	if (growth >= (unscanned > SHORT_SCAN ? MANY_NAMES : SOME_NAMES) && scan(part, step)) {
 		forget(context, part->pids);
 
-		/* Tasks that have only just ended are kept, so a burst takes more than one round.
-		 */
+		/* Tasks that just ended are kept, so a burst takes several rounds. */
 		growth = subtract_or_zero(names_count(part->names), part->names_after_trim);
 		if (growth < SOME_NAMES || ++part->trim_rounds % 8 == 0)
 			part->names_after_trim = names_count(part->names);

@@ -10,8 +10,7 @@
 
 struct writer;
 
-/* Called in the sync thread: tasks that were dead at @time and are not in @pids may be forgotten.
- */
+/* Called in the sync thread: tasks dead at @time that are not in @pids may be forgotten. */
 typedef void writer_forget_fn(void *context, uint64_t time, const struct counts *pids);
 
 struct writer *writer_start(struct part *part, writer_forget_fn *forget, void *context,

@@ -26,8 +26,7 @@ struct sink_ops {
 	/* Called in the pump's thread, which makes all further calls except the close. */
 	int (*start)(struct sink *sink, struct error *error);
 
-	/* Returns the bytes taken, in whole pages; the rest is offered again. 0 means it is full.
-	 */
+	/* Returns the bytes taken, in whole pages, or 0 if full. The rest is offered again. */
 	ssize_t (*pages)(struct sink *sink, const struct pages *pages, struct error *error);
 
 	/* Counts the pages so far, which should now be made durable. */

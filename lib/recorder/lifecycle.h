@@ -21,8 +21,7 @@ enum recorder_state {
 enum recorder_outcome {
 	OUTCOME_FAILED,
 	OUTCOME_COMPLETE,
-	OUTCOME_SETTLED, /* complete, and the cleanup has nothing to add, so clients need not wait
-			  */
+	OUTCOME_SETTLED, /* complete, and clients need not wait for the cleanup */
 };
 
 struct lifecycle;

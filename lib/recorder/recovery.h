@@ -17,8 +17,7 @@ void recovery_discard_current(const struct mode_setup *setup);
 /* Returns the streamed file, or NULL once the failure is reported. */
 struct part *recovery_reopen_current(const struct mode_setup *setup);
 
-/* Whether the rings can go on where the live @part ends. If not, the user is told what is unknown.
- */
+/* Whether the rings can continue the live @part. If not, warns that the rest is unknown. */
 bool recovery_can_continue(const struct mode_setup *setup, const struct part *part);
 
 #endif

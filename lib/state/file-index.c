@@ -59,7 +59,8 @@ static int open_and_list(const char *state_dir, const char *session, struct strl
 static int encode(const struct indexed_file *file, struct buffer *out)
 {
 	/* clang-format off */
-	json_auto_t *entry = json_pack("{s:i, s:s, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:s, s:o}",
+	json_auto_t *entry = json_pack(
+		"{s:i, s:s, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:s, s:o}",
 				  "version", ENTRY_VERSION,
 				  "session", file->session,
 				  "path", jsonx_path(file->path),

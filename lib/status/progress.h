@@ -81,8 +81,7 @@ void progress_note_check(struct progress *progress, uint64_t time);
 /* All events from before @time are on disk. */
 void progress_note_checkpoint(struct progress *progress, uint64_t time);
 
-/* Sets each CPU's counts to the sum over its streams. @count_stream is called with the lock held.
- */
+/* Sets each CPU's counts to the sum over its streams. Calls @count_stream with the lock held. */
 void progress_set_counts(struct progress *progress, uint32_t streams,
 			 struct cpu_counts (*count_stream)(void *context, uint32_t stream),
 			 void *context);
