@@ -13,6 +13,7 @@ struct pages {
 	const uint8_t *const
 		*memory; /* or else: a pointer to each, valid until the output closes */
 	bool begins_batch;
+	bool checkpoint_follows;
 	unsigned int backlog_percent; /* of the queue behind them */
 };
 

@@ -235,8 +235,8 @@ ssize_t writer_append(struct writer *writer, const struct pages *pages, struct e
 		writer->allowance = space_allowance(writer->part);
 
 	size = write_run(writer, pages);
-	if (writer->unflushed >= FLUSH_STEP && pages->backlog_percent < BEHIND_PERCENT &&
-	    join_sync(writer, false))
+	if (writer->unflushed >= FLUSH_STEP && !pages->checkpoint_follows &&
+	    pages->backlog_percent < BEHIND_PERCENT && join_sync(writer, false))
 		start_sync(writer, 0);
 	return outcome(writer, error) < 0 ? -1 : (ssize_t)size;
 }

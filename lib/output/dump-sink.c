@@ -97,6 +97,8 @@ struct sink *dump_sink_new(struct series *series, const struct file_order *order
 	if (!sink)
 		return NULL;
 
-	*sink = (struct dump_sink){ { &ops }, series, order, destination, .progress = progress };
+	*sink = (struct dump_sink){
+		{ .ops = &ops }, series, order, destination, .progress = progress
+	};
 	return &sink->sink;
 }

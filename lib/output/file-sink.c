@@ -88,7 +88,8 @@ static int take_metadata(struct sink *base, struct metadata *metadata, struct er
 
 	progress_set_file(sink->setup.progress, part_location(sink->part)->path,
 			  part_header_bytes(sink->part));
-	return 0;
+	base->capacity = part_stream_capacity(sink->part);
+	return sink->setup.starts_late ? part_sync_creation(sink->part, error) : 0;
 }
 
 static void forget_tasks(void *source, uint64_t time, const struct counts *pids)
@@ -101,8 +102,7 @@ static int start(struct sink *base, struct error *error)
 {
 	struct file_sink *sink = (struct file_sink *)base;
 
-	if (credentials_assume(sink->setup.owner, error) == 0)
-		sink->writer = writer_start(sink->part, forget_tasks, sink->setup.source, error);
+	sink->writer = writer_start(sink->part, forget_tasks, sink->setup.source, error);
 	if (!sink->writer) {
 		progress_lose_count(sink->setup.progress);
 		return -1;
@@ -256,11 +256,8 @@ struct sink *file_sink_new(const struct file_sink_setup *setup, struct part *rec
 		return NULL;
 	}
 
-	*sink = (struct file_sink){ { &ops }, *setup, .part = recovered, .recovered = recovered };
+	*sink = (struct file_sink){
+		{ .ops = &ops }, *setup, .part = recovered, .recovered = recovered
+	};
 	return &sink->sink;
-}
-
-const struct part *file_sink_part(const struct sink *sink)
-{
-	return ((const struct file_sink *)sink)->part;
 }

@@ -11,17 +11,14 @@ struct file_sink_setup {
 	struct series *series;
 	struct source *source;
 	struct monitor *monitor; /* or NULL */
-	const struct credentials *owner;
 	struct progress *progress;
 	uint64_t rotate_size;
+	bool starts_late; /* so the new file is fsynced at once, and not at the start */
 };
 
 /* The first metadata creates the file, unless @recovered is given; that is always taken over. */
 struct sink *file_sink_new(const struct file_sink_setup *setup, struct part *recovered,
 			   struct error *error);
-
-/* The file that is being written. Do not call this while a pump drives the sink. */
-const struct part *file_sink_part(const struct sink *sink);
 
 /* Finishes a streamed file, or reports how to recover it. Returns whether it is complete. */
 bool file_sink_finish(struct part *part, struct metadata *metadata, struct progress *progress);

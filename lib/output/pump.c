@@ -71,6 +71,7 @@ static void send_batch(struct pump *pump, struct batch *batch)
 							.size = batch->runs[i].size,
 							.pipe_fd = batch->read_fd,
 							.begins_batch = i == 0,
+							.checkpoint_follows = batch->checkpoint,
 							.backlog_percent = backlog,
 						});
 
@@ -89,7 +90,11 @@ static void *run(void *argument)
 
 	if (pump->setup.urgent)
 		scheduling_hurry();
-	check(pump, sink->ops->start(sink, &error), &error);
+	check(pump, credentials_assume(pump->setup.owner, &error), &error);
+	if (pump->stopped)
+		progress_lose_count(pump->setup.progress);
+	else
+		check(pump, sink->ops->start(sink, &error), &error);
 
 	while ((batch = queue_take_full(pump->setup.queue))) {
 		send_batch(pump, batch);

@@ -12,6 +12,7 @@ struct pump_setup {
 	struct sink *sink; /* it has had its first metadata */
 	struct metadata *metadata;
 	struct progress *progress;
+	const struct credentials *owner;
 	bool urgent; /* the thread goes ahead of ordinary tasks, if it may */
 };
 

@@ -23,7 +23,10 @@ struct sink_ops {
 	/* Called first, and when formats or symbols change. @metadata outlives the sink. */
 	int (*metadata)(struct sink *sink, struct metadata *metadata, struct error *error);
 
-	/* Called in the pump's thread, which makes all further calls except the close. */
+	/*
+	 * Called in the pump's thread, which has the owner's rights and makes all further calls
+	 * except the close. The other threads have the daemon's rights.
+	 */
 	int (*start)(struct sink *sink, struct error *error);
 
 	/* Returns the bytes taken, in whole pages, or 0 if full. The rest is offered again. */
@@ -45,6 +48,8 @@ struct sink_ops {
 
 struct sink {
 	const struct sink_ops *ops;
+	uint64_t capacity; /* the most that one stream can take between rotations, or 0 for no limit
+			    */
 };
 
 #endif

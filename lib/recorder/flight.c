@@ -152,17 +152,17 @@ static bool save(const struct dump *dump, struct progress *result)
 		forget_dead_tasks(setup, dump->snapshot);
 		metadata_begin_file(setup->metadata, dump->snapshot->begins_at);
 	}
-	return flight_save_snapshot(setup->series, setup->metadata, dump->snapshot, &dump->order,
+	return flight_save_snapshot(setup, setup->metadata, dump->snapshot, &dump->order,
 				    &dump->destination, result);
 }
 
-bool flight_save_snapshot(struct series *series, struct metadata *metadata,
+bool flight_save_snapshot(const struct mode_setup *setup, struct metadata *metadata,
 			  const struct snapshot *snapshot, const struct file_order *order,
 			  const struct destination *destination, struct progress *result)
 {
 	struct error error;
 	struct sink *sink =
-		snapshot ? dump_sink_new(series, order, destination, result, &error) : NULL;
+		snapshot ? dump_sink_new(setup->series, order, destination, result, &error) : NULL;
 
 	if (sink)
 		return pump_snapshot(sink, metadata, snapshot, order->trigger, result);
@@ -170,7 +170,7 @@ bool flight_save_snapshot(struct series *series, struct metadata *metadata,
 	error_no_memory(&error);
 	progress_set_file(result, "", 0);
 	progress_fail(result, &error);
-	series_publish_other(series, NULL, result, order->ticket);
+	series_publish_other(setup->series, NULL, result, order->ticket);
 	return false;
 }
 

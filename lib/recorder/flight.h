@@ -35,7 +35,7 @@ void flight_secure_dumps(struct flight *flight);
 void flight_store_exactness(struct flight *flight);
 
 /* Writes a snapshot through a dump sink. NULL, from lack of memory, is reported as a failure. */
-bool flight_save_snapshot(struct series *series, struct metadata *metadata,
+bool flight_save_snapshot(const struct mode_setup *setup, struct metadata *metadata,
 			  const struct snapshot *snapshot, const struct file_order *order,
 			  const struct destination *destination, struct progress *result);
 

@@ -175,8 +175,8 @@ static int save_rings(struct rescue *rescue, const char *remark, struct error *e
 
 		progress_lose_count(result);
 		progress_warn(result, "%s", remark);
-		complete = flight_save_snapshot(setup->series, rescue->metadata, snapshot, &order,
-						NULL, result);
+		complete = flight_save_snapshot(setup, rescue->metadata, snapshot, &order, NULL,
+						result);
 		snapshot_free(snapshot);
 
 		progress_get(result, &status);

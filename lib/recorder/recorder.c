@@ -241,11 +241,9 @@ static int leave_setup(struct recorder *recorder, bool armed, struct error *erro
 	int result = 0;
 
 	/* A stream that starts now has its pump do the fsyncs. */
-	if (armed || recorder->flight || mode->source->holdings->latency) {
-		if (series_sync(mode->series, error) < 0 ||
-		    (recorder->streaming && streaming_sync(recorder->streaming, error) < 0))
-			return -1;
-	}
+	if ((armed || recorder->flight || mode->source->holdings->latency) &&
+	    series_sync(mode->series, error) < 0)
+		return -1;
 
 	monitor_begin_change(mode->monitor, false);
 	if (!armed)

@@ -11,7 +11,6 @@
 struct streaming {
 	const struct mode_setup *setup;
 	struct sink *sink;
-	uint64_t capacity; /* of one stream of the first file */
 	struct queue *queue;
 	struct pump *pump;
 	struct drain *drain;
@@ -23,9 +22,15 @@ struct streaming {
 struct streaming *streaming_open(const struct mode_setup *setup, struct part *recovered,
 				 struct error *error)
 {
-	const struct file_sink_setup output = { setup->series,	 setup->source,
-						setup->monitor,	 setup->owner,
-						setup->progress, setup->settings->rotate_size };
+	const struct file_sink_setup output = {
+		.series = setup->series,
+		.source = setup->source,
+		.monitor = setup->monitor,
+		.progress = setup->progress,
+		.rotate_size = setup->settings->rotate_size,
+		.starts_late = settings_action(setup->settings) == ACTION_START ||
+			       setup->source->holdings->latency,
+	};
 	struct sink *sink = file_sink_new(&output, recovered, error);
 	struct streaming *streaming = NULL;
 
@@ -41,23 +46,18 @@ struct streaming *streaming_open(const struct mode_setup *setup, struct part *re
 	*streaming = (struct streaming){
 		.setup = setup,
 		.sink = sink,
-		.capacity = part_stream_capacity(file_sink_part(sink)),
 		.recovered = recovered,
 		.lost_before = recovered ? part_count_lost(recovered) : 0,
 	};
 	return streaming;
 }
 
-int streaming_sync(struct streaming *streaming, struct error *error)
-{
-	return part_sync_creation(file_sink_part(streaming->sink), error);
-}
-
 /* Pages get a quarter of --rotate-size at least. A region must never fill up. 0 is no limit. */
 static uint64_t page_bytes_of_a_file(const struct streaming *streaming)
 {
 	const struct settings *settings = streaming->setup->settings;
-	uint64_t most = settings->max_size ? UINT64_MAX : streaming->capacity / 4 * 3;
+	uint64_t capacity = streaming->sink->capacity;
+	uint64_t most = settings->max_size || !capacity ? UINT64_MAX : capacity / 4 * 3;
 	uint64_t limit = settings->rotate_size, header;
 
 	if (!limit)
@@ -82,7 +82,7 @@ static int start_threads(struct streaming *streaming, struct error *error)
 
 	streaming->pump =
 		pump_start(&(struct pump_setup){ streaming->queue, streaming->sink, setup->metadata,
-						 setup->progress, urgent },
+						 setup->progress, setup->owner, urgent },
 			   error);
 	if (!streaming->pump)
 		return -1;

@@ -14,8 +14,6 @@ struct streaming;
 struct streaming *streaming_open(const struct mode_setup *setup, struct part *recovered,
 				 struct error *error);
 
-/* fsyncs the new file, for a session that does not start streaming at once. */
-int streaming_sync(struct streaming *streaming, struct error *error);
 int streaming_start(struct streaming *streaming, struct error *error);
 bool streaming_is_started(const struct streaming *streaming);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * An input that begins with '{' is a session's record. Any other is a list of harms that are done
+ * An input that begins with '{' is a session file. Any other is a list of harms that are done
  * to a good partial file before it is recovered.
  */
 #include <fcntl.h>

@@ -64,6 +64,6 @@ void counting_sink_init(struct counting_sink *sink, size_t page_size)
 					     take_checkpoint, rotate, close_sink };
 
 	*sink = (struct counting_sink){
-		{ &ops }, page_size, .capacity = UINT64_MAX, .gate_fd = -1
+		{ .ops = &ops }, page_size, .capacity = UINT64_MAX, .gate_fd = -1
 	};
 }

@@ -86,7 +86,7 @@ kill_at_each_step() {
 		await_checkpoint s
 		markers "$(instance s)" 20 -f 40
 		fault kill $CHANGES $step
-		# The last steps come after the answer, and the very last removes the session's record.
+		# The last steps come after the answer, and the very last removes the session file.
 		{ flyrec stop -q s && stop_daemon; } || kill_daemon
 		echo "killed at step $step: $(fault off)"
 		[ -n "$(compgen -G 'state/sessions/*.json')" ] || break

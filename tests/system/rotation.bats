@@ -165,7 +165,7 @@ sequences() { flyrec list files --json s | jq -c '[.files[].sequence]'; }
 }
 
 # bats test_tags=slow
-@test "descriptors, threads and the session's record are after many files what they were after 10" {
+@test "descriptors, threads and the session file are after many files what they were after 10" {
 	usage() { find "/proc/$daemon_pid"/{fd,task} -mindepth 1 -maxdepth 1 ! -lname 'pipe:*' | wc -l; }
 	pipe_ends() { find "/proc/$daemon_pid/fd" -lname 'pipe:*' | wc -l; }
 	save() {

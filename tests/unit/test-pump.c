@@ -13,6 +13,8 @@
 #define PAGE 4096
 #define BATCHES 4
 
+static const struct credentials root = { 0 };
+
 static struct {
 	struct counting_sink sink;
 	struct progress *progress;
@@ -55,7 +57,7 @@ static int tear_down(UNUSED void **state)
 static void start(void)
 {
 	rig.pump = pump_start(&(struct pump_setup){ rig.queue, &rig.sink.sink, rig.metadata,
-						    rig.progress, false },
+						    rig.progress, &root, false },
 			      IGNORE_ERROR);
 	assert_non_null(rig.pump);
 }
