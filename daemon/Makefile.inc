@@ -15,6 +15,8 @@ daemon_libdaemon_a_SOURCES = \
 	daemon/methods/list.c \
 	daemon/methods/mark.c \
 	daemon/methods/methods.c daemon/methods/methods.h \
+	daemon/methods/pause.c \
+	daemon/methods/reload.c \
 	daemon/methods/save.c \
 	daemon/methods/start.c \
 	daemon/methods/status.c \
@@ -29,7 +31,9 @@ daemon_libdaemon_a_SOURCES = \
 	daemon/sessions/abandoned.c daemon/sessions/abandoned.h \
 	daemon/sessions/configured.c daemon/sessions/configured.h \
 	daemon/sessions/messages.c daemon/sessions/messages.h \
+	daemon/sessions/reload.c daemon/sessions/reload.h \
 	daemon/sessions/sessions.c daemon/sessions/sessions.h \
+	daemon/sessions/wanted.c daemon/sessions/wanted.h \
 	daemon/varlink/call.c daemon/varlink/call.h \
 	daemon/varlink/request.c daemon/varlink/request.h \
 	daemon/varlink/server.c daemon/varlink/server.h
@@ -43,6 +47,7 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/child.c daemon/cli/child.h \
 	daemon/cli/cli.h \
 	daemon/cli/complete.c daemon/cli/complete.h \
+	daemon/cli/control.c \
 	daemon/cli/info.c \
 	daemon/cli/info-json.c daemon/cli/info-json.h \
 	daemon/cli/inspect.c daemon/cli/inspect.h \

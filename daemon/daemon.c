@@ -27,6 +27,8 @@
 #define EXPECTED_DESCRIPTORS 4096
 #define FILES_PER_SWEEP 64
 
+/* systemd gives up on a start after 90 s, and a session may be waiting for a stuck disk. */
+static const struct timeval ready_at_the_latest = { .tv_sec = 60 };
 static const struct timeval shutdown_tick = { .tv_usec = 250000 };
 
 static sigset_t handled_signals(void)
@@ -73,15 +75,23 @@ struct daemon {
 	uint64_t file_count;
 	bool sweeping;
 
-	bool reloading;
-	bool reload_again;
-	struct config loaded; /* the reload job owns these two while it runs */
-	struct error load_error;
+	struct wanted *wanted;
+	struct reload *reload; /* NULL in a private daemon */
+	bool ready;
 
 	bool shutting_down;
 	uint64_t shutdown_began;
 	struct event *shutdown_timer;
 };
+
+static void tell_ready(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
+{
+	struct daemon *daemon = context;
+
+	if (!daemon->ready && !daemon->shutting_down)
+		systemd_tell("READY=1");
+	daemon->ready = true;
+}
 
 /* Resumes suspended calls after a session or a job has changed, and ends a finished shutdown. */
 static void notice_change(void *context)
@@ -89,6 +99,8 @@ static void notice_change(void *context)
 	struct daemon *daemon = context;
 
 	server_refresh(daemon->server);
+	if (!daemon->ready && !sessions_are_starting(daemon->sessions))
+		tell_ready(-1, 0, daemon);
 
 	/* The loop's next round sends the last replies. */
 	if (daemon->shutting_down && !loop_has_jobs(daemon->loop) &&
@@ -137,55 +149,12 @@ static void shut_down(void *context)
 	notice_change(daemon);
 }
 
-static void load_config(void *context)
+static void after_reload(void *context)
 {
-	struct daemon *daemon = context;
+	const struct daemon *daemon = context;
 
-	config_load_for_kernel(&daemon->loaded, daemon->options->config_path,
-			       daemon->options->tracefs, &daemon->load_error);
-}
-
-static void reload(struct daemon *daemon);
-
-/* A configuration with any mistake changes nothing. */
-static void apply_config(void *context)
-{
-	struct daemon *daemon = context;
-	struct config before = *daemon->config;
-
-	if (error_is_set(&daemon->load_error)) {
-		log_error(NULL, &daemon->load_error);
-		log_line(LOG_ERR, "keeping the earlier configuration");
-	} else if (!daemon->shutting_down) {
-		*daemon->config = daemon->loaded;
-		daemon->loaded = before;
-		sessions_reconfigure(daemon->sessions);
-		configured_apply(daemon->sessions, &before, daemon->config);
-		hooks_resume(daemon->hooks);
-		metrics_update(daemon->metrics);
-		log_line(LOG_INFO, "reloaded the configuration");
-	}
-
-	config_clear(&daemon->loaded);
-	daemon->reloading = false;
-	if (daemon->reload_again)
-		reload(daemon);
-}
-
-static void reload(struct daemon *daemon)
-{
-	struct error error;
-
-	daemon->reload_again = daemon->reloading;
-	if (daemon->reloading || daemon->shutting_down)
-		return;
-
-	config_init(&daemon->loaded);
-	daemon->load_error = (struct error){ 0 };
-	daemon->reloading =
-		loop_start_job(daemon->loop, load_config, apply_config, daemon, &error) == 0;
-	if (!daemon->reloading)
-		log_error("cannot reload", &error);
+	hooks_resume(daemon->hooks);
+	metrics_update(daemon->metrics);
 }
 
 static void handle_signals(evutil_socket_t fd, UNUSED short what, void *context)
@@ -211,10 +180,10 @@ static void handle_signals(evutil_socket_t fd, UNUSED short what, void *context)
 		return;
 
 	if (sigismember(&got, SIGHUP))
-		reload(daemon);
+		reload_request(daemon->reload);
 	if (sigismember(&got, SIGUSR1) || sigismember(&got, SIGUSR2))
-		configured_signal(daemon->sessions, daemon->config, sigismember(&got, SIGUSR1),
-				  sigismember(&got, SIGUSR2));
+		configured_signal(daemon->sessions, daemon->wanted, daemon->config,
+				  sigismember(&got, SIGUSR1), sigismember(&got, SIGUSR2));
 }
 
 static void sweep_index(void *context)
@@ -276,6 +245,11 @@ static int open_sessions_and_subscribers(struct daemon *daemon, struct error *er
 
 	daemon->sessions = sessions_open(&setup, error);
 	if (daemon->sessions)
+		daemon->wanted = wanted_open(
+			&(struct wanted_setup){ daemon->loop, &daemon->bus, daemon->sessions,
+						daemon->config, options->state_dir },
+			error);
+	if (daemon->wanted)
 		daemon->metrics = metrics_open(daemon->loop, &daemon->bus, daemon->sessions,
 					       daemon->config, error);
 	if (daemon->metrics)
@@ -304,8 +278,19 @@ static int set_up(struct daemon *daemon, struct error *error)
 	if (!daemon->shutdown_timer || !daemon->signals)
 		return error_errno(error, "cannot wait for signals");
 
-	daemon->services = (struct services){ &daemon->bus, daemon->sessions, daemon->config,
-					      options->state_dir, options->tracefs };
+	if (options->owner_fd < 0) {
+		daemon->reload = reload_new(
+			&(struct reload_setup){ daemon->loop, daemon->sessions, daemon->wanted,
+						daemon->config, options->config_path,
+						options->tracefs, after_reload, daemon },
+			error);
+		if (!daemon->reload)
+			return -1;
+	}
+
+	daemon->services = (struct services){ &daemon->bus,    daemon->sessions, daemon->wanted,
+					      daemon->reload,  daemon->config,	 options->state_dir,
+					      options->tracefs };
 	daemon->server = server_open(
 		&(struct server_setup){ daemon->loop, options->socket_path, group, daemon_methods,
 					&daemon->services, options->owner_fd, shut_down, daemon },
@@ -314,7 +299,8 @@ static int set_up(struct daemon *daemon, struct error *error)
 		return -1;
 
 	return abandoned_recover(daemon->loop,
-				 &(struct abandoned_search){ daemon->sessions, options->state_dir,
+				 &(struct abandoned_search){ daemon->sessions, daemon->wanted,
+							     options->state_dir,
 							     options->owner_fd < 0, group },
 				 error);
 }
@@ -324,6 +310,8 @@ static void tear_down(struct daemon *daemon)
 	server_close(daemon->server);
 	hooks_close(daemon->hooks);
 	metrics_close(daemon->metrics);
+	reload_free(daemon->reload);
+	wanted_close(daemon->wanted);
 	sessions_close(daemon->sessions);
 	loop_free_event(daemon->watchdog);
 	loop_free_event(daemon->signals);
@@ -348,10 +336,11 @@ int daemon_run(const struct daemon_options *options, struct config *config)
 		log_error(NULL, &error);
 		status = error.usage ? STATUS_USAGE : STATUS_FAILED;
 	} else {
-		configured_autostart(daemon.sessions, config);
+		configured_autostart(daemon.wanted, config);
 		hooks_resume(daemon.hooks);
 		metrics_update(daemon.metrics);
-		systemd_tell("READY=1");
+		event_base_once(loop_base(daemon.loop), -1, EV_TIMEOUT, tell_ready, &daemon,
+				&ready_at_the_latest);
 		if (options->owner_fd < 0)
 			log_line(LOG_INFO, "version " PACKAGE_VERSION " is ready");
 		event_base_dispatch(loop_base(daemon.loop));

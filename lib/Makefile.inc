@@ -25,6 +25,7 @@ lib_libcore_la_SOURCES = \
 	lib/capture/metadata.c lib/capture/metadata.h \
 	lib/capture/monitor.c lib/capture/monitor.h \
 	lib/capture/queue.c lib/capture/queue.h \
+	lib/capture/rehearsal.c lib/capture/rehearsal.h \
 	lib/capture/setup.c lib/capture/setup.h \
 	lib/capture/setup-alarm.c \
 	lib/capture/setup-events.c \
@@ -106,6 +107,7 @@ lib_libcore_la_SOURCES = \
 	lib/state/retention.c lib/state/retention.h \
 	lib/state/session-file.c lib/state/session-file.h \
 	lib/state/session-file-text.c \
+	lib/state/wanted-file.c lib/state/wanted-file.h \
 	lib/status/progress.c lib/status/progress.h \
 	lib/status/status.c lib/status/status.h
 

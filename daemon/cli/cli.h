@@ -18,6 +18,8 @@ enum accepts {
 	ACCEPTS_STRICT = 1 << 7,
 	ACCEPTS_OUTPUT = 1 << 8,
 	ACCEPTS_WATCH = 1 << 9,
+	ACCEPTS_DISCARD = 1 << 10,
+	ACCEPTS_LAST = 1 << 11,
 };
 
 struct invocation {
@@ -25,7 +27,9 @@ struct invocation {
 	const char *session;
 	const char *user;
 	const char *instance;
+	const char *last;
 	bool ends_by_itself;
+	bool discard;
 	bool json;
 	bool all;
 	bool watch;
@@ -51,6 +55,9 @@ struct command {
 int command_record(struct invocation *invocation, struct error *error);
 int command_start(struct invocation *invocation, struct error *error);
 int command_stop(struct invocation *invocation, struct error *error);
+int command_pause(struct invocation *invocation, struct error *error);
+int command_resume(struct invocation *invocation, struct error *error);
+int command_reload(struct invocation *invocation, struct error *error);
 int command_status(struct invocation *invocation, struct error *error);
 int command_mark(struct invocation *invocation, struct error *error);
 int command_dump(struct invocation *invocation, struct error *error);

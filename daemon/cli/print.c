@@ -184,7 +184,16 @@ int print_result(const json_t *session, FILE *out)
 	const json_t *total = json_object_get(session, "total");
 	uint64_t lost = field_number(total, "lost"), failed = field_number(total, "failed_files");
 	bool inexact = json_is_false(json_object_get(total, "lost_exact"));
-	int status = print_file_result(session, out);
+	int status;
+
+	if (strcmp(field_text(session, "reason"), "discarded") == 0) {
+		if (out)
+			print_line(out, "Stopped %s, and discarded what it had not saved",
+				   field_text(session, "name"));
+		return STATUS_DONE;
+	}
+
+	status = print_file_result(session, out);
 
 	if (out && field_number(total, "files") > 1)
 		print_line(out,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "base/jsonx.h"
 #include "base/text.h"
 #include "cli.h"
 #include "link.h"
@@ -22,6 +23,13 @@ static int save(const struct invocation *invocation, const char *method, struct 
 	else if (!output || (dir_fd = parameters_open_directory(output, error)) >= 0)
 		parameters = parameters_of_texts("name", invocation->words[0], "output",
 						 output ? path_name(output) : NULL, error);
+	if (parameters && invocation->last &&
+	    json_object_set_new(parameters, "last", jsonx_text(invocation->last)) < 0) {
+		json_decref(parameters);
+		parameters = NULL;
+		error_no_memory(error);
+	}
+
 	reply = link_call(invocation->socket, false, method, parameters, dir_fd, error);
 	io_close(&dir_fd);
 	if (!reply)

@@ -42,6 +42,21 @@ static void print_notes(const json_t *session)
 		print_line(stdout, "  error       %.*s", line.length, line.start);
 }
 
+static void print_gap(const json_t *session)
+{
+	const json_t *gap = json_object_get(session, "gap");
+
+	if (json_is_object(gap))
+		print_line(stdout, "  gap         %s%s from %s: %s",
+			   field_flag(gap, "exact") ? "" : "at least ",
+			   units_duration(field_number(gap, "length_ms")).text,
+			   print_time(field_number(gap, "since_ms") / 1000).text,
+			   field_text(gap, "cause"));
+	if (json_is_integer(json_object_get(session, "retry_ms")))
+		print_line(stdout, "  next try    in %s",
+			   units_duration(field_number(session, "retry_ms")).text);
+}
+
 static void print_window(const json_t *session)
 {
 	bool timed = json_is_integer(json_object_get(session, "window_ms"));
@@ -126,6 +141,7 @@ static void print_session(const json_t *session, bool every_cpu)
 			   units_duration(field_number(session, "checkpoint_age_ms")).text);
 	}
 
+	print_gap(session);
 	print_totals(session);
 	if ((every_cpu && !flying) || field_number(session, "lost"))
 		print_cpus(json_object_get(session, "cpus"));

@@ -12,7 +12,8 @@ int command_stop(struct invocation *invocation, struct error *error)
 	json_t *sessions;
 	int status = STATUS_DONE;
 
-	if (invocation->all && json_object_set_new(parameters, "all", json_true()) < 0)
+	if ((invocation->all && json_object_set_new(parameters, "all", json_true()) < 0) ||
+	    (invocation->discard && json_object_set_new(parameters, "discard", json_true()) < 0))
 		json_decref(parameters);
 	else
 		reply = link_call(invocation->socket, false, "Stop", parameters, -1, error);

@@ -5,12 +5,16 @@
 #include <fcntl.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/io.h"
 #include "base/mistakes.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/rehearsal.h"
 #include "config/ini-file.h"
+#include "file/location.h"
 #include "options/options.h"
 #include "options/resolve.h"
 
@@ -305,6 +309,73 @@ static void check_against_kernel(const struct session_config *session,
 		if (resolve_check_option(session->settings, session->options.items[2 * i],
 					 session->options.items[2 * i + 1], &catalog, &cause) < 0)
 			mistakes_add_at(mistakes, session->places.items[i], &cause);
+
+	if (known && session->places.count &&
+	    rehearsal_run(session->settings, tracing, &catalog, &cause) < 0)
+		mistakes_add_at(mistakes, session->places.items[session->places.count - 1], &cause);
+}
+
+static int check_output(const char *output, struct error *error)
+{
+	CLEANUP(location_close) struct location location = { .dir_fd = -1 };
+
+	if (location_open(&location, -1, output, false, error) < 0)
+		return -1;
+	if (faccessat(location.dir_fd, ".", W_OK | X_OK, 0) < 0)
+		return error_errno(error, "cannot write beside %s", output);
+	return 0;
+}
+
+/* Only root could tell what the service may write and run. */
+static void check_paths(const struct session_config *session, struct mistakes *mistakes)
+{
+	struct error cause;
+	struct stat program;
+
+	if (geteuid() != 0)
+		return;
+	if (session->settings->output && check_output(session->settings->output, &cause) < 0)
+		mistakes_add(mistakes, "[session %s] output: %s", session->name, cause.message);
+
+	errno = EISDIR;
+	if (session->hook.count &&
+	    (stat(session->hook.items[0], &program) < 0 || S_ISDIR(program.st_mode) ||
+	     access(session->hook.items[0], X_OK) < 0))
+		mistakes_add(mistakes, "[session %s] on-complete: cannot run %s: %s", session->name,
+			     session->hook.items[0], strerror(errno));
+}
+
+int config_check_room(const struct config *config, size_t sessions, uint64_t memory,
+		      struct error *error)
+{
+	if (sessions > config->max_sessions)
+		return error_usage(error, "%zu sessions would run, and max-sessions is %zu",
+				   sessions, config->max_sessions);
+	if (memory > config->max_buffer_memory)
+		return error_usage(
+			error,
+			"the sessions would need %s for their buffers, and max-buffer-memory is %s",
+			units_size(memory).text, units_size(config->max_buffer_memory).text);
+	return 0;
+}
+
+uint64_t config_session_memory(const struct session_config *session)
+{
+	return settings_memory(session->settings, (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+static int check_autostart_fits(const struct config *config, struct error *error)
+{
+	uint64_t memory = 0;
+	size_t count = 0;
+
+	for (size_t i = 0; i < config->session_count; i++) {
+		count += config->sessions[i].autostart;
+		memory += config->sessions[i].autostart ?
+				  config_session_memory(&config->sessions[i]) :
+				  0;
+	}
+	return config_check_room(config, count, memory, error);
 }
 
 int config_load_for_kernel(struct config *config, const char *path, const char *tracefs,
@@ -317,6 +388,10 @@ int config_load_for_kernel(struct config *config, const char *path, const char *
 	if (tracing_open(&tracing, tracefs, IGNORE_ERROR) == 0)
 		for (size_t i = 0; i < config->session_count; i++)
 			check_against_kernel(&config->sessions[i], &tracing, &mistakes);
+
+	for (size_t i = 0; i < config->session_count; i++)
+		check_paths(&config->sessions[i], &mistakes);
+	mistakes_note(&mistakes, check_autostart_fits(config, error), error);
 
 	return mistakes_report(&mistakes, error);
 }

@@ -46,6 +46,11 @@ int config_load_for_kernel(struct config *config, const char *path, const char *
 int config_parse(struct config *config, const char *file, const struct buffer *text,
 		 struct error *error);
 
+/* Whether so many sessions, with so much memory in all, are within the limits. */
+int config_check_room(const struct config *config, size_t sessions, uint64_t memory,
+		      struct error *error);
+uint64_t config_session_memory(const struct session_config *session);
+
 const struct session_config *config_find(const struct config *config, const char *name);
 
 #endif

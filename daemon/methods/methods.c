@@ -70,6 +70,44 @@ bool caller_may_steer(const struct call *call, const struct session *session)
 	       call_peer(call)->uid == session_owner(session);
 }
 
+struct session *caller_choose(struct call *call, const char *verb, const char *kind,
+			      bool (*fits)(const struct session *session, const void *context),
+			      const void *context)
+{
+	const struct services *services = call_context(call);
+	const char *name = call_text(call, "name");
+	struct session *session = NULL,
+		       *found = name ? sessions_find(services->sessions, name) : NULL;
+	struct error several;
+	size_t count = 0;
+
+	error_usage(&several, "name the session to %s:", verb);
+	while (!name && (session = sessions_next(services->sessions, session))) {
+		if (fits(session, context) && caller_may_steer(call, session)) {
+			error_append(&several, "%s %s", count++ ? "," : "", session_name(session));
+			found = session;
+		}
+	}
+
+	if (count > 1)
+		call_fail(call, &several);
+	else if (!name && !found)
+		call_refuse(call, REFUSAL_NO_SESSION, "you have no %ssession to %s", kind, verb);
+	else if (!found || !session_is_active(found))
+		call_refuse(call, REFUSAL_NO_SESSION, "no session '%.64s' is recording", name);
+	else if (!caller_may_steer(call, found))
+		call_refuse(call, REFUSAL_DENIED, "session %s is another user's", name);
+	else
+		return found;
+	return NULL;
+}
+
+bool pending_awaits_storing(const struct pending *pending, const struct session *session)
+{
+	return wanted_is_storing(pending->services->wanted, session_name(session)) &&
+	       monotonic_ms() < pending->since + pending->services->config->stop_timeout_ms;
+}
+
 static const struct {
 	const char *name;
 	const char *description;
@@ -116,11 +154,18 @@ const struct method daemon_methods[] = {
 	{ INTERFACE ".Record",
 	  method_record,
 	  { { "name", TYPE_TEXT, true }, OPTIONS, { "progress", TYPE_FLAG, false } } },
-	{ INTERFACE ".Stop", method_stop, { NAME, { "all", TYPE_FLAG, false } } },
+	{ INTERFACE ".Stop",
+	  method_stop,
+	  { NAME, { "all", TYPE_FLAG, false }, { "discard", TYPE_FLAG, false } } },
+	{ INTERFACE ".Pause", method_pause, { NAME } },
+	{ INTERFACE ".Resume", method_resume, { NAME } },
+	{ INTERFACE ".Reload", method_reload, { { 0 } } },
 	{ INTERFACE ".Status", method_status, { NAME } },
 	{ INTERFACE ".Mark", method_mark, { { "text", TYPE_TEXT, true }, NAME } },
 	{ INTERFACE ".List", method_list, { { "kind", TYPE_TEXT, true }, GLOB } },
-	{ INTERFACE ".Dump", method_dump, { NAME, { "output", TYPE_TEXT, false } } },
+	{ INTERFACE ".Dump",
+	  method_dump,
+	  { NAME, { "output", TYPE_TEXT, false }, { "last", TYPE_TEXT, false } } },
 	{ INTERFACE ".Rotate", method_rotate, { NAME } },
 	{ INTERFACE ".Watch", method_watch, { NAME } },
 	{ INTERFACE ".ListFiles", method_list_files, { GLOB } },

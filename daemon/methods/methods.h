@@ -3,13 +3,15 @@
 #ifndef FLYREC_DAEMON_METHODS_METHODS_H
 #define FLYREC_DAEMON_METHODS_METHODS_H
 
-#include "sessions/sessions.h"
+#include "sessions/reload.h"
 #include "varlink/request.h"
 
 /* The context of every call. A handler replies, or leaves its call open. */
 struct services {
 	struct bus *bus;
 	struct sessions *sessions;
+	struct wanted *wanted;
+	struct reload *reload; /* NULL in a private daemon */
 	const struct config *config;
 	const char *state_dir;
 	const char *tracefs;
@@ -40,6 +42,20 @@ bool pending_refuse_if_stuck(struct pending *pending, struct session *session);
 /* Whether the caller may stop, dump or rotate @session. */
 bool caller_may_steer(const struct call *call, const struct session *session);
 
+/*
+ * The active session that the call names, or else the caller's only one that @fits. Otherwise it
+ * refuses the call and returns NULL. @kind, as in "flight ", and @verb are for those refusals.
+ */
+struct session *caller_choose(struct call *call, const char *verb, const char *kind,
+			      bool (*fits)(const struct session *session, const void *context),
+			      const void *context);
+
+/* Whether to wait for the state directory to store @session's start or stop. */
+bool pending_awaits_storing(const struct pending *pending, const struct session *session);
+
+void method_pause(struct call *call);
+void method_resume(struct call *call);
+void method_reload(struct call *call);
 void method_start(struct call *call);
 void method_record(struct call *call);
 void method_stop(struct call *call);

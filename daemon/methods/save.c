@@ -1,60 +1,29 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Dump and Rotate: a file is completed, and its session goes on. */
 #include "base/io.h"
+#include "base/units.h"
 #include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"
 
-static bool fits(const struct session *session, bool flight)
+static bool fits(const struct session *session, const void *flight)
 {
 	return session_is_active(session) &&
-	       settings_is_flight(session_settings(session)) == flight;
+	       settings_is_flight(session_settings(session)) == *(const bool *)flight;
 }
 
-static struct session *find_the_only_one(struct call *call, struct sessions *sessions, bool flight)
-{
-	const char *verb = flight ? "dump" : "rotate";
-	struct session *session = NULL, *found = NULL;
-	struct error error;
-	size_t count = 0;
-
-	error_usage(&error, "name the session to %s:", verb);
-	while ((session = sessions_next(sessions, session))) {
-		if (fits(session, flight) && caller_may_steer(call, session)) {
-			error_append(&error, "%s %s", count++ ? "," : "", session_name(session));
-			found = session;
-		}
-	}
-
-	if (count > 1)
-		call_fail(call, &error);
-	else if (!count)
-		call_refuse(call, REFUSAL_NO_SESSION, "you have no %s session to %s",
-			    flight ? "flight" : "streaming", verb);
-	return count == 1 ? found : NULL;
-}
-
-/* Returns the session to dump or rotate, or refuses the call and returns NULL. */
+/* Refuses the call if there is none. */
 static struct session *choose(struct call *call, bool flight)
 {
-	const struct services *services = call_context(call);
-	const char *name = call_text(call, "name");
-	struct session *session = name ? sessions_find(services->sessions, name) : NULL;
+	struct session *session = caller_choose(call, flight ? "dump" : "rotate",
+						flight ? "flight " : "streaming ", fits, &flight);
 
-	if (!name)
-		return find_the_only_one(call, services->sessions, flight);
-
-	if (!session || !session_is_active(session))
-		call_refuse(call, REFUSAL_NO_SESSION, "no session '%.64s' is recording", name);
-	else if (!caller_may_steer(call, session))
-		call_refuse(call, REFUSAL_DENIED, "session %s is another user's", name);
-	else if (!fits(session, flight))
-		call_refuse(
-			call, REFUSAL_BAD_REQUEST, "session %s is %s", name,
-			flight ? "streaming; use `flyrec rotate`, or start it with --mode flight" :
-				 "in flight mode; use `flyrec dump`");
-	else
+	if (!session || fits(session, &flight))
 		return session;
+
+	call_refuse(call, REFUSAL_BAD_REQUEST, "session %s is %s", session_name(session),
+		    flight ? "streaming; use `flyrec rotate`, or start it with --mode flight" :
+			     "in flight mode; use `flyrec dump`");
 	return NULL;
 }
 
@@ -83,7 +52,14 @@ static void resume(struct pending *pending)
 static uint64_t ask(struct call *call, struct session *session, struct error *error)
 {
 	const char *output = call_text(call, "output");
-	struct dump_request request = { output, -1, call_peer(call) };
+	const char *last = call_text(call, "last");
+	struct dump_request request = { 0, output, -1, call_peer(call) };
+	struct error cause;
+
+	if (last && value_duration(last, 1, &request.last_ms, &cause) < 0) {
+		error_usage(error, "last: %s", cause.message);
+		return 0;
+	}
 
 	if (!session_requests(session)) {
 		error_set(error, "session %s has not started yet", session_name(session));
@@ -95,7 +71,7 @@ static uint64_t ask(struct call *call, struct session *session, struct error *er
 	if (output && (settings_check_output(output, error) < 0 ||
 		       sessions_check_output(output, *call_directory(call) >= 0, error) < 0))
 		return 0;
-	return requests_save(session_requests(session), output ? &request : NULL, error);
+	return requests_save(session_requests(session), &request, error);
 }
 
 static void save(struct call *call, bool flight)

@@ -21,7 +21,8 @@ static bool await_beginning(struct pending *pending)
 
 	if (!session_is_running(session)) {
 		session_get_status(session, &status);
-		session_collect(session);
+		if (!session_is_wanted(session))
+			session_collect(session);
 		call_fail(pending->call, &status.error);
 	} else if (pending_refuse_if_stuck(pending, session)) {
 		session_stop(session, END_STOPPED);
@@ -31,7 +32,7 @@ static bool await_beginning(struct pending *pending)
 
 static void resume_start(struct pending *pending)
 {
-	if (await_beginning(pending))
+	if (await_beginning(pending) && !pending_awaits_storing(pending, pending->sessions[0]))
 		call_reply(pending->call, session_reply(pending->sessions[0]));
 }
 
@@ -89,7 +90,7 @@ static void start(struct call *call, enum session_origin origin,
 	if (!pending)
 		return;
 
-	session = sessions_start(pending->services->sessions, &request, &error);
+	session = wanted_start(pending->services->wanted, &request, &error);
 	if (session && pending_hold(pending, session, &error) == 0) {
 		call_set_ticking(call, true);
 		return;

@@ -30,7 +30,8 @@ static void reply(struct call *call, const struct services *services, const char
 
 	found = json_array();
 	while ((session = sessions_next_named(services->sessions, session, name)))
-		found = jsonx_append(found, session_describe(session));
+		if (sessions_find(services->sessions, session_name(session)) == session)
+			found = jsonx_append(found, session_describe(session));
 
 	call_reply(call,
 		   json_pack("{s:o, s:o, s:{s:I, s:I}}", "sessions", found, "configured",

@@ -14,6 +14,8 @@ static void resume(struct pending *pending)
 			pending_refuse_if_stuck(pending, pending->sessions[i]);
 			return;
 		}
+		if (pending_awaits_storing(pending, pending->sessions[i]))
+			return;
 	}
 
 	results = json_array();
@@ -62,6 +64,7 @@ void method_stop(struct call *call)
 {
 	const char *name = call_text(call, "name");
 	bool all = request_flag(call_request(call), "all");
+	bool discard = request_flag(call_request(call), "discard");
 	struct pending *pending = pending_new(call, resume);
 	struct session *named;
 	struct error error;
@@ -80,7 +83,8 @@ void method_stop(struct call *call)
 		call_refuse(call, REFUSAL_NO_SESSION, "you have no session to stop");
 	} else {
 		for (size_t i = 0; i < pending->session_count; i++)
-			session_stop(pending->sessions[i], END_STOPPED);
+			wanted_stop(pending->services->wanted, pending->sessions[i],
+				    discard ? END_DISCARDED : END_STOPPED);
 		call_set_ticking(call, true);
 		resume(pending);
 	}

@@ -51,6 +51,11 @@ struct hook_run {
 	struct error trouble; /* with the file index, not with the program */
 };
 
+static void log_deletion(void *name, const char *sentence)
+{
+	log_line(LOG_INFO, "%s: %s", (const char *)name, sentence);
+}
+
 static void run_for(struct hook_run *run, const struct file_index *file_index,
 		    const struct indexed_file *file)
 {
@@ -152,8 +157,15 @@ static void kick(struct hook *hook)
 		run->program =
 			(struct hook_program){ &run->command, NULL, hook->failures + 1,
 					       config->hook_timeout_ms, hook->hooks->cancel_fd };
-		run->retention = (struct retention){ setup->state_dir, hook->name,	NULL, NULL,
-						     hook->keep_files, hook->keep_size, true };
+		run->retention = (struct retention){
+			.state_dir = setup->state_dir,
+			.session = hook->name,
+			.keep_files = hook->keep_files,
+			.keep_size = hook->keep_size,
+			.spares_pending = true,
+			.deleted = log_deletion,
+			.context = hook->name,
+		};
 		run->last_attempt = hook->failures >= config->hook_retries;
 		hook->running = strlist_add_all(&run->command, &config->hook) == 0 &&
 				loop_start_job(setup->loop, work, conclude, run, &error) == 0;

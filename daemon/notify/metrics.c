@@ -2,12 +2,14 @@
 #include "notify/metrics.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <time.h>
 
 #include "base/io.h"
 #include "base/jsonx.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "core/log.h"
 
 struct metrics {
@@ -34,6 +36,8 @@ static const struct metric {
 	const char *help;
 } all_metrics[] = {
 	{ "session_recording", NULL, "state", "Whether the session is recording." },
+	{ "session_down", NULL, "wanted",
+	  "Whether the session is wanted, and neither records nor waits for its trigger." },
 	{ "events_total", "total", "events", "Events that were recorded." },
 	{ "lost_events_total", "total", "lost", "Events that were lost." },
 	{ "bytes_total", "total", "bytes", "Bytes that were recorded." },
@@ -52,6 +56,13 @@ static const struct metric {
 	{ "window_bytes", NULL, "window_bytes", "Memory that the window takes." },
 };
 
+static bool is_at_work(const json_t *session)
+{
+	const char *state = json_string_value(json_object_get(session, "state"));
+
+	return strcmp(state, "recording") == 0 || strcmp(state, "waiting") == 0;
+}
+
 static void add_sample(const struct metric *metric, const json_t *session, struct buffer *out)
 {
 	const json_t *value = json_object_get(
@@ -61,6 +72,8 @@ static void add_sample(const struct metric *metric, const json_t *session, struc
 
 	if (json_is_string(value))
 		number = strcmp(json_string_value(value), "recording") == 0;
+	else if (json_is_boolean(value))
+		number = json_is_true(value) && !is_at_work(session);
 	else if (!json_is_integer(value))
 		return;
 
@@ -96,6 +109,12 @@ static void compose(struct sessions *all, struct buffer *out)
 			add_sample(metric, json_array_get(sessions, j), out);
 	}
 
+	text_format(head, sizeof(head),
+		    "# HELP flyrec_heartbeat_timestamp_seconds When flyrecd wrote this file.\n"
+		    "# TYPE flyrec_heartbeat_timestamp_seconds gauge\n"
+		    "flyrec_heartbeat_timestamp_seconds %" PRIu64 "\n",
+		    realtime_ms() / 1000);
+	buffer_add_text(out, head);
 	out->failed |= !sessions;
 }
 

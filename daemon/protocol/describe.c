@@ -75,6 +75,14 @@ static json_t *describe_total(const struct status *status)
 			 status->lost_exact && !status->inexact_at);
 }
 
+static json_t *describe_gap(const struct gap *gap)
+{
+	if (!gap->cause[0])
+		return json_null();
+	return json_pack("{s:o, s:o, s:b, s:s}", "since_ms", number(gap->since_ms), "length_ms",
+			 number(gap_length_ms(gap)), "exact", gap->exact, "cause", gap->cause);
+}
+
 static const char *describe_state(const struct status *status)
 {
 	if (status->interrupted &&
@@ -89,7 +97,7 @@ json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook
 	struct status copy, *status = &copy;
 	bool copied = progress_get_with_cpus(progress, status);
 	struct cpu_counts total = status->total;
-	bool recording = status->state == STATE_RECORDING;
+	bool recording = status->state == STATE_RECORDING || status->state == STATE_PAUSED;
 	bool streaming = recording && !status->flight, flying = recording && status->flight;
 	uint64_t now = monotonic_ms(), end = status->stopped_at ? status->stopped_at : now;
 	char advice[256];
@@ -102,7 +110,7 @@ json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook
 	/* clang-format off */
 	session = json_pack("{s:o, s:s, s:o, s:o, s:o, s:o, s:b, s:o, s:o, s:o, s:o, s:o, s:b, s:b,"
 			    " s:o, s:o, s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:o, s:{s:o, s:o},"
-			    " s:{s:o, s:o, s:o}, s:o}",
+			    " s:{s:o, s:o, s:o}, s:b, s:o, s:o, s:o}",
 			    "name", jsonx_text_or_null(name),
 			    "state", describe_state(status),
 			    "file", jsonx_text_or_null(status->file),
@@ -135,7 +143,10 @@ json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook
 				"succeeded", number(hooks.succeeded),
 				"failed", number(hooks.failed),
 				"abandoned", number(hooks.abandoned + status->unhooked_files),
-			    "cpus", describe_cpus(status));
+			    "wanted", status->wanted,
+		"retry_ms", number_if(status->retry_at, subtract_or_zero(status->retry_at, now)),
+		"gap", describe_gap(&status->gap),
+		"cpus", describe_cpus(status));
 	/* clang-format on */
 
 	free(status->cpus);

@@ -16,6 +16,8 @@ struct found_file {
 struct search {
 	struct abandoned_search setup;
 	struct found_file *found;
+	struct wanted_record *wanted;
+	size_t wanted_count;
 };
 
 /* Members of the group write their unnamed traces here, and must not touch one another's. */
@@ -52,6 +54,31 @@ static void keep(void *context, struct session_file *session_file, const struct 
 	search->found = found_file;
 }
 
+static int load_wanted(struct search *search, struct error *error)
+{
+	CLEANUP(strlist_clear) struct strlist names = { 0 };
+
+	if (wanted_file_list(search->setup.state_dir, &names, error) < 0)
+		return -1;
+	search->wanted = alloc_zeroed((names.count + 1) * sizeof(*search->wanted), error);
+	if (!search->wanted)
+		return -1;
+
+	for (size_t i = 0; i < names.count; i++) {
+		struct wanted_record record = { 0 };
+
+		if (wanted_file_load(search->setup.state_dir, names.items[i], &record, error) ==
+		    0) {
+			search->wanted[search->wanted_count++] = record;
+		} else {
+			log_line(LOG_ERR, "leaving %s.wanted in %s alone: %s", names.items[i],
+				 search->setup.state_dir, error->message);
+			wanted_record_clear(&record);
+		}
+	}
+	return 0;
+}
+
 static void search_directory(void *context)
 {
 	struct search *search = context;
@@ -62,7 +89,8 @@ static void search_directory(void *context)
 	if (!setup->for_service)
 		session_file_find_abandoned(setup->state_dir, keep, search, &error);
 	else if (prepare_state_directory(setup, &error) < 0 ||
-		 session_file_find_abandoned(setup->state_dir, keep, search, &error) < 0)
+		 session_file_find_abandoned(setup->state_dir, keep, search, &error) < 0 ||
+		 load_wanted(search, &error) < 0)
 		log_error(NULL, &error);
 }
 
@@ -84,7 +112,11 @@ static void start_recoveries(void *context)
 		free(found_file);
 	}
 
+	for (size_t i = 0; i < search->wanted_count; i++)
+		wanted_restore(search->setup.wanted, &search->wanted[i]);
+
 	sessions_admit(search->setup.sessions);
+	free(search->wanted);
 	free(search);
 }
 

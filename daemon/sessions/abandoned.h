@@ -3,10 +3,11 @@
 #ifndef FLYREC_DAEMON_SESSIONS_ABANDONED_H
 #define FLYREC_DAEMON_SESSIONS_ABANDONED_H
 
-#include "sessions/sessions.h"
+#include "sessions/wanted.h"
 
 struct abandoned_search {
 	struct sessions *sessions;
+	struct wanted *wanted;
 	const char *state_dir;
 	bool for_service; /* it prepares the state directory, and logs faults with it */
 	gid_t group;	  /* that may write there, or -1 */

@@ -3,19 +3,23 @@
 #ifndef FLYREC_DAEMON_SESSIONS_CONFIGURED_H
 #define FLYREC_DAEMON_SESSIONS_CONFIGURED_H
 
-#include "sessions/sessions.h"
+#include "sessions/wanted.h"
 
-void configured_autostart(struct sessions *sessions, const struct config *config);
+void configured_autostart(struct wanted *wanted, const struct config *config);
 
 /* Pending signals have no order, so @start with @stop changes the state and changes it back. */
-void configured_signal(struct sessions *sessions, const struct config *config, bool start,
-		       bool stop);
+void configured_signal(struct sessions *sessions, struct wanted *wanted,
+		       const struct config *config, bool start, bool stop);
 
 /* Dumps all flight sessions, or rotates all streaming ones. */
 void configured_save_all(struct sessions *sessions, bool flight);
 
+/* Fails if configured_apply() would start a session that the new limits have no room for. */
+int configured_check_room(struct sessions *sessions, const struct config *before,
+			  const struct config *now, struct error *error);
+
 /* After a reload: starts, stops and restarts what differs between the two. */
-void configured_apply(struct sessions *sessions, const struct config *before,
+void configured_apply(struct sessions *sessions, struct wanted *wanted, const struct config *before,
 		      const struct config *now);
 
 #endif

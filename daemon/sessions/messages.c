@@ -35,6 +35,10 @@ void messages_publish_start(struct bus *bus, struct bus_message about, const str
 	else
 		text_format(text, sizeof(text), "recording to %s%s", status->file, when);
 	publish(bus, &about, "started", LOG_INFO, text);
+
+	gap_describe(&status->gap, text);
+	if (text[0])
+		publish(bus, &about, "gap", LOG_WARNING, text);
 }
 
 void messages_publish_warning(struct bus *bus, struct bus_message about, const char *warning)
@@ -75,6 +79,12 @@ void messages_publish_notice(struct bus *bus, struct bus_message about, const st
 		publish_file(bus, about);
 	} else if (notice->kind == NOTICE_WARNING) {
 		messages_publish_warning(bus, about, notice->text);
+	} else if (notice->kind == NOTICE_DELETED) {
+		publish(bus, &about, "deleted", LOG_INFO, notice->text);
+	} else if (notice->kind == NOTICE_STATE_LOST) {
+		messages_publish_warning(
+			bus, about,
+			"something emptied the state directory; the session is stored again, but its earlier files escape retention and hooks");
 	} else if (notice->kind == NOTICE_TRIGGERED) {
 		about.trigger = notice->text;
 		text_format(text, sizeof(text), "triggered by %s", notice->text);

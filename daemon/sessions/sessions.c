@@ -41,6 +41,7 @@ struct session {
 	struct recorder *recorder; /* NULL while it waits, and once it has cleaned up */
 
 	enum session_state state; /* as the loop last saw it */
+	bool wanted;
 	bool began;
 	bool stop_asked;
 	bool stops_once_begun;
@@ -67,7 +68,8 @@ bool session_is_running(const struct session *session)
 
 bool session_is_recording(const struct session *session)
 {
-	return session->state == STATE_WAITING || session->state == STATE_RECORDING;
+	return session->state == STATE_WAITING || session->state == STATE_RECORDING ||
+	       session->state == STATE_PAUSED;
 }
 
 bool session_is_active(const struct session *session)
@@ -116,6 +118,32 @@ void session_collect(struct session *session)
 	session->collected = true;
 }
 
+void session_set_wanted(struct session *session, bool wanted, uint64_t retry_at)
+{
+	session->wanted = wanted;
+	progress_set_wanted(session->progress, wanted, retry_at);
+}
+
+void session_set_gap(struct session *session, const struct gap *gap)
+{
+	progress_set_gap(session->progress, gap);
+}
+
+bool session_is_wanted(const struct session *session)
+{
+	return session->wanted;
+}
+
+uint64_t session_memory(const struct session *session)
+{
+	return settings_memory(&session->settings, session->sessions->cpu_count);
+}
+
+bool sessions_are_shutting_down(const struct sessions *sessions)
+{
+	return sessions->shutting_down;
+}
+
 void session_stop_once_begun(struct session *session)
 {
 	session->stops_once_begun = true;
@@ -144,6 +172,16 @@ struct session *sessions_find(struct sessions *sessions, const char *name)
 	while ((session = sessions_next_named(sessions, session, name)))
 		found = session;
 	return found;
+}
+
+bool sessions_are_starting(struct sessions *sessions)
+{
+	struct session *session = NULL;
+
+	while ((session = sessions_next(sessions, session)))
+		if (session->wanted && session->state == STATE_STARTING)
+			return true;
+	return !sessions->admitting;
 }
 
 bool sessions_are_idle(struct sessions *sessions)
@@ -328,10 +366,10 @@ static void forget_old_results(struct sessions *sessions)
 		results += !session_is_running(session);
 
 	while ((session = sessions_next(sessions, session))) {
+		bool superseded = sessions_find(sessions, session->name) != session;
+
 		if (!session_is_running(session) &&
-		    (results-- > KEPT_RESULTS ||
-		     (sessions_find(sessions, session->name) != session &&
-		      session->origin != ORIGIN_RECOVERY)))
+		    ((results-- > KEPT_RESULTS && !session->wanted) || superseded))
 			session->collected = true;
 	}
 
@@ -367,6 +405,7 @@ static int check_room(struct sessions *sessions, const struct session *wanted, s
 	uint64_t needed = settings_memory(&wanted->settings, sessions->cpu_count), used = 0;
 	struct session *session = NULL;
 	size_t running = 0;
+	bool leaving = false;
 
 	if (sessions->shutting_down)
 		return error_set(error, "the daemon is shutting down");
@@ -378,14 +417,22 @@ static int check_room(struct sessions *sessions, const struct session *wanted, s
 				"session %s is running already; stop it, or choose another "
 				"name",
 				wanted->name);
-		if (session_is_running(session)) {
+		if (!session_is_running(session))
+			continue;
+
+		/* What a reload stops makes room for what it starts, which waits or is retried. */
+		if (session->stop_asked && (wanted->origin == ORIGIN_CONFIGURATION ||
+					    strcmp(session->name, wanted->name) == 0)) {
+			leaving = true;
+		} else {
 			running++;
-			used += settings_memory(&session->settings, sessions->cpu_count);
+			used += session_memory(session);
 		}
 	}
 
 	/* While dumps wait for the disk, sessions use more memory than they were admitted with. */
-	used = MAX(used, budget_charged(&sessions->budget));
+	if (!leaving)
+		used = MAX(used, budget_charged(&sessions->budget));
 	if (running >= config->max_sessions)
 		return error_with_code(error, EUSERS,
 				       "the daemon runs its limit of %zu sessions (max-sessions)",
@@ -422,7 +469,11 @@ static int apply_request(struct session *session, const struct session_request *
 		return -1;
 
 	session->settings.unattended = request->origin == ORIGIN_CONFIGURATION;
+	session->settings.after_fault = request->after_fault;
 	session->settings.has_hook = configured && configured->hook.count;
+	if (session->settings.persist && request->origin == ORIGIN_RECORD)
+		return error_usage(
+			error, "--persist is for `flyrec start`; a `record` ends with its client");
 	if (session->settings.has_hook && credentials_are_restricted(&session->owner))
 		return error_with_code(error, EPERM,
 				       "only root may start %s, which has an on-complete program",
@@ -462,8 +513,12 @@ struct session *sessions_start(struct sessions *sessions, const struct session_r
 		return NULL;
 	if (apply_request(session, request, error) < 0 ||
 	    check_room(sessions, session, error) < 0) {
-		free_session(session);
-		return NULL;
+		if (!request->lists_failure) {
+			free_session(session);
+			return NULL;
+		}
+		progress_fail(session->progress, error);
+		progress_set_state(session->progress, STATE_FAILED, true);
 	}
 
 	if (request->output_dir_fd && session->settings.output &&

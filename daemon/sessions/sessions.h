@@ -35,7 +35,9 @@ struct session_request {
 	enum session_origin origin;
 	const struct strlist *options; /* applied after those configured for the name; or NULL */
 	const struct credentials *owner;
-	pid_t client_pid;   /* of a client that stays, and is kept out of the trace; or 0 */
+	pid_t client_pid; /* of a client that stays, and is kept out of the trace; or 0 */
+	bool after_fault;
+	bool lists_failure; /* a refusal gives a session that has failed, and not NULL */
 	int *output_dir_fd; /* taken over on success; or NULL */
 };
 
@@ -65,6 +67,7 @@ void sessions_admit(struct sessions *sessions);
 
 /* Stops all, and refuses new ones. */
 void sessions_shut_down(struct sessions *sessions);
+bool sessions_are_shutting_down(const struct sessions *sessions);
 
 /* Iterate over uncollected sessions, oldest first. Begin with NULL. @name may be NULL. */
 struct session *sessions_next(struct sessions *sessions, struct session *previous);
@@ -73,6 +76,9 @@ struct session *sessions_next_named(struct sessions *sessions, struct session *p
 
 /* The latest session of this name, or NULL. */
 struct session *sessions_find(struct sessions *sessions, const char *name);
+
+/* Whether recovery has yet to admit new sessions, or a wanted one has yet to record or fail. */
+bool sessions_are_starting(struct sessions *sessions);
 
 /* Whether none runs, and none is still cleaning up. */
 bool sessions_are_idle(struct sessions *sessions);
@@ -101,6 +107,12 @@ bool session_is_stuck(struct session *session, uint64_t since, struct error *err
 /* A held session stays in memory after its end. */
 void session_hold(struct session *session);
 void session_release(struct session *session);
+
+/* For wanted.c. A wanted session stays listed after it has failed. */
+void session_set_wanted(struct session *session, bool wanted, uint64_t retry_at);
+void session_set_gap(struct session *session, const struct gap *gap);
+bool session_is_wanted(const struct session *session);
+uint64_t session_memory(const struct session *session);
 
 void session_stop(struct session *session, enum end_reason reason);
 void session_stop_once_begun(struct session *session);

@@ -58,7 +58,8 @@ static int apply_options(struct settings *settings, const char *path, const char
 			mistakes_add(&mistakes, "%.64s: needs a value", options[0]);
 			break;
 		}
-		if (spec && (spec->traits & (OPTION_OF_RECORD | OPTION_INTERNAL)))
+		if (spec &&
+		    (spec->traits & (OPTION_OF_RECORD | OPTION_OF_SERVICE | OPTION_INTERNAL)))
 			mistakes_add(&mistakes, "%s is only for the command line", spec->key);
 		else
 			mistakes_note(&mistakes,

@@ -388,6 +388,14 @@ static uint64_t find_beginning(const struct window *window)
 	return time_of_reach(reach, timed);
 }
 
+static uint64_t read_clock_us(const struct window *window)
+{
+	struct ring_stats stats = { 0 };
+
+	ring_get_stats(&window->rings->all[0], &stats);
+	return stats.now_us;
+}
+
 struct snapshot *window_snapshot(struct window *window)
 {
 	uint32_t count = window->rings->count;
@@ -406,6 +414,7 @@ struct snapshot *window_snapshot(struct window *window)
 	pthread_mutex_lock(&window->lock);
 	snapshot->time = monotonic_ns();
 	snapshot->stream_count = count;
+	snapshot->now_us = read_clock_us(window);
 	read_rings(window);
 	for (uint32_t index = 0; index < count; index++)
 		result |= share_ring(window, index, snapshot);
@@ -421,6 +430,41 @@ struct snapshot *window_snapshot(struct window *window)
 	return NULL;
 }
 
+static struct window_page *page_of(const uint8_t *bytes)
+{
+	return (struct window_page *)(bytes - offsetof(struct window_page, bytes));
+}
+
+static bool ends_before(const struct page_layout *layout, const uint8_t *page, uint64_t time_us)
+{
+	struct page_cursor cursor;
+
+	page_open(&cursor, layout, page);
+	while (page_next_event(&cursor))
+		if (cursor.timestamp / 1000 >= time_us)
+			return false;
+	return true;
+}
+
+bool snapshot_keep_last(struct snapshot *snapshot, struct page_layout layout, uint64_t milliseconds)
+{
+	uint64_t from_us = subtract_or_zero(snapshot->now_us, milliseconds * 1000);
+
+	for (uint32_t index = 0; index < snapshot->stream_count && snapshot->now_us; index++) {
+		struct pages *stream = &snapshot->streams[index];
+		const uint8_t **pages = (const uint8_t **)stream->memory;
+		size_t count = stream->size / layout.size, old = 0;
+
+		while (old < count && ends_before(&layout, pages[old], from_us))
+			release_page(page_of(pages[old++]));
+
+		memmove((void *)pages, (void *)(pages + old), (count - old + 1) * sizeof(*pages));
+		stream->size -= old * layout.size;
+		snapshot->counts->tallies[index].wrapped |= old > 0;
+	}
+	return snapshot->now_us != 0;
+}
+
 void snapshot_free(struct snapshot *snapshot)
 {
 	if (!snapshot)
@@ -430,8 +474,7 @@ void snapshot_free(struct snapshot *snapshot)
 		const uint8_t *const *pages = snapshot->streams[index].memory;
 
 		for (size_t i = 0; pages && pages[i]; i++)
-			release_page((struct window_page *)(pages[i] -
-							    offsetof(struct window_page, bytes)));
+			release_page(page_of(pages[i]));
 		free((void *)pages);
 	}
 	free(snapshot->counts);

@@ -16,6 +16,7 @@
 struct snapshot {
 	uint64_t time;	    /* by monotonic_ns() */
 	uint64_t begins_at; /* by monotonic_ms(): from when every CPU is covered; 0 for the start */
+	uint64_t now_us;    /* by the rings' clock; 0 if that does not count nanoseconds */
 	struct checkpoint *counts; /* its losses are events that never got into the ring */
 	uint32_t stream_count;
 	struct pages streams[];
@@ -48,6 +49,10 @@ void window_unpin(struct window *window);
 /* Returns NULL without memory. */
 struct snapshot *window_snapshot(struct window *window);
 void snapshot_free(struct snapshot *snapshot);
+
+/* Drops the pages whose events are all older than @milliseconds. False if the clock cannot tell. */
+bool snapshot_keep_last(struct snapshot *snapshot, struct page_layout layout,
+			uint64_t milliseconds);
 
 /* Updates the window's figures in the status, unless a snapshot is being taken. */
 void window_measure(struct window *window, struct progress *progress);

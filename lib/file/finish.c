@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Finishes a partial file whose pages are synced: final header, gaps closed, and the rename. */
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -268,11 +269,38 @@ static int finish_contents(struct part *part, struct error *error)
 	return finish_anew(part, &plan, error);
 }
 
+/* A file without a name cannot be given one, so its contents are copied. */
+static int publish_copy(struct part *part, struct error *error)
+{
+	CLEANUP(io_close) int fd = -1;
+	uint64_t size;
+
+	location_remove_file(&part->location, SUFFIX_COPY);
+	fd = location_create_file(&part->location, SUFFIX_COPY, error);
+	if (fd < 0)
+		return -1;
+
+	if (io_size(part->fd, &size) < 0 || io_copy(part->fd, 0, fd, 0, size) < 0 ||
+	    fdatasync(fd) < 0 || dup3(fd, part->fd, O_CLOEXEC) < 0) {
+		error_errno(error, "cannot make the deleted %s" SUFFIX_PART " again",
+			    part->location.path);
+		location_remove_file(&part->location, SUFFIX_COPY);
+		return -1;
+	}
+	return location_publish(&part->location, SUFFIX_COPY, part->fd, error);
+}
+
 static int publish(struct part *part, struct error *error)
 {
+	bool deleted = part_is_deleted(part);
+
+	if (deleted)
+		progress_warn(part->progress, PART_DELETED);
 	if (!part->region_size)
 		spool_remove_all(part);
-	if (location_publish(&part->location, part->fd, error) < 0)
+	if (deleted && publish_copy(part, error) < 0)
+		return -1;
+	if (!deleted && location_publish(&part->location, SUFFIX_PART, part->fd, error) < 0)
 		return -1;
 
 	if (io_sync_directory(part->location.dir_fd) < 0)
@@ -294,6 +322,9 @@ static int finish_as_owner(void *context, struct error *error)
 {
 	struct part *part = context;
 	uint64_t size = 0;
+
+	if (location_revive(&part->location, credentials_are_restricted(part->owner), error) < 0)
+		return -1;
 
 	trim_names_at_finish(part);
 	if (finish_contents(part, error) < 0 || (!part->renamed && publish(part, error) < 0))

@@ -92,6 +92,31 @@ void location_close(struct location *location)
 	io_close(&location->dir_fd);
 }
 
+int location_revive(struct location *location, bool restricted, struct error *error)
+{
+	CLEANUP(io_close) int fd = -1;
+	char directory[PATH_MAX];
+	struct stat old, new;
+
+	if (fstat(location->dir_fd, &old) < 0 || old.st_nlink)
+		return 0;
+
+	text_format(directory, sizeof(directory), "%.*s",
+		    (int)(path_name(location->path) - location->path), location->path);
+	if (io_make_directories(directory, old.st_mode & 07777) < 0)
+		return error_errno(error, "cannot make the deleted directory %s again", directory);
+	fd = open_directory(directory, restricted, error);
+	if (fd < 0)
+		return -1;
+
+	/* Some network file systems count no links at all. */
+	if (fstat(fd, &new) == 0 && !new.st_nlink)
+		return 0;
+	return dup3(fd, location->dir_fd, O_CLOEXEC) < 0 ?
+		       error_errno(error, "cannot open the directory %s", directory) :
+		       1;
+}
+
 /* Returns 1 if the file exists and 0 if it does not. */
 static int look_up(const struct location *location, const char *suffix, struct stat *status,
 		   struct error *error)
@@ -245,10 +270,11 @@ int location_rename_file(const struct location *location, const char *from_suffi
 			with_suffix(location, to_suffix).text);
 }
 
-int location_publish(const struct location *location, int fd, struct error *error)
+int location_publish(const struct location *location, const char *suffix, int fd,
+		     struct error *error)
 {
 	struct stat named, written;
-	int found = look_up(location, SUFFIX_PART, &named, error);
+	int found = look_up(location, suffix, &named, error);
 
 	if (found < 0)
 		return -1;
@@ -262,7 +288,7 @@ int location_publish(const struct location *location, int fd, struct error *erro
 	if (location_rename_file(location, "", SUFFIX_OLD) < 0 && errno != ENOENT)
 		return error_errno(error, "cannot keep the earlier %s as " SUFFIX_OLD,
 				   location->path);
-	if (location_rename_file(location, SUFFIX_PART, "") < 0)
+	if (location_rename_file(location, suffix, "") < 0)
 		return error_errno(error, "cannot rename %s" SUFFIX_PART, location->path);
 	return 0;
 }

@@ -27,6 +27,9 @@ int location_open(struct location *location, int dir_fd, const char *path, bool 
 		  struct error *error);
 void location_close(struct location *location);
 
+/* If the directory was deleted, makes it again and opens that. Returns 1 if it did. */
+int location_revive(struct location *location, bool restricted, struct error *error);
+
 /* Checks in advance for whatever would make the final rename fail. */
 int location_check(const struct location *location, struct error *error);
 
@@ -46,6 +49,7 @@ int location_rename_file(const struct location *location, const char *from_suffi
 			 const char *to_suffix);
 
 /* Renames the partial file, open at @fd, to NAME. An existing NAME becomes NAME.old. */
-int location_publish(const struct location *location, int fd, struct error *error);
+int location_publish(const struct location *location, const char *suffix, int fd,
+		     struct error *error);
 
 #endif

@@ -16,6 +16,9 @@
 #include "format/page.h"
 #include "status/progress.h"
 
+/* A new file that is being filled, to take the partial file's place. */
+#define SUFFIX_COPY SUFFIX_PART ".all"
+
 #define PART_FIRST_REGION HEADER_MAX_SIZE
 
 /* Blocks for this many bytes of names are reserved at the start, so a full disk can finish. */

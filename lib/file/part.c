@@ -91,15 +91,19 @@ void part_free(struct part *part)
 	free(part);
 }
 
-static int remove_as_owner(void *location, UNUSED struct error *error)
+static int remove_as_owner(void *context, UNUSED struct error *error)
 {
-	return location_remove_file(location, SUFFIX_PART);
+	const struct part *part = context;
+
+	if (part->live && !part->region_size)
+		spool_remove_all(part);
+	return part_is_deleted(part) ? 0 : location_remove_file(&part->location, SUFFIX_PART);
 }
 
 void part_remove(struct part *part)
 {
 	if (part && part->fd >= 0)
-		credentials_run(part->owner, remove_as_owner, &part->location, IGNORE_ERROR);
+		credentials_run(part->owner, remove_as_owner, part, IGNORE_ERROR);
 }
 
 const struct location *part_location(const struct part *part)
@@ -130,6 +134,18 @@ void part_set_date(struct part *part, int64_t date_us)
 void part_set_trigger(struct part *part, const char *trigger)
 {
 	text_format(part->header.trigger, sizeof(part->header.trigger), "%s", trigger);
+}
+
+void part_set_remark(struct part *part, const char *remark)
+{
+	text_format(part->header.remark, sizeof(part->header.remark), "%s", remark);
+}
+
+bool part_is_deleted(const struct part *part)
+{
+	struct stat status;
+
+	return fstat(part->fd, &status) == 0 && !status.st_nlink;
 }
 
 void part_set_text(struct part *part, struct buffer *text)

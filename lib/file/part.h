@@ -17,6 +17,8 @@
 
 struct part;
 
+#define PART_DELETED "something deleted the partial file; its events are kept, and it is made again"
+
 struct part_setup {
 	int dir_fd; /* or -1; if set, only the path's last component counts */
 	const char *path;
@@ -52,6 +54,12 @@ struct page_layout part_layout(const struct part *part);
 struct names *part_names(struct part *part);
 void part_set_date(struct part *part, int64_t date_us);
 void part_set_trigger(struct part *part, const char *trigger);
+
+/* Not between the creation and the last checkpoint, when no field of the header may move. */
+void part_set_remark(struct part *part, const char *remark);
+
+/* Someone has deleted the open file. Its pages are still there, and finishing makes it again. */
+bool part_is_deleted(const struct part *part);
 
 /* Sizes of: the pages; the header as it is on disk; the whole file if it were finished now. */
 uint64_t part_data_size(const struct part *part);

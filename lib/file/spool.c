@@ -9,8 +9,6 @@
 #include "file/part-private.h"
 #include "file/part.h"
 
-#define SUFFIX_GATHERED SUFFIX_PART ".all"
-
 struct suffix {
 	char text[32];
 };
@@ -72,15 +70,15 @@ int spool_gather(struct part *part, const struct buffer *header, struct error *e
 {
 	int fd;
 
-	location_remove_file(&part->location, SUFFIX_GATHERED);
-	fd = location_create_file(&part->location, SUFFIX_GATHERED, error);
+	location_remove_file(&part->location, SUFFIX_COPY);
+	fd = location_create_file(&part->location, SUFFIX_COPY, error);
 	if (fd < 0)
 		return -1;
 
 	if (copy_into(fd, part, header) < 0 ||
-	    location_rename_file(&part->location, SUFFIX_GATHERED, SUFFIX_PART) < 0) {
+	    location_rename_file(&part->location, SUFFIX_COPY, SUFFIX_PART) < 0) {
 		part_error(part, "complete", error);
-		location_remove_file(&part->location, SUFFIX_GATHERED);
+		location_remove_file(&part->location, SUFFIX_COPY);
 		io_close(&fd);
 		return -1;
 	}

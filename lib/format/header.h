@@ -36,6 +36,7 @@
 /* CPUSTAT options of flyrec's own. Readers show these, and would warn of a private id. */
 #define HEADER_TRIGGER "Trigger: "
 #define HEADER_REMARK "Remark: "
+#define HEADER_LAST_BOOT_REMARK "the previous boot's events; "
 #define HEADER_NOTE_SIZE 256
 
 enum header_option {

@@ -112,15 +112,22 @@ static struct condition condition_for(const char *text)
 	return condition;
 }
 
+int marker_count_check(const struct instance *instance, struct error *error)
+{
+	if (!instance_has(instance, HISTOGRAM))
+		return error_usage(error,
+				   "a marker trigger needs a kernel with CONFIG_HIST_TRIGGERS");
+	return 0;
+}
+
 int marker_count_begin(struct instance *instance, const char *text, struct error *error)
 {
 	static char event[] = MARKER_EVENT, *events[] = { event };
 	/* Every marker has the same key, so the smallest table will do. */
 	struct formatted trigger = text_printf("hist:keys=ip:size=128%s", condition_for(text).text);
 
-	if (!instance_has(instance, HISTOGRAM))
-		return error_usage(error,
-				   "a marker trigger needs a kernel with CONFIG_HIST_TRIGGERS");
+	if (marker_count_check(instance, error) < 0)
+		return -1;
 	return events_add_trigger(instance, &(struct strlist){ .items = events, .count = 1 },
 				  trigger.text, error);
 }

@@ -19,6 +19,7 @@ enum option_trait {
 	OPTION_OF_RECORD = 1 << 2,  /* only `flyrec record` has the command that it needs */
 	OPTION_INTERNAL = 1 << 3,   /* added by flyrec itself, never typed */
 	OPTION_ANY_TEXT = 1 << 4, /* never written to tracefs, so control characters are no harm */
+	OPTION_OF_SERVICE = 1 << 5, /* only for a session that outlives its client */
 };
 
 /* The values that a size, a duration or a number may have. */

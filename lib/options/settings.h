@@ -101,6 +101,8 @@ struct settings {
 	uint64_t rotate_time_ms;
 	int64_t keep_files;
 	uint64_t keep_size;
+	uint64_t keep_time_ms;
+	bool persist;
 	struct trigger_spec triggers[SETTINGS_MAX_TRIGGERS];
 	size_t trigger_count;
 	enum trigger_action action;
@@ -108,6 +110,7 @@ struct settings {
 	uint64_t trigger_interval_ms;
 	bool has_hook; /* these two come from the configuration, not from options */
 	bool unattended;
+	bool after_fault; /* the daemon has started it again by itself */
 
 	/* An option that only root may use, without its dashes; or NULL. */
 	const char *privileged;

@@ -46,6 +46,7 @@ static int write_file(const struct dump_sink *sink, struct part *part, struct er
 
 	progress_set_file(sink->progress, part_location(part)->path, 0);
 	metadata_update_date(sink->metadata, part, true, sink->progress);
+	series_note_gap(sink->series, part);
 	part_set_pages(part, sink->streams);
 	part_set_metadata(part, metadata_hold(sink->metadata));
 	if (series_other_is_counted(sink->series))

@@ -60,6 +60,7 @@ static bool finish(const struct file_sink *sink, struct part *part, struct progr
 
 	if (!sink->recovered)
 		metadata_update_date(sink->metadata, part, true, progress);
+	series_note_gap(sink->setup.series, part);
 	if (!file_sink_finish(part, sink->metadata, progress))
 		return false;
 
@@ -83,7 +84,11 @@ static int take_metadata(struct sink *base, struct metadata *metadata, struct er
 		return 0;
 
 	sink->part = series_open_current(sink->setup.series, metadata, error);
-	if (!sink->part || create(sink->part, metadata, sink->setup.progress, error) < 0)
+	if (!sink->part)
+		return -1;
+
+	series_note_gap(sink->setup.series, sink->part);
+	if (create(sink->part, metadata, sink->setup.progress, error) < 0)
 		return -1;
 
 	progress_set_file(sink->setup.progress, part_location(sink->part)->path,
@@ -122,6 +127,9 @@ static int take_checkpoint(struct sink *base, const struct checkpoint *checkpoin
 {
 	const struct file_sink *sink = (struct file_sink *)base;
 
+	base->wants_rotation = !checkpoint->order.reason && part_is_deleted(sink->part);
+	if (base->wants_rotation)
+		progress_warn(sink->setup.progress, PART_DELETED);
 	return sink->writer ? writer_checkpoint(sink->writer, checkpoint, error) : 0;
 }
 
@@ -134,8 +142,10 @@ static struct part *begin_next(const struct file_sink *sink, const struct checkp
 					      setup->progress, error);
 
 	if (next && create(next, sink->metadata, setup->progress, error) == 0 &&
-	    part_continue(next, boundary, error) == 0 && series_swap(setup->series, error) == 0)
+	    part_continue(next, boundary, error) == 0) {
+		series_swap(setup->series);
 		return next;
+	}
 
 	part_remove(next);
 	part_free(next);

@@ -7,11 +7,13 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "state/directory.h"
 #include "state/file-index.h"
 #include "state/retention.h"
 
 #define CLAIMS_FILE "outputs.lock"
+#define LONGEST_EXPIRY_DELAY_MS 60000
 
 struct series {
 	struct series_setup setup;
@@ -20,6 +22,11 @@ struct series {
 	int claim_fd;
 	struct worker *worker;
 	bool base_path_was_free; /* before the other file was named */
+	uint64_t sequence;	 /* the last one taken */
+	bool gap_is_told;
+	struct work_item tidy;
+	atomic_bool tidying;
+	uint64_t next_expiry;
 };
 
 struct series *series_new(const struct series_setup *setup, struct error *error)
@@ -128,6 +135,37 @@ static int check_writable_as_owner(void *context, struct error *error)
 	return location_check_writable(&series->base, error);
 }
 
+static int revive_as_owner(void *context, struct error *error)
+{
+	struct series *series = context;
+	int revived = location_revive(&series->base,
+				      credentials_are_restricted(series->setup.owner), error);
+
+	if (revived > 0)
+		progress_warn_each_time(series->setup.progress,
+					"the directory of %s was deleted, and is made again",
+					series->base.path);
+	return revived;
+}
+
+/* A trace is worth more than the means to recover it, so a faulty state directory stops no file. */
+static int tolerate_once_started(const struct series *series, int result, const struct error *error)
+{
+	if (result == 0 || !series->record->started)
+		return result;
+
+	progress_warn(series->setup.progress,
+		      "%s; after a crash, a partial file may need `flyrec recover`",
+		      error->message);
+	return 0;
+}
+
+static int store_record(const struct series *series, struct error *error)
+{
+	return tolerate_once_started(
+		series, session_file_update(series->setup.session_file, true, error), error);
+}
+
 /* With @numbered, the file does not take -o's own name even if that is free. */
 static int name_next(struct series *series, bool numbered, struct file_ref *file,
 		     struct error *error)
@@ -139,10 +177,17 @@ static int name_next(struct series *series, bool numbered, struct file_ref *file
 
 	numbered |= !record->base_path_is_free;
 	*file = (struct file_ref){ 0 };
-	if ((numbered || record->base_path_in_series) &&
-	    sequence_advance(series->setup.session_file->dir_fd, record->name, &file->sequence,
-			     error) < 0)
+	if (credentials_run(series->setup.owner, revive_as_owner, series, error) < 0)
 		return -1;
+
+	if (numbered || record->base_path_in_series) {
+		int result = sequence_advance(series->setup.session_file->dir_fd, record->name,
+					      &series->sequence, error);
+
+		if (tolerate_once_started(series, result, error) < 0)
+			return -1;
+		file->sequence = series->sequence;
+	}
 
 	sequence_name(series->base.name, file->sequence, name);
 	text_format(path, sizeof(path), "%.*s%s", (int)(path_name(base) - base), base, name);
@@ -161,7 +206,7 @@ static void choose_names(struct series *series)
 {
 	const struct settings *settings = series->setup.settings;
 	struct session_record *record = series->record;
-	bool keeps = settings->keep_files || settings->keep_size;
+	bool keeps = settings->keep_files || settings->keep_size || settings->keep_time_ms;
 
 	if (settings->output)
 		text_format(record->base_path, PATH_MAX, "%s", settings->output);
@@ -169,8 +214,10 @@ static void choose_names(struct series *series)
 		text_format(record->base_path, PATH_MAX, "%s/%s.dat", series->setup.state_dir,
 			    record->name);
 
+	/* One that is started again and again would overwrite its own files. */
 	record->base_path_is_free =
-		settings->output && !settings_rotates(settings) &&
+		settings->output && !settings->persist && !settings->after_fault &&
+		!settings_rotates(settings) &&
 		!(settings->unattended && (record->flight || keeps || settings->has_hook));
 	record->base_path_in_series = settings->has_hook || (keeps && !settings->client_pid);
 }
@@ -267,29 +314,74 @@ struct part *series_open_other(struct series *series, struct metadata *metadata,
 		part = open_destination(series, &setup, destination, error);
 	else if (name_next(series, of_last_boot || !record->flight, &record->other, error) == 0)
 		part = part_new(&setup, error);
-	if (part && session_file_update(series->setup.session_file, true, error) == 0)
+	if (part && store_record(series, error) == 0)
 		return part;
 
 	part_free(part);
 	return NULL;
 }
 
-static void swap_files(struct session_record *record)
+void series_swap(struct series *series)
 {
-	struct file_ref current = record->current;
+	struct file_ref current = series->record->current;
 
-	record->current = record->other;
-	record->other = current;
+	series->record->current = series->record->other;
+	series->record->other = current;
+	store_record(series, IGNORE_ERROR);
 }
 
-int series_swap(struct series *series, struct error *error)
+void series_note_gap(const struct series *series, struct part *part)
 {
-	swap_files(series->record);
-	if (session_file_update(series->setup.session_file, true, error) == 0)
-		return 0;
+	char remark[HEADER_NOTE_SIZE];
+	struct status status;
 
-	swap_files(series->record);
-	return -1;
+	progress_get(series->setup.progress, &status);
+	gap_describe(&status.gap, remark);
+	if (remark[0] && !series->gap_is_told &&
+	    !text_starts_with(part_header(part)->remark, HEADER_LAST_BOOT_REMARK))
+		part_set_remark(part, remark);
+}
+
+static void tidy_in_worker(void *context)
+{
+	struct series *series = context;
+	struct error error;
+
+	if (session_file_is_deleted(series->setup.session_file)) {
+		io_close(&series->claim_fd);
+		if (session_file_restore(series->setup.session_file, series->setup.state_dir,
+					 &error) < 0 ||
+		    claim(series, &error) < 0)
+			progress_warn(series->setup.progress, "%s", error.message);
+		else
+			progress_post(series->setup.progress,
+				      &(struct notice){ .kind = NOTICE_STATE_LOST });
+	}
+
+	series_make_room(series, 0);
+	series->tidying = false;
+}
+
+void series_tidy(struct series *series)
+{
+	uint64_t keep_time = series->setup.settings->keep_time_ms, now = monotonic_ms();
+
+	if (series->tidying || !((keep_time && now >= series->next_expiry) ||
+				 session_file_is_deleted(series->setup.session_file)))
+		return;
+
+	series->next_expiry = now + MIN(keep_time / 10, LONGEST_EXPIRY_DELAY_MS);
+	series->tidying = true;
+	series->tidy = (struct work_item){ .run = tidy_in_worker, .context = series };
+	series_submit(series, &series->tidy);
+}
+
+static void report_deletion(void *progress, const char *sentence)
+{
+	struct notice notice = { .kind = NOTICE_DELETED };
+
+	text_format(notice.text, sizeof(notice.text), "%s", sentence);
+	progress_post(progress, &notice);
 }
 
 void series_make_room(struct series *series, uint64_t size)
@@ -302,7 +394,10 @@ void series_make_room(struct series *series, uint64_t size)
 		.near = &series->base,
 		.keep_files = (uint64_t)settings->keep_files,
 		.keep_size = settings->keep_size,
+		.keep_time_ms = settings->keep_time_ms,
 		.spares_pending = settings->has_hook,
+		.deleted = report_deletion,
+		.context = series->setup.progress,
 	};
 	struct error error;
 
@@ -332,6 +427,8 @@ static bool add_to_index(const struct series *series, const struct part *part,
 	progress_get(result, &status);
 	entry.bytes = (uint64_t)on_disk.st_size;
 	entry.modified = on_disk.st_mtime;
+	if (fstat(part_location(part)->dir_fd, &on_disk) == 0)
+		entry.device = on_disk.st_dev;
 	entry.events = status.total.events;
 	entry.lost = status.total.lost;
 	entry.lost_exact = status.lost_exact;
@@ -352,6 +449,8 @@ static void publish(struct series *series, const struct part *part, struct file_
 {
 	bool unhooked = part && add_to_index(series, part, file, result);
 
+	series->gap_is_told |=
+		part && series->record->started && (file->sequence || !series->record->flight);
 	if (part)
 		series_make_room(series, 0);
 	progress_publish_file(result, part ? file->path : NULL, ticket, unhooked);

@@ -55,8 +55,17 @@ struct part *series_open_other(struct series *series, struct metadata *metadata,
 			       const struct destination *destination, struct progress *progress,
 			       struct error *error);
 
+/* Gives @part a remark on the gap before the session, if no file of the series has told of it. */
+void series_note_gap(const struct series *series, struct part *part);
+
+/*
+ * For the session's thread, now and then. Has the worker delete files that are too old, and write
+ * the session file again if it was deleted.
+ */
+void series_tidy(struct series *series);
+
 /* Swaps the current file and the other one, durably. */
-int series_swap(struct series *series, struct error *error);
+void series_swap(struct series *series);
 
 /* Deletes old files, so that a new one of @size bytes fits the limits. */
 void series_make_room(struct series *series, uint64_t size);

@@ -48,6 +48,7 @@ struct sink_ops {
 
 struct sink {
 	const struct sink_ops *ops;
+	atomic_bool wants_rotation; /* its current output would not outlast a crash */
 	uint64_t capacity; /* the most that one stream can take between rotations, or 0 for no limit
 			    */
 };

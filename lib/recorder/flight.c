@@ -27,6 +27,7 @@ struct dump {
 	struct flight *flight;
 	struct file_order order;
 	struct destination destination;
+	uint64_t last_ms;
 	struct snapshot *snapshot; /* NULL without memory */
 	bool exact;
 };
@@ -108,7 +109,9 @@ int flight_reserve_dump(struct flight *flight, const struct file_order *order,
 		return -1;
 
 	*dump = (struct dump){ .flight = flight, .order = *order, .destination.dir_fd = -1 };
-	result = request ? set_destination(&dump->destination, request, error) : 0;
+	dump->last_ms = request ? request->last_ms : 0;
+	result = request && request->output ? set_destination(&dump->destination, request, error) :
+					      0;
 
 	pthread_mutex_lock(&flight->lock);
 	if (result == 0)
@@ -152,6 +155,12 @@ static bool save(const struct dump *dump, struct progress *result)
 		forget_dead_tasks(setup, dump->snapshot);
 		metadata_begin_file(setup->metadata, dump->snapshot->begins_at);
 	}
+
+	if (dump->snapshot && dump->last_ms &&
+	    !snapshot_keep_last(dump->snapshot, metadata_layout(setup->metadata), dump->last_ms))
+		progress_warn(
+			result,
+			"--last needs a clock that counts nanoseconds, so this is the whole window");
 	return flight_save_snapshot(setup, setup->metadata, dump->snapshot, &dump->order,
 				    &dump->destination, result);
 }

@@ -6,10 +6,11 @@
 #include "recorder/mode.h"
 
 struct flight;
-/* A dump's file, where the caller names it. */
+/* What a caller asks of a dump. */
 struct dump_request {
-	const char *output;
-	int output_dir_fd; /* or -1, if the output is a path */
+	uint64_t last_ms;   /* how far back it is to reach, or 0 for the whole window */
+	const char *output; /* or NULL for the next name of the series */
+	int output_dir_fd;  /* or -1, if the output is a path */
 	const struct credentials *caller;
 };
 

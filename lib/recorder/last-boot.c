@@ -12,7 +12,7 @@
 #include "kernel/controls.h"
 #include "recorder/flight.h"
 
-#define REMARK "the previous boot's events; "
+#define REMARK HEADER_LAST_BOOT_REMARK
 #define RIGHT_SYMBOLS REMARK "symbols and task names are that boot's, from when its session began"
 #define WRONG_SYMBOLS \
 	REMARK "symbols and formats are this boot's and may be wrong, and task names are not known"

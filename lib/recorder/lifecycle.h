@@ -11,6 +11,7 @@ enum recorder_state {
 	RECORDER_ADOPTING, /* takes a dead daemon's instances and files */
 	RECORDER_ARMED,	   /* waits for the trigger that starts it */
 	RECORDER_RUNNING,
+	RECORDER_PAUSED,
 	RECORDER_DRAINING,
 	RECORDER_FINISHING,
 	RECORDER_CLEANUP,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "recorder/recorder.h"
 
+#include "base/io.h"
 #include "base/scheduling.h"
 #include "base/thread.h"
 #include "kernel/controls.h"
@@ -272,6 +273,27 @@ static int start_on_trigger(struct recorder *recorder, struct error *error)
 	return result;
 }
 
+/* The markers show a reader that the quiet time between them is no stall. */
+static int set_paused(struct recorder *recorder, bool paused, struct error *error)
+{
+	const struct mode_setup *mode = &recorder->mode;
+	struct marker_file marker;
+	int result;
+
+	marker_open(&marker, mode->source->buffers[0]);
+	if (paused)
+		marker_write(&marker, mode->name, "flyrec: paused", IGNORE_ERROR);
+
+	monitor_begin_change(mode->monitor, !paused);
+	result = source_set_tracing(mode->source, !paused, error);
+	monitor_end_change(mode->monitor);
+
+	if (!paused)
+		marker_write(&marker, mode->name, "flyrec: resumed", IGNORE_ERROR);
+	io_close(&marker.fd);
+	return result;
+}
+
 static void stop_tracing(struct recorder *recorder, bool armed)
 {
 	const struct mode_setup *mode = &recorder->mode;
@@ -321,6 +343,8 @@ static int enter(void *context, enum recorder_state from, enum recorder_state to
 		release_output(recorder);
 	else if (from == RECORDER_SETUP)
 		return leave_setup(recorder, to == RECORDER_ARMED, error);
+	else if (to == RECORDER_PAUSED || (from == RECORDER_PAUSED && to == RECORDER_RUNNING))
+		return set_paused(recorder, to == RECORDER_PAUSED, error);
 	else if (to == RECORDER_RUNNING)
 		return start_on_trigger(recorder, error);
 	else if (to == RECORDER_DRAINING && from != RECORDER_ADOPTING)
@@ -347,12 +371,26 @@ static void supervise(struct recorder *recorder)
 	thread_set_counted(true);
 }
 
+/* Dumps and rotated files that are under way are still completed. */
+static void discard(struct recorder *recorder)
+{
+	if (recorder->streaming)
+		streaming_close(recorder->streaming, NULL);
+	series_stop_worker(recorder->mode.series);
+	progress_set_file(recorder->mode.progress, "", 0);
+	progress_set_counts(recorder->mode.progress, 0, NULL, NULL);
+}
+
 /* Removing an instance waits for RCU, so if nothing else is left, clients get the result first. */
 static void finish(struct recorder *recorder)
 {
-	bool complete;
+	bool complete = true;
+	struct status status;
 
-	if (recorder->flight)
+	progress_get(recorder->mode.progress, &status);
+	if (status.reason == END_DISCARDED)
+		discard(recorder);
+	else if (recorder->flight)
 		complete = flight_finish(recorder->flight, recorder->trigger);
 	else
 		complete = streaming_close(recorder->streaming, recorder->trigger);

@@ -16,6 +16,7 @@ struct requests {
 	struct marker_file marker;
 	int wake_fd;
 	bool check_asked;
+	bool paused;
 	uint64_t last_ticket;
 	uint64_t rotation_ticket;
 };
@@ -71,7 +72,7 @@ struct open_requests requests_take(struct requests *requests)
 
 	if (requests->open)
 		eventfd_read(requests->wake_fd, &count);
-	taken = (struct open_requests){ requests->rotation_ticket,
+	taken = (struct open_requests){ requests->paused, requests->rotation_ticket,
 					requests->check_asked ? monotonic_ms() : 0 };
 	requests->rotation_ticket = 0;
 	requests->check_asked = false;
@@ -109,20 +110,47 @@ void requests_ask_for_check(struct requests *requests)
 		eventfd_write(requests->wake_fd, 1);
 }
 
+static int check_started(const struct requests *requests, struct error *error)
+{
+	const struct mode_setup *setup = requests->setup;
+
+	if (!requests->open)
+		return error_set(error, "session %s is not recording", setup->name);
+	if (lifecycle_state(requests->lifecycle) < RECORDER_RUNNING &&
+	    settings_action(setup->settings) == ACTION_START)
+		return error_set(error, "session %s is still waiting for its trigger", setup->name);
+	return 0;
+}
+
+int requests_pause(struct requests *requests, bool paused, struct error *error)
+{
+	GUARD(&requests->lock);
+
+	if (check_started(requests, error) < 0)
+		return -1;
+	if (requests->setup->settings->adopt)
+		return error_usage(error,
+				   "an adopted buffer is never turned off, so it cannot be paused");
+	if (requests->setup->source->holdings->latency)
+		return error_usage(
+			error,
+			"a latency tracer measures even while it is off, so it cannot be paused");
+
+	requests->paused = paused;
+	return 0;
+}
+
 static int post_save(struct requests *requests, const struct dump_request *request,
 		     struct error *error)
 {
 	const struct file_order order = { .reason = END_DUMP, .ticket = requests->last_ticket + 1 };
 	const struct mode_setup *setup = requests->setup;
-	enum recorder_state state = lifecycle_state(requests->lifecycle);
 
-	if (!requests->open)
-		return error_set(error, "session %s is not recording", setup->name);
-	if (state != RECORDER_RUNNING && settings_action(setup->settings) == ACTION_START)
-		return error_set(error, "session %s is still waiting for its trigger", setup->name);
+	if (check_started(requests, error) < 0)
+		return -1;
 	if (setup->source->holdings->latency)
 		return error_usage(error, "a latency tracer's file cannot be rotated");
-	if (setup->settings->single_file && !request)
+	if (setup->settings->single_file && !(request && request->output))
 		return error_usage(
 			error, "session %s records to standard output, which takes only one file",
 			setup->name);

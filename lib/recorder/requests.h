@@ -11,6 +11,7 @@ struct requests;
 
 /* What the session's thread has yet to do, besides taking the dumps' snapshots. */
 struct open_requests {
+	bool paused;		  /* as last asked */
 	uint64_t rotation_ticket; /* or 0 */
 	uint64_t check_time;	  /* when a requested check began, or 0 */
 };
@@ -27,6 +28,9 @@ void requests_close(struct requests *requests);
 
 /* The rest is for any thread. Close the marker's descriptor soon: it keeps the instance busy. */
 int requests_open_marker(struct requests *requests, struct marker_file *file, struct error *error);
+
+/* It has taken effect by the end of the next check. */
+int requests_pause(struct requests *requests, bool paused, struct error *error);
 
 /* Asks for a check of the kernel's state. The status's checked_at tells when it has been made. */
 void requests_ask_for_check(struct requests *requests);

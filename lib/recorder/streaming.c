@@ -138,10 +138,18 @@ bool streaming_is_rotating(struct streaming *streaming)
 	return streaming->drain && drain_is_rotating(streaming->drain);
 }
 
-void streaming_follow_header_size(struct streaming *streaming)
+void streaming_refresh(struct streaming *streaming)
 {
-	if (streaming->drain)
-		drain_set_rotate_size(streaming->drain, page_bytes_of_a_file(streaming));
+	const struct settings *settings = streaming->setup->settings;
+	bool runs_for_long =
+		settings_rotates(settings) || settings->unattended || settings->persist;
+
+	if (!streaming->drain)
+		return;
+
+	drain_set_rotate_size(streaming->drain, page_bytes_of_a_file(streaming));
+	if (runs_for_long && atomic_exchange(&streaming->sink->wants_rotation, false))
+		drain_rotate(streaming->drain, &(struct file_order){ .reason = END_ROTATE });
 }
 
 static void stop_threads(struct streaming *streaming)

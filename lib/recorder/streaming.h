@@ -20,7 +20,7 @@ bool streaming_is_started(const struct streaming *streaming);
 /* These three do nothing before the start. */
 void streaming_rotate(struct streaming *streaming, const struct file_order *order);
 bool streaming_is_rotating(struct streaming *streaming);
-void streaming_follow_header_size(struct streaming *streaming);
+void streaming_refresh(struct streaming *streaming);
 
 /* Call with tracing off. Gives the sink all that the rings hold. */
 void streaming_drain(struct streaming *streaming);

@@ -36,12 +36,17 @@ static bool is_running(const struct supervisor *supervisor)
 	return lifecycle_state(supervisor->with.lifecycle) == RECORDER_RUNNING;
 }
 
+static bool is_paused(const struct supervisor *supervisor)
+{
+	return lifecycle_state(supervisor->with.lifecycle) == RECORDER_PAUSED;
+}
+
 static bool accepts_firing(const struct supervisor *supervisor, uint64_t time)
 {
 	const struct flight *flight = supervisor->with.flight;
 	struct error error;
 
-	if (!trigger_policy_accepts(&supervisor->policy, time) ||
+	if (is_paused(supervisor) || !trigger_policy_accepts(&supervisor->policy, time) ||
 	    (flight && flight_is_full(flight)))
 		return false;
 	if (!flight || flight_check_room(flight, &error) == 0)
@@ -59,7 +64,7 @@ static void fire(void *context, enum trigger_kind kind, const char *text, uint64
 	struct notice notice = { .kind = NOTICE_TRIGGERED };
 	bool accepted = accepts_firing(supervisor, time);
 
-	if (kind == TRIGGER_TRACEOFF && supervisor->stopped_by_other)
+	if (kind == TRIGGER_TRACEOFF && (supervisor->stopped_by_other || is_paused(supervisor)))
 		return;
 
 	supervisor->stopped_by_other |= kind == TRIGGER_TRACEOFF;
@@ -137,7 +142,7 @@ static void check_kernel(const struct supervisor *supervisor, bool thorough)
 	const struct mode_setup *mode = supervisor->mode;
 
 	if (monitor_check(mode->monitor, thorough)) {
-		monitor_restore(mode->monitor, is_running(supervisor));
+		monitor_restore(mode->monitor, is_running(supervisor) || is_paused(supervisor));
 		metadata_reread_formats(mode->metadata);
 		source_scan_tasks_again(mode->source);
 		if (supervisor->with.triggers)
@@ -146,11 +151,18 @@ static void check_kernel(const struct supervisor *supervisor, bool thorough)
 
 	if (supervisor->with.flight)
 		flight_store_exactness(supervisor->with.flight);
+	series_tidy(mode->series);
 }
 
 static void serve_requests(const struct supervisor *supervisor)
 {
 	struct open_requests taken = requests_take(supervisor->with.requests);
+	struct error error;
+
+	if (taken.paused != is_paused(supervisor) &&
+	    lifecycle_move(supervisor->with.lifecycle,
+			   taken.paused ? RECORDER_PAUSED : RECORDER_RUNNING, &error) < 0)
+		progress_fail(supervisor->mode->progress, &error);
 
 	if (supervisor->with.flight)
 		flight_secure_dumps(supervisor->with.flight);
@@ -199,7 +211,7 @@ static void refresh(const struct supervisor *supervisor)
 	if (!streaming)
 		return;
 
-	streaming_follow_header_size(streaming);
+	streaming_refresh(streaming);
 
 	/* Without pages, nothing needs the names of tasks that have ended. */
 	if (!streaming_is_started(streaming) && names_count(source->names) > IDLE_NAMES)
@@ -251,7 +263,7 @@ static bool wait_and_serve(struct supervisor *supervisor)
 		return true;
 
 	act_if_due(supervisor);
-	if (supervisor->stopped_by_other)
+	if (supervisor->stopped_by_other && !is_paused(supervisor))
 		turn_on_again(supervisor);
 	if (supervisor->polled[POLLED_REQUESTS].revents)
 		serve_requests(supervisor);

@@ -63,13 +63,15 @@ int sequence_advance(int sessions_fd, const char *name, uint64_t *number, struct
 {
 	char counter[NAME_MAX + 1], text[64] = "";
 	CLEANUP(io_close) int fd = -1;
+	uint64_t stored = 0;
 
+	++*number;
 	text_format(counter, sizeof(counter), "%s.sequence", name);
 	fd = openat(sessions_fd, counter, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	if (fd >= 0 && flock(fd, LOCK_EX) == 0 && pread(fd, text, sizeof(text) - 1, 0) >= 0) {
-		*number = 0;
-		text_find_number(text, "last: ", number);
-		text_format(text, sizeof(text), COUNTER_FORMAT, ++*number);
+		text_find_number(text, "last: ", &stored);
+		*number = MAX(*number, stored + 1);
+		text_format(text, sizeof(text), COUNTER_FORMAT, *number);
 		if (io_write_at(fd, text, strlen(text), 0) == 0 && fdatasync(fd) == 0)
 			return 0;
 	}

@@ -18,7 +18,10 @@ void state_find_own(char path[PATH_MAX]);
 /* Makes the directories if they are missing. Returns a descriptor of the one called @name. */
 int state_open_directory(const char *state_dir, const char *name, struct error *error);
 
-/* Increments session @name's counter in the sessions directory, durably, and gives the number. */
+/*
+ * Raises *@number above itself and above session @name's counter, and stores it durably. On failure
+ * it is raised all the same.
+ */
 int sequence_advance(int sessions_fd, const char *name, uint64_t *number, struct error *error);
 
 /* Makes STEM-NUMBER-HOST-TIME.dat, where STEM is @base_path without its ".dat". */

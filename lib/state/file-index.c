@@ -60,7 +60,7 @@ static int encode(const struct indexed_file *file, struct buffer *out)
 {
 	/* clang-format off */
 	json_auto_t *entry = json_pack(
-		"{s:i, s:s, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:s, s:o}",
+		"{s:i, s:s, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:s, s:o, s:I}",
 				  "version", ENTRY_VERSION,
 				  "session", file->session,
 				  "path", jsonx_path(file->path),
@@ -72,7 +72,8 @@ static int encode(const struct indexed_file *file, struct buffer *out)
 				  "lost", (json_int_t)file->lost,
 				  "lost_exact", file->lost_exact,
 				  "reason", file->reason,
-				  "trigger", jsonx_text(file->trigger));
+				  "trigger", jsonx_text(file->trigger),
+		"device", (json_int_t)file->device);
 	/* clang-format on */
 	return jsonx_dump(entry, out);
 }
@@ -124,6 +125,7 @@ static bool decode(json_t *entry, struct indexed_file *file, char path[PATH_MAX]
 		.sequence = (uint64_t)sequence,
 		.bytes = (uint64_t)bytes,
 		.modified = modified,
+		.device = (uint64_t)json_integer_value(json_object_get(entry, "device")),
 		.events = (uint64_t)events,
 		.lost = (uint64_t)lost,
 		.lost_exact = exact,
@@ -197,6 +199,15 @@ void file_index_clear(struct file_index *index)
 	io_close(&index->dir_fd);
 }
 
+/* An empty mount point looks like a directory whose files were deleted. */
+static bool is_on_its_disk(const struct indexed_file *file, const struct location *location)
+{
+	struct stat directory;
+
+	return !file->device ||
+	       (fstat(location->dir_fd, &directory) == 0 && directory.st_dev == file->device);
+}
+
 enum file_presence indexed_file_find(const struct indexed_file *file, const struct location *near,
 				     struct location *location)
 {
@@ -210,7 +221,8 @@ enum file_presence indexed_file_find(const struct indexed_file *file, const stru
 			  file->owner != geteuid(), &ignored) < 0)
 		return ignored.code == ENOENT && !file->sequence ? FILE_GONE : FILE_UNREACHABLE;
 	if (fstatat(location->dir_fd, location->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
-		return errno == ENOENT ? FILE_GONE : FILE_UNREACHABLE;
+		return errno == ENOENT && is_on_its_disk(file, location) ? FILE_GONE :
+									   FILE_UNREACHABLE;
 
 	return S_ISREG(status.st_mode) && (uint64_t)status.st_size == file->bytes &&
 			       status.st_mtime == file->modified ?

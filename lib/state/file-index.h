@@ -23,6 +23,7 @@ struct indexed_file {
 	uint64_t sequence; /* 0 outside a series */
 	uint64_t bytes;	   /* size and mtime tell it from a later file of its name */
 	int64_t modified;
+	uint64_t device; /* of its directory, or 0 if that is not known */
 	uint64_t events;
 	uint64_t lost;
 	bool lost_exact;

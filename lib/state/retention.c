@@ -3,9 +3,14 @@
 
 #include <errno.h>
 
+#include "base/text.h"
+#include "base/thread.h"
 #include "state/file-index.h"
 
+enum round { ROUND_EXPIRED, ROUND_UNTRIGGERED, ROUND_ANY, ROUNDS };
+
 struct pass {
+	size_t newest;
 	const struct retention *retention;
 	struct file_index file_index;
 	enum file_presence *presence;
@@ -13,12 +18,24 @@ struct pass {
 	uint64_t size;
 };
 
-static bool is_over_budget(const struct pass *pass)
+/* Returns the name of the limit that @index must go for in this round, or NULL. */
+static const char *reason_to_delete(const struct pass *pass, size_t index, enum round round)
 {
 	const struct retention *retention = pass->retention;
+	const struct indexed_file *file = &pass->file_index.files[index];
+	uint64_t age_ms = subtract_or_zero(realtime_ms(), (uint64_t)file->modified * 1000);
 
-	return (retention->keep_files && pass->count > retention->keep_files) ||
-	       (retention->keep_size && pass->size > retention->keep_size);
+	if (pass->presence[index] != FILE_PRESENT || (file->pending && retention->spares_pending))
+		return NULL;
+	if (round == ROUND_EXPIRED)
+		return retention->keep_time_ms && age_ms > retention->keep_time_ms ? "keep-time" :
+										     NULL;
+
+	if (index == pass->newest || (round == ROUND_UNTRIGGERED && file->trigger[0]))
+		return NULL;
+	if (retention->keep_files && pass->count > retention->keep_files)
+		return "keep-files";
+	return retention->keep_size && pass->size > retention->keep_size ? "keep-size" : NULL;
 }
 
 /* Returns the newest present file's index. Skips another user's files under this session name. */
@@ -44,30 +61,41 @@ static size_t take_stock(struct pass *pass)
 	return newest;
 }
 
+static int delete_file(struct pass *pass, size_t index, const char *reason, struct error *error)
+{
+	const struct retention *retention = pass->retention;
+	const struct indexed_file *file = &pass->file_index.files[index];
+	CLEANUP(location_close) struct location location = { .dir_fd = -1 };
+	bool present = indexed_file_find(file, retention->near, &location) == FILE_PRESENT;
+	char sentence[PATH_MAX + HEADER_NOTE_SIZE + 64];
+
+	if (present && location_remove_file(&location, "") < 0 && errno != ENOENT)
+		return error_errno(error, "cannot delete %s", file->path);
+
+	pass->presence[index] = FILE_GONE;
+	pass->count--;
+	pass->size -= file->bytes;
+	text_format(sentence, sizeof(sentence), "deleted %s (%s)%s%s", file->path, reason,
+		    file->trigger[0] ? ", which was triggered by " : "", file->trigger);
+	if (present && retention->deleted)
+		retention->deleted(retention->context, sentence);
+	return 0;
+}
+
 static int delete_as_owner(void *context, struct error *error)
 {
 	struct pass *pass = context;
-	size_t newest = take_stock(pass);
 	int result = 0;
 
-	for (size_t i = 0; i < newest && is_over_budget(pass); i++) {
-		const struct indexed_file *file = &pass->file_index.files[i];
-		CLEANUP(location_close) struct location location = { .dir_fd = -1 };
+	pass->newest = take_stock(pass);
+	for (enum round round = 0; round < ROUNDS; round++) {
+		for (size_t i = 0; i < pass->file_index.count; i++) {
+			const char *reason = reason_to_delete(pass, i, round);
 
-		if (pass->presence[i] != FILE_PRESENT ||
-		    (file->pending && pass->retention->spares_pending))
-			continue;
-
-		if (indexed_file_find(file, pass->retention->near, &location) == FILE_PRESENT &&
-		    location_remove_file(&location, "") < 0 && errno != ENOENT) {
-			result = error_errno(error, "cannot delete %s", file->path);
-		} else {
-			pass->presence[i] = FILE_GONE;
-			pass->count--;
-			pass->size -= file->bytes;
+			if (reason && delete_file(pass, i, reason, error) < 0)
+				result = -1;
 		}
 	}
-
 	return result;
 }
 
@@ -76,7 +104,7 @@ int retention_apply(const struct retention *retention, uint64_t incoming, struct
 	struct pass pass = { .retention = retention, .count = incoming > 0, .size = incoming };
 	int result;
 
-	if (!retention->keep_files && !retention->keep_size)
+	if (!retention->keep_files && !retention->keep_size && !retention->keep_time_ms)
 		return 0;
 
 	result = file_index_load(&pass.file_index, retention->state_dir, retention->session, error);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Keeps a session's series of files within --keep-files and --keep-size. */
+/* Keeps a session's series of files within --keep-files, --keep-size and --keep-time. */
 #ifndef FLYREC_STATE_RETENTION_H
 #define FLYREC_STATE_RETENTION_H
 
@@ -11,14 +11,19 @@ struct retention {
 	const char *session;
 	const struct credentials *owner;
 	const struct location *near; /* its output directory, or NULL */
-	uint64_t keep_files;	     /* 0 for no limit, like the size */
+	uint64_t keep_files;	     /* these three are 0 for no limit */
 	uint64_t keep_size;
+	uint64_t keep_time_ms;
 	bool spares_pending;
+	void (*deleted)(void *context,
+			const char *sentence); /* says which file, and why; or NULL */
+	void *context;
 };
 
 /*
- * Deletes the session's oldest files, never the newest. With @incoming bytes, it also makes room
- * for one more file of that size.
+ * Deletes all files that are too old. Then, while there are too many, the oldest without a trigger,
+ * and only then those with one; but never the newest. With @incoming bytes, it also makes room for
+ * one more file of that size.
  */
 int retention_apply(const struct retention *retention, uint64_t incoming, struct error *error);
 

@@ -20,7 +20,7 @@ static json_t *encode_file(const struct file_ref *file)
 			 (json_int_t)file->sequence);
 }
 
-static json_t *encode_groups(const struct credentials *owner)
+json_t *session_record_encode_groups(const struct credentials *owner)
 {
 	json_t *list = json_array();
 
@@ -79,7 +79,7 @@ int session_record_encode(const struct session_record *record, struct buffer *ou
 		"hooked", record->hooked,
 		"uid", (json_int_t)record->owner.uid,
 		"gid", (json_int_t)record->owner.gid,
-		"groups", encode_groups(&record->owner),
+		"groups", session_record_encode_groups(&record->owner),
 		"max_size", (json_int_t)record->max_size,
 		"min_free", (json_int_t)record->min_free,
 		"symbols", symbol_choice_names[record->symbols],
@@ -104,7 +104,8 @@ static bool is_id(json_int_t number)
 	return number >= 0 && number < UINT32_MAX;
 }
 
-static int decode_groups(const json_t *groups, struct credentials *owner, struct error *error)
+int session_record_decode_groups(const json_t *groups, struct credentials *owner,
+				 struct error *error)
 {
 	size_t count = json_array_size(groups);
 
@@ -247,7 +248,7 @@ static int decode_record(json_t *json, struct session_record *record, struct err
 	    !is_id(gid))
 		return error_set(error,
 				 "it is damaged: its version, name, path or ids are impossible");
-	if (decode_groups(groups, &record->owner, error) < 0 ||
+	if (session_record_decode_groups(groups, &record->owner, error) < 0 ||
 	    decode_instances(instances, record, error) < 0)
 		return -1;
 	return decode_undo(undo, &record->holdings.undo, error);

@@ -86,25 +86,49 @@ int session_file_update(struct session_file *file, bool durable, struct error *e
 	return 0;
 }
 
+/* The directory's lock hides the file from a starting daemon until it is locked. */
+static int create_locked(int dir_fd, const char *name, struct error *error)
+{
+	int fd = -1;
+
+	if (flock(dir_fd, LOCK_SH) == 0)
+		fd = openat(dir_fd, name, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd < 0 || flock(fd, LOCK_EX) < 0) {
+		storage_error(error);
+		io_close(&fd);
+	}
+	flock(dir_fd, LOCK_UN);
+	return fd;
+}
+
 int session_file_create(struct session_file *file, struct error *error)
 {
-	int dir_fd = file->dir_fd, result = 0;
-
 	if (read_boot_id(file->record.boot_id, error) < 0)
 		return -1;
 
 	text_format(file->name, sizeof(file->name), "%s-%016" PRIx64 SUFFIX, file->record.name,
 		    file->record.trace_id);
+	file->fd = create_locked(file->dir_fd, file->name, error);
+	return file->fd < 0 ? -1 : session_file_update(file, false, error);
+}
 
-	/* The directory's lock hides the file from a starting daemon until it is locked. */
-	if (flock(dir_fd, LOCK_SH) == 0)
-		file->fd = openat(dir_fd, file->name,
-				  O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (file->fd < 0 || flock(file->fd, LOCK_EX) < 0)
-		result = storage_error(error);
-	flock(dir_fd, LOCK_UN);
+bool session_file_is_deleted(const struct session_file *file)
+{
+	struct stat status;
 
-	return result < 0 ? -1 : session_file_update(file, false, error);
+	return fstat(file->fd, &status) == 0 && !status.st_nlink;
+}
+
+int session_file_restore(struct session_file *file, const char *state_dir, struct error *error)
+{
+	CLEANUP(io_close) int dir_fd = state_open_directory(state_dir, STATE_SESSIONS, error);
+	CLEANUP(io_close) int fd = dir_fd < 0 ? -1 : create_locked(dir_fd, file->name, error);
+
+	if (fd < 0)
+		return -1;
+	if (dup3(dir_fd, file->dir_fd, O_CLOEXEC) < 0 || dup3(fd, file->fd, O_CLOEXEC) < 0)
+		return storage_error(error);
+	return session_file_update(file, false, error);
 }
 
 int session_file_sync(const struct session_file *file, struct error *error)

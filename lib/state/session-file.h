@@ -7,6 +7,8 @@
 #ifndef FLYREC_STATE_SESSION_FILE_H
 #define FLYREC_STATE_SESSION_FILE_H
 
+#include <jansson.h>
+
 #include "base/credentials.h"
 #include "kernel/holdings.h"
 #include "options/settings.h"
@@ -73,6 +75,15 @@ int session_record_fill(struct session_record *record, const char *name,
 			const struct settings *settings, const struct credentials *owner,
 			struct error *error);
 void session_record_clear(struct session_record *record);
+json_t *session_record_encode_groups(const struct credentials *owner);
+int session_record_decode_groups(const json_t *groups, struct credentials *owner,
+				 struct error *error);
+
+/* Whether someone has deleted the file. For any thread. */
+bool session_file_is_deleted(const struct session_file *file);
+
+/* Creates a deleted file, and its directory, again. The descriptors keep their numbers. */
+int session_file_restore(struct session_file *file, const char *state_dir, struct error *error);
 
 /* Convert a record to and from text. After decoding, clear the record, on failure too. */
 int session_record_encode(const struct session_record *record, struct buffer *out);

@@ -219,6 +219,19 @@ void progress_set_contents(struct progress *progress, const struct header *heade
 	unlock(progress);
 }
 
+void progress_set_wanted(struct progress *progress, bool wanted, uint64_t retry_at)
+{
+	lock(progress)->wanted = wanted;
+	progress->status.retry_at = retry_at;
+	unlock(progress);
+}
+
+void progress_set_gap(struct progress *progress, const struct gap *gap)
+{
+	lock(progress)->gap = *gap;
+	unlock(progress);
+}
+
 void progress_set_flight(struct progress *progress, bool flight)
 {
 	lock(progress)->flight = flight;
@@ -271,8 +284,10 @@ void progress_set_state(struct progress *progress, enum session_state state, boo
 {
 	struct status *status = lock(progress);
 
-	if ((state == STATE_WAITING || state == STATE_RECORDING) && !status->started_at)
+	if ((state == STATE_WAITING || state == STATE_RECORDING) && !status->started_at) {
 		status->started_at = status->checkpoint_at = monotonic_ms();
+		status->gap.until_ms = realtime_ms();
+	}
 	if (state == STATE_FINISHING && !status->stopped_at)
 		status->stopped_at = monotonic_ms();
 

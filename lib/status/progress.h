@@ -15,8 +15,10 @@ struct progress;
 enum notice_kind {
 	NOTICE_TRIGGERED,
 	NOTICE_LOST,
-	NOTICE_WARNING, /* a repeated warning, or one that the status has no room for */
-	NOTICE_FILE,	/* a file is complete, or has failed */
+	NOTICE_DELETED,	   /* by retention */
+	NOTICE_STATE_LOST, /* someone has emptied the state directory */
+	NOTICE_WARNING,	   /* a repeated warning, or one that the status has no room for */
+	NOTICE_FILE,	   /* a file is complete, or has failed */
 };
 
 /* Something that happened to a session, queued for its owner. */
@@ -68,6 +70,10 @@ void progress_warn(struct progress *progress, const char *format, ...) PRINTF_LI
 void progress_warn_each_time(struct progress *progress, const char *format, ...) PRINTF_LIKE(2);
 
 void progress_set_state(struct progress *progress, enum session_state state, bool released);
+void progress_set_wanted(struct progress *progress, bool wanted, uint64_t retry_at);
+
+/* The gap ends when the session first records. */
+void progress_set_gap(struct progress *progress, const struct gap *gap);
 void progress_set_flight(struct progress *progress, bool flight);
 void progress_set_interrupted(struct progress *progress, bool interrupted);
 void progress_set_buffer_size(struct progress *progress, uint64_t size);

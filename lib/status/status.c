@@ -1,13 +1,48 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "status/status.h"
 
+#include <string.h>
+#include <time.h>
+
+#include "base/text.h"
+#include "base/thread.h"
+#include "base/units.h"
+
+void gap_set_cause(struct gap *gap, const char *cause)
+{
+	text_format(gap->cause, sizeof(gap->cause), "%.*s", (int)strcspn(cause, "\n"), cause);
+	text_make_printable(gap->cause);
+}
+
+uint64_t gap_length_ms(const struct gap *gap)
+{
+	return subtract_or_zero(gap->until_ms ? gap->until_ms : realtime_ms(), gap->since_ms);
+}
+
+void gap_describe(const struct gap *gap, char text[HEADER_NOTE_SIZE])
+{
+	time_t since = (time_t)(gap->since_ms / 1000);
+	char moment[32] = "";
+	struct tm utc;
+
+	*text = '\0';
+	if (!gap->cause[0] || !gmtime_r(&since, &utc))
+		return;
+
+	strftime(moment, sizeof(moment), "%Y-%m-%dT%H:%M:%S", &utc);
+	text_format(text, HEADER_NOTE_SIZE, "a gap of %s%s, from %s%s.%03uZ: %s",
+		    gap->exact ? "" : "at least ", units_duration(gap_length_ms(gap)).text,
+		    gap->exact ? "" : "before ", moment, (unsigned int)(gap->since_ms % 1000),
+		    gap->cause);
+}
+
 const char *session_state_name(enum session_state state)
 {
 	static const char *const names[] = {
-		[STATE_STARTING] = "starting",	   [STATE_WAITING] = "waiting",
-		[STATE_RECORDING] = "recording",   [STATE_FINISHING] = "finishing",
-		[STATE_RECOVERING] = "recovering", [STATE_COMPLETE] = "complete",
-		[STATE_FAILED] = "failed",
+		[STATE_STARTING] = "starting",	 [STATE_WAITING] = "waiting",
+		[STATE_RECORDING] = "recording", [STATE_PAUSED] = "paused",
+		[STATE_FINISHING] = "finishing", [STATE_RECOVERING] = "recovering",
+		[STATE_COMPLETE] = "complete",	 [STATE_FAILED] = "failed",
 	};
 
 	return names[state];
@@ -18,6 +53,7 @@ const char *end_reason_name(enum end_reason reason)
 	static const char *const names[] = {
 		[END_NONE] = NULL,
 		[END_STOPPED] = "stopped",
+		[END_DISCARDED] = "discarded",
 		[END_SHUTDOWN] = "shutdown",
 		[END_RECOVERED] = "recovered",
 		[END_DURATION] = "duration",

@@ -16,6 +16,7 @@ enum session_state {
 	STATE_STARTING,
 	STATE_WAITING, /* for the trigger that starts it */
 	STATE_RECORDING,
+	STATE_PAUSED,
 	STATE_FINISHING,
 	STATE_RECOVERING,
 	STATE_COMPLETE, /* the file is whole; the error says if it was cut short */
@@ -25,6 +26,7 @@ enum session_state {
 enum end_reason {
 	END_NONE,
 	END_STOPPED,
+	END_DISCARDED,
 	END_SHUTDOWN,
 	END_RECOVERED,
 	END_DURATION,
@@ -48,6 +50,14 @@ struct file_order {
 	enum end_reason reason;
 	uint64_t ticket; /* of the last request that the file answers, or 0 */
 	char trigger[HEADER_NOTE_SIZE];
+};
+
+/* A time in which a wanted session recorded nothing. Times are by realtime_ms(). */
+struct gap {
+	uint64_t since_ms;
+	uint64_t until_ms; /* 0 while it lasts */
+	bool exact;	   /* otherwise it began at some time before @since_ms */
+	char cause[160];   /* "" if there is no gap */
 };
 
 struct cpu_counts {
@@ -77,6 +87,9 @@ struct status {
 	uint64_t window_memory;
 	uint64_t triggers_fired;
 	uint64_t triggers_suppressed;
+	bool wanted;
+	uint64_t retry_at; /* when a wanted session that has failed is started again */
+	struct gap gap;	   /* before it began, or since it failed */
 
 	/* Of the current file, or of the window. */
 	char file[PATH_MAX];
@@ -96,6 +109,13 @@ struct status {
 	struct cpu_counts saved;
 	struct cpu_counts drained;
 };
+
+/* Takes the first line of @cause. */
+void gap_set_cause(struct gap *gap, const char *cause);
+uint64_t gap_length_ms(const struct gap *gap);
+
+/* A sentence with its length, its start and its cause; or "". */
+void gap_describe(const struct gap *gap, char text[HEADER_NOTE_SIZE]);
 
 const char *session_state_name(enum session_state state);
 const char *end_reason_name(enum end_reason reason);

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Pause and Resume: turn a session's tracing off and on, and reply once it is so. */
+#include "base/thread.h"
+#include "methods/methods.h"
+#include "protocol/protocol.h"
+#include "varlink/call.h"
+
+static bool is_recording(const struct session *session, UNUSED const void *context)
+{
+	return session_is_active(session) && session_is_recording(session);
+}
+
+static void resume(struct pending *pending)
+{
+	struct session *session = pending->sessions[0];
+	struct status status;
+
+	session_get_status(session, &status);
+	if (!session_is_active(session))
+		call_refuse(pending->call, REFUSAL_NO_SESSION, "session %s has ended",
+			    session_name(session));
+	else if (status.checked_at > pending->since)
+		call_reply(pending->call, json_pack("{s:o}", "session", session_describe(session)));
+	else
+		requests_ask_for_check(session_requests(session));
+}
+
+static void set_paused(struct call *call, bool paused)
+{
+	struct session *session =
+		caller_choose(call, paused ? "pause" : "resume", "", is_recording, NULL);
+	struct pending *pending = session ? pending_new(call, resume) : NULL;
+	struct error error;
+
+	if (!pending)
+		return;
+
+	if (!is_recording(session, NULL))
+		error_set(&error, "session %s has not started yet", session_name(session));
+	else if (pending_hold(pending, session, &error) == 0 &&
+		 requests_pause(session_requests(session), paused, &error) == 0)
+		error = (struct error){ 0 };
+
+	/* A check that begins after the request is served after it too. */
+	pending->since = monotonic_ms();
+	if (error_is_set(&error))
+		call_fail(call, &error);
+	else
+		resume(pending);
+}
+
+void method_pause(struct call *call)
+{
+	set_paused(call, true);
+}
+
+void method_resume(struct call *call)
+{
+	set_paused(call, false);
+}

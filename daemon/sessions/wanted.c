@@ -1,0 +1,414 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "sessions/wanted.h"
+
+#include <errno.h>
+#include <string.h>
+#include <syslog.h>
+#include <time.h>
+
+#include "base/text.h"
+#include "base/thread.h"
+#include "base/units.h"
+#include "core/log.h"
+#include "options/options.h"
+
+#define FIRST_RETRY_MS 1000
+#define LONGEST_RETRY_MS 60000
+
+struct entry {
+	struct list_link link;
+	struct wanted *wanted;
+	struct wanted_record record;
+	enum session_origin origin;
+	bool dropped;	   /* it is freed once its file is removed */
+	bool tentative;	   /* if the first start fails, its client is told, and that is the end */
+	uint64_t delay_ms; /* before the last retry, or 0 */
+	struct event *retry;
+
+	bool stale;
+	bool storing;
+	struct buffer text; /* the job owns these two while it is storing */
+	struct error error;
+};
+
+struct wanted {
+	struct wanted_setup setup;
+	struct subscription subscription;
+	struct list entries;
+};
+
+static struct entry *find(const struct wanted *wanted, const char *name)
+{
+	struct entry *entry = list_first(&wanted->entries);
+
+	while (entry && strcmp(entry->record.name, name) != 0)
+		entry = list_next(&entry->link);
+	return entry;
+}
+
+static struct session *latest_session(const struct entry *entry)
+{
+	return sessions_find(entry->wanted->setup.sessions, entry->record.name);
+}
+
+static bool autostarts(const struct wanted *wanted, const char *name)
+{
+	const struct session_config *config = config_find(wanted->setup.config, name);
+
+	return config && config->autostart;
+}
+
+static void free_entry(struct entry *entry)
+{
+	list_remove(&entry->wanted->entries, &entry->link);
+	loop_free_event(entry->retry);
+	wanted_record_clear(&entry->record);
+	buffer_clear(&entry->text);
+	free(entry);
+}
+
+static void write_file(void *context)
+{
+	struct entry *entry = context;
+
+	wanted_file_store(entry->wanted->setup.state_dir, entry->record.name, &entry->text,
+			  &entry->error);
+}
+
+static void store(struct entry *entry);
+
+static void after_storing(void *context)
+{
+	struct entry *entry = context;
+
+	entry->storing = false;
+	if (error_is_set(&entry->error))
+		log_line(LOG_ERR,
+			 "%s: the next flyrecd may not know whether this session is wanted: %s",
+			 entry->record.name, entry->error.message);
+
+	if (entry->stale)
+		store(entry);
+	else if (entry->dropped)
+		free_entry(entry);
+}
+
+static void store(struct entry *entry)
+{
+	struct error error;
+
+	entry->stale = entry->storing;
+	if (entry->storing)
+		return;
+
+	buffer_clear(&entry->text);
+	entry->error = (struct error){ 0 };
+	if (!entry->dropped)
+		wanted_record_encode(&entry->record, &entry->text);
+	entry->storing = loop_start_job(entry->wanted->setup.loop, write_file, after_storing, entry,
+					&error) == 0;
+	if (!entry->storing)
+		log_error(entry->record.name, &error);
+}
+
+static void drop(struct entry *entry)
+{
+	struct session *session = NULL;
+
+	while ((session = sessions_next_named(entry->wanted->setup.sessions, session,
+					      entry->record.name)))
+		session_set_wanted(session, false, 0);
+
+	event_del(entry->retry);
+	entry->dropped = true;
+	entry->delay_ms = 0;
+	entry->record.gap = (struct gap){ 0 };
+	store(entry);
+}
+
+static void attach(struct entry *entry, struct session *session)
+{
+	event_del(entry->retry);
+	session_set_wanted(session, true, 0);
+	session_set_gap(session, &entry->record.gap);
+}
+
+static void retry_later(struct entry *entry)
+{
+	struct session *session = latest_session(entry);
+	uint64_t delay = MIN(MAX(2 * entry->delay_ms, FIRST_RETRY_MS), LONGEST_RETRY_MS);
+
+	entry->delay_ms = delay;
+	event_add(entry->retry, &(struct timeval){ .tv_sec = (time_t)(delay / 1000) });
+	if (session && session_is_wanted(session))
+		session_set_wanted(session, true, monotonic_ms() + delay);
+	log_line(LOG_NOTICE, "%s: trying again in %s", entry->record.name,
+		 units_duration(delay).text);
+}
+
+static void start_again(struct entry *entry)
+{
+	const struct wanted_record *record = &entry->record;
+	CLEANUP(strlist_clear) struct strlist options = { 0 };
+	const struct session_request request = {
+		.name = record->name,
+		.origin = entry->origin,
+		.options = &options,
+		.owner = &record->owner,
+		.after_fault = entry->delay_ms > 0,
+		.lists_failure = true,
+	};
+	struct session *session = latest_session(entry);
+	struct error error;
+
+	/* Someone has taken the name meanwhile. */
+	if (session && session_is_active(session)) {
+		if (!session_is_wanted(session))
+			retry_later(entry);
+		return;
+	}
+
+	error_no_memory(&error);
+	session = NULL;
+	if (strlist_add_all(&options, &record->options) == 0 &&
+	    (!record->output[0] || options_add(&options, "output", record->output, &error) == 0))
+		session = sessions_start(entry->wanted->setup.sessions, &request, &error);
+
+	if (session) {
+		attach(entry, session);
+	} else {
+		log_error(record->name, &error);
+		retry_later(entry);
+	}
+}
+
+static void retry(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
+{
+	struct entry *entry = context;
+
+	if (!sessions_are_shutting_down(entry->wanted->setup.sessions))
+		start_again(entry);
+}
+
+/* Takes over @record on success. An entry that is there keeps its gap. */
+static struct entry *put(struct wanted *wanted, struct wanted_record *record,
+			 enum session_origin origin)
+{
+	struct entry *entry = find(wanted, record->name);
+
+	if (entry) {
+		record->gap = entry->record.gap;
+		wanted_record_clear(&entry->record);
+		/* The name is left as it is, since a job may be reading it. */
+		entry->record.persist = record->persist;
+		entry->record.owner = record->owner;
+		entry->record.options = record->options;
+		memcpy(entry->record.output, record->output, sizeof(record->output));
+	} else {
+		entry = calloc(1, sizeof(*entry));
+		if (entry)
+			entry->retry =
+				event_new(loop_base(wanted->setup.loop), -1, 0, retry, entry);
+		if (!entry || !entry->retry) {
+			free(entry);
+			return NULL;
+		}
+		entry->wanted = wanted;
+		entry->record = *record;
+		list_append(&wanted->entries, &entry->link, entry);
+	}
+
+	*record = (struct wanted_record){ 0 };
+	entry->origin = origin;
+	entry->dropped = false;
+	return entry;
+}
+
+void wanted_restore(struct wanted *wanted, struct wanted_record *record)
+{
+	struct entry *entry = find(wanted, record->name);
+	struct session *session = sessions_find(wanted->setup.sessions, record->name);
+
+	/* An autostart session waits already, and lacks only its gap. */
+	if (entry && session && session_is_wanted(session)) {
+		entry->record.gap = record->gap;
+		attach(entry, session);
+	} else if (!entry && (entry = put(wanted, record, ORIGIN_START))) {
+		if (entry->record.persist)
+			retry(-1, 0, entry);
+		else
+			drop(entry);
+	}
+	wanted_record_clear(record);
+}
+
+/* The descriptor of a directory does not outlast the daemon, but its path does. */
+static int describe_request(const struct session_request *request, struct wanted_record *record,
+			    struct error *error)
+{
+	const char *output = request->options ? options_last(request->options, "output") : NULL;
+	CLEANUP(location_close) struct location location = { .dir_fd = -1 };
+
+	text_format(record->name, sizeof(record->name), "%s", request->name);
+	if (output && output[0] != '/' && request->output_dir_fd &&
+	    location_open(&location, *request->output_dir_fd, output, false, IGNORE_ERROR) == 0)
+		memcpy(record->output, location.path, sizeof(record->output));
+
+	if (request->options && strlist_add_all(&record->options, request->options) < 0)
+		return error_no_memory(error);
+	return credentials_copy(&record->owner, request->owner, error);
+}
+
+struct session *wanted_start(struct wanted *wanted, const struct session_request *request,
+			     struct error *error)
+{
+	CLEANUP(wanted_record_clear) struct wanted_record record = { 0 };
+	bool is_member = credentials_are_restricted(request->owner);
+	bool by_configuration = autostarts(wanted, request->name) && !is_member;
+	struct entry *entry = find(wanted, request->name);
+	struct session_request own = *request;
+	struct session *session;
+
+	if (entry && !entry->dropped && is_member &&
+	    entry->record.owner.uid != request->owner->uid) {
+		error_with_code(error, EPERM, "session %s is another user's; choose another name",
+				request->name);
+		return NULL;
+	}
+
+	own.lists_failure = by_configuration && request->origin == ORIGIN_CONFIGURATION;
+	if (describe_request(request, &record, error) < 0)
+		return NULL;
+	session = sessions_start(wanted->setup.sessions, &own, error);
+	if (!session || request->origin == ORIGIN_RECORD)
+		return session;
+
+	record.persist = session_settings(session)->persist;
+	if (!record.persist && !by_configuration)
+		return session;
+
+	entry = put(wanted, &record, request->origin);
+	if (!entry) {
+		session_stop(session, END_STOPPED);
+		error_no_memory(error);
+		return NULL;
+	}
+
+	entry->tentative = !own.lists_failure && !entry->record.gap.cause[0];
+	attach(entry, session);
+	return session;
+}
+
+void wanted_stop(struct wanted *wanted, struct session *session, enum end_reason reason)
+{
+	struct entry *entry = find(wanted, session_name(session));
+
+	if (entry && session_is_wanted(session))
+		drop(entry);
+	session_stop(session, reason);
+}
+
+void wanted_reconfigure(struct wanted *wanted)
+{
+	for (struct entry *entry = list_first(&wanted->entries); entry;
+	     entry = list_next(&entry->link)) {
+		if (entry->dropped)
+			continue;
+		if (!entry->record.persist && !autostarts(wanted, entry->record.name))
+			drop(entry);
+		else if (event_pending(entry->retry, EV_TIMEOUT, NULL))
+			start_again(entry);
+	}
+}
+
+bool wanted_is_storing(const struct wanted *wanted, const char *name)
+{
+	const struct entry *entry = find(wanted, name);
+
+	return entry && entry->storing;
+}
+
+static void open_gap(struct entry *entry, const struct status *status, const char *cause)
+{
+	uint64_t ago = status->stopped_at ? monotonic_ms() - status->stopped_at : 0;
+
+	if (entry->record.gap.cause[0])
+		return;
+
+	entry->record.gap = (struct gap){ .since_ms = realtime_ms() - ago, .exact = true };
+	gap_set_cause(&entry->record.gap, cause);
+	store(entry);
+}
+
+static void after_end(struct entry *entry, struct session *session)
+{
+	struct session *latest = latest_session(entry);
+	struct status status;
+
+	session_get_status(session, &status);
+	if (entry->tentative && latest == session) {
+		drop(entry);
+	} else if (sessions_are_shutting_down(entry->wanted->setup.sessions) &&
+		   (status.reason == END_SHUTDOWN || error_is_set(&status.error))) {
+		open_gap(entry, &status, "flyrecd was shut down");
+	} else if (latest != session && session_is_wanted(latest)) {
+		open_gap(entry, &status, "its configuration changed");
+		session_set_gap(latest, &entry->record.gap);
+	} else if (error_is_set(&status.error)) {
+		open_gap(entry, &status, status.error.message);
+		session_set_gap(session, &entry->record.gap);
+
+		/* A session that has held up for a while begins with short delays again. */
+		if (status.started_at && monotonic_ms() - status.started_at >= LONGEST_RETRY_MS)
+			entry->delay_ms = 0;
+		retry_later(entry);
+	} else {
+		drop(entry);
+	}
+}
+
+static void receive(void *wanted, const struct bus_message *message)
+{
+	struct entry *entry = message->session && session_is_wanted(message->session) ?
+				      find(wanted, message->name) :
+				      NULL;
+
+	if (!entry)
+		return;
+
+	if (strcmp(message->kind, "started") == 0) {
+		entry->tentative = false;
+		entry->record.gap = (struct gap){ 0 };
+		store(entry);
+	} else if (strcmp(message->kind, "ended") == 0) {
+		after_end(entry, message->session);
+	} else if (message->notice && message->notice->kind == NOTICE_STATE_LOST) {
+		store(entry);
+	}
+}
+
+struct wanted *wanted_open(const struct wanted_setup *setup, struct error *error)
+{
+	struct wanted *wanted = alloc_zeroed(sizeof(*wanted), error);
+
+	if (!wanted)
+		return NULL;
+
+	wanted->setup = *setup;
+	bus_subscribe(setup->bus, &wanted->subscription, receive, wanted);
+	return wanted;
+}
+
+void wanted_close(struct wanted *wanted)
+{
+	struct entry *next;
+
+	if (!wanted)
+		return;
+
+	for (struct entry *entry = list_first(&wanted->entries); entry; entry = next) {
+		next = list_next(&entry->link);
+		free_entry(entry);
+	}
+	free(wanted);
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * Keeps wanted sessions running: those that autostart or have --persist, until someone stops them
+ * or they end as their options say. After a fault, a crash or a reboot, such a session is started
+ * again, and told of the gap. Sessions are started and stopped through here.
+ */
+#ifndef FLYREC_DAEMON_SESSIONS_WANTED_H
+#define FLYREC_DAEMON_SESSIONS_WANTED_H
+
+#include "sessions/sessions.h"
+#include "state/wanted-file.h"
+
+struct wanted;
+
+struct wanted_setup {
+	struct loop *loop;
+	struct bus *bus;
+	struct sessions *sessions;
+	const struct config *config;
+	const char *state_dir;
+};
+
+struct wanted *wanted_open(const struct wanted_setup *setup, struct error *error);
+void wanted_close(struct wanted *wanted);
+
+/* At the service's start, for each file that an earlier daemon left. Takes over @record. */
+void wanted_restore(struct wanted *wanted, struct wanted_record *record);
+
+/* As sessions_start(). An autostart session that is refused is returned as a failed one. */
+struct session *wanted_start(struct wanted *wanted, const struct session_request *request,
+			     struct error *error);
+
+/* As session_stop(), and the session stays stopped. It may have failed already. */
+void wanted_stop(struct wanted *wanted, struct session *session, enum end_reason reason);
+
+/* After a reload: lets go of those that no longer autostart, and retries the failed ones now. */
+void wanted_reconfigure(struct wanted *wanted);
+
+/* Whether the state directory has yet to learn what was last asked of session @name. */
+bool wanted_is_storing(const struct wanted *wanted, const char *name);
+
+#endif
