@@ -18,6 +18,7 @@ daemon_libdaemon_a_SOURCES = \
 	daemon/methods/pause.c \
 	daemon/methods/reload.c \
 	daemon/methods/save.c \
+	daemon/methods/set.c \
 	daemon/methods/start.c \
 	daemon/methods/status.c \
 	daemon/methods/stop.c \
@@ -33,6 +34,8 @@ daemon_libdaemon_a_SOURCES = \
 	daemon/sessions/messages.c daemon/sessions/messages.h \
 	daemon/sessions/reload.c daemon/sessions/reload.h \
 	daemon/sessions/sessions.c daemon/sessions/sessions.h \
+	daemon/sessions/sessions-private.h \
+	daemon/sessions/succession.c \
 	daemon/sessions/wanted.c daemon/sessions/wanted.h \
 	daemon/varlink/call.c daemon/varlink/call.h \
 	daemon/varlink/request.c daemon/varlink/request.h \

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "base/thread.h"
 #include "core/log.h"
 #include "core/systemd.h"
 #include "methods/methods.h"
@@ -29,11 +28,14 @@
 
 /* systemd gives up on a start after 90 s, and a session may be waiting for a stuck disk. */
 static const struct timeval ready_at_the_latest = { .tv_sec = 60 };
+/* A client's first call should find the sessions that go on, but must not wait for a stuck disk. */
+static const struct timeval accept_at_the_latest = { .tv_sec = 10 };
 static const struct timeval shutdown_tick = { .tv_usec = 250000 };
 
 static sigset_t handled_signals(void)
 {
-	const int numbers[] = { SIGUSR1, SIGUSR2, SIGHUP, SIGTERM, SIGINT, SIGRTMIN, SIGRTMIN + 1 };
+	const int numbers[] = { SIGUSR1, SIGUSR2,  SIGHUP,	 SIGTERM,
+				SIGINT,	 SIGRTMIN, SIGRTMIN + 1, SIGRTMIN + 2 };
 	sigset_t set;
 
 	sigemptyset(&set);
@@ -77,12 +79,22 @@ struct daemon {
 
 	struct wanted *wanted;
 	struct reload *reload; /* NULL in a private daemon */
+	bool accepting;
 	bool ready;
 
 	bool shutting_down;
 	uint64_t shutdown_began;
 	struct event *shutdown_timer;
 };
+
+static void begin_to_accept(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
+{
+	struct daemon *daemon = context;
+
+	if (!daemon->accepting && !sessions_are_handing_over(daemon->sessions))
+		server_set_accepting(daemon->server, true);
+	daemon->accepting = true;
+}
 
 static void tell_ready(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
@@ -98,7 +110,10 @@ static void notice_change(void *context)
 {
 	struct daemon *daemon = context;
 
+	sessions_advance_handover(daemon->sessions);
 	server_refresh(daemon->server);
+	if (!daemon->accepting && !sessions_are_resuming(daemon->sessions))
+		begin_to_accept(-1, 0, daemon);
 	if (!daemon->ready && !sessions_are_starting(daemon->sessions))
 		tell_ready(-1, 0, daemon);
 
@@ -119,6 +134,8 @@ static void abandon_stuck_work(UNUSED evutil_socket_t fd, UNUSED short what, voi
 	if (monotonic_ms() >= began + MIN(HOOK_TIMEOUT_MS, timeout / 2))
 		hooks_cancel(daemon->hooks);
 
+	sessions_advance_handover(daemon->sessions);
+
 	if (sessions_make_progress(daemon->sessions, began) || monotonic_ms() < began + timeout) {
 		systemd_ask_for_time(timeout);
 		return;
@@ -133,6 +150,15 @@ static void abandon_stuck_work(UNUSED evutil_socket_t fd, UNUSED short what, voi
 	_exit(STATUS_FAILED);
 }
 
+static void begin_to_exit(struct daemon *daemon)
+{
+	daemon->shutting_down = true;
+	daemon->shutdown_began = monotonic_ms();
+	systemd_tell("STOPPING=1");
+	event_add(daemon->shutdown_timer, &shutdown_tick);
+	notice_change(daemon);
+}
+
 /* Completes every file, then ends the loop. */
 static void shut_down(void *context)
 {
@@ -141,12 +167,18 @@ static void shut_down(void *context)
 	if (daemon->shutting_down)
 		return;
 
-	daemon->shutting_down = true;
-	daemon->shutdown_began = monotonic_ms();
-	systemd_tell("STOPPING=1");
 	sessions_shut_down(daemon->sessions);
-	event_add(daemon->shutdown_timer, &shutdown_tick);
-	notice_change(daemon);
+	begin_to_exit(daemon);
+}
+
+/* New clients and waiting hooks are for the next daemon too. */
+static void hand_over(struct daemon *daemon)
+{
+	log_line(LOG_INFO, "leaving the sessions to the next flyrecd");
+	server_set_accepting(daemon->server, false);
+	hooks_cancel(daemon->hooks);
+	sessions_hand_over(daemon->sessions);
+	begin_to_exit(daemon);
 }
 
 static void after_reload(void *context)
@@ -178,6 +210,11 @@ static void handle_signals(evutil_socket_t fd, UNUSED short what, void *context)
 		configured_save_all(daemon->sessions, false);
 	if (daemon->options->owner_fd >= 0)
 		return;
+
+	if (sigismember(&got, SIGRTMIN + 2)) {
+		hand_over(daemon);
+		return;
+	}
 
 	if (sigismember(&got, SIGHUP))
 		reload_request(daemon->reload);
@@ -233,10 +270,11 @@ static void make_room_for_descriptors(void)
 static int open_sessions_and_subscribers(struct daemon *daemon, struct error *error)
 {
 	const struct daemon_options *options = daemon->options;
-	const struct sessions_setup setup = { daemon->loop,	&daemon->bus,
-					      daemon->config,	options->state_dir,
-					      options->tracefs, notice_change,
-					      count_hooks,	daemon };
+	const struct sessions_setup setup = {
+		daemon->loop,	    &daemon->bus,     daemon->config,
+		options->state_dir, options->tracefs, options->owner_fd < 0,
+		notice_change,	    count_hooks,      daemon
+	};
 
 	bus_subscribe(&daemon->bus, &daemon->log,
 		      options->owner_fd < 0 ? log_lines_of_service : log_lines_of_private_daemon,
@@ -300,7 +338,7 @@ static int set_up(struct daemon *daemon, struct error *error)
 
 	return abandoned_recover(daemon->loop,
 				 &(struct abandoned_search){ daemon->sessions, daemon->wanted,
-							     options->state_dir,
+							     daemon->config, options->state_dir,
 							     options->owner_fd < 0, group },
 				 error);
 }
@@ -336,7 +374,9 @@ int daemon_run(const struct daemon_options *options, struct config *config)
 		log_error(NULL, &error);
 		status = error.usage ? STATUS_USAGE : STATUS_FAILED;
 	} else {
-		configured_autostart(daemon.wanted, config);
+		server_set_accepting(daemon.server, false);
+		event_base_once(loop_base(daemon.loop), -1, EV_TIMEOUT, begin_to_accept, &daemon,
+				&accept_at_the_latest);
 		hooks_resume(daemon.hooks);
 		metrics_update(daemon.metrics);
 		event_base_once(loop_base(daemon.loop), -1, EV_TIMEOUT, tell_ready, &daemon,

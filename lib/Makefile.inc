@@ -24,13 +24,16 @@ lib_libcore_la_SOURCES = \
 	lib/capture/drain.c lib/capture/drain.h \
 	lib/capture/metadata.c lib/capture/metadata.h \
 	lib/capture/monitor.c lib/capture/monitor.h \
+	lib/capture/page-store.c lib/capture/page-store.h \
 	lib/capture/queue.c lib/capture/queue.h \
 	lib/capture/rehearsal.c lib/capture/rehearsal.h \
 	lib/capture/setup.c lib/capture/setup.h \
 	lib/capture/setup-alarm.c \
 	lib/capture/setup-events.c \
+	lib/capture/setup-resume.c \
 	lib/capture/setup-scope.c \
 	lib/capture/setup-tracer.c \
+	lib/capture/snapshot.c lib/capture/snapshot.h \
 	lib/capture/source.c lib/capture/source.h \
 	lib/capture/symbol-history.c lib/capture/symbol-history.h \
 	lib/capture/triggers.c lib/capture/triggers.h \
@@ -73,6 +76,7 @@ lib_libcore_la_SOURCES = \
 	lib/kernel/instance.c lib/kernel/instance.h \
 	lib/kernel/kallsyms.c lib/kernel/kallsyms.h \
 	lib/kernel/marker.c lib/kernel/marker.h \
+	lib/kernel/memory.c lib/kernel/memory.h \
 	lib/kernel/pressure.c lib/kernel/pressure.h \
 	lib/kernel/probes.c lib/kernel/probes.h \
 	lib/kernel/ring.c lib/kernel/ring.h \
@@ -80,6 +84,7 @@ lib_libcore_la_SOURCES = \
 	lib/kernel/tasks-proc.c \
 	lib/kernel/tracing.c lib/kernel/tracing.h \
 	lib/kernel/undo.c lib/kernel/undo.h \
+	lib/options/change.c lib/options/change.h \
 	lib/options/option-selections.c \
 	lib/options/option-table.c \
 	lib/options/option-values.c lib/options/option-values.h \
@@ -92,16 +97,20 @@ lib_libcore_la_SOURCES = \
 	lib/output/pump.c lib/output/pump.h \
 	lib/output/series.c lib/output/series.h \
 	lib/output/sink.h \
+	lib/recorder/carry.c lib/recorder/carry.h \
 	lib/recorder/flight.c lib/recorder/flight.h \
 	lib/recorder/last-boot.c lib/recorder/last-boot.h \
 	lib/recorder/lifecycle.c lib/recorder/lifecycle.h \
 	lib/recorder/mode.h \
 	lib/recorder/recorder.c lib/recorder/recorder.h \
+	lib/recorder/recorder-private.h \
 	lib/recorder/recovery.c lib/recorder/recovery.h \
 	lib/recorder/requests.c lib/recorder/requests.h \
 	lib/recorder/streaming.c lib/recorder/streaming.h \
+	lib/recorder/succession.c \
 	lib/recorder/supervisor.c lib/recorder/supervisor.h \
 	lib/recorder/trigger-policy.c lib/recorder/trigger-policy.h \
+	lib/state/carryover.c lib/state/carryover.h \
 	lib/state/directory.c lib/state/directory.h \
 	lib/state/file-index.c lib/state/file-index.h \
 	lib/state/retention.c lib/state/retention.h \

@@ -6,7 +6,8 @@ systemdsystemunit_DATA = systemd/flyrecd.service systemd/flyrecd.socket
 CLEANFILES += systemd/flyrecd.service
 
 systemd/flyrecd.service: systemd/flyrecd.service.in Makefile
-	$(AM_V_GEN)$(MKDIR_P) systemd && $(SED) 's|@sbindir[@]|$(sbindir)|' $< >$@
+	$(AM_V_GEN)$(MKDIR_P) systemd && $(SED) -e 's|@sbindir[@]|$(sbindir)|' \
+		-e 's|@bindir[@]|$(bindir)|' $< >$@
 
 # The units need the group. A package's own scripts make it, and the next boot does.
 install-data-hook:

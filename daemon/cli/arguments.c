@@ -104,6 +104,10 @@ static void gather_flags(const struct command *command, struct flags *flags)
 		if (!(option_specs[i].traits & OPTION_INTERNAL))
 			add_flag(flags, &option_specs[i]);
 
+	for (size_t i = 0; i < option_spec_count && (command->accepts & ACCEPTS_CHANGES); i++)
+		if (option_specs[i].traits & OPTION_CHANGEABLE)
+			add_flag(flags, &option_specs[i]);
+
 	/* trace-cmd's -D also turns function tracing off for everyone, which flyrec never does. */
 	if (command->accepts & ACCEPTS_OPTIONS)
 		*strchr(flags->letters, '\0') = 'D';
@@ -129,7 +133,12 @@ static void refuse_flag(const struct command *command, const struct flags *flags
 	for (size_t i = 0; i < flags->count; i++)
 		suggestion_offer(&suggestion, flags->specs[i]->key);
 
-	if (instead)
+	if ((command->accepts & ACCEPTS_CHANGES) && option_find(suggestion.typed))
+		mistakes_add(
+			mistakes,
+			"%s cannot be changed while recording; stop the session and start another",
+			flag);
+	else if (instead)
 		mistakes_add(mistakes, "trace-cmd's %s is not offered: %s", flag, instead);
 	else if (suggestion.best && flag[1] == '-')
 		mistakes_add(mistakes, "unknown flag %s (did you mean --%s?)", flag,
@@ -240,7 +249,9 @@ int arguments_parse(const struct command *command, int argc, char **argv,
 		mistakes_note(&mistakes, settings_check_name("session", invocation->session, error),
 			      error);
 
-	check_options(&invocation->options, &mistakes);
+	/* A change makes sense only together with the session's own options. */
+	if (!(command->accepts & ACCEPTS_CHANGES))
+		check_options(&invocation->options, &mistakes);
 	return mistakes_report(&mistakes, error);
 }
 

@@ -20,6 +20,7 @@ enum accepts {
 	ACCEPTS_WATCH = 1 << 9,
 	ACCEPTS_DISCARD = 1 << 10,
 	ACCEPTS_LAST = 1 << 11,
+	ACCEPTS_CHANGES = 1 << 12,
 };
 
 struct invocation {
@@ -55,6 +56,7 @@ struct command {
 int command_record(struct invocation *invocation, struct error *error);
 int command_start(struct invocation *invocation, struct error *error);
 int command_stop(struct invocation *invocation, struct error *error);
+int command_set(struct invocation *invocation, struct error *error);
 int command_pause(struct invocation *invocation, struct error *error);
 int command_resume(struct invocation *invocation, struct error *error);
 int command_reload(struct invocation *invocation, struct error *error);

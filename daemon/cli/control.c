@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* pause, resume and reload: one call each, with nothing to show but its result. */
+/* set, pause, resume and reload: one call each, with nothing to show but its result. */
 #include "cli.h"
 #include "link.h"
 #include "parameters.h"
@@ -7,7 +7,8 @@
 
 static int steer(const struct invocation *invocation, const char *method, struct error *error)
 {
-	json_t *parameters = parameters_of_name(invocation->words[0], error);
+	json_t *parameters =
+		parameters_for_change(invocation->words[0], &invocation->options, error);
 	json_auto_t *reply = link_call(invocation->socket, false, method, parameters, -1, error);
 	const json_t *session = json_object_get(reply, "session");
 
@@ -20,6 +21,11 @@ static int steer(const struct invocation *invocation, const char *method, struct
 		print_line(stdout, "Session %s is %s", field_text(session, "name"),
 			   field_text(session, "state"));
 	return STATUS_DONE;
+}
+
+int command_set(struct invocation *invocation, struct error *error)
+{
+	return steer(invocation, "Set", error);
 }
 
 int command_pause(struct invocation *invocation, struct error *error)

@@ -99,10 +99,11 @@ int link_open(struct link *link, const char *socket_path, bool or_private, struc
 	if (absent && or_private)
 		return private_daemon_start(link, error);
 	if (absent)
-		return error_set(error,
-				 "no daemon is listening on %s; start it with `systemctl start "
-				 "flyrecd`, or use `flyrec record`, which needs none",
-				 socket_path);
+		return error_with_code(
+			error, ECONNREFUSED,
+			"no daemon is listening on %s; start it with `systemctl start "
+			"flyrecd`, or use `flyrec record`, which needs none",
+			socket_path);
 
 	error_errno(error, "cannot connect to %s", socket_path);
 	if (error->code == EACCES)
@@ -206,6 +207,8 @@ static void take_refusal(const char *name, const json_t *parameters, struct erro
 	*error = (struct error){ .usage = strcmp(name, REFUSAL_BAD_REQUEST) == 0 };
 	if (strcmp(name, REFUSAL_TIMED_OUT) == 0)
 		error->code = ETIMEDOUT;
+	if (strcmp(name, REFUSAL_HANDED_OVER) == 0)
+		error->code = ERESTART;
 
 	if (message && *message)
 		error_add_lines(error, "", message);
@@ -252,4 +255,13 @@ json_t *link_call(const char *socket_path, bool or_private, const char *method, 
 
 	link_close(&link, true);
 	return reply;
+}
+
+bool link_should_retry(const struct link *link, const struct error *error, uint64_t *deadline)
+{
+	bool absent = error->code == ECONNREFUSED || (error->code == EPIPE && !link->answered);
+
+	if (error->code == ERESTART)
+		*deadline = monotonic_ms() + RECONNECT_TIMEOUT_MS;
+	return error->code == ERESTART || (absent && monotonic_ms() < *deadline);
 }

@@ -12,6 +12,10 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+/* After a handover, a client tries this often and this long to reach the next daemon. */
+#define RECONNECT_INTERVAL_MS 50
+#define RECONNECT_TIMEOUT_MS 30000
+
 struct link {
 	int fd;
 	struct buffer input;
@@ -35,9 +39,12 @@ bool link_has_reply(const struct link *link);
 
 /*
  * Waits for a reply and returns a new reference to its parameters. A refusal is an error, and a
- * connection that ended is an error with the code EPIPE. @continues may be NULL.
+ * connection that ended has the code EPIPE, or after a handover ERESTART. @continues may be NULL.
  */
 json_t *link_receive(struct link *link, bool *continues, struct error *error);
+
+/* Whether @error comes of a handover, until @deadline. That begins as 0, and this call moves it. */
+bool link_should_retry(const struct link *link, const struct error *error, uint64_t *deadline);
 
 /*
  * Opens, sends, receives one reply and closes. With NULL @parameters, from a call that failed, it

@@ -17,6 +17,8 @@ static const struct command commands[] = {
 	  ACCEPTS_OPTIONS | ACCEPTS_SESSION | ACCEPTS_QUIET, 0, 1, command_start },
 	{ "stop", "[NAME] [--all]", "stop a session, and wait until its file is on disk",
 	  ACCEPTS_ALL | ACCEPTS_DISCARD | ACCEPTS_STRICT | ACCEPTS_QUIET, 0, 1, command_stop },
+	{ "set", "[NAME] OPTIONS", "change a session's events, tasks, triggers or retention",
+	  ACCEPTS_CHANGES | ACCEPTS_QUIET, 0, 1, command_set },
 	{ "pause", "[NAME]", "turn a session's tracing off", ACCEPTS_QUIET, 0, 1, command_pause },
 	{ "resume", "[NAME]", "turn a paused session's tracing on", ACCEPTS_QUIET, 0, 1,
 	  command_resume },

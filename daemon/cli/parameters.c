@@ -82,3 +82,14 @@ json_t *parameters_for_session(const char *name, const struct strlist *options, 
 
 	return error_is_set(error) ? NULL : json_incref(parameters);
 }
+
+json_t *parameters_for_change(const char *name, const struct strlist *options, struct error *error)
+{
+	json_auto_t *parameters = parameters_of_name(name, error);
+
+	if (parameters && options->count) {
+		json_object_set_new(parameters, "options", json_array());
+		add_options(json_object_get(parameters, "options"), options, error);
+	}
+	return error_is_set(error) ? NULL : json_incref(parameters);
+}

@@ -15,6 +15,9 @@
 json_t *parameters_for_session(const char *name, const struct strlist *options, int *dir_fd,
 			       struct error *error);
 
+/* A name, which may be NULL, and options, if there are any. */
+json_t *parameters_for_change(const char *name, const struct strlist *options, struct error *error);
+
 /* Returns a descriptor of the directory that @path is in. */
 int parameters_open_directory(const char *path, struct error *error);
 

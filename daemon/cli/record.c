@@ -26,6 +26,7 @@ struct recording {
 	int signal_fd;
 	json_t *session; /* from the daemon's latest reply */
 	size_t warnings_shown;
+	uint64_t attach_until; /* after a handover */
 	bool live_line;
 	bool stopping;
 	bool ended;
@@ -114,6 +115,13 @@ static void take_reply(struct recording *recording, struct error *error)
 
 	if (recording->live_line)
 		fputs(ERASE_LINE, stderr);
+	if (!reply && recording->session &&
+	    link_should_retry(&recording->link, error, &recording->attach_until)) {
+		*error = (struct error){ 0 };
+		link_close(&recording->link, false);
+		return;
+	}
+
 	recording->ended = !reply || !continues;
 	if (!reply)
 		return;
@@ -131,6 +139,31 @@ static void take_reply(struct recording *recording, struct error *error)
 		show_live_line(recording->session);
 }
 
+static void attach(struct recording *recording, struct error *error)
+{
+	struct link *link = &recording->link;
+
+	if (link_open(link, recording->invocation->socket, false, error) == 0 &&
+	    link_send(link, "Attach",
+		      json_pack("{s:s, s:b}", "name", field_text(recording->session, "name"),
+				"progress", recording->live_line),
+		      true, -1, error) == 0) {
+		if (recording->stopping)
+			shutdown(link->fd, SHUT_WR);
+		return;
+	}
+
+	recording->ended = !link_should_retry(link, error, &recording->attach_until) ||
+			   recording->done_waiting;
+	if (recording->ended)
+		error_set(
+			error,
+			"flyrecd left the session to its successor, which has not come; its next start completes %s",
+			field_text(recording->session, "file"));
+	else
+		*error = (struct error){ 0 };
+}
+
 static void follow_session(struct recording *recording, struct error *error)
 {
 	while (!recording->ended) {
@@ -138,10 +171,13 @@ static void follow_session(struct recording *recording, struct error *error)
 					   { recording->signal_fd, POLLIN, 0 } };
 
 		if (!link_has_reply(&recording->link))
-			poll(polled, ARRAY_SIZE(polled), -1);
+			poll(polled, ARRAY_SIZE(polled),
+			     recording->link.fd < 0 ? RECONNECT_INTERVAL_MS : -1);
 		if (polled[1].revents)
 			take_signal(recording);
-		if (polled[0].revents || link_has_reply(&recording->link))
+		if (recording->link.fd < 0)
+			attach(recording, error);
+		else if (polled[0].revents || link_has_reply(&recording->link))
 			take_reply(recording, error);
 	}
 }

@@ -177,12 +177,21 @@ static int show(const struct invocation *invocation, struct error *error)
 	return STATUS_DONE;
 }
 
+/* Each showing is a connection of its own, so a restart looks like a daemon that is away. */
 int command_status(struct invocation *invocation, struct error *error)
 {
-	int status;
+	int status = show(invocation, error);
+	uint64_t deadline = 0;
 
-	while ((status = show(invocation, error)) == STATUS_DONE && invocation->watch &&
-	       fflush(stdout) == 0)
+	while (invocation->watch && fflush(stdout) == 0) {
+		if (status == STATUS_DONE)
+			deadline = monotonic_ms() + RECONNECT_TIMEOUT_MS;
+		else if (!link_should_retry(&(struct link){ .fd = -1 }, error, &deadline))
+			break;
+
+		*error = (struct error){ 0 };
 		sleep_ms(WATCH_INTERVAL_MS);
+		status = show(invocation, error);
+	}
 	return status;
 }

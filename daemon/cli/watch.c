@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <inttypes.h>
 
+#include "base/thread.h"
 #include "cli.h"
 #include "link.h"
 #include "parameters.h"
@@ -35,16 +36,27 @@ static void follow(struct link *link, const struct invocation *invocation, struc
 	}
 }
 
-int command_watch(struct invocation *invocation, struct error *error)
+static void watch(struct link *link, const struct invocation *invocation, struct error *error)
 {
 	json_t *parameters = parameters_of_name(invocation->words[0], error);
-	struct link link = { .fd = -1 };
 
-	if (parameters && link_open(&link, invocation->socket, false, error) < 0)
+	if (parameters && link_open(link, invocation->socket, false, error) < 0)
 		json_decref(parameters);
-	else if (parameters && link_send(&link, "Watch", parameters, true, -1, error) == 0)
-		follow(&link, invocation, error);
+	else if (parameters && link_send(link, "Watch", parameters, true, -1, error) == 0)
+		follow(link, invocation, error);
+	link_close(link, false);
+}
 
-	link_close(&link, false);
+int command_watch(struct invocation *invocation, struct error *error)
+{
+	struct link link = { .fd = -1 };
+	uint64_t deadline = 0;
+
+	watch(&link, invocation, error);
+	while (link_should_retry(&link, error, &deadline)) {
+		*error = (struct error){ 0 };
+		sleep_ms(RECONNECT_INTERVAL_MS);
+		watch(&link, invocation, error);
+	}
 	return status_of_error(error);
 }

@@ -5,7 +5,6 @@
 
 #include "base/jsonx.h"
 #include "base/text.h"
-#include "kernel/catalog.h"
 #include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "state/file-index.h"
@@ -55,7 +54,8 @@ static bool is_wanted(const struct call *call, const struct indexed_file *file)
 {
 	const char *glob = call_text(call, "glob");
 
-	if (credentials_are_restricted(call_peer(call)) && file->owner != call_peer(call)->uid)
+	if (credentials_are_restricted(call_peer(call)) && file->owner != call_peer(call)->uid &&
+	    !credentials_have_group(call_peer(call), file->group))
 		return false;
 	return !glob || fnmatch(glob, file->session, 0) == 0 ||
 	       fnmatch(glob, path_name(file->path), 0) == 0;

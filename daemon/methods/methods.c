@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "base/thread.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"
 
@@ -66,8 +65,11 @@ bool pending_refuse_if_stuck(struct pending *pending, struct session *session)
 
 bool caller_may_steer(const struct call *call, const struct session *session)
 {
-	return !credentials_are_restricted(call_peer(call)) ||
-	       call_peer(call)->uid == session_owner(session);
+	const struct credentials *peer = call_peer(call);
+
+	return !credentials_are_restricted(peer) || peer->uid == session_owner(session) ||
+	       (call_request(call)->method->handle == method_dump &&
+		credentials_have_group(peer, session_settings(session)->group));
 }
 
 struct session *caller_choose(struct call *call, const char *verb, const char *kind,
@@ -154,6 +156,10 @@ const struct method daemon_methods[] = {
 	{ INTERFACE ".Record",
 	  method_record,
 	  { { "name", TYPE_TEXT, true }, OPTIONS, { "progress", TYPE_FLAG, false } } },
+	{ INTERFACE ".Attach",
+	  method_attach,
+	  { { "name", TYPE_TEXT, true }, { "progress", TYPE_FLAG, false } } },
+	{ INTERFACE ".Set", method_set, { NAME, OPTIONS } },
 	{ INTERFACE ".Stop",
 	  method_stop,
 	  { NAME, { "all", TYPE_FLAG, false }, { "discard", TYPE_FLAG, false } } },

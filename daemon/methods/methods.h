@@ -29,6 +29,7 @@ struct pending {
 	struct subscription subscription;
 	uint64_t ticket; /* of Dump and Rotate */
 	uint64_t missed; /* by Watch */
+	bool pauses;	 /* by Pause, and not Resume */
 	bool told_start; /* by Record */
 };
 
@@ -39,7 +40,7 @@ int pending_hold(struct pending *pending, struct session *session, struct error 
 /* Refuses the call if @session has been stuck for the stop timeout. Returns whether it did. */
 bool pending_refuse_if_stuck(struct pending *pending, struct session *session);
 
-/* Whether the caller may stop, dump or rotate @session. */
+/* Whether the caller may stop, change or rotate @session; for Dump, its --group may too. */
 bool caller_may_steer(const struct call *call, const struct session *session);
 
 /*
@@ -53,6 +54,8 @@ struct session *caller_choose(struct call *call, const char *verb, const char *k
 /* Whether to wait for the state directory to store @session's start or stop. */
 bool pending_awaits_storing(const struct pending *pending, const struct session *session);
 
+void method_attach(struct call *call);
+void method_set(struct call *call);
 void method_pause(struct call *call);
 void method_resume(struct call *call);
 void method_reload(struct call *call);

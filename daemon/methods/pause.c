@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Pause and Resume: turn a session's tracing off and on, and reply once it is so. */
-#include "base/thread.h"
 #include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"
@@ -10,19 +9,25 @@ static bool is_recording(const struct session *session, UNUSED const void *conte
 	return session_is_active(session) && session_is_recording(session);
 }
 
+/* It asks each time, since a change gives the session another recorder. */
 static void resume(struct pending *pending)
 {
 	struct session *session = pending->sessions[0];
 	struct status status;
+	struct error error;
 
 	session_get_status(session, &status);
 	if (!session_is_active(session))
 		call_refuse(pending->call, REFUSAL_NO_SESSION, "session %s has ended",
 			    session_name(session));
-	else if (status.checked_at > pending->since)
+	else if (!session_is_recording(session))
+		call_refuse(pending->call, REFUSAL_FAILED, "session %s has not started yet",
+			    session_name(session));
+	else if (status.state == (pending->pauses ? STATE_PAUSED : STATE_RECORDING))
 		call_reply(pending->call, json_pack("{s:o}", "session", session_describe(session)));
-	else
-		requests_ask_for_check(session_requests(session));
+	else if (session_change_result(session) &&
+		 requests_pause(session_requests(session), pending->pauses, &error) < 0)
+		call_fail(pending->call, &error);
 }
 
 static void set_paused(struct call *call, bool paused)
@@ -35,15 +40,8 @@ static void set_paused(struct call *call, bool paused)
 	if (!pending)
 		return;
 
-	if (!is_recording(session, NULL))
-		error_set(&error, "session %s has not started yet", session_name(session));
-	else if (pending_hold(pending, session, &error) == 0 &&
-		 requests_pause(session_requests(session), paused, &error) == 0)
-		error = (struct error){ 0 };
-
-	/* A check that begins after the request is served after it too. */
-	pending->since = monotonic_ms();
-	if (error_is_set(&error))
+	pending->pauses = paused;
+	if (pending_hold(pending, session, &error) < 0)
 		call_fail(call, &error);
 	else
 		resume(pending);

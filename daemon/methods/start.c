@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Start and Record. */
-#include "base/thread.h"
+/* Start, Record and Attach. */
 #include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"
@@ -44,6 +43,9 @@ static void await_end(struct pending *pending)
 	if (!session_is_running(session)) {
 		session_collect(session);
 		call_reply(call, json_pack("{s:o}", "session", session_describe_result(session)));
+	} else if (session_is_handed_over(session)) {
+		call_refuse(call, REFUSAL_HANDED_OVER,
+			    "flyrecd is being restarted; the next one completes the file");
 	} else if (!session_is_active(session)) {
 		if (!pending->since)
 			pending->since = monotonic_ms();
@@ -112,4 +114,41 @@ void method_record(struct call *call)
 		start(call, ORIGIN_RECORD, resume_record);
 	else
 		call_refuse(call, REFUSAL_BAD_REQUEST, "Record must be called with \"more\"");
+}
+
+static void resume_attach(struct pending *pending)
+{
+	if (call_has_hung_up(pending->call))
+		session_stop(pending->sessions[0], END_STOPPED);
+	await_end(pending);
+}
+
+void method_attach(struct call *call)
+{
+	const struct services *services = call_context(call);
+	struct session *session = sessions_find(services->sessions, call_text(call, "name"));
+	struct pending *pending;
+	struct error error;
+
+	if (!call_request(call)->more) {
+		call_refuse(call, REFUSAL_BAD_REQUEST, "Attach must be called with \"more\"");
+		return;
+	}
+	if (!session || !session_attach(session, call_peer(call)->uid, call_peer_pid(call))) {
+		call_refuse(call, REFUSAL_NO_SESSION, "no session '%.64s' waits for this client",
+			    call_text(call, "name"));
+		return;
+	}
+
+	pending = pending_new(call, resume_attach);
+	if (pending && pending_hold(pending, session, &error) == 0) {
+		pending->since = 0;
+		call_set_ticking(call, true);
+		resume_attach(pending);
+		return;
+	}
+
+	session_stop(session, END_STOPPED);
+	if (pending)
+		call_fail(call, &error);
 }

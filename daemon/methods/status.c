@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Status: has each session check the kernel, and then describes the sessions. */
 #include "base/jsonx.h"
-#include "base/thread.h"
 #include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"
@@ -51,7 +50,8 @@ static void resume(struct pending *pending)
 	while (in_time &&
 	       (session = sessions_next_named(pending->services->sessions, session, name))) {
 		session_get_status(session, &status);
-		if (session_is_recording(session) && status.checked_at <= pending->since) {
+		if (session_is_recording(session) && status.checked_at <= pending->since &&
+		    !session_is_handed_over(session)) {
 			requests_ask_for_check(session_requests(session));
 			waits = true;
 		}

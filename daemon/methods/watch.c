@@ -50,8 +50,12 @@ static void receive(void *context, const struct bus_message *message)
 
 static void resume(struct pending *pending)
 {
+	struct sessions *sessions = pending->services->sessions;
+
 	if (call_has_hung_up(pending->call))
 		call_reply(pending->call, json_pack("{s:n}", "happening"));
+	else if (sessions_are_handing_over(sessions) && sessions_are_idle(sessions))
+		call_refuse(pending->call, REFUSAL_HANDED_OVER, "flyrecd is being restarted");
 }
 
 void method_watch(struct call *call)

@@ -9,7 +9,6 @@
 #include "base/io.h"
 #include "base/jsonx.h"
 #include "base/text.h"
-#include "base/thread.h"
 #include "core/log.h"
 
 struct metrics {

@@ -3,7 +3,7 @@
 #ifndef FLYREC_DAEMON_NOTIFY_METRICS_H
 #define FLYREC_DAEMON_NOTIFY_METRICS_H
 
-#include "sessions/sessions.h"
+#include "sessions/sessions-private.h"
 
 struct metrics;
 

@@ -1,16 +1,21 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "sessions/abandoned.h"
 
+#include <string.h>
 #include <syslog.h>
 #include <unistd.h>
 
 #include "base/io.h"
 #include "core/log.h"
+#include "sessions/configured.h"
 #include "state/directory.h"
 
 struct found_file {
 	struct found_file *next;
 	struct session_file session_file;
+	struct session_plan plan;
+	bool handed_over;
+	bool outlives_crash;
 };
 
 struct search {
@@ -38,20 +43,45 @@ static int prepare_state_directory(const struct abandoned_search *setup, struct 
 	return 0;
 }
 
+static void read_carryover(struct found_file *found)
+{
+	CLEANUP(io_close) int dir_fd = carryover_open(found->session_file.record.trace_id, false);
+	CLEANUP(bookmark_clear) struct bookmark bookmark = { 0 };
+
+	if (carryover_load_plan(dir_fd, &found->plan) &&
+	    carryover_load_bookmark(dir_fd, &bookmark) && bookmark.phase != PHASE_ENDING) {
+		found->handed_over = bookmark.handed_over;
+		found->outlives_crash = bookmark.outlives_crash && !found->plan.has_client;
+	}
+}
+
+static void free_found(struct found_file *found)
+{
+	session_file_close(&found->session_file, false);
+	session_plan_clear(&found->plan);
+	free(found);
+}
+
 static void keep(void *context, struct session_file *session_file, const struct error *problem)
 {
-	struct found_file *found_file = problem ? NULL : malloc(sizeof(*found_file));
+	struct found_file *found = problem ? NULL : malloc(sizeof(*found));
 	struct search *search = context;
 
-	if (!found_file) {
+	if (!found) {
 		log_line(LOG_ERR, "leaving the session file %s in %s alone: %s", session_file->name,
 			 search->setup.state_dir, problem ? problem->message : "out of memory");
 		session_file_close(session_file, false);
 		return;
 	}
 
-	*found_file = (struct found_file){ search->found, *session_file };
-	search->found = found_file;
+	*found = (struct found_file){ .next = search->found, .session_file = *session_file };
+	read_carryover(found);
+
+	/* It waits for the next service, and not for a `record` that comes in between. */
+	if (found->handed_over && !search->setup.for_service)
+		free_found(found);
+	else
+		search->found = found;
 }
 
 static int load_wanted(struct search *search, struct error *error)
@@ -94,28 +124,50 @@ static void search_directory(void *context)
 		log_error(NULL, &error);
 }
 
-static void start_recoveries(void *context)
+static bool goes_on(const struct search *search, const struct found_file *found)
 {
-	struct search *search = context;
-	struct found_file *found_file;
+	for (size_t i = 0; i < search->wanted_count && found->outlives_crash; i++)
+		if (strcmp(search->wanted[i].name, found->session_file.record.name) == 0)
+			return true;
+	return found->handed_over;
+}
+
+static void take_up(const struct search *search, struct found_file *found)
+{
+	struct session_file *file = &found->session_file;
 	struct error error;
 
-	while ((found_file = search->found)) {
-		struct session_file *file = &found_file->session_file;
+	if (goes_on(search, found)) {
+		if (sessions_resume(search->setup.sessions, file, &found->plan, &error) == 0)
+			return;
+		log_error(file->record.name, &error);
+	}
 
-		search->found = found_file->next;
-		log_line(LOG_NOTICE, "%s: its daemon died; recovering %s", file->record.name,
-			 file->record.flight ? "its window" : file->record.current.path);
-		if (sessions_recover(search->setup.sessions, file, &error) < 0)
-			log_error(file->record.name, &error);
-		session_file_close(file, false);
-		free(found_file);
+	log_line(LOG_NOTICE, "%s: its daemon died; recovering %s", file->record.name,
+		 file->record.flight ? "its window" : file->record.current.path);
+	if (sessions_recover(search->setup.sessions, file, &error) < 0)
+		log_error(file->record.name, &error);
+}
+
+static void take_up_all(void *context)
+{
+	static const struct config none;
+	struct search *search = context;
+	const struct abandoned_search *setup = &search->setup;
+	struct found_file *found;
+
+	while ((found = search->found)) {
+		search->found = found->next;
+		take_up(search, found);
+		free_found(found);
 	}
 
 	for (size_t i = 0; i < search->wanted_count; i++)
-		wanted_restore(search->setup.wanted, &search->wanted[i]);
+		wanted_restore(setup->wanted, &search->wanted[i]);
+	if (!sessions_are_shutting_down(setup->sessions))
+		configured_apply(setup->sessions, setup->wanted, &none, setup->config);
 
-	sessions_admit(search->setup.sessions);
+	sessions_admit(setup->sessions);
 	free(search->wanted);
 	free(search);
 }
@@ -128,7 +180,7 @@ int abandoned_recover(struct loop *loop, const struct abandoned_search *setup, s
 		return -1;
 
 	search->setup = *setup;
-	if (loop_start_job(loop, search_directory, start_recoveries, search, error) == 0)
+	if (loop_start_job(loop, search_directory, take_up_all, search, error) == 0)
 		return 0;
 
 	free(search);

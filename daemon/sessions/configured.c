@@ -26,13 +26,6 @@ static void start(struct wanted *wanted, const char *name)
 		log_error(name, &error);
 }
 
-void configured_autostart(struct wanted *wanted, const struct config *config)
-{
-	for (size_t i = 0; i < config->session_count; i++)
-		if (config->sessions[i].autostart)
-			start(wanted, config->sessions[i].name);
-}
-
 static void signal_session(struct sessions *sessions, struct wanted *wanted, const char *name,
 			   bool to_start, bool to_stop)
 {
@@ -75,25 +68,37 @@ void configured_signal(struct sessions *sessions, struct wanted *wanted,
 		signal_session(sessions, wanted, DEFAULT_SESSION, to_start, to_stop);
 }
 
-struct change {
-	struct session *stop; /* or NULL */
+struct step {
+	struct session *stop; /* these two may be NULL */
+	struct session *change;
 	bool start;
 };
 
 /* A session that a client started is the client's, whatever becomes of its section. */
-static struct change plan_change(struct sessions *sessions, const char *name,
-				 const struct config *before, const struct config *after)
+static struct step plan_step(struct sessions *sessions, const char *name,
+			     const struct config *before, const struct config *after)
 {
 	const struct session_config *old = config_find(before, name),
 				    *now = config_find(after, name);
-	bool changed = !old || !now || !strlist_equal(&old->options, &now->options) ||
-		       !old->hook.count != !now->hook.count;
 	struct session *session = find_active(sessions, name);
+	const struct session_plan *plan = session ? session_plan(session) : NULL;
 
-	if (session && session_origin(session) == ORIGIN_CONFIGURATION && changed)
-		return (struct change){ session, now != NULL };
-	return (struct change){ NULL,
-				!session && now && now->autostart && (changed || !old->autostart) };
+	if (!session)
+		return (struct step){ .start = now && now->autostart &&
+					       (!old || !old->autostart ||
+						!strlist_equal(&old->options, &now->options) ||
+						!old->hook.count != !now->hook.count) };
+
+	/* SIGUSR1 starts the default session even without a section. */
+	if (!plan->unattended || (!now && !old && !plan->configured.count))
+		return (struct step){ 0 };
+	if (!now || plan->has_hook != (now->hook.count > 0))
+		return (struct step){ .stop = session, .start = now != NULL };
+	if (strlist_equal(&plan->configured, &now->options))
+		return (struct step){ 0 };
+	if (session_can_change(session, &now->options))
+		return (struct step){ .change = session };
+	return (struct step){ .stop = session, .start = true };
 }
 
 int configured_check_room(struct sessions *sessions, const struct config *before,
@@ -104,7 +109,7 @@ int configured_check_room(struct sessions *sessions, const struct config *before
 	size_t count = 0;
 
 	for (size_t i = 0; i < now->session_count; i++) {
-		if (plan_change(sessions, now->sessions[i].name, before, now).start) {
+		if (plan_step(sessions, now->sessions[i].name, before, now).start) {
 			count++;
 			memory += config_session_memory(&now->sessions[i]);
 		}
@@ -115,11 +120,8 @@ int configured_check_room(struct sessions *sessions, const struct config *before
 		return 0;
 
 	while ((session = sessions_next(sessions, session))) {
-		const char *name = session_name(session);
-		bool in_config = config_find(before, name) || config_find(now, name);
-
 		if (session_is_active(session) &&
-		    !(in_config && plan_change(sessions, name, before, now).stop)) {
+		    !plan_step(sessions, session_name(session), before, now).stop) {
 			count++;
 			memory += session_memory(session);
 		}
@@ -132,26 +134,31 @@ void configured_apply(struct sessions *sessions, struct wanted *wanted, const st
 		      const struct config *now)
 {
 	CLEANUP(strlist_clear) struct strlist starting = { 0 };
+	struct session *session = NULL;
+	struct error error;
 
-	for (size_t i = 0; i < before->session_count + now->session_count; i++) {
-		bool is_old = i < before->session_count;
-		const char *name = is_old ? before->sessions[i].name :
-					    now->sessions[i - before->session_count].name;
-		struct change change = { 0 };
+	while ((session = sessions_next(sessions, session)))
+		if (!config_find(now, session_name(session)) &&
+		    plan_step(sessions, session_name(session), before, now).stop == session)
+			wanted_stop(wanted, session, END_STOPPED);
 
-		if (!is_old || !config_find(now, name))
-			change = plan_change(sessions, name, before, now);
+	for (size_t i = 0; i < now->session_count; i++) {
+		const struct session_config *section = &now->sessions[i];
+		const struct change_request request = { &section->options,
+							"changed by the configuration", true };
+		struct step step = plan_step(sessions, section->name, before, now);
 
-		if (change.stop && change.start)
-			session_stop(change.stop, END_STOPPED);
-		else if (change.stop)
-			wanted_stop(wanted, change.stop, END_STOPPED);
-		if (change.start && strlist_add(&starting, name) < 0)
-			start(wanted, name);
+		if (step.change && session_change(step.change, &request, &error) < 0)
+			log_error(section->name, &error);
+		if (step.stop)
+			session_stop(step.stop, END_STOPPED);
+		if (step.start && strlist_add(&starting, section->name) < 0)
+			start(wanted, section->name);
 	}
 
 	for (size_t i = 0; i < starting.count; i++)
 		start(wanted, starting.items[i]);
+	wanted_reconfigure(wanted);
 }
 
 void configured_save_all(struct sessions *sessions, bool flight)

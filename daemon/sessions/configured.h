@@ -5,8 +5,6 @@
 
 #include "sessions/wanted.h"
 
-void configured_autostart(struct wanted *wanted, const struct config *config);
-
 /* Pending signals have no order, so @start with @stop changes the state and changes it back. */
 void configured_signal(struct sessions *sessions, struct wanted *wanted,
 		       const struct config *config, bool start, bool stop);
@@ -18,7 +16,7 @@ void configured_save_all(struct sessions *sessions, bool flight);
 int configured_check_room(struct sessions *sessions, const struct config *before,
 			  const struct config *now, struct error *error);
 
-/* After a reload: starts, stops and restarts what differs between the two. */
+/* After a reload, and at the start: starts, changes and stops what differs. */
 void configured_apply(struct sessions *sessions, struct wanted *wanted, const struct config *before,
 		      const struct config *now);
 

@@ -30,6 +30,12 @@ void messages_publish_start(struct bus *bus, struct bus_message about, const str
 	char text[TEXT_SIZE];
 
 	about.file = status->flight ? NULL : status->file;
+	if (status->resumed_from) {
+		text_format(text, sizeof(text), "going on with %s",
+			    status->flight ? "its window" : status->file);
+		publish(bus, &about, "resumed", LOG_INFO, text);
+		return;
+	}
 	if (status->flight)
 		text_format(text, sizeof(text), "keeping a window in memory%s", when);
 	else
@@ -79,6 +85,8 @@ void messages_publish_notice(struct bus *bus, struct bus_message about, const st
 		publish_file(bus, about);
 	} else if (notice->kind == NOTICE_WARNING) {
 		messages_publish_warning(bus, about, notice->text);
+	} else if (notice->kind == NOTICE_GAP) {
+		publish(bus, &about, "gap", LOG_WARNING, notice->text);
 	} else if (notice->kind == NOTICE_DELETED) {
 		publish(bus, &about, "deleted", LOG_INFO, notice->text);
 	} else if (notice->kind == NOTICE_STATE_LOST) {
@@ -94,6 +102,22 @@ void messages_publish_notice(struct bus *bus, struct bus_message about, const st
 		text_format(text, sizeof(text), "lost %" PRIu64 " events", notice->lost);
 		publish(bus, &about, "lost", LOG_DEBUG, text);
 	}
+}
+
+void messages_publish_change(struct bus *bus, struct bus_message about, const char *marker,
+			     const struct error *failure)
+{
+	const char *change = marker + strlen("flyrec: ");
+	char text[TEXT_SIZE];
+
+	if (!error_is_set(failure)) {
+		publish(bus, &about, "changed", LOG_INFO, change);
+		return;
+	}
+
+	text_format(text, sizeof(text), "unchanged by %s: %.*s", change, first_line_length(failure),
+		    failure->message);
+	messages_publish_warning(bus, about, text);
 }
 
 void messages_publish_end(struct bus *bus, struct bus_message about, const struct status *status)

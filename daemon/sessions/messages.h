@@ -9,6 +9,8 @@ void messages_publish_start(struct bus *bus, struct bus_message about, const str
 void messages_publish_warning(struct bus *bus, struct bus_message about, const char *warning);
 void messages_publish_notice(struct bus *bus, struct bus_message about,
 			     const struct notice *notice);
+void messages_publish_change(struct bus *bus, struct bus_message about, const char *marker,
+			     const struct error *failure);
 void messages_publish_end(struct bus *bus, struct bus_message about, const struct status *status);
 
 #endif

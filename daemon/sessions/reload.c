@@ -52,7 +52,6 @@ static int apply(struct reload *reload, struct error *error)
 	reload->loaded = before;
 	sessions_reconfigure(setup->sessions);
 	configured_apply(setup->sessions, setup->wanted, &before, setup->config);
-	wanted_reconfigure(setup->wanted);
 	setup->applied(setup->context);
 	return 0;
 }

@@ -8,57 +8,17 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "base/thread.h"
 #include "base/units.h"
 #include "options/options.h"
-#include "recorder/recorder.h"
 #include "sessions/messages.h"
+#include "sessions/sessions-private.h"
 
 #define KEPT_RESULTS 32
 
-struct sessions {
-	struct sessions_setup setup;
-	struct list all;
-	int changed_fd;
-	struct event *changed;
-	struct kallsyms_cache kallsyms;
-	struct budget budget;
-	uint32_t cpu_count;
-	bool admitting;
-	bool shutting_down;
-};
-
-struct session {
-	struct list_link link;
-	struct sessions *sessions;
-	char name[SESSION_NAME_MAX + 1];
-	char output_name[NAME_MAX + 1]; /* the last part of the path, if one was chosen */
-	enum session_origin origin;
-	struct settings settings;
-	struct credentials owner;
-	int output_dir_fd;
-	struct progress *progress;
-	struct recorder *recorder; /* NULL while it waits, and once it has cleaned up */
-
-	enum session_state state; /* as the loop last saw it */
-	bool wanted;
-	bool began;
-	bool stop_asked;
-	bool stops_once_begun;
-	uint64_t activity; /* recorder_activity(), and when it last changed */
-	uint64_t active_at;
-	bool collected;
-	unsigned int holders;
-	uint32_t warnings_published;
-	json_t *first_dump; /* of a `record`, or NULL */
-};
-
 /* Called from the sessions' threads too. */
-static void wake_loop(void *context)
+void sessions_wake(void *sessions)
 {
-	const struct sessions *sessions = context;
-
-	eventfd_write(sessions->changed_fd, 1);
+	eventfd_write(((const struct sessions *)sessions)->changed_fd, 1);
 }
 
 bool session_is_running(const struct session *session)
@@ -101,6 +61,11 @@ enum session_origin session_origin(const struct session *session)
 const struct settings *session_settings(const struct session *session)
 {
 	return &session->settings;
+}
+
+const struct session_plan *session_plan(const struct session *session)
+{
+	return &session->plan;
 }
 
 void session_get_status(const struct session *session, struct status *status)
@@ -181,14 +146,20 @@ bool sessions_are_starting(struct sessions *sessions)
 	while ((session = sessions_next(sessions, session)))
 		if (session->wanted && session->state == STATE_STARTING)
 			return true;
-	return !sessions->admitting;
+	return sessions_are_resuming(sessions);
+}
+
+static bool is_busy(const struct session *session)
+{
+	return (session->recorder || session_is_running(session)) &&
+	       !session_is_handed_over(session);
 }
 
 bool sessions_are_idle(struct sessions *sessions)
 {
 	for (struct session *session = list_first(&sessions->all); session;
 	     session = list_next(&session->link))
-		if (session->recorder || session_is_running(session))
+		if (is_busy(session))
 			return false;
 	return true;
 }
@@ -199,14 +170,16 @@ bool sessions_make_progress(struct sessions *sessions, uint64_t since)
 
 	for (struct session *session = list_first(&sessions->all); session;
 	     session = list_next(&session->link))
-		if (session->recorder || session_is_running(session))
+		if (is_busy(session))
 			progress |= !session_is_stuck(session, since, IGNORE_ERROR);
 	return progress;
 }
 
-static void free_session(struct session *session)
+void session_free(struct session *session)
 {
 	recorder_free(session->recorder);
+	succession_forget_change(session);
+	session_plan_clear(&session->plan);
 	json_decref(session->first_dump);
 	progress_free(session->progress);
 	settings_clear(&session->settings);
@@ -215,9 +188,8 @@ static void free_session(struct session *session)
 	free(session);
 }
 
-static struct session *new_session(struct sessions *sessions, const char *name,
-				   enum session_origin origin, const struct credentials *owner,
-				   struct error *error)
+struct session *session_new(struct sessions *sessions, const char *name, enum session_origin origin,
+			    const struct credentials *owner, struct error *error)
 {
 	struct session *session = alloc_zeroed(sizeof(*session), error);
 
@@ -231,17 +203,18 @@ static struct session *new_session(struct sessions *sessions, const char *name,
 	session->state = origin == ORIGIN_RECOVERY ? STATE_RECOVERING : STATE_STARTING;
 	settings_init(&session->settings);
 
-	session->progress = progress_new(session->state, wake_loop, sessions, error);
+	session->progress = progress_new(session->state, sessions_wake, sessions, error);
 	if (!session->progress || credentials_copy(&session->owner, owner, error) < 0) {
-		free_session(session);
+		session_free(session);
 		return NULL;
 	}
 
 	return session;
 }
 
-static struct recorder_setup recorder_setup(const struct session *session)
+struct recorder_setup session_recorder_setup(const struct session *session)
 {
+	bool can_go_on = session->sessions->setup.hands_over && !session->settings.extract;
 	return (struct recorder_setup){
 		.tracefs = session->sessions->setup.tracefs,
 		.state_dir = session->sessions->setup.state_dir,
@@ -252,6 +225,7 @@ static struct recorder_setup recorder_setup(const struct session *session)
 		.progress = session->progress,
 		.kallsyms = &session->sessions->kallsyms,
 		.budget = &session->sessions->budget,
+		.plan = can_go_on ? &session->plan : NULL,
 	};
 }
 
@@ -273,7 +247,7 @@ static struct session *find_predecessor(struct sessions *sessions, const struct 
 
 static void launch_if_due(struct sessions *sessions, struct session *session)
 {
-	struct recorder_setup setup = recorder_setup(session);
+	struct recorder_setup setup = session_recorder_setup(session);
 	struct error error;
 
 	if (session->recorder || session->state != STATE_STARTING)
@@ -340,6 +314,7 @@ static void catch_up(struct session *session)
 	publish_changes(session, &status);
 	if (session->began && session->stops_once_begun)
 		session_stop(session, END_STOPPED);
+	succession_follow(session, &status);
 	if (session_is_running(session))
 		return;
 
@@ -377,7 +352,7 @@ static void forget_old_results(struct sessions *sessions)
 		next = list_next(&session->link);
 		if (session->collected && !session->holders && !session->recorder) {
 			list_remove(&sessions->all, &session->link);
-			free_session(session);
+			session_free(session);
 		}
 	}
 }
@@ -456,45 +431,60 @@ int sessions_check_output(const char *output, bool has_directory, struct error *
 	return 0;
 }
 
+int session_make_settings(const struct session *session, const struct session_plan *plan,
+			  struct settings *settings, struct error *error)
+{
+	if (options_apply(settings, &plan->options, error) < 0)
+		return -1;
+
+	settings->unattended = plan->unattended;
+	settings->after_fault = plan->after_fault;
+	settings->has_hook = plan->has_hook;
+	settings->client_pid = plan->client_pid;
+	if (settings->persist && plan->has_client)
+		return error_usage(
+			error, "--persist is for `flyrec start`; a `record` ends with its client");
+	if (settings->has_hook && credentials_are_restricted(&session->owner))
+		return error_with_code(error, EPERM,
+				       "only root may start %s, which has an on-complete program",
+				       session->name);
+	if (settings->privileged && credentials_are_restricted(&session->owner))
+		return error_with_code(error, EPERM, "only root may use --%s",
+				       settings->privileged);
+
+	if (settings_check(settings, error) < 0)
+		return -1;
+	if (settings->only_command && !settings->command_pid)
+		return error_usage(error, "-F needs the COMMAND of `flyrec record`");
+	return 0;
+}
+
 static int apply_request(struct session *session, const struct session_request *request,
 			 struct error *error)
 {
 	const struct session_config *configured =
 		config_find(session->sessions->setup.config, session->name);
+	struct session_plan *plan = &session->plan;
 	const char *output;
 
-	if (configured && options_apply(&session->settings, &configured->options, error) < 0)
+	*plan = (struct session_plan){ .unattended = request->origin == ORIGIN_CONFIGURATION,
+				       .has_client = request->origin == ORIGIN_RECORD,
+				       .has_hook = configured && configured->hook.count,
+				       .after_fault = request->after_fault,
+				       .client_pid = request->client_pid };
+	if ((configured && strlist_add_all(&plan->configured, &configured->options) < 0) ||
+	    (!request->options_are_whole &&
+	     strlist_add_all(&plan->options, &plan->configured) < 0) ||
+	    (request->options && strlist_add_all(&plan->options, request->options) < 0))
+		return error_no_memory(error);
+	if (session_make_settings(session, plan, &session->settings, error) < 0)
 		return -1;
-	if (request->options && options_apply(&session->settings, request->options, error) < 0)
-		return -1;
 
-	session->settings.unattended = request->origin == ORIGIN_CONFIGURATION;
-	session->settings.after_fault = request->after_fault;
-	session->settings.has_hook = configured && configured->hook.count;
-	if (session->settings.persist && request->origin == ORIGIN_RECORD)
-		return error_usage(
-			error, "--persist is for `flyrec start`; a `record` ends with its client");
-	if (session->settings.has_hook && credentials_are_restricted(&session->owner))
-		return error_with_code(error, EPERM,
-				       "only root may start %s, which has an on-complete program",
-				       session->name);
-
-	if (session->settings.privileged && credentials_are_restricted(&session->owner))
-		return error_with_code(error, EPERM, "only root may use --%s",
-				       session->settings.privileged);
-
-	if (settings_check(&session->settings, error) < 0)
-		return -1;
-	if (session->settings.only_command && !session->settings.command_pid)
-		return error_usage(error, "-F needs the COMMAND of `flyrec record`");
-
-	session->settings.client_pid = request->client_pid;
 	output = session->settings.output;
 	if (output && sessions_check_output(output, request->output_dir_fd, error) < 0)
 		return -1;
 
 	progress_set_flight(session->progress, settings_is_flight(&session->settings));
-
 	text_format(session->output_name, sizeof(session->output_name), "%s",
 		    output ? path_name(output) : "");
 	return 0;
@@ -508,13 +498,13 @@ struct session *sessions_start(struct sessions *sessions, const struct session_r
 	if (settings_check_name("session", request->name, error) < 0)
 		return NULL;
 
-	session = new_session(sessions, request->name, request->origin, request->owner, error);
+	session = session_new(sessions, request->name, request->origin, request->owner, error);
 	if (!session)
 		return NULL;
 	if (apply_request(session, request, error) < 0 ||
 	    check_room(sessions, session, error) < 0) {
 		if (!request->lists_failure) {
-			free_session(session);
+			session_free(session);
 			return NULL;
 		}
 		progress_fail(session->progress, error);
@@ -528,7 +518,7 @@ struct session *sessions_start(struct sessions *sessions, const struct session_r
 	}
 
 	list_append(&sessions->all, &session->link, session);
-	wake_loop(sessions);
+	sessions_wake(sessions);
 	return session;
 }
 
@@ -537,7 +527,7 @@ int sessions_recover(struct sessions *sessions, struct session_file *session_fil
 {
 	const struct session_record *record = &session_file->record;
 	struct session *session =
-		new_session(sessions, record->name, ORIGIN_RECOVERY, &record->owner, error);
+		session_new(sessions, record->name, ORIGIN_RECOVERY, &record->owner, error);
 	struct recorder_setup setup;
 
 	if (!session)
@@ -547,10 +537,10 @@ int sessions_recover(struct sessions *sessions, struct session_file *session_fil
 		    path_name(record->base_path));
 	progress_set_file(session->progress, record->current.path, 0);
 	progress_set_flight(session->progress, record->flight);
-	setup = recorder_setup(session);
+	setup = session_recorder_setup(session);
 	session->recorder = recorder_recover(&setup, session_file, error);
 	if (!session->recorder) {
-		free_session(session);
+		session_free(session);
 		return -1;
 	}
 
@@ -562,7 +552,7 @@ int sessions_recover(struct sessions *sessions, struct session_file *session_fil
 void sessions_admit(struct sessions *sessions)
 {
 	sessions->admitting = true;
-	wake_loop(sessions);
+	sessions_wake(sessions);
 }
 
 void sessions_shut_down(struct sessions *sessions)
@@ -582,7 +572,7 @@ void session_hold(struct session *session)
 void session_release(struct session *session)
 {
 	session->holders--;
-	wake_loop(session->sessions);
+	sessions_wake(session->sessions);
 }
 
 void session_stop(struct session *session, enum end_reason reason)
@@ -599,7 +589,7 @@ void session_stop(struct session *session, enum end_reason reason)
 	error_set(&error, "the daemon shut down, so the recording was cut short");
 	session->stop_asked = true;
 	progress_end(session->progress, reason, cuts_short ? &error : NULL);
-	wake_loop(session->sessions);
+	sessions_wake(session->sessions);
 }
 
 /* A session that waits for its turn is as busy as the one that it waits for. */
@@ -689,6 +679,7 @@ struct sessions *sessions_open(const struct sessions_setup *setup, struct error 
 	sessions->setup = *setup;
 	sessions->cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
 	sessions->budget = BUDGET_UNLIMITED;
+	settings_init(&sessions->no_settings);
 	sessions_reconfigure(sessions);
 	kallsyms_cache_init(&sessions->kallsyms);
 
@@ -711,7 +702,7 @@ void sessions_close(struct sessions *sessions)
 
 	while ((session = list_pop(&sessions->all))) {
 		session_stop(session, END_SHUTDOWN);
-		free_session(session);
+		session_free(session);
 	}
 
 	kallsyms_cache_clear(&sessions->kallsyms);

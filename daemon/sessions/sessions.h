@@ -25,6 +25,7 @@ struct sessions_setup {
 	const struct config *config;
 	const char *state_dir;
 	const char *tracefs;
+	bool hands_over; /* the service does, and a private daemon does not */
 	void (*changed)(void *context);
 	struct hook_counts (*count_hooks)(void *context, const char *name);
 	void *context;
@@ -34,11 +35,18 @@ struct session_request {
 	const char *name;
 	enum session_origin origin;
 	const struct strlist *options; /* applied after those configured for the name; or NULL */
+	bool options_are_whole;	       /* so the configured ones do not apply */
 	const struct credentials *owner;
 	pid_t client_pid; /* of a client that stays, and is kept out of the trace; or 0 */
 	bool after_fault;
 	bool lists_failure; /* a refusal gives a session that has failed, and not NULL */
 	int *output_dir_fd; /* taken over on success; or NULL */
+};
+
+struct change_request {
+	const struct strlist *options; /* all that the session is to have */
+	const char *text;	       /* for the log, and a marker */
+	bool is_configured;	       /* the options are its section's */
 };
 
 struct sessions *sessions_open(const struct sessions_setup *setup, struct error *error);
@@ -62,12 +70,24 @@ int sessions_check_output(const char *output, bool has_directory, struct error *
 int sessions_recover(struct sessions *sessions, struct session_file *session_file,
 		     struct error *error);
 
+/* Goes on with a session. Takes over @plan, and on success @session_file. */
+int sessions_resume(struct sessions *sessions, struct session_file *session_file,
+		    struct session_plan *plan, struct error *error);
+
+/* Whether an earlier daemon's sessions have yet to be found, or to record again. */
+bool sessions_are_resuming(struct sessions *sessions);
+
 /* Until this is called, new sessions wait: a dead daemon's may hold their names and files. */
 void sessions_admit(struct sessions *sessions);
 
 /* Stops all, and refuses new ones. */
 void sessions_shut_down(struct sessions *sessions);
 bool sessions_are_shutting_down(const struct sessions *sessions);
+
+/* A shutdown that leaves the sessions recording. Advance it after each change, and now and then. */
+void sessions_hand_over(struct sessions *sessions);
+void sessions_advance_handover(struct sessions *sessions);
+bool sessions_are_handing_over(const struct sessions *sessions);
 
 /* Iterate over uncollected sessions, oldest first. Begin with NULL. @name may be NULL. */
 struct session *sessions_next(struct sessions *sessions, struct session *previous);
@@ -80,7 +100,7 @@ struct session *sessions_find(struct sessions *sessions, const char *name);
 /* Whether recovery has yet to admit new sessions, or a wanted one has yet to record or fail. */
 bool sessions_are_starting(struct sessions *sessions);
 
-/* Whether none runs, and none is still cleaning up. */
+/* Whether each has ended or been handed over, and none is still cleaning up. */
 bool sessions_are_idle(struct sessions *sessions);
 
 /* Whether any that runs or cleans up is not stuck; see session_is_stuck(). */
@@ -90,6 +110,7 @@ const char *session_name(const struct session *session);
 uid_t session_owner(const struct session *session);
 enum session_origin session_origin(const struct session *session);
 const struct settings *session_settings(const struct session *session);
+const struct session_plan *session_plan(const struct session *session);
 void session_get_status(const struct session *session, struct status *status);
 
 /* NULL while it waits for its turn, and once it has cleaned up. */
@@ -103,6 +124,19 @@ bool session_has_begun(const struct session *session);
 
 /* Whether its threads have not run for the stop timeout, counting no time before @since. */
 bool session_is_stuck(struct session *session, uint64_t since, struct error *error);
+
+/* Whether it has come from an earlier daemon, and whether it is left for the next. */
+bool session_is_resumed(const struct session *session);
+bool session_is_handed_over(const struct session *session);
+
+/* Whether a `record` that was handed over has waited for this client. It waits no more. */
+bool session_attach(struct session *session, uid_t user, pid_t client);
+
+/* Begins a change, all or nothing. Its result is NULL until it has ended. */
+int session_change(struct session *session, const struct change_request *request,
+		   struct error *error);
+const struct error *session_change_result(const struct session *session);
+bool session_can_change(const struct session *session, const struct strlist *options);
 
 /* A held session stays in memory after its end. */
 void session_hold(struct session *session);

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <syslog.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/text.h"
-#include "base/thread.h"
 #include "base/units.h"
 #include "core/log.h"
 #include "options/options.h"
@@ -154,6 +154,7 @@ static void start_again(struct entry *entry)
 		.name = record->name,
 		.origin = entry->origin,
 		.options = &options,
+		.options_are_whole = record->options_are_whole,
 		.owner = &record->owner,
 		.after_fault = entry->delay_ms > 0,
 		.lists_failure = true,
@@ -203,6 +204,7 @@ static struct entry *put(struct wanted *wanted, struct wanted_record *record,
 		entry->record.persist = record->persist;
 		entry->record.owner = record->owner;
 		entry->record.options = record->options;
+		entry->record.options_are_whole = record->options_are_whole;
 		memcpy(entry->record.output, record->output, sizeof(record->output));
 	} else {
 		entry = calloc(1, sizeof(*entry));
@@ -226,19 +228,22 @@ static struct entry *put(struct wanted *wanted, struct wanted_record *record,
 
 void wanted_restore(struct wanted *wanted, struct wanted_record *record)
 {
-	struct entry *entry = find(wanted, record->name);
 	struct session *session = sessions_find(wanted->setup.sessions, record->name);
+	bool goes_on = session && session_is_resumed(session);
+	struct entry *entry = NULL;
 
-	/* An autostart session waits already, and lacks only its gap. */
-	if (entry && session && session_is_wanted(session)) {
-		entry->record.gap = record->gap;
-		attach(entry, session);
-	} else if (!entry && (entry = put(wanted, record, ORIGIN_START))) {
-		if (entry->record.persist)
-			retry(-1, 0, entry);
-		else
-			drop(entry);
-	}
+	if (goes_on)
+		record->gap = (struct gap){ 0 };
+	if (!record->persist)
+		record->owner = (struct credentials){ .uid = geteuid(), .gid = getegid() };
+	if (!find(wanted, record->name))
+		entry = put(wanted, record, goes_on ? session_origin(session) : ORIGIN_START);
+
+	/* An autostart session is started by its section, and then gets the gap. */
+	if (entry && goes_on)
+		session_set_wanted(session, true, 0);
+	else if (entry && entry->record.persist)
+		retry(-1, 0, entry);
 	wanted_record_clear(record);
 }
 
@@ -308,8 +313,24 @@ void wanted_stop(struct wanted *wanted, struct session *session, enum end_reason
 	session_stop(session, reason);
 }
 
+/* A session that a signal started, and whose section has come to autostart. */
+static void begin_to_want(struct wanted *wanted, struct session *session)
+{
+	struct wanted_record record = { .owner = { .uid = geteuid(), .gid = getegid() } };
+	struct entry *entry;
+
+	text_format(record.name, sizeof(record.name), "%s", session_name(session));
+	entry = put(wanted, &record, ORIGIN_CONFIGURATION);
+	if (entry) {
+		session_set_wanted(session, true, 0);
+		store(entry);
+	}
+}
+
 void wanted_reconfigure(struct wanted *wanted)
 {
+	struct session *session = NULL;
+
 	for (struct entry *entry = list_first(&wanted->entries); entry;
 	     entry = list_next(&entry->link)) {
 		if (entry->dropped)
@@ -319,6 +340,12 @@ void wanted_reconfigure(struct wanted *wanted)
 		else if (event_pending(entry->retry, EV_TIMEOUT, NULL))
 			start_again(entry);
 	}
+
+	while ((session = sessions_next(wanted->setup.sessions, session)))
+		if (session_is_active(session) && !session_is_wanted(session) &&
+		    session_origin(session) == ORIGIN_CONFIGURATION &&
+		    autostarts(wanted, session_name(session)))
+			begin_to_want(wanted, session);
 }
 
 bool wanted_is_storing(const struct wanted *wanted, const char *name)
@@ -367,6 +394,21 @@ static void after_end(struct entry *entry, struct session *session)
 	}
 }
 
+static void keep_options(struct entry *entry, const struct session *session)
+{
+	struct strlist options = { 0 };
+
+	if (strlist_add_all(&options, &session_plan(session)->options) < 0) {
+		strlist_clear(&options);
+		return;
+	}
+
+	strlist_clear(&entry->record.options);
+	entry->record.options = options;
+	entry->record.options_are_whole = true;
+	store(entry);
+}
+
 static void receive(void *wanted, const struct bus_message *message)
 {
 	struct entry *entry = message->session && session_is_wanted(message->session) ?
@@ -380,6 +422,8 @@ static void receive(void *wanted, const struct bus_message *message)
 		entry->tentative = false;
 		entry->record.gap = (struct gap){ 0 };
 		store(entry);
+	} else if (strcmp(message->kind, "changed") == 0 && entry->record.persist) {
+		keep_options(entry, message->session);
 	} else if (strcmp(message->kind, "ended") == 0) {
 		after_end(entry, message->session);
 	} else if (message->notice && message->notice->kind == NOTICE_STATE_LOST) {

@@ -7,7 +7,7 @@
 #ifndef FLYREC_DAEMON_SESSIONS_WANTED_H
 #define FLYREC_DAEMON_SESSIONS_WANTED_H
 
-#include "sessions/sessions.h"
+#include "sessions/sessions-private.h"
 #include "state/wanted-file.h"
 
 struct wanted;
@@ -33,7 +33,7 @@ struct session *wanted_start(struct wanted *wanted, const struct session_request
 /* As session_stop(), and the session stays stopped. It may have failed already. */
 void wanted_stop(struct wanted *wanted, struct session *session, enum end_reason reason);
 
-/* After a reload: lets go of those that no longer autostart, and retries the failed ones now. */
+/* After a reload, and at the start: follows `autostart`, and retries the failed sessions now. */
 void wanted_reconfigure(struct wanted *wanted);
 
 /* Whether the state directory has yet to learn what was last asked of session @name. */

@@ -259,6 +259,15 @@ struct server *server_open(const struct server_setup *setup, struct error *error
 	return NULL;
 }
 
+void server_set_accepting(struct server *server, bool accepting)
+{
+	event_del(server->resume);
+	if (accepting)
+		event_add(server->acceptable, NULL);
+	else
+		event_del(server->acceptable);
+}
+
 void server_refresh(struct server *server)
 {
 	for (size_t i = 0; i < server->client_count; i++)

@@ -22,6 +22,9 @@ struct server_setup {
 struct server *server_open(const struct server_setup *setup, struct error *error);
 void server_close(struct server *server);
 
+/* While it does not accept, new clients wait in the socket's backlog. */
+void server_set_accepting(struct server *server, bool accepting);
+
 /* Resumes every suspended call. */
 void server_refresh(struct server *server);
 

@@ -51,6 +51,15 @@ bool credentials_are_restricted(const struct credentials *credentials)
 	return credentials->uid != 0 && credentials->uid != geteuid();
 }
 
+bool credentials_have_group(const struct credentials *credentials, gid_t group)
+{
+	bool found = credentials->gid == group;
+
+	for (size_t i = 0; i < credentials->group_count; i++)
+		found |= credentials->groups[i] == group;
+	return found;
+}
+
 /* setfsuid() and setfsgid() report no errors, but return the id in force. */
 static int set_file_system_ids(const struct credentials *credentials)
 {

@@ -24,6 +24,8 @@ void credentials_clear(struct credentials *credentials);
 /* Whether acting as @credentials has fewer rights than this process has. */
 bool credentials_are_restricted(const struct credentials *credentials);
 
+bool credentials_have_group(const struct credentials *credentials, gid_t group);
+
 /* Changes the calling thread alone, and cannot be undone. */
 int credentials_assume(const struct credentials *credentials, struct error *error);
 

@@ -38,6 +38,29 @@ void counters_clear(struct counters *counters)
 	free(counters->per_ring);
 }
 
+void counters_resume(struct counters *counters, uint32_t index, struct ring_position position,
+		     struct cpu_counts earlier)
+{
+	counters->per_ring[index] = (struct ring_counts){
+		.latest = { .read = position.kernel_read, .lost = position.kernel_lost },
+		.tally = { .read = position.read, .lost = position.lost },
+		.bytes = position.bytes,
+		.sampled_bytes = position.bytes,
+		.earlier = earlier,
+	};
+	counters->file_bytes += position.bytes - earlier.bytes;
+	counters->lost_told += position.lost;
+}
+
+struct ring_position counters_locate(const struct counters *counters, uint32_t index)
+{
+	const struct ring_counts *counts = &counters->per_ring[index];
+
+	return (struct ring_position){ counts->tally.read,  counts->tally.lost,
+				       counts->bytes,	    counts->latest.read,
+				       counts->latest.lost, counts->latest.waiting };
+}
+
 void counters_add_pages(struct counters *counters, uint32_t index, size_t size)
 {
 	counters->per_ring[index].bytes += size;

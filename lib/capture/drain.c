@@ -35,6 +35,7 @@ struct drain {
 	bool rotating;
 	struct file_order asked;
 
+	atomic_bool suspending;
 	uint64_t file_began;
 	uint64_t file_count;
 	uint64_t swept_at;
@@ -424,11 +425,16 @@ static void *run(void *argument)
 	/* The drain must run before a ring wraps. A refused priority only risks losses. */
 	if (drain->setup.urgent)
 		scheduling_set_priority(1, IGNORE_ERROR);
+	/* Before any page moves, so that another reader between two daemons shows. */
+	if (drain->setup.positions)
+		sample(drain);
 	stream_until_stopped(drain);
 
 	/* An event that had begun when tracing went off is committed a moment later. */
-	for (int pass = 0; sweep(drain) && pass < LAST_PASSES; pass++)
+	for (int pass = 0; sweep(drain) && !drain->suspending && pass < LAST_PASSES; pass++)
 		sleep_ms(1);
+	for (uint32_t index = 0; index < drain->ring_count && drain->suspending; index++)
+		drain->counters.per_ring[index].tally.waiting = 0;
 
 	drain->last_checkpoint->last = true;
 	send_checkpoint(drain, drain->last_checkpoint);
@@ -471,9 +477,13 @@ static int set_up(struct drain *drain, struct error *error)
 	for (uint32_t index = 0; index < count; index++) {
 		drain->polled[index] = (struct pollfd){ -1, POLLIN, 0 };
 		watch_ring(drain, index);
+		if (drain->setup.positions)
+			counters_resume(&drain->counters, index, drain->setup.positions[index],
+					drain->setup.in_earlier_files[index]);
 	}
 	drain->polled[count] = (struct pollfd){ drain->wake_fd, POLLIN, 0 };
-	drain->file_began = drain->swept_at = monotonic_ms();
+	drain->swept_at = monotonic_ms();
+	drain->file_began = drain->setup.file_began ? drain->setup.file_began : drain->swept_at;
 	drain_set_rotate_size(drain, drain->setup.rotate_size);
 	return thread_start(&drain->thread, "flyrec-drain", run, drain, error);
 }
@@ -519,15 +529,34 @@ bool drain_is_rotating(struct drain *drain)
 	return drain->rotating || drain->asked.reason;
 }
 
-void drain_stop(struct drain *drain)
+static void join(struct drain *drain)
 {
-	if (!drain)
-		return;
-
 	pthread_mutex_lock(&drain->lock);
 	drain->stopping = true;
 	pthread_mutex_unlock(&drain->lock);
 	eventfd_write(drain->wake_fd, 1);
 	pthread_join(drain->thread, NULL);
+}
+
+void drain_stop(struct drain *drain)
+{
+	if (!drain)
+		return;
+
+	join(drain);
 	free_drain(drain);
+}
+
+uint64_t drain_suspend(struct drain *drain, struct ring_position *positions)
+{
+	uint64_t file_began;
+
+	drain->suspending = true;
+	join(drain);
+	for (uint32_t index = 0; index < drain->ring_count; index++)
+		positions[index] = counters_locate(&drain->counters, index);
+
+	file_began = drain->file_began;
+	free_drain(drain);
+	return file_began;
 }

@@ -19,6 +19,11 @@ struct drain_setup {
 	uint64_t rotate_time_ms;
 	struct queue *queue;
 	struct progress *progress;
+
+	/* For a session that goes on, one of each for each ring; else NULL. */
+	const struct ring_position *positions;
+	const struct cpu_counts *in_earlier_files;
+	uint64_t file_began; /* by monotonic_ms(), or 0 for now */
 };
 
 struct drain;
@@ -36,5 +41,8 @@ bool drain_is_rotating(struct drain *drain);
 
 /* Call with tracing off. Queues the remaining pages and the last checkpoint. Accepts NULL. */
 void drain_stop(struct drain *drain);
+
+/* Likewise, but tracing stays on, and what waits in the rings is not lost. Returns file_began. */
+uint64_t drain_suspend(struct drain *drain, struct ring_position *positions);
 
 #endif

@@ -468,6 +468,25 @@ void metadata_resume(struct metadata *metadata, struct part *part)
 	metadata->layout = part_layout(part);
 }
 
+int metadata_go_on(struct metadata *metadata, struct kallsyms_cache *cache, struct error *error)
+{
+	metadata->cache = cache;
+	metadata->symbols_size = metadata->header.symbols.size;
+	metadata->size_without_symbols =
+		(size_t)header_metadata_size(&metadata->header) - metadata->header.symbols.size;
+	return read_description(metadata, metadata->source->buffer_count, error);
+}
+
+void metadata_add_events(struct metadata *metadata, const struct strlist *events)
+{
+	struct error error;
+	GUARD(&metadata->lock);
+
+	if (add_formats(metadata, events, &metadata->events, &error) < 0)
+		progress_warn(metadata->source->progress, "formats may be missing: %s",
+			      error.message);
+}
+
 void metadata_describe_last_boot(struct metadata *metadata, const char *remark,
 				 struct header *saved)
 {

@@ -33,6 +33,12 @@ int metadata_collect(struct metadata *metadata, size_t buffer_count, bool all_fo
 /* In place of collecting: takes over the formats and symbols of a dead daemon's file. */
 void metadata_resume(struct metadata *metadata, struct part *part);
 
+/* After metadata_resume(), for a session that goes on: adds the description. */
+int metadata_go_on(struct metadata *metadata, struct kallsyms_cache *cache, struct error *error);
+
+/* Adds the formats of @events, which are no longer enabled. */
+void metadata_add_events(struct metadata *metadata, const struct strlist *events);
+
 /*
  * For the previous boot's events: adds @remark, and refreshes no more. Takes over what @saved has,
  * unless it is NULL.

@@ -85,9 +85,10 @@ static int watch_all(struct monitor *monitor, struct error *error)
 		watched->recorded =
 			watched->role == ROLE_BUFFER || watched->role == ROLE_SHARED_BUFFER;
 		watched->baseline = baseline_new(watched->instance, monitor->inotify_fd, error);
+		if (!watched->baseline)
+			return -1;
 		monitor->count++;
-		if (!watched->baseline ||
-		    (watched->recorded && read_globals(monitor, watched, error) < 0))
+		if (watched->recorded && read_globals(monitor, watched, error) < 0)
 			return -1;
 		watched_whole &= baseline_is_watched(watched->baseline);
 	}
@@ -133,6 +134,16 @@ void monitor_close(struct monitor *monitor)
 	free(monitor);
 }
 
+uint64_t monitor_fingerprint(struct monitor *monitor)
+{
+	uint64_t sum = 0;
+	GUARD(&monitor->lock);
+
+	for (size_t i = 0; i < monitor->count; i++)
+		sum += baseline_fingerprint(monitor->all[i].baseline) * (2 * i + 1);
+	return sum;
+}
+
 int monitor_fd(const struct monitor *monitor)
 {
 	return monitor ? monitor->inotify_fd : -1;
@@ -152,6 +163,16 @@ static void read_notices(struct monitor *monitor)
 				baseline_notice(monitor->all[i].baseline,
 						(const struct inotify_event *)(events + at));
 	} while (got == (ssize_t)sizeof(events));
+}
+
+int monitor_start_over(struct monitor *monitor, struct error *error)
+{
+	read_notices(monitor);
+	while (monitor->count) {
+		baseline_free(monitor->all[--monitor->count].baseline);
+		monitor->all[monitor->count] = (struct watched){ 0 };
+	}
+	return watch_all(monitor, error);
 }
 
 /* With a traceoff trigger, tracing that is off fires the trigger and is not a fault. */

@@ -18,6 +18,12 @@ struct monitor *monitor_open(struct source *source, const struct settings *setti
 			     struct window *window, struct error *error);
 void monitor_close(struct monitor *monitor);
 
+/* A checksum of the instances' settings, as the session made them. */
+uint64_t monitor_fingerprint(struct monitor *monitor);
+
+/* Before monitor_end_change(): takes the settings as they are now for the session's own. */
+int monitor_start_over(struct monitor *monitor, struct error *error);
+
 /* Readable when someone has touched one of the instances; or -1. */
 int monitor_fd(const struct monitor *monitor);
 

@@ -37,7 +37,7 @@ static int add_trigger(const struct setup *setup, struct alarm_events *events,
 
 	if (selection_add(&setup->catalog.events, spec->subject, matched) < 0)
 		return error_no_memory(error);
-	if (spec->filter &&
+	if (spec->filter && !setup->before &&
 	    events_set_filter(events->instance, matched, spec->filter, &unfiltered, error) < 0)
 		return -1;
 	if (unfiltered)
@@ -92,10 +92,46 @@ static int record_them_too(const struct setup *setup, struct matches *matches, s
 {
 	struct instance *main_buffer = setup->source->buffers[0];
 	CLEANUP(strlist_clear) struct strlist enabled = { 0 };
-	int result = events_get_enabled(main_buffer, &enabled, error);
 
-	strlist_remove_all(&matches->all, &enabled);
-	return result < 0 ? -1 : enable_filtered(setup->settings, matches, main_buffer, error);
+	if (!setup->before && events_get_enabled(main_buffer, &enabled, error) < 0)
+		return -1;
+
+	strlist_remove_all(&matches->all, setup->before ? &setup->chosen : &enabled);
+	if (enable_filtered(setup->settings, matches, main_buffer, error) < 0)
+		return -1;
+	if (!setup->before)
+		return 0;
+
+	if (strlist_add_all(&enabled, &setup->chosen) < 0 ||
+	    strlist_add_all(&enabled, &matches->all) < 0)
+		return error_no_memory(error);
+	strlist_sort_unique(&enabled);
+	return setup_keep_only(main_buffer, &enabled, setup->disabled, error);
+}
+
+static int obtain_instance(const struct setup *setup, struct alarm_events *events,
+			   struct error *error)
+{
+	events->instance = source_find(setup->source, ROLE_ALARM);
+	if (events->instance)
+		return 0;
+
+	events->instance = setup_helper_instance(setup, "+alarm", ROLE_ALARM, error);
+	if (!events->instance || alarm_prepare(events->instance, error) < 0)
+		return -1;
+	return setup_scope(setup->settings, events->instance, &setup->settings->buffers[0], false,
+			   error);
+}
+
+static int enable_all(const struct setup *setup, struct instance *alarm, struct matches *matches,
+		      struct error *error)
+{
+	CLEANUP(strlist_clear) struct strlist unheard = { 0 };
+
+	if (enable_filtered(setup->settings, matches, alarm, error) < 0 ||
+	    (setup->before && setup_keep_only(alarm, &matches->all, &unheard, error) < 0))
+		return -1;
+	return record_them_too(setup, matches, error);
 }
 
 int setup_alarm(const struct setup *setup, struct alarm_events *events, struct error *error)
@@ -105,9 +141,7 @@ int setup_alarm(const struct setup *setup, struct alarm_events *events, struct e
 	struct mistakes mistakes = { 0 };
 	int result;
 
-	events->instance = setup_helper_instance(setup, "+alarm", ROLE_ALARM, error);
-	if (!events->instance || alarm_prepare(events->instance, error) < 0 ||
-	    setup_scope(settings, events->instance, &settings->buffers[0], false, error) < 0)
+	if (obtain_instance(setup, events, error) < 0)
 		return -1;
 
 	for (size_t i = 0; i < settings->trigger_count && !mistakes.fatal; i++) {
@@ -121,10 +155,8 @@ int setup_alarm(const struct setup *setup, struct alarm_events *events, struct e
 
 	strlist_sort_unique(&matches.all);
 	result = mistakes_report(&mistakes, error);
-	if (result == 0)
-		result = enable_filtered(settings, &matches, events->instance, error);
-	if (result == 0)
-		result = record_them_too(setup, &matches, error);
+	if (result == 0 && (!setup->before || setup_changes(setup)))
+		result = enable_all(setup, events->instance, &matches, error);
 
 	for (size_t i = 0; i < settings->trigger_count; i++)
 		strlist_clear(&matches.of[i]);

@@ -104,3 +104,59 @@ int setup_scope(const struct settings *settings, struct instance *instance,
 	return functions ? limit_tasks(settings, instance, buffer, &for_functions, &wanted, error) :
 			   0;
 }
+
+static bool has_other_tasks(const struct buffer_settings *one, const struct buffer_settings *other)
+{
+	return !strlist_equal(&one->pids, &other->pids) || one->children != other->children;
+}
+
+int setup_check_pids(const struct settings *settings, const struct settings *before,
+		     struct error *error)
+{
+	CLEANUP(strlist_clear) struct strlist threads = { 0 };
+
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		if (has_other_tasks(&settings->buffers[i], &before->buffers[i]) &&
+		    list_wanted(settings, &settings->buffers[i], &threads, error) < 0)
+			return -1;
+	return 0;
+}
+
+static int replace_tasks(const struct settings *settings, struct instance *instance,
+			 const struct buffer_settings *buffer, const struct task_controls *controls,
+			 struct error *error)
+{
+	CLEANUP(strlist_clear) struct strlist wanted = { 0 };
+
+	if (list_wanted(settings, buffer, &wanted, error) < 0 ||
+	    control_set(instance, controls->follow, buffer->children ? "1" : "0", error) < 0 ||
+	    controls_set_list(instance, controls->only, &wanted, error) < 0)
+		return -1;
+	if (!wanted.count)
+		return keep_recorder_out(settings, instance, controls, error);
+	return instance_has(instance, controls->never) ?
+		       controls_set_list(instance, controls->never, &(struct strlist){ 0 }, error) :
+		       0;
+}
+
+/* A list that stays is left alone: its processes may have ended, and their children joined it. */
+static int limit_tasks_again(const struct setup *setup, struct instance *instance, size_t index,
+			     const struct task_controls *controls, struct error *error)
+{
+	const struct settings *settings = setup->settings;
+	const struct buffer_settings *buffer = &settings->buffers[index];
+
+	if (has_other_tasks(buffer, &setup->before->buffers[index]))
+		return replace_tasks(settings, instance, buffer, controls, error);
+	if (buffer->pids.count || settings->only_command || (settings->adopt && instance->borrowed))
+		return 0;
+	return keep_recorder_out(settings, instance, controls, error);
+}
+
+int setup_scope_again(const struct setup *setup, struct instance *instance, size_t buffer,
+		      bool functions, struct error *error)
+{
+	if (limit_tasks_again(setup, instance, buffer, &for_events, error) < 0)
+		return -1;
+	return functions ? limit_tasks_again(setup, instance, buffer, &for_functions, error) : 0;
+}

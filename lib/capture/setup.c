@@ -24,15 +24,27 @@ static struct instance_name instance_name(const char *session, const char *separ
 	return name;
 }
 
+void setup_clear(struct setup *setup)
+{
+	catalog_clear(&setup->catalog);
+	strlist_clear(&setup->chosen);
+}
+
+int setup_load_catalog(struct setup *setup, uint64_t trace_id, struct error *error)
+{
+	text_format(setup->probe_group, sizeof(setup->probe_group),
+		    PROBE_GROUP_PREFIX "%016" PRIx64, trace_id);
+	if (catalog_load(&setup->catalog, &setup->source->tracing, error) < 0)
+		return -1;
+	return resolve_add_probes(setup->settings, setup->probe_group, &setup->catalog, error);
+}
+
 int setup_check(struct setup *setup, const char *tracefs, uint64_t trace_id, struct error *error)
 {
 	struct tracing *tracing = &setup->source->tracing;
 
-	text_format(setup->probe_group, sizeof(setup->probe_group),
-		    PROBE_GROUP_PREFIX "%016" PRIx64, trace_id);
 	if (tracing_open(tracing, tracefs, error) < 0 ||
-	    catalog_load(&setup->catalog, tracing, error) < 0 ||
-	    resolve_add_probes(setup->settings, setup->probe_group, &setup->catalog, error) < 0 ||
+	    setup_load_catalog(setup, trace_id, error) < 0 ||
 	    resolve_check(setup->settings, &setup->catalog, error) < 0 ||
 	    setup_check_neighbours(setup, error) < 0)
 		return -1;

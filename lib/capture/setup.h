@@ -14,9 +14,32 @@ struct setup {
 	bool privileged; /* its owner may change what is global */
 	struct catalog catalog;
 	char probe_group[32];
+
+	/* For a session that goes on: the settings that its instances have now; else NULL. */
+	const struct settings *before;
+	struct strlist *disabled; /* gets the events that a change turns off */
+	struct strlist chosen;	  /* the main buffer's events, after a change */
 };
 
-/* Changes nothing. The caller clears the catalog in any case. */
+void setup_clear(struct setup *setup);
+
+/* For a session that goes on: takes up what setting it up has left in the source. */
+void setup_recall(struct source *source, const struct settings *settings);
+
+/* Loads the catalog, with the session's own probes. */
+int setup_load_catalog(struct setup *setup, uint64_t trace_id, struct error *error);
+
+/* Keeps this daemon's threads out of the buffers, and makes the change, if there is one. */
+int setup_go_on(struct setup *setup, struct error *error);
+
+/* Whether the settings differ from those that the instances have. */
+bool setup_changes(const struct setup *setup);
+
+/* Finds what the kernel would refuse of a change to @settings, and changes nothing. */
+int setup_check_change(const struct settings *settings, const struct settings *before,
+		       const char *tracefs, struct error *error);
+
+/* Changes nothing. */
 int setup_check(struct setup *setup, const char *tracefs, uint64_t trace_id, struct error *error);
 
 /* Call these once the session file exists: create or borrow the buffers, then configure them. */
@@ -43,6 +66,18 @@ int setup_alarm(const struct setup *setup, struct alarm_events *events, struct e
 
 /* Fails if the session would change what another buffer's tracer records. */
 int setup_check_neighbours(const struct setup *setup, struct error *error);
+
+/* The same steps for a buffer that is recording. */
+int setup_events_again(struct setup *setup, struct instance *instance,
+		       const struct buffer_settings *buffer, struct error *error);
+int setup_scope_again(const struct setup *setup, struct instance *instance, size_t buffer,
+		      bool functions, struct error *error);
+int setup_check_pids(const struct settings *settings, const struct settings *before,
+		     struct error *error);
+
+/* Disables the instance's other events, and adds those to @disabled. */
+int setup_keep_only(struct instance *instance, const struct strlist *kept, struct strlist *disabled,
+		    struct error *error);
 
 /* The steps for one buffer. With @functions, the scope also limits the function tracers. */
 int setup_events(const struct setup *setup, struct instance *instance,

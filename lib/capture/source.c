@@ -219,18 +219,53 @@ static int take_over_one(struct source *source, size_t index, bool started, stru
 	return 0;
 }
 
-int source_take_over(struct source *source, const char *tracefs, bool started, struct error *error)
+static int take_over_all(struct source *source, const char *tracefs, bool started,
+			 struct error *error)
 {
-	const struct holdings *holdings = source->holdings;
-
 	if (tracing_open(&source->tracing, tracefs, error) < 0)
 		return -1;
 
-	for (size_t i = 0; i < holdings->instance_count; i++)
+	for (size_t i = 0; i < source->holdings->instance_count; i++)
 		if (take_over_one(source, i, started, error) < 0)
 			return -1;
 
 	source->holds_undo = true;
+	return 0;
+}
+
+int source_resume(struct source *source, const char *tracefs, struct error *error)
+{
+	if (take_over_all(source, tracefs, true, error) < 0)
+		return -1;
+
+	for (size_t i = 0; i < source->holdings->instance_count; i++)
+		if (!source->held[i])
+			return error_set(error, "something removed or took its instance");
+	return source_open_rings(source, error);
+}
+
+struct instance *source_find(const struct source *source, enum instance_role role)
+{
+	for (size_t i = 0; i < source->holdings->instance_count; i++)
+		if (source->holdings->instances[i].role == role)
+			return source->held[i];
+	return NULL;
+}
+
+void source_leave(struct source *source)
+{
+	for (size_t i = 0; i < HOLDINGS_MAX; i++)
+		if (source->held[i])
+			source->held[i]->borrowed = true;
+	source->holds_undo = false;
+	source_remove(source, IGNORE_ERROR);
+}
+
+int source_take_over(struct source *source, const char *tracefs, bool started, struct error *error)
+{
+	if (take_over_all(source, tracefs, started, error) < 0)
+		return -1;
+
 	for (size_t i = 0; i < source->buffer_count; i++)
 		if (!source->buffers[i]->borrowed &&
 		    control_is(source->buffers[i], COPY_MARKERS_OPTION, "1"))

@@ -59,6 +59,15 @@ void source_scan_tasks_again(struct source *source);
 /* A buffer that is shared with its owner is never turned off. */
 int source_set_tracing(struct source *source, bool on, struct error *error);
 
+/* Takes over a session that is to go on, and changes nothing. Fails unless all of it is there. */
+int source_resume(struct source *source, const char *tracefs, struct error *error);
+
+/* The helper instance with this @role, or NULL. */
+struct instance *source_find(const struct source *source, enum instance_role role);
+
+/* Lets go of all, and leaves it in the kernel as it is. */
+void source_leave(struct source *source);
+
 /* Takes over what is left of a dead daemon's session, and turns its tracing off. */
 int source_take_over(struct source *source, const char *tracefs, bool started, struct error *error);
 

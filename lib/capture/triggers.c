@@ -121,6 +121,29 @@ int triggers_arm(struct triggers *triggers, struct error *error)
 	return triggers->alarm ? controls_set_tracing(triggers->events.instance, true, error) : 0;
 }
 
+static uint64_t key_of(const struct trigger_spec *spec)
+{
+	return checksum(spec->text, strlen(spec->text));
+}
+
+void triggers_get_tallies(const struct triggers *triggers, struct marker_tallies *tallies)
+{
+	tallies->count = 0;
+	for (size_t i = 0; i < triggers->settings->trigger_count; i++)
+		if (triggers->states[i].markers_seen)
+			tallies->all[tallies->count++] =
+				(struct marker_tally){ key_of(&triggers->settings->triggers[i]),
+						       triggers->states[i].markers_seen };
+}
+
+void triggers_set_tallies(struct triggers *triggers, const struct marker_tallies *tallies)
+{
+	for (size_t i = 0; i < triggers->settings->trigger_count; i++)
+		for (size_t j = 0; j < tallies->count; j++)
+			if (tallies->all[j].key == key_of(&triggers->settings->triggers[i]))
+				triggers->states[i].markers_seen = tallies->all[j].seen;
+}
+
 void triggers_refresh(struct triggers *triggers)
 {
 	const struct alarm_events *events = &triggers->events;

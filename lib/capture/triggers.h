@@ -12,6 +12,15 @@
 
 struct triggers;
 
+/* How many markers each marker trigger has seen. The key is a checksum of its text. */
+struct marker_tallies {
+	struct marker_tally {
+		uint64_t key;
+		uint64_t seen;
+	} all[SETTINGS_MAX_TRIGGERS];
+	size_t count;
+};
+
 /* The trigger fired @count times, first at @time_ms. */
 typedef void trigger_fired_fn(void *context, enum trigger_kind kind, const char *text,
 			      uint64_t time_ms, uint64_t count);
@@ -22,6 +31,10 @@ void triggers_close(struct triggers *triggers);
 
 /* What happened before this call does not count. */
 int triggers_arm(struct triggers *triggers, struct error *error);
+
+/* For a session that goes on, so that markers from between two daemons count once. */
+void triggers_get_tallies(const struct triggers *triggers, struct marker_tallies *tallies);
+void triggers_set_tallies(struct triggers *triggers, const struct marker_tallies *tallies);
 
 /* A module that is loaded again gives its events new ids. */
 void triggers_refresh(struct triggers *triggers);

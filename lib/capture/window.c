@@ -1,30 +1,28 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/window.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "base/thread.h"
 #include "capture/source.h"
+#include "kernel/memory.h"
 
 /* Besides its own pages, a ring has the one that is being read, and one that is partly written. */
 #define SPARE_PAGES 2
 
+/* However short memory is, a reading keeps this many pages of each ring. */
+#define FEWEST_PAGES 16
+
 /* The kernel's counters are not read at one instant. */
 #define IN_FLIGHT_EVENTS 4
 
-struct window_page {
-	atomic_uint holders;
-	uint32_t size;
-	struct account *account;
-	uint8_t bytes[];
-};
-
 struct ring_window {
-	struct window_page **pages; /* the oldest first */
+	struct stored_page **pages; /* the oldest first */
 	size_t count;
 	size_t ringful;
+	uint64_t last_number;	 /* of the pages that have been read */
+	uint64_t crowded_out;	 /* events since the last snapshot */
 	bool has_aged;		 /* it does not reach back to the session's start */
 	struct ring_stats stats; /* when it was last read */
 	struct ring_stats seen;	 /* when it was last read or checked */
@@ -37,38 +35,12 @@ struct window {
 	struct page_layout layout;
 	struct ring_window *per_ring;
 	struct account *account;
+	struct page_store *store;
 	bool pinned;
 	bool erased;
 	bool read_by_other;
 	bool incomplete;
 };
-
-static struct window_page *new_page(const struct window *window)
-{
-	struct window_page *page;
-
-	if (!account_take(window->account, window->layout.size))
-		return NULL;
-
-	page = malloc(sizeof(*page) + window->layout.size);
-	if (!page) {
-		account_give_back(window->account, window->layout.size);
-		return NULL;
-	}
-
-	atomic_init(&page->holders, 1);
-	page->size = window->layout.size;
-	page->account = window->account;
-	return page;
-}
-
-static void release_page(struct window_page *page)
-{
-	if (page && atomic_fetch_sub(&page->holders, 1) == 1) {
-		account_give_back(page->account, page->size);
-		free(page);
-	}
-}
 
 static void keep_newest(struct ring_window *kept, size_t count)
 {
@@ -78,14 +50,21 @@ static void keep_newest(struct ring_window *kept, size_t count)
 		return;
 
 	for (size_t i = 0; i < excess; i++)
-		release_page(kept->pages[i]);
+		stored_page_release(kept->pages[i]);
 	kept->count -= excess;
 	kept->has_aged = true;
-	memmove(kept->pages, kept->pages + excess, kept->count * sizeof(struct window_page *));
+	memmove(kept->pages, kept->pages + excess, kept->count * sizeof(struct stored_page *));
+}
+
+static bool make_list(struct ring_window *kept)
+{
+	if (!kept->pages)
+		kept->pages = calloc(3 * kept->ringful, sizeof(struct stored_page *));
+	return kept->pages != NULL;
 }
 
 struct window *window_new(const struct rings *rings, const struct page_layout *layout,
-			  struct account *account, struct error *error)
+			  struct account *account, int store_fd, struct error *error)
 {
 	struct window *window = alloc_zeroed(sizeof(*window), error);
 
@@ -105,7 +84,117 @@ struct window *window_new(const struct rings *rings, const struct page_layout *l
 		window->per_ring[i].ringful =
 			(size_t)(rings->all[i].size / (layout->size - layout->data_offset)) + 1 +
 			SPARE_PAGES;
-	return window;
+
+	window->store = page_store_open(store_fd, layout, account, error);
+	if (window->store)
+		return window;
+	window_free(window);
+	return NULL;
+}
+
+static int find_stream(struct window *window, uint32_t index, struct snapshot_extent extent,
+		       struct snapshot *snapshot)
+{
+	const struct page_label wanted = { extent.first, extent.last, .ring = index };
+	struct ring_window found = { .ringful = window->per_ring[index].ringful };
+	struct tally *tally = &snapshot->counts->tallies[index];
+	int result;
+
+	if (extent.first && make_list(&found))
+		found.count =
+			page_store_find_run(window->store, wanted, found.pages, 2 * found.ringful);
+	if (extent.first &&
+	    (!found.count || stored_page_label(found.pages[0]).first > extent.first))
+		snapshot->counts->pages_dropped = true;
+
+	*tally = (struct tally){ .lost = extent.lost, .wrapped = extent.wrapped };
+	text_format(tally->text, sizeof(tally->text), "%s", window->per_ring[index].seen.text);
+	result = snapshot_hold(snapshot, index, found.pages, found.count);
+	keep_newest(&found, 0);
+	free((void *)found.pages);
+	return result;
+}
+
+struct snapshot *window_find_snapshot(struct window *window, const struct snapshot_extent *extents)
+{
+	struct snapshot *snapshot = snapshot_new(window->rings->count, window->layout.size);
+
+	for (uint32_t index = 0; snapshot && index < window->rings->count; index++) {
+		if (find_stream(window, index, extents[index], snapshot) < 0) {
+			snapshot_free(snapshot);
+			return NULL;
+		}
+	}
+	return snapshot;
+}
+
+/* The next check compares the ring's count with the pages', and so finds any that are missing. */
+static void take_back_pages(struct window *window, uint32_t index)
+{
+	const struct page_label newest = { .last = UINT64_MAX, .ring = index };
+	struct ring_window *kept = &window->per_ring[index];
+	struct page_summary summary;
+	struct page_label last;
+
+	kept->has_aged = kept->seen.read > 0;
+	if (page_store_used(window->store) && make_list(kept))
+		kept->count = page_store_find_run(window->store, newest, kept->pages,
+						  (window->pinned ? 2 : 1) * kept->ringful);
+	if (!kept->count)
+		return;
+
+	last = stored_page_label(kept->pages[kept->count - 1]);
+	page_summarize(&window->layout, stored_page_bytes(kept->pages[kept->count - 1]), &summary);
+	kept->has_aged = stored_page_label(kept->pages[0]).first > 1;
+	kept->last_number = last.last;
+	kept->seen.read = last.read_before + summary.events;
+}
+
+void window_begin(struct window *window, const struct ring_position *positions, bool pinned)
+{
+	window->pinned = pinned;
+	for (uint32_t index = 0; index < window->rings->count; index++) {
+		struct ring_window *kept = &window->per_ring[index];
+
+		take_back_pages(window, index);
+		if (!positions)
+			continue;
+		kept->refused = positions[index].lost;
+		kept->seen.read = positions[index].kernel_read;
+		kept->seen.lost = positions[index].kernel_lost;
+		kept->seen.waiting = positions[index].kernel_waiting;
+	}
+	page_store_end_loading(window->store);
+}
+
+void window_locate(struct window *window, struct ring_position *positions)
+{
+	GUARD(&window->lock);
+
+	for (uint32_t index = 0; index < window->rings->count; index++) {
+		const struct ring_window *kept = &window->per_ring[index];
+
+		positions[index] = (struct ring_position){ .lost = kept->refused,
+							   .kernel_read = kept->seen.read,
+							   .kernel_lost = kept->seen.lost,
+							   .kernel_waiting = kept->seen.waiting };
+	}
+}
+
+bool window_has_events(const struct window *window)
+{
+	return page_store_used(window->store) || rings_hold_events(window->rings);
+}
+
+bool window_is_shared(const struct window *window)
+{
+	return page_store_is_shared(window->store);
+}
+
+void window_freeze(struct window *window)
+{
+	if (window && window->store)
+		page_store_freeze(window->store);
 }
 
 void window_free(struct window *window)
@@ -113,10 +202,12 @@ void window_free(struct window *window)
 	if (!window)
 		return;
 
+	window_freeze(window);
 	for (uint32_t i = 0; i < window->rings->count; i++) {
 		keep_newest(&window->per_ring[i], 0);
-		free(window->per_ring[i].pages);
+		free((void *)window->per_ring[i].pages);
 	}
+	page_store_close(window->store);
 	pthread_mutex_destroy(&window->lock);
 	free(window->per_ring);
 	free(window);
@@ -124,21 +215,26 @@ void window_free(struct window *window)
 
 /* Each reading cuts a page in two. Unless they are joined, frequent dumps shorten the window. */
 static bool join_to_last(const struct window *window, struct ring_window *kept,
-			 const struct window_page *page)
+			 const struct stored_page *page)
 {
-	struct window_page *joined = kept->count ? new_page(window) : NULL;
+	struct stored_page *joined = kept->count ? page_store_take(window->store) : NULL;
+	struct stored_page **last = &kept->pages[kept->count ? kept->count - 1 : 0];
+	struct page_label label;
 
 	if (!joined)
 		return false;
 
-	memcpy(joined->bytes, kept->pages[kept->count - 1]->bytes, window->layout.size);
-	if (!page_append(&window->layout, joined->bytes, page->bytes)) {
-		release_page(joined);
+	memcpy(stored_page_bytes(joined), stored_page_bytes(*last), window->layout.size);
+	if (!page_append(&window->layout, stored_page_bytes(joined), stored_page_bytes(page))) {
+		stored_page_release(joined);
 		return false;
 	}
 
-	release_page(kept->pages[kept->count - 1]);
-	kept->pages[kept->count - 1] = joined;
+	label = stored_page_label(*last);
+	label.last = stored_page_label(page).last;
+	stored_page_set_label(joined, label);
+	stored_page_release(*last);
+	*last = joined;
 	return true;
 }
 
@@ -147,38 +243,51 @@ static bool join_to_last(const struct window *window, struct ring_window *kept,
  * being read. That is ageing. A later mark is a gap in the window.
  */
 static void notice_gap(const struct window *window, struct ring_window *kept,
-		       struct window_page *page, size_t pages_read)
+		       struct stored_page *page, size_t pages_read)
 {
+	struct page_label label = stored_page_label(page);
 	struct page_cursor cursor;
 
-	page_open(&cursor, &window->layout, page->bytes);
-	if (cursor.follows_loss && pages_read < SPARE_PAGES && !window->pinned) {
-		keep_newest(kept, 0);
-		kept->has_aged = true;
-		page_forget_loss(&window->layout, page->bytes);
-	}
+	page_open(&cursor, &window->layout, stored_page_bytes(page));
+	if (!cursor.follows_loss || pages_read >= SPARE_PAGES || window->pinned)
+		return;
+
+	/* A number is skipped, since a dump may still hold the pages from before. */
+	label.first = label.last = ++kept->last_number;
+	stored_page_set_label(page, label);
+	keep_newest(kept, 0);
+	kept->has_aged = true;
+	page_forget_loss(&window->layout, stored_page_bytes(page));
 }
 
 /* Returns the number of events in the page, or -1 if there was none. */
-static int64_t read_page(struct window *window, uint32_t index, size_t pages_read)
+static int64_t read_page(struct window *window, uint32_t index, size_t pages_read,
+			 uint64_t read_before)
 {
-	struct window_page *page = new_page(window);
-	ssize_t got =
-		page ? ring_read(&window->rings->all[index], page->bytes, window->layout.size) : -1;
+	struct stored_page *page = page_store_take(window->store);
 	struct ring_window *kept = &window->per_ring[index];
+	uint64_t number = kept->last_number + 1;
 	struct page_summary summary;
+	ssize_t got = -1;
 
+	if (page) {
+		stored_page_set_label(page,
+				      (struct page_label){ number, number, read_before, index });
+		got = ring_read(&window->rings->all[index], stored_page_bytes(page),
+				window->layout.size);
+	}
 	if (got <= 0) {
 		window->incomplete |= got < 0;
-		release_page(page);
+		stored_page_release(page);
 		return -1;
 	}
 
-	memset(page->bytes + got, 0, window->layout.size - (size_t)got);
-	page_summarize(&window->layout, page->bytes, &summary);
+	kept->last_number = number;
+	memset(stored_page_bytes(page) + got, 0, window->layout.size - (size_t)got);
+	page_summarize(&window->layout, stored_page_bytes(page), &summary);
 	notice_gap(window, kept, page, pages_read);
 	if (pages_read == 0 && join_to_last(window, kept, page))
-		release_page(page);
+		stored_page_release(page);
 	else
 		kept->pages[kept->count++] = page;
 	return summary.events;
@@ -200,22 +309,38 @@ static void compare_counters(struct window *window, struct ring_window *kept,
 
 /* Where memory is short, the pages that are about to age out go first. */
 static void make_room(const struct window *window, struct ring_window *kept,
-		      const struct ring_stats *stats)
+		      const struct ring_stats *stats, uint64_t share)
 {
 	size_t coming = (size_t)(stats->waiting_bytes / window->layout.size);
 
-	if (!window->pinned &&
-	    account_room(window->account) < (coming + SPARE_PAGES) * window->layout.size)
+	if (!window->pinned && MIN(account_room(window->account), share) <
+				       (coming + SPARE_PAGES) * window->layout.size)
 		keep_newest(kept, (size_t)subtract_or_zero(kept->ringful, coming + SPARE_PAGES));
 }
 
-/* Reads only the events that were waiting at the start, so that a flood cannot keep it going. */
-static void read_ring(struct window *window, uint32_t index)
+/* Gives up a sixteenth of the pages at a time, the oldest, and counts their events. */
+static void crowd_out(const struct window *window, struct ring_window *kept)
+{
+	size_t count = MIN(kept->count / 16 + 1, kept->count);
+	struct page_summary summary;
+
+	for (size_t i = 0; i < count; i++)
+		if (page_summarize(&window->layout, stored_page_bytes(kept->pages[i]), &summary))
+			kept->crowded_out += summary.events;
+	keep_newest(kept, kept->count - count);
+}
+
+/*
+ * Reads only the events that were waiting at the start, so that a flood cannot keep it going. It
+ * takes @share of new memory at most.
+ */
+static void read_ring(struct window *window, uint32_t index, uint64_t share)
 {
 	const struct ring *ring = &window->rings->all[index];
+	uint64_t used_before = page_store_used(window->store), events = 0;
 	struct ring_window *kept = &window->per_ring[index];
 	struct ring_stats before;
-	int64_t events = 0, more;
+	int64_t more;
 
 	if (ring_get_stats(ring, &before) < 0) {
 		window->incomplete = true;
@@ -224,17 +349,17 @@ static void read_ring(struct window *window, uint32_t index)
 
 	compare_counters(window, kept, &before);
 	if (before.waiting)
-		make_room(window, kept, &before);
-	if (before.waiting && !kept->pages)
-		kept->pages = calloc(3 * kept->ringful, sizeof(struct window_page *));
-	window->incomplete |= before.waiting && !kept->pages;
+		make_room(window, kept, &before, share);
+	window->incomplete |= before.waiting && !make_list(kept);
 
-	for (size_t i = 0; kept->pages && i < kept->ringful && (uint64_t)events < before.waiting;
-	     i++) {
-		more = read_page(window, index, i);
+	for (size_t i = 0; kept->pages && i < kept->ringful && events < before.waiting; i++) {
+		while (kept->count &&
+		       subtract_or_zero(page_store_used(window->store), used_before) >= share)
+			crowd_out(window, kept);
+		more = read_page(window, index, i, before.read + events);
 		if (more < 0)
 			break;
-		events += more;
+		events += (uint64_t)more;
 	}
 
 	keep_newest(kept, window->pinned ? 2 * kept->ringful : kept->ringful);
@@ -242,10 +367,38 @@ static void read_ring(struct window *window, uint32_t index)
 	kept->seen = kept->stats;
 }
 
+/* An upper bound on the memory that reading a ring takes. */
+static uint64_t size_of_waiting(const struct window *window, uint32_t index)
+{
+	struct ring_stats stats;
+
+	if (ring_get_stats(&window->rings->all[index], &stats) < 0 || !stats.waiting)
+		return 0;
+	return stats.waiting_bytes + stats.waiting_bytes / 16 +
+	       SPARE_PAGES * (uint64_t)window->layout.size;
+}
+
+static uint64_t size_of_all_waiting(const struct window *window)
+{
+	uint64_t size = 0;
+
+	for (uint32_t index = 0; index < window->rings->count; index++)
+		size += size_of_waiting(window, index);
+	return size;
+}
+
+/* Short of memory, each ring keeps the same share of its pages, lest the daemon be killed. */
 static void read_rings(struct window *window)
 {
+	uint64_t spare = memory_to_spare(), fewest = FEWEST_PAGES * (uint64_t)window->layout.size;
+	uint64_t needed = spare < 2 * window_size(window) ? size_of_all_waiting(window) : 0;
+
 	for (uint32_t index = 0; index < window->rings->count; index++)
-		read_ring(window, index);
+		read_ring(window, index,
+			  needed <= spare ?
+				  UINT64_MAX :
+				  MAX(size_of_waiting(window, index) / KIB * (spare * KIB / needed),
+				      fewest));
 }
 
 uint64_t window_size(const struct window *window)
@@ -260,17 +413,7 @@ uint64_t window_size(const struct window *window)
 
 bool window_fits(const struct window *window)
 {
-	uint64_t size = 0;
-
-	for (uint32_t index = 0; index < window->rings->count; index++) {
-		struct ring_stats stats;
-
-		if (ring_get_stats(&window->rings->all[index], &stats) == 0 && stats.waiting)
-			size += stats.waiting_bytes + stats.waiting_bytes / 16 +
-				SPARE_PAGES * window->layout.size;
-	}
-
-	return size <= account_room(window->account);
+	return size_of_all_waiting(window) <= account_room(window->account);
 }
 
 void window_read_rings(struct window *window)
@@ -328,23 +471,14 @@ static int share_ring(const struct window *window, uint32_t index, struct snapsh
 	struct ring_window *kept = &window->per_ring[index];
 	struct tally *tally = &snapshot->counts->tallies[index];
 	uint64_t refused = kept->stats.lost - kept->stats.overwritten;
-	const uint8_t **pages = calloc(kept->count + 1, sizeof(*pages));
 
-	if (!pages)
-		return -1;
-
-	for (size_t i = 0; i < kept->count; i++) {
-		pages[i] = kept->pages[i]->bytes;
-		atomic_fetch_add(&kept->pages[i]->holders, 1);
-	}
-
-	snapshot->streams[index] =
-		(struct pages){ index, kept->count * window->layout.size, -1, .memory = pages };
 	tally->wrapped = kept->has_aged;
-	tally->lost = subtract_or_zero(refused, kept->refused);
+	tally->lost = subtract_or_zero(refused, kept->refused) + kept->crowded_out;
+	snapshot->crowded_out += kept->crowded_out;
 	kept->refused = refused;
+	kept->crowded_out = 0;
 	text_format(tally->text, sizeof(tally->text), "%s", kept->stats.text);
-	return 0;
+	return snapshot_hold(snapshot, index, kept->pages, kept->count);
 }
 
 /* How far back a dump would reach on this CPU, or UINT64_MAX if to the session's start. */
@@ -360,7 +494,7 @@ static uint64_t reach_us(const struct window *window, const struct ring_window *
 	if (!kept->count || (!excess && !kept->has_aged))
 		return UINT64_MAX;
 
-	page_open(&oldest, &window->layout, kept->pages[excess]->bytes);
+	page_open(&oldest, &window->layout, stored_page_bytes(kept->pages[excess]));
 	return subtract_or_zero(stats->now_us, oldest.timestamp / 1000);
 }
 
@@ -399,27 +533,18 @@ static uint64_t read_clock_us(const struct window *window)
 struct snapshot *window_snapshot(struct window *window)
 {
 	uint32_t count = window->rings->count;
-	struct snapshot *snapshot =
-		calloc(1, sizeof(*snapshot) + count * sizeof(*snapshot->streams));
+	struct snapshot *snapshot = snapshot_new(count, window->layout.size);
 	int result = 0;
 
-	if (snapshot)
-		snapshot->counts =
-			calloc(1, sizeof(struct checkpoint) + count * sizeof(struct tally));
-	if (!snapshot || !snapshot->counts) {
-		free(snapshot);
+	if (!snapshot)
 		return NULL;
-	}
 
 	pthread_mutex_lock(&window->lock);
-	snapshot->time = monotonic_ns();
-	snapshot->stream_count = count;
 	snapshot->now_us = read_clock_us(window);
 	read_rings(window);
 	for (uint32_t index = 0; index < count; index++)
 		result |= share_ring(window, index, snapshot);
 	snapshot->begins_at = find_beginning(window);
-	snapshot->counts->last = true;
 	snapshot->counts->pages_dropped = window->incomplete;
 	window->incomplete = false;
 	pthread_mutex_unlock(&window->lock);
@@ -428,57 +553,6 @@ struct snapshot *window_snapshot(struct window *window)
 		return snapshot;
 	snapshot_free(snapshot);
 	return NULL;
-}
-
-static struct window_page *page_of(const uint8_t *bytes)
-{
-	return (struct window_page *)(bytes - offsetof(struct window_page, bytes));
-}
-
-static bool ends_before(const struct page_layout *layout, const uint8_t *page, uint64_t time_us)
-{
-	struct page_cursor cursor;
-
-	page_open(&cursor, layout, page);
-	while (page_next_event(&cursor))
-		if (cursor.timestamp / 1000 >= time_us)
-			return false;
-	return true;
-}
-
-bool snapshot_keep_last(struct snapshot *snapshot, struct page_layout layout, uint64_t milliseconds)
-{
-	uint64_t from_us = subtract_or_zero(snapshot->now_us, milliseconds * 1000);
-
-	for (uint32_t index = 0; index < snapshot->stream_count && snapshot->now_us; index++) {
-		struct pages *stream = &snapshot->streams[index];
-		const uint8_t **pages = (const uint8_t **)stream->memory;
-		size_t count = stream->size / layout.size, old = 0;
-
-		while (old < count && ends_before(&layout, pages[old], from_us))
-			release_page(page_of(pages[old++]));
-
-		memmove((void *)pages, (void *)(pages + old), (count - old + 1) * sizeof(*pages));
-		stream->size -= old * layout.size;
-		snapshot->counts->tallies[index].wrapped |= old > 0;
-	}
-	return snapshot->now_us != 0;
-}
-
-void snapshot_free(struct snapshot *snapshot)
-{
-	if (!snapshot)
-		return;
-
-	for (uint32_t index = 0; index < snapshot->stream_count; index++) {
-		const uint8_t *const *pages = snapshot->streams[index].memory;
-
-		for (size_t i = 0; pages && pages[i]; i++)
-			release_page(page_of(pages[i]));
-		free((void *)pages);
-	}
-	free(snapshot->counts);
-	free(snapshot);
 }
 
 struct measurement {

@@ -7,26 +7,32 @@
 #ifndef FLYREC_CAPTURE_WINDOW_H
 #define FLYREC_CAPTURE_WINDOW_H
 
-#include "base/budget.h"
-#include "file/pages.h"
+#include "capture/snapshot.h"
 #include "kernel/ring.h"
 #include "status/progress.h"
 
-/* The window at one moment. It shares pages with the window, and can outlive it. */
-struct snapshot {
-	uint64_t time;	    /* by monotonic_ns() */
-	uint64_t begins_at; /* by monotonic_ms(): from when every CPU is covered; 0 for the start */
-	uint64_t now_us;    /* by the rings' clock; 0 if that does not count nanoseconds */
-	struct checkpoint *counts; /* its losses are events that never got into the ring */
-	uint32_t stream_count;
-	struct pages streams[];
-};
-
 struct window;
 
-/* Its pages, and those of its snapshots, are charged to @account. */
+/*
+ * Its pages, and those of its snapshots, are charged to @account. They are kept in the directory
+ * @store_fd, which may be -1, and those that an earlier daemon left there are its beginning.
+ */
 struct window *window_new(const struct rings *rings, const struct page_layout *layout,
-			  struct account *account, struct error *error);
+			  struct account *account, int store_fd, struct error *error);
+
+/* A snapshot that an earlier daemon took, or NULL. Only before window_begin(). */
+struct snapshot *window_find_snapshot(struct window *window, const struct snapshot_extent *extents);
+
+/* Call it before anything is read. @positions, which may be NULL, are from window_locate(). */
+void window_begin(struct window *window, const struct ring_position *positions, bool pinned);
+void window_locate(struct window *window, struct ring_position *positions);
+bool window_has_events(const struct window *window);
+
+/* Whether its pages would outlast the daemon. */
+bool window_is_shared(const struct window *window);
+
+/* Leaves the pages in the store for the next daemon, also those of snapshots that are freed. */
+void window_freeze(struct window *window);
 void window_free(struct window *window);
 
 /* The memory of one whole window, on the CPUs that are online. */
@@ -48,11 +54,6 @@ void window_unpin(struct window *window);
 
 /* Returns NULL without memory. */
 struct snapshot *window_snapshot(struct window *window);
-void snapshot_free(struct snapshot *snapshot);
-
-/* Drops the pages whose events are all older than @milliseconds. False if the clock cannot tell. */
-bool snapshot_keep_last(struct snapshot *snapshot, struct page_layout layout,
-			uint64_t milliseconds);
 
 /* Updates the window's figures in the status, unless a snapshot is being taken. */
 void window_measure(struct window *window, struct progress *progress);

@@ -130,6 +130,8 @@ static int write_as_owner(void *context, struct error *error)
 	allowance = space_for_dump(part);
 	if (allowance.bytes < part_dump_size(part) + SLACK) {
 		space_explain(part, &allowance, &shortage);
+		if (!part->may_trim)
+			return space_explain(part, &allowance, error);
 		progress_end(part->progress, allowance.reason, &shortage);
 	}
 	if (allowance.bytes < header_size(part) + SLACK) {
@@ -148,8 +150,10 @@ static int write_as_owner(void *context, struct error *error)
 	return write_all(part) < 0 ? part_error(part, "write", error) : 0;
 }
 
-int part_write_dump(struct part *part, const struct checkpoint *counts, struct error *error)
+int part_write_dump(struct part *part, const struct checkpoint *counts, bool may_trim,
+		    struct error *error)
 {
 	part->counts = counts;
+	part->may_trim = may_trim;
 	return credentials_run(part->owner, write_as_owner, part, error);
 }

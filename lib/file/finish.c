@@ -290,6 +290,14 @@ static int publish_copy(struct part *part, struct error *error)
 	return location_publish(&part->location, SUFFIX_COPY, part->fd, error);
 }
 
+static void share_with_group(const struct part *part)
+{
+	if (part->group &&
+	    (fchown(part->fd, (uid_t)-1, *part->group) < 0 || fchmod(part->fd, 0640) < 0))
+		progress_warn(part->progress, "the group cannot read the file: %s",
+			      strerror(errno));
+}
+
 static int publish(struct part *part, struct error *error)
 {
 	bool deleted = part_is_deleted(part);
@@ -300,6 +308,8 @@ static int publish(struct part *part, struct error *error)
 		spool_remove_all(part);
 	if (deleted && publish_copy(part, error) < 0)
 		return -1;
+
+	share_with_group(part);
 	if (!deleted && location_publish(&part->location, SUFFIX_PART, part->fd, error) < 0)
 		return -1;
 

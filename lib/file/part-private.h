@@ -63,6 +63,8 @@ struct part {
 	bool renamed; /* it was found without its ".part" */
 	bool keeps_cache;
 	bool with_tgids;
+	bool may_trim;
+	const gid_t *group;
 	uint64_t region_size; /* 0 with spools */
 	uint64_t largest_file;
 	uint64_t max_size;
@@ -118,6 +120,10 @@ int part_parse_version(struct part *part, struct error *error);
 /* space.c: picks the region size (0 means spools), and reserves the blocks for finishing. */
 int geometry_choose(struct part *part, struct error *error);
 int geometry_reserve(struct part *part, struct error *error);
+uint64_t geometry_largest_file(int fd);
+
+/* Encodes the trailer as it is now. Returns the offset of the CPU table in @out. */
+size_t part_encode_trailer(struct part *part, struct buffer *out);
 
 /* spool.c. Reopening leaves the stream without a descriptor if the CPU never had a spool. */
 int spool_create(struct part *part, uint32_t index, struct error *error);

@@ -52,6 +52,7 @@ struct part *part_new(const struct part_setup *setup, struct error *error)
 		.own_names = setup->names ? NULL : names_new(),
 		.keeps_cache = setup->keeps_cache,
 		.with_tgids = setup->with_tgids,
+		.group = setup->group,
 		.max_size = setup->max_size,
 		.size_limit = rotates_first ? setup->rotate_size : setup->max_size,
 		.min_free = setup->min_free,
@@ -268,8 +269,7 @@ int part_make_streams(struct part *part, struct error *error)
 	return 0;
 }
 
-/* Returns the offset of the CPU table in @out. */
-static size_t encode_trailer(struct part *part, struct buffer *out)
+size_t part_encode_trailer(struct part *part, struct buffer *out)
 {
 	for (uint32_t index = 0; index < part->header.stream_count; index++) {
 		const struct stream *stream = &part->streams[index];
@@ -296,7 +296,7 @@ static uint64_t expected_names(const struct part *part)
 /* A disk writes a sector whole or not at all, so no name and no table entry may straddle two. */
 static void encode_after_metadata(struct part *part, struct buffer *out)
 {
-	size_t table = encode_trailer(part, &part->trailer);
+	size_t table = part_encode_trailer(part, &part->trailer);
 	uint64_t text_start = part->map.names + sizeof(uint64_t);
 	part->slots_offset = round_up(text_start, NAMES_SLOT_SIZE);
 	part->slots_size = round_up(expected_names(part) * NAMES_SLOT_SIZE, NAMES_BLOCK_SIZE) +
@@ -305,7 +305,7 @@ static void encode_after_metadata(struct part *part, struct buffer *out)
 		round_up(part->slots_offset + part->slots_size + table, HEADER_TABLE_ENTRY_SIZE) -
 		table;
 	buffer_truncate(&part->trailer, 0);
-	encode_trailer(part, &part->trailer);
+	part_encode_trailer(part, &part->trailer);
 
 	buffer_fill(&part->header.names, '\n', (size_t)(part->map.trailer - text_start));
 	header_encode_names(&part->header, out);
@@ -515,7 +515,7 @@ int part_update_header(struct part *part, struct error *error)
 	if (part->resumed)
 		return 0;
 
-	encode_trailer(part, &trailer);
+	part_encode_trailer(part, &trailer);
 	if (trailer.failed)
 		return error_no_memory(error);
 

@@ -32,6 +32,7 @@ struct part_setup {
 	uint64_t min_free; /* or MIN_FREE_DEFAULT */
 	bool keeps_cache;  /* dropping synced pages from the page cache can put work on every CPU */
 	bool with_tgids;
+	const gid_t *group; /* that may read the finished file; or NULL */
 };
 
 /* Formats and symbols, borrowed from their holder. */
@@ -87,8 +88,9 @@ void part_detach(struct part *part, struct names *names, struct progress *progre
 void part_set_pages(struct part *part, const struct pages *streams);
 uint64_t part_dump_size(const struct part *part);
 
-/* Writes the dump in one pass. On a disk that is too full, it leaves the oldest pages out. */
-int part_write_dump(struct part *part, const struct checkpoint *counts, struct error *error);
+/* Writes the dump in one pass. If it @may_trim, a disk that is too full gets the newest pages. */
+int part_write_dump(struct part *part, const struct checkpoint *counts, bool may_trim,
+		    struct error *error);
 
 /* A latency tracer's text stands in place of the pages. Takes over @text. */
 void part_set_text(struct part *part, struct buffer *text);
@@ -113,6 +115,15 @@ int part_open_existing(struct part *part, struct error *error);
  * after its last checkpoint. Fails, changing nothing, if a non-zero @trace_id is not the file's.
  */
 int part_reopen(struct part *part, uint64_t trace_id, struct error *error);
+
+/* Makes a reopened live file take checkpoints again, as if this process had created it. */
+int part_go_on(struct part *part, struct error *error);
+
+/* What a stream of such a file holds, and how many events came before the file. */
+const struct cpustat *part_stream_counts(const struct part *part, uint32_t index);
+
+/* Tells such a file how many events have been read from a stream's ring by now. */
+void part_set_read(struct part *part, uint32_t index, uint64_t read);
 
 /* Whether the header on disk is not yet the final one. */
 bool part_is_live(const struct part *part);

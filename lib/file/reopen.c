@@ -236,6 +236,42 @@ int part_open_existing(struct part *part, struct error *error)
 	return credentials_run(part->owner, open_as_owner, part, error);
 }
 
+/* A checkpoint rewrites the trailer in place, so this build must encode it at the same size. */
+int part_go_on(struct part *part, struct error *error)
+{
+	CLEANUP(buffer_clear) struct buffer trailer = { 0 };
+
+	if (!part->live || part->renamed)
+		return error_set(error, "%s is complete already", part->location.path);
+
+	part_encode_trailer(part, &trailer);
+	if (trailer.failed || !buffer_extend(&part->trailer, trailer.size))
+		return error_no_memory(error);
+	if (io_read_at(part->fd, part->trailer.data, trailer.size, part->map.trailer) < 0)
+		return part_error(part, "read", error);
+	if (part->map.trailer + trailer.size != MAX(part->map.end, part->map.tables_end))
+		return error_set(error, "another version of flyrec began %s", part->location.path);
+
+	part->map.end = part->map.trailer + trailer.size;
+	part->slots_offset = round_up(part->map.names + sizeof(uint64_t), NAMES_SLOT_SIZE);
+	part->slots_size = round_down(part->map.trailer - part->slots_offset, NAMES_BLOCK_SIZE);
+	part->largest_file = geometry_largest_file(part->fd);
+	part->resumed = false;
+	buffer_clear(&part->header.names);
+	space_release(part);
+	return 0;
+}
+
+const struct cpustat *part_stream_counts(const struct part *part, uint32_t index)
+{
+	return &part->streams[index].stat;
+}
+
+void part_set_read(struct part *part, uint32_t index, uint64_t read)
+{
+	part->streams[index].read_earlier = read - part->streams[index].stat.events;
+}
+
 bool part_is_live(const struct part *part)
 {
 	return part->live;

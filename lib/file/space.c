@@ -44,7 +44,7 @@ static bool holes_are_free(int fd)
 	       (uint64_t)status.st_blocks * 512 < SPARSE_PROBE_SIZE / 2;
 }
 
-static uint64_t largest_file(int fd)
+uint64_t geometry_largest_file(int fd)
 {
 	uint64_t size = 1024 * TIB;
 
@@ -68,7 +68,7 @@ static uint64_t ideal_region(const struct part *part)
 
 int geometry_choose(struct part *part, struct error *error)
 {
-	part->largest_file = largest_file(part->fd);
+	part->largest_file = geometry_largest_file(part->fd);
 	part->region_size = holes_are_free(part->fd) ? ideal_region(part) : 0;
 
 	while (part->region_size && ftruncate(part->fd, (off_t)(part_tail(part) + TAIL_ROOM)) < 0) {

@@ -327,6 +327,20 @@ void baseline_forget_own_writes(struct baseline *baseline)
 	}
 }
 
+uint64_t baseline_fingerprint(const struct baseline *baseline)
+{
+	uint64_t sum = event_baseline_fingerprint(baseline->events);
+
+	for (size_t i = 0; i < ARRAY_SIZE(controls); i++) {
+		const struct buffer *value = &baseline->states[i].value;
+
+		if (value->size && !(controls[i].traits & DRIFTS))
+			sum += checksum(controls[i].file, strlen(controls[i].file)) *
+			       (2 * checksum(value->data, value->size) + 1);
+	}
+	return sum;
+}
+
 void baseline_accept(struct baseline *baseline)
 {
 	for (size_t i = SET_EVENT + 1; i < ARRAY_SIZE(controls); i++)

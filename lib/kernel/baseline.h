@@ -46,6 +46,9 @@ int baseline_restore(struct baseline *baseline, struct error *error);
 /* Call after the session itself has restored, turned on or erased the instance. */
 void baseline_forget_own_writes(struct baseline *baseline);
 
+/* A checksum of the settings that only a write changes. docs/file-format.md relies on it. */
+uint64_t baseline_fingerprint(const struct baseline *baseline);
+
 /* Makes the changed settings the new baseline, except for tracing_on and the events. */
 void baseline_accept(struct baseline *baseline);
 

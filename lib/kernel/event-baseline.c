@@ -174,6 +174,21 @@ void event_baseline_compare(struct event_baseline *baseline, bool thorough,
 	found->all_disabled = found->disabled && !enabled.count;
 }
 
+uint64_t event_baseline_fingerprint(const struct event_baseline *baseline)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < baseline->names.count; i++) {
+		const struct event *event = &baseline->events[i];
+
+		sum += checksum(event->name, strlen(event->name)) *
+		       (2 * (checksum(event->filter.data, event->filter.size) +
+			     event->trigger_count) +
+			1);
+	}
+	return sum;
+}
+
 static int restore_event(struct event_baseline *baseline, struct event *event, struct error *error)
 {
 	const struct strlist one = { .items = (char **)&event->name, .count = 1 };

@@ -30,6 +30,8 @@ void event_baseline_free(struct event_baseline *baseline);
 void event_baseline_compare(struct event_baseline *baseline, bool thorough,
 			    struct event_differences *found);
 
+uint64_t event_baseline_fingerprint(const struct event_baseline *baseline);
+
 /* Puts back what the last comparison found. */
 int event_baseline_restore(struct event_baseline *baseline, struct error *error);
 

@@ -102,6 +102,25 @@ bool event_has_own_triggers(const struct instance *instance, const char *event)
 	return false;
 }
 
+bool event_has_trigger(const struct instance *instance, const char *event, const char *trigger)
+{
+	return undo_has(instance->undo, path_of(instance->path, event, "trigger").text,
+			text_printf("!%s", trigger).text);
+}
+
+int event_remove_trigger(struct instance *instance, const char *event, const char *trigger,
+			 struct error *error)
+{
+	struct formatted path = path_of(instance->path, event, "trigger");
+	struct formatted removal = text_printf("!%s", trigger);
+
+	if (!undo_has(instance->undo, path.text, removal.text))
+		return 0;
+	if (tracing_write(instance->tracing, path.text, removal.text, true) < 0)
+		return error_errno(error, "cannot remove a trigger from %s", event);
+	return undo_drop(instance->undo, path.text, removal.text, error);
+}
+
 /* A trigger's undo step is '!' followed by the trigger, so the undo log has its text. */
 int event_add_triggers_again(struct instance *instance, const char *event, struct error *error)
 {
@@ -140,28 +159,40 @@ static int note_enabling(struct instance *instance, const struct strlist *events
 			 error);
 }
 
-int events_enable(struct instance *instance, const struct strlist *events, struct error *error)
+static int switch_events(const struct instance *instance, const struct strlist *events, bool on,
+			 struct error *error)
 {
 	CLEANUP(io_close) int fd = -1;
 
 	if (!events->count)
 		return 0;
-	if (instance->borrowed && note_enabling(instance, events, error) < 0)
-		return -1;
 
 	fd = instance_open(instance, "set_event", O_WRONLY | O_APPEND);
 	if (fd < 0)
 		return error_errno(error, "cannot open %sset_event in tracefs", instance->path);
 
 	for (size_t i = 0; i < events->count; i++) {
-		char line[2 * NAME_MAX + 3];
+		char line[2 * NAME_MAX + 4];
 
-		text_format(line, sizeof(line), "%s\n", events->items[i]);
+		text_format(line, sizeof(line), "%s%s\n", on ? "" : "!", events->items[i]);
 		if (io_write(fd, line, strlen(line)) < 0)
-			return error_errno(error, "cannot enable %s", events->items[i]);
+			return error_errno(error, "cannot %s %s", on ? "enable" : "disable",
+					   events->items[i]);
 	}
 
 	return 0;
+}
+
+int events_enable(struct instance *instance, const struct strlist *events, struct error *error)
+{
+	if (events->count && instance->borrowed && note_enabling(instance, events, error) < 0)
+		return -1;
+	return switch_events(instance, events, true, error);
+}
+
+int events_disable(struct instance *instance, const struct strlist *events, struct error *error)
+{
+	return switch_events(instance, events, false, error);
 }
 
 static int note_filters(struct instance *instance, const struct strlist *events,

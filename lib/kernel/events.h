@@ -13,6 +13,9 @@ int events_get_enabled(const struct instance *instance, struct strlist *events,
 
 int events_enable(struct instance *instance, const struct strlist *events, struct error *error);
 
+/* Only for an instance of the session's own. */
+int events_disable(struct instance *instance, const struct strlist *events, struct error *error);
+
 /*
  * Gives the filter to those of @events that have its fields, as the kernel does for a system, and
  * counts the others in *@unfiltered. If none has, the error is the kernel's explanation.
@@ -34,7 +37,10 @@ int event_get_id(const struct instance *instance, const char *event, uint32_t *i
 int event_count_triggers(const struct instance *instance, const char *event, size_t *count,
 			 struct error *error);
 
-/* These two are about the triggers that events_add_trigger() has added. */
+/* These are about the triggers that events_add_trigger() has added. */
+bool event_has_trigger(const struct instance *instance, const char *event, const char *trigger);
+int event_remove_trigger(struct instance *instance, const char *event, const char *trigger,
+			 struct error *error);
 bool event_has_own_triggers(const struct instance *instance, const char *event);
 int event_add_triggers_again(struct instance *instance, const char *event, struct error *error);
 

@@ -120,16 +120,28 @@ int marker_count_check(const struct instance *instance, struct error *error)
 	return 0;
 }
 
+/* Every marker has the same key, so the smallest table will do. */
+static struct formatted histogram_for(const char *text)
+{
+	return text_printf("hist:keys=ip:size=128%s", condition_for(text).text);
+}
+
 int marker_count_begin(struct instance *instance, const char *text, struct error *error)
 {
 	static char event[] = MARKER_EVENT, *events[] = { event };
-	/* Every marker has the same key, so the smallest table will do. */
-	struct formatted trigger = text_printf("hist:keys=ip:size=128%s", condition_for(text).text);
+	struct formatted trigger = histogram_for(text);
 
+	if (event_has_trigger(instance, MARKER_EVENT, trigger.text))
+		return 0;
 	if (marker_count_check(instance, error) < 0)
 		return -1;
 	return events_add_trigger(instance, &(struct strlist){ .items = events, .count = 1 },
 				  trigger.text, error);
+}
+
+int marker_count_end(struct instance *instance, const char *text, struct error *error)
+{
+	return event_remove_trigger(instance, MARKER_EVENT, histogram_for(text).text, error);
 }
 
 int marker_count_read(const struct instance *instance, const char *text, uint64_t *count)

@@ -29,7 +29,9 @@ int marker_write(const struct marker_file *file, const char *session, const char
 #define MARKER_TEXT_MAX 120
 
 int marker_count_check(const struct instance *instance, struct error *error);
+/* A count that has begun already goes on. */
 int marker_count_begin(struct instance *instance, const char *text, struct error *error);
+int marker_count_end(struct instance *instance, const char *text, struct error *error);
 
 /* Adds the matches since marker_count_begin() to *@count; none if the histogram was removed. */
 int marker_count_read(const struct instance *instance, const char *text, uint64_t *count);

@@ -43,6 +43,16 @@ struct ring_stats {
 	char text[512];
 };
 
+/* How far a session has come in a ring, for another daemon to go on from. */
+struct ring_position {
+	uint64_t read; /* these three are since the session began */
+	uint64_t lost;
+	uint64_t bytes;
+	uint64_t kernel_read; /* the ring's own counts at that moment */
+	uint64_t kernel_lost;
+	uint64_t kernel_waiting;
+};
+
 /*
  * Adds a ring for each CPU. The caller closes @rings, after a failure too. Open rings keep their
  * instance from being removed, and its tracer from being changed.

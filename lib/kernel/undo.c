@@ -64,6 +64,34 @@ static bool is_in_instance(const struct undo_step *step, const char *name)
 	return text_starts_with(step->file, text_printf("instances/%s/", name).text);
 }
 
+static size_t find_step(const struct undo *undo, const char *file, const char *text)
+{
+	size_t i = 0;
+
+	while (i < undo->count &&
+	       (strcmp(undo->steps[i].file, file) != 0 || strcmp(undo->steps[i].text, text) != 0))
+		i++;
+	return i;
+}
+
+bool undo_has(const struct undo *undo, const char *file, const char *text)
+{
+	return find_step(undo, file, text) < undo->count;
+}
+
+int undo_drop(struct undo *undo, const char *file, const char *text, struct error *error)
+{
+	size_t index = find_step(undo, file, text);
+
+	if (index == undo->count)
+		return 0;
+
+	clear_step(&undo->steps[index]);
+	memmove(&undo->steps[index], &undo->steps[index + 1],
+		(--undo->count - index) * sizeof(*undo->steps));
+	return undo->store(undo->context, error);
+}
+
 void undo_drop_instance(struct undo *undo, const char *name)
 {
 	size_t kept = 0;

@@ -43,6 +43,10 @@ int undo_note(struct undo *undo, enum undo_kind kind, const char *file, const ch
 /* Drops the steps from @count on, whose changes turned out not to happen. */
 int undo_forget(struct undo *undo, size_t count, struct error *error);
 
+/* Whether the log has this step. Dropping it stores the log. */
+bool undo_has(const struct undo *undo, const char *file, const char *text);
+int undo_drop(struct undo *undo, const char *file, const char *text, struct error *error);
+
 /* Drops the steps for an instance that is gone, or now someone else's; "" is the top level. */
 void undo_drop_instance(struct undo *undo, const char *name);
 

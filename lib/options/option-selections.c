@@ -31,7 +31,7 @@ static int add_selection(const struct option_input *input, struct selection sele
 
 int read_event(const struct option_input *input, struct error *error)
 {
-	const struct buffer_settings *buffer = input->field;
+	struct buffer_settings *buffer = input->field;
 	CLEANUP(strlist_clear) struct strlist patterns = { 0 };
 
 	input->settings->first_open_selection = buffer->selection_count;
@@ -41,13 +41,16 @@ int read_event(const struct option_input *input, struct error *error)
 		return error_usage(error, "names no event");
 
 	for (size_t i = 0; i < patterns.count; i++) {
-		char *pattern = strdup(patterns.items[i]);
+		char **pattern;
 
-		if (!pattern)
-			return error_no_memory(error);
-		if (add_selection(input, (struct selection){ .pattern = pattern }, error) < 0) {
-			free(pattern);
+		if (add_selection(input, (struct selection){ 0 }, error) < 0)
 			return -1;
+
+		pattern = &buffer->selections[buffer->selection_count - 1].pattern;
+		*pattern = strdup(patterns.items[i]);
+		if (!*pattern) {
+			buffer->selection_count--;
+			return error_no_memory(error);
 		}
 	}
 

@@ -2,6 +2,7 @@
 #include "options/option-values.h"
 
 #define ROOT OPTION_PRIVILEGED
+#define LIVE OPTION_CHANGEABLE
 
 /* Where an option's value goes: a field of the session's settings, or of the current buffer's. */
 #define SESSION(traits, reader, member) (traits), reader, .field = offsetof(struct settings, member)
@@ -18,15 +19,15 @@
 
 const struct option_spec option_specs[] = {
 	{ "event", 'e', "EVENT", "a name, system, system:name, glob or all (default: sched, irq)",
-	  WHOLE_BUFFER(0, read_event) },
+	  WHOLE_BUFFER(LIVE, read_event) },
 	{ "filter", 'f', "FILTER", "record the last event only if this is true",
-	  WHOLE_BUFFER(0, read_filter) },
+	  WHOLE_BUFFER(LIVE, read_filter) },
 	{ "event-trigger", 'R', "TRIGGER", "give the last event a kernel trigger",
 	  WHOLE_BUFFER(ROOT, read_trigger) },
 	{ "exclude", 'v', NULL, "leave out the events that follow",
-	  SESSION(0, read_switch, excluding) },
+	  SESSION(LIVE, read_switch, excluding) },
 	{ "ignore-missing", 'i', NULL, "skip events that this kernel lacks",
-	  SESSION(0, read_switch, ignore_missing) },
+	  SESSION(LIVE, read_switch, ignore_missing) },
 	{ "all-formats", 'a', NULL, "save the format of every event",
 	  SESSION(0, read_switch, all_formats) },
 	{ "stacktrace", 'T', NULL, "add a stack trace to each event",
@@ -58,13 +59,13 @@ const struct option_spec option_specs[] = {
 	  BUFFER(ROOT, read_words, options) },
 
 	{ "pid", 'P', "PID", "trace only this process, with its threads",
-	  BUFFER(0, read_pids, pids) },
+	  BUFFER(LIVE, read_pids, pids) },
 	{ "only-command", 'F', NULL, "trace only COMMAND",
 	  SESSION(OPTION_OF_RECORD, read_switch, only_command) },
 	{ "command-pid", 0, "PID", "the process that -F means",
 	  SESSION(OPTION_INTERNAL, read_number, command_pid), RANGE(0, INT_MAX) },
 	{ "children", 'c', NULL, "with -F or -P, also trace what they start",
-	  BUFFER(0, read_switch, children) },
+	  BUFFER(LIVE, read_switch, children) },
 	{ "no-filter", 0, NULL, "trace the recorder too", SESSION(0, read_switch, trace_recorder) },
 	{ "cpumask", 'M', "HEXMASK", "trace only these CPUs", BUFFER(0, read_cpu_mask, cpus) },
 	{ "cpus", 0, "LIST", "trace only these CPUs, as in 0-3,8", BUFFER(0, read_cpu_list, cpus) },
@@ -100,6 +101,8 @@ const struct option_spec option_specs[] = {
 	  SESSION(0, read_size, queue_size), RANGE(2 * MIB, 4 * GIB) },
 
 	{ "output", 'o', "FILE", "the trace file", SESSION(OPTION_ANY_TEXT, read_output, output) },
+	{ "group", 0, "GROUP", "let this group list, read and dump the session's files",
+	  SESSION(ROOT, read_group, group) },
 	{ "single-file", 0, NULL, "refuse to be rotated or dumped into a second file",
 	  SESSION(OPTION_INTERNAL, read_switch, single_file) },
 	{ "date", 0, NULL, "make timestamps show the time of day", SESSION(0, read_switch, date) },
@@ -129,22 +132,22 @@ const struct option_spec option_specs[] = {
 	{ "rotate-time", 0, "TIME", "start a new file this often",
 	  SESSION(0, read_duration, rotate_time_ms), MINIMUM(100) },
 	{ "keep-files", 0, "COUNT", "delete the session's oldest files beyond this count",
-	  SESSION(0, read_number, keep_files), RANGE(1, INT_MAX) },
+	  SESSION(LIVE, read_number, keep_files), RANGE(1, INT_MAX) },
 	{ "keep-size", 0, "SIZE", "delete the session's oldest files beyond this total",
-	  SESSION(0, read_size, keep_size), MINIMUM(SMALLEST_LIMIT) },
+	  SESSION(LIVE, read_size, keep_size), MINIMUM(SMALLEST_LIMIT) },
 	{ "keep-time", 0, "TIME", "delete the session's files when they are this old",
-	  SESSION(0, read_duration, keep_time_ms), MINIMUM(1000) },
+	  SESSION(LIVE, read_duration, keep_time_ms), MINIMUM(1000) },
 	{ "persist", 0, NULL, "start again after a fault, a crash or a reboot, until stopped",
 	  SESSION(OPTION_OF_SERVICE, read_switch, persist) },
 	{ "trigger", 0, "SPEC",
 	  "EVENT [if FILTER], marker:TEXT, traceoff or 'pressure:io 200ms/2s'",
-	  SESSION(0, read_session_trigger, triggers) },
+	  SESSION(LIVE, read_session_trigger, triggers) },
 	{ "trigger-action", 0, "dump|start|stop|rotate", "what a trigger does (default: dump)",
-	  SESSION(0, read_trigger_action, action) },
+	  SESSION(LIVE, read_trigger_action, action) },
 	{ "trigger-delay", 0, "TIME", "act this long after a trigger fires",
-	  SESSION(0, read_duration, trigger_delay_ms), MINIMUM(0) },
+	  SESSION(LIVE, read_duration, trigger_delay_ms), MINIMUM(0) },
 	{ "trigger-interval", 0, "TIME", "the least time between two firings (default: 10s)",
-	  SESSION(0, read_duration, trigger_interval_ms), MINIMUM(0) },
+	  SESSION(LIVE, read_duration, trigger_interval_ms), MINIMUM(0) },
 };
 
 const size_t option_spec_count = ARRAY_SIZE(option_specs);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "options/option-values.h"
 
+#include <grp.h>
 #include <string.h>
 #include <strings.h>
 
@@ -158,6 +159,19 @@ int read_functions(const struct option_input *input, struct error *error)
 		if (function_pattern_is_command(list->items[i]) &&
 		    require_root(input->settings, "function", list->items[i], error) < 0)
 			return -1;
+	return 0;
+}
+
+int read_group(const struct option_input *input, struct error *error)
+{
+	char entry[64 * KIB];
+	struct group group, *found = NULL;
+
+	getgrnam_r(input->value, &group, entry, sizeof(entry), &found);
+	if (!found)
+		return error_usage(error, "there is no group '%.64s'", input->value);
+
+	*(gid_t *)input->field = found->gr_gid;
 	return 0;
 }
 

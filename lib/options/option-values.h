@@ -16,7 +16,8 @@ option_reader read_cpu_list, read_cpu_mask;
 
 option_reader read_tracer, read_functions, read_pids, read_output, read_kallsyms, read_file_version;
 
-option_reader read_poll, read_mode, read_window, read_session_trigger, read_trigger_action;
+option_reader read_group, read_poll, read_mode, read_window, read_session_trigger,
+	read_trigger_action;
 
 /* Options whose meaning depends on their position; the field is the current buffer's settings. */
 option_reader read_event, read_kprobe, read_uprobe, read_filter, read_trigger, read_buffer;

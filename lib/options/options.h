@@ -20,6 +20,7 @@ enum option_trait {
 	OPTION_INTERNAL = 1 << 3,   /* added by flyrec itself, never typed */
 	OPTION_ANY_TEXT = 1 << 4, /* never written to tracefs, so control characters are no harm */
 	OPTION_OF_SERVICE = 1 << 5, /* only for a session that outlives its client */
+	OPTION_CHANGEABLE = 1 << 6, /* `set` can change it */
 };
 
 /* The values that a size, a duration or a number may have. */

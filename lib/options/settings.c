@@ -20,6 +20,7 @@ void settings_init(struct settings *settings)
 	*settings = (struct settings){
 		.buffer_count = 1,
 		.graph_depth = -1,
+		.group = NO_GROUP,
 		.syscall_data = SYSCALL_DATA_UNCHOSEN,
 		.priority = PRIORITY_DEFAULT,
 		.trigger_interval_ms = DEFAULT_TRIGGER_INTERVAL_MS,

@@ -3,6 +3,8 @@
 #ifndef FLYREC_OPTIONS_SETTINGS_H
 #define FLYREC_OPTIONS_SETTINGS_H
 
+#include <sys/types.h>
+
 #include "base/cpus.h"
 #include "base/strlist.h"
 #include "kernel/probes.h"
@@ -14,6 +16,7 @@
 #define MIN_FREE_DEFAULT UINT64_MAX
 #define SYSCALL_DATA_UNCHOSEN UINT64_MAX
 #define PRIORITY_DEFAULT (-1)
+#define NO_GROUP ((gid_t) - 1)
 #define ADOPT_TOP "top"
 #define LATENCY_IS_ONE_FILE \
 	"a latency tracer keeps one worst case, which cannot be dumped or rotated"
@@ -85,6 +88,7 @@ struct settings {
 	uint64_t queue_size;
 
 	char *output;	  /* NULL for a name in the state directory */
+	gid_t group;	  /* that may read the files, or NO_GROUP */
 	bool single_file; /* for `-o -`, which can send only one file */
 	enum symbol_choice symbols;
 	bool symbols_chosen;

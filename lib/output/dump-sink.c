@@ -4,10 +4,7 @@
 
 struct dump_sink {
 	struct sink sink;
-	struct series *series;
-	const struct file_order *order;
-	const struct destination *destination;
-	struct progress *progress;
+	struct dump_sink_setup setup;
 	struct metadata *metadata;
 	struct pages *streams;
 	const struct checkpoint *counts;
@@ -39,19 +36,23 @@ static int take_checkpoint(struct sink *base, const struct checkpoint *checkpoin
 
 static int write_file(const struct dump_sink *sink, struct part *part, struct error *error)
 {
+	const struct dump_sink_setup *setup = &sink->setup;
 	int result;
 
-	if (names_add_all(part_names(part), metadata_names(sink->metadata)) < 0)
+	if (part_names(part) != metadata_names(sink->metadata) &&
+	    names_add_all(part_names(part), metadata_names(sink->metadata)) < 0)
 		return error_no_memory(error);
 
-	progress_set_file(sink->progress, part_location(part)->path, 0);
-	metadata_update_date(sink->metadata, part, true, sink->progress);
-	series_note_gap(sink->series, part);
+	progress_set_file(setup->progress, part_location(part)->path, 0);
+	metadata_update_date(sink->metadata, part, true, setup->progress);
+	series_note_gap(setup->series, part);
 	part_set_pages(part, sink->streams);
 	part_set_metadata(part, metadata_hold(sink->metadata));
-	if (series_other_is_counted(sink->series))
-		series_make_room(sink->series, part_dump_size(part));
-	result = part_write_dump(part, sink->counts, error) < 0 ? -1 : part_finish(part, error);
+	if (series_other_is_counted(setup->series))
+		series_make_room(setup->series, part_dump_size(part));
+	result = part_write_dump(part, sink->counts, !setup->whole_only, error);
+	if (result == 0)
+		result = part_finish(part, error);
 	metadata_release(sink->metadata);
 	return result;
 }
@@ -59,35 +60,41 @@ static int write_file(const struct dump_sink *sink, struct part *part, struct er
 static bool close_sink(struct sink *base, const struct sink_end *end)
 {
 	struct dump_sink *sink = (struct dump_sink *)base;
+	const struct dump_sink_setup *setup = &sink->setup;
 	struct part *part = NULL;
 	struct error error;
 	bool complete;
 
 	error_no_memory(&error);
 	if (sink->streams)
-		part = series_open_other(sink->series, sink->metadata, sink->order,
-					 sink->destination, sink->progress, &error);
+		part = series_open_other(setup->series, sink->metadata, setup->order,
+					 setup->destination, setup->progress, &error);
 	if (part)
 		part_set_trigger(part, end->trigger);
 
 	complete = part && write_file(sink, part, &error) == 0;
 	if (!complete) {
 		part_remove(part);
-		progress_set_file(sink->progress, "", 0);
-		progress_fail(sink->progress, &error);
+		progress_set_file(setup->progress, "", 0);
 	}
 
-	series_publish_other(sink->series, complete ? part : NULL, sink->progress,
-			     sink->order->ticket);
+	if (!complete && setup->refusal) {
+		*setup->refusal = error;
+		series_withdraw_other(setup->series);
+	} else {
+		if (!complete)
+			progress_fail(setup->progress, &error);
+		series_publish_other(setup->series, complete ? part : NULL, setup->progress,
+				     setup->order->ticket);
+	}
+
 	part_free(part);
 	free(sink->streams);
 	free(sink);
 	return complete;
 }
 
-struct sink *dump_sink_new(struct series *series, const struct file_order *order,
-			   const struct destination *destination, struct progress *progress,
-			   struct error *error)
+struct sink *dump_sink_new(const struct dump_sink_setup *setup, struct error *error)
 {
 	static const struct sink_ops ops = { .metadata = take_metadata,
 					     .pages = take_pages,
@@ -98,8 +105,6 @@ struct sink *dump_sink_new(struct series *series, const struct file_order *order
 	if (!sink)
 		return NULL;
 
-	*sink = (struct dump_sink){
-		{ .ops = &ops }, series, order, destination, .progress = progress
-	};
+	*sink = (struct dump_sink){ { .ops = &ops }, .setup = *setup };
 	return &sink->sink;
 }

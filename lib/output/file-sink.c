@@ -239,8 +239,10 @@ static bool close_sink(struct sink *base, const struct sink_end *end)
 	series_stop_worker(sink->setup.series);
 	if (!end && !sink->recovered)
 		part_remove(sink->part);
-	if (end) {
-		if (!sink->recovered)
+	if (end && !end->left_open) {
+		if (series_current_is_counted(sink->setup.series))
+			series_make_room(sink->setup.series, part_expected_size(sink->part));
+		if (!sink->recovered || end->trigger[0])
 			part_set_trigger(sink->part, end->trigger);
 		if (end->text)
 			part_set_text(sink->part, end->text);
@@ -266,8 +268,14 @@ struct sink *file_sink_new(const struct file_sink_setup *setup, struct part *rec
 		return NULL;
 	}
 
-	*sink = (struct file_sink){
-		{ .ops = &ops }, *setup, .part = recovered, .recovered = recovered
-	};
+	*sink = (struct file_sink){ { .ops = &ops },
+				    *setup,
+				    .part = recovered,
+				    .recovered = recovered && !setup->goes_on };
+	if (setup->goes_on) {
+		progress_set_file(setup->progress, part_location(recovered)->path,
+				  part_header_bytes(recovered));
+		sink->sink.capacity = part_stream_capacity(recovered);
+	}
 	return &sink->sink;
 }

@@ -13,6 +13,7 @@ struct file_sink_setup {
 	struct monitor *monitor; /* or NULL */
 	struct progress *progress;
 	uint64_t rotate_size;
+	bool goes_on;	  /* the recovered file is still being recorded */
 	bool starts_late; /* so the new file is fsynced at once, and not at the start */
 };
 
@@ -23,9 +24,16 @@ struct sink *file_sink_new(const struct file_sink_setup *setup, struct part *rec
 /* Finishes a streamed file, or reports how to recover it. Returns whether it is complete. */
 bool file_sink_finish(struct part *part, struct metadata *metadata, struct progress *progress);
 
-/* All must outlive the sink. @destination may be NULL. */
-struct sink *dump_sink_new(struct series *series, const struct file_order *order,
-			   const struct destination *destination, struct progress *progress,
-			   struct error *error);
+/* All must outlive the sink. */
+struct dump_sink_setup {
+	struct series *series;
+	const struct file_order *order;
+	const struct destination *destination; /* or NULL */
+	struct progress *progress;
+	bool whole_only;       /* a disk that is too full gets nothing, and not the newest pages */
+	struct error *refusal; /* if set, a failure goes only here, for the caller to try again */
+};
+
+struct sink *dump_sink_new(const struct dump_sink_setup *setup, struct error *error);
 
 #endif

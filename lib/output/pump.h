@@ -4,7 +4,7 @@
 #define FLYREC_OUTPUT_PUMP_H
 
 #include "capture/queue.h"
-#include "capture/window.h"
+#include "capture/snapshot.h"
 #include "output/sink.h"
 
 struct pump_setup {

@@ -3,7 +3,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <semaphore.h>
 #include <string.h>
+#include <sys/statvfs.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -23,7 +26,7 @@ struct series {
 	struct worker *worker;
 	bool base_path_was_free; /* before the other file was named */
 	uint64_t sequence;	 /* the last one taken */
-	bool gap_is_told;
+	atomic_bool gap_is_told;
 	struct work_item tidy;
 	atomic_bool tidying;
 	uint64_t next_expiry;
@@ -56,7 +59,40 @@ void series_free(struct series *series)
 
 void series_submit(struct series *series, struct work_item *item)
 {
-	worker_submit(series->worker, item);
+	if (series->worker)
+		worker_submit(series->worker, item);
+	else
+		item->run(item->context);
+}
+
+struct errand {
+	int (*work)(void *context, struct error *error);
+	void *context;
+	struct error *error;
+	int result;
+	sem_t done;
+};
+
+static void run_errand(void *context)
+{
+	struct errand *errand = context;
+
+	errand->result = errand->work(errand->context, errand->error);
+	sem_post(&errand->done);
+}
+
+int series_run(struct series *series, int (*work)(void *context, struct error *error),
+	       void *context, struct error *error)
+{
+	struct errand errand = { work, context, .error = error };
+	struct work_item item = { .run = run_errand, .context = &errand };
+
+	sem_init(&errand.done, 0, 0);
+	series_submit(series, &item);
+	while (sem_wait(&errand.done) < 0)
+		continue;
+	sem_destroy(&errand.done);
+	return errand.result;
 }
 
 void series_stop_worker(struct series *series)
@@ -177,6 +213,8 @@ static int name_next(struct series *series, bool numbered, struct file_ref *file
 
 	numbered |= !record->base_path_is_free;
 	*file = (struct file_ref){ 0 };
+	if (series->base.dir_fd < 0 && series_open_directory(series, error) < 0)
+		return -1;
 	if (credentials_run(series->setup.owner, revive_as_owner, series, error) < 0)
 		return -1;
 
@@ -243,23 +281,80 @@ int series_begin(struct series *series, struct error *error)
 	return series->worker ? 0 : -1;
 }
 
+int series_resume(struct series *series, bool gap_is_told, struct error *error)
+{
+	series->gap_is_told = gap_is_told;
+	if (series_open_directory(series, error) < 0 || claim(series, error) < 0)
+		return -1;
+
+	series->worker = worker_start("flyrec-files", error);
+	return series->worker ? 0 : -1;
+}
+
+static int check_path_as_owner(void *context, struct error *error)
+{
+	const struct series *series = context;
+	CLEANUP(location_close) struct location by_path = { .dir_fd = -1 };
+	struct stat held, found;
+	struct statvfs disk;
+
+	if (location_open(&by_path, -1, series->base.path,
+			  credentials_are_restricted(series->setup.owner), error) < 0)
+		return -1;
+	if (fstat(series->base.dir_fd, &held) < 0 || fstat(by_path.dir_fd, &found) < 0 ||
+	    held.st_dev != found.st_dev || held.st_ino != found.st_ino)
+		return error_set(error, "the path %s leads to another directory",
+				 series->base.path);
+	if (fstatvfs(by_path.dir_fd, &disk) == 0 && (disk.f_flag & ST_RDONLY))
+		return error_set(error, "the daemon may not write to the path %s",
+				 series->base.path);
+	return 0;
+}
+
+int series_check_path(struct series *series, struct error *error)
+{
+	if (series->setup.output_dir_fd < 0)
+		return 0;
+	return credentials_run(series->setup.owner, check_path_as_owner, series, error);
+}
+
+struct part_setup series_describe_current(const struct series *series, struct names *names)
+{
+	const struct session_record *record = series->record;
+
+	return (struct part_setup){
+		.dir_fd = series->base.dir_fd,
+		.path = record->current.path,
+		.owner = series->setup.owner,
+		.progress = series->setup.progress,
+		.names = names,
+		.max_size = record->max_size,
+		.rotate_size = series->setup.settings->rotate_size,
+		.min_free = record->min_free,
+		.keeps_cache = series->setup.settings->poll_interval_us != 0,
+		.with_tgids = record->tgids,
+		.group = record->group == NO_GROUP ? NULL : &record->group,
+	};
+}
+
+int series_name_spare(struct series *series, struct destination *spare, struct error *error)
+{
+	spare->dir_fd = -1;
+	text_format(spare->path, sizeof(spare->path), "%s/%s-rescued-%" PRIu64 ".dat",
+		    series->setup.state_dir, series->record->name, realtime_ms());
+	return credentials_copy(&spare->caller, series->setup.owner, error);
+}
+
 static struct part_setup usual_part(const struct series *series, const struct metadata *metadata,
 				    const struct file_ref *file)
 {
-	return (struct part_setup){
-		.dir_fd = series->base.dir_fd,
-		.path = file->path,
-		.owner = series->setup.owner,
-		.progress = series->setup.progress,
-		.description = metadata_description(metadata),
-		.layout = metadata_layout(metadata),
-		.names = series->record->flight ? NULL : metadata_names(metadata),
-		.max_size = series->record->max_size,
-		.rotate_size = series->setup.settings->rotate_size,
-		.min_free = series->record->min_free,
-		.keeps_cache = series->setup.settings->poll_interval_us != 0,
-		.with_tgids = series->record->tgids,
-	};
+	struct part_setup setup = series_describe_current(
+		series, series->record->flight ? NULL : metadata_names(metadata));
+
+	setup.path = file->path;
+	setup.description = metadata_description(metadata);
+	setup.layout = metadata_layout(metadata);
+	return setup;
 }
 
 struct part *series_open_current(struct series *series, struct metadata *metadata,
@@ -278,6 +373,8 @@ static struct part *open_destination(struct series *series, struct part_setup *s
 	setup->dir_fd = destination->dir_fd;
 	setup->path = destination->path;
 	setup->owner = &destination->caller;
+	if (credentials_are_restricted(setup->owner))
+		setup->group = NULL;
 	part = part_new(setup, error);
 	if (!part ||
 	    credentials_run(setup->owner, check_as_owner, (void *)part_location(part), error) < 0) {
@@ -299,6 +396,10 @@ struct part *series_open_other(struct series *series, struct metadata *metadata,
 	struct part_setup setup = usual_part(series, metadata, &record->other);
 	bool of_last_boot = order->reason == END_LAST_BOOT;
 	struct part *part = NULL;
+
+	/* In a rotation, the trigger belongs to the file that ends. */
+	if (!record->flight)
+		memcpy(record->current.trigger, order->trigger, sizeof(order->trigger));
 
 	setup.progress = progress;
 	series->base_path_was_free = record->base_path_is_free;
@@ -328,6 +429,16 @@ void series_swap(struct series *series)
 	series->record->current = series->record->other;
 	series->record->other = current;
 	store_record(series, IGNORE_ERROR);
+}
+
+bool series_has_told_gap(const struct series *series)
+{
+	return series->gap_is_told;
+}
+
+void series_expect_gap(struct series *series)
+{
+	series->gap_is_told = false;
 }
 
 void series_note_gap(const struct series *series, struct part *part)
@@ -405,6 +516,11 @@ void series_make_room(struct series *series, uint64_t size)
 		progress_warn(series->setup.progress, "old files are piling up: %s", error.message);
 }
 
+bool series_current_is_counted(const struct series *series)
+{
+	return series->record->current.sequence != 0;
+}
+
 bool series_other_is_counted(const struct series *series)
 {
 	return series->record->other.sequence != 0;
@@ -417,6 +533,7 @@ static bool add_to_index(const struct series *series, const struct part *part,
 	bool wants_hook = series->record->hooked && file->sequence;
 	struct indexed_file entry = { .path = file->path,
 				      .owner = series->record->owner.uid,
+				      .group = series->record->group,
 				      .sequence = file->sequence,
 				      .pending = wants_hook };
 	struct stat on_disk = { 0 };
@@ -449,8 +566,8 @@ static void publish(struct series *series, const struct part *part, struct file_
 {
 	bool unhooked = part && add_to_index(series, part, file, result);
 
-	series->gap_is_told |=
-		part && series->record->started && (file->sequence || !series->record->flight);
+	if (part && series->record->started && (file->sequence || !series->record->flight))
+		series->gap_is_told = true;
 	if (part)
 		series_make_room(series, 0);
 	progress_publish_file(result, part ? file->path : NULL, ticket, unhooked);
@@ -467,6 +584,12 @@ void series_publish_other(struct series *series, const struct part *part, struct
 	if (!part)
 		series->record->base_path_is_free = series->base_path_was_free;
 	publish(series, part, &series->record->other, result, ticket);
+	series_forget_other(series);
+}
+
+void series_withdraw_other(struct series *series)
+{
+	series->record->base_path_is_free = series->base_path_was_free;
 	series_forget_other(series);
 }
 

@@ -35,6 +35,12 @@ void series_free(struct series *series);
 /* For a new session: chooses the names, claims them and starts the worker. Touches no trace. */
 int series_begin(struct series *series, struct error *error);
 
+/* Likewise for a session that goes on, whose names are chosen. */
+int series_resume(struct series *series, bool gap_is_told, struct error *error);
+
+/* Fails if a daemon that has only the output's path could not write there. */
+int series_check_path(struct series *series, struct error *error);
+
 /* Opens the output directory. A recovery needs only this. */
 int series_open_directory(struct series *series, struct error *error);
 const struct location *series_location(const struct series *series);
@@ -42,7 +48,12 @@ const struct location *series_location(const struct series *series);
 /* fsyncs the session file and its directory. */
 int series_sync(const struct series *series, struct error *error);
 
+/* Without a worker, the calling thread runs @item at once. */
 void series_submit(struct series *series, struct work_item *item);
+
+/* Has the worker call @work after all that it has now, and returns its result. */
+int series_run(struct series *series, int (*work)(void *context, struct error *error),
+	       void *context, struct error *error);
 
 /* Waits for all submitted work. From then on, the calling thread takes the worker's place. */
 void series_stop_worker(struct series *series);
@@ -54,6 +65,17 @@ struct part *series_open_other(struct series *series, struct metadata *metadata,
 			       const struct file_order *order,
 			       const struct destination *destination, struct progress *progress,
 			       struct error *error);
+
+/* How the current file is to be opened again, by a recovery or by a session that goes on. */
+struct part_setup series_describe_current(const struct series *series, struct names *names);
+
+/* A name in the state directory for a dump that has no other place. Clear its caller. */
+int series_name_spare(struct series *series, struct destination *spare, struct error *error);
+
+bool series_has_told_gap(const struct series *series);
+
+/* The status has a new gap, for the next file to tell of. */
+void series_expect_gap(struct series *series);
 
 /* Gives @part a remark on the gap before the session, if no file of the series has told of it. */
 void series_note_gap(const struct series *series, struct part *part);
@@ -70,13 +92,17 @@ void series_swap(struct series *series);
 /* Deletes old files, so that a new one of @size bytes fits the limits. */
 void series_make_room(struct series *series, uint64_t size);
 
-/* Whether retention counts the other file. */
+/* Whether retention counts the file. */
+bool series_current_is_counted(const struct series *series);
 bool series_other_is_counted(const struct series *series);
 
 /* Indexes and announces a finished file. The other's @part is NULL if it has failed. */
 void series_publish_current(struct series *series, const struct part *part);
 void series_publish_other(struct series *series, const struct part *part, struct progress *result,
 			  uint64_t ticket);
+
+/* For a dump that has failed and will be tried again: frees its name, and announces nothing. */
+void series_withdraw_other(struct series *series);
 
 /* Drops the other file from the session file, so that a recovery leaves it alone. */
 void series_forget_other(struct series *series);

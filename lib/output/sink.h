@@ -14,6 +14,7 @@
 struct sink;
 
 struct sink_end {
+	bool left_open;	     /* for another recorder to go on with */
 	const char *trigger; /* the trigger to name in the last file, or "" */
 	struct buffer *text; /* a latency tracer's result, which the sink may take over; or NULL */
 };

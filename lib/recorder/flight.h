@@ -3,6 +3,7 @@
 #ifndef FLYREC_RECORDER_FLIGHT_H
 #define FLYREC_RECORDER_FLIGHT_H
 
+#include "output/file-sink.h"
 #include "recorder/mode.h"
 
 struct flight;
@@ -14,6 +15,7 @@ struct dump_request {
 	const struct credentials *caller;
 };
 
+/* Takes up the window and the dumps that an earlier recorder has left. */
 struct flight *flight_new(const struct mode_setup *setup, struct error *error);
 
 /* Call it after the series's worker has stopped. Accepts NULL. */
@@ -32,15 +34,26 @@ int flight_reserve_dump(struct flight *flight, const struct file_order *order,
 /* For the session's thread: takes a snapshot for each dump that has been reserved. */
 void flight_secure_dumps(struct flight *flight);
 
+/* For the session's thread, now and then: tries the triggered dumps that the disk has refused. */
+void flight_retry_dumps(struct flight *flight);
+
+/* Keeps the task names for the next recorder, and says where the window stands in each ring. */
+void flight_suspend(struct flight *flight, struct ring_position *positions);
+
 /* Notes uncounted losses in the session file, since a window has no header on disk for that. */
 void flight_store_exactness(struct flight *flight);
 
 /* Writes a snapshot through a dump sink. NULL, from lack of memory, is reported as a failure. */
-bool flight_save_snapshot(const struct mode_setup *setup, struct metadata *metadata,
-			  const struct snapshot *snapshot, const struct file_order *order,
-			  const struct destination *destination, struct progress *result);
+bool flight_save_snapshot(struct metadata *metadata, const struct snapshot *snapshot,
+			  const struct dump_sink_setup *output);
 
 /* Saves the window as the session's last file and result. Returns whether that is complete. */
 bool flight_finish(struct flight *flight, const char *trigger);
+
+/* Saves the window in the state directory, for a stream whose own file cannot be written. */
+void flight_rescue(struct flight *flight);
+
+/* After those two: whether something that nobody can ask for again could be saved nowhere. */
+bool flight_has_unsaved(const struct flight *flight);
 
 #endif

@@ -166,7 +166,7 @@ static int save_rings(struct rescue *rescue, const char *remark, struct error *e
 	/* These events exist nowhere else, so no limit applies to them. */
 	struct account account = { .budget = &BUDGET_UNLIMITED };
 	struct window *window =
-		result ? window_new(&rescue->rings, &layout, &account, error) : NULL;
+		result ? window_new(&rescue->rings, &layout, &account, -1, error) : NULL;
 	bool complete = false;
 
 	if (window && progress_set_cpu_count(result, rescue->rings.count, error) == 0) {
@@ -175,8 +175,9 @@ static int save_rings(struct rescue *rescue, const char *remark, struct error *e
 
 		progress_lose_count(result);
 		progress_warn(result, "%s", remark);
-		complete = flight_save_snapshot(setup, rescue->metadata, snapshot, &order, NULL,
-						result);
+		complete = flight_save_snapshot(
+			rescue->metadata, snapshot,
+			&(struct dump_sink_setup){ setup->series, &order, .progress = result });
 		snapshot_free(snapshot);
 
 		progress_get(result, &status);

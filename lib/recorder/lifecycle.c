@@ -22,9 +22,13 @@ static const struct {
 } states[RECORDER_STATES] = {
 	[RECORDER_SETUP] = { "SETUP", TO(ARMED) | TO(RUNNING) | TO(CLEANUP), STATE_STARTING },
 	[RECORDER_ADOPTING] = { "ADOPTING", TO(DRAINING) | TO(CLEANUP), STATE_RECOVERING },
-	[RECORDER_ARMED] = { "ARMED", TO(RUNNING) | TO(DRAINING), STATE_WAITING },
-	[RECORDER_RUNNING] = { "RUNNING", TO(PAUSED) | TO(DRAINING), STATE_RECORDING },
-	[RECORDER_PAUSED] = { "PAUSED", TO(RUNNING) | TO(DRAINING), STATE_PAUSED },
+	[RECORDER_RESUMING] = { "RESUMING", TO(ARMED) | TO(RUNNING) | TO(PAUSED) | TO(DETACHING),
+				STATE_STARTING },
+	[RECORDER_ARMED] = { "ARMED", TO(RUNNING) | TO(DETACHING) | TO(DRAINING), STATE_WAITING },
+	[RECORDER_RUNNING] = { "RUNNING", TO(PAUSED) | TO(DETACHING) | TO(DRAINING),
+			       STATE_RECORDING },
+	[RECORDER_PAUSED] = { "PAUSED", TO(RUNNING) | TO(DETACHING) | TO(DRAINING), STATE_PAUSED },
+	[RECORDER_DETACHING] = { "DETACHING", TO(DRAINING) | TO(DONE), STATE_RECORDING },
 	[RECORDER_DRAINING] = { "DRAINING", TO(FINISHING), STATE_FINISHING },
 	[RECORDER_FINISHING] = { "FINISHING", TO(CLEANUP), STATE_FINISHING },
 	[RECORDER_CLEANUP] = { "CLEANUP", TO(DONE), STATE_COMPLETE },
@@ -64,17 +68,20 @@ void lifecycle_set_outcome(struct lifecycle *lifecycle, enum recorder_outcome ou
 	lifecycle->outcome = outcome;
 }
 
-/* A recovery shows as "recovering" until its result. */
-static void show(const struct lifecycle *lifecycle, enum recorder_state state)
+/* A recovery shows as "recovering" until its result, and a session that is left shows as it did. */
+static void show(const struct lifecycle *lifecycle, enum recorder_state from,
+		 enum recorder_state to)
 {
 	bool failed = lifecycle->outcome == OUTCOME_FAILED;
 
-	if (state == RECORDER_DONE)
+	if (to == RECORDER_DONE && from == RECORDER_DETACHING)
+		progress_release(lifecycle->progress);
+	else if (to == RECORDER_DONE)
 		progress_set_state(lifecycle->progress, failed ? STATE_FAILED : STATE_COMPLETE,
 				   true);
-	else if (!lifecycle->recovering &&
-		 (state != RECORDER_CLEANUP || lifecycle->outcome == OUTCOME_SETTLED))
-		progress_set_state(lifecycle->progress, states[state].shown, false);
+	else if (!lifecycle->recovering && to != RECORDER_DETACHING &&
+		 (to != RECORDER_CLEANUP || lifecycle->outcome == OUTCOME_SETTLED))
+		progress_set_state(lifecycle->progress, states[to].shown, false);
 }
 
 int lifecycle_move(struct lifecycle *lifecycle, enum recorder_state to, struct error *error)
@@ -96,6 +103,6 @@ int lifecycle_move(struct lifecycle *lifecycle, enum recorder_state to, struct e
 		return -1;
 
 	lifecycle->state = to;
-	show(lifecycle, to);
+	show(lifecycle, from, to);
 	return 0;
 }

@@ -9,9 +9,11 @@
 enum recorder_state {
 	RECORDER_SETUP,
 	RECORDER_ADOPTING, /* takes a dead daemon's instances and files */
+	RECORDER_RESUMING, /* takes a session that goes on */
 	RECORDER_ARMED,	   /* waits for the trigger that starts it */
 	RECORDER_RUNNING,
 	RECORDER_PAUSED,
+	RECORDER_DETACHING, /* leaves the session to another recorder */
 	RECORDER_DRAINING,
 	RECORDER_FINISHING,
 	RECORDER_CLEANUP,
@@ -31,7 +33,7 @@ struct lifecycle;
 typedef int lifecycle_enter_fn(void *context, enum recorder_state from, enum recorder_state to,
 			       struct error *error);
 
-/* @first is SETUP or ADOPTING. */
+/* @first is SETUP, ADOPTING or RESUMING. */
 struct lifecycle *lifecycle_new(enum recorder_state first, struct session_file *session_file,
 				struct progress *progress, lifecycle_enter_fn *enter, void *context,
 				struct error *error);

@@ -5,6 +5,15 @@
 
 #include "capture/monitor.h"
 #include "output/series.h"
+#include "state/carryover.h"
+
+/* See carry.h. */
+struct carry {
+	int dir_fd; /* or -1 */
+	bool has_plan;
+	struct bookmark bookmark;
+	struct buffer stored;
+};
 
 struct mode_setup {
 	const char *name;
@@ -16,6 +25,7 @@ struct mode_setup {
 	struct metadata *metadata;
 	struct series *series;
 	struct account *account;
+	struct carry *carry;
 	struct monitor *monitor; /* NULL for `extract` and in a recovery */
 	struct window *window;	 /* NULL unless in flight mode */
 };

@@ -1,35 +1,26 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "recorder/recorder.h"
 
+#include <string.h>
+
 #include "base/io.h"
 #include "base/scheduling.h"
-#include "base/thread.h"
 #include "kernel/controls.h"
+#include "recorder/carry.h"
 #include "recorder/last-boot.h"
+#include "recorder/recorder-private.h"
 #include "recorder/recovery.h"
 #include "recorder/supervisor.h"
 #include "state/directory.h"
 
-struct recorder {
-	struct recorder_setup setup;
-	pthread_t thread;
-	struct thread_group threads;
-	struct lifecycle *lifecycle;
-	struct requests *requests;
-	struct session_file session_file;
-	struct source source;
-	struct budget own_budget; /* used if setup.budget is NULL */
-	struct account account;
-	struct mode_setup mode;
-	struct triggers *triggers;
-	struct streaming *streaming; /* one of these two */
-	struct flight *flight;
-	char trigger[HEADER_NOTE_SIZE]; /* to name in the last file */
-	bool keep_session_file;		/* something in tracefs is left for the next daemon */
-};
+/* A tracer or a probe brings symbols of its own, such as ftrace's trampolines. */
+struct kallsyms_cache *recorder_symbol_cache(const struct recorder *recorder)
+{
+	return source_is_private(&recorder->source) ? recorder->setup.kallsyms : NULL;
+}
 
-static int collect_metadata(struct recorder *recorder, bool all_formats,
-			    struct kallsyms_cache *cache, struct error *error)
+int recorder_collect_metadata(struct recorder *recorder, bool all_formats,
+			      struct kallsyms_cache *cache, struct error *error)
 {
 	struct metadata *metadata = recorder->mode.metadata;
 
@@ -40,12 +31,12 @@ static int collect_metadata(struct recorder *recorder, bool all_formats,
 				      metadata_description(metadata)->cpu_count, error);
 }
 
-static int open_flight(struct recorder *recorder, struct error *error)
+int recorder_open_flight(struct recorder *recorder, struct error *error)
 {
 	struct page_layout layout = metadata_layout(recorder->mode.metadata);
 
-	recorder->mode.window =
-		window_new(&recorder->source.rings, &layout, &recorder->account, error);
+	recorder->mode.window = window_new(&recorder->source.rings, &layout, &recorder->account,
+					   recorder->carry.dir_fd, error);
 	if (recorder->mode.window)
 		recorder->flight = flight_new(&recorder->mode, error);
 	return recorder->flight ? 0 : -1;
@@ -60,12 +51,12 @@ static int create_session_file(struct recorder *recorder, struct error *error)
 		return -1;
 
 	progress_set_file(recorder->mode.progress, file->record.current.path, 0);
-	return session_file_create(file, error);
-}
+	if (session_file_create(file, error) < 0)
+		return -1;
 
-static void setup_clear(struct setup *setup)
-{
-	catalog_clear(&setup->catalog);
+	carry_open(&recorder->carry, file->record.trace_id,
+		   recorder->setup.plan || file->record.flight);
+	return 0;
 }
 
 static int set_up_kernel(struct recorder *recorder, struct error *error)
@@ -104,12 +95,9 @@ static int set_up_output(struct recorder *recorder, struct error *error)
 	struct mode_setup *mode = &recorder->mode;
 	const struct settings *settings = mode->settings;
 
-	/* A tracer or a probe brings symbols of its own, such as ftrace's trampolines. */
-	struct kallsyms_cache *cache =
-		source_is_private(mode->source) ? recorder->setup.kallsyms : NULL;
-
 	/* An adopted buffer may hold events that are no longer enabled. */
-	if (collect_metadata(recorder, settings->all_formats || settings->adopt, cache, error) < 0)
+	if (recorder_collect_metadata(recorder, settings->all_formats || settings->adopt,
+				      recorder_symbol_cache(recorder), error) < 0)
 		return -1;
 
 	/* Otherwise most of each rotated file would be the same table of symbols. */
@@ -124,7 +112,7 @@ static int set_up_output(struct recorder *recorder, struct error *error)
 	last_boot_prepare_next(mode);
 	series_make_room(mode->series, 0);
 
-	if (mode->source->flight && open_flight(recorder, error) < 0)
+	if (mode->source->flight && recorder_open_flight(recorder, error) < 0)
 		return -1;
 	if (!settings->extract) {
 		mode->monitor = monitor_open(mode->source, settings, mode->window, error);
@@ -153,6 +141,7 @@ static int set_up(struct recorder *recorder, struct error *error)
 			      error);
 }
 
+/* If the output's directory is gone, the dump finds that out, and goes to the state directory. */
 static int adopt_window(struct recorder *recorder, struct error *error)
 {
 	const struct source *source = &recorder->source;
@@ -161,13 +150,26 @@ static int adopt_window(struct recorder *recorder, struct error *error)
 		progress_lose_count(recorder->mode.progress);
 	if (!source->rings.count)
 		return error_set(error, "the window was in memory, and is gone, as after a reboot");
-	if (!rings_hold_events(&source->rings))
-		return error_set(error, "the window held no events");
 
-	if (series_open_directory(recorder->mode.series, error) < 0 ||
-	    collect_metadata(recorder, source->buffers[0]->borrowed, NULL, error) < 0)
+	series_open_directory(recorder->mode.series, IGNORE_ERROR);
+	if (recorder_collect_metadata(recorder, source->buffers[0]->borrowed, NULL, error) < 0 ||
+	    recorder_open_flight(recorder, error) < 0)
 		return -1;
-	return open_flight(recorder, error);
+	return window_has_events(recorder->mode.window) ?
+		       0 :
+		       error_set(error, "the window held no events");
+}
+
+/* The stream's own file cannot be written, and the rings are about to be removed. */
+static void rescue_rings(struct recorder *recorder)
+{
+	const struct source *source = &recorder->source;
+
+	if (rings_hold_events(&source->rings) &&
+	    recorder_collect_metadata(recorder, source->buffers[0]->borrowed, NULL, IGNORE_ERROR) ==
+		    0 &&
+	    recorder_open_flight(recorder, IGNORE_ERROR) == 0)
+		flight_rescue(recorder->flight);
 }
 
 static int adopt_stream(struct recorder *recorder, struct part *part, struct error *error)
@@ -189,9 +191,12 @@ static bool adopt(struct recorder *recorder)
 {
 	const struct session_record *record = &recorder->session_file.record;
 	struct error error;
+	bool has_output = false;
 	int result = 0;
 
 	progress_end(recorder->mode.progress, END_RECOVERED, NULL);
+	memcpy(recorder->trigger, recorder->carry.bookmark.trigger.fired,
+	       sizeof(recorder->trigger));
 	recorder->keep_session_file =
 		!recovery_adopt_instances(&recorder->mode, recorder->setup.tracefs);
 	if (record->other.path[0])
@@ -201,19 +206,27 @@ static bool adopt(struct recorder *recorder)
 		recovery_discard_current(&recorder->mode);
 	} else if (record->flight) {
 		result = adopt_window(recorder, &error);
+		has_output = result == 0;
 	} else {
 		struct part *part = recovery_reopen_current(&recorder->mode);
 
-		result = part ? adopt_stream(recorder, part, &error) : 0;
+		if (part)
+			result = adopt_stream(recorder, part, &error);
+		else
+			rescue_rings(recorder);
+		has_output = recorder->streaming != NULL;
 	}
 
 	if (result < 0)
 		progress_fail(recorder->mode.progress, &error);
-	return recorder->flight || recorder->streaming;
+	if (has_output && recorder->source.buffer_count)
+		metadata_add_events(recorder->mode.metadata,
+				    &recorder->carry.bookmark.former_events);
+	return has_output;
 }
 
 /* A marker can be written, and tracing turned off, only while tracing is on. */
-static bool waits_with_tracing_on(const struct settings *settings)
+bool recorder_waits_with_tracing_on(const struct settings *settings)
 {
 	return settings_has_trigger(settings, TRIGGER_MARKER) ||
 	       settings_has_trigger(settings, TRIGGER_TRACEOFF);
@@ -249,13 +262,16 @@ static int leave_setup(struct recorder *recorder, bool armed, struct error *erro
 	monitor_begin_change(mode->monitor, false);
 	if (!armed)
 		result = start_tracing(recorder, error);
-	else if (waits_with_tracing_on(mode->settings))
+	else if (recorder_waits_with_tracing_on(mode->settings))
 		result = source_set_tracing(mode->source, true, error);
 	if (result == 0 && recorder->triggers)
 		result = triggers_arm(recorder->triggers, error);
 	monitor_end_change(mode->monitor);
 
-	return result < 0 ? -1 : requests_open(recorder->requests, recorder->flight, error);
+	recorder->carry.has_plan =
+		recorder->setup.plan &&
+		carryover_store_plan(recorder->carry.dir_fd, recorder->setup.plan) == 0;
+	return result < 0 ? -1 : requests_open(recorder->requests, recorder->flight, false, error);
 }
 
 static int start_on_trigger(struct recorder *recorder, struct error *error)
@@ -265,7 +281,7 @@ static int start_on_trigger(struct recorder *recorder, struct error *error)
 
 	monitor_begin_change(mode->monitor, false);
 	progress_begin_file(mode->progress, monotonic_ms() + 1);
-	if (waits_with_tracing_on(mode->settings))
+	if (recorder_waits_with_tracing_on(mode->settings))
 		result = erase_buffers(mode->source, error);
 	if (result == 0)
 		result = start_tracing(recorder, error);
@@ -294,10 +310,21 @@ static int set_paused(struct recorder *recorder, bool paused, struct error *erro
 	return result;
 }
 
+void recorder_close_requests(struct recorder *recorder)
+{
+	struct file_order rotation = { .reason = END_ROTATE };
+
+	requests_close(recorder->requests);
+	rotation.ticket = requests_take(recorder->requests).rotation_ticket;
+	if (recorder->flight)
+		flight_secure_dumps(recorder->flight);
+	else if (rotation.ticket)
+		streaming_rotate(recorder->streaming, &rotation);
+}
+
 static void stop_tracing(struct recorder *recorder, bool armed)
 {
 	const struct mode_setup *mode = &recorder->mode;
-	struct file_order rotation = { .reason = END_ROTATE };
 	struct error error;
 	int result;
 
@@ -314,13 +341,7 @@ static void stop_tracing(struct recorder *recorder, bool armed)
 		progress_lose_count(mode->progress);
 	}
 
-	/* Requests that were accepted still get their files. */
-	requests_close(recorder->requests);
-	rotation.ticket = requests_take(recorder->requests).rotation_ticket;
-	if (recorder->flight)
-		flight_secure_dumps(recorder->flight);
-	else if (rotation.ticket)
-		streaming_rotate(recorder->streaming, &rotation);
+	recorder_close_requests(recorder);
 }
 
 /* No descriptor may keep the output's file system busy once the result is shown. */
@@ -329,38 +350,72 @@ static void release_output(struct recorder *recorder)
 	if (recorder->streaming)
 		streaming_close(recorder->streaming, NULL);
 	series_free(recorder->mode.series);
+	recorder->keep_everything = flight_has_unsaved(recorder->flight);
 	flight_free(recorder->flight);
 	account_commit(&recorder->account, 0, 0);
 	window_free(recorder->mode.window);
+}
+
+static void set_phase(struct recorder *recorder, enum session_phase phase)
+{
+	recorder->carry.bookmark.phase = phase;
+	carry_store(&recorder->mode, IGNORE_ERROR);
+}
+
+static int enter_recording(struct recorder *recorder, enum recorder_state from,
+			   enum recorder_state to, struct error *error)
+{
+	int result;
+
+	if (from == RECORDER_SETUP)
+		result = leave_setup(recorder, to == RECORDER_ARMED, error);
+	else if (from == RECORDER_RESUMING)
+		result = succession_go_on(recorder, error);
+	else if (from == RECORDER_ARMED)
+		result = start_on_trigger(recorder, error);
+	else
+		result = set_paused(recorder, to == RECORDER_PAUSED, error);
+
+	if (result == 0 && to == RECORDER_ARMED)
+		set_phase(recorder, PHASE_ARMED);
+	else if (result == 0)
+		set_phase(recorder, to == RECORDER_PAUSED ? PHASE_PAUSED : PHASE_RUNNING);
+	return result;
 }
 
 static int enter(void *context, enum recorder_state from, enum recorder_state to,
 		 struct error *error)
 {
 	struct recorder *recorder = context;
+	bool armed = recorder->carry.bookmark.phase == PHASE_ARMED;
 
-	if (to == RECORDER_CLEANUP)
+	if (to == RECORDER_ARMED || to == RECORDER_RUNNING || to == RECORDER_PAUSED)
+		return enter_recording(recorder, from, to, error);
+
+	if (to == RECORDER_CLEANUP) {
 		release_output(recorder);
-	else if (from == RECORDER_SETUP)
-		return leave_setup(recorder, to == RECORDER_ARMED, error);
-	else if (to == RECORDER_PAUSED || (from == RECORDER_PAUSED && to == RECORDER_RUNNING))
-		return set_paused(recorder, to == RECORDER_PAUSED, error);
-	else if (to == RECORDER_RUNNING)
-		return start_on_trigger(recorder, error);
-	else if (to == RECORDER_DRAINING && from != RECORDER_ADOPTING)
-		stop_tracing(recorder, from == RECORDER_ARMED);
+	} else if (to == RECORDER_DRAINING && from != RECORDER_ADOPTING) {
+		set_phase(recorder, PHASE_ENDING);
+		stop_tracing(recorder, armed);
+	}
 	return 0;
 }
 
-static void supervise(struct recorder *recorder)
+static void supervise(struct recorder *recorder, bool resumed)
 {
-	const struct supervisor_setup setup = { &recorder->mode,     recorder->lifecycle,
-						recorder->requests,  recorder->triggers,
-						recorder->streaming, recorder->flight };
+	const struct supervisor_setup setup = { &recorder->mode,
+						recorder->lifecycle,
+						recorder->requests,
+						recorder->triggers,
+						recorder->streaming,
+						recorder->flight,
+						resumed };
 	struct error error;
 
 	if (recorder->mode.settings->extract)
 		progress_end(recorder->mode.progress, END_STOPPED, NULL);
+	else if (resumed)
+		progress_note_resumption(recorder->mode.progress);
 	else if (scans_tasks_later(recorder))
 		source_scan_tasks(&recorder->source);
 
@@ -402,21 +457,55 @@ static void finish(struct recorder *recorder)
 								   OUTCOME_COMPLETE);
 }
 
+static void close_watchers(struct recorder *recorder)
+{
+	monitor_close(recorder->mode.monitor);
+	triggers_close(recorder->triggers);
+	metadata_free(recorder->mode.metadata);
+	recorder->mode.metadata = NULL;
+}
+
 /* The rings go last, since they hold what a crash during finishing would need. */
 static void clean_up(struct recorder *recorder)
 {
+	struct progress *progress = recorder->mode.progress;
 	struct error error;
 
-	monitor_close(recorder->mode.monitor);
-	triggers_close(recorder->triggers);
-	if (source_remove(&recorder->source, &error) < 0) {
-		progress_warn(recorder->mode.progress, "%s; the next start of flyrecd tries again",
-			      error.message);
+	close_watchers(recorder);
+	if (recorder->keep_everything) {
+		progress_warn(progress,
+			      "the window is kept in memory for the next start of flyrecd");
+		source_leave(&recorder->source);
+	} else if (source_remove(&recorder->source, &error) < 0) {
+		progress_warn(progress, "%s; the next start of flyrecd tries again", error.message);
 		recorder->keep_session_file = true;
 	}
-	metadata_free(recorder->mode.metadata);
-	recorder->mode.metadata = NULL;
-	session_file_close(&recorder->session_file, !recorder->keep_session_file);
+
+	carry_close(&recorder->carry, recorder->session_file.record.trace_id,
+		    !recorder->keep_everything);
+	session_file_close(&recorder->session_file,
+			   !recorder->keep_session_file && !recorder->keep_everything);
+}
+
+/* Returns whether the session has been left to another recorder. */
+static bool leave_to_successor(struct recorder *recorder)
+{
+	if (!progress_wants_successor(recorder->mode.progress) &&
+	    !error_is_set(&recorder->not_resumed))
+		return false;
+
+	lifecycle_move(recorder->lifecycle, RECORDER_DETACHING, IGNORE_ERROR);
+	if (!succession_detach(recorder))
+		return false;
+
+	streaming_leave(recorder->streaming);
+	recorder->streaming = NULL;
+	release_output(recorder);
+	close_watchers(recorder);
+	source_leave(&recorder->source);
+	carry_close(&recorder->carry, 0, false);
+	lifecycle_move(recorder->lifecycle, RECORDER_DONE, IGNORE_ERROR);
+	return true;
 }
 
 static void *run(void *argument)
@@ -427,17 +516,29 @@ static void *run(void *argument)
 	bool has_output = false;
 
 	thread_join_group(&recorder->threads);
+	if (lifecycle_state(lifecycle) != RECORDER_SETUP)
+		carry_open(&recorder->carry, recorder->session_file.record.trace_id, false);
+
 	if (lifecycle_state(lifecycle) == RECORDER_ADOPTING) {
 		has_output = adopt(recorder);
+	} else if (lifecycle_state(lifecycle) == RECORDER_RESUMING) {
+		has_output = succession_resume(recorder, &error) == 0;
+		if (has_output)
+			supervise(recorder, true);
+		else
+			recorder->not_resumed = error;
 	} else if (set_up(recorder, &error) == 0) {
-		supervise(recorder);
+		supervise(recorder, false);
 		has_output = true;
 	} else {
 		progress_fail(recorder->mode.progress, &error);
 		progress_set_file(recorder->mode.progress, "", 0);
 	}
 
-	/* Only the moves into ARMED and RUNNING can fail. */
+	if (leave_to_successor(recorder))
+		return NULL;
+
+	/* Only the moves into ARMED, RUNNING and PAUSED can fail. */
 	if (has_output) {
 		lifecycle_move(lifecycle, RECORDER_DRAINING, &error);
 		if (recorder->streaming)
@@ -482,7 +583,9 @@ static int assemble(struct recorder *recorder, enum recorder_state first, struct
 					      setup->progress,
 					      file,
 					      &recorder->source,
-					      .account = &recorder->account };
+					      .account = &recorder->account,
+					      .carry = &recorder->carry };
+	recorder->carry.dir_fd = -1;
 	file->record.holdings.undo.store = store_holdings;
 	file->record.holdings.undo.context = file;
 	thread_group_init(&recorder->threads);
@@ -532,6 +635,12 @@ struct recorder *recorder_recover(const struct recorder_setup *setup,
 	return launch(setup, RECORDER_ADOPTING, session_file, error);
 }
 
+struct recorder *recorder_resume(const struct recorder_setup *setup,
+				 struct session_file *session_file, struct error *error)
+{
+	return launch(setup, RECORDER_RESUMING, session_file, error);
+}
+
 struct recorder *recorder_start(const struct recorder_setup *setup, struct error *error)
 {
 	struct recorder *recorder = NULL;
@@ -545,12 +654,23 @@ struct recorder *recorder_start(const struct recorder_setup *setup, struct error
 	return recorder;
 }
 
+int recorder_succeed(struct recorder *recorder, struct session_file *session_file,
+		     struct error *error)
+{
+	pthread_join(recorder->thread, NULL);
+	*session_file = recorder->session_file;
+	*error = recorder->not_resumed;
+	free_recorder(recorder);
+	return error_is_set(error) ? -1 : 0;
+}
+
 void recorder_free(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
 
 	pthread_join(recorder->thread, NULL);
+	session_file_close(&recorder->session_file, false);
 	free_recorder(recorder);
 }
 

@@ -22,6 +22,11 @@ struct recorder_setup {
 	struct progress *progress;
 	struct kallsyms_cache *kallsyms; /* or NULL */
 	struct budget *budget;		 /* for its memory; or NULL */
+	const struct session_plan *plan; /* NULL if no other recorder is to go on with it */
+
+	/* To go on with other settings: the earlier ones, and a marker that tells of the change. */
+	const struct settings *before;
+	const char *change; /* or NULL */
 };
 
 struct recorder;
@@ -29,9 +34,18 @@ struct recorder;
 /* To stop it, call progress_end(). */
 struct recorder *recorder_start(const struct recorder_setup *setup, struct error *error);
 
-/* Takes over @session_file on success. */
+/* The first completes a session, and the second goes on with it. They take over @session_file. */
 struct recorder *recorder_recover(const struct recorder_setup *setup,
 				  struct session_file *session_file, struct error *error);
+struct recorder *recorder_resume(const struct recorder_setup *setup,
+				 struct session_file *session_file, struct error *error);
+
+/*
+ * For a recorder that has released its session without ending it, after END_HANDOVER or END_CHANGE,
+ * or because it could not resume. Frees it, and gives its session file. In the last case, fails.
+ */
+int recorder_succeed(struct recorder *recorder, struct session_file *session_file,
+		     struct error *error);
 
 /* Valid until the recorder is freed. */
 struct requests *recorder_requests(struct recorder *recorder);

@@ -25,18 +25,7 @@ bool recovery_adopt_instances(const struct mode_setup *setup, const char *tracef
 
 static struct part_setup describe_current(const struct mode_setup *setup)
 {
-	const struct session_record *record = &setup->session_file->record;
-
-	return (struct part_setup){
-		.dir_fd = -1,
-		.path = record->current.path,
-		.owner = setup->owner,
-		.progress = setup->progress,
-		.names = setup->source->names,
-		.max_size = record->max_size,
-		.min_free = record->min_free,
-		.with_tgids = record->tgids,
-	};
+	return series_describe_current(setup->series, setup->source->names);
 }
 
 /* Returns 1 for FILE.part, and 0 for FILE if the daemon died after the rename. */
@@ -65,10 +54,13 @@ static int reopen(const struct mode_setup *setup, struct part *part, bool partia
 static bool finish_other(const struct mode_setup *setup, struct part **part,
 			 struct progress *result)
 {
-	const char *path = setup->session_file->record.other.path;
-	const struct part_setup file = {
-		.dir_fd = -1, .path = path, .owner = setup->owner, .progress = result
-	};
+	const struct file_ref *other = &setup->session_file->record.other;
+	const char *path = other->path;
+	const struct part_setup file = { .dir_fd = -1,
+					 .path = path,
+					 .owner = setup->owner,
+					 .progress = result,
+					 .group = describe_current(setup).group };
 	struct error error;
 	int found = open_file(&file, part, &error);
 	bool complete = false;
@@ -89,6 +81,8 @@ static bool finish_other(const struct mode_setup *setup, struct part **part,
 		part_remove(*part);
 		return false;
 	} else {
+		if (other->trigger[0])
+			part_set_trigger(*part, other->trigger);
 		complete = file_sink_finish(*part, setup->metadata, result);
 	}
 
@@ -101,7 +95,8 @@ void recovery_finish_other(const struct mode_setup *setup)
 	const char *path = setup->session_file->record.other.path;
 	struct part *part = NULL;
 	struct error error;
-	struct progress *result = progress_fork(setup->progress, NULL, &error);
+	struct progress *result = progress_fork(
+		setup->progress, &(struct file_order){ .reason = END_RECOVERED }, &error);
 
 	if (result)
 		progress_set_file(result, path, 0);
@@ -131,19 +126,28 @@ void recovery_discard_current(const struct mode_setup *setup)
 	progress_fail(setup->progress, &error);
 }
 
-struct part *recovery_reopen_current(const struct mode_setup *setup)
+struct part *recovery_reopen(const struct mode_setup *setup, struct error *error)
 {
 	const struct part_setup file = describe_current(setup);
 	struct part *part;
-	struct error error;
-	int found = open_file(&file, &part, &error);
+	int found = open_file(&file, &part, error);
 
-	if (found >= 0 && reopen(setup, part, found > 0, &error) == 0)
+	if (found >= 0 && reopen(setup, part, found > 0, error) == 0)
 		return part;
 
-	progress_fail_unfinished(setup->progress, file.path, &error);
 	part_free(part);
 	return NULL;
+}
+
+struct part *recovery_reopen_current(const struct mode_setup *setup)
+{
+	struct error error;
+	struct part *part = recovery_reopen(setup, &error);
+
+	if (!part)
+		progress_fail_unfinished(setup->progress, setup->session_file->record.current.path,
+					 &error);
+	return part;
 }
 
 bool recovery_can_continue(const struct mode_setup *setup, const struct part *part)

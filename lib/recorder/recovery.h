@@ -17,6 +17,9 @@ void recovery_discard_current(const struct mode_setup *setup);
 /* Returns the streamed file, or NULL once the failure is reported. */
 struct part *recovery_reopen_current(const struct mode_setup *setup);
 
+/* Likewise, but a failure goes only to @error. */
+struct part *recovery_reopen(const struct mode_setup *setup, struct error *error);
+
 /* Whether the rings can continue the live @part. If not, warns that the rest is unknown. */
 bool recovery_can_continue(const struct mode_setup *setup, const struct part *part);
 

@@ -41,7 +41,8 @@ void requests_free(struct requests *requests)
 	free(requests);
 }
 
-int requests_open(struct requests *requests, struct flight *flight, struct error *error)
+int requests_open(struct requests *requests, struct flight *flight, bool paused,
+		  struct error *error)
 {
 	struct marker_file marker;
 
@@ -53,6 +54,7 @@ int requests_open(struct requests *requests, struct flight *flight, struct error
 	GUARD(&requests->lock);
 	requests->marker = marker;
 	requests->flight = flight;
+	requests->paused = paused;
 	requests->open = true;
 	if (requests->check_asked)
 		eventfd_write(requests->wake_fd, 1);
@@ -137,6 +139,7 @@ int requests_pause(struct requests *requests, bool paused, struct error *error)
 			"a latency tracer measures even while it is off, so it cannot be paused");
 
 	requests->paused = paused;
+	eventfd_write(requests->wake_fd, 1);
 	return 0;
 }
 

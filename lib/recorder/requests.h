@@ -21,7 +21,8 @@ struct requests *requests_new(const struct mode_setup *setup, const struct lifec
 void requests_free(struct requests *requests);
 
 /* For the session's thread. Requests are refused before the opening and after the closing. */
-int requests_open(struct requests *requests, struct flight *flight, struct error *error);
+int requests_open(struct requests *requests, struct flight *flight, bool paused,
+		  struct error *error);
 int requests_fd(const struct requests *requests);
 struct open_requests requests_take(struct requests *requests);
 void requests_close(struct requests *requests);
@@ -29,7 +30,7 @@ void requests_close(struct requests *requests);
 /* The rest is for any thread. Close the marker's descriptor soon: it keeps the instance busy. */
 int requests_open_marker(struct requests *requests, struct marker_file *file, struct error *error);
 
-/* It has taken effect by the end of the next check. */
+/* The session's state tells when it has taken effect. */
 int requests_pause(struct requests *requests, bool paused, struct error *error);
 
 /* Asks for a check of the kernel's state. The status's checked_at tells when it has been made. */

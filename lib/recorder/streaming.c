@@ -7,6 +7,7 @@
 #include "capture/drain.h"
 #include "output/file-sink.h"
 #include "output/pump.h"
+#include "recorder/carry.h"
 
 struct streaming {
 	const struct mode_setup *setup;
@@ -17,10 +18,14 @@ struct streaming {
 	struct buffer latency_text;
 	const struct part *recovered;
 	uint64_t lost_before; /* events that the recovered file had counted as lost */
+
+	/* For the drain of a session that goes on; else NULL. */
+	struct ring_position *positions;
+	struct cpu_counts *in_earlier_files;
 };
 
-struct streaming *streaming_open(const struct mode_setup *setup, struct part *recovered,
-				 struct error *error)
+static struct streaming *open_sink(const struct mode_setup *setup, struct part *part, bool goes_on,
+				   struct error *error)
 {
 	const struct file_sink_setup output = {
 		.series = setup->series,
@@ -28,27 +33,87 @@ struct streaming *streaming_open(const struct mode_setup *setup, struct part *re
 		.monitor = setup->monitor,
 		.progress = setup->progress,
 		.rotate_size = setup->settings->rotate_size,
+		.goes_on = goes_on,
 		.starts_late = settings_action(setup->settings) == ACTION_START ||
 			       setup->source->holdings->latency,
 	};
-	struct sink *sink = file_sink_new(&output, recovered, error);
-	struct streaming *streaming = NULL;
+	struct streaming *streaming = alloc_zeroed(sizeof(*streaming), error);
 
-	if (!sink)
-		return NULL;
-	if (sink->ops->metadata(sink, setup->metadata, error) == 0)
-		streaming = alloc_zeroed(sizeof(*streaming), error);
 	if (!streaming) {
-		sink->ops->close(sink, NULL);
+		part_free(part);
 		return NULL;
 	}
 
-	*streaming = (struct streaming){
-		.setup = setup,
-		.sink = sink,
-		.recovered = recovered,
-		.lost_before = recovered ? part_count_lost(recovered) : 0,
-	};
+	streaming->setup = setup;
+	streaming->sink = file_sink_new(&output, part, error);
+	if (streaming->sink &&
+	    streaming->sink->ops->metadata(streaming->sink, setup->metadata, error) == 0)
+		return streaming;
+
+	if (streaming->sink)
+		streaming->sink->ops->close(streaming->sink, NULL);
+	free(streaming);
+	return NULL;
+}
+
+struct streaming *streaming_open(const struct mode_setup *setup, struct part *recovered,
+				 struct error *error)
+{
+	struct streaming *streaming = open_sink(setup, recovered, false, error);
+
+	if (streaming && recovered) {
+		streaming->recovered = recovered;
+		streaming->lost_before = part_count_lost(recovered);
+	}
+	return streaming;
+}
+
+/* After a crash. Events that were read and are not in the file died in the queue, and are lost. */
+static struct ring_position deduce_position(const struct mode_setup *setup, uint32_t index,
+					    const struct cpustat *in_file)
+{
+	struct ring_stats stats = { 0 };
+	uint64_t in_queue;
+
+	ring_get_stats(&setup->source->rings.all[index], &stats);
+	if (stats.read + stats.lost < in_file->earlier + in_file->events + in_file->lost)
+		source_report_erasure(setup->progress);
+
+	in_queue = subtract_or_zero(stats.read, in_file->earlier + in_file->events);
+	return (struct ring_position){ stats.read - in_queue, in_queue, in_file->bytes,
+				       .kernel_read = stats.read };
+}
+
+struct streaming *streaming_go_on(const struct mode_setup *setup, struct part *part,
+				  struct error *error)
+{
+	uint32_t count = setup->source->rings.count;
+	const struct ring_position *handed = carry_positions(setup->carry, count);
+	struct streaming *streaming = open_sink(setup, part, true, error);
+
+	if (!streaming || !count || setup->carry->bookmark.phase == PHASE_ARMED)
+		return streaming;
+
+	streaming->positions = calloc(count, sizeof(*streaming->positions));
+	streaming->in_earlier_files = calloc(count, sizeof(*streaming->in_earlier_files));
+	if (!streaming->positions || !streaming->in_earlier_files) {
+		error_no_memory(error);
+		streaming_leave(streaming);
+		return NULL;
+	}
+
+	for (uint32_t index = 0; index < count; index++) {
+		const struct cpustat *in_file = part_stream_counts(part, index);
+		struct ring_position at =
+			handed ? handed[index] : deduce_position(setup, index, in_file);
+		uint64_t read_earlier = at.read - in_file->events;
+
+		part_set_read(part, index, at.read);
+		streaming->positions[index] = at;
+		streaming->in_earlier_files[index] =
+			(struct cpu_counts){ at.bytes - in_file->bytes, read_earlier,
+					     in_file->earlier - read_earlier, 0 };
+	}
 	return streaming;
 }
 
@@ -100,6 +165,9 @@ static int start_threads(struct streaming *streaming, struct error *error)
 			.rotate_time_ms = settings->rotate_time_ms,
 			.queue = streaming->queue,
 			.progress = setup->progress,
+			.positions = streaming->positions,
+			.in_earlier_files = streaming->in_earlier_files,
+			.file_began = setup->carry->bookmark.file_began,
 		},
 		error);
 	return streaming->drain ? 0 : -1;
@@ -185,14 +253,39 @@ void streaming_drain(struct streaming *streaming)
 			      part_count_lost(streaming->recovered) - streaming->lost_before);
 }
 
-bool streaming_close(struct streaming *streaming, const char *trigger)
+int streaming_suspend(struct streaming *streaming, struct ring_position *positions,
+		      uint64_t *file_began, struct error *error)
 {
-	struct sink_end end = { trigger, &streaming->latency_text };
+	if (streaming->drain)
+		*file_began = drain_suspend(streaming->drain, positions);
+	streaming->drain = NULL;
+	stop_threads(streaming);
+	return streaming->sink->wants_rotation ? error_set(error, "its partial file was deleted") :
+						 0;
+}
+
+static bool close_sink(struct streaming *streaming, const struct sink_end *end)
+{
 	bool complete;
 
 	stop_threads(streaming);
-	complete = streaming->sink->ops->close(streaming->sink, trigger ? &end : NULL);
+	complete = streaming->sink->ops->close(streaming->sink, end);
 	buffer_clear(&streaming->latency_text);
+	free(streaming->positions);
+	free(streaming->in_earlier_files);
 	free(streaming);
 	return complete;
+}
+
+void streaming_leave(struct streaming *streaming)
+{
+	if (streaming)
+		close_sink(streaming, &(struct sink_end){ .left_open = true });
+}
+
+bool streaming_close(struct streaming *streaming, const char *trigger)
+{
+	const struct sink_end end = { .trigger = trigger, .text = &streaming->latency_text };
+
+	return close_sink(streaming, trigger ? &end : NULL);
 }

@@ -14,6 +14,10 @@ struct streaming;
 struct streaming *streaming_open(const struct mode_setup *setup, struct part *recovered,
 				 struct error *error);
 
+/* Likewise, but @part is still being recorded, and streaming_start() goes on from the bookmark. */
+struct streaming *streaming_go_on(const struct mode_setup *setup, struct part *part,
+				  struct error *error);
+
 int streaming_start(struct streaming *streaming, struct error *error);
 bool streaming_is_started(const struct streaming *streaming);
 
@@ -24,6 +28,16 @@ void streaming_refresh(struct streaming *streaming);
 
 /* Call with tracing off. Gives the sink all that the rings hold. */
 void streaming_drain(struct streaming *streaming);
+
+/*
+ * With tracing on: gives the sink what the rings hold now, and stops. Says where in each ring and
+ * since when in this file, if it had started. Fails if no other recorder could go on with the file.
+ */
+int streaming_suspend(struct streaming *streaming, struct ring_position *positions,
+		      uint64_t *file_began, struct error *error);
+
+/* Frees the object, and leaves the file as it is. Accepts NULL. */
+void streaming_leave(struct streaming *streaming);
 
 /* Closes the sink and frees the object. If @trigger is NULL, not just "", the file is discarded. */
 bool streaming_close(struct streaming *streaming, const char *trigger);

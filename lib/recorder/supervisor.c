@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/thread.h"
+#include "recorder/carry.h"
 #include "recorder/trigger-policy.h"
 
 #define REFRESH_INTERVAL_MS 500
@@ -41,6 +42,19 @@ static bool is_paused(const struct supervisor *supervisor)
 	return lifecycle_state(supervisor->with.lifecycle) == RECORDER_PAUSED;
 }
 
+/* Keeps all that the next recorder needs, should this one die now. */
+static void remember(const struct supervisor *supervisor)
+{
+	struct bookmark *bookmark = &supervisor->mode->carry->bookmark;
+
+	bookmark->trigger = trigger_policy_save(&supervisor->policy);
+	bookmark->ends_at = supervisor->end == UINT64_MAX ? 0 : supervisor->end;
+	bookmark->markers.count = 0;
+	if (supervisor->with.triggers)
+		triggers_get_tallies(supervisor->with.triggers, &bookmark->markers);
+	carry_store(supervisor->mode, IGNORE_ERROR);
+}
+
 static bool accepts_firing(const struct supervisor *supervisor, uint64_t time)
 {
 	const struct flight *flight = supervisor->with.flight;
@@ -69,12 +83,17 @@ static void fire(void *context, enum trigger_kind kind, const char *text, uint64
 
 	supervisor->stopped_by_other |= kind == TRIGGER_TRACEOFF;
 	progress_count_firings(mode->progress, accepted, count - accepted);
+	if (accepted)
+		mode->carry->bookmark.pinned =
+			trigger_policy_fire(&supervisor->policy, kind, text, time) &&
+			mode->window && is_running(supervisor);
+	if (accepted || kind == TRIGGER_MARKER)
+		remember(supervisor);
 	if (!accepted)
 		return;
 
 	/* In a flood, what led up to the trigger would be overwritten during the delay. */
-	if (trigger_policy_fire(&supervisor->policy, kind, text, time) && mode->window &&
-	    is_running(supervisor))
+	if (mode->carry->bookmark.pinned)
 		window_pin(mode->window);
 
 	text_format(notice.text, sizeof(notice.text), "%s",
@@ -98,7 +117,8 @@ static void act_if_due(struct supervisor *supervisor)
 
 	switch (trigger_policy_take_action(&supervisor->policy, monotonic_ms(), &order)) {
 	case ACTION_START:
-		if (lifecycle_move(supervisor->with.lifecycle, RECORDER_RUNNING, &error) < 0)
+		if (!is_running(supervisor) &&
+		    lifecycle_move(supervisor->with.lifecycle, RECORDER_RUNNING, &error) < 0)
 			progress_fail(mode->progress, &error);
 		start_duration(supervisor);
 		break;
@@ -110,13 +130,15 @@ static void act_if_due(struct supervisor *supervisor)
 			progress_warn(mode->progress, "a trigger made no dump: %s", error.message);
 		flight_secure_dumps(supervisor->with.flight);
 		window_unpin(mode->window);
+		mode->carry->bookmark.pinned = false;
 		break;
 	case ACTION_ROTATE:
 		streaming_rotate(supervisor->with.streaming, &order);
 		break;
 	case ACTION_UNCHOSEN:
-		break;
+		return;
 	}
+	remember(supervisor);
 }
 
 /* After a traceoff trigger. Waits for the rotation, so the file ends with the stopped events. */
@@ -149,9 +171,12 @@ static void check_kernel(const struct supervisor *supervisor, bool thorough)
 			triggers_refresh(supervisor->with.triggers);
 	}
 
-	if (supervisor->with.flight)
+	if (supervisor->with.flight) {
 		flight_store_exactness(supervisor->with.flight);
+		flight_retry_dumps(supervisor->with.flight);
+	}
 	series_tidy(mode->series);
+	remember(supervisor);
 }
 
 static void serve_requests(const struct supervisor *supervisor)
@@ -259,10 +284,10 @@ static bool wait_and_serve(struct supervisor *supervisor)
 	ending = supervisor->polled[POLLED_END].revents;
 	if (triggers)
 		triggers_look(triggers, of_triggers, ending, fire, supervisor);
+	if (!progress_end_is_asked(supervisor->mode->progress))
+		act_if_due(supervisor);
 	if (ending)
 		return true;
-
-	act_if_due(supervisor);
 	if (supervisor->stopped_by_other && !is_paused(supervisor))
 		turn_on_again(supervisor);
 	if (supervisor->polled[POLLED_REQUESTS].revents)
@@ -304,11 +329,22 @@ int supervisor_run(const struct supervisor_setup *setup, char trigger[HEADER_NOT
 			(struct pollfd){ names->all[cpu].data_fd, POLLIN, 0 };
 
 	trigger_policy_init(&supervisor.policy, mode->settings);
+	trigger_policy_restore(&supervisor.policy, &mode->carry->bookmark.trigger);
 	supervisor.next_refresh = supervisor.next_check =
 		monotonic_ms() + refresh_interval(&supervisor);
 	start_duration(&supervisor);
+	if (mode->carry->bookmark.ends_at)
+		supervisor.end = mode->carry->bookmark.ends_at;
+
+	/* Something may have turned tracing off before this recorder came. */
+	if (setup->resumed)
+		check_kernel(&supervisor, false);
+	else
+		remember(&supervisor);
 	while (!wait_and_serve(&supervisor))
 		continue;
+
+	remember(&supervisor);
 
 	text_format(trigger, HEADER_NOTE_SIZE, "%s", trigger_policy_pending(&supervisor.policy));
 	free(supervisor.polled);

@@ -6,7 +6,6 @@
 #ifndef FLYREC_RECORDER_SUPERVISOR_H
 #define FLYREC_RECORDER_SUPERVISOR_H
 
-#include "capture/triggers.h"
 #include "recorder/requests.h"
 #include "recorder/streaming.h"
 
@@ -17,6 +16,7 @@ struct supervisor_setup {
 	struct triggers *triggers;   /* or NULL */
 	struct streaming *streaming; /* one of these two is NULL */
 	struct flight *flight;
+	bool resumed;
 };
 
 /* Returns once the end is asked for. @trigger gets the trigger to name in the last file, or "". */

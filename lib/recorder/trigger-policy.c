@@ -7,12 +7,22 @@
 
 void trigger_policy_init(struct trigger_policy *policy, const struct settings *settings)
 {
-	*policy = (struct trigger_policy){ .settings = settings, .due = TRIGGER_NEVER };
+	*policy = (struct trigger_policy){ .settings = settings, .timing.due = TRIGGER_NEVER };
+}
+
+struct trigger_timing trigger_policy_save(const struct trigger_policy *policy)
+{
+	return policy->timing;
+}
+
+void trigger_policy_restore(struct trigger_policy *policy, const struct trigger_timing *timing)
+{
+	policy->timing = *timing;
 }
 
 bool trigger_policy_accepts(const struct trigger_policy *policy, uint64_t time)
 {
-	return !policy->fired[0] && time >= policy->quiet_until;
+	return !policy->timing.fired[0] && time >= policy->timing.quiet_until;
 }
 
 bool trigger_policy_fire(struct trigger_policy *policy, enum trigger_kind kind, const char *text,
@@ -21,16 +31,16 @@ bool trigger_policy_fire(struct trigger_policy *policy, enum trigger_kind kind, 
 	/* With tracing off, a delay would record nothing. */
 	uint64_t delay = kind == TRIGGER_TRACEOFF ? 0 : policy->settings->trigger_delay_ms;
 
-	text_format(policy->fired, sizeof(policy->fired), "%s", text);
-	text_make_printable(policy->fired);
-	policy->due = time + delay;
-	policy->quiet_until = time + policy->settings->trigger_interval_ms;
+	text_format(policy->timing.fired, sizeof(policy->timing.fired), "%s", text);
+	text_make_printable(policy->timing.fired);
+	policy->timing.due = time + delay;
+	policy->timing.quiet_until = time + policy->settings->trigger_interval_ms;
 	return delay > 0;
 }
 
 uint64_t trigger_policy_deadline(const struct trigger_policy *policy)
 {
-	return policy->due;
+	return policy->timing.due;
 }
 
 enum trigger_action trigger_policy_take_action(struct trigger_policy *policy, uint64_t now,
@@ -38,18 +48,18 @@ enum trigger_action trigger_policy_take_action(struct trigger_policy *policy, ui
 {
 	enum trigger_action action = settings_action(policy->settings);
 
-	if (now < policy->due)
+	if (now < policy->timing.due)
 		return ACTION_UNCHOSEN;
 
 	*order = (struct file_order){ .reason = END_TRIGGER };
-	memcpy(order->trigger, policy->fired, sizeof(order->trigger));
-	policy->due = TRIGGER_NEVER;
+	memcpy(order->trigger, policy->timing.fired, sizeof(order->trigger));
+	policy->timing.due = TRIGGER_NEVER;
 	if (action == ACTION_DUMP || action == ACTION_ROTATE)
-		policy->fired[0] = '\0';
+		policy->timing.fired[0] = '\0';
 	return action;
 }
 
 const char *trigger_policy_pending(const struct trigger_policy *policy)
 {
-	return policy->fired;
+	return policy->timing.fired;
 }

@@ -3,20 +3,21 @@
 #ifndef FLYREC_RECORDER_TRIGGER_POLICY_H
 #define FLYREC_RECORDER_TRIGGER_POLICY_H
 
-#include "options/settings.h"
-#include "status/status.h"
+#include "state/carryover.h"
 
 #define TRIGGER_NEVER UINT64_MAX
 
 /* Only trigger-policy.c touches the fields. */
 struct trigger_policy {
 	const struct settings *settings;
-	char fired[HEADER_NOTE_SIZE];
-	uint64_t due;
-	uint64_t quiet_until;
+	struct trigger_timing timing;
 };
 
 void trigger_policy_init(struct trigger_policy *policy, const struct settings *settings);
+
+/* For a session that goes on under another recorder. */
+struct trigger_timing trigger_policy_save(const struct trigger_policy *policy);
+void trigger_policy_restore(struct trigger_policy *policy, const struct trigger_timing *timing);
 
 /* False during --trigger-delay and --trigger-interval, and for good after a start or a stop. */
 bool trigger_policy_accepts(const struct trigger_policy *policy, uint64_t time);

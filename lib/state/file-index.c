@@ -13,6 +13,7 @@
 #include "base/jsonx.h"
 #include "base/text.h"
 #include "state/directory.h"
+#include "state/session-file.h"
 
 #define ENTRY_VERSION 1
 #define SETTLED ".json"
@@ -60,7 +61,7 @@ static int encode(const struct indexed_file *file, struct buffer *out)
 {
 	/* clang-format off */
 	json_auto_t *entry = json_pack(
-		"{s:i, s:s, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:s, s:o, s:I}",
+		"{s:i, s:s, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:s, s:o, s:I, s:o}",
 				  "version", ENTRY_VERSION,
 				  "session", file->session,
 				  "path", jsonx_path(file->path),
@@ -73,7 +74,8 @@ static int encode(const struct indexed_file *file, struct buffer *out)
 				  "lost_exact", file->lost_exact,
 				  "reason", file->reason,
 				  "trigger", jsonx_text(file->trigger),
-		"device", (json_int_t)file->device);
+		"device", (json_int_t)file->device,
+				  "group", session_record_encode_group(file->group));
 	/* clang-format on */
 	return jsonx_dump(entry, out);
 }
@@ -122,6 +124,7 @@ static bool decode(json_t *entry, struct indexed_file *file, char path[PATH_MAX]
 
 	*file = (struct indexed_file){
 		.owner = (uid_t)uid,
+		.group = session_record_decode_group(json_object_get(entry, "group")),
 		.sequence = (uint64_t)sequence,
 		.bytes = (uint64_t)bytes,
 		.modified = modified,

@@ -20,6 +20,7 @@ struct indexed_file {
 	char session[SESSION_NAME_MAX + 1];
 	char *path;
 	uid_t owner;
+	gid_t group;	   /* that may read it, or NO_GROUP */
 	uint64_t sequence; /* 0 outside a series */
 	uint64_t bytes;	   /* size and mtime tell it from a later file of its name */
 	int64_t modified;

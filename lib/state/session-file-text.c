@@ -16,8 +16,18 @@ static json_t *encode_file(const struct file_ref *file)
 {
 	if (!file->path[0])
 		return json_null();
-	return json_pack("{s:o, s:I}", "path", jsonx_path(file->path), "sequence",
-			 (json_int_t)file->sequence);
+	return json_pack("{s:o, s:I, s:o}", "path", jsonx_path(file->path), "sequence",
+			 (json_int_t)file->sequence, "trigger", jsonx_text_or_null(file->trigger));
+}
+
+json_t *session_record_encode_group(gid_t group)
+{
+	return group == NO_GROUP ? json_null() : json_integer(group);
+}
+
+gid_t session_record_decode_group(const json_t *group)
+{
+	return json_is_integer(group) ? (gid_t)json_integer_value(group) : NO_GROUP;
 }
 
 json_t *session_record_encode_groups(const struct credentials *owner)
@@ -66,7 +76,7 @@ int session_record_encode(const struct session_record *record, struct buffer *ou
 	/* clang-format off */
 	json_auto_t *json = json_pack(
 		"{s:i, s:s, s:s, s:I, s:o, s:o, s:o, s:b, s:b, s:b, s:I, s:I, s:o, s:I, s:I,"
-		" s:s, s:b, s:b, s:I, s:b, s:b, s:o, s:o, s:b, s:b}",
+		" s:s, s:b, s:b, s:I, s:b, s:b, s:o, s:o, s:b, s:b, s:o}",
 		"version", RECORD_VERSION,
 		"name", record->name,
 		"boot_id", record->boot_id,
@@ -91,7 +101,8 @@ int session_record_encode(const struct session_record *record, struct buffer *ou
 		"instances", encode_instances(record),
 		"undo", encode_undo(&record->holdings.undo),
 		"started", record->started,
-		"inexact", record->inexact);
+		"inexact", record->inexact,
+		"group", session_record_encode_group(record->group));
 	/* clang-format on */
 	int result = jsonx_dump(json, out);
 
@@ -189,6 +200,9 @@ static bool decode_file(json_t *object, struct file_ref *file)
 		return json_is_null(object);
 
 	file->sequence = (uint64_t)sequence;
+	if (json_is_string(json_object_get(object, "trigger")))
+		text_format(file->trigger, sizeof(file->trigger), "%s",
+			    json_string_value(json_object_get(object, "trigger")));
 	return jsonx_read_path(path, file->path);
 }
 
@@ -223,6 +237,7 @@ static int decode_record(json_t *json, struct session_record *record, struct err
 	*record = (struct session_record){
 		.trace_id = (uint64_t)trace_id,
 		.owner = { .uid = (uid_t)uid, .gid = (gid_t)gid },
+		.group = session_record_decode_group(json_object_get(json, "group")),
 		.max_size = (uint64_t)max_size,
 		.min_free = (uint64_t)min_free,
 		.base_path_is_free = base_path_is_free,

@@ -157,6 +157,7 @@ int session_record_fill(struct session_record *record, const char *name,
 {
 	*record = (struct session_record){
 		.trace_id = new_trace_id(),
+		.group = settings->group,
 		.max_size = settings->max_size,
 		.min_free = settings->min_free,
 		.symbols = settings->symbols,

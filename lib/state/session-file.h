@@ -10,13 +10,15 @@
 #include <jansson.h>
 
 #include "base/credentials.h"
+#include "format/header.h"
 #include "kernel/holdings.h"
 #include "options/settings.h"
 
 #define BOOT_ID_SIZE 40
 struct file_ref {
-	char path[PATH_MAX]; /* "" if there is none */
-	uint64_t sequence;   /* 0 if it is outside the session's series */
+	char path[PATH_MAX];		/* "" if there is none */
+	uint64_t sequence;		/* 0 if it is outside the session's series */
+	char trigger[HEADER_NOTE_SIZE]; /* that a rotation is completing it for, or "" */
 };
 
 struct session_record {
@@ -30,6 +32,7 @@ struct session_record {
 	bool base_path_in_series;
 	bool hooked;
 	struct credentials owner;
+	gid_t group; /* that may read the files, or NO_GROUP */
 	uint64_t max_size;
 	uint64_t min_free;
 	enum symbol_choice symbols;
@@ -75,6 +78,8 @@ int session_record_fill(struct session_record *record, const char *name,
 			const struct settings *settings, const struct credentials *owner,
 			struct error *error);
 void session_record_clear(struct session_record *record);
+json_t *session_record_encode_group(gid_t group);
+gid_t session_record_decode_group(const json_t *group);
 json_t *session_record_encode_groups(const struct credentials *owner);
 int session_record_decode_groups(const json_t *groups, struct credentials *owner,
 				 struct error *error);

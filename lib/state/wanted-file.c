@@ -30,10 +30,11 @@ static json_t *encode_start(const struct wanted_record *record)
 	for (size_t i = 0; i < record->options.count; i++)
 		options = jsonx_append(options, json_string(record->options.items[i]));
 
-	return json_pack("{s:I, s:I, s:o, s:o, s:o}", "uid", (json_int_t)record->owner.uid, "gid",
+	return json_pack("{s:I, s:I, s:o, s:o, s:o, s:b}", "uid", (json_int_t)record->owner.uid, "gid",
 			 (json_int_t)record->owner.gid, "groups",
 			 session_record_encode_groups(&record->owner), "options", options, "output",
-			 record->output[0] ? jsonx_path(record->output) : json_null());
+			 record->output[0] ? jsonx_path(record->output) : json_null(), "whole",
+			 record->options_are_whole);
 }
 
 static json_t *encode_gap(const struct gap *gap)
@@ -111,6 +112,7 @@ static int decode_start(json_t *start, struct wanted_record *record, struct erro
 				 "it is damaged: its owner, options or output are impossible");
 
 	record->persist = true;
+	record->options_are_whole = json_is_true(json_object_get(start, "whole"));
 	record->owner = (struct credentials){ .uid = (uid_t)uid, .gid = (gid_t)gid };
 	for (size_t i = 0; i < json_array_size(options); i++) {
 		const char *text = json_string_value(json_array_get(options, i));

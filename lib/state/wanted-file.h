@@ -13,6 +13,7 @@ struct wanted_record {
 	struct gap gap; /* without a cause while the session records */
 	bool persist;	/* the rest is stored only with this */
 	struct credentials owner;
+	bool options_are_whole; /* after a `set`, they include the configured ones */
 	struct strlist options; /* the client's: keys and values in turn */
 	char output[PATH_MAX]; /* absolute, where the client gave a directory's descriptor; or "" */
 };

@@ -284,9 +284,11 @@ void progress_set_state(struct progress *progress, enum session_state state, boo
 {
 	struct status *status = lock(progress);
 
-	if ((state == STATE_WAITING || state == STATE_RECORDING) && !status->started_at) {
-		status->started_at = status->checkpoint_at = monotonic_ms();
-		status->gap.until_ms = realtime_ms();
+	if (state >= STATE_WAITING && state <= STATE_PAUSED && !status->started_at) {
+		status->checkpoint_at = monotonic_ms();
+		status->started_at = status->resumed_from ? status->resumed_from : monotonic_ms();
+		if (!status->gap.until_ms)
+			status->gap.until_ms = realtime_ms();
 	}
 	if (state == STATE_FINISHING && !status->stopped_at)
 		status->stopped_at = monotonic_ms();
@@ -366,11 +368,72 @@ void progress_begin_file(struct progress *progress, uint64_t time)
 	unlock(progress);
 }
 
+static bool wants_successor(const struct status *status)
+{
+	return status->reason == END_HANDOVER || status->reason == END_CHANGE;
+}
+
 bool progress_end_is_asked(struct progress *progress)
 {
 	GUARD(&progress->lock);
 
-	return progress->status.reason != END_NONE;
+	return progress->status.reason != END_NONE && !wants_successor(&progress->status);
+}
+
+bool progress_wants_successor(struct progress *progress)
+{
+	GUARD(&progress->lock);
+
+	return wants_successor(&progress->status);
+}
+
+void progress_prepare_successor(struct progress *progress)
+{
+	eventfd_t count;
+	GUARD(&progress->lock);
+
+	progress->status.released = false;
+	if (wants_successor(&progress->status)) {
+		progress->status.reason = END_NONE;
+		eventfd_read(progress->end_fd, &count);
+	}
+}
+
+void progress_take_over(struct progress *progress, const struct status *earlier)
+{
+	struct status *status = lock(progress);
+
+	status->resumed_from = earlier->started_at;
+	status->triggers_fired = earlier->triggers_fired;
+	status->triggers_suppressed = earlier->triggers_suppressed;
+	status->files = earlier->files;
+	status->failed_files = earlier->failed_files;
+	status->unhooked_files = earlier->unhooked_files;
+	status->saved = earlier->saved;
+	status->lost_exact = earlier->lost_exact;
+	status->inexact_at = earlier->inexact_at;
+	status->gap = earlier->gap;
+	status->warning_count = earlier->warning_count;
+	memcpy(status->warnings, earlier->warnings, sizeof(status->warnings));
+	unlock(progress);
+}
+
+void progress_note_resumption(struct progress *progress)
+{
+	lock(progress)->resumptions++;
+	unlock_and_notify(progress);
+}
+
+void progress_set_can_go_on(struct progress *progress, bool can_go_on)
+{
+	lock(progress)->can_go_on = can_go_on;
+	unlock(progress);
+}
+
+void progress_release(struct progress *progress)
+{
+	lock(progress)->released = true;
+	unlock_and_notify(progress);
 }
 
 bool progress_is_exact(struct progress *progress)
@@ -386,15 +449,16 @@ void progress_end(struct progress *progress, enum end_reason reason, const struc
 
 	/* --max-size overrides an earlier reason, since it explains missing last events. */
 	if (!error_is_set(&status->error) &&
-	    (status->reason == END_NONE || error || reason == END_MAX_SIZE)) {
+	    (status->reason == END_NONE || wants_successor(status) || error ||
+	     reason == END_MAX_SIZE)) {
 		status->reason = reason;
 		if (error)
 			status->error = *error;
 	}
 
-	unlock(progress);
 	if (progress->end_fd >= 0)
 		eventfd_write(progress->end_fd, 1);
+	unlock(progress);
 }
 
 static enum end_reason reason_for(int code)

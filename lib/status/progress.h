@@ -15,6 +15,7 @@ struct progress;
 enum notice_kind {
 	NOTICE_TRIGGERED,
 	NOTICE_LOST,
+	NOTICE_GAP,	   /* between two daemons */
 	NOTICE_DELETED,	   /* by retention */
 	NOTICE_STATE_LOST, /* someone has emptied the state directory */
 	NOTICE_WARNING,	   /* a repeated warning, or one that the status has no room for */
@@ -59,6 +60,20 @@ void progress_fail(struct progress *progress, const struct error *error);
 void progress_fail_unfinished(struct progress *progress, const char *path,
 			      const struct error *cause);
 bool progress_end_is_asked(struct progress *progress);
+
+/* Whether only END_HANDOVER or END_CHANGE has been asked for. Any other reason replaces those. */
+bool progress_wants_successor(struct progress *progress);
+
+/* For the next recorder of a session: takes such a request back. */
+void progress_prepare_successor(struct progress *progress);
+
+/* Takes the totals, the warnings and the gap of a session from an earlier recorder's @status. */
+void progress_take_over(struct progress *progress, const struct status *earlier);
+void progress_note_resumption(struct progress *progress);
+void progress_set_can_go_on(struct progress *progress, bool can_go_on);
+
+/* The recorder has let go, and the state stays as it is. */
+void progress_release(struct progress *progress);
 
 /* Readable once the end has been asked for. */
 int progress_end_fd(const struct progress *progress);

@@ -25,6 +25,8 @@ enum session_state {
 
 enum end_reason {
 	END_NONE,
+	END_HANDOVER, /* these two end only the recorder; another goes on with the session */
+	END_CHANGE,
 	END_STOPPED,
 	END_DISCARDED,
 	END_SHUTDOWN,
@@ -87,6 +89,9 @@ struct status {
 	uint64_t window_memory;
 	uint64_t triggers_fired;
 	uint64_t triggers_suppressed;
+	bool can_go_on;	       /* it is stored for another recorder */
+	uint64_t resumed_from; /* when it started, if that was under an earlier recorder */
+	uint64_t resumptions;
 	bool wanted;
 	uint64_t retry_at; /* when a wanted session that has failed is started again */
 	struct gap gap;	   /* before it began, or since it failed */

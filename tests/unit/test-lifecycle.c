@@ -17,15 +17,16 @@ struct rig {
 };
 
 /* A letter for each state, in the order of the enum. */
-static const char letters[] = "SOARDFCZ";
+static const char letters[] = "SOGARPLDFCZ";
 
 /* A way to each state, and the states that may follow it, as in docs/architecture.md. */
 static const struct {
 	const char *way;
 	const char *next;
 } expected[RECORDER_STATES] = {
-	{ "S", "ARC" }, { "O", "DC" },	 { "SA", "RD" },   { "SR", "D" },
-	{ "SRD", "F" }, { "SRDF", "C" }, { "SRDFC", "Z" }, { "SRDFCZ", "" },
+	{ "S", "ARC" },	 { "O", "DC" },	   { "G", "ARPL" },  { "SA", "RLD" },
+	{ "SR", "PLD" }, { "SRP", "RLD" }, { "SRL", "DZ" },  { "SRD", "F" },
+	{ "SRDF", "C" }, { "SRDFC", "Z" }, { "SRDFCZ", "" },
 };
 
 static enum recorder_state state_of(char letter)
@@ -107,6 +108,11 @@ TEST(clients_see_the_states_under_their_old_names)
 	} cases[] = {
 		{ "SA", OUTCOME_FAILED, "waiting" },
 		{ "SAR", OUTCOME_FAILED, "recording" },
+		{ "SRP", OUTCOME_FAILED, "paused" },
+		{ "GP", OUTCOME_FAILED, "paused" },
+		{ "SRLZ", OUTCOME_FAILED, "recording" },
+		{ "SALZ", OUTCOME_FAILED, "waiting" },
+		{ "SRLDFCZ", OUTCOME_COMPLETE, "complete" },
 		{ "SAD", OUTCOME_FAILED, "finishing" },
 		{ "SRDF", OUTCOME_FAILED, "finishing" },
 		{ "SRDFC", OUTCOME_COMPLETE, "finishing" },

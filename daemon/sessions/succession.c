@@ -1,0 +1,384 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Sessions that pass from one recorder to the next: between two daemons, or for a change. */
+#include <errno.h>
+#include <signal.h>
+
+#include "base/text.h"
+#include "options/change.h"
+#include "options/options.h"
+#include "sessions/messages.h"
+#include "sessions/sessions-private.h"
+
+/* How long a `record` that was handed over waits for its client. */
+static const struct timeval client_timeout = { .tv_sec = 30 };
+
+enum change_step { CHANGE_CHECKING, CHANGE_CHECKED, CHANGE_ASKED, CHANGE_MAKING, CHANGE_UNDOING };
+
+/* Its plan and its settings are always those that the session does not have. */
+struct change {
+	enum change_step step;
+	struct session_plan plan;
+	struct settings settings;
+	char text[MARKER_MAX / 4];
+	uint64_t resumptions; /* the session's count before it */
+	struct error error;
+};
+
+void succession_forget_change(struct session *session)
+{
+	if (!session->change)
+		return;
+
+	session_plan_clear(&session->change->plan);
+	settings_clear(&session->change->settings);
+	free(session->change);
+	session->change = NULL;
+}
+
+static void conclude_change(struct session *session)
+{
+	const struct change *change = session->change;
+
+	session->change_result = change->error;
+	messages_publish_change(session->sessions->setup.bus,
+				(struct bus_message){ .name = session->name, .session = session },
+				change->text, &change->error);
+	succession_forget_change(session);
+}
+
+static void swap_with_change(struct session *session, enum change_step next)
+{
+	struct change *change = session->change;
+	struct session_plan plan = session->plan;
+	struct settings settings = session->settings;
+
+	session->plan = change->plan;
+	session->settings = change->settings;
+	change->plan = plan;
+	change->settings = settings;
+	change->step = next;
+}
+
+static struct recorder *recover_instead(struct session *session, struct session_file *file,
+					const struct error *cause, struct error *error)
+{
+	struct recorder_setup setup = session_recorder_setup(session);
+
+	error_set(error, "the session could not go on: %s", cause->message);
+	progress_fail(session->progress, error);
+	progress_lose_count(session->progress);
+	progress_set_state(session->progress, STATE_RECOVERING, false);
+	session->state = STATE_RECOVERING;
+	setup.settings = &session->sessions->no_settings;
+	return recorder_recover(&setup, file, error);
+}
+
+static struct recorder *resume(struct session *session, struct session_file *file,
+			       struct error *error)
+{
+	struct recorder_setup setup = session_recorder_setup(session);
+	const struct change *change = session->change;
+
+	if (change && change->step >= CHANGE_MAKING)
+		setup.before = &change->settings;
+	if (change && change->step == CHANGE_MAKING)
+		setup.change = change->text;
+	return recorder_resume(&setup, file, error);
+}
+
+/* A change that the kernel refuses after all is undone by changing back. */
+static void replace_recorder(struct session *session)
+{
+	struct change *change = session->change;
+	struct session_file file;
+	struct error cause, error;
+	bool failed = recorder_succeed(session->recorder, &file, &cause) < 0;
+
+	if (change && change->step == CHANGE_ASKED && !failed) {
+		swap_with_change(session, CHANGE_MAKING);
+	} else if (change && change->step == CHANGE_MAKING && failed) {
+		change->error = cause;
+		swap_with_change(session, CHANGE_UNDOING);
+		failed = false;
+	}
+
+	progress_prepare_successor(session->progress);
+	session->recorder = failed ? recover_instead(session, &file, &cause, &error) :
+				     resume(session, &file, &error);
+	session_file_close(&file, false);
+	if (!session->recorder) {
+		progress_fail(session->progress, &error);
+		progress_set_state(session->progress, STATE_FAILED, true);
+	}
+}
+
+static void advance_change(struct session *session, const struct status *status)
+{
+	struct change *change = session->change;
+
+	if (change->step >= CHANGE_MAKING && status->resumptions > change->resumptions) {
+		conclude_change(session);
+	} else if (!session_is_running(session)) {
+		if (!error_is_set(&change->error))
+			error_set(&change->error, "session %s has ended", session->name);
+		conclude_change(session);
+	} else if (change->step == CHANGE_CHECKED && session_is_recording(session) &&
+		   (!session->resumed || status->resumptions)) {
+		change->step = CHANGE_ASKED;
+		change->resumptions = status->resumptions;
+		if (status->can_go_on) {
+			progress_end(session->progress, END_CHANGE, NULL);
+			return;
+		}
+		error_set(&change->error,
+			  "a session can be changed only while /dev/shm has room for it");
+		conclude_change(session);
+	}
+}
+
+static bool is_handed_over(const struct status *status)
+{
+	return status->released && status->reason == END_HANDOVER;
+}
+
+void succession_follow(struct session *session, const struct status *status)
+{
+	if (session_is_running(session) && status->released && !is_handed_over(status))
+		replace_recorder(session);
+	else if (session->change && session->change->step != CHANGE_CHECKING)
+		advance_change(session, status);
+}
+
+static void check_change(void *context)
+{
+	const struct session *session = context;
+
+	setup_check_change(&session->change->settings, &session->settings,
+			   session->sessions->setup.tracefs, &session->change->error);
+}
+
+static void after_checking(void *context)
+{
+	struct session *session = context;
+	struct status status;
+
+	session->change->step = CHANGE_CHECKED;
+	progress_get(session->progress, &status);
+	if (error_is_set(&session->change->error))
+		conclude_change(session);
+	else
+		advance_change(session, &status);
+	session_release(session);
+}
+
+static int plan_change(struct session *session, const struct change_request *request,
+		       struct error *error)
+{
+	struct change *change = session->change;
+
+	change->plan = session->plan;
+	change->plan.options = change->plan.configured = (struct strlist){ 0 };
+	settings_init(&change->settings);
+	text_format(change->text, sizeof(change->text), "flyrec: %s", request->text);
+	text_make_printable(change->text);
+
+	if (strlist_add_all(&change->plan.options, request->options) < 0 ||
+	    strlist_add_all(&change->plan.configured,
+			    request->is_configured ? request->options : &session->plan.configured) <
+		    0)
+		return error_no_memory(error);
+	if (session_make_settings(session, &change->plan, &change->settings, error) < 0)
+		return -1;
+	return change_check(&session->plan.options, &session->settings, request->options,
+			    &change->settings, error);
+}
+
+int session_change(struct session *session, const struct change_request *request,
+		   struct error *error)
+{
+	struct sessions *sessions = session->sessions;
+
+	if (session->change)
+		return error_set(error, "session %s is being changed already", session->name);
+	if (sessions->shutting_down)
+		return error_set(error, "the daemon is shutting down");
+	if (!sessions->setup.hands_over)
+		return error_set(error, "only the service can change a session");
+
+	session->change = alloc_zeroed(sizeof(*session->change), error);
+	if (!session->change || plan_change(session, request, error) < 0 ||
+	    loop_start_job(sessions->setup.loop, check_change, after_checking, session, error) <
+		    0) {
+		succession_forget_change(session);
+		return -1;
+	}
+
+	session_hold(session);
+	return 0;
+}
+
+bool session_can_change(const struct session *session, const struct strlist *options)
+{
+	CLEANUP(settings_clear) struct settings settings;
+	struct status status;
+
+	settings_init(&settings);
+	progress_get(session->progress, &status);
+	return !session->change && (status.can_go_on || (session->resumed && !session->began)) &&
+	       options_apply(&settings, options, IGNORE_ERROR) == 0 &&
+	       change_check(&session->plan.options, &session->settings, options, &settings,
+			    IGNORE_ERROR) == 0;
+}
+
+const struct error *session_change_result(const struct session *session)
+{
+	return session->change ? NULL : &session->change_result;
+}
+
+static void stop_forsaken(UNUSED evutil_socket_t fd, UNUSED short what, void *sessions)
+{
+	struct session *session = NULL;
+
+	while ((session = sessions_next(sessions, session)))
+		if (session->awaits_client && !session_is_handed_over(session))
+			session_stop(session, END_STOPPED);
+}
+
+static void await_client(struct session *session)
+{
+	struct sessions *sessions = session->sessions;
+	pid_t client = (pid_t)session->plan.client_pid;
+
+	session->awaits_client = true;
+	if ((client > 0 && kill(client, 0) < 0 && errno == ESRCH) ||
+	    event_base_once(loop_base(sessions->setup.loop), -1, EV_TIMEOUT, stop_forsaken,
+			    sessions, &client_timeout) < 0)
+		session_stop(session, END_STOPPED);
+}
+
+bool session_attach(struct session *session, uid_t user, pid_t client)
+{
+	if (!session->awaits_client || user != session->owner.uid ||
+	    client != session->plan.client_pid)
+		return false;
+
+	session->awaits_client = false;
+	return true;
+}
+
+static enum session_origin origin_of(const struct session_plan *plan)
+{
+	if (plan->unattended)
+		return ORIGIN_CONFIGURATION;
+	return plan->has_client ? ORIGIN_RECORD : ORIGIN_START;
+}
+
+int sessions_resume(struct sessions *sessions, struct session_file *session_file,
+		    struct session_plan *plan, struct error *error)
+{
+	const struct session_record *record = &session_file->record;
+	struct session *session =
+		session_new(sessions, record->name, origin_of(plan), &record->owner, error);
+
+	if (!session)
+		return -1;
+
+	session->plan = *plan;
+	*plan = (struct session_plan){ 0 };
+	session->resumed = true;
+	progress_set_flight(session->progress, record->flight);
+	if (session_make_settings(session, &session->plan, &session->settings, error) == 0)
+		session->recorder = resume(session, session_file, error);
+	if (!session->recorder) {
+		session_free(session);
+		return -1;
+	}
+
+	list_append(&sessions->all, &session->link, session);
+	if (session->plan.has_client)
+		await_client(session);
+	if (sessions->shutting_down && !sessions->handover_began)
+		session_stop(session, END_SHUTDOWN);
+	return 0;
+}
+
+bool sessions_are_resuming(struct sessions *sessions)
+{
+	struct session *session = NULL;
+
+	while ((session = sessions_next(sessions, session)))
+		if (session->resumed && session->state == STATE_STARTING)
+			return true;
+	return !sessions->admitting;
+}
+
+bool session_is_resumed(const struct session *session)
+{
+	return session->resumed;
+}
+
+bool session_is_handed_over(const struct session *session)
+{
+	struct status status;
+
+	progress_get(session->progress, &status);
+	return is_handed_over(&status);
+}
+
+void sessions_hand_over(struct sessions *sessions)
+{
+	struct session *session = NULL;
+
+	sessions->shutting_down = true;
+	sessions->handover_began = monotonic_ms();
+	while ((session = sessions_next(sessions, session)))
+		if (!session->recorder)
+			session_stop(session, END_SHUTDOWN);
+}
+
+bool sessions_are_handing_over(const struct sessions *sessions)
+{
+	return sessions->handover_began != 0;
+}
+
+static bool is_ready(const struct session *session)
+{
+	return session_is_active(session) && session_is_recording(session) && !session->change;
+}
+
+static bool streams_must_wait(struct sessions *sessions)
+{
+	uint64_t since = sessions->handover_began;
+
+	for (struct session *session = list_first(&sessions->all); session;
+	     session = list_next(&session->link))
+		if (session->recorder && !session_is_handed_over(session) &&
+		    (!is_ready(session) || settings_is_flight(&session->settings)) &&
+		    !session_is_stuck(session, since, IGNORE_ERROR))
+			return true;
+
+	return loop_has_jobs(sessions->setup.loop) &&
+	       monotonic_ms() < since + sessions->setup.config->stop_timeout_ms / 2;
+}
+
+/* Nobody drains a stream that has been left, so the streams go last, and together. */
+void sessions_advance_handover(struct sessions *sessions)
+{
+	bool streams_wait = sessions->handover_began && streams_must_wait(sessions);
+	struct session *session = NULL;
+	struct status status;
+	struct error error;
+
+	error_set(
+		&error,
+		"the session had to end, since it cannot be handed over without room in /dev/shm");
+	while (sessions->handover_began && (session = sessions_next(sessions, session))) {
+		progress_get(session->progress, &status);
+		if (!is_ready(session) || status.reason != END_NONE)
+			continue;
+		if (!status.can_go_on)
+			progress_end(session->progress, END_SHUTDOWN, &error);
+		else if (status.flight || !streams_wait)
+			progress_end(session->progress, END_HANDOVER, NULL);
+	}
+}

@@ -1,0 +1,376 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "capture/page-store.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "base/thread.h"
+
+#define CHUNK_SIZE (512 * KIB)
+#define FEWEST_SLOTS 8
+
+/* As it lies in a chunk's first slot, which holds no page. */
+struct stored_label {
+	uint64_t first;
+	uint64_t last;
+	uint64_t read_before;
+	_Atomic(uint32_t) ring_plus_one; /* 0 for none, so it is set last and cleared first */
+	uint32_t unused;
+};
+
+struct stored_page {
+	struct chunk *chunk;
+	uint8_t *bytes;
+	struct stored_label *label;
+	unsigned int holders;
+	bool charged;
+};
+
+struct chunk {
+	struct page_store *store;
+	size_t index;
+	uint8_t *memory;
+	bool shared;
+	size_t used;
+	struct stored_page pages[]; /* the first is unused */
+};
+
+struct page_store {
+	pthread_mutex_t lock;
+	struct page_layout layout;
+	struct account *account;
+	int fd;		       /* or -1 */
+	size_t slots;	       /* in a chunk */
+	struct chunk **chunks; /* NULL where the file has a hole */
+	size_t chunk_count;
+	size_t full_chunks; /* those before this index have no room */
+	size_t private_chunks;
+	uint64_t used;
+	bool frozen;
+	struct stored_page **loaded; /* by ring, the newest first */
+	size_t loaded_count;
+};
+
+static size_t chunk_size(const struct page_store *store)
+{
+	return store->slots * store->layout.size;
+}
+
+/* Touching shared memory that has no room behind it is SIGBUS, so it is allocated first. */
+static void map_chunk(const struct page_store *store, struct chunk *chunk)
+{
+	size_t size = chunk_size(store);
+	off_t offset = (off_t)((uint64_t)chunk->index * size);
+
+	chunk->shared = fallocate(store->fd, 0, offset, (off_t)size) == 0;
+	chunk->memory = chunk->shared ? mmap(NULL, size, PROT_READ | PROT_WRITE,
+					     MAP_SHARED | MAP_POPULATE, store->fd, offset) :
+					mmap(NULL, size, PROT_READ | PROT_WRITE,
+					     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+static struct chunk *add_chunk(struct page_store *store, size_t index)
+{
+	struct chunk *chunk;
+
+	while (store->chunk_count <= index) {
+		struct chunk **chunks =
+			array_make_room(store->chunks, store->chunk_count, sizeof(struct chunk *));
+
+		if (!chunks)
+			return NULL;
+		store->chunks = chunks;
+		chunks[store->chunk_count++] = NULL;
+	}
+
+	chunk = calloc(1, sizeof(*chunk) + store->slots * sizeof(*chunk->pages));
+	if (!chunk)
+		return NULL;
+
+	*chunk = (struct chunk){ .store = store, .index = index };
+	map_chunk(store, chunk);
+	if (chunk->memory == MAP_FAILED) {
+		free(chunk);
+		return NULL;
+	}
+
+	for (size_t slot = 1; slot < store->slots; slot++)
+		chunk->pages[slot] = (struct stored_page){
+			.chunk = chunk,
+			.bytes = chunk->memory + slot * store->layout.size,
+			.label = (struct stored_label *)chunk->memory + slot,
+		};
+	store->private_chunks += !chunk->shared;
+	store->chunks[index] = chunk;
+	return chunk;
+}
+
+static void drop_chunk(struct page_store *store, struct chunk *chunk)
+{
+	munmap(chunk->memory, chunk_size(store));
+	if (chunk->shared && !store->frozen)
+		io_punch(store->fd, (uint64_t)chunk->index * chunk_size(store), chunk_size(store));
+	store->private_chunks -= !chunk->shared;
+	store->chunks[chunk->index] = NULL;
+	free(chunk);
+}
+
+static void occupy(struct page_store *store, struct stored_page *page, bool charged)
+{
+	page->holders = 1;
+	page->charged = charged;
+	page->chunk->used++;
+	store->used += store->layout.size;
+}
+
+static struct chunk *find_room(struct page_store *store)
+{
+	for (; store->full_chunks < store->chunk_count; store->full_chunks++) {
+		struct chunk *chunk = store->chunks[store->full_chunks];
+
+		if (!chunk)
+			break;
+		if (chunk->used < store->slots - 1)
+			return chunk;
+	}
+	return add_chunk(store, store->full_chunks);
+}
+
+struct stored_page *page_store_take(struct page_store *store)
+{
+	struct stored_page *page;
+	struct chunk *chunk;
+	GUARD(&store->lock);
+
+	if (!account_take(store->account, store->layout.size))
+		return NULL;
+
+	chunk = find_room(store);
+	if (!chunk) {
+		account_give_back(store->account, store->layout.size);
+		return NULL;
+	}
+
+	for (page = &chunk->pages[1]; page->holders; page++)
+		continue;
+	memset(page->bytes, 0, store->layout.data_offset);
+	occupy(store, page, true);
+	return page;
+}
+
+void stored_page_hold(struct stored_page *page)
+{
+	GUARD(&page->chunk->store->lock);
+
+	page->holders++;
+}
+
+static void vacate(struct page_store *store, struct stored_page *page)
+{
+	struct chunk *chunk = page->chunk;
+
+	if (page->charged)
+		account_give_back(store->account, store->layout.size);
+	if (!store->frozen)
+		page->label->ring_plus_one = 0;
+
+	store->used -= store->layout.size;
+	store->full_chunks = MIN(store->full_chunks, chunk->index);
+	if (!--chunk->used)
+		drop_chunk(store, chunk);
+}
+
+void stored_page_release(struct stored_page *page)
+{
+	struct page_store *store = page ? page->chunk->store : NULL;
+
+	if (!store)
+		return;
+
+	GUARD(&store->lock);
+	if (!--page->holders)
+		vacate(store, page);
+}
+
+uint8_t *stored_page_bytes(const struct stored_page *page)
+{
+	return page->bytes;
+}
+
+struct page_label stored_page_label(const struct stored_page *page)
+{
+	const struct stored_label *label = page->label;
+
+	return (struct page_label){ label->first, label->last, label->read_before,
+				    label->ring_plus_one - 1 };
+}
+
+void stored_page_set_label(struct stored_page *page, struct page_label label)
+{
+	page->label->ring_plus_one = 0;
+	page->label->first = label.first;
+	page->label->last = label.last;
+	page->label->read_before = label.read_before;
+	page->label->ring_plus_one = label.ring + 1;
+}
+
+/* A page is labelled before it is read, so a labelled one can be empty. */
+static int load_chunk(struct page_store *store, size_t index)
+{
+	struct chunk *chunk = add_chunk(store, index);
+	struct page_summary summary;
+
+	if (!chunk)
+		return -1;
+
+	for (struct stored_page *page = &chunk->pages[1]; page < chunk->pages + store->slots;
+	     page++) {
+		struct stored_page **loaded;
+
+		if (!page->label->ring_plus_one || !page->label->first ||
+		    page->label->first > page->label->last ||
+		    !page_summarize(&store->layout, page->bytes, &summary)) {
+			page->label->ring_plus_one = 0;
+			continue;
+		}
+
+		loaded = array_make_room(store->loaded, store->loaded_count,
+					 sizeof(struct stored_page *));
+		if (!loaded)
+			return -1;
+		store->loaded = loaded;
+		loaded[store->loaded_count++] = page;
+		occupy(store, page, account_take(store->account, store->layout.size));
+	}
+
+	if (!chunk->used)
+		drop_chunk(store, chunk);
+	return 0;
+}
+
+/* Of pages that end alike, the one that has been joined to more comes first. */
+static int compare_pages(const void *one, const void *other)
+{
+	struct page_label a = stored_page_label(*(struct stored_page *const *)one);
+	struct page_label b = stored_page_label(*(struct stored_page *const *)other);
+
+	if (a.ring != b.ring)
+		return a.ring < b.ring ? -1 : 1;
+	if (a.last != b.last)
+		return a.last > b.last ? -1 : 1;
+	return (a.first > b.first) - (a.first < b.first);
+}
+
+static int load(struct page_store *store)
+{
+	off_t data = 0;
+
+	while ((data = lseek(store->fd, data, SEEK_DATA)) >= 0) {
+		size_t index = (size_t)((uint64_t)data / chunk_size(store));
+
+		if (load_chunk(store, index) < 0)
+			return -1;
+		data = (off_t)((uint64_t)(index + 1) * chunk_size(store));
+	}
+
+	if (store->loaded)
+		qsort((void *)store->loaded, store->loaded_count, sizeof(struct stored_page *),
+		      compare_pages);
+	return 0;
+}
+
+size_t page_store_find_run(struct page_store *store, struct page_label wanted,
+			   struct stored_page **oldest_first, size_t most)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < store->loaded_count && count < most; i++) {
+		struct page_label label = stored_page_label(store->loaded[i]);
+
+		if (label.ring != wanted.ring || label.last < wanted.first ||
+		    (label.last != wanted.last && wanted.last != UINT64_MAX))
+			continue;
+
+		stored_page_hold(store->loaded[i]);
+		oldest_first[most - ++count] = store->loaded[i];
+		wanted.last = label.first - 1;
+	}
+
+	memmove((void *)oldest_first, (void *)(oldest_first + most - count),
+		count * sizeof(struct stored_page *));
+	return count;
+}
+
+void page_store_end_loading(struct page_store *store)
+{
+	while (store->loaded_count)
+		stored_page_release(store->loaded[--store->loaded_count]);
+	free((void *)store->loaded);
+	store->loaded = NULL;
+}
+
+struct page_store *page_store_open(int dir_fd, const struct page_layout *layout,
+				   struct account *account, struct error *error)
+{
+	struct page_store *store = alloc_zeroed(sizeof(*store), error);
+
+	if (!store)
+		return NULL;
+
+	pthread_mutex_init(&store->lock, NULL);
+	store->layout = *layout;
+	store->account = account;
+	store->slots = MAX((size_t)CHUNK_SIZE / layout->size, FEWEST_SLOTS);
+	store->fd = openat(dir_fd, text_printf("pages-%" PRIu32, layout->size).text,
+			   O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	if (load(store) == 0)
+		return store;
+
+	error_no_memory(error);
+	page_store_close(store);
+	return NULL;
+}
+
+void page_store_freeze(struct page_store *store)
+{
+	GUARD(&store->lock);
+
+	store->frozen = true;
+}
+
+void page_store_close(struct page_store *store)
+{
+	if (!store)
+		return;
+
+	page_store_freeze(store);
+	page_store_end_loading(store);
+	for (size_t index = 0; index < store->chunk_count; index++)
+		if (store->chunks[index])
+			drop_chunk(store, store->chunks[index]);
+
+	free((void *)store->chunks);
+	io_close(&store->fd);
+	pthread_mutex_destroy(&store->lock);
+	free(store);
+}
+
+uint64_t page_store_used(struct page_store *store)
+{
+	GUARD(&store->lock);
+
+	return store->used;
+}
+
+bool page_store_is_shared(struct page_store *store)
+{
+	GUARD(&store->lock);
+
+	return !store->private_chunks;
+}

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "capture/snapshot.h"
+
+#include "base/thread.h"
+
+static size_t count_pages(const struct snapshot *snapshot, uint32_t stream)
+{
+	return snapshot->streams[stream].size / snapshot->page_size;
+}
+
+struct snapshot *snapshot_new(uint32_t stream_count, size_t page_size)
+{
+	struct snapshot *snapshot =
+		calloc(1, sizeof(*snapshot) + stream_count * sizeof(*snapshot->streams));
+
+	if (!snapshot)
+		return NULL;
+
+	snapshot->time = monotonic_ns();
+	snapshot->page_size = page_size;
+	snapshot->held = calloc(stream_count, sizeof(struct stored_page **));
+	snapshot->counts =
+		calloc(1, sizeof(struct checkpoint) + stream_count * sizeof(struct tally));
+	if (!snapshot->held || !snapshot->counts) {
+		snapshot_free(snapshot);
+		return NULL;
+	}
+
+	snapshot->stream_count = stream_count;
+	snapshot->counts->last = true;
+	return snapshot;
+}
+
+int snapshot_hold(struct snapshot *snapshot, uint32_t stream, struct stored_page *const *pages,
+		  size_t count)
+{
+	const uint8_t **bytes = calloc(count + 1, sizeof(*bytes));
+
+	snapshot->streams[stream] = (struct pages){ stream, 0, -1, .memory = bytes };
+	snapshot->held[stream] = calloc(count + 1, sizeof(struct stored_page *));
+	if (!bytes || !snapshot->held[stream])
+		return -1;
+
+	for (size_t i = 0; i < count; i++) {
+		stored_page_hold(pages[i]);
+		snapshot->held[stream][i] = pages[i];
+		bytes[i] = stored_page_bytes(pages[i]);
+	}
+	snapshot->streams[stream].size = count * snapshot->page_size;
+	return 0;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	if (!snapshot)
+		return;
+
+	for (uint32_t stream = 0; stream < snapshot->stream_count; stream++) {
+		for (size_t i = 0; i < count_pages(snapshot, stream); i++)
+			stored_page_release(snapshot->held[stream][i]);
+		free((void *)snapshot->held[stream]);
+		free((void *)snapshot->streams[stream].memory);
+	}
+	free((void *)snapshot->held);
+	free(snapshot->counts);
+	free(snapshot);
+}
+
+struct snapshot_extent snapshot_extent(const struct snapshot *snapshot, uint32_t stream)
+{
+	const struct tally *tally = &snapshot->counts->tallies[stream];
+	struct snapshot_extent extent = { .lost = tally->lost, .wrapped = tally->wrapped };
+	size_t count = count_pages(snapshot, stream);
+
+	if (count) {
+		extent.first = stored_page_label(snapshot->held[stream][0]).first;
+		extent.last = stored_page_label(snapshot->held[stream][count - 1]).last;
+	}
+	return extent;
+}
+
+static bool ends_before(const struct page_layout *layout, const uint8_t *page, uint64_t time_us)
+{
+	struct page_cursor cursor;
+
+	page_open(&cursor, layout, page);
+	while (page_next_event(&cursor))
+		if (cursor.timestamp / 1000 >= time_us)
+			return false;
+	return true;
+}
+
+bool snapshot_keep_last(struct snapshot *snapshot, struct page_layout layout, uint64_t milliseconds)
+{
+	uint64_t from_us = subtract_or_zero(snapshot->now_us, milliseconds * 1000);
+
+	for (uint32_t stream = 0; stream < snapshot->stream_count && snapshot->now_us; stream++) {
+		const uint8_t **bytes = (const uint8_t **)snapshot->streams[stream].memory;
+		struct stored_page **held = snapshot->held[stream];
+		size_t count = count_pages(snapshot, stream), old = 0;
+
+		while (old < count && ends_before(&layout, bytes[old], from_us))
+			stored_page_release(held[old++]);
+
+		for (size_t i = old; i < count; i++) {
+			bytes[i - old] = bytes[i];
+			held[i - old] = held[i];
+		}
+		snapshot->streams[stream].size -= old * layout.size;
+		snapshot->counts->tallies[stream].wrapped |= old > 0;
+	}
+	return snapshot->now_us != 0;
+}

@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "options/change.h"
+
+#include <string.h>
+
+#include "options/options.h"
+
+static bool is_changeable(const char *key)
+{
+	const struct option_spec *spec = option_find(key);
+
+	return spec && (spec->traits & OPTION_CHANGEABLE);
+}
+
+/* Returns the index of the first such option from @from on, or the list's size. */
+static size_t next_fixed(const struct strlist *options, size_t from)
+{
+	while (from < options->count &&
+	       (is_changeable(options->items[from]) || strcmp(options->items[from], "mode") == 0))
+		from += 2;
+	return from;
+}
+
+static bool have_same_fixed_options(const struct strlist *one, const struct strlist *other)
+{
+	size_t i = next_fixed(one, 0), j = next_fixed(other, 0);
+
+	while (i < one->count && j < other->count && strcmp(one->items[i], other->items[j]) == 0 &&
+	       strcmp(one->items[i + 1], other->items[j + 1]) == 0) {
+		i = next_fixed(one, i + 2);
+		j = next_fixed(other, j + 2);
+	}
+	return i == one->count && j == other->count;
+}
+
+/* Such a tracer may have had to borrow the top level. */
+static bool has_other_tracer(const struct settings *settings)
+{
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		if (settings->buffers[i].tracer &&
+		    strcmp(settings->buffers[i].tracer, "function") != 0)
+			return true;
+	return false;
+}
+
+int change_check(const struct strlist *before, const struct settings *running,
+		 const struct strlist *after, const struct settings *wanted, struct error *error)
+{
+	if (running->top || running->adopt || has_other_tracer(running) ||
+	    options_last(before, "event-trigger"))
+		return error_usage(
+			error,
+			"a session with --top, --adopt, -R or a tracer other than function cannot be changed; stop it and start another");
+	if (!have_same_fixed_options(before, after) ||
+	    settings_is_flight(running) != settings_is_flight(wanted) ||
+	    (settings_action(running) == ACTION_START) != (settings_action(wanted) == ACTION_START))
+		return error_usage(error, "that change needs a new session");
+	return 0;
+}
+
+static bool has_default_events(const struct settings *settings)
+{
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		if (settings->buffers[i].selection_count || settings->buffers[i].tracer)
+			return false;
+	return true;
+}
+
+static bool is_about_events(const char *key)
+{
+	return strcmp(key, "event") == 0 || strcmp(key, "filter") == 0 ||
+	       strcmp(key, "exclude") == 0;
+}
+
+static int check_keys(const struct strlist *change, struct error *error)
+{
+	bool has_event = false;
+
+	if (!change->count)
+		return error_usage(error, "give the options to change");
+
+	for (size_t i = 0; i < change->count; i += 2) {
+		const char *key = change->items[i];
+
+		has_event |= strcmp(key, "event") == 0;
+		if (!is_changeable(key))
+			return error_usage(
+				error,
+				"%.64s: cannot be changed while recording; stop the session and start another",
+				key);
+		if (strcmp(key, "filter") == 0 && !has_event)
+			return error_usage(error, "filter: must follow the event that it is for");
+	}
+	return 0;
+}
+
+/* Adds @options from @from up to @to, except those that @change replaces. */
+static int add_kept(const struct strlist *options, size_t from, size_t to,
+		    const struct strlist *change, struct strlist *out, struct error *error)
+{
+	for (size_t i = from; i < to; i += 2) {
+		const char *key = options->items[i];
+		bool of_other_buffer = strcmp(options->items[from], "buffer") == 0 &&
+				       (option_find(key)->traits & OPTION_IN_BUFFER);
+
+		if ((is_about_events(key) || of_other_buffer || !options_last(change, key)) &&
+		    options_add(out, key, options->items[i + 1], error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int add_change(const struct strlist *change, const struct settings *running,
+		      struct strlist *out, struct error *error)
+{
+	if (options_last(change, "event") &&
+	    (options_add(out, "exclude", "no", error) < 0 ||
+	     (has_default_events(running) &&
+	      options_add(out, "event", "sched:*,irq:*", error) < 0)))
+		return -1;
+
+	for (size_t i = 0; i < change->count; i += 2) {
+		const char *key = change->items[i], *value = change->items[i + 1];
+		bool is_list = strcmp(key, "pid") == 0 || strcmp(key, "trigger") == 0;
+
+		if (!(is_list && strcmp(value, CHANGE_TO_NONE) == 0) &&
+		    options_add(out, key, value, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int change_merge(const struct strlist *before, const struct settings *running,
+		 const struct strlist *change, struct strlist *after, struct error *error)
+{
+	size_t other_buffers = 0;
+
+	while (other_buffers < before->count && strcmp(before->items[other_buffers], "buffer") != 0)
+		other_buffers += 2;
+
+	/* The mode would follow the triggers, unless it is named. */
+	if (check_keys(change, error) < 0 ||
+	    add_kept(before, 0, other_buffers, change, after, error) < 0 ||
+	    (running->mode == MODE_UNCHOSEN &&
+	     options_add(after, "mode", settings_is_flight(running) ? "flight" : "stream", error) <
+		     0) ||
+	    add_change(change, running, after, error) < 0)
+		return -1;
+	return add_kept(before, other_buffers, before->count, change, after, error);
+}

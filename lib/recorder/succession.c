@@ -1,0 +1,278 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * One session under one recorder after another. Instances outlive a recorder, so the kernel records
+ * on in between. That is how a session gets to the next daemon, and how it gets other settings.
+ */
+#include "base/io.h"
+#include "base/scheduling.h"
+#include "base/text.h"
+#include "recorder/carry.h"
+#include "recorder/recorder-private.h"
+#include "recorder/recovery.h"
+
+static int reopen_stream(struct recorder *recorder, struct part **part, struct error *error)
+{
+	const struct mode_setup *mode = &recorder->mode;
+
+	*part = recovery_reopen(mode, error);
+	if (!*part || part_go_on(*part, error) < 0)
+		return -1;
+	if (!mode->source->holdings->latency &&
+	    mode->source->rings.count != part_header(*part)->stream_count)
+		return error_set(error, "its file is for another number of CPUs");
+
+	/* The file has the symbols, and reading the kernel's would leave the rings undrained. */
+	metadata_resume(mode->metadata, *part);
+	return metadata_go_on(mode->metadata, recorder_symbol_cache(recorder), error);
+}
+
+static int reopen_window(struct recorder *recorder, struct error *error)
+{
+	const struct settings *settings = recorder->mode.settings;
+
+	if (recorder_collect_metadata(recorder, settings->all_formats || settings->adopt,
+				      recorder_symbol_cache(recorder), error) < 0)
+		return -1;
+	return recorder_open_flight(recorder, error);
+}
+
+static int watch_again(struct recorder *recorder, struct error *error)
+{
+	struct mode_setup *mode = &recorder->mode;
+
+	mode->monitor = monitor_open(mode->source, mode->settings, mode->window, error);
+	if (!mode->monitor)
+		return -1;
+	if (monitor_fingerprint(mode->monitor) == recorder->carry.bookmark.fingerprint)
+		return 0;
+
+	monitor_close(mode->monitor);
+	mode->monitor = NULL;
+	return error_set(error, "something changed its instance while no daemon watched it");
+}
+
+static int reopen_output(struct recorder *recorder, struct error *error)
+{
+	const struct mode_setup *mode = &recorder->mode;
+	struct part *part = NULL;
+
+	if (mode->session_file->record.other.path[0])
+		recovery_finish_other(mode);
+	if (series_resume(mode->series, recorder->carry.bookmark.gap_is_told, error) < 0)
+		return -1;
+	if (mode->source->flight)
+		return reopen_window(recorder, error) < 0 ? -1 : watch_again(recorder, error);
+
+	if (reopen_stream(recorder, &part, error) < 0 || watch_again(recorder, error) < 0) {
+		part_free(part);
+		return -1;
+	}
+	recorder->streaming = streaming_go_on(mode, part, error);
+	return recorder->streaming ? 0 : -1;
+}
+
+/* A gap that no file has told of yet stays in the status, since nothing was recorded in that one.
+ */
+static void tell_gap(const struct recorder *recorder, bool died, uint64_t since_ms)
+{
+	const struct mode_setup *mode = &recorder->mode;
+	bool deaf = settings_has_trigger(mode->settings, TRIGGER_PRESSURE);
+	struct gap gap = { .since_ms = since_ms, .until_ms = realtime_ms(), .exact = true };
+	struct notice notice = { .kind = NOTICE_GAP };
+	struct status status;
+
+	if (!died && (!deaf || recorder->setup.before))
+		return;
+
+	text_format(gap.cause, sizeof(gap.cause), "flyrecd %s; only the kernel's rings recorded%s",
+		    died ? "died" : "was restarted",
+		    deaf ? ", and pressure triggers could not fire" : "");
+	gap_describe(&gap, notice.text);
+	progress_post(mode->progress, &notice);
+
+	progress_get(mode->progress, &status);
+	if (status.gap.cause[0] && !series_has_told_gap(mode->series)) {
+		progress_warn(mode->progress, "%s", notice.text);
+	} else {
+		progress_set_gap(mode->progress, &gap);
+		series_expect_gap(mode->series);
+	}
+}
+
+int succession_resume(struct recorder *recorder, struct error *error)
+{
+	static const enum recorder_state states[] = { [PHASE_ARMED] = RECORDER_ARMED,
+						      [PHASE_RUNNING] = RECORDER_RUNNING,
+						      [PHASE_PAUSED] = RECORDER_PAUSED };
+	const struct mode_setup *mode = &recorder->mode;
+	const struct settings *settings = mode->settings;
+	struct bookmark *bookmark = &recorder->carry.bookmark;
+	bool died = !bookmark->handed_over;
+
+	if (!bookmark->written_ms || bookmark->phase == PHASE_ENDING)
+		return error_set(error, "its bookmark in /dev/shm is gone");
+
+	progress_take_over(mode->progress, &bookmark->status);
+	if (scheduling_set_cpus(settings->recorder_cpus, settings->poll_interval_us != 0, error) <
+		    0 ||
+	    source_resume(mode->source, recorder->setup.tracefs, error) < 0)
+		return -1;
+
+	setup_recall(mode->source, recorder->setup.before ? recorder->setup.before : settings);
+	mode->source->tracing_on =
+		bookmark->phase == PHASE_RUNNING ||
+		(bookmark->phase == PHASE_ARMED && recorder_waits_with_tracing_on(settings));
+	if (reopen_output(recorder, error) < 0)
+		return -1;
+
+	/* Once a page has moved, the positions in the bookmark are no longer true. */
+	bookmark->handed_over = false;
+	if (carry_store(mode, error) < 0 ||
+	    (recorder->streaming && bookmark->phase != PHASE_ARMED &&
+	     streaming_start(recorder->streaming, error) < 0))
+		return -1;
+
+	tell_gap(recorder, died, bookmark->written_ms);
+	return lifecycle_move(recorder->lifecycle, states[bookmark->phase], error);
+}
+
+static int set_up_again(struct recorder *recorder, struct setup *setup, struct error *error)
+{
+	const struct settings *settings = setup->settings;
+
+	if ((setup_changes(setup) || settings->trigger_count) &&
+	    setup_load_catalog(setup, recorder->session_file.record.trace_id, error) < 0)
+		return -1;
+	if (setup_go_on(setup, error) < 0)
+		return -1;
+	if (!settings->trigger_count)
+		return 0;
+
+	recorder->triggers = triggers_open(setup, error);
+	if (!recorder->triggers)
+		return -1;
+	triggers_set_tallies(recorder->triggers, &recorder->carry.bookmark.markers);
+	return triggers_arm(recorder->triggers, error);
+}
+
+/* It runs in the series's worker, since a change is stored in the session file. */
+static int reconfigure(void *context, struct error *error)
+{
+	struct recorder *recorder = context;
+	const struct mode_setup *mode = &recorder->mode;
+	CLEANUP(setup_clear) struct setup setup = {
+		.name = mode->name,
+		.source = mode->source,
+		.settings = mode->settings,
+		.privileged = !credentials_are_restricted(mode->owner),
+		.before = recorder->setup.before ? recorder->setup.before : mode->settings,
+		.disabled = &recorder->carry.bookmark.former_events,
+	};
+	struct error later;
+	int result;
+
+	/* This check sees what the rings' counters say of the time between the recorders. */
+	monitor_check(mode->monitor, false);
+	monitor_begin_change(mode->monitor, false);
+	result = set_up_again(recorder, &setup, error);
+	if (monitor_start_over(mode->monitor, &later) < 0 && result == 0) {
+		*error = later;
+		result = -1;
+	}
+	monitor_end_change(mode->monitor);
+	return result;
+}
+
+static void mark_change(const struct recorder *recorder)
+{
+	struct marker_file marker;
+
+	marker_open(&marker, recorder->source.buffers[0]);
+	marker_write(&marker, recorder->mode.name, recorder->setup.change, IGNORE_ERROR);
+	io_close(&marker.fd);
+}
+
+int succession_go_on(struct recorder *recorder, struct error *error)
+{
+	const struct mode_setup *mode = &recorder->mode;
+	const struct bookmark *bookmark = &recorder->carry.bookmark;
+
+	if (series_run(mode->series, reconfigure, recorder, error) < 0)
+		return -1;
+	if (carryover_store_plan(recorder->carry.dir_fd, recorder->setup.plan) < 0)
+		return error_errno(error, "cannot write in /dev/shm");
+
+	recorder->carry.has_plan = true;
+	if (recorder->setup.change)
+		mark_change(recorder);
+	source_scan_tasks_again(mode->source);
+	metadata_refresh(mode->metadata, false);
+	metadata_add_events(mode->metadata, &bookmark->former_events);
+	return requests_open(recorder->requests, recorder->flight, bookmark->phase == PHASE_PAUSED,
+			     error);
+}
+
+static int do_nothing(UNUSED void *context, UNUSED struct error *error)
+{
+	return 0;
+}
+
+/* Nobody drains from the suspension on, so all that is slow comes before it. */
+static int suspend(struct recorder *recorder, struct error *error)
+{
+	const struct mode_setup *mode = &recorder->mode;
+	struct bookmark *bookmark = &recorder->carry.bookmark;
+	uint32_t count = mode->source->rings.count;
+
+	free(bookmark->rings);
+	bookmark->ring_count = 0;
+	bookmark->rings = alloc_zeroed((count + 1) * sizeof(*bookmark->rings), error);
+	if (!bookmark->rings)
+		return -1;
+
+	monitor_check(mode->monitor, true);
+	if (recorder->flight) {
+		flight_suspend(recorder->flight, bookmark->rings);
+		bookmark->ring_count = count;
+		bookmark->handed_over = true;
+
+		/* If the disk keeps a dump waiting, the next daemon writes it. */
+		return carry_store(mode, error);
+	}
+
+	source_complete_names(mode->source);
+	series_run(mode->series, do_nothing, NULL, error);
+	bookmark->ring_count = streaming_is_started(recorder->streaming) ? count : 0;
+	bookmark->handed_over = true;
+	return streaming_suspend(recorder->streaming, bookmark->rings, &bookmark->file_began,
+				 error);
+}
+
+bool succession_detach(struct recorder *recorder)
+{
+	const struct mode_setup *mode = &recorder->mode;
+	struct error cause, error;
+	struct status status;
+	int result = 0;
+
+	progress_get(mode->progress, &status);
+	if (status.reason == END_HANDOVER && !error_is_set(&recorder->not_resumed))
+		result = series_check_path(mode->series, &cause);
+
+	recorder_close_requests(recorder);
+	if (result == 0 && (recorder->flight || recorder->streaming))
+		result = suspend(recorder, &cause);
+	if (result == 0) {
+		series_stop_worker(mode->series);
+		result = carry_store(mode, &cause);
+	}
+
+	if (error_is_set(&recorder->not_resumed))
+		return true;
+	if (result < 0) {
+		error_set(&error, "the session had to end, since it cannot be %s: %s",
+			  status.reason == END_HANDOVER ? "handed over" : "changed", cause.message);
+		progress_end(mode->progress, END_SHUTDOWN, &error);
+	}
+	return progress_wants_successor(mode->progress);
+}

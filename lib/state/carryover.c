@@ -1,0 +1,419 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "state/carryover.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/jsonx.h"
+#include "base/text.h"
+
+#define FORMAT_VERSION 1
+#define DIRECTORY "/dev/shm/flyrec-%016" PRIx64
+#define PLAN "plan"
+#define BOOKMARK "bookmark"
+#define NAMES "names"
+#define DUMP_PREFIX "dump-"
+#define LARGEST_FILE (128 * MIB)
+
+/* Outranks guessed names, and is outranked by any event. */
+#define TIME_OF_SAVED_NAMES 1
+
+enum field_type { FIELD_NUMBER, FIELD_FLAG, FIELD_TEXT, FIELD_LIST };
+
+/* A member of a struct, and its key in JSON. A table of them ends with a NULL key. */
+struct field {
+	const char *key;
+	enum field_type type;
+	size_t offset;
+	size_t size;
+};
+
+#define FIELD(owner, key, type, member)                      \
+	{ key, FIELD_##type, offsetof(struct owner, member), \
+	  sizeof(((struct owner *)NULL)->member) }
+
+static const struct field plan_fields[] = {
+	FIELD(session_plan, "options", LIST, options),
+	FIELD(session_plan, "configured", LIST, configured),
+	FIELD(session_plan, "unattended", FLAG, unattended),
+	FIELD(session_plan, "has_client", FLAG, has_client),
+	FIELD(session_plan, "has_hook", FLAG, has_hook),
+	FIELD(session_plan, "after_fault", FLAG, after_fault),
+	FIELD(session_plan, "client_pid", NUMBER, client_pid),
+	{ 0 },
+};
+
+static const struct field bookmark_fields[] = {
+	FIELD(bookmark, "handed_over", FLAG, handed_over),
+	FIELD(bookmark, "outlives_crash", FLAG, outlives_crash),
+	FIELD(bookmark, "fingerprint", NUMBER, fingerprint),
+	FIELD(bookmark, "ends_at", NUMBER, ends_at),
+	FIELD(bookmark, "file_began", NUMBER, file_began),
+	FIELD(bookmark, "trigger", TEXT, trigger.fired),
+	FIELD(bookmark, "trigger_due", NUMBER, trigger.due),
+	FIELD(bookmark, "quiet_until", NUMBER, trigger.quiet_until),
+	FIELD(bookmark, "pinned", FLAG, pinned),
+	FIELD(bookmark, "former_events", LIST, former_events),
+	FIELD(bookmark, "started_at", NUMBER, status.started_at),
+	FIELD(bookmark, "fired", NUMBER, status.triggers_fired),
+	FIELD(bookmark, "suppressed", NUMBER, status.triggers_suppressed),
+	FIELD(bookmark, "files", NUMBER, status.files),
+	FIELD(bookmark, "failed_files", NUMBER, status.failed_files),
+	FIELD(bookmark, "unhooked_files", NUMBER, status.unhooked_files),
+	FIELD(bookmark, "bytes", NUMBER, status.saved.bytes),
+	FIELD(bookmark, "events", NUMBER, status.saved.events),
+	FIELD(bookmark, "lost", NUMBER, status.saved.lost),
+	FIELD(bookmark, "lost_exact", FLAG, status.lost_exact),
+	FIELD(bookmark, "inexact_at", NUMBER, status.inexact_at),
+	FIELD(bookmark, "gap_cause", TEXT, status.gap.cause),
+	FIELD(bookmark, "gap_since_ms", NUMBER, status.gap.since_ms),
+	FIELD(bookmark, "gap_until_ms", NUMBER, status.gap.until_ms),
+	FIELD(bookmark, "gap_exact", FLAG, status.gap.exact),
+	FIELD(bookmark, "gap_is_told", FLAG, gap_is_told),
+	{ 0 },
+};
+
+static const struct field marker_fields[] = {
+	FIELD(marker_tally, "key", NUMBER, key),
+	FIELD(marker_tally, "seen", NUMBER, seen),
+	{ 0 },
+};
+
+static const struct field ring_fields[] = {
+	FIELD(ring_position, "read", NUMBER, read),
+	FIELD(ring_position, "lost", NUMBER, lost),
+	FIELD(ring_position, "bytes", NUMBER, bytes),
+	FIELD(ring_position, "kernel_read", NUMBER, kernel_read),
+	FIELD(ring_position, "kernel_lost", NUMBER, kernel_lost),
+	FIELD(ring_position, "kernel_waiting", NUMBER, kernel_waiting),
+	{ 0 },
+};
+
+static const struct field dump_fields[] = {
+	FIELD(kept_dump, "trigger", TEXT, trigger),
+	FIELD(kept_dump, "exact", FLAG, exact),
+	{ 0 },
+};
+
+static const struct field extent_fields[] = {
+	FIELD(snapshot_extent, "first", NUMBER, first),
+	FIELD(snapshot_extent, "last", NUMBER, last),
+	FIELD(snapshot_extent, "lost", NUMBER, lost),
+	FIELD(snapshot_extent, "wrapped", FLAG, wrapped),
+	{ 0 },
+};
+
+static const char *const phase_names[] = { "armed", "running", "paused", "ending" };
+
+static json_t *encode_list(const struct strlist *list)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < list->count; i++)
+		array = jsonx_append(array, jsonx_text(list->items[i]));
+	return array;
+}
+
+/* Takes over both, and returns NULL if either is. */
+static json_t *with(json_t *object, const char *key, json_t *value)
+{
+	if (json_object_set_new(object, key, value) == 0)
+		return object;
+	json_decref(object);
+	return NULL;
+}
+
+static json_t *encode_field(const struct field *field, const void *member)
+{
+	if (field->type == FIELD_NUMBER)
+		return json_integer(*(const int64_t *)member);
+	if (field->type == FIELD_FLAG)
+		return json_boolean(*(const bool *)member);
+	return field->type == FIELD_TEXT ? jsonx_text(member) : encode_list(member);
+}
+
+static json_t *encode(const struct field *fields, const void *owner)
+{
+	json_t *object = json_object();
+
+	for (const struct field *field = fields; field->key; field++)
+		object = with(object, field->key,
+			      encode_field(field, (const char *)owner + field->offset));
+	return object;
+}
+
+static json_t *encode_array(const struct field *fields, const void *items, size_t count,
+			    size_t size)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < count; i++)
+		array = jsonx_append(array, encode(fields, (const char *)items + i * size));
+	return array;
+}
+
+static bool decode_field(const json_t *value, const struct field *field, void *member)
+{
+	bool valid = json_is_array(value);
+
+	if (field->type == FIELD_NUMBER) {
+		*(int64_t *)member = json_integer_value(value);
+		return json_is_integer(value);
+	}
+	if (field->type == FIELD_FLAG) {
+		*(bool *)member = json_is_true(value);
+		return json_is_boolean(value);
+	}
+	if (field->type == FIELD_TEXT)
+		return json_is_string(value) &&
+		       text_format(member, field->size, "%s", json_string_value(value));
+
+	for (size_t i = 0; i < json_array_size(value) && valid; i++)
+		valid = json_is_string(json_array_get(value, i)) &&
+			strlist_add(member, json_string_value(json_array_get(value, i))) == 0;
+	return valid;
+}
+
+static bool decode(const json_t *object, const struct field *fields, void *owner)
+{
+	for (const struct field *field = fields; field->key; field++)
+		if (!decode_field(json_object_get(object, field->key), field,
+				  (char *)owner + field->offset))
+			return false;
+	return true;
+}
+
+static bool decode_array(const json_t *array, const struct field *fields, void *items, size_t count,
+			 size_t size)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!decode(json_array_get(array, i), fields, (char *)items + i * size))
+			return false;
+	return true;
+}
+
+/* Takes over @object. */
+static int to_text(json_t *object, struct buffer *text)
+{
+	json_auto_t *versioned = with(object, "version", json_integer(FORMAT_VERSION));
+
+	errno = ENOMEM;
+	return jsonx_dump(versioned, text);
+}
+
+static int store(int dir_fd, const char *name, json_t *object)
+{
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+
+	return to_text(object, &text) < 0 ? -1 : io_replace_file(dir_fd, name, &text, 0600, false);
+}
+
+static json_t *load(int dir_fd, const char *name)
+{
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+	json_auto_t *object = NULL;
+
+	if (io_read_file(dir_fd, name, &text, LARGEST_FILE) == 0)
+		object = json_loads(buffer_text(&text), 0, NULL);
+	return json_integer_value(json_object_get(object, "version")) == FORMAT_VERSION ?
+		       json_incref(object) :
+		       NULL;
+}
+
+/* Anyone can make a directory there, so one that is not this user's is never used. */
+int carryover_open(uint64_t trace_id, bool create)
+{
+	struct formatted path = text_printf(DIRECTORY, trace_id);
+	struct stat status;
+	int fd;
+
+	if (create && mkdir(path.text, 0700) < 0 && errno != EEXIST)
+		return -1;
+
+	fd = open(path.text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd >= 0 && (fstat(fd, &status) < 0 || status.st_uid != geteuid())) {
+		io_close(&fd);
+		errno = EPERM;
+	}
+	return fd;
+}
+
+void carryover_remove(int dir_fd, uint64_t trace_id)
+{
+	CLEANUP(strlist_clear) struct strlist files = { 0 };
+
+	if (io_list_directory(dir_fd, ".", &files) < 0)
+		return;
+
+	for (size_t i = 0; i < files.count; i++)
+		unlinkat(dir_fd, files.items[i], 0);
+	rmdir(text_printf(DIRECTORY, trace_id).text);
+}
+
+void session_plan_clear(struct session_plan *plan)
+{
+	strlist_clear(&plan->options);
+	strlist_clear(&plan->configured);
+}
+
+int carryover_store_plan(int dir_fd, const struct session_plan *plan)
+{
+	return store(dir_fd, PLAN, encode(plan_fields, plan));
+}
+
+bool carryover_load_plan(int dir_fd, struct session_plan *plan)
+{
+	json_auto_t *object = load(dir_fd, PLAN);
+
+	return decode(object, plan_fields, plan) && plan->options.count % 2 == 0;
+}
+
+void bookmark_clear(struct bookmark *bookmark)
+{
+	strlist_clear(&bookmark->former_events);
+	free(bookmark->rings);
+	*bookmark = (struct bookmark){ 0 };
+}
+
+static json_t *encode_bookmark(const struct bookmark *bookmark)
+{
+	const struct marker_tallies *markers = &bookmark->markers;
+	json_t *object = encode(bookmark_fields, bookmark), *warnings = json_array();
+
+	for (uint32_t i = 0; i < bookmark->status.warning_count; i++)
+		warnings = jsonx_append(warnings, jsonx_text(bookmark->status.warnings[i]));
+
+	object = with(object, "phase", json_string(phase_names[bookmark->phase]));
+	object = with(object, "warnings", warnings);
+	object = with(
+		object, "markers",
+		encode_array(marker_fields, markers->all, markers->count, sizeof(*markers->all)));
+	return with(object, "rings",
+		    encode_array(ring_fields, bookmark->rings, bookmark->ring_count,
+				 sizeof(*bookmark->rings)));
+}
+
+int carryover_store_bookmark(int dir_fd, const struct bookmark *bookmark, struct buffer *stored)
+{
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+
+	if (to_text(encode_bookmark(bookmark), &text) < 0)
+		return -1;
+	if (buffer_equal(&text, stored) && utimensat(dir_fd, BOOKMARK, NULL, 0) == 0)
+		return 0;
+	if (io_replace_file(dir_fd, BOOKMARK, &text, 0600, false) < 0)
+		return -1;
+
+	buffer_move(stored, &text);
+	return 0;
+}
+
+static bool decode_phase(const char *name, enum session_phase *phase)
+{
+	for (*phase = 0; name && *phase < PHASE_ENDING; ++*phase)
+		if (strcmp(phase_names[*phase], name) == 0)
+			break;
+	return name != NULL;
+}
+
+static void decode_warnings(const json_t *warnings, struct status *status)
+{
+	for (size_t i = 0; i < MIN(json_array_size(warnings), STATUS_MAX_WARNINGS); i++)
+		if (json_is_string(json_array_get(warnings, i)))
+			text_format(status->warnings[status->warning_count++], STATUS_WARNING_SIZE,
+				    "%s", json_string_value(json_array_get(warnings, i)));
+}
+
+bool carryover_load_bookmark(int dir_fd, struct bookmark *bookmark)
+{
+	json_auto_t *object = load(dir_fd, BOOKMARK);
+	const json_t *rings = json_object_get(object, "rings");
+	const json_t *tallies = json_object_get(object, "markers");
+	struct marker_tallies *markers = &bookmark->markers;
+	struct stat file;
+
+	if (!object || fstatat(dir_fd, BOOKMARK, &file, 0) < 0)
+		return false;
+
+	bookmark->written_ms =
+		(uint64_t)file.st_mtim.tv_sec * 1000 + (uint64_t)file.st_mtim.tv_nsec / 1000000;
+	markers->count = MIN(json_array_size(tallies), ARRAY_SIZE(markers->all));
+	bookmark->ring_count = (uint32_t)json_array_size(rings);
+	bookmark->rings = calloc(bookmark->ring_count + 1, sizeof(*bookmark->rings));
+	decode_warnings(json_object_get(object, "warnings"), &bookmark->status);
+	if (bookmark->rings && decode(object, bookmark_fields, bookmark) &&
+	    decode_phase(json_string_value(json_object_get(object, "phase")), &bookmark->phase) &&
+	    decode_array(tallies, marker_fields, markers->all, markers->count,
+			 sizeof(*markers->all)) &&
+	    decode_array(rings, ring_fields, bookmark->rings, bookmark->ring_count,
+			 sizeof(*bookmark->rings)))
+		return true;
+
+	bookmark_clear(bookmark);
+	return false;
+}
+
+void carryover_store_names(int dir_fd, struct names *names)
+{
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+
+	names_encode(names, LARGEST_FILE, &text);
+	if (!text.failed)
+		io_replace_file(dir_fd, NAMES, &text, 0600, false);
+}
+
+void carryover_load_names(int dir_fd, struct names *names)
+{
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+
+	if (io_read_file(dir_fd, NAMES, &text, LARGEST_FILE) == 0)
+		names_parse(names, buffer_text(&text), TIME_OF_SAVED_NAMES);
+}
+
+static struct formatted dump_name(uint64_t number)
+{
+	return text_printf(DUMP_PREFIX "%020" PRIu64, number);
+}
+
+int carryover_store_dump(int dir_fd, uint64_t number, const struct kept_dump *dump,
+			 uint32_t stream_count)
+{
+	return store(dir_fd, dump_name(number).text,
+		     with(encode(dump_fields, dump), "streams",
+			  encode_array(extent_fields, dump->extents, stream_count,
+				       sizeof(*dump->extents))));
+}
+
+void carryover_forget_dump(int dir_fd, uint64_t number)
+{
+	unlinkat(dir_fd, dump_name(number).text, 0);
+}
+
+bool carryover_load_next_dump(int dir_fd, uint64_t *number, struct kept_dump *dump,
+			      uint32_t stream_count)
+{
+	CLEANUP(strlist_clear) struct strlist files = { 0 };
+
+	io_list_directory(dir_fd, ".", &files);
+	strlist_sort_unique(&files);
+	for (size_t i = 0; i < files.count; i++) {
+		json_auto_t *object = NULL;
+		uint64_t found = 0;
+
+		if (!text_find_number(files.items[i], DUMP_PREFIX, &found) || found <= *number)
+			continue;
+
+		*number = found;
+		object = load(dir_fd, dump_name(found).text);
+		if (decode(object, dump_fields, dump) &&
+		    decode_array(json_object_get(object, "streams"), extent_fields, dump->extents,
+				 stream_count, sizeof(*dump->extents)))
+			return true;
+	}
+	return false;
+}
