@@ -144,6 +144,16 @@ void triggers_set_tallies(struct triggers *triggers, const struct marker_tallies
 				triggers->states[i].markers_seen = tallies->all[j].seen;
 }
 
+void triggers_overlook_marker(struct triggers *triggers, const char *marker)
+{
+	for (size_t i = 0; triggers && i < triggers->settings->trigger_count; i++) {
+		const struct trigger_spec *spec = &triggers->settings->triggers[i];
+
+		triggers->states[i].markers_seen +=
+			spec->kind == TRIGGER_MARKER && strstr(marker, spec->subject);
+	}
+}
+
 void triggers_refresh(struct triggers *triggers)
 {
 	const struct alarm_events *events = &triggers->events;

@@ -36,6 +36,9 @@ int triggers_arm(struct triggers *triggers, struct error *error);
 void triggers_get_tallies(const struct triggers *triggers, struct marker_tallies *tallies);
 void triggers_set_tallies(struct triggers *triggers, const struct marker_tallies *tallies);
 
+/* The session has written @marker itself, so it fires no trigger. Accepts NULL. */
+void triggers_overlook_marker(struct triggers *triggers, const char *marker);
+
 /* A module that is loaded again gives its events new ids. */
 void triggers_refresh(struct triggers *triggers);
 

@@ -34,6 +34,9 @@ int recorder_collect_metadata(struct recorder *recorder, bool all_formats,
 int recorder_open_flight(struct recorder *recorder, struct error *error);
 bool recorder_waits_with_tracing_on(const struct settings *settings);
 
+/* Writes a marker of the session's own, if tracing is on. */
+void recorder_mark(struct recorder *recorder, const char *text);
+
 /* Refuses new requests. Those that were accepted still get their files. */
 void recorder_close_requests(struct recorder *recorder);
 

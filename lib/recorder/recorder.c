@@ -289,24 +289,31 @@ static int start_on_trigger(struct recorder *recorder, struct error *error)
 	return result;
 }
 
+void recorder_mark(struct recorder *recorder, const char *text)
+{
+	struct marker_file marker;
+
+	marker_open(&marker, recorder->source.buffers[0]);
+	if (marker_write(&marker, recorder->mode.name, text, IGNORE_ERROR) == 0)
+		triggers_overlook_marker(recorder->triggers, text);
+	io_close(&marker.fd);
+}
+
 /* The markers show a reader that the quiet time between them is no stall. */
 static int set_paused(struct recorder *recorder, bool paused, struct error *error)
 {
 	const struct mode_setup *mode = &recorder->mode;
-	struct marker_file marker;
 	int result;
 
-	marker_open(&marker, mode->source->buffers[0]);
 	if (paused)
-		marker_write(&marker, mode->name, "flyrec: paused", IGNORE_ERROR);
+		recorder_mark(recorder, "flyrec: paused");
 
 	monitor_begin_change(mode->monitor, !paused);
 	result = source_set_tracing(mode->source, !paused, error);
 	monitor_end_change(mode->monitor);
 
 	if (!paused)
-		marker_write(&marker, mode->name, "flyrec: resumed", IGNORE_ERROR);
-	io_close(&marker.fd);
+		recorder_mark(recorder, "flyrec: resumed");
 	return result;
 }
 

@@ -3,7 +3,6 @@
  * One session under one recorder after another. Instances outlive a recorder, so the kernel records
  * on in between. That is how a session gets to the next daemon, and how it gets other settings.
  */
-#include "base/io.h"
 #include "base/scheduling.h"
 #include "base/text.h"
 #include "recorder/carry.h"
@@ -183,15 +182,6 @@ static int reconfigure(void *context, struct error *error)
 	return result;
 }
 
-static void mark_change(const struct recorder *recorder)
-{
-	struct marker_file marker;
-
-	marker_open(&marker, recorder->source.buffers[0]);
-	marker_write(&marker, recorder->mode.name, recorder->setup.change, IGNORE_ERROR);
-	io_close(&marker.fd);
-}
-
 int succession_go_on(struct recorder *recorder, struct error *error)
 {
 	const struct mode_setup *mode = &recorder->mode;
@@ -204,7 +194,7 @@ int succession_go_on(struct recorder *recorder, struct error *error)
 
 	recorder->carry.has_plan = true;
 	if (recorder->setup.change)
-		mark_change(recorder);
+		recorder_mark(recorder, recorder->setup.change);
 	source_scan_tasks_again(mode->source);
 	metadata_refresh(mode->metadata, false);
 	metadata_add_events(mode->metadata, &bookmark->former_events);

@@ -225,7 +225,7 @@ kill_at_each_step() {
 }
 
 # bats test_tags=slow
-@test "an autostart session comes back after its recovery" {
+@test "an autostart session goes on in its file after a crash" {
 	printf '[session s]\nautostart=yes\nkallsyms=none\nevent=sys_enter_reboot\noutput=/work/s.dat\n' \
 		>flyrecd.conf
 	start_daemon
@@ -235,8 +235,9 @@ kill_at_each_step() {
 	kill_daemon
 	start_daemon
 	eventually field_is s .state recording
-	assert_markers s.dat 30
-	assert_markers s.dat.part 0
+	markers "$(instance s)" 30 -f 30
+	flyrec stop -q --strict
+	assert_markers s.dat 60
 }
 
 @test "a record of a later version, or a damaged one, is left alone" {

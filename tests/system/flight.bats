@@ -133,7 +133,7 @@ marker_range() {
 	rm mnt/s.dat
 }
 
-@test "SIGKILL in mid-dump loses no completed file, and the next start saves the window" {
+@test "SIGKILL in mid-dump loses no completed file, and the next start goes on with the window" {
 	printf '%s\n' '[session s]' 'autostart = yes' 'mode = flight' 'kallsyms = none' \
 		'event = sys_enter_reboot' 'output = /work/s.dat' >flyrecd.conf
 	DAEMON=flyrecd-faulty start_daemon
@@ -158,7 +158,10 @@ marker_range() {
 		assert_equal "$(echo ./*.part*)" './*.part*'
 		assert_markers "$completed" 50
 		for file in s-*.dat; do flyrec verify "$file"; done
-		assert_markers "$file" 20 2 late
+		assert_markers "$(flyrec dump --json | jq -r .file)" 20 2 late
+		stop_daemon
+		DAEMON=flyrecd-faulty start_daemon
+		eventually field_is s .state recording
 	done
 }
 

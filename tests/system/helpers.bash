@@ -62,7 +62,7 @@ teardown() {
 	machine_state | diff /run/state-before - || status=1
 	if cat /run/sanitizer* 2>/dev/null; then status=1; fi
 	rmdir $TRACEFS/instances/* 2>/dev/null || true
-	rm -rf /work /run/sanitizer*
+	rm -rf /work /run/sanitizer* /dev/shm/flyrec-*
 	[ $status = 0 ] || rm /run/state-before
 	return $status
 }
@@ -122,6 +122,36 @@ kill_daemon() {
 	kill -KILL "$daemon_pid" 2>/dev/null || true
 	wait "$daemon_pid" || true
 	daemon_pid=''
+}
+
+# Leaves the sessions recording, with no daemon.
+hand_over() {
+	local pid=$daemon_pid
+	daemon_pid=''
+	kill -s RTMIN+2 "$pid"
+	wait "$pid"
+}
+
+restart_daemon() { hand_over && start_daemon; }
+
+# Writes numbered markers into the sessions until stop_writing, which sets $written.
+keep_writing() {
+	(
+		for ((count = 0; ; count += 32)); do
+			echo $count >/work/written
+			[ ! -e /work/enough ] || exit 0
+			for name; do markers "$(instance "$name")" 32 -f $count -s 64 -p 50000 || exit; done
+		done
+	) 3>&- &
+	writer_pid=$!
+	undo 'touch /work/enough'
+}
+
+stop_writing() {
+	touch /work/enough
+	wait "$writer_pid" || return
+	# shellcheck disable=SC2034
+	written=$(</work/written)
 }
 
 as() {

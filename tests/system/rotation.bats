@@ -107,13 +107,15 @@ sequences() { flyrec list files --json s | jq -c '[.files[].sequence]'; }
 
 		DAEMON=flyrecd-faulty start_daemon
 		eventually field_is s .state recording
-		assert_equal "$(echo ./*.part*)" ./s.dat.part
+		assert_equal "$(echo /work/*.part*)" "$(field s .file).part"
+		flyrec stop -q s
 		assert_markers "$(echo s*.dat)" 50 2 first
 		assert_markers "$(echo s*.dat)" 20 2 late
 		read -r count duplicates _ <<<"$(tally_markers "$(echo s*.dat)")"
 		lost=$(flyrec list files --json | jq '[.files[].lost] | add')
 		assert_equal "$((count + lost)) $duplicates" '100 0'
 		rm s*.dat
+		flyrec start -q s
 	done
 }
 
@@ -158,7 +160,7 @@ sequences() { flyrec list files --json s | jq -c '[.files[].sequence]'; }
 	assert_line 'flyrec_session_recording{session="s"} 1'
 	assert_line 'flyrec_events_total{session="s"} 10'
 	assert_line '# TYPE flyrec_files_total counter'
-	refute grep -vE '^(# (HELP|TYPE) flyrec_[a-z_]+ .+|flyrec_[a-z_]+\{session="s"\} [0-9.]+)$' flyrec.prom
+	refute grep -vE '^(# (HELP|TYPE) flyrec_[a-z_]+ .+|flyrec_[a-z_]+(\{session="s"\})? [0-9.]+)$' flyrec.prom
 	assert_equal "$(stat -c %a flyrec.prom)" 644
 	assert_equal "$(flyrec status --watch --json | head -n 2 | jq -s length)" 2
 	write_hook

@@ -68,3 +68,44 @@
 	assert_equal "$(property NRestarts)" 1
 	assert_markers s.dat 100
 }
+
+@test "50 restarts, some into another build, lose and double no marker of a stream or a window" {
+	start_service flyrecd
+	cp /usr/sbin/flyrecd this-build
+	undo 'install /work/this-build /usr/sbin/flyrecd'
+	start_quiet stream
+	start_quiet window -m 8M
+	keep_writing stream window
+	for restart in $(seq 50); do
+		case $((restart % 10)) in
+		3) flyrec dump -q window -o early.dat ;;
+		5) install "$(command -v flyrecd-faulty)" /usr/sbin/flyrecd ;;
+		8) install this-build /usr/sbin/flyrecd ;;
+		esac
+		systemctl reset-failed flyrecd
+		systemctl restart flyrecd
+	done
+	stop_writing
+
+	flyrec stop -q --all --strict
+	assert_markers stream.dat "$written"
+	assert_markers window.dat "$written"
+}
+
+@test "the service is ready once its sessions record, refuses a bad reload, and outlives a hook's OOM kill" {
+	mkdir -p /etc/flyrec /run/systemd/system/flyrecd.service.d
+	printf '[Service]\nMemoryMax=64M\nMemorySwapMax=0\n' >/run/systemd/system/flyrecd.service.d/memory.conf
+	undo 'rm -r /run/systemd/system/flyrecd.service.d; systemctl daemon-reload'
+	systemctl daemon-reload
+	printf '%s\n' '[session s]' 'autostart = yes' 'kallsyms = none' 'event = sys_enter_reboot' \
+		'on-complete = /bin/sh -c "exec tail /dev/zero"' 'on-complete-retries = 0' >/etc/flyrec/flyrecd.conf
+	start_service flyrecd
+	assert_equal "$(<"$(instance s)/tracing_on")" 1
+
+	pid=$(property MainPID)
+	echo 'filter = nosuch == 1' >>/etc/flyrec/flyrecd.conf
+	run -1 systemctl reload flyrecd
+	flyrec rotate -q s
+	eventually field_is s .hooks.failed 1
+	assert_equal "$(property MainPID) $(field s .state)" "$pid recording"
+}

@@ -1,0 +1,289 @@
+#!/usr/bin/env bats
+# Sessions that pass to another recorder: at SIGRTMIN+2, after a crash, and for `set`.
+
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
+
+KILL_OF=(--trigger 'syscalls:sys_enter_kill if pid == 5000001')
+fire() { kill -0 "${1:-5000001}" 2>/dev/null || true; }
+has_files() { field_is "$1" .total.files "$2"; }
+count_events() { report "$1" | grep -c -- "$2" || true; }
+enabled() { sort "$(instance "$1")/set_event" | tr '\n' ' '; }
+
+# bats test_tags=threads
+@test "a stream, a series and a window go through restarts and another build, and lose nothing" {
+	start_daemon
+	start_quiet one -B other -e syscalls:sys_enter_reboot
+	start_quiet series --rotate-time 1500ms
+	start_quiet window -m 4M
+	keep_writing one series window
+	for program in flyrecd flyrecd-faulty flyrecd flyrecd; do
+		flyrec dump -q window -o early.dat
+		DAEMON=$program restart_daemon
+		run -0 flyrec status --json
+		assert_json '[.sessions[] | .state == "recording" and .warnings == [] and .gap == null] == [true, true, true]'
+	done
+	await_checkpoint one
+	assert_markers_at_least one.dat.part 32
+	stop_writing
+
+	run -0 --separate-stderr flyrec stop --all --strict --json
+	assert_json "[.sessions[] | select(.mode == \"stream\").total | .events == 2 * $written and .lost_exact] == [true, true]"
+	assert_finished one.dat
+	assert_markers one.dat "$written"
+	assert_markers "$(printf '%s ' series-*.dat)" "$written"
+	assert_markers window.dat "$written"
+	assert_no_instances
+	assert_equal "$(ls /dev/shm)" ''
+}
+
+@test "what a ring cannot hold between two daemons is counted, and the new daemon keeps itself out" {
+	start_daemon
+	start_quiet s -b 16
+	hand_over
+	markers "$(instance s)" 1000
+	start_daemon
+	grep -qx "$daemon_pid" "$(instance s)/set_event_notrace_pid"
+	run -3 --separate-stderr flyrec stop --json --strict
+	assert_json '.lost > 0 and .events + .lost == 2000 and .lost_exact'
+}
+
+@test "triggers that fire while no daemon runs give their dumps, once; of pressure, the gap tells" {
+	start_daemon
+	start_quiet event "${KILL_OF[@]}"
+	start_quiet marker --trigger marker:boom --trigger-interval 0
+	start_quiet pressure --trigger 'pressure:io 1900ms/2s'
+	flyrec mark --session marker boom early
+	eventually has_files marker 1
+	restart_daemon
+	hand_over
+	fire
+	echo 'boom late' >"$(instance marker)/trace_marker"
+	start_daemon
+
+	eventually has_files event 1
+	eventually has_files marker 2
+	assert_equal "$(count_events event.dat sys_enter_kill)" 1
+	assert_equal "$(count_events "$(compgen -G 'marker-*.dat')" 'boom ')" 2
+	assert_equal "$(field marker '.triggers | join(" ")') $(field event .gap)" '2 0 null'
+	run -0 flyrec status --json pressure
+	assert_json '.sessions[0].gap.cause | contains("pressure triggers could not fire")'
+	flyrec stop -q pressure
+	run -0 flyrec info pressure.dat
+	assert_output --partial 'pressure triggers could not fire'
+}
+
+@test "a half-fired trigger, an armed session, a paused one, a duration and a probe go on" {
+	start_daemon
+	start_quiet half -m 32 "${KILL_OF[@]}" --trigger-delay 1h
+	start_quiet armed --trigger 'sys_enter_kill if pid == 5000002' --trigger-action start
+	start_quiet paused --kprobe 'p:sync ksys_sync' --duration 1h
+	markers "$(instance half)" 50 -t before
+	fire
+	eventually field_is half .triggers.fired 1
+	flyrec pause -q paused
+	elapsed=$(field paused .elapsed_ms)
+	hand_over
+	markers "$(instance half)" 1000 -t flood
+	start_daemon
+
+	assert_equal "$(field armed .state) $(field paused .state) $(field paused ".elapsed_ms > $elapsed")" 'waiting paused true'
+	fire 5000002
+	eventually field_is armed .state recording
+	markers "$(instance armed)" 10
+	sync
+	flyrec resume -q paused
+	sync
+	flyrec stop -q --all
+	assert_markers armed.dat 10
+	assert_markers half.dat 50 2 before
+	run -0 flyrec info half.dat
+	assert_line --partial 'Trigger   syscalls:sys_enter_kill'
+	assert_equal "$(count_events paused.dat ' sync: ')" 1
+	assert_no_instances
+}
+
+@test "record, watch and status --watch connect again, and a record in between takes nothing" {
+	start_daemon
+	flyrec record --session r "${QUIET[@]}" -o r.dat --json >result 3>&- &
+	recorder=$!
+	flyrec watch --json >watched 2>watching 3>&- &
+	undo "kill $!"
+	flyrec status --watch >shown 3>&- &
+	undo "kill $!"
+	eventually field_is r .state recording
+	eventually test -s watching
+	markers "$(instance r)" 10
+	hand_over
+	flyrec record -q "${QUIET[@]}" -o private.dat true
+	markers "$(instance r)" 10 -f 10
+	start_daemon
+
+	eventually eval '[ "$(grep -c Watching watching)" = 2 ]'
+	start_quiet later
+	eventually grep -q later shown
+	eventually grep -q later watched
+	kill -TERM $recorder
+	wait $recorder
+	assert_equal "$(jq -c '[.state, .events, .error]' result)" '["complete",40,null]'
+	assert_markers r.dat 20
+}
+
+@test "a record whose client has gone is completed, and a waiting hook runs under the next daemon" {
+	printf '%s\n' '#!/bin/sh' '[ -e /work/works ] && echo "$1" >>/work/ran' >hook
+	chmod +x hook
+	printf '%s\n' '[session s]' 'event = sys_enter_reboot' 'kallsyms = none' 'output = /work/s.dat' \
+		'on-complete = /work/hook' 'on-complete-retries = 100' 'autostart = yes' >flyrecd.conf
+	start_daemon
+	eventually field_is s .state recording
+	flyrec rotate -q s
+	eventually field_is s '.hooks.failed > 0' true
+	flyrec record -q --session r "${QUIET[@]}" -o r.dat 3>&- &
+	eventually field_is r .state recording
+	markers "$(instance r)" 10
+	hand_over
+	kill -KILL $!
+	wait $! || true
+	touch works
+	start_daemon
+	eventually test -s ran
+	eventually test -e r.dat
+	assert_markers r.dat 10
+	assert_equal "$(field s '[.wanted, .total.files, .gap] | tojson')" '[true,1,null]'
+}
+
+@test "interference between two daemons is told, and never called exact" {
+	start_daemon
+	for name in off disabled removed read; do start_quiet $name --persist; done
+	hand_over
+	echo 0 >"$(instance off)/tracing_on"
+	: >"$(instance disabled)/set_event"
+	rmdir "$(instance removed)"
+	markers "$(instance read)" 10
+	timeout 1 cat "$(instance read)/trace_pipe" >/dev/null || true
+	start_daemon
+
+	for name in disabled removed; do
+		eventually field_is $name '.state == "recording" and (.gap.cause | contains("could not go on"))' true
+	done
+	assert_equal "$(enabled disabled)" 'syscalls:sys_enter_reboot '
+	eventually field_is off '[.state, .lost_exact] | join(" ")' 'recording false'
+	assert_equal "$(field read .lost_exact)" false
+}
+
+@test "after SIGKILL a wanted session goes on with what the rings kept, and another is completed" {
+	start_daemon
+	start_quiet wanted --persist
+	start_quiet window --persist -m 1M
+	start_quiet plain
+	for name in wanted window plain; do markers "$(instance $name)" 100; done
+	flyrec dump -q window -o early.dat
+	await_checkpoint wanted
+	await_checkpoint plain
+	kill_daemon
+	for name in wanted window plain; do markers "$(instance $name)" 100 -f 100; done
+	start_daemon
+
+	eventually has_ended plain
+	assert_markers plain.dat 200
+	run -0 flyrec status --json wanted
+	assert_json '.sessions | length == 1 and .[0].state == "recording" and (.[0].gap.cause | startswith("flyrecd died"))'
+	logged 'wanted: a gap of '
+	flyrec stop -q --strict wanted
+	flyrec stop -q --strict window
+	assert_markers "$(printf '%s ' wanted-*.dat)" 200
+	assert_markers "$(printf '%s ' window-*.dat)" 200
+	run -0 flyrec info wanted-*.dat
+	assert_output --partial 'flyrecd died'
+}
+
+# bats test_tags=threads
+@test "set changes events, filters and tasks in the same file, and marks it" {
+	start_daemon
+	start_quiet s
+	keep_writing s
+	flyrec set -q -e sys_enter_kill -f 'pid == 5000001'
+	fire 5000001
+	fire 5000002
+	flyrec set -q s -e sys_enter_sync -v -e sys_enter_kill -e sys_enter_reboot
+	assert_equal "$(enabled s)" 'syscalls:sys_enter_sync '
+	fire
+	sync
+	flyrec set -q -P 1
+	assert_equal "$(<"$(instance s)/set_event_pid")" 1
+	sync
+	flyrec set -q -P none
+	restart_daemon
+	sync
+	stop_writing
+
+	flyrec stop -q --strict
+	assert_markers s.dat "$written"
+	assert_equal "$(count_events s.dat 'sys_enter_kill:') $(count_events s.dat 'sys_enter_sync:')" '1 2'
+	assert_equal "$(count_events s.dat 'flyrec: set ')" 4
+	flyrec verify s.dat
+}
+
+@test "set replaces triggers, changes retention, is all or nothing, and lasts with --persist" {
+	start_daemon
+	start_quiet s --trigger marker:old --trigger-interval 0 --persist
+	flyrec mark old
+	eventually has_files s 1
+	flyrec set -q "${KILL_OF[@]}" --trigger marker:new --keep-files 2
+	flyrec mark old
+	fire
+	eventually has_files s 2
+	flyrec mark new
+	eventually has_files s 3
+	assert_equal "$(field s .triggers.fired) $(compgen -G 's-*.dat' | wc -l)" '3 2'
+
+	before=$(enabled s)
+	run -2 flyrec set -e sys_enter_sync -e sys_enter_kill -f 'nosuch == 1'
+	run -2 flyrec set -e sys_enter_sync -P 4000000
+	assert_output --partial 'no process 4000000'
+	run -2 flyrec set --clock global
+	assert_output --partial 'cannot be changed while recording'
+	run -1 as member flyrec set s -e sys_enter_sync
+	assert_equal "$(enabled s)" "$before"
+
+	flyrec set -q --trigger none -e sys_enter_sync
+	assert_equal "$(enabled s)" 'syscalls:sys_enter_reboot syscalls:sys_enter_sync '
+	stop_daemon
+	start_daemon
+	eventually field_is s '[.state, .mode] | join(" ")' 'recording flight'
+	assert_equal "$(enabled s)" 'syscalls:sys_enter_reboot syscalls:sys_enter_sync '
+}
+
+@test "a reload or a restart changes a session in place if set could, and restarts it if not" {
+	configure() { printf '%s\n' '[session s]' 'kallsyms = none' 'autostart = yes' 'window = 1M' "$@" >flyrecd.conf; }
+	configure 'event = sys_enter_reboot'
+	start_daemon
+	eventually field_is s .state recording
+	markers "$(instance s)" 10
+	configure 'event = sys_enter_sync'
+	flyrec reload
+	eventually logged 's: changed by the configuration'
+	configure 'event = sys_enter_kill'
+	restart_daemon
+	eventually eval '[ "$(enabled s)" = "syscalls:sys_enter_kill " ]'
+	flyrec dump -q -o kept.dat
+	assert_markers kept.dat 10
+
+	configure 'event = sys_enter_kill' 'clock = global'
+	restart_daemon
+	eventually field_is s '.state + ": " + .gap.cause' 'recording: its configuration changed'
+}
+
+@test "without room in /dev/shm a window is still dumped, and a handover saves it" {
+	mount -t tmpfs -o size=64k none /dev/shm
+	undo 'umount -l /dev/shm'
+	start_daemon
+	start_quiet s -m 1M
+	markers "$(instance s)" 100
+	flyrec dump -q -o early.dat
+	assert_markers early.dat 100
+	hand_over
+	logged '/dev/shm'
+	assert_markers s.dat 100
+	assert_no_instances
+}

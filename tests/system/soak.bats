@@ -1,0 +1,112 @@
+#!/usr/bin/env bats
+# Two wanted sessions, a stream and a window, go through faults in a seeded order.
+
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
+
+FAULTS=(kill restart good_reload bad_reload full_disk deleted_directory reset memory_pressure)
+GROUP=/sys/fs/cgroup/soak
+
+configure() {
+	printf '%s\n' '[session s]' 'autostart = yes' 'kallsyms = none' 'output = /work/mnt/out/s.dat' \
+		'rotate-size = 1G' 'event = sys_enter_reboot' "$@" \
+		'[session f]' 'autostart = yes' 'kallsyms = none' 'output = /work/mnt/out/f.dat' 'window = 64' \
+		'event = sys_enter_reboot' 'trigger = marker:boom' 'trigger-interval = 0' >flyrecd.conf
+}
+
+are_recording() {
+	[ "$(flyrec status --json | jq -c '[.sessions[].state]')" = '["recording","recording"]' ]
+}
+
+collect() { find mnt/out -name '*.dat' -exec mv -t round {} +; }
+has_incident() { collect && report "$(printf '%s ' round/f-*.dat)" 2>/dev/null | grep -q ": boom $round$"; }
+count_descriptors() { find "/proc/$daemon_pid/fd" -mindepth 1 -not -lname 'socket:*' -not -lname 'pipe:*' | wc -l; }
+
+fault_kill() { kill_daemon && start_daemon; }
+fault_restart() { restart_daemon; }
+
+fault_good_reload() {
+	configure "keep-files = $((1000 + round))"
+	flyrec reload
+	eventually eval "[ \$(grep -c 's: changed by' log) = $((++changes)) ]"
+}
+
+fault_bad_reload() {
+	cp flyrecd.conf good.conf
+	configure 'filter = nosuch == 1'
+	run -2 flyrec reload
+	mv good.conf flyrecd.conf
+}
+
+fault_full_disk() {
+	cat /dev/zero >mnt/filler 2>/dev/null || true
+	flyrec rotate -q s 2>/dev/null || true
+	rm mnt/filler
+}
+
+# Whoever deletes finished files, or erases a window that has yet to be read, means to.
+fault_deleted_directory() {
+	eventually has_incident
+	rm -r mnt/out
+}
+
+fault_reset() {
+	eventually has_incident
+	echo 0 | tee "$(instance s)/tracing_on" "$(instance f)/tracing_on" >/dev/null
+	: >"$(instance s)/set_event"
+	: >"$(instance s)/trace"
+	eventually grep -q sys_enter_reboot "$(instance s)/set_event"
+}
+
+fault_memory_pressure() {
+	echo "$daemon_pid" >$GROUP/cgroup.procs
+	eventually has_incident
+	echo "$daemon_pid" >/sys/fs/cgroup/cgroup.procs
+}
+
+# The round's markers are each in one file, or a file of the round says that some are missing.
+check_round() {
+	local count duplicates disorder declared=false file
+	read -r count duplicates disorder _ <<<"$(tally_markers "$(printf '%s ' round/s-*.dat)" "round$round")"
+	assert_equal "$duplicates $disorder" '0 0' || return
+	assert_equal "$(report "$(printf '%s ' round/s-*.dat)" | grep -c ': round')" "$count" || return
+	[ "$count" != 100 ] || return 0
+
+	for file in round/s-*.dat; do
+		flyrec info --json "$file" |
+			jq -e ".lost >= 100 - $count or (.lost_exact | not) or .remark != null" >/dev/null && declared=true
+	done
+	$declared || fail "round $round ($1) has $count of 100 markers, and no file says so"
+}
+
+@test "through any order of faults, the sessions go on and nothing is lost without a word" {
+	mount -t cgroup2 none /sys/fs/cgroup
+	undo 'umount /sys/fs/cgroup'
+	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir $GROUP
+	undo "rmdir $GROUP"
+	echo 16M >$GROUP/memory.high
+	mount_scratch tmpfs 8M
+	mkdir mnt/out
+	configure
+	start_daemon
+	eventually are_recording
+	descriptors=$(count_descriptors) changes=0
+
+	for ((round = 0; round < $(rounds 16 200); round++)); do
+		fault=${FAULTS[round < ${#FAULTS[@]} ? round : RANDOM % ${#FAULTS[@]}]}
+		rm -rf round && mkdir round
+		markers "$(instance s)" 50 -t "round$round"
+		echo "boom $round" >"$(instance f)/trace_marker"
+		"fault_$fault"
+
+		eventually are_recording
+		eventually flyrec rotate -q s
+		eventually has_incident
+		check_round "$fault"
+	done
+
+	are_recording
+	eventually eval "((\$(count_descriptors) <= $descriptors))"
+	(($(du -sk /dev/shm | cut -f1) <= 2048))
+}
