@@ -24,7 +24,7 @@ flyrec - record ftrace events into trace.dat files
 	Starts a session in the service, and returns once it records. _NAME_ is
 	_default_ if left out. The options follow those configured for _NAME_.
 
-*stop* [_NAME_] [*--all*] [*--strict*]
+*stop* [_NAME_] [*--all*] [*--discard*] [*--strict*]
 	Returns once the file is complete and on disk, and all that was changed is
 	restored. A session that had only events in instances of its own answers
 	before the kernel has removed those, which takes a moment more.
@@ -33,36 +33,76 @@ flyrec - record ftrace events into trace.dat files
 	has ended by itself, or was recovered, stays in *status* until *stop* has
 	printed its result.
 
+	*--discard* saves neither the window nor the open file. Finished files
+	stay, and dumps and rotations that are under way are completed.
+
+*set* [_NAME_] _OPTIONS_
+	Changes a session of the service while it records, in the same file or
+	window. It makes all of the changes or none, and writes the marker
+	"flyrec: set ..." into the trace.
+
+	*-e* adds events, with *-f* and *-i* as usual, and *-v -e* removes them.
+	*-P* and *--trigger* replace their lists, and the value _none_ empties
+	them. *-c*, *--trigger-action*, *--trigger-delay*, *--trigger-interval*,
+	*--keep-files*, *--keep-size* and *--keep-time* replace their values.
+	Events and tasks change in the main buffer only.
+
+	Other options, another mode, and a change to or from *--trigger-action
+	start* need a new session. So does any change to a session with *--top*,
+	*--adopt*, *-R* or a tracer other than function.
+
+	A change lasts across handovers, and is stored for *--persist*. In an
+	autostart session it lasts until the session is next started from its
+	section, or a reload changes that section's options.
+
+*pause* [_NAME_]++
+*resume* [_NAME_]
+	Turn a session's tracing off and on, and write the markers "flyrec: paused"
+	and "flyrec: resumed". A paused session can be dumped and rotated, but its
+	triggers do not act and *mark* skips it. A session with *--adopt* or a
+	latency tracer, or one that waits for its start trigger, cannot be paused.
+
 *status* [_NAME_] [*--watch*]
 	Shows each session's size, rate, buffer fill, losses and checkpoint age;
 	or in flight mode, how far back its window reaches on every CPU and the
 	memory that it takes. *--watch* repeats it every second. Each session first
 	checks that the kernel still records what it was set up to.
+	It also shows a session's latest gap, and when a wanted session that has
+	failed is next tried; see *--persist*.
 
-*dump* [_NAME_] [*-o* _FILE_]
+*dump* [_NAME_] [*-o* _FILE_] [*--last* _TIME_]
 	Saves a flight session's window, and returns once the file is on disk.
 	Recording goes on. A _FILE_ is outside the session's series: retention and
 	*on-complete* leave it alone.
+
+	*--last* saves only the pages that have events of the last _TIME_, so a
+	CPU's first page can begin earlier. With a clock that does not count
+	nanoseconds, it warns and saves the whole window.
 
 *rotate* [_NAME_]
 	Completes a streaming session's file, and goes on in the next. Without
 	_NAME_, this and *dump* take your only session of the right mode.
 
 *watch* [_NAME_]
-	Prints a line when a session starts, is triggered, completes or fails a
-	file, loses events, warns or ends, and when a hook fails.
+	Prints a line when a session starts, goes on under a new daemon, is changed
+	or triggered, has had a gap, completes, fails or deletes a file, loses
+	events, warns or ends, and when a hook fails.
 
 *mark* [*--session* _NAME_] _TEXT_...
 	Writes a marker of up to 1000 bytes into the running sessions. Control
 	characters are spelt out, as in \\x0a. A member cannot mark another user's
 	session that has a marker trigger.
 
+*reload*
+	Makes the service read its configuration again. If that has mistakes, it
+	prints them, fails and changes nothing; see *flyrecd*(8). Root only.
+
 *list* events|tracers|clocks|functions|options [_GLOB_]
 	Shows what the kernel offers.
 
 *list* files [_GLOB_]
 	Shows the finished files that still exist, by session or file name. Root
-	sees everyone's.
+	sees everyone's, and others their own and those shared by *--group*.
 
 *extract* [*-B* _INSTANCE_] [*-o* _FILE_]
 	Moves the events of an existing ftrace buffer, the top level or _INSTANCE_,
@@ -88,6 +128,10 @@ flyrec - record ftrace events into trace.dat files
 
 *info*, *verify* and *recover* take any version 6 file, and need neither the
 daemon nor root.
+
+When the service hands its sessions over to a new daemon, as in *systemctl
+restart flyrecd*, a running *record*, *watch* or *status --watch* connects again.
+It tries for 30s.
 
 # GENERAL OPTIONS
 
@@ -274,6 +318,11 @@ irq events.
 	standard output at the end. Such a session cannot be rotated.
 	Two sessions cannot share a _FILE_.
 
+*--group* _GROUP_ (root)
+	Gives finished files this group and mode 0640, and lets its members list
+	them and dump the session. To reach the socket, they must also be in the
+	_flyrec_ group.
+
 *--date*
 	Makes readers show the time of day. The offset is measured at the end of
 	each file, with a warning if it has moved by more than a second.
@@ -301,13 +350,22 @@ irq events.
 *--min-free* _SIZE_
 	Cuts the session short when the disk has only this much left. Default: 5%
 	of the disk, and at most 1G. A dump that does not fit keeps its newest
-	events, and its session goes on.
+	events, and its session goes on. A triggered one also stays in memory
+	until the disk takes it whole.
 
 *--strict*
 	Makes lost events in any of the session's files, or a loss that cannot be
 	counted, exit with status 3.
 
 ## Always on
+
+*--persist*
+	Makes a session of *start* wanted, as *autostart* does in
+	*flyrecd.conf*(5): the service starts it again after a fault, a crash, a
+	shutdown or a reboot. The delay after a fault is 1s, and doubles up to 60s.
+	The gap's length and cause are in *status*, the log and the next file.
+	The session is wanted until it is stopped, or ends with success, as with
+	*--duration*. If its first start fails, *start* fails and that is the end.
 
 *--mode* stream|flight
 	In flight mode, events stay in the rings and the oldest are overwritten,
@@ -326,10 +384,15 @@ irq events.
 	than fits, neighbouring files overlap in time.
 
 *--keep-files* _COUNT_++
-*--keep-size* _SIZE_
-	Delete the oldest of the files that sessions of this name and user have
-	made, across restarts. The newest, and those that await *on-complete*, are
-	spared. The open file does not count. To keep a file, move or touch it.
+*--keep-size* _SIZE_++
+*--keep-time* _TIME_
+	Delete files that sessions of this name and user have made, across
+	restarts, and log each deletion. First go all that are older than _TIME_,
+	triggered or not. Then, while there are too many files or bytes, go the
+	oldest without a trigger, and only then the oldest with one; but never the
+	newest. Files that await *on-complete* are spared, and the open file does
+	not count. Files expire only while the session runs. To keep a file, move
+	or touch it.
 
 *--trigger* _SPEC_
 	One of the following; a session can have 16.
@@ -377,15 +440,25 @@ sequence goes on across restarts, and the time is UTC. With *-o* _STEM_.dat
 they lie beside that name. Otherwise they are in the state directory, and the
 stem is the session's name.
 
-The first file takes exactly the name that *-o* gives, except with *--rotate-size*
-or *--rotate-time*, and in a session that the configuration starts with flight
-mode, retention or a hook. So the first dump of a *record* goes to its *-o* and
-is the result that it prints; the window at its end goes to a numbered file.
+The first file takes exactly the name that *-o* gives. So the first dump of a
+*record* goes to its *-o* and is the result that it prints; the window at its
+end goes to a numbered file. But all files are numbered:
+
+- with *--rotate-size*, *--rotate-time* or *--persist*;
+- in a session that the daemon has started again after a fault;
+- in one that the configuration starts with flight mode, retention or a hook.
+
+A triggered dump that its own disk still refuses when the session ends goes to
+_NAME_-rescued-_MS_.dat in the state directory, where _MS_ is milliseconds since
+1970. So does a refused window at a shutdown or a recovery, and what the rings
+hold of a stream whose file cannot be recovered. Retention and *on-complete*
+leave these files alone.
 
 # JSON
 
-*start*, *stop*, *record*, *dump*, *rotate*, *extract* and *recover* print a
-session. *status* and *stop --all* print {"sessions": [...]}. *watch* and
+*start*, *stop*, *set*, *pause*, *resume*, *record*, *dump*, *rotate*, *extract*
+and *recover* print a session, and *reload* prints {}.
+*status* and *stop --all* print {"sessions": [...]}. *watch* and
 *status --watch* print an object a line. A command that fails before it has a
 result prints {"error": "..."}. Later versions may add fields.
 
@@ -399,16 +472,23 @@ abandoned). *record* adds command_status, and *status* adds memory (bytes,
 limit) beside sessions. Bytes of a path that are not UTF-8 are
 shown as '?'.
 
-The state is starting, waiting, recording, interrupted, finishing, recovering,
-complete or failed. A session is interrupted while its tracing is off or cut
-down and it may not restore it. The reason is stopped, shutdown, recovered, duration, max-size or
+A session also has wanted, which is true if it is started again after a fault;
+retry_ms, the time until the next try; and gap, the latest one. A gap has
+since_ms (since 1970), length_ms, cause and exact, which is false if it began at
+some time before since_ms. Without a value, retry_ms and gap are null.
+
+The state is starting, waiting, recording, paused, interrupted, finishing,
+recovering, complete or failed. A session is interrupted while its tracing is
+off or cut down and it may not restore it. The reason is stopped, discarded,
+shutdown, recovered, duration, max-size or
 trigger; for one file of several, dump, rotate, rotate-size, rotate-time or
 last-boot; and for what was cut short, min-free, disk-full, quota, file-size,
 io-error or error.
 
 *watch* prints time_ms, kind, name, text, file, trigger, bytes, events, lost and
-missed. The kind is started, triggered, completed, failed, lost, warning,
-hook-failed or ended. *list files* prints {"files": [...]}, each with name, file, sequence,
+missed. The kind is started, resumed (under a new daemon), changed, gap,
+triggered, completed, failed, deleted, lost, warning, hook-failed or ended.
+*list files* prints {"files": [...]}, each with name, file, sequence,
 time, bytes, events, lost, lost_exact, reason, trigger, owner and awaits_hook.
 
 *info* prints file, trigger, remark, version, form, bytes, byte_order, long_size,

@@ -54,7 +54,10 @@ to the *event* line before it, and for other keys the last value wins. A switch
 is yes or no. *output* must be absolute.
 
 *autostart* = yes|no
-	Starts the session with the daemon.
+	Starts the session with the daemon, and makes it wanted: after a fault it is
+	started again, with a delay of 1s that doubles up to 60s. The delay is 1s
+	again once it has run for 60s. A session that is stopped, or ends with
+	success, stays so until the next daemon or a reload that changes it.
 
 *signals* = yes|no
 	Lets SIGUSR1 start it and SIGUSR2 stop it.
@@ -74,6 +77,10 @@ is yes or no. *output* must be absolute.
 An event that the kernel lacks fails *--check-config* and a reload. When the
 daemon starts it fails only its own session, since a module may bring it later.
 
+A reload changes a running session in place if *flyrec set* could make the
+change: events, filters, tasks, triggers and retention. Any other change of its
+options, or adding or removing *on-complete*, restarts it. See *flyrecd*(8).
+
 # HOOKS
 
 The program runs as the daemon's user, without a shell, with the file's path as
@@ -84,13 +91,14 @@ or no) and FLYREC_ATTEMPT.
 
 A session's files are taken one at a time, oldest first. Up to 64 wait; one that
 comes after those gets no hook, and is counted as abandoned. A shutdown waits 5s
-for hooks, and the next start runs those that are left, so a program may see a
-file twice.
+for hooks, and a handover ends them at once. The next start runs those that are
+left, so a program may see a file twice.
 
 # METRICS
 
-Each has the label _session_. Counters begin again with their session, and those
-of hooks with the daemon.
+All but the last two have the label _session_.
+Counters go on across a handover
+and begin again with their session; those of hooks begin again with the daemon.
 
 Counters
 	flyrec_events_total, flyrec_lost_events_total, flyrec_bytes_total,
@@ -101,6 +109,20 @@ Counters
 Gauges
 	flyrec_session_recording, flyrec_buffer_fill_percent,
 	flyrec_checkpoint_age_seconds, flyrec_window_seconds, flyrec_window_bytes
+
+flyrec_session_down
+	A gauge that is 1 while a session is wanted, and neither records nor waits
+	for its trigger. A paused or interrupted session counts as down.
+
+flyrec_wanted_sessions
+	A gauge of how many sessions are wanted.
+
+flyrec_heartbeat_timestamp_seconds
+	When the file was written. A dead daemon leaves its last file, so only the
+	age of this gauge shows that it is gone.
+
+_examples/flyrec-alerts.yml_, in the documentation's directory, has Prometheus
+alert rules for a wanted session that is down, and for a dead daemon.
 
 # SEE ALSO
 
