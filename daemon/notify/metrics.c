@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "base/jsonx.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "core/log.h"
 
 struct metrics {
@@ -87,6 +88,19 @@ static void add_sample(const struct metric *metric, const json_t *session, struc
 	buffer_add_text(out, line);
 }
 
+/* Once the daemon is dead, its last file says by this whether anything should be recording. */
+static void add_wanted_count(const json_t *sessions, struct buffer *out)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < json_array_size(sessions); i++)
+		count += json_is_true(json_object_get(json_array_get(sessions, i), "wanted"));
+
+	buffer_add_text(out, "# HELP flyrec_wanted_sessions Sessions that should be recording.\n"
+			     "# TYPE flyrec_wanted_sessions gauge\n");
+	buffer_add_text(out, text_printf("flyrec_wanted_sessions %zu\n", count).text);
+}
+
 static void compose(struct sessions *all, struct buffer *out)
 {
 	struct session *session = NULL;
@@ -108,6 +122,7 @@ static void compose(struct sessions *all, struct buffer *out)
 			add_sample(metric, json_array_get(sessions, j), out);
 	}
 
+	add_wanted_count(sessions, out);
 	text_format(head, sizeof(head),
 		    "# HELP flyrec_heartbeat_timestamp_seconds When flyrecd wrote this file.\n"
 		    "# TYPE flyrec_heartbeat_timestamp_seconds gauge\n"
