@@ -3,7 +3,7 @@
 #ifndef FLYREC_DAEMON_NOTIFY_METRICS_H
 #define FLYREC_DAEMON_NOTIFY_METRICS_H
 
-#include "sessions/sessions-private.h"
+#include "sessions/sessions.h"
 
 struct metrics;
 

@@ -3,7 +3,7 @@
 #ifndef FLYREC_DAEMON_SESSIONS_SESSIONS_PRIVATE_H
 #define FLYREC_DAEMON_SESSIONS_SESSIONS_PRIVATE_H
 
-#include "recorder/recorder-private.h"
+#include "recorder/recorder.h"
 #include "sessions/sessions.h"
 
 struct sessions {

@@ -8,6 +8,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "base/units.h"
 #include "options/options.h"
 #include "sessions/messages.h"

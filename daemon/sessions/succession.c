@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "base/text.h"
+#include "base/thread.h"
 #include "options/change.h"
 #include "options/options.h"
 #include "sessions/messages.h"

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "base/thread.h"
 #include "base/units.h"
 #include "core/log.h"
 #include "options/options.h"

@@ -7,7 +7,7 @@
 #ifndef FLYREC_DAEMON_SESSIONS_WANTED_H
 #define FLYREC_DAEMON_SESSIONS_WANTED_H
 
-#include "sessions/sessions-private.h"
+#include "sessions/sessions.h"
 #include "state/wanted-file.h"
 
 struct wanted;

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "flyrec.h"
 #include "options/options.h"
-#include "recorder/recorder-private.h"
+#include "recorder/recorder.h"
 #include "state/directory.h"
 
 struct flyrec_recording {

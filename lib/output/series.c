@@ -65,7 +65,7 @@ void series_submit(struct series *series, struct work_item *item)
 		item->run(item->context);
 }
 
-struct errand {
+struct awaited {
 	int (*work)(void *context, struct error *error);
 	void *context;
 	struct error *error;
@@ -73,26 +73,26 @@ struct errand {
 	sem_t done;
 };
 
-static void run_errand(void *context)
+static void run_awaited(void *context)
 {
-	struct errand *errand = context;
+	struct awaited *awaited = context;
 
-	errand->result = errand->work(errand->context, errand->error);
-	sem_post(&errand->done);
+	awaited->result = awaited->work(awaited->context, awaited->error);
+	sem_post(&awaited->done);
 }
 
 int series_run(struct series *series, int (*work)(void *context, struct error *error),
 	       void *context, struct error *error)
 {
-	struct errand errand = { work, context, .error = error };
-	struct work_item item = { .run = run_errand, .context = &errand };
+	struct awaited awaited = { work, context, .error = error };
+	struct work_item item = { .run = run_awaited, .context = &awaited };
 
-	sem_init(&errand.done, 0, 0);
+	sem_init(&awaited.done, 0, 0);
 	series_submit(series, &item);
-	while (sem_wait(&errand.done) < 0)
+	while (sem_wait(&awaited.done) < 0)
 		continue;
-	sem_destroy(&errand.done);
-	return errand.result;
+	sem_destroy(&awaited.done);
+	return awaited.result;
 }
 
 void series_stop_worker(struct series *series)

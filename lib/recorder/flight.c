@@ -3,48 +3,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "output/pump.h"
 #include "recorder/carry.h"
+#include "recorder/flight-private.h"
 
 /* Each waiting dump can hold a window's worth of memory while the disk is stuck. */
 #define MOST_WAITING_DUMPS 3
 
 #define FIRST_RETRY_MS 1000
 #define LONGEST_RETRY_MS 60000
-
-struct flight {
-	const struct mode_setup *setup;
-	atomic_uint waiting_dumps;
-	pthread_mutex_t lock;
-	struct list reserved;
-	struct list refused;  /* triggered dumps that wait for the disk to take them */
-	uint64_t last_number; /* of a triggered dump */
-	bool has_unsaved;
-	struct work_item store_inexact;
-};
-
-struct dump {
-	struct list_link link;
-	struct work_item item;
-	struct flight *flight;
-	struct file_order order;
-	struct destination destination;
-	uint64_t last_ms;
-	struct snapshot *snapshot; /* NULL without memory */
-	bool exact;
-
-	/* For a triggered dump, which is kept until it is on disk. */
-	uint64_t number;
-	uint64_t retry_delay_ms; /* 0 until it has been refused */
-	uint64_t retry_at;
-	bool saved_in_part;
-};
 
 static void free_dump(struct dump *dump)
 {
@@ -197,154 +168,6 @@ int flight_reserve_dump(struct flight *flight, const struct file_order *order,
 	return result;
 }
 
-/* A task that has died keeps its name for as long as the window has one of its events. */
-static void forget_dead_tasks(const struct mode_setup *setup, const struct snapshot *snapshot)
-{
-	struct page_layout layout = metadata_layout(setup->metadata);
-	struct counts *pids = calloc(1, sizeof(*pids));
-	bool counted = pids != NULL;
-
-	for (uint32_t index = 0; index < snapshot->stream_count; index++)
-		for (size_t i = 0; i < snapshot->streams[index].size / layout.size && counted; i++)
-			counted = page_count_pids(&layout, snapshot->streams[index].memory[i],
-						  pids) == 0;
-
-	if (counted)
-		source_forget_dead_tasks(setup->source, snapshot->time, pids);
-	if (pids)
-		counts_clear(pids);
-	free(pids);
-}
-
-static struct dump_sink_setup prepare(const struct dump *dump, struct progress *result)
-{
-	const struct mode_setup *setup = dump->flight->setup;
-	struct snapshot *snapshot = dump->snapshot;
-
-	metadata_refresh(setup->metadata, true);
-
-	/* A dump that waits needs the names and the symbols of its own time. */
-	if (snapshot && dump->flight->waiting_dumps <= 1 && !dump->retry_delay_ms) {
-		forget_dead_tasks(setup, snapshot);
-		metadata_begin_file(setup->metadata, snapshot->begins_at);
-	}
-
-	if (snapshot && snapshot->crowded_out)
-		progress_warn(result,
-			      "memory was short, so the window's oldest %" PRIu64
-			      " events are lost",
-			      snapshot->crowded_out);
-	if (snapshot && dump->last_ms &&
-	    !snapshot_keep_last(snapshot, metadata_layout(setup->metadata), dump->last_ms))
-		progress_warn(
-			result,
-			"--last needs a clock that counts nanoseconds, so this is the whole window");
-	return (struct dump_sink_setup){ setup->series, &dump->order, &dump->destination,
-					 .progress = result };
-}
-
-bool flight_save_snapshot(struct metadata *metadata, const struct snapshot *snapshot,
-			  const struct dump_sink_setup *output)
-{
-	struct error error;
-	struct sink *sink = snapshot ? dump_sink_new(output, &error) : NULL;
-
-	if (sink)
-		return pump_snapshot(sink, metadata, snapshot, output->order->trigger,
-				     output->progress);
-
-	if (output->refusal) {
-		error_no_memory(output->refusal);
-		return false;
-	}
-
-	error_no_memory(&error);
-	progress_set_file(output->progress, "", 0);
-	progress_fail(output->progress, &error);
-	series_publish_other(output->series, NULL, output->progress, output->order->ticket);
-	return false;
-}
-
-static bool write_dump(const struct dump *dump, const struct dump_sink_setup *output)
-{
-	return flight_save_snapshot(dump->flight->setup->metadata, dump->snapshot, output);
-}
-
-/* Its first try saves what fits. Returns whether the dump is done with. */
-static bool save_incident(struct dump *dump, struct dump_sink_setup output)
-{
-	struct error refusal = { 0 };
-	struct status saved;
-
-	output.whole_only = dump->retry_delay_ms != 0;
-	output.refusal = &refusal;
-	if (write_dump(dump, &output)) {
-		progress_get(output.progress, &saved);
-		refusal = saved.error;
-		dump->saved_in_part = true;
-	}
-
-	/* One that has a file does not keep later triggers from theirs. */
-	if (!error_is_set(&refusal) || (dump->saved_in_part && flight_is_full(dump->flight)))
-		return true;
-	if (!dump->retry_delay_ms)
-		progress_warn_each_time(
-			dump->flight->setup->progress,
-			"a triggered dump is kept in memory until the disk takes it whole: %.*s",
-			(int)strcspn(refusal.message, "\n"), refusal.message);
-	return false;
-}
-
-static bool save_in_state_directory(const struct dump *dump, struct dump_sink_setup output)
-{
-	struct destination spare = { 0 };
-	struct error refusal;
-	bool saved;
-
-	output.destination = &spare;
-	output.refusal = &refusal;
-	saved = series_name_spare(output.series, &spare, &refusal) == 0 &&
-		write_dump(dump, &output);
-	credentials_clear(&spare.caller);
-	return saved;
-}
-
-/* There is no later try: the whole in its place, the whole elsewhere, or else what fits. */
-static bool save_for_good(const struct dump *dump, struct dump_sink_setup output)
-{
-	struct dump_sink_setup whole = output;
-	struct error refusal;
-
-	whole.whole_only = true;
-	whole.refusal = &refusal;
-	if (write_dump(dump, &whole))
-		return true;
-
-	if (save_in_state_directory(dump, whole)) {
-		error_append(&refusal, "; the window is saved in the state directory instead");
-		progress_fail(dump->flight->setup->progress, &refusal);
-		return true;
-	}
-
-	if (dump->saved_in_part || write_dump(dump, &output))
-		return true;
-	dump->flight->has_unsaved = true;
-	return false;
-}
-
-static struct progress *fork_result(const struct dump *dump)
-{
-	struct progress *session = dump->flight->setup->progress;
-	struct error error;
-	struct progress *result = progress_fork(session, &dump->order, &error);
-
-	if (result)
-		progress_set_exact(result, dump->exact);
-	else
-		progress_warn(session, "a dump was not saved: %s", error.message);
-	return result;
-}
-
 static void retire(struct dump *dump)
 {
 	if (dump->number)
@@ -357,13 +180,17 @@ static void save_in_worker(void *context)
 {
 	struct dump *dump = context;
 	struct flight *flight = dump->flight;
-	struct progress *result = fork_result(dump);
+	struct progress *result = dump_fork_result(dump);
 	bool done = !dump->number;
 
-	if (result && dump->number)
-		done = save_incident(dump, prepare(dump, result));
-	else if (result)
-		write_dump(dump, (struct dump_sink_setup[]){ prepare(dump, result) });
+	if (result) {
+		struct dump_sink_setup output = dump_prepare(dump, result);
+
+		if (dump->number)
+			done = dump_save_incident(dump, output);
+		else
+			dump_write(dump, &output);
+	}
 	progress_free(result);
 	if (done) {
 		retire(dump);
@@ -480,9 +307,9 @@ static void save_refused_for_good(struct flight *flight)
 	struct dump *dump;
 
 	while ((dump = list_pop(&flight->refused))) {
-		struct progress *result = fork_result(dump);
+		struct progress *result = dump_fork_result(dump);
 
-		if (result && save_for_good(dump, prepare(dump, result)))
+		if (result && dump_save_for_good(dump, dump_prepare(dump, result)))
 			retire(dump);
 		else
 			list_append(&unsaved, &dump->link, dump);
@@ -511,11 +338,11 @@ bool flight_finish(struct flight *flight, const char *trigger)
 	save_refused_for_good(flight);
 
 	/* Whoever stops a session is told of a failure. Nobody waits for these. */
-	output = prepare(&dump, setup->progress);
+	output = dump_prepare(&dump, setup->progress);
 	if (trigger[0] || status.reason == END_SHUTDOWN || !setup->monitor)
-		complete = save_for_good(&dump, output);
+		complete = dump_save_for_good(&dump, output);
 	else
-		complete = write_dump(&dump, &output);
+		complete = dump_write(&dump, &output);
 	snapshot_free(dump.snapshot);
 	return complete;
 }
@@ -526,8 +353,9 @@ void flight_rescue(struct flight *flight)
 	struct progress *result;
 
 	take_snapshot(&dump);
-	result = fork_result(&dump);
-	flight->has_unsaved = !result || !save_in_state_directory(&dump, prepare(&dump, result));
+	result = dump_fork_result(&dump);
+	flight->has_unsaved =
+		!result || !dump_save_in_state_directory(&dump, dump_prepare(&dump, result));
 	progress_free(result);
 	snapshot_free(dump.snapshot);
 }

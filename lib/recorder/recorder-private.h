@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The inside of a recorder, which recorder.c shares with succession.c. */
+/* The inside of a recorder, for the files that hold the steps of its states. */
 #ifndef FLYREC_RECORDER_RECORDER_PRIVATE_H
 #define FLYREC_RECORDER_RECORDER_PRIVATE_H
 
@@ -39,6 +39,14 @@ void recorder_mark(struct recorder *recorder, const char *text);
 
 /* Refuses new requests. Those that were accepted still get their files. */
 void recorder_close_requests(struct recorder *recorder);
+
+/* recorder-setup.c: the steps of SETUP. */
+int recorder_set_up(struct recorder *recorder, struct error *error);
+bool recorder_scans_tasks_later(const struct recorder *recorder);
+
+/* recorder-adopt.c: the steps of ADOPTING. Returns whether there is anything to drain and finish.
+ */
+bool recorder_adopt(struct recorder *recorder);
 
 /* succession.c: the steps of RESUMING, the entry action for the state after it, and DETACHING. */
 int succession_resume(struct recorder *recorder, struct error *error);

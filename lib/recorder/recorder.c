@@ -1,17 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "recorder/recorder.h"
 
-#include <string.h>
-
 #include "base/io.h"
-#include "base/scheduling.h"
 #include "kernel/controls.h"
 #include "recorder/carry.h"
-#include "recorder/last-boot.h"
 #include "recorder/recorder-private.h"
-#include "recorder/recovery.h"
 #include "recorder/supervisor.h"
-#include "state/directory.h"
 
 /* A tracer or a probe brings symbols of its own, such as ftrace's trampolines. */
 struct kallsyms_cache *recorder_symbol_cache(const struct recorder *recorder)
@@ -40,189 +34,6 @@ int recorder_open_flight(struct recorder *recorder, struct error *error)
 	if (recorder->mode.window)
 		recorder->flight = flight_new(&recorder->mode, error);
 	return recorder->flight ? 0 : -1;
-}
-
-static int create_session_file(struct recorder *recorder, struct error *error)
-{
-	struct session_file *file = &recorder->session_file;
-
-	file->dir_fd = state_open_directory(recorder->setup.state_dir, STATE_SESSIONS, error);
-	if (file->dir_fd < 0 || series_begin(recorder->mode.series, error) < 0)
-		return -1;
-
-	progress_set_file(recorder->mode.progress, file->record.current.path, 0);
-	if (session_file_create(file, error) < 0)
-		return -1;
-
-	carry_open(&recorder->carry, file->record.trace_id,
-		   recorder->setup.plan || file->record.flight);
-	return 0;
-}
-
-static int set_up_kernel(struct recorder *recorder, struct error *error)
-{
-	CLEANUP(setup_clear) struct setup setup = {
-		.name = recorder->mode.name,
-		.source = &recorder->source,
-		.settings = recorder->mode.settings,
-		.privileged = !credentials_are_restricted(recorder->mode.owner),
-	};
-	uint64_t trace_id = recorder->session_file.record.trace_id;
-
-	if (setup_check(&setup, recorder->setup.tracefs, trace_id, error) < 0 ||
-	    create_session_file(recorder, error) < 0 || setup_obtain_buffers(&setup, error) < 0 ||
-	    last_boot_save(&recorder->mode, error) < 0 ||
-	    setup_configure_buffers(&setup, error) < 0)
-		return -1;
-	if (!setup.settings->trigger_count)
-		return 0;
-
-	recorder->triggers = triggers_open(&setup, error);
-	return recorder->triggers ? 0 : -1;
-}
-
-/* Scan /proc after tracing is on, unless tasks that exit meanwhile would lack a name or tgid. */
-static bool scans_tasks_later(const struct recorder *recorder)
-{
-	const struct settings *settings = recorder->mode.settings;
-
-	return settings->extract ||
-	       (recorder->source.tasks && !settings->tgids && !settings->adopt);
-}
-
-static int set_up_output(struct recorder *recorder, struct error *error)
-{
-	struct mode_setup *mode = &recorder->mode;
-	const struct settings *settings = mode->settings;
-
-	/* An adopted buffer may hold events that are no longer enabled. */
-	if (recorder_collect_metadata(recorder, settings->all_formats || settings->adopt,
-				      recorder_symbol_cache(recorder), error) < 0)
-		return -1;
-
-	/* Otherwise most of each rotated file would be the same table of symbols. */
-	if (settings->rotate_size && !settings->symbols_chosen &&
-	    metadata_limit_symbols(mode->metadata, settings->rotate_size / 2))
-		recorder->session_file.record.symbols = SYMBOLS_USED;
-
-	if (mode->source->of_last_boot)
-		last_boot_describe_extract(mode);
-	if (!scans_tasks_later(recorder))
-		source_scan_tasks(mode->source);
-	last_boot_prepare_next(mode);
-	series_make_room(mode->series, 0);
-
-	if (mode->source->flight && recorder_open_flight(recorder, error) < 0)
-		return -1;
-	if (!settings->extract) {
-		mode->monitor = monitor_open(mode->source, settings, mode->window, error);
-		if (!mode->monitor)
-			return -1;
-	}
-	if (!recorder->flight)
-		recorder->streaming = streaming_open(mode, NULL, error);
-	return recorder->flight || recorder->streaming ? 0 : -1;
-}
-
-static int set_up(struct recorder *recorder, struct error *error)
-{
-	const struct settings *settings = recorder->mode.settings;
-	bool armed = settings_action(settings) == ACTION_START;
-
-	if (scheduling_set_cpus(settings->recorder_cpus, settings->poll_interval_us != 0, error) <
-		    0 ||
-	    set_up_kernel(recorder, error) < 0 || set_up_output(recorder, error) < 0)
-		return -1;
-
-	/* An empty trace must not replace the user's file. An adopted buffer has events already. */
-	if (!settings->adopt && progress_end_is_asked(recorder->mode.progress))
-		return error_set(error, STOPPED_BEFORE_START);
-	return lifecycle_move(recorder->lifecycle, armed ? RECORDER_ARMED : RECORDER_RUNNING,
-			      error);
-}
-
-/* If the output's directory is gone, the dump finds that out, and goes to the state directory. */
-static int adopt_window(struct recorder *recorder, struct error *error)
-{
-	const struct source *source = &recorder->source;
-
-	if (recorder->session_file.record.inexact)
-		progress_lose_count(recorder->mode.progress);
-	if (!source->rings.count)
-		return error_set(error, "the window was in memory, and is gone, as after a reboot");
-
-	series_open_directory(recorder->mode.series, IGNORE_ERROR);
-	if (recorder_collect_metadata(recorder, source->buffers[0]->borrowed, NULL, error) < 0 ||
-	    recorder_open_flight(recorder, error) < 0)
-		return -1;
-	return window_has_events(recorder->mode.window) ?
-		       0 :
-		       error_set(error, "the window held no events");
-}
-
-/* The stream's own file cannot be written, and the rings are about to be removed. */
-static void rescue_rings(struct recorder *recorder)
-{
-	const struct source *source = &recorder->source;
-
-	if (rings_hold_events(&source->rings) &&
-	    recorder_collect_metadata(recorder, source->buffers[0]->borrowed, NULL, IGNORE_ERROR) ==
-		    0 &&
-	    recorder_open_flight(recorder, IGNORE_ERROR) == 0)
-		flight_rescue(recorder->flight);
-}
-
-static int adopt_stream(struct recorder *recorder, struct part *part, struct error *error)
-{
-	bool continues = part_is_live(part) && recovery_can_continue(&recorder->mode, part);
-
-	if (part_is_live(part))
-		metadata_resume(recorder->mode.metadata, part);
-	recorder->streaming = streaming_open(&recorder->mode, part, error);
-	if (recorder->streaming && (!continues || streaming_start(recorder->streaming, error) == 0))
-		return 0;
-
-	progress_lose_count(recorder->mode.progress);
-	return -1;
-}
-
-/* Returns whether there is anything to drain and finish. */
-static bool adopt(struct recorder *recorder)
-{
-	const struct session_record *record = &recorder->session_file.record;
-	struct error error;
-	bool has_output = false;
-	int result = 0;
-
-	progress_end(recorder->mode.progress, END_RECOVERED, NULL);
-	memcpy(recorder->trigger, recorder->carry.bookmark.trigger.fired,
-	       sizeof(recorder->trigger));
-	recorder->keep_session_file =
-		!recovery_adopt_instances(&recorder->mode, recorder->setup.tracefs);
-	if (record->other.path[0])
-		recovery_finish_other(&recorder->mode);
-
-	if (!record->started) {
-		recovery_discard_current(&recorder->mode);
-	} else if (record->flight) {
-		result = adopt_window(recorder, &error);
-		has_output = result == 0;
-	} else {
-		struct part *part = recovery_reopen_current(&recorder->mode);
-
-		if (part)
-			result = adopt_stream(recorder, part, &error);
-		else
-			rescue_rings(recorder);
-		has_output = recorder->streaming != NULL;
-	}
-
-	if (result < 0)
-		progress_fail(recorder->mode.progress, &error);
-	if (has_output && recorder->source.buffer_count)
-		metadata_add_events(recorder->mode.metadata,
-				    &recorder->carry.bookmark.former_events);
-	return has_output;
 }
 
 /* A marker can be written, and tracing turned off, only while tracing is on. */
@@ -423,7 +234,7 @@ static void supervise(struct recorder *recorder, bool resumed)
 		progress_end(recorder->mode.progress, END_STOPPED, NULL);
 	else if (resumed)
 		progress_note_resumption(recorder->mode.progress);
-	else if (scans_tasks_later(recorder))
+	else if (recorder_scans_tasks_later(recorder))
 		source_scan_tasks(&recorder->source);
 
 	/* The supervisor wakes on a timer, which says nothing of whether the disk is stuck. */
@@ -527,14 +338,14 @@ static void *run(void *argument)
 		carry_open(&recorder->carry, recorder->session_file.record.trace_id, false);
 
 	if (lifecycle_state(lifecycle) == RECORDER_ADOPTING) {
-		has_output = adopt(recorder);
+		has_output = recorder_adopt(recorder);
 	} else if (lifecycle_state(lifecycle) == RECORDER_RESUMING) {
 		has_output = succession_resume(recorder, &error) == 0;
 		if (has_output)
 			supervise(recorder, true);
 		else
 			recorder->not_resumed = error;
-	} else if (set_up(recorder, &error) == 0) {
+	} else if (recorder_set_up(recorder, &error) == 0) {
 		supervise(recorder, false);
 		has_output = true;
 	} else {

@@ -270,7 +270,8 @@ bool carryover_load_plan(int dir_fd, struct session_plan *plan)
 {
 	json_auto_t *object = load(dir_fd, PLAN);
 
-	return decode(object, plan_fields, plan) && plan->options.count % 2 == 0;
+	return decode(object, plan_fields, plan) && plan->options.count % 2 == 0 &&
+	       plan->configured.count % 2 == 0;
 }
 
 void bookmark_clear(struct bookmark *bookmark)

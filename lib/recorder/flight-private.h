@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The inside of flight mode: flight.c queues the dumps, and flight-save.c writes them. */
+#ifndef FLYREC_RECORDER_FLIGHT_PRIVATE_H
+#define FLYREC_RECORDER_FLIGHT_PRIVATE_H
+
+#include "recorder/flight.h"
+
+struct flight {
+	const struct mode_setup *setup;
+	atomic_uint waiting_dumps;
+	pthread_mutex_t lock;
+	struct list reserved;
+	struct list refused;  /* triggered dumps that wait for the disk to take them */
+	uint64_t last_number; /* of a triggered dump */
+	bool has_unsaved;
+	struct work_item store_inexact;
+};
+
+struct dump {
+	struct list_link link;
+	struct work_item item;
+	struct flight *flight;
+	struct file_order order;
+	struct destination destination;
+	uint64_t last_ms;
+	struct snapshot *snapshot; /* NULL without memory */
+	bool exact;
+
+	/* For a triggered dump, which is kept until it is on disk. */
+	uint64_t number;
+	uint64_t retry_delay_ms; /* 0 until it has been refused */
+	uint64_t retry_at;
+	bool saved_in_part;
+};
+
+/* A progress for the dump's own result, or NULL without memory. */
+struct progress *dump_fork_result(const struct dump *dump);
+
+/* Brings the metadata up to date. Returns the dump's usual output, for one of the calls below. */
+struct dump_sink_setup dump_prepare(const struct dump *dump, struct progress *result);
+
+bool dump_write(const struct dump *dump, const struct dump_sink_setup *output);
+bool dump_save_incident(struct dump *dump, struct dump_sink_setup output);
+bool dump_save_in_state_directory(const struct dump *dump, struct dump_sink_setup output);
+bool dump_save_for_good(const struct dump *dump, struct dump_sink_setup output);
+
+#endif

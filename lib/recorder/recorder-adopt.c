@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <string.h>
+
+#include "recorder/recorder-private.h"
+#include "recorder/recovery.h"
+
+/* Takes a dead daemon's session, to complete it. */
+/* If the output's directory is gone, the dump finds that out, and goes to the state directory. */
+static int adopt_window(struct recorder *recorder, struct error *error)
+{
+	const struct source *source = &recorder->source;
+
+	if (recorder->session_file.record.inexact)
+		progress_lose_count(recorder->mode.progress);
+	if (!source->rings.count)
+		return error_set(error, "the window was in memory, and is gone, as after a reboot");
+
+	series_open_directory(recorder->mode.series, IGNORE_ERROR);
+	if (recorder_collect_metadata(recorder, source->buffers[0]->borrowed, NULL, error) < 0 ||
+	    recorder_open_flight(recorder, error) < 0)
+		return -1;
+	return window_has_events(recorder->mode.window) ?
+		       0 :
+		       error_set(error, "the window held no events");
+}
+
+/* The stream's own file cannot be written, and the rings are about to be removed. */
+static void rescue_rings(struct recorder *recorder)
+{
+	const struct source *source = &recorder->source;
+
+	if (rings_hold_events(&source->rings) &&
+	    recorder_collect_metadata(recorder, source->buffers[0]->borrowed, NULL, IGNORE_ERROR) ==
+		    0 &&
+	    recorder_open_flight(recorder, IGNORE_ERROR) == 0)
+		flight_rescue(recorder->flight);
+}
+
+static int adopt_stream(struct recorder *recorder, struct part *part, struct error *error)
+{
+	bool continues = part_is_live(part) && recovery_can_continue(&recorder->mode, part);
+
+	if (part_is_live(part))
+		metadata_resume(recorder->mode.metadata, part);
+	recorder->streaming = streaming_open(&recorder->mode, part, error);
+	if (recorder->streaming && (!continues || streaming_start(recorder->streaming, error) == 0))
+		return 0;
+
+	progress_lose_count(recorder->mode.progress);
+	return -1;
+}
+
+bool recorder_adopt(struct recorder *recorder)
+{
+	const struct session_record *record = &recorder->session_file.record;
+	struct error error;
+	bool has_output = false;
+	int result = 0;
+
+	progress_end(recorder->mode.progress, END_RECOVERED, NULL);
+	memcpy(recorder->trigger, recorder->carry.bookmark.trigger.fired,
+	       sizeof(recorder->trigger));
+	recorder->keep_session_file =
+		!recovery_adopt_instances(&recorder->mode, recorder->setup.tracefs);
+	if (record->other.path[0])
+		recovery_finish_other(&recorder->mode);
+
+	if (!record->started) {
+		recovery_discard_current(&recorder->mode);
+	} else if (record->flight) {
+		result = adopt_window(recorder, &error);
+		has_output = result == 0;
+	} else {
+		struct part *part = recovery_reopen_current(&recorder->mode);
+
+		if (part)
+			result = adopt_stream(recorder, part, &error);
+		else
+			rescue_rings(recorder);
+		has_output = recorder->streaming != NULL;
+	}
+
+	if (result < 0)
+		progress_fail(recorder->mode.progress, &error);
+	if (has_output && recorder->source.buffer_count)
+		metadata_add_events(recorder->mode.metadata,
+				    &recorder->carry.bookmark.former_events);
+	return has_output;
+}

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "base/scheduling.h"
+#include "recorder/carry.h"
+#include "recorder/last-boot.h"
+#include "recorder/recorder-private.h"
+#include "state/directory.h"
+
+/* Starts a new session: its session file, its instances, and its output. */
+static int create_session_file(struct recorder *recorder, struct error *error)
+{
+	struct session_file *file = &recorder->session_file;
+
+	file->dir_fd = state_open_directory(recorder->setup.state_dir, STATE_SESSIONS, error);
+	if (file->dir_fd < 0 || series_begin(recorder->mode.series, error) < 0)
+		return -1;
+
+	progress_set_file(recorder->mode.progress, file->record.current.path, 0);
+	if (session_file_create(file, error) < 0)
+		return -1;
+
+	carry_open(&recorder->carry, file->record.trace_id,
+		   recorder->setup.plan || file->record.flight);
+	return 0;
+}
+
+static int set_up_kernel(struct recorder *recorder, struct error *error)
+{
+	CLEANUP(setup_clear) struct setup setup = {
+		.name = recorder->mode.name,
+		.source = &recorder->source,
+		.settings = recorder->mode.settings,
+		.privileged = !credentials_are_restricted(recorder->mode.owner),
+	};
+	uint64_t trace_id = recorder->session_file.record.trace_id;
+
+	if (setup_check(&setup, recorder->setup.tracefs, trace_id, error) < 0 ||
+	    create_session_file(recorder, error) < 0 || setup_obtain_buffers(&setup, error) < 0 ||
+	    last_boot_save(&recorder->mode, error) < 0 ||
+	    setup_configure_buffers(&setup, error) < 0)
+		return -1;
+	if (!setup.settings->trigger_count)
+		return 0;
+
+	recorder->triggers = triggers_open(&setup, error);
+	return recorder->triggers ? 0 : -1;
+}
+
+/* Scan /proc after tracing is on, unless tasks that exit meanwhile would lack a name or tgid. */
+bool recorder_scans_tasks_later(const struct recorder *recorder)
+{
+	const struct settings *settings = recorder->mode.settings;
+
+	return settings->extract ||
+	       (recorder->source.tasks && !settings->tgids && !settings->adopt);
+}
+
+static int set_up_output(struct recorder *recorder, struct error *error)
+{
+	struct mode_setup *mode = &recorder->mode;
+	const struct settings *settings = mode->settings;
+
+	/* An adopted buffer may hold events that are no longer enabled. */
+	if (recorder_collect_metadata(recorder, settings->all_formats || settings->adopt,
+				      recorder_symbol_cache(recorder), error) < 0)
+		return -1;
+
+	/* Otherwise most of each rotated file would be the same table of symbols. */
+	if (settings->rotate_size && !settings->symbols_chosen &&
+	    metadata_limit_symbols(mode->metadata, settings->rotate_size / 2))
+		recorder->session_file.record.symbols = SYMBOLS_USED;
+
+	if (mode->source->of_last_boot)
+		last_boot_describe_extract(mode);
+	if (!recorder_scans_tasks_later(recorder))
+		source_scan_tasks(mode->source);
+	last_boot_prepare_next(mode);
+	series_make_room(mode->series, 0);
+
+	if (mode->source->flight && recorder_open_flight(recorder, error) < 0)
+		return -1;
+	if (!settings->extract) {
+		mode->monitor = monitor_open(mode->source, settings, mode->window, error);
+		if (!mode->monitor)
+			return -1;
+	}
+	if (!recorder->flight)
+		recorder->streaming = streaming_open(mode, NULL, error);
+	return recorder->flight || recorder->streaming ? 0 : -1;
+}
+
+int recorder_set_up(struct recorder *recorder, struct error *error)
+{
+	const struct settings *settings = recorder->mode.settings;
+	bool armed = settings_action(settings) == ACTION_START;
+
+	if (scheduling_set_cpus(settings->recorder_cpus, settings->poll_interval_us != 0, error) <
+		    0 ||
+	    set_up_kernel(recorder, error) < 0 || set_up_output(recorder, error) < 0)
+		return -1;
+
+	/* An empty trace must not replace the user's file. An adopted buffer has events already. */
+	if (!settings->adopt && progress_end_is_asked(recorder->mode.progress))
+		return error_set(error, STOPPED_BEFORE_START);
+	return lifecycle_move(recorder->lifecycle, armed ? RECORDER_ARMED : RECORDER_RUNNING,
+			      error);
+}
