@@ -7,6 +7,8 @@ BEGIN {
 	units["lost"] = units["cache"] = "%"
 	units["disk"] = "x file"
 	units["rate"] = "MB/s"
+	units["standstill"] = units["usual-standstill"] = "ms"
+	units["highest-rate"] = "MB/s a CPU"
 	units["resident"] = units["resident-after-10"] = units["resident-after-1000"] = "KiB"
 }
 
