@@ -1,5 +1,6 @@
 EXTRA_DIST += tests/run tests/jobs tests/lint tests/packages tests/cross-build tests/check-manual \
-	tests/check-includes tests/check-install tests/guest tests/system tests/fuzz/seeds
+	tests/check-includes tests/check-install tests/guest tests/system tests/fuzz/seeds \
+	tests/alerts.yml
 
 LDADD = tests/support/libsample.a $(LIBDAEMON)
 check_LIBRARIES = tests/support/libsample.a
@@ -38,10 +39,13 @@ tests_tools_flyrecd_faulty_LDFLAGS = $(faulty_calls:%=-Wl,--wrap=%)
 
 if HAVE_CMOCKA
 TESTS = \
+	tests/unit/test-carryover \
+	tests/unit/test-change \
 	tests/unit/test-config \
 	tests/unit/test-format \
 	tests/unit/test-lifecycle \
 	tests/unit/test-options \
+	tests/unit/test-page-store \
 	tests/unit/test-pump \
 	tests/unit/test-replay \
 	tests/unit/test-retention \
@@ -51,10 +55,13 @@ TESTS = \
 	tests/unit/test-text \
 	tests/unit/test-trigger-policy
 check_PROGRAMS += $(TESTS)
+tests_unit_test_carryover_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_change_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_config_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_format_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_lifecycle_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_options_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_page_store_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_pump_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_replay_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_retention_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -94,10 +101,11 @@ fuzzers: $(BUILT_SOURCES)
 	$(MAKE) $(fuzz_targets)
 
 EXTRA_DIST += tests/bench/run tests/bench/summary.awk
-bench_programs = tests/bench/floor tests/bench/load tests/bench/measure
+bench_programs = tests/bench/floor tests/bench/load tests/bench/measure tests/bench/standstill
 check_PROGRAMS += $(bench_programs)
 tests_bench_load_SOURCES = tests/bench/load.c tests/bench/load.h
 tests_bench_load_LDADD = lib/libcore.la
+tests_bench_standstill_LDADD = lib/libcore.la
 
 .PHONY: bench
 bench: all $(bench_programs)
