@@ -10,7 +10,8 @@
 enum round { ROUND_EXPIRED, ROUND_UNTRIGGERED, ROUND_ANY, ROUNDS };
 
 struct pass {
-	size_t newest;
+	bool expects_file;
+	size_t spared;
 	const struct retention *retention;
 	struct file_index file_index;
 	enum file_presence *presence;
@@ -31,17 +32,21 @@ static const char *reason_to_delete(const struct pass *pass, size_t index, enum 
 		return retention->keep_time_ms && age_ms > retention->keep_time_ms ? "keep-time" :
 										     NULL;
 
-	if (index == pass->newest || (round == ROUND_UNTRIGGERED && file->trigger[0]))
+	if (index == pass->spared || (round == ROUND_UNTRIGGERED && file->trigger[0]))
 		return NULL;
 	if (retention->keep_files && pass->count > retention->keep_files)
 		return "keep-files";
 	return retention->keep_size && pass->size > retention->keep_size ? "keep-size" : NULL;
 }
 
-/* Returns the newest present file's index. Skips another user's files under this session name. */
+/*
+ * Returns the index of the file to spare: the newest, or the newest with a trigger if a newer file
+ * is on its way. Skips another user's files under this session name.
+ */
 static size_t take_stock(struct pass *pass)
 {
-	size_t newest = 0;
+	size_t spared = 0;
+	bool spares_incident = false;
 
 	for (size_t i = 0; i < pass->file_index.count; i++) {
 		const struct indexed_file *file = &pass->file_index.files[i];
@@ -54,11 +59,13 @@ static size_t take_stock(struct pass *pass)
 		if (pass->presence[i] == FILE_PRESENT) {
 			pass->count++;
 			pass->size += file->bytes;
-			newest = i;
+			if (!spares_incident || file->trigger[0])
+				spared = i;
+			spares_incident |= pass->expects_file && file->trigger[0];
 		}
 	}
 
-	return newest;
+	return spared;
 }
 
 static int delete_file(struct pass *pass, size_t index, const char *reason, struct error *error)
@@ -87,7 +94,7 @@ static int delete_as_owner(void *context, struct error *error)
 	struct pass *pass = context;
 	int result = 0;
 
-	pass->newest = take_stock(pass);
+	pass->spared = take_stock(pass);
 	for (enum round round = 0; round < ROUNDS; round++) {
 		for (size_t i = 0; i < pass->file_index.count; i++) {
 			const char *reason = reason_to_delete(pass, i, round);
@@ -101,7 +108,10 @@ static int delete_as_owner(void *context, struct error *error)
 
 int retention_apply(const struct retention *retention, uint64_t incoming, struct error *error)
 {
-	struct pass pass = { .retention = retention, .count = incoming > 0, .size = incoming };
+	struct pass pass = { .retention = retention,
+			     .expects_file = incoming > 0,
+			     .count = incoming > 0,
+			     .size = incoming };
 	int result;
 
 	if (!retention->keep_files && !retention->keep_size && !retention->keep_time_ms)
