@@ -80,6 +80,25 @@ static int encode(const struct indexed_file *file, struct buffer *out)
 	return jsonx_dump(entry, out);
 }
 
+/* A file on a disk that is not mounted is hidden by one of the same path, and not replaced. */
+static void set_hidden_entry_aside(int dir_fd, const struct indexed_file *file, bool pending)
+{
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+	struct entry_name name = entry_name(file, pending), aside;
+	json_auto_t *entry = NULL;
+	uint64_t device;
+
+	if (io_read_file(dir_fd, name.text, &text, LARGEST_ENTRY) == 0)
+		entry = json_loads(buffer_text(&text), 0, NULL);
+	device = (uint64_t)json_integer_value(json_object_get(entry, "device"));
+	if (!device || !file->device || device == file->device)
+		return;
+
+	text_format(aside.text, sizeof(aside.text), "%s+%016" PRIx64 "%s", file->session,
+		    checksum(file->path, strlen(file->path)) ^ device, pending ? PENDING : SETTLED);
+	renameat(dir_fd, name.text, dir_fd, aside.text);
+}
+
 /* An entry is named after its path, so a file that replaces another also replaces its entry. */
 int file_index_add(const char *state_dir, struct indexed_file *file, struct error *error)
 {
@@ -99,6 +118,10 @@ int file_index_add(const char *state_dir, struct indexed_file *file, struct erro
 		return -1;
 	if (encode(file, &text) < 0)
 		return error_no_memory(error);
+	if (file->sequence) {
+		set_hidden_entry_aside(dir_fd, file, false);
+		set_hidden_entry_aside(dir_fd, file, true);
+	}
 	if (io_replace_file(dir_fd, entry_name(file, file->pending).text, &text, 0600,
 			    file->sequence != 0) < 0)
 		return error_errno(error, "cannot write in %s/" STATE_FILES, state_dir);
@@ -227,10 +250,10 @@ enum file_presence indexed_file_find(const struct indexed_file *file, const stru
 		return errno == ENOENT && is_on_its_disk(file, location) ? FILE_GONE :
 									   FILE_UNREACHABLE;
 
-	return S_ISREG(status.st_mode) && (uint64_t)status.st_size == file->bytes &&
-			       status.st_mtime == file->modified ?
-		       FILE_PRESENT :
-		       FILE_GONE;
+	if (S_ISREG(status.st_mode) && (uint64_t)status.st_size == file->bytes &&
+	    status.st_mtime == file->modified)
+		return FILE_PRESENT;
+	return is_on_its_disk(file, location) ? FILE_GONE : FILE_UNREACHABLE;
 }
 
 void file_index_forget(const struct file_index *index, const struct indexed_file *file)
