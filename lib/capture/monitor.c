@@ -134,6 +134,13 @@ void monitor_close(struct monitor *monitor)
 	free(monitor);
 }
 
+void monitor_stop_watching(struct monitor *monitor)
+{
+	GUARD(&monitor->lock);
+
+	io_close(&monitor->inotify_fd);
+}
+
 uint64_t monitor_fingerprint(struct monitor *monitor)
 {
 	uint64_t sum = 0;

@@ -18,6 +18,10 @@ struct monitor *monitor_open(struct source *source, const struct settings *setti
 			     struct window *window, struct error *error);
 void monitor_close(struct monitor *monitor);
 
+/* Closing an inotify descriptor waits for the kernel, so do it early where the end must be quick.
+ */
+void monitor_stop_watching(struct monitor *monitor);
+
 /* A checksum of the instances' settings, as the session made them. */
 uint64_t monitor_fingerprint(struct monitor *monitor);
 

@@ -230,6 +230,7 @@ static int suspend(struct recorder *recorder, struct error *error)
 		return carry_store(mode, error);
 	}
 
+	monitor_stop_watching(mode->monitor);
 	source_complete_names(mode->source);
 	series_run(mode->series, do_nothing, NULL, error);
 	bookmark->ring_count = streaming_is_started(recorder->streaming) ? count : 0;
