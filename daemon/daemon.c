@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "base/thread.h"
 #include "core/log.h"
 #include "core/systemd.h"
 #include "methods/methods.h"

@@ -85,8 +85,8 @@ sessions would pass *max-sessions* or *max-buffer-memory*.
 
 Of the sessions that autostart or a signal began, those whose section is gone
 are stopped. Those whose options changed are changed in place if *flyrec set*
-could do it, and else restarted. The reload does not wait for that: a start or a
-change that the kernel refuses after all shows in the log.
+could do it, and else restarted. The reload waits for that, and fails if the
+kernel refuses a start or a change after all.
 
 # HANDOVER
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/thread.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"
 

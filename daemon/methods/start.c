@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Start, Record and Attach. */
+#include "base/thread.h"
 #include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"

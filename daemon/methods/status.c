@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Status: has each session check the kernel, and then describes the sessions. */
 #include "base/jsonx.h"
+#include "base/thread.h"
 #include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"

@@ -23,7 +23,8 @@ struct retention {
 /*
  * Deletes all files that are too old. Then, while there are too many, the oldest without a trigger,
  * and only then those with one; but never the newest. With @incoming bytes, it also makes room for
- * one more file of that size.
+ * one more file of that size; then the newest file with a trigger is spared instead, if there is
+ * one.
  */
 int retention_apply(const struct retention *retention, uint64_t incoming, struct error *error);
 

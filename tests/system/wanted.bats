@@ -337,3 +337,10 @@ assert_gap() {
 	assert_json '.files == []'
 	is_recording s
 }
+
+@test "a reload names a session that the kernel refuses only at its start" {
+	start_daemon
+	printf '%s\n' '[session s]' 'autostart = yes' 'kprobe = p:sync ksys_sync' 'filter = nosuch == 1' >flyrecd.conf
+	run -1 flyrec reload
+	assert_output --partial 'the configuration is in force, but not for s: '
+}

@@ -72,6 +72,9 @@
 @test "50 restarts, some into another build, lose and double no marker of a stream or a window" {
 	start_service flyrecd
 	cp /usr/sbin/flyrecd this-build
+	start_quiet unreachable
+	cd /var/tmp
+	undo rm -f '/var/tmp/*.dat*'
 	undo 'install /work/this-build /usr/sbin/flyrecd'
 	start_quiet stream
 	start_quiet window -m 8M
@@ -80,7 +83,7 @@
 		case $((restart % 10)) in
 		3) flyrec dump -q window -o early.dat ;;
 		5) install "$(command -v flyrecd-faulty)" /usr/sbin/flyrecd ;;
-		8) install this-build /usr/sbin/flyrecd ;;
+		8) install /work/this-build /usr/sbin/flyrecd ;;
 		esac
 		systemctl reset-failed flyrecd
 		systemctl restart flyrecd
@@ -90,6 +93,8 @@
 	flyrec stop -q --all --strict
 	assert_markers stream.dat "$written"
 	assert_markers window.dat "$written"
+	assert_finished /work/unreachable.dat
+	eventually journal_has 'unreachable: the session had to end, since it cannot be handed over'
 }
 
 @test "the service is ready once its sessions record, refuses a bad reload, and outlives a hook's OOM kill" {
@@ -97,8 +102,10 @@
 	printf '[Service]\nMemoryMax=64M\nMemorySwapMax=0\n' >/run/systemd/system/flyrecd.service.d/memory.conf
 	undo 'rm -r /run/systemd/system/flyrecd.service.d; systemctl daemon-reload'
 	systemctl daemon-reload
+	printf '#!/bin/sh\nexec tail /dev/zero\n' >hook
+	chmod +x hook
 	printf '%s\n' '[session s]' 'autostart = yes' 'kallsyms = none' 'event = sys_enter_reboot' \
-		'on-complete = /bin/sh -c "exec tail /dev/zero"' 'on-complete-retries = 0' >/etc/flyrec/flyrecd.conf
+		'on-complete = /work/hook' 'on-complete-retries = 0' >/etc/flyrec/flyrecd.conf
 	start_service flyrecd
 	assert_equal "$(<"$(instance s)/tracing_on")" 1
 
