@@ -118,10 +118,9 @@ static void notice_change(void *context)
 	if (!daemon->ready && !sessions_are_starting(daemon->sessions))
 		tell_ready(-1, 0, daemon);
 
-	/* The loop's next round sends the last replies. */
 	if (daemon->shutting_down && !loop_has_jobs(daemon->loop) &&
 	    sessions_are_idle(daemon->sessions))
-		event_base_loopexit(loop_base(daemon->loop), &(struct timeval){ .tv_usec = 1 });
+		event_base_loopexit(loop_base(daemon->loop), NULL);
 }
 
 /* Threads that wait for a stuck disk cannot be joined, so nothing is torn down. */
@@ -385,6 +384,9 @@ int daemon_run(const struct daemon_options *options, struct config *config)
 		if (options->owner_fd < 0)
 			log_line(LOG_INFO, "version " PACKAGE_VERSION " is ready");
 		event_base_dispatch(loop_base(daemon.loop));
+
+		/* One more round sends the last replies. */
+		event_base_loop(loop_base(daemon.loop), EVLOOP_NONBLOCK | EVLOOP_ONCE);
 	}
 
 	tear_down(&daemon);

@@ -17,6 +17,7 @@
 
 #define CLAIMS_FILE "outputs.lock"
 #define LONGEST_EXPIRY_DELAY_MS 60000
+#define READ_AHEAD_STEP (128 * KIB)
 
 struct series {
 	struct series_setup setup;
@@ -316,6 +317,28 @@ int series_check_path(struct series *series, struct error *error)
 	if (series->setup.output_dir_fd < 0)
 		return 0;
 	return credentials_run(series->setup.owner, check_path_as_owner, series, error);
+}
+
+static int read_header_ahead(void *context, UNUSED struct error *error)
+{
+	const struct series *series = context;
+	struct formatted name =
+		text_printf("%s" SUFFIX_PART, path_name(series->record->current.path));
+	CLEANUP(io_close) int fd = openat(series->base.dir_fd, name.text,
+			      O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct status status;
+
+	/* The kernel reads only so much ahead for one call. */
+	progress_get(series->setup.progress, &status);
+	for (uint64_t at = 0; fd >= 0 && at < status.header_bytes; at += READ_AHEAD_STEP)
+		posix_fadvise(fd, (off_t)at, (off_t)MIN(READ_AHEAD_STEP, status.header_bytes - at),
+			      POSIX_FADV_WILLNEED);
+	return 0;
+}
+
+void series_prepare_handover(struct series *series)
+{
+	series_run(series, read_header_ahead, series, IGNORE_ERROR);
 }
 
 struct part_setup series_describe_current(const struct series *series, struct names *names)

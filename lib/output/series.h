@@ -38,6 +38,9 @@ int series_begin(struct series *series, struct error *error);
 /* Likewise for a session that goes on, whose names are chosen. */
 int series_resume(struct series *series, bool gap_is_told, struct error *error);
 
+/* Waits for the worker, and has the current file's header read ahead for the next recorder. */
+void series_prepare_handover(struct series *series);
+
 /* Fails if a daemon that has only the output's path could not write there. */
 int series_check_path(struct series *series, struct error *error);
 

@@ -202,11 +202,6 @@ int succession_go_on(struct recorder *recorder, struct error *error)
 			     error);
 }
 
-static int do_nothing(UNUSED void *context, UNUSED struct error *error)
-{
-	return 0;
-}
-
 /* Nobody drains from the suspension on, so all that is slow comes before it. */
 static int suspend(struct recorder *recorder, struct error *error)
 {
@@ -230,9 +225,9 @@ static int suspend(struct recorder *recorder, struct error *error)
 		return carry_store(mode, error);
 	}
 
+	series_prepare_handover(mode->series);
 	monitor_stop_watching(mode->monitor);
 	source_complete_names(mode->source);
-	series_run(mode->series, do_nothing, NULL, error);
 	bookmark->ring_count = streaming_is_started(recorder->streaming) ? count : 0;
 	bookmark->handed_over = true;
 	return streaming_suspend(recorder->streaming, bookmark->rings, &bookmark->file_began,
