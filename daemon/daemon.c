@@ -80,6 +80,7 @@ struct daemon {
 
 	struct wanted *wanted;
 	struct reload *reload; /* NULL in a private daemon */
+	struct event *accept_timer;
 	bool accepting;
 	bool ready;
 
@@ -95,6 +96,7 @@ static void begin_to_accept(UNUSED evutil_socket_t fd, UNUSED short what, void *
 	if (!daemon->accepting && !sessions_are_handing_over(daemon->sessions))
 		server_set_accepting(daemon->server, true);
 	daemon->accepting = true;
+	event_del(daemon->accept_timer);
 }
 
 static void tell_ready(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
@@ -311,9 +313,10 @@ static int set_up(struct daemon *daemon, struct error *error)
 
 	daemon->shutdown_timer =
 		event_new(loop_base(daemon->loop), -1, EV_PERSIST, abandon_stuck_work, daemon);
+	daemon->accept_timer = event_new(loop_base(daemon->loop), -1, 0, begin_to_accept, daemon);
 	daemon->signal_fd = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
 	daemon->signals = loop_watch(daemon->loop, daemon->signal_fd, handle_signals, daemon);
-	if (!daemon->shutdown_timer || !daemon->signals)
+	if (!daemon->shutdown_timer || !daemon->accept_timer || !daemon->signals)
 		return error_errno(error, "cannot wait for signals");
 
 	if (options->owner_fd < 0) {
@@ -354,6 +357,7 @@ static void tear_down(struct daemon *daemon)
 	loop_free_event(daemon->watchdog);
 	loop_free_event(daemon->signals);
 	loop_free_event(daemon->shutdown_timer);
+	loop_free_event(daemon->accept_timer);
 	io_close(&daemon->signal_fd);
 	loop_free(daemon->loop);
 }
@@ -375,8 +379,7 @@ int daemon_run(const struct daemon_options *options, struct config *config)
 		status = error.usage ? STATUS_USAGE : STATUS_FAILED;
 	} else {
 		server_set_accepting(daemon.server, false);
-		event_base_once(loop_base(daemon.loop), -1, EV_TIMEOUT, begin_to_accept, &daemon,
-				&accept_at_the_latest);
+		event_add(daemon.accept_timer, &accept_at_the_latest);
 		hooks_resume(daemon.hooks);
 		metrics_update(daemon.metrics);
 		event_base_once(loop_base(daemon.loop), -1, EV_TIMEOUT, tell_ready, &daemon,
