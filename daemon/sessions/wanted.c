@@ -283,8 +283,6 @@ struct session *wanted_start(struct wanted *wanted, const struct session_request
 	}
 
 	own.lists_failure = by_configuration && request->origin == ORIGIN_CONFIGURATION;
-	/* What a reload or a new daemon starts again must not replace the last run's file. */
-	own.after_fault |= own.lists_failure && entry && !entry->dropped;
 	if (describe_request(request, &record, error) < 0)
 		return NULL;
 	session = sessions_start(wanted->setup.sessions, &own, error);
