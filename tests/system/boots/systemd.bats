@@ -82,7 +82,7 @@
 	for restart in $(seq 50); do
 		case $((restart % 10)) in
 		3) flyrec dump -q window -o early.dat ;;
-		5) install "$(command -v flyrecd-faulty)" /usr/sbin/flyrecd ;;
+		5) install /opt/other-build/flyrecd /usr/sbin/flyrecd ;;
 		8) install /work/this-build /usr/sbin/flyrecd ;;
 		esac
 		systemctl reset-failed flyrecd
