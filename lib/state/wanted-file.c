@@ -30,8 +30,8 @@ static json_t *encode_start(const struct wanted_record *record)
 	for (size_t i = 0; i < record->options.count; i++)
 		options = jsonx_append(options, json_string(record->options.items[i]));
 
-	return json_pack("{s:I, s:I, s:o, s:o, s:o, s:b}", "uid", (json_int_t)record->owner.uid, "gid",
-			 (json_int_t)record->owner.gid, "groups",
+	return json_pack("{s:I, s:I, s:o, s:o, s:o, s:b}", "uid", (json_int_t)record->owner.uid,
+			 "gid", (json_int_t)record->owner.gid, "groups",
 			 session_record_encode_groups(&record->owner), "options", options, "output",
 			 record->output[0] ? jsonx_path(record->output) : json_null(), "whole",
 			 record->options_are_whole);
