@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Enables a buffer's events, with their filters and kernel triggers. */
+#include <string.h>
+
 #include "base/mistakes.h"
 #include "capture/setup.h"
 #include "kernel/controls.h"
@@ -81,6 +83,12 @@ int setup_events(const struct setup *setup, struct instance *instance,
 	return result < 0 ? -1 : events_enable(instance, &chosen, error);
 }
 
+/* Some kernels list it while it has a marker trigger, and refuse to disable it. */
+static bool is_marker_event(const char *event, UNUSED const void *context)
+{
+	return strcmp(event, MARKER_EVENT) == 0;
+}
+
 int setup_keep_only(struct instance *instance, const struct strlist *kept, struct strlist *disabled,
 		    struct error *error)
 {
@@ -90,6 +98,7 @@ int setup_keep_only(struct instance *instance, const struct strlist *kept, struc
 		return -1;
 
 	strlist_remove_all(&others, kept);
+	strlist_remove_if(&others, is_marker_event, NULL);
 	if (strlist_add_all(disabled, &others) < 0)
 		return error_no_memory(error);
 	strlist_sort_unique(disabled);

@@ -15,10 +15,12 @@ static bool has_filters(const struct settings *settings)
 		for (size_t j = 0; j < settings->buffers[i].selection_count; j++)
 			if (settings->buffers[i].selections[j].filter)
 				return true;
-	return false;
+	return settings_has_trigger(settings, TRIGGER_EVENT);
 }
 
-void setup_recall(struct source *source, const struct settings *settings)
+/* After a change that failed halfway, an instance can have the filters of either settings. */
+void setup_recall(struct source *source, const struct settings *settings,
+		  const struct settings *before)
 {
 	bool copies_markers =
 		settings->markers && instance_has(source->buffers[0], COPY_MARKERS_OPTION);
@@ -26,7 +28,7 @@ void setup_recall(struct source *source, const struct settings *settings)
 	for (size_t i = 0; i < source->holdings->instance_count; i++)
 		source->held[i]->may_have_filters =
 			source->holdings->instances[i].role != ROLE_NAMES &&
-			(has_filters(settings) || settings_has_trigger(settings, TRIGGER_EVENT));
+			(has_filters(settings) || (before && has_filters(before)));
 
 	for (size_t i = 0; i < source->buffer_count; i++)
 		copies_markers &= source->buffers[i] != source_top(source);

@@ -24,7 +24,8 @@ struct setup {
 void setup_clear(struct setup *setup);
 
 /* For a session that goes on: takes up what setting it up has left in the source. */
-void setup_recall(struct source *source, const struct settings *settings);
+void setup_recall(struct source *source, const struct settings *settings,
+		  const struct settings *before);
 
 /* Loads the catalog, with the session's own probes. */
 int setup_load_catalog(struct setup *setup, uint64_t trace_id, struct error *error);

@@ -117,7 +117,7 @@ int succession_resume(struct recorder *recorder, struct error *error)
 	    source_resume(mode->source, recorder->setup.tracefs, error) < 0)
 		return -1;
 
-	setup_recall(mode->source, recorder->setup.before ? recorder->setup.before : settings);
+	setup_recall(mode->source, settings, recorder->setup.before);
 	mode->source->tracing_on =
 		bookmark->phase == PHASE_RUNNING ||
 		(bookmark->phase == PHASE_ARMED && recorder_waits_with_tracing_on(settings));

@@ -4,11 +4,8 @@
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
-KILL_OF=(--trigger 'syscalls:sys_enter_kill if pid == 5000001')
-fire() { kill -0 "${1:-5000001}" 2>/dev/null || true; }
-has_files() { field_is "$1" .total.files "$2"; }
-count_events() { report "$1" | grep -c -- "$2" || true; }
-enabled() { sort "$(instance "$1")/set_event" | tr '\n' ' '; }
+# shellcheck source=tests/system/handover.bash
+. "$BATS_TEST_DIRNAME/handover.bash"
 
 # bats test_tags=threads
 @test "a stream, a series and a window go through restarts and another build, and lose nothing" {
@@ -46,31 +43,6 @@ enabled() { sort "$(instance "$1")/set_event" | tr '\n' ' '; }
 	grep -qx "$daemon_pid" "$(instance s)/set_event_notrace_pid"
 	run -3 --separate-stderr flyrec stop --json --strict
 	assert_json '.lost > 0 and .events + .lost == 2000 and .lost_exact'
-}
-
-@test "triggers that fire while no daemon runs give their dumps, once; of pressure, the gap tells" {
-	start_daemon
-	start_quiet event "${KILL_OF[@]}"
-	start_quiet marker --trigger marker:boom --trigger-interval 0
-	start_quiet pressure --trigger 'pressure:io 1900ms/2s'
-	flyrec mark --session marker boom early
-	eventually has_files marker 1
-	restart_daemon
-	hand_over
-	fire
-	echo 'boom late' >"$(instance marker)/trace_marker"
-	start_daemon
-
-	eventually has_files event 1
-	eventually has_files marker 2
-	assert_equal "$(count_events event.dat sys_enter_kill)" 1
-	assert_equal "$(count_events "$(compgen -G 'marker-*.dat')" 'boom ')" 2
-	assert_equal "$(field marker '.triggers | join(" ")') $(field event .gap)" '2 0 null'
-	run -0 flyrec status --json pressure
-	assert_json '.sessions[0].gap.cause | contains("pressure triggers could not fire")'
-	flyrec stop -q pressure
-	run -0 flyrec info pressure.dat
-	assert_output --partial 'pressure triggers could not fire'
 }
 
 @test "a half-fired trigger, an armed session, a paused one, a duration and a probe go on" {
@@ -222,36 +194,6 @@ enabled() { sort "$(instance "$1")/set_event" | tr '\n' ' '; }
 	assert_equal "$(count_events s.dat 'sys_enter_kill:') $(count_events s.dat 'sys_enter_sync:')" '1 2'
 	assert_equal "$(count_events s.dat 'flyrec: set ')" 4
 	flyrec verify s.dat
-}
-
-@test "set replaces triggers, changes retention, is all or nothing, and lasts with --persist" {
-	start_daemon
-	start_quiet s --trigger marker:old --trigger-interval 0 --persist
-	flyrec mark old
-	eventually has_files s 1
-	flyrec set -q "${KILL_OF[@]}" --trigger marker:new --keep-files 2
-	flyrec mark old
-	fire
-	eventually has_files s 2
-	flyrec mark new
-	eventually has_files s 3
-	assert_equal "$(field s .triggers.fired) $(compgen -G 's-*.dat' | wc -l)" '3 2'
-
-	before=$(enabled s)
-	run -2 flyrec set -e sys_enter_sync -e sys_enter_kill -f 'nosuch == 1'
-	run -2 flyrec set -e sys_enter_sync -P 4000000
-	assert_output --partial 'no process 4000000'
-	run -2 flyrec set --clock global
-	assert_output --partial 'cannot be changed while recording'
-	run -1 as member flyrec set s -e sys_enter_sync
-	assert_equal "$(enabled s)" "$before"
-
-	flyrec set -q --trigger none -e sys_enter_sync
-	assert_equal "$(enabled s)" 'syscalls:sys_enter_reboot syscalls:sys_enter_sync '
-	stop_daemon
-	start_daemon
-	eventually field_is s '[.state, .mode] | join(" ")' 'recording flight'
-	assert_equal "$(enabled s)" 'syscalls:sys_enter_reboot syscalls:sys_enter_sync '
 }
 
 @test "a reload or a restart changes a session in place if set could, and restarts it if not" {
