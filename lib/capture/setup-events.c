@@ -83,7 +83,7 @@ int setup_events(const struct setup *setup, struct instance *instance,
 	return result < 0 ? -1 : events_enable(instance, &chosen, error);
 }
 
-/* Some kernels list it while it has a marker trigger, and refuse to disable it. */
+/* The kernel lists it while it has a marker trigger, and refuses to disable it. */
 static bool is_marker_event(const char *event, UNUSED const void *context)
 {
 	return strcmp(event, MARKER_EVENT) == 0;

@@ -229,3 +229,21 @@
 	assert_markers s.dat 100
 	assert_no_instances
 }
+
+@test "a change that the kernel refuses halfway is undone" {
+	start_daemon
+	start_quiet s --kprobe 'p:flushes ksys_sync'
+	markers "$(instance s)" 10
+	before=$(enabled s)
+	run -2 flyrec set -e sys_enter_reboot -f 'cmd == 1' -e sys_enter_kill -e flushes -f 'nosuch == 1'
+	assert_output --partial 'the kernel rejects the filter'
+	assert_equal "$(enabled s)" "$before"
+	assert_equal "$(<"$(instance s)/events/syscalls/sys_enter_reboot/filter")" none
+
+	restart_daemon
+	markers "$(instance s)" 10 -f 10
+	sync
+	flyrec stop -q --strict
+	assert_markers s.dat 20
+	assert_equal "$(count_events s.dat ' flushes: ')" 1
+}
