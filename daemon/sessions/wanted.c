@@ -376,8 +376,11 @@ static void after_end(struct entry *entry, struct session *session)
 	session_get_status(session, &status);
 	if (entry->tentative && latest == session) {
 		drop(entry);
-	} else if (sessions_are_shutting_down(entry->wanted->setup.sessions) &&
-		   (status.reason == END_SHUTDOWN || error_is_set(&status.error))) {
+		return;
+	}
+
+	if (sessions_are_shutting_down(entry->wanted->setup.sessions) &&
+	    (status.reason == END_SHUTDOWN || error_is_set(&status.error))) {
 		open_gap(entry, &status, "flyrecd was shut down");
 	} else if (latest != session && session_is_wanted(latest)) {
 		open_gap(entry, &status, "its configuration changed");

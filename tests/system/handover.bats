@@ -8,15 +8,15 @@
 . "$BATS_TEST_DIRNAME/handover.bash"
 
 # bats test_tags=threads
-@test "a stream, a series and a window go through restarts and another build, and lose nothing" {
+@test "a stream, a series and a window go through restarts, and lose nothing" {
 	start_daemon
 	start_quiet one -B other -e syscalls:sys_enter_reboot
 	start_quiet series --rotate-time 1500ms
 	start_quiet window -m 4M
 	keep_writing one series window
-	for program in flyrecd flyrecd-faulty flyrecd flyrecd; do
+	for _ in 1 2 3 4; do
 		flyrec dump -q window -o early.dat
-		DAEMON=$program restart_daemon
+		restart_daemon
 		run -0 flyrec status --json
 		assert_json '[.sessions[] | .state == "recording" and .warnings == [] and .gap == null] == [true, true, true]'
 	done

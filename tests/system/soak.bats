@@ -73,8 +73,10 @@ check_round() {
 	[ "$count" != 100 ] || return 0
 
 	for file in round/s-*.dat; do
-		flyrec info --json "$file" |
-			jq -e ".lost >= 100 - $count or (.lost_exact | not) or .remark != null" >/dev/null && declared=true
+		if flyrec info --json "$file" |
+			jq -e ".lost >= 100 - $count or (.lost_exact | not) or .remark != null" >/dev/null; then
+			declared=true
+		fi
 	done
 	$declared || fail "round $round ($1) has $count of 100 markers, and no file says so"
 }
@@ -95,7 +97,8 @@ check_round() {
 
 	for ((round = 0; round < $(rounds 16 200); round++)); do
 		fault=${FAULTS[round < ${#FAULTS[@]} ? round : RANDOM % ${#FAULTS[@]}]}
-		rm -rf round && mkdir round
+		rm -rf round
+		mkdir round
 		markers "$(instance s)" 50 -t "round$round"
 		echo "boom $round" >"$(instance f)/trace_marker"
 		"fault_$fault"
