@@ -16,7 +16,7 @@
 	eventually has_files marker 1
 	restart_daemon
 	hand_over
-	fire
+	fire 5000001
 	echo 'boom late' >"$(instance marker)/trace_marker"
 	start_daemon
 
@@ -39,7 +39,7 @@
 	eventually has_files s 1
 	flyrec set -q "${KILL_OF[@]}" --trigger marker:new --keep-files 2
 	flyrec mark old
-	fire
+	fire 5000001
 	eventually has_files s 2
 	flyrec mark new
 	eventually has_files s 3

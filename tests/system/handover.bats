@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Sessions that pass to another recorder: at SIGRTMIN+2, after a crash, and for `set`.
 
+# shellcheck disable=SC2016
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
