@@ -4,7 +4,7 @@
 #include "options/change.h"
 #include "varlink/call.h"
 
-static bool is_recording(const struct session *session, UNUSED const void *context)
+static bool is_active(const struct session *session, UNUSED const void *context)
 {
 	return session_is_active(session);
 }
@@ -42,7 +42,7 @@ static int ask(struct session *session, const struct strlist *change, struct err
 
 void method_set(struct call *call)
 {
-	struct session *session = caller_choose(call, "change", "", is_recording, NULL);
+	struct session *session = caller_choose(call, "change", "", is_active, NULL);
 	struct pending *pending = session ? pending_new(call, resume) : NULL;
 	struct error error;
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Watch: forwards the bus's messages to a client until it hangs up. */
 #include <string.h>
-#include <time.h>
 
 #include "base/jsonx.h"
+#include "base/thread.h"
 #include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"
@@ -13,13 +13,9 @@
 
 static json_t *describe(const struct bus_message *message, uint64_t missed)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-
 	/* clang-format off */
 	return json_pack("{s:{s:I, s:s, s:s, s:o, s:o, s:o, s:I, s:I, s:I, s:I}}", "happening",
-			 "time_ms", (json_int_t)now.tv_sec * 1000 + now.tv_nsec / 1000000,
+			 "time_ms", (json_int_t)realtime_ms(),
 			 "kind", message->kind,
 			 "name", message->name,
 			 "text", jsonx_text(message->text),

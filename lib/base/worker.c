@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/worker.h"
 
+#include <semaphore.h>
+
 #include "base/thread.h"
 
 struct worker {
@@ -60,6 +62,36 @@ void worker_submit(struct worker *worker, struct work_item *work_item)
 
 	list_append(&worker->items, &work_item->link, work_item);
 	pthread_cond_signal(&worker->changed);
+}
+
+struct awaited {
+	int (*work)(void *context, struct error *error);
+	void *context;
+	struct error *error;
+	int result;
+	sem_t done;
+};
+
+static void run_awaited(void *context)
+{
+	struct awaited *awaited = context;
+
+	awaited->result = awaited->work(awaited->context, awaited->error);
+	sem_post(&awaited->done);
+}
+
+int worker_call(struct worker *worker, int (*work)(void *context, struct error *error),
+		void *context, struct error *error)
+{
+	struct awaited awaited = { work, context, .error = error };
+	struct work_item item = { .run = run_awaited, .context = &awaited };
+
+	sem_init(&awaited.done, 0, 0);
+	worker_submit(worker, &item);
+	while (sem_wait(&awaited.done) < 0)
+		continue;
+	sem_destroy(&awaited.done);
+	return awaited.result;
 }
 
 void worker_stop(struct worker *worker)

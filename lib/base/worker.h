@@ -17,6 +17,10 @@ struct worker;
 struct worker *worker_start(const char *name, struct error *error);
 void worker_submit(struct worker *worker, struct work_item *work_item);
 
+/* Runs @work after all that was submitted, waits for it and returns its result. */
+int worker_call(struct worker *worker, int (*work)(void *context, struct error *error),
+		void *context, struct error *error);
+
 /* Waits until all items have run, and frees the worker. Accepts NULL. */
 void worker_stop(struct worker *worker);
 

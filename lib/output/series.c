@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <semaphore.h>
 #include <string.h>
 #include <sys/statvfs.h>
 
@@ -66,34 +65,11 @@ void series_submit(struct series *series, struct work_item *item)
 		item->run(item->context);
 }
 
-struct awaited {
-	int (*work)(void *context, struct error *error);
-	void *context;
-	struct error *error;
-	int result;
-	sem_t done;
-};
-
-static void run_awaited(void *context)
-{
-	struct awaited *awaited = context;
-
-	awaited->result = awaited->work(awaited->context, awaited->error);
-	sem_post(&awaited->done);
-}
-
 int series_run(struct series *series, int (*work)(void *context, struct error *error),
 	       void *context, struct error *error)
 {
-	struct awaited awaited = { work, context, .error = error };
-	struct work_item item = { .run = run_awaited, .context = &awaited };
-
-	sem_init(&awaited.done, 0, 0);
-	series_submit(series, &item);
-	while (sem_wait(&awaited.done) < 0)
-		continue;
-	sem_destroy(&awaited.done);
-	return awaited.result;
+	return series->worker ? worker_call(series->worker, work, context, error) :
+				work(context, error);
 }
 
 void series_stop_worker(struct series *series)
