@@ -24,15 +24,26 @@ AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 dnl The libraries' own headers are not held to this project's warnings.
 TRACE_CFLAGS=`echo " $TRACE_CFLAGS" | $SED 's/ -I/ -isystem /g'`
 
-AC_ARG_WITH([systemd],
-	[AS_HELP_STRING([--without-systemd], [build without readiness, watchdog and units])],
-	[], [with_systemd=check])
-AS_IF([test "$with_systemd" != no],
-	[PKG_CHECK_MODULES([SYSTEMD], [libsystemd],
-		[with_systemd=yes
-		 AC_DEFINE([HAVE_SYSTEMD], [1], [Define to talk to systemd.])],
-		[AS_IF([test "$with_systemd" = yes], [AC_MSG_ERROR([libsystemd is missing])])])])
-AM_CONDITIONAL([HAVE_SYSTEMD], [test "$with_systemd" = yes])
+dnl FLYREC_OPTIONAL(NAME, VARIABLE, MODULE, PURPOSE) uses a library if it is there and wanted.
+AC_DEFUN([FLYREC_OPTIONAL], [
+	AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $4])], [], [with_$1=check])
+	AS_IF([test "$with_$1" != no],
+		[PKG_CHECK_MODULES([$2], [$3],
+			[with_$1=yes
+			 AC_DEFINE([HAVE_$2], [1], [Define for $4.])],
+			[AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([$3 is missing])],
+				[AC_MSG_WARN([$3 is missing, so this build is without $4])])])])
+	AM_CONDITIONAL([HAVE_$2], [test "$with_$1" = yes])
+])
+FLYREC_OPTIONAL([systemd], [SYSTEMD], [libsystemd], [systemd's readiness and watchdog and units])
+FLYREC_OPTIONAL([zstd], [ZSTD], [libzstd >= 1.4], [zstd compression])
+FLYREC_OPTIONAL([zlib], [ZLIB], [zlib], [reading files that zlib has compressed])
+FLYREC_OPTIONAL([libelf], [LIBELF], [libelf], [uprobes by symbol])
+FLYREC_OPTIONAL([protobuf], [PROTOBUF], [libprotobuf-c], [the export for Perfetto])
+
+AC_PATH_PROG([PROTOC], [protoc])
+AS_IF([test "$with_protobuf" = yes && test -z "$PROTOC"],
+	[AC_MSG_ERROR([protoc is missing; install it, or configure --without-protobuf])])
 
 AC_ARG_WITH([systemdsystemunitdir],
 	[AS_HELP_STRING([--with-systemdsystemunitdir=DIR], [where units go @<:@PREFIX/lib/systemd/system@:>@])],
