@@ -1,6 +1,7 @@
 # All that is not the service. The programs link it whole; the public library shows a little of it.
 noinst_LTLIBRARIES = lib/libcore.la
-LIBCORE = lib/libcore.la $(TRACE_LIBS) $(JANSSON_LIBS)
+LIBCORE = lib/libcore.la $(TRACE_LIBS) $(JANSSON_LIBS) $(OPTIONAL_LIBS)
+OPTIONAL_LIBS = $(ZSTD_LIBS) $(ZLIB_LIBS) $(LIBELF_LIBS)
 
 lib_libcore_la_SOURCES = \
 	lib/base/budget.c lib/base/budget.h \
@@ -36,6 +37,7 @@ lib_libcore_la_SOURCES = \
 	lib/capture/snapshot.c lib/capture/snapshot.h \
 	lib/capture/source.c lib/capture/source.h \
 	lib/capture/symbol-history.c lib/capture/symbol-history.h \
+	lib/capture/time-of-day.c lib/capture/time-of-day.h \
 	lib/capture/triggers.c lib/capture/triggers.h \
 	lib/capture/window.c lib/capture/window.h \
 	lib/file/dump.c \
@@ -52,6 +54,7 @@ lib_libcore_la_SOURCES = \
 	lib/file/trim.c \
 	lib/file/writer.c lib/file/writer.h \
 	lib/format/bytes.h \
+	lib/format/compression.c lib/format/compression.h \
 	lib/format/cpustat.c lib/format/cpustat.h \
 	lib/format/header.c lib/format/header.h \
 	lib/format/header-encode.c \
@@ -64,6 +67,7 @@ lib_libcore_la_SOURCES = \
 	lib/format/survey-tail.c \
 	lib/format/symbols.c lib/format/symbols.h \
 	lib/format/timebase.c lib/format/timebase.h \
+	lib/format/wall-clock.c lib/format/wall-clock.h \
 	lib/kernel/alarm.c lib/kernel/alarm.h \
 	lib/kernel/baseline.c lib/kernel/baseline.h \
 	lib/kernel/catalog.c lib/kernel/catalog.h \

@@ -19,7 +19,6 @@ static const struct {
 	{ { "-N", "-V", "-t", "-A", "--proxy", "--name", "--tsync-interval" },
 	  "flyrec records one machine; for another, run `ssh HOST flyrec record -o - > trace.dat`" },
 	{ { "-k" }, "flyrec always leaves tracefs as it found it" },
-	{ { "--compression" }, "run `trace-cmd convert --compression` on the finished file" },
 	{ { "--cmdlines-size" }, "flyrec names every task without it" },
 	{ { "--temp" }, "flyrec makes no temporary files" },
 	{ { "--stderr" }, "flyrec's messages always go to standard error" },

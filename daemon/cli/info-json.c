@@ -115,7 +115,7 @@ json_t *info_describe(const struct survey *survey, const char *path)
 			 "machine", word_of_uname(header, 3),
 			 "recorder", jsonx_text_or_null(header->version),
 			 "clock", jsonx_text_or_null(clock),
-			 "trigger", jsonx_text_or_null(header->trigger),
+			 "trigger", jsonx_text_or_null(header->trigger.text),
 			 "remark", jsonx_text_or_null(header->remark),
 			 "first_time", describe_time(survey, survey->first_time),
 			 "last_time", describe_time(survey, survey->last_time),

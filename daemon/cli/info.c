@@ -8,8 +8,6 @@
 #include "inspect.h"
 #include "print.h"
 
-#define NANOSECONDS 1000000000U
-
 /* From a slice without events to the busiest one. */
 static const char levels[] = " .:-=+*#";
 

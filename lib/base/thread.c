@@ -116,9 +116,14 @@ uint64_t monotonic_ms(void)
 	return monotonic_ns() / 1000000;
 }
 
+uint64_t realtime_ns(void)
+{
+	return read_clock(CLOCK_REALTIME);
+}
+
 uint64_t realtime_ms(void)
 {
-	return read_clock(CLOCK_REALTIME) / 1000000;
+	return realtime_ns() / 1000000;
 }
 
 static struct timespec to_timespec(uint64_t milliseconds)

@@ -35,6 +35,7 @@ uint64_t thread_group_activity(struct thread_group *group);
 
 uint64_t monotonic_ns(void);
 uint64_t monotonic_ms(void);
+uint64_t realtime_ns(void);
 uint64_t realtime_ms(void);
 void sleep_ms(uint64_t milliseconds);
 

@@ -510,7 +510,7 @@ void drain_rotate(struct drain *drain, const struct file_order *order)
 
 	pthread_mutex_lock(&drain->lock);
 	ticket = MAX(drain->asked.ticket, order->ticket);
-	if (!drain->asked.trigger[0])
+	if (!drain->asked.trigger.text[0])
 		drain->asked = *order;
 	drain->asked.ticket = ticket;
 	pthread_mutex_unlock(&drain->lock);

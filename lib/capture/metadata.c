@@ -2,10 +2,8 @@
 #include "capture/metadata.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/utsname.h>
-#include <time.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -16,8 +14,6 @@
 #include "kernel/catalog.h"
 #include "kernel/events.h"
 
-#define DATE_TRIES 5
-
 #define LARGEST_QUIET_DATE_STEP_US 1000000
 
 struct metadata {
@@ -25,6 +21,7 @@ struct metadata {
 	struct names *names;
 	enum symbol_choice symbols;
 	bool date;
+	struct time_of_day *time_of_day;
 	struct header description;
 	struct page_layout layout;
 	atomic_bool formats_stale;
@@ -60,36 +57,21 @@ static int add_buffer(struct header *header, const struct instance *instance, co
 	return strlist_add(&header->buffers, name) < 0 ? error_no_memory(error) : 0;
 }
 
-static int64_t realtime_us(void)
+static int describe_time(struct metadata *metadata, struct error *error)
 {
-	struct timespec now;
+	struct header *header = &metadata->description;
+	struct wall_point now;
 
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
+	if (read_boot_id(header->boot_id, error) < 0 ||
+	    time_of_day_follow(metadata->time_of_day, metadata->source->buffers[0], error) < 0)
+		return -1;
 
-/* A ring's stats show its clock. The quickest of several readings is the most accurate. */
-static int measure_date(const struct instance *instance, int64_t *date_us, struct error *error)
-{
-	CLEANUP(io_close) int fd = instance_open(instance, "per_cpu/cpu0/stats", O_RDONLY);
-	const struct ring ring = { .stats_fd = fd };
-	int64_t quickest = INT64_MAX;
-
-	for (int i = 0; i < DATE_TRIES; i++) {
-		int64_t before = realtime_us(), taken;
-		struct ring_stats stats;
-
-		if (fd < 0 || ring_get_stats(&ring, &stats) < 0)
-			return error_errno(error, "cannot read the buffer's clock");
-
-		taken = realtime_us() - before;
-		if (!stats.now_us)
-			return error_usage(error, "--date needs a clock that counts nanoseconds");
-		if (taken < quickest)
-			*date_us = before + taken / 2 - (int64_t)stats.now_us;
-		quickest = MIN(quickest, taken);
-	}
-
+	now = time_of_day_measure(metadata->time_of_day);
+	header->wall_clock = time_of_day_get(metadata->time_of_day, false);
+	if (metadata->date && !now.time)
+		return error_usage(error, "--date needs a clock that counts nanoseconds");
+	if (metadata->date)
+		header->date_us = wall_point_offset(now) / 1000;
 	return 0;
 }
 
@@ -126,7 +108,7 @@ static int read_description(struct metadata *metadata, size_t buffer_count, stru
 	if (header_set_cpu_count(header, cpus) < 0)
 		return error_no_memory(error);
 
-	return metadata->date ? measure_date(main_buffer, &header->date_us, error) : 0;
+	return describe_time(metadata, error);
 }
 
 /* The kernel reuses the id of a removed event, and a file can hold only one format for an id. */
@@ -410,7 +392,13 @@ struct metadata *metadata_new(const struct metadata_setup *setup, struct error *
 	metadata->description.trace_id = setup->trace_id;
 	metadata->description.offset_ns = setup->time_offset;
 	pthread_mutex_init(&metadata->lock, NULL);
-	return metadata;
+	metadata->time_of_day = time_of_day_new();
+	if (metadata->time_of_day)
+		return metadata;
+
+	error_no_memory(error);
+	metadata_free(metadata);
+	return NULL;
 }
 
 int metadata_collect(struct metadata *metadata, size_t buffer_count, bool all_formats,
@@ -458,6 +446,7 @@ void metadata_begin_file(struct metadata *metadata, uint64_t time)
 {
 	GUARD(&metadata->lock);
 
+	time_of_day_forget_before(metadata->time_of_day, time);
 	if (symbol_history_forget(&metadata->history, time))
 		set_symbols(metadata, metadata->live);
 }
@@ -466,6 +455,7 @@ void metadata_resume(struct metadata *metadata, struct part *part)
 {
 	part_give_metadata(part, &metadata->header);
 	metadata->layout = part_layout(part);
+	time_of_day_restore(metadata->time_of_day, &part_header(part)->wall_clock);
 }
 
 int metadata_go_on(struct metadata *metadata, struct kallsyms_cache *cache, struct error *error)
@@ -490,13 +480,18 @@ void metadata_add_events(struct metadata *metadata, const struct strlist *events
 void metadata_describe_last_boot(struct metadata *metadata, const char *remark,
 				 struct header *saved)
 {
-	text_format(metadata->description.remark, HEADER_NOTE_SIZE, "%s", remark);
+	struct header *description = &metadata->description;
+
+	text_format(description->remark, HEADER_NOTE_SIZE, "%s", remark);
+	text_format(description->boot_id, BOOT_ID_SIZE, "%s", saved ? saved->boot_id : "");
+	description->wall_clock = saved ? saved->wall_clock : (struct wall_clock){ 0 };
+	time_of_day_restore(metadata->time_of_day, &description->wall_clock);
 	metadata->frozen = true;
 	if (!saved)
 		return;
 
 	names_parse(metadata->names, buffer_text(&saved->names), 1);
-	memcpy(metadata->description.uname, saved->uname, sizeof(saved->uname));
+	memcpy(description->uname, saved->uname, sizeof(saved->uname));
 	if (!metadata->live && saved->symbols.size > KIB)
 		buffer_clear(&saved->symbols);
 
@@ -530,22 +525,31 @@ bool metadata_has_kallsyms(const struct metadata *metadata)
 	return metadata->live != NULL;
 }
 
-void metadata_update_date(struct metadata *metadata, struct part *part, bool warn,
+struct time_of_day *metadata_time_of_day(const struct metadata *metadata)
+{
+	return metadata->time_of_day;
+}
+
+void metadata_update_date(struct metadata *metadata, struct part *part, bool closing,
 			  struct progress *progress)
 {
+	struct wall_point now = time_of_day_measure(metadata->time_of_day);
+	struct wall_clock wall_clock = time_of_day_get(metadata->time_of_day, closing);
 	int64_t *date_us = &metadata->description.date_us, step;
-	struct error error;
 
-	if (!metadata->date)
+	part_set_wall_clock(part, &wall_clock);
+	if (!metadata->date || metadata->frozen)
 		return;
-	if (measure_date(metadata->source->buffers[0], date_us, &error) < 0) {
-		progress_warn(progress, "the time of day may be stale: %s", error.message);
+	if (!now.time) {
+		progress_warn(progress,
+			      "the time of day may be stale: cannot read the buffer's clock");
 		return;
 	}
 
+	*date_us = wall_point_offset(now) / 1000;
 	step = llabs(*date_us - part_header(part)->date_us);
 	part_set_date(part, *date_us);
-	if (warn && step > LARGEST_QUIET_DATE_STEP_US)
+	if (closing && step > LARGEST_QUIET_DATE_STEP_US)
 		progress_warn(
 			progress,
 			"the time of day moved by %s against the trace's clock; this file shows it as it was at the end",
@@ -594,6 +598,7 @@ void metadata_free(struct metadata *metadata)
 	if (!metadata)
 		return;
 
+	time_of_day_free(metadata->time_of_day);
 	header_clear(&metadata->description);
 	pthread_mutex_destroy(&metadata->lock);
 	drop_symbols(metadata);

@@ -8,6 +8,7 @@
 #define FLYREC_CAPTURE_METADATA_H
 
 #include "capture/source.h"
+#include "capture/time-of-day.h"
 #include "file/part.h"
 #include "kernel/kallsyms.h"
 #include "options/settings.h"
@@ -69,8 +70,10 @@ struct names *metadata_names(const struct metadata *metadata);
 uint64_t metadata_edition(const struct metadata *metadata);
 bool metadata_has_kallsyms(const struct metadata *metadata);
 
-/* Measures --date's offset for @part. With @warn, warns if it has moved since the last time. */
-void metadata_update_date(struct metadata *metadata, struct part *part, bool warn,
+struct time_of_day *metadata_time_of_day(const struct metadata *metadata);
+
+/* Gives @part the time of day, and --date's offset. If @closing, warns if that has moved. */
+void metadata_update_date(struct metadata *metadata, struct part *part, bool closing,
 			  struct progress *progress);
 
 /* Switches to --kallsyms used if the symbols take more than @size. Returns whether they do. */

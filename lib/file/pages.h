@@ -33,6 +33,7 @@ struct checkpoint {
 	bool last;
 	bool pages_dropped; /* the rings had events that did not reach the output */
 	unsigned int backlog_percent;
+	struct wall_clock wall_clock;
 	struct file_order order; /* if it has a reason, later pages go into a new file */
 	struct tally tallies[];	 /* one for each stream */
 };

@@ -132,9 +132,14 @@ void part_set_date(struct part *part, int64_t date_us)
 	part->header.date_us = date_us;
 }
 
-void part_set_trigger(struct part *part, const char *trigger)
+void part_set_wall_clock(struct part *part, const struct wall_clock *wall_clock)
 {
-	text_format(part->header.trigger, sizeof(part->header.trigger), "%s", trigger);
+	part->header.wall_clock = *wall_clock;
+}
+
+void part_set_trigger(struct part *part, const struct firing *trigger)
+{
+	part->header.trigger = *trigger;
 }
 
 void part_set_remark(struct part *part, const char *remark)

@@ -54,9 +54,10 @@ const struct header *part_header(const struct part *part);
 struct page_layout part_layout(const struct part *part);
 struct names *part_names(struct part *part);
 void part_set_date(struct part *part, int64_t date_us);
-void part_set_trigger(struct part *part, const char *trigger);
+void part_set_trigger(struct part *part, const struct firing *trigger);
 
 /* Not between the creation and the last checkpoint, when no field of the header may move. */
+void part_set_wall_clock(struct part *part, const struct wall_clock *wall_clock);
 void part_set_remark(struct part *part, const char *remark);
 
 /* Someone has deleted the open file. Its pages are still there, and finishing makes it again. */

@@ -273,7 +273,12 @@ static int count_stream(struct writer *writer, const struct checkpoint *checkpoi
 
 static void count_streams(struct writer *writer, const struct checkpoint *checkpoint)
 {
+	struct wall_clock *wall_clock = &writer->part->header.wall_clock;
 	struct error error;
+
+	/* A file that began without the time of day has no room for it. */
+	if (wall_clock->count && checkpoint->wall_clock.count)
+		*wall_clock = checkpoint->wall_clock;
 
 	for (uint32_t index = 0; index < writer->part->header.stream_count; index++) {
 		if (count_stream(writer, checkpoint, index, &error) < 0) {

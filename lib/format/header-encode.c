@@ -180,10 +180,28 @@ static void put_note(const struct encoder *encoder, const char *label, const cha
 				text_printf("%s%s\n", label, note).text);
 }
 
+static void put_trigger(const struct encoder *encoder, const struct firing *trigger)
+{
+	put_note(encoder, HEADER_TRIGGER, trigger->text);
+	if (trigger->time)
+		put_note(encoder, HEADER_TRIGGER_TIME, text_printf("%" PRIu64, trigger->time).text);
+}
+
+static void put_wall_clock(const struct encoder *encoder, const struct header *header)
+{
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+
+	wall_clock_encode(&header->wall_clock, header_is_partial(header), &text);
+	put_text_option(encoder, HEADER_OPTION_CPUSTAT, buffer_text(&text));
+	encoder->out->failed |= text.failed;
+}
+
 static void put_stats(const struct encoder *encoder, const struct header *header)
 {
-	put_note(encoder, HEADER_TRIGGER, header->trigger);
+	put_trigger(encoder, &header->trigger);
 	put_note(encoder, HEADER_REMARK, header->remark);
+	put_note(encoder, HEADER_BOOT, header->boot_id);
+	put_wall_clock(encoder, header);
 	for (uint32_t i = 0; i < header->stream_count; i++) {
 		const char *buffer = header_buffer_name(header, i);
 

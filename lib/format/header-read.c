@@ -282,13 +282,13 @@ static size_t find_buffer(const struct header *header, const char *name)
 	return i + 1;
 }
 
-static void keep_note(const char *text, const char *label, char note[HEADER_NOTE_SIZE])
+static void keep_note(const char *text, const char *label, char *note, size_t size)
 {
 	if (!text_starts_with(text, label))
 		return;
 
 	text += strlen(label);
-	text_format(note, HEADER_NOTE_SIZE, "%.*s", (int)strcspn(text, "\n"), text);
+	text_format(note, size, "%.*s", (int)strcspn(text, "\n"), text);
 }
 
 static void assign_stats(struct header *header, const struct strlist *stats)
@@ -299,8 +299,11 @@ static void assign_stats(struct header *header, const struct strlist *stats)
 	for (size_t i = 0; i < stats->count; i++) {
 		const char *text = stats->items[i];
 
-		keep_note(text, HEADER_TRIGGER, header->trigger);
-		keep_note(text, HEADER_REMARK, header->remark);
+		keep_note(text, HEADER_TRIGGER, header->trigger.text, HEADER_NOTE_SIZE);
+		keep_note(text, HEADER_REMARK, header->remark, HEADER_NOTE_SIZE);
+		keep_note(text, HEADER_BOOT, header->boot_id, BOOT_ID_SIZE);
+		text_find_number(text, HEADER_TRIGGER_TIME, &header->trigger.time);
+		wall_clock_decode(text, &header->wall_clock);
 		if (text_starts_with(text, HEADER_BUFFER_STATS))
 			buffer = find_buffer(header, text + strlen(HEADER_BUFFER_STATS));
 		else if (buffer <= header->buffers.count && text_find_number(text, "CPU: ", &cpu) &&

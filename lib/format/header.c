@@ -91,6 +91,8 @@ int header_copy_description(struct header *to, const struct header *from)
 	to->offset_ns = from->offset_ns;
 	memcpy(to->clocks, from->clocks, sizeof(to->clocks));
 	memcpy(to->uname, from->uname, sizeof(to->uname));
+	to->wall_clock = from->wall_clock;
+	memcpy(to->boot_id, from->boot_id, sizeof(to->boot_id));
 	memcpy(to->remark, from->remark, sizeof(to->remark));
 
 	if (strlist_add_all(&to->buffers, &from->buffers) < 0)

@@ -13,6 +13,7 @@
 #include "base/strlist.h"
 #include "format/cpustat.h"
 #include "format/timebase.h"
+#include "format/wall-clock.h"
 
 #define HEADER_MAX_SIZE (256 * MIB)
 #define EVENT_IDS 65536
@@ -37,7 +38,10 @@
 #define HEADER_TRIGGER "Trigger: "
 #define HEADER_REMARK "Remark: "
 #define HEADER_LAST_BOOT_REMARK "the previous boot's events; "
+#define HEADER_TRIGGER_TIME "Trigger time: "
+#define HEADER_BOOT "Boot: "
 #define HEADER_NOTE_SIZE 256
+#define BOOT_ID_SIZE 40
 
 enum header_option {
 	HEADER_OPTION_END = 0,
@@ -52,6 +56,12 @@ enum header_option {
 	HEADER_OPTION_TIME_SHIFT = 12,
 	HEADER_OPTION_TSC2NSEC = 14,
 	HEADER_OPTION_TGIDS = 32,
+};
+
+/* A trigger that has fired. */
+struct firing {
+	char text[HEADER_NOTE_SIZE]; /* "" for none */
+	uint64_t time;		     /* by the trace's clock; 0 if unknown */
 };
 
 struct event_format {
@@ -89,7 +99,9 @@ struct header {
 	int64_t offset_ns;
 	struct timebase timebase; /* only read, from other writers' files */
 	struct buffer tgids;
-	char trigger[HEADER_NOTE_SIZE]; /* what fired, or "" */
+	char boot_id[BOOT_ID_SIZE]; /* or "" */
+	struct wall_clock wall_clock;
+	struct firing trigger;
 	char remark[HEADER_NOTE_SIZE];
 
 	bool latency;		/* text follows the header, and there are no pages */

@@ -3,7 +3,6 @@
 #ifndef FLYREC_KERNEL_CATALOG_H
 #define FLYREC_KERNEL_CATALOG_H
 
-#include "base/strlist.h"
 #include "kernel/tracing.h"
 
 /* Gives the sorted "events" (as system:name), "tracers", "clocks", "functions" or "options". */

@@ -150,3 +150,15 @@ int tracing_read(const struct tracing *tracing, const char *file, struct buffer 
 	error_errno(error, "cannot read %s in tracefs", file);
 	return tracing_explain_refusal(error);
 }
+
+int read_boot_id(char boot_id[BOOT_ID_SIZE], struct error *error)
+{
+	static const char path[] = "/proc/sys/kernel/random/boot_id";
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+
+	if (io_read_file(AT_FDCWD, path, &text, KIB) < 0)
+		return error_errno(error, "cannot read %s", path);
+
+	text_format(boot_id, BOOT_ID_SIZE, "%.36s", buffer_text(&text));
+	return 0;
+}

@@ -5,8 +5,7 @@
 
 #include <limits.h>
 
-#include "base/buffer.h"
-#include "base/error.h"
+#include "format/header.h"
 
 /* Larger than any text that the kernel gives; kallsyms is the longest. */
 #define KERNEL_TEXT_LIMIT (96 * MIB)
@@ -47,5 +46,7 @@ uint64_t machine_memory(void);
 
 /* Adds the cause or the fix to a "permission denied" from tracefs. Returns -1. */
 int tracing_explain_refusal(struct error *error);
+
+int read_boot_id(char boot_id[BOOT_ID_SIZE], struct error *error);
 
 #endif

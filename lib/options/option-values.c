@@ -259,8 +259,10 @@ int read_session_trigger(const struct option_input *input, struct error *error)
 
 int read_file_version(const struct option_input *input, struct error *error)
 {
-	if (strcmp(input->value, "6") != 0)
-		return error_usage(error,
-				   "flyrec writes version 6; `trace-cmd convert` makes others");
-	return 0;
+	return storage_parse_version(input->field, input->value, error);
+}
+
+int read_compression(const struct option_input *input, struct error *error)
+{
+	return storage_parse_compression(input->field, input->value, error);
 }

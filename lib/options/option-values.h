@@ -14,7 +14,8 @@ option_reader read_size, read_duration, read_number;
 /* Into an allocated struct cpus. */
 option_reader read_cpu_list, read_cpu_mask;
 
-option_reader read_tracer, read_functions, read_pids, read_output, read_kallsyms, read_file_version;
+option_reader read_tracer, read_functions, read_pids, read_output, read_kallsyms, read_file_version,
+	read_compression;
 
 option_reader read_group, read_poll, read_mode, read_window, read_session_trigger,
 	read_trigger_action;

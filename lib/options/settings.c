@@ -188,6 +188,7 @@ int settings_check(const struct settings *settings, struct error *error)
 	struct mistakes mistakes = { 0 };
 
 	check_mode(settings, &mistakes);
+	mistakes_note(&mistakes, storage_check(&settings->storage, error), error);
 	for (size_t i = 0; i < settings->buffer_count; i++)
 		check_buffer(settings, &settings->buffers[i], &mistakes);
 

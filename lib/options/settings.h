@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "base/cpus.h"
-#include "base/strlist.h"
+#include "format/compression.h"
 #include "kernel/probes.h"
 #include "options/trigger-spec.h"
 
@@ -90,6 +90,7 @@ struct settings {
 	char *output;	  /* NULL for a name in the state directory */
 	gid_t group;	  /* that may read the files, or NO_GROUP */
 	bool single_file; /* for `-o -`, which can send only one file */
+	struct storage storage;
 	enum symbol_choice symbols;
 	bool symbols_chosen;
 	bool tgids;

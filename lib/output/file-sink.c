@@ -198,7 +198,7 @@ static void rotate_in_worker(void *context)
 	sem_post(&rotation->switched);
 
 	if (switched) {
-		part_set_trigger(old, order.trigger);
+		part_set_trigger(old, &order.trigger);
 		metadata_refresh(sink->metadata, true);
 		series_publish_other(sink->setup.series, finish(sink, old, result) ? old : NULL,
 				     result, order.ticket);
@@ -242,7 +242,7 @@ static bool close_sink(struct sink *base, const struct sink_end *end)
 	if (end && !end->left_open) {
 		if (series_current_is_counted(sink->setup.series))
 			series_make_room(sink->setup.series, part_expected_size(sink->part));
-		if (!sink->recovered || end->trigger[0])
+		if (!sink->recovered || end->trigger->text[0])
 			part_set_trigger(sink->part, end->trigger);
 		if (end->text)
 			part_set_text(sink->part, end->text);

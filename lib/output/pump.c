@@ -55,6 +55,7 @@ static void send_checkpoint(struct pump *pump, struct checkpoint *checkpoint)
 		check(pump, sink->ops->metadata(sink, pump->setup.metadata, &error), &error);
 	pump->edition = edition;
 
+	checkpoint->wall_clock = time_of_day_get(metadata_time_of_day(pump->setup.metadata), false);
 	checkpoint->pages_dropped |= pump->stopped;
 	check(pump, sink->ops->checkpoint(sink, checkpoint, &error), &error);
 	if (checkpoint->order.reason && !pump->stopped)
@@ -130,7 +131,7 @@ void pump_stop(struct pump *pump)
 }
 
 bool pump_snapshot(struct sink *sink, struct metadata *metadata, const struct snapshot *snapshot,
-		   const char *trigger, struct progress *progress)
+		   const struct firing *trigger, struct progress *progress)
 {
 	struct pump pump = { .setup = { .sink = sink, .metadata = metadata, .progress = progress },
 			     .edition = metadata_edition(metadata) };

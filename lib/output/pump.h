@@ -29,6 +29,6 @@ void pump_stop(struct pump *pump);
 
 /* Gives a new @sink the whole of @snapshot, and closes it. Returns whether it is complete. */
 bool pump_snapshot(struct sink *sink, struct metadata *metadata, const struct snapshot *snapshot,
-		   const char *trigger, struct progress *progress);
+		   const struct firing *trigger, struct progress *progress);
 
 #endif

@@ -398,7 +398,7 @@ struct part *series_open_other(struct series *series, struct metadata *metadata,
 
 	/* In a rotation, the trigger belongs to the file that ends. */
 	if (!record->flight)
-		memcpy(record->current.trigger, order->trigger, sizeof(order->trigger));
+		record->current.trigger = order->trigger;
 
 	setup.progress = progress;
 	series->base_path_was_free = record->base_path_is_free;

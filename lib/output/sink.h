@@ -14,8 +14,8 @@
 struct sink;
 
 struct sink_end {
-	bool left_open;	     /* for another recorder to go on with */
-	const char *trigger; /* the trigger to name in the last file, or "" */
+	bool left_open;		      /* for another recorder to go on with */
+	const struct firing *trigger; /* to name in the last file */
 	struct buffer *text; /* a latency tracer's result, which the sink may take over; or NULL */
 };
 

@@ -59,7 +59,7 @@ bool flight_save_snapshot(struct metadata *metadata, const struct snapshot *snap
 	struct sink *sink = snapshot ? dump_sink_new(output, &error) : NULL;
 
 	if (sink)
-		return pump_snapshot(sink, metadata, snapshot, output->order->trigger,
+		return pump_snapshot(sink, metadata, snapshot, &output->order->trigger,
 				     output->progress);
 
 	if (output->refusal) {

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -54,7 +53,7 @@ static int load_dumps(struct flight *flight, struct error *error)
 			break;
 		}
 
-		memcpy(dump->order.trigger, kept.trigger, sizeof(kept.trigger));
+		dump->order.trigger = kept.trigger;
 		dump->number = flight->last_number;
 		dump->exact = kept.exact;
 		dump->snapshot = window_find_snapshot(setup->window, kept.extents);
@@ -247,7 +246,7 @@ static void keep_for_successor(struct dump *dump)
 				  .extents = calloc(count, sizeof(*kept.extents)) };
 
 	dump->number = ++dump->flight->last_number;
-	memcpy(kept.trigger, dump->order.trigger, sizeof(kept.trigger));
+	kept.trigger = dump->order.trigger;
 	for (uint32_t index = 0; index < count && kept.extents; index++)
 		kept.extents[index] = snapshot_extent(dump->snapshot, index);
 
@@ -269,7 +268,7 @@ void flight_secure_dumps(struct flight *flight)
 
 	while ((dump = list_pop(&dumps))) {
 		take_snapshot(dump);
-		if (dump->snapshot && dump->order.trigger[0])
+		if (dump->snapshot && dump->order.trigger.text[0])
 			keep_for_successor(dump);
 		submit(dump);
 	}
@@ -318,7 +317,7 @@ static void save_refused_for_good(struct flight *flight)
 	flight->refused = unsaved;
 }
 
-bool flight_finish(struct flight *flight, const char *trigger)
+bool flight_finish(struct flight *flight, const struct firing *trigger)
 {
 	const struct mode_setup *setup = flight->setup;
 	struct dump dump = { .flight = flight };
@@ -326,7 +325,7 @@ bool flight_finish(struct flight *flight, const char *trigger)
 	struct status status;
 	bool complete;
 
-	text_format(dump.order.trigger, sizeof(dump.order.trigger), "%s", trigger);
+	dump.order.trigger = *trigger;
 	progress_get(setup->progress, &status);
 
 	/* Where memory is short, the dumps that wait must free theirs first. */
@@ -339,7 +338,7 @@ bool flight_finish(struct flight *flight, const char *trigger)
 
 	/* Whoever stops a session is told of a failure. Nobody waits for these. */
 	output = dump_prepare(&dump, setup->progress);
-	if (trigger[0] || status.reason == END_SHUTDOWN || !setup->monitor)
+	if (trigger->text[0] || status.reason == END_SHUTDOWN || !setup->monitor)
 		complete = dump_save_for_good(&dump, output);
 	else
 		complete = dump_write(&dump, &output);

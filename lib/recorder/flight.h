@@ -48,7 +48,7 @@ bool flight_save_snapshot(struct metadata *metadata, const struct snapshot *snap
 			  const struct dump_sink_setup *output);
 
 /* Saves the window as the session's last file and result. Returns whether that is complete. */
-bool flight_finish(struct flight *flight, const char *trigger);
+bool flight_finish(struct flight *flight, const struct firing *trigger);
 
 /* Saves the window in the state directory, for a stream whose own file cannot be written. */
 void flight_rescue(struct flight *flight);

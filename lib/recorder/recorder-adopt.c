@@ -1,6 +1,4 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <string.h>
-
 #include "recorder/recorder-private.h"
 #include "recorder/recovery.h"
 
@@ -58,8 +56,7 @@ bool recorder_adopt(struct recorder *recorder)
 	int result = 0;
 
 	progress_end(recorder->mode.progress, END_RECOVERED, NULL);
-	memcpy(recorder->trigger, recorder->carry.bookmark.trigger.fired,
-	       sizeof(recorder->trigger));
+	recorder->trigger = recorder->carry.bookmark.trigger.fired;
 	recorder->keep_session_file =
 		!recovery_adopt_instances(&recorder->mode, recorder->setup.tracefs);
 	if (record->other.path[0])

@@ -22,9 +22,9 @@ struct recorder {
 	struct triggers *triggers;
 	struct streaming *streaming; /* one of these two */
 	struct flight *flight;
-	char trigger[HEADER_NOTE_SIZE]; /* to name in the last file */
-	bool keep_session_file;		/* something in tracefs is left for the next daemon */
-	bool keep_everything;		/* a window could be saved nowhere */
+	struct firing trigger;	/* to name in the last file */
+	bool keep_session_file; /* something in tracefs is left for the next daemon */
+	bool keep_everything;	/* a window could be saved nowhere */
 	struct error not_resumed;
 };
 

@@ -239,7 +239,7 @@ static void supervise(struct recorder *recorder, bool resumed)
 
 	/* The supervisor wakes on a timer, which says nothing of whether the disk is stuck. */
 	thread_set_counted(false);
-	if (supervisor_run(&setup, recorder->trigger, &error) < 0)
+	if (supervisor_run(&setup, &recorder->trigger, &error) < 0)
 		progress_fail(recorder->mode.progress, &error);
 	thread_set_counted(true);
 }
@@ -264,9 +264,9 @@ static void finish(struct recorder *recorder)
 	if (status.reason == END_DISCARDED)
 		discard(recorder);
 	else if (recorder->flight)
-		complete = flight_finish(recorder->flight, recorder->trigger);
+		complete = flight_finish(recorder->flight, &recorder->trigger);
 	else
-		complete = streaming_close(recorder->streaming, recorder->trigger);
+		complete = streaming_close(recorder->streaming, &recorder->trigger);
 	recorder->streaming = NULL;
 
 	if (complete)

@@ -81,8 +81,8 @@ static bool finish_other(const struct mode_setup *setup, struct part **part,
 		part_remove(*part);
 		return false;
 	} else {
-		if (other->trigger[0])
-			part_set_trigger(*part, other->trigger);
+		if (other->trigger.text[0])
+			part_set_trigger(*part, &other->trigger);
 		complete = file_sink_finish(*part, setup->metadata, result);
 	}
 

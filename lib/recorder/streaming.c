@@ -283,7 +283,7 @@ void streaming_leave(struct streaming *streaming)
 		close_sink(streaming, &(struct sink_end){ .left_open = true });
 }
 
-bool streaming_close(struct streaming *streaming, const char *trigger)
+bool streaming_close(struct streaming *streaming, const struct firing *trigger)
 {
 	const struct sink_end end = { .trigger = trigger, .text = &streaming->latency_text };
 

@@ -39,7 +39,7 @@ int streaming_suspend(struct streaming *streaming, struct ring_position *positio
 /* Frees the object, and leaves the file as it is. Accepts NULL. */
 void streaming_leave(struct streaming *streaming);
 
-/* Closes the sink and frees the object. If @trigger is NULL, not just "", the file is discarded. */
-bool streaming_close(struct streaming *streaming, const char *trigger);
+/* Closes the sink and frees the object. If @trigger is NULL, the file is discarded. */
+bool streaming_close(struct streaming *streaming, const struct firing *trigger);
 
 #endif

@@ -17,7 +17,7 @@
 #define IDLE_NAMES 4096
 #define REST_MS 10
 
-enum { POLLED_END, POLLED_REQUESTS, POLLED_MONITOR, POLLED_NAMES };
+enum { POLLED_END, POLLED_REQUESTS, POLLED_MONITOR, POLLED_CLOCK, POLLED_NAMES };
 
 struct supervisor {
 	struct supervisor_setup with;
@@ -83,10 +83,15 @@ static void fire(void *context, enum trigger_kind kind, const char *text, uint64
 
 	supervisor->stopped_by_other |= kind == TRIGGER_TRACEOFF;
 	progress_count_firings(mode->progress, accepted, count - accepted);
-	if (accepted)
+	if (accepted) {
+		struct firing firing = { .time = time_of_day_trace_time(
+						 metadata_time_of_day(mode->metadata), time) };
+
+		text_format(firing.text, sizeof(firing.text), "%s", text);
 		mode->carry->bookmark.pinned =
-			trigger_policy_fire(&supervisor->policy, kind, text, time) &&
+			trigger_policy_fire(&supervisor->policy, kind, &firing, time) &&
 			mode->window && is_running(supervisor);
+	}
 	if (accepted || kind == TRIGGER_MARKER)
 		remember(supervisor);
 	if (!accepted)
@@ -97,7 +102,7 @@ static void fire(void *context, enum trigger_kind kind, const char *text, uint64
 		window_pin(mode->window);
 
 	text_format(notice.text, sizeof(notice.text), "%s",
-		    trigger_policy_pending(&supervisor->policy));
+		    trigger_policy_pending(&supervisor->policy)->text);
 	progress_post(mode->progress, &notice);
 }
 
@@ -253,6 +258,9 @@ static void check_and_refresh_if_due(struct supervisor *supervisor)
 		supervisor->next_check = MIN(supervisor->next_check, now + SETTLE_MS);
 	}
 
+	if (now >= supervisor->next_check || supervisor->polled[POLLED_CLOCK].revents)
+		time_of_day_measure(metadata_time_of_day(supervisor->mode->metadata));
+
 	if (now >= supervisor->next_check) {
 		check_kernel(supervisor, false);
 		monitor->fd = monitor_fd(supervisor->mode->monitor);
@@ -301,7 +309,7 @@ static bool wait_and_serve(struct supervisor *supervisor)
 	return false;
 }
 
-int supervisor_run(const struct supervisor_setup *setup, char trigger[HEADER_NOTE_SIZE],
+int supervisor_run(const struct supervisor_setup *setup, struct firing *trigger,
 		   struct error *error)
 {
 	const struct mode_setup *mode = setup->mode;
@@ -324,6 +332,9 @@ int supervisor_run(const struct supervisor_setup *setup, char trigger[HEADER_NOT
 	supervisor.polled[POLLED_REQUESTS] =
 		(struct pollfd){ requests_fd(setup->requests), POLLIN, 0 };
 	supervisor.polled[POLLED_MONITOR] = (struct pollfd){ monitor_fd(mode->monitor), POLLIN, 0 };
+	supervisor.polled[POLLED_CLOCK] =
+		(struct pollfd){ time_of_day_step_fd(metadata_time_of_day(mode->metadata)), POLLIN,
+				 0 };
 	for (uint32_t cpu = 0; names && cpu < names->count; cpu++)
 		supervisor.polled[POLLED_NAMES + cpu] =
 			(struct pollfd){ names->all[cpu].data_fd, POLLIN, 0 };
@@ -346,7 +357,7 @@ int supervisor_run(const struct supervisor_setup *setup, char trigger[HEADER_NOT
 
 	remember(&supervisor);
 
-	text_format(trigger, HEADER_NOTE_SIZE, "%s", trigger_policy_pending(&supervisor.policy));
+	*trigger = *trigger_policy_pending(&supervisor.policy);
 	free(supervisor.polled);
 	return 0;
 }

@@ -19,8 +19,8 @@ struct supervisor_setup {
 	bool resumed;
 };
 
-/* Returns once the end is asked for. @trigger gets the trigger to name in the last file, or "". */
-int supervisor_run(const struct supervisor_setup *setup, char trigger[HEADER_NOTE_SIZE],
+/* Returns once the end is asked for. @trigger gets the trigger to name in the last file. */
+int supervisor_run(const struct supervisor_setup *setup, struct firing *trigger,
 		   struct error *error);
 
 #endif

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "recorder/trigger-policy.h"
 
-#include <string.h>
-
 #include "base/text.h"
 
 void trigger_policy_init(struct trigger_policy *policy, const struct settings *settings)
@@ -22,17 +20,17 @@ void trigger_policy_restore(struct trigger_policy *policy, const struct trigger_
 
 bool trigger_policy_accepts(const struct trigger_policy *policy, uint64_t time)
 {
-	return !policy->timing.fired[0] && time >= policy->timing.quiet_until;
+	return !policy->timing.fired.text[0] && time >= policy->timing.quiet_until;
 }
 
-bool trigger_policy_fire(struct trigger_policy *policy, enum trigger_kind kind, const char *text,
-			 uint64_t time)
+bool trigger_policy_fire(struct trigger_policy *policy, enum trigger_kind kind,
+			 const struct firing *firing, uint64_t time)
 {
 	/* With tracing off, a delay would record nothing. */
 	uint64_t delay = kind == TRIGGER_TRACEOFF ? 0 : policy->settings->trigger_delay_ms;
 
-	text_format(policy->timing.fired, sizeof(policy->timing.fired), "%s", text);
-	text_make_printable(policy->timing.fired);
+	policy->timing.fired = *firing;
+	text_make_printable(policy->timing.fired.text);
 	policy->timing.due = time + delay;
 	policy->timing.quiet_until = time + policy->settings->trigger_interval_ms;
 	return delay > 0;
@@ -51,15 +49,14 @@ enum trigger_action trigger_policy_take_action(struct trigger_policy *policy, ui
 	if (now < policy->timing.due)
 		return ACTION_UNCHOSEN;
 
-	*order = (struct file_order){ .reason = END_TRIGGER };
-	memcpy(order->trigger, policy->timing.fired, sizeof(order->trigger));
+	*order = (struct file_order){ .reason = END_TRIGGER, .trigger = policy->timing.fired };
 	policy->timing.due = TRIGGER_NEVER;
 	if (action == ACTION_DUMP || action == ACTION_ROTATE)
-		policy->timing.fired[0] = '\0';
+		policy->timing.fired = (struct firing){ 0 };
 	return action;
 }
 
-const char *trigger_policy_pending(const struct trigger_policy *policy)
+const struct firing *trigger_policy_pending(const struct trigger_policy *policy)
 {
-	return policy->timing.fired;
+	return &policy->timing.fired;
 }

@@ -23,8 +23,8 @@ void trigger_policy_restore(struct trigger_policy *policy, const struct trigger_
 bool trigger_policy_accepts(const struct trigger_policy *policy, uint64_t time);
 
 /* For a firing that is accepted. Returns whether its action is delayed. */
-bool trigger_policy_fire(struct trigger_policy *policy, enum trigger_kind kind, const char *text,
-			 uint64_t time);
+bool trigger_policy_fire(struct trigger_policy *policy, enum trigger_kind kind,
+			 const struct firing *firing, uint64_t time);
 
 /* When the next action is due, or TRIGGER_NEVER. */
 uint64_t trigger_policy_deadline(const struct trigger_policy *policy);
@@ -33,7 +33,7 @@ uint64_t trigger_policy_deadline(const struct trigger_policy *policy);
 enum trigger_action trigger_policy_take_action(struct trigger_policy *policy, uint64_t now,
 					       struct file_order *order);
 
-/* The trigger that has fired and has no file of its own yet, or "". */
-const char *trigger_policy_pending(const struct trigger_policy *policy);
+/* The trigger that has fired and has no file of its own yet. Its text may be "". */
+const struct firing *trigger_policy_pending(const struct trigger_policy *policy);
 
 #endif

@@ -23,7 +23,8 @@
 /* Outranks guessed names, and is outranked by any event. */
 #define TIME_OF_SAVED_NAMES 1
 
-enum field_type { FIELD_NUMBER, FIELD_FLAG, FIELD_TEXT, FIELD_LIST };
+/* A key that an earlier flyrec does not write is optional, and then 0. */
+enum field_type { FIELD_NUMBER, FIELD_OPTIONAL_NUMBER, FIELD_FLAG, FIELD_TEXT, FIELD_LIST };
 
 /* A member of a struct, and its key in JSON. A table of them ends with a NULL key. */
 struct field {
@@ -54,7 +55,8 @@ static const struct field bookmark_fields[] = {
 	FIELD(bookmark, "fingerprint", NUMBER, fingerprint),
 	FIELD(bookmark, "ends_at", NUMBER, ends_at),
 	FIELD(bookmark, "file_began", NUMBER, file_began),
-	FIELD(bookmark, "trigger", TEXT, trigger.fired),
+	FIELD(bookmark, "trigger", TEXT, trigger.fired.text),
+	FIELD(bookmark, "trigger_time", OPTIONAL_NUMBER, trigger.fired.time),
 	FIELD(bookmark, "trigger_due", NUMBER, trigger.due),
 	FIELD(bookmark, "quiet_until", NUMBER, trigger.quiet_until),
 	FIELD(bookmark, "pinned", FLAG, pinned),
@@ -95,7 +97,8 @@ static const struct field ring_fields[] = {
 };
 
 static const struct field dump_fields[] = {
-	FIELD(kept_dump, "trigger", TEXT, trigger),
+	FIELD(kept_dump, "trigger", TEXT, trigger.text),
+	FIELD(kept_dump, "trigger_time", OPTIONAL_NUMBER, trigger.time),
 	FIELD(kept_dump, "exact", FLAG, exact),
 	{ 0 },
 };
@@ -130,7 +133,7 @@ static json_t *with(json_t *object, const char *key, json_t *value)
 
 static json_t *encode_field(const struct field *field, const void *member)
 {
-	if (field->type == FIELD_NUMBER)
+	if (field->type == FIELD_NUMBER || field->type == FIELD_OPTIONAL_NUMBER)
 		return json_integer(*(const int64_t *)member);
 	if (field->type == FIELD_FLAG)
 		return json_boolean(*(const bool *)member);
@@ -161,9 +164,9 @@ static bool decode_field(const json_t *value, const struct field *field, void *m
 {
 	bool valid = json_is_array(value);
 
-	if (field->type == FIELD_NUMBER) {
+	if (field->type == FIELD_NUMBER || field->type == FIELD_OPTIONAL_NUMBER) {
 		*(int64_t *)member = json_integer_value(value);
-		return json_is_integer(value);
+		return json_is_integer(value) || (!value && field->type == FIELD_OPTIONAL_NUMBER);
 	}
 	if (field->type == FIELD_FLAG) {
 		*(bool *)member = json_is_true(value);

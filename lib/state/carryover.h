@@ -25,7 +25,7 @@ enum session_phase { PHASE_ARMED, PHASE_RUNNING, PHASE_PAUSED, PHASE_ENDING };
 
 /* A trigger that waits for its action, and when the next may fire. By monotonic_ms(). */
 struct trigger_timing {
-	char fired[HEADER_NOTE_SIZE];
+	struct firing fired;
 	uint64_t due;
 	uint64_t quiet_until;
 };
@@ -50,7 +50,7 @@ struct bookmark {
 
 /* A triggered dump, whose pages are in the page store. */
 struct kept_dump {
-	char trigger[HEADER_NOTE_SIZE];
+	struct firing trigger;
 	bool exact;
 	struct snapshot_extent *extents; /* one for each stream */
 };

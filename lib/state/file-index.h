@@ -9,7 +9,6 @@
 #include <sys/types.h>
 
 #include "file/location.h"
-#include "format/header.h"
 #include "options/settings.h"
 
 /* A file that is finished while this many await their hook gets no hook. */

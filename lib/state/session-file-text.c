@@ -16,8 +16,10 @@ static json_t *encode_file(const struct file_ref *file)
 {
 	if (!file->path[0])
 		return json_null();
-	return json_pack("{s:o, s:I, s:o}", "path", jsonx_path(file->path), "sequence",
-			 (json_int_t)file->sequence, "trigger", jsonx_text_or_null(file->trigger));
+	return json_pack("{s:o, s:I, s:o, s:I}", "path", jsonx_path(file->path), "sequence",
+			 (json_int_t)file->sequence, "trigger",
+			 jsonx_text_or_null(file->trigger.text), "trigger_time",
+			 (json_int_t)file->trigger.time);
 }
 
 json_t *session_record_encode_group(gid_t group)
@@ -200,8 +202,9 @@ static bool decode_file(json_t *object, struct file_ref *file)
 		return json_is_null(object);
 
 	file->sequence = (uint64_t)sequence;
+	file->trigger.time = (uint64_t)json_integer_value(json_object_get(object, "trigger_time"));
 	if (json_is_string(json_object_get(object, "trigger")))
-		text_format(file->trigger, sizeof(file->trigger), "%s",
+		text_format(file->trigger.text, sizeof(file->trigger.text), "%s",
 			    json_string_value(json_object_get(object, "trigger")));
 	return jsonx_read_path(path, file->path);
 }

@@ -19,18 +19,6 @@
 #define SUFFIX ".json"
 #define LARGEST_RECORD (64 * MIB)
 
-int read_boot_id(char boot_id[BOOT_ID_SIZE], struct error *error)
-{
-	static const char path[] = "/proc/sys/kernel/random/boot_id";
-	CLEANUP(buffer_clear) struct buffer text = { 0 };
-
-	if (io_read_file(AT_FDCWD, path, &text, KIB) < 0)
-		return error_errno(error, "cannot read %s", path);
-
-	text_format(boot_id, BOOT_ID_SIZE, "%.36s", buffer_text(&text));
-	return 0;
-}
-
 void session_file_init(struct session_file *file)
 {
 	*file = (struct session_file){ .dir_fd = -1, .fd = -1 };

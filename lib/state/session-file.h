@@ -10,15 +10,13 @@
 #include <jansson.h>
 
 #include "base/credentials.h"
-#include "format/header.h"
 #include "kernel/holdings.h"
 #include "options/settings.h"
 
-#define BOOT_ID_SIZE 40
 struct file_ref {
-	char path[PATH_MAX];		/* "" if there is none */
-	uint64_t sequence;		/* 0 if it is outside the session's series */
-	char trigger[HEADER_NOTE_SIZE]; /* that a rotation is completing it for, or "" */
+	char path[PATH_MAX];   /* "" if there is none */
+	uint64_t sequence;     /* 0 if it is outside the session's series */
+	struct firing trigger; /* that a rotation is completing it for */
 };
 
 struct session_record {
@@ -93,7 +91,5 @@ int session_file_restore(struct session_file *file, const char *state_dir, struc
 /* Convert a record to and from text. After decoding, clear the record, on failure too. */
 int session_record_encode(const struct session_record *record, struct buffer *out);
 int session_record_decode(const char *text, struct session_record *record, struct error *error);
-
-int read_boot_id(char boot_id[BOOT_ID_SIZE], struct error *error);
 
 #endif

@@ -85,7 +85,7 @@ struct progress *progress_fork(struct progress *session, const struct file_order
 		file->status.reason = order->reason;
 		file->status.error = (struct error){ 0 };
 		file->status.stopped_at = monotonic_ms();
-		memcpy(file->status.trigger, order->trigger, sizeof(order->trigger));
+		memcpy(file->status.trigger, order->trigger.text, sizeof(order->trigger.text));
 	}
 	return file;
 }
@@ -215,7 +215,7 @@ void progress_set_file(struct progress *progress, const char *path, uint64_t hea
 void progress_set_contents(struct progress *progress, const struct header *header)
 {
 	lock(progress)->latency = header->latency;
-	memcpy(progress->status.trigger, header->trigger, sizeof(header->trigger));
+	memcpy(progress->status.trigger, header->trigger.text, sizeof(header->trigger.text));
 	unlock(progress);
 }
 

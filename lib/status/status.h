@@ -51,7 +51,7 @@ enum end_reason {
 struct file_order {
 	enum end_reason reason;
 	uint64_t ticket; /* of the last request that the file answers, or 0 */
-	char trigger[HEADER_NOTE_SIZE];
+	struct firing trigger;
 };
 
 /* A time in which a wanted session recorded nothing. Times are by realtime_ms(). */

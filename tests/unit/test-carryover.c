@@ -88,7 +88,7 @@ static const struct bookmark sample = {
 	.ends_at = 12,
 	.file_began = 13,
 	.pinned = true,
-	.trigger = { "marker:late", 14, 15 },
+	.trigger = { { "marker:late", 77 }, 14, 15 },
 	.markers = { { { UINT64_MAX - 2, 16 } }, 1 },
 	.status = { .warning_count = 1,
 		    .warnings = { "a warning" },
@@ -117,7 +117,7 @@ static bool bookmark_loads(void)
 static void store_dump(uint64_t number)
 {
 	struct snapshot_extent extents[STREAMS] = { { 0 }, { number, number + 5, 3, true } };
-	const struct kept_dump dump = { "marker:late", true, extents };
+	const struct kept_dump dump = { { "marker:late", 77 }, true, extents };
 
 	assert_int_equal(carryover_store_dump(dir_fd, number, &dump, STREAMS), 0);
 }
@@ -131,7 +131,7 @@ static uint64_t next_dump(uint64_t number)
 	if (!carryover_load_next_dump(dir_fd, &number, &dump, STREAMS))
 		return 0;
 
-	assert_string_equal(dump.trigger, "marker:late");
+	assert_string_equal(dump.trigger.text, "marker:late");
 	assert_true(dump.exact);
 	assert_int_equal(extents[0].first, 0);
 	assert_int_equal(extents[1].first, number);

@@ -58,7 +58,9 @@ TEST(what_does_not_go_together_is_refused)
 	assert_refused("-c needs -F or -P", "children", "yes");
 	assert_refused("would erase", "adopt", "top", "clock", "mono");
 	assert_refused("cannot hold other buffers", "tracer", "wakeup", "buffer", "b");
-	assert_refused("trace-cmd convert", "file-version", "7");
+	assert_refused("not 6 or 7", "file-version", "8");
+	assert_refused("not zstd, zstd:LEVEL, any or none", "compression", "zlib");
+	assert_refused("zstd's level", "compression", "zstd:20");
 	assert_refused("two probes are called f", "kprobe", "f", "kprobe", "p:f g");
 }
 

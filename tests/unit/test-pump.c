@@ -170,7 +170,8 @@ TEST(a_snapshot_reaches_the_same_sink_from_memory)
 		(struct pages){ .size = ARRAY_SIZE(pages) * PAGE, .pipe_fd = -1, .memory = pages };
 	rig.sink.most_at_once = 2;
 
-	assert_true(pump_snapshot(&rig.sink.sink, rig.metadata, snapshot, "", rig.progress));
+	assert_true(pump_snapshot(&rig.sink.sink, rig.metadata, snapshot, &(struct firing){ "", 0 },
+				  rig.progress));
 	assert_int_equal(rig.sink.checksum, (1 * 31 + 2) * 31 + 3);
 	assert_int_equal(rig.sink.metadata, 1);
 	assert_int_equal(rig.sink.checkpoints, 1);

@@ -25,16 +25,18 @@ TEST(an_action_comes_once_and_exactly_after_its_delay)
 	assert_int_equal(trigger_policy_deadline(&policy), TRIGGER_NEVER);
 	assert_int_equal(action_at(1000), ACTION_UNCHOSEN);
 
-	assert_true(trigger_policy_fire(&policy, TRIGGER_EVENT, "stall\033", 1000));
+	assert_true(trigger_policy_fire(&policy, TRIGGER_EVENT, &(struct firing){ "stall\033", 77 },
+					1000));
 	assert_int_equal(trigger_policy_deadline(&policy), 1500);
 	assert_false(trigger_policy_accepts(&policy, 1499));
 	assert_int_equal(action_at(1499), ACTION_UNCHOSEN);
-	assert_string_equal(trigger_policy_pending(&policy), "stall?");
+	assert_string_equal(trigger_policy_pending(&policy)->text, "stall?");
 
 	assert_int_equal(action_at(1500), ACTION_DUMP);
 	assert_int_equal(order.reason, END_TRIGGER);
-	assert_string_equal(order.trigger, "stall?");
-	assert_string_equal(trigger_policy_pending(&policy), "");
+	assert_string_equal(order.trigger.text, "stall?");
+	assert_int_equal(order.trigger.time, 77);
+	assert_string_equal(trigger_policy_pending(&policy)->text, "");
 	assert_int_equal(action_at(1501), ACTION_UNCHOSEN);
 	assert_true(trigger_policy_accepts(&policy, 1501));
 }
@@ -42,7 +44,7 @@ TEST(an_action_comes_once_and_exactly_after_its_delay)
 TEST(the_interval_counts_from_the_firing_and_not_from_its_action)
 {
 	begin(ACTION_ROTATE, 300, 10000);
-	trigger_policy_fire(&policy, TRIGGER_MARKER, "marker:a", 1000);
+	trigger_policy_fire(&policy, TRIGGER_MARKER, &(struct firing){ "marker:a", 77 }, 1000);
 	assert_int_equal(action_at(4000), ACTION_ROTATE);
 	assert_false(trigger_policy_accepts(&policy, 10999));
 	assert_true(trigger_policy_accepts(&policy, 11000));
@@ -51,7 +53,8 @@ TEST(the_interval_counts_from_the_firing_and_not_from_its_action)
 TEST(traceoff_has_no_delay)
 {
 	begin(ACTION_DUMP, 500, 0);
-	assert_false(trigger_policy_fire(&policy, TRIGGER_TRACEOFF, "traceoff", 1000));
+	assert_false(trigger_policy_fire(&policy, TRIGGER_TRACEOFF,
+					 &(struct firing){ "traceoff", 77 }, 1000));
 	assert_int_equal(action_at(1000), ACTION_DUMP);
 }
 
@@ -59,11 +62,12 @@ TEST(a_start_or_a_stop_happens_once_and_names_the_last_file)
 {
 	for (enum trigger_action action = ACTION_START; action <= ACTION_STOP; action++) {
 		begin(action, 0, 0);
-		trigger_policy_fire(&policy, TRIGGER_PRESSURE, "pressure", 1000);
+		trigger_policy_fire(&policy, TRIGGER_PRESSURE, &(struct firing){ "pressure", 77 },
+				    1000);
 		assert_int_equal(action_at(1000), action);
 		assert_false(trigger_policy_accepts(&policy, 1000000));
 		assert_int_equal(action_at(1000000), ACTION_UNCHOSEN);
-		assert_string_equal(trigger_policy_pending(&policy), "pressure");
+		assert_string_equal(trigger_policy_pending(&policy)->text, "pressure");
 	}
 }
 
