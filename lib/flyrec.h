@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * libflyrec records ftrace events into a trace.dat version 6 file, and reads such files.
+ * libflyrec records ftrace events into trace.dat files, and reads such files.
  *
  * A function that fails returns NULL or -1 and, unless @message is NULL, sets *@message to text
  * that names the cause. The caller frees it with free(); it is NULL if memory has run out.
@@ -45,7 +45,8 @@ int flyrec_recording_mark(struct flyrec_recording *recording, const char *text, 
 int flyrec_recording_stop(struct flyrec_recording *recording, uint64_t *events, uint64_t *lost,
 			  char **message);
 
-/* Any version 6 file, of either byte order and long size. A latency trace has no events. */
+/* Version 6 or 7, compressed or not, of any byte order and long size. A latency trace has no
+ * events. */
 struct flyrec_file;
 
 struct flyrec_file *flyrec_file_open(const char *path, char **message);

@@ -56,9 +56,9 @@ static json_t *describe_stream(const struct survey *survey, uint32_t index)
 
 	/* clang-format off */
 	return json_pack("{s:i, s:o, s:I, s:I, s:I, s:b, s:o, s:o}",
-			 "cpu", (int)(index % survey->header.cpu_count),
-			 "buffer", jsonx_text_or_null(header_buffer_name(&survey->header, index)),
-			 "bytes", (json_int_t)stream->pages * survey->layout.size,
+			 "cpu", (int)(index % survey->trace.header.cpu_count),
+			 "buffer", jsonx_text_or_null(header_buffer_name(&survey->trace.header, index)),
+			 "bytes", (json_int_t)stream->pages * survey->trace.layout.size,
 			 "events", (json_int_t)stream->events,
 			 "lost", (json_int_t)stream->lost,
 			 "wrapped", stream->wrapped,
@@ -80,13 +80,13 @@ static json_t *word_of_uname(const struct header *header, size_t index)
 /* The time with the file's offsets added, or null if the file has no events. */
 static json_t *describe_time(const struct survey *survey, uint64_t time)
 {
-	time = header_shown_time(&survey->header, time);
+	time = header_shown_time(&survey->trace.header, time);
 	return survey->events ? json_integer((json_int_t)time) : json_null();
 }
 
 json_t *info_describe(const struct survey *survey, const char *path)
 {
-	const struct header *header = &survey->header;
+	const struct header *header = &survey->trace.header;
 	json_t *cpus = json_array();
 	uint64_t lost = 0;
 	bool exact = true;
@@ -105,10 +105,10 @@ json_t *info_describe(const struct survey *survey, const char *path)
 			 "file", jsonx_text(path),
 			 "version", 6,
 			 "form", header->latency ? "latency" : "flyrecord",
-			 "bytes", (json_int_t)survey->file_size,
+			 "bytes", (json_int_t)survey->trace.size,
 			 "byte_order", header->big_endian ? "big" : "little",
 			 "long_size", header->long_size,
-			 "kernel_long_size", (int)survey->layout.commit_size,
+			 "kernel_long_size", (int)survey->trace.layout.commit_size,
 			 "page_size", (int)header->page_size,
 			 "host", word_of_uname(header, 1),
 			 "kernel", word_of_uname(header, 2),

@@ -16,14 +16,6 @@ static const char *or_unknown(const json_t *info, const char *key)
 	return *field_text(info, key) ? field_text(info, key) : "unknown";
 }
 
-static bool counts_nanoseconds(const struct survey *survey, const char *clock)
-{
-	if (survey->header.timebase.tick_multiplier)
-		return true;
-	return strcmp(clock, "counter") != 0 && strcmp(clock, "uptime") != 0 &&
-	       strcmp(clock, "x86-tsc") != 0 && strcmp(clock, "ppc-tb") != 0;
-}
-
 static void print_span(const char *title, uint64_t from, uint64_t to, bool in_nanoseconds,
 		       const char *remark)
 {
@@ -38,7 +30,7 @@ static void print_span(const char *title, uint64_t from, uint64_t to, bool in_na
 
 static void print_spans(const struct survey *survey, const json_t *info)
 {
-	bool in_nanoseconds = counts_nanoseconds(survey, field_text(info, "clock"));
+	bool in_nanoseconds = header_counts_nanoseconds(&survey->trace.header);
 	uint64_t first = field_number(info, "first_time"), last = field_number(info, "last_time");
 	uint64_t complete = field_number(info, "complete_from");
 
@@ -79,7 +71,7 @@ static void print_overview(const struct survey *survey, const json_t *info)
 
 static void print_strips(const struct survey *survey)
 {
-	const struct header *header = &survey->header;
+	const struct header *header = &survey->trace.header;
 	const char *buffer = "";
 	uint64_t peak = 1;
 
@@ -146,7 +138,7 @@ static void warn_of_faults(const struct survey *survey)
 		print_line(stderr,
 			   "flyrec: warning: %" PRIu64 " trailing bytes, from offset %" PRIu64
 			   ", are no part of the trace and were not counted",
-			   survey->trailing_bytes, survey->file_size - survey->trailing_bytes);
+			   survey->trailing_bytes, survey->trace.size - survey->trailing_bytes);
 	if (survey->fault_count > (survey->trailing_bytes ? 1U : 0U))
 		print_line(stderr,
 			   "flyrec: warning: the file has faults, so these counts may be short; "

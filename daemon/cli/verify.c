@@ -31,7 +31,7 @@ static void print_as_text(const struct survey *survey, const char *path)
 	if (survey->fault_count > SURVEY_KEPT_FAULTS)
 		print_line(stdout, "%s: and %" PRIu64 " more faults", path,
 			   survey->fault_count - SURVEY_KEPT_FAULTS);
-	if (!survey->fault_count && survey->header.latency)
+	if (!survey->fault_count && survey->trace.header.latency)
 		print_line(stdout, "%s: valid, a latency trace", path);
 	else if (!survey->fault_count)
 		print_line(stdout, "%s: valid, %" PRIu64 " events", path, survey->events);

@@ -2,7 +2,6 @@
 #include "capture/metadata.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/utsname.h>
 
 #include "base/io.h"

@@ -48,7 +48,7 @@ static int encode_header(struct part *part, const struct plan *plan, struct jour
 
 	buffer_clear(&header->names);
 	names_encode(part->names, (size_t)plan->names_limit, &header->names);
-	header_encode_names(header, patch);
+	header_encode_names(header, journal->patch_offset + patch->size, patch);
 
 	buffer_clear(&header->tgids);
 	if (plan->tgids)

@@ -2,14 +2,12 @@
 #include "file/journal.h"
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/io.h"
 #include "format/bytes.h"
 #include "format/header.h"
 
-#define MAGIC "flyrec journal\n"
 #define JOURNAL_VERSION 1
 #define WORD_SIZE sizeof(uint64_t)
 #define PIECE_SIZE (3 * WORD_SIZE)
@@ -36,7 +34,7 @@ struct extent {
 
 static size_t word_offset(enum footer_word word)
 {
-	return sizeof(MAGIC) + word * WORD_SIZE;
+	return sizeof(HEADER_JOURNAL_MAGIC) + word * WORD_SIZE;
 }
 
 static uint64_t load_word(const char *at)
@@ -67,7 +65,7 @@ static void encode(const struct journal *journal, struct buffer *out)
 	buffer_add(out, journal->patch.data, journal->patch.size);
 	pad_to_block(out);
 
-	buffer_add(out, MAGIC, sizeof(MAGIC));
+	buffer_add(out, HEADER_JOURNAL_MAGIC, sizeof(HEADER_JOURNAL_MAGIC));
 	add_word(out, JOURNAL_VERSION);
 	add_word(out, journal->trace_id);
 	add_word(out, journal->origin);
@@ -233,7 +231,7 @@ int journal_read(int fd, struct journal *journal)
 	found = read_backwards(fd, &journal->footer, footer, sizeof(footer));
 	if (found <= 0)
 		return found;
-	if (memcmp(footer, MAGIC, sizeof(MAGIC)) != 0)
+	if (memcmp(footer, HEADER_JOURNAL_MAGIC, sizeof(HEADER_JOURNAL_MAGIC)) != 0)
 		return 0;
 
 	if (load_word(footer + word_offset(FOOTER_VERSION)) != JOURNAL_VERSION) {

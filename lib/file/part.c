@@ -302,7 +302,7 @@ static uint64_t expected_names(const struct part *part)
 static void encode_after_metadata(struct part *part, struct buffer *out)
 {
 	size_t table = part_encode_trailer(part, &part->trailer);
-	uint64_t text_start = part->map.names + sizeof(uint64_t);
+	uint64_t text_start = part->map.names + header_names_prefix(&part->header);
 	part->slots_offset = round_up(text_start, NAMES_SLOT_SIZE);
 	part->slots_size = round_up(expected_names(part) * NAMES_SLOT_SIZE, NAMES_BLOCK_SIZE) +
 			   SPARE_NAMES_SIZE;
@@ -313,7 +313,7 @@ static void encode_after_metadata(struct part *part, struct buffer *out)
 	part_encode_trailer(part, &part->trailer);
 
 	buffer_fill(&part->header.names, '\n', (size_t)(part->map.trailer - text_start));
-	header_encode_names(&part->header, out);
+	header_encode_names(&part->header, part->map.names, out);
 	buffer_add(out, part->trailer.data, part->trailer.size);
 	part->map.end = part->map.names + out->size;
 

@@ -2,7 +2,6 @@
 /* Reopens a file that a dead process left, in whatever state it is, and implements `recover`. */
 #include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/io.h"
@@ -253,7 +252,8 @@ int part_go_on(struct part *part, struct error *error)
 		return error_set(error, "another version of flyrec began %s", part->location.path);
 
 	part->map.end = part->map.trailer + trailer.size;
-	part->slots_offset = round_up(part->map.names + sizeof(uint64_t), NAMES_SLOT_SIZE);
+	part->slots_offset =
+		round_up(part->map.names + header_names_prefix(&part->header), NAMES_SLOT_SIZE);
 	part->slots_size = round_down(part->map.trailer - part->slots_offset, NAMES_BLOCK_SIZE);
 	part->largest_file = geometry_largest_file(part->fd);
 	part->resumed = false;

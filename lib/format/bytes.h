@@ -3,9 +3,11 @@
 #ifndef FLYREC_FORMAT_BYTES_H
 #define FLYREC_FORMAT_BYTES_H
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
@@ -15,14 +17,13 @@ static inline void bytes_store(void *to, uint64_t value, size_t width, bool big_
 		((uint8_t *)to)[big_endian ? width - 1 - i : i] = (uint8_t)(value >> (8 * i));
 }
 
+/* Readers call this for every event, so the usual widths are single loads. */
 static inline uint64_t bytes_load(const void *from, size_t width, bool big_endian)
 {
 	uint64_t value = 0;
 
-	for (size_t i = 0; i < width; i++)
-		value = value << 8 | ((const uint8_t *)from)[big_endian ? i : width - 1 - i];
-
-	return value;
+	memcpy((uint8_t *)&value + (big_endian ? sizeof(value) - width : 0), from, width);
+	return big_endian ? be64toh(value) : le64toh(value);
 }
 
 #endif

@@ -1,23 +1,17 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/io.h"
 #include "base/text.h"
 #include "format/bytes.h"
-#include "format/header.h"
+#include "format/header-encode-private.h"
 
 /* Trace Compass refuses a file in which either section is empty. */
 #define NO_SYMBOLS "0000000000000001 t no_symbols\n"
 #define NO_PRINTK "0x1 : \"no formats\"\n"
 
-struct encoder {
-	struct buffer *out;
-	bool big_endian;
-};
-
-static void put_number(const struct encoder *encoder, uint64_t value, size_t width)
+void encode_number(const struct encoder *encoder, uint64_t value, size_t width)
 {
 	char *room = buffer_extend(encoder->out, width);
 
@@ -25,14 +19,14 @@ static void put_number(const struct encoder *encoder, uint64_t value, size_t wid
 		bytes_store(room, value, width, encoder->big_endian);
 }
 
-static void put_string(const struct encoder *encoder, const char *text)
+void encode_string(const struct encoder *encoder, const char *text)
 {
 	buffer_add(encoder->out, text, strlen(text) + 1);
 }
 
-static void put_section(const struct encoder *encoder, size_t width, const char *data, size_t size)
+void encode_counted(const struct encoder *encoder, size_t width, const char *data, size_t size)
 {
-	put_number(encoder, size, width);
+	encode_number(encoder, size, width);
 	buffer_add(encoder->out, data, size);
 }
 
@@ -40,9 +34,9 @@ static void put_table(const struct encoder *encoder, const struct buffer *text,
 		      const char *if_empty)
 {
 	if (text->size)
-		put_section(encoder, 4, text->data, text->size);
+		encode_counted(encoder, 4, text->data, text->size);
 	else
-		put_section(encoder, 4, if_empty, strlen(if_empty));
+		encode_counted(encoder, 4, if_empty, strlen(if_empty));
 }
 
 static void put_system(const struct encoder *encoder, const struct header *header,
@@ -53,12 +47,12 @@ static void put_system(const struct encoder *encoder, const struct header *heade
 	for (size_t i = 0; i < header->format_count; i++)
 		count += strcmp(header->formats[i].system, system) == 0;
 
-	put_number(encoder, count, 4);
+	encode_number(encoder, count, 4);
 	for (size_t i = 0; i < header->format_count; i++) {
 		const struct event_format *format = &header->formats[i];
 
 		if (strcmp(format->system, system) == 0)
-			put_section(encoder, 8, format->text.data, format->text.size);
+			encode_counted(encoder, 8, format->text.data, format->text.size);
 	}
 }
 
@@ -74,45 +68,67 @@ static void put_formats(const struct encoder *encoder, const struct header *head
 {
 	uint32_t systems = 0;
 
-	put_system(encoder, header, HEADER_FTRACE_SYSTEM);
-
 	for (size_t i = 0; i < header->format_count; i++)
 		systems += opens_named_system(header, i);
 
-	put_number(encoder, systems, 4);
+	encode_number(encoder, systems, 4);
 	for (size_t i = 0; i < header->format_count; i++) {
 		if (opens_named_system(header, i)) {
-			put_string(encoder, header->formats[i].system);
+			encode_string(encoder, header->formats[i].system);
 			put_system(encoder, header, header->formats[i].system);
 		}
 	}
 }
 
-static void encode_up_to_symbols(const struct header *header, struct buffer *out)
+void encode_start(const struct encoder *encoder, const struct header *header)
 {
-	const struct encoder encoder = { out, header->big_endian };
+	buffer_add_text(encoder->out, HEADER_MAGIC);
+	encode_string(encoder, header_is_v7(header) ? "7" : "6");
+	encode_number(encoder, header->big_endian, 1);
+	encode_number(encoder, header->long_size, 1);
+	encode_number(encoder, header->page_size, 4);
+}
 
-	buffer_add_text(out, HEADER_MAGIC);
-	put_string(&encoder, "6");
-	put_number(&encoder, header->big_endian, 1);
-	put_number(&encoder, header->long_size, 1);
-	put_number(&encoder, header->page_size, 4);
+void encode_part(const struct encoder *encoder, const struct header *header,
+		 enum header_option part)
+{
+	switch (part) {
+	case HEADER_OPTION_HEADERS:
+		encode_string(encoder, "header_page");
+		encode_counted(encoder, 8, header->header_page.data, header->header_page.size);
+		encode_string(encoder, "header_event");
+		encode_counted(encoder, 8, header->header_event.data, header->header_event.size);
+		break;
+	case HEADER_OPTION_FTRACE_FORMATS:
+		put_system(encoder, header, HEADER_FTRACE_SYSTEM);
+		break;
+	case HEADER_OPTION_FORMATS:
+		put_formats(encoder, header);
+		break;
+	case HEADER_OPTION_SYMBOLS:
+		put_table(encoder, &header->symbols, NO_SYMBOLS);
+		break;
+	default:
+		put_table(encoder, &header->printk, NO_PRINTK);
+		break;
+	}
+}
 
-	put_string(&encoder, "header_page");
-	put_section(&encoder, 8, header->header_page.data, header->header_page.size);
-	put_string(&encoder, "header_event");
-	put_section(&encoder, 8, header->header_event.data, header->header_event.size);
-
-	put_formats(&encoder, header);
+static void put_up_to(const struct encoder *encoder, const struct header *header,
+		      enum header_option end)
+{
+	encode_start(encoder, header);
+	for (enum header_option part = HEADER_OPTION_HEADERS; part < end; part++)
+		encode_part(encoder, header, part);
 }
 
 void header_encode_metadata(const struct header *header, struct buffer *out)
 {
-	const struct encoder encoder = { out, header->big_endian };
-
-	encode_up_to_symbols(header, out);
-	put_table(&encoder, &header->symbols, NO_SYMBOLS);
-	put_table(&encoder, &header->printk, NO_PRINTK);
+	if (header_is_v7(header))
+		encode_v7_metadata(header, out);
+	else
+		put_up_to(&(struct encoder){ out, header->big_endian }, header,
+			  HEADER_OPTION_NAMES);
 }
 
 int header_write_metadata(const struct header *header, int fd, uint64_t *size)
@@ -120,42 +136,46 @@ int header_write_metadata(const struct header *header, int fd, uint64_t *size)
 	const struct buffer *symbols = &header->symbols;
 	CLEANUP(buffer_clear) struct buffer rest = { 0 };
 	const struct encoder encoder = { &rest, header->big_endian };
-	size_t split;
+	size_t apart = header_is_v7(header) ? 0 : symbols->size, split = 0;
 
-	encode_up_to_symbols(header, &rest);
-	if (symbols->size)
-		put_number(&encoder, symbols->size, 4);
-	else
-		put_table(&encoder, symbols, NO_SYMBOLS);
-	split = rest.size;
-	put_table(&encoder, &header->printk, NO_PRINTK);
-	*size = rest.size + symbols->size;
+	if (apart) {
+		put_up_to(&encoder, header, HEADER_OPTION_SYMBOLS);
+		encode_number(&encoder, apart, 4);
+		split = rest.size;
+		encode_part(&encoder, header, HEADER_OPTION_PRINTK);
+	} else {
+		header_encode_metadata(header, &rest);
+	}
+	*size = rest.size + apart;
 
 	if (rest.failed) {
 		errno = ENOMEM;
 		return -1;
 	}
 	if (io_write_at(fd, rest.data, split, 0) < 0 ||
-	    io_write_at(fd, symbols->data, symbols->size, split) < 0)
+	    io_write_at(fd, symbols->data, apart, split) < 0)
 		return -1;
-	return io_write_at(fd, rest.data + split, rest.size - split, split + symbols->size);
+	return io_write_at(fd, rest.data + split, rest.size - split, split + apart);
 }
 
 uint64_t header_metadata_size(const struct header *header)
 {
 	uint64_t size = KIB + header->header_page.size + header->header_event.size +
-			header->symbols.size + header->printk.size;
+			header->symbols.size + header->printk.size + header->btf.size +
+			header->modules.size;
 
 	for (size_t i = 0; i < header->format_count; i++)
 		size += header->formats[i].text.size + strlen(header->formats[i].system) + 16;
 	return size;
 }
 
-void header_encode_names(const struct header *header, struct buffer *out)
+void header_encode_names(const struct header *header, uint64_t file_offset, struct buffer *out)
 {
 	const struct encoder encoder = { out, header->big_endian };
 
-	put_section(&encoder, 8, header->names.data, header->names.size);
+	if (header_is_v7(header))
+		encode_v7_names_prefix(header, file_offset, out);
+	encode_counted(&encoder, 8, header->names.data, header->names.size);
 }
 
 static void put_text_option(const struct encoder *encoder, enum header_option id, const char *text)
@@ -163,8 +183,8 @@ static void put_text_option(const struct encoder *encoder, enum header_option id
 	if (!*text)
 		return;
 
-	put_number(encoder, id, 2);
-	put_section(encoder, 4, text, strlen(text) + 1);
+	encode_number(encoder, id, 2);
+	encode_counted(encoder, 4, text, strlen(text) + 1);
 }
 
 static void put_number_option(const struct encoder *encoder, enum header_option id, int64_t value)
@@ -213,16 +233,8 @@ static void put_stats(const struct encoder *encoder, const struct header *header
 	}
 }
 
-/* The BUFFER options come first; header_encode_trailer() fills in their offsets. */
-static void put_options(const struct encoder *encoder, const struct header *header)
+void encode_options(const struct encoder *encoder, const struct header *header)
 {
-	for (size_t i = 0; i < header->buffers.count; i++) {
-		put_number(encoder, HEADER_OPTION_BUFFER, 2);
-		put_number(encoder, 8 + strlen(header->buffers.items[i]) + 1, 4);
-		put_number(encoder, 0, 8);
-		put_string(encoder, header->buffers.items[i]);
-	}
-
 	put_stats(encoder, header);
 	put_text_option(encoder, HEADER_OPTION_TRACECLOCK, header->latency ? "" : header->clocks);
 	put_text_option(encoder, HEADER_OPTION_UNAME, header->uname);
@@ -230,12 +242,25 @@ static void put_options(const struct encoder *encoder, const struct header *head
 	put_number_option(encoder, HEADER_OPTION_DATE, header->date_us);
 	put_number_option(encoder, HEADER_OPTION_OFFSET, header->offset_ns);
 	put_text_option(encoder, HEADER_OPTION_TGIDS, buffer_text(&header->tgids));
+	buffer_add(encoder->out, header->other_options.data, header->other_options.size);
 
-	put_number(encoder, HEADER_OPTION_TRACEID, 2);
-	put_number(encoder, sizeof(header->trace_id), 4);
-	put_number(encoder, header->trace_id, sizeof(header->trace_id));
+	encode_number(encoder, HEADER_OPTION_TRACEID, 2);
+	encode_number(encoder, sizeof(header->trace_id), 4);
+	encode_number(encoder, header->trace_id, sizeof(header->trace_id));
+}
 
-	put_number(encoder, HEADER_OPTION_END, 2);
+/* The BUFFER options come first; put_v6_trailer() fills in their offsets. */
+static void put_v6_options(const struct encoder *encoder, const struct header *header)
+{
+	for (size_t i = 0; i < header->buffers.count; i++) {
+		encode_number(encoder, HEADER_OPTION_BUFFER, 2);
+		encode_number(encoder, 8 + strlen(header->buffers.items[i]) + 1, 4);
+		encode_number(encoder, 0, 8);
+		encode_string(encoder, header->buffers.items[i]);
+	}
+
+	encode_options(encoder, header);
+	encode_number(encoder, HEADER_OPTION_END, 2);
 }
 
 /* Readers expect "[clock]" after a CPU table whenever the clock option is there. */
@@ -244,31 +269,31 @@ static void put_cpu_table(const struct encoder *encoder, const struct header *he
 	const struct header_stream *streams = &header->streams[buffer * header->cpu_count];
 	char clock[64], in_brackets[sizeof(clock) + 2];
 
-	put_string(encoder, HEADER_TAG_FLYRECORD);
+	encode_string(encoder, HEADER_TAG_FLYRECORD);
 	for (uint32_t cpu = 0; cpu < header->cpu_count; cpu++) {
-		put_number(encoder, streams[cpu].offset, 8);
-		put_number(encoder, streams[cpu].size, 8);
+		encode_number(encoder, streams[cpu].offset, 8);
+		encode_number(encoder, streams[cpu].size, 8);
 	}
 
 	header_clock(header, clock, sizeof(clock));
 	text_format(in_brackets, sizeof(in_brackets), "[%s]", clock);
 	if (header->clocks[0])
-		put_section(encoder, 8, in_brackets, strlen(in_brackets));
+		encode_counted(encoder, 8, in_brackets, strlen(in_brackets));
 }
 
-size_t header_encode_trailer(const struct header *header, uint64_t file_offset, struct buffer *out)
+static size_t put_v6_trailer(const struct header *header, uint64_t file_offset, struct buffer *out)
 {
 	const struct encoder encoder = { out, header->big_endian };
 	size_t start = out->size, option, first_table;
 
-	put_number(&encoder, header->cpu_count, 4);
-	put_string(&encoder, HEADER_TAG_OPTIONS);
+	encode_number(&encoder, header->cpu_count, 4);
+	encode_string(&encoder, HEADER_TAG_OPTIONS);
 	option = out->size;
-	put_options(&encoder, header);
+	put_v6_options(&encoder, header);
 
 	first_table = out->size;
 	if (header->latency)
-		put_string(&encoder, HEADER_TAG_LATENCY);
+		encode_string(&encoder, HEADER_TAG_LATENCY);
 	else
 		put_cpu_table(&encoder, header, 0);
 
@@ -283,4 +308,11 @@ size_t header_encode_trailer(const struct header *header, uint64_t file_offset, 
 	}
 
 	return first_table + HEADER_TAG_SIZE - start;
+}
+
+size_t header_encode_trailer(const struct header *header, uint64_t file_offset, struct buffer *out)
+{
+	if (header_is_v7(header))
+		return encode_v7_trailer(header, file_offset, out);
+	return put_v6_trailer(header, file_offset, out);
 }

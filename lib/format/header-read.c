@@ -1,441 +1,139 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/io.h"
-#include "base/text.h"
-#include "format/bytes.h"
+#include "format/header-read-private.h"
 #include "format/page.h"
 
-/* Event ids have 16 bits. */
-#define MAX_FORMATS 65536
-#define MAX_BUFFERS 1024
-#define LONGEST_CLOCK_LIST 256
-#define MAX_OPTIONS (2 * HEADER_MAX_STREAMS)
-
-/* After the first error every read returns zeros, so the parser checks only in its loops. */
-struct reader {
-	int fd;
-	uint64_t position;
-	uint64_t limit;
-	uint64_t file_size;
-	bool big_endian;
-	bool clock_follows;
-	bool failed;
-	size_t format_count;
-	struct error *error;
-};
-
-static void reject(struct reader *reader, const char *cause)
-{
-	if (!reader->failed)
-		error_set(reader->error, "%s at offset %" PRIu64, cause, reader->position);
-	reader->failed = true;
-}
-
-static void run_out_of_memory(struct reader *reader)
-{
-	error_no_memory(reader->error);
-	reader->failed = true;
-}
-
-static bool has_left(struct reader *reader, uint64_t size)
-{
-	if (size > reader->limit - reader->position)
-		reject(reader, "the header is cut short");
-	return !reader->failed;
-}
-
-static void get_bytes(struct reader *reader, void *out, size_t size)
-{
-	memset(out, 0, size);
-	if (!has_left(reader, size))
-		return;
-
-	if (io_read_at(reader->fd, out, size, reader->position) < 0) {
-		error_errno(reader->error, "cannot read offset %" PRIu64, reader->position);
-		reader->failed = true;
-	}
-	reader->position += size;
-}
-
-static uint64_t get_number(struct reader *reader, size_t width)
-{
-	uint8_t bytes[8];
-
-	get_bytes(reader, bytes, width);
-	return bytes_load(bytes, width, reader->big_endian);
-}
-
-static void get_string(struct reader *reader, char *out, size_t size)
-{
-	for (size_t i = 0; i < size; i++) {
-		get_bytes(reader, &out[i], 1);
-		if (!out[i])
-			return;
-	}
-
-	out[0] = '\0';
-	reject(reader, "a name does not end");
-}
-
-static void expect_string(struct reader *reader, const char *expected)
-{
-	char found[16];
-
-	get_string(reader, found, sizeof(found));
-	if (strcmp(found, expected) != 0)
-		reject(reader, "a section has the wrong name");
-}
-
-static void get_section(struct reader *reader, size_t width, struct buffer *out)
-{
-	uint64_t size = get_number(reader, width);
-	char *room;
-
-	if (!has_left(reader, size))
-		return;
-
-	room = buffer_extend(out, (size_t)size);
-	if (room)
-		get_bytes(reader, room, (size_t)size);
-	else
-		run_out_of_memory(reader);
-}
-
-static void get_start(struct reader *reader, struct header *header)
+/* The start of a file, and the parts that both versions encode alike. */
+static void get_start(struct input *input, struct header *header)
 {
 	char magic[sizeof(HEADER_MAGIC)] = "", version[16];
 	uint64_t order;
 
-	if (reader->limit >= strlen(HEADER_MAGIC))
-		get_bytes(reader, magic, strlen(HEADER_MAGIC));
-	if (!reader->failed && strcmp(magic, HEADER_MAGIC) != 0) {
-		error_set(reader->error, "not a trace.dat file");
-		reader->failed = true;
+	if (input->limit >= strlen(HEADER_MAGIC))
+		input_bytes(input, magic, strlen(HEADER_MAGIC));
+	if (!input->failed && strcmp(magic, HEADER_MAGIC) != 0) {
+		error_set(input->error, "not a trace.dat file");
+		input->failed = true;
 	}
 
-	get_string(reader, version, sizeof(version));
-	if (!reader->failed && strcmp(version, "6") != 0) {
-		error_set(reader->error,
-			  "this is a version %s file; `trace-cmd convert --file-version 6` makes a "
-			  "version 6 one",
+	input_string(input, version, sizeof(version));
+	if (!input->failed && storage_parse_version(&header->storage, version, input->error) < 0) {
+		error_set(input->error, "this is a version %s file, and flyrec reads 6 and 7",
 			  version);
-		reader->failed = true;
+		input->failed = true;
 	}
 
-	order = get_number(reader, 1);
-	header->big_endian = reader->big_endian = order == 1;
-	header->long_size = (uint8_t)get_number(reader, 1);
-	header->page_size = (uint32_t)get_number(reader, 4);
+	order = input_number(input, 1);
+	header->big_endian = input->big_endian = order == 1;
+	header->long_size = (uint8_t)input_number(input, 1);
+	header->page_size = (uint32_t)input_number(input, 4);
 	if (order > 1 || (header->long_size != 4 && header->long_size != 8) ||
 	    !page_size_is_valid(header->page_size))
-		reject(reader, "the byte order, long size or page size is impossible");
+		input_reject(input, "the byte order, long size or page size is impossible");
 }
 
-static void get_system(struct reader *reader, struct header *header, const char *system)
+static void get_system(struct header_reading *reading, struct input *input, const char *system)
 {
-	for (uint64_t left = get_number(reader, 4); left && !reader->failed; left--) {
+	struct header *header = reading->header;
+
+	for (uint64_t left = input_number(input, 4); left && !input->failed; left--) {
 		CLEANUP(buffer_clear) struct buffer text = { 0 };
 
-		get_section(reader, 8, &text);
-		if (++reader->format_count > MAX_FORMATS)
-			reject(reader, "there are too many event formats");
-		if (!reader->failed &&
+		input_section(input, 8, reading->brief ? NULL : &text);
+		if (++reading->format_count > EVENT_IDS)
+			input_reject(input, "there are too many event formats");
+		if (!input->failed && !reading->brief &&
 		    header_insert_format(header, header->format_count, system, &text) < 0)
-			run_out_of_memory(reader);
+			input_fail_memory(input);
 	}
 }
 
-static void get_formats(struct reader *reader, struct header *header)
+static void get_systems(struct header_reading *reading, struct input *input)
 {
-	uint64_t systems;
+	uint64_t systems = input_number(input, 4);
 
-	get_system(reader, header, HEADER_FTRACE_SYSTEM);
+	if (systems > EVENT_IDS)
+		input_reject(input, "there are too many event systems");
 
-	systems = get_number(reader, 4);
-	if (systems > MAX_FORMATS)
-		reject(reader, "there are too many event systems");
-
-	for (; systems && !reader->failed; systems--) {
+	for (; systems && !input->failed; systems--) {
 		char system[256];
 
-		get_string(reader, system, sizeof(system));
-		get_system(reader, header, system);
+		input_string(input, system, sizeof(system));
+		get_system(reading, input, system);
 	}
 }
 
-/* Option contents that can be applied only after all options have been read. */
-struct pending {
-	struct buffer tables; /* each further buffer's table offset, as a uint64_t */
-	struct strlist stats;
-};
-
-static void keep_buffer(struct reader *reader, struct header *header, struct pending *pending,
-			const struct buffer *payload)
+void header_read_part(struct header_reading *reading, struct input *input, enum header_option part)
 {
-	uint64_t table;
+	struct header *header = reading->header;
 
-	if (payload->size <= sizeof(table)) {
-		reject(reader, "a buffer has no name");
-		return;
-	}
-
-	table = bytes_load(payload->data, sizeof(table), header->big_endian);
-	buffer_add(&pending->tables, &table, sizeof(table));
-	if (pending->tables.failed ||
-	    strlist_add(&header->buffers, payload->data + sizeof(table)) < 0)
-		run_out_of_memory(reader);
-}
-
-/* Repeated DATE or OFFSET options add up. */
-static void add_offset(int64_t *sum, const char *text)
-{
-	*sum = (int64_t)((uint64_t)*sum + (uint64_t)strtoll(text, NULL, 0));
-}
-
-static void keep_time_shift(struct reader *reader, struct header *header,
-			    const struct buffer *payload)
-{
-	if (timebase_read_time_shift(&header->timebase, payload, header->big_endian) == 0)
-		return;
-
-	if (errno == ENOMEM)
-		run_out_of_memory(reader);
-	else
-		reject(reader, "the TIME_SHIFT option is cut short");
-}
-
-static void keep_option(struct reader *reader, struct header *header, struct pending *pending,
-			uint64_t id, struct buffer *payload)
-{
-	const char *text = buffer_text(payload);
-
-	switch (id) {
-	case HEADER_OPTION_DATE:
-		add_offset(&header->date_us, text);
+	switch (part) {
+	case HEADER_OPTION_HEADERS:
+		input_expect(input, "header_page");
+		input_section(input, 8, &header->header_page);
+		input_expect(input, "header_event");
+		input_section(input, 8, &header->header_event);
 		break;
-	case HEADER_OPTION_OFFSET:
-		add_offset(&header->offset_ns, text);
+	case HEADER_OPTION_FTRACE_FORMATS:
+		get_system(reading, input, HEADER_FTRACE_SYSTEM);
 		break;
-	case HEADER_OPTION_TIME_SHIFT:
-		keep_time_shift(reader, header, payload);
+	case HEADER_OPTION_FORMATS:
+		get_systems(reading, input);
 		break;
-	case HEADER_OPTION_TSC2NSEC:
-		timebase_read_tsc2nsec(&header->timebase, payload, header->big_endian);
+	case HEADER_OPTION_SYMBOLS:
+		input_section(input, 4, reading->brief ? NULL : &header->symbols);
 		break;
-	case HEADER_OPTION_CPUSTAT:
-		if (strlist_add(&pending->stats, text) < 0)
-			run_out_of_memory(reader);
-		break;
-	case HEADER_OPTION_BUFFER:
-		keep_buffer(reader, header, pending, payload);
-		break;
-	case HEADER_OPTION_TRACECLOCK:
-		text_format(header->clocks, sizeof(header->clocks), "%s", text);
-		reader->clock_follows = true;
-		break;
-	case HEADER_OPTION_UNAME:
-		text_format(header->uname, sizeof(header->uname), "%s", text);
-		break;
-	case HEADER_OPTION_VERSION:
-		text_format(header->version, sizeof(header->version), "%s", text);
-		break;
-	case HEADER_OPTION_TRACEID:
-		if (payload->size == sizeof(header->trace_id))
-			header->trace_id = bytes_load(text, payload->size, header->big_endian);
-		break;
-	case HEADER_OPTION_TGIDS:
-		buffer_truncate(payload, strlen(text));
-		buffer_move(&header->tgids, payload);
+	case HEADER_OPTION_PRINTK:
+		input_section(input, 4, reading->brief ? NULL : &header->printk);
 		break;
 	default:
+		input_section(input, 8, reading->brief ? NULL : &header->names);
 		break;
 	}
 }
 
-static void get_options(struct reader *reader, struct header *header, struct pending *pending)
+void header_make_streams(struct header_reading *reading, uint64_t cpu_count)
 {
-	size_t count = 0;
-	uint64_t id;
+	struct header *header = reading->header;
+	struct input *input = &reading->input;
 
-	while ((id = get_number(reader, 2)) != HEADER_OPTION_END) {
-		CLEANUP(buffer_clear) struct buffer payload = { 0 };
-
-		get_section(reader, 4, &payload);
-		if (++count > MAX_OPTIONS || header->buffers.count >= MAX_BUFFERS)
-			reject(reader, "there are too many options");
-		if (!reader->failed)
-			keep_option(reader, header, pending, id, &payload);
-	}
-}
-
-/* Returns a number past the last buffer's for a name that is unknown. */
-static size_t find_buffer(const struct header *header, const char *name)
-{
-	size_t length = strcspn(name, "\n"), i = 0;
-
-	while (i < header->buffers.count && (strncmp(header->buffers.items[i], name, length) != 0 ||
-					     header->buffers.items[i][length]))
-		i++;
-	return i + 1;
-}
-
-static void keep_note(const char *text, const char *label, char *note, size_t size)
-{
-	if (!text_starts_with(text, label))
-		return;
-
-	text += strlen(label);
-	text_format(note, size, "%.*s", (int)strcspn(text, "\n"), text);
-}
-
-static void assign_stats(struct header *header, const struct strlist *stats)
-{
-	size_t buffer = 0;
-	uint64_t cpu;
-
-	for (size_t i = 0; i < stats->count; i++) {
-		const char *text = stats->items[i];
-
-		keep_note(text, HEADER_TRIGGER, header->trigger.text, HEADER_NOTE_SIZE);
-		keep_note(text, HEADER_REMARK, header->remark, HEADER_NOTE_SIZE);
-		keep_note(text, HEADER_BOOT, header->boot_id, BOOT_ID_SIZE);
-		text_find_number(text, HEADER_TRIGGER_TIME, &header->trigger.time);
-		wall_clock_decode(text, &header->wall_clock);
-		if (text_starts_with(text, HEADER_BUFFER_STATS))
-			buffer = find_buffer(header, text + strlen(HEADER_BUFFER_STATS));
-		else if (buffer <= header->buffers.count && text_find_number(text, "CPU: ", &cpu) &&
-			 cpu < header->cpu_count)
-			text_format(header->streams[buffer * header->cpu_count + cpu].stats,
-				    CPUSTAT_SIZE, "%s", text);
-	}
-}
-
-static void get_table(struct reader *reader, struct header *header, size_t buffer)
-{
-	for (uint32_t cpu = 0; cpu < header->cpu_count; cpu++) {
-		struct header_stream *stream = &header->streams[buffer * header->cpu_count + cpu];
-
-		stream->entry = reader->position;
-		stream->offset = get_number(reader, 8);
-		stream->size = get_number(reader, 8);
-	}
-}
-
-/* Some writers leave the clock option empty, and give the clock only here. */
-static void get_clock_in_use(struct reader *reader, struct header *header)
-{
-	CLEANUP(buffer_clear) struct buffer in_use = { 0 };
-
-	get_section(reader, 8, &in_use);
-	if (!strchr(header->clocks, '['))
-		text_format(header->clocks, sizeof(header->clocks), "%s", buffer_text(&in_use));
-}
-
-/* Not every writer repeats the clock after a further table, so its absence is no fault. */
-static void skip_clock_in_use(struct reader *reader)
-{
-	uint64_t size;
-
-	if (!reader->clock_follows || reader->limit - reader->position <= 8)
-		return;
-
-	size = get_number(reader, 8);
-	if (size && size <= MIN(LONGEST_CLOCK_LIST, reader->limit - reader->position))
-		reader->position += size;
-	else
-		reader->position -= 8;
-}
-
-static void get_further_tables(struct reader *reader, struct header *header, struct header_map *map,
-			       const struct pending *pending)
-{
-	for (size_t i = 0; i < header->buffers.count && !reader->failed; i++) {
-		uint64_t table;
-
-		memcpy(&table, buffer_text(&pending->tables) + i * sizeof(table), sizeof(table));
-		reader->limit = reader->file_size;
-		reader->position = MIN(table, reader->limit);
-		expect_string(reader, HEADER_TAG_FLYRECORD);
-		get_table(reader, header, i + 1);
-
-		/* A table that directly follows the header counts as part of the header. */
-		if (table - map->end < HEADER_TABLE_ENTRY_SIZE && !reader->failed) {
-			if (reader->clock_follows && reader->limit - reader->position > 8)
-				get_clock_in_use(reader, header);
-			map->end = reader->position;
-		} else if (!reader->failed) {
-			skip_clock_in_use(reader);
-		}
-		map->tables_end = MAX(map->tables_end, reader->position);
-	}
-}
-
-static void get_trailer(struct reader *reader, struct header *header, struct header_map *map)
-{
-	uint64_t cpu_count = get_number(reader, 4);
-	struct pending pending = { 0 };
-	char tag[HEADER_TAG_SIZE];
-
-	if (cpu_count == 0 || cpu_count > HEADER_MAX_CPUS)
-		reject(reader, "the CPU count is impossible");
-
-	get_string(reader, tag, sizeof(tag));
-	if (strcmp(tag, HEADER_TAG_OPTIONS) == 0) {
-		get_options(reader, header, &pending);
-		get_string(reader, tag, sizeof(tag));
-	}
-
-	header->latency = strcmp(tag, HEADER_TAG_LATENCY) == 0;
-	if (strcmp(tag, HEADER_TAG_OPTIONS) == 0)
-		reject(reader, "there is a second block of options");
-	if (!header->latency && strcmp(tag, HEADER_TAG_FLYRECORD) != 0)
-		reject(reader, "there is neither a CPU table nor a latency trace");
 	if (cpu_count * (1 + header->buffers.count) > HEADER_MAX_STREAMS)
-		reject(reader, "there are too many buffers for so many CPUs");
-	if (!header->latency)
-		has_left(reader, cpu_count * HEADER_TABLE_ENTRY_SIZE);
-	if (!reader->failed && header_set_cpu_count(header, (uint32_t)cpu_count) < 0)
-		run_out_of_memory(reader);
+		input_reject(input, "there are too many buffers for so many CPUs");
+	if (!input->failed && header_set_cpu_count(header, (uint32_t)cpu_count) < 0)
+		input_fail_memory(input);
+	header_assign_stats(header, &reading->stats);
+}
 
-	assign_stats(header, &pending.stats);
-	if (!header->latency)
-		get_table(reader, header, 0);
-	if (!header->latency && reader->clock_follows)
-		get_clock_in_use(reader, header);
-	map->end = map->tables_end = reader->position;
-	if (!header->latency)
-		get_further_tables(reader, header, map, &pending);
+static int read_either_version(int fd, struct header *header, struct header_map *map, bool brief,
+			       struct error *error)
+{
+	struct header_reading reading = {
+		.input = { .fd = fd, .error = error }, .header = header, .map = map, .brief = brief
+	};
 
-	buffer_clear(&pending.tables);
-	strlist_clear(&pending.stats);
+	*map = (struct header_map){ 0 };
+	if (io_size(fd, &reading.file_size) < 0)
+		return error_errno(error, "cannot tell the size");
+
+	reading.input.limit = reading.file_size;
+	get_start(&reading.input, header);
+	if (header->storage.version == 7)
+		header_read_v7(&reading);
+	else
+		header_read_v6(&reading);
+
+	strlist_clear(&reading.stats);
+	return reading.input.failed ? -1 : 0;
 }
 
 int header_read(int fd, struct header *header, struct header_map *map, struct error *error)
 {
-	struct reader reader = { .fd = fd, .error = error };
+	return read_either_version(fd, header, map, false, error);
+}
 
-	*map = (struct header_map){ 0 };
-	if (io_size(fd, &reader.file_size) < 0)
-		return error_errno(error, "cannot tell the size");
-	reader.limit = MIN(reader.file_size, HEADER_MAX_SIZE);
-
-	get_start(&reader, header);
-	expect_string(&reader, "header_page");
-	get_section(&reader, 8, &header->header_page);
-	expect_string(&reader, "header_event");
-	get_section(&reader, 8, &header->header_event);
-	get_formats(&reader, header);
-	get_section(&reader, 4, &header->symbols);
-	get_section(&reader, 4, &header->printk);
-
-	map->names = reader.position;
-	get_section(&reader, 8, &header->names);
-
-	map->trailer = reader.position;
-	get_trailer(&reader, header, map);
-
-	return reader.failed ? -1 : 0;
+int header_read_brief(int fd, struct header *header, struct header_map *map, struct error *error)
+{
+	return read_either_version(fd, header, map, true, error);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "format/chunk.h"
 
 bool event_format_id(const struct event_format *format, uint32_t *id)
 {
@@ -86,6 +87,7 @@ int header_copy_description(struct header *to, const struct header *from)
 	to->big_endian = from->big_endian;
 	to->long_size = from->long_size;
 	to->page_size = from->page_size;
+	to->storage = from->storage;
 	to->trace_id = from->trace_id;
 	to->date_us = from->date_us;
 	to->offset_ns = from->offset_ns;
@@ -95,7 +97,8 @@ int header_copy_description(struct header *to, const struct header *from)
 	memcpy(to->boot_id, from->boot_id, sizeof(to->boot_id));
 	memcpy(to->remark, from->remark, sizeof(to->remark));
 
-	if (strlist_add_all(&to->buffers, &from->buffers) < 0)
+	buffer_add(&to->other_options, from->other_options.data, from->other_options.size);
+	if (to->other_options.failed || strlist_add_all(&to->buffers, &from->buffers) < 0)
 		return -1;
 	return header_set_cpu_count(to, from->cpu_count);
 }
@@ -117,6 +120,36 @@ uint64_t header_common_time(const struct header *header, uint32_t stream, uint64
 uint64_t header_shown_time(const struct header *header, uint64_t time)
 {
 	return time + (uint64_t)header->offset_ns + (uint64_t)header->date_us * 1000;
+}
+
+bool header_counts_nanoseconds(const struct header *header)
+{
+	static const char *const tick_clocks[] = { "[counter]", "[uptime]", "[x86-tsc]",
+						   "[ppc-tb]" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(tick_clocks); i++)
+		if (strstr(header->clocks, tick_clocks[i]))
+			return header->timebase.tick_multiplier != 0;
+	return true;
+}
+
+bool header_is_v7(const struct header *header)
+{
+	return storage_version(&header->storage) == 7;
+}
+
+uint64_t header_listed_size(const struct header *header, uint64_t size)
+{
+	return header->storage.compression ? subtract_or_zero(size, CHUNK_COUNT_SIZE) : size;
+}
+
+/* Version 7 has a section of two options first, and then the head of the names' own section. */
+size_t header_names_prefix(const struct header *header)
+{
+	size_t sections =
+		2 * (HEADER_SECTION_HEAD_SIZE + HEADER_OPTION_HEAD_SIZE + sizeof(uint64_t));
+
+	return (header_is_v7(header) ? sections : 0) + sizeof(uint64_t);
 }
 
 bool header_is_partial(const struct header *header)
@@ -147,6 +180,9 @@ void header_move_metadata(struct header *to, struct header *from)
 	to->big_endian = from->big_endian;
 	to->long_size = from->long_size;
 	to->page_size = from->page_size;
+	to->storage = from->storage;
+	buffer_move(&to->btf, &from->btf);
+	buffer_move(&to->modules, &from->modules);
 	buffer_move(&to->header_page, &from->header_page);
 	buffer_move(&to->header_event, &from->header_event);
 	buffer_move(&to->symbols, &from->symbols);
@@ -169,6 +205,9 @@ void header_clear(struct header *header)
 	buffer_clear(&header->header_event);
 	buffer_clear(&header->symbols);
 	buffer_clear(&header->printk);
+	buffer_clear(&header->btf);
+	buffer_clear(&header->modules);
+	buffer_clear(&header->other_options);
 	buffer_clear(&header->names);
 	buffer_clear(&header->tgids);
 	*header = (struct header){ 0 };

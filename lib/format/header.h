@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Everything in a trace.dat version 6 file before the pages; see docs/file-format.md.
+ * Everything in a trace.dat file besides the pages; see docs/file-format.md.
  *
  * It is encoded in three pieces, because they change at different rates: the metadata (formats and
  * symbols) is large and almost never changes, the task names grow, and the trailer (options and CPU
@@ -9,8 +9,8 @@
 #ifndef FLYREC_FORMAT_HEADER_H
 #define FLYREC_FORMAT_HEADER_H
 
-#include "base/error.h"
 #include "base/strlist.h"
+#include "format/compression.h"
 #include "format/cpustat.h"
 #include "format/timebase.h"
 #include "format/wall-clock.h"
@@ -21,6 +21,10 @@
 #define HEADER_MAX_STREAMS 65536
 #define HEADER_TABLE_ENTRY_SIZE 16
 
+#define HEADER_OPTION_HEAD_SIZE 6
+#define HEADER_SECTION_HEAD_SIZE 16
+#define HEADER_SECTION_COMPRESSED 1
+
 #define HEADER_MAGIC "\x17\x08\x44tracing"
 #define HEADER_TAG_SIZE 10
 #define HEADER_TAG_OPTIONS "options  "
@@ -30,6 +34,10 @@
 
 /* In the VERSION option of a partial file. */
 #define HEADER_PARTIAL_MARK " (partial "
+
+/* While a partial file is being finished, it ends in a block that begins with this. */
+#define HEADER_JOURNAL_MAGIC "flyrec journal\n"
+#define HEADER_JOURNAL_FOOTER_SIZE 4096
 
 /* A CPUSTAT option that names the buffer to which the following CPUSTAT options belong. */
 #define HEADER_BUFFER_STATS "\nBuffer: "
@@ -43,6 +51,7 @@
 #define HEADER_NOTE_SIZE 256
 #define BOOT_ID_SIZE 40
 
+/* In version 7, an option that points to a section has that section's id. */
 enum header_option {
 	HEADER_OPTION_END = 0,
 	HEADER_OPTION_DATE = 1,
@@ -50,11 +59,26 @@ enum header_option {
 	HEADER_OPTION_BUFFER = 3,
 	HEADER_OPTION_TRACECLOCK = 4,
 	HEADER_OPTION_UNAME = 5,
+	HEADER_OPTION_HOOK = 6,
 	HEADER_OPTION_OFFSET = 7,
+	HEADER_OPTION_CPU_COUNT = 8,
 	HEADER_OPTION_VERSION = 9,
+	HEADER_OPTION_PROCMAPS = 10,
 	HEADER_OPTION_TRACEID = 11,
 	HEADER_OPTION_TIME_SHIFT = 12,
+	HEADER_OPTION_GUEST = 13,
 	HEADER_OPTION_TSC2NSEC = 14,
+	HEADER_OPTION_STRINGS = 15,
+	HEADER_OPTION_HEADERS = 16,
+	HEADER_OPTION_FTRACE_FORMATS = 17,
+	HEADER_OPTION_FORMATS = 18,
+	HEADER_OPTION_SYMBOLS = 19,
+	HEADER_OPTION_PRINTK = 20,
+	HEADER_OPTION_NAMES = 21,
+	HEADER_OPTION_TEXT = 22,
+	HEADER_OPTION_BTF = 23,
+	HEADER_OPTION_LAST_BOOT = 24,
+	HEADER_OPTION_MODULES = 25,
 	HEADER_OPTION_TGIDS = 32,
 };
 
@@ -72,12 +96,14 @@ struct event_format {
 /* The pages of one CPU in one buffer. */
 struct header_stream {
 	uint64_t offset;
-	uint64_t size;
-	uint64_t entry; /* file offset of its CPU table entry; set by header_read() */
+	uint64_t size;	/* in the file, with any count of chunks */
+	uint64_t entry; /* file offset of its CPU table entry; these two are set by header_read() */
+	bool chunked;
 	char stats[CPUSTAT_SIZE];
 };
 
 struct header {
+	struct storage storage;
 	bool big_endian;
 	uint8_t long_size;  /* of the recording program; the kernel's is in @header_page */
 	uint32_t page_size; /* of the ring's sub-buffers */
@@ -89,6 +115,8 @@ struct header {
 	struct buffer symbols;
 	struct buffer printk;
 
+	struct buffer btf; /* only a compressed file can hold these two */
+	struct buffer modules;
 	struct buffer names;
 
 	char clocks[256]; /* the text of trace_clock, with the one in use in brackets */
@@ -97,7 +125,8 @@ struct header {
 	uint64_t trace_id;
 	int64_t date_us; /* these two are added to every timestamp */
 	int64_t offset_ns;
-	struct timebase timebase; /* only read, from other writers' files */
+	struct timebase timebase;    /* only read, from other writers' files */
+	struct buffer other_options; /* encoded; they are passed on as they are */
 	struct buffer tgids;
 	char boot_id[BOOT_ID_SIZE]; /* or "" */
 	struct wall_clock wall_clock;
@@ -105,18 +134,27 @@ struct header {
 	char remark[HEADER_NOTE_SIZE];
 
 	bool latency;		/* text follows the header, and there are no pages */
+	uint64_t text_size;	/* for the encoder */
 	struct strlist buffers; /* the names of the buffers after the main one */
 	uint32_t cpu_count;
 	uint32_t stream_count; /* the main buffer's CPUs come first, and then each other's */
 	struct header_stream *streams;
 };
 
-/* Where the parts of a header lie in its file. */
+struct header_extent {
+	uint64_t offset;
+	uint64_t size;
+	bool chunked;
+};
+
+/* Where the pieces of a header lie. In version 7, only flyrec's own files have them in this order.
+ */
 struct header_map {
 	uint64_t names;
 	uint64_t trailer;
 	uint64_t end; /* other buffers' tables may lie later, among the pages */
 	uint64_t tables_end;
+	struct header_extent text; /* of a latency trace */
 };
 
 /* These return false if the format text lacks the field. The name is "system:name". */
@@ -148,6 +186,17 @@ uint64_t header_common_time(const struct header *header, uint32_t stream, uint64
 /* Adds the DATE and OFFSET options to a header_common_time(), as readers do. */
 uint64_t header_shown_time(const struct header *header, uint64_t time);
 
+/* False for a clock that counts ticks, unless the file says how to convert them. */
+bool header_counts_nanoseconds(const struct header *header);
+
+bool header_is_v7(const struct header *header);
+
+/* The size that the CPU table gives for a stream of @size bytes. */
+uint64_t header_listed_size(const struct header *header, uint64_t size);
+
+/* The bytes that header_encode_names() puts before the text. */
+size_t header_names_prefix(const struct header *header);
+
 /* Whether flyrec was still recording into the file. */
 bool header_is_partial(const struct header *header);
 
@@ -156,9 +205,9 @@ void header_clock(const struct header *header, char *out, size_t size);
 
 void header_clear(struct header *header);
 
-/* The encoders append to @out, which remembers a failed allocation. */
+/* The encoders append to @out, which remembers a failed allocation. The metadata goes first. */
 void header_encode_metadata(const struct header *header, struct buffer *out);
-void header_encode_names(const struct header *header, struct buffer *out);
+void header_encode_names(const struct header *header, uint64_t file_offset, struct buffer *out);
 
 /* Writes the metadata at offset 0 without copying the symbols. Returns -1 with errno set. */
 int header_write_metadata(const struct header *header, int fd, uint64_t *size);
@@ -168,12 +217,15 @@ uint64_t header_metadata_size(const struct header *header);
 
 /*
  * Encodes a trailer that will be written at @file_offset; its size does not depend on that. Returns
- * the offset of the first CPU table within the trailer. The other tables follow at multiples of
- * HEADER_TABLE_ENTRY_SIZE.
+ * the offset of the first CPU table within the trailer. In version 6, the others follow at
+ * multiples of HEADER_TABLE_ENTRY_SIZE.
  */
 size_t header_encode_trailer(const struct header *header, uint64_t file_offset, struct buffer *out);
 
 /* Trusts nothing in the file. The caller clears @header, after a failure too. */
 int header_read(int fd, struct header *header, struct header_map *map, struct error *error);
+
+/* The same without formats, symbols and names, which are nearly all of it. */
+int header_read_brief(int fd, struct header *header, struct header_map *map, struct error *error);
 
 #endif

@@ -5,27 +5,11 @@
  */
 #include "format/page.h"
 
-#include <string.h>
-
 #include "format/bytes.h"
-
-#define TIMESTAMP_SIZE 8
-#define WORD_SIZE 4U
-#define DELTA_BITS 27
-#define LOW_27_BITS ((1U << DELTA_BITS) - 1)
-#define COMMIT_FOLLOWS_LOSS (1U << 31)
-#define COMMIT_LOSS_IS_COUNTED (1U << 30)
+#include "format/page-private.h"
 
 /* An absolute timestamp has no room for these bits, which carry over from the previous time. */
 #define TIMESTAMP_TOP_BITS (UINT64_C(0xf8) << 56)
-
-enum record_type {
-	RECORD_LONG_EVENT = 0,
-	RECORD_LARGEST_SHORT_EVENT = 28,
-	RECORD_PADDING = 29,
-	RECORD_TIME_EXTEND = 30,
-	RECORD_TIME_STAMP = 31,
-};
 
 bool page_size_is_valid(uint32_t size)
 {
@@ -50,7 +34,7 @@ bool page_layout_parse(const char *header_page, bool big_endian, struct page_lay
 	layout->size = layout->data_offset + field_property(header_page, " data;", "size:");
 
 	return (layout->commit_size == 4 || layout->commit_size == 8) &&
-	       layout->data_offset >= TIMESTAMP_SIZE + layout->commit_size &&
+	       layout->data_offset >= PAGE_TIMESTAMP_SIZE + layout->commit_size &&
 	       layout->data_offset < layout->size && page_size_is_valid(layout->size);
 }
 
@@ -75,12 +59,12 @@ void page_open(struct page_cursor *cursor, const struct page_layout *layout, con
 	uint64_t commit;
 
 	*cursor = (struct page_cursor){ .layout = layout, .page = page };
-	commit = load(cursor, TIMESTAMP_SIZE, layout->commit_size);
-	cursor->timestamp = load(cursor, 0, TIMESTAMP_SIZE);
+	commit = load(cursor, PAGE_TIMESTAMP_SIZE, layout->commit_size);
+	cursor->timestamp = load(cursor, 0, PAGE_TIMESTAMP_SIZE);
 	cursor->position = layout->data_offset;
-	cursor->end = layout->data_offset + (uint32_t)(commit & LOW_27_BITS);
+	cursor->end = layout->data_offset + (uint32_t)(commit & PAGE_LOW_27_BITS);
 	if (cursor->end > layout->size) {
-		cursor->position = cursor->end = TIMESTAMP_SIZE;
+		cursor->position = cursor->end = PAGE_TIMESTAMP_SIZE;
 		cursor->fault = "the page says that it holds more than a page";
 		return;
 	}
@@ -95,30 +79,30 @@ void page_open(struct page_cursor *cursor, const struct page_layout *layout, con
 static uint64_t take_record(struct page_cursor *cursor)
 {
 	uint32_t left = cursor->end - cursor->position;
-	uint64_t word = left < WORD_SIZE ? 0 : load(cursor, cursor->position, WORD_SIZE);
-	uint64_t type = cursor->layout->big_endian ? word >> DELTA_BITS : word & 0x1f;
-	uint64_t delta = cursor->layout->big_endian ? word & LOW_27_BITS : word >> 5;
-	uint64_t second, size = 2 * WORD_SIZE;
+	uint64_t word = left < PAGE_WORD_SIZE ? 0 : load(cursor, cursor->position, PAGE_WORD_SIZE);
+	uint64_t type = cursor->layout->big_endian ? word >> PAGE_DELTA_BITS : word & 0x1f;
+	uint64_t delta = cursor->layout->big_endian ? word & PAGE_LOW_27_BITS : word >> 5;
+	uint64_t second, size = 2 * PAGE_WORD_SIZE;
 
 	if (type == RECORD_PADDING && delta == 0)
 		return left;
 	if (left < size)
 		return 0;
 
-	second = load(cursor, cursor->position + WORD_SIZE, WORD_SIZE);
+	second = load(cursor, cursor->position + PAGE_WORD_SIZE, PAGE_WORD_SIZE);
 	if (type == RECORD_TIME_STAMP)
 		cursor->timestamp &= TIMESTAMP_TOP_BITS;
-	cursor->timestamp += delta + (type >= RECORD_TIME_EXTEND ? second << DELTA_BITS : 0);
+	cursor->timestamp += delta + (type >= RECORD_TIME_EXTEND ? second << PAGE_DELTA_BITS : 0);
 
 	if (type == RECORD_LONG_EVENT || type == RECORD_PADDING)
-		size = WORD_SIZE + round_up(second, WORD_SIZE);
+		size = PAGE_WORD_SIZE + round_up(second, PAGE_WORD_SIZE);
 	else if (type <= RECORD_LARGEST_SHORT_EVENT)
-		size = WORD_SIZE + type * WORD_SIZE;
-	if (size < 2 * WORD_SIZE || size > left)
+		size = PAGE_WORD_SIZE + type * PAGE_WORD_SIZE;
+	if (size < 2 * PAGE_WORD_SIZE || size > left)
 		return 0;
 
 	if (type <= RECORD_LARGEST_SHORT_EVENT) {
-		uint32_t head = type == RECORD_LONG_EVENT ? 2 * WORD_SIZE : WORD_SIZE;
+		uint32_t head = type == RECORD_LONG_EVENT ? 2 * PAGE_WORD_SIZE : PAGE_WORD_SIZE;
 
 		cursor->event = cursor->page + cursor->position + head;
 		cursor->event_size = (uint32_t)size - head;
@@ -177,7 +161,7 @@ int page_count_pids(const struct page_layout *layout, const uint8_t *page, struc
 
 static void set_used(const struct page_layout *layout, uint8_t *page, uint32_t end)
 {
-	bytes_store(page + TIMESTAMP_SIZE, end - layout->data_offset, layout->commit_size,
+	bytes_store(page + PAGE_TIMESTAMP_SIZE, end - layout->data_offset, layout->commit_size,
 		    layout->big_endian);
 	memset(page + end, 0, layout->size - end);
 }
@@ -193,11 +177,10 @@ void page_forget_loss(const struct page_layout *layout, uint8_t *page)
 
 static void put_time_extend(const struct page_layout *layout, uint8_t *at, uint64_t delta)
 {
-	uint64_t low = delta & LOW_27_BITS, type = RECORD_TIME_EXTEND;
-
-	bytes_store(at, layout->big_endian ? type << DELTA_BITS | low : low << 5 | type, WORD_SIZE,
+	bytes_store(at, page_record_word(layout, RECORD_TIME_EXTEND, delta), PAGE_WORD_SIZE,
 		    layout->big_endian);
-	bytes_store(at + WORD_SIZE, delta >> DELTA_BITS, WORD_SIZE, layout->big_endian);
+	bytes_store(at + PAGE_WORD_SIZE, delta >> PAGE_DELTA_BITS, PAGE_WORD_SIZE,
+		    layout->big_endian);
 }
 
 bool page_append(const struct page_layout *layout, uint8_t *page, const uint8_t *next)
@@ -210,16 +193,16 @@ bool page_append(const struct page_layout *layout, uint8_t *page, const uint8_t 
 	page_open(&own, layout, page);
 	size = more.end - more.position;
 	if (own.follows_loss || more.follows_loss || more.fault ||
-	    own.end + 2 * WORD_SIZE + size > layout->size)
+	    own.end + 2 * PAGE_WORD_SIZE + size > layout->size)
 		return false;
 
 	for (time = own.timestamp; page_next_event(&own); time = own.timestamp)
 		events_end = own.position;
-	if (own.fault || events_end != own.end || (more.timestamp - time) >> (DELTA_BITS + 32))
+	if (own.fault || events_end != own.end || (more.timestamp - time) >> (PAGE_DELTA_BITS + 32))
 		return false;
 
 	put_time_extend(layout, page + own.end, more.timestamp - time);
-	memcpy(page + own.end + 2 * WORD_SIZE, next + more.position, size);
-	set_used(layout, page, own.end + 2 * WORD_SIZE + size);
+	memcpy(page + own.end + 2 * PAGE_WORD_SIZE, next + more.position, size);
+	set_used(layout, page, own.end + 2 * PAGE_WORD_SIZE + size);
 	return true;
 }

@@ -1,131 +1,158 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "format/reader.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-#include "base/io.h"
+#define SLACK (128 * KIB)
 
-static int load_page(const struct event_reader *reader, struct reader_stream *stream,
-		     struct error *error)
+/* A stream that has events left. */
+struct head {
+	struct track *track;
+	const struct trace_event *event;
+};
+
+struct event_reader {
+	struct track *tracks;
+	uint32_t track_count;
+	struct head *heap; /* the earliest first; the current event's stream is not in it */
+	size_t heap_size;
+	struct head following; /* that stream */
+	struct trace_event current;
+	uint8_t *data;
+	struct error failure; /* met while reading ahead */
+};
+
+static bool comes_before(const struct head *head, const struct head *other)
 {
-	size_t size = (size_t)MIN(reader->layout.size, stream->end - stream->next_offset);
+	if (head->event->time != other->event->time)
+		return head->event->time < other->event->time;
+	return head->event->stream < other->event->stream;
+}
 
-	memset(stream->page + size, 0, reader->layout.size - size);
-	if (io_read_at(reader->fd, stream->page, size, stream->next_offset) < 0)
-		return error_errno(error, "cannot read the page at offset %" PRIu64,
-				   stream->next_offset);
+static void push(struct event_reader *reader, struct head head)
+{
+	size_t at = reader->heap_size++;
 
-	stream->next_offset += size;
-	page_open(&stream->cursor, &reader->layout, stream->page);
+	for (; at && comes_before(&head, &reader->heap[(at - 1) / 2]); at = (at - 1) / 2)
+		reader->heap[at] = reader->heap[(at - 1) / 2];
+	reader->heap[at] = head;
+}
+
+/* Returns the earliest, and puts @head among the rest. */
+static struct head replace_earliest(struct event_reader *reader, struct head head)
+{
+	struct head *heap = reader->heap, earliest = heap[0];
+	size_t at = 0;
+
+	for (size_t child = 1; child < reader->heap_size; child = 2 * at + 1) {
+		if (child + 1 < reader->heap_size && comes_before(&heap[child + 1], &heap[child]))
+			child++;
+		if (!comes_before(&heap[child], &head))
+			break;
+		heap[at] = heap[child];
+		at = child;
+	}
+
+	heap[at] = head;
+	return earliest;
+}
+
+static int advance(struct head *head, struct error *error)
+{
+	int found = track_next(head->track, &head->event, error);
+
+	if (found <= 0)
+		head->event = NULL;
+	return found;
+}
+
+static int open_tracks(struct event_reader *reader, const struct trace_run *run,
+		       const struct cpus *cpus, struct error *error)
+{
+	const struct header *header = &run->traces[0]->header;
+
+	reader->tracks = calloc(header->stream_count, sizeof(*reader->tracks));
+	reader->heap = calloc(header->stream_count, sizeof(*reader->heap));
+	reader->data = calloc(1, header->page_size + SLACK);
+	if (!reader->tracks || !reader->heap || !reader->data)
+		return error_no_memory(error);
+
+	for (uint32_t stream = 0; stream < header->stream_count; stream++) {
+		struct head head = { &reader->tracks[reader->track_count], NULL };
+
+		if (cpus && !cpus_has(cpus, stream % header->cpu_count))
+			continue;
+
+		reader->track_count++;
+		track_open(head.track, run, stream);
+		if (advance(&head, error) < 0)
+			return -1;
+		if (head.event)
+			push(reader, head);
+	}
+
 	return 0;
 }
 
-/* Returns 1 if the stream has another event. */
-static int advance(const struct event_reader *reader, struct reader_stream *stream,
-		   struct error *error)
+struct event_reader *reader_new(const struct trace_run *run, const struct cpus *cpus,
+				struct error *error)
 {
-	const struct page_cursor *cursor = &stream->cursor;
+	struct event_reader *reader = alloc_zeroed(sizeof(*reader), error);
 
-	while (!page_next_event(&stream->cursor) || cursor->event_size < EVENT_HEAD_SIZE) {
-		if (cursor->fault || cursor->event)
-			return error_set(error, "the page before offset %" PRIu64 " is damaged",
-					 stream->next_offset);
-		if (stream->next_offset == stream->end)
-			return 0;
-		if (load_page(reader, stream, error) < 0)
-			return -1;
+	if (reader && open_tracks(reader, run, cpus, error) < 0) {
+		reader_free(reader);
+		return NULL;
+	}
+	return reader;
+}
+
+void reader_free(struct event_reader *reader)
+{
+	if (!reader)
+		return;
+
+	for (uint32_t i = 0; i < reader->track_count; i++)
+		track_close(&reader->tracks[i]);
+	free(reader->tracks);
+	free(reader->heap);
+	free(reader->data);
+	free(reader);
+}
+
+int reader_next(struct event_reader *reader, const struct trace_event **event, struct error *error)
+{
+	struct head *head = &reader->following;
+
+	if (error_is_set(&reader->failure)) {
+		*error = reader->failure;
+		reader->failure = (struct error){ 0 };
+		return -1;
 	}
 
-	stream->time = header_common_time(&reader->header, stream->index, cursor->timestamp);
+	if (!head->event && !reader->heap_size)
+		return 0;
+	if (!head->event)
+		*head = replace_earliest(reader, reader->heap[--reader->heap_size]);
+	else if (reader->heap_size && comes_before(&reader->heap[0], head))
+		*head = replace_earliest(reader, *head);
+
+	reader->current = *head->event;
+	reader->current.data = memcpy(reader->data, head->event->data, head->event->size);
+	reader->data[head->event->size] = '\0';
+	reader_skip(reader);
+	*event = &reader->current;
 	return 1;
 }
 
-static int advance_or_drop(struct event_reader *reader, struct reader_stream *stream,
-			   struct error *error)
+const struct trace_event *reader_peek(const struct event_reader *reader)
 {
-	int found = advance(reader, stream, error);
-
-	if (found <= 0) {
-		free(stream->page);
-		*stream = reader->streams[--reader->stream_count];
-	}
-	return MIN(found, 0);
+	return reader->following.event;
 }
 
-/* Rejects a table that lists more pages than the file has, which bounds the memory used. */
-static int add_stream(struct event_reader *reader, uint32_t index, uint64_t *unclaimed,
-		      struct error *error)
+void reader_skip(struct event_reader *reader)
 {
-	const struct header_stream *entry = &reader->header.streams[index];
-	struct reader_stream *stream = &reader->streams[reader->stream_count];
+	struct error error;
 
-	if (entry->size > *unclaimed || entry->offset > INT64_MAX ||
-	    (entry->size < reader->layout.size && *unclaimed < reader->layout.size))
-		return error_set(
-			error,
-			"its CPU table has more pages than the file; `flyrec recover` keeps the rest");
-
-	*unclaimed -= MAX(entry->size, reader->layout.size);
-	*stream = (struct reader_stream){ .index = index,
-					  .next_offset = entry->offset,
-					  .end = entry->offset + entry->size,
-					  .page = malloc(reader->layout.size) };
-	if (!stream->page)
-		return error_no_memory(error);
-
-	reader->stream_count++;
-	return advance_or_drop(reader, stream, error);
-}
-
-int reader_open(struct event_reader *reader, int fd, struct error *error)
-{
-	struct header *header = &reader->header;
-	struct header_map map;
-	uint64_t unclaimed;
-
-	*reader = (struct event_reader){ .fd = fd };
-	if (header_read(fd, header, &map, error) < 0 ||
-	    page_layout_of_file(header, &reader->layout, error) < 0)
-		return -1;
-	if (io_size(fd, &unclaimed) < 0)
-		return error_errno(error, "cannot tell the size");
-
-	reader->streams = calloc(header->stream_count, sizeof(*reader->streams));
-	if (!reader->streams)
-		return error_no_memory(error);
-
-	for (uint32_t index = 0; index < header->stream_count; index++)
-		if (header->streams[index].size && add_stream(reader, index, &unclaimed, error) < 0)
-			return -1;
-	return 0;
-}
-
-void reader_clear(struct event_reader *reader)
-{
-	for (size_t i = 0; i < reader->stream_count; i++)
-		free(reader->streams[i].page);
-	free(reader->streams);
-	header_clear(&reader->header);
-}
-
-static bool comes_before(const struct reader_stream *stream, const struct reader_stream *other)
-{
-	if (stream->time != other->time)
-		return stream->time < other->time;
-	return stream->index < other->index;
-}
-
-int reader_next(struct event_reader *reader, struct error *error)
-{
-	struct reader_stream *previous = reader->current;
-
-	reader->current = NULL;
-	if (previous && advance_or_drop(reader, previous, error) < 0)
-		return -1;
-
-	for (size_t i = 0; i < reader->stream_count; i++)
-		if (!reader->current || comes_before(&reader->streams[i], reader->current))
-			reader->current = &reader->streams[i];
-	return reader->current != NULL;
+	if (advance(&reader->following, &error) < 0)
+		reader->failure = error;
 }

@@ -1,33 +1,29 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The events of a version 6 file, in time order. The reader holds a page for each CPU. */
+/* The events of all streams of a run of files, in the order of time. */
 #ifndef FLYREC_FORMAT_READER_H
 #define FLYREC_FORMAT_READER_H
 
-#include "format/page.h"
+#include "base/cpus.h"
+#include "format/track.h"
 
-struct reader_stream {
-	uint32_t index; /* among the header's streams */
-	uint64_t next_offset;
-	uint64_t end;
-	uint8_t *page;
-	struct page_cursor cursor; /* at its next event */
-	uint64_t time;		   /* of that event, by header_common_time() */
-};
+struct event_reader;
 
-struct event_reader {
-	int fd;
-	struct header header;
-	struct page_layout layout;
-	struct reader_stream *streams; /* those that have events left */
-	size_t stream_count;
-	struct reader_stream *current; /* NULL before the first event and after the last */
-};
+/* @run must outlive the reader. With @cpus, it leaves the other CPUs' streams unread. */
+struct event_reader *reader_new(const struct trace_run *run, const struct cpus *cpus,
+				struct error *error);
+void reader_free(struct event_reader *reader);
 
-/* @fd stays the caller's. The caller clears @reader, after a failure too. */
-int reader_open(struct event_reader *reader, int fd, struct error *error);
-void reader_clear(struct event_reader *reader);
+/*
+ * Returns 1, and an event that is valid until the next call; or 0 at the end. After a failure it
+ * can go on, without the damaged stream. At least 128 KiB can be read after the event's data, which
+ * is as far as any 16-bit offset and length lead.
+ */
+int reader_next(struct event_reader *reader, const struct trace_event **event, struct error *error);
 
-/* Returns 1 if there is a current event, and 0 at the end. */
-int reader_next(struct event_reader *reader, struct error *error);
+/* The event that follows the current one in its stream, or NULL. It has no room after its data. */
+const struct trace_event *reader_peek(const struct event_reader *reader);
+
+/* Drops the event that reader_peek() gives. */
+void reader_skip(struct event_reader *reader);
 
 #endif

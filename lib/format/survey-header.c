@@ -23,7 +23,7 @@ static struct label label_of(const struct header *header, const struct header_st
 
 static void check_names(struct survey *survey)
 {
-	const char *names = buffer_text(&survey->header.names);
+	const char *names = buffer_text(&survey->trace.header.names);
 
 	for (struct line line = { 0 }; text_next_line(names, &line);) {
 		size_t digits = strspn(line.start, "0123456789");
@@ -31,7 +31,8 @@ static void check_names(struct survey *survey)
 
 		if (line.length && (!digits || !blanks || digits + blanks == (size_t)line.length)) {
 			survey_add_fault(survey,
-					 survey->map.names + sizeof(uint64_t) +
+					 survey->trace.map.names +
+						 header_names_prefix(&survey->trace.header) +
 						 (uint64_t)(line.start - names),
 					 "a line of the task names is malformed; readers lose all "
 					 "later names");
@@ -42,15 +43,15 @@ static void check_names(struct survey *survey)
 
 static void check_place(struct survey *survey, const struct header_stream *stream)
 {
-	struct label label = label_of(&survey->header, stream);
+	struct label label = label_of(&survey->trace.header, stream);
 
-	if (stream->offset % survey->layout.size)
+	if (stream->offset % survey->trace.layout.size && !stream->chunked)
 		survey_add_fault(survey, stream->entry, "the pages of %s are not aligned",
 				 label.text);
-	if (stream->offset < survey->map.end)
+	if (stream->offset < survey->trace.map.end)
 		survey_add_fault(survey, stream->entry, "the pages of %s begin inside the header",
 				 label.text);
-	if (stream->size > subtract_or_zero(survey->file_size, stream->offset))
+	if (stream->size > subtract_or_zero(survey->trace.size, stream->offset))
 		survey_add_fault(survey, stream->entry,
 				 "the pages of %s pass the end of the file; `flyrec recover` keeps "
 				 "the rest",
@@ -75,8 +76,8 @@ static void check_overlaps(struct survey *survey, struct header_stream **streams
 		if (previous && streams[i]->offset - previous->offset < previous->size) {
 			survey_add_fault(survey, streams[i]->entry,
 					 "the pages of %s overlap those of %s",
-					 label_of(&survey->header, streams[i]).text,
-					 label_of(&survey->header, previous).text);
+					 label_of(&survey->trace.header, streams[i]).text,
+					 label_of(&survey->trace.header, previous).text);
 			streams[i]->size = 0;
 		} else {
 			previous = streams[i];
@@ -86,7 +87,7 @@ static void check_overlaps(struct survey *survey, struct header_stream **streams
 
 int survey_check_header(struct survey *survey, struct error *error)
 {
-	struct header *header = &survey->header;
+	struct header *header = &survey->trace.header;
 	struct header_stream **used = calloc(header->stream_count, sizeof(struct header_stream *));
 	size_t count = 0;
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "base/text.h"
 #include "format/survey.h"
 
 #define MAGIC_SIZE (sizeof(HEADER_MAGIC) - 1)
@@ -13,9 +14,9 @@ static int find_end_of_text(const struct survey *survey, int fd, uint64_t *end)
 {
 	char chunk[16 * KIB];
 
-	for (uint64_t at = survey->map.end; at < survey->file_size;
+	for (uint64_t at = survey->trace.map.end; at < survey->trace.size;
 	     at += sizeof(chunk) - MAGIC_SIZE) {
-		size_t size = (size_t)MIN(sizeof(chunk), survey->file_size - at);
+		size_t size = (size_t)MIN(sizeof(chunk), survey->trace.size - at);
 		const char *magic;
 
 		if (io_read_at(fd, chunk, size, at) < 0)
@@ -28,35 +29,35 @@ static int find_end_of_text(const struct survey *survey, int fd, uint64_t *end)
 		}
 	}
 
-	*end = survey->file_size;
+	*end = survey->trace.size;
 	return 0;
 }
 
 /* Writers pad to a whole page. */
 static uint64_t end_of_pages(const struct survey *survey)
 {
-	uint64_t end = survey->map.tables_end;
+	uint64_t end = survey->trace.map.tables_end;
 
-	for (uint32_t i = 0; i < survey->header.stream_count; i++) {
-		const struct header_stream *stream = &survey->header.streams[i];
+	for (uint32_t i = 0; i < survey->trace.header.stream_count; i++) {
+		const struct header_stream *stream = &survey->trace.header.streams[i];
 
-		if (stream->size > subtract_or_zero(survey->file_size, stream->offset))
-			return survey->file_size;
+		if (stream->size > subtract_or_zero(survey->trace.size, stream->offset))
+			return survey->trace.size;
 		if (stream->size)
 			end = MAX(end, stream->offset + stream->size);
 	}
 
-	return round_up(end, survey->layout.size);
+	return round_up(end, survey->trace.layout.size);
 }
 
 /* Recovering a file that was cut short leaves the start of a page after a CPU's whole ones. */
 static bool may_be_cut_page(const struct survey *survey, uint64_t end)
 {
-	if (survey->header.latency || survey->file_size - end >= survey->layout.size)
+	if (survey->trace.header.latency || survey->trace.size - end >= survey->trace.layout.size)
 		return false;
 
-	for (uint32_t i = 0; i < survey->header.stream_count; i++) {
-		const struct header_stream *stream = &survey->header.streams[i];
+	for (uint32_t i = 0; i < survey->trace.header.stream_count; i++) {
+		const struct header_stream *stream = &survey->trace.header.streams[i];
 		struct cpustat stat;
 
 		if (stream->offset + stream->size != end)
@@ -84,18 +85,25 @@ int survey_check_tail(struct survey *survey, int fd, struct error *error)
 	uint64_t end;
 
 	/* A partial file ends with pages that are not in its table yet, and the journal's space. */
-	if (header_is_partial(&survey->header))
+	if (header_is_partial(&survey->trace.header))
 		return 0;
 
-	if (!survey->header.latency)
+	/* Other writers of version 7 put sections last that no option points to. */
+	if (header_is_v7(&survey->trace.header) &&
+	    !text_starts_with(survey->trace.header.version, PACKAGE_NAME " "))
+		return 0;
+
+	if (!survey->trace.header.latency)
 		end = end_of_pages(survey);
+	else if (header_is_v7(&survey->trace.header))
+		end = survey->trace.map.text.offset + survey->trace.map.text.size;
 	else if (find_end_of_text(survey, fd, &end) < 0)
 		return error_errno(error, "cannot read the latency trace");
 
-	if (end >= survey->file_size || may_be_cut_page(survey, end))
+	if (end >= survey->trace.size || may_be_cut_page(survey, end))
 		return 0;
 
-	survey->trailing_bytes = survey->file_size - end;
+	survey->trailing_bytes = survey->trace.size - end;
 	survey_add_fault(survey, end, "%" PRIu64 " trailing bytes%s follow the end of the trace",
 			 survey->trailing_bytes,
 			 begins_trace(fd, end) ? ", which begin another trace," : "");

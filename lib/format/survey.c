@@ -1,23 +1,20 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "format/survey.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/io.h"
 #include "base/text.h"
+#include "format/page-reader.h"
+#include "format/span.h"
 
-#define CHUNK_SIZE (256 * KIB)
 struct walk {
 	struct survey *survey;
-	int fd;
-	uint8_t *chunk;
-	size_t chunk_size;
-	uint64_t span_start; /* known before the walk, from each stream's two ends */
-	uint64_t span_end;
+	struct span span; /* known before the walk, from each stream's two ends */
 	bool has_format[EVENT_IDS];
 	bool out_of_memory;
 
@@ -43,57 +40,10 @@ void survey_add_fault(struct survey *survey, uint64_t offset, const char *format
 	text_make_printable(fault->cause);
 }
 
-/* Of a stream that runs past the end of the file, the whole pages that exist are walked. */
-static uint64_t readable_size(const struct survey *survey, const struct header_stream *stream)
-{
-	uint64_t room = subtract_or_zero(survey->file_size, stream->offset);
-
-	return stream->size <= room ? stream->size : round_down(room, survey->layout.size);
-}
-
-/* A last page that was saved without its unused tail is padded with zeros. */
-static int read_pages(struct walk *walk, uint64_t offset, size_t size, struct error *error)
-{
-	memset(walk->chunk + size, 0, (size_t)round_up(size, walk->survey->layout.size) - size);
-	if (io_read_at(walk->fd, walk->chunk, size, offset) < 0)
-		return error_errno(error, "cannot read offset %" PRIu64, offset);
-	return 0;
-}
-
-/* Widens the time span to cover the stream's first (or last) page that has events. */
-static int probe_end(struct walk *walk, uint32_t index, bool backwards, struct error *error)
-{
-	const struct header *header = &walk->survey->header;
-	const struct header_stream *stream = &header->streams[index];
-	const struct page_layout *layout = &walk->survey->layout;
-	uint64_t size = readable_size(walk->survey, stream);
-	uint64_t pages = round_up(size, layout->size) / layout->size;
-	bool found = false;
-
-	for (uint64_t i = 0; i < pages && !found; i++) {
-		uint64_t at = (backwards ? pages - 1 - i : i) * layout->size;
-		struct page_cursor cursor;
-
-		if (read_pages(walk, stream->offset + at, (size_t)MIN(size - at, layout->size),
-			       error) < 0)
-			return -1;
-
-		for (page_open(&cursor, layout, walk->chunk); page_next_event(&cursor);
-		     found = true) {
-			uint64_t time = header_common_time(header, index, cursor.timestamp);
-
-			walk->span_start = MIN(walk->span_start, time);
-			walk->span_end = MAX(walk->span_end, time);
-		}
-	}
-
-	return 0;
-}
-
 static unsigned int slice_of(const struct walk *walk, uint64_t time)
 {
-	uint64_t width = subtract_or_zero(walk->span_end, walk->span_start) / SURVEY_SLICES + 1;
-	uint64_t slice = subtract_or_zero(time, walk->span_start) / width;
+	uint64_t width = subtract_or_zero(walk->span.last, walk->span.first) / SURVEY_SLICES + 1;
+	uint64_t slice = subtract_or_zero(time, walk->span.first) / width;
 
 	return (unsigned int)MIN(slice, SURVEY_SLICES - 1);
 }
@@ -121,13 +71,14 @@ static void count_event(struct walk *walk, const struct page_cursor *cursor, uin
 		walk->out_of_memory = true;
 }
 
-static void walk_page(struct walk *walk, uint32_t index, const uint8_t *page, uint64_t offset)
+static void walk_page(struct walk *walk, uint32_t index, const uint8_t *page,
+		      const struct page_reader *reader)
 {
-	const struct header *header = &walk->survey->header;
+	const struct header *header = &walk->survey->trace.header;
 	struct survey_stream *stream = &walk->survey->streams[index];
 	struct page_cursor cursor;
 
-	page_open(&cursor, &walk->survey->layout, page);
+	page_open(&cursor, &walk->survey->trace.layout, page);
 	stream->pages++;
 	stream->lost += MIN(cursor.lost, TIB);
 	if (cursor.follows_loss) {
@@ -145,11 +96,13 @@ static void walk_page(struct walk *walk, uint32_t index, const uint8_t *page, ui
 			stream->first_time = time;
 		stream->events++;
 		stream->slices[slice_of(walk, time)]++;
-		count_event(walk, &cursor, time, offset + (uint64_t)(cursor.event - page));
+		count_event(walk, &cursor, time,
+			    page_reader_offset(reader, (uint32_t)(cursor.event - page)));
 	}
 
 	if (cursor.fault)
-		survey_add_fault(walk->survey, offset + cursor.position, "%s", cursor.fault);
+		survey_add_fault(walk->survey, page_reader_offset(reader, cursor.position), "%s",
+				 cursor.fault);
 }
 
 /* The CPUSTAT counts include losses that no page is flagged with. */
@@ -167,24 +120,33 @@ static void settle_losses(struct survey_stream *stream, const struct header_stre
 static int walk_stream(struct walk *walk, uint32_t index, struct error *error)
 {
 	struct survey *survey = walk->survey;
-	const struct header_stream *entry = &survey->header.streams[index];
+	const struct header_stream *entry = &survey->trace.header.streams[index];
 	struct survey_stream *stream = &survey->streams[index];
-	uint64_t size = readable_size(survey, entry);
+	CLEANUP(page_reader_close) struct page_reader reader;
+	const uint8_t *page;
+	int found;
 
 	stream->lost_exact = true;
-	for (uint64_t at = 0; at < size; at += walk->chunk_size) {
-		size_t step = (size_t)MIN(size - at, walk->chunk_size);
-
-		if (read_pages(walk, entry->offset + at, step, error) < 0)
-			return -1;
-		for (size_t page = 0; page < step; page += survey->layout.size)
-			walk_page(walk, index, walk->chunk + page, entry->offset + at + page);
-
-		walk->done += step;
+	page_reader_open(&reader, &survey->trace, index);
+	while ((found = page_reader_next(&reader, &page, error)) > 0) {
+		walk_page(walk, index, page, &reader);
 		if (walk->progress)
-			walk->progress(walk->context, walk->done, walk->total);
+			walk->progress(walk->context, walk->done + page_reader_progress(&reader),
+				       walk->total);
 	}
 
+	if (found < 0 && error->code != EBADMSG)
+		return -1;
+	if (found < 0)
+		survey_add_fault(survey, page_reader_offset(&reader, 0), "%.*s",
+				 (int)(strstr(error->message, " at offset") - error->message),
+				 error->message);
+	else if (page_reader_progress(&reader) < entry->size && entry->chunked &&
+		 !header_is_partial(&survey->trace.header))
+		survey_add_fault(survey, entry->offset,
+				 "the count of chunks is too low; readers lose the later ones");
+
+	walk->done += page_reader_progress(&reader);
 	stream->wrapped |=
 		cpustat_shows_wrap(entry->stats, stream->lost_exact ? stream->lost : UINT64_MAX);
 	settle_losses(stream, entry);
@@ -196,7 +158,7 @@ static void settle_coverage(const struct walk *walk)
 	struct survey *survey = walk->survey;
 
 	survey->complete_from = survey->first_time;
-	for (uint32_t i = 0; i < survey->header.stream_count; i++) {
+	for (uint32_t i = 0; i < survey->trace.header.stream_count; i++) {
 		struct survey_stream *stream = &survey->streams[i];
 		uint64_t start = stream->events ? stream->first_time : survey->last_time;
 
@@ -210,19 +172,17 @@ static void settle_coverage(const struct walk *walk)
 
 static int walk_all(struct walk *walk, struct error *error)
 {
-	const struct header *header = &walk->survey->header;
+	const struct header *header = &walk->survey->trace.header;
 	uint32_t id;
 
 	for (size_t i = 0; i < header->format_count; i++)
 		if (event_format_id(&header->formats[i], &id))
 			walk->has_format[id] = true;
 
-	walk->span_start = UINT64_MAX;
-	for (uint32_t i = 0; i < header->stream_count; i++) {
-		walk->total += readable_size(walk->survey, &header->streams[i]);
-		if (probe_end(walk, i, false, error) < 0 || probe_end(walk, i, true, error) < 0)
-			return -1;
-	}
+	for (uint32_t i = 0; i < header->stream_count; i++)
+		walk->total += MIN(header->streams[i].size, walk->survey->trace.size);
+	if (span_of_trace(&walk->survey->trace, &walk->span, error) < 0)
+		return -1;
 
 	for (uint32_t i = 0; i < header->stream_count; i++)
 		if (walk_stream(walk, i, error) < 0)
@@ -235,32 +195,24 @@ static int walk_all(struct walk *walk, struct error *error)
 int survey_file(struct survey *survey, int fd, survey_progress_fn *progress, void *context,
 		struct error *error)
 {
-	struct walk walk = { .survey = survey, .fd = fd, .progress = progress, .context = context };
-	int result;
+	struct walk walk = { .survey = survey, .progress = progress, .context = context };
 
 	*survey = (struct survey){ 0 };
-	if (header_read(fd, &survey->header, &survey->map, error) < 0 ||
-	    page_layout_of_file(&survey->header, &survey->layout, error) < 0)
-		return -1;
-	if (io_size(fd, &survey->file_size) < 0)
-		return error_errno(error, "cannot tell the size");
-	if (survey_check_header(survey, error) < 0 || survey_check_tail(survey, fd, error) < 0)
+	if (trace_open(&survey->trace, fd, false, error) < 0 ||
+	    survey_check_header(survey, error) < 0 || survey_check_tail(survey, fd, error) < 0)
 		return -1;
 
-	walk.chunk_size = MAX(CHUNK_SIZE, survey->layout.size);
-	walk.chunk = malloc(walk.chunk_size);
-	survey->streams = calloc(survey->header.stream_count, sizeof(*survey->streams));
+	survey->streams = calloc(survey->trace.header.stream_count, sizeof(*survey->streams));
+	if (!survey->streams)
+		return error_no_memory(error);
 
 	posix_fadvise(fd, 0, 0, POSIX_FADV_SEQUENTIAL);
-	result = walk.chunk && survey->streams ? walk_all(&walk, error) : error_no_memory(error);
-
-	free(walk.chunk);
-	return result;
+	return walk_all(&walk, error);
 }
 
 void survey_clear(struct survey *survey)
 {
-	header_clear(&survey->header);
+	trace_clear(&survey->trace);
 	free(survey->streams);
 	counts_clear(&survey->events_by_id);
 	counts_clear(&survey->events_by_pid);
@@ -270,9 +222,9 @@ bool survey_event_name(const struct survey *survey, uint32_t id, char *out, size
 {
 	uint32_t own;
 
-	for (size_t i = 0; i < survey->header.format_count; i++)
-		if (event_format_id(&survey->header.formats[i], &own) && own == id)
-			return event_format_name(&survey->header.formats[i], out, size);
+	for (size_t i = 0; i < survey->trace.header.format_count; i++)
+		if (event_format_id(&survey->trace.header.formats[i], &own) && own == id)
+			return event_format_name(&survey->trace.header.formats[i], out, size);
 
 	return false;
 }
@@ -282,7 +234,8 @@ bool survey_task_name(const struct survey *survey, uint32_t pid, char *out, size
 	char start[16];
 
 	text_format(start, sizeof(start), "%" PRIu32 " ", pid);
-	for (struct line line = { 0 }; text_next_line(buffer_text(&survey->header.names), &line);) {
+	for (struct line line = { 0 };
+	     text_next_line(buffer_text(&survey->trace.header.names), &line);) {
 		if (text_starts_with(line.start, start)) {
 			text_format(out, size, "%.*s", line.length - (int)strlen(start),
 				    line.start + strlen(start));

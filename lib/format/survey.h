@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Walks every page of a version 6 file, to count what it holds and to find what is wrong with it.
+ * Walks every page of a trace, to count what it holds and to find what is wrong with it.
  * Memory does not grow with the pages.
  */
 #ifndef FLYREC_FORMAT_SURVEY_H
 #define FLYREC_FORMAT_SURVEY_H
 
-#include "format/page.h"
+#include "format/trace.h"
 
 #define SURVEY_SLICES 60
 #define SURVEY_KEPT_FAULTS 20
@@ -31,10 +31,7 @@ struct survey_stream {
 };
 
 struct survey {
-	struct header header;
-	struct header_map map;
-	struct page_layout layout;
-	uint64_t file_size;
+	struct trace trace;
 	uint64_t trailing_bytes;
 
 	struct survey_stream *streams;

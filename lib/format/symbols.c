@@ -5,8 +5,6 @@
  */
 #include "format/symbols.h"
 
-#include <string.h>
-
 #include "base/text.h"
 #include "format/bytes.h"
 

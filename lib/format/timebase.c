@@ -29,14 +29,14 @@ struct timebase_cpu {
 	struct clock_sample *samples;
 };
 
-struct input {
+struct payload {
 	const char *next;
 	size_t left;
 	bool big_endian;
 	bool cut_short;
 };
 
-static uint64_t take(struct input *input, size_t width)
+static uint64_t take(struct payload *input, size_t width)
 {
 	uint64_t value;
 
@@ -51,7 +51,7 @@ static uint64_t take(struct input *input, size_t width)
 }
 
 /* Reads an item count. Returns 0 if the input is too short for it, so nothing is allocated. */
-static uint32_t take_count(struct input *input, size_t item_size)
+static uint32_t take_count(struct payload *input, size_t item_size)
 {
 	uint32_t count = (uint32_t)take(input, 4);
 
@@ -63,7 +63,7 @@ static uint32_t take_count(struct input *input, size_t item_size)
 void timebase_read_tsc2nsec(struct timebase *timebase, const struct buffer *payload,
 			    bool big_endian)
 {
-	struct input input = { payload->data, payload->size, big_endian, false };
+	struct payload input = { payload->data, payload->size, big_endian, false };
 
 	if (payload->size < SMALLEST_PAYLOAD)
 		return;
@@ -72,7 +72,7 @@ void timebase_read_tsc2nsec(struct timebase *timebase, const struct buffer *payl
 	timebase->tick_shift = (uint32_t)take(&input, 4);
 }
 
-static int take_samples(struct input *input, struct timebase_cpu *cpu)
+static int take_samples(struct payload *input, struct timebase_cpu *cpu)
 {
 	uint32_t count = take_count(input, SAMPLE_SIZE);
 
@@ -94,7 +94,7 @@ static int take_samples(struct input *input, struct timebase_cpu *cpu)
 }
 
 /* Older writers end the option before the fraction bits. */
-static void take_fractions(struct input *input, struct timebase *timebase)
+static void take_fractions(struct payload *input, struct timebase *timebase)
 {
 	if (!input->left)
 		return;
@@ -139,7 +139,7 @@ static void clear_cpus(struct timebase *timebase)
 int timebase_read_time_shift(struct timebase *timebase, const struct buffer *payload,
 			     bool big_endian)
 {
-	struct input input = { payload->data, payload->size, big_endian, false };
+	struct payload input = { payload->data, payload->size, big_endian, false };
 	uint32_t count;
 
 	if (payload->size < SMALLEST_PAYLOAD)

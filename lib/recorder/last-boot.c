@@ -286,7 +286,7 @@ void last_boot_prepare_next(const struct mode_setup *setup)
 	names_encode(setup->source->names, SIZE_MAX, &own.names);
 	header_encode_metadata(metadata_hold(setup->metadata).header, &bytes);
 	metadata_release(setup->metadata);
-	header_encode_names(&own, &bytes);
+	header_encode_names(&own, bytes.size, &bytes);
 	if (!bytes.failed)
 		header_encode_trailer(&own, bytes.size, &bytes);
 

@@ -4,24 +4,23 @@
 #include "../support/sample.h"
 #include "cli/info-json.h"
 #include "format/reader.h"
-#include "format/symbols.h"
 #include "fuzz.h"
 
 static void read_events(int fd)
 {
-	struct event_reader reader;
-	struct symbols *symbols = NULL;
+	CLEANUP(trace_clear) struct trace trace;
+	struct trace_run run = { (struct trace *[]){ &trace }, .count = 1, .to = UINT64_MAX };
+	const struct trace_event *event;
+	struct event_reader *reader;
 	struct error error;
 
-	if (reader_open(&reader, fd, &error) == 0)
-		symbols = symbols_new(&reader.header);
-	if (symbols && reader_next(&reader, &error) > 0)
-		symbols_scan_page(symbols, &reader.layout, reader.current->page);
-	while (symbols && reader_next(&reader, &error))
-		continue;
+	if (trace_open(&trace, fd, false, &error) < 0 || trace_check_whole(&trace, &error) < 0)
+		return;
 
-	symbols_free(symbols);
-	reader_clear(&reader);
+	reader = reader_new(&run, NULL, &error);
+	while (reader && reader_next(reader, &event, &error))
+		continue;
+	reader_free(reader);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -155,7 +155,7 @@ uint64_t sample_file_with(const struct sample_shape *shape, const struct buffer 
 
 	sample_header(shape, &header, &layout);
 	header_encode_metadata(&header, out);
-	header_encode_names(&header, out);
+	header_encode_names(&header, out->size, out);
 	trailer = out->size;
 	put_trailer(&header, options, out);
 

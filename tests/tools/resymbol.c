@@ -10,7 +10,7 @@ static void encode(struct header *header, struct buffer *out)
 {
 	buffer_truncate(out, 0);
 	header_encode_metadata(header, out);
-	header_encode_names(header, out);
+	header_encode_names(header, out->size, out);
 	header_encode_trailer(header, out->size, out);
 }
 

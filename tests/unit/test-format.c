@@ -37,10 +37,10 @@ static void assert_reads_back(const struct sample_shape *shape)
 	struct error error;
 
 	assert_int_equal(survey_bytes(&file, file.size, &survey, &error), 0);
-	header = &survey.header;
+	header = &survey.trace.header;
 	assert_int_equal(header->big_endian, shape->big_endian);
 	assert_int_equal(header->long_size, shape->long_size);
-	assert_int_equal(survey.layout.commit_size, shape->kernel_long_size);
+	assert_int_equal(survey.trace.layout.commit_size, shape->kernel_long_size);
 	assert_int_equal(header->page_size, shape->page_size);
 	assert_int_equal(header->cpu_count, shape->cpu_count);
 	assert_int_equal(header->buffers.count, shape->further_buffers);
@@ -53,9 +53,9 @@ static void assert_reads_back(const struct sample_shape *shape)
 	assert_int_equal(survey.first_time, GIB);
 
 	header_encode_metadata(header, &again);
-	header_encode_names(header, &again);
+	header_encode_names(header, again.size, &again);
 	header_encode_trailer(header, again.size, &again);
-	assert_int_equal(again.size, survey.map.end);
+	assert_int_equal(again.size, survey.trace.map.end);
 	assert_memory_equal(again.data, file.data, again.size);
 
 	survey_clear(&survey);
@@ -161,32 +161,32 @@ static struct survey_fault fault_after(uint64_t (*place)(const struct survey *),
 
 static uint64_t second_entry(const struct survey *survey)
 {
-	return survey->header.streams[1].entry;
+	return survey->trace.header.streams[1].entry;
 }
 
 static uint64_t second_commit(const struct survey *survey)
 {
-	return survey->header.streams[1].offset + 8;
+	return survey->trace.header.streams[1].offset + 8;
 }
 
 static uint64_t second_event(const struct survey *survey)
 {
-	return survey->header.streams[0].offset + 16 + 16 + 4;
+	return survey->trace.header.streams[0].offset + 16 + 16 + 4;
 }
 
 static uint64_t long_record_length(const struct survey *survey)
 {
-	return survey->header.streams[0].offset + 16 + 64 + 12 + 8 + 4;
+	return survey->trace.header.streams[0].offset + 16 + 64 + 12 + 8 + 4;
 }
 
 static uint64_t first_name(const struct survey *survey)
 {
-	return survey->map.names + 8;
+	return survey->trace.map.names + 8;
 }
 
 static uint64_t names_length(const struct survey *survey)
 {
-	return survey->map.names;
+	return survey->trace.map.names;
 }
 
 TEST(a_fault_is_named_with_its_offset)
@@ -225,19 +225,25 @@ TEST(the_reader_gives_every_event_in_the_order_of_time)
 	struct buffer file = { 0 };
 	uint64_t events = sample_file(&shape, &file), time = 0;
 	int fd = sample_descriptor(file.data, file.size);
-	struct event_reader reader;
+	struct trace trace, *traces[] = { &trace };
+	const struct trace_run run = { traces, .count = 1, .to = UINT64_MAX };
+	struct event_reader *reader;
+	const struct trace_event *event;
 	struct error error;
 
-	assert_int_equal(reader_open(&reader, fd, &error), 0);
+	assert_int_equal(trace_open(&trace, fd, false, &error), 0);
+	reader = reader_new(&run, NULL, &error);
+	assert_non_null(reader);
 	for (; events; events--) {
-		assert_int_equal(reader_next(&reader, &error), 1);
-		assert_int_equal(page_event_pid(&reader.current->cursor), SAMPLE_PID);
-		assert_true(reader.current->cursor.timestamp >= time);
-		time = reader.current->cursor.timestamp;
+		assert_int_equal(reader_next(reader, &event, &error), 1);
+		assert_int_equal(event->pid, SAMPLE_PID);
+		assert_true(event->time >= time);
+		time = event->time;
 	}
-	assert_int_equal(reader_next(&reader, &error), 0);
+	assert_int_equal(reader_next(reader, &event, &error), 0);
 
-	reader_clear(&reader);
+	reader_free(reader);
+	trace_clear(&trace);
 	close(fd);
 	buffer_clear(&file);
 }

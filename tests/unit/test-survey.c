@@ -91,7 +91,7 @@ TEST(a_latency_trace_ends_where_another_file_begins)
 		sample_header(&usual_shape, &header, &layout);
 		header.latency = true;
 		header_encode_metadata(&header, &file);
-		header_encode_names(&header, &file);
+		header_encode_names(&header, file.size, &file);
 		header_encode_trailer(&header, file.size, &file);
 		buffer_fill(&file, '#', text_sizes[i]);
 		end = file.size;

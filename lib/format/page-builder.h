@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Packs the events of one stream into new pages. */
+#ifndef FLYREC_FORMAT_PAGE_BUILDER_H
+#define FLYREC_FORMAT_PAGE_BUILDER_H
+
+#include "format/track.h"
+
+/* Only page-builder.c touches the fields. */
+struct page_builder {
+	const struct page_layout *layout;
+	uint8_t *page;
+	uint32_t end; /* of the records; 0 while the page has none */
+	uint64_t timestamp;
+	struct loss loss;
+};
+
+/* @page has room for one, and stays the caller's. */
+void page_builder_init(struct page_builder *builder, const struct page_layout *layout,
+		       uint8_t *page);
+
+/* Returns false if @event needs a new page. One that came out of such a page fits into a new one.
+ */
+bool page_builder_add(struct page_builder *builder, const struct trace_event *event);
+
+/* Completes the page. Returns false if it is empty. The next event begins it anew. */
+bool page_builder_finish(struct page_builder *builder);
+
+#endif

@@ -1,0 +1,180 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "format/track.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+void loss_add(struct loss *sum, struct loss more)
+{
+	if (!more.happened)
+		return;
+
+	sum->exact = more.exact && (sum->exact || !sum->happened);
+	sum->happened = true;
+	sum->count = MIN(sum->count + MIN(more.count, TIB), TIB);
+}
+
+void track_open(struct track *track, const struct trace_run *run, uint32_t stream)
+{
+	*track = (struct track){ run, .event.stream = stream, .has_ended = !run->count };
+}
+
+void track_close(struct track *track)
+{
+	page_reader_close(&track->pages);
+}
+
+static struct cpustat counts_in(const struct track *track, size_t file)
+{
+	struct cpustat stat;
+
+	cpustat_decode(track->run->traces[file]->header.streams[track->event.stream].stats, &stat);
+	return stat;
+}
+
+/* A rotated file says how many events came before it. Of others, only an overlap shows no gap. */
+static void join_files(struct track *track)
+{
+	struct trace *const *traces = track->run->traces;
+	struct cpustat before = counts_in(track, track->file - 1);
+	struct cpustat after = counts_in(track, track->file);
+	uint64_t accounted = before.earlier + before.events + before.lost;
+	bool same_session =
+		traces[track->file - 1]->header.trace_id == traces[track->file]->header.trace_id;
+
+	track->overlaps = !after.earlier || after.earlier < accounted;
+	track->repeats = track->ties;
+	if (same_session && after.earlier > accounted)
+		loss_add(&track->pending,
+			 (struct loss){ true, before.lost_exact, after.earlier - accounted });
+	else if (after.wrapped || (!same_session && track->has_begun))
+		loss_add(&track->pending, (struct loss){ .happened = true });
+}
+
+static int open_file(struct track *track, struct error *error)
+{
+	uint64_t from = track->run->from;
+
+	if (track->file)
+		join_files(track);
+	if (track->overlaps && track->has_begun)
+		from = MAX(from, track->latest);
+
+	page_reader_open(&track->pages, track->run->traces[track->file], track->event.stream);
+	return from ? page_reader_seek(&track->pages, from, error) : 0;
+}
+
+/* Returns 0 after the last page of the last file. */
+static int next_page(struct track *track, struct error *error)
+{
+	const uint8_t *page = NULL;
+	int found = 0;
+
+	while (!found && track->file < track->run->count) {
+		if (!track->pages.trace && open_file(track, error) < 0)
+			return -1;
+
+		found = page_reader_next(&track->pages, &page, error);
+		if (!found) {
+			page_reader_close(&track->pages);
+			track->file++;
+		}
+	}
+	if (found <= 0)
+		return found;
+
+	page_open(&track->cursor, &track->run->traces[track->file]->layout, page);
+	if (track->cursor.follows_loss)
+		loss_add(&track->pending,
+			 (struct loss){ true, track->cursor.lost > 0, track->cursor.lost });
+	return 1;
+}
+
+static int next_record(struct track *track, struct error *error)
+{
+	const struct page_cursor *cursor = &track->cursor;
+
+	while (!page_next_event(&track->cursor) || cursor->event_size < EVENT_HEAD_SIZE) {
+		int found;
+
+		if (cursor->fault || cursor->event)
+			return error_with_code(error, EBADMSG,
+					       "the page at offset %" PRIu64 " is damaged",
+					       page_reader_offset(&track->pages, 0));
+		found = next_page(track, error);
+		if (found <= 0)
+			return found;
+	}
+
+	return 1;
+}
+
+static bool is_repeat(struct track *track, uint64_t time)
+{
+	track->overlaps &= track->has_begun &&
+			   (time < track->latest || (time == track->latest && track->repeats));
+	if (track->overlaps && time == track->latest)
+		track->repeats--;
+	return track->overlaps;
+}
+
+static int find_event(struct track *track, struct error *error)
+{
+	const struct trace_run *run = track->run;
+	struct trace_event *event = &track->event;
+	int found;
+
+	while ((found = next_record(track, error)) > 0) {
+		uint64_t time = header_common_time(&run->traces[track->file]->header, event->stream,
+						   track->cursor.timestamp);
+		bool repeated = is_repeat(track, time);
+
+		if (time > run->to)
+			return 0;
+
+		event->loss = track->pending;
+		track->pending = (struct loss){ 0 };
+		if (repeated)
+			continue;
+
+		track->ties = time == track->latest ? track->ties + 1 : 1;
+		track->latest = time;
+		track->has_begun = true;
+		if (time >= run->from)
+			break;
+	}
+
+	return found;
+}
+
+int track_next(struct track *track, const struct trace_event **event, struct error *error)
+{
+	int found = track->has_ended ? 0 : find_event(track, error);
+
+	if (found < 0 && track->run->names) {
+		struct error cause = *error;
+
+		error_with_code(error, cause.code, "%s: %s", track->run->names[track->file],
+				cause.message);
+	}
+
+	track->has_ended = found <= 0;
+	if (track->has_ended) {
+		page_reader_close(&track->pages);
+		return found;
+	}
+
+	track->event.time = track->latest;
+	track->event.timestamp = track->cursor.timestamp;
+	track->event.id = page_event_id(&track->cursor);
+	track->event.pid = (int32_t)page_event_pid(&track->cursor);
+	track->event.data = track->cursor.event;
+	track->event.size = track->cursor.event_size;
+	*event = &track->event;
+	return 1;
+}
+
+bool track_ends_in_loss(const struct track *track)
+{
+	return track->pending.happened;
+}
