@@ -17,6 +17,7 @@ lib_libcore_la_SOURCES = \
 	lib/base/mistakes.c lib/base/mistakes.h \
 	lib/base/scheduling.c lib/base/scheduling.h \
 	lib/base/strlist.c lib/base/strlist.h \
+	lib/base/table.c lib/base/table.h \
 	lib/base/text.c lib/base/text.h \
 	lib/base/thread.c lib/base/thread.h \
 	lib/base/units.c lib/base/units.h \
@@ -73,6 +74,7 @@ lib_libcore_la_SOURCES = \
 	lib/format/page-private.h \
 	lib/format/page-reader.c lib/format/page-reader.h \
 	lib/format/reader.c lib/format/reader.h \
+	lib/format/selection.c lib/format/selection.h \
 	lib/format/span.c lib/format/span.h \
 	lib/format/survey.c lib/format/survey.h \
 	lib/format/survey-header.c \
@@ -154,3 +156,26 @@ EXTRA_DIST += lib/flyrec.map
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = lib/flyrec.pc
+
+# Reading traces for people. Only the command line links it, so the daemon carries none of it.
+noinst_LIBRARIES += lib/libconvert.a
+LIBCONVERT = lib/libconvert.a $(PROTOBUF_LIBS)
+lib_libconvert_a_SOURCES = \
+	lib/convert/cut.c lib/convert/cut.h \
+	lib/convert/decoder.c lib/convert/decoder.h \
+	lib/convert/excerpt.c lib/convert/excerpt.h \
+	lib/convert/fields.c lib/convert/fields.h \
+	lib/convert/filter.c lib/convert/filter.h \
+	lib/convert/graph.c lib/convert/graph.h \
+	lib/convert/instants.c lib/convert/instants.h \
+	lib/convert/merge.c lib/convert/merge.h \
+	lib/convert/merge-symbols.c lib/convert/merge-symbols.h \
+	lib/convert/moment.c lib/convert/moment.h \
+	lib/convert/query.c lib/convert/query.h \
+	lib/convert/range.c lib/convert/range.h \
+	lib/convert/rewrite.c lib/convert/rewrite.h \
+	lib/convert/sieve.c lib/convert/sieve.h \
+	lib/convert/sources.c lib/convert/sources.h \
+	lib/export/folded.c lib/export/folded.h \
+	lib/export/json-lines.c lib/export/json-lines.h \
+	lib/export/report.c lib/export/report.h

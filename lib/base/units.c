@@ -38,6 +38,13 @@ static const struct unit time_units[] = {
 	{ { "d", "day", "days" }, DAY },
 };
 
+static const struct unit short_time_units[] = {
+	{ { "us", "usec", "\u00b5s", "\u03bcs" }, 1 },
+	{ { "ms", "msec" }, 1000 },
+	{ { "s", "sec", "second", "seconds" }, 1000 * SECOND },
+	{ { "min", "m", "minute", "minutes" }, 1000 * MINUTE },
+};
+
 static uint64_t find_factor(const char *name, const struct unit *units, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
@@ -192,4 +199,20 @@ int value_switch(const char *text, bool *on, struct error *error)
 	if (!units_parse_switch(text, on))
 		return error_usage(error, "'%.64s' is neither yes nor no", text);
 	return 0;
+}
+
+int value_nanoseconds(const char *text, uint64_t *nanoseconds, struct error *error)
+{
+	uint64_t value;
+
+	if (parse_quantity(text, short_time_units, ARRAY_SIZE(short_time_units), 1000 * SECOND,
+			   &value))
+		*nanoseconds = value * 1000;
+	else if (units_parse_duration(text, &value))
+		*nanoseconds = MIN(value, 10000 * DAY) * 1000000;
+	else
+		return error_usage(error, "'%.64s' is not a time such as 50us, 500ms, 3s or 5min",
+				   text);
+
+	return *nanoseconds ? 0 : error_usage(error, "the time must be more than 0");
 }

@@ -33,5 +33,7 @@ int value_duration(const char *text, uint64_t least, uint64_t *milliseconds, str
 int value_number(const char *text, int64_t least, int64_t most, int64_t *number,
 		 struct error *error);
 int value_switch(const char *text, bool *on, struct error *error);
+/* For a stretch of a trace: from "1us" to days. */
+int value_nanoseconds(const char *text, uint64_t *nanoseconds, struct error *error);
 
 #endif

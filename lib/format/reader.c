@@ -14,6 +14,7 @@ struct head {
 struct event_reader {
 	struct track *tracks;
 	uint32_t track_count;
+	uint32_t cpu_count;
 	struct head *heap; /* the earliest first; the current event's stream is not in it */
 	size_t heap_size;
 	struct head following; /* that stream */
@@ -71,6 +72,7 @@ static int open_tracks(struct event_reader *reader, const struct trace_run *run,
 {
 	const struct header *header = &run->traces[0]->header;
 
+	reader->cpu_count = header->cpu_count;
 	reader->tracks = calloc(header->stream_count, sizeof(*reader->tracks));
 	reader->heap = calloc(header->stream_count, sizeof(*reader->heap));
 	reader->data = calloc(1, header->page_size + SLACK);
@@ -146,7 +148,14 @@ int reader_next(struct event_reader *reader, const struct trace_event **event, s
 
 const struct trace_event *reader_peek(const struct event_reader *reader)
 {
-	return reader->following.event;
+	const struct head *next = &reader->following;
+
+	for (size_t i = 0; i < reader->heap_size && next->event; i++)
+		if (comes_before(&reader->heap[i], next) &&
+		    reader->heap[i].event->stream / reader->cpu_count ==
+			    next->event->stream / reader->cpu_count)
+			return NULL;
+	return next->event;
 }
 
 void reader_skip(struct event_reader *reader)

@@ -20,7 +20,10 @@ void reader_free(struct event_reader *reader);
  */
 int reader_next(struct event_reader *reader, const struct trace_event **event, struct error *error);
 
-/* The event that follows the current one in its stream, or NULL. It has no room after its data. */
+/*
+ * The next event of the current one's buffer, if that is on the same CPU; or NULL. It has no room
+ * after its data.
+ */
 const struct trace_event *reader_peek(const struct event_reader *reader);
 
 /* Drops the event that reader_peek() gives. */

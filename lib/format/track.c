@@ -22,25 +22,70 @@ void track_open(struct track *track, const struct trace_run *run, uint32_t strea
 void track_close(struct track *track)
 {
 	page_reader_close(&track->pages);
+	free(track->order);
+	track->order = NULL;
+}
+
+static struct trace *trace_at(const struct track *track, size_t file)
+{
+	return track->run->traces[track->order[file]];
+}
+
+/* Leaves *@time alone if the stream has no page. */
+static void find_start(struct trace *trace, uint32_t stream, uint64_t *time)
+{
+	CLEANUP(page_reader_close) struct page_reader pages;
+	struct page_cursor cursor;
+	const uint8_t *page;
+
+	page_reader_open(&pages, trace, stream);
+	if (page_reader_next(&pages, &page, IGNORE_ERROR) <= 0)
+		return;
+
+	page_open(&cursor, &trace->layout, page);
+	if (page_next_event(&cursor))
+		*time = header_common_time(&trace->header, stream, cursor.timestamp);
+}
+
+/* Dumps reach back by different amounts on each CPU, so the files' order is not each stream's. */
+static int order_files(struct track *track, struct error *error)
+{
+	const struct trace_run *run = track->run;
+	uint64_t *starts = calloc(run->count, sizeof(*starts)), start = 0;
+	int result;
+
+	track->order = calloc(run->count, sizeof(*track->order));
+	for (size_t i = 0; starts && track->order && i < run->count && run->count > 1; i++) {
+		size_t at = i;
+
+		find_start(run->traces[i], track->event.stream, &start);
+		starts[i] = start;
+		for (; at && starts[track->order[at - 1]] > start; at--)
+			track->order[at] = track->order[at - 1];
+		track->order[at] = i;
+	}
+
+	result = starts && track->order ? 0 : error_no_memory(error);
+	free(starts);
+	return result;
 }
 
 static struct cpustat counts_in(const struct track *track, size_t file)
 {
 	struct cpustat stat;
 
-	cpustat_decode(track->run->traces[file]->header.streams[track->event.stream].stats, &stat);
+	cpustat_decode(trace_at(track, file)->header.streams[track->event.stream].stats, &stat);
 	return stat;
 }
 
 /* A rotated file says how many events came before it. Of others, only an overlap shows no gap. */
 static void join_files(struct track *track)
 {
-	struct trace *const *traces = track->run->traces;
 	struct cpustat before = counts_in(track, track->file - 1);
 	struct cpustat after = counts_in(track, track->file);
 	uint64_t accounted = before.earlier + before.events + before.lost;
-	bool same_session =
-		traces[track->file - 1]->header.trace_id == traces[track->file]->header.trace_id;
+	bool same_session = trace_at(track, track->file - 1)->header.trace_id ==
+			    trace_at(track, track->file)->header.trace_id;
 
 	track->overlaps = !after.earlier || after.earlier < accounted;
 	track->repeats = track->ties;
@@ -60,7 +105,7 @@ static int open_file(struct track *track, struct error *error)
 	if (track->overlaps && track->has_begun)
 		from = MAX(from, track->latest);
 
-	page_reader_open(&track->pages, track->run->traces[track->file], track->event.stream);
+	page_reader_open(&track->pages, trace_at(track, track->file), track->event.stream);
 	return from ? page_reader_seek(&track->pages, from, error) : 0;
 }
 
@@ -83,7 +128,7 @@ static int next_page(struct track *track, struct error *error)
 	if (found <= 0)
 		return found;
 
-	page_open(&track->cursor, &track->run->traces[track->file]->layout, page);
+	page_open(&track->cursor, &trace_at(track, track->file)->layout, page);
 	if (track->cursor.follows_loss)
 		loss_add(&track->pending,
 			 (struct loss){ true, track->cursor.lost > 0, track->cursor.lost });
@@ -125,8 +170,8 @@ static int find_event(struct track *track, struct error *error)
 	int found;
 
 	while ((found = next_record(track, error)) > 0) {
-		uint64_t time = header_common_time(&run->traces[track->file]->header, event->stream,
-						   track->cursor.timestamp);
+		uint64_t time = header_common_time(&trace_at(track, track->file)->header,
+						   event->stream, track->cursor.timestamp);
 		bool repeated = is_repeat(track, time);
 
 		if (time > run->to)
@@ -142,6 +187,7 @@ static int find_event(struct track *track, struct error *error)
 		track->has_begun = true;
 		if (time >= run->from)
 			break;
+		track->starts_early = true;
 	}
 
 	return found;
@@ -149,13 +195,20 @@ static int find_event(struct track *track, struct error *error)
 
 int track_next(struct track *track, const struct trace_event **event, struct error *error)
 {
-	int found = track->has_ended ? 0 : find_event(track, error);
+	int found;
+
+	if (track->has_ended)
+		return 0;
+	if (!track->order && order_files(track, error) < 0)
+		return -1;
+
+	found = find_event(track, error);
 
 	if (found < 0 && track->run->names) {
 		struct error cause = *error;
 
-		error_with_code(error, cause.code, "%s: %s", track->run->names[track->file],
-				cause.message);
+		error_with_code(error, cause.code, "%s: %s",
+				track->run->names[track->order[track->file]], cause.message);
 	}
 
 	track->has_ended = found <= 0;
@@ -177,4 +230,12 @@ int track_next(struct track *track, const struct trace_event **event, struct err
 bool track_ends_in_loss(const struct track *track)
 {
 	return track->pending.happened;
+}
+
+bool track_is_wrapped(const struct track *track)
+{
+	const struct header *first = &trace_at(track, 0)->header;
+
+	return !track->starts_early &&
+	       cpustat_shows_wrap(first->streams[track->event.stream].stats, UINT64_MAX);
 }

@@ -37,7 +37,8 @@ struct trace_event {
 /* Only track.c touches the fields. */
 struct track {
 	const struct trace_run *run;
-	size_t file;
+	size_t *order; /* of the files, for this stream */
+	size_t file;   /* a place in @order */
 	struct page_reader pages;
 	struct page_cursor cursor;
 	struct trace_event event;
@@ -47,6 +48,7 @@ struct track {
 	uint64_t ties;	  /* events that were passed at @latest */
 	uint64_t repeats; /* of those, how many this file has yet to repeat */
 	bool overlaps;
+	bool starts_early; /* an event before the range has been passed */
 	struct loss pending;
 };
 
@@ -61,5 +63,8 @@ int track_next(struct track *track, const struct trace_event **event, struct err
 
 /* At the end: whether events are missing between the last one and the end of the range. */
 bool track_ends_in_loss(const struct track *track);
+
+/* After the first event: whether older ones in the range were overwritten or left out. */
+bool track_is_wrapped(const struct track *track);
 
 #endif

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What the running kernel offers (events, tracers and so on), and patterns that select events. */
+/* What the running kernel offers: events, tracers and so on. */
 #ifndef FLYREC_KERNEL_CATALOG_H
 #define FLYREC_KERNEL_CATALOG_H
 
 #include "kernel/tracing.h"
+#include "format/selection.h"
 
 /* Gives the sorted "events" (as system:name), "tracers", "clocks", "functions" or "options". */
 int catalog_list(const struct tracing *tracing, const char *kind, struct strlist *out,
@@ -22,15 +23,5 @@ void catalog_clear(struct catalog *catalog);
 /* Fails, naming the choices, if @name is not @offered. @what is a noun such as "clock". */
 int catalog_check(const char *what, const struct strlist *offered, const char *name,
 		  struct error *error);
-
-/*
- * Adds to @chosen each system:name of @available that @pattern matches. A pattern is "all", a
- * system, an event's name, or both joined by ':' or '/', and each part may be a glob. Returns -1
- * without memory.
- */
-int selection_add(const struct strlist *available, const char *pattern, struct strlist *chosen);
-
-/* Fails, with a suggestion, if @pattern matches no event. */
-int selection_check(const struct strlist *available, const char *pattern, struct error *error);
 
 #endif
