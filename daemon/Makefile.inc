@@ -44,15 +44,18 @@ daemon_libdaemon_a_SOURCES = \
 daemon_flyrecd_SOURCES = daemon/main.c
 daemon_flyrecd_LDADD = $(LIBDAEMON)
 
-daemon_flyrec_LDADD = daemon/libdaemon.a $(LIBCORE)
+daemon_flyrec_LDADD = daemon/libdaemon.a $(LIBCONVERT) $(LIBCORE)
 daemon_flyrec_SOURCES = \
 	daemon/cli/arguments.c daemon/cli/arguments.h \
 	daemon/cli/child.c daemon/cli/child.h \
 	daemon/cli/cli.h \
 	daemon/cli/complete.c daemon/cli/complete.h \
 	daemon/cli/control.c \
+	daemon/cli/cut.c \
+	daemon/cli/export.c \
 	daemon/cli/info.c \
 	daemon/cli/info-json.c daemon/cli/info-json.h \
+	daemon/cli/info-story.c daemon/cli/info-story.h \
 	daemon/cli/inspect.c daemon/cli/inspect.h \
 	daemon/cli/link.c daemon/cli/link.h \
 	daemon/cli/list.c \
@@ -61,9 +64,13 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/parameters.c daemon/cli/parameters.h \
 	daemon/cli/piped-output.c daemon/cli/piped-output.h \
 	daemon/cli/print.c daemon/cli/print.h \
+	daemon/cli/progress-line.c daemon/cli/progress-line.h \
+	daemon/cli/reading.c daemon/cli/reading.h \
 	daemon/cli/record.c \
 	daemon/cli/recover.c \
+	daemon/cli/result-file.c daemon/cli/result-file.h \
 	daemon/cli/save.c \
+	daemon/cli/session-sources.c daemon/cli/session-sources.h \
 	daemon/cli/start.c \
 	daemon/cli/status.c \
 	daemon/cli/stop.c \

@@ -90,6 +90,7 @@ lib_libcore_la_SOURCES = \
 	lib/kernel/catalog.c lib/kernel/catalog.h \
 	lib/kernel/controls.c lib/kernel/controls.h \
 	lib/kernel/event-baseline.c lib/kernel/event-baseline.h \
+	lib/kernel/event-fields.c lib/kernel/event-fields.h \
 	lib/kernel/events.c lib/kernel/events.h \
 	lib/kernel/functions.c lib/kernel/functions.h \
 	lib/kernel/globals.c lib/kernel/globals.h \
@@ -159,13 +160,14 @@ pkgconfig_DATA = lib/flyrec.pc
 
 # Reading traces for people. Only the command line links it, so the daemon carries none of it.
 noinst_LIBRARIES += lib/libconvert.a
-LIBCONVERT = lib/libconvert.a $(PROTOBUF_LIBS)
+LIBCONVERT = lib/libconvert.a
 lib_libconvert_a_SOURCES = \
 	lib/convert/cut.c lib/convert/cut.h \
 	lib/convert/decoder.c lib/convert/decoder.h \
 	lib/convert/excerpt.c lib/convert/excerpt.h \
 	lib/convert/fields.c lib/convert/fields.h \
 	lib/convert/filter.c lib/convert/filter.h \
+	lib/convert/findings.c lib/convert/findings.h \
 	lib/convert/graph.c lib/convert/graph.h \
 	lib/convert/instants.c lib/convert/instants.h \
 	lib/convert/merge.c lib/convert/merge.h \
@@ -179,3 +181,23 @@ lib_libconvert_a_SOURCES = \
 	lib/export/folded.c lib/export/folded.h \
 	lib/export/json-lines.c lib/export/json-lines.h \
 	lib/export/report.c lib/export/report.h
+
+EXTRA_DIST += lib/export/perfetto.proto
+if HAVE_PROTOBUF
+lib_libconvert_a_SOURCES += \
+	lib/export/perfetto.c lib/export/perfetto.h \
+	lib/export/perfetto-event.c lib/export/perfetto-event.h \
+	lib/export/perfetto-packets.c lib/export/perfetto-packets.h
+schema = lib/export/perfetto.pb-c.c lib/export/perfetto.pb-c.h
+BUILT_SOURCES += $(schema)
+CLEANFILES += $(schema)
+
+# protoc's code is not held to this project's warnings.
+noinst_LIBRARIES += lib/libschema.a
+LIBCONVERT += lib/libschema.a $(PROTOBUF_LIBS)
+nodist_lib_libschema_a_SOURCES = $(schema)
+lib_libschema_a_CFLAGS =
+
+lib/export/%.pb-c.c lib/export/%.pb-c.h: lib/export/%.proto
+	$(AM_V_GEN)$(MKDIR_P) lib && $(PROTOC) -I$(srcdir)/lib --c_out=lib $<
+endif

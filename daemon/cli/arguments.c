@@ -33,7 +33,7 @@ static const struct {
 
 const struct command before_command = { .accepts = ACCEPTS_COMMAND, .most_words = INT_MAX };
 
-/* A flag that sets @member of the invocation: a string if it has an argument, and else a bool. */
+/* A flag for @member of the invocation: a list, a string if it has an argument, or else a bool. */
 #define OWN(key, letter, argument, help, member) \
 	{ key, letter, argument, help, .field = offsetof(struct invocation, member) }
 
@@ -41,6 +41,33 @@ static const struct {
 	struct option_spec spec;
 	unsigned int needs;
 } own_flags[] = {
+	{ OWN("from", 0, "T", "from this time of day, date or timestamp", selection),
+	  ACCEPTS_SELECTION },
+	{ OWN("to", 0, "T", "up to this one", selection), ACCEPTS_SELECTION },
+	{ OWN("around", 0, "T|trigger", "the time before and after this one", selection),
+	  ACCEPTS_SELECTION },
+	{ OWN("span", 0, "TIME", "the length of the range (default with --around: 2s)", selection),
+	  ACCEPTS_SELECTION },
+	{ OWN("last", 0, "TIME", "only the end", selection), ACCEPTS_SELECTION },
+	{ OWN("event", 'e', "EVENT", "only these events", selection), ACCEPTS_SELECTION },
+	{ OWN("filter", 'f', "FILTER", "keep the last event only if this is true", selection),
+	  ACCEPTS_SELECTION },
+	{ OWN("exclude", 'v', NULL, "leave out the events that follow", selection),
+	  ACCEPTS_SELECTION },
+	{ OWN("pid", 'P', "PID", "only these tasks", selection), ACCEPTS_SELECTION },
+	{ OWN("cpus", 0, "LIST", "only these CPUs, as in 0-3,8", selection), ACCEPTS_SELECTION },
+	{ OWN("input", 'i', "FILE", "a source (default: trace.dat)", inputs), ACCEPTS_STYLE },
+	{ OWN("time-of-day", 0, NULL, "print local time, and not timestamps", time_of_day),
+	  ACCEPTS_STYLE },
+	{ OWN("nanoseconds", 't', NULL, "print times with nine digits", nanoseconds),
+	  ACCEPTS_STYLE },
+	{ OWN("raw", 'R', NULL, "print each field's name and value", raw), ACCEPTS_STYLE },
+	{ OWN("output", 'o', "FILE", "where the result goes; - is standard output", result),
+	  ACCEPTS_RESULT },
+	{ OWN("format", 0, "perfetto|folded|json", "default: perfetto", format), ACCEPTS_FORMAT },
+	{ OWN("file-version", 0, "6|7", "default: 6, unless it is compressed", file_version),
+	  ACCEPTS_STORAGE },
+	{ OWN("compression", 0, "zstd|none", "default: none", compression), ACCEPTS_STORAGE },
 	{ OWN("buffer", 'B', "INSTANCE", "default: the top level", instance), ACCEPTS_EXTRACTION },
 	{ OWN("user", 0, "USER", "run COMMAND as this user", user), ACCEPTS_USER },
 	{ OWN("quiet", 'q', NULL, "print only warnings and errors", quiet), ACCEPTS_QUIET },
@@ -155,6 +182,13 @@ static void take_flag(const struct option_spec *spec, struct invocation *invocat
 
 	if (spec->apply)
 		mistakes_note(mistakes, options_add(&invocation->options, spec->key, value, &error),
+			      &error);
+	else if (spec->field == offsetof(struct invocation, selection))
+		mistakes_note(mistakes,
+			      options_add(&invocation->selection, spec->key, value, &error),
+			      &error);
+	else if (spec->field == offsetof(struct invocation, inputs))
+		mistakes_note(mistakes, options_add(&invocation->inputs, spec->key, value, &error),
 			      &error);
 	else if (spec->argument)
 		memcpy((char *)invocation + spec->field, &value, sizeof(value));

@@ -21,6 +21,11 @@ enum accepts {
 	ACCEPTS_DISCARD = 1 << 10,
 	ACCEPTS_LAST = 1 << 11,
 	ACCEPTS_CHANGES = 1 << 12,
+	ACCEPTS_SELECTION = 1 << 20,
+	ACCEPTS_RESULT = 1 << 21, /* -o for a file that the command line writes itself */
+	ACCEPTS_STORAGE = 1 << 22,
+	ACCEPTS_FORMAT = 1 << 23,
+	ACCEPTS_STYLE = 1 << 24,
 };
 
 struct invocation {
@@ -29,6 +34,15 @@ struct invocation {
 	const char *user;
 	const char *instance;
 	const char *last;
+	const char *result;
+	const char *format;
+	const char *file_version;
+	const char *compression;
+	struct strlist selection; /* these two hold keys and values in turn */
+	struct strlist inputs;
+	bool time_of_day;
+	bool nanoseconds;
+	bool raw;
 	bool ends_by_itself;
 	bool discard;
 	bool json;
@@ -67,6 +81,10 @@ int command_rotate(struct invocation *invocation, struct error *error);
 int command_watch(struct invocation *invocation, struct error *error);
 int command_list(struct invocation *invocation, struct error *error);
 int command_extract(struct invocation *invocation, struct error *error);
+int command_cut(struct invocation *invocation, struct error *error);
+int command_report(struct invocation *invocation, struct error *error);
+int command_export(struct invocation *invocation, struct error *error);
+int command_convert(struct invocation *invocation, struct error *error);
 int command_info(struct invocation *invocation, struct error *error);
 int command_verify(struct invocation *invocation, struct error *error);
 int command_recover(struct invocation *invocation, struct error *error);

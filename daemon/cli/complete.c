@@ -14,6 +14,7 @@ struct completion {
 	const struct command *command;
 	const struct option_spec *awaiting; /* a flag whose value is being typed */
 	int operand_count;
+	const char *operand; /* the latest */
 	bool flags_ended;
 };
 
@@ -108,7 +109,15 @@ static void complete_operand(const struct completion *completion)
 		return;
 	}
 
-	puts(strcmp(command->synopsis, "FILE") == 0 ? "files" : "words");
+	if (command->accepts & ACCEPTS_SELECTION) {
+		puts("files");
+		offer_sessions(completion);
+		return;
+	}
+
+	puts(text_starts_with(command->synopsis, "FILE") ? "files" : "words");
+	if (completion->operand_count == 1 && strcmp(completion->operand, "fields") == 0)
+		offer_listed(completion, "events");
 	if (completion->operand_count)
 		return;
 	if (text_starts_with(command->synopsis, "[NAME]"))
@@ -142,6 +151,7 @@ static void take_word(struct completion *completion, const struct command *comma
 		completion->flags_ended = strcmp(word, "--") == 0;
 	} else if (completion->command != &before_command) {
 		completion->operand_count++;
+		completion->operand = word;
 		completion->flags_ended |= completion->command->accepts & ACCEPTS_COMMAND;
 	} else {
 		for (size_t i = 0; i < command_count; i++)

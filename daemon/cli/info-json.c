@@ -100,10 +100,11 @@ json_t *info_describe(const struct survey *survey, const char *path)
 	}
 
 	/* clang-format off */
-	return json_pack("{s:o, s:i, s:s, s:I, s:s, s:i, s:i, s:i, s:o, s:o, s:o, s:o, s:o,"
+	return json_pack("{s:o, s:i, s:s, s:s, s:I, s:s, s:i, s:i, s:i, s:o, s:o, s:o, s:o, s:o,"
 			 " s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:b, s:I, s:o, s:o, s:o}",
 			 "file", jsonx_text(path),
-			 "version", 6,
+			 "version", storage_version(&header->storage),
+			 "compression", compression_name(header->storage.compression),
 			 "form", header->latency ? "latency" : "flyrecord",
 			 "bytes", (json_int_t)survey->trace.size,
 			 "byte_order", header->big_endian ? "big" : "little",

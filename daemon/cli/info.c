@@ -7,6 +7,7 @@
 #include "info-json.h"
 #include "inspect.h"
 #include "print.h"
+#include "cli/info-story.h"
 
 /* From a slice without events to the busiest one. */
 static const char levels[] = " .:-=+*#";
@@ -34,6 +35,10 @@ static void print_spans(const struct survey *survey, const json_t *info)
 	uint64_t first = field_number(info, "first_time"), last = field_number(info, "last_time");
 	uint64_t complete = field_number(info, "complete_from");
 
+	if (*field_text(info, "first_date"))
+		print_line(stdout, "Time      %s to %s",
+			   print_date(field_text(info, "first_date")).text,
+			   print_date(field_text(info, "last_date")).text);
 	print_span("Span", first, last, in_nanoseconds, "");
 	if (complete != first)
 		print_span("All CPUs", complete, last, in_nanoseconds,
@@ -42,22 +47,26 @@ static void print_spans(const struct survey *survey, const json_t *info)
 
 static void print_overview(const struct survey *survey, const json_t *info)
 {
+	bool compressed = survey->trace.header.storage.compression != COMPRESSION_NONE;
+
 	print_line(stdout, "File      %s, %s", field_text(info, "file"),
 		   units_size(field_number(info, "bytes")).text);
-	print_line(stdout, "Format    version 6 %s, %s-endian, %" PRIu64 "-bit kernel, %s pages",
-		   field_text(info, "form"), field_text(info, "byte_order"),
-		   8 * field_number(info, "kernel_long_size"),
+	print_line(stdout,
+		   "Format    version %" PRIu64 " %s%s%s, %s-endian, %" PRIu64
+		   "-bit kernel, %s pages",
+		   field_number(info, "version"), field_text(info, "form"),
+		   compressed ? " with " : "", compressed ? field_text(info, "compression") : "",
+		   field_text(info, "byte_order"), 8 * field_number(info, "kernel_long_size"),
 		   units_size(field_number(info, "page_size")).text);
 	print_line(stdout, "Host      %s", or_unknown(info, "host"));
 	print_line(stdout, "Kernel    %s %s", or_unknown(info, "kernel"),
 		   field_text(info, "machine"));
 	print_line(stdout, "Recorder  %s", or_unknown(info, "recorder"));
-	if (*field_text(info, "trigger"))
-		print_line(stdout, "Trigger   %s", field_text(info, "trigger"));
+	story_print_trigger(info);
 	if (*field_text(info, "remark"))
 		print_line(stdout, "Remark    %s", field_text(info, "remark"));
 	if (strcmp(field_text(info, "form"), "latency") == 0) {
-		puts("\nA latency trace is text; `trace-cmd report` prints it.");
+		puts("\nA latency trace is text; `flyrec report` prints it.");
 		return;
 	}
 
@@ -128,6 +137,7 @@ static void print_info(const struct survey *survey, const json_t *info)
 		return;
 
 	print_strips(survey);
+	story_print_waits(info);
 	print_busiest("Busiest events", json_object_get(info, "busiest_events"), survey->events);
 	print_busiest("Busiest tasks", json_object_get(info, "busiest_tasks"), survey->events);
 }
@@ -159,6 +169,7 @@ int command_info(struct invocation *invocation, struct error *error)
 		return STATUS_FAILED;
 	}
 
+	story_describe(path, info);
 	if (invocation->json)
 		print_json(info);
 	else

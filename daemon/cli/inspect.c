@@ -6,26 +6,13 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "base/thread.h"
 #include "print.h"
-
-#define PROGRESS_INTERVAL_MS 250
-
-static void show_progress(void *context, uint64_t done, uint64_t total)
-{
-	uint64_t *next = context;
-
-	if (monotonic_ms() < *next)
-		return;
-
-	*next = monotonic_ms() + PROGRESS_INTERVAL_MS;
-	fprintf(stderr, ERASE_LINE "%s of %s\r", units_size(done).text, units_size(total).text);
-}
+#include "cli/progress-line.h"
 
 int inspect_file(const char *path, struct survey *survey, struct error *error)
 {
 	CLEANUP(io_close) int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	uint64_t first = monotonic_ms() + PROGRESS_INTERVAL_MS, next = first;
+	struct progress_line progress;
 	struct stat status;
 	struct error cause;
 	int result;
@@ -36,9 +23,8 @@ int inspect_file(const char *path, struct survey *survey, struct error *error)
 	if (!S_ISREG(status.st_mode))
 		return error_set(error, "%s is not a regular file", path);
 
-	result = survey_file(survey, fd, isatty(STDERR_FILENO) ? show_progress : NULL, &next,
-			     &cause);
-	if (next != first)
-		fputs(ERASE_LINE, stderr);
+	progress_line_begin(&progress);
+	result = survey_file(survey, fd, progress_line_show, &progress, &cause);
+	progress_line_end(&progress);
 	return result < 0 ? error_set(error, "%s: %s", path, cause.message) : 0;
 }

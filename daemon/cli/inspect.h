@@ -5,7 +5,7 @@
 
 #include "format/survey.h"
 
-/* @path may be any version 6 file. The caller clears @survey in any case. */
+/* @path may be any writer's file. The caller clears @survey in any case. */
 int inspect_file(const char *path, struct survey *survey, struct error *error);
 
 #endif

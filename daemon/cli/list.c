@@ -6,16 +6,52 @@
 #include "link.h"
 #include "parameters.h"
 #include "print.h"
+#include "cli/info-story.h"
+#include "base/text.h"
+
+/* The end's day is left out, as the line begins with it. */
+static struct formatted describe_span(const json_t *file)
+{
+	const char *first = field_text(file, "first_date"), *last = field_text(file, "last_date");
+
+	if (!*first)
+		return text_printf("%s", "");
+	return text_printf("  from %.23s to %.12s", print_date(first).text,
+			   print_date(last).text + strlen("YYYY-MM-DD "));
+}
 
 static void print_file(const json_t *file)
 {
 	const char *trigger = field_text(file, "trigger");
 
-	print_line(stdout, "%s %10s %10" PRIu64 " events  %s  (%s%s%s%s)",
+	print_line(stdout, "%s %10s %10" PRIu64 " events  %s  (%s%s%s%s)%s",
 		   print_time(field_number(file, "time")).text,
 		   units_size(field_number(file, "bytes")).text, field_number(file, "events"),
 		   field_text(file, "file"), field_text(file, "reason"), *trigger ? ": " : "",
-		   trigger, field_flag(file, "awaits_hook") ? "; awaits its hook" : "");
+		   trigger, field_flag(file, "awaits_hook") ? "; awaits its hook" : "",
+		   describe_span(file).text);
+}
+
+/* An item is "EVENT FIELD TYPE". */
+static void print_fields(const json_t *items)
+{
+	struct formatted event = { "" };
+
+	for (size_t i = 0; i < json_array_size(items); i++) {
+		const char *item = json_string_value(json_array_get(items, i));
+		const char *field = strchrnul(item, ' '), *type = strchrnul(field + !!*field, ' ');
+		struct formatted own = text_printf("%.*s", (int)(field - item), item);
+
+		if (strcmp(own.text, event.text) != 0)
+			print_line(stdout, "%s", own.text);
+		event = own;
+		print_line(stdout, " %-24.*s%s", (int)(type - field), field, type);
+	}
+}
+
+static void print_name(const json_t *item)
+{
+	print_line(stdout, "%s", json_string_value(item));
 }
 
 int command_list(struct invocation *invocation, struct error *error)
@@ -30,14 +66,16 @@ int command_list(struct invocation *invocation, struct error *error)
 	if (!reply)
 		return status_of_error(error);
 
+	for (size_t i = 0; of_files && i < json_array_size(items); i++)
+		story_add_dates(field_text(json_array_get(items, i), "file"),
+				json_array_get(items, i));
+
 	if (invocation->json)
 		print_json(reply);
-	for (size_t i = 0; i < json_array_size(items) && !invocation->json; i++) {
-		if (of_files)
-			print_file(json_array_get(items, i));
-		else
-			print_line(stdout, "%s", json_string_value(json_array_get(items, i)));
-	}
-
+	else if (strcmp(invocation->words[0], "fields") == 0)
+		print_fields(items);
+	else
+		for (size_t i = 0; i < json_array_size(items); i++)
+			(of_files ? print_file : print_name)(json_array_get(items, i));
 	return STATUS_DONE;
 }

@@ -32,12 +32,24 @@ static const struct command commands[] = {
 	{ "mark", "[--session NAME] TEXT...", "write a marker into the running sessions",
 	  ACCEPTS_SESSION, 1, INT_MAX, command_mark },
 	{ "reload", "", "make the daemon read its configuration again", 0, 0, 0, command_reload },
-	{ "list", "events|tracers|clocks|functions|options|files [GLOB]",
+	{ "list", "events|fields|tracers|clocks|functions|options|files [GLOB]",
 	  "show what this kernel offers, or what has been recorded", 0, 1, 2, command_list },
 	{ "extract", "[-B INSTANCE] [-o FILE]",
 	  "move the events of an existing ftrace buffer into a file",
 	  ACCEPTS_EXTRACTION | ACCEPTS_QUIET, 0, 0, command_extract },
 	{ "info", "FILE", "summarise a trace", 0, 1, 1, command_info },
+	{ "report", "[SOURCE...] [SELECTION]", "print the events of files or of a session",
+	  ACCEPTS_SELECTION | ACCEPTS_STYLE | ACCEPTS_RESULT | ACCEPTS_QUIET, 0, INT_MAX,
+	  command_report },
+	{ "cut", "SOURCE... [SELECTION] -o FILE", "make a small trace from a range of time",
+	  ACCEPTS_SELECTION | ACCEPTS_STORAGE | ACCEPTS_RESULT | ACCEPTS_QUIET, 1, INT_MAX,
+	  command_cut },
+	{ "export", "SOURCE... [SELECTION] [--format FORMAT] -o FILE",
+	  "write events for Perfetto, a flame graph or jq",
+	  ACCEPTS_SELECTION | ACCEPTS_FORMAT | ACCEPTS_RESULT | ACCEPTS_QUIET, 1, INT_MAX,
+	  command_export },
+	{ "convert", "FILE -o FILE", "rewrite a trace in another version, or compressed",
+	  ACCEPTS_STORAGE | ACCEPTS_RESULT | ACCEPTS_QUIET, 1, 1, command_convert },
 	{ "verify", "FILE", "check a trace's header and every page", 0, 1, 1, command_verify },
 	{ "recover", "FILE", "complete a partial file, or repair a truncated one", ACCEPTS_QUIET, 1,
 	  1, command_recover },
@@ -126,5 +138,7 @@ int main(int argc, char **argv)
 	}
 
 	strlist_clear(&invocation.options);
+	strlist_clear(&invocation.selection);
+	strlist_clear(&invocation.inputs);
 	return status;
 }

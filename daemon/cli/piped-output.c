@@ -8,15 +8,11 @@
 #include "base/io.h"
 #include "base/text.h"
 
-int piped_output_prepare(struct piped_output *output, struct error *error)
+int piped_output_make_directory(struct piped_output *output, struct error *error)
 {
 	/* /tmp is often memory, and a trace can be large. */
 	const char *place =
 		environment_or("TMPDIR", access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp");
-
-	if (isatty(STDOUT_FILENO))
-		return error_usage(error,
-				   "a trace is not for a terminal; redirect standard output");
 
 	text_format(output->directory, sizeof(output->directory), "%s/flyrec-XXXXXX", place);
 	if (!mkdtemp(output->directory)) {
@@ -27,6 +23,14 @@ int piped_output_prepare(struct piped_output *output, struct error *error)
 
 	text_format(output->file, sizeof(output->file), "%s/trace.dat", output->directory);
 	return 0;
+}
+
+int piped_output_prepare(struct piped_output *output, struct error *error)
+{
+	if (isatty(STDOUT_FILENO))
+		return error_usage(error,
+				   "a trace is not for a terminal; redirect standard output");
+	return piped_output_make_directory(output, error);
 }
 
 int piped_output_send(struct piped_output *output, struct error *error)

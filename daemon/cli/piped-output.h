@@ -13,6 +13,8 @@ struct piped_output {
 };
 
 int piped_output_prepare(struct piped_output *output, struct error *error);
+/* The same for a file that will not be sent. */
+int piped_output_make_directory(struct piped_output *output, struct error *error);
 
 /* Copies the file to standard output and removes it. On failure, @error says where it is. */
 int piped_output_send(struct piped_output *output, struct error *error);

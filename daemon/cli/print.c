@@ -39,6 +39,14 @@ struct units_text print_time(uint64_t seconds)
 	return out;
 }
 
+struct time_text print_date(const char *date)
+{
+	struct moment moment;
+
+	moment_parse(date, &moment, IGNORE_ERROR);
+	return date_local(moment.whole * NANOSECONDS + moment.fraction, false);
+}
+
 void print_json(const json_t *object)
 {
 	json_dumpf(object, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);

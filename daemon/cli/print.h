@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
+#include "convert/moment.h"
 
 /* For a terminal: erases the current line, so that new text replaces it. */
 #define ERASE_LINE "\r\033[K"
@@ -42,6 +43,8 @@ static inline const char *plural(uint64_t count)
 
 /* Formats seconds since the epoch as local time. */
 struct units_text print_time(uint64_t seconds);
+/* Formats a date of the JSON as local time. */
+struct time_text print_date(const char *date);
 
 /* "", 0 or false for a field that is missing or null. */
 const char *field_text(const json_t *object, const char *key);

@@ -9,6 +9,7 @@
 #include "protocol/protocol.h"
 #include "state/file-index.h"
 #include "varlink/call.h"
+#include "kernel/event-fields.h"
 
 #define LONGEST_GLOB 512
 
@@ -38,14 +39,20 @@ static json_t *list_catalog(const struct call *call, UNUSED void *state, struct 
 	const struct services *services = call_context(call);
 	json_t *found = json_array();
 	CLEANUP(strlist_clear) struct strlist items = { 0 };
+	const char *kind = call_text(call, "kind"), *glob = call_text(call, "glob");
+	bool of_fields = strcmp(kind, "fields") == 0;
 	struct tracing tracing;
 
-	if (tracing_open(&tracing, services->tracefs, error) == 0)
-		catalog_list(&tracing, call_text(call, "kind"), &items, error);
+	if (tracing_open(&tracing, services->tracefs, error) == 0) {
+		if (of_fields)
+			event_fields_list(&tracing, glob, &items, error);
+		else
+			catalog_list(&tracing, kind, &items, error);
+	}
 	tracing_close(&tracing);
 
 	for (size_t i = 0; i < items.count; i++)
-		if (matches(call_text(call, "glob"), items.items[i]))
+		if (of_fields || matches(glob, items.items[i]))
 			found = jsonx_append(found, jsonx_text(items.items[i]));
 	return found;
 }

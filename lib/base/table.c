@@ -6,26 +6,26 @@
 #include <string.h>
 #include <stdlib.h>
 
-struct entry {
+struct table_entry {
 	struct list_link link;
 	const void *key;
 	size_t key_size;
 	uint64_t value[]; /* and then the key */
 };
 
-static struct entry *entry_of(const void *value)
+static struct table_entry *entry_of(const void *value)
 {
-	return (struct entry *)((uintptr_t)value - offsetof(struct entry, value));
+	return (struct table_entry *)((uintptr_t)value - offsetof(struct table_entry, value));
 }
 
 static size_t entry_size(const struct table *table, size_t key_size)
 {
-	return sizeof(struct entry) + table->value_size + key_size + 1;
+	return sizeof(struct table_entry) + table->value_size + key_size + 1;
 }
 
 static int compare(const void *a, const void *b)
 {
-	const struct entry *first = a, *second = b;
+	const struct table_entry *first = a, *second = b;
 
 	if (first->key_size != second->key_size)
 		return first->key_size < second->key_size ? -1 : 1;
@@ -34,8 +34,8 @@ static int compare(const void *a, const void *b)
 
 void *table_find(const struct table *table, const void *key, size_t key_size)
 {
-	struct entry wanted = { .key = key, .key_size = key_size };
-	struct entry *const *found = tfind(&wanted, &table->root, compare);
+	struct table_entry wanted = { .key = key, .key_size = key_size };
+	struct table_entry *const *found = tfind(&wanted, &table->root, compare);
 
 	return found ? (*found)->value : NULL;
 }
@@ -43,7 +43,7 @@ void *table_find(const struct table *table, const void *key, size_t key_size)
 void *table_add(struct table *table, const void *key, size_t key_size)
 {
 	void *value = table_find(table, key, key_size);
-	struct entry *entry = value ? NULL : calloc(1, entry_size(table, key_size));
+	struct table_entry *entry = value ? NULL : calloc(1, entry_size(table, key_size));
 
 	if (!entry)
 		return value;
@@ -62,7 +62,7 @@ void *table_add(struct table *table, const void *key, size_t key_size)
 
 void table_remove(struct table *table, void *value)
 {
-	struct entry *entry = entry_of(value);
+	struct table_entry *entry = entry_of(value);
 
 	tdelete(entry, &table->root, compare);
 	list_remove(&table->entries, &entry->link);

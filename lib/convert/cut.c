@@ -22,7 +22,6 @@ struct cut {
 	struct symbols *symbols;
 	uint8_t *page;
 	struct cpustat stat; /* of the current stream */
-	uint64_t events;
 	struct counts pids;
 	bool used[EVENT_IDS];
 };
@@ -126,7 +125,7 @@ static int pass(struct cut *cut, struct error *error)
 
 		if (!cut->writer) {
 			cpustat_encode(&cut->stat, cpu, false, cut->header.streams[stream].stats);
-			cut->events += cut->stat.events;
+			cut->excerpt->given += cut->stat.events;
 		}
 	}
 	return 0;
@@ -242,8 +241,7 @@ static int write_all(struct cut *cut, const struct storage *storage, int fd, str
 	return trace_writer_finish(cut->writer, NULL, error);
 }
 
-int cut_write(struct excerpt *excerpt, const struct storage *storage, int fd, uint64_t *events,
-	      struct error *error)
+int cut_write(struct excerpt *excerpt, const struct storage *storage, int fd, struct error *error)
 {
 	struct cut *cut;
 	int result;
@@ -253,7 +251,6 @@ int cut_write(struct excerpt *excerpt, const struct storage *storage, int fd, ui
 
 	cut->excerpt = excerpt;
 	result = write_all(cut, storage, fd, error);
-	*events = cut->events;
 
 	trace_writer_free(cut->writer);
 	symbols_free(cut->symbols);

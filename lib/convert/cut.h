@@ -5,8 +5,7 @@
 
 #include "convert/excerpt.h"
 
-/* @fd is a new regular file. Gives the number of events that it wrote. */
-int cut_write(struct excerpt *excerpt, const struct storage *storage, int fd, uint64_t *events,
-	      struct error *error);
+/* @fd is a new regular file. */
+int cut_write(struct excerpt *excerpt, const struct storage *storage, int fd, struct error *error);
 
 #endif

@@ -9,6 +9,7 @@
 #include <event-parse.h>
 
 #include "format/track.h"
+#include "base/text.h"
 
 struct decoder;
 
@@ -23,7 +24,9 @@ struct tep_event *decoder_type_named(struct decoder *decoder, const char *name);
 /* Adds "system:name" for each format. Returns -1 without memory. */
 int decoder_list_types(const struct decoder *decoder, struct strlist *names);
 
-/* "<idle>", or "<...>" if the file does not say. */
+#define DECODER_NO_NAME "<...>"
+
+/* "<idle>" for pid 0, and DECODER_NO_NAME if the file does not say. */
 const char *decoder_task(struct decoder *decoder, int32_t pid);
 /* The function that @address is in, or NULL. */
 const char *decoder_symbol(struct decoder *decoder, uint64_t address);

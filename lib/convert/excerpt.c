@@ -182,8 +182,10 @@ int excerpt_next(struct excerpt *excerpt, const struct trace_event **event, stru
 
 		excerpt->event = *next;
 		*event = &excerpt->event;
-		if (sieve_keeps(excerpt->sieve, &excerpt->event))
+		if (sieve_keeps(excerpt->sieve, &excerpt->event)) {
+			excerpt->given++;
 			return 1;
+		}
 	}
 
 	if (found == 0)
@@ -208,7 +210,13 @@ const struct trace_event *excerpt_peek(struct excerpt *excerpt)
 
 void excerpt_skip(struct excerpt *excerpt)
 {
+	excerpt->given++;
 	reader_skip(excerpt->reader);
+}
+
+uint64_t excerpt_lossy_until(const struct excerpt *excerpt)
+{
+	return reader_lossy_until(excerpt->reader);
 }
 
 int excerpt_need_events(const struct excerpt *excerpt, struct error *error)

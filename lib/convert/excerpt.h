@@ -20,14 +20,15 @@ struct excerpt {
 	struct header header;
 	struct page_layout layout;
 	struct trace_run run;
+	struct source **chosen; /* those of @run */
 	struct decoder *decoder;
 	struct sieve *sieve;
 	uint64_t first; /* the part of the range that the files cover */
 	uint64_t last;
+	uint64_t given;	  /* events, so far */
 	bool source_lost; /* events that no page need mark may be missing */
 
 	/* For excerpt.c alone. */
-	struct source **chosen;
 	struct trace **traces;
 	const char **names;
 	struct event_reader *reader;
@@ -48,6 +49,8 @@ int excerpt_next(struct excerpt *excerpt, const struct trace_event **event, stru
 /* As reader_peek() and reader_skip(), but only for an event that is selected. */
 const struct trace_event *excerpt_peek(struct excerpt *excerpt);
 void excerpt_skip(struct excerpt *excerpt);
+/* As reader_lossy_until(). */
+uint64_t excerpt_lossy_until(const struct excerpt *excerpt);
 
 /* Fails for a latency tracer's file, which has text and no events. */
 int excerpt_need_events(const struct excerpt *excerpt, struct error *error);

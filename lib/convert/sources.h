@@ -7,6 +7,7 @@
 
 #include "convert/moment.h"
 #include "format/span.h"
+#include "base/text.h"
 
 struct source {
 	char *name;

@@ -48,6 +48,8 @@
 #define HEADER_LAST_BOOT_REMARK "the previous boot's events; "
 #define HEADER_TRIGGER_TIME "Trigger time: "
 #define HEADER_BOOT "Boot: "
+/* Begins the marker that a dump holds at its trigger. */
+#define TRIGGER_MARK "flyrec: trigger: "
 #define HEADER_NOTE_SIZE 256
 #define BOOT_ID_SIZE 40
 

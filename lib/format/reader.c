@@ -20,6 +20,7 @@ struct event_reader {
 	struct head following; /* that stream */
 	struct trace_event current;
 	uint8_t *data;
+	uint64_t lossy_until;
 	struct error failure; /* met while reading ahead */
 };
 
@@ -58,12 +59,14 @@ static struct head replace_earliest(struct event_reader *reader, struct head hea
 	return earliest;
 }
 
-static int advance(struct head *head, struct error *error)
+static int advance(struct event_reader *reader, struct head *head, struct error *error)
 {
 	int found = track_next(head->track, &head->event, error);
 
 	if (found <= 0)
 		head->event = NULL;
+	else if (head->event->loss.happened)
+		reader->lossy_until = MAX(reader->lossy_until, head->event->time);
 	return found;
 }
 
@@ -87,7 +90,7 @@ static int open_tracks(struct event_reader *reader, const struct trace_run *run,
 
 		reader->track_count++;
 		track_open(head.track, run, stream);
-		if (advance(&head, error) < 0)
+		if (advance(reader, &head, error) < 0)
 			return -1;
 		if (head.event)
 			push(reader, head);
@@ -162,6 +165,11 @@ void reader_skip(struct event_reader *reader)
 {
 	struct error error;
 
-	if (advance(&reader->following, &error) < 0)
+	if (advance(reader, &reader->following, &error) < 0)
 		reader->failure = error;
+}
+
+uint64_t reader_lossy_until(const struct event_reader *reader)
+{
+	return reader->lossy_until;
 }

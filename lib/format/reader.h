@@ -29,4 +29,7 @@ const struct trace_event *reader_peek(const struct event_reader *reader);
 /* Drops the event that reader_peek() gives. */
 void reader_skip(struct event_reader *reader);
 
+/* The end of the latest loss that has begun by the current event, or 0. It may lie ahead. */
+uint64_t reader_lossy_until(const struct event_reader *reader);
+
 #endif

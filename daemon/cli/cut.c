@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* cut and convert: the commands that make a trace from a trace. */
+#include "cli/reading.h"
+#include "convert/cut.h"
+#include "convert/rewrite.h"
+
+static int check_flags(const struct invocation *invocation, struct storage *storage,
+		       struct error *error)
+{
+	if (!invocation->result)
+		return error_usage(error,
+				   "name the new trace with -o FILE, or -o - for standard output");
+	if ((invocation->file_version &&
+	     storage_parse_version(storage, invocation->file_version, error) < 0) ||
+	    (invocation->compression &&
+	     storage_parse_compression(storage, invocation->compression, error) < 0))
+		return -1;
+	return storage_check(storage, error);
+}
+
+int command_cut(struct invocation *invocation, struct error *error)
+{
+	CLEANUP(reading_close) struct reading reading = { 0 };
+	CLEANUP(result_file_clear) struct result_file file = { 0 };
+	struct storage storage = { 0 };
+
+	if (check_flags(invocation, &storage, error) < 0 ||
+	    reading_open(&reading, invocation, false, error) < 0 ||
+	    result_file_open(&file, invocation->result, RESULT_TRACE, &reading.sources, error) <
+		    0 ||
+	    cut_write(&reading.excerpt, &storage, fileno(file.stream), error) < 0)
+		return status_of_error(error);
+	return reading_finish(&reading, invocation, &file, error);
+}
+
+int command_convert(struct invocation *invocation, struct error *error)
+{
+	CLEANUP(reading_close) struct reading reading = { 0 };
+	CLEANUP(result_file_clear) struct result_file file = { 0 };
+	const struct meter meter = { progress_line_show, &reading.progress };
+	const char *path = invocation->words[0];
+	struct storage storage = { 0 };
+
+	progress_line_begin(&reading.progress);
+	if (check_flags(invocation, &storage, error) < 0 ||
+	    sources_add(&reading.sources, path, path, false, error) < 0 ||
+	    result_file_open(&file, invocation->result, RESULT_TRACE, &reading.sources, error) <
+		    0 ||
+	    rewrite_trace(&reading.sources, &storage, fileno(file.stream), &meter, error) < 0)
+		return status_of_error(error);
+	return reading_finish(&reading, invocation, &file, error);
+}

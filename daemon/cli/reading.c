@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "cli/reading.h"
+
+#include <sys/resource.h>
+#include <errno.h>
+#include <stdio.h>
+#include <inttypes.h>
+#include <unistd.h>
+#include <sys/stat.h>
+
+#include "base/thread.h"
+#include "cli/print.h"
+#include "cli/session-sources.h"
+#include "options/settings.h"
+#include "base/jsonx.h"
+
+/* A file that is being completed cannot be read for a moment. */
+#define PATIENCE_MS 5000
+#define RETRY_US 100000
+
+/* Every file of a series stays open, so that retention cannot take one away meanwhile. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+/* A directory that is named after its session is no reason to miss the session. */
+static bool names_session(const char *word)
+{
+	struct stat status;
+
+	return settings_check_name("session", word, IGNORE_ERROR) == 0 &&
+	       !text_ends_with(word, ".dat") &&
+	       (stat(word, &status) < 0 || S_ISDIR(status.st_mode));
+}
+
+static int list_words(const struct invocation *invocation, struct strlist *words)
+{
+	for (size_t i = 1; i < invocation->inputs.count; i += 2)
+		if (strlist_add(words, invocation->inputs.items[i]) < 0)
+			return -1;
+	for (int i = 0; i < invocation->word_count; i++)
+		if (strlist_add(words, invocation->words[i]) < 0)
+			return -1;
+	return words->count ? 0 : strlist_add(words, "trace.dat");
+}
+
+/* Sets *@live to a session that streams, if there is one. */
+static int try_open(struct reading *reading, const char *socket, const struct strlist *words,
+		    bool plugins, const char **live, struct error *error)
+{
+	excerpt_clear(&reading->excerpt);
+	sources_clear(&reading->sources);
+
+	for (size_t i = 0; i < words->count; i++) {
+		const char *word = words->items[i];
+		int added = names_session(word) ?
+				    session_sources_add(socket, word, &reading->sources, error) :
+				    sources_add(&reading->sources, word, word, false, error);
+
+		if (added < 0)
+			return -1;
+		if (added)
+			*live = word;
+	}
+	return excerpt_open(&reading->excerpt, &reading->sources, &reading->query, plugins, error);
+}
+
+static bool reaches_the_present(const struct excerpt *excerpt)
+{
+	return excerpt->run.to > excerpt->last;
+}
+
+int reading_open(struct reading *reading, const struct invocation *invocation, bool plugins,
+		 struct error *error)
+{
+	CLEANUP(strlist_clear) struct strlist words = { 0 };
+	uint64_t deadline = monotonic_ms() + PATIENCE_MS;
+	bool caught_up = false;
+	struct error cause;
+	int result;
+
+	if (query_parse(&reading->query, &invocation->selection, error) < 0)
+		return -1;
+	if (list_words(invocation, &words) < 0)
+		return error_no_memory(error);
+
+	allow_many_files();
+	for (;;) {
+		const char *live = NULL;
+
+		result = try_open(reading, invocation->socket, &words, plugins, &live, &cause);
+		if (live && !caught_up && (result < 0 || reaches_the_present(&reading->excerpt))) {
+			session_sources_catch_up(invocation->socket, live);
+			caught_up = true;
+		} else if (result < 0 && cause.code == EAGAIN && monotonic_ms() < deadline) {
+			usleep(RETRY_US);
+		} else {
+			break;
+		}
+	}
+	if (result < 0) {
+		*error = cause;
+		return -1;
+	}
+
+	progress_line_begin(&reading->progress);
+	reading->excerpt.meter = (struct meter){ progress_line_show, &reading->progress };
+	return 0;
+}
+
+void reading_close(struct reading *reading)
+{
+	progress_line_end(&reading->progress);
+	for (size_t i = 0; i < reading->sources.warnings.count; i++)
+		print_line(stderr, "flyrec: warning: %s", reading->sources.warnings.items[i]);
+
+	excerpt_clear(&reading->excerpt);
+	sources_clear(&reading->sources);
+	query_clear(&reading->query);
+}
+
+static void print_as_json(const struct reading *reading, const char *path, uint64_t size)
+{
+	const struct strlist *warnings = &reading->sources.warnings;
+	json_t *list = json_array();
+	json_auto_t *result = NULL;
+
+	for (size_t i = 0; i < warnings->count; i++)
+		list = jsonx_append(list, jsonx_text(warnings->items[i]));
+	result = json_pack("{s:o, s:I, s:o}", "file", jsonx_text(path), "bytes", (json_int_t)size,
+			   "warnings", list);
+	if (reading->excerpt.sources)
+		json_object_set_new(result, "events",
+				    json_integer((json_int_t)reading->excerpt.given));
+	print_json(result);
+}
+
+static void print_as_text(const struct excerpt *excerpt, const char *path, uint64_t size)
+{
+	if (!excerpt->given) {
+		print_line(stdout, "%s: %s", path, units_size(size).text);
+		return;
+	}
+
+	print_line(stdout, "%s: %" PRIu64 " event%s, %s", path, excerpt->given,
+		   plural(excerpt->given), units_size(size).text);
+	print_line(stdout, "  from %s", source_time(excerpt->chosen[0], excerpt->first).text);
+	print_line(stdout, "  to   %s",
+		   source_time(excerpt->chosen[excerpt->run.count - 1], excerpt->last).text);
+}
+
+int reading_finish(struct reading *reading, const struct invocation *invocation,
+		   struct result_file *file, struct error *error)
+{
+	bool is_named = *file->path && !*file->piped.directory;
+
+	progress_line_end(&reading->progress);
+	if (result_file_finish(file, error) < 0)
+		return STATUS_FAILED;
+
+	if (is_named && invocation->json)
+		print_as_json(reading, invocation->result, file->size);
+	else if (is_named && !invocation->quiet)
+		print_as_text(&reading->excerpt, invocation->result, file->size);
+	return STATUS_DONE;
+}

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+#include <fcntl.h>
+
+#include "cli/session-sources.h"
+
+#include "base/thread.h"
+#include "cli/link.h"
+#include "cli/parameters.h"
+#include "cli/piped-output.h"
+#include "cli/print.h"
+#include "file/location.h"
+#include "base/io.h"
+
+#define CATCH_UP_MS 3000
+#define POLL_US 50000
+
+static json_t *find_session(const char *socket, const char *name)
+{
+	json_auto_t *reply = link_call(socket, false, "Status",
+				       parameters_of_name(name, IGNORE_ERROR), -1, IGNORE_ERROR);
+
+	return json_incref(json_array_get(json_object_get(reply, "sessions"), 0));
+}
+
+static bool is_running(const json_t *session, const char *mode)
+{
+	const char *state = field_text(session, "state");
+
+	return strcmp(field_text(session, "mode"), mode) == 0 &&
+	       (strcmp(state, "recording") == 0 || strcmp(state, "paused") == 0);
+}
+
+/* Retention may remove a file at any time, and one bad file must not hide the others. */
+static int add_file(struct sources *sources, const char *path, struct error *error)
+{
+	if (sources_add(sources, path, path, true, error) == 0 || error->code == ENOENT)
+		return 0;
+	if (error->code == EAGAIN || error->code == EMFILE || error->code == ENOMEM)
+		return -1;
+
+	sources_warn(sources, "%s; it is left out", error->message);
+	return 0;
+}
+
+static uint64_t trace_id_of(const char *path)
+{
+	CLEANUP(sources_clear) struct sources alone = { 0 };
+
+	return sources_add(&alone, path, path, true, IGNORE_ERROR) == 0 ?
+		       alone.all[0]->trace.header.trace_id :
+		       0;
+}
+
+/* Beside the open file there may be the one before it, which is not yet complete or listed. */
+static int add_open_files(struct sources *sources, const char *file, struct error *error)
+{
+	struct formatted directory = text_printf("%.*s", (int)(path_name(file) - file), file);
+	struct formatted part =
+		text_printf("%s%s", file, text_ends_with(file, SUFFIX_PART) ? "" : SUFFIX_PART);
+	CLEANUP(strlist_clear) struct strlist names = { 0 };
+	uint64_t trace_id = trace_id_of(part.text);
+
+	if (add_file(sources, part.text, error) < 0)
+		return -1;
+	if (!trace_id)
+		return add_file(sources, file, error);
+
+	io_list_directory(AT_FDCWD, directory.text, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		part = text_printf("%s%s", directory.text, names.items[i]);
+		if (text_ends_with(part.text, SUFFIX_PART) && trace_id_of(part.text) == trace_id &&
+		    add_file(sources, part.text, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int add_series(const char *socket, const char *name, struct sources *sources,
+		      struct error *error)
+{
+	json_auto_t *reply =
+		link_call(socket, true, "ListFiles",
+			  parameters_of_texts("glob", name, "", NULL, error), -1, error);
+	const json_t *files = json_object_get(reply, "files");
+
+	for (size_t i = 0; i < json_array_size(files); i++) {
+		const json_t *file = json_array_get(files, i);
+
+		if (strcmp(field_text(file, "name"), name) == 0 &&
+		    add_file(sources, field_text(file, "file"), error) < 0)
+			return -1;
+	}
+	return reply ? 0 : -1;
+}
+
+/* The dump is removed at once, and lives on in its descriptor. */
+static int add_window(const char *socket, const char *name, struct sources *sources,
+		      struct error *error)
+{
+	CLEANUP(piped_output_clear) struct piped_output place = { 0 };
+	CLEANUP(io_close) int dir_fd = -1;
+	json_auto_t *reply = NULL;
+	int result;
+
+	if (piped_output_make_directory(&place, error) < 0 ||
+	    (dir_fd = parameters_open_directory(place.file, error)) < 0)
+		return -1;
+
+	reply = link_call(socket, false, "Dump",
+			  parameters_of_texts("name", name, "output", path_name(place.file), error),
+			  dir_fd, error);
+	if (!reply)
+		result = -1;
+	else if (*field_text(json_object_get(reply, "session"), "error"))
+		result = error_set(error, "%s",
+				   field_text(json_object_get(reply, "session"), "error"));
+	else
+		result = sources_add(sources, place.file,
+				     text_printf("the window of %s", name).text, true, error);
+	unlink(place.file);
+	return result;
+}
+
+int session_sources_add(const char *socket, const char *name, struct sources *sources,
+			struct error *error)
+{
+	json_auto_t *session = find_session(socket, name);
+	size_t known = sources->count;
+	struct error cause;
+
+	if (strcmp(field_text(session, "mode"), "stream") == 0 && *field_text(session, "file") &&
+	    add_open_files(sources, field_text(session, "file"), error) < 0)
+		return -1;
+	if (add_series(socket, name, sources, &cause) < 0)
+		return error_with_code(error, cause.code,
+				       "there is no file %s, and as for a session: %s", name,
+				       cause.message);
+
+	if (is_running(session, "flight") && add_window(socket, name, sources, &cause) < 0)
+		sources_warn(sources, "the window of %s is left out: %s", name, cause.message);
+	if (sources->count == known)
+		return error_set(error,
+				 session || sources->warnings.count ?
+					 "the session %s has no file that can be read" :
+					 "%s is neither a file nor a session that has files",
+				 name);
+	return is_running(session, "stream");
+}
+
+void session_sources_catch_up(const char *socket, const char *name)
+{
+	uint64_t start = monotonic_ms();
+
+	for (uint64_t waited = 0; waited < CATCH_UP_MS; waited = monotonic_ms() - start) {
+		json_auto_t *session = find_session(socket, name);
+
+		if (!is_running(session, "stream") ||
+		    field_number(session, "checkpoint_age_ms") < waited)
+			return;
+		usleep(POLL_US);
+	}
+}
