@@ -71,6 +71,7 @@ lib_libcore_la_SOURCES = \
 	lib/format/names.c lib/format/names.h \
 	lib/format/page.c lib/format/page.h \
 	lib/format/page-builder.c lib/format/page-builder.h \
+	lib/format/page-insert.c lib/format/page-insert.h \
 	lib/format/page-private.h \
 	lib/format/page-reader.c lib/format/page-reader.h \
 	lib/format/reader.c lib/format/reader.h \

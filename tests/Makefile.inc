@@ -1,5 +1,5 @@
 EXTRA_DIST += tests/run tests/jobs tests/lint tests/packages tests/cross-build tests/check-manual \
-	tests/check-includes tests/check-install tests/guest tests/system tests/fuzz/seeds \
+	tests/check-includes tests/check-install tests/guest tests/reading tests/system tests/fuzz/seeds \
 	tests/alerts.yml
 
 LDADD = tests/support/libsample.a $(LIBDAEMON)
@@ -12,6 +12,7 @@ EXTRA_DIST += tests/unit/unit.h tests/fuzz/fuzz.h
 check_PROGRAMS = tests/tools/connections tests/tools/fault tests/tools/flyrecd-faulty \
 	tests/tools/hide-files.so tests/tools/markers tests/tools/resymbol tests/tools/sample \
 	tests/tools/tasks tests/tools/unfinished tests/tools/with-bpf tests/tools/workload
+check_PROGRAMS += tests/tools/scripted
 check_PROGRAMS += tests/tools/event-times tests/tools/without-openat2
 tests_tools_event_times_LDADD = -ldl
 tests_tools_without_openat2_LDADD =

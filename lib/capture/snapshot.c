@@ -2,6 +2,9 @@
 #include "capture/snapshot.h"
 
 #include "base/thread.h"
+#include "format/page-insert.h"
+#include "base/text.h"
+#include <string.h>
 
 static size_t count_pages(const struct snapshot *snapshot, uint32_t stream)
 {
@@ -61,6 +64,8 @@ void snapshot_free(struct snapshot *snapshot)
 		free((void *)snapshot->held[stream]);
 		free((void *)snapshot->streams[stream].memory);
 	}
+	free((void *)snapshot->marked.memory);
+	buffer_clear(&snapshot->marked_pages);
 	free((void *)snapshot->held);
 	free(snapshot->counts);
 	free(snapshot);
@@ -110,4 +115,68 @@ bool snapshot_keep_last(struct snapshot *snapshot, struct page_layout layout, ui
 		snapshot->counts->tallies[stream].wrapped |= old > 0;
 	}
 	return snapshot->now_us != 0;
+}
+
+static size_t count_pages_begun(const struct snapshot *snapshot, uint32_t stream,
+				const struct page_layout *layout, uint64_t time)
+{
+	size_t count = count_pages(snapshot, stream);
+	struct page_cursor cursor;
+
+	for (; count; count--) {
+		page_open(&cursor, layout, snapshot->streams[stream].memory[count - 1]);
+		if (page_next_event(&cursor) && cursor.timestamp <= time)
+			break;
+	}
+	return count;
+}
+
+/* The new pages take the place of the last of those that have @begun, if there is one. */
+static void use_marked_pages(struct snapshot *snapshot, uint32_t stream, size_t begun)
+{
+	const uint8_t *const *old = snapshot->streams[stream].memory;
+	size_t count = count_pages(snapshot, stream), total = 0;
+	size_t added = snapshot->marked_pages.size / snapshot->page_size;
+	const uint8_t **pages = calloc(count + added, sizeof(*pages));
+
+	if (!pages)
+		return;
+
+	for (size_t i = 0; i + 1 < begun; i++)
+		pages[total++] = old[i];
+	for (size_t i = 0; i < added; i++)
+		pages[total++] = (uint8_t *)snapshot->marked_pages.data + i * snapshot->page_size;
+	for (size_t i = begun; i < count; i++)
+		pages[total++] = old[i];
+
+	snapshot->marked =
+		(struct pages){ stream, total * snapshot->page_size, -1, .memory = pages };
+	snapshot->counts->tallies[stream].read++;
+}
+
+void snapshot_mark_trigger(struct snapshot *snapshot, const struct header *header,
+			   struct page_layout layout, const struct firing *trigger)
+{
+	for (uint32_t stream = 0; stream < snapshot->stream_count; stream++) {
+		size_t begun;
+
+		if (!trigger->time || snapshot->marked_pages.size)
+			return;
+
+		begun = count_pages_begun(snapshot, stream, &layout, trigger->time);
+		if ((begun || !snapshot->counts->tallies[stream].wrapped) &&
+		    page_insert_marker(header, &layout,
+				       begun ? snapshot->streams[stream].memory[begun - 1] : NULL,
+				       trigger->time,
+				       text_printf(TRIGGER_MARK "%s", trigger->text).text,
+				       &snapshot->marked_pages))
+			use_marked_pages(snapshot, stream, begun);
+	}
+}
+
+struct pages snapshot_pages(const struct snapshot *snapshot, uint32_t stream)
+{
+	return snapshot->marked.size && snapshot->marked.stream == stream ?
+		       snapshot->marked :
+		       snapshot->streams[stream];
 }

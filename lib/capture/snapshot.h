@@ -22,6 +22,8 @@ struct snapshot {
 	struct checkpoint
 		*counts; /* its losses are those, and events that never got into the ring */
 	struct stored_page ***held; /* for each stream */
+	struct pages marked;	    /* replaces one of @streams, if it has a size */
+	struct buffer marked_pages; /* those of them that are not the window's */
 	size_t page_size;
 	uint32_t stream_count;
 	struct pages streams[];
@@ -38,5 +40,14 @@ struct snapshot_extent snapshot_extent(const struct snapshot *snapshot, uint32_t
 /* Drops the pages whose events are all older than @milliseconds. False if the clock cannot tell. */
 bool snapshot_keep_last(struct snapshot *snapshot, struct page_layout layout,
 			uint64_t milliseconds);
+
+/*
+ * Adds a marker at the trigger's time, if the pages reach back to it. The ring cannot be given one:
+ * it would come late, and not at all after a traceoff. @header has the formats.
+ */
+void snapshot_mark_trigger(struct snapshot *snapshot, const struct header *header,
+			   struct page_layout layout, const struct firing *trigger);
+/* What a dump writes for @stream. */
+struct pages snapshot_pages(const struct snapshot *snapshot, uint32_t stream);
 
 #endif

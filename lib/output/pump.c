@@ -139,7 +139,7 @@ bool pump_snapshot(struct sink *sink, struct metadata *metadata, const struct sn
 
 	check(&pump, sink->ops->metadata(sink, metadata, &error), &error);
 	for (uint32_t index = 0; index < snapshot->stream_count; index++)
-		send_pages(&pump, snapshot->streams[index]);
+		send_pages(&pump, snapshot_pages(snapshot, index));
 	send_checkpoint(&pump, snapshot->counts);
 	return sink->ops->close(sink, &(struct sink_end){ .trigger = trigger });
 }

@@ -48,6 +48,11 @@ struct dump_sink_setup dump_prepare(const struct dump *dump, struct progress *re
 		progress_warn(
 			result,
 			"--last needs a clock that counts nanoseconds, so this is the whole window");
+	if (snapshot) {
+		snapshot_mark_trigger(snapshot, metadata_hold(setup->metadata).header,
+				      metadata_layout(setup->metadata), &dump->order.trigger);
+		metadata_release(setup->metadata);
+	}
 	return (struct dump_sink_setup){ setup->series, &dump->order, &dump->destination,
 					 .progress = result };
 }

@@ -217,10 +217,16 @@ assert_markers_at_least() {
 		fail "$1 has $marker_count markers and lacks number $missing, not just those from $2"
 }
 
+assert_reports_as_trace_cmd() {
+	diff <(trace-cmd report -t -i "$1" 2>&1) <(flyrec report -t "$1" 2>&1) | head -n 20 |
+		{ ! grep . || fail "flyrec and trace-cmd print $1 differently"; }
+}
+
 # trace-cmd accepts the file, and it is its header and its pages with nothing between or after.
 assert_finished() {
 	[ ! -e "$1.part" ] || fail "$1.part is still there" || return
 	trace-cmd dump --validate -i "$1" >/dev/null || return
+	[ -z "$LONG" ] || assert_reports_as_trace_cmd "$1" || return
 	trace-cmd dump --flyrecord -i "$1" | awk -v size="$(stat -c %s "$1")" '
 		/offset, size of cpu/ { if (end && $1 != end) gaps++; end = $1 + $2 }
 		END { exit gaps || end != size }' || fail "$1 has gaps, or bytes after its pages"

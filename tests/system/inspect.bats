@@ -26,8 +26,8 @@ assert_counts_as_trace_cmd_does() {
 	assert_counts_as_trace_cmd_does theirs.dat
 
 	trace-cmd convert --file-version 7 -i ours.dat -o seven.dat >/dev/null
-	run -1 flyrec info seven.dat
-	assert_output --partial "version 7 file; \`trace-cmd convert --file-version 6\`"
+	assert_counts_as_trace_cmd_does seven.dat
+	assert_json '.version == 7 and .compression == "zstd"'
 }
 
 @test "trace-cmd reads what the writer makes for other machines" {

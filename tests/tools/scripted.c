@@ -1,0 +1,277 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * Writes made-up traces as a script on standard input says. Times are in nanoseconds.
+ *
+ *   shape big|little LONG_SIZE PAGE_SIZE CPUS BUFFERS   must come first
+ *   boot TEXT | id NUMBER | clocks TEXT | compression NAME | first-id NUMBER | symbol LINE
+ *   date TIME DATE | trigger TIME TEXT                  these two are for the next file only
+ *   lose STREAM COUNT                                   0 is an unknown number
+ *   event STREAM TIME PID NAME VALUE...                 see kinds[]
+ *   rotate PATH | dump PATH                             write the events since the last file
+ */
+#include <err.h>
+#include <stdio.h>
+#include <string.h>
+#include <stdlib.h>
+#include <fcntl.h>
+#include <ctype.h>
+
+#include "../support/sample.h"
+#include "format/page-builder.h"
+#include "format/trace-writer.h"
+#include "base/io.h"
+#include "base/text.h"
+#include "format/bytes.h"
+
+#define MOST_STREAMS 16
+#define TEXT_SIZE 16
+
+/* A field is a signed number of 8 bytes; or text after '$'; or the rest of the line after '*'. */
+static const struct kind {
+	const char *system;
+	const char *name;
+	const char *fields[6];
+	const char *print;
+} kinds[] = {
+	{ "ftrace", "print", { "ip", "*buf" }, "\"%ps: %s\", (void *)REC->ip, REC->buf" },
+	{ "sample",
+	  "tick",
+	  { "number", "$word" },
+	  "\"number=%lld word=%s\", REC->number, REC->word" },
+	{ "sched", "sched_waking", { "pid" }, "\"pid=%lld\", REC->pid" },
+	{ "sched",
+	  "sched_switch",
+	  { "$prev_comm", "prev_pid", "prev_state", "$next_comm", "next_pid" },
+	  "\"\"" },
+	{ "block", "block_rq_issue", { "dev", "sector", "nr_sector", "$rwbs", "$comm" }, "\"\"" },
+	{ "block", "block_rq_complete", { "dev", "sector", "nr_sector" }, "\"\"" },
+};
+
+static struct stream {
+	struct page_builder builder;
+	struct buffer pages;
+	struct cpustat stat;
+	struct loss loss;
+	uint8_t page[64 * KIB];
+} streams[MOST_STREAMS];
+
+static struct header header;
+static struct page_layout layout;
+static uint32_t first_id = 20;
+static struct error error;
+
+static char *word(char **line)
+{
+	return *line ? strsep(line, " ") : (errx(2, "a word is missing"), NULL);
+}
+
+static uint64_t number(char **line)
+{
+	return strtoull(word(line), NULL, 0);
+}
+
+static void add_format(struct header *to, const struct kind *kind)
+{
+	struct buffer text = { 0 };
+	size_t offset = EVENT_HEAD_SIZE;
+
+	buffer_add_text(
+		&text,
+		text_printf("name: %s\nID: %td\nformat:\n"
+			    "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
+			    "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n",
+			    kind->name, first_id + (kind - kinds))
+			.text);
+	for (const char *const *field = kind->fields; *field; field++) {
+		bool is_number = isalpha((unsigned char)**field);
+		size_t size = is_number ? 8 : (**field == '$') * TEXT_SIZE;
+		const char *bounds = size ? "[16]" : "[]";
+
+		buffer_add_text(&text,
+				text_printf("\tfield:%s %s%s;\toffset:%zu;\tsize:%zu;\tsigned:1;\n",
+					    is_number ? "long long" : "char", *field + !is_number,
+					    is_number ? "" : bounds, offset, size)
+					.text);
+		offset += size;
+	}
+	buffer_add_text(&text, text_printf("\nprint fmt: %s\n", kind->print).text);
+	header_add_format(to, kind->system, &text);
+}
+
+static void end_page(struct stream *stream)
+{
+	if (page_builder_finish(&stream->builder))
+		buffer_add(&stream->pages, stream->page, layout.size);
+}
+
+static void encode_event(char *line, struct buffer *data)
+{
+	uint64_t pid = number(&line);
+	const char *name = word(&line);
+	const struct kind *kind = kinds;
+
+	while (strcmp(kind->name, name) != 0)
+		if (++kind == kinds + ARRAY_SIZE(kinds))
+			errx(2, "no such event %s", name);
+
+	buffer_fill(data, 0, EVENT_HEAD_SIZE);
+	bytes_store(data->data, first_id + (uint64_t)(kind - kinds), 2, layout.big_endian);
+	bytes_store(data->data + 4, pid, 4, layout.big_endian);
+	for (const char *const *field = kind->fields; *field; field++) {
+		if (**field == '*')
+			buffer_add_text(data, line);
+		else if (**field == '$')
+			strncpy(buffer_extend(data, TEXT_SIZE), word(&line), TEXT_SIZE);
+		else
+			bytes_store(buffer_extend(data, 8), number(&line), 8, layout.big_endian);
+	}
+	buffer_fill(data, 0, 4 - data->size % 4);
+}
+
+static void add_event(char *line)
+{
+	CLEANUP(buffer_clear) struct buffer data = { 0 };
+	struct stream *stream = &streams[number(&line) % MOST_STREAMS];
+	struct trace_event event = { .timestamp = number(&line), .loss = stream->loss };
+
+	encode_event(line, &data);
+	event.data = (const uint8_t *)data.data;
+	event.size = (uint32_t)data.size;
+	if (!page_builder_add(&stream->builder, &event)) {
+		end_page(stream);
+		page_builder_add(&stream->builder, &event);
+	}
+
+	stream->stat.events++;
+	stream->stat.lost += stream->loss.count;
+	stream->stat.lost_exact &= stream->loss.exact || !stream->loss.happened;
+	stream->loss = (struct loss){ 0 };
+}
+
+static void add_loss(char *line)
+{
+	struct stream *stream = &streams[number(&line) % MOST_STREAMS];
+	uint64_t count = number(&line);
+
+	stream->loss = (struct loss){ true, count > 0, count };
+}
+
+static void describe(struct header *file, bool rotates)
+{
+	if (header_copy_description(file, &header) < 0)
+		errx(1, "no memory");
+
+	file->trigger = header.trigger;
+	buffer_add_text(&file->header_page, header.header_page.data);
+	buffer_add_text(&file->header_event, header.header_event.data);
+	buffer_add_text(&file->symbols, header.symbols.data);
+	for (int pid = 1; pid < 10; pid++)
+		buffer_add_text(&file->names, text_printf("%d task%d\n", pid, pid).text);
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		add_format(file, &kinds[i]);
+
+	for (uint32_t i = 0; i < file->stream_count; i++) {
+		struct cpustat *stat = &streams[i].stat;
+
+		end_page(&streams[i]);
+		stat->bytes = streams[i].pages.size;
+		cpustat_encode(stat, i % file->cpu_count, false, file->streams[i].stats);
+		*stat = (struct cpustat){
+			.lost_exact = true,
+			.earlier = rotates ? stat->earlier + stat->events + stat->lost : 0
+		};
+	}
+}
+
+static void write_file(const char *path, bool rotates)
+{
+	CLEANUP(io_close) int fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+	CLEANUP(header_clear) struct header file = { 0 };
+	struct trace_writer *writer;
+
+	describe(&file, rotates);
+	writer = trace_writer_new(fd, &file, &error);
+	for (uint32_t i = 0; writer && i < file.stream_count; i++) {
+		for (size_t at = 0; at < streams[i].pages.size; at += layout.size)
+			trace_writer_add_page(writer, i, (uint8_t *)streams[i].pages.data + at,
+					      &error);
+		buffer_clear(&streams[i].pages);
+	}
+	if (error_is_set(&error) || trace_writer_finish(writer, NULL, &error) < 0)
+		errx(1, "%s: %s", path, error.message);
+
+	trace_writer_free(writer);
+	header.wall_clock = (struct wall_clock){ 0 };
+	header.trigger = (struct firing){ 0 };
+}
+
+static void set_shape(char *line)
+{
+	struct sample_shape shape = { .big_endian = strcmp(word(&line), "big") == 0 };
+
+	shape.kernel_long_size = shape.long_size = (uint8_t)number(&line);
+	shape.page_size = (uint32_t)number(&line);
+	shape.cpu_count = (uint32_t)number(&line);
+	shape.further_buffers = (uint32_t)number(&line) - 1;
+	sample_header(&shape, &header, &layout);
+	buffer_truncate(&header.symbols, 0);
+	buffer_add_text(&header.symbols,
+			"1000 T first\n2000 T second\n3000 T unused\nf000 T _etext\n");
+
+	for (size_t i = 0; i < MOST_STREAMS; i++) {
+		page_builder_init(&streams[i].builder, &layout, streams[i].page);
+		streams[i].stat.lost_exact = true;
+	}
+}
+
+static void add_date(char *line)
+{
+	uint64_t time = number(&line);
+
+	wall_clock_add(&header.wall_clock, (struct wall_point){ time, number(&line) });
+}
+
+static void obey(char *line)
+{
+	const char *verb = word(&line);
+
+	if (strcmp(verb, "event") == 0) {
+		add_event(line);
+	} else if (strcmp(verb, "lose") == 0) {
+		add_loss(line);
+	} else if (strcmp(verb, "shape") == 0) {
+		set_shape(line);
+	} else if (strcmp(verb, "date") == 0) {
+		add_date(line);
+	} else if (strcmp(verb, "rotate") == 0 || strcmp(verb, "dump") == 0) {
+		write_file(word(&line), *verb == 'r');
+	} else if (strcmp(verb, "boot") == 0) {
+		text_format(header.boot_id, sizeof(header.boot_id), "%s", word(&line));
+	} else if (strcmp(verb, "clocks") == 0) {
+		text_format(header.clocks, sizeof(header.clocks), "%s\n", word(&line));
+	} else if (strcmp(verb, "symbol") == 0) {
+		buffer_add_text(&header.symbols, text_printf("%s\n", line ? line : "").text);
+	} else if (strcmp(verb, "id") == 0) {
+		header.trace_id = number(&line);
+	} else if (strcmp(verb, "first-id") == 0) {
+		first_id = (uint32_t)number(&line);
+	} else if (strcmp(verb, "trigger") == 0) {
+		header.trigger.time = number(&line);
+		text_format(header.trigger.text, sizeof(header.trigger.text), "%s",
+			    line ? line : "");
+	} else if (strcmp(verb, "compression") != 0 ||
+		   storage_parse_compression(&header.storage, word(&line), &error) < 0) {
+		errx(2, "cannot obey %s", verb);
+	}
+}
+
+int main(void)
+{
+	static char line[8192];
+
+	while (fgets(line, sizeof(line), stdin)) {
+		line[strcspn(line, "\n")] = '\0';
+		obey(line);
+	}
+	return 0;
+}
