@@ -100,9 +100,14 @@ flyrec - record ftrace events into trace.dat files
 *list* events|tracers|clocks|functions|options [_GLOB_]
 	Shows what the kernel offers.
 
+*list* fields _EVENT_
+	Shows the fields of the events that _EVENT_ names, with their types, for
+	*-f* and *--trigger*.
+
 *list* files [_GLOB_]
-	Shows the finished files that still exist, by session or file name. Root
-	sees everyone's, and others their own and those shared by *--group*.
+	Shows the finished files that still exist, by session or file name, with
+	the times of day that they hold. Root sees everyone's, and others their own
+	and those shared by *--group*.
 
 *extract* [*-B* _INSTANCE_] [*-o* _FILE_]
 	Moves the events of an existing ftrace buffer, the top level or _INSTANCE_,
@@ -110,13 +115,53 @@ flyrec - record ftrace events into trace.dat files
 	persistent buffer, or its backup, gives the previous boot's events; see
 	*--adopt*.
 
+When the service hands its sessions over to a new daemon, as in *systemctl
+restart flyrecd*, a running *record*, *watch* or *status --watch* connects again.
+It tries for 30s.
+
+## Commands for files
+
+These take any writer's file of version 6 or 7, plain or with zstd or zlib, and
+need neither the daemon nor root. Only *recover* changes a file. A result gets
+its name once it is whole, and is no more open to others than its sources.
+*-o -* writes it to standard output.
+
 *info* _FILE_
 	Shows the host, kernel, trigger, clock and time span, each CPU's events and losses
 	with a strip of its activity over time, and the busiest events and tasks.
 	A function_graph call counts as two events, its entry and its exit.
 	Where a CPU's older events were overwritten, its strip shows '~', and the
 	time is given from which all CPUs are covered. Times are those of
-	*trace-cmd report*.
+	*trace-cmd report*, and local time.
+
+	It also says what happened: the trigger's time and event, and the five
+	longest of each kind of wait that the file has the events for. These are
+	from a wakeup to running (sched_waking or sched_wakeup, and sched_switch),
+	uninterruptible sleeps (sched_switch), and block requests (block_rq_issue
+	and block_rq_complete). A wait is left out if it has not ended, or if any
+	CPU lost events or the session was paused meanwhile. A request's task is
+	the one that issued it, often a kernel worker.
+
+*report* [_SOURCE_...] [_SELECTION_] [*--time-of-day*] [*-t*] [*-R*] [*-o* _FILE_]
+	Prints events as *trace-cmd report* 3.1 does, with libtraceevent's plugins,
+	and all CPUs and buffers in the order of time. The source is _trace.dat_
+	unless one is named, also by *-i* or *--input*. *--time-of-day* prints local
+	time, *-t* or *--nanoseconds* nine digits, and *-R* or *--raw* each field's
+	name and value. With *--json* it is *export --format json*.
+
+*cut* _SOURCE_... [_SELECTION_] *-o* _FILE_
+	Makes one trace of the selected events, with only the formats, task names
+	and symbols that they need. It bisects, so its time depends on the range
+	and not on the sources' size. If a source lost events anywhere, the cut's
+	count of lost events is a lower bound. *--file-version* and *--compression*
+	are as for *convert*.
+
+*export* _SOURCE_... [_SELECTION_] [*--format* _FORMAT_] *-o* _FILE_
+	Writes the selected events for another program; see *EXPORTS*.
+
+*convert* _FILE_ [*--file-version* 6|7] [*--compression* zstd|none] *-o* _FILE_
+	Copies a trace page by page. The result is version 6, unless it is
+	compressed or *--file-version* says otherwise.
 
 *verify* _FILE_
 	Checks the header and every page, and names each fault and its offset.
@@ -125,13 +170,6 @@ flyrec - record ftrace events into trace.dat files
 *recover* _FILE_
 	Completes a partial file, wherever it has been copied to, or makes a
 	truncated file readable. Copy a partial file with *cp --sparse=always*.
-
-*info*, *verify* and *recover* take any version 6 file, and need neither the
-daemon nor root.
-
-When the service hands its sessions over to a new daemon, as in *systemctl
-restart flyrecd*, a running *record*, *watch* or *status --watch* connects again.
-It tries for 30s.
 
 # GENERAL OPTIONS
 
@@ -433,6 +471,92 @@ irq events.
 	A firing that comes sooner than this after the last, or during its delay,
 	is only counted. Default: 10s.
 
+# SOURCES AND SELECTION
+
+A _SOURCE_ is a file or, if there is none of that name, a session: its finished
+files, and its open file or its window. For a range that reaches the present,
+flyrec waits up to 3s for the open file's next checkpoint. A window is read
+through a dump in _$TMPDIR_ or _/var/tmp_, which is removed at once. A session's
+file that cannot be opened is left out with a warning.
+
+The files that a range touches are merged. Events that two dumps share come
+once, and a file that is missing from a series counts as lost events. Files are
+refused by name if they differ in boot, clock, buffers, CPUs or offsets, if an
+event's id has two formats, or if two recordings cover the same time. A task has
+the name that the latest file gives it.
+
+A time _T_ is one of:
+
+[[ 12:00:05.25, 12:00
+:< Local time, on the day that has events then
+|  2026-12-26 12:00:05
+:  Local time
+|  2026-12-26T11:00:05Z
+:  ISO 8601, with Z, UTC or an offset such as +01:00
+|  @1798282805
+:  Seconds since 1970
+|  5021.25
+:  A timestamp as *report* prints it
+|  trigger
+:  When the trigger fired; of a session, its latest
+
+A time that fits two moments is refused with both, as on two days, at the end of
+summer time, or after the clock was set back. Every file that flyrec records
+knows the time of day and its steps, unless its clock counts ticks. For other
+files, give a timestamp.
+
+*--from* _T_, *--to* _T_
+	Both ends are included. With *--span*, one of them is enough.
+
+*--around* _T_ [*--span* _TIME_]
+	The range with _T_ in its middle. Default: 2s. _TIME_ can be as short as 1us.
+
+*--last* _TIME_
+	The end of the latest boot's events.
+
+*-e* _EVENT_, *-v*, *-f* _FILTER_
+	As for recording, in the kernel's filter syntax. Without *-e*, a filter
+	chooses the events that have its fields. A stack trace is kept with the
+	event that it follows.
+
+*-P* _PID_[,_PID_...]
+	These threads' events, with their wakeups and the switches to them.
+
+*--cpus* _LIST_
+	These CPUs' events.
+
+A selection without events is an error, which names the times that do exist.
+
+# EXPORTS
+
+*perfetto*
+	The default, for ui.perfetto.dev and Perfetto's trace processor. Events
+	of the scheduler, task lifetimes, interrupts, softirqs, CPU frequency and
+	idle, block requests, system calls, workqueues, function_graph and markers
+	are typed, so the viewer draws them, and that includes atrace's B|, E| and
+	C|. Any other is a generic event with its fields.
+
+	The export names the kernel, processes, threads, symbols and the time of
+	day. A track named flyrec shows the trigger, losses, gaps between
+	recordings and the first 10,000 plain markers. Buffers are merged, so an
+	event that two of them hold comes twice. In a file that has neither
+	process ids nor sched_switch, each thread is shown as a process.
+
+*folded*
+	For flame graphs: a line of _TASK_;_OUTER_;_INNER_ _WEIGHT_. A kernel stack
+	(*-T*) weighs 1, and a function_graph call the nanoseconds that it spent
+	outside its callees. Of a file that has both, choose one with *-e*. A
+	stack can come on several lines, which add up.
+
+*json*
+	An object a line, with time (nanoseconds), date (ISO 8601, UTC), cpu,
+	buffer, pid, task, system, event and fields. A field is a number, a string
+	or an array. A function's address is given as its name, and any other
+	number from 2^63 on as a string such as "0xffff8880". A loss is an object
+	with time, date, cpu, buffer, lost and lost_exact.
+
+*folded* and *json* go to standard output without *-o*.
+
 # FILE NAMES
 
 A session's files form a series, _STEM_-_SEQUENCE_-_HOST_-_TIME_.dat. The
@@ -489,14 +613,25 @@ io-error or error.
 missed. The kind is started, resumed (under a new daemon), changed, gap,
 triggered, completed, failed, deleted, lost, warning, hook-failed or ended.
 *list files* prints {"files": [...]}, each with name, file, sequence,
-time, bytes, events, lost, lost_exact, reason, trigger, owner and awaits_hook.
+time, bytes, events, lost, lost_exact, reason, trigger, owner and awaits_hook; and
+first_date, last_date, trigger_date, trigger_time and complete_from as for *info*.
+*list fields* prints {"items": [...]}, each "_EVENT_ _FIELD_ _TYPE_".
 
-*info* prints file, trigger, remark, version, form, bytes, byte_order, long_size,
+*info* prints file, trigger, remark, version, compression, form, bytes, byte_order, long_size,
 kernel_long_size, page_size, host, kernel, machine, recorder, clock, first_time,
 last_time, complete_from, events, lost, lost_exact, fault_count, busiest_events,
 busiest_tasks, and cpus. Each of those has cpu, buffer, bytes, events, lost,
 wrapped (its older events are missing), activity (the
 events in 60 equal slices of time) and lost_in (the slices that follow a loss).
+complete_from is the time from which every CPU's events are there.
+
+It also prints first_date, last_date and trigger_date (ISO 8601, UTC),
+trigger_time, and trigger_event (time, date, pid, task, cpu, event, text), each
+null if unknown; and wakeup_delays, uninterruptible_sleeps and block_requests,
+whose entries have time, date, pid, task, duration_ns and, for the last, request.
+
+*cut*, *export* and *convert* print file, bytes and warnings, and the first two
+also events.
 
 *verify* prints file, valid, events, fault_count, and the first 20 faults, each
 with offset and cause.

@@ -23,7 +23,7 @@ marks() { flyrec report "$@" | awk '$6 == "mark" && $7 == 0 { print $8 }' | xarg
 	flyrec record --kallsyms used -o events.dat -e sched -T -B b -e irq -e timer -e kmem -B longer -e raw_syscalls -F workload
 	assert_reports_in_every_form events.dat
 	grep -q 'kernel_stack' expected
-	flyrec record --kallsyms used -o graph.dat -p function_graph -g ksys_write -F workload
+	flyrec record --kallsyms used -o graph.dat -p function_graph -g vfs_read -F head -c 1 /proc/version
 	assert_reports_in_every_form graph.dat none
 	grep -q '();$' expected
 }
@@ -47,7 +47,7 @@ marks() { flyrec report "$@" | awk '$6 == "mark" && $7 == 0 { print $8 }' | xarg
 
 @test "a time of day finds its events in a session's series and its open file" {
 	start_daemon
-	flyrec start -q s "${QUIET[@]}" -o 's-%N.dat'
+	start_quiet s --rotate-size 1G
 	markers "$(instance s)" 2
 	flyrec rotate -q s
 	from=$(date +%T.%N)
@@ -92,18 +92,18 @@ marks() { flyrec report "$@" | awk '$6 == "mark" && $7 == 0 { print $8 }' | xarg
 
 @test "a dump has a marker at its trigger, info names the event, and the window is a source" {
 	start_daemon
-	flyrec start -q s --mode flight -e syscalls:sys_enter_kill --kallsyms none -o 's-%N.dat' \
+	flyrec start -q s --mode flight -e syscalls:sys_enter_kill --kallsyms none -o s.dat \
 		--trigger 'syscalls:sys_enter_kill if pid == 4999999'
 	markers "$(instance s)" 2
 	kill -0 4999999 2>/dev/null || true
 	eventually field_is s .total.files 1
 	markers "$(instance s)" 2 -f 2
 
-	run -0 flyrec info --json s-*.dat
+	run -0 flyrec info --json s.dat
 	assert_json '.trigger_event.event == "syscalls:sys_enter_kill" and .trigger_event.pid > 0 and .fault_count == 0'
 	assert_json '.trigger_event.date <= .trigger_date and .trigger_date <= .last_date'
 	time=$(jq .trigger_time <<<"$output")
-	assert_equal "$(trace-cmd report -t -i s-*.dat | grep -c " ${time:0:-9}.${time: -9}: .*flyrec: trigger: syscalls:")" 1
+	assert_equal "$(trace-cmd report -t -i s.dat | grep -c " ${time:0:-9}.${time: -9}: .*flyrec: trigger: syscalls:")" 1
 
 	assert_equal "$(marks s)" '0 1 2 3'
 	flyrec report s --around trigger --span 10s | grep sys_enter_kill
