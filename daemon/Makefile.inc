@@ -53,6 +53,7 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/control.c \
 	daemon/cli/cut.c \
 	daemon/cli/export.c \
+	daemon/cli/help.c daemon/cli/help.h \
 	daemon/cli/info.c \
 	daemon/cli/info-json.c daemon/cli/info-json.h \
 	daemon/cli/info-story.c daemon/cli/info-story.h \

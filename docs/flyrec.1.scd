@@ -455,6 +455,9 @@ irq events.
 		Some task was stalled for _STALL_ within _WINDOW_, which is from
 		500ms to 10s.
 
+	A triggered dump holds the marker "flyrec: trigger: _SPEC_" at the trigger's
+	time, for any viewer to find. It is added to the file only, with pid 0.
+
 	Marker and traceoff triggers are polled every 100 ms, and so are
 	events under *--poll*. The others wake the daemon only when they fire.
 

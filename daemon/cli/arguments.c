@@ -295,20 +295,3 @@ void arguments_list(const struct command *command, const struct option_spec *spe
 	gather_flags(command, &flags);
 	memcpy(specs, flags.specs, sizeof(flags.specs));
 }
-
-void arguments_print_help(const struct command *command)
-{
-	struct flags flags;
-
-	gather_flags(command, &flags);
-	printf("Usage: flyrec %s %s\n  %s\n\n", command->name, command->synopsis, command->summary);
-
-	for (size_t i = 0; i < flags.count; i++) {
-		const struct option_spec *spec = flags.specs[i];
-		const char *argument = spec->argument ? spec->argument : "";
-		const char letter[] = { '-', spec->letter, ',', '\0' };
-
-		printf("  %-3s %-24s %s\n", spec->letter ? letter : "",
-		       text_printf("--%s %s", spec->key, argument).text, spec->help);
-	}
-}

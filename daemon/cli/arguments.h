@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Parses a command's flags and prints its help. Session flags come from the option table. A flag
+ * Parses a command's flags. Session flags come from the option table. A flag
  * that only trace-cmd has is refused with advice on what to do instead.
  */
 #ifndef FLYREC_DAEMON_CLI_ARGUMENTS_H
@@ -20,7 +20,5 @@ void arguments_list(const struct command *command, const struct option_spec *spe
 /* @argv[0] is skipped. Names every mistake, not only the first. */
 int arguments_parse(const struct command *command, int argc, char **argv,
 		    struct invocation *invocation, struct error *error);
-
-void arguments_print_help(const struct command *command);
 
 #endif

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "complete.h"
 #include "print.h"
+#include "cli/help.h"
 
 static const struct command commands[] = {
 	{ "record", "[OPTIONS] [--] [COMMAND...]",
@@ -55,16 +56,6 @@ static const struct command commands[] = {
 	  1, command_recover },
 };
 
-static void print_overview(FILE *out)
-{
-	fputs("Usage: flyrec [--socket PATH] [--json] COMMAND ...\n"
-	      "Records ftrace events into trace.dat files.\n\n",
-	      out);
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
-	fputs("\n`flyrec COMMAND --help` shows a command's flags.\n", out);
-}
-
 static const struct command *find_command(const char *name, struct error *error)
 {
 	struct suggestion suggestion = { .typed = name };
@@ -102,7 +93,7 @@ static int dispatch(int argc, char **argv, struct invocation *invocation, struct
 	if (!invocation->word_count || strcmp(invocation->words[0], "help") == 0) {
 		bool asked = invocation->help || invocation->word_count;
 
-		print_overview(asked ? stdout : stderr);
+		help_print_overview(commands, ARRAY_SIZE(commands), asked ? stdout : stderr);
 		return asked ? STATUS_DONE : STATUS_USAGE;
 	}
 
@@ -112,7 +103,7 @@ static int dispatch(int argc, char **argv, struct invocation *invocation, struct
 		return status_of_error(error);
 
 	if (invocation->help) {
-		arguments_print_help(command);
+		help_print_command(command);
 		return STATUS_DONE;
 	}
 	return command->run(invocation, error);
