@@ -15,6 +15,8 @@
 #include "format/trace-writer.h"
 #include "base/text.h"
 
+#define STEPS_PER_SHOW 1024
+
 struct cut {
 	struct excerpt *excerpt;
 	struct header header;
@@ -22,6 +24,7 @@ struct cut {
 	struct symbols *symbols;
 	uint8_t *page;
 	struct cpustat stat; /* of the current stream */
+	uint64_t steps;
 	struct counts pids;
 	bool used[EVENT_IDS];
 };
@@ -40,17 +43,37 @@ static void show_progress(const struct cut *cut, const struct trace_event *event
 				    2 * streams * length);
 }
 
+static int note_events(struct cut *cut, const uint8_t *page, struct error *error)
+{
+	struct page_cursor cursor;
+	uint32_t noted = UINT32_MAX;
+
+	for (page_open(&cursor, &cut->excerpt->layout, page); page_next_event(&cursor);) {
+		uint32_t pid = page_event_pid(&cursor);
+
+		cut->stat.events++;
+		cut->used[page_event_id(&cursor)] = true;
+		if (pid != noted && pid < COUNTS_LIMIT && !counts_add(&cut->pids, pid))
+			return error_no_memory(error);
+		noted = pid;
+	}
+	return 0;
+}
+
+static int add_page(struct cut *cut, uint32_t stream, const uint8_t *page, struct error *error)
+{
+	if (cut->writer)
+		return trace_writer_add_page(cut->writer, stream, page, error);
+
+	cut->stat.bytes += cut->header.page_size;
+	symbols_scan_page(cut->symbols, &cut->excerpt->layout, page);
+	return note_events(cut, page, error);
+}
+
 static int take_page(struct cut *cut, struct page_builder *builder, uint32_t stream,
 		     struct error *error)
 {
-	if (!page_builder_finish(builder))
-		return 0;
-	if (cut->writer)
-		return trace_writer_add_page(cut->writer, stream, cut->page, error);
-
-	cut->stat.bytes += cut->header.page_size;
-	symbols_scan_page(cut->symbols, &cut->excerpt->layout, cut->page);
-	return 0;
+	return page_builder_finish(builder) ? add_page(cut, stream, cut->page, error) : 0;
 }
 
 static void count_loss(struct cut *cut, struct loss loss)
@@ -59,30 +82,36 @@ static void count_loss(struct cut *cut, struct loss loss)
 	cut->stat.lost_exact &= loss.exact || !loss.happened;
 }
 
-static int note_event(struct cut *cut, const struct trace_event *event, struct error *error)
-{
-	cut->stat.events++;
-	cut->used[event->id] = true;
-	count_loss(cut, event->loss);
-	if ((uint32_t)event->pid < COUNTS_LIMIT && !counts_add(&cut->pids, (uint32_t)event->pid))
-		return error_no_memory(error);
-	return 0;
-}
-
 static int add_event(struct cut *cut, struct page_builder *builder, const struct trace_event *event,
 		     struct error *error)
 {
-	if (!cut->writer && note_event(cut, event, error) < 0)
-		return -1;
+	count_loss(cut, event->loss);
 	if (page_builder_add(builder, event))
 		return 0;
 
-	show_progress(cut, event);
 	if (take_page(cut, builder, event->stream, error) < 0)
 		return -1;
 	if (!page_builder_add(builder, event))
 		return error_set(error, "an event of %" PRIu32 " bytes fits no page", event->size);
 	return 0;
+}
+
+/* Most pages of a range can be copied as they are. */
+static int add_next(struct cut *cut, struct track *track, struct page_builder *builder,
+		    struct trace_event event, struct error *error)
+{
+	const uint8_t *page =
+		query_limits_events(cut->excerpt->query) ? NULL : track_take_page(track);
+
+	if (++cut->steps % STEPS_PER_SHOW == 0)
+		show_progress(cut, &event);
+	if (!page)
+		return sieve_keeps(cut->excerpt->sieve, &event) ?
+			       add_event(cut, builder, &event, error) :
+			       0;
+	if (take_page(cut, builder, event.stream, error) < 0)
+		return -1;
+	return add_page(cut, event.stream, page, error);
 }
 
 static int pass_stream(struct cut *cut, uint32_t stream, struct error *error)
@@ -95,13 +124,9 @@ static int pass_stream(struct cut *cut, uint32_t stream, struct error *error)
 
 	track_open(&track, &excerpt->run, stream);
 	page_builder_init(&builder, &excerpt->layout, cut->page);
-	while ((found = track_next(&track, &next, error)) > 0) {
-		struct trace_event event = *next;
-
-		if (sieve_keeps(excerpt->sieve, &event) &&
-		    add_event(cut, &builder, &event, error) < 0)
+	while ((found = track_next(&track, &next, error)) > 0)
+		if (add_next(cut, &track, &builder, *next, error) < 0)
 			return -1;
-	}
 	if (found < 0)
 		return sources_explain(excerpt->sources, error);
 

@@ -111,11 +111,12 @@ static int add_dates(const struct sources *sources, const struct source *source,
 		size_t count = wall_clock_times(&source->clock, date, times);
 
 		for (size_t i = 0; i < count; i++) {
-			/* A board that sets its clock from 1970 skips every time of day. */
-			bool skipped = distance(wall_clock_date(&source->clock, times[i]), date) >
-				       (times[i] ? NANOSECONDS : DAY_NS / 2);
+			/* A skipped time means the step, but one from 1970 skips every time of day.
+			 */
+			bool far = distance(wall_clock_date(&source->clock, times[i]), date) >
+				   DAY_NS / 2;
 
-			if ((skipped && moment->kind == MOMENT_DAILY) ||
+			if ((far && moment->kind == MOMENT_DAILY) ||
 			    !is_nearest(sources, source, times[i]))
 				continue;
 			if (add(instants, (struct instant){ source, times[i], 0 }, error) < 0)

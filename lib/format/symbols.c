@@ -147,20 +147,37 @@ static void keep_address(struct symbols *symbols, uint64_t address)
 		found->kept = true;
 }
 
+/* It is inlined with a constant @long_size, which makes each load one instruction. */
+static inline void scan_longs(struct symbols *symbols, const struct page_cursor *cursor,
+			      uint32_t long_size)
+{
+	uint64_t lowest = symbols->all[0].address;
+	uint64_t extent = symbols->all[symbols->count - 1].address - lowest;
+	bool big_endian = cursor->layout->big_endian;
+
+	for (uint32_t at = EVENT_HEAD_SIZE; at + long_size <= cursor->event_size; at += WORD_SIZE) {
+		uint64_t value = bytes_load(cursor->event + at, long_size, big_endian);
+
+		if (value - lowest <= extent)
+			keep_address(symbols, value);
+	}
+}
+
 static void scan_event(struct symbols *symbols, const struct page_cursor *cursor)
 {
-	const struct page_layout *layout = cursor->layout;
-	bool from_text = symbols->counts_from_text[page_event_id(cursor)];
+	if (cursor->layout->commit_size == sizeof(uint64_t))
+		scan_longs(symbols, cursor, sizeof(uint64_t));
+	else
+		scan_longs(symbols, cursor, sizeof(uint32_t));
+
+	if (!symbols->counts_from_text[page_event_id(cursor)])
+		return;
 
 	for (uint32_t at = EVENT_HEAD_SIZE; at + WORD_SIZE <= cursor->event_size; at += WORD_SIZE) {
-		const uint8_t *word = cursor->event + at;
-		int32_t offset = (int32_t)bytes_load(word, WORD_SIZE, layout->big_endian);
+		int32_t offset = (int32_t)bytes_load(cursor->event + at, WORD_SIZE,
+						     cursor->layout->big_endian);
 
-		if (at + layout->commit_size <= cursor->event_size)
-			keep_address(symbols,
-				     bytes_load(word, layout->commit_size, layout->big_endian));
-		if (from_text)
-			keep_address(symbols, symbols->text_start + (uint64_t)offset);
+		keep_address(symbols, symbols->text_start + (uint64_t)offset);
 	}
 }
 
@@ -169,7 +186,7 @@ void symbols_scan_page(struct symbols *symbols, const struct page_layout *layout
 {
 	struct page_cursor cursor;
 
-	for (page_open(&cursor, layout, page); page_next_event(&cursor);)
+	for (page_open(&cursor, layout, page); symbols->count && page_next_event(&cursor);)
 		if (cursor.event_size > EVENT_HEAD_SIZE)
 			scan_event(symbols, &cursor);
 }

@@ -139,6 +139,7 @@ static int next_record(struct track *track, struct error *error)
 {
 	const struct page_cursor *cursor = &track->cursor;
 
+	track->begins_page = false;
 	while (!page_next_event(&track->cursor) || cursor->event_size < EVENT_HEAD_SIZE) {
 		int found;
 
@@ -149,6 +150,7 @@ static int next_record(struct track *track, struct error *error)
 		found = next_page(track, error);
 		if (found <= 0)
 			return found;
+		track->begins_page = true;
 	}
 
 	return 1;
@@ -238,4 +240,31 @@ bool track_is_wrapped(const struct track *track)
 
 	return !track->starts_early &&
 	       cpustat_shows_wrap(first->streams[track->event.stream].stats, UINT64_MAX);
+}
+
+const uint8_t *track_take_page(struct track *track)
+{
+	struct page_cursor cursor = track->cursor;
+	uint64_t timestamp = cursor.timestamp, ties = track->ties, time;
+
+	if (!track->begins_page || track->event.loss.happened ||
+	    cursor.end < cursor.layout->size / 4 * 3)
+		return NULL;
+
+	while (page_next_event(&cursor)) {
+		if (cursor.event_size < EVENT_HEAD_SIZE || cursor.timestamp < timestamp)
+			return NULL;
+		ties = cursor.timestamp == timestamp ? ties + 1 : 1;
+		timestamp = cursor.timestamp;
+	}
+
+	time = header_common_time(&trace_at(track, track->file)->header, track->event.stream,
+				  timestamp);
+	if (cursor.fault || time > track->run->to)
+		return NULL;
+
+	track->cursor = cursor;
+	track->latest = time;
+	track->ties = ties;
+	return cursor.page;
 }

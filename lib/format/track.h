@@ -48,6 +48,7 @@ struct track {
 	uint64_t ties;	  /* events that were passed at @latest */
 	uint64_t repeats; /* of those, how many this file has yet to repeat */
 	bool overlaps;
+	bool begins_page;  /* the current event does */
 	bool starts_early; /* an event before the range has been passed */
 	struct loss pending;
 };
@@ -66,5 +67,11 @@ bool track_ends_in_loss(const struct track *track);
 
 /* After the first event: whether older ones in the range were overwritten or left out. */
 bool track_is_wrapped(const struct track *track);
+
+/*
+ * If the current event begins a well-filled page that is all in the range, and follows no loss,
+ * this passes the page's other events too, and returns the page. Otherwise it returns NULL.
+ */
+const uint8_t *track_take_page(struct track *track);
 
 #endif

@@ -10,7 +10,7 @@ assert_reports_in_every_form() {
 	trace-cmd report -i "$1" >expected
 	flyrec cut -q "$1" -o cut.dat
 	flyrec convert -q cut.dat --compression zstd -o packed.dat
-	trace-cmd convert -i cut.dat -o theirs-7.dat --file-version 7 --compression "${2:-zstd}" >/dev/null
+	trace-cmd convert -i cut.dat -o theirs-7.dat --file-version 7 --compression "${2:-zstd}" &>/dev/null
 	for form in cut.dat packed.dat theirs-7.dat; do
 		flyrec report $form | diff expected -
 	done
@@ -29,7 +29,7 @@ marks() { flyrec report "$@" | awk '$6 == "mark" && $7 == 0 { print $8 }' | xarg
 }
 
 # bats test_tags=slow
-@test "report prints what trace-cmd prints: functions, clocks, dates, probes and latency text" {
+@test "report prints what trace-cmd prints: functions, clocks, dates, probes, and its own files" {
 	for flags in '-p function -l vfs_* --func-stack' '-e sched --date' '-e sched -C x86-tsc' \
 		'-e sched -C counter' '-e sched --ts-offset 5000000' '-e syscalls' '--kprobe p:k=vfs_read'; do
 		read -ra words <<<"$flags"
@@ -37,10 +37,7 @@ marks() { flyrec report "$@" | awk '$6 == "mark" && $7 == 0 { print $8 }' | xarg
 		assert_reports_in_every_form a.dat
 	done
 
-	flyrec record --kallsyms none -o latency.dat -p wakeup workload
-	assert_reports_as_trace_cmd latency.dat
-	run -1 flyrec cut latency.dat -o cut.dat
-	assert_output --partial "a latency tracer's text"
+	
 	trace-cmd record -q -o theirs.dat -B a -e sched -B b -e irq workload >/dev/null
 	assert_reports_as_trace_cmd theirs.dat
 }
@@ -68,7 +65,9 @@ marks() { flyrec report "$@" | awk '$6 == "mark" && $7 == 0 { print $8 }' | xarg
 	flyrec stop -q s
 	stop_daemon
 	files=(s-*.dat)
+	touch -r "${files[1]}" before
 	dd if=/dev/zero of="${files[1]}" bs=16 count=1 conv=notrunc status=none
+	touch -r before "${files[1]}"
 	run -0 flyrec report s
 	assert_output --partial "${files[1]}"
 	assert_output --partial 'CPU:0 [2 EVENTS DROPPED]'

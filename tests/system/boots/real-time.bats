@@ -36,6 +36,11 @@
 	assert_json '.form == "latency"'
 	run -0 flyrec verify trace.dat
 	assert_output 'trace.dat: valid, a latency trace'
+	assert_reports_as_trace_cmd trace.dat
+	flyrec convert trace.dat --compression zstd -o packed.dat
+	diff <(flyrec report packed.dat) <(flyrec report trace.dat)
+	run -1 flyrec cut trace.dat -o cut.dat
+	assert_output --partial "a latency tracer's text"
 }
 
 @test "a latency session that is killed is recovered" {
@@ -54,6 +59,7 @@
 	run -0 --separate-stderr flyrec record --json -p timerlat --kallsyms none sleep 1
 	assert_json '.events > 0'
 	trace-cmd report -R | grep -q 'timerlat: .*timer_latency='
+	assert_reports_as_trace_cmd trace.dat
 
 	start_daemon
 	for tracer in osnoise hwlat; do
