@@ -41,13 +41,16 @@ lib_libcore_la_SOURCES = \
 	lib/capture/time-of-day.c lib/capture/time-of-day.h \
 	lib/capture/triggers.c lib/capture/triggers.h \
 	lib/capture/window.c lib/capture/window.h \
+	lib/file/chunks.c \
 	lib/file/dump.c \
 	lib/file/finish.c \
 	lib/file/journal.c lib/file/journal.h \
 	lib/file/location.c lib/file/location.h \
+	lib/file/packer.c lib/file/packer.h \
 	lib/file/pages.h \
 	lib/file/part.c lib/file/part.h \
 	lib/file/part-private.h \
+	lib/file/readback.c \
 	lib/file/reopen.c \
 	lib/file/replay.c \
 	lib/file/space.c \

@@ -95,16 +95,25 @@ static int sample_ring(struct counters *counters, uint32_t index, struct error *
 	return 0;
 }
 
+/* What compression saves is spread evenly over the CPUs. */
+static uint64_t share_on_disk(const struct counters *counters, uint64_t bytes)
+{
+	if (counters->file_bytes_on_disk == counters->file_bytes || !counters->file_bytes)
+		return bytes;
+	return (uint64_t)((double)bytes * (double)counters->file_bytes_on_disk /
+			  (double)counters->file_bytes);
+}
+
 static struct cpu_counts count_in_file(void *context, uint32_t index)
 {
 	const struct counters *counters = context;
 	const struct ring_counts *counts = &counters->per_ring[index];
 
-	return (struct cpu_counts){
-		counts->bytes - counts->earlier.bytes, counts->tally.read - counts->earlier.events,
-		counts->tally.lost - counts->earlier.lost,
-		ring_fill_percent(&counters->rings->all[index], &counts->latest)
-	};
+	return (struct cpu_counts){ share_on_disk(counters, counts->bytes - counts->earlier.bytes),
+				    counts->tally.read - counts->earlier.events,
+				    counts->tally.lost - counts->earlier.lost,
+				    ring_fill_percent(&counters->rings->all[index],
+						      &counts->latest) };
 }
 
 int counters_sample(struct counters *counters, struct error *error)

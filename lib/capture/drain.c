@@ -60,11 +60,17 @@ static void watch_ring(struct drain *drain, uint32_t index)
 		drain->polled[index].fd = drain->setup.rings->all[index].data_fd;
 }
 
+static uint64_t size_on_disk(const struct drain *drain)
+{
+	return queue_size_on_disk(drain->setup.queue, drain->counters.file_bytes, drain->batch);
+}
+
 static void sample(struct drain *drain)
 {
 	struct error error = { 0 };
 
 	drain->next_sample = monotonic_ms() + SAMPLE_INTERVAL_MS;
+	drain->counters.file_bytes_on_disk = size_on_disk(drain);
 	if (counters_sample(&drain->counters, &error) < 0) {
 		fail(drain, &error);
 		progress_lose_count(drain->setup.progress);
@@ -150,11 +156,14 @@ static uint64_t room_in_file(struct drain *drain, uint32_t index)
 				   drain->setup.layout.size);
 	struct checkpoint *boundary;
 	struct ring_stats stats;
+	uint64_t room;
 
 	if (!drain->setup.rotate_size)
 		return UINT64_MAX;
-	if (drain->counters.file_bytes < most)
-		return most - drain->counters.file_bytes;
+
+	room = queue_pages_for(drain->setup.queue, subtract_or_zero(most, size_on_disk(drain)));
+	if (room)
+		return room;
 	if (ring_get_stats(&drain->setup.rings->all[index], &stats) == 0 && !stats.waiting)
 		return 0;
 
@@ -298,7 +307,7 @@ static bool rotate_if_due(struct drain *drain)
 	pthread_mutex_unlock(&drain->lock);
 
 	if (!order.reason && !stopping && drain->setup.rotate_size &&
-	    drain->counters.file_bytes >= rotate_size(drain))
+	    size_on_disk(drain) >= rotate_size(drain))
 		order.reason = END_ROTATE_SIZE;
 	if (!order.reason && !stopping && monotonic_ms() >= rotation_time(drain))
 		order.reason = END_ROTATE_TIME;

@@ -2,6 +2,7 @@
 #include "capture/metadata.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/utsname.h>
 
 #include "base/io.h"
@@ -11,9 +12,11 @@
 #include "capture/symbol-history.h"
 #include "format/bytes.h"
 #include "kernel/catalog.h"
+#include "kernel/controls.h"
 #include "kernel/events.h"
 
 #define LARGEST_QUIET_DATE_STEP_US 1000000
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
 
 struct metadata {
 	struct source *source;
@@ -379,6 +382,24 @@ static int add_what_is_new(struct metadata *metadata, bool completing, struct er
 	return result;
 }
 
+/* BTF is megabytes, and readers use it only for the arguments of functions. */
+static void add_btf(struct metadata *metadata)
+{
+	const struct source *source = metadata->source;
+	bool has_arguments = false;
+
+	for (size_t i = 0; i < source->buffer_count; i++)
+		has_arguments |= controls_record_arguments(source->buffers[i]);
+	if (!has_arguments || !metadata->description.storage.compression ||
+	    io_read_file(AT_FDCWD, BTF_PATH, &metadata->header.btf, HEADER_MAX_SIZE / 4) == 0)
+		return;
+
+	progress_warn(source->progress,
+		      "functions' arguments will lack their names: cannot read %s: %s", BTF_PATH,
+		      strerror(errno));
+	buffer_clear(&metadata->header.btf);
+}
+
 struct metadata *metadata_new(const struct metadata_setup *setup, struct error *error)
 {
 	struct metadata *metadata = alloc_zeroed(sizeof(*metadata), error);
@@ -389,6 +410,7 @@ struct metadata *metadata_new(const struct metadata_setup *setup, struct error *
 	*metadata = (struct metadata){ setup->source, setup->names, setup->symbols,
 				       .date = setup->date };
 	metadata->description.trace_id = setup->trace_id;
+	metadata->description.storage = setup->storage;
 	metadata->description.offset_ns = setup->time_offset;
 	pthread_mutex_init(&metadata->lock, NULL);
 	metadata->time_of_day = time_of_day_new();
@@ -410,6 +432,9 @@ int metadata_collect(struct metadata *metadata, size_t buffer_count, bool all_fo
 
 	metadata->cache = cache;
 	header_move_metadata(&metadata->header, &metadata->description);
+	/* Each file has the description's storage, and a saved header needs none. */
+	metadata->header.storage = (struct storage){ 0 };
+	add_btf(metadata);
 	if (metadata->symbols == SYMBOLS_NONE)
 		buffer_add_text(&metadata->header.symbols, kallsyms_for_markers());
 	if (metadata->header.symbols.failed)
@@ -557,9 +582,12 @@ void metadata_update_date(struct metadata *metadata, struct part *part, bool clo
 
 bool metadata_limit_symbols(struct metadata *metadata, uint64_t size)
 {
-	if (metadata->symbols_size > size)
+	bool too_large =
+		storage_guess_size(&metadata->description.storage, metadata->symbols_size) > size;
+
+	if (too_large)
 		metadata->symbols = SYMBOLS_USED;
-	return metadata->symbols_size > size;
+	return too_large;
 }
 
 void metadata_note_used_symbols(struct metadata *metadata, size_t size)
@@ -572,12 +600,15 @@ void metadata_note_used_symbols(struct metadata *metadata, size_t size)
 uint64_t metadata_expected_size(const struct metadata *metadata, uint64_t limit, bool with_tgids)
 {
 	uint64_t names = names_text_size(metadata->names) * (with_tgids ? 2 : 1);
-	uint64_t symbols = metadata->symbols_size, used = metadata->used_symbols_size;
+	const struct storage *storage = &metadata->description.storage;
+	uint64_t symbols = storage_guess_size(storage, metadata->symbols_size);
+	uint64_t used = storage_guess_size(storage, metadata->used_symbols_size);
 
 	if (metadata->symbols == SYMBOLS_USED)
 		symbols = used ? used + used / 4 : MIN(symbols, limit / 8);
-	return metadata->size_without_symbols + symbols + MIN(names, limit / 4) +
-	       (uint64_t)metadata->description.stream_count * CPUSTAT_SIZE + metadata->layout.size;
+	return storage_guess_size(storage, metadata->size_without_symbols) + symbols +
+	       MIN(names, limit / 4) + (uint64_t)metadata->description.stream_count * CPUSTAT_SIZE +
+	       metadata->layout.size;
 }
 
 struct metadata_view metadata_hold(struct metadata *metadata)

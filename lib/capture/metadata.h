@@ -22,6 +22,7 @@ struct metadata_setup {
 	uint64_t trace_id;
 	int64_t time_offset;
 	bool date;
+	struct storage storage;
 };
 
 struct metadata *metadata_new(const struct metadata_setup *setup, struct error *error);

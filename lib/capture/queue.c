@@ -7,6 +7,11 @@
 #include "base/io.h"
 #include "base/thread.h"
 
+/* The ratio of compression is that of about this many bytes of pages, and at most the next. */
+#define RECENT_SIZE (4 * MIB)
+#define HIGHEST_RATIO 64
+#define WHOLE_SHARE 1024
+
 struct queue {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -18,6 +23,12 @@ struct queue {
 	size_t page_size;
 	size_t checkpoints;
 	bool closed;
+
+	uint64_t file;	    /* the drain's; the next two are of this file */
+	uint64_t unwritten; /* bytes of pages */
+	int64_t saved;
+	uint64_t recent_pages;
+	uint64_t recent_on_disk;
 };
 
 static void free_batch(struct batch *batch)
@@ -118,6 +129,13 @@ void queue_submit(struct queue *queue, struct batch *batch)
 	list_append(&queue->full, &batch->link, batch);
 	queue->backlog++;
 	queue->checkpoints += batch->checkpoint != NULL;
+	queue->unwritten += batch->size;
+	batch->file = queue->file;
+	if (batch->checkpoint && batch->checkpoint->order.reason) {
+		queue->file++;
+		queue->unwritten = 0;
+		queue->saved = 0;
+	}
 	unlock_and_wake(queue);
 }
 
@@ -135,6 +153,32 @@ bool queue_has_checkpoint(struct queue *queue)
 	return queue->checkpoints > 0;
 }
 
+/* What is left of a page on disk, out of WHOLE_SHARE. */
+static uint64_t recent_share(const struct queue *queue)
+{
+	if (!queue->recent_pages)
+		return WHOLE_SHARE;
+	return MAX(queue->recent_on_disk * WHOLE_SHARE / queue->recent_pages,
+		   WHOLE_SHARE / HIGHEST_RATIO);
+}
+
+uint64_t queue_size_on_disk(struct queue *queue, uint64_t size, const struct batch *batch)
+{
+	uint64_t unwritten;
+	GUARD(&queue->lock);
+
+	unwritten = queue->unwritten + (batch ? batch->size : 0);
+	return size - unwritten - (uint64_t)queue->saved +
+	       unwritten * recent_share(queue) / WHOLE_SHARE;
+}
+
+uint64_t queue_pages_for(struct queue *queue, uint64_t room)
+{
+	GUARD(&queue->lock);
+
+	return round_down(MIN(room, TIB) * WHOLE_SHARE / recent_share(queue), queue->page_size);
+}
+
 struct batch *queue_take_full(struct queue *queue)
 {
 	struct batch *batch;
@@ -144,6 +188,26 @@ struct batch *queue_take_full(struct queue *queue)
 		pthread_cond_wait(&queue->changed, &queue->lock);
 	queue->backlog -= batch != NULL;
 	return batch;
+}
+
+void queue_note_written(struct queue *queue, const struct batch *batch, int64_t saved)
+{
+	uint64_t size = 0;
+	GUARD(&queue->lock);
+
+	for (size_t i = 0; i < batch->run_count; i++)
+		size += batch->runs[i].size;
+	if (batch->file == queue->file) {
+		queue->unwritten -= size;
+		queue->saved += saved;
+	}
+
+	if (queue->recent_pages > RECENT_SIZE) {
+		queue->recent_pages /= 2;
+		queue->recent_on_disk /= 2;
+	}
+	queue->recent_pages += size;
+	queue->recent_on_disk += size - (uint64_t)saved;
 }
 
 void queue_recycle(struct queue *queue, struct batch *batch)

@@ -28,6 +28,7 @@ struct batch {
 	size_t run_count;
 	struct run runs[BATCH_SIZE / (4 * KIB)];
 	struct checkpoint *checkpoint; /* freed with the contents */
+	uint64_t file;		       /* how many had ended before it was submitted */
 };
 
 struct queue;
@@ -44,8 +45,20 @@ void queue_close(struct queue *queue);
 /* Whether the pump has yet to recycle a batch with a checkpoint. */
 bool queue_has_checkpoint(struct queue *queue);
 
+/*
+ * What the @size bytes of pages that the drain has moved into its current file take on disk. Those
+ * that are not written yet, its own @batch among them, are taken to compress as the latest did.
+ */
+uint64_t queue_size_on_disk(struct queue *queue, uint64_t size, const struct batch *batch);
+
+/* How many more bytes of pages would take @room on disk. */
+uint64_t queue_pages_for(struct queue *queue, uint64_t room);
+
 /* The pump's side. Taking waits, and returns NULL once the queue is closed and empty. */
 struct batch *queue_take_full(struct queue *queue);
+
+/* The batch's pages took @saved bytes less on disk than they have. */
+void queue_note_written(struct queue *queue, const struct batch *batch, int64_t saved);
 
 /* Throws away whatever the batch still holds. */
 void queue_recycle(struct queue *queue, struct batch *batch);

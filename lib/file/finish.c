@@ -2,6 +2,7 @@
 /* Finishes a partial file whose pages are synced: final header, gaps closed, and the rename. */
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -29,10 +30,17 @@ static void lay_out(struct part *part, const struct plan *plan, struct journal *
 
 		entry->offset = plan->keep_gaps && stream->size ? stream->offset : end;
 		entry->size = stream->size;
-		end = entry->offset + entry->size;
+		end = entry->offset + stream_footprint(part, stream);
 	}
 
 	journal->final_size = end;
+}
+
+static uint64_t room_for_text(const struct part *part, uint64_t header_size)
+{
+	uint64_t room = part->max_size ? subtract_or_zero(part->max_size, header_size) : UINT64_MAX;
+
+	return MIN(part->latency_text.size, room);
 }
 
 /* The table's offsets follow from the header's size, so the trailer is encoded twice. */
@@ -44,7 +52,7 @@ static int encode_header(struct part *part, const struct plan *plan, struct jour
 
 	journal->patch_offset = plan->new_metadata ? 0 : part->map.names;
 	if (plan->new_metadata)
-		header_encode_metadata(part->metadata, patch);
+		part_encode_metadata(part, patch);
 
 	buffer_clear(&header->names);
 	names_encode(part->names, (size_t)plan->names_limit, &header->names);
@@ -58,6 +66,7 @@ static int encode_header(struct part *part, const struct plan *plan, struct jour
 	header_encode_trailer(header, journal->patch_offset + trailer, patch);
 	journal->data_start = round_up(journal->patch_offset + patch->size, part->layout.size);
 	lay_out(part, plan, journal);
+	header->text_size = room_for_text(part, journal->patch_offset + patch->size);
 	buffer_truncate(patch, trailer);
 	header_encode_trailer(header, journal->patch_offset + trailer, patch);
 
@@ -85,7 +94,8 @@ static int list_pieces(const struct part *part, struct journal *journal)
 		if (!stream->size)
 			continue;
 
-		*piece = (struct piece){ .offset = stream->offset, .size = stream->size };
+		*piece = (struct piece){ .offset = stream->offset,
+					 .size = stream_footprint(part, stream) };
 		if (journal_fingerprint(part->fd, piece->offset, &piece->fingerprint) < 0)
 			return -1;
 		journal->piece_count++;
@@ -122,8 +132,7 @@ static int replay(const struct part *part)
 /* The bytes that --max-size leaves for task names. Tasks without events are trimmed by now. */
 static uint64_t room_for_names(const struct part *part, const struct plan *plan)
 {
-	uint64_t metadata =
-		plan->new_metadata ? header_metadata_size(part->metadata) : part->map.names;
+	uint64_t metadata = plan->new_metadata ? part_metadata_size(part) : part->map.names;
 	uint64_t rest = metadata + (part->map.end - part->map.trailer) + KIB + part_data_size(part);
 	uint64_t room = subtract_or_zero(round_down(part->max_size, part->layout.size), rest);
 
@@ -150,7 +159,7 @@ static void make_lean(const struct part *part, struct plan *plan)
 /* A header that grows takes its size twice: in the journal, and in its place. */
 static bool has_room(const struct part *part, const struct plan *plan)
 {
-	uint64_t metadata = plan->new_metadata ? header_metadata_size(part->metadata) : 0;
+	uint64_t metadata = plan->new_metadata ? part_metadata_size(part) : 0;
 	uint64_t names = subtract_or_zero(names_text_size(part->names), PART_RESERVED_NAMES);
 
 	return io_free_space(part->fd) >= 2 * (metadata + names);
@@ -204,9 +213,7 @@ static int finish_anew(struct part *part, struct plan *plan, struct error *error
 		return part_error(part, "complete", error);
 
 	buffer_add(&header, journal.patch.data, journal.patch.size);
-	buffer_add(&header, part->latency_text.data, part->latency_text.size);
-	if (part->max_size)
-		buffer_truncate(&header, (size_t)MIN(part->max_size, header.size));
+	buffer_add(&header, part->latency_text.data, (size_t)part->header.text_size);
 	return header.failed ? error_no_memory(error) : spool_gather(part, &header, error);
 }
 
@@ -217,7 +224,7 @@ static struct plan full_plan(struct part *part)
 		cpustat_encode(&part->streams[index].stat, index % part->header.cpu_count, false,
 			       part->header.streams[index].stats);
 
-	return (struct plan){ .new_metadata = part->metadata != NULL,
+	return (struct plan){ .new_metadata = part->has_new_metadata,
 			      .tgids = part->with_tgids,
 			      .names_limit = HEADER_MAX_SIZE / 2 };
 }
@@ -247,13 +254,42 @@ static int count_events(struct part *part, struct stream *stream, bool exact, st
 	return 0;
 }
 
+/* The counts are synced before the journal, whose fingerprints cover them. */
+static int settle_chunks(struct part *part)
+{
+	int changed;
+
+	/* After a power cut, the count and the table on disk may be of different checkpoints. */
+	for (uint32_t index = 0; index < part->header.stream_count && part->resumed; index++) {
+		struct stream *stream = &part->streams[index];
+		uint64_t size = stream->size;
+
+		if (stream->chunked &&
+		    readback_find_chunks(part, stream, size, UINT32_MAX, false) < 0)
+			return -1;
+		if (stream->size < size) {
+			progress_lose_count(part->progress);
+			progress_warn(part->progress,
+				      "CPU %" PRIu32 "'s events end early, at a damaged chunk",
+				      index % part->header.cpu_count);
+		}
+	}
+
+	changed = chunks_list_synced(part);
+	return changed > 0 ? fdatasync(part->fd) : changed;
+}
+
 static int finish_contents(struct part *part, struct error *error)
 {
-	bool exact = progress_is_exact(part->progress);
 	struct plan plan;
+	bool exact;
 
 	if (!part->live)
 		return 0;
+	if (settle_chunks(part) < 0)
+		return part_error(part, "complete", error);
+
+	exact = progress_is_exact(part->progress);
 
 	for (uint32_t index = 0; index < part->header.stream_count; index++)
 		if (count_events(part, &part->streams[index], exact, error) < 0)
@@ -323,9 +359,11 @@ static int publish(struct part *part, struct error *error)
 
 static struct cpu_counts count_stream(void *context, uint32_t index)
 {
-	const struct stream *stream = &((const struct part *)context)->streams[index];
+	const struct part *part = context;
+	const struct stream *stream = &part->streams[index];
 
-	return (struct cpu_counts){ stream->size, stream->stat.events, stream->stat.lost, 0 };
+	return (struct cpu_counts){ stream_footprint(part, stream), stream->stat.events,
+				    stream->stat.lost, 0 };
 }
 
 static int finish_as_owner(void *context, struct error *error)

@@ -4,7 +4,8 @@
  *
  *   header | more names ... | CPU 0's region ... | CPU 1's region ... | reserve
  *
- * A file system without sparse files gets a spool file for each CPU instead of a region.
+ * A file system without sparse files gets a spool file for each CPU instead of a region. A
+ * compressed file has the same layout, with chunks in place of the pages.
  */
 #ifndef FLYREC_FILE_PART_PRIVATE_H
 #define FLYREC_FILE_PART_PRIVATE_H
@@ -24,7 +25,15 @@
 /* Blocks for this many bytes of names are reserved at the start, so a full disk can finish. */
 #define PART_RESERVED_NAMES (256 * KIB)
 
-/* Sizes count from @offset. */
+/* The first three go with a stream's size, sealed and synced. */
+struct chunk_counts {
+	uint32_t written;
+	uint32_t sealed;
+	uint32_t synced;
+	uint32_t listed; /* by the count on disk */
+};
+
+/* Sizes count from @offset, and are those on disk. */
 struct stream {
 	int fd; /* the part's own, or a spool's, which is -1 until there is data */
 	uint64_t offset;
@@ -37,6 +46,9 @@ struct stream {
 	bool counted_by_kernel; /* stat.events came from the kernel, not from the pages */
 	uint64_t read_earlier;	/* events that went into the session's earlier files */
 	struct cpustat stat;
+	bool chunked;
+	struct chunk_counts chunks;
+	size_t left_out; /* of a dump's pages: the oldest, for which there is no room */
 };
 
 struct part {
@@ -52,9 +64,11 @@ struct part {
 	const struct checkpoint *counts;
 	struct buffer latency_text;
 
-	const struct header *metadata; /* borrowed while it waits to be written; else NULL */
-	uint64_t metadata_edition;     /* of the one on disk */
-	struct header reduced;	       /* the metadata with fewer symbols; owns only those */
+	bool has_new_metadata;	       /* it waits to be written */
+	struct header metadata;	       /* its buffers are borrowed */
+	struct buffer packed_metadata; /* as it will be in a compressed file */
+	struct buffer used_symbols;
+	uint64_t metadata_edition; /* of the one on disk */
 	struct names *names;
 	struct names *own_names;
 
@@ -62,6 +76,7 @@ struct part {
 	bool resumed; /* another process began the file, and its header is left as it is */
 	bool renamed; /* it was found without its ".part" */
 	bool keeps_cache;
+	int level; /* of the compression, which a file does not tell */
 	bool with_tgids;
 	bool may_trim;
 	const gid_t *group;
@@ -83,6 +98,12 @@ struct part {
 	struct buffer trailer; /* as it is on disk */
 };
 
+/* The bytes that a stream takes in the finished file, where each begins on a page. */
+static inline uint64_t stream_footprint(const struct part *part, const struct stream *stream)
+{
+	return round_up(stream->size, part->layout.size);
+}
+
 /* Sets @error from errno, for an @action such as "write". */
 int part_error(const struct part *part, const char *action, struct error *error);
 void part_warn_if_public(const struct part *part);
@@ -101,8 +122,13 @@ void part_roll_back(struct part *part);
 /* Rewrites the header on disk to cover the synced pages, their stats and the task names. */
 int part_update_header(struct part *part, struct error *error);
 
-/* Reads the pages that a stream's stat does not cover yet, and counts their events. */
-int part_count_events(struct part *part, struct stream *stream, struct error *error);
+/* Makes @header the new metadata, with @symbols in place of its own unless that is NULL. */
+void part_choose_metadata(struct part *part, const struct header *header,
+			  const struct buffer *symbols);
+
+/* An upper bound on the new metadata's size in the file; and its bytes. */
+uint64_t part_metadata_size(const struct part *part);
+void part_encode_metadata(const struct part *part, struct buffer *out);
 
 /* The finished file's bytes: for the task names known so far, and for everything else. */
 uint64_t part_names_size(const struct part *part);
@@ -153,6 +179,38 @@ void space_preallocate(struct part *part, struct stream *stream, uint64_t size,
 
 /* Frees the blocks that were allocated and not written. Returns whether there were any. */
 bool space_release(struct part *part);
+
+/* chunks.c. These return -1 with errno set. Appending pads @chunk. */
+uint64_t chunks_size_with(const struct stream *stream, const struct buffer *chunk);
+int chunks_append(const struct part *part, struct stream *stream, struct buffer *chunk);
+int chunks_mend_padding(const struct part *part, const struct stream *stream);
+int chunks_write_count(const struct part *part, struct stream *stream, uint32_t count);
+
+/* Makes each stream's count that of its synced chunks. Returns 1 if any has changed. */
+int chunks_list_synced(struct part *part);
+
+/* readback.c: reads the pages that a stream's stat does not cover yet, and counts their events. */
+int part_count_events(struct part *part, struct stream *stream, struct error *error);
+
+typedef int page_visit_fn(void *context, const struct page_layout *layout, const uint8_t *page);
+
+/*
+ * Calls @visit for each page from *@position to @end, and advances it. Stops after about @most
+ * bytes of the file. Like the next three, it returns -1 with errno set.
+ */
+int readback_walk(const struct part *part, const struct stream *stream, uint64_t *position,
+		  uint64_t end, uint64_t most, page_visit_fn *visit, void *context);
+
+/* Extends a stream over the whole pages or chunks that follow it within @room. */
+int readback_take_later(const struct part *part, struct stream *stream, uint64_t room);
+
+/* Reads chunks.listed. */
+int readback_chunk_count(const struct part *part, struct stream *stream, uint64_t room);
+
+/* Makes the stream its first @most chunks before @end: whole ones, and intact ones if it @unpacks.
+ */
+int readback_find_chunks(const struct part *part, struct stream *stream, uint64_t end,
+			 uint32_t most, bool unpacks);
 
 /* trim.c. Once names pile up, @forget gets the pids that have events. Each scan is bounded. */
 void trim_names_at_checkpoint(struct part *part,

@@ -18,7 +18,8 @@
 #define SPARE_NAMES_SIZE (256 * KIB)
 /* For the notes in the trailer, and for the names of the last moments. */
 #define HEADER_SLACK (4 * KIB)
-#define COUNT_CHUNK_SIZE (256 * KIB)
+/* A start and a rotation wait while the metadata is compressed. */
+#define METADATA_LEVEL 1
 
 struct opening {
 	struct part *part;
@@ -51,6 +52,7 @@ struct part *part_new(const struct part_setup *setup, struct error *error)
 		.layout = setup->layout,
 		.own_names = setup->names ? NULL : names_new(),
 		.keeps_cache = setup->keeps_cache,
+		.level = setup->level,
 		.with_tgids = setup->with_tgids,
 		.group = setup->group,
 		.max_size = setup->max_size,
@@ -86,7 +88,8 @@ void part_free(struct part *part)
 	if (part->pids)
 		counts_clear(part->pids);
 	free(part->pids);
-	buffer_clear(&part->reduced.symbols);
+	buffer_clear(&part->used_symbols);
+	buffer_clear(&part->packed_metadata);
 	buffer_clear(&part->trailer);
 	buffer_clear(&part->latency_text);
 	free(part);
@@ -199,7 +202,7 @@ uint64_t part_data_size(const struct part *part)
 	uint64_t size = 0;
 
 	for (uint32_t index = 0; index < part->header.stream_count; index++)
-		size += part->streams[index].size;
+		size += stream_footprint(part, &part->streams[index]);
 	return size;
 }
 
@@ -269,6 +272,7 @@ int part_make_streams(struct part *part, struct error *error)
 		stream->offset =
 			part->region_size ? PART_FIRST_REGION + index * part->region_size : 0;
 		stream->stat.lost_exact = true;
+		stream->chunked = part->header.storage.compression;
 	}
 
 	return 0;
@@ -286,6 +290,49 @@ size_t part_encode_trailer(struct part *part, struct buffer *out)
 	}
 
 	return header_encode_trailer(&part->header, part->map.trailer, out);
+}
+
+void part_choose_metadata(struct part *part, const struct header *header,
+			  const struct buffer *symbols)
+{
+	part->has_new_metadata = true;
+	part->metadata = *header;
+	part->metadata.storage = part->header.storage;
+	part->metadata.storage.level = METADATA_LEVEL;
+	if (symbols)
+		part->metadata.symbols = *symbols;
+
+	buffer_clear(&part->packed_metadata);
+	if (part->header.storage.compression)
+		header_encode_metadata(&part->metadata, &part->packed_metadata);
+}
+
+uint64_t part_metadata_size(const struct part *part)
+{
+	return part->header.storage.compression ? part->packed_metadata.size :
+						  header_metadata_size(&part->metadata);
+}
+
+void part_encode_metadata(const struct part *part, struct buffer *out)
+{
+	if (!part->header.storage.compression)
+		header_encode_metadata(&part->metadata, out);
+	buffer_add(out, part->packed_metadata.data, part->packed_metadata.size);
+	out->failed |= part->packed_metadata.failed;
+}
+
+static int write_metadata(struct part *part)
+{
+	CLEANUP(buffer_clear) struct buffer packed = { 0 };
+
+	part->has_new_metadata = false;
+	if (!part->header.storage.compression)
+		return header_write_metadata(&part->metadata, part->fd, &part->map.names);
+
+	buffer_move(&packed, &part->packed_metadata);
+	part->map.names = packed.size;
+	errno = ENOMEM;
+	return packed.failed ? -1 : io_write_at(part->fd, packed.data, packed.size, 0);
 }
 
 /* Running tasks may not be in the table yet, so allow for all of them. */
@@ -360,10 +407,9 @@ static int write_first_header(struct part *part, struct error *error)
 	text_format(part->header.version, sizeof(part->header.version),
 		    PACKAGE_STRING PARTIAL_MARK "%d" REGION_MARK "%" PRIu64 ")", LAYOUT_VERSION,
 		    part->region_size);
-	if (header_write_metadata(part->metadata, part->fd, &part->map.names) < 0)
+	if (write_metadata(part) < 0)
 		return part_error(part, "write", error);
 
-	part->metadata = NULL;
 	encode_after_metadata(part, &bytes);
 
 	if (bytes.failed)
@@ -397,19 +443,14 @@ int part_create(struct part *part, struct metadata_view metadata, struct error *
 {
 	uint64_t room = MIN(io_free_space(part->location.dir_fd),
 			    part->max_size ? part->max_size : UINT64_MAX);
-
-	part->metadata = metadata.header;
-	part->metadata_edition = metadata.edition;
+	uint64_t symbols = storage_guess_size(&part->header.storage, metadata.header->symbols.size);
 
 	/* Keep all symbols for a power cut, unless they would crowd out the events. */
-	if (metadata.only_used_symbols && metadata.header->symbols.size > room / 4) {
-		part->reduced = *metadata.header;
-		part->reduced.symbols = (struct buffer){ 0 };
-		part->metadata = &part->reduced;
-		part->metadata_edition--;
-		part->symbol_reserve = part->max_size / 8;
-	}
+	bool crowded = metadata.only_used_symbols && symbols > room / 4;
 
+	part_choose_metadata(part, metadata.header, crowded ? &part->used_symbols : NULL);
+	part->metadata_edition = metadata.edition - crowded;
+	part->symbol_reserve = crowded ? part->max_size / 8 : 0;
 	return credentials_run(part->owner, create_as_owner, part, error);
 }
 
@@ -447,8 +488,12 @@ void part_warn_if_public(const struct part *part)
 
 void part_seal(struct part *part)
 {
-	for (uint32_t index = 0; index < part->header.stream_count; index++)
-		part->streams[index].sealed = part->streams[index].size;
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		struct stream *stream = &part->streams[index];
+
+		stream->sealed = stream->size;
+		stream->chunks.sealed = stream->chunks.written;
+	}
 }
 
 int part_sync_sealed(struct part *part, struct error *error)
@@ -468,12 +513,13 @@ int part_sync_sealed(struct part *part, struct error *error)
 
 	for (uint32_t index = 0; index < part->header.stream_count; index++) {
 		struct stream *stream = &part->streams[index];
+		uint64_t start = round_down(stream->synced, part->layout.size);
 
 		if (stream->sealed > stream->synced && !part->keeps_cache)
-			posix_fadvise(stream->fd, (off_t)(stream->offset + stream->synced),
-				      (off_t)(stream->sealed - stream->synced),
-				      POSIX_FADV_DONTNEED);
+			posix_fadvise(stream->fd, (off_t)(stream->offset + start),
+				      (off_t)(stream->sealed - start), POSIX_FADV_DONTNEED);
 		stream->synced = stream->sealed;
+		stream->chunks.synced = stream->chunks.sealed;
 	}
 
 	return 0;
@@ -482,8 +528,12 @@ int part_sync_sealed(struct part *part, struct error *error)
 /* After a failed fdatasync the kernel drops the dirty pages, and a retry would falsely succeed. */
 void part_roll_back(struct part *part)
 {
-	for (uint32_t index = 0; index < part->header.stream_count; index++)
-		part->streams[index].size = part->streams[index].synced;
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		struct stream *stream = &part->streams[index];
+
+		stream->size = stream->synced;
+		stream->chunks.written = stream->chunks.synced;
+	}
 }
 
 int part_sync_pages(struct part *part, struct error *error)
@@ -515,7 +565,7 @@ static int write_trailer(struct part *part, const struct buffer *trailer)
 int part_update_header(struct part *part, struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer trailer = { 0 };
-	int names, table;
+	int counts, names, table;
 
 	if (part->resumed)
 		return 0;
@@ -524,61 +574,12 @@ int part_update_header(struct part *part, struct error *error)
 	if (trailer.failed)
 		return error_no_memory(error);
 
-	names = write_names(part);
+	counts = part->region_size ? chunks_list_synced(part) : 0;
+	names = counts < 0 ? -1 : write_names(part);
 	table = names < 0 ? -1 : write_trailer(part, &trailer);
-	if (table < 0 || ((names || table) && fdatasync(part->fd) < 0))
+	if (table < 0 || ((counts || names || table) && fdatasync(part->fd) < 0))
 		return part_error(part, "write", error);
 
 	buffer_move(&part->trailer, &trailer);
 	return 0;
-}
-
-/* Advances stat.bytes past a hole, which in a damaged file can be a terabyte long. */
-static void skip_hole(const struct part *part, struct stream *stream)
-{
-	off_t data = lseek(stream->fd, (off_t)(stream->offset + stream->stat.bytes), SEEK_DATA);
-
-	if (data >= 0)
-		stream->stat.bytes =
-			MIN(round_down((uint64_t)data - stream->offset, part->layout.size),
-			    stream->size);
-	else if (errno == ENXIO)
-		stream->stat.bytes = stream->size;
-}
-
-int part_count_events(struct part *part, struct stream *stream, struct error *error)
-{
-	size_t page_size = part->layout.size, chunk_size = MAX(COUNT_CHUNK_SIZE, page_size);
-	struct cpustat *stat = &stream->stat;
-	uint8_t *chunk;
-	int result = 0;
-
-	if (stat->bytes > stream->size || stat->bytes % page_size)
-		stat->bytes = stat->events = 0;
-	if (stat->bytes == stream->size)
-		return 0;
-
-	chunk = malloc(chunk_size);
-	if (!chunk)
-		return error_no_memory(error);
-
-	while (stream->size - stat->bytes >= page_size) {
-		size_t size =
-			(size_t)round_down(MIN(chunk_size, stream->size - stat->bytes), page_size);
-		struct page_summary page;
-
-		if (io_read_at(stream->fd, chunk, size, stream->offset + stat->bytes) < 0) {
-			result = part_error(part, "read", error);
-			break;
-		}
-
-		for (size_t at = 0; at < size; at += page_size)
-			if (page_summarize(&part->layout, chunk + at, &page))
-				stat->events += page.events;
-		stat->bytes += size;
-		skip_hole(part, stream);
-	}
-
-	free(chunk);
-	return result;
 }

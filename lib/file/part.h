@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * A version 6 file until it is complete: FILE.part. Its directory is always accessed with its
+ * A trace file until it is complete: FILE.part. Its directory is always accessed with its
  * owner's credentials. docs/file-format.md has the layout.
  */
 #ifndef FLYREC_FILE_PART_H
@@ -30,6 +30,7 @@ struct part_setup {
 	uint64_t max_size;   /* these two are 0 for no limit */
 	uint64_t rotate_size;
 	uint64_t min_free; /* or MIN_FREE_DEFAULT */
+	int level;	   /* of the compression, for a file that will be reopened */
 	bool keeps_cache;  /* dropping synced pages from the page cache can put work on every CPU */
 	bool with_tgids;
 	const gid_t *group; /* that may read the finished file; or NULL */
@@ -63,7 +64,7 @@ void part_set_remark(struct part *part, const char *remark);
 /* Someone has deleted the open file. Its pages are still there, and finishing makes it again. */
 bool part_is_deleted(const struct part *part);
 
-/* Sizes of: the pages; the header as it is on disk; the whole file if it were finished now. */
+/* Sizes on disk of: the pages; the header; the whole file if it were finished now. */
 uint64_t part_data_size(const struct part *part);
 uint64_t part_header_bytes(const struct part *part);
 uint64_t part_expected_size(const struct part *part);
@@ -87,6 +88,8 @@ void part_detach(struct part *part, struct names *names, struct progress *progre
 
 /* For a dump, whose sizes are known: borrows a run of pages in memory for each stream. */
 void part_set_pages(struct part *part, const struct pages *streams);
+/* After part_set_metadata(): works out the size of the dump, compressed if it is to be. */
+int part_measure_dump(struct part *part, struct error *error);
 uint64_t part_dump_size(const struct part *part);
 
 /* Writes the dump in one pass. If it @may_trim, a disk that is too full gets the newest pages. */

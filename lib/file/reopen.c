@@ -22,6 +22,7 @@ static int read_header(struct part *part, struct error *error)
 	    page_layout_of_file(&part->header, &part->layout, error) < 0)
 		return -1;
 
+	part->header.storage.level = part->level;
 	return part_parse_version(part, error);
 }
 
@@ -64,31 +65,62 @@ static int load_names(struct part *part, struct error *error)
 	return 0;
 }
 
-/* Stops at zeros (unwritten blocks), or at a timestamp that goes back (stale blocks). */
-static int take_later_pages(struct part *part, struct stream *stream, uint64_t room,
-			    struct error *error)
+/* These return 1 if the file lacks some of the @promised bytes, and -1 with errno set. */
+static int load_pages(struct part *part, struct stream *stream, uint64_t promised, uint64_t room)
 {
-	uint32_t page_size = part->layout.size;
-	uint64_t at = subtract_or_zero(stream->size, page_size), latest = 0;
-	uint8_t *page = malloc(page_size);
-	struct page_summary summary;
-	int result = 0;
+	room = round_down(room, part->layout.size);
+	stream->size = stream->synced = round_down(MIN(promised, room), part->layout.size);
+	if (part->live && readback_take_later(part, stream, room) < 0)
+		return -1;
+	return promised > room;
+}
 
-	if (!page)
-		return error_no_memory(error);
+/* A dump is not synced until it is whole, so until its rename any chunk may be torn. */
+static int load_final_chunks(struct part *part, struct stream *stream, uint64_t promised,
+			     uint64_t room)
+{
+	if (!promised)
+		return 0;
+	if (readback_chunk_count(part, stream, room) < 0 ||
+	    readback_find_chunks(part, stream, MIN(promised, room), stream->chunks.listed,
+				 !part->renamed) < 0)
+		return -1;
+	return !stream->size || stream->chunks.written < stream->chunks.listed;
+}
 
-	for (; at + page_size <= room; at += page_size) {
-		result = io_read_at(stream->fd, page, page_size, stream->offset + at);
-		if (result < 0 || !page_summarize(&part->layout, page, &summary) ||
-		    summary.timestamp < latest)
-			break;
+/* A handover leaves a count that is right, and has no time to go through the chunks. */
+static int load_live_chunks(struct part *part, struct stream *stream, uint64_t promised,
+			    uint64_t room)
+{
+	bool missing = promised > room;
 
-		latest = summary.timestamp;
-		stream->size = at + page_size;
+	stream->size = stream->synced = promised;
+	if (readback_chunk_count(part, stream, room) < 0 ||
+	    (!missing && readback_take_later(part, stream, room) < 0))
+		return -1;
+
+	if (!missing && stream->size == promised && part->region_size) {
+		stream->chunks.written = stream->chunks.synced =
+			promised ? stream->chunks.listed : 0;
+	} else {
+		uint64_t end = MIN(stream->size, room);
+
+		if (readback_find_chunks(part, stream, end, UINT32_MAX, false) < 0)
+			return -1;
+		missing |= stream->size < end;
+		stream->synced = MIN(stream->size, promised);
 	}
 
-	free(page);
-	return result < 0 ? error_errno(error, "cannot read its pages") : 0;
+	return chunks_mend_padding(part, stream) < 0 ? -1 : missing;
+}
+
+static int load_contents(struct part *part, struct stream *stream, uint64_t promised, uint64_t room)
+{
+	if (!stream->chunked)
+		return load_pages(part, stream, promised, room);
+	if (part->live)
+		return load_live_chunks(part, stream, promised, room);
+	return load_final_chunks(part, stream, promised, room);
 }
 
 /* Returns 1 if the file lacks pages that its header lists. */
@@ -98,11 +130,13 @@ static int load_stream(struct part *part, uint32_t index, struct error *error)
 	struct stream *stream = &part->streams[index];
 	bool spooled = part->live && !part->region_size;
 	uint64_t promised, room = 0;
+	int missing;
 
 	cpustat_decode(entry->stats, &stream->stat);
 	promised = spooled ? stream->stat.bytes : entry->size;
 	if (!part->live)
-		*stream = (struct stream){ part->fd, entry->offset, .stat = stream->stat };
+		*stream = (struct stream){ part->fd, entry->offset, .stat = stream->stat,
+					   .chunked = entry->chunked };
 	else if (entry->offset != stream->offset)
 		return error_set(error, "the pages of CPU %" PRIu32 " are not in their region",
 				 index % part->header.cpu_count);
@@ -112,37 +146,77 @@ static int load_stream(struct part *part, uint32_t index, struct error *error)
 	if (stream->fd >= 0 && io_size(stream->fd, &room) < 0)
 		return error_errno(error, "cannot tell its size");
 
-	room = round_down(subtract_or_zero(room, stream->offset), part->layout.size);
+	room = subtract_or_zero(room, stream->offset);
 	if (part->live && part->region_size)
-		room = MIN(room, part->region_size);
+		stream->allocated = room = MIN(room, part->region_size);
 
-	stream->size = round_down(MIN(promised, room), part->layout.size);
-	stream->synced = stream->size;
-	stream->allocated = part->live && part->region_size ? room : 0;
+	missing = load_contents(part, stream, promised, room);
+	if (missing < 0)
+		return error_errno(error, "cannot read its pages");
 
 	/* Recount if a crash fell between counts and sizes, or the kernel's count is inexact. */
-	if (stream->stat.bytes != stream->size || (part->live && !stream->stat.lost_exact))
+	if (stream->stat.bytes != stream->synced || (part->live && !stream->stat.lost_exact))
 		stream->stat.bytes = stream->stat.events = 0;
-	if (part->live && take_later_pages(part, stream, room, error) < 0)
+	return part_count_events(part, stream, error) < 0 ? -1 : missing;
+}
+
+static int shorten_entry(struct part *part, uint32_t index, struct error *error)
+{
+	const struct header_stream *entry = &part->header.streams[index];
+	struct stream *stream = &part->streams[index];
+	uint64_t listed =
+		stream->chunked ? header_listed_size(&part->header, stream->size) : stream->size;
+	char size[8];
+
+	if (stream->size == entry->size)
+		return 0;
+	if (!entry->entry)
+		return error_set(error, "it is cut short, and its CPU table is compressed");
+
+	bytes_store(size, listed, sizeof(size), part->header.big_endian);
+	if ((stream->chunked && stream->size &&
+	     chunks_write_count(part, stream, stream->chunks.written) < 0) ||
+	    io_write_at(part->fd, size, sizeof(size), entry->entry + 8) < 0)
+		return error_errno(error, "cannot write its CPU table");
+	return 0;
+}
+
+static bool is_own_file(const struct part *part)
+{
+	return text_starts_with(part->header.version, PACKAGE_NAME " ");
+}
+
+/* What is left of a chunk that was cut would look like bytes after the trace. */
+static int drop_cut_chunk(const struct part *part)
+{
+	uint64_t promised = 0, end = round_up(part->map.end, part->layout.size), size;
+
+	if (!part->header.storage.compression || !is_own_file(part))
+		return 0;
+
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		const struct stream *stream = &part->streams[index];
+
+		promised = MAX(promised, stream->offset + part->header.streams[index].size);
+		if (stream->size)
+			end = MAX(end, stream->offset + stream_footprint(part, stream));
+	}
+
+	if (io_size(part->fd, &size) < 0)
 		return -1;
-	if (part_count_events(part, stream, error) < 0)
-		return -1;
-	return promised > room;
+	return size < promised || !part->renamed ? ftruncate(part->fd, (off_t)end) : 0;
 }
 
 /* Corrects the CPU table: readers refuse a whole file if one stream passes its end. */
 static int shorten_table(struct part *part, struct error *error)
 {
-	for (uint32_t index = 0; index < part->header.stream_count; index++) {
-		uint64_t at = part->header.streams[index].entry + 8;
-		char size[8];
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		if (shorten_entry(part, index, error) < 0)
+			return -1;
 
-		bytes_store(size, part->streams[index].size, sizeof(size), part->header.big_endian);
-		if (io_write_at(part->fd, size, sizeof(size), at) < 0)
-			return error_errno(error, "cannot write its CPU table");
-	}
-
-	return fdatasync(part->fd) < 0 ? error_errno(error, "cannot sync it") : 0;
+	if (drop_cut_chunk(part) < 0 || fdatasync(part->fd) < 0)
+		return error_errno(error, "cannot write it");
+	return 0;
 }
 
 static int load_streams(struct part *part, struct error *error)
@@ -177,7 +251,7 @@ static int check_gaps_are_closed(const struct part *part, struct error *error)
 {
 	uint64_t end = part->map.end, size;
 
-	if (part->header.latency || !text_starts_with(part->header.version, PACKAGE_NAME " "))
+	if (part->header.latency || !is_own_file(part))
 		return 0;
 	for (uint32_t index = 0; index < part->header.stream_count; index++)
 		end = MAX(end,

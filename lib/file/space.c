@@ -199,10 +199,11 @@ bool space_release(struct part *part)
 
 	for (uint32_t index = 0; index < part->header.stream_count; index++) {
 		struct stream *stream = &part->streams[index];
+		uint64_t end = stream_footprint(part, stream);
 
-		if (stream->allocated > stream->size)
-			released |= io_punch(stream->fd, stream->offset + stream->size,
-					     stream->allocated - stream->size) == 0;
+		if (stream->allocated > end)
+			released |= io_punch(stream->fd, stream->offset + end,
+					     stream->allocated - end) == 0;
 		stream->allocated = 0;
 	}
 

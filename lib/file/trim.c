@@ -16,31 +16,26 @@
 /* At the finish, a scan may read this many times the bytes that it could save. */
 #define SCAN_FACTOR 64
 
-#define CHUNK_SIZE (256 * KIB)
+/* A compressed byte takes about as long to scan as this many plain ones. */
+#define PACKED_COST 8
 
-typedef int visit_fn(void *context, const struct page_layout *layout, const uint8_t *page);
-
-/* Calls @visit for each page of @size bytes from @start. */
-static int walk_pages(const struct part *part, const struct stream *stream, uint64_t start,
-		      uint64_t size, visit_fn *visit, void *context)
+/* As readback_walk(), and leaves nothing in the page cache. */
+static int walk_pages(const struct part *part, const struct stream *stream, uint64_t *position,
+		      uint64_t end, uint64_t most, page_visit_fn *visit, void *context)
 {
-	size_t chunk_size = MAX(CHUNK_SIZE, part->layout.size);
-	uint8_t *chunk = size ? malloc(chunk_size) : NULL;
-	int result = chunk || !size ? 0 : -1;
+	uint64_t start = *position;
 
-	for (uint64_t done = 0; done < size && result == 0; done += chunk_size) {
-		size_t step = (size_t)MIN(chunk_size, size - done);
+	if (readback_walk(part, stream, position, end, most, visit, context) < 0)
+		return -1;
+	if (*position > start && !part->keeps_cache)
+		posix_fadvise(stream->fd, (off_t)(stream->offset + start),
+			      (off_t)(*position - start), POSIX_FADV_DONTNEED);
+	return 0;
+}
 
-		result = io_read_at(stream->fd, chunk, step, stream->offset + start + done);
-		for (size_t at = 0; at < step && result == 0; at += part->layout.size)
-			result = visit(context, &part->layout, chunk + at);
-	}
-
-	if (size && result == 0 && !part->keeps_cache)
-		posix_fadvise(stream->fd, (off_t)(stream->offset + start), (off_t)size,
-			      POSIX_FADV_DONTNEED);
-	free(chunk);
-	return result;
+static uint64_t cost_of_a_byte(const struct part *part)
+{
+	return part->header.storage.compression ? PACKED_COST : 1;
 }
 
 static int count_pids(void *pids, const struct page_layout *layout, const uint8_t *page)
@@ -54,7 +49,7 @@ static uint64_t unscanned_size(const struct part *part)
 
 	for (uint32_t index = 0; index < part->header.stream_count; index++)
 		size += subtract_or_zero(part->streams[index].synced, part->streams[index].scanned);
-	return size;
+	return size * cost_of_a_byte(part);
 }
 
 /* Returns whether the part's pids now cover all of its synced pages. */
@@ -63,16 +58,15 @@ static bool scan(struct part *part, uint64_t most)
 	if (!part->pids)
 		part->pids = calloc(1, sizeof(*part->pids));
 
+	most /= cost_of_a_byte(part);
 	for (uint32_t index = 0; index < part->header.stream_count && part->pids; index++) {
 		struct stream *stream = &part->streams[index];
-		uint64_t size =
-			round_down(MIN(subtract_or_zero(stream->synced, stream->scanned), most),
-				   part->layout.size);
+		uint64_t start = stream->scanned;
 
-		if (walk_pages(part, stream, stream->scanned, size, count_pids, part->pids) < 0)
+		if (walk_pages(part, stream, &stream->scanned, stream->synced, most, count_pids,
+			       part->pids) < 0)
 			return false;
-		stream->scanned += size;
-		most -= size;
+		most = subtract_or_zero(most, stream->scanned - start);
 	}
 
 	return part->pids && !unscanned_size(part);
@@ -138,20 +132,21 @@ static bool reduce_symbols(struct part *part, const struct header *whole)
 
 	for (uint32_t index = 0; index < part->header.stream_count && scanned; index++) {
 		const struct pages *run = part->memory ? &part->memory[index] : NULL;
+		uint64_t position = 0;
 
 		for (size_t i = 0; run && i < run->size / part->layout.size; i++)
 			symbols_scan_page(symbols, &part->layout, run->memory[i]);
 		if (!run)
-			scanned = walk_pages(part, &part->streams[index], 0,
-					     part->streams[index].size, scan_symbols, symbols) == 0;
+			scanned = walk_pages(part, &part->streams[index], &position,
+					     part->streams[index].size, UINT64_MAX, scan_symbols,
+					     symbols) == 0;
 	}
 
-	part->reduced = *whole;
-	part->reduced.symbols = (struct buffer){ 0 };
+	buffer_clear(&part->used_symbols);
 	if (scanned)
-		symbols_encode(symbols, &part->reduced.symbols);
+		symbols_encode(symbols, &part->used_symbols);
 	symbols_free(symbols);
-	return scanned && !part->reduced.symbols.failed;
+	return scanned && !part->used_symbols.failed;
 }
 
 bool part_set_metadata(struct part *part, struct metadata_view metadata)
@@ -160,13 +155,13 @@ bool part_set_metadata(struct part *part, struct metadata_view metadata)
 			 (part->memory || part->live);
 
 	if (reducible && reduce_symbols(part, metadata.header))
-		part->metadata = &part->reduced;
+		part_choose_metadata(part, metadata.header, &part->used_symbols);
 	else if (part->memory || part->metadata_edition != metadata.edition)
-		part->metadata = metadata.header;
-	return part->metadata != NULL;
+		part_choose_metadata(part, metadata.header, NULL);
+	return part->has_new_metadata;
 }
 
 size_t part_used_symbols_size(const struct part *part)
 {
-	return part->reduced.symbols.size;
+	return part->used_symbols.size;
 }

@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "base/thread.h"
+#include "file/packer.h"
 #include "file/writer.h"
 
 #include <errno.h>
@@ -34,6 +36,8 @@ struct writer {
 	bool direct;	    /* the current run is written to direct_fd */
 	bool splice_refused;
 	uint64_t unflushed;
+	struct packer *packer; /* or NULL */
+	int64_t saved;
 
 	/* While syncing, the sync thread owns the header, the stats and the synced sizes. */
 	struct worker *syncer;
@@ -185,36 +189,108 @@ static bool goes_direct(struct writer *writer, size_t size, unsigned int backlog
 	       backlog_percent < OVERFLOW_PERCENT && (!writer->long_sync || !is_syncing(writer));
 }
 
-static size_t write_run(struct writer *writer, const struct pages *pages)
+/* The allowance, or what is left of the stream's region. */
+static struct allowance limit_of(const struct writer *writer, const struct stream *stream)
 {
-	struct part *part = writer->part;
-	struct stream *stream = &part->streams[pages->stream];
+	const struct part *part = writer->part;
+	uint64_t room = part->region_size - stream_footprint(part, stream);
 	struct allowance limit = writer->allowance;
-	struct error error;
-	size_t size;
 
-	if (part->region_size && part->region_size - stream->size < limit.bytes) {
-		limit.bytes = part->region_size - stream->size;
-		limit.reason = END_FILE_SIZE;
+	/* Readers keep the count of chunks in an int. */
+	if (stream->chunks.written >= INT32_MAX)
+		return (struct allowance){ .reason = END_FILE_SIZE };
+	if (part->region_size && room < limit.bytes)
+		return (struct allowance){ .bytes = room, .reason = END_FILE_SIZE };
+	return limit;
+}
+
+static void spend(struct writer *writer, struct stream *stream, uint64_t size)
+{
+	space_preallocate(writer->part, stream, size, &writer->allowance);
+	writer->unflushed += size;
+	writer->allowance.bytes -= size;
+}
+
+/* These two return the bytes taken, or -1 with errno set. */
+static ssize_t write_pages(struct writer *writer, struct stream *stream, const struct pages *pages)
+{
+	struct allowance limit = limit_of(writer, stream);
+	size_t size = (size_t)MIN(pages->size, limit.bytes);
+
+	writer->direct = goes_direct(writer, size, pages->backlog_percent);
+	spend(writer, stream, size);
+	if (transfer(writer, pages->pipe_fd, stream, size) < 0)
+		return -1;
+	if (size < pages->size)
+		stop_at_limit(writer, &limit);
+	return (ssize_t)size;
+}
+
+static int append_chunk(struct writer *writer, struct stream *stream, struct buffer *chunk)
+{
+	uint64_t start = monotonic_ns();
+	size_t size = chunk->size;
+	int result = chunks_append(writer->part, stream, chunk), code = errno;
+
+	if (result < 0 && (code == ENOSPC || code == EDQUOT) && space_release(writer->part)) {
+		buffer_truncate(chunk, size);
+		return chunks_append(writer->part, stream, chunk);
 	}
 
-	size = (size_t)MIN(pages->size, limit.bytes);
-	if (stream->fd < 0 && spool_create(part, pages->stream, &error) < 0) {
+	packer_note_wait(writer->packer, monotonic_ns() - start);
+	errno = code;
+	return result;
+}
+
+/* At a limit, half as many pages are tried until they fit. */
+static ssize_t write_chunk(struct writer *writer, struct stream *stream, const struct pages *pages)
+{
+	const struct part *part = writer->part;
+	struct allowance limit = limit_of(writer, stream);
+	ssize_t taken = packer_take(writer->packer, pages);
+	size_t size = (size_t)taken;
+
+	if (taken < 0)
+		return -1;
+
+	for (; size; size = (size_t)round_down(size / 2, part->layout.size)) {
+		struct buffer *chunk = packer_pack(writer->packer, size);
+		uint64_t growth = round_up(chunks_size_with(stream, chunk), part->layout.size) -
+				  stream_footprint(part, stream);
+
+		if (growth > limit.bytes)
+			continue;
+
+		spend(writer, stream, growth);
+		if (append_chunk(writer, stream, chunk) < 0)
+			return -1;
+		writer->saved += (int64_t)size - (int64_t)growth;
+		break;
+	}
+
+	if (size < (size_t)taken)
+		stop_at_limit(writer, &limit);
+	return (ssize_t)size;
+}
+
+static size_t write_run(struct writer *writer, const struct pages *pages)
+{
+	struct stream *stream = &writer->part->streams[pages->stream];
+	struct error error;
+	ssize_t size;
+
+	if (stream->fd < 0 && spool_create(writer->part, pages->stream, &error) < 0) {
 		give_up(writer, &error);
 		return 0;
 	}
 
-	space_preallocate(part, stream, size, &writer->allowance);
-	writer->direct = goes_direct(writer, size, pages->backlog_percent);
-	writer->unflushed += size;
-	writer->allowance.bytes -= size;
-	if (transfer(writer, pages->pipe_fd, stream, size) < 0) {
-		part_error(part, "write", &error);
-		give_up(writer, &error);
-	} else if (size < pages->size) {
-		stop_at_limit(writer, &limit);
-	}
-	return size;
+	size = (writer->packer ? write_chunk : write_pages)(writer, stream, pages);
+	if (size >= 0)
+		return (size_t)size;
+
+	part_error(writer->part, "write", &error);
+	give_up(writer, &error);
+	return 0;
 }
 
 static int outcome(const struct writer *writer, struct error *error)
@@ -239,6 +315,11 @@ ssize_t writer_append(struct writer *writer, const struct pages *pages, struct e
 	    pages->backlog_percent < BEHIND_PERCENT && join_sync(writer, false))
 		start_sync(writer, 0);
 	return outcome(writer, error) < 0 ? -1 : (ssize_t)size;
+}
+
+int64_t writer_saved(const struct writer *writer)
+{
+	return writer->saved;
 }
 
 /* As long as every page that was read gets written, the kernel's event count is the file's. */
@@ -322,7 +403,7 @@ void writer_switch(struct writer *writer, struct part *part)
 {
 	io_close(&writer->direct_fd);
 	writer->part = part;
-	if (part->region_size)
+	if (part->region_size && !writer->packer)
 		writer->direct_fd = location_open_direct(&part->location, part->fd);
 }
 
@@ -331,9 +412,17 @@ struct writer *writer_start(struct part *part, writer_forget_fn *forget, void *c
 {
 	struct writer *writer = alloc_zeroed(sizeof(*writer), error);
 
-	if (writer)
+	if (!writer)
+		return NULL;
+
+	if (part->header.storage.compression)
+		writer->packer = packer_new(&part->header);
+	if (part->header.storage.compression && !writer->packer)
+		error_no_memory(error);
+	else
 		writer->syncer = worker_start("flyrec-sync", error);
-	if (!writer || !writer->syncer) {
+	if (!writer->syncer) {
+		packer_free(writer->packer);
 		free(writer);
 		return NULL;
 	}
@@ -354,6 +443,7 @@ void writer_stop(struct writer *writer)
 
 	worker_stop(writer->syncer);
 	sem_destroy(&writer->sync_done);
+	packer_free(writer->packer);
 	io_close(&writer->direct_fd);
 	free(writer);
 }

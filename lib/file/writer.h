@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Splices pages into a part and checkpoints it. It chooses between direct and cached I/O, and
- * fdatasyncs in a thread of its own, which inherits the starting thread's credentials.
+ * Splices or compresses pages into a part, and checkpoints it. It chooses between direct and cached
+ * I/O, and fdatasyncs in a thread of its own, which inherits the starting thread's credentials.
  */
 #ifndef FLYREC_FILE_WRITER_H
 #define FLYREC_FILE_WRITER_H
@@ -19,6 +19,9 @@ void writer_stop(struct writer *writer);
 
 /* Returns the bytes taken. At a limit it asks for the session's end, and takes no more. */
 ssize_t writer_append(struct writer *writer, const struct pages *pages, struct error *error);
+
+/* By how much all the pages so far were larger than what they took on disk. */
+int64_t writer_saved(const struct writer *writer);
 
 /* After a failure, checkpoints still count what is lost. */
 int writer_checkpoint(struct writer *writer, const struct checkpoint *checkpoint,

@@ -106,6 +106,11 @@ uint8_t storage_version(const struct storage *storage)
 	return storage->compression ? 7 : 6;
 }
 
+uint64_t storage_guess_size(const struct storage *storage, uint64_t size)
+{
+	return storage->compression ? size / 4 : size;
+}
+
 struct codec {
 	enum compression compression;
 #ifdef HAVE_ZSTD
@@ -161,6 +166,31 @@ void codec_pack(UNUSED struct codec *codec, UNUSED int level, UNUSED const void 
 	packed = ZSTD_compress2(codec->packer, room, bound, data, size);
 	if (!ZSTD_isError(packed)) {
 		buffer_truncate(out, start + packed);
+		return;
+	}
+#endif
+	out->failed = true;
+}
+
+void codec_pack_after(UNUSED struct codec *codec, UNUSED int level,
+		      UNUSED const struct buffer *prefix, UNUSED const struct buffer *data,
+		      struct buffer *out)
+{
+#ifdef HAVE_ZSTD
+	size_t start = out->size, bound = ZSTD_compressBound(prefix->size + data->size);
+	ZSTD_outBuffer room = { buffer_extend(out, bound), bound, 0 };
+	ZSTD_inBuffer first = { prefix->data, prefix->size, 0 },
+		      rest = { data->data, data->size, 0 };
+
+	if (!room.dst)
+		return;
+
+	ZSTD_CCtx_reset(codec->packer, ZSTD_reset_session_only);
+	ZSTD_CCtx_setParameter(codec->packer, ZSTD_c_compressionLevel, level);
+	ZSTD_CCtx_setPledgedSrcSize(codec->packer, prefix->size + data->size);
+	if (!ZSTD_isError(ZSTD_compressStream2(codec->packer, &room, &first, ZSTD_e_continue)) &&
+	    ZSTD_compressStream2(codec->packer, &room, &rest, ZSTD_e_end) == 0) {
+		buffer_truncate(out, start + room.pos);
 		return;
 	}
 #endif

@@ -23,6 +23,9 @@ int storage_parse_compression(struct storage *storage, const char *text, struct 
 int storage_check(const struct storage *storage, struct error *error);
 uint8_t storage_version(const struct storage *storage);
 
+/* About what @size bytes of symbols or formats take in such a file. */
+uint64_t storage_guess_size(const struct storage *storage, uint64_t size);
+
 const char *compression_name(enum compression compression);
 const char *compression_library_version(enum compression compression);
 
@@ -38,6 +41,10 @@ void codec_free(struct codec *codec);
 
 /* Appends the packed form of @data. Only zstd is written; a negative @level is faster. */
 void codec_pack(struct codec *codec, int level, const void *data, size_t size, struct buffer *out);
+
+/* Likewise for @prefix followed by @data, which need not be copied together. */
+void codec_pack_after(struct codec *codec, int level, const struct buffer *prefix,
+		      const struct buffer *data, struct buffer *out);
 
 /* Returns whether @packed is intact, and unpacks to exactly @size bytes. */
 bool codec_unpack(struct codec *codec, const void *packed, size_t packed_size, void *out,

@@ -81,6 +81,22 @@ static void put_section(const struct encoder *encoder, struct codec *codec, int 
 	end_section(encoder, start);
 }
 
+/* The symbols are most of a daemon's memory, so they are not copied behind their length. */
+static void put_packed_symbols(const struct encoder *encoder, struct codec *codec, int level,
+			       const struct buffer *symbols)
+{
+	CLEANUP(buffer_clear) struct buffer length = { 0 }, packed = { 0 };
+
+	encode_number(&(struct encoder){ &length, encoder->big_endian }, symbols->size, 4);
+	codec_pack_after(codec, level, &length, symbols, &packed);
+
+	put_section_head(encoder, HEADER_OPTION_SYMBOLS, true, CHUNK_HEAD_SIZE + packed.size);
+	encode_number(encoder, packed.size, 4);
+	encode_number(encoder, length.size + symbols->size, 4);
+	buffer_add(encoder->out, packed.data, packed.size);
+	encoder->out->failed |= length.failed || packed.failed;
+}
+
 static void put_strings(const struct encoder *encoder)
 {
 	size_t start = encoder->out->size;
@@ -103,8 +119,13 @@ static void put_metadata_sections(const struct encoder *encoder, const struct he
 	for (enum header_option id = HEADER_OPTION_HEADERS; id < HEADER_OPTION_NAMES; id++) {
 		CLEANUP(buffer_clear) struct buffer contents = { 0 };
 
-		encode_part(&(struct encoder){ &contents, encoder->big_endian }, header, id);
 		put_offset_option(options, id, encoder->out->size);
+		if (id == HEADER_OPTION_SYMBOLS && codec && header->symbols.size) {
+			put_packed_symbols(encoder, codec, level, &header->symbols);
+			continue;
+		}
+
+		encode_part(&(struct encoder){ &contents, encoder->big_endian }, header, id);
 		put_section(encoder, codec, level, id, &contents);
 	}
 

@@ -319,6 +319,16 @@ int controls_set_option(struct instance *instance, const char *option, struct er
 	return differs && has_value(instance->tracing, "", file, on ? "1" : "0");
 }
 
+/* Of the tracers' options, this file lists only those of the one in use. */
+bool controls_record_arguments(const struct instance *instance)
+{
+	CLEANUP(buffer_clear) struct buffer options = { 0 };
+
+	instance_read(instance, "trace_options", &options, IGNORE_ERROR);
+	return strstr(buffer_text(&options), "\nfunc-args\n") ||
+	       strstr(buffer_text(&options), "\nfuncgraph-args\n");
+}
+
 static int start_function_tracer(struct instance *instance, bool stacks, struct error *error)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(function_options); i++)

@@ -55,6 +55,9 @@ int controls_set_option(struct instance *instance, const char *option, struct er
 /* Starts the function tracer with or without stacks, whatever other buffers have chosen. */
 int controls_start_function_tracer(struct instance *instance, bool stacks, struct error *error);
 
+/* Whether the buffer's tracer records the arguments of functions. */
+bool controls_record_arguments(const struct instance *instance);
+
 /* Gives a latency tracer's text its usual form, whatever the top level's options are. */
 int controls_reset_text_form(struct instance *instance, struct error *error);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Version 6 has its sizes first, so this sink notes where the pages are and writes at the close. */
+/* A trace has its sizes first, so this sink notes where the pages are and writes at the close. */
 #include "output/file-sink.h"
 
 struct dump_sink {
@@ -48,9 +48,11 @@ static int write_file(const struct dump_sink *sink, struct part *part, struct er
 	series_note_gap(setup->series, part);
 	part_set_pages(part, sink->streams);
 	part_set_metadata(part, metadata_hold(sink->metadata));
-	if (series_other_is_counted(setup->series))
+	result = part_measure_dump(part, error);
+	if (result == 0 && series_other_is_counted(setup->series))
 		series_make_room(setup->series, part_dump_size(part));
-	result = part_write_dump(part, sink->counts, !setup->whole_only, error);
+	if (result == 0)
+		result = part_write_dump(part, sink->counts, !setup->whole_only, error);
 	if (result == 0)
 		result = part_finish(part, error);
 	metadata_release(sink->metadata);

@@ -64,7 +64,15 @@ static bool finish(const struct file_sink *sink, struct part *part, struct progr
 	if (!file_sink_finish(part, sink->metadata, progress))
 		return false;
 
-	if (limit && part_stat(part, &file) == 0 && (uint64_t)file.st_size > limit + limit / 10)
+	if (!limit || part_stat(part, &file) < 0 || (uint64_t)file.st_size <= limit + limit / 10)
+		return true;
+
+	if (part_header(part)->storage.compression &&
+	    part_data_size(part) > (uint64_t)file.st_size / 2)
+		progress_warn(
+			progress,
+			"the file passes --rotate-size, because its last pages compressed worse than the ones before");
+	else
 		progress_warn(
 			progress,
 			"the file passes --rotate-size, because its formats, symbols and task names take %s",
@@ -73,7 +81,7 @@ static bool finish(const struct file_sink *sink, struct part *part, struct progr
 	return true;
 }
 
-/* Version 6 cannot add formats in place, so later changes wait until a file is completed. */
+/* Formats cannot be added in place, so later changes wait until a file is completed. */
 static int take_metadata(struct sink *base, struct metadata *metadata, struct error *error)
 {
 	struct file_sink *sink = (struct file_sink *)base;
@@ -119,7 +127,11 @@ static int start(struct sink *base, struct error *error)
 
 static ssize_t take_pages(struct sink *base, const struct pages *pages, struct error *error)
 {
-	return writer_append(((struct file_sink *)base)->writer, pages, error);
+	struct writer *writer = ((struct file_sink *)base)->writer;
+	ssize_t taken = writer_append(writer, pages, error);
+
+	base->saved = writer_saved(writer);
+	return taken;
 }
 
 static int take_checkpoint(struct sink *base, const struct checkpoint *checkpoint,

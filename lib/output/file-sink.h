@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The sinks that write version 6 files: one that streams and rotates, and one for a dump. */
+/* The sinks that write trace files: one that streams and rotates, and one for a dump. */
 #ifndef FLYREC_OUTPUT_FILE_SINK_H
 #define FLYREC_OUTPUT_FILE_SINK_H
 

@@ -65,6 +65,7 @@ static void send_checkpoint(struct pump *pump, struct checkpoint *checkpoint)
 static void send_batch(struct pump *pump, struct batch *batch)
 {
 	unsigned int backlog = queue_backlog_percent(pump->setup.queue);
+	int64_t saved = pump->setup.sink->saved;
 
 	for (size_t i = 0; i < batch->run_count; i++)
 		batch->size -= send_pages(pump, (struct pages){
@@ -76,6 +77,7 @@ static void send_batch(struct pump *pump, struct batch *batch)
 							.backlog_percent = backlog,
 						});
 
+	queue_note_written(pump->setup.queue, batch, pump->setup.sink->saved - saved);
 	if (batch->checkpoint) {
 		batch->checkpoint->backlog_percent = backlog;
 		send_checkpoint(pump, batch->checkpoint);

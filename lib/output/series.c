@@ -330,6 +330,7 @@ struct part_setup series_describe_current(const struct series *series, struct na
 		.max_size = record->max_size,
 		.rotate_size = series->setup.settings->rotate_size,
 		.min_free = record->min_free,
+		.level = record->storage.level,
 		.keeps_cache = series->setup.settings->poll_interval_us != 0,
 		.with_tgids = record->tgids,
 		.group = record->group == NO_GROUP ? NULL : &record->group,

@@ -196,7 +196,8 @@ static int save(struct rescue *rescue, struct error *error)
 {
 	const struct session_record *record = &rescue->setup->session_file->record;
 	const struct metadata_setup own = { rescue->setup->source, names_new(), record->symbols,
-					    .trace_id = record->trace_id };
+					    .trace_id = record->trace_id,
+					    .storage = record->storage };
 	int result = own.names ? -1 : error_no_memory(error);
 
 	rescue->metadata = own.names ? metadata_new(&own, error) : NULL;
@@ -276,6 +277,7 @@ void last_boot_prepare_next(const struct mode_setup *setup)
 {
 	CLEANUP(buffer_clear) struct buffer bytes = { 0 };
 	CLEANUP(header_clear) struct header own = { 0 };
+	const struct header *metadata;
 
 	if (!adopts_persistent_buffer(setup) || setup->settings->extract)
 		return;
@@ -284,7 +286,9 @@ void last_boot_prepare_next(const struct mode_setup *setup)
 	bytes.failed = header_copy_description(&own, metadata_description(setup->metadata)) < 0;
 	text_format(own.remark, sizeof(own.remark), "%s", setup->session_file->record.boot_id);
 	names_encode(setup->source->names, SIZE_MAX, &own.names);
-	header_encode_metadata(metadata_hold(setup->metadata).header, &bytes);
+	metadata = metadata_hold(setup->metadata).header;
+	own.storage = metadata->storage;
+	header_encode_metadata(metadata, &bytes);
 	metadata_release(setup->metadata);
 	header_encode_names(&own, bytes.size, &bytes);
 	if (!bytes.failed)

@@ -418,11 +418,11 @@ static int assemble(struct recorder *recorder, enum recorder_state first, struct
 	recorder->mode.series = series_new(&series, error);
 	if (!recorder->lifecycle || !recorder->requests || !recorder->mode.series)
 		return -1;
-	recorder->mode.metadata =
-		metadata_new(&(struct metadata_setup){ &recorder->source, recorder->source.names,
-						       record->symbols, record->trace_id,
-						       record->time_offset, record->date },
-			     error);
+	recorder->mode.metadata = metadata_new(
+		&(struct metadata_setup){ &recorder->source, recorder->source.names,
+					  record->symbols, record->trace_id, record->time_offset,
+					  record->date, record->storage },
+		error);
 	return recorder->mode.metadata ? 0 : -1;
 }
 

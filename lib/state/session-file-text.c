@@ -78,7 +78,7 @@ int session_record_encode(const struct session_record *record, struct buffer *ou
 	/* clang-format off */
 	json_auto_t *json = json_pack(
 		"{s:i, s:s, s:s, s:I, s:o, s:o, s:o, s:b, s:b, s:b, s:I, s:I, s:o, s:I, s:I,"
-		" s:s, s:b, s:b, s:I, s:b, s:b, s:o, s:o, s:b, s:b, s:o}",
+		" s:s, s:b, s:b, s:I, s:b, s:b, s:o, s:o, s:b, s:b, s:o, s:i, s:i}",
 		"version", RECORD_VERSION,
 		"name", record->name,
 		"boot_id", record->boot_id,
@@ -104,7 +104,9 @@ int session_record_encode(const struct session_record *record, struct buffer *ou
 		"undo", encode_undo(&record->holdings.undo),
 		"started", record->started,
 		"inexact", record->inexact,
-		"group", session_record_encode_group(record->group));
+		"group", session_record_encode_group(record->group),
+		"file_version", storage_version(&record->storage),
+		"zstd_level", record->storage.compression ? record->storage.level : 0);
 	/* clang-format on */
 	int result = jsonx_dump(json, out);
 
@@ -209,6 +211,21 @@ static bool decode_file(json_t *object, struct file_ref *file)
 	return jsonx_read_path(path, file->path);
 }
 
+/* A build without zstd can still save a window, in plain version 7. */
+static struct storage decode_storage(const json_t *json)
+{
+	json_int_t level = json_integer_value(json_object_get(json, "zstd_level"));
+	struct storage storage = { 0 };
+
+	if (json_integer_value(json_object_get(json, "file_version")) != 7)
+		return storage;
+
+	storage.version = 7;
+	storage_parse_compression(&storage, text_printf("zstd:%" JSON_INTEGER_FORMAT, level).text,
+				  IGNORE_ERROR);
+	return storage;
+}
+
 static int decode_record(json_t *json, struct session_record *record, struct error *error)
 {
 	json_int_t version = json_integer_value(json_object_get(json, "version"));
@@ -248,6 +265,7 @@ static int decode_record(json_t *json, struct session_record *record, struct err
 		.hooked = hooked,
 		.symbols =
 			(enum symbol_choice)find_name(symbol_choice_names, SYMBOL_CHOICES, symbols),
+		.storage = decode_storage(json),
 		.date = date,
 		.time_offset = time_offset,
 		.flight = flight,

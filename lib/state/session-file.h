@@ -34,6 +34,7 @@ struct session_record {
 	uint64_t max_size;
 	uint64_t min_free;
 	enum symbol_choice symbols;
+	struct storage storage;
 	bool tgids;
 	bool date;
 	int64_t time_offset;

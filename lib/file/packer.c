@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "file/packer.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/thread.h"
+#include "format/chunk.h"
+
+/* The two times below cover about this long. */
+#define RECENT_NS 1000000000
+
+struct packer {
+	struct codec *codec;
+	int chosen_level;
+	int level;
+	bool big_endian;
+	size_t page_size;
+	size_t capacity;
+	uint8_t *pages;
+	struct buffer chunk;
+	uint64_t packing_ns;
+	uint64_t waiting_ns;
+};
+
+struct packer *packer_new(const struct header *header)
+{
+	struct packer *packer = calloc(1, sizeof(*packer));
+
+	if (!packer)
+		return NULL;
+
+	packer->codec = codec_new(header->storage.compression);
+	packer->chosen_level = header->storage.level;
+	packer->big_endian = header->big_endian;
+	packer->page_size = header->page_size;
+	packer->capacity = MAX(CHUNK_USUAL_SIZE, header->page_size);
+	packer->pages = malloc(packer->capacity);
+	if (packer->codec && packer->pages)
+		return packer;
+
+	packer_free(packer);
+	return NULL;
+}
+
+void packer_free(struct packer *packer)
+{
+	if (!packer)
+		return;
+
+	codec_free(packer->codec);
+	free(packer->pages);
+	buffer_clear(&packer->chunk);
+	free(packer);
+}
+
+int packer_level(int chosen, unsigned int backlog_percent)
+{
+	static const struct {
+		unsigned int backlog_percent;
+		int level;
+	} steps[] = { { 50, -32 }, { 25, -4 }, { 10, 1 }, { 1, 3 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
+		if (backlog_percent >= steps[i].backlog_percent)
+			return MIN(chosen, steps[i].level);
+	return chosen;
+}
+
+static int read_pipe(int fd, uint8_t *out, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t got = read(fd, out + done, size - done);
+
+		if (got == 0)
+			errno = EIO;
+		if (got <= 0)
+			return -1;
+		done += (size_t)got;
+	}
+
+	return 0;
+}
+
+ssize_t packer_take(struct packer *packer, const struct pages *pages)
+{
+	size_t size = MIN(pages->size, packer->capacity);
+
+	/* If it is the disk that is slow, larger chunks would only make things worse. */
+	packer->level = packer_level(packer->chosen_level, pages->backlog_percent);
+	if (packer->waiting_ns > packer->packing_ns)
+		packer->level = MAX(packer->level, 1);
+
+	return read_pipe(pages->pipe_fd, packer->pages, size) < 0 ? -1 : (ssize_t)size;
+}
+
+static void add_time(struct packer *packer, uint64_t *sum, uint64_t nanoseconds)
+{
+	*sum += nanoseconds;
+	while (packer->packing_ns + packer->waiting_ns > RECENT_NS) {
+		packer->packing_ns /= 2;
+		packer->waiting_ns /= 2;
+	}
+}
+
+struct buffer *packer_pack(struct packer *packer, size_t size)
+{
+	uint64_t start = monotonic_ns();
+
+	buffer_truncate(&packer->chunk, 0);
+	chunk_encode(packer->codec, packer->level, packer->big_endian, packer->pages, size,
+		     &packer->chunk);
+	add_time(packer, &packer->packing_ns, monotonic_ns() - start);
+	return &packer->chunk;
+}
+
+void packer_note_wait(struct packer *packer, uint64_t nanoseconds)
+{
+	add_time(packer, &packer->waiting_ns, nanoseconds);
+}
