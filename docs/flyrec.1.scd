@@ -368,8 +368,15 @@ irq events.
 *--ts-offset* _NANOSECONDS_
 	Makes readers add this to every timestamp.
 
-*--file-version* 6
-	Accepted, as the only version there is.
+*--compression* zstd[:_LEVEL_]|any|none
+	Compresses pages as they are written, into a version 7 file. _LEVEL_ is 1,
+	the default, to 19; a lower one is used while pages queue up. _any_ is
+	_zstd_, or _none_ in a build without it. All limits on size count bytes on
+	disk. With *-O func-args* or *-O funcgraph-args*, the file also has the
+	kernel's BTF, from which trace-cmd 3.4 names the arguments.
+
+*--file-version* 6|7
+	Default: 6, or 7 with compression. gpuvis reads only version 6.
 
 *--kallsyms* full|used|none
 	Which of the kernel's symbols to keep. All of them take about 5 MB, and are
@@ -418,8 +425,9 @@ irq events.
 *--rotate-size* _SIZE_++
 *--rotate-time* _TIME_
 	Go on in a new file. A file passes the size by at most a tenth, unless its
-	header alone is most of it, which a warning says. When the rings hold more
-	than fits, neighbouring files overlap in time.
+	header alone is most of it, or its last pages compress much worse than
+	those before; a warning says so. When the rings hold more than fits,
+	neighbouring files overlap in time.
 
 *--keep-files* _COUNT_++
 *--keep-size* _SIZE_++

@@ -207,8 +207,7 @@ int readback_take_later(const struct part *part, struct stream *stream, uint64_t
 /* Reads chunks.listed. */
 int readback_chunk_count(const struct part *part, struct stream *stream, uint64_t room);
 
-/* Makes the stream its first @most chunks before @end: whole ones, and intact ones if it @unpacks.
- */
+/* Makes the stream its first @most whole chunks before @end; if it @unpacks, only intact ones. */
 int readback_find_chunks(const struct part *part, struct stream *stream, uint64_t end,
 			 uint32_t most, bool unpacks);
 

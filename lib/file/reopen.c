@@ -92,26 +92,21 @@ static int load_final_chunks(struct part *part, struct stream *stream, uint64_t 
 static int load_live_chunks(struct part *part, struct stream *stream, uint64_t promised,
 			    uint64_t room)
 {
-	bool missing = promised > room;
+	bool trusted = part->region_size && promised <= room && stream->stat.bytes == promised;
 
 	stream->size = stream->synced = promised;
 	if (readback_chunk_count(part, stream, room) < 0 ||
-	    (!missing && readback_take_later(part, stream, room) < 0))
+	    (trusted && readback_take_later(part, stream, room) < 0))
 		return -1;
 
-	if (!missing && stream->size == promised && part->region_size) {
+	if (trusted && stream->size == promised)
 		stream->chunks.written = stream->chunks.synced =
 			promised ? stream->chunks.listed : 0;
-	} else {
-		uint64_t end = MIN(stream->size, room);
+	else if (readback_find_chunks(part, stream, MIN(promised, room), UINT32_MAX, false) < 0 ||
+		 readback_take_later(part, stream, room) < 0)
+		return -1;
 
-		if (readback_find_chunks(part, stream, end, UINT32_MAX, false) < 0)
-			return -1;
-		missing |= stream->size < end;
-		stream->synced = MIN(stream->size, promised);
-	}
-
-	return chunks_mend_padding(part, stream) < 0 ? -1 : missing;
+	return chunks_mend_padding(part, stream) < 0 ? -1 : stream->size < promised;
 }
 
 static int load_contents(struct part *part, struct stream *stream, uint64_t promised, uint64_t room)

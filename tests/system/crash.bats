@@ -15,8 +15,7 @@ assert_recovers() {
 	assert_no_instances
 }
 
-# bats test_tags=threads
-@test "the partial file opens as it is, and the next start adds what the ring holds" {
+kill_after_a_checkpoint() {
 	start_daemon
 	start_quiet s
 	markers "$(instance s)" 200
@@ -32,6 +31,11 @@ assert_recovers() {
 	assert_equal "$(report s.dat | grep -c '^ *markers-')" 600
 }
 
+# bats test_tags=threads
+@test "the partial file opens as it is, and the next start adds what the ring holds" { kill_after_a_checkpoint; }
+# bats test_tags=threads
+@test "so does a compressed one" { compress && kill_after_a_checkpoint; }
+
 @test "what the ring could not hold meanwhile is reported as a gap" {
 	start_daemon
 	start_quiet s -b 32
@@ -44,7 +48,7 @@ assert_recovers() {
 	logged "a gap of $((2040 - marker_count)) events"
 }
 
-@test "SIGKILL at random moments" {
+kill_at_random() {
 	start_daemon
 	for round in $(seq "$(rounds 3 100)"); do
 		start_quiet s -b 256 --sync-interval "$((10 + RANDOM % 300))ms"
@@ -73,6 +77,10 @@ assert_recovers() {
 		rm s.dat
 	done
 }
+
+@test "SIGKILL at random moments" { kill_at_random; }
+# bats test_tags=slow
+@test "SIGKILL at random moments, while compressing" { compress && kill_at_random; }
 
 # Kills the daemon at each call that changes something during a stop, or at every few of them.
 kill_at_each_step() {
@@ -107,6 +115,16 @@ kill_at_each_step() {
 @test "SIGKILL at each step of finishing, where pages are copied" { kill_at_each_step tmpfs "$(rounds 11 1)"; }
 # bats test_tags=slow
 @test "SIGKILL at each step of finishing, with spool files" { kill_at_each_step vfat "$(rounds 11 1)"; }
+
+# bats test_tags=slow
+@test "SIGKILL at each step of finishing a compressed file" {
+	types=(ext4 tmpfs vfat)
+	compress
+	for number in $(some_of ${#types[@]} 1); do
+		kill_at_each_step "${types[number - 1]}" "$(rounds 8 1)"
+		unmount_scratch
+	done
+}
 
 # bats test_tags=slow
 @test "SIGKILL at each step of starting leaves nothing behind" {

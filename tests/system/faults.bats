@@ -78,6 +78,12 @@ sweep() {
 }
 
 # bats test_tags=slow
+@test "each write, sync or allocation of a compressed recording fails in turn" {
+	compress
+	sweep pwrite,fdatasync,malloc 4
+}
+
+# bats test_tags=slow
 @test "each allocation fails in turn" {
 	sweep malloc 8
 }

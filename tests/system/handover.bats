@@ -8,14 +8,13 @@
 # shellcheck source=tests/system/handover.bash
 . "$BATS_TEST_DIRNAME/handover.bash"
 
-# bats test_tags=threads
-@test "a stream, a series and a window go through restarts, and lose nothing" {
+go_through_restarts() {
 	start_daemon
 	start_quiet one -B other -e syscalls:sys_enter_reboot
 	start_quiet series --rotate-time 1500ms
 	start_quiet window -m 4M
 	keep_writing one series window
-	for _ in 1 2 3 4; do
+	for _ in $(seq "$1"); do
 		flyrec dump -q window -o early.dat
 		restart_daemon
 		run -0 flyrec status --json
@@ -33,6 +32,16 @@
 	assert_markers window.dat "$written"
 	assert_no_instances
 	assert_equal "$(ls /dev/shm)" ''
+}
+
+# bats test_tags=threads
+@test "a stream, a series and a window go through restarts, and lose nothing" { go_through_restarts 4; }
+
+# bats test_tags=slow
+@test "so do compressed ones, and they stay compressed" {
+	compress
+	go_through_restarts 2
+	for file in *.dat; do assert_equal "$file $(head -c 22 "$file" | tail -c 4)" "$file zstd"; done
 }
 
 @test "what a ring cannot hold between two daemons is counted, and the new daemon keeps itself out" {

@@ -164,6 +164,9 @@ instance() { echo "$TRACEFS/instances/flyrec-$1"; }
 QUIET=(-e syscalls:sys_enter_reboot --kallsyms none)
 start_quiet() { flyrec start -q "$1" "${QUIET[@]}" -o "$1.dat" "${@:2}"; }
 
+# From here on, the test's quiet sessions compress.
+compress() { QUIET+=(--compression zstd); }
+
 field() { flyrec status --json "$1" | jq -r ".sessions[-1] | $2"; }
 field_is() { [ "$(field "$1" "$2" 2>/dev/null)" = "$3" ]; }
 has_ended() { field_is "$1" '.state == "complete" or .state == "failed"' true; }
@@ -228,7 +231,12 @@ assert_finished() {
 	trace-cmd dump --validate -i "$1" >/dev/null || return
 	[ -z "$LONG" ] || assert_reports_as_trace_cmd "$1" || return
 	trace-cmd dump --flyrecord -i "$1" | awk -v size="$(stat -c %s "$1")" '
-		/offset, size of cpu/ { if (end && $1 != end) gaps++; end = $1 + $2 }
+		function add(offset, bytes) { if (end && offset != end) gaps++; end = offset + bytes }
+		/offset, size of cpu/ { add($1, $2) }
+		# In version 7, a count that is not in the size precedes chunks, and zeros follow them.
+		/flags 0x1,/ { count = 4 }
+		/Page size/ { page = $1 }
+		/data offset and size/ { add($2, $3 ? int(($3 + count + page - 1) / page) * page : 0) }
 		END { exit gaps || end != size }' || fail "$1 has gaps, or bytes after its pages"
 }
 

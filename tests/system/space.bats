@@ -5,7 +5,7 @@
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
 # A thousand of these on each CPU take 2 MiB of pages.
-pour() { markers "$(instance s)" "$1" -s 980 -w 600 || true; }
+pour() { markers "$(instance s)" "$1" -s 980 -w 600 "${@:2}" || true; }
 
 # The session has ended for a reason, and every marker in its file is counted.
 assert_cut_short() {
@@ -36,6 +36,19 @@ assert_cut_short() {
 		start_quiet s -o mnt/s.dat --min-free 0
 		pour 12288
 		assert_cut_short disk-full 'No space left' 3500
+		unmount_scratch
+	done
+}
+
+@test "a disk that fills while compressing gives a valid file, with more than would fit plain" {
+	compress
+	start_daemon
+	for type in ext4 tmpfs; do
+		mount_scratch $type 4M
+		start_quiet s -o mnt/s.dat --min-free 0
+		pour 2500
+		pour 4000 -f 2500 -r
+		assert_cut_short disk-full 'No space left' 2700
 		unmount_scratch
 	done
 }
@@ -109,13 +122,14 @@ assert_cut_short() {
 @test "a write or a sync that fails once ends the session with a valid file" {
 	mkdir mnt
 	DAEMON=flyrecd-faulty start_daemon
-	for call in splice-out fdatasync; do
-		start_quiet s -o mnt/s.dat --sync-interval 200ms
+	for plan in splice-out,none fdatasync,none pwrite,zstd fdatasync,zstd; do
+		call=${plan%,*}
+		start_quiet s -o mnt/s.dat --sync-interval 200ms --compression "${plan#*,}"
 		markers "$(instance s)" 100
 		await_checkpoint s
 		# Or the fault could end the session at a checkpoint of names, with nothing to lose.
 		kill -STOP "$daemon_pid"
-		fault fail $call 1
+		fault fail "$call" 1
 		markers "$(instance s)" 100 -f 100
 		kill -CONT "$daemon_pid"
 		assert_cut_short io-error 'Input/output error' 100

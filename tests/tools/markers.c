@@ -10,6 +10,7 @@
  *   -s BYTES    the length of each; default: 200
  *   -w EVENTS   wait while more than this many are in the CPU's ring, so that none can be lost
  *   -p MICROS   pause after each burst
+ *   -r          fill them with random letters, which compress to no less than half
  */
 #include <err.h>
 #include <fcntl.h>
@@ -31,6 +32,7 @@ struct plan {
 	size_t size;
 	uint64_t window;
 	useconds_t pause;
+	bool random;
 };
 
 static int open_in(const struct plan *plan, const char *file, int flags)
@@ -65,9 +67,19 @@ static void wait_for_room(const struct plan *plan, size_t cpu)
 	close(fd);
 }
 
+static void scramble(char *text, const char *end)
+{
+	static uint64_t state;
+
+	for (state += (uint64_t)getpid(); text < end; text++) {
+		state = state * 6364136223846793005U + 1442695040888963407U;
+		*text = (char)('a' + (state >> 33) % 26);
+	}
+}
+
 static void write_burst(const struct plan *plan, int fd, size_t cpu, uint64_t done)
 {
-	char text[1024];
+	char text[1024], *filler;
 	cpu_set_t only;
 
 	CPU_ZERO(&only);
@@ -81,7 +93,10 @@ static void write_burst(const struct plan *plan, int fd, size_t cpu, uint64_t do
 		memset(text, 'x', sizeof(text));
 		text_format(text, sizeof(text), "%s %zu %ju ", plan->tag, cpu,
 			    (uintmax_t)(plan->first + i));
-		text[strlen(text)] = 'x';
+		filler = text + strlen(text);
+		*filler = 'x';
+		if (plan->random)
+			scramble(filler, text + plan->size);
 		if (write(fd, text, plan->size) < 0)
 			exit(1);
 	}
@@ -93,7 +108,7 @@ int main(int argc, char **argv)
 	cpu_set_t allowed;
 	int flag, fd;
 
-	while ((flag = getopt(argc, argv, "t:f:s:w:p:")) != -1) {
+	while ((flag = getopt(argc, argv, "t:f:s:w:p:r")) != -1) {
 		uint64_t number = optarg ? strtoull(optarg, NULL, 10) : 0;
 
 		if (flag == 't')
@@ -106,6 +121,8 @@ int main(int argc, char **argv)
 			plan.window = number;
 		else if (flag == 'p')
 			plan.pause = (useconds_t)number;
+		else if (flag == 'r')
+			plan.random = true;
 		else
 			return 2;
 	}
