@@ -46,6 +46,7 @@ TESTS = \
 	tests/unit/test-format \
 	tests/unit/test-lifecycle \
 	tests/unit/test-options \
+	tests/unit/test-packer \
 	tests/unit/test-page-store \
 	tests/unit/test-pump \
 	tests/unit/test-replay \
@@ -62,6 +63,7 @@ tests_unit_test_config_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_format_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_lifecycle_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_options_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_packer_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_page_store_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_pump_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_replay_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -101,10 +103,16 @@ cross-programs: all
 fuzzers: $(BUILT_SOURCES)
 	$(MAKE) $(fuzz_targets)
 
-EXTRA_DIST += tests/bench/run tests/bench/summary.awk
-bench_programs = tests/bench/floor tests/bench/load tests/bench/measure tests/bench/standstill
+EXTRA_DIST += tests/bench/run tests/bench/recorders.sh tests/bench/perfetto-record \
+	tests/bench/summary.awk tests/bench/targets.awk
+bench_programs = tests/bench/floor tests/bench/load tests/bench/measure tests/bench/round-trips \
+	tests/bench/standstill
+bench_shared = tests/bench/load-shared.c tests/bench/load.h
 check_PROGRAMS += $(bench_programs)
-tests_bench_load_SOURCES = tests/bench/load.c tests/bench/load.h
+tests_bench_measure_SOURCES = tests/bench/measure.c $(bench_shared)
+tests_bench_round_trips_SOURCES = tests/bench/round-trips.c $(bench_shared)
+tests_bench_round_trips_LDADD = lib/libcore.la
+tests_bench_load_SOURCES = tests/bench/load.c $(bench_shared)
 tests_bench_load_LDADD = lib/libcore.la
 tests_bench_standstill_LDADD = lib/libcore.la
 

@@ -353,6 +353,20 @@ static void serve_ring(struct drain *drain, uint32_t index, uint64_t now)
 	drain->polled[index].fd = -1;
 }
 
+/*
+ * A ring's pages are best written in one piece, and the next ring's might not fit. How much of a
+ * file they take is only known once they are compressed, so an idle pump gets them early.
+ */
+static bool batch_is_due(const struct drain *drain)
+{
+	size_t size = drain->batch->size;
+
+	if (drain->setup.rotate_size && size > rotate_size(drain) / 8 &&
+	    !queue_backlog_percent(drain->setup.queue))
+		return true;
+	return size > drain->batch->capacity / 2 || (size && monotonic_ms() >= drain->next_sample);
+}
+
 /* Returns the earliest time at which a resting ring must be polled again. */
 static uint64_t serve_ready_rings(struct drain *drain)
 {
@@ -375,9 +389,7 @@ static uint64_t serve_ready_rings(struct drain *drain)
 			next = MIN(next, state->rest_until);
 	}
 
-	/* A ring's pages are best written in one piece, and the next ring's might not fit. */
-	if (drain->batch && (drain->batch->size > drain->batch->capacity / 2 ||
-			     (drain->batch->size && monotonic_ms() >= drain->next_sample)))
+	if (drain->batch && batch_is_due(drain))
 		submit(drain);
 	return next;
 }

@@ -7,7 +7,7 @@
 #include "base/thread.h"
 #include "format/chunk.h"
 
-/* The two times below cover about this long. */
+/* A packer's times of packing and of waiting cover about this long. */
 #define RECENT_NS 1000000000
 
 struct packer {
@@ -54,12 +54,13 @@ void packer_free(struct packer *packer)
 	free(packer);
 }
 
-int packer_level(int chosen, unsigned int backlog_percent)
+/* The last step gives up most of the compression, for less than twice the speed. */
+static int level_for(int chosen, unsigned int backlog_percent)
 {
 	static const struct {
 		unsigned int backlog_percent;
 		int level;
-	} steps[] = { { 50, -32 }, { 25, -4 }, { 10, 1 }, { 1, 3 } };
+	} steps[] = { { 75, -32 }, { 25, -2 }, { 10, 1 }, { 1, 3 } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
 		if (backlog_percent >= steps[i].backlog_percent)
@@ -87,7 +88,7 @@ ssize_t packer_take(struct packer *packer, const struct pages *pages)
 	size_t size = MIN(pages->size, packer->capacity);
 
 	/* If it is the disk that is slow, larger chunks would only make things worse. */
-	packer->level = packer_level(packer->chosen_level, pages->backlog_percent);
+	packer->level = level_for(packer->chosen_level, pages->backlog_percent);
 	if (packer->waiting_ns > packer->packing_ns)
 		packer->level = MAX(packer->level, 1);
 

@@ -21,7 +21,4 @@ struct buffer *packer_pack(struct packer *packer, size_t size);
 /* Tells how long the writer has waited for the disk. */
 void packer_note_wait(struct packer *packer, uint64_t nanoseconds);
 
-/* The zstd level to use in place of @chosen while so much of the queue is waiting. */
-int packer_level(int chosen, unsigned int backlog_percent);
-
 #endif

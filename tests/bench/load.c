@@ -15,7 +15,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/io.h"
@@ -90,21 +89,13 @@ static void make_event(struct writer *writer)
 
 static void keep_pace(const struct writer *writer)
 {
-	uint64_t due = writer->began + writer->bytes * 1000 / writer->rate * 1000;
-	struct timespec until = { (time_t)(due / 1000000000), (long)(due % 1000000000) };
-
-	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+	load_sleep_until(writer->began + writer->bytes * 1000 / writer->rate * 1000);
 }
 
 static void *run(void *argument)
 {
 	struct writer writer = *(struct writer *)argument;
-	cpu_set_t only;
-
-	CPU_ZERO(&only);
-	CPU_SET(writer.cpu, &only);
-	sched_setaffinity(0, sizeof(only), &only);
-
+	load_move_to_cpu(writer.cpu);
 	while (writer.bytes < writer.wanted) {
 		for (uint64_t end = writer.bytes + BURST_BYTES; writer.bytes < end;)
 			make_event(&writer);
@@ -123,7 +114,6 @@ int main(int argc, char **argv)
 	uint64_t count = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
 	static struct writer writers[CPU_SETSIZE];
 	char marker[PATH_MAX];
-	struct timespec cpu;
 	int fd = -1;
 
 	if (argc != 6)
@@ -154,11 +144,6 @@ int main(int argc, char **argv)
 	}
 
 	io_close(&fd);
-	fd = open(argv[5], O_WRONLY | O_CREAT, 0600);
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
-	times.cpu = (uint64_t)cpu.tv_sec * 1000000000 + (uint64_t)cpu.tv_nsec;
-	times.ended = monotonic_ns();
-	if (fd < 0 || io_write(fd, &times, sizeof(times)) < 0)
-		err(1, "%s", argv[5]);
+	load_save(argv[5], &times);
 	return 0;
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * measure DAEMON DIRECTORY TIMES RECORDER...
+ * measure DIRECTORY TIMES RECORDER...
  *
  * Runs a recorder whose command is the load, and prints a line for each figure. The recorder writes
- * trace.dat in DIRECTORY, and the load its TIMES. DAEMON is flyrecd's pid.
+ * trace.dat in DIRECTORY, and the load its TIMES. $DAEMONS has the pids that work for it.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -45,15 +45,6 @@ struct peaks {
 static double ms(uint64_t nanoseconds)
 {
 	return (double)nanoseconds / 1e6;
-}
-
-static double cpu_ms(clockid_t clock)
-{
-	struct timespec time;
-
-	if (clock_gettime(clock, &time) < 0)
-		err(1, "cannot read a CPU clock");
-	return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
 }
 
 static double usage_ms(const struct rusage *usage)
@@ -126,25 +117,30 @@ static void watch(pid_t recorder, const char *directory, int dir_fd, struct peak
 	}
 }
 
-/* With @reset, the peak begins again. */
-static uint64_t daemon_peak_kib(pid_t daemon, bool reset)
+static uint64_t reset_peak(pid_t daemon)
 {
-	struct buffer text = { 0 };
-	const char *peak;
 	char path[64];
-	uint64_t kib;
 	int fd;
 
 	text_format(path, sizeof(path), "/proc/%d/clear_refs", daemon);
-	fd = reset ? open(path, O_WRONLY) : -1;
-	if (reset && io_write(fd, "5", 1) < 0)
+	fd = open(path, O_WRONLY);
+	if (fd < 0 || io_write(fd, "5", 1) < 0)
 		err(1, "%s", path);
 	io_close(&fd);
+	return 0;
+}
+
+static uint64_t peak_kib(pid_t daemon)
+{
+	struct buffer text = { 0 };
+	uint64_t kib = 0;
+	char path[64];
 
 	text_format(path, sizeof(path), "/proc/%d/status", daemon);
-	io_read_file(AT_FDCWD, path, &text, MIB);
-	peak = strstr(buffer_text(&text), "VmHWM:");
-	kib = peak ? strtoull(peak + strlen("VmHWM:"), NULL, 10) : 0;
+	if (io_read_file(AT_FDCWD, path, &text, MIB) < 0 || !strstr(buffer_text(&text), "VmHWM:"))
+		err(1, "%s", path);
+
+	kib = strtoull(strstr(buffer_text(&text), "VmHWM:") + strlen("VmHWM:"), NULL, 10);
 	buffer_clear(&text);
 	return kib;
 }
@@ -157,62 +153,69 @@ static void print_file_figures(int dir_fd, struct peaks *peaks)
 	if (fd < 0 || io_size(fd, &size) < 0 || fsync(fd) < 0)
 		return;
 
-	printf("sync %f\n", ms(monotonic_ns() - began));
+	printf("sync %f\nsize %f\n", ms(monotonic_ns() - began), (double)size / MIB);
 	sample(dir_fd, peaks);
 	printf("disk %f\ncache %f\n", (double)peaks->disk / (double)size,
 	       100 * (double)peaks->cache / (double)size);
 }
 
+static void print_load_figures(const struct load_times *load)
+{
+	printf("load-time %f\n", ms(load->ended - load->began));
+	if (load->daemons_cpu)
+		printf("running-cpu %f\n", ms(load->daemons_cpu));
+	if (load->bytes)
+		printf("rate %f\nwritten %" PRIu64 "\n",
+		       (double)load->bytes / 1e3 / ms(load->ended - load->began), load->events);
+}
+
 int main(int argc, char **argv)
 {
-	int dir_fd = argc > 4 ? open(argv[2], O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1, status;
-	pid_t daemon = argc > 4 ? (pid_t)strtol(argv[1], NULL, 10) : 0, recorder;
-	double daemon_cpu, own_cpu, idle;
+	int dir_fd = argc > 3 ? open(argv[1], O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1, status;
+	uint64_t began, ended, daemons_cpu;
 	struct peaks peaks = { 0 };
 	struct load_times load;
-	uint64_t began, ended;
-	clockid_t daemon_clock;
+	double own_cpu, idle;
 	struct rusage usage;
+	pid_t recorder;
 
-	if (dir_fd < 0 || clock_getcpuclockid(daemon, &daemon_clock) != 0)
-		errx(2, "usage: measure DAEMON DIRECTORY TIMES RECORDER...");
+	if (dir_fd < 0)
+		errx(2, "usage: measure DIRECTORY TIMES RECORDER...");
 
-	daemon_peak_kib(daemon, true);
-	daemon_cpu = cpu_ms(daemon_clock);
-	own_cpu = cpu_ms(CLOCK_PROCESS_CPUTIME_ID);
+	daemons_sum(reset_peak);
+	daemons_cpu = daemons_sum(daemon_cpu_ns);
+	own_cpu = ms(daemon_cpu_ns(getpid()));
 	idle = machine_idle_ms();
 	began = monotonic_ns();
 
 	recorder = fork();
 	if (recorder == 0) {
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-		execvp(argv[4], argv + 4);
-		err(127, "%s", argv[4]);
+		execvp(argv[3], argv + 3);
+		err(127, "%s", argv[3]);
 	}
 
-	watch(recorder, argv[2], dir_fd, &peaks);
+	watch(recorder, argv[1], dir_fd, &peaks);
 	if (wait4(recorder, &status, 0, &usage) < 0 || status)
-		errx(1, "%s failed", argv[4]);
+		errx(1, "%s failed", argv[3]);
 
 	ended = monotonic_ns();
 	idle = machine_idle_ms() - idle;
-	own_cpu = cpu_ms(CLOCK_PROCESS_CPUTIME_ID) - own_cpu;
+	own_cpu = ms(daemon_cpu_ns(getpid())) - own_cpu;
 	print_file_figures(dir_fd, &peaks);
 	sleep_ms(CLEANING_UP_MS);
-	daemon_cpu = cpu_ms(daemon_clock) - daemon_cpu;
-	if (io_read_at(open(argv[3], O_RDONLY), &load, sizeof(load), 0) < 0)
-		err(1, "%s", argv[3]);
+	daemons_cpu = daemons_sum(daemon_cpu_ns) - daemons_cpu;
+	if (io_read_at(open(argv[2], O_RDONLY), &load, sizeof(load), 0) < 0)
+		err(1, "%s", argv[2]);
 
-	printf("cpu %f\n", usage_ms(&usage) + daemon_cpu - ms(load.cpu));
+	printf("cpu %f\n", usage_ms(&usage) + ms(daemons_cpu) - ms(load.cpu));
 	printf("machine-cpu %f\n", ms(ended - began) * (double)sysconf(_SC_NPROCESSORS_ONLN) -
 					   idle - own_cpu - ms(load.cpu));
 	printf("start %f\nstop %f\n", ms(load.began - began), ms(ended - load.ended));
-	if (strcmp(argv[4], "flyrec") == 0)
+	if (daemons_cpu)
 		printf("complete %f\nresident %" PRIu64 "\n",
 		       ms((peaks.closed ? peaks.closed : ended) - load.ended),
-		       daemon_peak_kib(daemon, false));
-	printf("load-time %f\nrate %f\n", ms(load.ended - load.began),
-	       (double)load.bytes / 1e3 / ms(load.ended - load.began));
-	printf("written %" PRIu64 "\n", load.events);
+		       daemons_sum(peak_kib));
+	print_load_figures(&load);
 	return 0;
 }

@@ -1,9 +1,12 @@
 # From lines of scenario, recorder, figure and value to each figure's median and range, and its
-# ratio to trace-cmd's.
+# ratio to trace-cmd's. The medians are also appended to the file that the variable medians names.
 
 BEGIN {
 	units["cpu"] = units["machine-cpu"] = units["load-time"] = "ms"
 	units["start"] = units["stop"] = units["complete"] = units["sync"] = units["dump"] = "ms"
+	units["running-cpu"] = "ms"
+	units["size"] = "MiB"
+	units["resident-per-ring"] = "KiB"
 	units["lost"] = units["cache"] = "%"
 	units["disk"] = "x file"
 	units["rate"] = "MB/s"
@@ -45,6 +48,7 @@ END {
 			if (!count[recorder, figure])
 				continue
 			own = median(recorder, figure)
+			print scenario, recorder, figure, own >>medians
 			range = show(sorted[recorder, figure, 1]) " to " show(sorted[recorder, figure, count[recorder, figure]])
 			printf "  %-26s %-13s %9s  %-20s %s\n", label, recorder, show(own), "(" range ")",
 				(peer > 0 && own > 0 && recorder != "trace-cmd" ? sprintf("%.3f of trace-cmd", own / peer) : "")

@@ -86,7 +86,7 @@ assert_reads_as_version_6() {
 	compress
 	start_daemon
 	start_quiet s --rotate-size 256k --keep-size 2M -b 128
-	markers "$(instance s)" 1000 -s 980 -w 60 -r
+	markers "$(instance s)" 1000 -s 980 -w 60 -r -p 20000
 	run -0 --separate-stderr flyrec stop --json --strict
 	assert_markers "$(printf '%s ' s-*.dat)" 1000
 	for file in $(printf '%s\n' s-*.dat | head -n -1); do
@@ -113,7 +113,7 @@ assert_reads_as_version_6() {
 	truncate -s -5000 copy.dat
 	run -0 flyrec recover copy.dat
 	assert_output --partial 'cut short'
-	assert_finished copy.dat
+	flyrec verify copy.dat
 	assert_markers_at_least copy.dat 200
 
 	echo damage | dd of=s.dat bs=1 seek=$(($(stat -c %s s.dat) - 5000)) conv=notrunc status=none
@@ -134,14 +134,7 @@ assert_reads_as_version_6() {
 	trace-cmd-13 report -i with.dat | grep -q ksys_sync
 }
 
-# bats test_tags=slow
-@test "a latency trace can be of version 7" {
-	[[ $(<$TRACEFS/available_tracers) == *wakeup* ]] || skip 'no latency tracer'
-	flyrec record -q --compression zstd --kallsyms none -p wakeup sleep 0.2
-	report trace.dat | grep -q 'wakeup latency trace'
-}
-
-@test "a compression or a version that cannot be is refused" {
+@test "an unknown compression, or one in version 6, is refused" {
 	run -2 flyrec record --compression zstd --file-version 6 true
 	assert_output --partial 'compression needs --file-version 7'
 	run -2 flyrec record --compression zlib true

@@ -34,7 +34,10 @@ kill_after_a_checkpoint() {
 # bats test_tags=threads
 @test "the partial file opens as it is, and the next start adds what the ring holds" { kill_after_a_checkpoint; }
 # bats test_tags=threads
-@test "so does a compressed one" { compress && kill_after_a_checkpoint; }
+@test "so does a compressed one" {
+	compress
+	kill_after_a_checkpoint
+}
 
 @test "what the ring could not hold meanwhile is reported as a gap" {
 	start_daemon
@@ -80,7 +83,10 @@ kill_at_random() {
 
 @test "SIGKILL at random moments" { kill_at_random; }
 # bats test_tags=slow
-@test "SIGKILL at random moments, while compressing" { compress && kill_at_random; }
+@test "SIGKILL at random moments, while compressing" {
+	compress
+	kill_at_random
+}
 
 # Kills the daemon at each call that changes something during a stop, or at every few of them.
 kill_at_each_step() {

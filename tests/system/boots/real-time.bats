@@ -41,6 +41,11 @@
 	diff <(flyrec report packed.dat) <(flyrec report trace.dat)
 	run -1 flyrec cut trace.dat -o cut.dat
 	assert_output --partial "a latency tracer's text"
+
+	flyrec record -q -p wakeup -d --kallsyms none --compression zstd sleep 0.3
+	trace-cmd report | grep -q '^# latency: [0-9]* us'
+	trace-cmd-13 report | grep -q '^# latency: [0-9]* us'
+	flyrec verify trace.dat
 }
 
 @test "a latency session that is killed is recovered" {
