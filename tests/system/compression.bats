@@ -16,6 +16,8 @@ assert_reads_as_version_6() {
 		$judge report -i six.dat | diff - seven.txt
 		assert_equal "$(<complaints)" ''
 	done
+	flyrec cut -q "$1" --last 1h -o cut.dat
+	trace-cmd-13 report -i cut.dat | diff - seven.txt
 }
 
 @test "trace-cmd prints the same for version 7 as for version 6, finished or partial" {
