@@ -344,8 +344,14 @@ irq events.
 	The time between checkpoints. Default: 1s.
 
 *--queue-size* _SIZE_
-	Kernel memory for pages that wait for the disk. Default: 1/128 of the
-	machine's memory, and at most 128M.
+	Memory for pages that wait for the disk. Default: 1/128 of the machine's
+	memory, and at most 128M.
+
+*--transfer* splice|copy
+	How a stream's pages leave the rings. With _splice_, the queue is kernel
+	memory. _copy_ reads them into the daemon's, which takes 2M to 4M more while
+	the disk keeps up, and can take less CPU time. Default: _splice_, or _copy_
+	with *--compression*.
 
 ## Output
 

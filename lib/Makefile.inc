@@ -47,7 +47,7 @@ lib_libcore_la_SOURCES = \
 	lib/file/journal.c lib/file/journal.h \
 	lib/file/location.c lib/file/location.h \
 	lib/file/packer.c lib/file/packer.h \
-	lib/file/pages.h \
+	lib/file/pages.c lib/file/pages.h \
 	lib/file/part.c lib/file/part.h \
 	lib/file/part-private.h \
 	lib/file/readback.c \

@@ -177,12 +177,91 @@ static uint64_t room_in_file(struct drain *drain, uint32_t index)
 	return most;
 }
 
+static void fail_to_read(struct drain *drain)
+{
+	struct error error;
+
+	error_errno(&error, RING_UNREADABLE);
+	fail(drain, &error);
+}
+
+/* Reads up to @count pages into a batch of memory, whole or not. Returns whether there were any. */
+static bool read_pages(struct drain *drain, uint32_t index, uint64_t count)
+{
+	uint32_t page_size = drain->setup.layout.size;
+	uint64_t room = drain->failed ? 0 : room_in_file(drain, index);
+	struct batch *batch;
+	ssize_t got;
+	size_t size;
+
+	if (!room)
+		return false;
+
+	batch = batch_with_room(drain);
+	count = MIN(count, MIN(room, batch->capacity - batch->size) / page_size);
+	got = ring_read_pages(&drain->setup.rings->all[index], batch->bytes + batch->size,
+			      page_size, (size_t)count);
+	if (got < 0)
+		fail_to_read(drain);
+	if (got <= 0)
+		return false;
+
+	size = (size_t)round_up((uint64_t)got, page_size);
+	memset(batch->bytes + batch->size + got, 0, size - (size_t)got);
+	note_pages(drain, index, size);
+	return true;
+}
+
+/* Older kernels' count of bytes can be anything. */
+static uint64_t count_full_pages(const struct drain *drain, const struct ring *ring,
+				 const struct ring_stats *stats)
+{
+	if (stats->waiting_bytes > 2 * ring->size)
+		return 0;
+	return MIN(stats->waiting_bytes / drain->setup.layout.size, stats->waiting);
+}
+
+/*
+ * Unlike splice, read also takes the page that is being filled, and would chase a busy CPU with a
+ * page for each event. So it goes by the ring's bytes, or failing that by its events.
+ */
+static bool read_full_pages(struct drain *drain, uint32_t index)
+{
+	const struct ring *ring = &drain->setup.rings->all[index];
+	struct ring_stats stats;
+	uint64_t count;
+
+	if (ring_get_stats(ring, &stats) < 0)
+		return false;
+
+	count = count_full_pages(drain, ring, &stats);
+	if (count)
+		return read_pages(drain, index, count);
+	return stats.waiting > ring->size / drain->setup.layout.size / 8 &&
+	       read_pages(drain, index, 1);
+}
+
+/* Reads until the events that are in the ring now have left it, and at most a ringful. */
+static void read_everything(struct drain *drain, uint32_t index)
+{
+	const struct ring *ring = &drain->setup.rings->all[index];
+	const struct ring_counts *counts = &drain->counters.per_ring[index];
+	uint64_t most = counts->bytes + ring->size + 2 * (uint64_t)drain->setup.layout.size, end;
+	struct ring_stats stats;
+
+	ring_get_stats(ring, &stats);
+	end = stats.read + stats.overwritten + stats.waiting;
+	while (read_pages(drain, index, MAX(count_full_pages(drain, ring, &stats), 1)) &&
+	       counts->bytes < most && ring_get_stats(ring, &stats) == 0 &&
+	       stats.read + stats.overwritten < end)
+		continue;
+}
+
 /* Takes the oldest page, whole or not. Returns the bytes of events in it. */
 static size_t copy_page(struct drain *drain, uint32_t index)
 {
 	const struct page_layout *layout = &drain->setup.layout;
 	struct page_summary summary;
-	struct error error;
 	struct batch *batch;
 	ssize_t got;
 
@@ -198,8 +277,7 @@ static size_t copy_page(struct drain *drain, uint32_t index)
 		memset(drain->page + got, 0, layout->size - (size_t)got);
 
 	if (got < 0 || io_write(batch->write_fd, drain->page, layout->size) < 0) {
-		error_errno(&error, RING_UNREADABLE);
-		fail(drain, &error);
+		fail_to_read(drain);
 		return 0;
 	}
 
@@ -215,6 +293,8 @@ static bool move_some_pages(struct drain *drain, uint32_t index)
 	uint64_t room;
 	ssize_t moved;
 
+	if (drain->setup.copies)
+		return read_full_pages(drain, index);
 	if (drain->splice_refused || !drain->setup.rings->all[index].splices)
 		return copy_page(drain, index) > drain->setup.layout.size / 2;
 
@@ -262,7 +342,7 @@ static bool sweep(struct drain *drain)
 	bool waiting = false;
 
 	for (uint32_t index = 0; index < drain->ring_count; index++)
-		move_everything(drain, index);
+		(drain->setup.copies ? read_everything : move_everything)(drain, index);
 
 	drain->swept_at = now;
 	sample_for_checkpoint(drain);

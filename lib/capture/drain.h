@@ -13,6 +13,7 @@ struct drain_setup {
 	struct page_layout layout;
 	uint64_t poll_interval_us; /* 0 to be woken by the kernel */
 	bool urgent;		   /* it takes the lowest real-time priority, if it may */
+	bool copies;		   /* the queue is in memory */
 	uint64_t sync_interval_ms;
 	uint64_t rotate_size;  /* of a file's pages on disk; 0 for no limit, like the time */
 	uint64_t rotate_slack; /* allowed excess, so that a file ends at one time on all CPUs */

@@ -2,6 +2,7 @@
 #include "capture/queue.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/io.h"
@@ -12,6 +13,10 @@
 #define HIGHEST_RATIO 64
 #define WHOLE_SHARE 1024
 
+/* Batches of memory past the first few are given back after each use. */
+#define KEPT_SIZE (4 * MIB)
+#define HUGE_PAGE_SIZE (2 * MIB)
+
 struct queue {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -19,10 +24,12 @@ struct queue {
 	struct list full;
 	size_t backlog;
 	uint64_t size;
-	uint64_t unspent;
+	uint64_t spent;
 	size_t page_size;
 	size_t checkpoints;
 	bool closed;
+	void *mapping;	/* or NULL */
+	uint8_t *bytes; /* its first huge page */
 
 	uint64_t file;	    /* the drain's; the next two are of this file */
 	uint64_t unwritten; /* bytes of pages */
@@ -39,7 +46,7 @@ static void free_batch(struct batch *batch)
 }
 
 /* Past the kernel's per-user pipe limit, pipes cannot grow; small ones still work. */
-static struct batch *new_batch(size_t page_size, struct error *error)
+static struct batch *new_pipe_batch(size_t page_size, struct error *error)
 {
 	struct batch *batch = calloc(1, sizeof(*batch));
 	int ends[2], capacity = -1;
@@ -65,24 +72,79 @@ static struct batch *new_batch(size_t page_size, struct error *error)
 	return batch;
 }
 
-struct queue *queue_new(uint64_t size, size_t page_size, struct error *error)
+static struct batch *new_memory_batch(uint8_t *bytes, struct error *error)
 {
-	struct batch *first = new_batch(page_size, error);
-	struct queue *queue = first ? alloc_zeroed(sizeof(*queue), error) : NULL;
+	struct batch *batch = alloc_zeroed(sizeof(*batch), error);
 
-	if (!queue) {
-		if (first)
-			free_batch(first);
-		return NULL;
+	if (batch) {
+		batch->read_fd = batch->write_fd = -1;
+		batch->bytes = bytes;
+		batch->capacity = BATCH_SIZE;
 	}
+	return batch;
+}
+
+static int add_batch(struct queue *queue, struct error *error)
+{
+	struct batch *batch =
+		queue->bytes ? new_memory_batch(queue->bytes + queue->spent, error) :
+			       new_pipe_batch(queue->page_size, error);
+
+	if (!batch)
+		return -1;
+
+	list_prepend(&queue->empty, &batch->link, batch);
+	queue->spent += BATCH_SIZE;
+	return 0;
+}
+
+static size_t mapping_size(const struct queue *queue)
+{
+	return (size_t)MIN(MAX(queue->size, KEPT_SIZE) + HUGE_PAGE_SIZE, SIZE_MAX);
+}
+
+/* A direct write from a huge page is one segment to pin and to hand to the disk. */
+static int map_memory(struct queue *queue, struct error *error)
+{
+	uint8_t *mapping = mmap(NULL, mapping_size(queue), PROT_READ | PROT_WRITE,
+				MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (mapping == MAP_FAILED)
+		return error_errno(error, "cannot map memory for --queue-size");
+
+	queue->mapping = mapping;
+	queue->bytes = mapping + -(uintptr_t)mapping % HUGE_PAGE_SIZE;
+	madvise(mapping, mapping_size(queue), MADV_NOHUGEPAGE);
+	madvise(queue->bytes, KEPT_SIZE, MADV_HUGEPAGE);
+	return 0;
+}
+
+static struct queue *new_queue(uint64_t size, size_t page_size, bool in_memory, struct error *error)
+{
+	struct queue *queue = alloc_zeroed(sizeof(*queue), error);
+
+	if (!queue)
+		return NULL;
 
 	mutex_init_inheriting(&queue->lock);
 	condition_init(&queue->changed);
-	list_prepend(&queue->empty, &first->link, first);
-	queue->unspent = subtract_or_zero(size, BATCH_SIZE);
 	queue->size = size;
 	queue->page_size = page_size;
-	return queue;
+	if ((!in_memory || map_memory(queue, error) == 0) && add_batch(queue, error) == 0)
+		return queue;
+
+	queue_free(queue);
+	return NULL;
+}
+
+struct queue *queue_new(uint64_t size, size_t page_size, struct error *error)
+{
+	return new_queue(size, page_size, false, error);
+}
+
+struct queue *queue_new_in_memory(uint64_t size, size_t page_size, struct error *error)
+{
+	return new_queue(size, page_size, true, error);
 }
 
 void queue_free(struct queue *queue)
@@ -96,6 +158,8 @@ void queue_free(struct queue *queue)
 		free_batch(batch);
 	while ((batch = list_pop(&queue->empty)))
 		free_batch(batch);
+	if (queue->mapping)
+		munmap(queue->mapping, mapping_size(queue));
 	pthread_cond_destroy(&queue->changed);
 	pthread_mutex_destroy(&queue->lock);
 	free(queue);
@@ -107,10 +171,9 @@ struct batch *queue_take_empty(struct queue *queue, uint64_t deadline)
 	GUARD(&queue->lock);
 
 	batch = list_pop(&queue->empty);
-	if (!batch && queue->unspent >= BATCH_SIZE) {
-		batch = new_batch(queue->page_size, IGNORE_ERROR);
-		queue->unspent -= batch ? BATCH_SIZE : 0;
-	}
+	if (!batch && queue->spent + BATCH_SIZE <= queue->size &&
+	    add_batch(queue, IGNORE_ERROR) == 0)
+		batch = list_pop(&queue->empty);
 
 	while (!batch && condition_wait_until(&queue->changed, &queue->lock, deadline))
 		batch = list_pop(&queue->empty);
@@ -212,9 +275,12 @@ void queue_note_written(struct queue *queue, const struct batch *batch, int64_t 
 
 void queue_recycle(struct queue *queue, struct batch *batch)
 {
+	bool kept = !batch->bytes || batch->bytes < queue->bytes + KEPT_SIZE;
 	char waste[16 * KIB];
 
-	while (batch->size && read(batch->read_fd, waste, sizeof(waste)) > 0)
+	if (!kept)
+		madvise(batch->bytes, BATCH_SIZE, MADV_DONTNEED);
+	while (batch->size && !batch->bytes && read(batch->read_fd, waste, sizeof(waste)) > 0)
 		continue;
 	batch->size = batch->run_count = 0;
 
@@ -222,7 +288,7 @@ void queue_recycle(struct queue *queue, struct batch *batch)
 	queue->checkpoints -= batch->checkpoint != NULL;
 	free(batch->checkpoint);
 	batch->checkpoint = NULL;
-	list_prepend(&queue->empty, &batch->link, batch);
+	(kept ? list_prepend : list_append)(&queue->empty, &batch->link, batch);
 	unlock_and_wake(queue);
 }
 

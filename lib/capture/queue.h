@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * Pages on their way from the drain to the pump. A batch is a pipe, which holds references to the
- * ring's own pages, so nothing is copied. One thread owns a batch at a time.
+ * ring's own pages; or memory, which holds copies. One thread owns a batch at a time.
  */
 #ifndef FLYREC_CAPTURE_QUEUE_H
 #define FLYREC_CAPTURE_QUEUE_H
@@ -23,6 +23,7 @@ struct batch {
 	struct list_link link;
 	int read_fd;
 	int write_fd;
+	uint8_t *bytes; /* in place of the pipe; or NULL */
 	size_t capacity;
 	size_t size;
 	size_t run_count;
@@ -35,6 +36,9 @@ struct queue;
 
 /* Pipes are made as they are needed, up to @size bytes of them. */
 struct queue *queue_new(uint64_t size, size_t page_size, struct error *error);
+
+/* The same with batches of memory, for pages that are copied. */
+struct queue *queue_new_in_memory(uint64_t size, size_t page_size, struct error *error);
 void queue_free(struct queue *queue);
 
 /* The drain's side. Taking returns NULL if no batch is free by @deadline. */

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "file/packer.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #include "base/thread.h"
 #include "format/chunk.h"
 
@@ -17,7 +14,8 @@ struct packer {
 	bool big_endian;
 	size_t page_size;
 	size_t capacity;
-	uint8_t *pages;
+	uint8_t *spare;
+	const uint8_t *pages; /* those that were last taken */
 	struct buffer chunk;
 	uint64_t packing_ns;
 	uint64_t waiting_ns;
@@ -35,8 +33,8 @@ struct packer *packer_new(const struct header *header)
 	packer->big_endian = header->big_endian;
 	packer->page_size = header->page_size;
 	packer->capacity = MAX(CHUNK_USUAL_SIZE, header->page_size);
-	packer->pages = malloc(packer->capacity);
-	if (packer->codec && packer->pages)
+	packer->spare = malloc(packer->capacity);
+	if (packer->codec && packer->spare)
 		return packer;
 
 	packer_free(packer);
@@ -49,7 +47,7 @@ void packer_free(struct packer *packer)
 		return;
 
 	codec_free(packer->codec);
-	free(packer->pages);
+	free(packer->spare);
 	buffer_clear(&packer->chunk);
 	free(packer);
 }
@@ -68,21 +66,6 @@ static int level_for(int chosen, unsigned int backlog_percent)
 	return chosen;
 }
 
-static int read_pipe(int fd, uint8_t *out, size_t size)
-{
-	for (size_t done = 0; done < size;) {
-		ssize_t got = read(fd, out + done, size - done);
-
-		if (got == 0)
-			errno = EIO;
-		if (got <= 0)
-			return -1;
-		done += (size_t)got;
-	}
-
-	return 0;
-}
-
 ssize_t packer_take(struct packer *packer, const struct pages *pages)
 {
 	size_t size = MIN(pages->size, packer->capacity);
@@ -92,7 +75,8 @@ ssize_t packer_take(struct packer *packer, const struct pages *pages)
 	if (packer->waiting_ns > packer->packing_ns)
 		packer->level = MAX(packer->level, 1);
 
-	return read_pipe(pages->pipe_fd, packer->pages, size) < 0 ? -1 : (ssize_t)size;
+	packer->pages = pages_take(pages, size, packer->spare);
+	return packer->pages ? (ssize_t)size : -1;
 }
 
 static void add_time(struct packer *packer, uint64_t *sum, uint64_t nanoseconds)

@@ -9,13 +9,16 @@
 struct pages {
 	uint32_t stream;
 	size_t size;
-	int pipe_fd; /* the pages are next in this pipe; or -1 */
-	const uint8_t *const
-		*memory; /* or else: a pointer to each, valid until the output closes */
+	int pipe_fd;		      /* the pages are next in this pipe; or -1 */
+	const uint8_t *bytes;	      /* or they are here, aligned, until the call returns */
+	const uint8_t *const *memory; /* or for a dump: a pointer to each, until the close */
 	bool begins_batch;
 	bool checkpoint_follows;
 	unsigned int backlog_percent; /* of the queue behind them */
 };
+
+/* The first @size bytes of a stream's pages. Those in a pipe go to @spare. NULL sets errno. */
+const uint8_t *pages_take(const struct pages *pages, size_t size, uint8_t *spare);
 
 /* What became of a ring's events since the session began. */
 struct tally {

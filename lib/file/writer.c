@@ -1,6 +1,4 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "base/thread.h"
-#include "file/packer.h"
 #include "file/writer.h"
 
 #include <errno.h>
@@ -10,7 +8,9 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "base/thread.h"
 #include "base/worker.h"
+#include "file/packer.h"
 #include "file/part-private.h"
 
 /* A direct write waits for the disk, which pays only for a long run and while the disk keeps up. */
@@ -145,18 +145,27 @@ static bool find_another_way(struct writer *writer)
 	return found;
 }
 
-static int transfer(struct writer *writer, int pipe_fd, struct stream *stream, size_t size)
+/* Like write(), for the pages from @done to @size. */
+static ssize_t put(const struct writer *writer, const struct pages *pages,
+		   const struct stream *stream, size_t done, size_t size)
+{
+	off_t offset = (off_t)(stream->offset + stream->size + done);
+	int fd = writer->direct ? writer->direct_fd : stream->fd;
+
+	if (pages->bytes)
+		return pwrite(fd, pages->bytes + done, size - done, offset);
+	if (writer->splice_refused)
+		return copy_from_pipe(pages->pipe_fd, stream->fd, (uint64_t)offset, size - done);
+	return splice(pages->pipe_fd, NULL, fd, &offset, size - done, 0);
+}
+
+static int transfer(struct writer *writer, const struct pages *pages, struct stream *stream,
+		    size_t size)
 {
 	size_t done = 0;
 
 	while (done < size) {
-		off_t offset = (off_t)(stream->offset + stream->size + done);
-		ssize_t moved =
-			writer->splice_refused ?
-				copy_from_pipe(pipe_fd, stream->fd, (uint64_t)offset, size - done) :
-				splice(pipe_fd, NULL,
-				       writer->direct ? writer->direct_fd : stream->fd, &offset,
-				       size - done, 0);
+		ssize_t moved = put(writer, pages, stream, done, size);
 
 		if (moved > 0) {
 			done += (size_t)moved;
@@ -219,7 +228,7 @@ static ssize_t write_pages(struct writer *writer, struct stream *stream, const s
 
 	writer->direct = goes_direct(writer, size, pages->backlog_percent);
 	spend(writer, stream, size);
-	if (transfer(writer, pages->pipe_fd, stream, size) < 0)
+	if (transfer(writer, pages, stream, size) < 0)
 		return -1;
 	if (size < pages->size)
 		stop_at_limit(writer, &limit);

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
+#include <sys/uio.h>
 
 #include "base/cpus.h"
 #include "base/io.h"
@@ -120,6 +121,20 @@ ssize_t ring_read(const struct ring *ring, void *page, size_t page_size)
 	if (ring->data_fd < 0)
 		return 0;
 	return ignore_transient(read(ring->data_fd, page, page_size));
+}
+
+/* The kernel gives one page for each vector, and so many for one system call. */
+ssize_t ring_read_pages(const struct ring *ring, void *pages, size_t page_size, size_t count)
+{
+	struct iovec vectors[256];
+
+	if (ring->data_fd < 0)
+		return 0;
+
+	count = MIN(count, ARRAY_SIZE(vectors));
+	for (size_t i = 0; i < count; i++)
+		vectors[i] = (struct iovec){ (char *)pages + i * page_size, page_size };
+	return ignore_transient(readv(ring->data_fd, vectors, (int)count));
 }
 
 uint32_t ring_fill_percent(const struct ring *ring, const struct ring_stats *stats)

@@ -67,6 +67,7 @@ bool rings_hold_events(const struct rings *rings);
  */
 ssize_t ring_splice(const struct ring *ring, int pipe_fd, size_t size);
 ssize_t ring_read(const struct ring *ring, void *page, size_t page_size);
+ssize_t ring_read_pages(const struct ring *ring, void *pages, size_t page_size, size_t count);
 
 /* The counts of read and lost events go back only when the ring is erased. Thread-safe. */
 int ring_get_stats(const struct ring *ring, struct ring_stats *stats);

@@ -222,6 +222,16 @@ int read_mode(const struct option_input *input, struct error *error)
 	return MIN(choice, 0);
 }
 
+int read_transfer(const struct option_input *input, struct error *error)
+{
+	static const char *const names[] = { "splice", "copy" };
+	int choice = choose(input->value, names, ARRAY_SIZE(names), error);
+
+	if (choice >= 0)
+		input->settings->transfer = (enum transfer)(TRANSFER_SPLICE + choice);
+	return MIN(choice, 0);
+}
+
 int read_window(const struct option_input *input, struct error *error)
 {
 	input->settings->mode = MODE_FLIGHT;

@@ -105,6 +105,13 @@ bool settings_have_command(const struct settings *settings, const char *command)
 	return false;
 }
 
+/* Pages that are to be compressed must be copied anyway. */
+bool settings_copies(const struct settings *settings)
+{
+	return settings->transfer ? settings->transfer == TRANSFER_COPY :
+				    settings->storage.compression != COMPRESSION_NONE;
+}
+
 bool settings_rotates(const struct settings *settings)
 {
 	return settings->rotate_size || settings->rotate_time_ms;

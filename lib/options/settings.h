@@ -26,6 +26,7 @@ extern const char *const symbol_choice_names[SYMBOL_CHOICES];
 
 /* Unless they are chosen, these two follow from the other options. */
 enum session_mode { MODE_UNCHOSEN, MODE_STREAM, MODE_FLIGHT };
+enum transfer { TRANSFER_UNCHOSEN, TRANSFER_SPLICE, TRANSFER_COPY };
 enum trigger_action { ACTION_UNCHOSEN, ACTION_DUMP, ACTION_START, ACTION_STOP, ACTION_ROTATE };
 
 /* Events that are named together, or a probe, with what applies to them. */
@@ -86,6 +87,7 @@ struct settings {
 	struct cpus *recorder_cpus;
 	uint64_t sync_interval_ms;
 	uint64_t queue_size;
+	enum transfer transfer;
 
 	char *output;	  /* NULL for a name in the state directory */
 	gid_t group;	  /* that may read the files, or NO_GROUP */
@@ -129,6 +131,7 @@ void settings_clear(struct settings *settings);
 int settings_check(const struct settings *settings, struct error *error);
 
 bool settings_is_flight(const struct settings *settings);
+bool settings_copies(const struct settings *settings);
 bool settings_rotates(const struct settings *settings);
 enum trigger_action settings_action(const struct settings *settings);
 bool settings_has_trigger(const struct settings *settings, enum trigger_kind kind);

@@ -38,6 +38,8 @@ static size_t send_pages(struct pump *pump, struct pages pages)
 
 		if (pages.memory)
 			pages.memory += (size_t)taken / metadata_layout(pump->setup.metadata).size;
+		if (pages.bytes)
+			pages.bytes += taken;
 		pages.size -= (size_t)taken;
 		pages.begins_batch = false;
 	}
@@ -67,15 +69,19 @@ static void send_batch(struct pump *pump, struct batch *batch)
 	unsigned int backlog = queue_backlog_percent(pump->setup.queue);
 	int64_t saved = pump->setup.sink->saved;
 
-	for (size_t i = 0; i < batch->run_count; i++)
-		batch->size -= send_pages(pump, (struct pages){
-							.stream = batch->runs[i].stream,
-							.size = batch->runs[i].size,
-							.pipe_fd = batch->read_fd,
-							.begins_batch = i == 0,
-							.checkpoint_follows = batch->checkpoint,
-							.backlog_percent = backlog,
-						});
+	for (size_t i = 0, at = 0; i < batch->run_count; at += batch->runs[i++].size) {
+		const struct pages pages = {
+			.stream = batch->runs[i].stream,
+			.size = batch->runs[i].size,
+			.pipe_fd = batch->read_fd,
+			.bytes = batch->bytes ? batch->bytes + at : NULL,
+			.begins_batch = i == 0,
+			.checkpoint_follows = batch->checkpoint,
+			.backlog_percent = backlog,
+		};
+
+		batch->size -= send_pages(pump, pages);
+	}
 
 	queue_note_written(pump->setup.queue, batch, pump->setup.sink->saved - saved);
 	if (batch->checkpoint) {

@@ -141,7 +141,8 @@ static int start_threads(struct streaming *streaming, struct error *error)
 	uint64_t rotate_size = page_bytes_of_a_file(streaming);
 
 	account_commit(setup->account, source_memory(setup->source) + settings->queue_size, 0);
-	streaming->queue = queue_new(settings->queue_size, layout.size, error);
+	streaming->queue = (settings_copies(settings) ? queue_new_in_memory : queue_new)(
+		settings->queue_size, layout.size, error);
 	if (!streaming->queue)
 		return -1;
 
@@ -160,6 +161,7 @@ static int start_threads(struct streaming *streaming, struct error *error)
 			.poll_interval_us = (uint64_t)settings->poll_interval_us,
 			.sync_interval_ms = settings->sync_interval_ms,
 			.urgent = urgent,
+			.copies = settings_copies(settings),
 			.rotate_size = rotate_size,
 			.rotate_slack = rotate_size / 12,
 			.rotate_time_ms = settings->rotate_time_ms,

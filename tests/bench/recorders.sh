@@ -25,6 +25,7 @@ choose_command() {
 
 	case $1 in
 	flyrec) command=(flyrec "${own[@]}") ;;
+	flyrec-copy) command=(flyrec "${own[@]}" --transfer copy) ;;
 	flyrec-zstd) command=(flyrec "${own[@]}" --compression zstd) ;;
 	flyrec-zstd19) command=(flyrec "${own[@]}" --compression zstd:19) ;;
 	flight) command=(flyrec "${own[@]}" --mode flight) ;;

@@ -83,6 +83,11 @@ kill_at_random() {
 
 @test "SIGKILL at random moments" { kill_at_random; }
 # bats test_tags=slow
+@test "SIGKILL at random moments, while copying" {
+	QUIET+=(--transfer copy)
+	kill_at_random
+}
+# bats test_tags=slow
 @test "SIGKILL at random moments, while compressing" {
 	compress
 	kill_at_random

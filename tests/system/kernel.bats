@@ -118,3 +118,21 @@
 	assert_markers s.dat 2000
 	report s.dat | grep -q 'workload-.*sched_process_exit'
 }
+
+
+@test "copying keeps every event in well-filled pages, and pages that are spliced can be compressed" {
+	start_daemon
+	start_quiet copied --transfer copy -b 256
+	start_quiet polled --transfer copy -b 256 --poll
+	start_quiet spliced --transfer splice -b 256 --compression zstd
+	for name in copied polled spliced; do
+		markers "$(instance $name)" 1500 -s 500 -w 300
+		await_checkpoint $name
+		assert_markers $name.dat.part 1500
+		markers "$(instance $name)" 100 -f 1500 -s 500
+		run -0 --separate-stderr flyrec stop --json --strict $name
+		assert_json '.events == 3200 and .warnings == [] and .bytes < 3200 * 4096 / 7 * 1.2'
+		assert_finished $name.dat
+		assert_markers $name.dat 1600
+	done
+}

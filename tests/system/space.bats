@@ -122,9 +122,10 @@ assert_cut_short() {
 @test "a write or a sync that fails once ends the session with a valid file" {
 	mkdir mnt
 	DAEMON=flyrecd-faulty start_daemon
-	for plan in splice-out,none fdatasync,none pwrite,zstd fdatasync,zstd; do
-		call=${plan%,*}
-		start_quiet s -o mnt/s.dat --sync-interval 200ms --compression "${plan#*,}"
+	for plan in {splice-out,fdatasync}\ --transfer=splice pwrite\ --transfer=copy \
+		{pwrite,fdatasync}\ --compression=zstd; do
+		call=${plan% *}
+		start_quiet s -o mnt/s.dat --sync-interval 200ms "${plan#* }"
 		markers "$(instance s)" 100
 		await_checkpoint s
 		# Or the fault could end the session at a checkpoint of names, with nothing to lose.
