@@ -54,6 +54,7 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/cut.c \
 	daemon/cli/export.c \
 	daemon/cli/help.c daemon/cli/help.h \
+	daemon/cli/host.c \
 	daemon/cli/info.c \
 	daemon/cli/info-json.c daemon/cli/info-json.h \
 	daemon/cli/info-story.c daemon/cli/info-story.h \
@@ -67,8 +68,12 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/print.c daemon/cli/print.h \
 	daemon/cli/progress-line.c daemon/cli/progress-line.h \
 	daemon/cli/reading.c daemon/cli/reading.h \
+	daemon/cli/receive.c \
+	daemon/cli/reception.c daemon/cli/reception.h \
 	daemon/cli/record.c \
 	daemon/cli/recover.c \
+	daemon/cli/relay.c daemon/cli/relay.h \
+	daemon/cli/remote.c daemon/cli/remote.h \
 	daemon/cli/result-file.c daemon/cli/result-file.h \
 	daemon/cli/save.c \
 	daemon/cli/session-sources.c daemon/cli/session-sources.h \

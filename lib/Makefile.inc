@@ -8,6 +8,7 @@ lib_libcore_la_SOURCES = \
 	lib/base/buffer.c lib/base/buffer.h \
 	lib/base/counts.c lib/base/counts.h \
 	lib/base/cpus.c lib/base/cpus.h \
+	lib/base/crc32.c lib/base/crc32.h \
 	lib/base/credentials.c lib/base/credentials.h \
 	lib/base/error.c lib/base/error.h \
 	lib/base/io.c lib/base/io.h \
@@ -15,6 +16,7 @@ lib_libcore_la_SOURCES = \
 	lib/base/list.h \
 	lib/base/macros.h \
 	lib/base/mistakes.c lib/base/mistakes.h \
+	lib/base/program.c lib/base/program.h \
 	lib/base/scheduling.c lib/base/scheduling.h \
 	lib/base/strlist.c lib/base/strlist.h \
 	lib/base/table.c lib/base/table.h \
@@ -148,7 +150,17 @@ lib_libcore_la_SOURCES = \
 	lib/state/session-file-text.c \
 	lib/state/wanted-file.c lib/state/wanted-file.h \
 	lib/status/progress.c lib/status/progress.h \
-	lib/status/status.c lib/status/status.h
+	lib/status/status.c lib/status/status.h \
+	lib/stream/channel.c lib/stream/channel.h \
+	lib/stream/description.c lib/stream/description.h \
+	lib/stream/frame.c lib/stream/frame.h \
+	lib/stream/inbox.c lib/stream/inbox.h \
+	lib/stream/received-file.c lib/stream/received-file.h \
+	lib/stream/receiver.c lib/stream/receiver.h \
+	lib/stream/send-dump-sink.c \
+	lib/stream/send-sink.c lib/stream/send-sink.h \
+	lib/stream/sender.c lib/stream/sender.h \
+	lib/stream/sent-file.c lib/stream/sent-file.h
 
 lib_LTLIBRARIES = lib/libflyrec.la
 include_HEADERS = lib/flyrec.h

@@ -13,6 +13,7 @@ check_PROGRAMS = tests/tools/connections tests/tools/fault tests/tools/flyrecd-f
 	tests/tools/hide-files.so tests/tools/markers tests/tools/resymbol tests/tools/sample \
 	tests/tools/tasks tests/tools/unfinished tests/tools/with-bpf tests/tools/workload
 check_PROGRAMS += tests/tools/scripted
+check_PROGRAMS += tests/tools/frames
 check_PROGRAMS += tests/tools/event-times tests/tools/without-openat2
 tests_tools_event_times_LDADD = -ldl
 tests_tools_without_openat2_LDADD =

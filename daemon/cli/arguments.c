@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "kernel/tasks.h"
 #include "options/resolve.h"
+#include "reception.h"
 
 /* trace-cmd's flags that flyrec does not have. */
 static const struct {
@@ -17,7 +18,7 @@ static const struct {
 	const char *advice;
 } foreign[] = {
 	{ { "-N", "-V", "-t", "-A", "--proxy", "--name", "--tsync-interval" },
-	  "flyrec records one machine; for another, run `ssh HOST flyrec record -o - > trace.dat`" },
+	  "flyrec opens no port; --host records another machine through ssh" },
 	{ { "-k" }, "flyrec always leaves tracefs as it found it" },
 	{ { "--cmdlines-size" }, "flyrec names every task without it" },
 	{ { "--temp" }, "flyrec makes no temporary files" },
@@ -70,6 +71,13 @@ static const struct {
 	{ OWN("compression", 0, "zstd|none", "default: none", compression), ACCEPTS_STORAGE },
 	{ OWN("buffer", 'B', "INSTANCE", "default: the top level", instance), ACCEPTS_EXTRACTION },
 	{ OWN("user", 0, "USER", "run COMMAND as this user", user), ACCEPTS_USER },
+	{ OWN("host", 0, "[USER@]HOST", "record there, through ssh; COMMAND runs there", host),
+	  ACCEPTS_HOST },
+	{ OWN("host-flyrec", 0, "COMMAND", "what runs flyrec there, such as 'sudo flyrec'",
+	      host_flyrec),
+	  ACCEPTS_HOST },
+	{ OWN("dir", 0, "DIR", "write numbered files into this directory", directory),
+	  ACCEPTS_RECEPTION },
 	{ OWN("quiet", 'q', NULL, "print only warnings and errors", quiet), ACCEPTS_QUIET },
 	{ OWN("all", 0, NULL, "every session that you may stop", all), ACCEPTS_ALL },
 	{ OWN("discard", 0, NULL, "do not save the window or the open file", discard),
@@ -132,6 +140,10 @@ static void gather_flags(const struct command *command, struct flags *flags)
 
 	for (size_t i = 0; i < option_spec_count && (command->accepts & ACCEPTS_CHANGES); i++)
 		if (option_specs[i].traits & OPTION_CHANGEABLE)
+			add_flag(flags, &option_specs[i]);
+
+	for (size_t i = 0; i < option_spec_count && (command->accepts & ACCEPTS_RECEPTION); i++)
+		if (reception_takes(option_specs[i].key))
 			add_flag(flags, &option_specs[i]);
 
 	/* trace-cmd's -D also turns function tracing off for everyone, which flyrec never does. */
@@ -282,8 +294,9 @@ int arguments_parse(const struct command *command, int argc, char **argv,
 		mistakes_note(&mistakes, settings_check_name("session", invocation->session, error),
 			      error);
 
-	/* A change makes sense only together with the session's own options. */
-	if (!(command->accepts & ACCEPTS_CHANGES))
+	/* A change makes sense only with the session's own options, and --host's only over there.
+	 */
+	if (!(command->accepts & ACCEPTS_CHANGES) && !invocation->host)
 		check_options(&invocation->options, &mistakes);
 	return mistakes_report(&mistakes, error);
 }

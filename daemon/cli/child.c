@@ -2,6 +2,7 @@
 #include "child.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
 #include <string.h>
@@ -13,10 +14,13 @@
 #include "base/text.h"
 #include "print.h"
 #include "protocol/protocol.h"
+#include "base/thread.h"
 
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
 #define STATUS_SIGNAL_BASE 128
+#define HANG_UP_GRACE_MS 2000
+#define LOOK_MS 20
 
 static int try_path(const char *path)
 {
@@ -78,6 +82,8 @@ static _Noreturn void run(const struct child_setup *setup, const struct passwd *
 
 	if (setup->stdout_to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (setup->is_remote)
+		dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
 	signal(SIGXFSZ, SIG_DFL);
 	sigprocmask(SIG_SETMASK, setup->signal_mask, NULL);
 	if (read(gate_fd, &go, 1) != 1)
@@ -110,8 +116,10 @@ int child_prepare(struct child *child, const struct child_setup *setup, struct e
 	}
 
 	io_close(&ends[1]);
-	if (child->pid > 0)
+	if (child->pid > 0) {
+		child->has_group = setup->is_remote && setpgid(child->pid, child->pid) == 0;
 		return 0;
+	}
 
 	child->pid = 0;
 	io_close(&child->gate_fd);
@@ -146,4 +154,28 @@ void child_reap(struct child *child)
 	child->pid = 0;
 	child->status =
 		WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+void child_signal(const struct child *child, int signal)
+{
+	if (child->pid)
+		kill(child->has_group ? -child->pid : child->pid, signal);
+}
+
+/* It is reaped last, so that its pid still stands for its group. */
+void child_hang_up(struct child *child)
+{
+	uint64_t deadline = monotonic_ms() + HANG_UP_GRACE_MS;
+	siginfo_t ending = { 0 };
+
+	if (!child->pid)
+		return;
+
+	child_signal(child, SIGHUP);
+	while (waitid(P_PID, (id_t)child->pid, &ending, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+	       !ending.si_pid && monotonic_ms() < deadline)
+		sleep_ms(LOOK_MS);
+	child_signal(child, SIGKILL);
+	waitid(P_PID, (id_t)child->pid, &ending, WEXITED | WNOWAIT);
+	child_reap(child);
 }

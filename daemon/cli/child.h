@@ -10,6 +10,7 @@
 
 struct child {
 	pid_t pid; /* 0 if there is none, or once it has ended */
+	bool has_group;
 	int gate_fd;
 	int status; /* as a shell gives it, or -1 until it has ended */
 };
@@ -25,6 +26,7 @@ struct child_setup {
 	const char *user; /* or NULL */
 	const sigset_t *signal_mask;
 	bool stdout_to_stderr; /* when standard output carries JSON or the trace */
+	bool is_remote;	       /* no terminal signals it: it gets a process group, and no input */
 };
 
 /* Forks a process that waits for child_release(), so that its pid is known before it runs. */
@@ -34,6 +36,12 @@ void child_release(struct child *child);
 
 /* Ends a child that was never released. */
 void child_cancel(struct child *child);
+
+/* Signals the child, with its process group if it has one of its own. */
+void child_signal(const struct child *child, int signal);
+
+/* Sends SIGHUP, and SIGKILL soon after, and waits for the child. */
+void child_hang_up(struct child *child);
 
 /* Collects the exit status if the child has ended. Never blocks. */
 void child_reap(struct child *child);

@@ -26,6 +26,8 @@ enum accepts {
 	ACCEPTS_STORAGE = 1 << 22,
 	ACCEPTS_FORMAT = 1 << 23,
 	ACCEPTS_STYLE = 1 << 24,
+	ACCEPTS_HOST = 1 << 13,
+	ACCEPTS_RECEPTION = 1 << 14, /* --dir, and the options that are about files */
 };
 
 struct invocation {
@@ -43,6 +45,10 @@ struct invocation {
 	bool time_of_day;
 	bool nanoseconds;
 	bool raw;
+	const char *host;
+	const char *host_flyrec;
+	const char *directory;
+	const char *desk_output; /* set at the far end of --host: what the output is called there */
 	bool ends_by_itself;
 	bool discard;
 	bool json;
@@ -68,6 +74,7 @@ struct command {
 };
 
 int command_record(struct invocation *invocation, struct error *error);
+int command_receive(struct invocation *invocation, struct error *error);
 int command_start(struct invocation *invocation, struct error *error);
 int command_stop(struct invocation *invocation, struct error *error);
 int command_set(struct invocation *invocation, struct error *error);
@@ -88,6 +95,11 @@ int command_convert(struct invocation *invocation, struct error *error);
 int command_info(struct invocation *invocation, struct error *error);
 int command_verify(struct invocation *invocation, struct error *error);
 int command_recover(struct invocation *invocation, struct error *error);
+
+/* `record --host`, and its far end. The second takes no arguments, and reads them instead. */
+int record_on_host(struct invocation *invocation, struct error *error);
+int record_for_desk(const struct command *record, struct invocation *invocation,
+		    struct error *error);
 
 static inline int status_of_error(const struct error *error)
 {

@@ -90,8 +90,11 @@ static void complete_value(const struct completion *completion)
 {
 	const struct option_spec *spec = completion->awaiting;
 
-	puts(strcmp(spec->argument, "FILE") == 0 || strcmp(spec->argument, "PATH") == 0 ? "files" :
-											  "words");
+	puts(strcmp(spec->argument, "FILE") == 0 || strcmp(spec->argument, "PATH") == 0 ||
+			     strcmp(spec->argument, "DIR") == 0 ||
+			     strcmp(spec->argument, "PROGRAM") == 0 ?
+		     "files" :
+		     "words");
 	offer_choices(completion, spec->argument);
 	if (strcmp(spec->key, "session") == 0)
 		offer_sessions(completion);

@@ -8,12 +8,17 @@
 #include "complete.h"
 #include "print.h"
 #include "cli/help.h"
+#include "remote.h"
 
 static const struct command commands[] = {
 	{ "record", "[OPTIONS] [--] [COMMAND...]",
 	  "record until COMMAND ends, --duration passes or Ctrl-C",
-	  ACCEPTS_OPTIONS | ACCEPTS_SESSION | ACCEPTS_QUIET | ACCEPTS_COMMAND | ACCEPTS_USER, 0,
-	  INT_MAX, command_record },
+	  ACCEPTS_OPTIONS | ACCEPTS_SESSION | ACCEPTS_QUIET | ACCEPTS_COMMAND | ACCEPTS_USER |
+		  ACCEPTS_HOST,
+	  0, INT_MAX, command_record },
+	{ "receive", "[-o FILE | --dir DIR] [OPTIONS]",
+	  "write the stream on standard input into files", ACCEPTS_RECEPTION | ACCEPTS_QUIET, 0, 0,
+	  command_receive },
 	{ "start", "[NAME] [OPTIONS]", "start a session in the daemon",
 	  ACCEPTS_OPTIONS | ACCEPTS_SESSION | ACCEPTS_QUIET, 0, 1, command_start },
 	{ "stop", "[NAME] [--all]", "stop a session, and wait until its file is on disk",
@@ -82,6 +87,9 @@ static int dispatch(int argc, char **argv, struct invocation *invocation, struct
 		complete(commands, ARRAY_SIZE(commands), argv + 2, argc - 2);
 		return STATUS_DONE;
 	}
+
+	if (argc == 2 && strcmp(argv[1], REMOTE_COMMAND) == 0)
+		return record_for_desk(find_command("record", error), invocation, error);
 
 	if (argc == 2 && strcmp(argv[1], "--version") == 0) {
 		puts(PACKAGE_STRING);

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "protocol/protocol.h"
+#include "status/status.h"
 
 static bool printed_json;
 
@@ -93,10 +94,18 @@ size_t print_warnings(const json_t *session, size_t first)
 	return json_array_size(warnings);
 }
 
+/* Returns NULL for a path, and otherwise what the file is sent to. */
+static const char *find_reader(const char *file)
+{
+	if (strcmp(file, "-") == 0)
+		return "standard output";
+	return text_starts_with(file, SENT_TO_PROGRAM "/") ? file + strlen(SENT_TO_PROGRAM) : NULL;
+}
+
 void print_start(const json_t *session, FILE *out, const char *ending)
 {
 	bool waiting = strcmp(field_text(session, "state"), "waiting") == 0;
-	const char *name = field_text(session, "name");
+	const char *name = field_text(session, "name"), *file = field_text(session, "file");
 
 	if (strcmp(field_text(session, "mode"), "flight") == 0)
 		print_line(out, "Session %s %s the last %s of each CPU in memory%s", name,
@@ -105,7 +114,7 @@ void print_start(const json_t *session, FILE *out, const char *ending)
 	else
 		print_line(out, "Session %s %s to %s%s", name,
 			   waiting ? "waits for its trigger, and then records" : "is recording",
-			   field_text(session, "file"), ending);
+			   find_reader(file) ? find_reader(file) : file, ending);
 }
 
 static void print_losses(const json_t *session)
@@ -145,7 +154,7 @@ static void print_summary(const json_t *session, bool exact, FILE *out)
 {
 	const char *file = field_text(session, "file"), *reason = field_text(session, "reason");
 	uint64_t elapsed = field_number(session, "elapsed_ms");
-	bool is_stdout = strcmp(file, "-") == 0;
+	const char *reader = find_reader(file);
 	char span[48] = "", why[48] = "", contents[160] = "a latency trace";
 
 	/* A dump, or one of several files, does not reach back to the session's start. */
@@ -159,11 +168,11 @@ static void print_summary(const json_t *session, bool exact, FILE *out)
 			    field_number(session, "events"), span, exact ? "" : "at least ",
 			    field_number(session, "lost"));
 
-	print_line(out, "Saved %s%s: %s, %s", is_stdout ? "to standard output" : file, why,
+	print_line(out, "Saved %s%s%s: %s, %s", reader ? "to " : "", reader ? reader : file, why,
 		   units_size(field_number(session, "bytes")).text, contents);
 	if (*field_text(session, "trigger"))
 		print_line(out, "Triggered by %s", field_text(session, "trigger"));
-	if (!is_stdout)
+	if (!reader)
 		print_how_to_open(file, out);
 }
 
@@ -204,10 +213,11 @@ int print_result(const json_t *session, FILE *out)
 	status = print_file_result(session, out);
 
 	if (out && field_number(total, "files") > 1)
-		print_line(out,
-			   "In all, %" PRIu64 " files with %" PRIu64
-			   " events; `flyrec list files` shows them",
-			   field_number(total, "files"), field_number(total, "events"));
+		print_line(out, "In all, %" PRIu64 " files with %" PRIu64 " events%s",
+			   field_number(total, "files"), field_number(total, "events"),
+			   find_reader(field_text(session, "file")) ?
+				   "" :
+				   "; `flyrec list files` shows them");
 	if (lost > field_number(session, "lost"))
 		print_line(stderr,
 			   "flyrec: warning: %" PRIu64 " events were lost over all of the files",

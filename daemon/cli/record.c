@@ -16,10 +16,14 @@
 #include "parameters.h"
 #include "piped-output.h"
 #include "print.h"
+#include "relay.h"
+#include "remote.h"
 
 struct recording {
 	struct invocation *invocation;
 	struct piped_output piped;
+	bool streams;
+	struct relay *relay; /* or NULL */
 	struct link link;
 	struct child child;
 	sigset_t original_mask;
@@ -31,6 +35,7 @@ struct recording {
 	bool stopping;
 	bool ended;
 	bool done_waiting;
+	bool forsaken; /* by the desk */
 };
 
 static int watch_signals(struct recording *recording, struct error *error)
@@ -60,28 +65,47 @@ static void ask_to_stop(struct recording *recording)
 	recording->stopping = true;
 }
 
-static void take_signal(struct recording *recording)
+/* At the far end of --host. SIGHUP says that the link has dropped, so nothing is waited for. */
+static void stand_in_for_terminal(struct recording *recording, int signal)
+{
+	if (signal == SIGINT)
+		child_signal(&recording->child, SIGINT);
+	if (signal != SIGHUP)
+		return;
+
+	recording->forsaken = true;
+	if (recording->relay)
+		relay_cut(recording->relay);
+	ask_to_stop(recording);
+	child_hang_up(&recording->child);
+}
+
+/* Returns the signal's number. */
+static int take_signal(struct recording *recording)
 {
 	struct child *child = &recording->child;
 	struct signalfd_siginfo info;
 
 	if (read(recording->signal_fd, &info, sizeof(info)) <= 0)
-		return;
+		return 0;
 
 	if (info.ssi_signo == SIGCHLD) {
 		child_reap(child);
 		if (child->status >= 0)
 			ask_to_stop(recording);
-		return;
+		return SIGCHLD;
 	}
 
 	/* COMMAND gets a terminal's Ctrl-C too. If it survives, a second stops the wait for it. */
 	child_cancel(child);
+	if (recording->invocation->desk_output)
+		stand_in_for_terminal(recording, (int)info.ssi_signo);
 	if (info.ssi_signo == SIGTERM && child->pid)
-		kill(child->pid, SIGTERM);
+		child_signal(child, SIGTERM);
 	else
 		recording->done_waiting = recording->stopping;
 	ask_to_stop(recording);
+	return (int)info.ssi_signo;
 }
 
 static void show_live_line(const json_t *session)
@@ -130,6 +154,9 @@ static void take_reply(struct recording *recording, struct error *error)
 	recording->session = json_incref(json_object_get(reply, "session"));
 	recording->warnings_shown = print_warnings(recording->session, recording->warnings_shown);
 
+	if (invocation->desk_output)
+		json_object_set_new(recording->session, "file",
+				    json_string(invocation->desk_output));
 	if (first && !invocation->word_count && !invocation->ends_by_itself && !invocation->quiet &&
 	    !recording->stopping)
 		print_start(recording->session, stderr, "; Ctrl-C stops");
@@ -167,19 +194,43 @@ static void attach(struct recording *recording, struct error *error)
 static void follow_session(struct recording *recording, struct error *error)
 {
 	while (!recording->ended) {
-		struct pollfd polled[] = { { recording->link.fd, POLLIN, 0 },
-					   { recording->signal_fd, POLLIN, 0 } };
+		struct pollfd polled[] = {
+			{ recording->link.fd, POLLIN, 0 },
+			{ recording->signal_fd, POLLIN, 0 },
+			{ recording->stopping ? -1 : relay_done_fd(recording->relay), POLLIN, 0 }
+		};
 
 		if (!link_has_reply(&recording->link))
 			poll(polled, ARRAY_SIZE(polled),
 			     recording->link.fd < 0 ? RECONNECT_INTERVAL_MS : -1);
 		if (polled[1].revents)
 			take_signal(recording);
+		if (polled[2].revents)
+			ask_to_stop(recording);
 		if (recording->link.fd < 0)
 			attach(recording, error);
 		else if (polled[0].revents || link_has_reply(&recording->link))
 			take_reply(recording, error);
 	}
+}
+
+/* A signal from now on means that the rest of the stream is not waited for. */
+static int finish_relay(struct recording *recording, bool has_result, struct error *error)
+{
+	struct pollfd polled[] = { { relay_done_fd(recording->relay), POLLIN, 0 },
+				   { recording->signal_fd, POLLIN, 0 } };
+	struct relay *relay = recording->relay;
+
+	if (!has_result)
+		relay_cut(relay);
+	while (!polled[0].revents && !recording->forsaken) {
+		poll(polled, ARRAY_SIZE(polled), -1);
+		if (polled[1].revents && take_signal(recording) != SIGCHLD)
+			break;
+	}
+
+	recording->relay = NULL;
+	return relay_finish(relay, error);
 }
 
 static bool makes_several_files(const struct strlist *options)
@@ -198,6 +249,15 @@ static int choose_output(struct recording *recording, struct error *error)
 {
 	struct invocation *invocation = recording->invocation;
 	const char *output = options_last(&invocation->options, "output");
+
+	recording->streams = options_last(&invocation->options, "stream") != NULL;
+	if (recording->streams && invocation->json)
+		return error_usage(error, "--json and --stream both want standard output");
+	if (recording->streams && isatty(STDOUT_FILENO))
+		return error_usage(error,
+				   "a stream is not for a terminal; pipe it into `flyrec receive`");
+	if (recording->streams || options_last(&invocation->options, "send-to"))
+		return 0;
 
 	if (!output)
 		return options_add(&invocation->options, "output", "trace.dat", error);
@@ -224,7 +284,9 @@ static int prepare_child(struct recording *recording, struct error *error)
 		.argv = invocation->words,
 		.user = invocation->user,
 		.signal_mask = &recording->original_mask,
-		.stdout_to_stderr = invocation->json || recording->piped.directory[0],
+		.stdout_to_stderr =
+			invocation->json || recording->piped.directory[0] || recording->streams,
+		.is_remote = invocation->desk_output != NULL,
 	};
 
 	if (!invocation->word_count)
@@ -238,6 +300,17 @@ static int prepare_child(struct recording *recording, struct error *error)
 
 	return options_add(&invocation->options, "command-pid",
 			   text_printf("%d", recording->child.pid).text, error);
+}
+
+/* The threads come after the fork of COMMAND. */
+static int begin_streaming(struct recording *recording, int *daemon_fd, struct error *error)
+{
+	signal(SIGPIPE, SIG_IGN);
+	io_close(daemon_fd);
+	recording->relay = relay_start(daemon_fd, error);
+	if (!recording->relay)
+		return -1;
+	return recording->invocation->desk_output ? remote_follow_orders(error) : 0;
 }
 
 static int begin(struct recording *recording, struct error *error)
@@ -255,10 +328,29 @@ static int begin(struct recording *recording, struct error *error)
 	text_format(name, sizeof(name), "record-%d", getpid());
 	parameters = parameters_for_session(invocation->session ? invocation->session : name,
 					    &invocation->options, &dir_fd, error);
-	if (!parameters)
+	if (!parameters || (recording->streams && begin_streaming(recording, &dir_fd, error) < 0)) {
+		json_decref(parameters);
 		return -1;
+	}
 	json_object_set_new(parameters, "progress", json_boolean(recording->live_line));
 	return link_send(&recording->link, "Record", parameters, true, dir_fd, error);
+}
+
+/* The desk tells of the file, and the stream has brought it the session's error. */
+static int conclude_stream(struct recording *recording, struct error *error)
+{
+	struct error unsent = { 0 };
+
+	if (finish_relay(recording, !error_is_set(error), &unsent) < 0 && !error_is_set(error))
+		*error = unsent;
+	else if (recording->session && error->code == EPIPE)
+		error_set(error, "the daemon died; the receiver has what was sent");
+	if (error_is_set(error))
+		return status_of_error(error);
+
+	if (recording->invocation->desk_output)
+		return *field_text(recording->session, "error") ? STATUS_FAILED : STATUS_DONE;
+	return print_result(recording->session, recording->invocation->quiet ? NULL : stderr);
 }
 
 static int conclude(struct recording *recording, struct error *error)
@@ -266,6 +358,8 @@ static int conclude(struct recording *recording, struct error *error)
 	const struct invocation *invocation = recording->invocation;
 	json_t *session = recording->session;
 
+	if (recording->relay)
+		return conclude_stream(recording, error);
 	if (session && error->code == EPIPE)
 		error_set(error,
 			  "the daemon died; the trace is in %s" SUFFIX_PART ", and the next "
@@ -284,7 +378,7 @@ static int conclude(struct recording *recording, struct error *error)
 	return print_result(session, invocation->quiet || invocation->json ? NULL : stderr);
 }
 
-int command_record(struct invocation *invocation, struct error *error)
+static int record_here(struct invocation *invocation, struct error *error)
 {
 	struct recording recording = {
 		.invocation = invocation,
@@ -316,6 +410,8 @@ int command_record(struct invocation *invocation, struct error *error)
 	}
 	while (child->pid && !recording.done_waiting)
 		take_signal(&recording);
+	if (invocation->desk_output)
+		child_hang_up(&recording.child);
 
 	if (invocation->json && has_result) {
 		json_object_set_new(recording.session, "command_status",
@@ -326,6 +422,17 @@ int command_record(struct invocation *invocation, struct error *error)
 	json_decref(recording.session);
 	io_close(&recording.signal_fd);
 	return status == STATUS_DONE && child->status >= 0 ? child->status : status;
+}
+
+int command_record(struct invocation *invocation, struct error *error)
+{
+	if (invocation->host)
+		return record_on_host(invocation, error);
+	if (!invocation->host_flyrec)
+		return record_here(invocation, error);
+
+	error_usage(error, "--host-flyrec needs --host");
+	return STATUS_USAGE;
 }
 
 /* `extract` is a recording that adopts the buffer, turns nothing on, and ends at once. */

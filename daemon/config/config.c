@@ -17,6 +17,7 @@
 #include "file/location.h"
 #include "options/options.h"
 #include "options/resolve.h"
+#include "base/program.h"
 
 #define LARGEST_FILE MIB
 #define MOST_SECTIONS 1024
@@ -171,17 +172,14 @@ static int take_option(struct parser *parser, const char *key, const char *value
 	return options_add(&session->options, key, value, error);
 }
 
-/* There is no shell, so blanks only separate the words. */
 static int take_hook(struct session_config *session, const char *value, struct error *error)
 {
-	if (value[0] != '/')
-		return error_usage(error, "on-complete: name the program by its absolute path");
-	if (strpbrk(value, "\"'|&;<>$`"))
-		return error_usage(error,
-				   "on-complete: no shell reads this line; put it into a script");
+	struct error cause;
 
-	strlist_clear(&session->hook);
-	return strlist_add_split(&session->hook, value, " \t") < 0 ? error_no_memory(error) : 0;
+	if (program_parse(value, &session->hook, &cause) == 0)
+		return 0;
+	return cause.usage ? error_usage(error, "on-complete: %s", cause.message) :
+			     error_no_memory(error);
 }
 
 static int take_session_key(struct parser *parser, const char *key, const char *value,
@@ -265,6 +263,7 @@ static void check_sessions(const struct config *config, struct mistakes *mistake
 		const struct strlist *places = &config->sessions[i].places;
 		struct error cause;
 
+		config->sessions[i].settings->has_hook = config->sessions[i].hook.count > 0;
 		if (places->count && settings_check(config->sessions[i].settings, &cause) < 0)
 			mistakes_add_at(mistakes, places->items[places->count - 1], &cause);
 	}
@@ -326,23 +325,30 @@ static int check_output(const char *output, struct error *error)
 	return 0;
 }
 
+static void check_program(const struct session_config *session, const char *key,
+			  const struct strlist *words, struct mistakes *mistakes)
+{
+	struct stat program;
+
+	errno = EISDIR;
+	if (words->count && (stat(words->items[0], &program) < 0 || S_ISDIR(program.st_mode) ||
+			     access(words->items[0], X_OK) < 0))
+		mistakes_add(mistakes, "[session %s] %s: cannot run %s: %s", session->name, key,
+			     words->items[0], strerror(errno));
+}
+
 /* Only root could tell what the service may write and run. */
 static void check_paths(const struct session_config *session, struct mistakes *mistakes)
 {
 	struct error cause;
-	struct stat program;
 
 	if (geteuid() != 0)
 		return;
 	if (session->settings->output && check_output(session->settings->output, &cause) < 0)
 		mistakes_add(mistakes, "[session %s] output: %s", session->name, cause.message);
 
-	errno = EISDIR;
-	if (session->hook.count &&
-	    (stat(session->hook.items[0], &program) < 0 || S_ISDIR(program.st_mode) ||
-	     access(session->hook.items[0], X_OK) < 0))
-		mistakes_add(mistakes, "[session %s] on-complete: cannot run %s: %s", session->name,
-			     session->hook.items[0], strerror(errno));
+	check_program(session, "on-complete", &session->hook, mistakes);
+	check_program(session, "send-to", &session->settings->send_to, mistakes);
 }
 
 int config_check_room(const struct config *config, size_t sessions, uint64_t memory,

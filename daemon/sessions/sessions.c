@@ -512,8 +512,9 @@ struct session *sessions_start(struct sessions *sessions, const struct session_r
 		progress_set_state(session->progress, STATE_FAILED, true);
 	}
 
-	if (request->output_dir_fd && session->settings.output &&
-	    session->settings.output[0] != '/') {
+	if (request->output_dir_fd &&
+	    (session->settings.stream ||
+	     (session->settings.output && session->settings.output[0] != '/'))) {
 		session->output_dir_fd = *request->output_dir_fd;
 		*request->output_dir_fd = -1;
 	}
@@ -620,6 +621,9 @@ bool session_is_stuck(struct session *session, uint64_t since, struct error *err
 			error,
 			"the start of session %s has stood still for %s; is its file system frozen?",
 			session->name, units_duration(timeout).text);
+	else if (settings_sends(&session->settings))
+		error_set(error, "the receiver has not answered for %s; session %s goes on waiting",
+			  units_duration(timeout).text, session->name);
 	else if (status.flight)
 		error_set(
 			error,

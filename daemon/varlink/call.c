@@ -313,6 +313,16 @@ static void watch_idleness(struct call *call)
 		event_add(call->idle, &idle_limit);
 }
 
+/* One end of a pair that the caller has made, so that the daemon writes to nobody else. */
+static bool is_callers_socket(const struct call *call, int fd)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+	       peer.uid == call->peer.uid && peer.pid == call_peer_pid(call);
+}
+
 static void take_descriptor(struct call *call, struct msghdr *message)
 {
 	struct cmsghdr *header = CMSG_FIRSTHDR(message);
@@ -322,7 +332,7 @@ static void take_descriptor(struct call *call, struct msghdr *message)
 		return;
 
 	memcpy(&fd, CMSG_DATA(header), sizeof(fd));
-	if (fcntl(fd, F_GETFL) & (O_PATH | O_DIRECTORY)) {
+	if (fcntl(fd, F_GETFL) & (O_PATH | O_DIRECTORY) || is_callers_socket(call, fd)) {
 		io_close(&call->received_fd);
 		call->received_fd = fd;
 		return;

@@ -55,3 +55,9 @@ int scheduling_set_priority(int64_t priority, struct error *error)
 		return error_errno(error, "cannot give the recorder a real-time priority");
 	return 0;
 }
+
+void scheduling_relax(void)
+{
+	scheduling_set_priority(0, IGNORE_ERROR);
+	setpriority(PRIO_PROCESS, (id_t)gettid(), 0);
+}

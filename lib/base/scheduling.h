@@ -12,6 +12,9 @@ int scheduling_set_cpus(const struct cpus *chosen, bool polling, struct error *e
 /* Lowers the calling thread's nice value, if that is permitted. */
 void scheduling_hurry(void);
 
+/* Gives the calling thread an ordinary task's policy and nice value. */
+void scheduling_relax(void);
+
 /* Gives the calling thread SCHED_FIFO at @priority, or SCHED_OTHER if @priority is 0. */
 int scheduling_set_priority(int64_t priority, struct error *error);
 

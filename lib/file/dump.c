@@ -262,9 +262,7 @@ static int write_as_owner(void *context, struct error *error)
 
 	if (part->counts->pages_dropped) {
 		progress_lose_count(part->progress);
-		progress_warn(
-			part->progress,
-			"the end of the window is missing: there was no memory for it (see max-buffer-memory), or a ring could not be read");
+		progress_warn(part->progress, WINDOW_END_IS_MISSING);
 	}
 
 	if (plan_streams(part, part->counts, allowance.bytes - header_size(part) - SLACK, error) <

@@ -5,6 +5,9 @@
 
 #include "status/status.h"
 
+#define WINDOW_END_IS_MISSING \
+	"the end of the window is missing: there was no memory for it (see max-buffer-memory), or a ring could not be read"
+
 /* Consecutive pages of one stream, which is one CPU in one buffer. */
 struct pages {
 	uint32_t stream;

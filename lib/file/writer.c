@@ -357,6 +357,7 @@ static int count_stream(struct writer *writer, const struct checkpoint *checkpoi
 		progress_lose_count(part->progress);
 	stat->lost = MAX(stat->lost, subtract_or_zero(stream->offered, stat->events));
 	stat->lost_exact = exact;
+	stat->wrapped = tally->wrapped;
 	memcpy(stat->kernel, tally->text, sizeof(stat->kernel));
 	return 0;
 }

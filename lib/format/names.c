@@ -196,6 +196,24 @@ void names_encode_tgids(struct names *names, struct buffer *out)
 	}
 }
 
+void names_parse_tgids(struct names *names, const char *text)
+{
+	for (struct line line = { 0 }; text_next_line(text, &line);) {
+		char *rest;
+		unsigned long pid, process;
+
+		if (!isdigit((unsigned char)*line.start))
+			continue;
+
+		pid = strtoul(line.start, &rest, 10);
+		process = rest[0] == ' ' && isdigit((unsigned char)rest[1]) ?
+				  strtoul(rest, NULL, 10) :
+				  0;
+		if (process && MAX(pid, process) < PID_LIMIT)
+			names_set_sibling(names, (uint32_t)pid, (uint32_t)process);
+	}
+}
+
 void names_parse(struct names *names, const char *text, uint64_t time)
 {
 	for (struct line line = { 0 }; text_next_line(text, &line);) {

@@ -33,6 +33,9 @@ void names_set_sibling(struct names *names, uint32_t pid, uint32_t sibling);
 /* Appends a line of pid and process id for each task whose process is known. */
 void names_encode_tgids(struct names *names, struct buffer *out);
 
+/* Takes such lines in, for the tasks that have a name. */
+void names_parse_tgids(struct names *names, const char *text);
+
 /* Takes in lines of pid, space and name, and skips any other line. */
 void names_parse(struct names *names, const char *text, uint64_t time);
 

@@ -103,6 +103,10 @@ const struct option_spec option_specs[] = {
 	  SESSION(0, read_transfer, transfer) },
 
 	{ "output", 'o', "FILE", "the trace file", SESSION(OPTION_ANY_TEXT, read_output, output) },
+	{ "stream", 0, NULL, "send the trace to standard output as it comes, for `flyrec receive`",
+	  SESSION(OPTION_OF_RECORD, read_switch, stream) },
+	{ "send-to", 0, "PROGRAM", "send it to the standard input of '/PROGRAM ARGUMENT...'",
+	  SESSION(ROOT, read_program, send_to) },
 	{ "group", 0, "GROUP", "let this group list, read and dump the session's files",
 	  SESSION(ROOT, read_group, group) },
 	{ "single-file", 0, NULL, "refuse to be rotated or dumped into a second file",

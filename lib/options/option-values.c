@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "kernel/controls.h"
 #include "kernel/functions.h"
+#include "base/program.h"
 
 #define SEPARATORS ", \t"
 #define DEFAULT_POLL_INTERVAL_US 1000
@@ -180,6 +181,11 @@ int read_pids(const struct option_input *input, struct error *error)
 	if (input->value[strspn(input->value, "0123456789" SEPARATORS)])
 		return error_usage(error, "'%.64s' is not a list of process ids", input->value);
 	return add_words(input->field, input->value, SEPARATORS, error);
+}
+
+int read_program(const struct option_input *input, struct error *error)
+{
+	return program_parse(input->value, input->field, error);
 }
 
 int read_output(const struct option_input *input, struct error *error)

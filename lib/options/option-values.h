@@ -11,6 +11,9 @@ option_reader read_switch, read_word, read_words;
 /* Within the option's range: sizes and durations into a uint64_t, numbers into an int64_t. */
 option_reader read_size, read_duration, read_number;
 
+/* Into a strlist of a command line's words. */
+option_reader read_program;
+
 /* Into an allocated struct cpus. */
 option_reader read_cpu_list, read_cpu_mask;
 

@@ -61,6 +61,7 @@ void settings_clear(struct settings *settings)
 	free(settings->adopt);
 	free(settings->recorder_cpus);
 	free(settings->output);
+	strlist_clear(&settings->send_to);
 	free(settings->privileged_use);
 	*settings = (struct settings){ 0 };
 }
@@ -110,6 +111,11 @@ bool settings_copies(const struct settings *settings)
 {
 	return settings->transfer ? settings->transfer == TRANSFER_COPY :
 				    settings->storage.compression != COMPRESSION_NONE;
+}
+
+bool settings_sends(const struct settings *settings)
+{
+	return settings->stream || settings->send_to.count;
 }
 
 bool settings_rotates(const struct settings *settings)
@@ -190,11 +196,31 @@ static void check_mode(const struct settings *settings, struct mistakes *mistake
 		mistakes_add(mistakes, LATENCY_IS_ONE_FILE);
 }
 
+static void check_sending(const struct settings *settings, struct mistakes *mistakes)
+{
+	const char *way = settings->stream ? "--stream" : "--send-to";
+
+	if (settings->stream && settings->send_to.count)
+		mistakes_add(mistakes, "give --stream or --send-to, not both");
+	if (settings->stream && settings->persist)
+		mistakes_add(mistakes, "--stream ends with its client; --persist needs --send-to");
+	if (settings->output || settings->max_size || settings->keep_files || settings->keep_size ||
+	    settings->keep_time_ms || settings->min_free != MIN_FREE_DEFAULT)
+		mistakes_add(
+			mistakes,
+			"%s stores no file; give -o, --max-size, --min-free and --keep-* to `flyrec receive`",
+			way);
+	if (settings->has_hook)
+		mistakes_add(mistakes, "%s stores no file for on-complete to work on", way);
+}
+
 int settings_check(const struct settings *settings, struct error *error)
 {
 	struct mistakes mistakes = { 0 };
 
 	check_mode(settings, &mistakes);
+	if (settings_sends(settings))
+		check_sending(settings, &mistakes);
 	mistakes_note(&mistakes, storage_check(&settings->storage, error), error);
 	for (size_t i = 0; i < settings->buffer_count; i++)
 		check_buffer(settings, &settings->buffers[i], &mistakes);

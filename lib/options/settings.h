@@ -92,6 +92,8 @@ struct settings {
 	char *output;	  /* NULL for a name in the state directory */
 	gid_t group;	  /* that may read the files, or NO_GROUP */
 	bool single_file; /* for `-o -`, which can send only one file */
+	bool stream;	  /* these two send the files, and store none */
+	struct strlist send_to;
 	struct storage storage;
 	enum symbol_choice symbols;
 	bool symbols_chosen;
@@ -132,6 +134,7 @@ int settings_check(const struct settings *settings, struct error *error);
 
 bool settings_is_flight(const struct settings *settings);
 bool settings_copies(const struct settings *settings);
+bool settings_sends(const struct settings *settings);
 bool settings_rotates(const struct settings *settings);
 enum trigger_action settings_action(const struct settings *settings);
 bool settings_has_trigger(const struct settings *settings, enum trigger_kind kind);

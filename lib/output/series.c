@@ -245,7 +245,9 @@ int series_begin(struct series *series, struct error *error)
 	if (series_open_directory(series, error) < 0 || claim(series, error) < 0)
 		return -1;
 
-	if (series->record->flight)
+	if (settings_sends(series->setup.settings))
+		result = 0;
+	else if (series->record->flight)
 		result = credentials_run(series->setup.owner, check_writable_as_owner, series,
 					 error);
 	else
@@ -436,6 +438,11 @@ bool series_has_told_gap(const struct series *series)
 	return series->gap_is_told;
 }
 
+void series_note_gap_told(struct series *series)
+{
+	series->gap_is_told = true;
+}
+
 void series_expect_gap(struct series *series)
 {
 	series->gap_is_told = false;
@@ -531,8 +538,7 @@ static bool add_to_index(const struct series *series, const struct part *part,
 			 struct file_ref *file, struct progress *result)
 {
 	bool wants_hook = series->record->hooked && file->sequence;
-	struct indexed_file entry = { .path = file->path,
-				      .owner = series->record->owner.uid,
+	struct indexed_file entry = { .owner = series->record->owner.uid,
 				      .group = series->record->group,
 				      .sequence = file->sequence,
 				      .pending = wants_hook };
@@ -542,16 +548,9 @@ static bool add_to_index(const struct series *series, const struct part *part,
 
 	part_stat(part, &on_disk);
 	progress_get(result, &status);
-	entry.bytes = (uint64_t)on_disk.st_size;
-	entry.modified = on_disk.st_mtime;
-	if (fstat(part_location(part)->dir_fd, &on_disk) == 0)
-		entry.device = on_disk.st_dev;
-	entry.events = status.total.events;
-	entry.lost = status.total.lost;
-	entry.lost_exact = status.lost_exact;
-	text_format(entry.session, sizeof(entry.session), "%s", series->record->name);
-	text_format(entry.trigger, sizeof(entry.trigger), "%s", status.trigger);
-	text_format(entry.reason, sizeof(entry.reason), "%s", end_reason_name(status.reason));
+	entry.path = file->path;
+	indexed_file_describe(&entry, series->record->name, part_location(part)->dir_fd, &on_disk,
+			      &status);
 
 	if (file_index_add(series->setup.state_dir, &entry, &error) == 0)
 		return wants_hook && !entry.pending;

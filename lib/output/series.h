@@ -77,6 +77,9 @@ int series_name_spare(struct series *series, struct destination *spare, struct e
 
 bool series_has_told_gap(const struct series *series);
 
+/* For a file that has told of the gap and is not the series's own, since it was sent. */
+void series_note_gap_told(struct series *series);
+
 /* The status has a new gap, for the next file to tell of. */
 void series_expect_gap(struct series *series);
 

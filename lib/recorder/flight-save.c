@@ -4,6 +4,7 @@
 
 #include "output/pump.h"
 #include "recorder/flight-private.h"
+#include "stream/send-sink.h"
 
 /* Writes a dump, and decides what becomes of one that the disk refuses. */
 /* A task that has died keeps its name for as long as the window has one of its events. */
@@ -57,11 +58,11 @@ struct dump_sink_setup dump_prepare(const struct dump *dump, struct progress *re
 					 .progress = result };
 }
 
-bool flight_save_snapshot(struct metadata *metadata, const struct snapshot *snapshot,
-			  const struct dump_sink_setup *output)
+/* @sink is NULL without memory. */
+static bool save_through(struct sink *sink, struct metadata *metadata,
+			 const struct snapshot *snapshot, const struct dump_sink_setup *output)
 {
 	struct error error;
-	struct sink *sink = snapshot ? dump_sink_new(output, &error) : NULL;
 
 	if (sink)
 		return pump_snapshot(sink, metadata, snapshot, &output->order->trigger,
@@ -79,9 +80,23 @@ bool flight_save_snapshot(struct metadata *metadata, const struct snapshot *snap
 	return false;
 }
 
+bool flight_save_snapshot(struct metadata *metadata, const struct snapshot *snapshot,
+			  const struct dump_sink_setup *output)
+{
+	return save_through(snapshot ? dump_sink_new(output, IGNORE_ERROR) : NULL, metadata,
+			    snapshot, output);
+}
+
+/* A dump with a file name of its own is stored here, even by a session that sends. */
 bool dump_write(const struct dump *dump, const struct dump_sink_setup *output)
 {
-	return flight_save_snapshot(dump->flight->setup->metadata, dump->snapshot, output);
+	const struct mode_setup *setup = dump->flight->setup;
+	const struct sent_file_setup file = mode_sent_file(setup, output->progress);
+
+	if (!setup->sender || !dump->snapshot || output->destination->path[0])
+		return flight_save_snapshot(setup->metadata, dump->snapshot, output);
+	return save_through(send_dump_sink_new(&file, output, IGNORE_ERROR), setup->metadata,
+			    dump->snapshot, output);
 }
 
 /* Its first try saves what fits. Returns whether the dump is done with. */
@@ -104,7 +119,8 @@ bool dump_save_incident(struct dump *dump, struct dump_sink_setup output)
 	if (!dump->retry_delay_ms)
 		progress_warn_each_time(
 			dump->flight->setup->progress,
-			"a triggered dump is kept in memory until the disk takes it whole: %.*s",
+			"a triggered dump is kept in memory until the %s takes it whole: %.*s",
+			dump->flight->setup->sender ? "receiver" : "disk",
 			(int)strcspn(refusal.message, "\n"), refusal.message);
 	return false;
 }

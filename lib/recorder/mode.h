@@ -6,6 +6,7 @@
 #include "capture/monitor.h"
 #include "output/series.h"
 #include "state/carryover.h"
+#include "stream/sent-file.h"
 
 /* See carry.h. */
 struct carry {
@@ -28,6 +29,14 @@ struct mode_setup {
 	struct carry *carry;
 	struct monitor *monitor; /* NULL for `extract` and in a recovery */
 	struct window *window;	 /* NULL unless in flight mode */
+	struct sender *sender;	 /* NULL unless the files are sent */
 };
+
+static inline struct sent_file_setup mode_sent_file(const struct mode_setup *mode,
+						    struct progress *progress)
+{
+	return (struct sent_file_setup){ mode->sender, mode->metadata, mode->series, mode->settings,
+					 progress };
+}
 
 #endif

@@ -67,6 +67,10 @@ bool recorder_adopt(struct recorder *recorder)
 	} else if (record->flight) {
 		result = adopt_window(recorder, &error);
 		has_output = result == 0;
+	} else if (record->sends) {
+		progress_lose_count(recorder->mode.progress);
+		result = error_set(&error,
+				   "the stream has broken off; its receiver has what was sent");
 	} else {
 		struct part *part = recovery_reopen_current(&recorder->mode);
 

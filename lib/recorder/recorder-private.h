@@ -31,6 +31,7 @@ struct recorder {
 struct kallsyms_cache *recorder_symbol_cache(const struct recorder *recorder);
 int recorder_collect_metadata(struct recorder *recorder, bool all_formats,
 			      struct kallsyms_cache *cache, struct error *error);
+int recorder_open_sender(struct recorder *recorder, struct error *error);
 int recorder_open_flight(struct recorder *recorder, struct error *error);
 bool recorder_waits_with_tracing_on(const struct settings *settings);
 

@@ -76,7 +76,8 @@ static int set_up_output(struct recorder *recorder, struct error *error)
 	last_boot_prepare_next(mode);
 	series_make_room(mode->series, 0);
 
-	if (mode->source->flight && recorder_open_flight(recorder, error) < 0)
+	if (recorder_open_sender(recorder, error) < 0 ||
+	    (mode->source->flight && recorder_open_flight(recorder, error) < 0))
 		return -1;
 	if (!settings->extract) {
 		mode->monitor = monitor_open(mode->source, settings, mode->window, error);

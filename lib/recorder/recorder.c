@@ -25,6 +25,23 @@ int recorder_collect_metadata(struct recorder *recorder, bool all_formats,
 				      metadata_description(metadata)->cpu_count, error);
 }
 
+/* Does nothing for a session that stores its files. */
+int recorder_open_sender(struct recorder *recorder, struct error *error)
+{
+	struct mode_setup *mode = &recorder->mode;
+	const struct sender_setup setup = { mode->settings, recorder->setup.output_dir_fd,
+					    mode->progress, mode->metadata };
+
+	if (!settings_sends(mode->settings))
+		return 0;
+
+	mode->sender = sender_new(&setup, error);
+	if (!mode->sender)
+		return -1;
+	progress_set_file(mode->progress, sender_name(mode->sender), 0);
+	return 0;
+}
+
 int recorder_open_flight(struct recorder *recorder, struct error *error)
 {
 	struct page_layout layout = metadata_layout(recorder->mode.metadata);
@@ -168,6 +185,7 @@ static void release_output(struct recorder *recorder)
 	if (recorder->streaming)
 		streaming_close(recorder->streaming, NULL);
 	series_free(recorder->mode.series);
+	sender_free(recorder->mode.sender);
 	recorder->keep_everything = flight_has_unsaved(recorder->flight);
 	flight_free(recorder->flight);
 	account_commit(&recorder->account, 0, 0);
@@ -390,8 +408,9 @@ static int assemble(struct recorder *recorder, enum recorder_state first, struct
 	const struct recorder_setup *setup = &recorder->setup;
 	struct session_file *file = &recorder->session_file;
 	const struct session_record *record = &file->record;
-	const struct series_setup series = { file,	   setup->state_dir,	 setup->settings,
-					     setup->owner, setup->output_dir_fd, setup->progress };
+	int dir_fd = record->sends ? -1 : setup->output_dir_fd;
+	const struct series_setup series = { file,	   setup->state_dir, setup->settings,
+					     setup->owner, dir_fd,	     setup->progress };
 
 	recorder->own_budget = BUDGET_UNLIMITED;
 	recorder->account.budget = setup->budget ? setup->budget : &recorder->own_budget;

@@ -18,7 +18,7 @@ struct recorder_setup {
 	const char *name;
 	const struct settings *settings;
 	const struct credentials *owner;
-	int output_dir_fd; /* or -1, if the output is a path */
+	int output_dir_fd; /* or -1, if the output is a path; with --stream, its socket */
 	struct progress *progress;
 	struct kallsyms_cache *kallsyms; /* or NULL */
 	struct budget *budget;		 /* for its memory; or NULL */

@@ -8,6 +8,7 @@
 #include "output/file-sink.h"
 #include "output/pump.h"
 #include "recorder/carry.h"
+#include "stream/send-sink.h"
 
 struct streaming {
 	const struct mode_setup *setup;
@@ -24,6 +25,32 @@ struct streaming {
 	struct cpu_counts *in_earlier_files;
 };
 
+static struct streaming *new_streaming(const struct mode_setup *setup, struct error *error)
+{
+	struct streaming *streaming = alloc_zeroed(sizeof(*streaming), error);
+
+	if (streaming)
+		streaming->setup = setup;
+	return streaming;
+}
+
+static void free_streaming(struct streaming *streaming)
+{
+	buffer_clear(&streaming->latency_text);
+	free(streaming->positions);
+	free(streaming->in_earlier_files);
+	free(streaming);
+}
+
+static int make_positions(struct streaming *streaming, struct error *error)
+{
+	uint32_t count = streaming->setup->source->rings.count;
+
+	streaming->positions = calloc(count, sizeof(*streaming->positions));
+	streaming->in_earlier_files = calloc(count, sizeof(*streaming->in_earlier_files));
+	return streaming->positions && streaming->in_earlier_files ? 0 : error_no_memory(error);
+}
+
 static struct streaming *open_sink(const struct mode_setup *setup, struct part *part, bool goes_on,
 				   struct error *error)
 {
@@ -37,14 +64,13 @@ static struct streaming *open_sink(const struct mode_setup *setup, struct part *
 		.starts_late = settings_action(setup->settings) == ACTION_START ||
 			       setup->source->holdings->latency,
 	};
-	struct streaming *streaming = alloc_zeroed(sizeof(*streaming), error);
+	struct streaming *streaming = new_streaming(setup, error);
 
 	if (!streaming) {
 		part_free(part);
 		return NULL;
 	}
 
-	streaming->setup = setup;
 	streaming->sink = file_sink_new(&output, part, error);
 	if (streaming->sink &&
 	    streaming->sink->ops->metadata(streaming->sink, setup->metadata, error) == 0)
@@ -56,11 +82,32 @@ static struct streaming *open_sink(const struct mode_setup *setup, struct part *
 	return NULL;
 }
 
+/* Takes over @streaming. */
+static struct streaming *open_send_sink(struct streaming *streaming, struct error *error)
+{
+	const struct mode_setup *setup = streaming->setup;
+	const struct sent_file_setup file = mode_sent_file(setup, setup->progress);
+
+	streaming->sink =
+		send_sink_new(&file, setup->source, setup->monitor, streaming->positions, error);
+	if (streaming->sink)
+		return streaming;
+
+	free_streaming(streaming);
+	return NULL;
+}
+
 struct streaming *streaming_open(const struct mode_setup *setup, struct part *recovered,
 				 struct error *error)
 {
-	struct streaming *streaming = open_sink(setup, recovered, false, error);
+	struct streaming *streaming;
 
+	if (setup->sender) {
+		streaming = new_streaming(setup, error);
+		return streaming ? open_send_sink(streaming, error) : NULL;
+	}
+
+	streaming = open_sink(setup, recovered, false, error);
 	if (streaming && recovered) {
 		streaming->recovered = recovered;
 		streaming->lost_before = part_count_lost(recovered);
@@ -94,10 +141,7 @@ struct streaming *streaming_go_on(const struct mode_setup *setup, struct part *p
 	if (!streaming || !count || setup->carry->bookmark.phase == PHASE_ARMED)
 		return streaming;
 
-	streaming->positions = calloc(count, sizeof(*streaming->positions));
-	streaming->in_earlier_files = calloc(count, sizeof(*streaming->in_earlier_files));
-	if (!streaming->positions || !streaming->in_earlier_files) {
-		error_no_memory(error);
+	if (make_positions(streaming, error) < 0) {
 		streaming_leave(streaming);
 		return NULL;
 	}
@@ -115,6 +159,41 @@ struct streaming *streaming_go_on(const struct mode_setup *setup, struct part *p
 					     in_file->earlier - read_earlier, 0 };
 	}
 	return streaming;
+}
+
+/* After a crash, nobody knows which of the ring's counts the receiver has had. */
+static struct ring_position guess_position(const struct mode_setup *setup, uint32_t index)
+{
+	struct ring_stats stats = { 0 };
+
+	ring_get_stats(&setup->source->rings.all[index], &stats);
+	progress_lose_count(setup->progress);
+	return (struct ring_position){ stats.read, stats.lost, .kernel_read = stats.read,
+				       .kernel_lost = stats.lost };
+}
+
+struct streaming *streaming_go_on_sending(const struct mode_setup *setup, struct error *error)
+{
+	uint32_t count =
+		setup->carry->bookmark.phase == PHASE_ARMED ? 0 : setup->source->rings.count;
+	const struct ring_position *handed = carry_positions(setup->carry, count);
+	struct streaming *streaming = new_streaming(setup, error);
+
+	if (!streaming)
+		return NULL;
+	if (count && make_positions(streaming, error) < 0) {
+		free_streaming(streaming);
+		return NULL;
+	}
+
+	for (uint32_t index = 0; index < count; index++) {
+		struct ring_position at = handed ? handed[index] : guess_position(setup, index);
+
+		streaming->positions[index] = at;
+		streaming->in_earlier_files[index] =
+			(struct cpu_counts){ at.bytes, at.read, at.lost, 0 };
+	}
+	return open_send_sink(streaming, error);
 }
 
 /* Pages get a quarter of --rotate-size at least. A region must never fill up. 0 is no limit. */
@@ -272,10 +351,7 @@ static bool close_sink(struct streaming *streaming, const struct sink_end *end)
 
 	stop_threads(streaming);
 	complete = streaming->sink->ops->close(streaming->sink, end);
-	buffer_clear(&streaming->latency_text);
-	free(streaming->positions);
-	free(streaming->in_earlier_files);
-	free(streaming);
+	free_streaming(streaming);
 	return complete;
 }
 

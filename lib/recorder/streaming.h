@@ -18,6 +18,9 @@ struct streaming *streaming_open(const struct mode_setup *setup, struct part *re
 struct streaming *streaming_go_on(const struct mode_setup *setup, struct part *part,
 				  struct error *error);
 
+/* Likewise for a session that sends, and so goes on in a new file. */
+struct streaming *streaming_go_on_sending(const struct mode_setup *setup, struct error *error);
+
 int streaming_start(struct streaming *streaming, struct error *error);
 bool streaming_is_started(const struct streaming *streaming);
 

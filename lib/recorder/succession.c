@@ -50,6 +50,22 @@ static int watch_again(struct recorder *recorder, struct error *error)
 	return error_set(error, "something changed its instance while no daemon watched it");
 }
 
+/* The receiver's file has ended, so the next one needs all of the metadata. */
+static int reopen_sending(struct recorder *recorder, struct error *error)
+{
+	const struct settings *settings = recorder->mode.settings;
+
+	if (recorder_collect_metadata(recorder, settings->all_formats || settings->adopt,
+				      recorder_symbol_cache(recorder), error) < 0 ||
+	    watch_again(recorder, error) < 0)
+		return -1;
+
+	metadata_add_events(recorder->mode.metadata, &recorder->carry.bookmark.former_events);
+	source_scan_tasks_again(recorder->mode.source);
+	recorder->streaming = streaming_go_on_sending(&recorder->mode, error);
+	return recorder->streaming ? 0 : -1;
+}
+
 static int reopen_output(struct recorder *recorder, struct error *error)
 {
 	const struct mode_setup *mode = &recorder->mode;
@@ -57,10 +73,13 @@ static int reopen_output(struct recorder *recorder, struct error *error)
 
 	if (mode->session_file->record.other.path[0])
 		recovery_finish_other(mode);
-	if (series_resume(mode->series, recorder->carry.bookmark.gap_is_told, error) < 0)
+	if (series_resume(mode->series, recorder->carry.bookmark.gap_is_told, error) < 0 ||
+	    recorder_open_sender(recorder, error) < 0)
 		return -1;
 	if (mode->source->flight)
 		return reopen_window(recorder, error) < 0 ? -1 : watch_again(recorder, error);
+	if (mode->sender)
+		return reopen_sending(recorder, error);
 
 	if (reopen_stream(recorder, &part, error) < 0 || watch_again(recorder, error) < 0) {
 		part_free(part);
@@ -225,7 +244,10 @@ static int suspend(struct recorder *recorder, struct error *error)
 		return carry_store(mode, error);
 	}
 
-	series_prepare_handover(mode->series);
+	if (mode->sender)
+		metadata_refresh(mode->metadata, true);
+	else
+		series_prepare_handover(mode->series);
 	monitor_stop_watching(mode->monitor);
 	source_complete_names(mode->source);
 	bookmark->ring_count = streaming_is_started(recorder->streaming) ? count : 0;
@@ -242,7 +264,9 @@ bool succession_detach(struct recorder *recorder)
 	int result = 0;
 
 	progress_get(mode->progress, &status);
-	if (status.reason == END_HANDOVER && !error_is_set(&recorder->not_resumed))
+	if (status.reason == END_HANDOVER && mode->settings->stream)
+		result = error_set(&cause, "its stream goes through this daemon");
+	else if (status.reason == END_HANDOVER && !error_is_set(&recorder->not_resumed))
 		result = series_check_path(mode->series, &cause);
 
 	recorder_close_requests(recorder);

@@ -79,17 +79,36 @@ int sequence_advance(int sessions_fd, const char *name, uint64_t *number, struct
 	return error_errno(error, "cannot update %s in the state directory", counter);
 }
 
-void sequence_name(const char *base_path, uint64_t number, char name[NAME_MAX + 1])
+/* A long stem is cut, and not within a character. */
+static size_t stem_length(const char *base_path)
 {
 	size_t stem = strlen(base_path) - (text_ends_with(base_path, ".dat") ? strlen(".dat") : 0);
+
+	for (stem = MIN(stem, LONGEST_STEM); stem && (base_path[stem] & 0xc0) == 0x80;)
+		stem--;
+	return stem;
+}
+
+uint64_t sequence_of_name(const char *base_path, const char *name)
+{
+	size_t stem = stem_length(base_path), digits;
+
+	if (strncmp(name, base_path, stem) != 0 || name[stem] != '-')
+		return 0;
+
+	digits = strspn(name + stem + 1, "0123456789");
+	if (digits < 8 || digits > 18 || name[stem + 1 + digits] != '-' || !strstr(name, "Z.dat"))
+		return 0;
+	return strtoull(name + stem + 1, NULL, 10);
+}
+
+void sequence_name(const char *base_path, uint64_t number, char name[NAME_MAX + 1])
+{
+	size_t stem = stem_length(base_path);
 	time_t now = time(NULL);
 	struct utsname machine;
 	char moment[32];
 	struct tm utc;
-
-	/* A long stem is cut, and not within a character. */
-	for (stem = MIN(stem, LONGEST_STEM); stem && (base_path[stem] & 0xc0) == 0x80;)
-		stem--;
 
 	uname(&machine);
 	for (char *at = machine.nodename; *at; at++)

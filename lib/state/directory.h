@@ -27,4 +27,7 @@ int sequence_advance(int sessions_fd, const char *name, uint64_t *number, struct
 /* Makes STEM-NUMBER-HOST-TIME.dat, where STEM is @base_path without its ".dat". */
 void sequence_name(const char *base_path, uint64_t number, char name[NAME_MAX + 1]);
 
+/* The number in such a @name, or 0 if it is not named after @base_path. */
+uint64_t sequence_of_name(const char *base_path, const char *name);
+
 #endif

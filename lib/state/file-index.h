@@ -6,10 +6,11 @@
 #ifndef FLYREC_STATE_FILE_INDEX_H
 #define FLYREC_STATE_FILE_INDEX_H
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "file/location.h"
 #include "options/settings.h"
+#include "status/status.h"
 
 /* A file that is finished while this many await their hook gets no hook. */
 #define FILE_INDEX_MOST_PENDING 64
@@ -37,6 +38,11 @@ struct file_index {
 	struct indexed_file *files; /* the oldest first */
 	size_t count;
 };
+
+/* Fills in what is known of a finished file: from the disk, where it is in @dir_fd, and its
+ * @result. */
+void indexed_file_describe(struct indexed_file *file, const char *session, int dir_fd,
+			   const struct stat *on_disk, const struct status *result);
 
 /* Clears @file's pending flag if too many files are pending already. */
 int file_index_add(const char *state_dir, struct indexed_file *file, struct error *error);

@@ -108,8 +108,9 @@ int session_record_encode(const struct session_record *record, struct buffer *ou
 		"file_version", storage_version(&record->storage),
 		"zstd_level", record->storage.compression ? record->storage.level : 0);
 	/* clang-format on */
-	int result = jsonx_dump(json, out);
+	int result = json && record->sends ? json_object_set_new(json, "sends", json_true()) : 0;
 
+	result |= jsonx_dump(json, out);
 	buffer_add_text(out, "\n");
 	return out->failed ? -1 : result;
 }
@@ -271,6 +272,7 @@ static int decode_record(json_t *json, struct session_record *record, struct err
 		.flight = flight,
 		.tgids = tgids,
 		.holdings.latency = latency,
+		.sends = json_is_true(json_object_get(json, "sends")),
 		.started = started,
 		.inexact = json_is_true(json_object_get(json, "inexact")),
 	};

@@ -154,6 +154,7 @@ int session_record_fill(struct session_record *record, const char *name,
 		.date = settings->date,
 		.time_offset = settings->time_offset,
 		.flight = settings_is_flight(settings),
+		.sends = settings_sends(settings),
 		.hooked = settings->has_hook,
 	};
 	text_format(record->name, sizeof(record->name), "%s", name);

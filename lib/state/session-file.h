@@ -39,6 +39,7 @@ struct session_record {
 	bool date;
 	int64_t time_offset;
 	bool flight;
+	bool sends; /* its files, so it has no current one */
 	struct holdings holdings;
 	bool started;
 	bool inexact; /* a flight session has missed events uncounted */

@@ -351,6 +351,12 @@ void progress_note_checkpoint(struct progress *progress, uint64_t time)
 	unlock(progress);
 }
 
+void progress_add_lost(struct progress *progress, uint64_t events)
+{
+	lock(progress)->saved.lost += events;
+	unlock(progress);
+}
+
 void progress_lose_count(struct progress *progress)
 {
 	struct status *status = lock(progress);

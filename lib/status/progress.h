@@ -108,6 +108,9 @@ void progress_set_counts(struct progress *progress, uint32_t streams,
 			 void *context);
 void progress_set_drained(struct progress *progress, struct cpu_counts drained, uint64_t rate);
 
+/* For events that no file counts as lost, since their file never came to be. */
+void progress_add_lost(struct progress *progress, uint64_t events);
+
 /* Events went missing uncounted, so the current file's count of losses is a lower bound. */
 void progress_lose_count(struct progress *progress);
 void progress_set_exact(struct progress *progress, bool exact);

@@ -11,6 +11,9 @@
 #define STATUS_WARNING_SIZE 512
 #define WINDOW_UNKNOWN UINT64_MAX
 
+/* In place of a file's path, before the path of the program that it is sent to. */
+#define SENT_TO_PROGRAM "|"
+
 /* As clients see it. recorder/lifecycle.h has the states behind these. */
 enum session_state {
 	STATE_STARTING,

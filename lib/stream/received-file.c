@@ -1,0 +1,268 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stream/received-file.h"
+
+#include <string.h>
+#include <stdlib.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "base/thread.h"
+#include "capture/queue.h"
+#include "file/writer.h"
+
+struct received_file {
+	struct received_file_setup setup;
+	struct progress *result;
+	struct part *part;
+	struct writer *writer;
+	struct queue *queue;
+	struct batch *pipe; /* the writer takes pages from a pipe */
+	struct checkpoint *checkpoint;
+	struct buffer text;
+	bool stopped;
+};
+
+static bool has_events_or_lives(void *context, uint32_t pid, UNUSED uint64_t time)
+{
+	const void *const *sets = context;
+	char name[NAMES_SLOT_SIZE];
+
+	return counts_get(sets[0], pid) ||
+	       names_get((struct names *)sets[1], pid, name, sizeof(name));
+}
+
+static void forget_tasks(void *context, UNUSED uint64_t time, const struct counts *pids)
+{
+	struct received_file *file = context;
+	const void *sets[] = { pids, file->setup.live_names };
+
+	names_prune(part_names(file->part), has_events_or_lives, (void *)sets);
+}
+
+/* Events that the sender has counted and that are in no page are lost. */
+static void fill_checkpoint(struct received_file *file, bool last)
+{
+	const struct header *description = file->setup.description;
+	struct checkpoint *checkpoint = file->checkpoint;
+
+	*checkpoint = (struct checkpoint){ .time = monotonic_ms(),
+					   .last = last,
+					   .pages_dropped = file->stopped,
+					   .wall_clock = description->wall_clock };
+	for (uint32_t index = 0; index < description->stream_count; index++) {
+		const struct received_stream *stream = &file->setup.streams[index];
+		const struct cpustat *claimed = &stream->claimed;
+		struct tally *tally = &checkpoint->tallies[index];
+
+		tally->read = claimed->earlier + stream->events;
+		tally->lost = claimed->lost;
+		tally->wrapped = claimed->wrapped;
+		memcpy(tally->text, claimed->kernel, sizeof(tally->text));
+		if (!claimed->lost_exact)
+			progress_lose_count(file->result);
+	}
+}
+
+static void free_file(struct received_file *file)
+{
+	writer_stop(file->writer);
+	if (file->pipe)
+		queue_recycle(file->queue, file->pipe);
+	queue_free(file->queue);
+	part_free(file->part);
+	progress_free(file->result);
+	buffer_clear(&file->text);
+	free(file->checkpoint);
+	free(file);
+}
+
+static int create_part(struct received_file *file, struct error *error)
+{
+	const struct received_file_setup *setup = &file->setup;
+	struct part_setup part;
+
+	if (inbox_next(setup->inbox, &part, error) < 0)
+		return -1;
+
+	part.progress = file->result;
+	part.description = setup->description;
+	part.layout = setup->layout;
+	part.with_tgids = setup->with_tgids;
+	file->part = part_new(&part, error);
+	if (!file->part)
+		return -1;
+	if (names_add_all(part_names(file->part), setup->live_names) < 0)
+		return error_no_memory(error);
+
+	fill_checkpoint(file, false);
+	if (part_create(file->part, *setup->metadata, error) < 0)
+		return -1;
+	return part_continue(file->part, file->checkpoint, error);
+}
+
+static int set_up(struct received_file *file, struct error *error)
+{
+	const struct header *description = file->setup.description;
+
+	file->result = progress_fork(file->setup.progress, &(struct file_order){ 0 }, error);
+	if (!file->result ||
+	    progress_set_cpu_count(file->result, description->cpu_count, error) < 0)
+		return -1;
+
+	file->checkpoint = alloc_zeroed(sizeof(*file->checkpoint) +
+						description->stream_count * sizeof(struct tally),
+					error);
+	if (file->checkpoint)
+		file->queue = queue_new(BATCH_SIZE, file->setup.layout.size, error);
+	if (!file->queue || create_part(file, error) < 0)
+		return -1;
+
+	file->pipe = queue_take_empty(file->queue, 0);
+	file->writer = writer_start(file->part, forget_tasks, file, error);
+	return file->writer ? 0 : -1;
+}
+
+struct received_file *received_file_create(const struct received_file_setup *setup,
+					   struct error *error)
+{
+	struct received_file *file = alloc_zeroed(sizeof(*file), error);
+
+	if (!file)
+		return NULL;
+
+	file->setup = *setup;
+	if (set_up(file, error) == 0)
+		return file;
+
+	part_remove(file->part);
+	free_file(file);
+	return NULL;
+}
+
+struct names *received_file_names(struct received_file *file)
+{
+	return part_names(file->part);
+}
+
+uint64_t received_file_size(const struct received_file *file)
+{
+	return part_expected_size(file->part);
+}
+
+uint64_t received_file_data_size(const struct received_file *file)
+{
+	return part_data_size(file->part);
+}
+
+/* The writer and its sync thread report limits and failures to the file's result. */
+static bool goes_on(struct received_file *file, bool failed, const struct error *error)
+{
+	if (failed)
+		progress_fail(file->result, error);
+	file->stopped |= progress_end_is_asked(file->result);
+	return !file->stopped;
+}
+
+static void write_piece(struct received_file *file, uint32_t stream, const char *data, size_t size)
+{
+	struct pages pages = { stream, size, file->pipe->read_fd, .begins_batch = true };
+	struct error error;
+	ssize_t taken = 0;
+
+	if (io_write(file->pipe->write_fd, data, size) < 0)
+		taken = error_errno(&error, "cannot write to a pipe");
+	while (goes_on(file, taken < 0, &error) && pages.size) {
+		taken = writer_append(file->writer, &pages, &error);
+		file->stopped = taken <= 0;
+		pages.size -= (size_t)MAX(taken, 0);
+	}
+}
+
+bool received_file_add_pages(struct received_file *file, uint32_t stream, const void *pages,
+			     size_t size)
+{
+	size_t step = file->pipe->capacity;
+
+	for (size_t done = 0; done < size && !file->stopped; done += step)
+		write_piece(file, stream, (const char *)pages + done, MIN(step, size - done));
+	return !file->stopped;
+}
+
+static bool make_checkpoint(struct received_file *file, bool last)
+{
+	struct error error;
+
+	fill_checkpoint(file, last);
+	return goes_on(file, writer_checkpoint(file->writer, file->checkpoint, &error) < 0, &error);
+}
+
+bool received_file_checkpoint(struct received_file *file)
+{
+	return make_checkpoint(file, false);
+}
+
+void received_file_set_text(struct received_file *file, const char *text, size_t size)
+{
+	buffer_clear(&file->text);
+	buffer_add(&file->text, text, size);
+}
+
+static void add_notes(struct received_file *file, const struct received_end *end)
+{
+	const struct header *description = file->setup.description;
+	const char *remark = description->remark;
+
+	part_set_date(file->part, description->date_us);
+	part_set_wall_clock(file->part, &description->wall_clock);
+	part_set_remark(
+		file->part,
+		end->cut ?
+			text_printf("%s%s%s", end->cut->message, *remark ? "; " : "", remark).text :
+			remark);
+	if (end->trigger)
+		part_set_trigger(file->part, end->trigger);
+	if (file->text.data)
+		part_set_text(file->part, &file->text);
+}
+
+static void complete(struct received_file *file, const struct received_end *end)
+{
+	struct error error;
+
+	add_notes(file, end);
+	part_set_metadata(file->part, *file->setup.metadata);
+	if (part_finish(file->part, &error) == 0) {
+		inbox_publish(file->setup.inbox, file->result);
+		return;
+	}
+
+	file->stopped = true;
+	progress_fail_unfinished(file->result, part_location(file->part)->path, &error);
+	progress_publish_file(file->result, NULL, 0, false);
+}
+
+bool received_file_finish(struct received_file *file, const struct received_end *end)
+{
+	struct status status;
+	bool whole;
+
+	if (end->cut)
+		progress_lose_count(file->result);
+	if (make_checkpoint(file, true))
+		progress_end(file->result, end->reason, NULL);
+	writer_stop(file->writer);
+	file->writer = NULL;
+
+	if (end->reason == END_DISCARDED)
+		part_remove(file->part);
+	else
+		complete(file, end);
+
+	whole = !file->stopped;
+	progress_get(file->result, &status);
+	if (!whole)
+		progress_end(file->setup.progress, status.reason,
+			     error_is_set(&status.error) ? &status.error : NULL);
+	free_file(file);
+	return whole;
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * Writes one received file, as a partial file that is always a trace. Its count of events is the
+ * receiver's own, and so is true whatever the sender says.
+ */
+#ifndef FLYREC_STREAM_RECEIVED_FILE_H
+#define FLYREC_STREAM_RECEIVED_FILE_H
+
+#include "stream/inbox.h"
+
+/* What the receiver knows of one of the sender's streams, over all files that it makes of it. */
+struct received_stream {
+	struct cpustat claimed; /* at the sender's last checkpoint */
+	uint64_t events;	/* in the pages that have come */
+};
+
+/* All must outlive the file, which sees their changes. */
+struct received_file_setup {
+	struct inbox *inbox;
+	struct progress *progress;
+	const struct metadata_view *metadata;
+	const struct header *description;
+	struct page_layout layout;
+	const struct received_stream *streams;
+	struct names *live_names; /* of the tasks that the sender still knows */
+	bool with_tgids;
+};
+
+struct received_file;
+
+struct received_file *received_file_create(const struct received_file_setup *setup,
+					   struct error *error);
+
+struct names *received_file_names(struct received_file *file);
+
+/* What the file would take if it were finished now, and what its pages take of that. */
+uint64_t received_file_size(const struct received_file *file);
+uint64_t received_file_data_size(const struct received_file *file);
+
+/* These return false once the file takes no more, because of a limit or a failure. */
+bool received_file_add_pages(struct received_file *file, uint32_t stream, const void *pages,
+			     size_t size);
+bool received_file_checkpoint(struct received_file *file);
+
+/* A latency tracer's text stands in place of the pages. */
+void received_file_set_text(struct received_file *file, const char *text, size_t size);
+
+struct received_end {
+	enum end_reason reason;
+	const struct firing *trigger; /* or NULL */
+	const struct error *cut;      /* why the rest of the file never came; or NULL */
+};
+
+/*
+ * Completes and announces the file, or removes it after END_DISCARDED, and frees the object.
+ * Returns false if the file has ended early, and then asks for the receiver's end with the same
+ * reason.
+ */
+bool received_file_finish(struct received_file *file, const struct received_end *end);
+
+#endif

@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <stdlib.h>
+
+#include "stream/sent-file.h"
+
+#include "base/text.h"
+#include "kernel/controls.h"
+
+struct sent_file {
+	struct sent_file_setup setup;
+	struct header header;
+	struct cpustat *counts;
+	bool tells_gap;
+};
+
+struct sent_file *sent_file_new(const struct sent_file_setup *setup, struct error *error)
+{
+	const struct header *description = metadata_description(setup->metadata);
+	struct sent_file *file = alloc_zeroed(sizeof(*file), error);
+
+	if (!file)
+		return NULL;
+
+	file->setup = *setup;
+	file->counts = calloc(description->stream_count, sizeof(*file->counts));
+	if (!file->counts || header_copy_description(&file->header, description) < 0) {
+		error_no_memory(error);
+		sent_file_free(file);
+		return NULL;
+	}
+
+	text_format(file->header.version, sizeof(file->header.version), PACKAGE_STRING);
+	for (uint32_t index = 0; index < description->stream_count; index++)
+		file->counts[index].lost_exact = true;
+	return file;
+}
+
+void sent_file_free(struct sent_file *file)
+{
+	if (!file)
+		return;
+
+	header_clear(&file->header);
+	free(file->counts);
+	free(file);
+}
+
+struct cpustat *sent_file_counts(struct sent_file *file, uint32_t stream)
+{
+	return &file->counts[stream];
+}
+
+static void bring_up_to_date(struct sent_file *file, bool closing)
+{
+	struct time_of_day *time_of_day = metadata_time_of_day(file->setup.metadata);
+	struct wall_point now =
+		closing ? time_of_day_measure(time_of_day) : (struct wall_point){ 0 };
+	bool exact = progress_is_exact(file->setup.progress);
+
+	file->header.wall_clock = time_of_day_get(time_of_day, closing);
+	if (file->setup.settings->date && now.time)
+		file->header.date_us = wall_point_offset(now) / 1000;
+	for (uint32_t index = 0; index < file->header.stream_count; index++)
+		file->counts[index].lost_exact &= exact;
+}
+
+static void note_gap(struct sent_file *file)
+{
+	struct status status;
+
+	if (file->header.remark[0] || series_has_told_gap(file->setup.series))
+		return;
+
+	progress_get(file->setup.progress, &status);
+	gap_describe(&status.gap, file->header.remark);
+	file->tells_gap = file->header.remark[0] != '\0';
+}
+
+int sent_file_begin(struct sent_file *file, const char *remark, struct error *error)
+{
+	text_format(file->header.remark, sizeof(file->header.remark), "%s",
+		    *remark ? remark : metadata_description(file->setup.metadata)->remark);
+	file->header.trigger = (struct firing){ 0 };
+	file->tells_gap = false;
+	note_gap(file);
+	bring_up_to_date(file, false);
+	return sender_begin_file(file->setup.sender, &file->header, file->counts, error);
+}
+
+int sent_file_add_pages(struct sent_file *file, uint32_t stream, const uint8_t *pages, size_t size,
+			struct error *error)
+{
+	const struct message message = { MESSAGE_PAGES, (uint16_t)stream, (const char *)pages,
+					 .size = size };
+	struct page_layout layout = metadata_layout(file->setup.metadata);
+	struct page_summary summary;
+
+	if (sender_put(file->setup.sender, &message, error) < 0)
+		return -1;
+
+	file->counts[stream].bytes += size;
+	for (size_t at = 0; at < size; at += layout.size)
+		if (page_summarize(&layout, pages + at, &summary))
+			file->counts[stream].events += summary.events;
+	return 0;
+}
+
+int sent_file_checkpoint(struct sent_file *file, struct error *error)
+{
+	note_gap(file);
+	bring_up_to_date(file, false);
+	return sender_checkpoint(file->setup.sender, &file->header, file->counts, error);
+}
+
+int sent_file_end(struct sent_file *file, enum end_reason reason, const struct firing *trigger,
+		  struct error *error)
+{
+	if (trigger)
+		file->header.trigger = *trigger;
+	note_gap(file);
+	bring_up_to_date(file, true);
+	return sender_end_file(file->setup.sender, &file->header, file->counts, reason, error);
+}
+
+static struct cpu_counts count_stream(void *context, uint32_t index)
+{
+	const struct cpustat *stat = &((const struct sent_file *)context)->counts[index];
+
+	return (struct cpu_counts){ stat->bytes, stat->events, stat->lost, 0 };
+}
+
+void sent_file_publish(struct sent_file *file, struct progress *result, bool sent, uint64_t ticket)
+{
+	const char *name = sent ? sender_name(file->setup.sender) : NULL;
+	bool exact = true;
+
+	for (uint32_t index = 0; index < file->header.stream_count; index++)
+		exact &= file->counts[index].lost_exact;
+	if (sent && file->tells_gap)
+		series_note_gap_told(file->setup.series);
+
+	if (result) {
+		const struct header contents = {
+			.latency = tracer_measures_latency(file->setup.settings->buffers[0].tracer),
+			.trigger = file->header.trigger,
+		};
+
+		progress_set_contents(result, &contents);
+		progress_set_exact(result, exact && progress_is_exact(result));
+		progress_set_counts(result, sent ? file->header.stream_count : 0, count_stream,
+				    file);
+		progress_set_file(result, sent ? name : "", 0);
+		progress_publish_file(result, name, ticket, false);
+	}
+
+	for (uint32_t index = 0; index < file->header.stream_count; index++) {
+		struct cpustat *stat = &file->counts[index];
+
+		*stat = (struct cpustat){ .earlier = stat->earlier + stat->events + stat->lost,
+					  .lost_exact = true };
+	}
+}

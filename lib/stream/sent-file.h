@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* One file on its way through a sender: its notes, and the count of what has been sent. */
+#ifndef FLYREC_STREAM_SENT_FILE_H
+#define FLYREC_STREAM_SENT_FILE_H
+
+#include "output/series.h"
+#include "stream/sender.h"
+
+/* All must outlive the file. */
+struct sent_file_setup {
+	struct sender *sender;
+	struct metadata *metadata;
+	struct series *series;
+	const struct settings *settings;
+	struct progress *progress;
+};
+
+struct sent_file;
+
+struct sent_file *sent_file_new(const struct sent_file_setup *setup, struct error *error);
+void sent_file_free(struct sent_file *file);
+
+/* For the caller to add the losses to. Sending adds the bytes and the events. */
+struct cpustat *sent_file_counts(struct sent_file *file, uint32_t stream);
+
+/* Without a @remark of its own, the file tells of the gap before the session. */
+int sent_file_begin(struct sent_file *file, const char *remark, struct error *error);
+
+/* Sends whole pages, FRAME_MAX_SIZE at most. */
+int sent_file_add_pages(struct sent_file *file, uint32_t stream, const uint8_t *pages, size_t size,
+			struct error *error);
+int sent_file_checkpoint(struct sent_file *file, struct error *error);
+int sent_file_end(struct sent_file *file, enum end_reason reason, const struct firing *trigger,
+		  struct error *error);
+
+/*
+ * Gives @result, which may be NULL, the counts and announces it. They then start again, for the
+ * next file. Unless the file was @sent, it is announced as failed.
+ */
+void sent_file_publish(struct sent_file *file, struct progress *result, bool sent, uint64_t ticket);
+
+#endif

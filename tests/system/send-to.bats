@@ -1,0 +1,141 @@
+# `send-to`: a service's sessions, sent to a program that may be away.
+
+load helpers
+load stream
+
+# The program fails while /work/away exists, and else becomes the receiver.
+configure() {
+	cat >collect <<-END
+		#!/bin/sh
+		[ ! -e /work/away ] || exit 3
+		echo \$\$ >/work/receiver.pid
+		FLYREC_STATE_DIR=/work/desk exec flyrec receive -q --dir /work/in
+	END
+	chmod +x collect
+	printf '%s\n' '[session s]' 'autostart = yes' 'event = syscalls:sys_enter_reboot' 'kallsyms = none' \
+		'sync-interval = 100ms' 'send-to = /work/collect' "$@" >flyrecd.conf
+}
+
+start_sending() {
+	configure "$@"
+	start_daemon
+	eventually field_is s .state recording
+}
+
+lost_in() { flyrec info --json "$1" | jq .lost; }
+
+# bats test_tags=slow
+@test "pages wait for a program that is away, the rest is counted as lost, and a new file says so" {
+	start_sending 'queue-size = 2M' 'buffer-size = 256K'
+	markers "$(instance s)" 500 -w 300
+	eventually eval "assert_markers in/*.part 500 2>/dev/null"
+	touch away
+	kill -TERM "$(<receiver.pid)"
+	eventually logged '/work/collect exited with status 3; events wait for it in the queue'
+
+	markers "$(instance s)" 20000 -t away
+	rm away
+	await_checkpoint s
+	markers "$(instance s)" 100 -t back
+	run -0 flyrec stop s --json
+	assert_json '.total | .files == 2 and .lost > 0 and (.lost_exact | not)'
+
+	local files=(in/*.dat) kept
+	assert_markers "${files[0]}" 500
+	assert_markers "${files[1]}" 100 2 back
+	read -r kept _ <<<"$(tally_markers "${files[1]}" away)"
+	[ "$kept" -gt 4000 ]
+	assert_equal $((kept + $(lost_in "${files[1]}"))) 40000
+	assert_regex "$(flyrec info "${files[1]}")" 'the stream was down for'
+	assert_equal "$(find state -name '*.dat*')" ''
+}
+
+# bats test_tags=slow
+@test "a stream goes on in a new file after a handover and after a crash" {
+	start_sending
+	markers "$(instance s)" 100
+	hand_over
+	markers "$(instance s)" 100 -f 100
+	start_daemon
+	eventually field_is s .state recording
+	await_checkpoint s
+	assert_equal "$(field s .total.lost_exact)" true
+	kill_daemon
+	markers "$(instance s)" 100 -f 200
+	start_daemon
+	eventually field_is s .state recording
+	flyrec stop s
+
+	assert_equal "$(count_files 'in/*.dat')" 3
+	assert_markers "$(echo in/*.dat)" 300
+	assert_regex "$(flyrec info in/trace-00000002-*)" 'the stream is cut at offset'
+	assert_regex "$(flyrec info in/trace-00000003-*)" 'flyrecd died'
+}
+
+# bats test_tags=slow
+@test "a stop while the program is away fails, and counts what was not sent" {
+	touch away
+	start_sending
+	markers "$(instance s)" 100
+	restart_daemon
+	eventually field_is s .state recording
+	markers "$(instance s)" 50
+	run -1 --separate-stderr flyrec stop s --json
+	assert_json '.state == "failed" and (.error | test("exited with status 3")) and .total.lost == 300'
+	assert_no_instances
+}
+
+# bats test_tags=slow
+@test "a triggered dump waits in memory for the program, and is stored if the daemon must end" {
+	touch away
+	start_sending 'trigger = marker:boom' 'trigger-interval = 0'
+	markers "$(instance s)" 100
+	run -1 flyrec dump s
+	assert_output --partial '/work/collect exited with status 3'
+	flyrec mark boom
+	eventually logged 'a triggered dump is kept in memory until the receiver takes it whole'
+	rm away
+	eventually has_files 'in/*.dat' 1
+	assert_markers in/*.dat 100
+	assert_regex "$(flyrec info in/*.dat)" boom
+
+	flyrec dump s -o here.dat
+	assert_markers here.dat 100
+	touch away
+	stop_daemon || true
+	assert_markers state/s-rescued-*.dat 100
+}
+
+# bats test_tags=slow
+@test "the fleet recipe: a forced command decides where a board's files go" {
+	start_sshd 'restrict,command="flyrec receive -q --dir /work/fleet/board-7 --compression zstd --rotate-size 256K --keep-files 3"'
+	start_sending 'send-to = /usr/bin/ssh -T board touch /work/escaped' 'compression = zstd'
+	for first in 0 1 2 3; do
+		head -c 300000 /dev/urandom | base64 -w 200 | while read -r line; do
+			echo "$line" >"$(instance s)/trace_marker"
+		done
+		markers "$(instance s)" 10 -f $((first * 10))
+	done
+	flyrec stop s
+
+	[ ! -e escaped ]
+	assert_equal "$(count_files 'fleet/board-7/*')" 3
+	assert_equal "$(find fleet -type f -size +282k)" ''
+	assert_equal "$(report "$(echo fleet/board-7/*)" | grep -c 'mark . 39 ')" 2
+}
+
+@test "send-to is root's, and its mistakes are found before a start" {
+	configure 'output = /work/s.dat' 'on-complete = /bin/true' 'send-to = /work/absent'
+	run -2 flyrecd --config flyrecd.conf --check-config
+	assert_output --partial '--send-to stores no file; give -o'
+	assert_output --partial '--send-to stores no file for on-complete'
+	assert_output --partial 'send-to: cannot run /work/absent'
+	run -2 flyrec start --send-to '/usr/bin/ssh host | cat'
+	assert_output --partial 'no shell reads this line'
+
+	: >flyrecd.conf
+	start_daemon
+	chmod 777 "$FLYREC_SOCKET"
+	run -1 as member flyrec start --send-to /bin/cat
+	assert_output 'flyrec: only root may use --send-to'
+}
