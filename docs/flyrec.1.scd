@@ -20,6 +20,39 @@ flyrec - record ftrace events into trace.dat files
 	file and waits, or leaves it running at a second Ctrl-C. SIGTERM is passed
 	on to it. Under *--json* or *-o -*, its output goes to standard error.
 
+*record* *--host* [_USER_@]_HOST_ [_OPTIONS_] [--] [_COMMAND_...]
+	Records on _HOST_ into a file here, through *ssh*(1) and its configuration.
+	_HOST_ needs flyrec, and stores no trace. The options that *receive* takes
+	apply here and the others there; *--compression* applies to the link too,
+	and with *--file-version 6* only to the link. No shell reads the options or
+	_COMMAND_, which runs on _HOST_ without input and writes to standard error.
+
+	Ctrl-C and SIGTERM reach _COMMAND_'s process group, and end the recording
+	as usual. A second Ctrl-C ends _COMMAND_, and a third the link. If the link
+	drops, or this end is silent for 30s, the file keeps what has come, and on
+	_HOST_ the session ends and _COMMAND_ gets SIGHUP and then SIGKILL.
+
+	*--host-flyrec* _COMMAND_ is what _HOST_'s shell runs in place of flyrec,
+	such as 'sudo flyrec' or a path.
+
+*receive* [*-o* _FILE_ | *--dir* _DIR_] [_OPTIONS_]
+	Reads the stream of *--stream* or *--send-to* from standard input, and
+	writes ordinary files as it comes. It needs no root, tracefs or daemon, and
+	the sender may have another byte order or page size. It takes *--group*,
+	*--file-version*, *--compression*, *--max-size*, *--min-free*, *--strict*,
+	*--rotate-size*, *--rotate-time* and the three *--keep-* options.
+
+	The first file is _FILE_, by default _trace.dat_. Further dumps and
+	rotations are numbered after it. With *--dir* or rotation all files are
+	numbered, and partial ones that a killed receiver has left are completed
+	first. Nothing in the stream goes into a name, so the host in it is this
+	one.
+
+	A stream that is cut, damaged or no stream at all fails with its offset.
+	What came before is kept, in a file whose remark says so. The first Ctrl-C
+	waits for the sender's end; a second, SIGTERM or SIGHUP completes the file
+	at once.
+
 *start* [_NAME_] [_OPTIONS_]
 	Starts a session in the service, and returns once it records. _NAME_ is
 	_default_ if left out. The options follow those configured for _NAME_.
@@ -361,6 +394,18 @@ irq events.
 	*record -o -* records in _$TMPDIR_ or _/var/tmp_, and sends the file to
 	standard output at the end. Such a session cannot be rotated.
 	Two sessions cannot share a _FILE_.
+
+*--stream*
+	For *record*: sends the trace to standard output as it comes, for
+	*receive*, and stores none. _COMMAND_'s output goes to standard error.
+	Dumps and rotations are sent as further files, and *--compression*
+	compresses the stream. *-o*, *--max-size*, *--min-free* and the *--keep-*
+	options belong to the receiver. The session fails when its reader has gone,
+	and at a handover.
+
+*--send-to* '/_PROGRAM_ [_ARGUMENT_...]' (root)
+	Likewise, to the standard input of a program, which is started again when
+	it ends. See *SENDING* in *flyrecd.conf*(5).
 
 *--group* _GROUP_ (root)
 	Gives finished files this group and mode 0640, and lets its members list

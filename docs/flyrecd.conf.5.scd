@@ -49,7 +49,7 @@ A section that is named again goes on where it left off.
 # [session NAME]
 
 The keys are the long names of the session options in *flyrec*(1), except
-*only-command*. They apply in order, as flags do: lists grow, *filter* belongs
+*only-command* and *stream*. They apply in order, as flags do: lists grow, *filter* belongs
 to the *event* line before it, and for other keys the last value wins. A switch
 is yes or no. *output* must be absolute.
 
@@ -93,6 +93,32 @@ A session's files are taken one at a time, oldest first. Up to 64 wait; one that
 comes after those gets no hook, and is counted as abandoned. A shutdown waits 5s
 for hooks, and a handover ends them at once. The next start runs those that are
 left, so a program may see a file twice.
+
+# SENDING
+
+With *send-to* = /_PROGRAM_ [_ARGUMENT_...], a session stores no files, and
+streams them to the program's standard input, which is a socket. At the far end
+is *flyrec receive*. The program runs as a hook does, and its status 0 means
+that all has arrived. Its own work is traced like any other task's. The session
+shows "|/_PROGRAM_" as its file, and cannot have *output*, limits on files or
+*on-complete*.
+
+In stream mode, a program that ends is started again after 1s, a delay that
+doubles up to 30s. Meanwhile pages wait in the queue, see *queue-size*, and then
+in the rings; what fits in neither is counted as lost. The stream goes on in a
+new file, whose remark tells of the break. Pages that the old program had read
+and not passed on cannot be counted, so the session's total becomes a lower
+bound. A handover and a change also begin a new file.
+
+In flight mode the program is run for each dump. If it fails, *flyrec dump*
+fails, and a triggered dump is kept in memory and tried again. These are stored
+on this machine after all: a dump with *-o*, the previous boot's events, the
+window of a session that is recovered after a crash, and a triggered or last
+dump that cannot be sent when the daemon must end.
+
+A dump, a stop and a handover give up on a program that reads nothing for 20s,
+or has not ended 60s after its input. Otherwise a program is waited for, so it
+should notice a dead link itself, as ssh does with ServerAliveInterval.
 
 # METRICS
 

@@ -5,6 +5,7 @@ EXTRA_DIST += tests/run tests/jobs tests/lint tests/packages tests/cross-build t
 LDADD = tests/support/libsample.a $(LIBDAEMON)
 check_LIBRARIES = tests/support/libsample.a
 tests_support_libsample_a_SOURCES = tests/support/sample.c tests/support/sample.h \
+	tests/support/sample-stream.c tests/support/sample-stream.h \
 	tests/support/counting-sink.c tests/support/counting-sink.h
 EXTRA_DIST += tests/unit/unit.h tests/fuzz/fuzz.h
 
@@ -54,6 +55,7 @@ TESTS = \
 	tests/unit/test-retention \
 	tests/unit/test-ring \
 	tests/unit/test-session-file \
+	tests/unit/test-stream \
 	tests/unit/test-survey \
 	tests/unit/test-text \
 	tests/unit/test-trigger-policy
@@ -71,6 +73,7 @@ tests_unit_test_replay_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_retention_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_ring_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_session_file_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_stream_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_survey_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_text_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_trigger_policy_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -78,7 +81,7 @@ tests_unit_test_replay_LDFLAGS = -Wl,--wrap=fallocate,--wrap=fallocate64
 endif
 
 fuzz_targets = tests/fuzz/fuzz-config tests/fuzz/fuzz-reader tests/fuzz/fuzz-recovery \
-	tests/fuzz/fuzz-request
+	tests/fuzz/fuzz-request tests/fuzz/fuzz-stream
 EXTRA_PROGRAMS = $(fuzz_targets)
 CLEANFILES += $(fuzz_targets)
 tests_fuzz_fuzz_config_LDFLAGS = -fsanitize=fuzzer
@@ -86,6 +89,7 @@ tests_fuzz_fuzz_reader_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_fuzz_reader_SOURCES = tests/fuzz/fuzz-reader.c daemon/cli/info-json.c
 tests_fuzz_fuzz_recovery_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_fuzz_request_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_fuzz_stream_LDFLAGS = -fsanitize=fuzzer
 
 .PHONY: test-programs daemon-programs guest-tools cross-programs fuzzers
 test-programs: all

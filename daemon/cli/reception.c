@@ -20,8 +20,6 @@
 #include "stream/receiver.h"
 
 #define TICK_MS 200
-#define ADVICE \
-	"the sender's ring filled faster than it was sent; try a larger --buffer-size there, fewer events or --compression"
 
 struct reception {
 	const struct invocation *invocation;
@@ -63,7 +61,10 @@ static json_t *describe(const struct reception *reception, struct progress *prog
 
 	progress_get(progress, &status);
 	if (status.total.lost && (status.reason < END_MAX_SIZE || status.reason == END_ERROR))
-		json_object_set_new(result, "advice", json_string(ADVICE));
+		json_object_set_new(result, "advice", json_string(ADVICE_FOR_SENDER));
+
+	/* How long the receiving took says nothing of the recording. */
+	json_object_set_new(result, "elapsed_ms", json_integer(0));
 	return result;
 }
 

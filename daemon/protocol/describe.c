@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "protocol/describe.h"
 
+#include <string.h>
+
 #include "base/jsonx.h"
 #include "base/text.h"
 #include "base/thread.h"
@@ -21,6 +23,8 @@ bool describe_advice(const struct status *status, char *out, size_t size)
 		text_format(out, size, "a larger --buffer-size holds more while no daemon runs");
 	else if (status->reason >= END_MAX_SIZE)
 		text_format(out, size, "the count includes what came after the file was full");
+	else if (strcmp(status->file, "-") == 0 || text_starts_with(status->file, SENT_TO_PROGRAM))
+		text_format(out, size, ADVICE_FOR_SENDER);
 	else
 		text_format(out, size,
 			    "the ring filled faster than it was written; try --buffer-size %s, "

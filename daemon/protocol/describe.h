@@ -9,6 +9,9 @@
 
 #include "status/progress.h"
 
+#define ADVICE_FOR_SENDER \
+	"the sender's ring filled faster than it was sent; try a larger --queue-size or --buffer-size, fewer events or --compression"
+
 struct hook_counts {
 	uint64_t succeeded;
 	uint64_t failed;    /* attempts */

@@ -444,7 +444,12 @@ static bool batch_is_due(const struct drain *drain)
 	if (drain->setup.rotate_size && size > rotate_size(drain) / 8 &&
 	    !queue_backlog_percent(drain->setup.queue))
 		return true;
-	return size > drain->batch->capacity / 2 || (size && monotonic_ms() >= drain->next_sample);
+	if (size > drain->batch->capacity / 2)
+		return true;
+
+	/* While the sink is behind, nearly empty batches would use the queue up. */
+	return size && monotonic_ms() >= drain->next_sample &&
+	       !queue_has_checkpoint(drain->setup.queue);
 }
 
 /* Returns the earliest time at which a resting ring must be polled again. */
@@ -469,7 +474,7 @@ static uint64_t serve_ready_rings(struct drain *drain)
 			next = MIN(next, state->rest_until);
 	}
 
-	if (drain->batch && batch_is_due(drain))
+if (drain->batch && batch_is_due(drain))
 		submit(drain);
 	return next;
 }

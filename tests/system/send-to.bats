@@ -1,7 +1,10 @@
+#!/usr/bin/env bats
 # `send-to`: a service's sessions, sent to a program that may be away.
 
-load helpers
-load stream
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=tests/system/stream.bash
+. "$BATS_TEST_DIRNAME/stream.bash"
 
 # The program fails while /work/away exists, and else becomes the receiver.
 configure() {
@@ -26,25 +29,27 @@ lost_in() { flyrec info --json "$1" | jq .lost; }
 
 # bats test_tags=slow
 @test "pages wait for a program that is away, the rest is counted as lost, and a new file says so" {
-	start_sending 'queue-size = 2M' 'buffer-size = 256K'
+	start_sending 'queue-size = 4M' 'buffer-size = 256K'
 	markers "$(instance s)" 500 -w 300
 	eventually eval "assert_markers in/*.part 500 2>/dev/null"
 	touch away
 	kill -TERM "$(<receiver.pid)"
 	eventually logged '/work/collect exited with status 3; events wait for it in the queue'
 
-	markers "$(instance s)" 20000 -t away
+	# The ring holds 1,200 of these on each CPU, so only the queue can keep the first 2,500.
+	markers "$(instance s)" 2500 -t away -w 600
+	markers "$(instance s)" 17500 -t away -f 2500
 	rm away
 	await_checkpoint s
 	markers "$(instance s)" 100 -t back
-	run -0 flyrec stop s --json
+	run -0 --separate-stderr flyrec stop s --json
 	assert_json '.total | .files == 2 and .lost > 0 and (.lost_exact | not)'
 
-	local files=(in/*.dat) kept
+	local files=(in/*.dat) kept missing
 	assert_markers "${files[0]}" 500
 	assert_markers "${files[1]}" 100 2 back
-	read -r kept _ <<<"$(tally_markers "${files[1]}" away)"
-	[ "$kept" -gt 4000 ]
+	read -r kept _ _ missing <<<"$(tally_markers "${files[1]}" away)"
+	[ "$missing" -ge 2500 ]
 	assert_equal $((kept + $(lost_in "${files[1]}"))) 40000
 	assert_regex "$(flyrec info "${files[1]}")" 'the stream was down for'
 	assert_equal "$(find state -name '*.dat*')" ''
@@ -135,7 +140,6 @@ lost_in() { flyrec info --json "$1" | jq .lost; }
 
 	: >flyrecd.conf
 	start_daemon
-	chmod 777 "$FLYREC_SOCKET"
 	run -1 as member flyrec start --send-to /bin/cat
 	assert_output 'flyrec: only root may use --send-to'
 }

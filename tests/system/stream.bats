@@ -1,21 +1,20 @@
+#!/usr/bin/env bats
 # `record --stream`, `receive` and `record --host`. tests/unit/test-stream.c has the receiver's logic.
 
-load helpers
-load stream
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=tests/system/stream.bash
+. "$BATS_TEST_DIRNAME/stream.bash"
 
 STREAM=(flyrec record --stream --session s "${QUIET[@]}")
 ON_BOARD=(flyrec record --host board --session s "${QUIET[@]}")
 
 @test "a stream from a read-only root gives an unprivileged receiver every marker" {
 	mkdir -m 777 inbox
-	mount -o remount,bind,ro /
-	undo 'mount -o remount,bind,rw /'
-	run ! touch /var/lib/probe
-	mount -t tmpfs none /work/inbox
-	undo 'umount /work/inbox'
-
 	set -o pipefail
-	env -u FLYREC_STATE_DIR "${STREAM[@]}" --compression zstd markers "$(instance s)" 3000 -w 1000 |
+	# shellcheck disable=SC2016
+	unshare -m sh -c 'mount -o remount,bind,ro / && test ! -w /work && test ! -w /tmp && exec "$@"' - \
+		env -u FLYREC_STATE_DIR "${STREAM[@]}" --compression zstd markers "$(instance s)" 3000 -w 1000 |
 		as outsider flyrec receive -o inbox/t.dat
 	assert_markers inbox/t.dat 3000
 	assert_finished inbox/t.dat
@@ -109,7 +108,7 @@ ON_BOARD=(flyrec record --host board --session s "${QUIET[@]}")
 	start_sshd
 	echo old >t.dat
 	run -2 "${ON_BOARD[@]}" -o t.dat -e sched_swich
-	assert_output --partial 'did you mean sched_switch'
+	assert_output --partial 'did you mean sched:sched_switch'
 	run -1 "${ON_BOARD[@]}" -o t.dat --host-flyrec 'echo Welcome to the board; flyrec' true
 	assert_line --partial 'no flyrec stream begins at offset 0: it has "Welcome to t" there'
 	assert_equal "$(<t.dat)" old
@@ -137,8 +136,6 @@ ON_BOARD=(flyrec record --host board --session s "${QUIET[@]}")
 # bats test_tags=slow
 @test "a member's stream goes through the service, in a new file after each rotation and change" {
 	start_daemon
-	chmod 777 /work "$FLYREC_SOCKET" /work/state
-	chmod 700 /work/state/*/ 2>/dev/null || true
 	as member "${STREAM[@]}" --tgids 2>said 3>&- > >(flyrec receive --dir in --compression zstd 2>got 3>&-) &
 	local sender=$!
 	eventually field_is s .state recording
@@ -156,7 +153,7 @@ ON_BOARD=(flyrec record --host board --session s "${QUIET[@]}")
 }
 
 # bats test_tags=slow
-@test "a flight session's dumps, and a latency trace, arrive as files" {
+@test "a flight session's dumps arrive as files" {
 	set -o pipefail
 	"${STREAM[@]}" -m 64 --trigger 'marker:boom' sh -c "markers $(instance s) 2000; flyrec mark boom;
 		until flyrec status --json | grep -q '\"files\":1'; do sleep 0.1; done; markers $(instance s) 10 -t late" |
@@ -189,4 +186,39 @@ ON_BOARD=(flyrec record --host board --session s "${QUIET[@]}")
 	assert_line --regexp 'completed /work/in/trace-00000001-.*, which an earlier receiver had left'
 	assert_markers in/*.dat 500
 	assert_finished in/*.dat
+}
+
+
+# bats test_tags=slow
+@test "a stream ends with an error at a handover, and with all of its events" {
+	start_daemon
+	"${STREAM[@]}" 2>said 3>&- >wire &
+	local sender=$! status=0
+	eventually field_is s .state recording
+	markers "$(instance s)" 100
+	restart_daemon
+	wait $sender || status=$?
+	assert_equal $status 1
+	assert_no_instances
+
+	run -1 flyrec receive -o t.dat <wire
+	assert_line --regexp '^flyrec: the sender says: .* cannot be handed over: its stream goes through'
+	assert_markers t.dat 100
+}
+
+# bats test_tags=slow
+@test "a received trace reads as the same recording made here, with names, symbols and buffers" {
+	local flags=(--session s -e sched_process_exit -T --kallsyms used --date --tgids -B other -e sched_process_exec)
+	set -o pipefail
+	flyrec record --stream "${flags[@]}" tasks 5000 | flyrec receive -o t.dat
+	assert_finished t.dat
+	flyrec verify t.dat
+	report t.dat >text
+	grep -q '=> do_exit' text
+	grep -q '^other: .*sched_process_exec' text
+	[ "$(grep -c ' sched_process_exit: ' text)" -gt 5000 ]
+	run ! grep -F '<...>' text
+	[ "$(stat -c %s t.dat)" -lt 3000000 ]
+	run flyrec info --json t.dat
+	assert_json '.lost == 0'
 }
