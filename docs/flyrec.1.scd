@@ -644,6 +644,7 @@ leave these files alone.
 
 *start*, *stop*, *set*, *pause*, *resume*, *record*, *dump*, *rotate*, *extract*
 and *recover* print a session, and *reload* prints {}.
+*receive* and *record --host* print their last file as one, with the total of all.
 *status* and *stop --all* print {"sessions": [...]}. *watch* and
 *status --watch* print an object a line. A command that fails before it has a
 result prints {"error": "..."}. Later versions may add fields.
@@ -724,7 +725,8 @@ recorded and the status is 127 or 126.
 	The daemon's socket.
 
 *FLYREC_STATE_DIR*
-	A private daemon's state directory. Default: _/var/lib/flyrec_ for root,
+	The state directory of a private daemon, and of *receive*, which keeps its
+	count and its index of numbered files there. Default: _/var/lib/flyrec_ for root,
 	and _~/.local/state/flyrec_ for others.
 
 # SEE ALSO

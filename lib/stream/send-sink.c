@@ -30,7 +30,8 @@ struct send_sink {
 
 	bool begun;	      /* the receiver has an open file */
 	struct error failure; /* why nothing more is sent */
-	struct gap absence;   /* of the receiver */
+	bool had_last_try;
+	struct gap absence; /* of the receiver */
 	uint64_t begun_at;
 	uint64_t retry_delay_ms;
 };
@@ -70,20 +71,21 @@ static bool is_ending(const struct send_sink *sink)
 	       progress_wants_successor(sink->setup.progress);
 }
 
+/* Once the session is ending, a program that has not stalled gets one more try. */
 static void note_absence(struct send_sink *sink, const struct error *cause)
 {
-	if (!sender_can_retry(sink->setup.sender)) {
-		sink->failure = *cause;
-		return;
-	}
-
 	if (!sink->absence.cause[0]) {
 		sink->absence = (struct gap){ .since_ms = realtime_ms() };
 		gap_set_cause(&sink->absence, cause->message);
 	}
-	progress_warn_each_time(sink->setup.progress,
-				"%s; events wait for it in the queue, and then are lost",
-				cause->message);
+
+	if (!sender_can_retry(sink->setup.sender) || sink->had_last_try ||
+	    (is_ending(sink) && cause->code == ETIMEDOUT))
+		sink->failure = *cause;
+	else
+		progress_warn_each_time(sink->setup.progress,
+					"%s; events wait for it in the queue, and then are lost",
+					cause->message);
 }
 
 /* Nobody can tell how much of what was sent has arrived. */
@@ -92,7 +94,7 @@ static void break_off(struct send_sink *sink, uint64_t ticket, const struct erro
 	sink->begun = false;
 	progress_lose_count(sink->setup.progress);
 	note_absence(sink, cause);
-	if (error_is_set(&sink->failure) && !ticket)
+	if (!sender_can_retry(sink->setup.sender) && !ticket)
 		return;
 
 	publish(sink, &(struct file_order){ END_ERROR, .ticket = ticket }, cause);
@@ -113,24 +115,22 @@ static void wait_for_retry(struct send_sink *sink)
 static void try_to_begin(struct send_sink *sink)
 {
 	char remark[HEADER_NOTE_SIZE] = "";
-	bool is_last_try;
 	struct error cause;
 
 	if (sink->absence.cause[0]) {
 		wait_for_retry(sink);
+		sink->had_last_try = is_ending(sink);
 		text_format(
 			remark, sizeof(remark),
 			"the stream was down for %s, and events from just before may be missing: %s",
 			units_duration(gap_length_ms(&sink->absence)).text, sink->absence.cause);
 	}
 
-	is_last_try = is_ending(sink) && sink->absence.cause[0];
 	sink->begun = sent_file_begin(sink->file, remark, &cause) == 0;
 	sink->begun_at = monotonic_ms();
 	if (sink->begun)
 		sink->absence = (struct gap){ 0 };
-	else if (is_last_try || (is_ending(sink) && cause.code == ETIMEDOUT))
-		sink->failure = cause;
+
 	else
 		note_absence(sink, &cause);
 }

@@ -116,9 +116,8 @@ lost_in() { flyrec info --json "$1" | jq .lost; }
 	start_sshd 'restrict,command="flyrec receive -q --dir /work/fleet/board-7 --compression zstd --rotate-size 256K --keep-files 3"'
 	start_sending 'send-to = /usr/bin/ssh -T board touch /work/escaped' 'compression = zstd'
 	for first in 0 1 2 3; do
-		head -c 300000 /dev/urandom | base64 -w 200 | while read -r line; do
-			echo "$line" >"$(instance s)/trace_marker"
-		done
+		head -c 300000 /dev/urandom | base64 -w 999 |
+			dd bs=1000 iflag=fullblock of="$(instance s)/trace_marker" status=none
 		markers "$(instance s)" 10 -f $((first * 10))
 	done
 	flyrec stop s
@@ -127,6 +126,15 @@ lost_in() { flyrec info --json "$1" | jq .lost; }
 	assert_equal "$(count_files 'fleet/board-7/*')" 3
 	assert_equal "$(find fleet -type f -size +282k)" ''
 	assert_equal "$(report "$(echo fleet/board-7/*)" | grep -c 'mark . 39 ')" 2
+}
+
+# bats test_tags=slow
+@test "a stop gives up on a program that reads nothing, and ends it" {
+	start_sending 'send-to = /usr/bin/sleep 1004'
+	markers "$(instance s)" 100
+	run -1 --separate-stderr flyrec stop s --json
+	assert_json '(.error | test("sleep has read nothing for 20")) and .total.lost == 200'
+	is_gone '^/usr/bin/sleep 1004'
 }
 
 @test "send-to is root's, and its mistakes are found before a start" {

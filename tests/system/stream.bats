@@ -207,18 +207,40 @@ ON_BOARD=(flyrec record --host board --session s "${QUIET[@]}")
 }
 
 # bats test_tags=slow
-@test "a received trace reads as the same recording made here, with names, symbols and buffers" {
-	local flags=(--session s -e sched_process_exit -T --kallsyms used --date --tgids -B other -e sched_process_exec)
+@test "a received trace has its buffers, symbols and processes, and the names of tasks long gone" {
+	local flags=(--session s -e sched_process_exit --kallsyms used --date --tgids -B other -e sched_process_exec -T)
 	set -o pipefail
-	flyrec record --stream "${flags[@]}" tasks 5000 | flyrec receive -o t.dat
-	assert_finished t.dat
+	flyrec record --stream "${flags[@]}" tasks "$(instance s)" 4500 | flyrec receive -o t.dat
 	flyrec verify t.dat
 	report t.dat >text
-	grep -q '=> do_exit' text
+	grep -q '=> .*execve' text
 	grep -q '^other: .*sched_process_exec' text
-	[ "$(grep -c ' sched_process_exit: ' text)" -gt 5000 ]
+	[ "$(grep -c ' sched_process_exit: ' text)" -gt 4500 ]
 	run ! grep -F '<...>' text
 	[ "$(stat -c %s t.dat)" -lt 3000000 ]
 	run flyrec info --json t.dat
-	assert_json '.lost == 0'
+	assert_json '.lost == 0 and .first_date != null'
+	assert_equal "$(grep -c '^ *task-[0-9]*-[0-9]* .* named ' text)" 4500
+	trace-cmd dump --options -i t.dat 2>&1 | grep -q 'Option 32'
+}
+
+
+# bats test_tags=slow
+@test "a daemon that dies cuts the stream, and the next one cleans up" {
+	start_daemon
+	"${STREAM[@]}" --sync-interval 100ms 2>said 3>&- >wire &
+	local sender=$! status=0
+	eventually field_is s .state recording
+	markers "$(instance s)" 100
+	await_checkpoint s
+	kill_daemon
+	wait $sender || status=$?
+	assert_equal $status 1
+	assert_regex "$(<said)" 'the daemon died; the receiver has what was sent'
+
+	start_daemon
+	assert_no_instances
+	run -1 flyrec receive -o t.dat <wire
+	assert_line "flyrec: the stream is cut at offset $(stat -c %s wire)"
+	assert_markers t.dat 100
 }

@@ -48,6 +48,12 @@
 	flyrec verify trace.dat
 }
 
+@test "a latency trace can be streamed" {
+	set -o pipefail
+	flyrec record --stream -p wakeup -d --kallsyms none sleep 0.3 | flyrec receive
+	report trace.dat | grep -q '^# latency: [0-9]* us'
+}
+
 @test "a latency session that is killed is recovered" {
 	start_daemon
 	flyrec start s -p wakeup -d --kallsyms none -o s.dat
