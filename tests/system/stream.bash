@@ -6,7 +6,7 @@ start_sshd() {
 	[ -e /run/key ] || ssh-keygen -q -t ed25519 -N '' -f /run/key
 	echo "${1-} $(</run/key.pub)" >/work/authorized_keys
 	cat >/work/sshd_config <<-END
-		ListenAddress 127.0.0.1:2222
+		ListenAddress 127.0.0.1:22
 		HostKey /run/key
 		PidFile /work/sshd.pid
 		AuthorizedKeysFile /work/authorized_keys
@@ -16,7 +16,6 @@ start_sshd() {
 	cat >/root/.ssh/config <<-END
 		Host board
 		HostName 127.0.0.1
-		Port 2222
 		IdentityFile /run/key
 		KexAlgorithms curve25519-sha256
 		StrictHostKeyChecking no
@@ -31,7 +30,7 @@ start_sshd() {
 # Puts a relay between ssh and sshd, which drops the link after so many bytes from the board.
 cut_link_after() {
 	sed -i /^ProxyCommand/d /root/.ssh/config
-	echo "ProxyCommand socat - TCP:127.0.0.1:2222,readbytes=$1" >>/root/.ssh/config
+	echo "ProxyCommand socat - TCP:127.0.0.1:22,readbytes=$1" >>/root/.ssh/config
 }
 
 has_instance() { [ -e "$(instance "$1")/trace_marker" ] && [ "$(<"$(instance "$1")/tracing_on")" = 1 ]; }

@@ -6,6 +6,9 @@
 # shellcheck source=tests/system/boots/service.bash
 . "$BATS_TEST_DIRNAME/service.bash"
 
+# shellcheck source=tests/system/stream.bash
+. "$BATS_TEST_DIRNAME/../stream.bash"
+
 DOCS=/usr/share/doc/flyrec
 
 # The indented lines under a heading of the recipes.
@@ -15,10 +18,10 @@ commands_of() { sed -n "/^## $1/,/^## /p" $DOCS/recipes.md | sed -n '/^```/,/^``
 # The fenced block of a language under a heading of the recipes.
 block_of() { sed -n "/^## $1/,/^## /p" $DOCS/recipes.md | sed -n "/^\`\`\`$2/,/^\`\`\`/p" | grep -v '^```'; }
 
-# Runs lines from the documentation. The guest has no sudo and no second machine.
+# Runs lines from the documentation. The guest has no sudo.
 follow() {
 	[ -n "$1" ] || fail 'the documentation has no such commands' || return
-	bash -e -c 'sudo() { "$@"; }; ssh() { "${@:2}"; }'$'\n'"$1"
+	bash -e -c 'sudo() { "$@"; }'$'\n'"$1"
 }
 
 write_program() {
@@ -44,9 +47,10 @@ has_events() { flyrec info --json "$1" | jq -e '.events > 0' >/dev/null; }
 	has_events now.dat
 	flyrec stop -q sched
 
+	start_sshd
 	follow "$(commands_of 'Record on a board')"
-	has_events trace.dat
-	rm trace.dat
+	has_events board.dat
+	has_events piped.dat
 
 	write_program make true
 	PATH=$PATH:/work follow "$(sed -n 's/^    \(flyrec \)/\1/p' $DOCS/README.md)"
@@ -89,6 +93,30 @@ has_events() { flyrec info --json "$1" | jq -e '.events > 0' >/dev/null; }
 	eventually grep -qsx 'flyrec_hooks_total{session="io-stalls"} 1' /var/lib/prometheus/node-exporter/flyrec.prom
 	assert_equal "$(cat /srv/traces/url)" https://traces.example.org/io-stalls/
 	has_events /srv/traces/uploaded
+}
+
+# bats test_tags=slow
+@test "the fleet recipe sends from the service's sandbox to an unprivileged collector" {
+	undo 'sed -i /^traces:/d /etc/passwd; sed -i /collector/d /etc/hosts; rm /etc/flyrec/{key,key.pub,known_hosts,ssh_config}'
+	start_service flyrecd.socket
+	start_sshd
+	echo '127.0.0.1 collector' >>/etc/hosts
+	echo 'traces:x:1004:1004::/work/traces:/bin/sh' >>/etc/passwd
+	install -d -o traces /work/traces
+	follow "$(commands_of 'Send a fleet')"
+	block_of 'Send a fleet' ssh >/etc/flyrec/ssh_config
+	block_of 'Send a fleet' ini >/etc/flyrec/conf.d/fleet.conf
+	block_of 'Send a fleet' keys | sed "s|ssh-ed25519 .*|$(</etc/flyrec/key.pub)|" >authorized_keys
+
+	systemctl restart flyrecd
+	eventually field_is fleet .state recording
+	await_checkpoint fleet
+	systemctl restart flyrecd
+	eventually field_is fleet .state recording
+	run -0 --separate-stderr flyrec stop fleet --json
+	assert_json '.total.files == 2 and .total.lost_exact and .warnings == []'
+	assert_equal "$(stat -c %U traces/boards/board-7/*.dat)" $'traces\ntraces'
+	has_events traces/boards/board-7/trace-00000002-*.dat
 }
 
 @test "the panic recipe's session adopts its buffer" {
