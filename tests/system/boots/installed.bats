@@ -5,7 +5,6 @@
 . "$BATS_TEST_DIRNAME/../helpers.bash"
 # shellcheck source=tests/system/boots/service.bash
 . "$BATS_TEST_DIRNAME/service.bash"
-
 # shellcheck source=tests/system/stream.bash
 . "$BATS_TEST_DIRNAME/../stream.bash"
 
