@@ -25,7 +25,9 @@ lib_libcore_la_SOURCES = \
 	lib/base/units.c lib/base/units.h \
 	lib/base/worker.c lib/base/worker.h \
 	lib/capture/counters.c lib/capture/counters.h \
+	lib/capture/detection.c lib/capture/detection.h \
 	lib/capture/drain.c lib/capture/drain.h \
+	lib/capture/membership.c lib/capture/membership.h \
 	lib/capture/metadata.c lib/capture/metadata.h \
 	lib/capture/monitor.c lib/capture/monitor.h \
 	lib/capture/page-store.c lib/capture/page-store.h \
@@ -42,6 +44,9 @@ lib_libcore_la_SOURCES = \
 	lib/capture/symbol-history.c lib/capture/symbol-history.h \
 	lib/capture/time-of-day.c lib/capture/time-of-day.h \
 	lib/capture/triggers.c lib/capture/triggers.h \
+	lib/capture/triggers-event.c lib/capture/triggers-event.h \
+	lib/capture/triggers-exit.c lib/capture/triggers-exit.h \
+	lib/capture/triggers-latency.c lib/capture/triggers-latency.h \
 	lib/capture/window.c lib/capture/window.h \
 	lib/file/chunks.c \
 	lib/file/dump.c \
@@ -94,15 +99,21 @@ lib_libcore_la_SOURCES = \
 	lib/kernel/alarm.c lib/kernel/alarm.h \
 	lib/kernel/baseline.c lib/kernel/baseline.h \
 	lib/kernel/catalog.c lib/kernel/catalog.h \
+	lib/kernel/cgroup.c lib/kernel/cgroup.h \
 	lib/kernel/controls.c lib/kernel/controls.h \
 	lib/kernel/event-baseline.c lib/kernel/event-baseline.h \
 	lib/kernel/event-fields.c lib/kernel/event-fields.h \
+	lib/kernel/elf-symbol.c lib/kernel/elf-symbol.h \
 	lib/kernel/events.c lib/kernel/events.h \
+	lib/kernel/exits.c lib/kernel/exits.h \
 	lib/kernel/functions.c lib/kernel/functions.h \
 	lib/kernel/globals.c lib/kernel/globals.h \
 	lib/kernel/holdings.h \
 	lib/kernel/instance.c lib/kernel/instance.h \
 	lib/kernel/kallsyms.c lib/kernel/kallsyms.h \
+	lib/kernel/latency.c lib/kernel/latency.h \
+	lib/kernel/latency-private.h \
+	lib/kernel/latency-timer.c \
 	lib/kernel/marker.c lib/kernel/marker.h \
 	lib/kernel/memory.c lib/kernel/memory.h \
 	lib/kernel/pressure.c lib/kernel/pressure.h \
@@ -110,13 +121,14 @@ lib_libcore_la_SOURCES = \
 	lib/kernel/ring.c lib/kernel/ring.h \
 	lib/kernel/tasks.c lib/kernel/tasks.h \
 	lib/kernel/tasks-proc.c \
+	lib/kernel/task-lists.c lib/kernel/task-lists.h \
 	lib/kernel/tracing.c lib/kernel/tracing.h \
 	lib/kernel/undo.c lib/kernel/undo.h \
 	lib/options/change.c lib/options/change.h \
+	lib/options/options.c lib/options/options.h \
 	lib/options/option-selections.c \
 	lib/options/option-table.c \
 	lib/options/option-values.c lib/options/option-values.h \
-	lib/options/options.c lib/options/options.h \
 	lib/options/resolve.c lib/options/resolve.h \
 	lib/options/settings.c lib/options/settings.h \
 	lib/options/trigger-spec.c lib/options/trigger-spec.h \

@@ -16,6 +16,9 @@ check_PROGRAMS = tests/tools/connections tests/tools/fault tests/tools/flyrecd-f
 check_PROGRAMS += tests/tools/scripted
 check_PROGRAMS += tests/tools/frames
 check_PROGRAMS += tests/tools/event-times tests/tools/without-openat2
+check_PROGRAMS += tests/tools/operations tests/tools/server
+tests_tools_operations_LDADD =
+tests_tools_server_LDADD =
 tests_tools_event_times_LDADD = -ldl
 tests_tools_without_openat2_LDADD =
 

@@ -178,6 +178,20 @@ int value_duration(const char *text, uint64_t least, uint64_t *milliseconds, str
 	return 0;
 }
 
+int value_microseconds(const char *text, uint64_t *microseconds, struct error *error)
+{
+	uint64_t value;
+
+	if (!parse_quantity(text, short_time_units, ARRAY_SIZE(short_time_units), 0, &value))
+		return error_usage(
+			error, "'%.64s' is not a time with a unit, such as 50us, 2ms or 1s", text);
+	if (!value || value > 1000 * HOUR)
+		return error_usage(error, "the time must be from 1us to 60min");
+
+	*microseconds = value;
+	return 0;
+}
+
 int value_number(const char *text, int64_t least, int64_t most, int64_t *number,
 		 struct error *error)
 {

@@ -39,6 +39,8 @@ static bool was_chosen(const struct settings *settings, const struct global_sett
 		return settings->graph_functions.count > 0;
 	if (strcmp(setting->path, "max_graph_depth") == 0)
 		return settings->graph_depth >= 0;
+	if (strcmp(setting->path, "tracing_thresh") == 0)
+		return settings->graph_threshold_us && setting->uses == USES_GRAPH;
 	return settings_have_option(settings, setting->name);
 }
 
@@ -78,7 +80,9 @@ static int watch_all(struct monitor *monitor, struct error *error)
 	for (size_t i = 0; i < holdings->instance_count; i++) {
 		struct watched *watched = &monitor->all[monitor->count];
 
-		if (holdings->instances[i].role == ROLE_GLOBALS)
+		/* Latency timers change their own instance, and check it themselves. */
+		if (holdings->instances[i].role == ROLE_GLOBALS ||
+		    holdings->instances[i].role == ROLE_TIMERS)
 			continue;
 		watched->instance = source->held[i];
 		watched->role = holdings->instances[i].role;
@@ -200,7 +204,7 @@ static bool stops_itself(const struct monitor *monitor, const struct watched *wa
 
 static const char *consequence(const struct watched *watched)
 {
-	if (watched->role == ROLE_ALARM)
+	if (watched->role == ROLE_ALARM || watched->role == ROLE_EXITS)
 		return "a trigger may have been missed";
 	return watched->role == ROLE_NAMES ? "some tasks may lack their names" :
 					     "events may be missing";

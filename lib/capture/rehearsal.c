@@ -46,6 +46,32 @@ static int try_filter(struct instance *instance, const struct catalog *catalog, 
 	return 0;
 }
 
+static int try_trigger(struct instance *instance, const struct catalog *catalog,
+		       const struct trigger_spec *spec, struct error *error)
+{
+	CLEANUP(io_close) int fd = -1;
+	uint64_t total_us;
+
+	switch (spec->kind) {
+	case TRIGGER_EVENT:
+		return try_filter(instance, catalog, spec->subject, spec->filter, true, error);
+	case TRIGGER_MARKER:
+		return marker_count_check(instance, error);
+	case TRIGGER_LATENCY:
+		return latency_check(instance, spec->latency.kind, spec->filter, error);
+	case TRIGGER_PRESSURE:
+		fd = pressure_open(&spec->pressure, error);
+		return fd < 0 ? -1 : 0;
+	case TRIGGER_CGROUP_PRESSURE:
+		/* The root stands in for a cgroup that may be made later. */
+		return pressure_read_total(&spec->pressure, "/", &total_us, error);
+	case TRIGGER_TRACEOFF:
+	case TRIGGER_EXIT:
+		break;
+	}
+	return 0;
+}
+
 static int try_all(struct instance *instance, const struct settings *settings,
 		   const struct catalog *catalog, struct error *error)
 {
@@ -62,23 +88,9 @@ static int try_all(struct instance *instance, const struct settings *settings,
 		}
 	}
 
-	for (size_t i = 0; i < settings->trigger_count; i++) {
-		const struct trigger_spec *spec = &settings->triggers[i];
-
-		if (spec->kind == TRIGGER_EVENT) {
-			mistakes_note(&mistakes,
-				      try_filter(instance, catalog, spec->subject, spec->filter,
-						 true, error),
-				      error);
-		} else if (spec->kind == TRIGGER_MARKER) {
-			mistakes_note(&mistakes, marker_count_check(instance, error), error);
-		} else if (spec->kind == TRIGGER_PRESSURE) {
-			CLEANUP(io_close) int fd = pressure_open(&spec->pressure, error);
-
-			mistakes_note(&mistakes, fd < 0 ? -1 : 0, error);
-		}
-	}
-
+	for (size_t i = 0; i < settings->trigger_count; i++)
+		mistakes_note(&mistakes,
+			      try_trigger(instance, catalog, &settings->triggers[i], error), error);
 	return mistakes_report(&mistakes, error);
 }
 

@@ -1,82 +1,61 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Sets up the alarm: the instance that records the triggers' events, and wakes the session. */
-#include "base/mistakes.h"
+/* Sets up the alarm, the instance that wakes the session, and enables the triggers' events. */
+
+#include <string.h>
+
 #include "capture/setup.h"
-#include "kernel/alarm.h"
-#include "kernel/events.h"
 
-/* The events that each trigger's pattern matches. */
-struct matches {
-	struct strlist of[SETTINGS_MAX_TRIGGERS];
-	struct strlist all;
-};
-
-static int add_event(struct alarm_events *events, const char *event,
-		     const struct trigger_spec *spec, struct error *error)
+int filtered_events_add(struct filtered_events *list, const char *event, const char *filter,
+			struct error *error)
 {
-	struct alarm_event *all = array_make_room(events->all, events->count, sizeof(*all));
-	struct alarm_event *added;
-
-	if (all)
-		events->all = all;
-	if (!all || strlist_add(&events->names, event) < 0)
+	if (strlist_add(&list->events, event) < 0 ||
+	    strlist_add(&list->filters, filter ? filter : "") < 0)
 		return error_no_memory(error);
-
-	added = &all[events->count++];
-	*added = (struct alarm_event){ .name = events->names.items[events->names.count - 1],
-				       .spec = spec };
-	return event_get_id(events->instance, event, &added->id, error);
-}
-
-/* Each filter is tried alone, so that the kernel explains the one that is wrong. */
-static int add_trigger(const struct setup *setup, struct alarm_events *events,
-		       const struct trigger_spec *spec, struct strlist *matched,
-		       struct error *error)
-{
-	size_t unfiltered = 0;
-
-	if (selection_add(&setup->catalog.events, spec->subject, matched) < 0)
-		return error_no_memory(error);
-	if (spec->filter && !setup->before &&
-	    events_set_filter(events->instance, matched, spec->filter, &unfiltered, error) < 0)
-		return -1;
-	if (unfiltered)
-		return error_usage(error, "trigger: %zu events of %s lack the fields of '%s'",
-				   unfiltered, spec->subject, spec->filter);
-
-	for (size_t i = 0; i < matched->count; i++)
-		if (add_event(events, matched->items[i], spec, error) < 0)
-			return -1;
 	return 0;
 }
 
-/* Leaves @filter empty if one of the event's triggers has none. */
-static void join_filters(const struct settings *settings, const struct matches *matches,
-			 const char *event, struct buffer *filter)
+void trigger_events_clear(struct trigger_events *events)
 {
-	for (size_t i = 0; i < settings->trigger_count; i++) {
-		if (!strlist_contains(&matches->of[i], event))
+	strlist_clear(&events->heard.events);
+	strlist_clear(&events->heard.filters);
+	strlist_clear(&events->recorded.events);
+	strlist_clear(&events->recorded.filters);
+}
+
+/* Leaves @filter empty if one of the event's entries has none. */
+static void join_filters(const struct filtered_events *list, const char *event,
+			 struct buffer *filter)
+{
+	for (size_t i = 0; i < list->events.count; i++) {
+		if (strcmp(list->events.items[i], event) != 0)
 			continue;
-		if (!settings->triggers[i].filter) {
+		if (!list->filters.items[i][0]) {
 			buffer_clear(filter);
 			return;
 		}
 
 		buffer_add_text(filter, filter->size ? " || (" : "(");
-		buffer_add_text(filter, settings->triggers[i].filter);
+		buffer_add_text(filter, list->filters.items[i]);
 		buffer_add_text(filter, ")");
 	}
 }
 
-static int enable_filtered(const struct settings *settings, const struct matches *matches,
-			   struct instance *instance, struct error *error)
+/* Enables the events of @list except the @skipped ones, and gives them in @enabled. */
+static int enable_filtered(struct instance *instance, const struct filtered_events *list,
+			   const struct strlist *skipped, struct strlist *enabled,
+			   struct error *error)
 {
-	for (size_t i = 0; i < matches->all.count; i++) {
-		const struct strlist one = { .items = &matches->all.items[i], .count = 1 };
+	if (strlist_add_all(enabled, &list->events) < 0)
+		return error_no_memory(error);
+	strlist_sort_unique(enabled);
+	strlist_remove_all(enabled, skipped);
+
+	for (size_t i = 0; i < enabled->count; i++) {
+		const struct strlist one = { .items = &enabled->items[i], .count = 1 };
 		CLEANUP(buffer_clear) struct buffer filter = { 0 };
 		size_t unfiltered;
 
-		join_filters(settings, matches, one.items[0], &filter);
+		join_filters(list, one.items[0], &filter);
 		if (filter.failed)
 			return error_no_memory(error);
 		if (events_set_filter(instance, &one, filter.size ? filter.data : "0", &unfiltered,
@@ -84,82 +63,65 @@ static int enable_filtered(const struct settings *settings, const struct matches
 			return -1;
 	}
 
-	return events_enable(instance, &matches->all, error);
+	return events_enable(instance, enabled, error);
 }
 
-/* Enables the triggers' events in the main buffer, so that the file holds the one that fired. */
-static int record_them_too(const struct setup *setup, struct matches *matches, struct error *error)
+static int enable_heard(const struct setup *setup, const struct filtered_events *heard,
+			struct error *error)
+{
+	CLEANUP(strlist_clear) struct strlist enabled = { 0 }, unheard = { 0 };
+	struct instance *alarm = source_find(setup->source, ROLE_ALARM);
+
+	if (!alarm)
+		return 0;
+	if (enable_filtered(alarm, heard, &(struct strlist){ 0 }, &enabled, error) < 0)
+		return -1;
+	return setup->before ? setup_keep_only(alarm, &enabled, &unheard, error) : 0;
+}
+
+/* An event that the user has chosen keeps the user's filter. */
+static int enable_recorded(const struct setup *setup, const struct filtered_events *recorded,
+			   struct error *error)
 {
 	struct instance *main_buffer = setup->source->buffers[0];
-	CLEANUP(strlist_clear) struct strlist enabled = { 0 };
+	CLEANUP(strlist_clear) struct strlist chosen = { 0 }, enabled = { 0 };
 
-	if (!setup->before && events_get_enabled(main_buffer, &enabled, error) < 0)
+	if (!recorded->events.count)
+		return 0;
+	if (!setup->before && events_get_enabled(main_buffer, &chosen, error) < 0)
 		return -1;
-
-	strlist_remove_all(&matches->all, setup->before ? &setup->chosen : &enabled);
-	if (enable_filtered(setup->settings, matches, main_buffer, error) < 0)
+	if (enable_filtered(main_buffer, recorded, setup->before ? &setup->chosen : &chosen,
+			    &enabled, error) < 0)
 		return -1;
 	if (!setup->before)
 		return 0;
 
-	if (strlist_add_all(&enabled, &setup->chosen) < 0 ||
-	    strlist_add_all(&enabled, &matches->all) < 0)
+	if (strlist_add_all(&enabled, &setup->chosen) < 0)
 		return error_no_memory(error);
 	strlist_sort_unique(&enabled);
 	return setup_keep_only(main_buffer, &enabled, setup->disabled, error);
 }
 
-static int obtain_instance(const struct setup *setup, struct alarm_events *events,
-			   struct error *error)
+struct instance *setup_obtain_alarm(const struct setup *setup, struct error *error)
 {
-	events->instance = source_find(setup->source, ROLE_ALARM);
-	if (events->instance)
+	struct instance *alarm = source_find(setup->source, ROLE_ALARM);
+
+	if (alarm)
+		return alarm;
+
+	alarm = setup_helper_instance(setup, "+alarm", ROLE_ALARM, error);
+	if (!alarm || alarm_prepare(alarm, ALARM_RING_SIZE, error) < 0 ||
+	    setup_scope(setup, alarm, &setup->settings->buffers[0], false, error) < 0)
+		return NULL;
+	return alarm;
+}
+
+int setup_trigger_events(const struct setup *setup, const struct trigger_events *events,
+			 struct error *error)
+{
+	if (setup->before && !setup_changes(setup))
 		return 0;
-
-	events->instance = setup_helper_instance(setup, "+alarm", ROLE_ALARM, error);
-	if (!events->instance || alarm_prepare(events->instance, error) < 0)
+	if (enable_heard(setup, &events->heard, error) < 0)
 		return -1;
-	return setup_scope(setup->settings, events->instance, &setup->settings->buffers[0], false,
-			   error);
-}
-
-static int enable_all(const struct setup *setup, struct instance *alarm, struct matches *matches,
-		      struct error *error)
-{
-	CLEANUP(strlist_clear) struct strlist unheard = { 0 };
-
-	if (enable_filtered(setup->settings, matches, alarm, error) < 0 ||
-	    (setup->before && setup_keep_only(alarm, &matches->all, &unheard, error) < 0))
-		return -1;
-	return record_them_too(setup, matches, error);
-}
-
-int setup_alarm(const struct setup *setup, struct alarm_events *events, struct error *error)
-{
-	const struct settings *settings = setup->settings;
-	struct matches matches = { 0 };
-	struct mistakes mistakes = { 0 };
-	int result;
-
-	if (obtain_instance(setup, events, error) < 0)
-		return -1;
-
-	for (size_t i = 0; i < settings->trigger_count && !mistakes.fatal; i++) {
-		if (settings->triggers[i].kind != TRIGGER_EVENT)
-			continue;
-		result = add_trigger(setup, events, &settings->triggers[i], &matches.of[i], error);
-		if (strlist_add_all(&matches.all, &matches.of[i]) < 0)
-			result = error_no_memory(error);
-		mistakes_note(&mistakes, result, error);
-	}
-
-	strlist_sort_unique(&matches.all);
-	result = mistakes_report(&mistakes, error);
-	if (result == 0 && (!setup->before || setup_changes(setup)))
-		result = enable_all(setup, events->instance, &matches, error);
-
-	for (size_t i = 0; i < settings->trigger_count; i++)
-		strlist_clear(&matches.of[i]);
-	strlist_clear(&matches.all);
-	return result;
+	return enable_recorded(setup, &events->recorded, error);
 }

@@ -133,7 +133,8 @@ static int drop_stale_filters(const struct setup *setup, struct instance *instan
 	return 0;
 }
 
-/* The main buffer also records the triggers' events, so setup_alarm() disables its others. */
+/* The main buffer also records the triggers' events, so setup_trigger_events() disables its others.
+ */
 int setup_events_again(struct setup *setup, struct instance *instance,
 		       const struct buffer_settings *buffer, struct error *error)
 {
@@ -145,7 +146,7 @@ int setup_events_again(struct setup *setup, struct instance *instance,
 	    drop_stale_filters(setup, instance, buffer, chosen, error) < 0 ||
 	    events_enable(instance, chosen, error) < 0)
 		return -1;
-	if (is_main && settings_has_trigger(setup->settings, TRIGGER_EVENT))
+	if (is_main && settings_triggers_use_events(setup->settings))
 		return 0;
 	return setup_keep_only(instance, chosen, setup->disabled, error);
 }

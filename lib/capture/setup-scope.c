@@ -7,20 +7,10 @@
 #include "base/io.h"
 #include "base/mistakes.h"
 #include "base/text.h"
+#include "capture/membership.h"
 #include "capture/setup.h"
 #include "kernel/controls.h"
-
-/* Events and functions each have their own lists of tasks, and their own option to follow forks. */
-struct task_controls {
-	const char *only;
-	const char *never;
-	const char *follow;
-};
-
-static const struct task_controls for_events = { "set_event_pid", "set_event_notrace_pid",
-						 "options/event-fork" };
-static const struct task_controls for_functions = { "set_ftrace_pid", "set_ftrace_notrace_pid",
-						    "options/function-fork" };
+#include "kernel/task-lists.h"
 
 static int add_threads(const char *process, struct strlist *threads, struct error *error)
 {
@@ -41,40 +31,73 @@ static int add_pid(int64_t pid, struct strlist *threads, struct error *error)
 	return pid && strlist_add(threads, text) < 0 ? error_no_memory(error) : 0;
 }
 
-static int list_wanted(const struct settings *settings, const struct buffer_settings *buffer,
-		       struct strlist *threads, struct error *error)
+/* Processes end all the time, so only a list in which none is left is a mistake. */
+static int add_processes(const struct strlist *pids, struct strlist *threads,
+			 struct progress *progress, struct error *error)
 {
-	struct mistakes mistakes = { 0 };
+	struct mistakes ended = { 0 };
 
-	if ((settings->only_command || buffer->pids.count) && !tasks_pids_are_the_kernels())
-		return error_usage(error, "-F and -P cannot work inside a PID namespace");
+	for (size_t i = 0; i < pids->count; i++)
+		mistakes_note(&ended, add_threads(pids->items[i], threads, error), error);
+	if (mistakes_report(&ended, error) == 0)
+		return 0;
+	if (ended.fatal || !threads->count)
+		return -1;
 
-	for (size_t i = 0; i < buffer->pids.count; i++)
-		mistakes_note(&mistakes, add_threads(buffer->pids.items[i], threads, error), error);
-	if (settings->only_command)
-		mistakes_note(&mistakes, add_pid(settings->command_pid, threads, error), error);
-	return mistakes_report(&mistakes, error);
+	for (struct line line = { 0 }; progress && text_next_line(error->message, &line);)
+		progress_warn(progress, "%.*s; the others are traced", line.length, line.start);
+	return 0;
+}
+
+/* @progress, for warnings, may be NULL. */
+static int list_wanted(const struct settings *settings, const struct buffer_settings *buffer,
+		       struct strlist *threads, struct progress *progress, struct error *error)
+{
+	if (settings_choose_tasks(settings, buffer) && !tasks_pids_are_the_kernels())
+		return error_usage(error, "%s cannot work inside a PID namespace",
+				   buffer_follows_cgroups(buffer) ? "--cgroup and --unit" :
+								    "-F and -P");
+	if (buffer_follows_cgroups(buffer))
+		return membership_list(settings, buffer, threads, error);
+
+	if (settings->only_command && add_pid(settings->command_pid, threads, error) < 0)
+		return -1;
+	return add_processes(&buffer->pids, threads, progress, error);
+}
+
+static bool follows_forks(const struct buffer_settings *buffer)
+{
+	return buffer->children || buffer_follows_cgroups(buffer);
+}
+
+/* Following a cgroup writes both lists later, when no undo step can be stored. */
+static int note_lists(struct instance *instance, const struct task_lists *lists,
+		      struct error *error)
+{
+	if (control_note(instance, lists->only, error) < 0)
+		return -1;
+	return control_note(instance, lists->never, error);
 }
 
 /* Following forks covers the daemon's later threads. The client has forked already. */
 static int keep_recorder_out(const struct settings *settings, struct instance *instance,
-			     const struct task_controls *controls, struct error *error)
+			     const struct task_lists *lists, struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist threads = { 0 };
 
-	if (settings->trace_recorder || !instance_has(instance, controls->never) ||
+	if (settings->trace_recorder || !instance_has(instance, lists->never) ||
 	    !tasks_pids_are_the_kernels())
 		return 0;
 
-	if (control_set(instance, controls->follow, "1", error) == 0 &&
+	if (control_set(instance, lists->follow, "1", error) == 0 &&
 	    add_threads("self", &threads, error) == 0 &&
 	    add_pid(settings->client_pid, &threads, error) == 0)
-		return controls_set_list(instance, controls->never, &threads, error);
+		return controls_set_list(instance, lists->never, &threads, error);
 	return -1;
 }
 
 static int limit_tasks(const struct settings *settings, struct instance *instance,
-		       const struct buffer_settings *buffer, const struct task_controls *controls,
+		       const struct buffer_settings *buffer, const struct task_lists *lists,
 		       const struct strlist *wanted, struct error *error)
 {
 	bool adopted = settings->adopt && buffer == &settings->buffers[0] && instance->borrowed;
@@ -82,81 +105,94 @@ static int limit_tasks(const struct settings *settings, struct instance *instanc
 	if (adopted && !wanted->count)
 		return 0;
 
+	if (instance->borrowed && buffer_follows_cgroups(buffer) &&
+	    note_lists(instance, lists, error) < 0)
+		return -1;
+
 	/* A borrowed buffer may have a list left in it. */
-	if (buffer->children && control_set(instance, controls->follow, "1", error) < 0)
+	if (follows_forks(buffer) && control_set(instance, lists->follow, "1", error) < 0)
 		return -1;
 	if ((wanted->count || instance->borrowed) &&
-	    controls_set_list(instance, controls->only, wanted, error) < 0)
+	    controls_set_list(instance, lists->only, wanted, error) < 0)
 		return -1;
-	return wanted->count ? 0 : keep_recorder_out(settings, instance, controls, error);
+	return wanted->count ? 0 : keep_recorder_out(settings, instance, lists, error);
 }
 
-int setup_scope(const struct settings *settings, struct instance *instance,
+int setup_scope(const struct setup *setup, struct instance *instance,
 		const struct buffer_settings *buffer, bool functions, struct error *error)
 {
+	const struct settings *settings = setup->settings;
 	CLEANUP(strlist_clear) struct strlist wanted = { 0 };
 
-	if (list_wanted(settings, buffer, &wanted, error) < 0 ||
+	if (list_wanted(settings, buffer, &wanted, setup->source->progress, error) < 0 ||
 	    (buffer->cpus && controls_set_cpus(instance, buffer->cpus, error) < 0) ||
-	    limit_tasks(settings, instance, buffer, &for_events, &wanted, error) < 0)
+	    limit_tasks(settings, instance, buffer, &event_task_lists, &wanted, error) < 0)
 		return -1;
 
-	return functions ? limit_tasks(settings, instance, buffer, &for_functions, &wanted, error) :
+	return functions ? limit_tasks(settings, instance, buffer, &function_task_lists, &wanted,
+				       error) :
 			   0;
 }
 
 static bool has_other_tasks(const struct buffer_settings *one, const struct buffer_settings *other)
 {
-	return !strlist_equal(&one->pids, &other->pids) || one->children != other->children;
+	return !strlist_equal(&one->pids, &other->pids) || one->children != other->children ||
+	       !strlist_equal(&one->cgroups, &other->cgroups) ||
+	       !strlist_equal(&one->units, &other->units);
 }
 
 int setup_check_pids(const struct settings *settings, const struct settings *before,
 		     struct error *error)
 {
-	CLEANUP(strlist_clear) struct strlist threads = { 0 };
+	for (size_t i = 0; i < settings->buffer_count; i++) {
+		const struct buffer_settings *buffer = &settings->buffers[i];
+		CLEANUP(strlist_clear) struct strlist threads = { 0 };
 
-	for (size_t i = 0; i < settings->buffer_count; i++)
-		if (has_other_tasks(&settings->buffers[i], &before->buffers[i]) &&
-		    list_wanted(settings, &settings->buffers[i], &threads, error) < 0)
+		if (has_other_tasks(buffer, &before->buffers[i]) &&
+		    (membership_check(buffer, NULL, error) < 0 ||
+		     list_wanted(settings, buffer, &threads, NULL, error) < 0))
 			return -1;
+	}
 	return 0;
 }
 
-static int replace_tasks(const struct settings *settings, struct instance *instance,
-			 const struct buffer_settings *buffer, const struct task_controls *controls,
+static int replace_tasks(const struct setup *setup, struct instance *instance,
+			 const struct buffer_settings *buffer, const struct task_lists *lists,
 			 struct error *error)
 {
+	const struct settings *settings = setup->settings;
 	CLEANUP(strlist_clear) struct strlist wanted = { 0 };
 
-	if (list_wanted(settings, buffer, &wanted, error) < 0 ||
-	    control_set(instance, controls->follow, buffer->children ? "1" : "0", error) < 0 ||
-	    controls_set_list(instance, controls->only, &wanted, error) < 0)
+	if (list_wanted(settings, buffer, &wanted, setup->source->progress, error) < 0 ||
+	    control_set(instance, lists->follow, follows_forks(buffer) ? "1" : "0", error) < 0 ||
+	    controls_set_list(instance, lists->only, &wanted, error) < 0)
 		return -1;
 	if (!wanted.count)
-		return keep_recorder_out(settings, instance, controls, error);
-	return instance_has(instance, controls->never) ?
-		       controls_set_list(instance, controls->never, &(struct strlist){ 0 }, error) :
+		return keep_recorder_out(settings, instance, lists, error);
+	return instance_has(instance, lists->never) ?
+		       controls_set_list(instance, lists->never, &(struct strlist){ 0 }, error) :
 		       0;
 }
 
 /* A list that stays is left alone: its processes may have ended, and their children joined it. */
 static int limit_tasks_again(const struct setup *setup, struct instance *instance, size_t index,
-			     const struct task_controls *controls, struct error *error)
+			     const struct task_lists *lists, struct error *error)
 {
 	const struct settings *settings = setup->settings;
 	const struct buffer_settings *buffer = &settings->buffers[index];
 
 	if (has_other_tasks(buffer, &setup->before->buffers[index]))
-		return replace_tasks(settings, instance, buffer, controls, error);
-	if (buffer->pids.count || settings->only_command || (settings->adopt && instance->borrowed))
+		return replace_tasks(setup, instance, buffer, lists, error);
+	if (settings_choose_tasks(settings, buffer) || (settings->adopt && instance->borrowed))
 		return 0;
-	return keep_recorder_out(settings, instance, controls, error);
+	return keep_recorder_out(settings, instance, lists, error);
 }
 
 int setup_scope_again(const struct setup *setup, struct instance *instance, size_t buffer,
 		      bool functions, struct error *error)
 {
-	if (limit_tasks_again(setup, instance, buffer, &for_events, error) < 0)
+	if (limit_tasks_again(setup, instance, buffer, &event_task_lists, error) < 0)
 		return -1;
-	return functions ? limit_tasks_again(setup, instance, buffer, &for_functions, error) : 0;
+	return functions ? limit_tasks_again(setup, instance, buffer, &function_task_lists, error) :
+			   0;
 }

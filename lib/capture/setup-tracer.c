@@ -29,24 +29,30 @@ static int choose_functions(struct instance *instance, const struct buffer_setti
 	return mistakes_report(&mistakes, error);
 }
 
-/* set_graph_function and max_graph_depth are global: they apply to every buffer. */
+/* set_graph_function, max_graph_depth and tracing_thresh are global: they apply to every buffer. */
 static int limit_graph(const struct setup *setup, struct error *error)
 {
 	const struct settings *settings = setup->settings;
 	struct instance *top = source_top(setup->source);
 	char depth[32];
 
-	if (!settings->graph_functions.count && settings->graph_depth < 0)
+	if (!settings_limit_graph(settings))
 		return 0;
 
 	if (!top) {
 		top = source_hold(setup->source, "", true, ROLE_GLOBALS, error);
 		if (!top)
-			return error_append(error, ", where -g and --max-graph-depth are set");
+			return error_append(
+				error,
+				", where -g, --max-graph-depth and --graph-threshold are set");
 	}
 
 	text_format(depth, sizeof(depth), "%" PRId64, settings->graph_depth);
 	if (settings->graph_depth >= 0 && control_set(top, "max_graph_depth", depth, error) < 0)
+		return -1;
+	if (settings->graph_threshold_us &&
+	    control_set(top, "tracing_thresh",
+			text_printf("%" PRIu64, settings->graph_threshold_us).text, error) < 0)
 		return -1;
 	if (!settings->graph_functions.count)
 		return 0;
@@ -104,6 +110,12 @@ int setup_check_neighbours(const struct setup *setup, struct error *error)
 		return error_set(
 			error,
 			"-g and --max-graph-depth would change the graph that someone is recording %s",
+			place.message);
+	if (settings->graph_threshold_us &&
+	    globals_check_unused(tracing, USES_GRAPH | USES_LATENCY | USES_NOISE, &place) < 0)
+		return error_set(
+			error,
+			"--graph-threshold sets tracing_thresh, which would change what someone is recording %s",
 			place.message);
 	if (settings_use_tracer(settings, "hwlat") &&
 	    globals_check_unused(tracing, USES_GRAPH | USES_LATENCY, &place) < 0)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "capture/membership.h"
 #include "kernel/controls.h"
 #include "options/resolve.h"
 
@@ -12,7 +13,7 @@ struct instance_name {
 	char text[2 * SESSION_NAME_MAX + 16];
 };
 
-_Static_assert(HOLDINGS_MAX == SETTINGS_MAX_BUFFERS + 4, "every instance must fit the holdings");
+_Static_assert(HOLDINGS_MAX == SETTINGS_MAX_BUFFERS + 6, "every instance must fit the holdings");
 
 static struct instance_name instance_name(const char *session, const char *separator,
 					  const char *suffix)
@@ -48,6 +49,11 @@ int setup_check(struct setup *setup, const char *tracefs, uint64_t trace_id, str
 	    resolve_check(setup->settings, &setup->catalog, error) < 0 ||
 	    setup_check_neighbours(setup, error) < 0)
 		return -1;
+
+	for (size_t i = 0; i < setup->settings->buffer_count; i++)
+		if (membership_check(&setup->settings->buffers[i], setup->source->progress, error) <
+		    0)
+			return -1;
 
 	return instance_check_absent(tracing, instance_name(setup->name, "", "").text, error);
 }
@@ -182,7 +188,6 @@ static int set_up_buffer(const struct setup *setup, size_t index, struct error *
 {
 	const struct buffer_settings *buffer = &setup->settings->buffers[index];
 	struct instance *instance = setup->source->buffers[index];
-	bool functions = buffer->tracer && text_starts_with(buffer->tracer, "function");
 
 	setup->source->buffer_names[index] = buffer->name;
 	if (index == 0 && setup->settings->adopt) {
@@ -194,7 +199,7 @@ static int set_up_buffer(const struct setup *setup, size_t index, struct error *
 	}
 
 	if (allow_syscall_data(setup->settings, instance, error) < 0 ||
-	    setup_scope(setup->settings, instance, buffer, functions, error) < 0 ||
+	    setup_scope(setup, instance, buffer, buffer_traces_functions(buffer), error) < 0 ||
 	    setup_tracer(setup, instance, buffer, error) < 0)
 		return -1;
 	return setup_events(setup, instance, buffer, error);

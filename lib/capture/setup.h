@@ -51,19 +51,25 @@ int setup_configure_buffers(struct setup *setup, struct error *error);
 struct instance *setup_helper_instance(const struct setup *setup, const char *suffix,
 				       enum instance_role role, struct error *error);
 
-/* Which trigger each of the alarm's events stands for. The caller frees both lists in any case. */
-struct alarm_events {
-	struct instance *instance;
-	struct alarm_event {
-		const char *name;
-		uint32_t id;
-		const struct trigger_spec *spec;
-	} *all;
-	size_t count;
-	struct strlist names;
+/* An event may be listed several times, and then passes if any of its filters does. */
+struct filtered_events {
+	struct strlist events;
+	struct strlist filters; /* one for each event; "" for none */
 };
 
-int setup_alarm(const struct setup *setup, struct alarm_events *events, struct error *error);
+struct trigger_events {
+	struct filtered_events heard;	 /* in the alarm */
+	struct filtered_events recorded; /* in the main buffer, so that the file shows what fired */
+};
+
+/* @filter may be NULL. */
+int filtered_events_add(struct filtered_events *list, const char *event, const char *filter,
+			struct error *error);
+void trigger_events_clear(struct trigger_events *events);
+
+struct instance *setup_obtain_alarm(const struct setup *setup, struct error *error);
+int setup_trigger_events(const struct setup *setup, const struct trigger_events *events,
+			 struct error *error);
 
 /* Fails if the session would change what another buffer's tracer records. */
 int setup_check_neighbours(const struct setup *setup, struct error *error);
@@ -83,7 +89,7 @@ int setup_keep_only(struct instance *instance, const struct strlist *kept, struc
 /* The steps for one buffer. With @functions, the scope also limits the function tracers. */
 int setup_events(const struct setup *setup, struct instance *instance,
 		 const struct buffer_settings *buffer, struct error *error);
-int setup_scope(const struct settings *settings, struct instance *instance,
+int setup_scope(const struct setup *setup, struct instance *instance,
 		const struct buffer_settings *buffer, bool functions, struct error *error);
 int setup_tracer(const struct setup *setup, struct instance *instance,
 		 const struct buffer_settings *buffer, struct error *error);

@@ -277,6 +277,22 @@ int source_take_over(struct source *source, const char *tracefs, bool started, s
 	return started ? source_open_rings(source, error) : 0;
 }
 
+struct formatted source_task_name(struct source *source, uint32_t pid)
+{
+	struct formatted name = { "<idle>" };
+	struct task_state task;
+
+	if (!pid)
+		return name;
+	if (tasks_get_state(pid, &task))
+		return text_printf("%s", task.name);
+
+	if (source->tasks)
+		tasks_collect(source->tasks);
+	return names_get(source->names, pid, name.text, sizeof(name.text)) ? name :
+									     text_printf("<...>");
+}
+
 void source_complete_names(struct source *source)
 {
 	bool missed_some = !source->tasks || tasks_missed_some(source->tasks);

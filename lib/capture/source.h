@@ -6,6 +6,7 @@
 #ifndef FLYREC_CAPTURE_SOURCE_H
 #define FLYREC_CAPTURE_SOURCE_H
 
+#include "base/text.h"
 #include "format/names.h"
 #include "kernel/holdings.h"
 #include "kernel/tasks.h"
@@ -70,6 +71,9 @@ void source_leave(struct source *source);
 
 /* Takes over what is left of a dead daemon's session, and turns its tracing off. */
 int source_take_over(struct source *source, const char *tracefs, bool started, struct error *error);
+
+/* The name of a task that lives, or has ended lately. */
+struct formatted source_task_name(struct source *source, uint32_t pid);
 
 /* Learns all names that can be known by now. */
 void source_complete_names(struct source *source);

@@ -154,11 +154,12 @@ int time_of_day_step_fd(const struct time_of_day *day)
 	return day->step_fd;
 }
 
-uint64_t time_of_day_trace_time(struct time_of_day *day, uint64_t moment_ms)
+uint64_t time_of_day_trace_time(struct time_of_day *day, uint64_t moment_ns)
 {
 	struct wall_point now = time_of_day_measure(day);
+	uint64_t measured_ns = monotonic_ns() - subtract_or_zero(realtime_ns(), now.date);
 
-	return subtract_or_zero(now.time, subtract_or_zero(monotonic_ns(), moment_ms * 1000000));
+	return subtract_or_zero(now.time, subtract_or_zero(measured_ns, moment_ns));
 }
 
 struct wall_clock time_of_day_get(struct time_of_day *day, bool closing)
@@ -174,7 +175,7 @@ struct wall_clock time_of_day_get(struct time_of_day *day, bool closing)
 
 void time_of_day_forget_before(struct time_of_day *day, uint64_t moment_ms)
 {
-	uint64_t time = time_of_day_trace_time(day, moment_ms);
+	uint64_t time = time_of_day_trace_time(day, moment_ms * 1000000);
 	GUARD(&day->lock);
 
 	wall_clock_forget_before(&day->clock, time);

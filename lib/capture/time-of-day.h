@@ -24,8 +24,8 @@ int time_of_day_step_fd(const struct time_of_day *day);
 /* Returns the two clocks as they are now, or zeros if that is unknown. */
 struct wall_point time_of_day_measure(struct time_of_day *day);
 
-/* The buffer's time at a recent moment of monotonic_ms(), or 0 if that is unknown. */
-uint64_t time_of_day_trace_time(struct time_of_day *day, uint64_t moment_ms);
+/* The buffer's time at a recent moment of monotonic_ns(), or 0 if that is unknown. */
+uint64_t time_of_day_trace_time(struct time_of_day *day, uint64_t moment_ns);
 
 /* What is known so far. With @closing it ends with the latest measurement. */
 struct wall_clock time_of_day_get(struct time_of_day *day, bool closing);

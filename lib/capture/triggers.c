@@ -1,18 +1,20 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/triggers.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/io.h"
-#include "base/text.h"
 #include "base/thread.h"
-#include "kernel/alarm.h"
+#include "capture/triggers-event.h"
+#include "capture/triggers-exit.h"
+#include "capture/triggers-latency.h"
 #include "kernel/controls.h"
-#include "kernel/events.h"
 #include "kernel/marker.h"
 
 struct trigger_state {
 	int pressure_fd;
+	struct pressure_history *stalls; /* of a cgroup */
 	uint64_t markers_seen;
 };
 
@@ -23,56 +25,91 @@ struct triggers {
 	bool needs_polling;
 	uint64_t next_poll;
 
-	struct alarm_events events;
+	/* Triggers on events and on latency share the alarm. Without those, all four are NULL. */
+	struct instance *alarm_instance;
 	struct alarm *alarm;
-	uint32_t ring_count;
-	bool *ringless; /* for each CPU: it has never been online */
-	int hotplug_fd;
-	uint64_t rest_until; /* limits how often a flood of events wakes the session */
+	struct event_triggers *events;
+	struct latency_triggers *latency;
+	const struct trigger_spec *first_on_alarm;
 
-	trigger_fired_fn *fired;
-	void *context;
+	struct exit_triggers *exits; /* or NULL */
+	const struct detection_listener *listener;
 };
 
-static int open_alarm(struct triggers *triggers, const struct setup *setup, struct error *error)
+static int open_alarm(struct triggers *triggers, const struct setup *setup,
+		      struct trigger_events *events, struct error *error)
 {
-	if (setup_alarm(setup, &triggers->events, error) < 0)
+	triggers->alarm_instance = setup_obtain_alarm(setup, error);
+	if (triggers->alarm_instance)
+		triggers->events =
+			event_triggers_open(setup, triggers->alarm_instance, events, error);
+	if (triggers->events)
+		triggers->latency = latency_triggers_open(setup, events, error);
+	if (triggers->latency)
+		triggers->alarm = alarm_open(triggers->alarm_instance,
+					     setup->settings->poll_interval_us != 0, error);
+	return triggers->alarm ? 0 : -1;
+}
+
+/* The cgroup must exist when the trigger is new. Later, the trigger waits for one that is gone. */
+static int open_cgroup_pressure(struct trigger_state *state, const struct setup *setup,
+				const struct trigger_spec *spec, struct error *error)
+{
+	bool is_new = !setup->before || !settings_have_trigger_like(setup->before, spec);
+	uint64_t total_us;
+
+	if (is_new && pressure_read_total(&spec->pressure, spec->subject, &total_us, error) < 0)
 		return -1;
 
-	triggers->alarm = alarm_open(triggers->events.instance, error);
-	if (!triggers->alarm)
-		return -1;
-
-	/* A reader that waits on a ring makes its CPU raise an interrupt. */
-	if (triggers->settings->poll_interval_us || !alarm_wakes_at_first_event(triggers->alarm)) {
-		triggers->needs_polling = true;
-		return 0;
-	}
-
-	triggers->hotplug_fd = hotplug_open();
-	triggers->ring_count = alarm_rings(triggers->alarm)->count;
-	triggers->ringless = calloc(triggers->ring_count, sizeof(*triggers->ringless));
-	return triggers->ringless ? 0 : error_no_memory(error);
+	state->stalls = alloc_zeroed(sizeof(*state->stalls), error);
+	return state->stalls ? 0 : -1;
 }
 
 static int open_trigger(struct triggers *triggers, const struct setup *setup, size_t index,
-			struct error *error)
+			struct trigger_events *events, struct error *error)
 {
 	const struct trigger_spec *spec = &triggers->settings->triggers[index];
+	struct trigger_state *state = &triggers->states[index];
 	const struct source *source = triggers->source;
 
-	if (spec->kind == TRIGGER_EVENT)
-		return triggers->alarm ? 0 : open_alarm(triggers, setup, error);
-	if (spec->kind == TRIGGER_PRESSURE) {
-		triggers->states[index].pressure_fd = pressure_open(&spec->pressure, error);
-		return triggers->states[index].pressure_fd < 0 ? -1 : 0;
+	switch (spec->kind) {
+	case TRIGGER_EVENT:
+	case TRIGGER_LATENCY:
+		if (triggers->alarm)
+			return 0;
+		triggers->first_on_alarm = spec;
+		return open_alarm(triggers, setup, events, error);
+	case TRIGGER_EXIT:
+		if (!triggers->exits)
+			triggers->exits = exit_triggers_open(setup, events, error);
+		return triggers->exits ? 0 : -1;
+	case TRIGGER_PRESSURE:
+		state->pressure_fd = pressure_open(&spec->pressure, error);
+		return state->pressure_fd < 0 ? -1 : 0;
+	case TRIGGER_CGROUP_PRESSURE:
+		triggers->needs_polling = true;
+		return open_cgroup_pressure(state, setup, spec, error);
+	case TRIGGER_MARKER:
+		for (size_t i = 0; i < source->buffer_count; i++)
+			if (marker_count_begin(source->buffers[i], spec->subject, error) < 0)
+				return -1;
+		break;
+	case TRIGGER_TRACEOFF:
+		break;
 	}
 
 	triggers->needs_polling = true;
-	for (size_t i = 0; i < source->buffer_count && spec->kind == TRIGGER_MARKER; i++)
-		if (marker_count_begin(source->buffers[i], spec->subject, error) < 0)
-			return -1;
 	return 0;
+}
+
+static int open_all(struct triggers *triggers, const struct setup *setup, struct error *error)
+{
+	CLEANUP(trigger_events_clear) struct trigger_events events = { 0 };
+
+	for (size_t i = 0; i < triggers->settings->trigger_count; i++)
+		if (open_trigger(triggers, setup, i, &events, error) < 0)
+			return -1;
+	return setup_trigger_events(setup, &events, error);
 }
 
 struct triggers *triggers_open(const struct setup *setup, struct error *error)
@@ -84,17 +121,13 @@ struct triggers *triggers_open(const struct setup *setup, struct error *error)
 
 	triggers->settings = setup->settings;
 	triggers->source = setup->source;
-	triggers->hotplug_fd = -1;
 	for (size_t i = 0; i < SETTINGS_MAX_TRIGGERS; i++)
 		triggers->states[i].pressure_fd = -1;
 
-	for (size_t i = 0; i < triggers->settings->trigger_count; i++) {
-		if (open_trigger(triggers, setup, i, error) < 0) {
-			triggers_close(triggers);
-			return NULL;
-		}
+	if (open_all(triggers, setup, error) < 0) {
+		triggers_close(triggers);
+		return NULL;
 	}
-
 	return triggers;
 }
 
@@ -103,14 +136,62 @@ void triggers_close(struct triggers *triggers)
 	if (!triggers)
 		return;
 
-	for (size_t i = 0; i < SETTINGS_MAX_TRIGGERS; i++)
+	for (size_t i = 0; i < SETTINGS_MAX_TRIGGERS; i++) {
 		io_close(&triggers->states[i].pressure_fd);
-	io_close(&triggers->hotplug_fd);
+		free(triggers->states[i].stalls);
+	}
 	alarm_close(triggers->alarm);
-	free(triggers->events.all);
-	strlist_clear(&triggers->events.names);
-	free(triggers->ringless);
+	event_triggers_close(triggers->events);
+	latency_triggers_close(triggers->latency);
+	exit_triggers_close(triggers->exits);
 	free(triggers);
+}
+
+static int remove_trigger(const struct setup *setup, const struct trigger_spec *spec,
+			  struct error *error)
+{
+	const struct source *source = setup->source;
+
+	if (spec->kind == TRIGGER_LATENCY)
+		return latency_trigger_remove(setup, spec, error);
+
+	for (size_t i = 0; i < source->buffer_count && spec->kind == TRIGGER_MARKER; i++)
+		if (marker_count_end(source->buffers[i], spec->subject, error) < 0)
+			return -1;
+	return 0;
+}
+
+/* The instance stays, for a later change. What it holds must not fire a trigger then. */
+static int silence(const struct setup *setup, enum instance_role role, struct error *error)
+{
+	struct instance *instance = source_find(setup->source, role);
+	CLEANUP(strlist_clear) struct strlist disabled = { 0 };
+
+	if (!instance)
+		return 0;
+	if (setup_keep_only(instance, &(struct strlist){ 0 }, &disabled, error) < 0)
+		return -1;
+	return controls_erase(instance, error);
+}
+
+int triggers_remove_former(const struct setup *setup, struct error *error)
+{
+	const struct settings *settings = setup->settings;
+
+	for (size_t i = 0; i < setup->before->trigger_count; i++) {
+		const struct trigger_spec *spec = &setup->before->triggers[i];
+
+		if (!settings_have_trigger_like(settings, spec) &&
+		    remove_trigger(setup, spec, error) < 0)
+			return -1;
+	}
+
+	if (!settings_has_trigger(settings, TRIGGER_EXIT) && silence(setup, ROLE_EXITS, error) < 0)
+		return -1;
+	if (settings_has_trigger(settings, TRIGGER_EVENT) ||
+	    settings_has_trigger(settings, TRIGGER_LATENCY))
+		return 0;
+	return silence(setup, ROLE_ALARM, error);
 }
 
 int triggers_arm(struct triggers *triggers, struct error *error)
@@ -118,30 +199,38 @@ int triggers_arm(struct triggers *triggers, struct error *error)
 	for (size_t i = 0; i < triggers->settings->trigger_count; i++)
 		poll(&(struct pollfd){ triggers->states[i].pressure_fd, POLLPRI, 0 }, 1, 0);
 
-	return triggers->alarm ? controls_set_tracing(triggers->events.instance, true, error) : 0;
+	if (triggers->exits && exit_triggers_arm(triggers->exits, error) < 0)
+		return -1;
+	return triggers->alarm ? controls_set_tracing(triggers->alarm_instance, true, error) : 0;
 }
 
-static uint64_t key_of(const struct trigger_spec *spec)
+void triggers_save(const struct triggers *triggers, struct marker_tallies *tallies,
+		   struct processes *watched)
 {
-	return checksum(spec->text, strlen(spec->text));
-}
+	tallies->count = watched->count = 0;
+	if (!triggers)
+		return;
 
-void triggers_get_tallies(const struct triggers *triggers, struct marker_tallies *tallies)
-{
-	tallies->count = 0;
 	for (size_t i = 0; i < triggers->settings->trigger_count; i++)
 		if (triggers->states[i].markers_seen)
-			tallies->all[tallies->count++] =
-				(struct marker_tally){ key_of(&triggers->settings->triggers[i]),
-						       triggers->states[i].markers_seen };
+			tallies->all[tallies->count++] = (struct marker_tally){
+				trigger_spec_key(&triggers->settings->triggers[i]),
+				triggers->states[i].markers_seen
+			};
+	if (triggers->exits)
+		exits_get_processes(exit_triggers_watched(triggers->exits), watched);
 }
 
-void triggers_set_tallies(struct triggers *triggers, const struct marker_tallies *tallies)
+void triggers_restore(struct triggers *triggers, const struct marker_tallies *tallies,
+		      const struct processes *watched)
 {
 	for (size_t i = 0; i < triggers->settings->trigger_count; i++)
 		for (size_t j = 0; j < tallies->count; j++)
-			if (tallies->all[j].key == key_of(&triggers->settings->triggers[i]))
+			if (tallies->all[j].key ==
+			    trigger_spec_key(&triggers->settings->triggers[i]))
 				triggers->states[i].markers_seen = tallies->all[j].seen;
+	if (triggers->exits)
+		exits_add_processes(exit_triggers_watched(triggers->exits), watched);
 }
 
 void triggers_overlook_marker(struct triggers *triggers, const char *marker)
@@ -156,84 +245,74 @@ void triggers_overlook_marker(struct triggers *triggers, const char *marker)
 
 void triggers_refresh(struct triggers *triggers)
 {
-	const struct alarm_events *events = &triggers->events;
-
-	for (size_t i = 0; i < events->count; i++)
-		if (event_get_id(events->instance, events->all[i].name, &events->all[i].id,
-				 IGNORE_ERROR) < 0)
-			events->all[i].id = EVENT_IDS;
+	if (triggers->events)
+		event_triggers_refresh(triggers->events);
 }
 
-/* One for each trigger, one for each of the alarm's rings, and one for CPUs that come online. */
+/* The descriptors are one for each trigger, then the alarm's, and then those for exits. */
+static size_t first_for_exits(const struct triggers *triggers)
+{
+	return triggers->settings->trigger_count +
+	       (triggers->alarm ? alarm_descriptor_count(triggers->alarm) : 0);
+}
+
 size_t triggers_descriptor_count(const struct triggers *triggers)
 {
-	return triggers->settings->trigger_count + triggers->ring_count + 1;
+	return first_for_exits(triggers) +
+	       (triggers->exits ? exit_triggers_descriptor_count(triggers->exits) : 0);
 }
 
 uint64_t triggers_prepare_wait(const struct triggers *triggers, struct pollfd *polled)
 {
-	uint64_t deadline = triggers->needs_polling ? triggers->next_poll : UINT64_MAX;
+	uint64_t deadline = triggers->needs_polling ? triggers->next_poll : UINT64_MAX, other;
+	size_t count = triggers->settings->trigger_count;
 
-	for (size_t i = 0; i < triggers->settings->trigger_count; i++)
-		*polled++ = (struct pollfd){ triggers->states[i].pressure_fd, POLLPRI, 0 };
+	for (size_t i = 0; i < count; i++)
+		polled[i] = (struct pollfd){ triggers->states[i].pressure_fd, POLLPRI, 0 };
 
-	for (uint32_t cpu = 0; cpu < triggers->ring_count; cpu++) {
-		bool passed_over = triggers->rest_until || triggers->ringless[cpu];
-		int fd = alarm_rings(triggers->alarm)->all[cpu].data_fd;
-
-		*polled++ = (struct pollfd){ passed_over ? -1 : fd, POLLIN, 0 };
+	if (triggers->alarm) {
+		other = alarm_prepare_wait(triggers->alarm, polled + count);
+		deadline = MIN(MIN(deadline, other), latency_triggers_deadline(triggers->latency));
 	}
-	*polled = (struct pollfd){ triggers->hotplug_fd, POLLIN, 0 };
-
-	return triggers->rest_until ? MIN(deadline, triggers->rest_until) : deadline;
+	if (triggers->exits) {
+		other = exit_triggers_prepare_wait(triggers->exits,
+						   polled + first_for_exits(triggers));
+		deadline = MIN(deadline, other);
+	}
+	return deadline;
 }
 
-static void event_rang(void *context, uint32_t id, uint64_t time_ms)
+static void report(const struct triggers *triggers, const struct trigger_spec *spec, uint64_t count)
+{
+	struct detection detection = { .kind = spec->kind,
+				       .time_ns = monotonic_ns(),
+				       .count = count };
+
+	text_format(detection.text, sizeof(detection.text), "%s", spec->text);
+	if (count)
+		triggers->listener->detected(triggers->listener->context, &detection);
+}
+
+static void alarm_rang(void *context, const struct alarm_record *record)
 {
 	const struct triggers *triggers = context;
-	char text[HEADER_NOTE_SIZE] = "";
 
-	for (size_t i = 0; i < triggers->events.count; i++) {
-		const struct alarm_event *event = &triggers->events.all[i];
-
-		if (event->id == id)
-			text_format(strchr(text, '\0'), sizeof(text) - strlen(text), "%s%s",
-				    *text ? " or " : "", event->spec->text);
-	}
-
-	/* A record may match no trigger: others can write markers into any instance. */
-	if (*text)
-		triggers->fired(triggers->context, TRIGGER_EVENT, text, time_ms, 1);
+	event_triggers_hear(triggers->events, record, triggers->listener);
+	latency_triggers_hear(triggers->latency, record, triggers->listener);
 }
 
-static void look_at_events(struct triggers *triggers, const struct pollfd *rings, bool due)
+static void look_at_alarm(struct triggers *triggers, const struct pollfd *polled, bool everything)
 {
-	uint64_t now = monotonic_ms(), unseen;
-	bool ready = false;
+	if (alarm_end_wait(triggers->alarm, polled) || everything) {
+		uint64_t unseen = alarm_collect(triggers->alarm, alarm_rang, triggers);
 
-	for (uint32_t cpu = 0; cpu < triggers->ring_count; cpu++) {
-		triggers->ringless[cpu] |= rings[cpu].revents & POLLERR;
-		ready |= rings[cpu].revents & POLLIN;
+		report(triggers, triggers->first_on_alarm, unseen);
 	}
-
-	if (rings[triggers->ring_count].revents) {
-		hotplug_acknowledge(triggers->hotplug_fd);
-		memset(triggers->ringless, 0, triggers->ring_count * sizeof(*triggers->ringless));
-	}
-
-	if (ready || now >= triggers->rest_until)
-		triggers->rest_until = ready ? now + TRIGGER_POLL_MS : 0;
-	if (!ready && !due)
-		return;
-
-	unseen = alarm_collect(triggers->alarm, event_rang, triggers);
-	if (unseen)
-		triggers->fired(triggers->context, TRIGGER_EVENT,
-				triggers->events.all[0].spec->text, now, unseen);
+	latency_triggers_maintain(triggers->latency);
 }
 
 /* Returns how often a marker or traceoff trigger has fired since the last poll. */
-static uint64_t poll_trigger(struct triggers *triggers, size_t index)
+static uint64_t count_firings(struct triggers *triggers, size_t index)
 {
 	const struct trigger_spec *spec = &triggers->settings->triggers[index];
 	uint64_t *seen = &triggers->states[index].markers_seen, count = 0, before = *seen;
@@ -253,29 +332,49 @@ static uint64_t poll_trigger(struct triggers *triggers, size_t index)
 	return subtract_or_zero(count, before);
 }
 
+static void sample_cgroup(struct triggers *triggers, size_t index)
+{
+	const struct trigger_spec *spec = &triggers->settings->triggers[index];
+	struct pressure_sample sample = { .time_ms = monotonic_ms() };
+	struct error error;
+	uint64_t stall_us;
+
+	if (pressure_read_total(&spec->pressure, spec->subject, &sample.total_us, &error) < 0) {
+		progress_warn(triggers->source->progress, "a trigger waits for its cgroup: %s",
+			      error.message);
+		return;
+	}
+
+	stall_us = pressure_history_add(triggers->states[index].stalls, &spec->pressure, sample);
+	if (stall_us)
+		detection_report(triggers->listener, spec, monotonic_ns(),
+				 text_printf("stalled for %" PRIu64 " ms", stall_us / 1000).text);
+}
+
 void triggers_look(struct triggers *triggers, const struct pollfd *polled, bool everything,
-		   trigger_fired_fn *fired, void *context)
+		   const struct detection_listener *listener)
 {
 	const struct settings *settings = triggers->settings;
 	uint64_t now = monotonic_ms();
 	bool due = everything || (triggers->needs_polling && now >= triggers->next_poll);
 
-	triggers->fired = fired;
-	triggers->context = context;
+	triggers->listener = listener;
 	if (due)
 		triggers->next_poll = now + TRIGGER_POLL_MS;
 	if (triggers->alarm)
-		look_at_events(triggers, polled + settings->trigger_count, due);
+		look_at_alarm(triggers, polled + settings->trigger_count, everything);
+	if (triggers->exits)
+		exit_triggers_look(triggers->exits, polled + first_for_exits(triggers), everything,
+				   listener);
 
 	for (size_t i = 0; i < settings->trigger_count; i++) {
-		uint64_t count = polled[i].revents & POLLPRI ? 1 : 0;
-
-		if (!count && due)
-			count = poll_trigger(triggers, i);
 		if (polled[i].revents & POLLERR)
 			io_close(&triggers->states[i].pressure_fd);
-		else if (count)
-			fired(context, settings->triggers[i].kind, settings->triggers[i].text, now,
-			      count);
+		else if (polled[i].revents & POLLPRI)
+			report(triggers, &settings->triggers[i], 1);
+		else if (due && triggers->states[i].stalls)
+			sample_cgroup(triggers, i);
+		else if (due)
+			report(triggers, &settings->triggers[i], count_firings(triggers, i));
 	}
 }

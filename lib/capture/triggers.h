@@ -5,9 +5,11 @@
 
 #include <poll.h>
 
+#include "capture/detection.h"
 #include "capture/setup.h"
+#include "kernel/exits.h"
 
-/* Markers and traceoff wake no reader, so they are polled this often. */
+/* Markers, traceoff and a cgroup's stalls wake no reader, so they are polled this often. */
 #define TRIGGER_POLL_MS 100
 
 struct triggers;
@@ -21,20 +23,24 @@ struct marker_tallies {
 	size_t count;
 };
 
-/* The trigger fired @count times, first at @time_ms. */
-typedef void trigger_fired_fn(void *context, enum trigger_kind kind, const char *text,
-			      uint64_t time_ms, uint64_t count);
-
 /* Call it once the session's buffers are set up. */
 struct triggers *triggers_open(const struct setup *setup, struct error *error);
 void triggers_close(struct triggers *triggers);
 
+/* For a change of settings: takes out of the kernel what only the former triggers needed. */
+int triggers_remove_former(const struct setup *setup, struct error *error);
+
 /* What happened before this call does not count. */
 int triggers_arm(struct triggers *triggers, struct error *error);
 
-/* For a session that goes on, so that markers from between two daemons count once. */
-void triggers_get_tallies(const struct triggers *triggers, struct marker_tallies *tallies);
-void triggers_set_tallies(struct triggers *triggers, const struct marker_tallies *tallies);
+/*
+ * For a session that goes on, so that markers and exits from between two daemons count once. Saving
+ * accepts NULL.
+ */
+void triggers_save(const struct triggers *triggers, struct marker_tallies *tallies,
+		   struct processes *watched);
+void triggers_restore(struct triggers *triggers, const struct marker_tallies *tallies,
+		      const struct processes *watched);
 
 /* The session has written @marker itself, so it fires no trigger. Accepts NULL. */
 void triggers_overlook_marker(struct triggers *triggers, const char *marker);
@@ -48,6 +54,6 @@ uint64_t triggers_prepare_wait(const struct triggers *triggers, struct pollfd *p
 
 /* Call it after poll(). With @everything, polled triggers are checked even if not yet due. */
 void triggers_look(struct triggers *triggers, const struct pollfd *polled, bool everything,
-		   trigger_fired_fn *fired, void *context);
+		   const struct detection_listener *listener);
 
 #endif

@@ -321,6 +321,10 @@ void baseline_forget_own_writes(struct baseline *baseline)
 	for (size_t i = 0; i < ARRAY_SIZE(controls); i++) {
 		struct control_state *state = &baseline->states[i];
 
+		/* The session adds to its lists of tasks while it follows a cgroup. */
+		if (state->touched && (controls[i].traits & DRIFTS) && !state->differs &&
+		    read_control(baseline, i, IGNORE_ERROR) == 0)
+			state->touched = false;
 		if (i <= COPY_MARKERS || state->restored)
 			state->touched = false;
 		state->restored = false;

@@ -8,11 +8,11 @@
 #include "base/text.h"
 #include "kernel/probes.h"
 
-static const struct source {
+static const struct listing {
 	const char *kind;
 	const char *file;
 	const char *separators; /* NULL if @file is a directory */
-} sources[] = {
+} listings[] = {
 	{ "events", "available_events", "\n" }, { "tracers", "available_tracers", " \n" },
 	{ "clocks", "trace_clock", " []\n" },	{ "functions", "available_filter_functions", "\n" },
 	{ "options", "options", NULL },
@@ -20,29 +20,30 @@ static const struct source {
 
 static bool is_sessions_probe(const char *event, UNUSED const void *context)
 {
-	return text_starts_with(event, PROBE_GROUP_PREFIX);
+	return text_starts_with(event, PROBE_GROUP_PREFIX) ||
+	       text_starts_with(event, SYNTHETIC_SYSTEM ":" PROBE_GROUP_PREFIX);
 }
 
-static int read_source(const struct tracing *tracing, const struct source *source,
-		       struct strlist *out, struct error *error)
+static int read_listing(const struct tracing *tracing, const struct listing *listing,
+			struct strlist *out, struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
-	if (!source->separators) {
-		if (io_list_directory(tracing->fd, source->file, out) < 0)
-			return error_errno(error, "cannot list %s in tracefs", source->file);
+	if (!listing->separators) {
+		if (io_list_directory(tracing->fd, listing->file, out) < 0)
+			return error_errno(error, "cannot list %s in tracefs", listing->file);
 		return 0;
 	}
 
-	if (tracing_read(tracing, source->file, &text, error) < 0) {
+	if (tracing_read(tracing, listing->file, &text, error) < 0) {
 		if (error->code == ENOENT)
 			error_set(error, "this kernel offers no %s: its tracefs has no %s",
-				  source->kind, source->file);
+				  listing->kind, listing->file);
 		return -1;
 	}
-	if (strlist_add_split(out, buffer_text(&text), source->separators) < 0)
+	if (strlist_add_split(out, buffer_text(&text), listing->separators) < 0)
 		return error_no_memory(error);
-	if (source == &sources[0])
+	if (listing == &listings[0])
 		strlist_remove_if(out, is_sessions_probe, NULL);
 
 	return 0;
@@ -51,10 +52,10 @@ static int read_source(const struct tracing *tracing, const struct source *sourc
 int catalog_list(const struct tracing *tracing, const char *kind, struct strlist *out,
 		 struct error *error)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
-		if (strcmp(kind, sources[i].kind) != 0)
+	for (size_t i = 0; i < ARRAY_SIZE(listings); i++) {
+		if (strcmp(kind, listings[i].kind) != 0)
 			continue;
-		if (read_source(tracing, &sources[i], out, error) < 0)
+		if (read_listing(tracing, &listings[i], out, error) < 0)
 			return -1;
 
 		strlist_sort_unique(out);

@@ -66,18 +66,38 @@ int event_get_filter(const struct instance *instance, const char *event, struct 
 	return 0;
 }
 
+/* A line is "field:TYPE NAME;", or "NAME[LENGTH];" for an array, and then the offset and size. */
+struct event_field event_field_find(const char *format, const char *name)
+{
+	const char *field = strstr(format, text_printf(" %s;\toffset:", name).text);
+	uint64_t offset = 0, size = 0;
+
+	if (!field)
+		field = strstr(format, text_printf(" %s[", name).text);
+	if (field && strstr(field, "size:") && strstr(field, "offset:")) {
+		text_find_number(strstr(field, "offset:"), "offset:", &offset);
+		text_find_number(strstr(field, "size:"), "size:", &size);
+	}
+	return (struct event_field){ (uint32_t)offset, (uint32_t)size };
+}
+
 /* The file "id" needs CONFIG_PERF_EVENTS. */
+int event_get_format(const struct instance *instance, const char *event, struct buffer *format,
+		     uint32_t *id, struct error *error)
+{
+	if (instance_read(instance, path_of("", event, "format").text, format, error) < 0)
+		return -1;
+	if (!event_format_id(&(struct event_format){ .text = *format }, id))
+		return error_set(error, "the format of %s has no id", event);
+	return 0;
+}
+
 int event_get_id(const struct instance *instance, const char *event, uint32_t *id,
 		 struct error *error)
 {
-	struct event_format format = { 0 };
-	int result =
-		instance_read(instance, path_of("", event, "format").text, &format.text, error);
+	CLEANUP(buffer_clear) struct buffer format = { 0 };
 
-	if (result == 0 && !event_format_id(&format, id))
-		result = error_set(error, "the format of %s has no id", event);
-	buffer_clear(&format.text);
-	return result;
+	return event_get_format(instance, event, &format, id, error);
 }
 
 int event_count_triggers(const struct instance *instance, const char *event, size_t *count,
@@ -108,6 +128,39 @@ bool event_has_trigger(const struct instance *instance, const char *event, const
 			text_printf("!%s", trigger).text);
 }
 
+int event_note_trigger(struct instance *instance, const char *event, const char *trigger)
+{
+	if (event_has_trigger(instance, event, trigger))
+		return 0;
+	return undo_add(instance->undo, UNDO_ENTRY, path_of(instance->path, event, "trigger").text,
+			text_printf("!%s", trigger).text);
+}
+
+int event_write_trigger(const struct instance *instance, const char *event, const char *trigger,
+			struct error *error)
+{
+	struct formatted path = path_of(instance->path, event, "trigger");
+
+	if (tracing_write(instance->tracing, path.text, trigger, true) == 0)
+		return 0;
+
+	error_usage(error, "the kernel rejects the trigger '%s' for %s: %s", trigger, event,
+		    strerror(errno));
+	return tracing_add_explanation(instance->tracing, instance->handle, trigger, error);
+}
+
+int event_withdraw_trigger(const struct instance *instance, const char *event, const char *trigger,
+			   struct error *error)
+{
+	struct formatted path = path_of(instance->path, event, "trigger");
+
+	if (tracing_write(instance->tracing, path.text, text_printf("!%s", trigger).text, true) <
+		    0 &&
+	    errno != ENOENT && errno != EINVAL)
+		return error_errno(error, "cannot remove a trigger from %s", event);
+	return 0;
+}
+
 int event_remove_trigger(struct instance *instance, const char *event, const char *trigger,
 			 struct error *error)
 {
@@ -116,8 +169,8 @@ int event_remove_trigger(struct instance *instance, const char *event, const cha
 
 	if (!undo_has(instance->undo, path.text, removal.text))
 		return 0;
-	if (tracing_write(instance->tracing, path.text, removal.text, true) < 0)
-		return error_errno(error, "cannot remove a trigger from %s", event);
+	if (event_withdraw_trigger(instance, event, trigger, error) < 0)
+		return -1;
 	return undo_drop(instance->undo, path.text, removal.text, error);
 }
 
@@ -253,13 +306,11 @@ static int add_trigger(struct instance *instance, const char *event, const char 
 
 	if (undo_note(instance->undo, UNDO_ENTRY, path.text, removal, error) < 0)
 		return -1;
-	if (tracing_write(instance->tracing, path.text, trigger, true) == 0)
+	if (event_write_trigger(instance, event, trigger, error) == 0)
 		return 0;
 
-	error_usage(error, "the kernel rejects the trigger '%s' for %s: %s", trigger, event,
-		    strerror(errno));
 	undo_forget(instance->undo, steps, IGNORE_ERROR);
-	return tracing_add_explanation(instance->tracing, instance->handle, trigger, error);
+	return -1;
 }
 
 int events_add_trigger(struct instance *instance, const struct strlist *events, const char *trigger,

@@ -7,6 +7,14 @@
 
 #define MARKER_EVENT "ftrace:print"
 
+/* Where a field lies in its event's records. */
+struct event_field {
+	uint32_t offset;
+	uint32_t size; /* 0 if the event has no such field */
+};
+
+struct event_field event_field_find(const char *format, const char *name);
+
 /* Adds to @events, and sorts it. */
 int events_get_enabled(const struct instance *instance, struct strlist *events,
 		       struct error *error);
@@ -34,6 +42,8 @@ int event_get_filter(const struct instance *instance, const char *event, struct 
 		     struct error *error);
 int event_get_id(const struct instance *instance, const char *event, uint32_t *id,
 		 struct error *error);
+int event_get_format(const struct instance *instance, const char *event, struct buffer *format,
+		     uint32_t *id, struct error *error);
 int event_count_triggers(const struct instance *instance, const char *event, size_t *count,
 			 struct error *error);
 
@@ -43,6 +53,16 @@ int event_remove_trigger(struct instance *instance, const char *event, const cha
 			 struct error *error);
 bool event_has_own_triggers(const struct instance *instance, const char *event);
 int event_add_triggers_again(struct instance *instance, const char *event, struct error *error);
+
+/*
+ * The steps of adding and removing, for a trigger that comes and goes while its undo step stays.
+ * Noting does not store the log, and returns -1 without memory. An absent trigger can be withdrawn.
+ */
+int event_note_trigger(struct instance *instance, const char *event, const char *trigger);
+int event_write_trigger(const struct instance *instance, const char *event, const char *trigger,
+			struct error *error);
+int event_withdraw_trigger(const struct instance *instance, const char *event, const char *trigger,
+			   struct error *error);
 
 /* The path of an event's @file, from its buffer's directory. */
 void event_path(const char *event, const char *file, char path[PATH_MAX]);

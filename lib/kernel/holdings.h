@@ -10,8 +10,8 @@
 /* No session or buffer has '@' or '+' in its name, so instance names cannot collide. */
 #define BUFFER_SEPARATOR "@"
 
-/* 16 buffers, the top level, and the instances for markers, names and triggers. */
-#define HOLDINGS_MAX 20
+/* 16 buffers, the top level, and the instances for markers and names, and three for triggers. */
+#define HOLDINGS_MAX 22
 
 enum instance_role {
 	ROLE_BUFFER,
@@ -19,6 +19,8 @@ enum instance_role {
 	ROLE_NAMES,
 	ROLE_GLOBALS, /* the top level, held only for settings that every buffer obeys */
 	ROLE_ALARM,
+	ROLE_TIMERS, /* of latency triggers */
+	ROLE_EXITS,
 	ROLE_COUNT,
 };
 

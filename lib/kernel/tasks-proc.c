@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <ctype.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -32,6 +33,29 @@ static void drop_current_work(char *name)
 
 	if (number)
 		number[strcspn(number, "-+")] = '\0';
+}
+
+bool tasks_get_state(uint32_t pid, struct task_state *state)
+{
+	CLEANUP(buffer_clear) struct buffer status = { 0 }, name = { 0 };
+
+	*state = (struct task_state){ 0 };
+	if (!tasks_pids_are_the_kernels() ||
+	    io_read_file(AT_FDCWD, text_printf("/proc/%" PRIu32 "/status", pid).text, &status,
+			 MIB) < 0 ||
+	    io_read_file(AT_FDCWD, text_printf("/proc/%" PRIu32 "/comm", pid).text, &name, KIB) <
+		    0 ||
+	    !name.size)
+		return false;
+
+	buffer_truncate(&name, name.size - 1);
+	drop_current_work(name.data);
+	text_format(state->name, sizeof(state->name), "%s", name.data);
+	text_find_number(buffer_text(&status), "Tgid:\t", &state->process);
+	text_find_number(buffer_text(&status), "Threads:\t", &state->threads);
+	state->exited = strstr(buffer_text(&status), "\nState:\tZ") ||
+			strstr(buffer_text(&status), "\nState:\tX");
+	return true;
 }
 
 /* A task that cannot be read has ended, and its exit event names it. */

@@ -8,6 +8,8 @@
 
 #include "kernel/ring.h"
 
+#define TASK_NAME_SIZE 16
+
 struct task_sighting {
 	uint32_t pid;
 	const char *name;
@@ -49,6 +51,16 @@ bool tasks_pids_are_the_kernels(void);
 
 /* Whether the task exists. Always false inside a PID namespace. */
 bool tasks_pid_lives(uint32_t pid);
+
+struct task_state {
+	char name[TASK_NAME_SIZE];
+	uint64_t process;
+	uint64_t threads; /* of the process, a first one that has exited included */
+	bool exited;
+};
+
+/* Reads it from /proc. Returns false if the task is gone. */
+bool tasks_get_state(uint32_t pid, struct task_state *state);
 
 /* Reports the tasks that live now, with @time. Inside a PID namespace it reports none. */
 void tasks_scan_proc(tasks_found_fn *found, void *context, uint64_t time);

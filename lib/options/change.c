@@ -121,7 +121,8 @@ static int add_change(const struct strlist *change, const struct settings *runni
 
 	for (size_t i = 0; i < change->count; i += 2) {
 		const char *key = change->items[i], *value = change->items[i + 1];
-		bool is_list = strcmp(key, "pid") == 0 || strcmp(key, "trigger") == 0;
+		bool is_list = strcmp(key, "pid") == 0 || strcmp(key, "trigger") == 0 ||
+			       strcmp(key, "cgroup") == 0 || strcmp(key, "unit") == 0;
 
 		if (!(is_list && strcmp(value, CHANGE_TO_NONE) == 0) &&
 		    options_add(out, key, value, error) < 0)

@@ -5,7 +5,7 @@
 
 #include "options/settings.h"
 
-/* `set --pid none` and `set --trigger none` empty those lists. */
+/* In `set`, this value empties the list of --pid, --cgroup, --unit or --trigger. */
 #define CHANGE_TO_NONE "none"
 
 /* Fails unless a session can go from @before to @after without starting again. */
@@ -13,8 +13,8 @@ int change_check(const struct strlist *before, const struct settings *running,
 		 const struct strlist *after, const struct settings *wanted, struct error *error);
 
 /*
- * Gives the options that result from `set`. Its events come after the main buffer's, and its pids
- * and triggers replace the earlier ones.
+ * Gives the options that result from `set`. Its events come after the main buffer's, and its pids,
+ * cgroups, units and triggers replace the earlier ones.
  */
 int change_merge(const struct strlist *before, const struct settings *running,
 		 const struct strlist *change, struct strlist *after, struct error *error);

@@ -68,12 +68,12 @@ static bool has_probe(const struct settings *settings, const char *name)
 	return false;
 }
 
-static int read_probe(const struct option_input *input, bool in_user_space, struct error *error)
+static int read_probe(const struct option_input *input, enum probe_type type, struct error *error)
 {
 	const struct buffer_settings *buffer = input->field;
 	struct probe probe;
 
-	if (probe_parse(&probe, input->value, in_user_space, error) < 0)
+	if (probe_parse(&probe, input->value, type, error) < 0)
 		return -1;
 
 	input->settings->first_open_selection = buffer->selection_count;
@@ -88,12 +88,27 @@ static int read_probe(const struct option_input *input, bool in_user_space, stru
 
 int read_kprobe(const struct option_input *input, struct error *error)
 {
-	return read_probe(input, false, error);
+	return read_probe(input, PROBE_KERNEL, error);
 }
 
 int read_uprobe(const struct option_input *input, struct error *error)
 {
-	return read_probe(input, true, error);
+	return read_probe(input, PROBE_USER, error);
+}
+
+int read_fprobe(const struct option_input *input, struct error *error)
+{
+	return read_probe(input, PROBE_FUNCTION, error);
+}
+
+int read_eprobe(const struct option_input *input, struct error *error)
+{
+	return read_probe(input, PROBE_EVENT, error);
+}
+
+int read_synthetic(const struct option_input *input, struct error *error)
+{
+	return read_probe(input, PROBE_SYNTHETIC, error);
 }
 
 static int add_filter(struct selection *selection, const char *filter, struct error *error)

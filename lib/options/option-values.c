@@ -7,12 +7,16 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "kernel/cgroup.h"
 #include "kernel/controls.h"
 #include "kernel/functions.h"
 #include "base/program.h"
 
 #define SEPARATORS ", \t"
 #define DEFAULT_POLL_INTERVAL_US 1000
+
+/* Each cgroup or unit is read ten times a second. */
+#define FOLLOWED_MAX 16
 
 static int set_text(char **field, const char *value, struct error *error)
 {
@@ -76,6 +80,11 @@ int read_size(const struct option_input *input, struct error *error)
 int read_duration(const struct option_input *input, struct error *error)
 {
 	return value_duration(input->value, (uint64_t)input->range.least, input->field, error);
+}
+
+int read_microseconds(const struct option_input *input, struct error *error)
+{
+	return value_microseconds(input->value, input->field, error);
 }
 
 int read_number(const struct option_input *input, struct error *error)
@@ -188,6 +197,31 @@ int read_program(const struct option_input *input, struct error *error)
 	return program_parse(input->value, input->field, error);
 }
 
+static int add_followed(struct strlist *list, const char *name, struct error *error)
+{
+	if (list->count >= FOLLOWED_MAX)
+		return error_usage(error, "more than %d values", FOLLOWED_MAX);
+	return strlist_add(list, name) < 0 ? error_no_memory(error) : 0;
+}
+
+int read_cgroup(const struct option_input *input, struct error *error)
+{
+	char path[PATH_MAX];
+
+	if (cgroup_parse_path(input->value, path, error) < 0)
+		return -1;
+	return add_followed(input->field, path, error);
+}
+
+int read_unit(const struct option_input *input, struct error *error)
+{
+	char unit[NAME_MAX + 1];
+
+	if (cgroup_parse_unit(input->value, unit, error) < 0)
+		return -1;
+	return add_followed(input->field, unit, error);
+}
+
 int read_output(const struct option_input *input, struct error *error)
 {
 	if (settings_check_output(input->value, error) < 0)
@@ -261,9 +295,12 @@ int read_session_trigger(const struct option_input *input, struct error *error)
 
 	if (trigger_spec_parse(&spec, input->value, error) < 0)
 		return -1;
-	for (size_t i = 0; i < settings->trigger_count; i++)
-		if (strcmp(settings->triggers[i].text, spec.text) == 0)
-			return 0;
+	if (settings_have_trigger_like(settings, &spec))
+		return 0;
+
+	/* Its tables take megabytes of kernel memory, which no limit of the daemon's covers. */
+	if (spec.kind == TRIGGER_LATENCY && require_root(settings, "trigger", spec.text, error) < 0)
+		return -1;
 	if (settings->trigger_count == SETTINGS_MAX_TRIGGERS)
 		return error_usage(error, "a session has %d triggers at most",
 				   SETTINGS_MAX_TRIGGERS);

@@ -8,9 +8,7 @@
 static int add_probe(const struct probe *probe, const char *group, struct strlist *events,
 		     struct error *error)
 {
-	struct formatted event = text_printf("%s:%s", group, probe->name);
-
-	return strlist_add(events, event.text) < 0 ? error_no_memory(error) : 0;
+	return strlist_add(events, probe_event(probe, group).text) < 0 ? error_no_memory(error) : 0;
 }
 
 int resolve_add_probes(const struct settings *settings, const char *group, struct catalog *catalog,

@@ -44,6 +44,8 @@ static void clear_buffer(struct buffer_settings *buffer)
 	free(buffer->tracer);
 	free(buffer->module);
 	strlist_clear(&buffer->pids);
+	strlist_clear(&buffer->cgroups);
+	strlist_clear(&buffer->units);
 	strlist_clear(&buffer->functions);
 	strlist_clear(&buffer->not_functions);
 	strlist_clear(&buffer->options);
@@ -149,6 +151,42 @@ bool settings_has_trigger(const struct settings *settings, enum trigger_kind kin
 	return false;
 }
 
+bool settings_have_trigger_like(const struct settings *settings, const struct trigger_spec *spec)
+{
+	for (size_t i = 0; i < settings->trigger_count; i++)
+		if (strcmp(settings->triggers[i].text, spec->text) == 0)
+			return true;
+	return false;
+}
+
+bool settings_triggers_use_events(const struct settings *settings)
+{
+	return settings_has_trigger(settings, TRIGGER_EVENT) ||
+	       settings_has_trigger(settings, TRIGGER_LATENCY) ||
+	       settings_has_trigger(settings, TRIGGER_EXIT);
+}
+
+bool settings_limit_graph(const struct settings *settings)
+{
+	return settings->graph_functions.count || settings->graph_depth >= 0 ||
+	       settings->graph_threshold_us;
+}
+
+bool buffer_follows_cgroups(const struct buffer_settings *buffer)
+{
+	return buffer->cgroups.count || buffer->units.count;
+}
+
+bool buffer_traces_functions(const struct buffer_settings *buffer)
+{
+	return buffer->tracer && text_starts_with(buffer->tracer, "function");
+}
+
+bool settings_choose_tasks(const struct settings *settings, const struct buffer_settings *buffer)
+{
+	return settings->only_command || buffer->pids.count || buffer_follows_cgroups(buffer);
+}
+
 bool settings_use_tracer(const struct settings *settings, const char *tracer)
 {
 	for (size_t i = 0; i < settings->buffer_count; i++)
@@ -166,7 +204,9 @@ static void check_buffer(const struct settings *settings, const struct buffer_se
 	if (tracer_measures_latency(buffer->tracer) &&
 	    (settings->buffer_count > 1 || settings->markers))
 		mistakes_add(mistakes, "a latency tracer's file cannot hold other buffers");
-	if (buffer->children && !buffer->pids.count && !settings->only_command)
+	if (buffer_follows_cgroups(buffer) && (buffer->pids.count || settings->only_command))
+		mistakes_add(mistakes, "--cgroup and --unit do not go with -F or -P in one buffer");
+	if (buffer->children && !settings_choose_tasks(settings, buffer))
 		mistakes_add(mistakes, "-c needs -F or -P, to know whose children to follow");
 	if (settings->function_stacks && traces_functions && !buffer->functions.count)
 		mistakes_add(mistakes, "--func-stack needs -l: a stack for every function can "
@@ -214,6 +254,21 @@ static void check_sending(const struct settings *settings, struct mistakes *mist
 		mistakes_add(mistakes, "%s stores no file for on-complete to work on", way);
 }
 
+static void check_triggers(const struct settings *settings, struct mistakes *mistakes)
+{
+	bool times_disks = false;
+
+	for (size_t i = 0; i < settings->trigger_count; i++)
+		times_disks |= settings->triggers[i].kind == TRIGGER_LATENCY &&
+			       settings->triggers[i].latency.kind == LATENCY_BLOCK;
+
+	if (times_disks && settings_choose_tasks(settings, &settings->buffers[0]))
+		mistakes_add(
+			mistakes,
+			"a block request ends in an interrupt of any task, so latency:block does not go "
+			"with -F, -P, --cgroup or --unit in the main buffer; choose tasks in a buffer of -B");
+}
+
 int settings_check(const struct settings *settings, struct error *error)
 {
 	struct mistakes mistakes = { 0 };
@@ -221,6 +276,7 @@ int settings_check(const struct settings *settings, struct error *error)
 	check_mode(settings, &mistakes);
 	if (settings_sends(settings))
 		check_sending(settings, &mistakes);
+	check_triggers(settings, &mistakes);
 	mistakes_note(&mistakes, storage_check(&settings->storage, error), error);
 	for (size_t i = 0; i < settings->buffer_count; i++)
 		check_buffer(settings, &settings->buffers[i], &mistakes);
@@ -229,6 +285,8 @@ int settings_check(const struct settings *settings, struct error *error)
 		mistakes_add(&mistakes, "--func-stack needs -p function");
 	if (settings->graph_functions.count && !settings_use_tracer(settings, "function_graph"))
 		mistakes_add(&mistakes, "-g needs -p function_graph");
+	if (settings->graph_threshold_us && !settings_use_tracer(settings, "function_graph"))
+		mistakes_add(&mistakes, "--graph-threshold needs -p function_graph");
 	if (settings->adopt && settings->top)
 		mistakes_add(&mistakes, "give --adopt top or --top, not both");
 	if (settings->adopt &&

@@ -45,6 +45,8 @@ struct buffer_settings {
 	uint64_t size; /* 0 for the default, or for an adopted buffer's own */
 	struct cpus *cpus;
 	struct strlist pids;
+	struct strlist cgroups;
+	struct strlist units;
 	bool children;
 	bool stacks;
 
@@ -68,7 +70,8 @@ struct settings {
 	bool function_stacks;
 	bool no_function_tracer;
 	struct strlist graph_functions;
-	int64_t graph_depth; /* -1 leaves it alone */
+	int64_t graph_depth;	     /* -1 leaves it alone */
+	uint64_t graph_threshold_us; /* 0 leaves it alone */
 
 	bool only_command;
 	int64_t command_pid;
@@ -138,6 +141,21 @@ bool settings_sends(const struct settings *settings);
 bool settings_rotates(const struct settings *settings);
 enum trigger_action settings_action(const struct settings *settings);
 bool settings_has_trigger(const struct settings *settings, enum trigger_kind kind);
+
+/* Whether it has a trigger with the text of @spec. */
+bool settings_have_trigger_like(const struct settings *settings, const struct trigger_spec *spec);
+
+/* Whether some trigger has its events recorded in the main buffer. */
+bool settings_triggers_use_events(const struct settings *settings);
+
+/* Whether -g, --max-graph-depth or --graph-threshold is given, which are global in the kernel. */
+bool settings_limit_graph(const struct settings *settings);
+
+bool buffer_follows_cgroups(const struct buffer_settings *buffer);
+bool buffer_traces_functions(const struct buffer_settings *buffer);
+
+/* Whether -F, -P, --cgroup or --unit limits @buffer. */
+bool settings_choose_tasks(const struct settings *settings, const struct buffer_settings *buffer);
 
 uint64_t buffer_settings_size(const struct buffer_settings *buffer);
 

@@ -94,7 +94,8 @@ static int reopen_output(struct recorder *recorder, struct error *error)
 static void tell_gap(const struct recorder *recorder, bool died, uint64_t since_ms)
 {
 	const struct mode_setup *mode = &recorder->mode;
-	bool deaf = settings_has_trigger(mode->settings, TRIGGER_PRESSURE);
+	bool deaf = settings_has_trigger(mode->settings, TRIGGER_PRESSURE) ||
+		    settings_has_trigger(mode->settings, TRIGGER_CGROUP_PRESSURE);
 	struct gap gap = { .since_ms = since_ms, .until_ms = realtime_ms(), .exact = true };
 	struct notice notice = { .kind = NOTICE_GAP };
 	struct status status;
@@ -161,7 +162,8 @@ static int set_up_again(struct recorder *recorder, struct setup *setup, struct e
 	if ((setup_changes(setup) || settings->trigger_count) &&
 	    setup_load_catalog(setup, recorder->session_file.record.trace_id, error) < 0)
 		return -1;
-	if (setup_go_on(setup, error) < 0)
+	if (setup_go_on(setup, error) < 0 ||
+	    (setup_changes(setup) && triggers_remove_former(setup, error) < 0))
 		return -1;
 	if (!settings->trigger_count)
 		return 0;
@@ -169,7 +171,8 @@ static int set_up_again(struct recorder *recorder, struct setup *setup, struct e
 	recorder->triggers = triggers_open(setup, error);
 	if (!recorder->triggers)
 		return -1;
-	triggers_set_tallies(recorder->triggers, &recorder->carry.bookmark.markers);
+	triggers_restore(recorder->triggers, &recorder->carry.bookmark.markers,
+			 &recorder->carry.bookmark.processes);
 	return triggers_arm(recorder->triggers, error);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/thread.h"
+#include "capture/membership.h"
 #include "recorder/carry.h"
 #include "recorder/trigger-policy.h"
 
@@ -28,6 +29,7 @@ struct supervisor {
 	size_t polled_count;
 	uint64_t next_refresh;
 	uint64_t next_check;
+	uint64_t next_membership;
 	uint64_t end;
 	bool stopped_by_other; /* a traceoff trigger has fired, and tracing is still off */
 };
@@ -49,9 +51,7 @@ static void remember(const struct supervisor *supervisor)
 
 	bookmark->trigger = trigger_policy_save(&supervisor->policy);
 	bookmark->ends_at = supervisor->end == UINT64_MAX ? 0 : supervisor->end;
-	bookmark->markers.count = 0;
-	if (supervisor->with.triggers)
-		triggers_get_tallies(supervisor->with.triggers, &bookmark->markers);
+	triggers_save(supervisor->with.triggers, &bookmark->markers, &bookmark->processes);
 	carry_store(supervisor->mode, IGNORE_ERROR);
 }
 
@@ -70,10 +70,11 @@ static bool accepts_firing(const struct supervisor *supervisor, uint64_t time)
 	return false;
 }
 
-static void fire(void *context, enum trigger_kind kind, const char *text, uint64_t time,
-		 uint64_t count)
+static void fire(void *context, const struct detection *detection)
 {
 	struct supervisor *supervisor = context;
+	enum trigger_kind kind = detection->kind;
+	uint64_t time = detection->time_ns / 1000000;
 	const struct mode_setup *mode = supervisor->mode;
 	struct notice notice = { .kind = NOTICE_TRIGGERED };
 	bool accepted = accepts_firing(supervisor, time);
@@ -82,12 +83,13 @@ static void fire(void *context, enum trigger_kind kind, const char *text, uint64
 		return;
 
 	supervisor->stopped_by_other |= kind == TRIGGER_TRACEOFF;
-	progress_count_firings(mode->progress, accepted, count - accepted);
+	progress_count_firings(mode->progress, accepted, detection->count - accepted);
 	if (accepted) {
 		struct firing firing = { .time = time_of_day_trace_time(
-						 metadata_time_of_day(mode->metadata), time) };
+						 metadata_time_of_day(mode->metadata),
+						 detection->time_ns) };
 
-		text_format(firing.text, sizeof(firing.text), "%s", text);
+		text_format(firing.text, sizeof(firing.text), "%s", detection->text);
 		mode->carry->bookmark.pinned =
 			trigger_policy_fire(&supervisor->policy, kind, &firing, time) &&
 			mode->window && is_running(supervisor);
@@ -274,6 +276,23 @@ static void check_and_refresh_if_due(struct supervisor *supervisor)
 	}
 }
 
+static void follow_cgroups_if_due(struct supervisor *supervisor)
+{
+	const struct mode_setup *mode = supervisor->mode;
+	uint64_t now = monotonic_ms();
+	struct error error;
+
+	if (now < supervisor->next_membership)
+		return;
+
+	supervisor->next_membership = now + MEMBERSHIP_POLL_MS;
+	if (membership_update(mode->source, mode->settings, mode->monitor, &error) < 0) {
+		progress_warn(mode->progress, "tasks that join or leave a cgroup go unnoticed: %s",
+			      error.message);
+		progress_lose_count(mode->progress);
+	}
+}
+
 /* Returns whether the end has been asked for. */
 static bool wait_and_serve(struct supervisor *supervisor)
 {
@@ -285,13 +304,15 @@ static bool wait_and_serve(struct supervisor *supervisor)
 	deadline = MIN(deadline, MIN(supervisor->next_refresh, supervisor->next_check));
 	deadline =
 		MIN(deadline, MIN(supervisor->end, trigger_policy_deadline(&supervisor->policy)));
+	deadline = MIN(deadline, supervisor->next_membership);
 	if (poll(supervisor->polled, supervisor->polled_count, timeout_until(deadline)) < 0)
 		sleep_ms(REST_MS);
 
 	/* Check the triggers even when ending: the command's last act may have fired one. */
 	ending = supervisor->polled[POLLED_END].revents;
 	if (triggers)
-		triggers_look(triggers, of_triggers, ending, fire, supervisor);
+		triggers_look(triggers, of_triggers, ending,
+			      &(struct detection_listener){ fire, supervisor });
 	if (!progress_end_is_asked(supervisor->mode->progress))
 		act_if_due(supervisor);
 	if (ending)
@@ -301,6 +322,7 @@ static bool wait_and_serve(struct supervisor *supervisor)
 	if (supervisor->polled[POLLED_REQUESTS].revents)
 		serve_requests(supervisor);
 	collect_names(supervisor);
+	follow_cgroups_if_due(supervisor);
 
 	if (monotonic_ms() >= supervisor->end)
 		progress_end(supervisor->mode->progress, END_DURATION, NULL);
@@ -343,6 +365,7 @@ int supervisor_run(const struct supervisor_setup *setup, struct firing *trigger,
 	trigger_policy_restore(&supervisor.policy, &mode->carry->bookmark.trigger);
 	supervisor.next_refresh = supervisor.next_check =
 		monotonic_ms() + refresh_interval(&supervisor);
+	supervisor.next_membership = membership_is_followed(mode->settings) ? 0 : UINT64_MAX;
 	start_duration(&supervisor);
 	if (mode->carry->bookmark.ends_at)
 		supervisor.end = mode->carry->bookmark.ends_at;

@@ -86,6 +86,14 @@ static const struct field marker_fields[] = {
 	{ 0 },
 };
 
+static const struct field process_fields[] = {
+	FIELD(process, "name", TEXT, name),
+	FIELD(process, "pid", NUMBER, pid),
+	FIELD(process, "exited_ns", NUMBER, exited_ns),
+	FIELD(process, "status", NUMBER, status),
+	{ 0 },
+};
+
 static const struct field ring_fields[] = {
 	FIELD(ring_position, "read", NUMBER, read),
 	FIELD(ring_position, "lost", NUMBER, lost),
@@ -281,6 +289,7 @@ void bookmark_clear(struct bookmark *bookmark)
 {
 	strlist_clear(&bookmark->former_events);
 	free(bookmark->rings);
+	free(bookmark->processes.all);
 	*bookmark = (struct bookmark){ 0 };
 }
 
@@ -297,6 +306,9 @@ static json_t *encode_bookmark(const struct bookmark *bookmark)
 	object = with(
 		object, "markers",
 		encode_array(marker_fields, markers->all, markers->count, sizeof(*markers->all)));
+	object = with(object, "processes",
+		      encode_array(process_fields, bookmark->processes.all,
+				   bookmark->processes.count, sizeof(*bookmark->processes.all)));
 	return with(object, "rings",
 		    encode_array(ring_fields, bookmark->rings, bookmark->ring_count,
 				 sizeof(*bookmark->rings)));
@@ -333,6 +345,14 @@ static void decode_warnings(const json_t *warnings, struct status *status)
 				    "%s", json_string_value(json_array_get(warnings, i)));
 }
 
+static bool decode_processes(const json_t *array, struct processes *processes)
+{
+	processes->count = json_array_size(array);
+	processes->all = calloc(processes->count + 1, sizeof(*processes->all));
+	return processes->all && decode_array(array, process_fields, processes->all,
+					      processes->count, sizeof(*processes->all));
+}
+
 bool carryover_load_bookmark(int dir_fd, struct bookmark *bookmark)
 {
 	json_auto_t *object = load(dir_fd, BOOKMARK);
@@ -352,6 +372,7 @@ bool carryover_load_bookmark(int dir_fd, struct bookmark *bookmark)
 	decode_warnings(json_object_get(object, "warnings"), &bookmark->status);
 	if (bookmark->rings && decode(object, bookmark_fields, bookmark) &&
 	    decode_phase(json_string_value(json_object_get(object, "phase")), &bookmark->phase) &&
+	    decode_processes(json_object_get(object, "processes"), &bookmark->processes) &&
 	    decode_array(tallies, marker_fields, markers->all, markers->count,
 			 sizeof(*markers->all)) &&
 	    decode_array(rings, ring_fields, bookmark->rings, bookmark->ring_count,

@@ -42,6 +42,7 @@ struct bookmark {
 	bool pinned; /* the window is, until the trigger's action */
 	struct trigger_timing trigger;
 	struct marker_tallies markers;
+	struct processes processes;   /* that exit triggers watch */
 	struct status status;	      /* only its totals, its warnings and its gap */
 	struct strlist former_events; /* disabled by a change, but maybe still in the pages */
 	struct ring_position *rings;  /* only after a handover */

@@ -9,7 +9,7 @@
 #define RECORD_VERSION 1
 
 static const char *const role_names[ROLE_COUNT] = { "buffer", "shared-buffer", "names", "globals",
-						    "alarm" };
+						    "alarm",  "timers",	       "exits" };
 static const char *const undo_names[UNDO_KINDS] = { "setting", "entry", "probe" };
 
 static json_t *encode_file(const struct file_ref *file)

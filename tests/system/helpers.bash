@@ -32,7 +32,7 @@ machine_state() {
 	grep -rs '' --exclude-dir={random,pty,sched_domain} --exclude={ns_last_pid,tainted,'perf_*'} \
 		$TRACEFS/{set_{event,ftrace}*,set_graph*,max_graph_depth,[ku]probe_events,current_tracer} \
 		$TRACEFS/{tracing_{on,cpumask},trace_clock,options,buffer_percent,saved_cmdlines_size} \
-		$TRACEFS/{tracing_thresh,syscall_user_buf_size} \
+		$TRACEFS/{tracing_thresh,syscall_user_buf_size,dynamic_events} \
 		/proc/sys/{kernel,debug,fs/pipe-*} || true
 }
 

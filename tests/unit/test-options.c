@@ -169,7 +169,7 @@ TEST(a_probe_without_a_name_is_called_after_its_place)
 		struct error error = { 0 };
 		struct probe probe;
 
-		assert_int_equal(probe_parse(&probe, cases[i][0], false, &error), 0);
+		assert_int_equal(probe_parse(&probe, cases[i][0], PROBE_KERNEL, &error), 0);
 		assert_string_equal(probe.kind, cases[i][1]);
 		assert_string_equal(probe.name, cases[i][2]);
 		assert_string_equal(probe.place, cases[i][3]);

@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "kernel/latency.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "kernel/controls.h"
+#include "kernel/latency-private.h"
+
+#define BLANKS " \t"
+
+/* The kernel's own dev_t, which differs from that of stat(). */
+#define MINOR_BITS 20
+
+static const struct latency_method methods[LATENCY_KINDS] = {
+	/*
+	 * A task can be woken before it has left its CPU, and is then not switched in. Leaving the
+	 * CPU must void that start, and only sched_wakeup, unlike sched_waking, is ordered against
+	 * it.
+	 */
+	[LATENCY_WAKEUP] = { .name = "wakeup",
+			     .opening = "sched:sched_wakeup",
+			     .opening_key = "pid",
+			     .closing = "sched:sched_switch",
+			     .closing_key = "next_pid",
+			     .voiding = "sched:sched_switch",
+			     .voiding_key = "prev_pid",
+			     .pid = "next_pid",
+			     .fields = "",
+			     .parameters = "",
+			     .table_size = 8192 },
+	/* A request without data has no sector to be paired by. */
+	[LATENCY_BLOCK] = { .name = "block",
+			    .opening = "block:block_rq_issue",
+			    .opening_key = "dev,sector",
+			    .closing = "block:block_rq_complete",
+			    .closing_key = "dev,sector",
+			    .condition = "nr_sector > 0",
+			    .fields = "; u64 number; u32 device",
+			    .parameters = ",sector,dev",
+			    .table_size = 16384 },
+	/* exit() never returns, and the next task with its pid begins by returning from clone(). */
+	[LATENCY_SYSCALL] = { .name = "syscall",
+			      .opening = "raw_syscalls:sys_enter",
+			      .opening_key = "common_pid",
+			      .closing = "raw_syscalls:sys_exit",
+			      .closing_key = "common_pid",
+			      .voiding = "task:task_newtask",
+			      .voiding_key = "pid",
+			      .pid = "common_pid",
+			      .fields = "; long number",
+			      .parameters = ",id",
+			      .table_size = 8192 },
+	[LATENCY_IRQ] = { .name = "irq",
+			  .opening = "irq:irq_handler_entry",
+			  .opening_key = "common_cpu,irq",
+			  .closing = "irq:irq_handler_exit",
+			  .closing_key = "common_cpu,irq",
+			  .pid = "common_pid",
+			  .fields = "; int number",
+			  .parameters = ",irq",
+			  .table_size = 8192 },
+};
+
+const struct latency_method *latency_method(enum latency_kind kind)
+{
+	return &methods[kind];
+}
+
+const char *latency_opening_event(enum latency_kind kind)
+{
+	return methods[kind].opening;
+}
+
+const char *latency_closing_event(enum latency_kind kind)
+{
+	return methods[kind].closing;
+}
+
+int latency_parse(const char *text, struct latency_limit *limit, struct error *error)
+{
+	size_t length = strcspn(text, BLANKS);
+	const char *time = text + length + strspn(text + length, BLANKS);
+	struct formatted name = text_printf("%.*s", (int)length, text);
+
+	limit->kind = 0;
+	while (limit->kind < LATENCY_KINDS && strcasecmp(methods[limit->kind].name, name.text) != 0)
+		limit->kind++;
+	if (limit->kind == LATENCY_KINDS)
+		return error_usage(error,
+				   "latency is of wakeup, block, syscall or irq, not of '%.64s'",
+				   name.text);
+	if (!*time)
+		return error_usage(error, "expected a time, as in 'latency:%s 2ms'", name.text);
+	return value_microseconds(time, &limit->threshold_us, error);
+}
+
+struct formatted latency_describe(enum latency_kind kind, const struct slow_operation *operation)
+{
+	uint64_t us = operation->duration_ns / 1000;
+	char time[32];
+
+	text_format(time, sizeof(time), "%" PRIu64 ".%03" PRIu64 " ms", us / 1000, us % 1000);
+	if (kind == LATENCY_WAKEUP)
+		return text_printf("waited %s to run", time);
+	if (kind == LATENCY_BLOCK)
+		return text_printf("waited %s for sector %" PRIu64 " of device %" PRIu32
+				   ":%" PRIu32,
+				   time, operation->number, operation->device >> MINOR_BITS,
+				   operation->device & ((1U << MINOR_BITS) - 1));
+	if (kind == LATENCY_SYSCALL)
+		return text_printf("spent %s in system call %" PRId32, time,
+				   (int32_t)operation->number);
+	return text_printf("was interrupted for %s by irq %" PRIu64, time, operation->number);
+}
+
+int latency_check(struct instance *instance, enum latency_kind kind, const char *filter,
+		  struct error *error)
+{
+	const struct latency_method *method = &methods[kind];
+	const struct strlist opening = { .items = (char **)&method->opening, .count = 1 };
+	char histogram[PATH_MAX];
+	size_t unfiltered;
+
+	if (!event_exists(instance, method->opening))
+		return error_usage(error, "latency:%s needs the event %s, which this kernel lacks",
+				   method->name, method->opening);
+
+	event_path(method->opening, "hist", histogram);
+	if (!instance_has(instance, histogram))
+		return error_usage(error,
+				   "a latency trigger needs a kernel with CONFIG_HIST_TRIGGERS");
+	if (!filter)
+		return 0;
+
+	/* The kernel explains a wrong filter only if it is the event's own, not a trigger's. */
+	if (events_set_filter(instance, &opening, filter, &unfiltered, error) < 0)
+		return -1;
+	return events_set_filter(instance, &opening, "0", &unfiltered, error);
+}
+
+/* An event that its ring refuses gets its time from another clock, so this one never refuses. */
+int latency_prepare(struct instance *instance, struct error *error)
+{
+	if (controls_reset(instance, error) < 0 ||
+	    controls_set_buffer_size(instance, 16 * KIB, error) < 0)
+		return -1;
+	return controls_set_tracing(instance, true, error);
+}

@@ -1,0 +1,173 @@
+#!/usr/bin/env bats
+# Latency triggers. An emulated machine stalls by itself, so a slow operation takes over a second.
+
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
+
+# shellcheck source=tests/system/handover.bash
+. "$BATS_TEST_DIRNAME/handover.bash"
+
+WAKEUP='latency:wakeup 900ms if comm == "operations"'
+SYSCALL='latency:syscall 900ms if comm == "operations"'
+
+firings() { field "$1" '.triggers.fired + .triggers.suppressed'; }
+
+# Stopping looks at the triggers once more, so the count is final.
+assert_firings() {
+	run -0 flyrec stop --json --discard "$1"
+	assert_json ".triggers.fired + .triggers.suppressed == $2 and .warnings == []"
+}
+
+# assert_slow_one FILE DETAILS OPENING CLOSING: the trigger's time and duration lead to both events.
+assert_slow_one() {
+	local text closed took
+	run -0 flyrec info --json "$1"
+	text=$(jq -r .trigger <<<"$output")
+	assert_regex "$text" "^latency:.*: $2\$"
+	took=$(grep -oP '[0-9.]+(?= ms)' <<<"$text")
+	closed=$(trace-cmd dump --options -i "$1" | grep -oP 'Trigger time: \K[0-9.]+')
+	report "$1" | awk -v closed="$closed" -v took="$took" -v opening="$3" -v closing="$4" '
+		function near(time) { return now - time < 0.05 && time - now < 0.05 }
+		{ match($0, / [0-9]+\.[0-9]+: /); now = substr($0, RSTART, RLENGTH - 2) + 0 }
+		$0 ~ opening && near(closed - took / 1000) { opened = 1 }
+		$0 ~ closing && near(closed) { ended = 1 }
+		END { exit !(opened && ended && took > 900) }' || fail "$1 lacks an end of '$text' at $closed"
+}
+
+# bats test_tags=threads
+@test "one slow wakeup among a thousand fires once, and the dump holds both ends" {
+	start_daemon
+	start_quiet s --trigger "$WAKEUP" --trigger-interval 0
+	operations wakeup 1000 0
+	assert_equal "$(firings s)" 0
+	pid=$(operations wakeup 1000 1)
+	eventually has_files s 1
+	assert_firings s 1
+	assert_slow_one s.dat "operations \(pid $pid\) waited [0-9.]+ ms to run" \
+		"sched_wakeup: .* pid=$pid " "sched_switch: .* next_pid=$pid "
+	run -0 flyrec info s.dat
+	assert_line --regexp "^Trigger +$WAKEUP: operations \(pid $pid\) waited"
+}
+
+@test "one slow system call among a thousand fires once, and the dump holds both ends" {
+	start_daemon
+	start_quiet s -m 8M --trigger "$SYSCALL" --trigger-interval 0
+	operations syscall 1000 0
+	assert_equal "$(firings s)" 0
+	pid=$(operations syscall 1000 1)
+	eventually has_files s 1
+	assert_firings s 1
+	assert_slow_one s.dat "operations \(pid $pid\) spent [0-9.]+ ms in system call 230" \
+		"-$pid .* sys_enter: +NR 230 " "-$pid .* sys_exit: +NR 230 "
+}
+
+@test "one slow interrupt handler among a thousand fires once, and the dump holds both ends" {
+	start_daemon
+	start_quiet s --trigger 'latency:irq 900ms if name ~ "nvme*"' --trigger-interval 0
+	operations irq 1000 0
+	assert_equal "$(firings s)" 0
+	operations irq 1000 1
+	eventually has_files s 1
+	assert_firings s 1
+	assert_slow_one s.dat '.* was interrupted for [0-9.]+ ms by irq [0-9]+' \
+		'irq_handler_entry: .* name=nvme' irq_handler_exit:
+}
+
+# A loop device over a file system that can be frozen.
+make_slow_disk() {
+	mount_scratch ext4 64M
+	truncate -s 32M mnt/disk
+	modprobe loop
+	losetup /dev/loop0 mnt/disk
+	undo 'fsfreeze -u /work/mnt 2>/dev/null; losetup -d /dev/loop0'
+}
+
+write_blocks() { dd if=/dev/zero of=/dev/loop0 bs=512 oflag=direct status=none seek="$1" count="$2"; }
+is_in_flight() { ! grep -q '^ *0 *0$' /sys/block/loop0/inflight; }
+
+write_slowly() {
+	fsfreeze -f mnt
+	write_blocks "$1" 1 3>&- &
+	eventually is_in_flight
+	sleep 1.2
+	fsfreeze -u mnt
+	wait $!
+}
+
+@test "one slow block request among a thousand fires once, and the dump holds both ends" {
+	make_slow_disk
+	start_daemon
+	start_quiet s --trigger 'latency:block 900ms if dev == 0x700000' --trigger-interval 0
+	write_blocks 0 1000
+	assert_equal "$(firings s)" 0
+	write_slowly 7777
+	write_blocks 0 500
+	eventually has_files s 1
+	assert_firings s 1
+	assert_slow_one s.dat '.* \(pid [0-9]+\) waited [0-9.]+ ms for sector 7777 of device 7:0' \
+		'block_rq_issue: .* 7777 ' 'block_rq_complete: .* 7777 '
+}
+
+@test "a trigger outlives a table that is full, and says what it could not time" {
+	make_slow_disk
+	start_daemon
+	start_quiet s --trigger 'latency:block 900ms if dev == 0x700000' --trigger-interval 0
+	kill -STOP "$daemon_pid"
+	undo "kill -CONT $daemon_pid"
+	dd if=/dev/loop0 of=/dev/null bs=512 iflag=direct status=none count=17000
+	kill -CONT "$daemon_pid"
+	eventually logged 'was full for a moment, and some operations were not timed'
+
+	write_slowly 40000
+	eventually has_files s 1
+	assert_equal "$(firings s)" 1
+}
+
+timer_count() { grep -c '^hist' "$(instance s)+timers/events/raw_syscalls/sys_enter/trigger" || true; }
+
+@test "timers go on without a daemon, follow set, come back after a reset, and go with a crash" {
+	start_daemon
+	start_quiet s -m 4M --trigger "$SYSCALL" --trigger-interval 0
+	hand_over
+	pid=$(operations syscall 10 1)
+	start_daemon
+	eventually has_files s 1
+	assert_regex "$(flyrec info s.dat)" "operations \(pid $pid\) spent"
+
+	run -2 flyrec set s --trigger 'latency:wakeup 1s if nosuch == 1'
+	assert_output --partial 'Field not found'
+	flyrec set -q s --trigger "$WAKEUP"
+	assert_equal "$(timer_count) $(enabled s)" '0 sched:sched_switch sched:sched_wakeup syscalls:sys_enter_reboot '
+	operations wakeup 10 1
+	eventually has_files s 2
+
+	events=$(instance s)+timers/events/sched
+	for file in "$events"/sched_{switch,wakeup}/trigger; do
+		grep '^hist' "$file" | sed 's/ \[active\]$//' | while read -r line; do echo "!$line" >>"$file"; done
+	done
+	eventually logged 'the session has set it up again'
+	operations wakeup 10 1
+	eventually has_files s 3
+	assert_equal "$(firings s)" 3
+
+	kill_daemon
+	start_daemon
+	assert_no_instances
+	assert_equal "$(<$TRACEFS/dynamic_events)" ''
+}
+
+@test "only traced tasks' wakeups count, two sessions keep apart, and members are refused" {
+	start_daemon
+	start_quiet all --trigger "$WAKEUP"
+	start_quiet same --trigger "$WAKEUP"
+	start_quiet other --trigger "$WAKEUP" -P 1
+	operations wakeup 10 1
+	assert_firings same 1
+	assert_firings other 0
+	assert_firings all 1
+
+	run -2 flyrec start s --trigger 'latency:syscall 1s if id == 1) || (id == 2'
+	assert_output --partial 'parse_error'
+	run -1 as member flyrec start s --trigger 'latency:irq 1s'
+	assert_output --partial "only root may use the trigger 'latency:irq 1s'"
+}
