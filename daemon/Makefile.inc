@@ -16,6 +16,7 @@ daemon_libdaemon_a_SOURCES = \
 	daemon/methods/mark.c \
 	daemon/methods/methods.c daemon/methods/methods.h \
 	daemon/methods/pause.c \
+	daemon/methods/process-map.c \
 	daemon/methods/reload.c \
 	daemon/methods/save.c \
 	daemon/methods/set.c \
@@ -53,6 +54,8 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/control.c \
 	daemon/cli/cut.c \
 	daemon/cli/export.c \
+	daemon/cli/extract.c \
+	daemon/cli/foreign.c daemon/cli/foreign.h \
 	daemon/cli/help.c daemon/cli/help.h \
 	daemon/cli/host.c \
 	daemon/cli/info.c \
@@ -62,6 +65,7 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/link.c daemon/cli/link.h \
 	daemon/cli/list.c \
 	daemon/cli/main.c \
+	daemon/cli/map-reporter.c daemon/cli/map-reporter.h \
 	daemon/cli/mark.c \
 	daemon/cli/parameters.c daemon/cli/parameters.h \
 	daemon/cli/piped-output.c daemon/cli/piped-output.h \
@@ -80,6 +84,7 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/start.c \
 	daemon/cli/status.c \
 	daemon/cli/stop.c \
+	daemon/cli/sudo.c daemon/cli/sudo.h \
 	daemon/cli/verify.c \
 	daemon/cli/watch.c
 

@@ -84,6 +84,7 @@ lib_libcore_la_SOURCES = \
 	lib/format/page-insert.c lib/format/page-insert.h \
 	lib/format/page-private.h \
 	lib/format/page-reader.c lib/format/page-reader.h \
+	lib/format/process-maps.c lib/format/process-maps.h \
 	lib/format/reader.c lib/format/reader.h \
 	lib/format/selection.c lib/format/selection.h \
 	lib/format/span.c lib/format/span.h \
@@ -119,16 +120,17 @@ lib_libcore_la_SOURCES = \
 	lib/kernel/pressure.c lib/kernel/pressure.h \
 	lib/kernel/probes.c lib/kernel/probes.h \
 	lib/kernel/ring.c lib/kernel/ring.h \
+	lib/kernel/task-lists.c lib/kernel/task-lists.h \
 	lib/kernel/tasks.c lib/kernel/tasks.h \
 	lib/kernel/tasks-proc.c \
-	lib/kernel/task-lists.c lib/kernel/task-lists.h \
+	lib/kernel/top-level.c lib/kernel/top-level.h \
 	lib/kernel/tracing.c lib/kernel/tracing.h \
 	lib/kernel/undo.c lib/kernel/undo.h \
 	lib/options/change.c lib/options/change.h \
-	lib/options/options.c lib/options/options.h \
 	lib/options/option-selections.c \
 	lib/options/option-table.c \
 	lib/options/option-values.c lib/options/option-values.h \
+	lib/options/options.c lib/options/options.h \
 	lib/options/resolve.c lib/options/resolve.h \
 	lib/options/settings.c lib/options/settings.h \
 	lib/options/trigger-spec.c lib/options/trigger-spec.h \

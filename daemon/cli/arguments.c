@@ -10,25 +10,8 @@
 #include "base/text.h"
 #include "kernel/tasks.h"
 #include "options/resolve.h"
+#include "foreign.h"
 #include "reception.h"
-
-/* trace-cmd's flags that flyrec does not have. */
-static const struct {
-	const char *flags[8];
-	const char *advice;
-} foreign[] = {
-	{ { "-N", "-V", "-t", "-A", "--proxy", "--name", "--tsync-interval" },
-	  "flyrec opens no port; --host records another machine through ssh" },
-	{ { "-k" }, "flyrec always leaves tracefs as it found it" },
-	{ { "--cmdlines-size" }, "flyrec names every task without it" },
-	{ { "--temp" }, "flyrec makes no temporary files" },
-	{ { "--stderr" }, "flyrec's messages always go to standard error" },
-	{ { "--verbose", "--debug" }, "`flyrec status` and the daemon's log tell what happens" },
-	{ { "--profile", "--by-comm", "-G", "-H", "-S" },
-	  "choose the events with -e and -T, and run `trace-cmd report --profile` on the file" },
-	{ { "--proc-map" }, "save /proc/PID/maps beside the trace" },
-	{ { "--tsc2nsec" }, "use a clock that counts nanoseconds, such as -C mono_raw" },
-};
 
 #define FIRST_LONG_ONLY 256
 
@@ -70,6 +53,8 @@ static const struct {
 	  ACCEPTS_STORAGE },
 	{ OWN("compression", 0, "zstd|none", "default: none", compression), ACCEPTS_STORAGE },
 	{ OWN("buffer", 'B', "INSTANCE", "default: the top level", instance), ACCEPTS_EXTRACTION },
+	{ OWN("keep", 'k', NULL, "as trace-cmd's; no setting changes anyway", keep),
+	  ACCEPTS_EXTRACTION },
 	{ OWN("user", 0, "USER", "run COMMAND as this user", user), ACCEPTS_USER },
 	{ OWN("host", 0, "[USER@]HOST", "record there, through ssh; COMMAND runs there", host),
 	  ACCEPTS_HOST },
@@ -100,17 +85,6 @@ struct flags {
 	char letters[2 * MOST_FLAGS + 3];
 	size_t count;
 };
-
-/* Returns the advice for a trace-cmd @flag, given with its dashes; or NULL for any other flag. */
-static const char *foreign_flag_advice(const char *flag)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(foreign); i++)
-		for (size_t j = 0; j < ARRAY_SIZE(foreign[i].flags) && foreign[i].flags[j]; j++)
-			if (strcmp(foreign[i].flags[j], flag) == 0)
-				return foreign[i].advice;
-
-	return NULL;
-}
 
 static void add_flag(struct flags *flags, const struct option_spec *spec)
 {
@@ -165,7 +139,7 @@ static void gather_flags(const struct command *command, struct flags *flags)
 static void refuse_flag(const struct command *command, const struct flags *flags, const char *flag,
 			struct mistakes *mistakes)
 {
-	const char *instead = command->accepts & ACCEPTS_OPTIONS ? foreign_flag_advice(flag) : NULL;
+	const char *instead = command->name ? foreign_flag_advice(command->name, flag) : NULL;
 	struct suggestion suggestion = { .typed = flag + strspn(flag, "-") };
 
 	for (size_t i = 0; i < flags->count; i++)
@@ -202,6 +176,8 @@ static void take_flag(const struct option_spec *spec, struct invocation *invocat
 	else if (spec->field == offsetof(struct invocation, inputs))
 		mistakes_note(mistakes, options_add(&invocation->inputs, spec->key, value, &error),
 			      &error);
+	else if (spec->field == offsetof(struct invocation, instance) && invocation->instance)
+		mistakes_add(mistakes, "-B is given twice; extract one buffer at a time");
 	else if (spec->argument)
 		memcpy((char *)invocation + spec->field, &value, sizeof(value));
 	else

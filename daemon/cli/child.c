@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <sys/ptrace.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -31,16 +32,21 @@ static int try_path(const char *path)
 	return S_ISREG(status.st_mode) && access(path, X_OK) == 0 ? 0 : EACCES;
 }
 
-static int search_path(const char *program)
+/* Returns 0 or an errno value. */
+static int find_program(const char *program, struct formatted *path)
 {
 	const char *at = environment_or("PATH", "/bin:/usr/bin");
 	int code = ENOENT;
 
-	do {
-		int length = (int)strcspn(at, ":");
-		int own = try_path(
-			text_printf("%.*s%s%s", length, at, length ? "/" : "", program).text);
+	*path = text_printf("%s", program);
+	if (strchr(program, '/') || !*program)
+		return try_path(program);
 
+	do {
+		int length = (int)strcspn(at, ":"), own;
+
+		*path = text_printf("%.*s/%s", length ? length : 1, length ? at : ".", program);
+		own = try_path(path->text);
 		if (own != ENOENT)
 			code = own;
 		at += length;
@@ -58,7 +64,8 @@ static int explain_failure(const char *program, int code, struct error *error)
 
 int child_check(const char *program, struct error *error)
 {
-	int code = strchr(program, '/') || !*program ? try_path(program) : search_path(program);
+	struct formatted path;
+	int code = find_program(program, &path);
 
 	return code ? explain_failure(program, code, error) : 0;
 }
@@ -77,8 +84,12 @@ static int become(const struct passwd *user)
 static _Noreturn void run(const struct child_setup *setup, const struct passwd *user, int gate_fd)
 {
 	int code = user && become(user) < 0 ? errno : 0, status;
+	struct formatted path;
 	struct error error;
 	char go;
+
+	if (!code)
+		code = find_program(setup->argv[0], &path);
 
 	if (setup->stdout_to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -90,7 +101,7 @@ static _Noreturn void run(const struct child_setup *setup, const struct passwd *
 		_exit(STATUS_FAILED);
 
 	if (!code)
-		execvp(setup->argv[0], setup->argv);
+		execvp(path.text, setup->argv);
 	status = explain_failure(setup->argv[0], code ? code : errno, &error);
 	print_error(&error, false);
 	_exit(status);
@@ -126,6 +137,33 @@ int child_prepare(struct child *child, const struct child_setup *setup, struct e
 	return error_errno(error, "cannot run %s", setup->argv[0]);
 }
 
+int child_hold_at_exit(struct child *child, struct error *error)
+{
+	if (ptrace(PTRACE_SEIZE, child->pid, NULL, (long)PTRACE_O_TRACEEXIT) < 0)
+		return error_errno(error, "cannot follow the command with ptrace(2)");
+	return 0;
+}
+
+void child_let_exit(struct child *child)
+{
+	if (child->held)
+		ptrace(PTRACE_DETACH, child->pid, NULL, NULL);
+	child->held = false;
+}
+
+/* A signal stops a child under ptrace(2), and must be passed on. Job control keeps it stopped. */
+static void take_stop(struct child *child, int status)
+{
+	int event = status >> 16, number = WSTOPSIG(status);
+
+	if (event == PTRACE_EVENT_EXIT)
+		child->held = true;
+	else if (event && number != SIGTRAP)
+		ptrace(PTRACE_LISTEN, child->pid, NULL, NULL);
+	else
+		ptrace(PTRACE_CONT, child->pid, NULL, (long)(event ? 0 : number));
+}
+
 void child_release(struct child *child)
 {
 	if (child->gate_fd >= 0)
@@ -135,12 +173,14 @@ void child_release(struct child *child)
 
 void child_cancel(struct child *child)
 {
+	int status;
+
 	if (child->gate_fd < 0)
 		return;
 
 	io_close(&child->gate_fd);
-	if (child->pid)
-		waitpid(child->pid, NULL, 0);
+	while (child->pid && waitpid(child->pid, &status, 0) > 0 && WIFSTOPPED(status))
+		ptrace(PTRACE_DETACH, child->pid, NULL, NULL);
 	child->pid = 0;
 }
 
@@ -150,6 +190,10 @@ void child_reap(struct child *child)
 
 	if (!child->pid || waitpid(child->pid, &status, WNOHANG) <= 0)
 		return;
+	if (WIFSTOPPED(status)) {
+		take_stop(child, status);
+		return;
+	}
 
 	child->pid = 0;
 	child->status =

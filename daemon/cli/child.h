@@ -13,6 +13,7 @@ struct child {
 	bool has_group;
 	int gate_fd;
 	int status; /* as a shell gives it, or -1 until it has ended */
+	bool held;  /* at its exit, until child_let_exit() */
 };
 
 /*
@@ -32,6 +33,10 @@ struct child_setup {
 /* Forks a process that waits for child_release(), so that its pid is known before it runs. */
 int child_prepare(struct child *child, const struct child_setup *setup, struct error *error);
 
+/* Makes the child wait at its exit, while /proc still shows its memory. It uses ptrace(2). */
+int child_hold_at_exit(struct child *child, struct error *error);
+void child_let_exit(struct child *child);
+
 void child_release(struct child *child);
 
 /* Ends a child that was never released. */
@@ -43,7 +48,7 @@ void child_signal(const struct child *child, int signal);
 /* Sends SIGHUP, and SIGKILL soon after, and waits for the child. */
 void child_hang_up(struct child *child);
 
-/* Collects the exit status if the child has ended. Never blocks. */
+/* Call it after SIGCHLD. Collects the exit status if the child has ended. Never blocks. */
 void child_reap(struct child *child);
 
 #endif

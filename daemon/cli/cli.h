@@ -3,6 +3,8 @@
 #ifndef FLYREC_DAEMON_CLI_CLI_H
 #define FLYREC_DAEMON_CLI_CLI_H
 
+#include <jansson.h>
+
 #include "base/strlist.h"
 #include "protocol/protocol.h"
 
@@ -50,6 +52,8 @@ struct invocation {
 	const char *directory;
 	const char *desk_output; /* set at the far end of --host: what the output is called there */
 	bool ends_by_itself;
+	void (*after_result)(const struct invocation *invocation, const json_t *session);
+	bool keep;
 	bool discard;
 	bool json;
 	bool all;

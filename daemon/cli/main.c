@@ -9,6 +9,7 @@
 #include "print.h"
 #include "cli/help.h"
 #include "remote.h"
+#include "foreign.h"
 
 static const struct command commands[] = {
 	{ "record", "[OPTIONS] [--] [COMMAND...]",
@@ -69,6 +70,12 @@ static const struct command *find_command(const char *name, struct error *error)
 		if (strcmp(commands[i].name, name) == 0)
 			return &commands[i];
 		suggestion_offer(&suggestion, commands[i].name);
+	}
+
+	if (foreign_command_advice(name)) {
+		error_usage(error, "trace-cmd's %s is not offered: %s", name,
+			    foreign_command_advice(name));
+		return NULL;
 	}
 
 	error_usage(error, "unknown command '%s'", name);

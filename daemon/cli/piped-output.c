@@ -27,7 +27,7 @@ int piped_output_make_directory(struct piped_output *output, struct error *error
 
 int piped_output_prepare(struct piped_output *output, struct error *error)
 {
-	if (isatty(STDOUT_FILENO))
+	if (!output->discards && isatty(STDOUT_FILENO))
 		return error_usage(error,
 				   "a trace is not for a terminal; redirect standard output");
 	return piped_output_make_directory(output, error);
@@ -35,9 +35,9 @@ int piped_output_prepare(struct piped_output *output, struct error *error)
 
 int piped_output_send(struct piped_output *output, struct error *error)
 {
-	int fd = open(output->file, O_RDONLY | O_CLOEXEC);
+	int fd = output->discards ? -1 : open(output->file, O_RDONLY | O_CLOEXEC);
 	char chunk[64 * KIB];
-	ssize_t got = -1;
+	ssize_t got = output->discards ? 0 : -1;
 
 	signal(SIGPIPE, SIG_IGN);
 	while (fd >= 0 && (got = read(fd, chunk, sizeof(chunk))) > 0 &&

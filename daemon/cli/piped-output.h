@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* `-o -`: a pipe cannot seek, so the trace goes to a temporary file that is sent at the end. */
+/*
+ * `-o -`: a pipe cannot seek, so the trace goes to a temporary file that is sent at the end. With
+ * `-o /dev/null`, that file is only removed.
+ */
 #ifndef FLYREC_DAEMON_CLI_PIPED_OUTPUT_H
 #define FLYREC_DAEMON_CLI_PIPED_OUTPUT_H
 
@@ -10,6 +13,7 @@
 struct piped_output {
 	char directory[PATH_MAX]; /* empty when not in use */
 	char file[PATH_MAX];
+	bool discards; /* the caller sets it before preparing */
 };
 
 int piped_output_prepare(struct piped_output *output, struct error *error);

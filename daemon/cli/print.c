@@ -172,7 +172,7 @@ static void print_summary(const json_t *session, bool exact, FILE *out)
 		   units_size(field_number(session, "bytes")).text, contents);
 	if (*field_text(session, "trigger"))
 		print_line(out, "Triggered by %s", field_text(session, "trigger"));
-	if (!reader)
+	if (!reader && strcmp(file, NULL_DEVICE) != 0)
 		print_how_to_open(file, out);
 }
 

@@ -12,6 +12,8 @@
 /* For a terminal: erases the current line, so that new text replaces it. */
 #define ERASE_LINE "\r\033[K"
 
+#define NULL_DEVICE "/dev/null"
+
 void print_json(const json_t *object);
 
 /* With @json, also prints the error as an object on standard output, unless JSON was printed. */

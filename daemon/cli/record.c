@@ -18,6 +18,9 @@
 #include "print.h"
 #include "relay.h"
 #include "remote.h"
+#include "map-reporter.h"
+#include "sudo.h"
+#include "base/thread.h"
 
 struct recording {
 	struct invocation *invocation;
@@ -26,6 +29,7 @@ struct recording {
 	struct relay *relay; /* or NULL */
 	struct link link;
 	struct child child;
+	struct map_reporter *maps; /* or NULL */
 	sigset_t original_mask;
 	int signal_fd;
 	json_t *session; /* from the daemon's latest reply */
@@ -58,8 +62,29 @@ static int watch_signals(struct recording *recording, struct error *error)
 	return recording->signal_fd < 0 ? error_errno(error, "cannot wait for signals") : 0;
 }
 
+static const char *socket_in_use(const struct recording *recording)
+{
+	const struct link *link = &recording->link;
+
+	return link->private_daemon ? link->private_socket : recording->invocation->socket;
+}
+
+static bool can_send_maps(const struct recording *recording)
+{
+	return recording->maps && recording->session && recording->link.fd >= 0 &&
+	       !recording->stopping && !recording->ended;
+}
+
+static void send_maps(struct recording *recording)
+{
+	if (can_send_maps(recording))
+		map_reporter_send(recording->maps, socket_in_use(recording),
+				  field_text(recording->session, "name"));
+}
+
 static void ask_to_stop(struct recording *recording)
 {
+	send_maps(recording);
 	if (!recording->stopping && recording->link.fd >= 0)
 		shutdown(recording->link.fd, SHUT_WR);
 	recording->stopping = true;
@@ -91,6 +116,9 @@ static int take_signal(struct recording *recording)
 
 	if (info.ssi_signo == SIGCHLD) {
 		child_reap(child);
+		if (child->held)
+			send_maps(recording);
+		child_let_exit(child);
 		if (child->status >= 0)
 			ask_to_stop(recording);
 		return SIGCHLD;
@@ -191,6 +219,14 @@ static void attach(struct recording *recording, struct error *error)
 		*error = (struct error){ 0 };
 }
 
+static int wait_limit(const struct recording *recording)
+{
+	if (recording->link.fd < 0)
+		return RECONNECT_INTERVAL_MS;
+	return can_send_maps(recording) ? timeout_until(map_reporter_deadline(recording->maps)) :
+					  -1;
+}
+
 static void follow_session(struct recording *recording, struct error *error)
 {
 	while (!recording->ended) {
@@ -201,8 +237,7 @@ static void follow_session(struct recording *recording, struct error *error)
 		};
 
 		if (!link_has_reply(&recording->link))
-			poll(polled, ARRAY_SIZE(polled),
-			     recording->link.fd < 0 ? RECONNECT_INTERVAL_MS : -1);
+			poll(polled, ARRAY_SIZE(polled), wait_limit(recording));
 		if (polled[1].revents)
 			take_signal(recording);
 		if (polled[2].revents)
@@ -211,6 +246,8 @@ static void follow_session(struct recording *recording, struct error *error)
 			attach(recording, error);
 		else if (polled[0].revents || link_has_reply(&recording->link))
 			take_reply(recording, error);
+		else if (wait_limit(recording) == 0)
+			send_maps(recording);
 	}
 }
 
@@ -261,15 +298,17 @@ static int choose_output(struct recording *recording, struct error *error)
 
 	if (!output)
 		return options_add(&invocation->options, "output", "trace.dat", error);
-	if (strcmp(output, "-") != 0)
+	recording->piped.discards = strcmp(output, NULL_DEVICE) == 0;
+	if (strcmp(output, "-") != 0 && !recording->piped.discards)
 		return 0;
 
-	if (invocation->json)
+	if (invocation->json && !recording->piped.discards)
 		return error_usage(error, "--json and -o - both want standard output");
 	if (makes_several_files(&invocation->options))
 		return error_usage(
 			error,
-			"-o - takes one file, and rotating or dumping makes several; a trigger needs --trigger-action stop or start");
+			"-o %s takes one file, and rotating or dumping makes several; a trigger needs --trigger-action stop or start",
+			output);
 	if (piped_output_prepare(&recording->piped, error) < 0 ||
 	    options_add(&invocation->options, "single-file", "yes", error) < 0)
 		return -1;
@@ -279,13 +318,13 @@ static int choose_output(struct recording *recording, struct error *error)
 static int prepare_child(struct recording *recording, struct error *error)
 {
 	struct invocation *invocation = recording->invocation;
-	const struct link *link = &recording->link;
+	const struct piped_output *piped = &recording->piped;
 	const struct child_setup setup = {
 		.argv = invocation->words,
 		.user = invocation->user,
 		.signal_mask = &recording->original_mask,
 		.stdout_to_stderr =
-			invocation->json || recording->piped.directory[0] || recording->streams,
+			invocation->json || recording->streams || (piped->directory[0] && !piped->discards),
 		.is_remote = invocation->desk_output != NULL,
 	};
 
@@ -293,8 +332,7 @@ static int prepare_child(struct recording *recording, struct error *error)
 		return invocation->user ? error_usage(error, "--user needs a COMMAND") : 0;
 
 	/* So that COMMAND's own `flyrec mark` finds this session. */
-	setenv(SOCKET_VARIABLE, link->private_daemon ? link->private_socket : invocation->socket,
-	       1);
+	setenv(SOCKET_VARIABLE, socket_in_use(recording), 1);
 	if (child_prepare(&recording->child, &setup, error) < 0)
 		return -1;
 
@@ -313,6 +351,22 @@ static int begin_streaming(struct recording *recording, int *daemon_fd, struct e
 	return recording->invocation->desk_output ? remote_follow_orders(error) : 0;
 }
 
+static int prepare_maps(struct recording *recording, struct error *error)
+{
+	const struct strlist *options = &recording->invocation->options;
+	struct child *child = &recording->child;
+
+	if (!options_last(options, "proc-map"))
+		return 0;
+	if (!child->pid && !options_last(options, "pid"))
+		return error_usage(error, "--proc-map needs -P or a COMMAND");
+	if (child->pid && child_hold_at_exit(child, error) < 0)
+		return error_append(error, ", which --proc-map needs");
+
+	recording->maps = map_reporter_new(options, child->pid, error);
+	return recording->maps ? 0 : -1;
+}
+
 static int begin(struct recording *recording, struct error *error)
 {
 	struct invocation *invocation = recording->invocation;
@@ -322,7 +376,7 @@ static int begin(struct recording *recording, struct error *error)
 
 	if (choose_output(recording, error) < 0 || watch_signals(recording, error) < 0 ||
 	    link_open(&recording->link, invocation->socket, true, error) < 0 ||
-	    prepare_child(recording, error) < 0)
+	    prepare_child(recording, error) < 0 || prepare_maps(recording, error) < 0)
 		return -1;
 
 	text_format(name, sizeof(name), "record-%d", getpid());
@@ -357,6 +411,7 @@ static int conclude(struct recording *recording, struct error *error)
 {
 	const struct invocation *invocation = recording->invocation;
 	json_t *session = recording->session;
+	int status;
 
 	if (recording->relay)
 		return conclude_stream(recording, error);
@@ -372,10 +427,15 @@ static int conclude(struct recording *recording, struct error *error)
 	    strcmp(field_text(session, "state"), "complete") == 0) {
 		if (piped_output_send(&recording->piped, error) < 0)
 			return STATUS_FAILED;
-		json_object_set_new(session, "file", json_string("-"));
+		json_object_set_new(session, "file",
+				    json_string(recording->piped.discards ? NULL_DEVICE : "-"));
 	}
 
-	return print_result(session, invocation->quiet || invocation->json ? NULL : stderr);
+	sudo_give_file(field_text(session, "file"));
+	status = print_result(session, invocation->quiet || invocation->json ? NULL : stderr);
+	if (status == STATUS_DONE && invocation->after_result)
+		invocation->after_result(invocation, session);
+	return status;
 }
 
 static int record_here(struct invocation *invocation, struct error *error)
@@ -419,6 +479,7 @@ static int record_here(struct invocation *invocation, struct error *error)
 		print_json(recording.session);
 	}
 
+	map_reporter_free(recording.maps);
 	json_decref(recording.session);
 	io_close(&recording.signal_fd);
 	return status == STATUS_DONE && child->status >= 0 ? child->status : status;
@@ -435,15 +496,3 @@ int command_record(struct invocation *invocation, struct error *error)
 	return STATUS_USAGE;
 }
 
-/* `extract` is a recording that adopts the buffer, turns nothing on, and ends at once. */
-int command_extract(struct invocation *invocation, struct error *error)
-{
-	const char *instance = invocation->instance ? invocation->instance : ADOPT_TOP;
-
-	if (options_add(&invocation->options, "adopt", instance, error) < 0 ||
-	    options_add(&invocation->options, "extract", "yes", error) < 0)
-		return status_of_error(error);
-
-	invocation->ends_by_itself = true;
-	return command_record(invocation, error);
-}

@@ -10,6 +10,7 @@
 #include "options/options.h"
 #include "parameters.h"
 #include "print.h"
+#include "sudo.h"
 
 static int save(const struct invocation *invocation, const char *method, struct error *error)
 {
@@ -36,6 +37,7 @@ static int save(const struct invocation *invocation, const char *method, struct 
 		return status_of_error(error);
 
 	file = json_object_get(reply, "session");
+	sudo_give_file(field_text(file, "file"));
 	print_warnings(file, 0);
 	status = print_file_result(file, invocation->json || invocation->quiet ? NULL : stdout);
 	if (invocation->json)

@@ -20,6 +20,8 @@ int command_start(struct invocation *invocation, struct error *error)
 		error_usage(error, "the session is named twice");
 	else if (output && strcmp(output, "-") == 0)
 		error_usage(error, "only `flyrec record` can write to standard output");
+	else if (options_last(&invocation->options, "proc-map"))
+		error_usage(error, "only `flyrec record` can save mappings with --proc-map");
 	else
 		parameters = parameters_for_session(name ? name : DEFAULT_SESSION,
 						    &invocation->options, &dir_fd, error);

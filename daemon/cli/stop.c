@@ -4,6 +4,7 @@
 #include "options/options.h"
 #include "parameters.h"
 #include "print.h"
+#include "sudo.h"
 
 int command_stop(struct invocation *invocation, struct error *error)
 {
@@ -27,6 +28,7 @@ int command_stop(struct invocation *invocation, struct error *error)
 
 		if (options_last(&invocation->options, "strict"))
 			json_object_set_new(session, "strict", json_true());
+		sudo_give_file(field_text(session, "file"));
 		print_warnings(session, 0);
 		own = print_result(session, invocation->json || invocation->quiet ? NULL : stdout);
 		if (own != STATUS_DONE && status != STATUS_FAILED)

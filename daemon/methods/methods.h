@@ -64,6 +64,7 @@ void method_record(struct call *call);
 void method_stop(struct call *call);
 void method_status(struct call *call);
 void method_mark(struct call *call);
+void method_add_process_map(struct call *call);
 void method_list(struct call *call);
 void method_dump(struct call *call);
 void method_rotate(struct call *call);

@@ -24,6 +24,7 @@ struct metadata {
 	enum symbol_choice symbols;
 	bool date;
 	struct time_of_day *time_of_day;
+	struct process_maps *process_maps;
 	struct header description;
 	struct page_layout layout;
 	atomic_bool formats_stale;
@@ -414,7 +415,8 @@ struct metadata *metadata_new(const struct metadata_setup *setup, struct error *
 	metadata->description.offset_ns = setup->time_offset;
 	pthread_mutex_init(&metadata->lock, NULL);
 	metadata->time_of_day = time_of_day_new();
-	if (metadata->time_of_day)
+	metadata->process_maps = process_maps_new();
+	if (metadata->time_of_day && metadata->process_maps)
 		return metadata;
 
 	error_no_memory(error);
@@ -554,6 +556,11 @@ struct time_of_day *metadata_time_of_day(const struct metadata *metadata)
 	return metadata->time_of_day;
 }
 
+struct process_maps *metadata_process_maps(const struct metadata *metadata)
+{
+	return metadata->process_maps;
+}
+
 void metadata_update_date(struct metadata *metadata, struct part *part, bool closing,
 			  struct progress *progress)
 {
@@ -629,6 +636,7 @@ void metadata_free(struct metadata *metadata)
 		return;
 
 	time_of_day_free(metadata->time_of_day);
+	process_maps_free(metadata->process_maps);
 	header_clear(&metadata->description);
 	pthread_mutex_destroy(&metadata->lock);
 	drop_symbols(metadata);

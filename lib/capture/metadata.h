@@ -72,6 +72,7 @@ uint64_t metadata_edition(const struct metadata *metadata);
 bool metadata_has_kallsyms(const struct metadata *metadata);
 
 struct time_of_day *metadata_time_of_day(const struct metadata *metadata);
+struct process_maps *metadata_process_maps(const struct metadata *metadata);
 
 /* Gives @part the time of day, and --date's offset. If @closing, warns if that has moved. */
 void metadata_update_date(struct metadata *metadata, struct part *part, bool closing,

@@ -10,23 +10,47 @@
 #include "kernel/functions.h"
 #include "kernel/globals.h"
 
-static int choose_functions(struct instance *instance, const struct buffer_settings *buffer,
+/* Scripts name functions for many kernels, so an unmatched pattern is an error only if @fatal. */
+static int report_unmatched(const struct setup *setup, const struct mistakes *unmatched, bool fatal,
 			    struct error *error)
+{
+	struct error lines;
+
+	if (fatal)
+		return mistakes_report(unmatched, error);
+	if (mistakes_report(unmatched, &lines) == 0)
+		return 0;
+
+	for (struct line line = { 0 }; text_next_line(lines.message, &line);)
+		progress_warn(setup->source->progress, "%.*s", line.length, line.start);
+	return 0;
+}
+
+static int choose_functions(const struct setup *setup, struct instance *instance,
+			    const struct buffer_settings *buffer, struct error *error)
 {
 	static char everything[] = "*", *whole_module[] = { everything };
 	const struct strlist all = { .items = whole_module, .count = ARRAY_SIZE(whole_module) };
 	bool only_module =
 		buffer->module && !buffer->functions.count && !buffer->not_functions.count;
-	struct mistakes mistakes = { 0 };
-	int result;
+	struct mistakes unmatched = { 0 };
+	int chosen, excluded;
+	bool none_chosen;
 
-	result = functions_set(instance, "set_ftrace_filter",
-			       only_module ? &all : &buffer->functions, buffer->module, error);
-	mistakes_note(&mistakes, result, error);
-	result = functions_set(instance, "set_ftrace_notrace", &buffer->not_functions,
-			       buffer->module, error);
-	mistakes_note(&mistakes, result, error);
-	return mistakes_report(&mistakes, error);
+	chosen = functions_set(instance, "set_ftrace_filter",
+			       only_module ? &all : &buffer->functions, buffer->module, &unmatched,
+			       error);
+	if (chosen < 0)
+		return -1;
+
+	none_chosen = !chosen && error_is_set(&unmatched.all);
+	excluded = functions_set(instance, "set_ftrace_notrace", &buffer->not_functions,
+				 buffer->module, &unmatched, error);
+	if (excluded < 0)
+		return -1;
+
+	/* An empty list stands for every function. */
+	return report_unmatched(setup, &unmatched, none_chosen || (!chosen && !excluded), error);
 }
 
 /* set_graph_function, max_graph_depth and tracing_thresh are global: they apply to every buffer. */
@@ -34,7 +58,9 @@ static int limit_graph(const struct setup *setup, struct error *error)
 {
 	const struct settings *settings = setup->settings;
 	struct instance *top = source_top(setup->source);
+	struct mistakes unmatched = { 0 };
 	char depth[32];
+	int chosen;
 
 	if (!settings_limit_graph(settings))
 		return 0;
@@ -56,7 +82,10 @@ static int limit_graph(const struct setup *setup, struct error *error)
 		return -1;
 	if (!settings->graph_functions.count)
 		return 0;
-	return functions_set(top, "set_graph_function", &settings->graph_functions, NULL, error);
+
+	chosen = functions_set(top, "set_graph_function", &settings->graph_functions, NULL,
+			       &unmatched, error);
+	return chosen < 0 ? -1 : report_unmatched(setup, &unmatched, !chosen, error);
 }
 
 /* Set the function filters first: without them, even a stopped tracer slows every function. */
@@ -134,7 +163,7 @@ int setup_tracer(const struct setup *setup, struct instance *instance,
 	/* Some kernels refuse the functions' controls even to root, and still record events. */
 	if ((tracer_follows_functions(buffer->tracer) || buffer->functions.count ||
 	     buffer->not_functions.count || buffer->module) &&
-	    choose_functions(instance, buffer, error) < 0)
+	    choose_functions(setup, instance, buffer, error) < 0)
 		return -1;
 	if (buffer->tracer && start_tracer(setup, instance, buffer, error) < 0)
 		return -1;

@@ -311,6 +311,10 @@ int setup_configure_buffers(struct setup *setup, struct error *error)
 		if (shape_buffer(setup, source->buffers[i], &for_markers, error) < 0)
 			return -1;
 
+	/* Only `record` is short enough for what happens there to be likely its own doing. */
+	if (settings->client_pid && !settings->markers && !settings->adopt && !source_top(source))
+		source->top_at_start = top_level_read(&source->tracing);
+
 	if (notice_latency_tracer(source, settings, error) < 0 ||
 	    source_open_rings(source, error) < 0)
 		return -1;

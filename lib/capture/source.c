@@ -333,6 +333,14 @@ void source_forget_dead_tasks(struct source *source, uint64_t time, const struct
 	names_prune(source->names, must_keep_name, &keep_rule);
 }
 
+void source_warn_of_top_level(const struct source *source)
+{
+	if (top_level_was_used(&source->tracing, &source->top_at_start))
+		progress_warn(
+			source->progress,
+			"something wrote to the top-level buffer or turned it off, and the file lacks that; --markers records applications' markers, and --top also trace_printk() and cyclictest's break");
+}
+
 uint64_t source_memory(const struct source *source)
 {
 	uint64_t total = 0, size;

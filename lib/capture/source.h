@@ -11,6 +11,7 @@
 #include "kernel/holdings.h"
 #include "kernel/tasks.h"
 #include "status/progress.h"
+#include "kernel/top-level.h"
 
 struct source {
 	struct tracing tracing;
@@ -26,6 +27,7 @@ struct source {
 	struct rings rings;
 	struct tasks *tasks;		/* NULL where the kernel cannot tell names */
 	struct instance *marker_copies; /* the buffer that gets the top level's markers, or NULL */
+	struct top_level_state top_at_start; /* zero unless the session looks at it */
 	bool flight;
 	bool tracing_on;
 	bool of_last_boot; /* this boot's tasks say nothing of its events */
@@ -82,6 +84,9 @@ void source_complete_names(struct source *source);
 void source_forget_dead_tasks(struct source *source, uint64_t time, const struct counts *wanted);
 
 void source_warn_of_names(struct source *source, const char *cause);
+
+/* Warns if markers or a program's stop have gone to the top level, where they are not recorded. */
+void source_warn_of_top_level(const struct source *source);
 
 /* The memory of all its rings, including those for task names and triggers. */
 uint64_t source_memory(const struct source *source);

@@ -136,7 +136,8 @@ int part_measure_dump(struct part *part, struct error *error)
 static uint64_t header_size(const struct part *part)
 {
 	return part_metadata_size(part) + names_text_size(part->names) +
-	       part->header.stream_count * CPUSTAT_SIZE + part->layout.size;
+	       part->header.other_options.size + part->header.stream_count * CPUSTAT_SIZE +
+	       part->layout.size;
 }
 
 uint64_t part_dump_size(const struct part *part)

@@ -132,8 +132,10 @@ static int replay(const struct part *part)
 /* The bytes that --max-size leaves for task names. Tasks without events are trimmed by now. */
 static uint64_t room_for_names(const struct part *part, const struct plan *plan)
 {
-	uint64_t metadata = plan->new_metadata ? part_metadata_size(part) : part->map.names;
-	uint64_t rest = metadata + (part->map.end - part->map.trailer) + KIB + part_data_size(part);
+	uint64_t metadata =
+		plan->new_metadata ? part_metadata_size(part) : part->map.names;
+	uint64_t trailer = part->map.end - part->map.trailer + part->header.other_options.size;
+	uint64_t rest = metadata + trailer + KIB + part_data_size(part);
 	uint64_t room = subtract_or_zero(round_down(part->max_size, part->layout.size), rest);
 
 	if (!part->max_size)
@@ -142,11 +144,16 @@ static uint64_t room_for_names(const struct part *part, const struct plan *plan)
 }
 
 /* Falls back to a header that fits the reserved blocks and is no larger than the one on disk. */
-static void make_lean(const struct part *part, struct plan *plan)
+static void make_lean(struct part *part, struct plan *plan)
 {
 	const struct plan lean = { 0 };
-	uint64_t limit =
-		MIN(MIN(part->slots_size, PART_RESERVED_NAMES), room_for_names(part, &lean));
+	uint64_t limit;
+
+	if (part->header.other_options.size)
+		progress_warn(part->progress, "there was no room for the processes' mappings");
+	buffer_clear(&part->header.other_options);
+
+	limit = MIN(MIN(part->slots_size, PART_RESERVED_NAMES), room_for_names(part, &lean));
 
 	if (plan->new_metadata || plan->tgids || names_text_size(part->names) > limit)
 		progress_warn(part->progress,

@@ -150,6 +150,17 @@ void part_set_remark(struct part *part, const char *remark)
 	text_format(part->header.remark, sizeof(part->header.remark), "%s", remark);
 }
 
+void part_set_process_maps(struct part *part, struct process_maps *maps)
+{
+	struct buffer *options = &part->header.other_options;
+
+	process_maps_encode(maps, options);
+	if (options->failed) {
+		buffer_clear(options);
+		progress_warn(part->progress, "there was no memory for the processes' mappings");
+	}
+}
+
 bool part_is_deleted(const struct part *part)
 {
 	struct stat status;

@@ -14,6 +14,7 @@
 #include "format/names.h"
 #include "format/page.h"
 #include "status/progress.h"
+#include "format/process-maps.h"
 
 struct part;
 
@@ -60,6 +61,7 @@ void part_set_trigger(struct part *part, const struct firing *trigger);
 /* Not between the creation and the last checkpoint, when no field of the header may move. */
 void part_set_wall_clock(struct part *part, const struct wall_clock *wall_clock);
 void part_set_remark(struct part *part, const char *remark);
+void part_set_process_maps(struct part *part, struct process_maps *maps);
 
 /* Someone has deleted the open file. Its pages are still there, and finishing makes it again. */
 bool part_is_deleted(const struct part *part);

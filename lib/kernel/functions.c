@@ -18,6 +18,8 @@ struct list_writer {
 	struct instance *instance;
 	const char *file;
 	const char *module;
+	struct mistakes *unmatched;
+	int matched;
 	int fd;
 	struct strlist functions; /* read when a regular expression needs them */
 };
@@ -99,19 +101,25 @@ static int write_pattern(struct list_writer *writer, const char *pattern, struct
 		return error_errno(error, "cannot write '%s' to %s in tracefs", pattern,
 				   writer->file);
 
-	if (added == 0)
-		return error_usage(error,
-				   "no function matches '%s'%s%s; `flyrec list functions` "
-				   "shows them",
-				   pattern, writer->module ? " in module " : "",
-				   writer->module ? writer->module : "");
-	return added < 0 ? -1 : 0;
+	if (added) {
+		writer->matched += !function_pattern_is_command(pattern);
+		return MIN(added, 0);
+	}
+
+	error_usage(error, "no function matches '%s'%s%s; `flyrec list functions` shows them",
+		    pattern, writer->module ? " in module " : "",
+		    writer->module ? writer->module : "");
+	if (function_pattern_is_command(pattern))
+		return -1;
+
+	mistakes_note(writer->unmatched, -1, error);
+	return 0;
 }
 
 int functions_set(struct instance *instance, const char *file, const struct strlist *patterns,
-		  const char *module, struct error *error)
+		  const char *module, struct mistakes *unmatched, struct error *error)
 {
-	struct list_writer writer = { .instance = instance, .file = file, .module = module };
+	struct list_writer writer = { instance, file, module, .unmatched = unmatched };
 	struct mistakes mistakes = { 0 };
 
 	if (instance->borrowed && instance_has(instance, file) &&
@@ -131,5 +139,5 @@ int functions_set(struct instance *instance, const char *file, const struct strl
 
 	io_close(&writer.fd);
 	strlist_clear(&writer.functions);
-	return mistakes_report(&mistakes, error);
+	return mistakes_report(&mistakes, error) < 0 ? -1 : writer.matched;
 }

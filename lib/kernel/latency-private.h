@@ -17,9 +17,10 @@ struct latency_method {
 	const char *voiding;
 	const char *voiding_key;
 
-	const char *pid;	/* the closing event's field; NULL for the opening event's task */
-	const char *fields;	/* of the synthetic event, after the common ones */
-	const char *parameters; /* the closing event's fields that fill them */
+	const char *pid; /* the closing event's field; NULL for the opening event's task */
+	const char
+		*fields; /* of the synthetic event: the pid, and others; types must match by name */
+	const char *parameters; /* the closing event's fields that fill the others */
 	uint32_t table_size;
 };
 

@@ -289,8 +289,7 @@ static int note_triggers(const struct latency_timer *timer, struct error *error)
 static int define_event(struct latency_timer *timer, struct error *error)
 {
 	const struct instance *instance = timer->instance;
-	struct formatted fields =
-		text_printf("u64 ns; u64 start; int pid%s", timer->method->fields);
+	struct formatted fields = text_printf("u64 ns; u64 start; %s", timer->method->fields);
 	struct probe probe = { .type = PROBE_SYNTHETIC, .place = fields.text };
 	CLEANUP(buffer_clear) struct buffer format = { 0 };
 

@@ -27,7 +27,7 @@ static const struct latency_method methods[LATENCY_KINDS] = {
 			     .voiding = "sched:sched_switch",
 			     .voiding_key = "prev_pid",
 			     .pid = "next_pid",
-			     .fields = "",
+			     .fields = "pid_t pid",
 			     .parameters = "",
 			     .table_size = 8192 },
 	/* A request without data has no sector to be paired by. */
@@ -37,7 +37,7 @@ static const struct latency_method methods[LATENCY_KINDS] = {
 			    .closing = "block:block_rq_complete",
 			    .closing_key = "dev,sector",
 			    .condition = "nr_sector > 0",
-			    .fields = "; u64 number; u32 device",
+			    .fields = "int pid; u64 number; u32 device",
 			    .parameters = ",sector,dev",
 			    .table_size = 16384 },
 	/* exit() never returns, and the next task with its pid begins by returning from clone(). */
@@ -49,7 +49,7 @@ static const struct latency_method methods[LATENCY_KINDS] = {
 			      .voiding = "task:task_newtask",
 			      .voiding_key = "pid",
 			      .pid = "common_pid",
-			      .fields = "; long number",
+			      .fields = "int pid; long number",
 			      .parameters = ",id",
 			      .table_size = 8192 },
 	[LATENCY_IRQ] = { .name = "irq",
@@ -58,7 +58,7 @@ static const struct latency_method methods[LATENCY_KINDS] = {
 			  .closing = "irq:irq_handler_exit",
 			  .closing_key = "common_cpu,irq",
 			  .pid = "common_pid",
-			  .fields = "; int number",
+			  .fields = "int pid; int number",
 			  .parameters = ",irq",
 			  .table_size = 8192 },
 };

@@ -101,6 +101,8 @@ struct settings {
 	enum symbol_choice symbols;
 	bool symbols_chosen;
 	bool tgids;
+	bool process_maps;     /* the client sends them */
+	int64_t cmdlines_size; /* accepted for trace-cmd's scripts, and not used */
 	bool date;
 	int64_t time_offset;
 	bool strict;

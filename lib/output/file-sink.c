@@ -61,6 +61,7 @@ static bool finish(const struct file_sink *sink, struct part *part, struct progr
 	if (!sink->recovered)
 		metadata_update_date(sink->metadata, part, true, progress);
 	series_note_gap(sink->setup.series, part);
+	part_set_process_maps(part, metadata_process_maps(sink->metadata));
 	if (!file_sink_finish(part, sink->metadata, progress))
 		return false;
 

@@ -103,6 +103,15 @@ int requests_open_marker(struct requests *requests, struct marker_file *file, st
 			      0;
 }
 
+int requests_add_process_map(struct requests *requests, const char *map, struct error *error)
+{
+	GUARD(&requests->lock);
+
+	return requests->open ? process_maps_put(metadata_process_maps(requests->setup->metadata),
+						 map, error) :
+				0;
+}
+
 void requests_ask_for_check(struct requests *requests)
 {
 	GUARD(&requests->lock);

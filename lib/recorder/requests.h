@@ -30,6 +30,8 @@ void requests_close(struct requests *requests);
 /* The rest is for any thread. Close the marker's descriptor soon: it keeps the instance busy. */
 int requests_open_marker(struct requests *requests, struct marker_file *file, struct error *error);
 
+int requests_add_process_map(struct requests *requests, const char *map, struct error *error);
+
 /* The session's state tells when it has taken effect. */
 int requests_pause(struct requests *requests, bool paused, struct error *error);
 

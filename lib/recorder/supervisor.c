@@ -378,6 +378,7 @@ int supervisor_run(const struct supervisor_setup *setup, struct firing *trigger,
 	while (!wait_and_serve(&supervisor))
 		continue;
 
+	source_warn_of_top_level(mode->source);
 	remember(&supervisor);
 
 	*trigger = *trigger_policy_pending(&supervisor.policy);

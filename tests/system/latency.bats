@@ -25,7 +25,7 @@ assert_slow_one() {
 	text=$(jq -r .trigger <<<"$output")
 	assert_regex "$text" "^latency:.*: $2\$"
 	took=$(grep -oP '[0-9.]+(?= ms)' <<<"$text")
-	closed=$(trace-cmd dump --options -i "$1" | grep -oP 'Trigger time: \K[0-9.]+')
+	closed=$(trace-cmd dump --options -i "$1" | grep -oP 'Trigger time: \K[0-9]+' | sed -E 's/.{9}$/.&/')
 	report "$1" | awk -v closed="$closed" -v took="$took" -v opening="$3" -v closing="$4" '
 		function near(time) { return now - time < 0.05 && time - now < 0.05 }
 		{ match($0, / [0-9]+\.[0-9]+: /); now = substr($0, RSTART, RLENGTH - 2) + 0 }
