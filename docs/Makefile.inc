@@ -11,6 +11,7 @@ install-data-local:
 examplesdir = $(docdir)/examples
 dist_examples_DATA = systemd/flyrecd.conf docs/examples/deadline-miss.conf \
 	docs/examples/io-stalls.conf docs/examples/last-hour.conf docs/examples/process-dies.conf \
+	docs/examples/late-wakeup.conf docs/examples/slow-disk.conf docs/examples/stalled-container.conf \
 	docs/examples/first-events.c docs/examples/flyrec-alerts.yml
 
 if HAVE_SCDOC

@@ -75,8 +75,8 @@ flyrec - record ftrace events into trace.dat files
 	"flyrec: set ..." into the trace.
 
 	*-e* adds events, with *-f* and *-i* as usual, and *-v -e* removes them.
-	*-P* and *--trigger* replace their lists, and the value _none_ empties
-	them. *-c*, *--trigger-action*, *--trigger-delay*, *--trigger-interval*,
+	*-P*, *--cgroup*, *--unit* and *--trigger* replace their lists, and the
+	value _none_ empties them. *-c*, *--trigger-action*, *--trigger-delay*, *--trigger-interval*,
 	*--keep-files*, *--keep-size* and *--keep-time* replace their values.
 	Events and tasks change in the main buffer only.
 
@@ -146,7 +146,8 @@ flyrec - record ftrace events into trace.dat files
 	Moves the events of an existing ftrace buffer, the top level or _INSTANCE_,
 	into a file, which empties the buffer. No setting changes. Root only. A
 	persistent buffer, or its backup, gives the previous boot's events; see
-	*--adopt*.
+	*--adopt*. If the buffer was empty, a warning says where the sessions'
+	events are. trace-cmd's *-k* (*--keep*) is accepted.
 
 When the service hands its sessions over to a new daemon, as in *systemctl
 restart flyrecd*, a running *record*, *watch* or *status --watch* connects again.
@@ -264,9 +265,22 @@ irq events.
 	Adds a stack trace to each event.
 
 *--kprobe* '[p|r[:_NAME_]] _SYMBOL_[+_OFFSET_] [_ARGUMENTS_]' (buffer, root)++
-*--uprobe* '[p|r[:_NAME_]] /_PATH_:_OFFSET_ [_ARGUMENTS_]' (buffer, root)
+*--uprobe* '[p|r[:_NAME_]] /_PATH_:_SYMBOL_|_OFFSET_ [_ARGUMENTS_]' (buffer, root)++
+*--fprobe* '[f|t[:_NAME_]] _SYMBOL_[%return] [_ARGUMENTS_]' (buffer, root)++
+*--eprobe* '[e[:_NAME_]] _SYSTEM_._EVENT_ [_ARGUMENTS_]' (buffer, root)
 	Defines a probe, in the kernel's syntax, and records it. It is in a group
-	of the session's own, which no other session sees.
+	of the session's own, which no other session sees. Without _NAME_, it is
+	called after its place, as in libc_so_6_getppid. An eprobe needs Linux
+	5.15, and an fprobe 6.5.
+
+	A uprobe's _SYMBOL_, which may have +_OFFSET_, is a function of that program
+	or shared library. It needs a build with libelf. A function that only
+	chooses among implementations (an IFUNC, such as strlen) is refused.
+
+*--synthetic* '_NAME_ _TYPE_ _FIELD_[; _TYPE_ _FIELD_]...' (buffer, root)
+	Defines a synthetic event and records it, for a histogram of *-R* to
+	generate. The kernel has no groups for these, so _NAME_ must be unused on
+	the machine.
 
 ## Tracers
 
@@ -280,16 +294,19 @@ irq events.
 *-n*, *--not-function* _PATTERN_ (buffer)
 	Traces only, or never, these functions. A pattern is a glob, or a basic
 	regular expression if it has one of ^ $ [ \\. Commands, as in
-	schedule:traceoff, need root.
+	schedule:traceoff, need root. A pattern that matches nothing is a warning,
+	unless every function would then be traced.
 
 *--module* _MODULE_ (buffer)
 	Limits the patterns to this module's functions; or without any, takes all
 	of them.
 
 *-g*, *--graph-function* _PATTERN_ (root)++
-*--max-graph-depth* _DEPTH_ (root)
-	Limit function_graph. The kernel has one of each for all buffers, so one
-	session at a time may use them.
+*--max-graph-depth* _DEPTH_ (root)++
+*--graph-threshold* _TIME_ (root)
+	Limit function_graph. With a threshold, such as 100us, it records only the
+	ends of calls that took longer. The kernel has one of each for all buffers,
+	so one session at a time may use them.
 
 *--func-stack* (root)
 	Adds a stack trace to each function. It needs *-p function* and *-l*.
@@ -303,14 +320,30 @@ irq events.
 ## Scope
 
 *-P*, *--pid* _PID_[,_PID_...] (buffer)
-	Traces only these processes, with the threads that they have now.
+	Traces only these processes, with the threads that they have now. One that
+	has ended is a warning, unless all have.
+
+*--cgroup* _PATH_ (buffer)++
+*--unit* _NAME_ (buffer)
+	Traces only the tasks in this cgroup of version 2 and below it, or in this
+	system unit of systemd, with the pids that the host sees. _PATH_ is as in
+	/proc/_PID_/cgroup, or under /sys/fs/cgroup. A bare _NAME_ is a service.
+	A buffer takes 16 of each, but no *-P* or *-F* beside them.
+
+	A task that is born there is traced from its birth. The cgroups are read
+	every 100 ms, so a task that is moved in or out, as a unit's first process
+	is, can be that late, and later while the daemon is kept from running or is
+	restarted. One that comes and ends within that time is missed.
+
+	The cgroup must exist at the start, and the unit must be active or have a
+	unit file. After that, either may end and come back.
 
 *-F*, *--only-command*
 	Traces only _COMMAND_, from its execve(2) on.
 
 *-c*, *--children* (buffer)
 	With *-F* or *-P*, also traces the threads and processes that they start.
-	None of the three works inside a PID namespace.
+	No choice of tasks works if flyrec itself is inside a PID namespace.
 
 *--no-filter*
 	Traces the recorder too. Otherwise the daemon's threads and *record* are
@@ -393,7 +426,12 @@ irq events.
 	becomes _FILE_.old. It must not be a link or a device. See also *FILE NAMES*.
 	*record -o -* records in _$TMPDIR_ or _/var/tmp_, and sends the file to
 	standard output at the end. Such a session cannot be rotated.
-	Two sessions cannot share a _FILE_.
+	Two sessions cannot share a _FILE_. *record -o /dev/null* records in the
+	same way, and removes the file.
+
+	Under *sudo*(8), the file that *record*, *extract*, *dump*, *rotate* or
+	*stop* names as its result becomes the invoking user's, if its directory
+	is theirs. The other files of a series stay root's.
 
 *--stream*
 	For *record*: sends the trace to standard output as it comes, for
@@ -438,6 +476,16 @@ irq events.
 
 *--tgids*
 	Saves each thread's process id, for gpuvis.
+
+*--proc-map*
+	Saves the memory mappings of _COMMAND_ and of the processes of *-P*, but not
+	of their children. Only *record* has it, and reads them with the caller's
+	rights: at least every 2s, at the stop, and at _COMMAND_'s exit. For that it
+	follows _COMMAND_ with ptrace(2), so a debugger cannot, and a set-user-ID
+	_COMMAND_ gains no rights. A file that is recovered after a crash has none.
+
+*--cmdlines-size* _COUNT_
+	Accepted for trace-cmd's scripts. Every task is named without it.
 
 *--duration* _TIME_++
 *--max-size* _SIZE_
@@ -510,15 +558,28 @@ irq events.
 		Something else turns the session's tracing off. No delay applies,
 		and tracing is turned on again once the events are out of the ring.
 
-	pressure:cpu|memory|io _STALL_/_WINDOW_
+	pressure:cpu|memory|io _STALL_/_WINDOW_ [in _CGROUP_]
 		Some task was stalled for _STALL_ within _WINDOW_, which is from
-		500ms to 10s.
+		500ms to 10s: any task, or one of _CGROUP_. That is a path as for
+		*--cgroup*, and must exist at the start.
+
+	latency:wakeup|block|syscall|irq _TIME_ [if _FILTER_] (root)
+		One operation took longer than _TIME_, which is from 1us to 60min;
+		see *LATENCY TRIGGERS*.
+
+	exit:_NAME_
+		The last thread of a process of that name has ended, whichever tasks
+		are traced. The kernel keeps 15 bytes of a name. The file gives the
+		pid, and the exit status or the signal. Those two need
+		CONFIG_KPROBE_EVENTS, and are unknown if the first thread ended
+		before the others. sched_process_exit is recorded for that name.
 
 	A triggered dump holds the marker "flyrec: trigger: _SPEC_" at the trigger's
 	time, for any viewer to find. It is added to the file only, with pid 0.
 
-	Marker and traceoff triggers are polled every 100 ms, and so are
-	events under *--poll*. The others wake the daemon only when they fire.
+	Marker and traceoff triggers and a cgroup's pressure are polled every
+	100 ms, and under *--poll* so are events, latency and exits. The others
+	wake the daemon only when they fire.
 
 *--trigger-action* dump|start|stop|rotate
 	Default: _dump_; but _rotate_ for a session that rotates, and _stop_ with
@@ -532,6 +593,48 @@ irq events.
 *--trigger-interval* _TIME_
 	A firing that comes sooner than this after the last, or during its delay,
 	is only counted. Default: 10s.
+
+# LATENCY TRIGGERS
+
+The kernel times each operation from its opening event to its closing one,
+which needs CONFIG_HIST_TRIGGERS. The trigger fires at the closing event, so an
+operation that never ends fires nothing. The file names the task, the time and
+how long it took. Both events are recorded, unfiltered unless *-e* chose them.
+
+[[ *Kind*
+:[ *From*
+:[ *To*
+:[ *A FILTER, on the first*
+|  wakeup
+:  sched_wakeup
+:  sched_switch
+:  comm == "control"
+|  block
+:  block_rq_issue
+:  block_rq_complete
+:  dev == 0x800010
+|  syscall
+:  sys_enter
+:  sys_exit
+:  id == 74
+|  irq
+:  irq_handler_entry
+:  irq_handler_exit
+:  name ~ "nvme\*"
+
+A system call's time includes its sleep, so that kind needs a filter. Block
+requests without data, such as flushes, are not timed. Only operations within
+the main buffer's tasks and CPUs count. A block request ends in any task, so
+that kind is refused if the main buffer has a choice of tasks. It and _irq_ trace
+the recorder too, as *--no-filter* does, since an interrupt can land on that.
+
+The kernel keeps the starts in a table, which never frees an entry: one for each
+sector, of 16384; or for each task or interrupt, of 8192. The session looks at
+it at least every 5s, and begins a new table when it is half full. The old one
+still finishes its operations, for a minute beyond _TIME_ or until the new one
+is half full too. An operation that outlasts it is missed. A warning says if that
+is within 10s beyond _TIME_, as on a disk with thousands of requests a second,
+or if a table was ever full. A filter makes a table fill more slowly.
 
 # SOURCES AND SELECTION
 

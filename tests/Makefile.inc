@@ -1,6 +1,6 @@
 EXTRA_DIST += tests/run tests/jobs tests/lint tests/packages tests/cross-build tests/check-manual \
 	tests/check-includes tests/check-install tests/guest tests/reading tests/system tests/fuzz/seeds \
-	tests/alerts.yml
+	tests/alerts.yml tests/check-trace-cmd
 
 LDADD = tests/support/libsample.a $(LIBDAEMON)
 check_LIBRARIES = tests/support/libsample.a
@@ -16,7 +16,8 @@ check_PROGRAMS = tests/tools/connections tests/tools/fault tests/tools/flyrecd-f
 check_PROGRAMS += tests/tools/scripted
 check_PROGRAMS += tests/tools/frames
 check_PROGRAMS += tests/tools/event-times tests/tools/without-openat2
-check_PROGRAMS += tests/tools/operations tests/tools/server
+check_PROGRAMS += tests/tools/operations tests/tools/ping-pong tests/tools/server
+tests_tools_ping_pong_LDADD =
 tests_tools_operations_LDADD =
 tests_tools_server_LDADD =
 tests_tools_event_times_LDADD = -ldl
@@ -53,6 +54,7 @@ TESTS = \
 	tests/unit/test-options \
 	tests/unit/test-packer \
 	tests/unit/test-page-store \
+	tests/unit/test-process-maps \
 	tests/unit/test-pump \
 	tests/unit/test-replay \
 	tests/unit/test-retention \
@@ -61,7 +63,8 @@ TESTS = \
 	tests/unit/test-stream \
 	tests/unit/test-survey \
 	tests/unit/test-text \
-	tests/unit/test-trigger-policy
+	tests/unit/test-trigger-policy \
+	tests/unit/test-trigger-spec
 check_PROGRAMS += $(TESTS)
 tests_unit_test_carryover_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_change_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -71,6 +74,7 @@ tests_unit_test_lifecycle_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_options_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_packer_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_page_store_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_process_maps_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_pump_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_replay_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_retention_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -80,6 +84,7 @@ tests_unit_test_stream_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_survey_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_text_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_trigger_policy_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_trigger_spec_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_replay_LDFLAGS = -Wl,--wrap=fallocate,--wrap=fallocate64
 endif
 
@@ -112,7 +117,7 @@ fuzzers: $(BUILT_SOURCES)
 	$(MAKE) $(fuzz_targets)
 
 EXTRA_DIST += tests/bench/run tests/bench/recorders.sh tests/bench/perfetto-record \
-	tests/bench/summary.awk tests/bench/targets.awk
+	tests/bench/reading tests/bench/wakeups tests/bench/summary.awk tests/bench/targets.awk
 bench_programs = tests/bench/floor tests/bench/load tests/bench/measure tests/bench/round-trips \
 	tests/bench/standstill
 bench_shared = tests/bench/load-shared.c tests/bench/load.h
@@ -125,5 +130,5 @@ tests_bench_load_LDADD = lib/libcore.la
 tests_bench_standstill_LDADD = lib/libcore.la
 
 .PHONY: bench
-bench: all $(bench_programs)
+bench: all $(bench_programs) tests/tools/ping-pong
 	$(srcdir)/tests/bench/run . $(SCENARIOS)

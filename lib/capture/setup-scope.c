@@ -85,7 +85,7 @@ static int keep_recorder_out(const struct settings *settings, struct instance *i
 {
 	CLEANUP(strlist_clear) struct strlist threads = { 0 };
 
-	if (settings->trace_recorder || !instance_has(instance, lists->never) ||
+	if (settings_trace_recorder(settings) || !instance_has(instance, lists->never) ||
 	    !tasks_pids_are_the_kernels())
 		return 0;
 
@@ -156,6 +156,14 @@ int setup_check_pids(const struct settings *settings, const struct settings *bef
 	return 0;
 }
 
+static int shut_nobody_out(struct instance *instance, const struct task_lists *lists,
+			   struct error *error)
+{
+	if (!instance_has(instance, lists->never))
+		return 0;
+	return controls_set_list(instance, lists->never, &(struct strlist){ 0 }, error);
+}
+
 static int replace_tasks(const struct setup *setup, struct instance *instance,
 			 const struct buffer_settings *buffer, const struct task_lists *lists,
 			 struct error *error)
@@ -167,11 +175,9 @@ static int replace_tasks(const struct setup *setup, struct instance *instance,
 	    control_set(instance, lists->follow, follows_forks(buffer) ? "1" : "0", error) < 0 ||
 	    controls_set_list(instance, lists->only, &wanted, error) < 0)
 		return -1;
-	if (!wanted.count)
-		return keep_recorder_out(settings, instance, lists, error);
-	return instance_has(instance, lists->never) ?
-		       controls_set_list(instance, lists->never, &(struct strlist){ 0 }, error) :
-		       0;
+	if (wanted.count || settings_trace_recorder(settings))
+		return shut_nobody_out(instance, lists, error);
+	return keep_recorder_out(settings, instance, lists, error);
 }
 
 /* A list that stays is left alone: its processes may have ended, and their children joined it. */
@@ -185,6 +191,8 @@ static int limit_tasks_again(const struct setup *setup, struct instance *instanc
 		return replace_tasks(setup, instance, buffer, lists, error);
 	if (settings_choose_tasks(settings, buffer) || (settings->adopt && instance->borrowed))
 		return 0;
+	if (settings_trace_recorder(settings) && !settings_trace_recorder(setup->before))
+		return shut_nobody_out(instance, lists, error);
 	return keep_recorder_out(settings, instance, lists, error);
 }
 

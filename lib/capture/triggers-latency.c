@@ -99,17 +99,22 @@ int latency_trigger_remove(const struct setup *setup, const struct trigger_spec 
 	return result;
 }
 
-/* The kernel lets a switch through if either task is traced, and only the woken one counts. */
-static bool is_traced(const struct latency_triggers *triggers, uint32_t pid)
+/* An interrupt, and the end of a block request, have nothing to do with the task they land on. */
+static bool is_in_scope(const struct latency_triggers *triggers, enum latency_kind kind,
+			uint32_t pid)
 {
 	const struct settings *settings = triggers->settings;
 	struct task_state task;
 
-	if (!tasks_get_state(pid, &task))
+	if (latency_ends_in_interrupt(kind) || !tasks_get_state(pid, &task))
 		return true;
-	if (settings_choose_tasks(settings, &settings->buffers[0]))
-		return task_list_has(triggers->source->buffers[0], &event_task_lists, pid);
-	return settings->trace_recorder || task.process != (uint64_t)getpid();
+	if (!settings_choose_tasks(settings, &settings->buffers[0]))
+		return settings->trace_recorder || task.process != (uint64_t)getpid();
+
+	/* The kernel lets a switch through if either task is traced, and only the woken one counts.
+	 */
+	return kind != LATENCY_WAKEUP ||
+	       task_list_has(triggers->source->buffers[0], &event_task_lists, pid);
 }
 
 void latency_triggers_hear(struct latency_triggers *triggers, const struct alarm_record *record,
@@ -121,7 +126,7 @@ void latency_triggers_hear(struct latency_triggers *triggers, const struct alarm
 
 		if (!triggers->timers[i] ||
 		    !latency_timer_decode(triggers->timers[i], record, &operation) ||
-		    (spec->latency.kind == LATENCY_WAKEUP && !is_traced(triggers, operation.pid)))
+		    !is_in_scope(triggers, spec->latency.kind, operation.pid))
 			continue;
 
 		detection_report(listener, spec, operation.start_ns + operation.duration_ns,
@@ -149,6 +154,11 @@ static void maintain(struct latency_timer *timer, const struct trigger_spec *spe
 			"have been missed; the session has set it up again",
 			spec->text);
 
+	if (faults.hurried)
+		progress_warn(
+			progress,
+			"the kernel's table for the trigger '%.100s' fills so fast that an operation can outlast it, and be missed; a filter makes it fill more slowly",
+			spec->text);
 	if (faults.untimed)
 		progress_warn_each_time(
 			progress,

@@ -265,6 +265,20 @@ static int note_filters(struct instance *instance, const struct strlist *events,
 	return instance->undo->store(instance->undo->context, error);
 }
 
+/* For unbalanced parentheses and quotes, the kernel returns numbers that are no errno values. */
+static bool is_bad_filter(const struct instance *instance, const char *event)
+{
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+	int code = errno;
+
+	if (code == EINVAL)
+		return true;
+
+	io_read_file(instance->fd, path_of("", event, "filter").text, &text, MIB);
+	errno = code;
+	return strstr(buffer_text(&text), "\nparse_error: ") != NULL;
+}
+
 static int explain_filter(const struct instance *instance, const char *event, struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
@@ -287,7 +301,7 @@ int events_set_filter(struct instance *instance, const struct strlist *events, c
 
 		if (tracing_write(instance->tracing, path.text, filter, false) == 0)
 			continue;
-		if (errno != EINVAL)
+		if (!is_bad_filter(instance, events->items[i]))
 			return error_errno(error, "cannot filter %s", events->items[i]);
 		++*unfiltered;
 	}

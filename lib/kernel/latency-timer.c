@@ -21,6 +21,9 @@
 /* How long the older set is kept beyond the threshold. Until then, all is timed twice. */
 #define OVERLAP_MS 60000
 
+/* An overlap that has to be shorter than this is reported. */
+#define LEAST_OVERLAP_MS 10000
+
 /* In the order of adding: the later ones use the first one's variables. */
 enum histogram_part { PART_OPENING, PART_VOIDING, PART_CLOSING, PARTS };
 
@@ -390,6 +393,7 @@ int latency_timer_maintain(struct latency_timer *timer, struct latency_faults *f
 			   struct error *error)
 {
 	struct table tables[SETS];
+	uint64_t overlap;
 	int newer;
 
 	*faults = (struct latency_faults){ 0 };
@@ -408,11 +412,14 @@ int latency_timer_maintain(struct latency_timer *timer, struct latency_faults *f
 
 	faults->untimed = tables[newer].dropped;
 	plan_next_check(timer, tables[newer].entries);
-	if (tables[newer].entries >= timer->method->table_size / 2)
+	overlap = subtract_or_zero(timer->checked_at - timer->renewed_at,
+				   timer->limit->threshold_us / 1000);
+	if (tables[newer].entries >= timer->method->table_size / 2) {
+		faults->hurried = tables[!newer].exists && overlap < LEAST_OVERLAP_MS;
 		return renew_set(timer, !newer, tables[!newer].exists, error);
+	}
 
-	if (tables[!newer].exists &&
-	    timer->checked_at - timer->renewed_at > OVERLAP_MS + timer->limit->threshold_us / 1000)
+	if (tables[!newer].exists && overlap > OVERLAP_MS)
 		return remove_set(timer, !newer, error);
 	return 0;
 }

@@ -32,6 +32,7 @@ struct slow_operation {
 /* What latency_timer_maintain() has found, and repaired. */
 struct latency_faults {
 	uint64_t untimed; /* operations for which the table had no room */
+	bool hurried; /* a table was dropped so soon that a slow operation may have outlasted it */
 	bool tampered;
 };
 
@@ -42,6 +43,11 @@ int latency_parse(const char *text, struct latency_limit *limit, struct error *e
 
 const char *latency_opening_event(enum latency_kind kind);
 const char *latency_closing_event(enum latency_kind kind);
+
+static inline bool latency_ends_in_interrupt(enum latency_kind kind)
+{
+	return kind == LATENCY_BLOCK || kind == LATENCY_IRQ;
+}
 
 /* Completes a sentence that begins with the task's name. */
 struct formatted latency_describe(enum latency_kind kind, const struct slow_operation *operation);

@@ -10,6 +10,7 @@ BEGIN {
 	units["lost"] = units["cache"] = "%"
 	units["disk"] = "x file"
 	units["rate"] = "MB/s"
+	units["wakeup"] = units["added"] = "ns"
 	units["standstill"] = units["usual-standstill"] = "ms"
 	units["highest-rate"] = "MB/s a CPU"
 	units["resident"] = units["resident-after-10"] = units["resident-after-1000"] = "KiB"

@@ -41,6 +41,7 @@ is_unlisted() { ! is_listed "$@"; }
 	flyrec start -q s "${KILLS[@]}" -b 8M --cgroup $CGROUPS/ours/ -o s.dat
 
 	order first 'mark 5000001 200; (mark 5000002 200; (mark 5000002 100))'
+	order first 'unshare --pid --fork sh -c "kill -0 5000007" & echo $! >unshare.pid; wait'
 	order late 'mark 5000003 50'
 	join_cgroup ours/below "$late"
 	eventually is_listed pid "$late"
@@ -58,6 +59,7 @@ is_unlisted() { ! is_listed "$@"; }
 	assert_equal "$(for mark in 1 2 3 4 5 6 9; do marks s.dat 500000$mark; done | xargs)" '200 300 0 300 0 200 0'
 	[ "$(marks s.dat 5000008)" -gt 0 ]
 	report s.dat | grep -q -- "-$late .*pid: 0x004c4b44"
+	[ "$(report s.dat | grep -oP 'sh-\K[0-9]+(?= .*pid: 0x004c4b47)')" -gt "$(<unshare.pid)" ]
 }
 
 @test "an empty cgroup records nothing, may be made anew, limits triggers and functions, and follows set" {
@@ -150,4 +152,16 @@ fired_for() { logged "exit:myserver: myserver (pid $server) $1"; }
 	kill_daemon
 	start_daemon
 	assert_no_instances
+}
+
+@test "a member may follow a cgroup and wait for an exit, and a name with quotes stays a name" {
+	make_cgroups ours
+	name='a" || "b'
+	start_server "$name"
+	start_daemon
+	install -d -o member home
+	as member flyrec start -q s "${QUIET[@]}" --cgroup ours --trigger "exit:$name" -o home/s.dat
+	kill -TERM "$server"
+	eventually has_files s 1
+	assert_equal "$(flyrec info --json home/s.dat | jq -r .trigger)" "exit:$name: $name (pid $server) was killed by SIGTERM"
 }

@@ -7,6 +7,9 @@
 # shellcheck source=tests/system/handover.bash
 . "$BATS_TEST_DIRNAME/handover.bash"
 
+# shellcheck source=tests/system/slow-disk.bash
+. "$BATS_TEST_DIRNAME/slow-disk.bash"
+
 WAKEUP='latency:wakeup 900ms if comm == "operations"'
 SYSCALL='latency:syscall 900ms if comm == "operations"'
 
@@ -63,7 +66,8 @@ assert_slow_one() {
 
 @test "one slow interrupt handler among a thousand fires once, and the dump holds both ends" {
 	start_daemon
-	start_quiet s --trigger 'latency:irq 900ms if name ~ "nvme*"' --trigger-interval 0
+	disk=$(basename "$(readlink -f /dev/scratch-disk)")
+	start_quiet s --trigger "latency:irq 900ms if name ~ \"${disk%n1}q*\"" --trigger-interval 0
 	operations irq 1000 0
 	assert_equal "$(firings s)" 0
 	operations irq 1000 1
@@ -71,27 +75,6 @@ assert_slow_one() {
 	assert_firings s 1
 	assert_slow_one s.dat '.* was interrupted for [0-9.]+ ms by irq [0-9]+' \
 		'irq_handler_entry: .* name=nvme' irq_handler_exit:
-}
-
-# A loop device over a file system that can be frozen.
-make_slow_disk() {
-	mount_scratch ext4 64M
-	truncate -s 32M mnt/disk
-	modprobe loop
-	losetup /dev/loop0 mnt/disk
-	undo 'fsfreeze -u /work/mnt 2>/dev/null; losetup -d /dev/loop0'
-}
-
-write_blocks() { dd if=/dev/zero of=/dev/loop0 bs=512 oflag=direct status=none seek="$1" count="$2"; }
-is_in_flight() { ! grep -q '^ *0 *0$' /sys/block/loop0/inflight; }
-
-write_slowly() {
-	fsfreeze -f mnt
-	write_blocks "$1" 1 3>&- &
-	eventually is_in_flight
-	sleep 1.2
-	fsfreeze -u mnt
-	wait $!
 }
 
 @test "one slow block request among a thousand fires once, and the dump holds both ends" {
@@ -121,6 +104,27 @@ write_slowly() {
 	write_slowly 40000
 	eventually has_files s 1
 	assert_equal "$(firings s)" 1
+}
+
+# bats test_tags=slow
+@test "a trigger warns if its table is renewed sooner than a slow operation could end" {
+	make_slow_disk
+	start_daemon
+	start_quiet s --trigger 'latency:block 30min if dev == 0x700000'
+	dd if=/dev/loop0 of=/dev/null bs=512 iflag=direct status=none count=30000
+	eventually logged 'fills so fast that an operation can outlast it'
+}
+
+@test "a trigger on requests hears those that end on the recorder, and one on calls not its calls" {
+	start_daemon
+	start_quiet s -m 1M
+	grep -qx "$daemon_pid" "$(instance s)/set_event_notrace_pid"
+	flyrec set -q s --trigger 'latency:block 1min' --trigger 'latency:syscall 50ms if comm == "flyrecd"'
+	assert_equal "$(cat "$(instance s)"{,+alarm}/set_event_notrace_pid)" ''
+	sleep 1
+	assert_equal "$(firings s) $(firings s)" '0 0'
+	flyrec set -q s --trigger 'latency:wakeup 1min'
+	assert_equal "$(cat "$(instance s)"{,+alarm}/set_event_notrace_pid | grep -cx "$daemon_pid")" 2
 }
 
 timer_count() { grep -c '^hist' "$(instance s)+timers/events/raw_syscalls/sys_enter/trigger" || true; }
@@ -161,12 +165,18 @@ timer_count() { grep -c '^hist' "$(instance s)+timers/events/raw_syscalls/sys_en
 	start_quiet all --trigger "$WAKEUP"
 	start_quiet same --trigger "$WAKEUP"
 	start_quiet other --trigger "$WAKEUP" -P 1
+	start_quiet ours --trigger "$WAKEUP" -P $BASHPID -c
 	operations wakeup 10 1
 	assert_firings same 1
 	assert_firings other 0
+	assert_firings ours 1
 	assert_firings all 1
 
 	run -2 flyrec start s --trigger 'latency:syscall 1s if id == 1) || (id == 2'
+	assert_output --partial 'parse_error'
+	run -2 flyrec start s --trigger 'latency:syscall 1s if (id == 1'
+	assert_output --partial 'parse_error'
+	run -2 flyrec start s --trigger 'latency:wakeup 1s if comm == "open'
 	assert_output --partial 'parse_error'
 	run -1 as member flyrec start s --trigger 'latency:irq 1s'
 	assert_output --partial "only root may use the trigger 'latency:irq 1s'"

@@ -52,7 +52,7 @@ assert_nothing_changed() {
 	assert_output --partial 'is a directory'
 	run -1 flyrec record -o link.dat true
 	assert_output --partial 'is a symbolic link'
-	run -1 flyrec record -o /dev/null true
+	run -1 flyrec record -o /dev/zero true
 	assert_output --partial 'is not a regular file'
 	run -2 flyrec record -o "$(printf '%0250d' 0)" true
 	assert_output --partial 'is longer than'

@@ -37,7 +37,7 @@ fire_and_crash() {
 		--uprobe 'r:back /work/myserver:handle_request' --uprobe "$libc:getppid"
 	tell_server USR1 served
 	flyrec stop -q s
-	assert_equal "$(for event in handle_request back getppid; do count_events s.dat " $event: "; done | xargs)" '100 100 100'
+	assert_equal "$(for event in myserver_handle_request back libc_so_6_getppid; do count_events s.dat " $event: "; done | xargs)" '100 100 100'
 
 	refused '/work/myserver defines no function nosuch' --uprobe /work/myserver:nosuch
 	refused 'only chooses among several implementations' --uprobe "$libc:strlen"

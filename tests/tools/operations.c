@@ -21,6 +21,7 @@
 
 #define SLOW_NS 1200000000L
 #define SECOND_NS 1000000000L
+#define TAIL_CALLS 32
 
 static void pause_for(long nanoseconds)
 {
@@ -91,15 +92,28 @@ static void read_disk(void)
 	close(fd);
 }
 
-/* The verifier wants a bounded loop, so each round takes long: it walks the stack. */
-static int load_spinner(void)
+static int call_bpf(int command, union bpf_attr *attributes)
+{
+	int result = (int)syscall(SYS_bpf, command, attributes, sizeof(*attributes));
+
+	if (result < 0)
+		err(1, "BPF command %d", command);
+	memset(attributes, 0, sizeof(*attributes));
+	return result;
+}
+
+/*
+ * The verifier follows each round of a loop, so there are few, and each takes long: it walks the
+ * stack. The program then runs itself again, which the kernel allows about TAIL_CALLS times.
+ */
+static int load_spinner(int table_fd, union bpf_attr *attributes)
 {
 	const struct bpf_insn code[] = {
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_6, BPF_REG_1, 0, 0 },
 		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_ktime_get_ns },
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_7, BPF_REG_0, 0, 0 },
-		{ BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_7, 0, 0, SLOW_NS },
-		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_8, 0, 0, 30000 },
+		{ BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_7, 0, 0, SLOW_NS / TAIL_CALLS },
+		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_8, 0, 0, 5000 },
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_6, 0, 0 },
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_2, BPF_REG_10, 0, 0 },
 		{ BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_2, 0, 0, -128 },
@@ -110,36 +124,45 @@ static int load_spinner(void)
 		{ BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_8, 0, 0, -1 },
 		{ BPF_JMP | BPF_JEQ | BPF_K, BPF_REG_8, 0, 1, 0 },
 		{ BPF_JMP | BPF_JLT | BPF_X, BPF_REG_0, BPF_REG_7, -10, 0 },
+		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_6, 0, 0 },
+		{ BPF_LD | BPF_DW | BPF_IMM, BPF_REG_2, BPF_PSEUDO_MAP_FD, 0, table_fd },
+		{ 0 },
+		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_3, 0, 0, 0 },
+		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_tail_call },
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0, 0, 0, 0 },
 		{ BPF_JMP | BPF_EXIT, 0, 0, 0, 0 },
 	};
-	union bpf_attr program;
 
-	memset(&program, 0, sizeof(program));
-	program.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
-	program.insns = (uintptr_t)code;
-	program.insn_cnt = sizeof(code) / sizeof(code[0]);
-	program.license = (uintptr_t)"GPL";
-	return (int)syscall(SYS_bpf, BPF_PROG_LOAD, &program, sizeof(program));
+	attributes->prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
+	attributes->insns = (uintptr_t)code;
+	attributes->insn_cnt = sizeof(code) / sizeof(code[0]);
+	attributes->license = (uintptr_t)"GPL";
+	return call_bpf(BPF_PROG_LOAD, attributes);
 }
 
 /* A BPF program spins inside the disk's interrupt handler. */
 static void slow_interrupt(void)
 {
-	int program_fd = load_spinner(), link_fd;
-	union bpf_attr link;
+	static union bpf_attr attributes;
+	int table_fd, program_fd, link_fd, first = 0;
 
-	if (program_fd < 0)
-		err(1, "cannot load the BPF program");
+	attributes.map_type = BPF_MAP_TYPE_PROG_ARRAY;
+	attributes.key_size = attributes.value_size = sizeof(int);
+	attributes.max_entries = 1;
+	table_fd = call_bpf(BPF_MAP_CREATE, &attributes);
+	program_fd = load_spinner(table_fd, &attributes);
 
-	memset(&link, 0, sizeof(link));
-	link.raw_tracepoint.name = (uintptr_t)"nvme_sq";
-	link.raw_tracepoint.prog_fd = (uint32_t)program_fd;
-	link_fd = (int)syscall(SYS_bpf, BPF_RAW_TRACEPOINT_OPEN, &link, sizeof(link));
-	if (link_fd < 0)
-		err(1, "cannot attach the BPF program");
+	attributes.map_fd = (uint32_t)table_fd;
+	attributes.key = (uintptr_t)&first;
+	attributes.value = (uintptr_t)&program_fd;
+	call_bpf(BPF_MAP_UPDATE_ELEM, &attributes);
+
+	attributes.raw_tracepoint.name = (uintptr_t)"nvme_sq";
+	attributes.raw_tracepoint.prog_fd = (uint32_t)program_fd;
+	link_fd = call_bpf(BPF_RAW_TRACEPOINT_OPEN, &attributes);
 
 	read_disk();
+	close(table_fd);
 	close(link_fd);
 	close(program_fd);
 }

@@ -194,7 +194,7 @@ has_events() { flyrec info --json "$1" | jq -e '.events > 0' >/dev/null; }
 @test "the example configurations are valid" {
 	cat /usr/share/doc/flyrec/examples/*.conf >flyrecd.conf
 	run -0 flyrecd --config flyrecd.conf --check-config
-	assert_output --partial 'sessions: 6'
+	assert_output --partial 'sessions: 9'
 }
 
 @test "the library's example records, and reads what trace-cmd reads" {
