@@ -50,7 +50,7 @@ fire_and_crash() {
 		refused 'they need Linux 6.5, with CONFIG_FPROBE_EVENTS' --fprobe kill_something_info
 		return
 	fi
-	refused 'Invalid fetch argument' --fprobe '__x64_sys_kill a=%%'
+	refused 'trace_fprobe: error: Invalid' --fprobe '__x64_sys_kill a=%%'
 	# shellcheck disable=SC2016
 	flyrec start -q s --kallsyms none -o s.dat --fprobe 'f:left __x64_sys_kill%return result=$retval:s32' -f 'result == -3'
 	fire_and_crash
@@ -102,8 +102,12 @@ fire_and_crash() {
 	start_daemon
 	flyrec start -q s --kallsyms none -o s.dat -p function_graph -l hrtimer_nanosleep --graph-threshold 900ms
 	assert_equal "$(<$TRACEFS/tracing_thresh)" 900000
+	restart_daemon
 	operations syscall 100 1
-	flyrec stop -q s
+	kill_daemon
+	start_daemon
+	assert_no_instances
+	assert_equal "$(<$TRACEFS/tracing_thresh)" 0
 	assert_equal "$(count_events s.dat 'operations.* funcgraph_')" 1
 
 	for option in '--fprobe=vfs_read' '--eprobe=sched.sched_switch' '--synthetic=took u64 ns'; do
