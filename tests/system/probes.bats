@@ -21,7 +21,7 @@ refused() {
 # The probes last through a restart, and a crash's recovery saves their events and removes them.
 fire_and_crash() {
 	restart_daemon
-	fire
+	fire 5000001
 	kill_daemon
 	start_daemon
 	assert_no_instances
@@ -91,7 +91,7 @@ fire_and_crash() {
 		-e sys_enter_kill -R 'hist:keys=common_pid:began=common_timestamp if pid == 5000001' \
 		-e sys_exit_kill -R 'hist:keys=common_pid:ns=common_timestamp-$began:onmatch(syscalls.sys_enter_kill).trace(took,$ns)'
 	restart_daemon
-	fire
+	fire 5000001
 	eventually field_is s .triggers.fired 1
 	flyrec stop -q s
 	assert_equal "$(count_events s.dat ' took: ')" 1

@@ -187,7 +187,7 @@ TEST(a_bookmark_comes_back)
 TEST(watched_processes_come_back_and_an_earlier_daemon_has_none)
 {
 	CLEANUP(bookmark_clear) struct bookmark loaded = { 0 }, earlier = { 0 };
-	struct process server = { "server", 42, 43, EXIT_STATUS_UNKNOWN };
+	struct process server = { "server", 42, 43, EXIT_STATUS_UNKNOWN, false };
 	struct bookmark bookmark = sample;
 
 	bookmark.processes = (struct processes){ &server, 1 };
