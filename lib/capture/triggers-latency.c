@@ -106,15 +106,20 @@ static bool is_in_scope(const struct latency_triggers *triggers, enum latency_ki
 	const struct settings *settings = triggers->settings;
 	struct task_state task;
 
-	if (latency_ends_in_interrupt(kind) || !tasks_get_state(pid, &task))
+	if (latency_ends_in_interrupt(kind))
 		return true;
 	if (!settings_choose_tasks(settings, &settings->buffers[0]))
-		return settings->trace_recorder || task.process != (uint64_t)getpid();
+		return settings->trace_recorder || !tasks_get_state(pid, &task) ||
+		       task.process != (uint64_t)getpid();
 
 	/* The kernel lets a switch through if either task is traced, and only the woken one counts.
 	 */
-	return kind != LATENCY_WAKEUP ||
-	       task_list_has(triggers->source->buffers[0], &event_task_lists, pid);
+	if (kind != LATENCY_WAKEUP ||
+	    task_list_has(triggers->source->buffers[0], &event_task_lists, pid))
+		return true;
+
+	/* It may have been listed until it ended. */
+	return !tasks_get_state(pid, &task) || task.exited;
 }
 
 void latency_triggers_hear(struct latency_triggers *triggers, const struct alarm_record *record,

@@ -62,6 +62,7 @@ is_unlisted() { ! is_listed "$@"; }
 	[ "$(report s.dat | grep -oP 'sh-\K[0-9]+(?= .*pid: 0x004c4b47)')" -gt "$(<unshare.pid)" ]
 }
 
+# bats test_tags=slow
 @test "an empty cgroup records nothing, may be made anew, limits triggers and functions, and follows set" {
 	make_cgroups ours theirs
 	start_worker theirs other
@@ -87,6 +88,7 @@ is_unlisted() { ! is_listed "$@"; }
 	assert_equal "$(count_events s.dat "-$task .* function: ") $(count_events s.dat "-$other .* function: ")" '30 40'
 }
 
+# bats test_tags=slow
 @test "a pressure trigger on a cgroup fires for its stalls, and not for a neighbour's" {
 	make_cgroups calm stalled
 	start_daemon
@@ -121,6 +123,7 @@ fired_for() { logged "exit:myserver: myserver (pid $server) $1"; }
 	assert_json '.triggers.fired == 1 and .triggers.suppressed == 0 and .warnings == []'
 }
 
+# bats test_tags=slow
 @test "exit: knows later processes, a first thread that leaves early, and an end between two daemons" {
 	start_daemon
 	start_quiet s --trigger exit:myserver --trigger exit:a-name-of-more-than-15 --trigger-interval 0
@@ -154,6 +157,7 @@ fired_for() { logged "exit:myserver: myserver (pid $server) $1"; }
 	assert_no_instances
 }
 
+# bats test_tags=slow
 @test "a member may follow a cgroup and wait for an exit, and a name with quotes stays a name" {
 	make_cgroups ours
 	name='a" || "b'

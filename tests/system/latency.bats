@@ -52,6 +52,7 @@ assert_slow_one() {
 	assert_line --regexp "^Trigger +$WAKEUP: operations \(pid $pid\) waited"
 }
 
+# bats test_tags=slow
 @test "one slow system call among a thousand fires once, and the dump holds both ends" {
 	start_daemon
 	start_quiet s -m 8M --trigger "$SYSCALL" --trigger-interval 0
@@ -64,6 +65,7 @@ assert_slow_one() {
 		"-$pid .* sys_enter: +NR 230 " "-$pid .* sys_exit: +NR 230 "
 }
 
+# bats test_tags=slow
 @test "one slow interrupt handler among a thousand fires once, and the dump holds both ends" {
 	start_daemon
 	disk=$(basename "$(readlink -f /dev/scratch-disk)")
@@ -77,6 +79,7 @@ assert_slow_one() {
 		'irq_handler_entry: .* name=nvme' irq_handler_exit:
 }
 
+# bats test_tags=slow
 @test "one slow block request among a thousand fires once, and the dump holds both ends" {
 	make_slow_disk
 	start_daemon
@@ -91,30 +94,29 @@ assert_slow_one() {
 		'block_rq_issue: .* 7777 ' 'block_rq_complete: .* 7777 '
 }
 
-@test "a trigger outlives a table that is full, and says what it could not time" {
+read_blocks() { dd if=/dev/loop0 of=/dev/null bs=512 iflag=direct status=none skip="$1" count="$2"; }
+
+# bats test_tags=slow
+@test "a trigger outlives a table that is full, and warns of that and of one that fills too fast" {
 	make_slow_disk
 	start_daemon
-	start_quiet s --trigger 'latency:block 900ms if dev == 0x700000' --trigger-interval 0
+	start_quiet s --trigger 'latency:block 900ms if dev == 0x700000' --trigger-interval 0 \
+		--trigger 'latency:block 30min if dev == 0x700000'
 	kill -STOP "$daemon_pid"
 	undo "kill -CONT $daemon_pid"
-	dd if=/dev/loop0 of=/dev/null bs=512 iflag=direct status=none count=17000
+	read_blocks 0 16500
 	kill -CONT "$daemon_pid"
-	eventually logged 'was full for a moment, and some operations were not timed'
+	eventually logged "900ms if dev == 0x700000' was full for a moment, and some operations were not timed"
+	eventually logged "30min if dev == 0x700000' was full"
 
 	write_slowly 40000
 	eventually has_files s 1
+	read_blocks 20000 9000
+	eventually logged "30min if dev == 0x700000' fills so fast that an operation can outlast it"
 	assert_equal "$(firings s)" 1
 }
 
 # bats test_tags=slow
-@test "a trigger warns if its table is renewed sooner than a slow operation could end" {
-	make_slow_disk
-	start_daemon
-	start_quiet s --trigger 'latency:block 30min if dev == 0x700000'
-	dd if=/dev/loop0 of=/dev/null bs=512 iflag=direct status=none count=30000
-	eventually logged 'fills so fast that an operation can outlast it'
-}
-
 @test "a trigger on requests hears those that end on the recorder, and one on calls not its calls" {
 	start_daemon
 	start_quiet s -m 1M
@@ -129,6 +131,7 @@ assert_slow_one() {
 
 timer_count() { grep -c '^hist' "$(instance s)+timers/events/raw_syscalls/sys_enter/trigger" || true; }
 
+# bats test_tags=slow
 @test "timers go on without a daemon, follow set, come back after a reset, and go with a crash" {
 	start_daemon
 	start_quiet s -m 4M --trigger "$SYSCALL" --trigger-interval 0
@@ -160,6 +163,7 @@ timer_count() { grep -c '^hist' "$(instance s)+timers/events/raw_syscalls/sys_en
 	assert_equal "$(<$TRACEFS/dynamic_events)" ''
 }
 
+# bats test_tags=slow
 @test "only traced tasks' wakeups count, two sessions keep apart, and members are refused" {
 	start_daemon
 	start_quiet all --trigger "$WAKEUP"

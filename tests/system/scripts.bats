@@ -31,6 +31,7 @@ clear_top_level() { : >$TRACEFS/trace; }
 	assert_output --partial 'one buffer at a time'
 }
 
+# bats test_tags=slow
 @test "a plain record names --markers and --top if the top level was written to or turned off" {
 	undo ": >$TRACEFS/trace; echo 1 >$TRACEFS/tracing_on"
 	start_daemon
@@ -44,6 +45,7 @@ clear_top_level() { : >$TRACEFS/trace; }
 	assert_output --partial "cyclictest's break"
 }
 
+# bats test_tags=slow
 @test "under sudo, a file in the user's own directory is theirs, and no other" {
 	install -d -o member home
 	start_daemon
@@ -59,6 +61,7 @@ clear_top_level() { : >$TRACEFS/trace; }
 	as member trace-cmd report -i home/recorded.dat
 }
 
+# bats test_tags=slow
 @test "a function pattern that matches nothing warns, unless every function would be traced" {
 	start_daemon
 	run -0 flyrec record -q --kallsyms none -F -p function -l nosuch -l __x64_sys_kill -n '^nor.this$' \
@@ -98,7 +101,7 @@ saved_ranges() {
 
 named_ranges() { awk 'NF > 5 { print $1, $6 }' "$1"; }
 
-# bats test_tags=threads
+# bats test_tags=threads,slow
 @test "--proc-map saves a short command's last mappings, and those of -P across a restart" {
 	run -0 --separate-stderr flyrec record -q "${QUIET[@]}" --proc-map cat /proc/self/stat /proc/self/maps
 	assert_equal "$(saved_ranges trace.dat "${lines[0]%% *}" | grep -c 'libc\.so')" "$(grep -c 'libc\.so' <<<"$output")"

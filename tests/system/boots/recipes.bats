@@ -56,7 +56,7 @@ has_called_kill() { flyrec dump -q s -o dump.dat && [ "$(count_events dump.dat "
 	assert_equal "$(count_events dump.dat 'pid: 0x004c4b42')" 0
 }
 
-@test "late-wakeup.conf saves a wakeup of cyclictest that a hog has delayed" {
+@test "late-wakeup.conf saves a late wakeup of cyclictest" {
 	install_example late-wakeup
 	cyclictest --quiet --affinity=1 --priority=1 --interval=20000 >/dev/null 3>&- &
 	undo "kill $!"
