@@ -31,7 +31,7 @@ void sudo_give_file(const char *path)
 	struct stat directory, file;
 	int64_t uid, gid;
 
-	if (geteuid() != 0 || path[0] != '/' || !read_id("SUDO_UID", &uid) ||
+	if (geteuid() != 0 || strcmp(path, "-") == 0 || !read_id("SUDO_UID", &uid) ||
 	    !read_id("SUDO_GID", &gid))
 		return;
 
