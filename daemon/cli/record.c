@@ -323,8 +323,8 @@ static int prepare_child(struct recording *recording, struct error *error)
 		.argv = invocation->words,
 		.user = invocation->user,
 		.signal_mask = &recording->original_mask,
-		.stdout_to_stderr =
-			invocation->json || recording->streams || (piped->directory[0] && !piped->discards),
+		.stdout_to_stderr = invocation->json || recording->streams ||
+				    (piped->directory[0] && !piped->discards),
 		.is_remote = invocation->desk_output != NULL,
 	};
 
@@ -495,4 +495,3 @@ int command_record(struct invocation *invocation, struct error *error)
 	error_usage(error, "--host-flyrec needs --host");
 	return STATUS_USAGE;
 }
-

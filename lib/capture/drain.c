@@ -474,7 +474,7 @@ static uint64_t serve_ready_rings(struct drain *drain)
 			next = MIN(next, state->rest_until);
 	}
 
-if (drain->batch && batch_is_due(drain))
+	if (drain->batch && batch_is_due(drain))
 		submit(drain);
 	return next;
 }

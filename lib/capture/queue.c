@@ -86,9 +86,8 @@ static struct batch *new_memory_batch(uint8_t *bytes, struct error *error)
 
 static int add_batch(struct queue *queue, struct error *error)
 {
-	struct batch *batch =
-		queue->bytes ? new_memory_batch(queue->bytes + queue->spent, error) :
-			       new_pipe_batch(queue->page_size, error);
+	struct batch *batch = queue->bytes ? new_memory_batch(queue->bytes + queue->spent, error) :
+					     new_pipe_batch(queue->page_size, error);
 
 	if (!batch)
 		return -1;

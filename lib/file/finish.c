@@ -132,8 +132,7 @@ static int replay(const struct part *part)
 /* The bytes that --max-size leaves for task names. Tasks without events are trimmed by now. */
 static uint64_t room_for_names(const struct part *part, const struct plan *plan)
 {
-	uint64_t metadata =
-		plan->new_metadata ? part_metadata_size(part) : part->map.names;
+	uint64_t metadata = plan->new_metadata ? part_metadata_size(part) : part->map.names;
 	uint64_t trailer = part->map.end - part->map.trailer + part->header.other_options.size;
 	uint64_t rest = metadata + trailer + KIB + part_data_size(part);
 	uint64_t room = subtract_or_zero(round_down(part->max_size, part->layout.size), rest);

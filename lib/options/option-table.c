@@ -111,7 +111,8 @@ const struct option_spec option_specs[] = {
 	  SESSION(0, read_duration, sync_interval_ms), MINIMUM(10) },
 	{ "queue-size", 0, "SIZE", "memory for pages that wait for the disk (default: up to 128M)",
 	  SESSION(0, read_size, queue_size), RANGE(2 * MIB, 4 * GIB) },
-	{ "transfer", 0, "splice|copy", "how pages leave the rings (default: splice, or copy to compress)",
+	{ "transfer", 0, "splice|copy",
+	  "how pages leave the rings (default: splice, or copy to compress)",
 	  SESSION(0, read_transfer, transfer) },
 
 	{ "output", 'o', "FILE", "the trace file", SESSION(OPTION_ANY_TEXT, read_output, output) },
