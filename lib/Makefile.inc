@@ -62,6 +62,7 @@ lib_libcore_la_SOURCES = \
 	lib/file/replay.c \
 	lib/file/space.c \
 	lib/file/spool.c \
+	lib/file/tail.c \
 	lib/file/trim.c \
 	lib/file/writer.c lib/file/writer.h \
 	lib/format/bytes.h \

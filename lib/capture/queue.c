@@ -264,6 +264,10 @@ void queue_note_written(struct queue *queue, const struct batch *batch, int64_t 
 		queue->saved += saved;
 	}
 
+	/* A checkpoint's pages are often almost empty, which says nothing about a burst's. */
+	if (batch->checkpoint)
+		return;
+
 	if (queue->recent_pages > RECENT_SIZE) {
 		queue->recent_pages /= 2;
 		queue->recent_on_disk /= 2;

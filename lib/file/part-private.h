@@ -33,6 +33,13 @@ struct chunk_counts {
 	uint32_t listed; /* by the count on disk */
 };
 
+struct tail {
+	uint32_t events;  /* in the stream's last page, if more may join them; else 0 */
+	uint32_t counted; /* the same, when the stat was last brought up to date */
+	uint32_t joined;  /* those of them that wait for the new head */
+	uint8_t head[16]; /* the page's time and length */
+};
+
 /* Sizes count from @offset, and are those on disk. */
 struct stream {
 	int fd; /* the part's own, or a spool's, which is -1 until there is data */
@@ -48,6 +55,7 @@ struct stream {
 	struct cpustat stat;
 	bool chunked;
 	struct chunk_counts chunks;
+	struct tail tail;
 	size_t left_out; /* of a dump's pages: the oldest, for which there is no room */
 };
 
@@ -188,6 +196,17 @@ int chunks_write_count(const struct part *part, struct stream *stream, uint32_t 
 
 /* Makes each stream's count that of its synced chunks. Returns 1 if any has changed. */
 int chunks_list_synced(struct part *part);
+
+/* tail.c. @page has been appended, and later ones may join it. */
+void tail_open(const struct part *part, struct stream *stream, const uint8_t *page);
+
+/* Returns 1 if @page's events have joined the tail, and a sync must follow; -1 with errno set. */
+int tail_join(const struct part *part, struct stream *stream, const uint8_t *page, uint8_t *spare);
+int tail_commit(const struct part *part, struct stream *stream);
+void tail_roll_back(struct stream *stream);
+
+/* The stream's stat as the partial file has it. */
+struct cpustat tail_leave_out(const struct part *part, const struct stream *stream);
 
 /* readback.c: reads the pages that a stream's stat does not cover yet, and counts their events. */
 int part_count_events(struct part *part, struct stream *stream, struct error *error);

@@ -293,11 +293,12 @@ size_t part_encode_trailer(struct part *part, struct buffer *out)
 {
 	for (uint32_t index = 0; index < part->header.stream_count; index++) {
 		const struct stream *stream = &part->streams[index];
+		const struct cpustat stat = tail_leave_out(part, stream);
 		struct header_stream *entry = &part->header.streams[index];
 
 		entry->offset = stream->offset;
 		entry->size = part->region_size ? stream->synced : 0;
-		cpustat_encode(&stream->stat, index % part->header.cpu_count, true, entry->stats);
+		cpustat_encode(&stat, index % part->header.cpu_count, true, entry->stats);
 	}
 
 	return header_encode_trailer(&part->header, part->map.trailer, out);
@@ -514,13 +515,18 @@ int part_sync_sealed(struct part *part, struct error *error)
 	for (uint32_t index = 0; index < part->header.stream_count; index++) {
 		const struct stream *stream = &part->streams[index];
 
-		if (stream->sealed == stream->synced || stream->fd == synced_fd)
+		if ((stream->sealed == stream->synced && !stream->tail.joined) ||
+		    stream->fd == synced_fd)
 			continue;
 
 		synced_fd = stream->fd;
 		if (fdatasync(stream->fd) < 0)
 			return part_error(part, "sync", error);
 	}
+
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		if (tail_commit(part, &part->streams[index]) < 0)
+			return part_error(part, "write", error);
 
 	for (uint32_t index = 0; index < part->header.stream_count; index++) {
 		struct stream *stream = &part->streams[index];
@@ -544,6 +550,7 @@ void part_roll_back(struct part *part)
 
 		stream->size = stream->synced;
 		stream->chunks.written = stream->chunks.synced;
+		tail_roll_back(stream);
 	}
 }
 

@@ -118,6 +118,14 @@ static int load_contents(struct part *part, struct stream *stream, uint64_t prom
 	return load_final_chunks(part, stream, promised, room);
 }
 
+/* A live file's counts may leave out the last page; see tail.c. */
+static bool counts_fit(const struct part *part, const struct stream *stream)
+{
+	return stream->stat.bytes == stream->synced ||
+	       (part->live && !stream->chunked &&
+		stream->stat.bytes + part->layout.size == stream->synced);
+}
+
 /* Returns 1 if the file lacks pages that its header lists. */
 static int load_stream(struct part *part, uint32_t index, struct error *error)
 {
@@ -150,7 +158,7 @@ static int load_stream(struct part *part, uint32_t index, struct error *error)
 		return error_errno(error, "cannot read its pages");
 
 	/* Recount if a crash fell between counts and sizes, or the kernel's count is inexact. */
-	if (stream->stat.bytes != stream->synced || (part->live && !stream->stat.lost_exact))
+	if (!counts_fit(part, stream) || (part->live && !stream->stat.lost_exact))
 		stream->stat.bytes = stream->stat.events = 0;
 	return part_count_events(part, stream, error) < 0 ? -1 : missing;
 }

@@ -37,6 +37,7 @@ struct writer {
 	bool splice_refused;
 	uint64_t unflushed;
 	struct packer *packer; /* or NULL */
+	uint8_t *spare;	       /* two pages */
 	int64_t saved;
 
 	/* While syncing, the sync thread owns the header, the stats and the synced sizes. */
@@ -220,12 +221,13 @@ static void spend(struct writer *writer, struct stream *stream, uint64_t size)
 	writer->allowance.bytes -= size;
 }
 
-/* These two return the bytes taken, or -1 with errno set. */
+/* The write_*() functions return the bytes taken, or -1 with errno set. */
 static ssize_t write_pages(struct writer *writer, struct stream *stream, const struct pages *pages)
 {
 	struct allowance limit = limit_of(writer, stream);
 	size_t size = (size_t)MIN(pages->size, limit.bytes);
 
+	stream->tail.events = 0;
 	writer->direct = goes_direct(writer, size, pages->backlog_percent);
 	spend(writer, stream, size);
 	if (transfer(writer, pages, stream, size) < 0)
@@ -233,6 +235,38 @@ static ssize_t write_pages(struct writer *writer, struct stream *stream, const s
 	if (size < pages->size)
 		stop_at_limit(writer, &limit);
 	return (ssize_t)size;
+}
+
+/* The page of a checkpoint that is sure to be synced next, and not to be skipped. */
+static bool may_join_tail(struct writer *writer, const struct stream *stream,
+			  const struct pages *pages)
+{
+	const struct part *part = writer->part;
+
+	return pages->size == part->layout.size && pages->checkpoint_follows &&
+	       pages->backlog_percent < BEHIND_PERCENT && part->region_size && !part->resumed &&
+	       limit_of(writer, stream).bytes && !writer->long_sync && join_sync(writer, true);
+}
+
+static ssize_t write_last_page(struct writer *writer, struct stream *stream,
+			       const struct pages *pages)
+{
+	struct pages taken = *pages;
+	int joined;
+
+	taken.bytes = pages_take(pages, pages->size, writer->spare);
+	if (!taken.bytes)
+		return -1;
+
+	joined = tail_join(writer->part, stream, taken.bytes, writer->spare + pages->size);
+	if (joined < 0 || (!joined && write_pages(writer, stream, &taken) < 0))
+		return -1;
+
+	if (joined)
+		writer->saved += (int64_t)pages->size;
+	else
+		tail_open(writer->part, stream, taken.bytes);
+	return (ssize_t)pages->size;
 }
 
 static int append_chunk(struct writer *writer, struct stream *stream, struct buffer *chunk)
@@ -288,12 +322,19 @@ static size_t write_run(struct writer *writer, const struct pages *pages)
 	struct error error;
 	ssize_t size;
 
-	if (stream->fd < 0 && spool_create(writer->part, pages->stream, &error) < 0) {
+	if ((stream->fd < 0 && spool_create(writer->part, pages->stream, &error) < 0) ||
+	    (!writer->syncing && stream->tail.joined &&
+	     part_sync_pages(writer->part, &error) < 0)) {
 		give_up(writer, &error);
 		return 0;
 	}
 
-	size = (writer->packer ? write_chunk : write_pages)(writer, stream, pages);
+	if (writer->packer)
+		size = write_chunk(writer, stream, pages);
+	else if (may_join_tail(writer, stream, pages))
+		size = write_last_page(writer, stream, pages);
+	else
+		size = writer->stopped ? 0 : write_pages(writer, stream, pages);
 	if (size >= 0)
 		return (size_t)size;
 
@@ -340,7 +381,7 @@ static int count_stream(struct writer *writer, const struct checkpoint *checkpoi
 	const struct tally *tally = &checkpoint->tallies[index];
 	struct cpustat *stat = &stream->stat;
 	bool exact = progress_is_exact(part->progress);
-	uint64_t read = tally->read - stream->read_earlier;
+	uint64_t read = tally->read - stream->read_earlier, offered = stream->offered;
 
 	stream->offered = subtract_or_zero(
 		tally->read + tally->lost + (checkpoint->last ? tally->waiting : 0), stat->earlier);
@@ -358,7 +399,12 @@ static int count_stream(struct writer *writer, const struct checkpoint *checkpoi
 	stat->lost = MAX(stat->lost, subtract_or_zero(stream->offered, stat->events));
 	stat->lost_exact = exact;
 	stat->wrapped = tally->wrapped;
-	memcpy(stat->kernel, tally->text, sizeof(stat->kernel));
+	stream->tail.counted = stream->tail.events;
+
+	/* The kernel's text has the time in it, which alone is not worth a write and a sync. */
+	if (stream->offered != offered || !stat->kernel[0] || checkpoint->last ||
+	    checkpoint->order.reason)
+		memcpy(stat->kernel, tally->text, sizeof(stat->kernel));
 	return 0;
 }
 
@@ -427,12 +473,15 @@ struct writer *writer_start(struct part *part, writer_forget_fn *forget, void *c
 
 	if (part->header.storage.compression)
 		writer->packer = packer_new(&part->header);
-	if (part->header.storage.compression && !writer->packer)
+	else
+		writer->spare = aligned_alloc(part->layout.size, 2 * (size_t)part->layout.size);
+	if (!writer->packer && !writer->spare)
 		error_no_memory(error);
 	else
 		writer->syncer = worker_start("flyrec-sync", error);
 	if (!writer->syncer) {
 		packer_free(writer->packer);
+		free(writer->spare);
 		free(writer);
 		return NULL;
 	}
@@ -454,6 +503,7 @@ void writer_stop(struct writer *writer)
 	worker_stop(writer->syncer);
 	sem_destroy(&writer->sync_done);
 	packer_free(writer->packer);
+	free(writer->spare);
 	io_close(&writer->direct_fd);
 	free(writer);
 }

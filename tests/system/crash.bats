@@ -39,6 +39,55 @@ kill_after_a_checkpoint() {
 	kill_after_a_checkpoint
 }
 
+@test "rare events share a page, and are counted right after a kill at any step of a checkpoint" {
+	for step in $(some_of 7 2); do
+		DAEMON=flyrecd-faulty start_daemon
+		start_quiet s --sync-interval 100ms
+		for number in 0 1 2; do
+			markers "$(instance s)" 1 -f $number
+			await_checkpoint s
+		done
+		assert_markers s.dat.part 3
+		flyrec verify s.dat.part
+
+		kill -STOP "$daemon_pid"
+		markers "$(instance s)" 1 -f 3
+		fault kill pwrite,fdatasync "$step"
+		kill -CONT "$daemon_pid"
+		wait "$daemon_pid" || true
+		echo "killed at step $step: $(fault off)"
+		assert_recovers s.dat 3
+		assert_json '.events + .lost == 8'
+		trace-cmd dump --flyrecord -i s.dat | awk '/of cpu/ { n += $2 } END { exit n < 8192 || n > 16384 }'
+		stop_daemon
+	done
+}
+
+@test "a checkpoint with nothing new writes nothing" {
+	# A new task's name would be news, so these use only builtins.
+	bytes_written() {
+		local key value
+		while read -r key value; do
+			[ "$key" != write_bytes: ] || printf -v "$1" %s "$value"
+		done <"/proc/$daemon_pid/io"
+	}
+	is_quiet_for_a_second() {
+		bytes_written before
+		read -rt 1 <>silence || true
+		bytes_written after
+		((after == before))
+	}
+	mkfifo silence
+	start_daemon
+	start_quiet s --sync-interval 50ms
+	markers "$(instance s)" 1
+	eventually eval 'is_quiet_for_a_second || is_quiet_for_a_second'
+	markers "$(instance s)" 1 -f 1
+	await_checkpoint s
+	bytes_written after
+	((after > before))
+}
+
 @test "what the ring could not hold meanwhile is reported as a gap" {
 	start_daemon
 	start_quiet s -b 32
