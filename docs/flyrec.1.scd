@@ -471,8 +471,9 @@ irq events.
 	Which of the kernel's symbols to keep. All of them take about 5 MB, and are
 	the default. With _used_, *trace-cmd report* prints the same text, and a
 	streamed file is read once more when it is completed. _none_ keeps only
-	the symbol that markers print. If the table would be more than half of
-	*--rotate-size*, the default is _used_.
+	the symbol that markers print. The default is _used_ for a numbered file
+	whose events take at most twice as much as the table, and if the table would
+	be more than half of *--rotate-size*.
 
 *--tgids*
 	Saves each thread's process id, for gpuvis.

@@ -141,7 +141,7 @@ bool text_next_line(const char *text, struct line *line)
 	if (line->start && *start)
 		start++;
 
-	*line = (struct line){ start, (int)strcspn(start, "\n") };
+	*line = (struct line){ start, (int)(strchrnul(start, '\n') - start) };
 	return *start != '\0';
 }
 

@@ -40,7 +40,10 @@ struct drain {
 	uint64_t file_count;
 	uint64_t swept_at;
 	atomic_size_t rotate_pages;
-	struct batch *batch;
+	/* Rings that have a batch to themselves reach the disk in long runs. */
+	struct batch *lanes[MOST_LANES];
+	uint32_t lane_count;
+	bool sweeping; /* what little is left goes into one batch, with the checkpoint */
 	struct checkpoint *last_checkpoint; /* made at the start, so that a stop needs no memory */
 	uint8_t *page;
 	bool splice_refused;
@@ -62,7 +65,11 @@ static void watch_ring(struct drain *drain, uint32_t index)
 
 static uint64_t size_on_disk(const struct drain *drain)
 {
-	return queue_size_on_disk(drain->setup.queue, drain->counters.file_bytes, drain->batch);
+	uint64_t held = 0;
+
+	for (uint32_t lane = 0; lane < drain->lane_count; lane++)
+		held += drain->lanes[lane] ? drain->lanes[lane]->size : 0;
+	return queue_size_on_disk(drain->setup.queue, drain->counters.file_bytes, held);
 }
 
 static void sample(struct drain *drain)
@@ -83,30 +90,49 @@ static void sample(struct drain *drain)
 			watch_ring(drain, index);
 }
 
-static void submit(struct drain *drain)
+static void submit(struct drain *drain, uint32_t lane)
 {
-	queue_submit(drain->setup.queue, drain->batch);
-	drain->batch = NULL;
+	if (drain->lanes[lane])
+		queue_submit(drain->setup.queue, drain->lanes[lane]);
+	drain->lanes[lane] = NULL;
+}
+
+static void submit_other_lanes(struct drain *drain, uint32_t kept)
+{
+	for (uint32_t lane = 0; lane < drain->lane_count; lane++)
+		if (lane != kept)
+			submit(drain, lane);
+}
+
+static bool is_full(const struct drain *drain, const struct batch *batch)
+{
+	return batch->capacity - batch->size < drain->setup.layout.size;
 }
 
 /* While the disk is stuck and the queue is full, the counts of lost events still move. */
-static struct batch *batch_with_room(struct drain *drain)
+static struct batch *batch_with_room(struct drain *drain, uint32_t index)
 {
-	if (drain->batch && drain->batch->capacity - drain->batch->size < drain->setup.layout.size)
-		submit(drain);
+	uint32_t lane = drain->sweeping ? 0 : index % drain->lane_count;
+	struct batch **batch = &drain->lanes[lane];
 
-	while (!drain->batch) {
-		drain->batch = queue_take_empty(drain->setup.queue, drain->next_sample);
-		if (!drain->batch)
+	if (*batch && is_full(drain, *batch))
+		submit(drain, lane);
+	if (!*batch)
+		*batch = queue_take_empty(drain->setup.queue, 0);
+
+	while (!*batch) {
+		submit_other_lanes(drain, lane);
+		*batch = queue_take_empty(drain->setup.queue, drain->next_sample);
+		if (!*batch)
 			sample(drain);
 	}
 
-	return drain->batch;
+	return *batch;
 }
 
-static void note_pages(struct drain *drain, uint32_t index, size_t size)
+static void note_pages(struct drain *drain, struct batch *batch, uint32_t index, size_t size)
 {
-	batch_add_run(drain->batch, index, size);
+	batch_add_run(batch, index, size);
 	counters_add_pages(&drain->counters, index, size);
 }
 
@@ -118,7 +144,8 @@ static struct checkpoint *new_checkpoint(const struct drain *drain)
 /* Get a batch first, so that no wait can come between the sample and the checkpoint. */
 static void sample_for_checkpoint(struct drain *drain)
 {
-	batch_with_room(drain);
+	submit_other_lanes(drain, 0);
+	batch_with_room(drain, 0);
 	sample(drain);
 }
 
@@ -133,8 +160,9 @@ static void send_checkpoint(struct drain *drain, struct checkpoint *checkpoint)
 		checkpoint->tallies[index] = drain->counters.per_ring[index].tally;
 	checkpoint->time = drain->swept_at;
 	checkpoint->pages_dropped = drain->failed;
-	drain->batch->checkpoint = checkpoint;
-	submit(drain);
+	drain->lanes[0]->checkpoint = checkpoint;
+	submit(drain, 0);
+	drain->sweeping = false;
 
 	if (is_boundary) {
 		counters_begin_file(&drain->counters);
@@ -197,7 +225,7 @@ static bool read_pages(struct drain *drain, uint32_t index, uint64_t count)
 	if (!room)
 		return false;
 
-	batch = batch_with_room(drain);
+	batch = batch_with_room(drain, index);
 	count = MIN(count, MIN(room, batch->capacity - batch->size) / page_size);
 	got = ring_read_pages(&drain->setup.rings->all[index], batch->bytes + batch->size,
 			      page_size, (size_t)count);
@@ -208,7 +236,7 @@ static bool read_pages(struct drain *drain, uint32_t index, uint64_t count)
 
 	size = (size_t)round_up((uint64_t)got, page_size);
 	memset(batch->bytes + batch->size + got, 0, size - (size_t)got);
-	note_pages(drain, index, size);
+	note_pages(drain, batch, index, size);
 	return true;
 }
 
@@ -268,7 +296,7 @@ static size_t copy_page(struct drain *drain, uint32_t index)
 	if (drain->failed || !room_in_file(drain, index))
 		return 0;
 
-	batch = batch_with_room(drain);
+	batch = batch_with_room(drain, index);
 
 	got = ring_read(&drain->setup.rings->all[index], drain->page, layout->size);
 	if (got == 0)
@@ -281,7 +309,7 @@ static size_t copy_page(struct drain *drain, uint32_t index)
 		return 0;
 	}
 
-	note_pages(drain, index, layout->size);
+	note_pages(drain, batch, index, layout->size);
 	drain->states[index].partly_read = true;
 	return page_summarize(layout, drain->page, &summary) ? summary.used : 0;
 }
@@ -303,11 +331,11 @@ static bool move_some_pages(struct drain *drain, uint32_t index)
 		return false;
 
 	/* Older kernels throw away the pages that they take and cannot fit in the pipe. */
-	batch = batch_with_room(drain);
+	batch = batch_with_room(drain, index);
 	room = round_down(MIN(room, batch->capacity - batch->size), drain->setup.layout.size);
 	moved = ring_splice(&drain->setup.rings->all[index], batch->write_fd, (size_t)room);
 	if (moved > 0) {
-		note_pages(drain, index, (size_t)moved);
+		note_pages(drain, batch, index, (size_t)moved);
 		drain->states[index].partly_read = false;
 	}
 
@@ -341,6 +369,8 @@ static bool sweep(struct drain *drain)
 	uint64_t now = monotonic_ms();
 	bool waiting = false;
 
+	submit_other_lanes(drain, 0);
+	drain->sweeping = true;
 	for (uint32_t index = 0; index < drain->ring_count; index++)
 		(drain->setup.copies ? read_everything : move_everything)(drain, index);
 
@@ -434,21 +464,20 @@ static void serve_ring(struct drain *drain, uint32_t index, uint64_t now)
 }
 
 /*
- * A ring's pages are best written in one piece, and the next ring's might not fit. How much of a
- * file they take is only known once they are compressed, so an idle pump gets them early.
+ * How much of a file pages take is only known once they are compressed, so an idle pump gets them
+ * early. Where rings share a batch, the next one's pages might not fit in one piece.
  */
-static bool batch_is_due(const struct drain *drain)
+static bool batch_is_due(const struct drain *drain, const struct batch *batch)
 {
-	size_t size = drain->batch->size;
-
-	if (drain->setup.rotate_size && size > rotate_size(drain) / 8 &&
+	if (drain->setup.rotate_size && batch->size > rotate_size(drain) / 8 / drain->lane_count &&
 	    !queue_backlog_percent(drain->setup.queue))
 		return true;
-	if (size > drain->batch->capacity / 2)
+	if (is_full(drain, batch) || (drain->ring_count > drain->lane_count &&
+				      batch->run_count > 1 && batch->size > batch->capacity / 2))
 		return true;
 
 	/* While the sink is behind, nearly empty batches would use the queue up. */
-	return size && monotonic_ms() >= drain->next_sample &&
+	return batch->size && monotonic_ms() >= drain->next_sample &&
 	       !queue_has_checkpoint(drain->setup.queue);
 }
 
@@ -474,8 +503,9 @@ static uint64_t serve_ready_rings(struct drain *drain)
 			next = MIN(next, state->rest_until);
 	}
 
-	if (drain->batch && batch_is_due(drain))
-		submit(drain);
+	for (uint32_t lane = 0; lane < drain->lane_count; lane++)
+		if (drain->lanes[lane] && batch_is_due(drain, drain->lanes[lane]))
+			submit(drain, lane);
 	return next;
 }
 
@@ -570,6 +600,7 @@ static int set_up(struct drain *drain, struct error *error)
 		return -1;
 
 	drain->ring_count = count;
+	drain->lane_count = MIN(MAX(count, 1), queue_lanes(drain->setup.queue));
 	drain->polled = calloc(count + 1, sizeof(*drain->polled));
 	drain->states = calloc(count, sizeof(*drain->states));
 	drain->last_checkpoint = new_checkpoint(drain);

@@ -22,6 +22,7 @@ struct metadata {
 	struct source *source;
 	struct names *names;
 	enum symbol_choice symbols;
+	bool symbols_chosen;
 	bool date;
 	struct time_of_day *time_of_day;
 	struct process_maps *process_maps;
@@ -39,6 +40,7 @@ struct metadata {
 	struct kallsyms *live;	      /* as last read, or NULL */
 	struct symbol_history history;
 	bool borrows_symbols; /* header.symbols points into live->text */
+	bool symbols_presumed;
 	bool collected;
 	bool frozen;	       /* it describes another boot */
 	struct strlist events; /* enabled at the last refresh */
@@ -274,7 +276,7 @@ static int replace_symbols(struct metadata *metadata, struct kallsyms *live)
 		metadata->live ? &metadata->live->text : &metadata->header.symbols;
 	char displaced[64] = "";
 
-	if (before->size &&
+	if (before->size && !metadata->symbols_presumed &&
 	    symbol_history_update(&metadata->history, before->data, live->text.data, displaced) < 0)
 		return -1;
 	if (displaced[0])
@@ -287,7 +289,9 @@ static int replace_symbols(struct metadata *metadata, struct kallsyms *live)
 
 static int add_symbols(struct metadata *metadata, struct error *error)
 {
-	struct kallsyms *symbols = kallsyms_get(metadata->cache);
+	bool may_presume = !metadata->collected && !metadata->header.symbols.size;
+	struct kallsyms *presumed = may_presume ? kallsyms_presume(metadata->cache) : NULL;
+	struct kallsyms *symbols = presumed ? presumed : kallsyms_get(metadata->cache);
 	struct progress *progress = metadata->source->progress;
 	int result = 0;
 
@@ -302,10 +306,12 @@ static int add_symbols(struct metadata *metadata, struct error *error)
 			      "(kernel.kptr_restrict is 2, or the daemon lacks CAP_SYSLOG)");
 	} else if (symbols != metadata->live) {
 		if (replace_symbols(metadata, symbols) == 0)
-			return 0;
-		result = error_no_memory(error);
+			symbols = NULL;
+		else
+			result = error_no_memory(error);
 	}
 
+	metadata->symbols_presumed = presumed != NULL;
 	kallsyms_release(symbols);
 	return result;
 }
@@ -358,7 +364,8 @@ static int add_printk_formats(struct metadata *metadata, struct error *error)
 static int add_what_is_new(struct metadata *metadata, bool completing, struct error *error)
 {
 	/* Look for new BPF programs only at a dump, where the delay holds nothing up. */
-	bool finds_bpf = completing && metadata->cache && metadata->source->flight;
+	bool finds_bpf = metadata->symbols_presumed ||
+			 (completing && metadata->cache && metadata->source->flight);
 	CLEANUP(buffer_clear) struct buffer modules = { 0 };
 	bool changed;
 	int result;
@@ -409,7 +416,7 @@ struct metadata *metadata_new(const struct metadata_setup *setup, struct error *
 		return NULL;
 
 	*metadata = (struct metadata){ setup->source, setup->names, setup->symbols,
-				       .date = setup->date };
+				       setup->symbols_chosen, .date = setup->date };
 	metadata->description.trace_id = setup->trace_id;
 	metadata->description.storage = setup->storage;
 	metadata->description.offset_ns = setup->time_offset;
@@ -461,6 +468,14 @@ void metadata_refresh(struct metadata *metadata, bool completing)
 		progress_warn(metadata->source->progress, "formats or symbols may be missing: %s",
 			      error.message);
 	pthread_mutex_unlock(&metadata->lock);
+}
+
+void metadata_confirm_symbols(struct metadata *metadata)
+{
+	GUARD(&metadata->lock);
+
+	if (metadata->symbols_presumed && !metadata->frozen)
+		add_what_is_new(metadata, false, IGNORE_ERROR);
 }
 
 void metadata_reread_formats(struct metadata *metadata)
@@ -622,7 +637,9 @@ struct metadata_view metadata_hold(struct metadata *metadata)
 {
 	pthread_mutex_lock(&metadata->lock);
 	return (struct metadata_view){ &metadata->header, metadata->edition,
-				       metadata->symbols == SYMBOLS_USED };
+				       metadata->symbols == SYMBOLS_USED,
+				       metadata->symbols == SYMBOLS_FULL &&
+					       !metadata->symbols_chosen };
 }
 
 void metadata_release(struct metadata *metadata)

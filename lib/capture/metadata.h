@@ -23,6 +23,7 @@ struct metadata_setup {
 	int64_t time_offset;
 	bool date;
 	struct storage storage;
+	bool symbols_chosen;
 };
 
 struct metadata *metadata_new(const struct metadata_setup *setup, struct error *error);
@@ -31,6 +32,12 @@ void metadata_free(struct metadata *metadata);
 /* For the source's first @buffer_count buffers. Takes all formats, or the enabled events'. */
 int metadata_collect(struct metadata *metadata, size_t buffer_count, bool all_formats,
 		     struct kallsyms_cache *cache, struct error *error);
+
+/*
+ * Collecting takes the cached symbols without the slow look for BPF programs that came or went.
+ * This makes up for that, as does a refresh. It needs the daemon's rights.
+ */
+void metadata_confirm_symbols(struct metadata *metadata);
 
 /* In place of collecting: takes over the formats and symbols of a dead daemon's file. */
 void metadata_resume(struct metadata *metadata, struct part *part);

@@ -14,7 +14,7 @@
 #define WHOLE_SHARE 1024
 
 /* Batches of memory past the first few are given back after each use. */
-#define KEPT_SIZE (4 * MIB)
+#define KEPT_SIZE ((MOST_LANES + 2) * BATCH_SIZE)
 #define HUGE_PAGE_SIZE (2 * MIB)
 
 struct queue {
@@ -164,6 +164,12 @@ void queue_free(struct queue *queue)
 	free(queue);
 }
 
+/* Half-filled batches may take an eighth of the queue. */
+uint32_t queue_lanes(const struct queue *queue)
+{
+	return (uint32_t)MIN(MAX(queue->size / BATCH_SIZE / 8, 1), MOST_LANES);
+}
+
 struct batch *queue_take_empty(struct queue *queue, uint64_t deadline)
 {
 	struct batch *batch;
@@ -224,12 +230,12 @@ static uint64_t recent_share(const struct queue *queue)
 		   WHOLE_SHARE / HIGHEST_RATIO);
 }
 
-uint64_t queue_size_on_disk(struct queue *queue, uint64_t size, const struct batch *batch)
+uint64_t queue_size_on_disk(struct queue *queue, uint64_t size, uint64_t held)
 {
 	uint64_t unwritten;
 	GUARD(&queue->lock);
 
-	unwritten = queue->unwritten + (batch ? batch->size : 0);
+	unwritten = queue->unwritten + held;
 	return size - unwritten - (uint64_t)queue->saved +
 	       unwritten * recent_share(queue) / WHOLE_SHARE;
 }

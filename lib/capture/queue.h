@@ -12,6 +12,7 @@
 #include "file/pages.h"
 
 #define BATCH_SIZE MIB
+#define MOST_LANES 6
 
 /* Consecutive pages of one ring. */
 struct run {
@@ -41,6 +42,9 @@ struct queue *queue_new(uint64_t size, size_t page_size, struct error *error);
 struct queue *queue_new_in_memory(uint64_t size, size_t page_size, struct error *error);
 void queue_free(struct queue *queue);
 
+/* How many batches the drain may be filling at a time. */
+uint32_t queue_lanes(const struct queue *queue);
+
 /* The drain's side. Taking returns NULL if no batch is free by @deadline. */
 struct batch *queue_take_empty(struct queue *queue, uint64_t deadline);
 void queue_submit(struct queue *queue, struct batch *batch);
@@ -51,9 +55,10 @@ bool queue_has_checkpoint(struct queue *queue);
 
 /*
  * What the @size bytes of pages that the drain has moved into its current file take on disk. Those
- * that are not written yet, its own @batch among them, are taken to compress as the latest did.
+ * that are not written yet, like the @held that it still has, are taken to compress as the latest
+ * did.
  */
-uint64_t queue_size_on_disk(struct queue *queue, uint64_t size, const struct batch *batch);
+uint64_t queue_size_on_disk(struct queue *queue, uint64_t size, uint64_t held);
 
 /* How many more bytes of pages would take @room on disk. */
 uint64_t queue_pages_for(struct queue *queue, uint64_t room);

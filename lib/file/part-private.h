@@ -77,6 +77,8 @@ struct part {
 	struct buffer packed_metadata; /* as it will be in a compressed file */
 	struct buffer used_symbols;
 	uint64_t metadata_edition; /* of the one on disk */
+	bool defers_symbols;
+	struct file_range missing_symbols;
 	struct names *names;
 	struct names *own_names;
 
@@ -85,6 +87,7 @@ struct part {
 	bool renamed; /* it was found without its ".part" */
 	bool keeps_cache;
 	int level; /* of the compression, which a file does not tell */
+	bool numbered;
 	bool with_tgids;
 	bool may_trim;
 	const gid_t *group;

@@ -53,6 +53,7 @@ struct part *part_new(const struct part_setup *setup, struct error *error)
 		.own_names = setup->names ? NULL : names_new(),
 		.keeps_cache = setup->keeps_cache,
 		.level = setup->level,
+		.numbered = setup->numbered,
 		.with_tgids = setup->with_tgids,
 		.group = setup->group,
 		.max_size = setup->max_size,
@@ -339,7 +340,8 @@ static int write_metadata(struct part *part)
 
 	part->has_new_metadata = false;
 	if (!part->header.storage.compression)
-		return header_write_metadata(&part->metadata, part->fd, &part->map.names);
+		return header_write_metadata(&part->metadata, part->fd, &part->map.names,
+					     part->defers_symbols ? &part->missing_symbols : NULL);
 
 	buffer_move(&packed, &part->packed_metadata);
 	part->map.names = packed.size;
@@ -464,6 +466,24 @@ int part_create(struct part *part, struct metadata_view metadata, struct error *
 	part->metadata_edition = metadata.edition - crowded;
 	part->symbol_reserve = crowded ? part->max_size / 8 : 0;
 	return credentials_run(part->owner, create_as_owner, part, error);
+}
+
+void part_defer_symbols(struct part *part)
+{
+	part->defers_symbols = true;
+}
+
+/* Of a table that has grown meanwhile, the lines that fit. The finished file has all of it. */
+int part_write_symbols(struct part *part, struct metadata_view metadata, struct error *error)
+{
+	const struct buffer *symbols = &metadata.header->symbols;
+	size_t size = (size_t)MIN(symbols->size, part->missing_symbols.size);
+
+	while (size && symbols->data[size - 1] != '\n')
+		size--;
+	if (io_write_at(part->fd, symbols->data, size, part->missing_symbols.offset) < 0)
+		return part_error(part, "write", error);
+	return 0;
 }
 
 int part_continue(struct part *part, const struct checkpoint *boundary, struct error *error)

@@ -33,6 +33,7 @@ struct part_setup {
 	uint64_t min_free; /* or MIN_FREE_DEFAULT */
 	int level;	   /* of the compression, for a file that will be reopened */
 	bool keeps_cache;  /* dropping synced pages from the page cache can put work on every CPU */
+	bool numbered;	   /* it is one of a series */
 	bool with_tgids;
 	const gid_t *group; /* that may read the finished file; or NULL */
 };
@@ -42,6 +43,7 @@ struct metadata_view {
 	const struct header *header;
 	uint64_t edition; /* changes with the header */
 	bool only_used_symbols;
+	bool may_drop_symbols; /* a small file of a series keeps only the used ones */
 };
 
 /* Opens the directory, and touches no file. */
@@ -78,6 +80,10 @@ int part_stat(const struct part *part, struct stat *status);
 
 /* For streaming: makes the file and writes its header. writer.h appends to it. */
 int part_create(struct part *part, struct metadata_view metadata, struct error *error);
+
+/* Before part_create(), and after it: the symbols may come late, but before any page. */
+void part_defer_symbols(struct part *part);
+int part_write_symbols(struct part *part, struct metadata_view metadata, struct error *error);
 
 /* fsyncs a new file and its directory. */
 int part_sync_creation(const struct part *part, struct error *error);

@@ -4,6 +4,8 @@
  * last page, its tail: first the events, and once those are synced the page's length. The counts
  * on disk leave the tail out, so that they are right whichever length a crash leaves.
  */
+#include <string.h>
+
 #include "base/io.h"
 #include "file/part-private.h"
 

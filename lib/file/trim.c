@@ -16,6 +16,9 @@
 /* At the finish, a scan may read this many times the bytes that it could save. */
 #define SCAN_FACTOR 64
 
+/* In a series, a file whose pages are at most this many times its symbols keeps only used ones. */
+#define SMALL_FILE_FACTOR 2
+
 /* A compressed byte takes about as long to scan as this many plain ones. */
 #define PACKED_COST 8
 
@@ -149,10 +152,25 @@ static bool reduce_symbols(struct part *part, const struct header *whole)
 	return scanned && !part->used_symbols.failed;
 }
 
+static bool is_small(const struct part *part, uint64_t symbols_size)
+{
+	uint64_t size = 0;
+
+	if (!part->memory)
+		return part_data_size(part) <=
+		       SMALL_FILE_FACTOR * storage_guess_size(&part->header.storage, symbols_size);
+
+	for (uint32_t index = 0; index < part->header.stream_count; index++)
+		size += part->memory[index].size;
+	return size <= SMALL_FILE_FACTOR * symbols_size;
+}
+
 bool part_set_metadata(struct part *part, struct metadata_view metadata)
 {
-	bool reducible = metadata.only_used_symbols && metadata.header->symbols.size &&
-			 (part->memory || part->live);
+	size_t size = metadata.header->symbols.size;
+	bool wanted = metadata.only_used_symbols ||
+		      (metadata.may_drop_symbols && part->numbered && is_small(part, size));
+	bool reducible = wanted && size && (part->memory || part->live);
 
 	if (reducible && reduce_symbols(part, metadata.header))
 		part_choose_metadata(part, metadata.header, &part->used_symbols);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <errno.h>
 #include <inttypes.h>
+#include <fcntl.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -131,7 +132,8 @@ void header_encode_metadata(const struct header *header, struct buffer *out)
 			  HEADER_OPTION_NAMES);
 }
 
-int header_write_metadata(const struct header *header, int fd, uint64_t *size)
+int header_write_metadata(const struct header *header, int fd, uint64_t *size,
+			  struct file_range *left_out)
 {
 	const struct buffer *symbols = &header->symbols;
 	CLEANUP(buffer_clear) struct buffer rest = { 0 };
@@ -152,8 +154,12 @@ int header_write_metadata(const struct header *header, int fd, uint64_t *size)
 		errno = ENOMEM;
 		return -1;
 	}
-	if (io_write_at(fd, rest.data, split, 0) < 0 ||
-	    io_write_at(fd, symbols->data, apart, split) < 0)
+	if (io_write_at(fd, rest.data, split, 0) < 0)
+		return -1;
+
+	if (left_out && apart && fallocate(fd, 0, (off_t)split, (off_t)apart) == 0)
+		*left_out = (struct file_range){ split, apart };
+	else if (io_write_at(fd, symbols->data, apart, split) < 0)
 		return -1;
 	return io_write_at(fd, rest.data + split, rest.size - split, split + apart);
 }

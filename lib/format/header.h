@@ -211,8 +211,17 @@ void header_clear(struct header *header);
 void header_encode_metadata(const struct header *header, struct buffer *out);
 void header_encode_names(const struct header *header, uint64_t file_offset, struct buffer *out);
 
-/* Writes the metadata at offset 0 without copying the symbols. Returns -1 with errno set. */
-int header_write_metadata(const struct header *header, int fd, uint64_t *size);
+struct file_range {
+	uint64_t offset;
+	uint64_t size;
+};
+
+/*
+ * Writes the metadata at offset 0 without copying the symbols. Returns -1 with errno set. With
+ * @left_out, it may only allocate the symbols' blocks, which then read as an empty table.
+ */
+int header_write_metadata(const struct header *header, int fd, uint64_t *size,
+			  struct file_range *left_out);
 
 /* An upper bound on the size of the encoded metadata. */
 uint64_t header_metadata_size(const struct header *header);

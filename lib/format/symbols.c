@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "format/bytes.h"
+#include <string.h>
 
 #define WORD_SIZE 4
 
@@ -27,6 +28,12 @@ struct symbols {
 	size_t count;
 	uint64_t text_start;
 	bool counts_from_text[EVENT_IDS];
+};
+
+/* Most symbols are ruled out by their first letter and their length, without a search. */
+struct words {
+	struct strlist sorted;
+	uint64_t lengths[UCHAR_MAX + 1];
 };
 
 /* Readers order the names of one address from the last line to the first. */
@@ -51,7 +58,7 @@ static int compare_with_range(const void *key, const void *entry)
 }
 
 /* A format can also name a symbol outright, as a constant. */
-static int read_formats(struct symbols *symbols, const struct header *header, struct strlist *words)
+static int read_formats(struct symbols *symbols, const struct header *header, struct words *words)
 {
 	for (size_t i = 0; i < header->format_count; i++) {
 		const char *text = buffer_text(&header->formats[i].text);
@@ -60,37 +67,53 @@ static int read_formats(struct symbols *symbols, const struct header *header, st
 
 		if (!print)
 			continue;
-		if (strlist_add_split(words, print, NOT_IN_NAMES) < 0)
+		if (strlist_add_split(&words->sorted, print, NOT_IN_NAMES) < 0)
 			return -1;
 		if (event_format_id(&header->formats[i], &id))
 			symbols->counts_from_text[id] = strstr(print, TEXT_START);
 	}
 
-	strlist_sort_unique(words);
+	strlist_sort_unique(&words->sorted);
+	for (size_t i = 0; i < words->sorted.count; i++) {
+		const char *word = words->sorted.items[i];
+
+		words->lengths[(uint8_t)word[0]] |= UINT64_C(1) << strlen(word) % 64;
+	}
 	return 0;
 }
 
-/* Readers skip absolute symbols and ARM's mapping symbols. */
-static void read_line(struct symbols *symbols, const struct line *line, const struct strlist *words)
+static bool is_word(const struct words *words, const char *name, size_t length)
 {
-	char *rest, name[128];
-	uint64_t address = strtoull(line->start, &rest, 16);
+	char copy[128];
 
-	if (rest == line->start || line->start + line->length - rest < 4 || strchr("Aa", rest[1]) ||
-	    rest[3] == '$')
+	if (!(words->lengths[(uint8_t)name[0]] >> length % 64 & 1))
+		return false;
+	text_format(copy, sizeof(copy), "%.*s", (int)length, name);
+	return strlist_sorted_contains(&words->sorted, copy);
+}
+
+/* Readers skip absolute symbols and ARM's mapping symbols. */
+static void read_line(struct symbols *symbols, const struct line *line, const struct words *words)
+{
+	char *rest;
+	uint64_t address = strtoull(line->start, &rest, 16);
+	size_t length;
+
+	if (rest == line->start || line->start + line->length - rest < 4 || rest[1] == 'A' ||
+	    rest[1] == 'a' || rest[3] == '$')
 		return;
 
-	text_format(name, sizeof(name), "%.*s", (int)strcspn(rest + 3, "\t\n"), rest + 3);
-	if (strcmp(name, TEXT_START) == 0)
+	length = strcspn(rest + 3, "\t\n");
+	if (length == strlen(TEXT_START) && text_starts_with(rest + 3, TEXT_START))
 		symbols->text_start = address;
 	symbols->all[symbols->count++] = (struct symbol){
 		.address = address,
 		.line = (uint32_t)(line->start - symbols->text),
-		.kept = strlist_sorted_contains(words, name),
+		.kept = is_word(words, rest + 3, length),
 	};
 }
 
-static int read_table(struct symbols *symbols, const struct strlist *words)
+static int read_table(struct symbols *symbols, const struct words *words)
 {
 	size_t lines = 0;
 
@@ -113,7 +136,7 @@ static int read_table(struct symbols *symbols, const struct strlist *words)
 struct symbols *symbols_new(const struct header *header)
 {
 	struct symbols *symbols = calloc(1, sizeof(*symbols));
-	CLEANUP(strlist_clear) struct strlist words = { 0 };
+	struct words words = { 0 };
 
 	if (!symbols)
 		return NULL;
@@ -124,6 +147,7 @@ struct symbols *symbols_new(const struct header *header)
 		symbols = NULL;
 	}
 
+	strlist_clear(&words.sorted);
 	return symbols;
 }
 

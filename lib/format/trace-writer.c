@@ -36,7 +36,7 @@ static int write_header(struct trace_writer *writer, struct error *error)
 	struct header *header = writer->header;
 	uint64_t names;
 
-	if (header_write_metadata(header, writer->fd, &names) < 0)
+	if (header_write_metadata(header, writer->fd, &names, NULL) < 0)
 		return error_errno(error, "cannot write the output");
 
 	header_encode_names(header, names, &bytes);

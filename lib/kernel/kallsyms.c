@@ -44,21 +44,23 @@ void kallsyms_describe_modules(struct buffer *out)
 	out->failed |= text.failed;
 }
 
-/*
- * Appends the cache key: kptr_restrict, the BPF programs and the modules. bpf(2) would need
- * CAP_SYS_ADMIN, but each program also has an area in /proc/vmallocinfo.
- */
 static bool describe_circumstances(struct buffer *out)
 {
+	bool known = io_read_file(AT_FDCWD, "/proc/sys/kernel/kptr_restrict", out, KIB) == 0;
+
+	kallsyms_describe_modules(out);
+	return known && !out->failed;
+}
+
+/* bpf(2) would need CAP_SYS_ADMIN, but each program also has an area in /proc/vmallocinfo. */
+static bool describe_bpf_programs(struct buffer *out)
+{
 	CLEANUP(buffer_clear) struct buffer areas = { 0 };
-	bool known = io_read_file(AT_FDCWD, "/proc/sys/kernel/kptr_restrict", out, KIB) == 0 &&
-		     io_read_file(AT_FDCWD, "/proc/vmallocinfo", &areas, KERNEL_TEXT_LIMIT) == 0;
+	bool known = io_read_file(AT_FDCWD, "/proc/vmallocinfo", &areas, KERNEL_TEXT_LIMIT) == 0;
 
 	for (struct line line = { 0 }; text_next_line(buffer_text(&areas), &line);)
 		if (memmem(line.start, (size_t)line.length, " bpf_prog", strlen(" bpf_prog")))
 			buffer_add(out, line.start, (size_t)line.length);
-
-	kallsyms_describe_modules(out);
 	return known && !out->failed;
 }
 
@@ -168,20 +170,38 @@ static struct kallsyms *read_afresh(void)
 struct kallsyms *kallsyms_get(struct kallsyms_cache *cache)
 {
 	CLEANUP(buffer_clear) struct buffer circumstances = { 0 };
+	CLEANUP(buffer_clear) struct buffer bpf_areas = { 0 };
 
-	if (!cache || !describe_circumstances(&circumstances))
+	if (!cache || !describe_circumstances(&circumstances) || !describe_bpf_programs(&bpf_areas))
 		return read_afresh();
 
 	GUARD(&cache->lock);
-	if (!cache->latest || !buffer_equal(&circumstances, &cache->latest->circumstances)) {
+	if (!cache->latest || !buffer_equal(&circumstances, &cache->latest->circumstances) ||
+	    !buffer_equal(&bpf_areas, &cache->latest->bpf_areas)) {
 		kallsyms_release(cache->latest);
 		cache->latest = read_afresh();
-		if (cache->latest)
-			buffer_move(&cache->latest->circumstances, &circumstances);
+		if (!cache->latest)
+			return NULL;
+		buffer_move(&cache->latest->circumstances, &circumstances);
+		buffer_move(&cache->latest->bpf_areas, &bpf_areas);
 	}
 
-	if (cache->latest)
-		atomic_fetch_add(&cache->latest->holders, 1);
+	atomic_fetch_add(&cache->latest->holders, 1);
+	return cache->latest;
+}
+
+struct kallsyms *kallsyms_presume(struct kallsyms_cache *cache)
+{
+	CLEANUP(buffer_clear) struct buffer circumstances = { 0 };
+
+	if (!cache || !describe_circumstances(&circumstances))
+		return NULL;
+
+	GUARD(&cache->lock);
+	if (!cache->latest || !buffer_equal(&circumstances, &cache->latest->circumstances))
+		return NULL;
+
+	atomic_fetch_add(&cache->latest->holders, 1);
 	return cache->latest;
 }
 
@@ -192,5 +212,6 @@ void kallsyms_release(struct kallsyms *symbols)
 
 	buffer_clear(&symbols->text);
 	buffer_clear(&symbols->circumstances);
+	buffer_clear(&symbols->bpf_areas);
 	free(symbols);
 }

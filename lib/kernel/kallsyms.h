@@ -13,8 +13,9 @@
 
 struct kallsyms {
 	atomic_uint holders;
-	struct buffer text; /* empty if the kernel hides the addresses */
-	struct buffer circumstances;
+	struct buffer text;	     /* empty if the kernel hides the addresses */
+	struct buffer circumstances; /* kptr_restrict and the modules */
+	struct buffer bpf_areas;
 };
 
 struct kallsyms_cache {
@@ -27,6 +28,9 @@ void kallsyms_cache_clear(struct kallsyms_cache *cache);
 
 /* Without a @cache, they are read afresh. Returns NULL with errno set. */
 struct kallsyms *kallsyms_get(struct kallsyms_cache *cache);
+
+/* The cached table, if only BPF programs can have changed; else NULL. Takes microseconds. */
+struct kallsyms *kallsyms_presume(struct kallsyms_cache *cache);
 void kallsyms_release(struct kallsyms *symbols);
 
 /* Appends text that changes when a module comes or goes. */

@@ -13,6 +13,7 @@ struct file_sink {
 	struct part *part;
 	struct writer *writer; /* NULL until the start, and if that has failed */
 	bool recovered;
+	bool owes_symbols;
 };
 
 /* The pump has only the owner's credentials, so it waits while the worker switches files. */
@@ -96,6 +97,14 @@ static int take_metadata(struct sink *base, struct metadata *metadata, struct er
 	if (!sink->part)
 		return -1;
 
+	/* Symbols are most of the header, and the first event need not wait for them. */
+	sink->owes_symbols =
+		!sink->setup.starts_late && !part_header(sink->part)->storage.compression;
+	if (sink->owes_symbols)
+		part_defer_symbols(sink->part);
+	else
+		metadata_confirm_symbols(metadata);
+
 	series_note_gap(sink->setup.series, sink->part);
 	if (create(sink->part, metadata, sink->setup.progress, error) < 0)
 		return -1;
@@ -111,6 +120,17 @@ static void forget_tasks(void *source, uint64_t time, const struct counts *pids)
 	source_forget_dead_tasks(source, time * 1000000, pids);
 }
 
+static int write_symbols(void *context, struct error *error)
+{
+	const struct file_sink *sink = context;
+	int result;
+
+	metadata_confirm_symbols(sink->metadata);
+	result = part_write_symbols(sink->part, metadata_hold(sink->metadata), error);
+	metadata_release(sink->metadata);
+	return result;
+}
+
 /* The fsyncs come here so that the session's start does not wait for them. */
 static int start(struct sink *base, struct error *error)
 {
@@ -122,8 +142,11 @@ static int start(struct sink *base, struct error *error)
 		return -1;
 	}
 
-	return series_sync(sink->setup.series, error) < 0 ? -1 :
-							    part_sync_creation(sink->part, error);
+	if ((sink->owes_symbols &&
+	     series_run(sink->setup.series, write_symbols, sink, error) < 0) ||
+	    series_sync(sink->setup.series, error) < 0)
+		return -1;
+	return part_sync_creation(sink->part, error);
 }
 
 static ssize_t take_pages(struct sink *base, const struct pages *pages, struct error *error)

@@ -354,6 +354,7 @@ static struct part_setup usual_part(const struct series *series, const struct me
 		series, series->record->flight ? NULL : metadata_names(metadata));
 
 	setup.path = file->path;
+	setup.numbered = strcmp(file->path, series->base.path) != 0;
 	setup.description = metadata_description(metadata);
 	setup.layout = metadata_layout(metadata);
 	return setup;
@@ -372,6 +373,7 @@ static struct part *open_destination(struct series *series, struct part_setup *s
 {
 	struct part *part;
 
+	setup->numbered = false;
 	setup->dir_fd = destination->dir_fd;
 	setup->path = destination->path;
 	setup->owner = &destination->caller;
@@ -404,6 +406,7 @@ struct part *series_open_other(struct series *series, struct metadata *metadata,
 		record->current.trigger = order->trigger;
 
 	setup.progress = progress;
+	setup.numbered = !record->base_path_is_free && !of_last_boot;
 	series->base_path_was_free = record->base_path_is_free;
 
 	/* The previous boot's events exist nowhere else, so no limit applies to them. */

@@ -35,6 +35,7 @@ int recorder_open_sender(struct recorder *recorder, struct error *error)
 	if (!settings_sends(mode->settings))
 		return 0;
 
+	metadata_confirm_symbols(mode->metadata);
 	mode->sender = sender_new(&setup, error);
 	if (!mode->sender)
 		return -1;
@@ -254,6 +255,8 @@ static void supervise(struct recorder *recorder, bool resumed)
 		progress_note_resumption(recorder->mode.progress);
 	else if (recorder_scans_tasks_later(recorder))
 		source_scan_tasks(&recorder->source);
+	if (!resumed)
+		metadata_refresh(recorder->mode.metadata, false);
 
 	/* The supervisor wakes on a timer, which says nothing of whether the disk is stuck. */
 	thread_set_counted(false);
@@ -440,7 +443,8 @@ static int assemble(struct recorder *recorder, enum recorder_state first, struct
 	recorder->mode.metadata = metadata_new(
 		&(struct metadata_setup){ &recorder->source, recorder->source.names,
 					  record->symbols, record->trace_id, record->time_offset,
-					  record->date, record->storage },
+					  record->date, record->storage,
+					  setup->settings->symbols_chosen },
 		error);
 	return recorder->mode.metadata ? 0 : -1;
 }

@@ -202,6 +202,7 @@ int inbox_next(struct inbox *inbox, struct part_setup *part, struct error *error
 		.max_size = settings->max_size,
 		.rotate_size = settings->rotate_size,
 		.min_free = settings->min_free,
+		.numbered = inbox->sequence != 0,
 		.group = settings->group == NO_GROUP ? NULL : &settings->group,
 	};
 	return 0;

@@ -165,7 +165,9 @@ static bool goes_on(struct received_file *file, bool failed, const struct error 
 
 static void write_piece(struct received_file *file, uint32_t stream, const char *data, size_t size)
 {
-	struct pages pages = { stream, size, file->pipe->read_fd, .begins_batch = true };
+	/* A sender has a single page to send only at a checkpoint. */
+	struct pages pages = { stream, size, file->pipe->read_fd, .begins_batch = true,
+			       .checkpoint_follows = size == file->setup.layout.size };
 	struct error error;
 	ssize_t taken = 0;
 

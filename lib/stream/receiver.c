@@ -91,7 +91,7 @@ static int take_metadata(struct receiver *receiver, const struct message *messag
 	CLEANUP(header_clear) struct header next = { 0 };
 	struct page_layout layout;
 	struct error cause;
-	bool crowds_pages_out;
+	bool crowds_pages_out, may_drop;
 
 	if (description_decode(message, &next, error) < 0)
 		return -1;
@@ -107,12 +107,17 @@ static int take_metadata(struct receiver *receiver, const struct message *messag
 	receiver->metadata = next;
 	next = (struct header){ 0 };
 
+	may_drop = message->argument & METADATA_MAY_DROP_SYMBOLS;
 	crowds_pages_out = settings->rotate_size &&
 			   receiver->metadata.symbols.size > settings->rotate_size / 2;
 	receiver->layout = layout;
-	receiver->view = (struct metadata_view){ &receiver->metadata, receiver->view.edition + 1,
-						 crowds_pages_out || (message->argument &
-								      METADATA_ONLY_USED_SYMBOLS) };
+	receiver->view = (struct metadata_view){
+		.header = &receiver->metadata,
+		.edition = receiver->view.edition + 1,
+		.only_used_symbols = (message->argument & METADATA_ONLY_USED_SYMBOLS) ||
+				     (may_drop && crowds_pages_out),
+		.may_drop_symbols = may_drop,
+	};
 	return 0;
 }
 

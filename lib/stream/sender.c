@@ -130,8 +130,9 @@ static int update_metadata(struct sender *sender, struct header *file, const str
 	sender->has_metadata = true;
 	sender->edition = view.edition;
 	if (put_buffer(sender, MESSAGE_METADATA,
-		       view.only_used_symbols ? METADATA_ONLY_USED_SYMBOLS : 0, &contents,
-		       error) < 0)
+		       (view.only_used_symbols ? METADATA_ONLY_USED_SYMBOLS : 0) |
+			       (view.may_drop_symbols ? METADATA_MAY_DROP_SYMBOLS : 0),
+		       &contents, error) < 0)
 		return -1;
 	return btf.size ? put_buffer(sender, MESSAGE_BTF, 0, &btf, error) : 0;
 }

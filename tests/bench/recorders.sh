@@ -7,18 +7,21 @@ is_available() {
 	case $1 in
 	released) [ -n "${RELEASED-}" ] ;;
 	trace-cmd-3.4 | perfetto) command -v "$1" >/dev/null ;;
+	perf) [ -n "${RECORDERS-}" ] ;;
 	*) true ;;
 	esac
 }
 
 # Sets $command to the recorder's command line, up to the load's.
 choose_command() {
-	local events own peer
+	local events own peer perf
 	case $2 in
 	markers) events=(-e syscalls:sys_enter_reboot) ;;
 	syscalls) events=(-e syscalls:sys_enter_process_vm_readv -e syscalls:sys_exit_process_vm_readv -F -c) ;;
 	sched) events=(-e sched:sched_switch -e sched:sched_waking) ;;
 	esac
+	perf=(record -q --no-buildid -m 2M -o out/trace.dat "${events[@]:0:4}")
+	[ "$2" != sched ] || perf+=(-a)
 	events+=(-b 1408 -o out/trace.dat)
 	own=(record -q --session "$name" "${events[@]}")
 	peer=(record -q -d -k -B "${buffer##*/}" "${events[@]}")
@@ -35,6 +38,7 @@ choose_command() {
 	trace-cmd-v7) command=(trace-cmd "${peer[@]}") ;;
 	trace-cmd-3.4) command=(trace-cmd-3.4 "${peer[@]}" --file-version 6) ;;
 	perfetto) command=("$here/perfetto-record" out/trace.dat) ;;
+	perf) command=(perf "${perf[@]}" --) ;;
 	floor) command=(floor "$buffer" "$2") ;;
 	untraced) command=() ;;
 	esac

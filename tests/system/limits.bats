@@ -31,6 +31,23 @@ count_names() { trace-cmd dump --cmd-lines -i "$1" | grep -c '^[0-9]'; }
 	assert_equal "$(report "$(echo s-*.dat)" | grep -c 'tracing_mark_write: mark')" 1600
 }
 
+@test "a small numbered file has only the symbols that it uses, unless all were asked for" {
+	symbol_count() { trace-cmd dump --kallsyms -i "$1" | wc -l; }
+	start_daemon
+	flyrec start -q stream -e kmalloc -P $$ -o stream.dat --rotate-time 1h
+	flyrec start -q window -e kmalloc -P $$ -o window.dat -m 64
+	flyrec start -q chosen -e kmalloc -P $$ -o chosen.dat --rotate-time 1h --kallsyms full
+	flyrec dump -q window
+	flyrec stop -q --all
+
+	for file in stream-*.dat window-*.dat; do
+		(($(symbol_count "$file") < 1000))
+		report "$file" | grep -q 'call_site=[a-z_]*+0x'
+	done
+	(($(symbol_count window.dat) > 10000))
+	(($(symbol_count chosen-*.dat) > 10000))
+}
+
 # bats test_tags=slow
 @test "the names of untraced tasks are forgotten, and fill no limit" {
 	mkdir $TRACEFS/instances/other

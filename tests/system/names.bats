@@ -85,3 +85,20 @@ count_named() { report "$1" | awk '$6 == "named" && index($1, "task-" $7 "-") ==
 	with-bpf flyrec record -q "${QUIET[@]}" --kallsyms full true
 	grep -q 'bpf_prog_[0-9a-f]*_latecomer' trace.dat
 }
+
+@test "a partial file has today's symbols before its first event, though the start took cached ones" {
+	start_daemon
+	with-bpf flyrec record -q "${QUIET[@]}" --kallsyms full true
+	grep -q 'bpf_prog_[0-9a-f]*_latecomer' trace.dat
+	eventually refute grep -q _latecomer /proc/kallsyms
+
+	start_quiet s --kallsyms full
+	markers "$(instance s)" 1
+	await_checkpoint s
+	trace-cmd dump --kallsyms -i s.dat.part >symbols
+	grep -q ' tracing_mark_write$' symbols
+	refute grep -q _latecomer symbols
+	flyrec stop -q
+	assert_finished s.dat
+	trace-cmd dump --kallsyms -i s.dat | diff - symbols
+}
