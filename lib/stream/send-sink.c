@@ -172,26 +172,27 @@ static int start(struct sink *base, struct error *error)
 }
 
 /* Names go first, so that a stream that is cut has them for all of its pages. */
-static int send_pages(struct send_sink *sink, const struct pages *pages, size_t size,
-		      struct error *error)
+static int send_pages(struct send_sink *sink, const struct pages *pages, const uint8_t *bytes,
+		      size_t size, struct error *error)
 {
 	if (pages->begins_batch && sink->source->tasks)
 		tasks_collect(sink->source->tasks);
 	if (pages->begins_batch && sender_update_names(sink->setup.sender, false, error) < 0)
 		return -1;
-	return sent_file_add_pages(sink->file, pages->stream, sink->pages, size, error);
+	return sent_file_add_pages(sink->file, pages->stream, bytes, size, error);
 }
 
 static ssize_t take_pages(struct sink *base, const struct pages *pages, struct error *error)
 {
 	struct send_sink *sink = (struct send_sink *)base;
 	size_t size = (size_t)MIN(pages->size, FRAME_MAX_SIZE);
+	const uint8_t *bytes = pages_take(pages, size, sink->pages);
 	struct error cause;
 
-	if (read(pages->pipe_fd, sink->pages, size) != (ssize_t)size)
+	if (!bytes)
 		return error_errno(error, "cannot take pages from the queue");
 
-	while (await_receiver(sink) && send_pages(sink, pages, size, &cause) < 0)
+	while (await_receiver(sink) && send_pages(sink, pages, bytes, size, &cause) < 0)
 		break_off(sink, 0, &cause);
 	return outcome(sink, error) < 0 ? -1 : (ssize_t)size;
 }
