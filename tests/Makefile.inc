@@ -107,7 +107,7 @@ daemon-programs: $(BUILT_SOURCES)
 	$(MAKE) daemon/flyrecd
 
 guest-tools: all
-	$(MAKE) tests/tools/fault tests/tools/markers
+	$(MAKE) $(addprefix tests/tools/,fault markers server)
 
 cross-programs: all
 	$(MAKE) $(addprefix tests/tools/,fault markers tasks unfinished workload)

@@ -134,7 +134,8 @@ static int fold_call(struct folder *folder, const struct trace_event *event, str
 	own_time = subtract_or_zero(call.duration, own->in_callees);
 
 	if (call.depth) {
-		own[-1].in_callees += call.duration;
+		/* An interrupt can nest in a call and yet lie outside its two timestamps. */
+		own[-1].in_callees += own_time + own->in_callees;
 		buffer_truncate(calls, size - sizeof(*own));
 	} else {
 		buffer_clear(calls);

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <stdlib.h>
 #include <inttypes.h>
+#include <sys/sysmacros.h>
 
 #include "export/perfetto-event.h"
 
@@ -9,12 +10,14 @@
 
 #define MOST_ARGUMENTS 6
 #define HEAD_FIELDS 3
+#define KERNEL_MINOR_BITS 20
 
 /* One of the kernel's fields, and where its value goes. */
 struct route {
 	const struct tep_format_field *from;
 	enum field_kind kind;
 	const ProtobufCFieldDescriptor *to; /* of a typed event */
+	bool is_device;			    /* Perfetto wants it as stat(2) gives it */
 	struct buffer text;		    /* of a generic one */
 };
 
@@ -119,9 +122,11 @@ static int plan_typed(struct translation *translation, const ProtobufCFieldDescr
 		const ProtobufCFieldDescriptor *to = &descriptor->fields[i];
 		const struct tep_format_field *from = find_origin(translation->type, to->name);
 
-		if (from)
+		/* Older kernels have a workqueue's address where later ones have its name. */
+		if (from && (to->type != PROTOBUF_C_TYPE_BYTES || field_kind(from) == FIELD_STRING))
 			translation->routes[translation->route_count++] =
-				(struct route){ from, field_kind(from), .to = to };
+				(struct route){ from, field_kind(from), to,
+						.is_device = strcmp(to->name, "dev") == 0 };
 	}
 	return 0;
 }
@@ -232,6 +237,9 @@ static void fill_typed(struct translation *translation, const struct route *rout
 	number = field_integer(route->from, event);
 	if (route->kind == FIELD_CODE)
 		number = packets_symbol(translation->packets, number);
+	else if (route->is_device)
+		number = makedev((uint32_t)number >> KERNEL_MINOR_BITS,
+				 (uint32_t)number % (1U << KERNEL_MINOR_BITS));
 	if (route->to->type == PROTOBUF_C_TYPE_INT32 || route->to->type == PROTOBUF_C_TYPE_UINT32)
 		*(uint32_t *)value = (uint32_t)number;
 	else

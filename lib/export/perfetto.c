@@ -43,8 +43,7 @@ static void note_loss(struct exporter *exporter, const struct trace_event *event
 			     .text);
 }
 
-/* The viewer draws atrace's forms, such as "B|PID|NAME", and shows other markers only in a table.
- */
+/* The viewer draws atrace's forms, such as "B|PID|NAME", and only lists other markers. */
 static void note_marker(struct exporter *exporter, const struct trace_event *event)
 {
 	struct line text = field_string(exporter->marker_text, event);

@@ -41,10 +41,17 @@ function argument(place,    words, bytes, i, digits) {
 	return "0x" digits
 }
 
+# From the kernel's form to that of stat(2).
+function user_device(device,    minor) {
+	minor = device % 2 ^ 20
+	return sprintf("%.0f", int(minor / 256) * 2 ^ 20 + int(device / 2 ^ 20) * 256 + minor % 256)
+}
+
 function check_field(key, ours,    theirs, is_text) {
 	if (key == "id" && line ~ /__syscall_nr=/) key = "__syscall_nr"
 	theirs = key == "args" ? argument(++arguments) : value_in(line, key)
 	if (!generic && key ~ /^func(tion)?$/) ours = "\"" symbols[ours] "\""
+	if (!generic && key == "dev") theirs = user_device(theirs)
 	fields++
 
 	if (is_text = gsub(/^"|(\\n)?"$/, "", ours)) {

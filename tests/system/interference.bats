@@ -27,7 +27,8 @@ fire() { kill -0 5000001 2>/dev/null || true; }
 	flyrec mark after
 	fire
 	eventually field_is flight .total.files 1
-	assert_equal "$(flyrec info --json flight.dat | jq -c '[.events, .lost_exact]')" '[2,false]'
+	# The mark, the call and the trigger's marker.
+	assert_equal "$(flyrec info --json flight.dat | jq -c '[.events, .lost_exact]')" '[3,false]'
 
 	run -3 --separate-stderr flyrec stop --all --json --strict
 	assert_json 'all(.sessions[]; .lost_exact == false and (.warnings | any(test("turned tracing off"))))'

@@ -155,7 +155,7 @@
 	run -0 flyrec list --json functions vfs_read
 	assert_json '.items == ["vfs_read"]'
 	run -2 flyrec list animals
-	assert_output --partial 'choose events, tracers'
+	assert_output --partial 'choose events, fields, tracers'
 }
 
 # bats test_tags=slow

@@ -24,7 +24,7 @@ has_files() { field_is "$1" .total.files "$2"; }
 	eventually grep -q completed watched
 	assert_markers s.dat 20 2 before
 	assert_markers s.dat 20 2 after
-	assert_equal "$(report s.dat | grep -c sys_enter_kill)" 1
+	assert_equal "$(report s.dat | grep -c ' sys_enter_kill: ')" 1
 	assert_equal "$(field s '[.total.files, .triggers.fired, .triggers.suppressed] | join(" ")')" '1 1 0'
 	run -0 flyrec info s.dat
 	assert_line --partial 'Trigger   syscalls:sys_enter_kill if pid == 5000001'
@@ -90,7 +90,7 @@ has_files() { field_is "$1" .total.files "$2"; }
 		markers $TRACEFS 10 -t "round$count"
 		cyclictest -q --breaktrace=1 --tracemark >/dev/null || true
 		eventually has_files s $count
-		report "$(field s .file)" | tail -n 1 | grep 'hit latency threshold'
+		report "$(field s .file)" | grep -v 'flyrec: trigger' | tail -n 1 | grep 'hit latency threshold'
 		assert_markers "$(field s .file)" 10 2 "round$count"
 		assert_equal "$(<$TRACEFS/tracing_on)" 1
 	done
@@ -137,7 +137,8 @@ has_files() { field_is "$1" .total.files "$2"; }
 @test "the first dump of a record goes to -o, even if the command's last act fires it" {
 	run -0 --separate-stderr flyrec record --json "${QUIET[@]}" "${KILL_OF[@]}" -o r.dat -- \
 		sh -c 'kill -0 5000001; until [ -e r.dat ]; do sleep 0.1; done; flyrec mark late'
-	assert_json '.file == "/work/r.dat" and .events == 1 and .total.files == 2'
+	# The call, and the trigger's marker.
+	assert_json '.file == "/work/r.dat" and .events == 2 and .total.files == 2'
 	report r-00000001-*.dat | grep -q late
 
 	run -1 flyrec record "${QUIET[@]}" "${KILL_OF[@]}" --trigger-delay 1h -- sh -c 'kill -0 5000001'
