@@ -8,9 +8,9 @@
 
 #include "base/mistakes.h"
 #include "base/text.h"
+#include "foreign.h"
 #include "kernel/tasks.h"
 #include "options/resolve.h"
-#include "foreign.h"
 #include "reception.h"
 
 #define FIRST_LONG_ONLY 256
@@ -270,8 +270,7 @@ int arguments_parse(const struct command *command, int argc, char **argv,
 		mistakes_note(&mistakes, settings_check_name("session", invocation->session, error),
 			      error);
 
-	/* A change makes sense only with the session's own options, and --host's only over there.
-	 */
+	/* A change is checked with the session's own options, and --host's over there. */
 	if (!(command->accepts & ACCEPTS_CHANGES) && !invocation->host)
 		check_options(&invocation->options, &mistakes);
 	return mistakes_report(&mistakes, error);

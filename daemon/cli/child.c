@@ -6,16 +6,16 @@
 #include <grp.h>
 #include <pwd.h>
 #include <string.h>
+#include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <sys/ptrace.h>
 
 #include "base/io.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "print.h"
 #include "protocol/protocol.h"
-#include "base/thread.h"
 
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127

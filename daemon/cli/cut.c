@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* cut and convert: the commands that make a trace from a trace. */
-#include "cli/reading.h"
 #include "convert/cut.h"
+
+#include "cli/reading.h"
 #include "convert/rewrite.h"
 
 static int check_flags(const struct invocation *invocation, struct storage *storage,

@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* report and export: the commands that turn a trace into something else. */
-#include <strings.h>
 #include <stdio.h>
-#include <unistd.h>
+#include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/reading.h"
 #include "export/folded.h"
 #include "export/json-lines.h"
 #include "export/report.h"
+
 #ifdef HAVE_PROTOBUF
 #include "export/perfetto.h"
 #else

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* `extract` is a recording that adopts the buffer, turns nothing on, and ends at once. */
-#include <string.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "cli.h"
 #include "link.h"

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <stdio.h>
-
 #include "cli/help.h"
 
-#include "cli/arguments.h"
+#include <stdio.h>
+
 #include "base/text.h"
+#include "cli/arguments.h"
 
 /* A group reaches from its first flag in the table of options to the next group's. */
 static const struct group {

@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <strings.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -223,8 +223,7 @@ static int follow(struct visit *visit, struct error *error)
 	return ending.si_code == CLD_EXITED ? ending.si_status : STATUS_SSH_FAILED;
 }
 
-/* ssh or the far end has printed the cause itself. Returns whether @status is the far end's
- * verdict. */
+/* ssh or the far end has printed the cause. Returns whether @status is the far end's verdict. */
 static bool explain(struct visit *visit, int status, struct error *error)
 {
 	const char *host = visit->invocation->host;

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <string.h>
-#include <stdio.h>
-#include <inttypes.h>
-
 #include "cli/info-story.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/jsonx.h"
 #include "cli/print.h"
 #include "cli/progress-line.h"
 #include "convert/findings.h"
 #include "options/trigger-spec.h"
-#include "base/jsonx.h"
 
 /* The trigger's time is when flyrec saw it, which on a stalled machine is long after the event. */
 #define TRIGGER_SEARCH_SPAN (20 * NANOSECONDS)

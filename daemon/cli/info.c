@@ -4,10 +4,10 @@
 
 #include "base/text.h"
 #include "cli.h"
+#include "cli/info-story.h"
 #include "info-json.h"
 #include "inspect.h"
 #include "print.h"
-#include "cli/info-story.h"
 
 /* From a slice without events to the busiest one. */
 static const char levels[] = " .:-=+*#";

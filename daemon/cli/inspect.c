@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "print.h"
 #include "cli/progress-line.h"
+#include "print.h"
 
 int inspect_file(const char *path, struct survey *survey, struct error *error)
 {

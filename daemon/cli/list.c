@@ -2,12 +2,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "cli.h"
+#include "cli/info-story.h"
 #include "link.h"
 #include "parameters.h"
 #include "print.h"
-#include "cli/info-story.h"
-#include "base/text.h"
 
 /* The end's day is left out, as the line begins with it. */
 static struct formatted describe_span(const json_t *file)

@@ -5,11 +5,11 @@
 #include "arguments.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "complete.h"
-#include "print.h"
 #include "cli/help.h"
-#include "remote.h"
+#include "complete.h"
 #include "foreign.h"
+#include "print.h"
+#include "remote.h"
 
 static const struct command commands[] = {
 	{ "record", "[OPTIONS] [--] [COMMAND...]",

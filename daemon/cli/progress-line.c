@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "cli/progress-line.h"
+
 #include <stdio.h>
 #include <unistd.h>
-
-#include "cli/progress-line.h"
 
 #include "base/thread.h"
 #include "cli/print.h"

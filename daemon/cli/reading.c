@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "cli/reading.h"
 
-#include <sys/resource.h>
 #include <errno.h>
-#include <stdio.h>
 #include <inttypes.h>
-#include <unistd.h>
+#include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/jsonx.h"
 #include "base/thread.h"
 #include "cli/print.h"
 #include "cli/session-sources.h"
 #include "options/settings.h"
-#include "base/jsonx.h"
 
 /* A file that is being completed cannot be read for a moment. */
 #define PATIENCE_MS 5000

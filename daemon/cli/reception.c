@@ -2,13 +2,13 @@
 #include "reception.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <stdlib.h>
-#include <stdio.h>
-#include <limits.h>
 
 #include "base/io.h"
 #include "base/text.h"

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What `receive` and `record --host` share: a receiver, the signals, and the printing of results.
- */
+/* What `receive` and `record --host` share: a receiver, the signals, and printing results. */
 #ifndef FLYREC_DAEMON_CLI_RECEPTION_H
 #define FLYREC_DAEMON_CLI_RECEPTION_H
 

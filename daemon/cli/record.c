@@ -8,19 +8,19 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "child.h"
 #include "cli.h"
 #include "file/location.h"
 #include "link.h"
+#include "map-reporter.h"
 #include "options/options.h"
 #include "parameters.h"
 #include "piped-output.h"
 #include "print.h"
 #include "relay.h"
 #include "remote.h"
-#include "map-reporter.h"
 #include "sudo.h"
-#include "base/thread.h"
 
 struct recording {
 	struct invocation *invocation;

@@ -4,13 +4,13 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <stdlib.h>
 
+#include "arguments.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "arguments.h"
 
 #define REQUEST_START "flyrec remote 1 "
 #define REQUEST_HEAD REQUEST_START "%010zu\n"

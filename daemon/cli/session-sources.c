@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <errno.h>
-#include <string.h>
-#include <unistd.h>
-#include <fcntl.h>
-
 #include "cli/session-sources.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/io.h"
 #include "base/thread.h"
 #include "cli/link.h"
 #include "cli/parameters.h"
 #include "cli/piped-output.h"
 #include "cli/print.h"
 #include "file/location.h"
-#include "base/io.h"
 
 #define CATCH_UP_MS 3000
 #define POLL_US 50000

@@ -10,6 +10,7 @@
 
 #include "base/io.h"
 #include "base/mistakes.h"
+#include "base/program.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/rehearsal.h"
@@ -17,7 +18,6 @@
 #include "file/location.h"
 #include "options/options.h"
 #include "options/resolve.h"
-#include "base/program.h"
 
 #define LARGEST_FILE MIB
 #define MOST_SECTIONS 1024

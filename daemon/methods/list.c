@@ -5,11 +5,11 @@
 
 #include "base/jsonx.h"
 #include "base/text.h"
+#include "kernel/event-fields.h"
 #include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "state/file-index.h"
 #include "varlink/call.h"
-#include "kernel/event-fields.h"
 
 #define LONGEST_GLOB 512
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Reload: replies once the sessions follow the new configuration, or with all that is wrong with
- * it. */
+/* Reload: replies once the sessions follow the new configuration, or with all of its mistakes. */
 #include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* At the start: finds the sessions that earlier daemons left, and goes on with or completes them.
- */
+/* At the start: finds the sessions that earlier daemons left, and resumes or completes them. */
 #ifndef FLYREC_DAEMON_SESSIONS_ABANDONED_H
 #define FLYREC_DAEMON_SESSIONS_ABANDONED_H
 

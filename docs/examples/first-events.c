@@ -5,11 +5,10 @@
  *   cc first-events.c $(pkg-config --cflags --libs flyrec) && sudo ./a.out trace.dat
  */
 #include <err.h>
+#include <flyrec.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
-
-#include <flyrec.h>
 
 #define SHOWN 10
 

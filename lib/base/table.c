@@ -3,8 +3,8 @@
 
 #include <search.h>
 #include <stdint.h>
-#include <string.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct table_entry {
 	struct list_link link;

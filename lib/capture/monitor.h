@@ -18,8 +18,7 @@ struct monitor *monitor_open(struct source *source, const struct settings *setti
 			     struct window *window, struct error *error);
 void monitor_close(struct monitor *monitor);
 
-/* Closing an inotify descriptor waits for the kernel, so do it early where the end must be quick.
- */
+/* Closing an inotify descriptor waits for the kernel, so do it early for a quick end. */
 void monitor_stop_watching(struct monitor *monitor);
 
 /* A checksum of the instances' settings, as the session made them. */

@@ -112,8 +112,7 @@ int rehearsal_run(const struct settings *settings, const struct tracing *tracing
 	struct error cause;
 	int result;
 
-	/* One name serves all checks in turn, so one that a killed check left is taken and removed.
-	 */
+	/* One name serves all checks in turn, so what a killed one left is removed. */
 	for (int tries = 0; !instance && has_anything_to_try(settings) && tries < 100; tries++) {
 		instance = instance_create(tracing, name, &undo, &cause);
 		if (!instance && cause.code == EEXIST)

@@ -133,8 +133,7 @@ static int drop_stale_filters(const struct setup *setup, struct instance *instan
 	return 0;
 }
 
-/* The main buffer also records the triggers' events, so setup_trigger_events() disables its others.
- */
+/* The main buffer also has the triggers' events, so setup_trigger_events() disables the others. */
 int setup_events_again(struct setup *setup, struct instance *instance,
 		       const struct buffer_settings *buffer, struct error *error)
 {

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/snapshot.h"
 
+#include <string.h>
+
+#include "base/text.h"
 #include "base/thread.h"
 #include "format/page-insert.h"
-#include "base/text.h"
-#include <string.h>
 
 static size_t count_pages(const struct snapshot *snapshot, uint32_t stream)
 {

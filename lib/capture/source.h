@@ -10,8 +10,8 @@
 #include "format/names.h"
 #include "kernel/holdings.h"
 #include "kernel/tasks.h"
-#include "status/progress.h"
 #include "kernel/top-level.h"
+#include "status/progress.h"
 
 struct source {
 	struct tracing tracing;

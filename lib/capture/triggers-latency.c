@@ -38,8 +38,7 @@ static int open_timer(const struct setup *setup, const struct trigger_spec *spec
 	struct instance *instance = obtain_instance(setup, error);
 	enum latency_kind kind = spec->latency.kind;
 
-	/* A change has been rehearsed, and trying a filter here would disturb the running timers.
-	 */
+	/* A change has been rehearsed, and trying a filter here would disturb the timers. */
 	if (!instance || (!setup->before && latency_check(instance, kind, spec->filter, error) < 0))
 		return -1;
 
@@ -112,8 +111,7 @@ static bool is_in_scope(const struct latency_triggers *triggers, enum latency_ki
 		return settings->trace_recorder || !tasks_get_state(pid, &task) ||
 		       task.process != (uint64_t)getpid();
 
-	/* The kernel lets a switch through if either task is traced, and only the woken one counts.
-	 */
+	/* The kernel passes a switch if either task is traced, and only the woken one counts. */
 	if (kind != LATENCY_WAKEUP ||
 	    task_list_has(triggers->source->buffers[0], &event_task_lists, pid))
 		return true;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A session's latency triggers. Their timers run in an instance of their own, and ring the alarm.
- */
+/* A session's latency triggers. Their timers run in their own instance, and ring the alarm. */
 #ifndef FLYREC_TRIGGERS_LATENCY_H
 #define FLYREC_TRIGGERS_LATENCY_H
 

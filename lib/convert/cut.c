@@ -5,15 +5,15 @@
  */
 #include "convert/cut.h"
 
-#include <sys/random.h>
-#include <string.h>
-#include <stdlib.h>
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
 
+#include "base/text.h"
 #include "format/page-builder.h"
 #include "format/symbols.h"
 #include "format/trace-writer.h"
-#include "base/text.h"
 
 #define STEPS_PER_SHOW 1024
 

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "convert/decoder.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <trace-seq.h>
+
 #include "base/table.h"
 #include "base/text.h"
-
-#include <trace-seq.h>
-#include <string.h>
-#include <stdlib.h>
-#include <inttypes.h>
-#include <ctype.h>
 
 struct type {
 	const struct event_format *format;

@@ -8,8 +8,8 @@
 
 #include <event-parse.h>
 
-#include "format/track.h"
 #include "base/text.h"
+#include "format/track.h"
 
 struct decoder;
 

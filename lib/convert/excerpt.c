@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <stdlib.h>
-
 #include "convert/excerpt.h"
+
+#include <stdlib.h>
 
 #include "convert/merge.h"
 

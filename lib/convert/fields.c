@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "convert/fields.h"
+
 #include <string.h>
 
-#include "convert/fields.h"
 #include "format/bytes.h"
 
 static bool is_width(size_t size)

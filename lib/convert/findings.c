@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <string.h>
-#include <inttypes.h>
-
 #include "convert/findings.h"
 
-#include "convert/fields.h"
+#include <inttypes.h>
+#include <string.h>
+
 #include "base/table.h"
+#include "convert/fields.h"
 
 /* A kernel before 4.14 shows an idle worker as uninterruptible, with TASK_NOLOAD beside it. */
 #define STATE_UNINTERRUPTIBLE 0x2
@@ -205,8 +205,7 @@ static int take_all(struct finder *finder, struct error *error)
 	int found;
 
 	while ((found = excerpt_next(finder->excerpt, &event, error)) > 0) {
-		/* A stream tells of a loss only at its end, and other CPUs' events come meanwhile.
-		 */
+		/* A loss is told only at its end, and other CPUs' events come meanwhile. */
 		finder->trusted_from =
 			MAX(finder->trusted_from, excerpt_lossy_until(finder->excerpt));
 		if (take_event(finder, event) < 0)

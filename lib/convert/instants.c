@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "convert/instants.h"
+
 #include <stdlib.h>
 
-#include "convert/instants.h"
 #include "format/bytes.h"
 
 /* Two files' clocks agree far better than this, and a step that matters is larger. */
@@ -111,8 +112,7 @@ static int add_dates(const struct sources *sources, const struct source *source,
 		size_t count = wall_clock_times(&source->clock, date, times);
 
 		for (size_t i = 0; i < count; i++) {
-			/* A skipped time means the step, but one from 1970 skips every time of day.
-			 */
+			/* A skipped time means the step, but one from 1970 skips them all. */
 			bool far = distance(wall_clock_date(&source->clock, times[i]), date) >
 				   DAY_NS / 2;
 

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <string.h>
-#include <stdlib.h>
-
 #include "convert/merge-symbols.h"
+
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/macros.h"
 #include "base/text.h"
 

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <string.h>
-
 #include "convert/merge.h"
 
-#include "convert/merge-symbols.h"
+#include <string.h>
+
 #include "base/table.h"
 #include "base/text.h"
+#include "convert/merge-symbols.h"
 
 static const char *find_difference(const struct source *one, const struct source *other)
 {

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "convert/moment.h"
+
+#include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <stdlib.h>
-#include <inttypes.h>
-#include <ctype.h>
 #include <time.h>
 
-#include "convert/moment.h"
 #include "base/text.h"
 
 /* The year 2554, where nanoseconds no longer fit. */

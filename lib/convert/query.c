@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "convert/query.h"
+
 #include <string.h>
 
-#include "convert/query.h"
 #include "base/counts.h"
 #include "base/mistakes.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <string.h>
-
 #include "convert/range.h"
+
+#include <string.h>
 
 #include "convert/instants.h"
 

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <errno.h>
-#include <string.h>
-#include <stdlib.h>
-
 #include "convert/sieve.h"
 
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/table.h"
 #include "convert/fields.h"
 #include "convert/filter.h"
-#include "base/table.h"
 #include "format/selection.h"
 
 enum choice { UNNAMED, INCLUDED, EXCLUDED };

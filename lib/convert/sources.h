@@ -5,9 +5,9 @@
 
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "convert/moment.h"
 #include "format/span.h"
-#include "base/text.h"
 
 struct source {
 	char *name;

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <string.h>
-#include <stdio.h>
-#include <inttypes.h>
-
 #include "export/folded.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/table.h"
 #include "convert/fields.h"
 #include "convert/graph.h"
-#include "base/table.h"
 
 /* Beyond this the sums so far are written out. Flame graph tools add up equal lines. */
 #define MOST_MEMORY (16 * MIB)
@@ -119,10 +119,14 @@ static int fold_call(struct folder *folder, const struct trace_event *event, str
 	if (!calls || calls->failed)
 		return error_no_memory(error);
 
-	buffer_truncate(calls, size);
+	/* An interrupt can nest in a call before its entry is recorded, or after its exit is. */
 	frames = (void *)calls->data;
 	own = &frames[call.depth];
-	if (!call.returns || (own->function && own->function != call.function))
+	for (size_t deeper = call.depth + 1; deeper < calls->size / sizeof(*own); deeper++)
+		own->in_callees += frames[deeper].in_callees;
+	buffer_truncate(calls, size);
+
+	if (own->function && (!call.returns || own->function != call.function))
 		own->in_callees = 0;
 	own->function = call.function;
 	if (!call.returns)
@@ -134,8 +138,7 @@ static int fold_call(struct folder *folder, const struct trace_event *event, str
 	own_time = subtract_or_zero(call.duration, own->in_callees);
 
 	if (call.depth) {
-		/* An interrupt can nest in a call and yet lie outside its two timestamps. */
-		own[-1].in_callees += own_time + own->in_callees;
+		own[-1].in_callees += MAX(call.duration, own->in_callees);
 		buffer_truncate(calls, size - sizeof(*own));
 	} else {
 		buffer_clear(calls);

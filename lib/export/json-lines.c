@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <string.h>
-#include <stdlib.h>
-#include <stdio.h>
-#include <inttypes.h>
-
 #include "export/json-lines.h"
 
-#include "convert/fields.h"
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/jsonx.h"
+#include "convert/fields.h"
 
 static json_t *describe_string(struct line string)
 {

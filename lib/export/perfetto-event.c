@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <string.h>
-#include <stdlib.h>
-#include <inttypes.h>
-#include <sys/sysmacros.h>
-
 #include "export/perfetto-event.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
 
 #include "convert/fields.h"
 

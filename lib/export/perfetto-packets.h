@@ -5,9 +5,9 @@
 
 #include <stdio.h>
 
+#include "base/table.h"
 #include "convert/excerpt.h"
 #include "export/perfetto.pb-c.h"
-#include "base/table.h"
 
 /* Set the first two, and zero the rest. A failure is remembered, and ends all writing. */
 struct packets {

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <stdlib.h>
-#include <stdio.h>
-#include <inttypes.h>
-
 #include "export/perfetto.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "convert/fields.h"
 #include "export/perfetto-event.h"

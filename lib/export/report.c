@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <string.h>
-#include <stdlib.h>
-#include <stdio.h>
-#include <inttypes.h>
-
 #include "export/report.h"
 
-#include "convert/graph.h"
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/text.h"
+#include "convert/graph.h"
 
 #define TASK_WIDTH 16
 #define NAME_WIDTH 20

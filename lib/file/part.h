@@ -13,8 +13,8 @@
 #include "file/pages.h"
 #include "format/names.h"
 #include "format/page.h"
-#include "status/progress.h"
 #include "format/process-maps.h"
+#include "status/progress.h"
 
 struct part;
 

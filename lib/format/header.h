@@ -149,8 +149,7 @@ struct header_extent {
 	bool chunked;
 };
 
-/* Where the pieces of a header lie. In version 7, only flyrec's own files have them in this order.
- */
+/* Where the pieces of a header lie. In version 7, only flyrec's files keep this order. */
 struct header_map {
 	uint64_t names;
 	uint64_t trailer;

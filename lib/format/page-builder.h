@@ -18,8 +18,7 @@ struct page_builder {
 void page_builder_init(struct page_builder *builder, const struct page_layout *layout,
 		       uint8_t *page);
 
-/* Returns false if @event needs a new page. One that came out of such a page fits into a new one.
- */
+/* Returns false if @event needs a new page. One that came out of a page fits an empty one. */
 bool page_builder_add(struct page_builder *builder, const struct trace_event *event);
 
 /* Completes the page. Returns false if it is empty. The next event begins it anew. */

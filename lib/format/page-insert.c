@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <string.h>
-#include <stdlib.h>
-
 #include "format/page-insert.h"
 
-#include "format/page-builder.h"
+#include <stdlib.h>
+#include <string.h>
+
 #include "format/bytes.h"
+#include "format/page-builder.h"
 
 #define OFFSET_LABEL "offset:"
 #define LARGEST_HEAD 64

@@ -2,9 +2,9 @@
 #include "format/process-maps.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <limits.h>
 
 #include "base/text.h"
 #include "base/thread.h"

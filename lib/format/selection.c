@@ -2,8 +2,8 @@
 #include "format/selection.h"
 
 #include <fnmatch.h>
-#include <string.h>
 #include <limits.h>
+#include <string.h>
 
 #include "base/text.h"
 

@@ -5,9 +5,10 @@
  */
 #include "format/symbols.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "format/bytes.h"
-#include <string.h>
 
 #define WORD_SIZE 4
 

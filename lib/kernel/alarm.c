@@ -70,8 +70,7 @@ static void hotplug_acknowledge(int fd)
 		continue;
 }
 
-/* An earlier recorder has counted what was dropped in its time. A full ring may have dropped more.
- */
+/* An earlier recorder has counted its own drops. A full ring may have dropped more. */
 static void skip_earlier_drops(struct alarm *alarm)
 {
 	for (uint32_t cpu = 0; cpu < alarm->rings.count; cpu++) {

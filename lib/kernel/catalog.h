@@ -3,8 +3,8 @@
 #ifndef FLYREC_KERNEL_CATALOG_H
 #define FLYREC_KERNEL_CATALOG_H
 
-#include "kernel/tracing.h"
 #include "format/selection.h"
+#include "kernel/tracing.h"
 
 /* Gives the sorted "events" (as system:name), "tracers", "clocks", "functions" or "options". */
 int catalog_list(const struct tracing *tracing, const char *kind, struct strlist *out,

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <string.h>
-
 #include "kernel/event-fields.h"
 
-#include "kernel/catalog.h"
+#include <string.h>
+
 #include "base/text.h"
+#include "kernel/catalog.h"
 
 #define FIELD_LABEL "\tfield:"
 #define DYNAMIC_LABEL "_loc "

@@ -385,8 +385,7 @@ static enum fate find_fate(const struct exits *exits, struct process *process)
 	if (!state.exited)
 		return strcmp(state.name, process->name) == 0 ? FATE_OPEN : FATE_RENAMED;
 
-	/* After pthread_exit() in main(), the first thread's status and time are not the process's.
-	 */
+	/* After pthread_exit() in main(), the first thread's end is not the process's. */
 	if (process->status == 0 && now - process->exited_ns > TOGETHER_NS)
 		process->status = EXIT_STATUS_UNKNOWN;
 	if (process->status == EXIT_STATUS_UNKNOWN)

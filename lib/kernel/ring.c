@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "base/cpus.h"
 #include "base/io.h"

@@ -5,12 +5,12 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/program.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "kernel/cgroup.h"
 #include "kernel/controls.h"
 #include "kernel/functions.h"
-#include "base/program.h"
 
 #define SEPARATORS ", \t"
 #define DEFAULT_POLL_INTERVAL_US 1000

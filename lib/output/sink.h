@@ -51,8 +51,7 @@ struct sink {
 	const struct sink_ops *ops;
 	atomic_bool wants_rotation; /* its current output would not outlast a crash */
 	int64_t saved;	   /* bytes that compressing or joining has taken off all pages so far */
-	uint64_t capacity; /* the most that one stream can take between rotations, or 0 for no limit
-			    */
+	uint64_t capacity; /* of one stream between rotations, or 0 for no limit */
 };
 
 #endif

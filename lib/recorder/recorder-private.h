@@ -45,8 +45,7 @@ void recorder_close_requests(struct recorder *recorder);
 int recorder_set_up(struct recorder *recorder, struct error *error);
 bool recorder_scans_tasks_later(const struct recorder *recorder);
 
-/* recorder-adopt.c: the steps of ADOPTING. Returns whether there is anything to drain and finish.
- */
+/* recorder-adopt.c: the steps of ADOPTING. Returns whether there is a file to finish. */
 bool recorder_adopt(struct recorder *recorder);
 
 /* succession.c: the steps of RESUMING, the entry action for the state after it, and DETACHING. */

@@ -89,8 +89,7 @@ static int reopen_output(struct recorder *recorder, struct error *error)
 	return recorder->streaming ? 0 : -1;
 }
 
-/* A gap that no file has told of yet stays in the status, since nothing was recorded in that one.
- */
+/* A gap that no file has told of yet stays in the status, since that one recorded nothing. */
 static void tell_gap(const struct recorder *recorder, bool died, uint64_t since_ms)
 {
 	const struct mode_setup *mode = &recorder->mode;

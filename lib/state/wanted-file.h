@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What a daemon must know of a wanted session after a restart. docs/file-format.md has the format.
- */
+/* What a daemon must know of a wanted session after a restart. See docs/file-format.md. */
 #ifndef FLYREC_STATE_WANTED_FILE_H
 #define FLYREC_STATE_WANTED_FILE_H
 

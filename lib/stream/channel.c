@@ -134,8 +134,7 @@ static int fail(struct channel *channel, bool stalled, struct error *error)
 	return -1;
 }
 
-/* Waits up to @timeout for @events. *@deadline begins as 0, and is set when patience begins to run.
- */
+/* Waits up to @timeout for @events. *@deadline begins as 0, and is set once there is a limit. */
 static int await(struct channel *channel, short events, int timeout, uint64_t *deadline,
 		 struct error *error)
 {

@@ -2,9 +2,9 @@
 #include "stream/description.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <limits.h>
 
 #include "base/io.h"
 #include "base/text.h"

@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <unistd.h>
-#include <string.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "base/crc32.h"
 #include "base/text.h"

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stream/received-file.h"
 
-#include <string.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/io.h"
 #include "base/text.h"

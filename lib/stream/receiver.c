@@ -3,8 +3,8 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "base/thread.h"
@@ -187,8 +187,7 @@ static int take_begin(struct receiver *receiver, const struct message *message, 
 	return open_file(receiver, error);
 }
 
-/* The bytes of pages that may go into the file before it is rotated. Pages get a quarter at least.
- */
+/* The bytes of pages that fit before the file is rotated. Pages get a quarter at least. */
 static uint64_t room_in_file(const struct receiver *receiver)
 {
 	uint64_t limit = receiver->setup.settings->rotate_size;

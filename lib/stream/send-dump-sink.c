@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Notes where a dump's pages are and sends them at the close, where a failure can be refused. */
-#include <string.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "stream/send-sink.h"
 

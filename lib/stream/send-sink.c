@@ -2,11 +2,11 @@
 #include "stream/send-sink.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <stdlib.h>
-#include <inttypes.h>
 
 #include "base/text.h"
 #include "base/thread.h"

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <string.h>
-#include <stdlib.h>
-#include <limits.h>
-
 #include "stream/sender.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "stream/channel.h"

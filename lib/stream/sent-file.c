@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <stdlib.h>
-
 #include "stream/sent-file.h"
+
+#include <stdlib.h>
 
 #include "base/text.h"
 #include "kernel/controls.h"

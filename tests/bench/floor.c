@@ -10,8 +10,8 @@
 #include <poll.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "base/io.h"
 #include "base/macros.h"

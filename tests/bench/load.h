@@ -12,8 +12,7 @@ struct load_times {
 	uint64_t cpu;
 	uint64_t events;
 	uint64_t bytes;
-	uint64_t daemons_cpu; /* from the load's second second on; only the scheduler's load has it
-			       */
+	uint64_t daemons_cpu; /* from the second second of the scheduler's load on */
 };
 
 /* Stores @times in @path, with the load's end and its CPU time, which are now. */

@@ -6,12 +6,11 @@
  * the released header, so it must not use anything newer.
  */
 #include <err.h>
+#include <flyrec.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include <flyrec.h>
 
 #define MARKS 3
 /* The common fields and the caller's address come before a marker's text. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/text.h"
-#include "fuzz.h"
 #include "config/config.h"
+#include "fuzz.h"
 #include "options/options.h"
 
 /* What a configuration accepts, starting its session must accept too. */

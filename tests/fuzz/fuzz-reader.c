@@ -3,11 +3,11 @@
 
 #include "../support/sample.h"
 #include "cli/info-json.h"
-#include "format/reader.h"
-#include "fuzz.h"
-#include "format/symbols.h"
 #include "format/page-reader.h"
+#include "format/reader.h"
 #include "format/span.h"
+#include "format/symbols.h"
+#include "fuzz.h"
 
 static void trim_symbols(struct trace *trace)
 {

@@ -10,11 +10,11 @@
 #include "../support/sample.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "file/journal.h"
+#include "file/part-private.h"
 #include "format/bytes.h"
 #include "fuzz.h"
-#include "file/journal.h"
 #include "state/session-file.h"
-#include "file/part-private.h"
 
 #define HARM_SIZE 8
 

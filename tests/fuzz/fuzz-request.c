@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/text.h"
 #include "fuzz.h"
-#include "varlink/request.h"
-#include "options/options.h"
 #include "methods/methods.h"
+#include "options/options.h"
+#include "varlink/request.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -4,9 +4,9 @@
  * list of steps: each sends a sound message, or first does a harm to it.
  */
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <stdlib.h>
 
 #include "../support/sample-stream.h"
 #include "base/io.h"
@@ -44,8 +44,7 @@ static void take_steps(struct sample_stream *stream, const uint8_t *steps, size_
 	}
 }
 
-/* Whatever has come, a file is where it was asked for, can be read, and has the events it claims.
- */
+/* Whatever has come, a file is where it was asked for, can be read, and has what it claims. */
 static void check_file(struct progress *result, const char *directory)
 {
 	CLEANUP(io_close) int fd = -1;

@@ -4,8 +4,8 @@
 #include <err.h>
 #include <ftw.h>
 #include <stdio.h>
-#include <unistd.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/io.h"
 #include "base/text.h"

@@ -8,8 +8,8 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "format/bytes.h"
 #include "file/part-private.h"
+#include "format/bytes.h"
 
 const struct sample_shape usual_shape = { false, 8, 8, 4096, 2, 0 };
 

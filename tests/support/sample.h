@@ -6,9 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "file/part.h"
 #include "format/header.h"
 #include "format/page.h"
-#include "file/part.h"
 
 #define SAMPLE_EVENT_ID 7
 #define SAMPLE_PID 42

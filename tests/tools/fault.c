@@ -4,6 +4,8 @@
  * commas fault off                                        ends it, and prints the calls seen and
  * the one hit
  */
+#include "fault.h"
+
 #include <err.h>
 #include <errno.h>
 #include <stdio.h>
@@ -11,7 +13,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "fault.h"
 
 int main(int argc, char **argv)
 {

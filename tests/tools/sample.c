@@ -3,12 +3,13 @@
  * sample big|little LONG_SIZE PAGE_SIZE CPUS BUFFERS [OPTION...] writes a made-up trace to standard
  * output. sample_option() says how to spell an OPTION.
  */
+#include "../support/sample.h"
+
 #include <err.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "../support/sample.h"
 #include "base/io.h"
 
 static uint32_t number(const char *text)

@@ -9,19 +9,19 @@
  *   event STREAM TIME PID NAME VALUE...                 see kinds[]
  *   rotate PATH | dump PATH                             write the events since the last file
  */
-#include <err.h>
-#include <stdio.h>
-#include <string.h>
-#include <stdlib.h>
-#include <fcntl.h>
 #include <ctype.h>
+#include <err.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "../support/sample.h"
-#include "format/page-builder.h"
-#include "format/trace-writer.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "format/bytes.h"
+#include "format/page-builder.h"
+#include "format/trace-writer.h"
 
 #define MOST_STREAMS 16
 #define TEXT_SIZE 16

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A stand-in for fallocate() plays a file system whose collapse gives up after moving some blocks.
- */
+/* A stand-in for fallocate() plays a file system whose collapse gives up halfway. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>

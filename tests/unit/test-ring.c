@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* No guest has the time to count to 2^31, so a directory stands in for a 32-bit kernel's instance.
- */
+/* No guest has the time to count to 2^31, so a directory plays a 32-bit kernel's instance. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
