@@ -27,6 +27,7 @@ lib_libcore_la_SOURCES = \
 	lib/capture/counters.c lib/capture/counters.h \
 	lib/capture/detection.c lib/capture/detection.h \
 	lib/capture/drain.c lib/capture/drain.h \
+	lib/capture/lanes.c lib/capture/lanes.h \
 	lib/capture/membership.c lib/capture/membership.h \
 	lib/capture/metadata.c lib/capture/metadata.h \
 	lib/capture/monitor.c lib/capture/monitor.h \

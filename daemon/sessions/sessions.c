@@ -589,9 +589,12 @@ void session_stop(struct session *session, enum end_reason reason)
 		return;
 
 	error_set(&error, "the daemon shut down, so the recording was cut short");
-	session->stop_asked = true;
 	progress_end(session->progress, reason, cuts_short ? &error : NULL);
-	sessions_wake(session->sessions);
+
+	/* Those who wait for the end ask again each time that they are woken. */
+	if (!session->stop_asked)
+		sessions_wake(session->sessions);
+	session->stop_asked = true;
 }
 
 /* A session that waits for its turn is as busy as the one that it waits for. */

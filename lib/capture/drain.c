@@ -11,8 +11,10 @@
 #include "base/scheduling.h"
 #include "base/thread.h"
 #include "capture/counters.h"
+#include "capture/lanes.h"
 
 #define SAMPLE_INTERVAL_MS 250
+#define QUIET_SAMPLE_INTERVAL_MS 1000
 #define REST_MS 10
 #define LAST_PASSES 10
 
@@ -40,14 +42,12 @@ struct drain {
 	uint64_t file_count;
 	uint64_t swept_at;
 	atomic_size_t rotate_pages;
-	/* Rings that have a batch to themselves reach the disk in long runs. */
-	struct batch *lanes[MOST_LANES];
-	uint32_t lane_count;
-	bool sweeping; /* what little is left goes into one batch, with the checkpoint */
+	struct lanes lanes;
 	struct checkpoint *last_checkpoint; /* made at the start, so that a stop needs no memory */
 	uint8_t *page;
 	bool splice_refused;
 	bool failed;
+	bool busy; /* a ring has filled pages since the last sample */
 	uint64_t next_sample;
 };
 
@@ -65,18 +65,26 @@ static void watch_ring(struct drain *drain, uint32_t index)
 
 static uint64_t size_on_disk(const struct drain *drain)
 {
-	uint64_t held = 0;
+	return queue_size_on_disk(drain->setup.queue, drain->counters.file_bytes,
+				  lanes_held(&drain->lanes));
+}
 
-	for (uint32_t lane = 0; lane < drain->lane_count; lane++)
-		held += drain->lanes[lane] ? drain->lanes[lane]->size : 0;
-	return queue_size_on_disk(drain->setup.queue, drain->counters.file_bytes, held);
+/* A ring that is watched wakes the drain by itself, once it has something to show. */
+static bool is_quiet(const struct drain *drain)
+{
+	for (uint32_t index = 0; index < drain->ring_count; index++)
+		if (drain->polled[index].fd < 0)
+			return false;
+	return !drain->busy;
 }
 
 static void sample(struct drain *drain)
 {
 	struct error error = { 0 };
 
-	drain->next_sample = monotonic_ms() + SAMPLE_INTERVAL_MS;
+	drain->next_sample =
+		monotonic_ms() + (is_quiet(drain) ? QUIET_SAMPLE_INTERVAL_MS : SAMPLE_INTERVAL_MS);
+	drain->busy = false;
 	drain->counters.file_bytes_on_disk = size_on_disk(drain);
 	if (counters_sample(&drain->counters, &error) < 0) {
 		fail(drain, &error);
@@ -90,44 +98,16 @@ static void sample(struct drain *drain)
 			watch_ring(drain, index);
 }
 
-static void submit(struct drain *drain, uint32_t lane)
-{
-	if (drain->lanes[lane])
-		queue_submit(drain->setup.queue, drain->lanes[lane]);
-	drain->lanes[lane] = NULL;
-}
-
-static void submit_other_lanes(struct drain *drain, uint32_t kept)
-{
-	for (uint32_t lane = 0; lane < drain->lane_count; lane++)
-		if (lane != kept)
-			submit(drain, lane);
-}
-
-static bool is_full(const struct drain *drain, const struct batch *batch)
-{
-	return batch->capacity - batch->size < drain->setup.layout.size;
-}
-
 /* While the disk is stuck and the queue is full, the counts of lost events still move. */
 static struct batch *batch_with_room(struct drain *drain, uint32_t index)
 {
-	uint32_t lane = drain->sweeping ? 0 : index % drain->lane_count;
-	struct batch **batch = &drain->lanes[lane];
+	struct batch *batch;
 
-	if (*batch && is_full(drain, *batch))
-		submit(drain, lane);
-	if (!*batch)
-		*batch = queue_take_empty(drain->setup.queue, 0);
-
-	while (!*batch) {
-		submit_other_lanes(drain, lane);
-		*batch = queue_take_empty(drain->setup.queue, drain->next_sample);
-		if (!*batch)
-			sample(drain);
+	while (!(batch = lanes_batch(&drain->lanes, index, drain->next_sample))) {
+		drain->busy = true;
+		sample(drain);
 	}
-
-	return *batch;
+	return batch;
 }
 
 static void note_pages(struct drain *drain, struct batch *batch, uint32_t index, size_t size)
@@ -144,7 +124,7 @@ static struct checkpoint *new_checkpoint(const struct drain *drain)
 /* Get a batch first, so that no wait can come between the sample and the checkpoint. */
 static void sample_for_checkpoint(struct drain *drain)
 {
-	submit_other_lanes(drain, 0);
+	lanes_merge(&drain->lanes);
 	batch_with_room(drain, 0);
 	sample(drain);
 }
@@ -160,9 +140,7 @@ static void send_checkpoint(struct drain *drain, struct checkpoint *checkpoint)
 		checkpoint->tallies[index] = drain->counters.per_ring[index].tally;
 	checkpoint->time = drain->swept_at;
 	checkpoint->pages_dropped = drain->failed;
-	drain->lanes[0]->checkpoint = checkpoint;
-	submit(drain, 0);
-	drain->sweeping = false;
+	lanes_submit_checkpoint(&drain->lanes, checkpoint);
 
 	if (is_boundary) {
 		counters_begin_file(&drain->counters);
@@ -369,8 +347,12 @@ static bool sweep(struct drain *drain)
 	uint64_t now = monotonic_ms();
 	bool waiting = false;
 
-	submit_other_lanes(drain, 0);
-	drain->sweeping = true;
+	/* Another reader shows only between two samples that have no page of the drain's between
+	 * them. */
+	if (is_quiet(drain))
+		sample(drain);
+
+	lanes_merge(&drain->lanes);
 	for (uint32_t index = 0; index < drain->ring_count; index++)
 		(drain->setup.copies ? read_everything : move_everything)(drain, index);
 
@@ -450,6 +432,8 @@ static void serve_ring(struct drain *drain, uint32_t index, uint64_t now)
 {
 	struct ring_state *state = &drain->states[index];
 
+	drain->busy = true;
+	drain->next_sample = MIN(drain->next_sample, now + SAMPLE_INTERVAL_MS);
 	if (move_full_pages(drain, index) || state->rest_until)
 		return;
 
@@ -463,22 +447,17 @@ static void serve_ring(struct drain *drain, uint32_t index, uint64_t now)
 	drain->polled[index].fd = -1;
 }
 
-/*
- * How much of a file pages take is only known once they are compressed, so an idle pump gets them
- * early. Where rings share a batch, the next one's pages might not fit in one piece.
- */
-static bool batch_is_due(const struct drain *drain, const struct batch *batch)
+/* The bytes that may stay in batches that are not full. */
+static uint64_t most_to_hold(const struct drain *drain)
 {
-	if (drain->setup.rotate_size && batch->size > rotate_size(drain) / 8 / drain->lane_count &&
-	    !queue_backlog_percent(drain->setup.queue))
-		return true;
-	if (is_full(drain, batch) || (drain->ring_count > drain->lane_count &&
-				      batch->run_count > 1 && batch->size > batch->capacity / 2))
-		return true;
-
 	/* While the sink is behind, nearly empty batches would use the queue up. */
-	return batch->size && monotonic_ms() >= drain->next_sample &&
-	       !queue_has_checkpoint(drain->setup.queue);
+	if (monotonic_ms() >= drain->next_sample && !queue_has_checkpoint(drain->setup.queue))
+		return 0;
+
+	/* How much of a file pages take is only known once they are compressed. */
+	if (drain->setup.rotate_size && !queue_backlog_percent(drain->setup.queue))
+		return rotate_size(drain) / 8;
+	return UINT64_MAX;
 }
 
 /* Returns the earliest time at which a resting ring must be polled again. */
@@ -503,9 +482,7 @@ static uint64_t serve_ready_rings(struct drain *drain)
 			next = MIN(next, state->rest_until);
 	}
 
-	for (uint32_t lane = 0; lane < drain->lane_count; lane++)
-		if (drain->lanes[lane] && batch_is_due(drain, drain->lanes[lane]))
-			submit(drain, lane);
+	lanes_submit_over(&drain->lanes, most_to_hold(drain));
 	return next;
 }
 
@@ -600,7 +577,7 @@ static int set_up(struct drain *drain, struct error *error)
 		return -1;
 
 	drain->ring_count = count;
-	drain->lane_count = MIN(MAX(count, 1), queue_lanes(drain->setup.queue));
+	lanes_init(&drain->lanes, drain->setup.queue, count, drain->setup.layout.size);
 	drain->polled = calloc(count + 1, sizeof(*drain->polled));
 	drain->states = calloc(count, sizeof(*drain->states));
 	drain->last_checkpoint = new_checkpoint(drain);

@@ -7,6 +7,9 @@
 
 #define FILTERS_PER_QUICK_CHECK 32
 
+/* To list set_event, the kernel walks through all of its events. So many switches cost as much. */
+#define MOST_SWITCHES_READ 16
+
 struct event {
 	const char *name;
 	struct buffer filter; /* empty if it has none */
@@ -148,30 +151,43 @@ static void add_to_differences(const struct event *event, struct event_differenc
 		found->untriggered = event->name;
 }
 
+static bool all_are_switched_on(const struct event_baseline *baseline)
+{
+	if (baseline->names.count > MOST_SWITCHES_READ ||
+	    baseline->enabled_count != baseline->names.count)
+		return false;
+
+	for (size_t i = 0; i < baseline->names.count; i++)
+		if (!event_is_switched_on(baseline->instance, baseline->names.items[i]))
+			return false;
+	return true;
+}
+
 void event_baseline_compare(struct event_baseline *baseline, bool thorough,
 			    struct event_differences *found)
 {
-	CLEANUP(strlist_clear) struct strlist enabled = { 0 };
-	bool listed = events_get_enabled(baseline->instance, &enabled, IGNORE_ERROR) == 0;
+	CLEANUP(strlist_clear) struct strlist list = { 0 };
+	bool as_set_up = !thorough && all_are_switched_on(baseline);
+	bool listed = as_set_up || events_get_enabled(baseline->instance, &list, IGNORE_ERROR) == 0;
+	const struct strlist *enabled = as_set_up ? &baseline->names : &list;
 
-	*found = (struct event_differences){ .more_enabled =
-						     enabled.count > baseline->enabled_count };
+	*found = (struct event_differences){ .more_enabled = list.count > baseline->enabled_count };
 	if (!thorough)
 		compare_some_filters(baseline);
 
 	for (size_t i = 0; i < baseline->names.count && listed; i++) {
 		struct event *event = &baseline->events[i];
 
-		compare_presence(baseline, event, &enabled, found);
+		compare_presence(baseline, event, enabled, found);
 		if (thorough || event->disabled || event->refiltered)
 			compare_filter(baseline, event);
 		compare_triggers(baseline, event);
 		add_to_differences(event, found);
 	}
 
-	if (listed)
-		baseline->enabled_count = enabled.count;
-	found->all_disabled = found->disabled && !enabled.count;
+	if (listed && !as_set_up)
+		baseline->enabled_count = list.count;
+	found->all_disabled = found->disabled && !enabled->count;
 }
 
 uint64_t event_baseline_fingerprint(const struct event_baseline *baseline)

@@ -44,6 +44,11 @@ int events_get_enabled(const struct instance *instance, struct strlist *events, 
 	return 0;
 }
 
+bool event_is_switched_on(const struct instance *instance, const char *event)
+{
+	return control_is(instance, path_of("", event, "enable").text, "1");
+}
+
 bool event_is_only_triggered(const char *event, const void *instance)
 {
 	return control_is(instance, path_of("", event, "enable").text, "0*");

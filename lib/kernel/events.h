@@ -66,6 +66,7 @@ int event_withdraw_trigger(const struct instance *instance, const char *event, c
 
 /* The path of an event's @file, from its buffer's directory. */
 void event_path(const char *event, const char *file, char path[PATH_MAX]);
+bool event_is_switched_on(const struct instance *instance, const char *event);
 /* False if the event's module is not loaded. */
 bool event_exists(const struct instance *instance, const char *event);
 

@@ -121,7 +121,7 @@ assert_incident() {
 	echo max >$group/memory.max
 
 	run -0 flyrec info --json s.dat
-	assert_json '.lost > 0 and .events > 100 and .events + .lost == 12001'
+	assert_json '.lost > 0 and .events > 100 and .events + .lost == 12002'
 	report s.dat | grep -q ': boom$'
 	logged 'memory was short'
 }

@@ -113,6 +113,26 @@ MethodNotFound org.varlink.service.Fly"
 }
 
 # bats test_tags=threads
+@test "the daemon sleeps while a record's stop waits for the disk" {
+	reads() { awk '$1 == "syscr:" { print $2 }' "/proc/$daemon_pid/task/$daemon_pid/io"; }
+	mount_scratch ext4
+	start_daemon
+	flyrec record -q --session s "${QUIET[@]}" -o mnt/s.dat 3>&- &
+	client=$!
+	eventually field_is s .state recording
+	fsfreeze -f mnt
+	undo 'fsfreeze -u /work/mnt 2>/dev/null; true'
+	kill -TERM $client
+	eventually field_is s .state finishing
+
+	before=$(reads)
+	sleep 1
+	(($(reads) - before < 20))
+	fsfreeze -u mnt
+	wait $client
+	assert_finished mnt/s.dat
+}
+
 @test "a frozen file system holds up neither status nor other sessions, and stop gives up" {
 	printf '[daemon]\nstop-timeout = 8s\n' >flyrecd.conf
 	mount_scratch ext4

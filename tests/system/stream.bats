@@ -221,7 +221,8 @@ ON_BOARD=(flyrec record --host board --session s "${QUIET[@]}")
 	run flyrec info --json t.dat
 	assert_json '.lost == 0 and .first_date != null'
 	assert_equal "$(grep -c '^ *task-[0-9]*-[0-9]* .* named ' text)" 4500
-	trace-cmd dump --options -i t.dat 2>&1 | grep -q 'Option 32'
+	run trace-cmd dump --options -i t.dat
+	assert_output --partial 'Option 32'
 }
 
 
