@@ -43,6 +43,7 @@ lib_libcore_la_SOURCES = \
 	lib/capture/snapshot.c lib/capture/snapshot.h \
 	lib/capture/source.c lib/capture/source.h \
 	lib/capture/symbol-history.c lib/capture/symbol-history.h \
+	lib/capture/symbol-table.c lib/capture/symbol-table.h \
 	lib/capture/time-of-day.c lib/capture/time-of-day.h \
 	lib/capture/triggers.c lib/capture/triggers.h \
 	lib/capture/triggers-event.c lib/capture/triggers-event.h \
@@ -53,6 +54,7 @@ lib_libcore_la_SOURCES = \
 	lib/file/dump.c \
 	lib/file/finish.c \
 	lib/file/journal.c lib/file/journal.h \
+	lib/file/live-header.c \
 	lib/file/location.c lib/file/location.h \
 	lib/file/packer.c lib/file/packer.h \
 	lib/file/pages.c lib/file/pages.h \

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "base/units.h"
-#include "capture/symbol-history.h"
+#include "capture/symbol-table.h"
 #include "format/bytes.h"
 #include "kernel/catalog.h"
 #include "kernel/controls.h"
@@ -37,10 +37,7 @@ struct metadata {
 	atomic_size_t used_symbols_size; /* in the last file, with --kallsyms used */
 	atomic_size_t size_without_symbols;
 	struct kallsyms_cache *cache; /* or NULL */
-	struct kallsyms *live;	      /* as last read, or NULL */
-	struct symbol_history history;
-	bool borrows_symbols; /* header.symbols points into live->text */
-	bool symbols_presumed;
+	struct symbol_table symbol_table;
 	bool collected;
 	bool frozen;	       /* it describes another boot */
 	struct strlist events; /* enabled at the last refresh */
@@ -238,84 +235,6 @@ static int add_enabled_formats(struct metadata *metadata, struct error *error)
 	return 0;
 }
 
-static void drop_symbols(struct metadata *metadata)
-{
-	if (metadata->borrows_symbols)
-		metadata->header.symbols = (struct buffer){ 0 };
-	buffer_clear(&metadata->header.symbols);
-	metadata->borrows_symbols = false;
-}
-
-/* Sets the header's symbols to @live plus the history. Takes over the reference on success. */
-static int set_symbols(struct metadata *metadata, struct kallsyms *live)
-{
-	bool borrows = !metadata->history.count;
-	struct buffer table = borrows ? live->text : (struct buffer){ 0 };
-
-	if (!borrows)
-		symbol_history_merge(&metadata->history, live->text.data, &table);
-	if (table.failed) {
-		buffer_clear(&table);
-		return -1;
-	}
-
-	metadata->edition += !buffer_equal(&table, &metadata->header.symbols);
-	drop_symbols(metadata);
-	metadata->header.symbols = table;
-	metadata->borrows_symbols = borrows;
-	if (live != metadata->live)
-		kallsyms_release(metadata->live);
-	metadata->live = live;
-	return 0;
-}
-
-/* After a crash, the earlier symbols are those of the file's header. */
-static int replace_symbols(struct metadata *metadata, struct kallsyms *live)
-{
-	const struct buffer *before =
-		metadata->live ? &metadata->live->text : &metadata->header.symbols;
-	char displaced[64] = "";
-
-	if (before->size && !metadata->symbols_presumed &&
-	    symbol_history_update(&metadata->history, before->data, live->text.data, displaced) < 0)
-		return -1;
-	if (displaced[0])
-		progress_warn(
-			metadata->source->progress,
-			"another module has got the addresses of %s, so events from before that may show its names",
-			displaced);
-	return set_symbols(metadata, live);
-}
-
-static int add_symbols(struct metadata *metadata, struct error *error)
-{
-	bool may_presume = !metadata->collected && !metadata->header.symbols.size;
-	struct kallsyms *presumed = may_presume ? kallsyms_presume(metadata->cache) : NULL;
-	struct kallsyms *symbols = presumed ? presumed : kallsyms_get(metadata->cache);
-	struct progress *progress = metadata->source->progress;
-	int result = 0;
-
-	if (!symbols && (errno == ENOENT || errno == EACCES || errno == EPERM)) {
-		progress_warn(progress, "the file has no symbols: cannot read /proc/kallsyms: %s",
-			      strerror(errno));
-	} else if (!symbols) {
-		result = error_errno(error, "cannot read /proc/kallsyms");
-	} else if (!symbols->text.size) {
-		progress_warn(progress,
-			      "the file has no symbols: the kernel hides their addresses "
-			      "(kernel.kptr_restrict is 2, or the daemon lacks CAP_SYSLOG)");
-	} else if (symbols != metadata->live) {
-		if (replace_symbols(metadata, symbols) == 0)
-			symbols = NULL;
-		else
-			result = error_no_memory(error);
-	}
-
-	metadata->symbols_presumed = presumed != NULL;
-	kallsyms_release(symbols);
-	return result;
-}
-
 /* A line is "ADDRESS : FORMAT". Old ones stay, unless their address has another format now. */
 static void merge_printk_formats(const char *old, struct buffer *table)
 {
@@ -361,10 +280,19 @@ static int add_printk_formats(struct metadata *metadata, struct error *error)
 	return 0;
 }
 
+static int add_symbols(struct metadata *metadata, struct error *error)
+{
+	int changed = symbol_table_refresh(&metadata->symbol_table, metadata->cache,
+					   metadata->source->progress, error);
+
+	metadata->edition += changed > 0;
+	return changed < 0 ? -1 : 0;
+}
+
 static int add_what_is_new(struct metadata *metadata, bool completing, struct error *error)
 {
 	/* Look for new BPF programs only at a dump, where the delay holds nothing up. */
-	bool finds_bpf = metadata->symbols_presumed ||
+	bool finds_bpf = symbol_table_is_presumed(&metadata->symbol_table) ||
 			 (completing && metadata->cache && metadata->source->flight);
 	CLEANUP(buffer_clear) struct buffer modules = { 0 };
 	bool changed;
@@ -421,6 +349,7 @@ struct metadata *metadata_new(const struct metadata_setup *setup, struct error *
 	metadata->description.storage = setup->storage;
 	metadata->description.offset_ns = setup->time_offset;
 	pthread_mutex_init(&metadata->lock, NULL);
+	symbol_table_init(&metadata->symbol_table, &metadata->header.symbols);
 	metadata->time_of_day = time_of_day_new();
 	metadata->process_maps = process_maps_new();
 	if (metadata->time_of_day && metadata->process_maps)
@@ -474,7 +403,7 @@ void metadata_confirm_symbols(struct metadata *metadata)
 {
 	GUARD(&metadata->lock);
 
-	if (metadata->symbols_presumed && !metadata->frozen)
+	if (symbol_table_is_presumed(&metadata->symbol_table) && !metadata->frozen)
 		add_what_is_new(metadata, false, IGNORE_ERROR);
 }
 
@@ -488,8 +417,7 @@ void metadata_begin_file(struct metadata *metadata, uint64_t time)
 	GUARD(&metadata->lock);
 
 	time_of_day_forget_before(metadata->time_of_day, time);
-	if (symbol_history_forget(&metadata->history, time))
-		set_symbols(metadata, metadata->live);
+	metadata->edition += symbol_table_forget(&metadata->symbol_table, time);
 }
 
 void metadata_resume(struct metadata *metadata, struct part *part)
@@ -533,10 +461,10 @@ void metadata_describe_last_boot(struct metadata *metadata, const char *remark,
 
 	names_parse(metadata->names, buffer_text(&saved->names), 1);
 	memcpy(description->uname, saved->uname, sizeof(saved->uname));
-	if (!metadata->live && saved->symbols.size > KIB)
+	if (!metadata_has_kallsyms(metadata) && saved->symbols.size > KIB)
 		buffer_clear(&saved->symbols);
 
-	drop_symbols(metadata);
+	symbol_table_drop_text(&metadata->symbol_table);
 	header_move_metadata(&metadata->header, saved);
 	metadata->edition++;
 }
@@ -563,7 +491,7 @@ uint64_t metadata_edition(const struct metadata *metadata)
 
 bool metadata_has_kallsyms(const struct metadata *metadata)
 {
-	return metadata->live != NULL;
+	return symbol_table_has_kallsyms(&metadata->symbol_table);
 }
 
 struct time_of_day *metadata_time_of_day(const struct metadata *metadata)
@@ -656,9 +584,7 @@ void metadata_free(struct metadata *metadata)
 	process_maps_free(metadata->process_maps);
 	header_clear(&metadata->description);
 	pthread_mutex_destroy(&metadata->lock);
-	drop_symbols(metadata);
-	kallsyms_release(metadata->live);
-	symbol_history_clear(&metadata->history);
+	symbol_table_clear(&metadata->symbol_table);
 	header_clear(&metadata->header);
 	strlist_clear(&metadata->events);
 	buffer_clear(&metadata->modules);

@@ -130,6 +130,8 @@ void part_seal(struct part *part);
 int part_sync_sealed(struct part *part, struct error *error);
 void part_roll_back(struct part *part);
 
+int part_write_first_header(struct part *part, struct error *error);
+
 /* Rewrites the header on disk to cover the synced pages, their stats and the task names. */
 int part_update_header(struct part *part, struct error *error);
 
