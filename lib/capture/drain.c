@@ -464,6 +464,12 @@ static uint64_t most_to_hold(const struct drain *drain)
 static uint64_t serve_ready_rings(struct drain *drain)
 {
 	uint64_t now = monotonic_ms(), next = UINT64_MAX;
+	bool woken = false;
+
+	/* A few rings are all served when one is ready, so that they come to share their wake-ups.
+	 */
+	for (uint32_t index = 0; index < drain->ring_count; index++)
+		woken |= drain->polled[index].revents & POLLIN;
 
 	for (uint32_t index = 0; index < drain->ring_count; index++) {
 		struct ring_state *state = &drain->states[index];
@@ -478,6 +484,8 @@ static uint64_t serve_ready_rings(struct drain *drain)
 			polled->fd = -1;
 		else if (polled->revents || drain->setup.poll_interval_us)
 			serve_ring(drain, index, now);
+		else if (woken && !lanes_are_shared(&drain->lanes) && !state->rest_until)
+			move_full_pages(drain, index);
 		if (state->rest_until && !drain->setup.poll_interval_us)
 			next = MIN(next, state->rest_until);
 	}

@@ -12,7 +12,7 @@ struct lanes {
 	struct queue *queue;
 	size_t page_size;
 	uint32_t count;
-	bool shared; /* there are more rings than lanes */
+	bool shared;
 	bool merged;
 	struct batch *batches[MOST_LANES];
 };
@@ -21,6 +21,9 @@ void lanes_init(struct lanes *lanes, struct queue *queue, uint32_t ring_count, s
 
 /* A batch with room for a page of that ring, or NULL if none is free by @deadline. */
 struct batch *lanes_batch(struct lanes *lanes, uint32_t ring, uint64_t deadline);
+
+/* Whether there are more rings than lanes. */
+bool lanes_are_shared(const struct lanes *lanes);
 
 /* The bytes that have not been submitted. */
 uint64_t lanes_held(const struct lanes *lanes);

@@ -14,7 +14,8 @@
 #define WHOLE_SHARE 1024
 
 /* Batches of memory past the first few are given back after each use. */
-#define KEPT_SIZE ((MOST_LANES + 2) * BATCH_SIZE)
+#define KEPT_BATCHES (MOST_LANES + 2)
+#define FEWEST_BATCHES 32
 #define HUGE_PAGE_SIZE (2 * MIB)
 
 struct queue {
@@ -26,6 +27,7 @@ struct queue {
 	uint64_t size;
 	uint64_t spent;
 	size_t page_size;
+	size_t batch_size;
 	size_t checkpoints;
 	bool closed;
 	void *mapping;	/* or NULL */
@@ -46,7 +48,7 @@ static void free_batch(struct batch *batch)
 }
 
 /* Past the kernel's per-user pipe limit, pipes cannot grow; small ones still work. */
-static struct batch *new_pipe_batch(size_t page_size, struct error *error)
+static struct batch *new_pipe_batch(const struct queue *queue, struct error *error)
 {
 	struct batch *batch = calloc(1, sizeof(*batch));
 	int ends[2], capacity = -1;
@@ -59,7 +61,7 @@ static struct batch *new_pipe_batch(size_t page_size, struct error *error)
 
 	batch->read_fd = ends[0];
 	batch->write_fd = ends[1];
-	for (size_t size = BATCH_SIZE; size >= page_size && capacity < 0; size /= 2)
+	for (size_t size = queue->batch_size; size >= queue->page_size && capacity < 0; size /= 2)
 		capacity = fcntl(batch->write_fd, F_SETPIPE_SZ, (int)size);
 
 	if (capacity < 0) {
@@ -68,38 +70,43 @@ static struct batch *new_pipe_batch(size_t page_size, struct error *error)
 		return NULL;
 	}
 
-	batch->capacity = MIN((size_t)capacity, BATCH_SIZE);
+	batch->capacity = MIN((size_t)capacity, queue->batch_size);
 	return batch;
 }
 
-static struct batch *new_memory_batch(uint8_t *bytes, struct error *error)
+static struct batch *new_memory_batch(const struct queue *queue, struct error *error)
 {
 	struct batch *batch = alloc_zeroed(sizeof(*batch), error);
 
 	if (batch) {
 		batch->read_fd = batch->write_fd = -1;
-		batch->bytes = bytes;
-		batch->capacity = BATCH_SIZE;
+		batch->bytes = queue->bytes + queue->spent;
+		batch->capacity = queue->batch_size;
 	}
 	return batch;
 }
 
 static int add_batch(struct queue *queue, struct error *error)
 {
-	struct batch *batch = queue->bytes ? new_memory_batch(queue->bytes + queue->spent, error) :
-					     new_pipe_batch(queue->page_size, error);
+	struct batch *batch =
+		queue->bytes ? new_memory_batch(queue, error) : new_pipe_batch(queue, error);
 
 	if (!batch)
 		return -1;
 
 	list_prepend(&queue->empty, &batch->link, batch);
-	queue->spent += BATCH_SIZE;
+	queue->spent += queue->batch_size;
 	return 0;
+}
+
+static size_t kept_size(const struct queue *queue)
+{
+	return KEPT_BATCHES * queue->batch_size;
 }
 
 static size_t mapping_size(const struct queue *queue)
 {
-	return (size_t)MIN(MAX(queue->size, KEPT_SIZE) + HUGE_PAGE_SIZE, SIZE_MAX);
+	return (size_t)MIN(MAX(queue->size, kept_size(queue)) + HUGE_PAGE_SIZE, SIZE_MAX);
 }
 
 /* A direct write from a huge page is one segment to pin and to hand to the disk. */
@@ -114,11 +121,12 @@ static int map_memory(struct queue *queue, struct error *error)
 	queue->mapping = mapping;
 	queue->bytes = mapping + -(uintptr_t)mapping % HUGE_PAGE_SIZE;
 	madvise(mapping, mapping_size(queue), MADV_NOHUGEPAGE);
-	madvise(queue->bytes, KEPT_SIZE, MADV_HUGEPAGE);
+	madvise(queue->bytes, kept_size(queue), MADV_HUGEPAGE);
 	return 0;
 }
 
-static struct queue *new_queue(uint64_t size, size_t page_size, bool in_memory, struct error *error)
+static struct queue *new_queue(uint64_t size, size_t page_size, size_t batch_size, bool in_memory,
+			       struct error *error)
 {
 	struct queue *queue = alloc_zeroed(sizeof(*queue), error);
 
@@ -129,6 +137,7 @@ static struct queue *new_queue(uint64_t size, size_t page_size, bool in_memory, 
 	condition_init(&queue->changed);
 	queue->size = size;
 	queue->page_size = page_size;
+	queue->batch_size = batch_size;
 	if ((!in_memory || map_memory(queue, error) == 0) && add_batch(queue, error) == 0)
 		return queue;
 
@@ -138,12 +147,17 @@ static struct queue *new_queue(uint64_t size, size_t page_size, bool in_memory, 
 
 struct queue *queue_new(uint64_t size, size_t page_size, struct error *error)
 {
-	return new_queue(size, page_size, false, error);
+	return new_queue(size, page_size, SMALLEST_BATCH, false, error);
 }
 
-struct queue *queue_new_in_memory(uint64_t size, size_t page_size, struct error *error)
+struct queue *queue_new_in_memory(uint64_t size, size_t page_size, size_t largest,
+				  struct error *error)
 {
-	return new_queue(size, page_size, true, error);
+	size_t batch_size = largest;
+
+	while (batch_size > SMALLEST_BATCH && size / batch_size < FEWEST_BATCHES)
+		batch_size /= 2;
+	return new_queue(size, page_size, batch_size, true, error);
 }
 
 void queue_free(struct queue *queue)
@@ -167,7 +181,7 @@ void queue_free(struct queue *queue)
 /* Half-filled batches may take an eighth of the queue. */
 uint32_t queue_lanes(const struct queue *queue)
 {
-	return (uint32_t)MIN(MAX(queue->size / BATCH_SIZE / 8, 1), MOST_LANES);
+	return (uint32_t)MIN(MAX(queue->size / queue->batch_size / 8, 1), MOST_LANES);
 }
 
 struct batch *queue_take_empty(struct queue *queue, uint64_t deadline)
@@ -176,7 +190,7 @@ struct batch *queue_take_empty(struct queue *queue, uint64_t deadline)
 	GUARD(&queue->lock);
 
 	batch = list_pop(&queue->empty);
-	if (!batch && queue->spent + BATCH_SIZE <= queue->size &&
+	if (!batch && queue->spent + queue->batch_size <= queue->size &&
 	    add_batch(queue, IGNORE_ERROR) == 0)
 		batch = list_pop(&queue->empty);
 
@@ -284,11 +298,11 @@ void queue_note_written(struct queue *queue, const struct batch *batch, int64_t 
 
 void queue_recycle(struct queue *queue, struct batch *batch)
 {
-	bool kept = !batch->bytes || batch->bytes < queue->bytes + KEPT_SIZE;
+	bool kept = !batch->bytes || batch->bytes < queue->bytes + kept_size(queue);
 	char waste[16 * KIB];
 
 	if (!kept)
-		madvise(batch->bytes, BATCH_SIZE, MADV_DONTNEED);
+		madvise(batch->bytes, queue->batch_size, MADV_DONTNEED);
 	while (batch->size && !batch->bytes && read(batch->read_fd, waste, sizeof(waste)) > 0)
 		continue;
 	batch->size = batch->run_count = 0;
@@ -305,7 +319,7 @@ unsigned int queue_backlog_percent(struct queue *queue)
 {
 	GUARD(&queue->lock);
 
-	return (unsigned int)(100 * BATCH_SIZE * queue->backlog / queue->size);
+	return (unsigned int)(100 * queue->batch_size * queue->backlog / queue->size);
 }
 
 void batch_add_run(struct batch *batch, uint32_t index, size_t size)

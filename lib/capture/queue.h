@@ -11,7 +11,9 @@
 #include "base/list.h"
 #include "file/pages.h"
 
-#define BATCH_SIZE MIB
+/* The first is all that a pipe may hold without CAP_SYS_RESOURCE. */
+#define SMALLEST_BATCH MIB
+#define LARGEST_BATCH (4 * MIB)
 #define MOST_LANES 6
 
 /* Consecutive pages of one ring. */
@@ -28,7 +30,7 @@ struct batch {
 	size_t capacity;
 	size_t size;
 	size_t run_count;
-	struct run runs[BATCH_SIZE / (4 * KIB)];
+	struct run runs[LARGEST_BATCH / (4 * KIB)];
 	struct checkpoint *checkpoint; /* freed with the contents */
 	uint64_t file;		       /* how many had ended before it was submitted */
 };
@@ -38,8 +40,9 @@ struct queue;
 /* Pipes are made as they are needed, up to @size bytes of them. */
 struct queue *queue_new(uint64_t size, size_t page_size, struct error *error);
 
-/* The same with batches of memory, for pages that are copied. */
-struct queue *queue_new_in_memory(uint64_t size, size_t page_size, struct error *error);
+/* The same for pages that are copied. Batches have up to @largest bytes, if there are enough. */
+struct queue *queue_new_in_memory(uint64_t size, size_t page_size, size_t largest,
+				  struct error *error);
 void queue_free(struct queue *queue);
 
 /* How many batches the drain may be filling at a time. */

@@ -211,6 +211,19 @@ static uint64_t page_bytes_of_a_file(const struct streaming *streaming)
 	return MIN(MAX(subtract_or_zero(limit, header), limit / 4), most);
 }
 
+/* Large batches save waits for direct writes. Compressing and sending would only use more memory.
+ */
+static struct queue *make_queue(const struct settings *settings, size_t page_size,
+				struct error *error)
+{
+	bool writes_direct = !settings->storage.compression && !settings_sends(settings);
+
+	if (!settings_copies(settings))
+		return queue_new(settings->queue_size, page_size, error);
+	return queue_new_in_memory(settings->queue_size, page_size,
+				   writes_direct ? LARGEST_BATCH : SMALLEST_BATCH, error);
+}
+
 static int start_threads(struct streaming *streaming, struct error *error)
 {
 	const struct mode_setup *setup = streaming->setup;
@@ -220,8 +233,7 @@ static int start_threads(struct streaming *streaming, struct error *error)
 	uint64_t rotate_size = page_bytes_of_a_file(streaming);
 
 	account_commit(setup->account, source_memory(setup->source) + settings->queue_size, 0);
-	streaming->queue = (settings_copies(settings) ? queue_new_in_memory : queue_new)(
-		settings->queue_size, layout.size, error);
+	streaming->queue = make_queue(settings, layout.size, error);
 	if (!streaming->queue)
 		return -1;
 

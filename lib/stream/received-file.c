@@ -113,7 +113,7 @@ static int set_up(struct received_file *file, struct error *error)
 						description->stream_count * sizeof(struct tally),
 					error);
 	if (file->checkpoint)
-		file->queue = queue_new(BATCH_SIZE, file->setup.layout.size, error);
+		file->queue = queue_new(SMALLEST_BATCH, file->setup.layout.size, error);
 	if (!file->queue || create_part(file, error) < 0)
 		return -1;
 
