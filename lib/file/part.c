@@ -143,15 +143,25 @@ void part_set_remark(struct part *part, const char *remark)
 	text_format(part->header.remark, sizeof(part->header.remark), "%s", remark);
 }
 
-void part_set_process_maps(struct part *part, struct process_maps *maps)
+static void drop_options_if_failed(struct part *part)
 {
-	struct buffer *options = &part->header.other_options;
-
-	process_maps_encode(maps, options);
-	if (options->failed) {
-		buffer_clear(options);
+	if (part->header.other_options.failed) {
+		buffer_clear(&part->header.other_options);
 		progress_warn(part->progress, "there was no memory for the processes' mappings");
 	}
+}
+
+void part_set_process_maps(struct part *part, struct process_maps *maps)
+{
+	process_maps_encode(maps, &part->header.other_options);
+	drop_options_if_failed(part);
+}
+
+void part_set_other_options(struct part *part, const struct buffer *options)
+{
+	buffer_truncate(&part->header.other_options, 0);
+	buffer_add(&part->header.other_options, options->data, options->size);
+	drop_options_if_failed(part);
 }
 
 bool part_is_deleted(const struct part *part)

@@ -64,6 +64,7 @@ void part_set_trigger(struct part *part, const struct firing *trigger);
 void part_set_wall_clock(struct part *part, const struct wall_clock *wall_clock);
 void part_set_remark(struct part *part, const char *remark);
 void part_set_process_maps(struct part *part, struct process_maps *maps);
+void part_set_other_options(struct part *part, const struct buffer *options);
 
 /* Someone has deleted the open file. Its pages are still there, and finishing makes it again. */
 bool part_is_deleted(const struct part *part);

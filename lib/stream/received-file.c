@@ -216,6 +216,7 @@ static void add_notes(struct received_file *file, const struct received_end *end
 
 	part_set_date(file->part, description->date_us);
 	part_set_wall_clock(file->part, &description->wall_clock);
+	part_set_other_options(file->part, &description->other_options);
 	part_set_remark(
 		file->part,
 		end->cut ?

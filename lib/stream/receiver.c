@@ -291,6 +291,8 @@ static int update_description(struct receiver *receiver, const struct message *m
 	description->wall_clock = now.wall_clock;
 	description->date_us = now.date_us;
 	description->trigger = now.trigger;
+	if (message->type == MESSAGE_END)
+		buffer_move(&description->other_options, &now.other_options);
 	if (!receiver->has_rotated)
 		memcpy(description->remark, now.remark, sizeof(now.remark));
 	return 0;

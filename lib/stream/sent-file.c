@@ -115,11 +115,20 @@ int sent_file_checkpoint(struct sent_file *file, struct error *error)
 int sent_file_end(struct sent_file *file, enum end_reason reason, const struct firing *trigger,
 		  struct error *error)
 {
+	struct buffer *options = &file->header.other_options;
+	int result;
+
 	if (trigger)
 		file->header.trigger = *trigger;
 	note_gap(file);
 	bring_up_to_date(file, true);
-	return sender_end_file(file->setup.sender, &file->header, file->counts, reason, error);
+
+	process_maps_encode(metadata_process_maps(file->setup.metadata), options);
+	result = options->failed ? error_no_memory(error) :
+				   sender_end_file(file->setup.sender, &file->header, file->counts,
+						   reason, error);
+	buffer_clear(options);
+	return result;
 }
 
 static struct cpu_counts count_stream(void *context, uint32_t index)

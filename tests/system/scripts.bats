@@ -105,6 +105,8 @@ named_ranges() { awk 'NF > 5 { print $1, $6 }' "$1"; }
 @test "--proc-map saves a short command's last mappings, and those of -P across a restart" {
 	run -0 --separate-stderr flyrec record -q "${QUIET[@]}" --proc-map cat /proc/self/stat /proc/self/maps
 	assert_equal "$(saved_ranges trace.dat "${lines[0]%% *}" | grep -c 'libc\.so')" "$(grep -c 'libc\.so' <<<"$output")"
+	flyrec record -q "${QUIET[@]}" --proc-map --stream cat /proc/self/stat 2>stat | flyrec receive -q -o sent.dat
+	saved_ranges sent.dat "$(cut -d' ' -f1 stat)" | grep -q 'libc\.so'
 	run -143 flyrec record -q "${QUIET[@]}" --proc-map sh -c '(sleep 0.2; kill -CONT $$) & kill -STOP $$; kill $$'
 
 	start_server myserver
