@@ -87,6 +87,20 @@ static void add_rounds(size_t ends[ROUNDS])
 	}
 }
 
+/* As many pages, in pairs: only a page that comes alone is joined onto the one before. */
+static void add_burst(void)
+{
+	for (uint16_t round = 0; round < ROUNDS / 2; round++) {
+		CLEANUP(buffer_clear) struct buffer pair = { 0 };
+		uint16_t index = (uint16_t)(round % stream.file.stream_count);
+
+		sample_stream_contents(&stream, MESSAGE_PAGES, index, &pair);
+		sample_stream_contents(&stream, MESSAGE_PAGES, index, &pair);
+		sample_stream_put(&stream, MESSAGE_PAGES, index, &pair);
+		sample_stream_put(&stream, MESSAGE_CHECKPOINT, 0, NULL);
+	}
+}
+
 static void make_whole(size_t ends[ROUNDS])
 {
 	sample_stream_begin(&stream);
@@ -397,15 +411,37 @@ static uint64_t examine_series(size_t count, off_t size, uint64_t *lost)
 	return events;
 }
 
+TEST(rare_events_share_their_pages)
+{
+	size_t ends[ROUNDS];
+	struct stat joined, apart;
+
+	make_whole(ends);
+	receive();
+	assert_int_equal(examine("t.dat"), EVENTS * ROUNDS);
+	assert_int_equal(stat("t.dat", &joined), 0);
+
+	sample_stream_clear(&stream);
+	sample_stream_init(&stream, &usual_shape, false);
+	sample_stream_begin(&stream);
+	add_burst();
+	sample_stream_end(&stream);
+	receive();
+	assert_int_equal(examine("t.dat"), EVENTS * ROUNDS);
+	assert_int_equal(stat("t.dat", &apart), 0);
+
+	assert_int_equal(apart.st_size - joined.st_size,
+			 (ROUNDS - stream.file.stream_count) * stream.layout.size);
+}
+
 TEST(rotation_and_retention_keep_their_limits_and_every_count)
 {
 	uint64_t lost = 0;
-	size_t ends[ROUNDS];
 
 	sample_stream_begin(&stream);
 	for (int i = 0; i < 5; i++) {
 		stream.counts[0].lost += 3;
-		add_rounds(ends);
+		add_burst();
 	}
 	sample_stream_end(&stream);
 
@@ -421,12 +457,11 @@ TEST(rotation_and_retention_keep_their_limits_and_every_count)
 
 TEST(max_size_ends_the_reception_without_an_error)
 {
-	size_t ends[ROUNDS];
 	struct stat file;
 
 	sample_stream_begin(&stream);
 	for (int i = 0; i < 10; i++)
-		add_rounds(ends);
+		add_burst();
 	sample_stream_end(&stream);
 	receive_part(stream.bytes.size, (const char *const[]){ "max-size", "256K", NULL });
 
@@ -472,6 +507,7 @@ int main(void)
 		IN_DIRECTORY(large_metadata_and_unknown_optional_messages_pass),
 		IN_DIRECTORY(the_counts_are_the_receivers_own),
 		IN_DIRECTORY(the_senders_text_names_no_file_and_steers_no_terminal),
+		IN_DIRECTORY(rare_events_share_their_pages),
 		IN_DIRECTORY(rotation_and_retention_keep_their_limits_and_every_count),
 		IN_DIRECTORY(max_size_ends_the_reception_without_an_error),
 		IN_DIRECTORY(a_second_stream_gets_a_numbered_file_and_a_discarded_one_none),
