@@ -100,6 +100,9 @@ kill_after_a_checkpoint() {
 	logged "a gap of $((2040 - marker_count)) events"
 }
 
+# Such a file is no trace until it is recovered, and trace-cmd can take hours over its holes.
+is_finishing() { tail -c 4096 "$1" | grep -aq '^flyrec journal$'; }
+
 kill_at_random() {
 	start_daemon
 	for round in $(seq "$(rounds 3 100)"); do
@@ -120,8 +123,11 @@ kill_at_random() {
 			assert_finished s.dat
 			start_daemon
 		else
-			{ report s.dat.part 2>/dev/null || true; } | awk '$6 == "mark" { print $7, $8 }' |
-				sort >checkpointed
+			: >checkpointed
+			if [ -e s.dat.part ] && ! is_finishing s.dat.part; then
+				report s.dat.part >text
+				awk '$6 == "mark" { print $7, $8 }' text | sort >checkpointed
+			fi
 			assert_recovers s.dat 0
 			report s.dat | awk '$6 == "mark" { print $7, $8 }' | sort >recovered
 			assert_equal "$(comm -23 checkpointed recovered)" ""

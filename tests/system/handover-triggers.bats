@@ -22,7 +22,7 @@
 
 	eventually has_files event 1
 	eventually has_files marker 2
-	assert_equal "$(count_events event.dat sys_enter_kill)" 1
+	assert_equal "$(count_events event.dat ' sys_enter_kill: ')" 1
 	assert_equal "$(count_events "$(compgen -G 'marker-*.dat')" 'boom ')" 2
 	assert_equal "$(field marker '.triggers | join(" ")') $(field event .gap)" '2 0 null'
 	run -0 flyrec status --json pressure

@@ -95,10 +95,11 @@ count_named() { report "$1" | awk '$6 == "named" && index($1, "task-" $7 "-") ==
 	start_quiet s --kallsyms full
 	markers "$(instance s)" 1
 	await_checkpoint s
-	trace-cmd dump --kallsyms -i s.dat.part >symbols
+	# The first line has the table's size, which includes the room that the cached one took.
+	trace-cmd dump --kallsyms -i s.dat.part | sed 1d >symbols
 	grep -q ' tracing_mark_write$' symbols
 	refute grep -q _latecomer symbols
 	flyrec stop -q
 	assert_finished s.dat
-	trace-cmd dump --kallsyms -i s.dat | diff - symbols
+	trace-cmd dump --kallsyms -i s.dat | sed 1d | diff - symbols
 }

@@ -222,7 +222,7 @@ ON_BOARD=(flyrec record --host board --session s "${QUIET[@]}")
 	assert_json '.lost == 0 and .first_date != null'
 	assert_equal "$(grep -c '^ *task-[0-9]*-[0-9]* .* named ' text)" 4500
 	run trace-cmd dump --options -i t.dat
-	assert_output --partial 'Option 32'
+	assert_line --regexp '^ *32 [0-9]{5}[[:space:]]+\[Unknown option'
 }
 
 
