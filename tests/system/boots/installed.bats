@@ -52,8 +52,10 @@ has_events() { flyrec info --json "$1" | jq -e '.events > 0' >/dev/null; }
 	has_events piped.dat
 
 	write_program make true
-	PATH=$PATH:/work follow "$(sed -n 's/^    \(flyrec \)/\1/p' $DOCS/README.md)"
+	# shellcheck disable=SC2016
+	PATH=$PATH:/work follow "$(sed -n 's/12:00:05/$(date +%T)/; s/^    \(flyrec \)/\1/p' $DOCS/README.md)"
 	has_events trace.dat
+	[ -s stall.pftrace ]
 	field_is stalls .state recording
 }
 
