@@ -295,6 +295,7 @@ int reception_close(struct reception *reception, int command_status, struct erro
 
 	reception->closing = true;
 	if (reception->watch) {
+		// NOLINTNEXTLINE(bugprone-bad-signal-to-kill-thread,cert-pos44-c): it waits for it
 		pthread_kill(reception->watcher, SIGTERM);
 		pthread_join(reception->watcher, NULL);
 	}

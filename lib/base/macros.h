@@ -46,6 +46,17 @@ static inline void *array_make_room(void *items, size_t count, size_t item_size)
 	return reallocarray(items, count ? 2 * count : 1, item_size);
 }
 
+/* For a library that only reads, but does not say so; and for lookups, as with strchr(). */
+static inline void *without_const(const void *pointer)
+{
+	union {
+		const void *given;
+		void *plain;
+	} both = { pointer };
+
+	return both.plain;
+}
+
 /* FNV-1a. File formats depend on it. */
 static inline uint64_t checksum(const char *data, size_t size)
 {

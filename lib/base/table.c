@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/macros.h"
+
 struct table_entry {
 	struct list_link link;
 	const void *key;
@@ -15,7 +17,7 @@ struct table_entry {
 
 static struct table_entry *entry_of(const void *value)
 {
-	return (struct table_entry *)((uintptr_t)value - offsetof(struct table_entry, value));
+	return without_const((const char *)value - offsetof(struct table_entry, value));
 }
 
 static size_t entry_size(const struct table *table, size_t key_size)

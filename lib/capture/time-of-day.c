@@ -84,6 +84,7 @@ static bool was_set(int step_fd)
 								     (time_t)(4 * GIB) :
 								     INT32_MAX };
 	uint64_t expiries;
+	// NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): it is non-blocking
 	bool cancelled = read(step_fd, &expiries, sizeof(expiries)) >= 0 || errno == ECANCELED;
 
 	cancelled |= timerfd_settime(step_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &never,

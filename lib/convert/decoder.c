@@ -190,7 +190,7 @@ struct line decoder_print(struct decoder *decoder, const struct trace_event *eve
 	struct tep_record record = {
 		.ts = header_shown_time(decoder->header, event->time),
 		.size = (int)event->size,
-		.data = (void *)(uintptr_t)event->data,
+		.data = without_const(event->data),
 		.cpu = (int)(event->stream % decoder->header->cpu_count),
 	};
 

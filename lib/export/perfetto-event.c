@@ -193,7 +193,7 @@ void translation_free(struct translation *translation)
 
 static ProtobufCBinaryData as_bytes(struct line text)
 {
-	return (ProtobufCBinaryData){ (size_t)text.length, (uint8_t *)(uintptr_t)text.start };
+	return (ProtobufCBinaryData){ (size_t)text.length, without_const(text.start) };
 }
 
 /* raw_syscalls has an array of them, and a named call a field for each. */

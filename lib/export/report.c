@@ -251,10 +251,12 @@ int report_write(struct excerpt *excerpt, const struct report_style *style, FILE
 		return error_set(error, "%s does not know the time of day", excerpt->run.names[0]);
 
 	buffer_add_text(&report.line, text_printf("cpus=%" PRIu32 "\n", header->cpu_count).text);
-	if (!header->latency)
+	if (!header->latency) {
 		result = write_events(&report, out, error);
-	else if ((result = trace_read_text(excerpt->run.traces[0], &report.line, error)) == 0)
+	} else if ((result = trace_read_text(excerpt->run.traces[0], &report.line, error)) == 0) {
+		buffer_add_text(&report.line, "\n");
 		result = flush(&report, out, error);
+	}
 
 	buffer_clear(&report.line);
 	return result;

@@ -3,6 +3,8 @@
 #ifndef FLYREC_PACKER_H
 #define FLYREC_PACKER_H
 
+#include <sys/types.h>
+
 #include "file/pages.h"
 #include "format/header.h"
 

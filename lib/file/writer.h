@@ -6,6 +6,8 @@
 #ifndef FLYREC_FILE_WRITER_H
 #define FLYREC_FILE_WRITER_H
 
+#include <sys/types.h>
+
 #include "file/part.h"
 
 struct writer;

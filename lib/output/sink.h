@@ -9,6 +9,8 @@
 #ifndef FLYREC_OUTPUT_SINK_H
 #define FLYREC_OUTPUT_SINK_H
 
+#include <sys/types.h>
+
 #include "capture/metadata.h"
 
 struct sink;

@@ -24,7 +24,7 @@ void channel_free(struct channel *channel);
 int channel_open(struct channel *channel, struct error *error);
 
 /* After a failure of these two, the channel is closed. */
-int channel_write(void *channel, const void *data, size_t size, struct error *error);
+int channel_write(void *context, const void *data, size_t size, struct error *error);
 
 /* Waits until a program has read all that was written, which shows that it works. */
 int channel_await_reader(struct channel *channel, struct error *error);

@@ -17,18 +17,18 @@
 #define MESSAGE_MAX_SIZE (64 * MIB)
 
 enum message_type {
-	MESSAGE_GREETING, /* the magic and the version, which are in no frame */
-	MESSAGE_METADATA,
-	MESSAGE_BTF,
-	MESSAGE_BEGIN,
-	MESSAGE_NAMES,
-	MESSAGE_TGIDS,
-	MESSAGE_PAGES,
-	MESSAGE_TEXT,
-	MESSAGE_CHECKPOINT,
-	MESSAGE_END,
-	MESSAGE_GOODBYE,
-	MESSAGE_TYPES,
+	MESSAGE_GREETING = 0, /* the magic and the version, which are in no frame */
+	MESSAGE_METADATA = 1,
+	MESSAGE_BTF = 2,
+	MESSAGE_BEGIN = 3,
+	MESSAGE_NAMES = 4,
+	MESSAGE_TGIDS = 5,
+	MESSAGE_PAGES = 6,
+	MESSAGE_TEXT = 7,
+	MESSAGE_CHECKPOINT = 8,
+	MESSAGE_END = 9,
+	MESSAGE_GOODBYE = 10,
+	MESSAGE_TYPES = 11,
 	MESSAGE_FIRST_OPTIONAL = 128, /* a receiver skips these if it does not know them */
 };
 

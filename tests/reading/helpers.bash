@@ -34,11 +34,11 @@ run_tests() {
 	for name in $(compgen -A function test_); do
 		mkdir "$scratch/$name"
 		set +e
-		(set -e && cd "$scratch/$name"; "$name")
+		(set -e; cd "$scratch/$name"; "$name")
 		status=$?
 		set -e
 		name=${name#test_}
-		if [ $status = 0 ]; then echo "ok ${name//_/ }"; else echo "not ok ${name//_/ }" && failed=1; fi
+		if [ $status = 0 ]; then echo "ok ${name//_/ }"; else echo "not ok ${name//_/ }"; failed=1; fi
 	done
 	return $failed
 }

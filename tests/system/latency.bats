@@ -183,5 +183,5 @@ timer_count() { grep -c '^hist' "$(instance s)+timers/events/raw_syscalls/sys_en
 	run -2 flyrec start s --trigger 'latency:wakeup 1s if comm == "open'
 	assert_output --partial 'parse_error'
 	run -1 as member flyrec start s --trigger 'latency:irq 1s'
-	assert_output --partial "only root may use the trigger 'latency:irq 1s'"
+	assert_output --partial "only root may use --trigger 'latency:irq 1s'"
 }

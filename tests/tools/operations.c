@@ -108,6 +108,7 @@ static int call_bpf(int command, union bpf_attr *attributes)
  */
 static int load_spinner(int table_fd, union bpf_attr *attributes)
 {
+	// NOLINTBEGIN(misc-redundant-expression): several parts of opcodes are 0
 	const struct bpf_insn code[] = {
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_6, BPF_REG_1, 0, 0 },
 		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_ktime_get_ns },
@@ -132,6 +133,7 @@ static int load_spinner(int table_fd, union bpf_attr *attributes)
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0, 0, 0, 0 },
 		{ BPF_JMP | BPF_EXIT, 0, 0, 0, 0 },
 	};
+	// NOLINTEND(misc-redundant-expression)
 
 	attributes->prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
 	attributes->insns = (uintptr_t)code;
