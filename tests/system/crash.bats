@@ -65,17 +65,18 @@ kill_after_a_checkpoint() {
 
 @test "a checkpoint with nothing new writes nothing" {
 	# A new task's name would be news, so these use only builtins.
-	bytes_written() {
-		local key value
-		while read -r key value; do
-			[ "$key" != write_bytes: ] || printf -v "$1" %s "$value"
+	read_written() {
+		local key
+		while read -r key written; do
+			[ "$key" != write_bytes: ] || break
 		done <"/proc/$daemon_pid/io"
 	}
 	is_quiet_for_a_second() {
-		bytes_written before
+		read_written
+		before=$written
 		read -rt 1 <>silence || true
-		bytes_written after
-		((after == before))
+		read_written
+		((written == before))
 	}
 	mkfifo silence
 	start_daemon
@@ -84,8 +85,8 @@ kill_after_a_checkpoint() {
 	eventually eval 'is_quiet_for_a_second || is_quiet_for_a_second'
 	markers "$(instance s)" 1 -f 1
 	await_checkpoint s
-	bytes_written after
-	((after > before))
+	read_written
+	((written > before))
 }
 
 @test "what the ring could not hold meanwhile is reported as a gap" {
@@ -139,7 +140,7 @@ kill_at_random() {
 @test "SIGKILL at random moments" { kill_at_random; }
 # bats test_tags=slow
 @test "SIGKILL at random moments, while copying" {
-	QUIET+=(--transfer copy)
+	copy_pages
 	kill_at_random
 }
 # bats test_tags=slow

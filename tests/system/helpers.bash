@@ -166,6 +166,7 @@ start_quiet() { flyrec start -q "$1" "${QUIET[@]}" -o "$1.dat" "${@:2}"; }
 
 # From here on, the test's quiet sessions compress.
 compress() { QUIET+=(--compression zstd); }
+copy_pages() { QUIET+=(--transfer copy); }
 
 field() { flyrec status --json "$1" | jq -r ".sessions[-1] | $2"; }
 field_is() { [ "$(field "$1" "$2" 2>/dev/null)" = "$3" ]; }

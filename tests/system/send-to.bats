@@ -113,7 +113,7 @@ lost_in() { flyrec info --json "$1" | jq .lost; }
 
 # bats test_tags=slow
 @test "the fleet recipe: a forced command decides where a board's files go" {
-	start_sshd 'restrict,command="flyrec receive -q --dir /work/fleet/board-7 --compression zstd --rotate-size 256K --keep-files 3"'
+	start_sshd_with_key_options 'restrict,command="flyrec receive -q --dir /work/fleet/board-7 --compression zstd --rotate-size 256K --keep-files 3"'
 	start_sending 'send-to = /usr/bin/ssh -T board touch /work/escaped' 'compression = zstd'
 	for first in 0 1 2 3; do
 		head -c 300000 /dev/urandom | base64 -w 999 |

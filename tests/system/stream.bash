@@ -1,10 +1,12 @@
 # A real sshd on the guest's loopback, which `ssh board` reaches as root.
 
-start_sshd() {
+start_sshd() { start_sshd_with_key_options ''; }
+
+start_sshd_with_key_options() {
 	ip link set lo up
 	mkdir -p /run/sshd /root/.ssh
 	[ -e /run/key ] || ssh-keygen -q -t ed25519 -N '' -f /run/key
-	echo "${1-} $(</run/key.pub)" >/work/authorized_keys
+	echo "$1 $(</run/key.pub)" >/work/authorized_keys
 	cat >/work/sshd_config <<-END
 		ListenAddress 127.0.0.1:22
 		HostKey /run/key

@@ -26,7 +26,7 @@ ON_BOARD=(flyrec record --host board --session s "${QUIET[@]}")
 @test "record --host delivers every marker, with COMMAND's arguments and status as they were" {
 	start_sshd
 	# shellcheck disable=SC2016
-	local odd=('two  words' '$HOME' "it's" '' '*' $'new\nline' '--help' '\' ';id')
+	local odd=('two  words' '$HOME' "it's" '' '*' $'new\nline' '--help' "\\" ';id')
 	# shellcheck disable=SC2016
 	run -7 --separate-stderr "${ON_BOARD[@]}" -o 'my trace.dat' --json -f 'magic1 != 0 && cmd > 1' \
 		sh -c 'markers "$0" 3000 -w 1000; printf "[%s]" "$@" >/work/seen; exit 7' "$(instance s)" "${odd[@]}"
