@@ -698,15 +698,19 @@ A selection without events is an error, which names the times that do exist.
 *perfetto*
 	The default, for ui.perfetto.dev and Perfetto's trace processor. Events
 	of the scheduler, task lifetimes, interrupts, softirqs, CPU frequency and
-	idle, block requests, system calls, workqueues, function_graph and markers
-	are typed, so the viewer draws them, and that includes atrace's B|, E| and
-	C|. Any other is a generic event with its fields.
+	idle, block requests, system calls, workqueues, function_graph and atrace's
+	markers, such as B|, E| and C|, are typed, so the viewer draws them. Any
+	other is a generic event with its fields.
 
 	The export names the kernel, processes, threads, symbols and the time of
 	day. A track named flyrec shows the trigger, losses, gaps between
 	recordings and the first 10,000 plain markers. Buffers are merged, so an
 	event that two of them hold comes twice. In a file that has neither
 	process ids nor sched_switch, each thread is shown as a process.
+
+	Without *--no-filter*, a trace lacks the switches from one of the
+	recorder's threads to another. The viewer counts each as an error,
+	mismatched_sched_switch_tids, and gives the time to the first of the two.
 
 *folded*
 	For flame graphs: a line of _TASK_;_OUTER_;_INNER_ _WEIGHT_. A kernel stack

@@ -160,10 +160,11 @@ static int plan_generic(struct translation *translation)
 	return 0;
 }
 
-struct translation *translation_new(struct packets *packets, struct tep_event *type)
+struct translation *translation_new(struct packets *packets, struct tep_event *type,
+				    bool may_be_typed)
 {
 	struct translation *translation = calloc(1, sizeof(*translation));
-	const ProtobufCFieldDescriptor *body = type ? find_typed_body(type) : NULL;
+	const ProtobufCFieldDescriptor *body = type && may_be_typed ? find_typed_body(type) : NULL;
 
 	if (!translation)
 		return NULL;

@@ -8,7 +8,8 @@
 struct translation;
 
 /* @type is NULL for events without a format. Returns NULL without memory. */
-struct translation *translation_new(struct packets *packets, struct tep_event *type);
+struct translation *translation_new(struct packets *packets, struct tep_event *type,
+				    bool may_be_typed);
 void translation_free(struct translation *translation);
 
 /* Appends a bundle of @event alone. */

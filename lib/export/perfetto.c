@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "convert/fields.h"
 #include "export/perfetto-event.h"
@@ -20,8 +21,11 @@ struct exporter {
 	struct buffer *bundles; /* by stream */
 	size_t bundle_size;
 	const struct tep_format_field *marker_text;
+	const struct tep_format_field *new_pid;
 	uint32_t noted_markers;
-	struct counts pids;
+	uint8_t born[COUNTS_LIMIT / NBBY]; /* a bit for each pid */
+	struct counts pids;		   /* of the tasks that were there before */
+	struct translation *plain_markers;
 	struct translation *translations[EVENT_IDS];
 };
 
@@ -43,15 +47,33 @@ static void note_loss(struct exporter *exporter, const struct trace_event *event
 			     .text);
 }
 
-/* The viewer draws atrace's forms, such as "B|PID|NAME", and only lists other markers. */
-static void note_marker(struct exporter *exporter, const struct trace_event *event)
+static bool is_field_of(const struct tep_format_field *field, const struct trace_event *event)
+{
+	return field && (int)event->id == field->event->id;
+}
+
+static struct line marker_of(const struct exporter *exporter, const struct trace_event *event)
 {
 	struct line text = field_string(exporter->marker_text, event);
 
 	if (text.length && text.start[text.length - 1] == '\n')
 		text.length--;
-	if ((text.length > 1 && text.start[1] == '|') || (text.length == 1 && *text.start == 'E') ||
-	    exporter->noted_markers == MOST_NOTED_MARKERS)
+	return text;
+}
+
+/* The viewer draws atrace's forms, such as "B|PID|NAME". Any other typed marker is an error to it.
+ */
+static bool is_atrace(struct line text)
+{
+	return (text.length == 1 && *text.start == 'E') ||
+	       (text.length > 1 && text.start[1] == '|' && strchr("BECSFINGH", *text.start));
+}
+
+static void note_marker(struct exporter *exporter, const struct trace_event *event)
+{
+	struct line text = marker_of(exporter, event);
+
+	if (exporter->noted_markers == MOST_NOTED_MARKERS)
 		return;
 
 	exporter->noted_markers++;
@@ -59,22 +81,40 @@ static void note_marker(struct exporter *exporter, const struct trace_event *eve
 		     text_printf("%.*s", text.length, text.start).text);
 }
 
+/* The viewer learns of a task from its birth, and would show it twice if it were also listed. */
+static bool note_tasks(struct exporter *exporter, const struct trace_event *event)
+{
+	uint32_t pid = (uint32_t)event->pid;
+
+	if (is_field_of(exporter->new_pid, event)) {
+		uint64_t child = field_integer(exporter->new_pid, event);
+
+		if (child < COUNTS_LIMIT)
+			setbit(exporter->born, child);
+	}
+	return pid >= COUNTS_LIMIT || isset(exporter->born, pid) ||
+	       counts_add(&exporter->pids, pid);
+}
+
 static int add_event(struct exporter *exporter, const struct trace_event *event,
 		     struct error *error)
 {
-	struct translation **translation = &exporter->translations[event->id];
+	bool is_plain_marker =
+		is_field_of(exporter->marker_text, event) && !is_atrace(marker_of(exporter, event));
+	struct translation **translation =
+		is_plain_marker ? &exporter->plain_markers : &exporter->translations[event->id];
 	struct buffer *bundle = &exporter->bundles[event->stream];
 
 	if (!*translation)
 		*translation = translation_new(&exporter->packets,
-					       decoder_type(exporter->excerpt->decoder, event->id));
-	if (!*translation || ((uint32_t)event->pid < COUNTS_LIMIT &&
-			      !counts_add(&exporter->pids, (uint32_t)event->pid)))
+					       decoder_type(exporter->excerpt->decoder, event->id),
+					       !is_plain_marker);
+	if (!*translation || !note_tasks(exporter, event))
 		return error_no_memory(error);
 
 	if (event->loss.happened)
 		note_loss(exporter, event);
-	if (exporter->marker_text && (int)event->id == exporter->marker_text->event->id)
+	if (is_plain_marker)
 		note_marker(exporter, event);
 
 	translation_pack(*translation, event, bundle);
@@ -88,11 +128,13 @@ static int add_all(struct exporter *exporter, struct error *error)
 	struct excerpt *excerpt = exporter->excerpt;
 	struct tep_event *marker = decoder_type_named(excerpt->decoder, "ftrace:print");
 	struct tep_event *switches = decoder_type_named(excerpt->decoder, "sched:sched_switch");
+	struct tep_event *births = decoder_type_named(excerpt->decoder, "task:task_newtask");
 	const struct error *failure = &exporter->packets.failure;
 	const struct trace_event *event;
 	int found = 0;
 
 	exporter->marker_text = marker ? tep_find_field(marker, "buf") : NULL;
+	exporter->new_pid = births ? tep_find_field(births, "pid") : NULL;
 	packets_begin(&exporter->packets);
 	while (!error_is_set(failure) && (found = excerpt_next(excerpt, &event, error)) > 0)
 		if (add_event(exporter, event, error) < 0)
@@ -130,6 +172,7 @@ int perfetto_write(struct excerpt *excerpt, FILE *out, struct error *error)
 
 	for (size_t id = 0; id < EVENT_IDS; id++)
 		translation_free(exporter->translations[id]);
+	translation_free(exporter->plain_markers);
 	for (uint32_t stream = 0; exporter->bundles && stream < streams; stream++)
 		buffer_clear(&exporter->bundles[stream]);
 	free(exporter->bundles);
