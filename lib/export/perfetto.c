@@ -90,7 +90,7 @@ static bool note_tasks(struct exporter *exporter, const struct trace_event *even
 		uint64_t child = field_integer(exporter->new_pid, event);
 
 		if (child < COUNTS_LIMIT)
-			setbit(exporter->born, child);
+			exporter->born[child / NBBY] |= (uint8_t)(1U << (child % NBBY));
 	}
 	return pid >= COUNTS_LIMIT || isset(exporter->born, pid) ||
 	       counts_add(&exporter->pids, pid);
