@@ -61,8 +61,7 @@ static struct line marker_of(const struct exporter *exporter, const struct trace
 	return text;
 }
 
-/* The viewer draws atrace's forms, such as "B|PID|NAME". Any other typed marker is an error to it.
- */
+/* The viewer draws forms such as "B|PID|NAME". Any other typed marker is an error to it. */
 static bool is_atrace(struct line text)
 {
 	return (text.length == 1 && *text.start == 'E') ||
@@ -71,11 +70,12 @@ static bool is_atrace(struct line text)
 
 static void note_marker(struct exporter *exporter, const struct trace_event *event)
 {
-	struct line text = marker_of(exporter, event);
+	struct line text;
 
 	if (exporter->noted_markers == MOST_NOTED_MARKERS)
 		return;
 
+	text = marker_of(exporter, event);
 	exporter->noted_markers++;
 	packets_note(&exporter->packets, event->time,
 		     text_printf("%.*s", text.length, text.start).text);

@@ -76,7 +76,7 @@ static int open_tracks(struct event_reader *reader, const struct trace_run *run,
 	const struct header *header = &run->traces[0]->header;
 
 	reader->cpu_count = header->cpu_count;
-	reader->heap_size = 0;
+	reader->heap_size = 0; /* it is already, but the analyzer loses track of that */
 	reader->tracks = calloc(header->stream_count, sizeof(*reader->tracks));
 	reader->heap = calloc(header->stream_count, sizeof(*reader->heap));
 	reader->data = calloc(1, header->page_size + SLACK);
