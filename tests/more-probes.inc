@@ -1,0 +1,1 @@
+# Sources and test programs that are still to be sorted into their lists.
