@@ -51,7 +51,7 @@ static void read_carryover(struct found_file *found)
 	if (carryover_load_plan(dir_fd, &found->plan) &&
 	    carryover_load_bookmark(dir_fd, &bookmark) && bookmark.phase != PHASE_ENDING) {
 		found->handed_over = bookmark.handed_over;
-		found->outlives_crash = bookmark.outlives_crash && !found->plan.has_client;
+		found->outlives_crash = !found->plan.has_client;
 	}
 }
 

@@ -21,17 +21,6 @@ void carry_close(struct carry *carry, uint64_t trace_id, bool remove)
 	buffer_clear(&carry->stored);
 }
 
-/* A stream's counts follow from the kernel's only while nobody has erased or shared its rings. */
-static bool outlives_crash(const struct mode_setup *mode, const struct status *status)
-{
-	const struct rings *rings = &mode->source->rings;
-	bool shared = false;
-
-	for (uint32_t index = 0; index < rings->count; index++)
-		shared |= rings->all[index].shared;
-	return mode->window || (!shared && !status->inexact_at);
-}
-
 int carry_store(const struct mode_setup *mode, struct error *error)
 {
 	struct carry *carry = mode->carry;
@@ -48,7 +37,6 @@ int carry_store(const struct mode_setup *mode, struct error *error)
 						      monotonic_ms();
 	if (mode->monitor)
 		bookmark->fingerprint = monitor_fingerprint(mode->monitor);
-	bookmark->outlives_crash = outlives_crash(mode, &bookmark->status);
 	bookmark->gap_is_told = series_has_told_gap(mode->series);
 
 	if (carryover_store_bookmark(carry->dir_fd, bookmark, &carry->stored) < 0)

@@ -22,7 +22,7 @@ static int adopt_window(struct recorder *recorder, struct error *error)
 		       error_set(error, "the window held no events");
 }
 
-/* The stream's own file cannot be written, and the rings are about to be removed. */
+/* The stream's own file or receiver is out of reach, and the rings are about to be removed. */
 static void rescue_rings(struct recorder *recorder)
 {
 	const struct source *source = &recorder->source;
@@ -69,6 +69,7 @@ bool recorder_adopt(struct recorder *recorder)
 		has_output = result == 0;
 	} else if (record->sends) {
 		progress_lose_count(recorder->mode.progress);
+		rescue_rings(recorder);
 		result = error_set(&error,
 				   "the stream has broken off; its receiver has what was sent");
 	} else {

@@ -119,14 +119,26 @@ struct streaming *streaming_open(const struct mode_setup *setup, struct part *re
 static struct ring_position deduce_position(const struct mode_setup *setup, uint32_t index,
 					    const struct cpustat *in_file)
 {
+	const struct ring *ring = &setup->source->rings.all[index];
+	uint64_t written = in_file->earlier + in_file->events, in_queue;
 	struct ring_stats stats = { 0 };
-	uint64_t in_queue;
+	bool erased;
 
-	ring_get_stats(&setup->source->rings.all[index], &stats);
-	if (stats.read + stats.lost < in_file->earlier + in_file->events + in_file->lost)
+	ring_get_stats(ring, &stats);
+	erased = stats.read + stats.lost < written + in_file->lost;
+	if (erased && !ring->shared)
 		source_report_erasure(setup->progress);
 
-	in_queue = subtract_or_zero(stats.read, in_file->earlier + in_file->events);
+	/* A shared ring's counters began before the session's, and an earlier fault may reset them.
+	 */
+	if (ring->shared || setup->carry->bookmark.status.inexact_at)
+		progress_lose_count(setup->progress);
+	if (ring->shared || erased)
+		return (struct ring_position){ written, in_file->lost, in_file->bytes,
+					       .kernel_read = stats.read,
+					       .kernel_lost = stats.lost };
+
+	in_queue = subtract_or_zero(stats.read, written);
 	return (struct ring_position){ stats.read - in_queue, in_queue, in_file->bytes,
 				       .kernel_read = stats.read };
 }

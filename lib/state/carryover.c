@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,20 +12,25 @@
 #include "base/io.h"
 #include "base/jsonx.h"
 #include "base/text.h"
+#include "state/reserved-file.h"
 
 #define FORMAT_VERSION 1
-#define DIRECTORY "/dev/shm/flyrec-%016" PRIx64
+#define DIRECTORY CARRYOVER_PARENT "/flyrec-%016" PRIx64
 #define PLAN "plan"
 #define BOOKMARK "bookmark"
 #define NAMES "names"
 #define DUMP_PREFIX "dump-"
-#define LARGEST_FILE (128 * MIB)
+#define LONGEST_NAMES (64 * MIB)
+
+/* What is reserved: for any text, for a flight session's task names, and for each ring's counts. */
+#define TEXT_ROOM (16 * KIB)
+#define NAMES_ROOM (64 * KIB)
+#define RING_ROOM 256
 
 /* Outranks guessed names, and is outranked by any event. */
 #define TIME_OF_SAVED_NAMES 1
 
-/* A key that an earlier flyrec does not write is optional, and then 0. */
-enum field_type { FIELD_NUMBER, FIELD_OPTIONAL_NUMBER, FIELD_FLAG, FIELD_TEXT, FIELD_LIST };
+enum field_type { FIELD_NUMBER, FIELD_FLAG, FIELD_TEXT, FIELD_LIST };
 
 /* A member of a struct, and its key in JSON. A table of them ends with a NULL key. */
 struct field {
@@ -51,12 +57,11 @@ static const struct field plan_fields[] = {
 
 static const struct field bookmark_fields[] = {
 	FIELD(bookmark, "handed_over", FLAG, handed_over),
-	FIELD(bookmark, "outlives_crash", FLAG, outlives_crash),
 	FIELD(bookmark, "fingerprint", NUMBER, fingerprint),
 	FIELD(bookmark, "ends_at", NUMBER, ends_at),
 	FIELD(bookmark, "file_began", NUMBER, file_began),
 	FIELD(bookmark, "trigger", TEXT, trigger.fired.text),
-	FIELD(bookmark, "trigger_time", OPTIONAL_NUMBER, trigger.fired.time),
+	FIELD(bookmark, "trigger_time", NUMBER, trigger.fired.time),
 	FIELD(bookmark, "trigger_due", NUMBER, trigger.due),
 	FIELD(bookmark, "quiet_until", NUMBER, trigger.quiet_until),
 	FIELD(bookmark, "pinned", FLAG, pinned),
@@ -106,7 +111,7 @@ static const struct field ring_fields[] = {
 
 static const struct field dump_fields[] = {
 	FIELD(kept_dump, "trigger", TEXT, trigger.text),
-	FIELD(kept_dump, "trigger_time", OPTIONAL_NUMBER, trigger.time),
+	FIELD(kept_dump, "trigger_time", NUMBER, trigger.time),
 	FIELD(kept_dump, "exact", FLAG, exact),
 	{ 0 },
 };
@@ -141,7 +146,7 @@ static json_t *with(json_t *object, const char *key, json_t *value)
 
 static json_t *encode_field(const struct field *field, const void *member)
 {
-	if (field->type == FIELD_NUMBER || field->type == FIELD_OPTIONAL_NUMBER)
+	if (field->type == FIELD_NUMBER)
 		return json_integer(*(const int64_t *)member);
 	if (field->type == FIELD_FLAG)
 		return json_boolean(*(const bool *)member);
@@ -172,9 +177,9 @@ static bool decode_field(const json_t *value, const struct field *field, void *m
 {
 	bool valid = json_is_array(value);
 
-	if (field->type == FIELD_NUMBER || field->type == FIELD_OPTIONAL_NUMBER) {
+	if (field->type == FIELD_NUMBER) {
 		*(int64_t *)member = json_integer_value(value);
-		return json_is_integer(value) || (!value && field->type == FIELD_OPTIONAL_NUMBER);
+		return json_is_integer(value);
 	}
 	if (field->type == FIELD_FLAG) {
 		*(bool *)member = json_is_true(value);
@@ -217,19 +222,12 @@ static int to_text(json_t *object, struct buffer *text)
 	return jsonx_dump(versioned, text);
 }
 
-static int store(int dir_fd, const char *name, json_t *object)
-{
-	CLEANUP(buffer_clear) struct buffer text = { 0 };
-
-	return to_text(object, &text) < 0 ? -1 : io_replace_file(dir_fd, name, &text, 0600, false);
-}
-
 static json_t *load(int dir_fd, const char *name)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	json_auto_t *object = NULL;
 
-	if (io_read_file(dir_fd, name, &text, LARGEST_FILE) == 0)
+	if (reserved_file_read(dir_fd, name, &text) == 0)
 		object = json_loads(buffer_text(&text), 0, NULL);
 	return json_integer_value(json_object_get(object, "version")) == FORMAT_VERSION ?
 		       json_incref(object) :
@@ -266,6 +264,48 @@ void carryover_remove(int dir_fd, uint64_t trace_id)
 	rmdir(text_printf(DIRECTORY, trace_id).text);
 }
 
+bool carryover_is_in_place(int dir_fd, uint64_t trace_id)
+{
+	struct stat held, found;
+
+	return fstat(dir_fd, &held) == 0 &&
+	       lstat(text_printf(DIRECTORY, trace_id).text, &found) == 0 &&
+	       held.st_dev == found.st_dev && held.st_ino == found.st_ino &&
+	       faccessat(dir_fd, BOOKMARK, F_OK, 0) == 0;
+}
+
+static struct formatted blank_dump_name(unsigned int index)
+{
+	return text_printf("blank-%u", index);
+}
+
+int carryover_reserve(int dir_fd, uint32_t ring_count, bool flight)
+{
+	size_t for_rings = (size_t)ring_count * RING_ROOM;
+
+	if (reserved_file_create_pair(dir_fd, BOOKMARK, TEXT_ROOM + for_rings) < 0 ||
+	    (flight && reserved_file_create_pair(dir_fd, NAMES, NAMES_ROOM) < 0))
+		return -1;
+
+	for (unsigned int i = 0; flight && i < CARRYOVER_DUMPS; i++)
+		if (reserved_file_create(dir_fd, blank_dump_name(i).text, 2 * KIB + for_rings) < 0)
+			return -1;
+	return 0;
+}
+
+int carryover_store_text(int dir_fd, const char *name, const struct buffer *text)
+{
+	if (reserved_file_create_pair(dir_fd, name, TEXT_ROOM) < 0)
+		return -1;
+	return reserved_file_replace(dir_fd, name, text);
+}
+
+void carryover_load_text(int dir_fd, const char *name, struct buffer *text)
+{
+	if (reserved_file_read(dir_fd, name, text) < 0)
+		buffer_clear(text);
+}
+
 void session_plan_clear(struct session_plan *plan)
 {
 	strlist_clear(&plan->options);
@@ -274,7 +314,16 @@ void session_plan_clear(struct session_plan *plan)
 
 int carryover_store_plan(int dir_fd, const struct session_plan *plan)
 {
-	return store(dir_fd, PLAN, encode(plan_fields, plan));
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+
+	if (to_text(encode(plan_fields, plan), &text) < 0)
+		return -1;
+	return carryover_store_text(dir_fd, PLAN, &text);
+}
+
+bool carryover_has_plan(int dir_fd)
+{
+	return faccessat(dir_fd, PLAN, F_OK, 0) == 0;
 }
 
 bool carryover_load_plan(int dir_fd, struct session_plan *plan)
@@ -322,11 +371,16 @@ int carryover_store_bookmark(int dir_fd, const struct bookmark *bookmark, struct
 		return -1;
 	if (buffer_equal(&text, stored) && utimensat(dir_fd, BOOKMARK, NULL, 0) == 0)
 		return 0;
-	if (io_replace_file(dir_fd, BOOKMARK, &text, 0600, false) < 0)
+	if (carryover_store_text(dir_fd, BOOKMARK, &text) < 0)
 		return -1;
 
 	buffer_move(stored, &text);
 	return 0;
+}
+
+void carryover_forget_bookmark(int dir_fd)
+{
+	unlinkat(dir_fd, BOOKMARK, 0);
 }
 
 static bool decode_phase(const char *name, enum session_phase *phase)
@@ -349,8 +403,9 @@ static bool decode_processes(const json_t *array, struct processes *processes)
 {
 	processes->count = json_array_size(array);
 	processes->all = calloc(processes->count + 1, sizeof(*processes->all));
-	return processes->all && decode_array(array, process_fields, processes->all,
-					      processes->count, sizeof(*processes->all));
+	return processes->all && json_is_array(array) &&
+	       decode_array(array, process_fields, processes->all, processes->count,
+			    sizeof(*processes->all));
 }
 
 bool carryover_load_bookmark(int dir_fd, struct bookmark *bookmark)
@@ -387,17 +442,17 @@ void carryover_store_names(int dir_fd, struct names *names)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
-	names_encode(names, LARGEST_FILE, &text);
+	names_encode(names, LONGEST_NAMES, &text);
 	if (!text.failed)
-		io_replace_file(dir_fd, NAMES, &text, 0600, false);
+		carryover_store_text(dir_fd, NAMES, &text);
 }
 
 void carryover_load_names(int dir_fd, struct names *names)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
-	if (io_read_file(dir_fd, NAMES, &text, LARGEST_FILE) == 0)
-		names_parse(names, buffer_text(&text), TIME_OF_SAVED_NAMES);
+	carryover_load_text(dir_fd, NAMES, &text);
+	names_parse(names, buffer_text(&text), TIME_OF_SAVED_NAMES);
 }
 
 static struct formatted dump_name(uint64_t number)
@@ -405,18 +460,36 @@ static struct formatted dump_name(uint64_t number)
 	return text_printf(DUMP_PREFIX "%020" PRIu64, number);
 }
 
+/* The first blank file that exists, or that does not; else the last. */
+static struct formatted find_blank_dump(int dir_fd, bool existing)
+{
+	unsigned int i = 0;
+
+	while (i < CARRYOVER_DUMPS - 1 &&
+	       (faccessat(dir_fd, blank_dump_name(i).text, F_OK, 0) == 0) != existing)
+		i++;
+	return blank_dump_name(i);
+}
+
 int carryover_store_dump(int dir_fd, uint64_t number, const struct kept_dump *dump,
 			 uint32_t stream_count)
 {
-	return store(dir_fd, dump_name(number).text,
-		     with(encode(dump_fields, dump), "streams",
-			  encode_array(extent_fields, dump->extents, stream_count,
-				       sizeof(*dump->extents))));
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+	struct formatted blank = find_blank_dump(dir_fd, true);
+	json_t *streams =
+		encode_array(extent_fields, dump->extents, stream_count, sizeof(*dump->extents));
+
+	if (to_text(with(encode(dump_fields, dump), "streams", streams), &text) < 0 ||
+	    reserved_file_create(dir_fd, blank.text, text.size) < 0 ||
+	    reserved_file_write(dir_fd, blank.text, &text) < 0)
+		return -1;
+	return renameat(dir_fd, blank.text, dir_fd, dump_name(number).text);
 }
 
+/* Its room is kept for the next dump. */
 void carryover_forget_dump(int dir_fd, uint64_t number)
 {
-	unlinkat(dir_fd, dump_name(number).text, 0);
+	renameat(dir_fd, dump_name(number).text, dir_fd, find_blank_dump(dir_fd, false).text);
 }
 
 bool carryover_load_next_dump(int dir_fd, uint64_t *number, struct kept_dump *dump,

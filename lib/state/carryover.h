@@ -10,6 +10,11 @@
 #include "capture/snapshot.h"
 #include "capture/triggers.h"
 
+#define CARRYOVER_PARENT "/dev/shm"
+
+/* Room is reserved for the records of so many dumps. */
+#define CARRYOVER_DUMPS 3
+
 /* All that makes a session's settings. */
 struct session_plan {
 	struct strlist options;	   /* keys and values in turn, the configured ones included */
@@ -33,7 +38,6 @@ struct trigger_timing {
 struct bookmark {
 	enum session_phase phase;
 	bool handed_over;     /* otherwise, a daemon that finds this has a dead predecessor */
-	bool outlives_crash;  /* the kernel's counters are enough to go on from */
 	uint64_t written_ms;  /* by realtime_ms(); set by loading */
 	uint64_t fingerprint; /* of the instances' settings */
 	uint64_t ends_at;     /* by monotonic_ms(), for --duration; or 0 */
@@ -63,12 +67,24 @@ void bookmark_clear(struct bookmark *bookmark);
 int carryover_open(uint64_t trace_id, bool create);
 void carryover_remove(int dir_fd, uint64_t trace_id);
 
+/* Whether the next daemon would find this directory, with a bookmark in it. */
+bool carryover_is_in_place(int dir_fd, uint64_t trace_id);
+
+/* Takes the room that the bookmark will need, and in flight mode the names and the dumps. */
+int carryover_reserve(int dir_fd, uint32_t ring_count, bool flight);
+
+/* Any text that does not end in a space. Its first storing reserves room for it to grow. */
+int carryover_store_text(int dir_fd, const char *name, const struct buffer *text);
+void carryover_load_text(int dir_fd, const char *name, struct buffer *text);
+
 /* Storing fails with errno set. After loading, clear the object in any case. */
 int carryover_store_plan(int dir_fd, const struct session_plan *plan);
+bool carryover_has_plan(int dir_fd);
 bool carryover_load_plan(int dir_fd, struct session_plan *plan);
 
 /* @stored is the text as it was last stored. If that is unchanged, only the time is. */
 int carryover_store_bookmark(int dir_fd, const struct bookmark *bookmark, struct buffer *stored);
+void carryover_forget_bookmark(int dir_fd);
 bool carryover_load_bookmark(int dir_fd, struct bookmark *bookmark);
 
 void carryover_store_names(int dir_fd, struct names *names);

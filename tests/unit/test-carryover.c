@@ -170,7 +170,7 @@ TEST(a_bookmark_comes_back)
 	assert_true(carryover_load_bookmark(dir_fd, &loaded));
 	assert_int_equal(loaded.phase, PHASE_PAUSED);
 	assert_true(loaded.handed_over && loaded.pinned);
-	assert_false(loaded.outlives_crash || loaded.gap_is_told);
+	assert_false(loaded.gap_is_told);
 	assert_int_not_equal(loaded.written_ms, 0);
 	assert_int_equal(loaded.fingerprint, sample.fingerprint);
 	assert_int_equal(loaded.ends_at, sample.ends_at);
@@ -184,9 +184,9 @@ TEST(a_bookmark_comes_back)
 	assert_memory_equal(loaded.rings, rings, sizeof(rings));
 }
 
-TEST(watched_processes_come_back_and_an_earlier_daemon_has_none)
+TEST(watched_processes_come_back)
 {
-	CLEANUP(bookmark_clear) struct bookmark loaded = { 0 }, earlier = { 0 };
+	CLEANUP(bookmark_clear) struct bookmark loaded = { 0 };
 	struct process server = { "server", 42, 43, EXIT_STATUS_UNKNOWN, false };
 	struct bookmark bookmark = sample;
 
@@ -195,10 +195,6 @@ TEST(watched_processes_come_back_and_an_earlier_daemon_has_none)
 	assert_true(carryover_load_bookmark(dir_fd, &loaded));
 	assert_int_equal(loaded.processes.count, 1);
 	assert_memory_equal(loaded.processes.all, &server, offsetof(struct process, gone));
-
-	edit("bookmark", "\"processes\"", "\"unknown\"");
-	assert_true(carryover_load_bookmark(dir_fd, &earlier));
-	assert_int_equal(earlier.processes.count, 0);
 }
 
 TEST(an_unchanged_bookmark_is_written_again_if_it_is_gone)
@@ -266,7 +262,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		IN_A_DIRECTORY(a_plan_comes_back),
 		IN_A_DIRECTORY(a_bookmark_comes_back),
-		IN_A_DIRECTORY(watched_processes_come_back_and_an_earlier_daemon_has_none),
+		IN_A_DIRECTORY(watched_processes_come_back),
 		IN_A_DIRECTORY(an_unchanged_bookmark_is_written_again_if_it_is_gone),
 		IN_A_DIRECTORY(dumps_come_back_in_order),
 		IN_A_DIRECTORY(damaged_and_later_files_are_not_loaded),
