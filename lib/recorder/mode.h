@@ -8,10 +8,15 @@
 #include "state/carryover.h"
 #include "stream/sent-file.h"
 
+#include <stdatomic.h>
+
 /* See carry.h. */
 struct carry {
 	int dir_fd; /* or -1 */
 	bool has_plan;
+	const struct session_plan *plan; /* NULL until it is in force, and if nobody is to go on */
+	bool plan_is_stored;
+	atomic_uint generation; /* goes up when the files have to be stored again */
 	struct bookmark bookmark;
 	struct buffer stored;
 };

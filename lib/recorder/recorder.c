@@ -97,6 +97,7 @@ static int leave_setup(struct recorder *recorder, bool armed, struct error *erro
 		result = triggers_arm(recorder->triggers, error);
 	monitor_end_change(mode->monitor);
 
+	recorder->carry.plan = recorder->setup.plan;
 	recorder->carry.has_plan =
 		recorder->setup.plan &&
 		carryover_store_plan(recorder->carry.dir_fd, recorder->setup.plan) == 0;
