@@ -598,7 +598,7 @@ void session_stop(struct session *session, enum end_reason reason)
 }
 
 /* A session that waits for its turn is as busy as the one that it waits for. */
-static void notice_activity(struct session *session)
+void session_notice_activity(struct session *session)
 {
 	const struct session *worker =
 		session->recorder ? session : find_predecessor(session->sessions, session);
@@ -614,7 +614,7 @@ bool session_is_stuck(struct session *session, uint64_t since, struct error *err
 	uint64_t timeout = session->sessions->setup.config->stop_timeout_ms;
 	struct status status;
 
-	notice_activity(session);
+	session_notice_activity(session);
 	if (monotonic_ms() < MAX(since, session->active_at) + timeout)
 		return false;
 

@@ -122,6 +122,9 @@ bool session_is_active(const struct session *session);
 bool session_is_recording(const struct session *session);
 bool session_has_begun(const struct session *session);
 
+/* Updates the time at which its threads were last seen to run. */
+void session_notice_activity(struct session *session);
+
 /* Whether its threads have not run for the stop timeout, counting no time before @since. */
 bool session_is_stuck(struct session *session, uint64_t since, struct error *error);
 

@@ -78,7 +78,8 @@ const struct option_spec option_specs[] = {
 	  SESSION(OPTION_INTERNAL, read_number, command_pid), RANGE(0, INT_MAX) },
 	{ "children", 'c', NULL, "with -F or -P, also trace what they start",
 	  BUFFER(LIVE, read_switch, children) },
-	{ "no-filter", 0, NULL, "trace the recorder too", SESSION(0, read_switch, trace_recorder) },
+	{ "no-filter", 0, NULL, "trace the recorder even where it feeds on itself",
+	  SESSION(0, read_switch, trace_recorder) },
 	{ "cpumask", 'M', "HEXMASK", "trace only these CPUs", BUFFER(0, read_cpu_mask, cpus) },
 	{ "cpus", 0, "LIST", "trace only these CPUs, as in 0-3,8", BUFFER(0, read_cpu_list, cpus) },
 

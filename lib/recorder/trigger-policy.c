@@ -60,3 +60,22 @@ const struct firing *trigger_policy_pending(const struct trigger_policy *policy)
 {
 	return &policy->timing.fired;
 }
+
+void trigger_timing_change(struct trigger_timing *timing, const struct settings *before,
+			   const struct settings *after)
+{
+	uint64_t fired_at = timing->quiet_until - before->trigger_interval_ms;
+
+	if (!timing->quiet_until)
+		return;
+
+	timing->quiet_until = fired_at + after->trigger_interval_ms;
+	if (timing->due == TRIGGER_NEVER)
+		return;
+
+	/* Without triggers a stream has no action left, but a window still holds the incident. */
+	if (after->trigger_count || settings_is_flight(after))
+		timing->due = fired_at + after->trigger_delay_ms;
+	else
+		*timing = (struct trigger_timing){ .due = TRIGGER_NEVER };
+}

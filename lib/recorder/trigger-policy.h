@@ -19,6 +19,10 @@ void trigger_policy_init(struct trigger_policy *policy, const struct settings *s
 struct trigger_timing trigger_policy_save(const struct trigger_policy *policy);
 void trigger_policy_restore(struct trigger_policy *policy, const struct trigger_timing *timing);
 
+/* Counts a new --trigger-delay and --trigger-interval from the last firing. */
+void trigger_timing_change(struct trigger_timing *timing, const struct settings *before,
+			   const struct settings *after);
+
 /* False during --trigger-delay and --trigger-interval, and for good after a start or a stop. */
 bool trigger_policy_accepts(const struct trigger_policy *policy, uint64_t time);
 
