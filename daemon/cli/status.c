@@ -45,6 +45,7 @@ static void print_notes(const json_t *session)
 static void print_gap(const json_t *session)
 {
 	const json_t *gap = json_object_get(session, "gap");
+	const json_t *total = json_object_get(session, "total");
 
 	if (json_is_object(gap))
 		print_line(stdout, "  gap         %s%s from %s: %s",
@@ -52,6 +53,10 @@ static void print_gap(const json_t *session)
 			   units_duration(field_number(gap, "length_ms")).text,
 			   print_time(field_number(gap, "since_ms") / 1000).text,
 			   field_text(gap, "cause"));
+	if (field_number(total, "gaps") > json_is_object(gap))
+		print_line(stdout, "  all gaps    %" PRIu64 ", of %s in all",
+			   field_number(total, "gaps"),
+			   units_duration(field_number(total, "gap_ms")).text);
 	if (json_is_integer(json_object_get(session, "retry_ms")))
 		print_line(stdout, "  next try    in %s",
 			   units_duration(field_number(session, "retry_ms")).text);

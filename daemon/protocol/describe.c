@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "protocol/describe.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/jsonx.h"
@@ -14,6 +15,18 @@ bool describe_advice(const struct status *status, char *out, size_t size)
 	if (!status->total.lost)
 		return false;
 
+	if (status->died_in_queue) {
+		text_format(out, size,
+			    "%" PRIu64 " events were waiting for the disk when flyrecd died",
+			    MIN(status->died_in_queue, status->total.lost));
+		if (status->died_in_queue >= status->total.lost)
+			return true;
+
+		text_format(out + strlen(out), size - strlen(out), "; as for the rest, ");
+		size -= strlen(out);
+		out += strlen(out);
+	}
+
 	if (status->flight && status->reason < END_MAX_SIZE)
 		text_format(
 			out, size,
@@ -21,6 +34,10 @@ bool describe_advice(const struct status *status, char *out, size_t size)
 			units_size_argument(4 * status->buffer_size).text);
 	else if (status->reason == END_RECOVERED)
 		text_format(out, size, "a larger --buffer-size holds more while no daemon runs");
+	else if (status->receiver_was_away)
+		text_format(
+			out, size,
+			"the receiver was away; a larger --queue-size holds more until it is back");
 	else if (status->reason >= END_MAX_SIZE)
 		text_format(out, size, "the count includes what came after the file was full");
 	else if (strcmp(status->file, "-") == 0 || text_starts_with(status->file, SENT_TO_PROGRAM))
@@ -56,6 +73,8 @@ static json_t *describe_warnings(const struct status *status)
 
 	for (uint32_t i = 0; i < status->warning_count; i++)
 		warnings = jsonx_append(warnings, json_string(status->warnings[i]));
+	if (status->storing_fault[0] && status->state <= STATE_PAUSED)
+		warnings = jsonx_append(warnings, json_string(status->storing_fault));
 	return warnings;
 }
 
@@ -69,14 +88,13 @@ static json_t *number_if(bool known, uint64_t value)
 	return known ? number(value) : json_null();
 }
 
-static json_t *describe_total(const struct status *status)
+static json_t *describe_total(const struct totals *total)
 {
-	struct cpu_counts total = status_session_total(status);
-
-	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b}", "files", number(status->files),
-			 "failed_files", number(status->failed_files), "bytes", number(total.bytes),
-			 "events", number(total.events), "lost", number(total.lost), "lost_exact",
-			 status->lost_exact && !status->inexact_at);
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b, s:o, s:o}", "files", number(total->files),
+			 "failed_files", number(total->failed_files), "bytes", number(total->bytes),
+			 "events", number(total->events), "lost", number(total->lost), "lost_exact",
+			 !total->inexact, "gaps", number(total->gaps), "gap_ms",
+			 number(total->gap_ms));
 }
 
 static json_t *describe_gap(const struct gap *gap)
@@ -104,11 +122,13 @@ json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook
 	bool recording = status->state == STATE_RECORDING || status->state == STATE_PAUSED;
 	bool streaming = recording && !status->flight, flying = recording && status->flight;
 	uint64_t now = monotonic_ms(), end = status->stopped_at ? status->stopped_at : now;
+	struct totals life = status_totals(status);
 	char advice[256];
 	json_t *session;
 
 	if (!copied)
 		return NULL;
+	totals_add(&life, status->earlier);
 	describe_advice(status, advice, sizeof(advice));
 
 	/* clang-format off */
@@ -139,10 +159,10 @@ json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook
 						   status->window_ms),
 			    "window_bytes", number_if(flying, status->window_memory),
 			    "trigger", jsonx_text_or_null(status->trigger),
-			    "total", describe_total(status),
+			    "total", describe_total(&life),
 			    "triggers",
-				"fired", number(status->triggers_fired),
-				"suppressed", number(status->triggers_suppressed),
+				"fired", number(life.triggers_fired),
+				"suppressed", number(life.triggers_suppressed),
 			    "hooks",
 				"succeeded", number(hooks.succeeded),
 				"failed", number(hooks.failed),

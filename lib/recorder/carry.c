@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "recorder/carry.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "base/io.h"
 #include "base/thread.h"
 #include "recorder/trigger-policy.h"
@@ -21,14 +25,54 @@ void carry_close(struct carry *carry, uint64_t trace_id, bool remove)
 	buffer_clear(&carry->stored);
 }
 
-int carry_store(const struct mode_setup *mode, struct error *error)
+static int fail_to_write(struct error *error)
+{
+	return error_errno(error, "cannot write in " CARRYOVER_PARENT);
+}
+
+/* Other threads use the descriptor, so it keeps its number. */
+static int reopen(struct carry *carry, uint64_t trace_id, struct error *error)
+{
+	CLEANUP(io_close) int fd = carryover_open(trace_id, true);
+
+	if (fd < 0 && errno == ENOENT)
+		return error_set(error, CARRYOVER_PARENT " does not exist");
+	if (fd < 0 && errno == EPERM)
+		return error_set(error, "its directory in " CARRYOVER_PARENT " is another user's");
+	if (fd < 0)
+		return fail_to_write(error);
+
+	if (carry->dir_fd < 0)
+		carry->dir_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	else if (dup3(fd, carry->dir_fd, O_CLOEXEC) < 0)
+		return fail_to_write(error);
+	return carry->dir_fd < 0 ? fail_to_write(error) : 0;
+}
+
+/* For a new session, and after someone has deleted its files or mounted over them. */
+static int set_up_directory(const struct mode_setup *mode, struct error *error)
+{
+	struct carry *carry = mode->carry;
+
+	if (reopen(carry, mode->session_file->record.trace_id, error) < 0)
+		return -1;
+	if (carryover_reserve(carry->dir_fd, mode->source->rings.count, mode->source->flight) < 0)
+		return fail_to_write(error);
+
+	buffer_clear(&carry->stored);
+	carry->plan_is_stored = false;
+	carry->generation++;
+	return 0;
+}
+
+static int store_bookmark(const struct mode_setup *mode, struct error *error)
 {
 	struct carry *carry = mode->carry;
 	struct bookmark *bookmark = &carry->bookmark;
-	int result = 0;
 
-	if (carry->dir_fd < 0)
-		return error_set(error, "it has no directory in /dev/shm");
+	if (!carryover_is_in_place(carry->dir_fd, mode->session_file->record.trace_id) &&
+	    set_up_directory(mode, error) < 0)
+		return -1;
 
 	progress_get(mode->progress, &bookmark->status);
 	if (!bookmark->status.started_at)
@@ -40,11 +84,53 @@ int carry_store(const struct mode_setup *mode, struct error *error)
 	bookmark->gap_is_told = series_has_told_gap(mode->series);
 
 	if (carryover_store_bookmark(carry->dir_fd, bookmark, &carry->stored) < 0)
-		result = error_errno(error, "cannot write in /dev/shm");
-	else if (mode->window && !window_is_shared(mode->window))
-		result = error_set(error, "/dev/shm has no room for its window");
+		return fail_to_write(error);
+	return 0;
+}
 
-	progress_set_can_go_on(mode->progress, carry->has_plan && result == 0);
+static int store_all(const struct mode_setup *mode, struct error *error)
+{
+	struct carry *carry = mode->carry;
+
+	/* A stale bookmark would mislead the next daemon. */
+	if (store_bookmark(mode, error) < 0) {
+		carryover_forget_bookmark(carry->dir_fd);
+		return -1;
+	}
+
+	if (carry->plan && !(carry->plan_is_stored && carryover_has_plan(carry->dir_fd))) {
+		carry->plan_is_stored = carryover_store_plan(carry->dir_fd, carry->plan) == 0;
+		if (!carry->plan_is_stored)
+			return fail_to_write(error);
+	}
+
+	if (mode->window && !window_is_shared(mode->window))
+		return error_set(error, CARRYOVER_PARENT " has no room for its window");
+	return 0;
+}
+
+int carry_store(const struct mode_setup *mode, struct error *error)
+{
+	const struct carry *carry = mode->carry;
+	struct error cause, warning = { 0 };
+	int result;
+
+	/* A private daemon's stream has no successor, and nothing to save. */
+	if (carry->dir_fd < 0 && !carry->plan && !mode->window)
+		return 0;
+
+	result = store_all(mode, &cause);
+	if (result < 0) {
+		*error = cause;
+		error_set(
+			&warning, "%s: %s",
+			carry->plan ?
+				"the session cannot be changed, and would not outlast a restart or a crash of flyrecd" :
+				"a crash of flyrecd could lose part of the recording",
+			cause.message);
+	}
+
+	progress_set_can_go_on(mode->progress, carry->plan && result == 0, warning.message);
 	return result;
 }
 

@@ -9,7 +9,10 @@
 void carry_open(struct carry *carry, uint64_t trace_id, bool create);
 void carry_close(struct carry *carry, uint64_t trace_id, bool remove);
 
-/* Stores the bookmark, with the status and the kernel's settings as they are now. */
+/*
+ * Stores the bookmark, with the status and the kernel's settings as they are now, and whatever else
+ * is missing. A failure stays in the status as a warning, until a later call succeeds.
+ */
 int carry_store(const struct mode_setup *mode, struct error *error);
 
 /* Where the last recorder stood in each of @ring_count rings, or NULL if it did not say. */

@@ -97,6 +97,29 @@ static struct streaming *open_send_sink(struct streaming *streaming, struct erro
 	return NULL;
 }
 
+/* After a crash: the events that have left the ring and are not in the file. */
+static uint64_t count_died_in_queue(const struct ring *ring, const struct ring_stats *stats,
+				    const struct cpustat *in_file)
+{
+	return ring->shared ? 0 : subtract_or_zero(stats->read, in_file->earlier + in_file->events);
+}
+
+static void note_died_in_queue(const struct mode_setup *setup, const struct part *part)
+{
+	const struct rings *rings = &setup->source->rings;
+	struct ring_stats stats;
+	uint64_t count = 0;
+
+	if (!part_is_live(part) || rings->count != part_header(part)->stream_count)
+		return;
+
+	for (uint32_t index = 0; index < rings->count; index++)
+		if (ring_get_stats(&rings->all[index], &stats) == 0)
+			count += count_died_in_queue(&rings->all[index], &stats,
+						     part_stream_counts(part, index));
+	progress_set_died_in_queue(setup->progress, count);
+}
+
 struct streaming *streaming_open(const struct mode_setup *setup, struct part *recovered,
 				 struct error *error)
 {
@@ -111,6 +134,7 @@ struct streaming *streaming_open(const struct mode_setup *setup, struct part *re
 	if (streaming && recovered) {
 		streaming->recovered = recovered;
 		streaming->lost_before = part_count_lost(recovered);
+		note_died_in_queue(setup, recovered);
 	}
 	return streaming;
 }
@@ -138,7 +162,7 @@ static struct ring_position deduce_position(const struct mode_setup *setup, uint
 					       .kernel_read = stats.read,
 					       .kernel_lost = stats.lost };
 
-	in_queue = subtract_or_zero(stats.read, written);
+	in_queue = count_died_in_queue(ring, &stats, in_file);
 	return (struct ring_position){ stats.read - in_queue, in_queue, in_file->bytes,
 				       .kernel_read = stats.read };
 }
@@ -158,6 +182,8 @@ struct streaming *streaming_go_on(const struct mode_setup *setup, struct part *p
 		return NULL;
 	}
 
+	if (!handed)
+		note_died_in_queue(setup, part);
 	for (uint32_t index = 0; index < count; index++) {
 		const struct cpustat *in_file = part_stream_counts(part, index);
 		struct ring_position at =

@@ -8,6 +8,7 @@
 #include "recorder/carry.h"
 #include "recorder/recorder-private.h"
 #include "recorder/recovery.h"
+#include "recorder/trigger-policy.h"
 
 static int reopen_stream(struct recorder *recorder, struct part **part, struct error *error)
 {
@@ -145,9 +146,9 @@ int succession_resume(struct recorder *recorder, struct error *error)
 
 	/* Once a page has moved, the positions in the bookmark are no longer true. */
 	bookmark->handed_over = false;
-	if (carry_store(mode, error) < 0 ||
-	    (recorder->streaming && bookmark->phase != PHASE_ARMED &&
-	     streaming_start(recorder->streaming, error) < 0))
+	carry_store(mode, IGNORE_ERROR);
+	if (recorder->streaming && bookmark->phase != PHASE_ARMED &&
+	    streaming_start(recorder->streaming, error) < 0)
 		return -1;
 
 	tell_gap(recorder, died, bookmark->written_ms);
@@ -210,12 +211,17 @@ int succession_go_on(struct recorder *recorder, struct error *error)
 
 	if (series_run(mode->series, reconfigure, recorder, error) < 0)
 		return -1;
-	if (carryover_store_plan(recorder->carry.dir_fd, recorder->setup.plan) < 0)
-		return error_errno(error, "cannot write in /dev/shm");
 
-	recorder->carry.has_plan = true;
-	if (recorder->setup.change)
+	/* With the former plan, the next daemon would not know of a change. */
+	recorder->carry.plan = recorder->setup.plan;
+	if (carry_store(mode, error) < 0 && recorder->setup.change)
+		return -1;
+
+	if (recorder->setup.change) {
+		trigger_timing_change(&recorder->carry.bookmark.trigger, recorder->setup.before,
+				      mode->settings);
 		recorder_mark(recorder, recorder->setup.change);
+	}
 	source_scan_tasks_again(mode->source);
 	metadata_refresh(mode->metadata, false);
 	metadata_add_events(mode->metadata, &bookmark->former_events);
@@ -270,6 +276,10 @@ bool succession_detach(struct recorder *recorder)
 		result = error_set(&cause, "its stream goes through this daemon");
 	else if (status.reason == END_HANDOVER && !error_is_set(&recorder->not_resumed))
 		result = series_check_path(mode->series, &cause);
+
+	/* A session that must end after all still needs its drain. */
+	if (result == 0 && !error_is_set(&recorder->not_resumed))
+		result = carry_store(mode, &cause);
 
 	recorder_close_requests(recorder);
 	if (result == 0 && (recorder->flight || recorder->streaming))

@@ -85,6 +85,12 @@ static const struct field bookmark_fields[] = {
 	{ 0 },
 };
 
+/* The previous release writes none of these, and they are then 0. */
+static const struct field new_bookmark_fields[] = {
+	FIELD(bookmark, "died_in_queue", NUMBER, status.died_in_queue),
+	{ 0 },
+};
+
 static const struct field marker_fields[] = {
 	FIELD(marker_tally, "key", NUMBER, key),
 	FIELD(marker_tally, "seen", NUMBER, seen),
@@ -153,14 +159,18 @@ static json_t *encode_field(const struct field *field, const void *member)
 	return field->type == FIELD_TEXT ? jsonx_text(member) : encode_list(member);
 }
 
-static json_t *encode(const struct field *fields, const void *owner)
+/* Takes over @object. */
+static json_t *add_fields(json_t *object, const struct field *fields, const void *owner)
 {
-	json_t *object = json_object();
-
 	for (const struct field *field = fields; field->key; field++)
 		object = with(object, field->key,
 			      encode_field(field, (const char *)owner + field->offset));
 	return object;
+}
+
+static json_t *encode(const struct field *fields, const void *owner)
+{
+	return add_fields(json_object(), fields, owner);
 }
 
 static json_t *encode_array(const struct field *fields, const void *items, size_t count,
@@ -352,6 +362,7 @@ static json_t *encode_bookmark(const struct bookmark *bookmark)
 
 	object = with(object, "phase", json_string(phase_names[bookmark->phase]));
 	object = with(object, "warnings", warnings);
+	object = add_fields(object, new_bookmark_fields, bookmark);
 	object = with(
 		object, "markers",
 		encode_array(marker_fields, markers->all, markers->count, sizeof(*markers->all)));
@@ -425,6 +436,7 @@ bool carryover_load_bookmark(int dir_fd, struct bookmark *bookmark)
 	bookmark->ring_count = (uint32_t)json_array_size(rings);
 	bookmark->rings = calloc(bookmark->ring_count + 1, sizeof(*bookmark->rings));
 	decode_warnings(json_object_get(object, "warnings"), &bookmark->status);
+	decode(object, new_bookmark_fields, bookmark);
 	if (bookmark->rings && decode(object, bookmark_fields, bookmark) &&
 	    decode_phase(json_string_value(json_object_get(object, "phase")), &bookmark->phase) &&
 	    decode_processes(json_object_get(object, "processes"), &bookmark->processes) &&
@@ -438,13 +450,13 @@ bool carryover_load_bookmark(int dir_fd, struct bookmark *bookmark)
 	return false;
 }
 
-void carryover_store_names(int dir_fd, struct names *names)
+int carryover_store_names(int dir_fd, struct names *names)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
 	names_encode(names, LONGEST_NAMES, &text);
-	if (!text.failed)
-		carryover_store_text(dir_fd, NAMES, &text);
+	errno = ENOMEM;
+	return text.failed ? -1 : carryover_store_text(dir_fd, NAMES, &text);
 }
 
 void carryover_load_names(int dir_fd, struct names *names)

@@ -87,7 +87,7 @@ int carryover_store_bookmark(int dir_fd, const struct bookmark *bookmark, struct
 void carryover_forget_bookmark(int dir_fd);
 bool carryover_load_bookmark(int dir_fd, struct bookmark *bookmark);
 
-void carryover_store_names(int dir_fd, struct names *names);
+int carryover_store_names(int dir_fd, struct names *names);
 void carryover_load_names(int dir_fd, struct names *names);
 
 /* A dump has a number, and later dumps have greater ones. */

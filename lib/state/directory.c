@@ -42,7 +42,9 @@ int state_open_directory(const char *state_dir, const char *name, struct error *
 	int fd;
 
 	text_format(path, sizeof(path), "%s/%s", state_dir, name);
-	if (io_make_directories(path, 0700) < 0)
+
+	/* On a frozen file system, mkdir() blocks even if the directory exists. */
+	if (access(path, F_OK) < 0 && io_make_directories(path, 0700) < 0)
 		return error_errno(error, "cannot make the state directory %s", path);
 
 	fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);

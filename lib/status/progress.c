@@ -232,6 +232,12 @@ void progress_set_gap(struct progress *progress, const struct gap *gap)
 	unlock(progress);
 }
 
+void progress_set_earlier(struct progress *progress, const struct totals *earlier)
+{
+	lock(progress)->earlier = *earlier;
+	unlock(progress);
+}
+
 void progress_set_flight(struct progress *progress, bool flight)
 {
 	lock(progress)->flight = flight;
@@ -357,6 +363,18 @@ void progress_add_lost(struct progress *progress, uint64_t events)
 	unlock(progress);
 }
 
+void progress_set_died_in_queue(struct progress *progress, uint64_t events)
+{
+	lock(progress)->died_in_queue = events;
+	unlock(progress);
+}
+
+void progress_note_absent_receiver(struct progress *progress)
+{
+	lock(progress)->receiver_was_away = true;
+	unlock(progress);
+}
+
 void progress_lose_count(struct progress *progress)
 {
 	struct status *status = lock(progress);
@@ -371,6 +389,8 @@ void progress_begin_file(struct progress *progress, uint64_t time)
 	struct status *status = lock(progress);
 
 	status->lost_exact = !status->inexact_at || status->inexact_at < time;
+	status->died_in_queue = 0;
+	status->receiver_was_away = false;
 	unlock(progress);
 }
 
@@ -418,6 +438,7 @@ void progress_take_over(struct progress *progress, const struct status *earlier)
 	status->saved = earlier->saved;
 	status->lost_exact = earlier->lost_exact;
 	status->inexact_at = earlier->inexact_at;
+	status->died_in_queue = earlier->died_in_queue;
 	status->gap = earlier->gap;
 	status->warning_count = earlier->warning_count;
 	memcpy(status->warnings, earlier->warnings, sizeof(status->warnings));
@@ -430,10 +451,19 @@ void progress_note_resumption(struct progress *progress)
 	unlock_and_notify(progress);
 }
 
-void progress_set_can_go_on(struct progress *progress, bool can_go_on)
+void progress_set_can_go_on(struct progress *progress, bool can_go_on, const char *fault)
 {
-	lock(progress)->can_go_on = can_go_on;
+	struct notice notice = { .kind = NOTICE_WARNING };
+	struct status *status = lock(progress);
+	bool is_new = *fault && strcmp(status->storing_fault, fault) != 0;
+
+	status->can_go_on = can_go_on;
+	text_format(status->storing_fault, sizeof(status->storing_fault), "%s", fault);
 	unlock(progress);
+
+	text_format(notice.text, sizeof(notice.text), "%s", fault);
+	if (is_new)
+		progress_post(progress, &notice);
 }
 
 void progress_release(struct progress *progress)

@@ -20,6 +20,7 @@ enum notice_kind {
 	NOTICE_STATE_LOST, /* someone has emptied the state directory */
 	NOTICE_WARNING,	   /* a repeated warning, or one that the status has no room for */
 	NOTICE_FILE,	   /* a file is complete, or has failed */
+	NOTICE_COPY,	   /* a temporary dump: only its caller is told */
 };
 
 /* Something that happened to a session, queued for its owner. */
@@ -70,7 +71,9 @@ void progress_prepare_successor(struct progress *progress);
 /* Takes the totals, the warnings and the gap of a session from an earlier recorder's @status. */
 void progress_take_over(struct progress *progress, const struct status *earlier);
 void progress_note_resumption(struct progress *progress);
-void progress_set_can_go_on(struct progress *progress, bool can_go_on);
+
+/* @fault says why the session is not stored, or is "". A new one is also posted as a warning. */
+void progress_set_can_go_on(struct progress *progress, bool can_go_on, const char *fault);
 
 /* The recorder has let go, and the state stays as it is. */
 void progress_release(struct progress *progress);
@@ -89,6 +92,7 @@ void progress_set_wanted(struct progress *progress, bool wanted, uint64_t retry_
 
 /* The gap ends when the session first records. */
 void progress_set_gap(struct progress *progress, const struct gap *gap);
+void progress_set_earlier(struct progress *progress, const struct totals *earlier);
 void progress_set_flight(struct progress *progress, bool flight);
 void progress_set_interrupted(struct progress *progress, bool interrupted);
 void progress_set_buffer_size(struct progress *progress, uint64_t size);
@@ -110,6 +114,10 @@ void progress_set_drained(struct progress *progress, struct cpu_counts drained, 
 
 /* For events that no file counts as lost, since their file never came to be. */
 void progress_add_lost(struct progress *progress, uint64_t events);
+
+/* Causes of the current file's losses that are not the ring's fault. */
+void progress_set_died_in_queue(struct progress *progress, uint64_t events);
+void progress_note_absent_receiver(struct progress *progress);
 
 /* Events went missing uncounted, so the current file's count of losses is a lower bound. */
 void progress_lose_count(struct progress *progress);

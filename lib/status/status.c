@@ -86,3 +86,19 @@ struct cpu_counts status_session_total(const struct status *status)
 		.lost = MAX(status->saved.lost, status->drained.lost),
 	};
 }
+
+struct totals status_totals(const struct status *status)
+{
+	struct cpu_counts total = status_session_total(status);
+
+	return (struct totals){
+		.files = status->files,
+		.failed_files = status->failed_files,
+		.bytes = total.bytes,
+		.events = total.events,
+		.lost = total.lost,
+		.inexact = !status->lost_exact || status->inexact_at,
+		.triggers_fired = status->triggers_fired,
+		.triggers_suppressed = status->triggers_suppressed,
+	};
+}

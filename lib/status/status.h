@@ -6,6 +6,7 @@
 #include <limits.h>
 
 #include "format/header.h"
+#include "status/totals.h"
 
 #define STATUS_MAX_WARNINGS 8
 #define STATUS_WARNING_SIZE 512
@@ -55,6 +56,7 @@ struct file_order {
 	enum end_reason reason;
 	uint64_t ticket; /* of the last request that the file answers, or 0 */
 	struct firing trigger;
+	bool temporary; /* a copy for a reader, and no file of the session */
 };
 
 /* A time in which a wanted session recorded nothing. Times are by realtime_ms(). */
@@ -92,7 +94,8 @@ struct status {
 	uint64_t window_memory;
 	uint64_t triggers_fired;
 	uint64_t triggers_suppressed;
-	bool can_go_on;	       /* it is stored for another recorder */
+	bool can_go_on;				 /* it is stored for another recorder */
+	char storing_fault[STATUS_WARNING_SIZE]; /* a warning, while it cannot be stored; or "" */
 	uint64_t resumed_from; /* when it started, if that was under an earlier recorder */
 	uint64_t resumptions;
 	bool wanted;
@@ -103,6 +106,8 @@ struct status {
 	char file[PATH_MAX];
 	char trigger[HEADER_NOTE_SIZE];
 	bool lost_exact;
+	uint64_t died_in_queue; /* of the lost events, those that a crash of the daemon took */
+	bool receiver_was_away; /* so pages had to wait, whatever their rate */
 	bool latency; /* the file is a latency tracer's text, and has no events to count */
 	uint64_t header_bytes;
 	struct cpu_counts total; /* the header included */
@@ -116,6 +121,7 @@ struct status {
 	uint64_t inexact_at;	 /* when events last went missing uncounted */
 	struct cpu_counts saved;
 	struct cpu_counts drained;
+	struct totals earlier; /* of a wanted session, before it was last started */
 };
 
 /* Takes the first line of @cause. */
@@ -130,5 +136,8 @@ const char *end_reason_name(enum end_reason reason);
 
 /* The sums over all the session's files, the current one included. They never decrease. */
 struct cpu_counts status_session_total(const struct status *status);
+
+/* The sums since the session was last started, without its earlier ones. */
+struct totals status_totals(const struct status *status);
 
 #endif

@@ -118,6 +118,7 @@ static void try_to_begin(struct send_sink *sink)
 	struct error cause;
 
 	if (sink->absence.cause[0]) {
+		progress_note_absent_receiver(sink->setup.progress);
 		wait_for_retry(sink);
 		sink->had_last_try = is_ending(sink);
 		text_format(

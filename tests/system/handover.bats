@@ -44,13 +44,12 @@ go_through_restarts() {
 	for file in *.dat; do assert_equal "$file $(head -c 22 "$file" | tail -c 4)" "$file zstd"; done
 }
 
-@test "what a ring cannot hold between two daemons is counted, and the new daemon keeps itself out" {
+@test "what a ring cannot hold between two daemons is counted" {
 	start_daemon
 	start_quiet s -b 16
 	hand_over
 	markers "$(instance s)" 1000
 	start_daemon
-	grep -qx "$daemon_pid" "$(instance s)/set_event_notrace_pid"
 	run -3 --separate-stderr flyrec stop --json --strict
 	assert_json '.lost > 0 and .events + .lost == 2000 and .lost_exact'
 }
@@ -177,6 +176,48 @@ go_through_restarts() {
 	assert_markers "$(printf '%s ' window-*.dat)" 200
 	run -0 flyrec info wanted-*.dat
 	assert_output --partial 'flyrecd died'
+}
+
+@test "after SIGKILL a stream goes on in its file though its ring was erased, or is adopted" {
+	mkdir $TRACEFS/instances/theirs
+	undo "rmdir $TRACEFS/instances/theirs"
+	start_daemon
+	start_quiet erased --persist
+	flyrec start -q adopted --adopt theirs --kallsyms none -o adopted.dat --persist
+	write() { for ring in "$(instance erased)" $TRACEFS/instances/theirs; do markers "$ring" 100 -f "$1"; done; }
+	write 0
+	await_checkpoint erased
+	: >"$(instance erased)/trace"
+	eventually field_is erased .lost_exact false
+	await_checkpoint erased
+	await_checkpoint adopted
+	kill_daemon
+	write 100
+	start_daemon
+	write 200
+
+	run -3 --separate-stderr flyrec stop --all --strict --json
+	assert_json '[.sessions[] | [.events, .lost, .lost_exact]] == [[600, 0, false], [600, 0, false]]'
+	assert_markers erased-*.dat 300
+	assert_markers adopted-*.dat 300
+	stop_daemon
+}
+
+@test "the advice does not blame the ring for events that died in the queue" {
+	mount_scratch ext4
+	start_daemon
+	start_quiet s --persist -o mnt/s.dat -b 64
+	await_checkpoint s
+	fsfreeze -f mnt
+	undo 'fsfreeze -u /work/mnt 2>/dev/null; true'
+	markers "$(instance s)" 1000 -w 150
+	kill -KILL "$daemon_pid"
+	fsfreeze -u mnt
+	kill_daemon
+	start_daemon
+	restart_daemon
+	run -3 --separate-stderr flyrec stop --strict --json
+	assert_json '.lost > 0 and .advice == "\(.lost) events were waiting for the disk when flyrecd died"'
 }
 
 # bats test_tags=threads

@@ -44,6 +44,7 @@ lost_in() { flyrec info --json "$1" | jq .lost; }
 	markers "$(instance s)" 100 -t back
 	run -0 --separate-stderr flyrec stop s --json
 	assert_json '.total | .files == 2 and .lost > 0 and (.lost_exact | not)'
+	assert_json '.advice | test("the receiver was away")'
 
 	local files=(in/*.dat) kept missing
 	assert_markers "${files[0]}" 500
@@ -75,6 +76,24 @@ lost_in() { flyrec info --json "$1" | jq .lost; }
 	assert_markers "$(echo in/*.dat)" 300
 	assert_regex "$(flyrec info in/trace-00000002-*)" 'the stream is cut at offset'
 	assert_regex "$(flyrec info in/trace-00000003-*)" 'flyrecd died'
+}
+
+@test "what the rings hold at a crash is sent though the link has dropped once, or else rescued" {
+	start_sending
+	flyrec start -q unwanted "${QUIET[@]}" --send-to '/usr/bin/dd of=/dev/null status=none'
+	await_checkpoint s
+	kill -TERM "$(<receiver.pid)"
+	eventually field_is s .total.files 1
+	await_checkpoint s
+	kill_daemon
+	for name in s unwanted; do markers "$(instance $name)" 100; done
+	start_daemon
+
+	eventually has_ended unwanted
+	assert_markers state/unwanted-rescued-*.dat 100
+	eventually field_is s .state recording
+	run -3 flyrec stop s --strict
+	assert_markers "$(echo in/*.dat)" 100
 }
 
 # bats test_tags=slow
