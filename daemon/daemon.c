@@ -19,6 +19,7 @@
 #include "protocol/protocol.h"
 #include "sessions/abandoned.h"
 #include "sessions/configured.h"
+#include "sessions/handover.h"
 #include "state/file-index.h"
 #include "varlink/server.h"
 
@@ -27,11 +28,17 @@
 #define EXPECTED_DESCRIPTORS 4096
 #define FILES_PER_SWEEP 64
 
+/*
+ * A client's first call should find the sessions that go on, and one that comes during a handover
+ * is for the next daemon. Neither must wait for a stuck disk.
+ */
+#define LONGEST_START_MS 10000
+#define LONGEST_HANDOVER_MS 1000
+
 /* systemd gives up on a start after 90 s, and a session may be waiting for a stuck disk. */
 static const struct timeval ready_at_the_latest = { .tv_sec = 60 };
-/* A client's first call should find the sessions that go on, but must not wait for a stuck disk. */
-static const struct timeval accept_at_the_latest = { .tv_sec = 10 };
-static const struct timeval shutdown_tick = { .tv_usec = 250000 };
+static const struct timeval tick = { .tv_usec = 250000 };
+static const struct timeval handover_tick = { .tv_usec = HANDOVER_TICK_MS * 1000L };
 
 static sigset_t handled_signals(void)
 {
@@ -81,21 +88,34 @@ struct daemon {
 	struct wanted *wanted;
 	struct reload *reload; /* NULL in a private daemon */
 	struct event *accept_timer;
-	bool accepting;
+	uint64_t accept_at; /* at the latest; 0 while it accepts */
 	bool ready;
 
 	bool shutting_down;
 	uint64_t shutdown_began;
 	struct event *shutdown_timer;
+	struct event *handover_timer;
 };
 
-static void begin_to_accept(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
+static void hold_clients_back(struct daemon *daemon, uint64_t longest_ms)
 {
-	struct daemon *daemon = context;
+	server_set_accepting(daemon->server, false);
+	daemon->accept_at = monotonic_ms() + longest_ms;
+	event_add(daemon->accept_timer, &tick);
+}
 
-	if (!daemon->accepting && !sessions_are_handing_over(daemon->sessions))
-		server_set_accepting(daemon->server, true);
-	daemon->accepting = true;
+static void accept_if_due(struct daemon *daemon)
+{
+	bool leaving = handover_is_under_way(daemon->sessions);
+
+	if (!daemon->accept_at || (monotonic_ms() < daemon->accept_at &&
+				   (leaving || sessions_are_resuming(daemon->sessions))))
+		return;
+
+	if (leaving)
+		handover_log_delay(daemon->sessions);
+	server_set_accepting(daemon->server, true);
+	daemon->accept_at = 0;
 	event_del(daemon->accept_timer);
 }
 
@@ -113,16 +133,22 @@ static void notice_change(void *context)
 {
 	struct daemon *daemon = context;
 
-	sessions_advance_handover(daemon->sessions);
+	handover_advance(daemon->sessions);
 	server_refresh(daemon->server);
-	if (!daemon->accepting && !sessions_are_resuming(daemon->sessions))
-		begin_to_accept(-1, 0, daemon);
+	accept_if_due(daemon);
 	if (!daemon->ready && !sessions_are_starting(daemon->sessions))
 		tell_ready(-1, 0, daemon);
 
-	if (daemon->shutting_down && !loop_has_jobs(daemon->loop) &&
-	    sessions_are_idle(daemon->sessions))
+	if (daemon->shutting_down && !handover_is_under_way(daemon->sessions) &&
+	    !loop_has_jobs(daemon->loop) && sessions_are_idle(daemon->sessions)) {
+		server_set_accepting(daemon->server, false);
 		event_base_loopexit(loop_base(daemon->loop), NULL);
+	}
+}
+
+static void notice_time(UNUSED evutil_socket_t fd, UNUSED short what, void *daemon)
+{
+	notice_change(daemon);
 }
 
 /* Threads that wait for a stuck disk cannot be joined, so nothing is torn down. */
@@ -136,9 +162,8 @@ static void abandon_stuck_work(UNUSED evutil_socket_t fd, UNUSED short what, voi
 	if (monotonic_ms() >= began + MIN(HOOK_TIMEOUT_MS, timeout / 2))
 		hooks_cancel(daemon->hooks);
 
-	sessions_advance_handover(daemon->sessions);
-
-	if (sessions_make_progress(daemon->sessions, began) || monotonic_ms() < began + timeout) {
+	if (sessions_make_progress(daemon->sessions, began) || monotonic_ms() < began + timeout ||
+	    handover_has_waiting_sessions(daemon->sessions)) {
 		systemd_ask_for_time(timeout);
 		return;
 	}
@@ -148,6 +173,9 @@ static void abandon_stuck_work(UNUSED evutil_socket_t fd, UNUSED short what, voi
 			log_error(session_name(session), &error);
 
 	log_line(LOG_ERR, "giving up; the next start completes what is left");
+
+	/* A stuck thread keeps the descriptors open, and clients would wait on the socket. */
+	server_close(daemon->server);
 	log_stop();
 	_exit(STATUS_FAILED);
 }
@@ -157,7 +185,7 @@ static void begin_to_exit(struct daemon *daemon)
 	daemon->shutting_down = true;
 	daemon->shutdown_began = monotonic_ms();
 	systemd_tell("STOPPING=1");
-	event_add(daemon->shutdown_timer, &shutdown_tick);
+	event_add(daemon->shutdown_timer, &tick);
 	notice_change(daemon);
 }
 
@@ -166,20 +194,22 @@ static void shut_down(void *context)
 {
 	struct daemon *daemon = context;
 
-	if (daemon->shutting_down)
+	if (daemon->shutting_down && !handover_is_under_way(daemon->sessions))
 		return;
 
+	handover_cancel(daemon->sessions);
 	sessions_shut_down(daemon->sessions);
 	begin_to_exit(daemon);
 }
 
-/* New clients and waiting hooks are for the next daemon too. */
+/* Waiting hooks are for the next daemon too. */
 static void hand_over(struct daemon *daemon)
 {
 	log_line(LOG_INFO, "leaving the sessions to the next flyrecd");
-	server_set_accepting(daemon->server, false);
+	hold_clients_back(daemon, LONGEST_HANDOVER_MS);
 	hooks_cancel(daemon->hooks);
-	sessions_hand_over(daemon->sessions);
+	handover_begin(daemon->sessions);
+	event_add(daemon->handover_timer, &handover_tick);
 	begin_to_exit(daemon);
 }
 
@@ -313,10 +343,14 @@ static int set_up(struct daemon *daemon, struct error *error)
 
 	daemon->shutdown_timer =
 		event_new(loop_base(daemon->loop), -1, EV_PERSIST, abandon_stuck_work, daemon);
-	daemon->accept_timer = event_new(loop_base(daemon->loop), -1, 0, begin_to_accept, daemon);
+	daemon->accept_timer =
+		event_new(loop_base(daemon->loop), -1, EV_PERSIST, notice_time, daemon);
+	daemon->handover_timer =
+		event_new(loop_base(daemon->loop), -1, EV_PERSIST, notice_time, daemon);
 	daemon->signal_fd = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
 	daemon->signals = loop_watch(daemon->loop, daemon->signal_fd, handle_signals, daemon);
-	if (!daemon->shutdown_timer || !daemon->accept_timer || !daemon->signals)
+	if (!daemon->shutdown_timer || !daemon->accept_timer || !daemon->handover_timer ||
+	    !daemon->signals)
 		return error_errno(error, "cannot wait for signals");
 
 	if (options->owner_fd < 0) {
@@ -358,6 +392,7 @@ static void tear_down(struct daemon *daemon)
 	loop_free_event(daemon->signals);
 	loop_free_event(daemon->shutdown_timer);
 	loop_free_event(daemon->accept_timer);
+	loop_free_event(daemon->handover_timer);
 	io_close(&daemon->signal_fd);
 	loop_free(daemon->loop);
 }
@@ -378,8 +413,7 @@ int daemon_run(const struct daemon_options *options, struct config *config)
 		log_error(NULL, &error);
 		status = error.usage ? STATUS_USAGE : STATUS_FAILED;
 	} else {
-		server_set_accepting(daemon.server, false);
-		event_add(daemon.accept_timer, &accept_at_the_latest);
+		hold_clients_back(&daemon, LONGEST_START_MS);
 		hooks_resume(daemon.hooks);
 		metrics_update(daemon.metrics);
 		event_base_once(loop_base(daemon.loop), -1, EV_TIMEOUT, tell_ready, &daemon,

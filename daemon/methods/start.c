@@ -3,6 +3,7 @@
 #include "base/thread.h"
 #include "methods/methods.h"
 #include "protocol/protocol.h"
+#include "sessions/handover.h"
 #include "varlink/call.h"
 
 static json_t *session_reply(struct session *session)
@@ -44,7 +45,7 @@ static void await_end(struct pending *pending)
 	if (!session_is_running(session)) {
 		session_collect(session);
 		call_reply(call, json_pack("{s:o}", "session", session_describe_result(session)));
-	} else if (session_is_handed_over(session)) {
+	} else if (handover_is_done(pending->services->sessions)) {
 		call_refuse(call, REFUSAL_HANDED_OVER,
 			    "flyrecd is being restarted; the next one completes the file");
 	} else if (!session_is_active(session)) {

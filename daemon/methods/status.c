@@ -40,7 +40,7 @@ static void reply(struct call *call, const struct services *services, const char
 			     (json_int_t)MIN(services->config->max_buffer_memory, INT64_MAX)));
 }
 
-/* Asks again at each resumption, for the sessions that have begun since. */
+/* Asks again at each resumption, for new sessions. One between two recorders checks nothing. */
 static void resume(struct pending *pending)
 {
 	bool in_time = monotonic_ms() < pending->since + CHECK_TIMEOUT_MS, waits = false;
@@ -52,7 +52,7 @@ static void resume(struct pending *pending)
 	       (session = sessions_next_named(pending->services->sessions, session, name))) {
 		session_get_status(session, &status);
 		if (session_is_recording(session) && status.checked_at <= pending->since &&
-		    !session_is_handed_over(session)) {
+		    status.reason != END_HANDOVER && status.reason != END_CHANGE) {
 			requests_ask_for_check(session_requests(session));
 			waits = true;
 		}

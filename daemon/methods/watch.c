@@ -6,6 +6,7 @@
 #include "base/thread.h"
 #include "methods/methods.h"
 #include "protocol/protocol.h"
+#include "sessions/handover.h"
 #include "varlink/call.h"
 
 /* With this many bytes unsent, messages are dropped, and the next one sent has their count. */
@@ -46,11 +47,9 @@ static void receive(void *context, const struct bus_message *message)
 
 static void resume(struct pending *pending)
 {
-	struct sessions *sessions = pending->services->sessions;
-
 	if (call_has_hung_up(pending->call))
 		call_reply(pending->call, json_pack("{s:n}", "happening"));
-	else if (sessions_are_handing_over(sessions) && sessions_are_idle(sessions))
+	else if (handover_is_done(pending->services->sessions))
 		call_refuse(pending->call, REFUSAL_HANDED_OVER, "flyrecd is being restarted");
 }
 

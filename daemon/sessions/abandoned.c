@@ -35,7 +35,8 @@ static int prepare_state_directory(const struct abandoned_search *setup, struct 
 		return -1;
 
 	/* Create it before a member can take the name. Its users report any failure. */
-	mkdirat(fd, "../" STATE_FILES, 0700);
+	if (faccessat(fd, "../" STATE_FILES, F_OK, 0) < 0)
+		mkdirat(fd, "../" STATE_FILES, 0700);
 
 	if (is_new && setup->group != (gid_t)-1 &&
 	    fchownat(fd, "..", (uid_t)-1, setup->group, 0) == 0)

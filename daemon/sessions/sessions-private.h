@@ -1,10 +1,19 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The inside of the sessions, which sessions.c shares with succession.c. */
+/* The inside of the sessions, which sessions.c shares with succession.c and handover.c. */
 #ifndef FLYREC_DAEMON_SESSIONS_SESSIONS_PRIVATE_H
 #define FLYREC_DAEMON_SESSIONS_SESSIONS_PRIVATE_H
 
 #include "recorder/recorder.h"
 #include "sessions/sessions.h"
+
+enum handover_step { HANDOVER_NONE, HANDOVER_UNDER_WAY, HANDOVER_DONE };
+
+/* A session's part in a handover. Times are by monotonic_ms(). */
+struct departure {
+	uint64_t asked_at;
+	uint64_t waits_until; /* 0 until it has been left */
+	unsigned int returns; /* how often it was taken back */
+};
 
 struct sessions {
 	struct sessions_setup setup;
@@ -16,7 +25,7 @@ struct sessions {
 	uint32_t cpu_count;
 	bool admitting;
 	bool shutting_down;
-	uint64_t handover_began;     /* or 0 */
+	enum handover_step handover;
 	struct settings no_settings; /* for a recovery */
 };
 
@@ -37,6 +46,7 @@ struct session {
 	bool wanted;
 	bool resumed; /* from another daemon */
 	bool awaits_client;
+	bool checks_owner; /* it waits until the user database has answered */
 	bool began;
 	bool stop_asked;
 	bool stops_once_begun;
@@ -48,6 +58,7 @@ struct session {
 	json_t *first_dump;    /* of a `record`, or NULL */
 	struct change *change; /* under way, or NULL */
 	struct error change_result;
+	struct departure departure;
 };
 
 struct session *session_new(struct sessions *sessions, const char *name, enum session_origin origin,

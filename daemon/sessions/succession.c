@@ -13,6 +13,9 @@
 /* How long a `record` that was handed over waits for its client. */
 static const struct timeval client_timeout = { .tv_sec = 30 };
 
+/* Nobody waits for a resuming session whose threads have not run for this long. */
+#define STALL_MS 2000
+
 enum change_step { CHANGE_CHECKING, CHANGE_CHECKED, CHANGE_ASKED, CHANGE_MAKING, CHANGE_UNDOING };
 
 /* Its plan and its settings are always those that the session does not have. */
@@ -131,8 +134,9 @@ static void advance_change(struct session *session, const struct status *status)
 			progress_end(session->progress, END_CHANGE, NULL);
 			return;
 		}
-		error_set(&change->error,
-			  "a session can be changed only while /dev/shm has room for it");
+		error_set(&change->error, "%s",
+			  status->storing_fault[0] ? status->storing_fault :
+						     "the session is not stored for a change");
 		conclude_change(session);
 	}
 }
@@ -287,6 +291,7 @@ int sessions_resume(struct sessions *sessions, struct session_file *session_file
 	session->plan = *plan;
 	*plan = (struct session_plan){ 0 };
 	session->resumed = true;
+	session->active_at = monotonic_ms();
 	progress_set_flight(session->progress, record->flight);
 	if (session_make_settings(session, &session->plan, &session->settings, error) == 0)
 		session->recorder = resume(session, session_file, error);
@@ -298,7 +303,7 @@ int sessions_resume(struct sessions *sessions, struct session_file *session_file
 	list_append(&sessions->all, &session->link, session);
 	if (session->plan.has_client)
 		await_client(session);
-	if (sessions->shutting_down && !sessions->handover_began)
+	if (sessions->shutting_down && sessions->handover == HANDOVER_NONE)
 		session_stop(session, END_SHUTDOWN);
 	return 0;
 }
@@ -307,9 +312,14 @@ bool sessions_are_resuming(struct sessions *sessions)
 {
 	struct session *session = NULL;
 
-	while ((session = sessions_next(sessions, session)))
-		if (session->resumed && session->state == STATE_STARTING)
+	while ((session = sessions_next(sessions, session))) {
+		if (!session->resumed || session->state != STATE_STARTING)
+			continue;
+
+		session_notice_activity(session);
+		if (monotonic_ms() < session->active_at + STALL_MS)
 			return true;
+	}
 	return !sessions->admitting;
 }
 
@@ -324,62 +334,4 @@ bool session_is_handed_over(const struct session *session)
 
 	progress_get(session->progress, &status);
 	return is_handed_over(&status);
-}
-
-void sessions_hand_over(struct sessions *sessions)
-{
-	struct session *session = NULL;
-
-	sessions->shutting_down = true;
-	sessions->handover_began = monotonic_ms();
-	while ((session = sessions_next(sessions, session)))
-		if (!session->recorder)
-			session_stop(session, END_SHUTDOWN);
-}
-
-bool sessions_are_handing_over(const struct sessions *sessions)
-{
-	return sessions->handover_began != 0;
-}
-
-static bool is_ready(const struct session *session)
-{
-	return session_is_active(session) && session_is_recording(session) && !session->change;
-}
-
-static bool streams_must_wait(struct sessions *sessions)
-{
-	uint64_t since = sessions->handover_began;
-
-	for (struct session *session = list_first(&sessions->all); session;
-	     session = list_next(&session->link))
-		if (session->recorder && !session_is_handed_over(session) &&
-		    (!is_ready(session) || settings_is_flight(&session->settings)) &&
-		    !session_is_stuck(session, since, IGNORE_ERROR))
-			return true;
-
-	return loop_has_jobs(sessions->setup.loop) &&
-	       monotonic_ms() < since + sessions->setup.config->stop_timeout_ms / 2;
-}
-
-/* Nobody drains a stream that has been left, so the streams go last, and together. */
-void sessions_advance_handover(struct sessions *sessions)
-{
-	bool streams_wait = sessions->handover_began && streams_must_wait(sessions);
-	struct session *session = NULL;
-	struct status status;
-	struct error error;
-
-	error_set(
-		&error,
-		"the session had to end, since it cannot be handed over without room in /dev/shm");
-	while (sessions->handover_began && (session = sessions_next(sessions, session))) {
-		progress_get(session->progress, &status);
-		if (!is_ready(session) || status.reason != END_NONE)
-			continue;
-		if (!status.can_go_on)
-			progress_end(session->progress, END_SHUTDOWN, &error);
-		else if (status.flight || !streams_wait)
-			progress_end(session->progress, END_HANDOVER, NULL);
-	}
 }

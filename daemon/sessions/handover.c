@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "sessions/handover.h"
+
+#include <syslog.h>
+
+#include "base/thread.h"
+#include "core/log.h"
+#include "sessions/sessions-private.h"
+
+/* How long a session that has been left waits for the others, before it is taken back. */
+#define STREAM_PATIENCE_MS 50
+#define WINDOW_PATIENCE_MS 2000
+#define MOST_DOUBLINGS 10
+
+/* Nobody drains a stream that has been left, so all that is likely to be slow goes before. */
+enum turn { TURN_STALLED, TURN_ENDING, TURN_WINDOWS, TURN_STREAMS, TURN_NONE };
+
+void handover_begin(struct sessions *sessions)
+{
+	struct session *session = NULL;
+
+	sessions->shutting_down = true;
+	sessions->handover = HANDOVER_UNDER_WAY;
+	while ((session = sessions_next(sessions, session)))
+		if (!session->recorder)
+			session_stop(session, END_SHUTDOWN);
+}
+
+void handover_cancel(struct sessions *sessions)
+{
+	sessions->handover = HANDOVER_NONE;
+}
+
+bool handover_is_under_way(const struct sessions *sessions)
+{
+	return sessions->handover == HANDOVER_UNDER_WAY;
+}
+
+bool handover_is_done(const struct sessions *sessions)
+{
+	return sessions->handover == HANDOVER_DONE;
+}
+
+/* TURN_NONE unless the session records, and has not been asked to leave. */
+static enum turn turn_of(const struct session *session)
+{
+	struct status status;
+
+	progress_get(session->progress, &status);
+	if (!session_is_active(session) || !session_is_recording(session) || session->change ||
+	    status.reason != END_NONE)
+		return TURN_NONE;
+	if (!status.can_go_on || session->settings.stream)
+		return TURN_ENDING;
+	if (status.flight)
+		return TURN_WINDOWS;
+	if (monotonic_ms() > status.checkpoint_at + 3 * session->settings.sync_interval_ms)
+		return TURN_STALLED;
+	return TURN_STREAMS;
+}
+
+/* It is starting, changing, finishing, or on its way out. */
+static bool holds_up(const struct session *session)
+{
+	return (session->recorder || session_is_running(session)) &&
+	       turn_of(session) == TURN_NONE && !session_is_handed_over(session);
+}
+
+static bool is_held_up(struct sessions *sessions)
+{
+	for (struct session *session = list_first(&sessions->all); session;
+	     session = list_next(&session->link))
+		if (holds_up(session))
+			return true;
+	return loop_has_jobs(sessions->setup.loop);
+}
+
+/*
+ * A session also waits for as long as it took to leave, and longer each time. So two slow ones
+ * cannot keep taking turns.
+ */
+static void start_waiting(struct session *session)
+{
+	struct departure *departure = &session->departure;
+	uint64_t now = monotonic_ms();
+	uint64_t wait =
+		settings_is_flight(&session->settings) ? WINDOW_PATIENCE_MS : STREAM_PATIENCE_MS;
+
+	wait = (wait << MIN(departure->returns, MOST_DOUBLINGS)) + now - departure->asked_at;
+	departure->waits_until = now + wait;
+}
+
+/* It gets its next recorder as after a change, with the settings that it has. */
+static void take_back(struct session *session)
+{
+	session->departure = (struct departure){ .returns = session->departure.returns + 1 };
+	progress_end(session->progress, END_CHANGE, NULL);
+	sessions_wake(session->sessions);
+}
+
+static void take_back_overdue(struct sessions *sessions)
+{
+	struct session *session = NULL;
+
+	while ((session = sessions_next(sessions, session))) {
+		if (!session_is_handed_over(session))
+			continue;
+		if (!session->departure.waits_until)
+			start_waiting(session);
+		else if (monotonic_ms() >= session->departure.waits_until)
+			take_back(session);
+	}
+}
+
+static enum turn next_turn(struct sessions *sessions)
+{
+	struct session *session = NULL;
+	enum turn first = TURN_NONE;
+
+	while ((session = sessions_next(sessions, session))) {
+		enum turn turn = turn_of(session);
+
+		first = MIN(first, turn);
+	}
+	return first;
+}
+
+static void ask_to_leave(struct sessions *sessions, enum turn turn)
+{
+	struct session *session = NULL;
+
+	while ((session = sessions_next(sessions, session))) {
+		if (turn_of(session) <= turn) {
+			session->departure.asked_at = monotonic_ms();
+			progress_end(session->progress, END_HANDOVER, NULL);
+		}
+	}
+}
+
+void handover_advance(struct sessions *sessions)
+{
+	enum turn turn;
+
+	if (!handover_is_under_way(sessions))
+		return;
+
+	turn = next_turn(sessions);
+	if (is_held_up(sessions))
+		take_back_overdue(sessions);
+	else if (turn != TURN_NONE)
+		ask_to_leave(sessions, turn);
+	else
+		sessions->handover = HANDOVER_DONE;
+}
+
+bool handover_has_waiting_sessions(struct sessions *sessions)
+{
+	struct session *session = NULL;
+
+	while (handover_is_under_way(sessions) && (session = sessions_next(sessions, session)))
+		if (turn_of(session) != TURN_NONE || session_is_handed_over(session))
+			return true;
+	return false;
+}
+
+void handover_log_delay(struct sessions *sessions)
+{
+	for (struct session *session = list_first(&sessions->all); session;
+	     session = list_next(&session->link))
+		if (holds_up(session))
+			log_line(LOG_NOTICE, "%s: the handover waits for this session",
+				 session->name);
+	if (loop_has_jobs(sessions->setup.loop))
+		log_line(LOG_NOTICE, "the handover waits for a hook, or for a file to be written");
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * A shutdown that leaves the sessions recording for the next daemon. That daemon starts only once
+ * this process has exited, which a thread that waits for a stuck disk prevents. So while any
+ * session or job is slow to end, the other sessions go on here.
+ */
+#ifndef FLYREC_DAEMON_SESSIONS_HANDOVER_H
+#define FLYREC_DAEMON_SESSIONS_HANDOVER_H
+
+#include "sessions/sessions.h"
+
+#define HANDOVER_TICK_MS 20
+
+/* Advance it after each change of a session or a job, and every HANDOVER_TICK_MS. */
+void handover_begin(struct sessions *sessions);
+void handover_advance(struct sessions *sessions);
+
+/* Call sessions_shut_down() next, which also ends the sessions that have been left. */
+void handover_cancel(struct sessions *sessions);
+
+bool handover_is_under_way(const struct sessions *sessions);
+
+/* Whether all sessions have been left for good, and nothing keeps the process from exiting. */
+bool handover_is_done(const struct sessions *sessions);
+
+/* Whether a session waits for its turn, and would go undrained if the daemon gave up. */
+bool handover_has_waiting_sessions(struct sessions *sessions);
+
+/* Logs what the handover is waiting for. */
+void handover_log_delay(struct sessions *sessions);
+
+#endif
