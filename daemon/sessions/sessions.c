@@ -439,6 +439,7 @@ int session_make_settings(const struct session *session, const struct session_pl
 		return -1;
 
 	settings->unattended = plan->unattended;
+	settings->detached = !plan->has_client;
 	settings->after_fault = plan->after_fault;
 	settings->has_hook = plan->has_hook;
 	settings->client_pid = plan->client_pid;
