@@ -11,6 +11,11 @@ struct detection {
 	char text[HEADER_NOTE_SIZE];
 	uint64_t time_ns; /* of the first occurrence, by monotonic_ns() */
 	uint64_t count;
+
+	/* A marker or a traceoff is noticed by polling, and happened at some time since then. */
+	uint64_t since_ns;
+	const char *marker;  /* the text that it contains; or NULL */
+	uint64_t trace_time; /* by the trace's clock, once capture/dating.h has found it; or 0 */
 };
 
 struct detection_listener {

@@ -1,16 +1,19 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/page-store.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "kernel/memory.h"
 
 #define CHUNK_SIZE (512 * KIB)
 #define FEWEST_SLOTS 8
@@ -51,6 +54,8 @@ struct page_store {
 	size_t chunk_count;
 	size_t full_chunks; /* those before this index have no room */
 	size_t private_chunks;
+	size_t kept_chunks;	/* those before this index keep their room in the file when empty */
+	size_t reserved_chunks; /* and those before this one are known to have it */
 	uint64_t used;
 	bool frozen;
 	struct stored_page **loaded; /* by ring, the newest first */
@@ -62,16 +67,29 @@ static size_t chunk_size(const struct page_store *store)
 	return store->slots * store->layout.size;
 }
 
+static uint64_t chunk_offset(const struct page_store *store, size_t index)
+{
+	return (uint64_t)index * chunk_size(store);
+}
+
 /* Touching shared memory that has no room behind it is SIGBUS, so it is allocated first. */
+static int allocate_chunk(const struct page_store *store, size_t index)
+{
+	return fallocate(store->fd, 0, (off_t)chunk_offset(store, index), (off_t)chunk_size(store));
+}
+
+static void *map_from_file(const struct page_store *store, size_t index, void *address)
+{
+	return mmap(address, chunk_size(store), PROT_READ | PROT_WRITE,
+		    MAP_SHARED | MAP_POPULATE | (address ? MAP_FIXED : 0), store->fd,
+		    (off_t)chunk_offset(store, index));
+}
+
 static void map_chunk(const struct page_store *store, struct chunk *chunk)
 {
-	size_t size = chunk_size(store);
-	off_t offset = (off_t)((uint64_t)chunk->index * size);
-
-	chunk->shared = fallocate(store->fd, 0, offset, (off_t)size) == 0;
-	chunk->memory = chunk->shared ? mmap(NULL, size, PROT_READ | PROT_WRITE,
-					     MAP_SHARED | MAP_POPULATE, store->fd, offset) :
-					mmap(NULL, size, PROT_READ | PROT_WRITE,
+	chunk->shared = allocate_chunk(store, chunk->index) == 0;
+	chunk->memory = chunk->shared ? map_from_file(store, chunk->index, NULL) :
+					mmap(NULL, chunk_size(store), PROT_READ | PROT_WRITE,
 					     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
@@ -114,8 +132,8 @@ static struct chunk *add_chunk(struct page_store *store, size_t index)
 static void drop_chunk(struct page_store *store, struct chunk *chunk)
 {
 	munmap(chunk->memory, chunk_size(store));
-	if (chunk->shared && !store->frozen)
-		io_punch(store->fd, (uint64_t)chunk->index * chunk_size(store), chunk_size(store));
+	if (chunk->shared && !store->frozen && chunk->index >= store->kept_chunks)
+		io_punch(store->fd, chunk_offset(store, chunk->index), chunk_size(store));
 	store->private_chunks -= !chunk->shared;
 	store->chunks[chunk->index] = NULL;
 	free(chunk);
@@ -269,14 +287,19 @@ static int compare_pages(const void *one, const void *other)
 
 static int load(struct page_store *store)
 {
+	uint64_t size = 0;
 	off_t data = 0;
+
+	/* The earlier daemon's reserve is not let go, lest someone else take it meanwhile. */
+	io_size(store->fd, &size);
+	store->kept_chunks = (size_t)(size / chunk_size(store));
 
 	while ((data = lseek(store->fd, data, SEEK_DATA)) >= 0) {
 		size_t index = (size_t)((uint64_t)data / chunk_size(store));
 
 		if (load_chunk(store, index) < 0)
 			return -1;
-		data = (off_t)((uint64_t)(index + 1) * chunk_size(store));
+		data = (off_t)chunk_offset(store, index + 1);
 	}
 
 	if (store->loaded)
@@ -315,6 +338,16 @@ void page_store_end_loading(struct page_store *store)
 	store->loaded = NULL;
 }
 
+static struct formatted file_name(const struct page_store *store)
+{
+	return text_printf("pages-%" PRIu32, store->layout.size);
+}
+
+static int open_file(const struct page_store *store, int dir_fd)
+{
+	return openat(dir_fd, file_name(store).text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+}
+
 struct page_store *page_store_open(int dir_fd, const struct page_layout *layout,
 				   struct account *account, struct error *error)
 {
@@ -327,8 +360,7 @@ struct page_store *page_store_open(int dir_fd, const struct page_layout *layout,
 	store->layout = *layout;
 	store->account = account;
 	store->slots = MAX((size_t)CHUNK_SIZE / layout->size, FEWEST_SLOTS);
-	store->fd = openat(dir_fd, text_printf("pages-%" PRIu32, layout->size).text,
-			   O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	store->fd = open_file(store, dir_fd);
 	if (load(store) == 0)
 		return store;
 
@@ -366,6 +398,121 @@ uint64_t page_store_used(struct page_store *store)
 	GUARD(&store->lock);
 
 	return store->used;
+}
+
+static bool has_chunk(const struct page_store *store, size_t index)
+{
+	return index < store->chunk_count && store->chunks[index];
+}
+
+static void keep_chunks(struct page_store *store, size_t count)
+{
+	for (size_t index = count; index < store->kept_chunks; index++)
+		if (!has_chunk(store, index))
+			io_punch(store->fd, chunk_offset(store, index), chunk_size(store));
+	store->kept_chunks = count;
+	store->reserved_chunks = MIN(store->reserved_chunks, count);
+}
+
+static bool has_file(const struct page_store *store, int dir_fd)
+{
+	struct stat held, named;
+
+	return fstat(store->fd, &held) == 0 &&
+	       fstatat(dir_fd, file_name(store).text, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
+/* The chunks stay mapped from the deleted file until they are moved. */
+static int replace_file(struct page_store *store, int dir_fd)
+{
+	int fd = open_file(store, dir_fd);
+
+	if (fd < 0)
+		return -1;
+
+	keep_chunks(store, 0);
+	io_close(&store->fd);
+	store->fd = fd;
+	for (size_t index = 0; index < store->chunk_count; index++) {
+		if (store->chunks[index] && store->chunks[index]->shared) {
+			store->chunks[index]->shared = false;
+			store->private_chunks++;
+		}
+	}
+	return 0;
+}
+
+/* The chunk keeps its address, since a dump may be reading it. */
+static int move_to_file(struct page_store *store, struct chunk *chunk)
+{
+	if (allocate_chunk(store, chunk->index) < 0 ||
+	    io_write_at(store->fd, chunk->memory, chunk_size(store),
+			chunk_offset(store, chunk->index)) < 0 ||
+	    map_from_file(store, chunk->index, chunk->memory) == MAP_FAILED)
+		return -1;
+
+	chunk->shared = true;
+	store->private_chunks--;
+	return 0;
+}
+
+int page_store_share(struct page_store *store, int dir_fd)
+{
+	GUARD(&store->lock);
+
+	if (!has_file(store, dir_fd) && replace_file(store, dir_fd) < 0)
+		return -1;
+
+	for (size_t index = 0; index < store->chunk_count && store->private_chunks; index++)
+		if (store->chunks[index] && !store->chunks[index]->shared &&
+		    move_to_file(store, store->chunks[index]) < 0)
+			return -1;
+	return 0;
+}
+
+/* A reserve that cannot be whole is not begun, since it would only leave others without room. */
+static int check_room(const struct page_store *store, size_t chunks)
+{
+	struct stat file;
+	uint64_t needed;
+
+	if (fstat(store->fd, &file) < 0)
+		return -1;
+
+	needed = subtract_or_zero(chunk_offset(store, chunks), (uint64_t)file.st_blocks * 512);
+	if (needed > io_free_space(store->fd))
+		errno = ENOSPC;
+	else if (needed > memory_to_spare())
+		errno = ENOMEM;
+	else
+		return 0;
+	return -1;
+}
+
+int page_store_reserve(struct page_store *store, uint64_t size)
+{
+	uint64_t pages_size = chunk_size(store) - store->layout.size;
+	size_t chunks = (size_t)(round_up(size, pages_size) / pages_size);
+	GUARD(&store->lock);
+
+	keep_chunks(store, chunks);
+	if (store->reserved_chunks < chunks && check_room(store, chunks) < 0)
+		return -1;
+
+	for (; store->reserved_chunks < chunks; store->reserved_chunks++)
+		if (allocate_chunk(store, store->reserved_chunks) < 0)
+			return -1;
+	return 0;
+}
+
+uint64_t page_store_unused_reserve(struct page_store *store)
+{
+	GUARD(&store->lock);
+
+	return subtract_or_zero((uint64_t)store->reserved_chunks * (store->slots - 1) *
+					store->layout.size,
+				store->used);
 }
 
 bool page_store_is_shared(struct page_store *store)

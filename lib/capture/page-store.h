@@ -31,9 +31,19 @@ void page_store_close(struct page_store *store);
 /* From now on, releasing a page leaves it in the file. */
 void page_store_freeze(struct page_store *store);
 
-/* The bytes of pages that are held, and whether all of them would outlast this process. */
+/* The bytes of pages that are held, and of those that the reserve has room for besides. */
 uint64_t page_store_used(struct page_store *store);
+uint64_t page_store_unused_reserve(struct page_store *store);
+
+/*
+ * Makes all pages outlast this process: creates the file again if @dir_fd lacks it, and moves
+ * private pages there. Only for the thread that fills pages. Fails with errno set.
+ */
+int page_store_share(struct page_store *store, int dir_fd);
 bool page_store_is_shared(struct page_store *store);
+
+/* Keeps room in the file for @size bytes of pages, held ones included. Fails with errno set. */
+int page_store_reserve(struct page_store *store, uint64_t size);
 
 /* Returns an empty page without a label, held once; or NULL if the account or memory runs out. */
 struct stored_page *page_store_take(struct page_store *store);

@@ -6,6 +6,7 @@
 
 #include "base/io.h"
 #include "base/thread.h"
+#include "capture/dating.h"
 #include "capture/triggers-event.h"
 #include "capture/triggers-exit.h"
 #include "capture/triggers-latency.h"
@@ -16,6 +17,7 @@ struct trigger_state {
 	int pressure_fd;
 	struct pressure_history *stalls; /* of a cgroup */
 	uint64_t markers_seen;
+	uint64_t missed_at; /* see struct marker_tally */
 };
 
 struct triggers {
@@ -24,6 +26,7 @@ struct triggers {
 	struct trigger_state states[SETTINGS_MAX_TRIGGERS];
 	bool needs_polling;
 	uint64_t next_poll;
+	uint64_t counted_ns; /* when the last poll began */
 
 	/* Triggers on events and on latency share the alarm. Without those, all four are NULL. */
 	struct instance *alarm_instance;
@@ -121,6 +124,7 @@ struct triggers *triggers_open(const struct setup *setup, struct error *error)
 
 	triggers->settings = setup->settings;
 	triggers->source = setup->source;
+	triggers->counted_ns = monotonic_ns();
 	for (size_t i = 0; i < SETTINGS_MAX_TRIGGERS; i++)
 		triggers->states[i].pressure_fd = -1;
 
@@ -204,6 +208,21 @@ int triggers_arm(struct triggers *triggers, struct error *error)
 	return triggers->alarm ? controls_set_tracing(triggers->alarm_instance, true, error) : 0;
 }
 
+static bool is_counted(const struct trigger_spec *spec)
+{
+	return spec->kind == TRIGGER_MARKER || spec->kind == TRIGGER_TRACEOFF;
+}
+
+/* Returns its index, or the count of @tallies if it has none. */
+static size_t find_tally(const struct marker_tallies *tallies, const struct trigger_spec *spec)
+{
+	size_t index = 0;
+
+	while (index < tallies->count && tallies->all[index].key != trigger_spec_key(spec))
+		index++;
+	return index;
+}
+
 void triggers_save(const struct triggers *triggers, struct marker_tallies *tallies,
 		   struct processes *watched)
 {
@@ -211,11 +230,12 @@ void triggers_save(const struct triggers *triggers, struct marker_tallies *talli
 	if (!triggers)
 		return;
 
+	tallies->counted_ns = triggers->counted_ns;
 	for (size_t i = 0; i < triggers->settings->trigger_count; i++)
-		if (triggers->states[i].markers_seen)
+		if (is_counted(&triggers->settings->triggers[i]))
 			tallies->all[tallies->count++] = (struct marker_tally){
 				trigger_spec_key(&triggers->settings->triggers[i]),
-				triggers->states[i].markers_seen
+				.seen = triggers->states[i].markers_seen
 			};
 	if (triggers->exits)
 		exits_get_processes(exit_triggers_watched(triggers->exits), watched);
@@ -224,11 +244,15 @@ void triggers_save(const struct triggers *triggers, struct marker_tallies *talli
 void triggers_restore(struct triggers *triggers, const struct marker_tallies *tallies,
 		      const struct processes *watched)
 {
-	for (size_t i = 0; i < triggers->settings->trigger_count; i++)
-		for (size_t j = 0; j < tallies->count; j++)
-			if (tallies->all[j].key ==
-			    trigger_spec_key(&triggers->settings->triggers[i]))
-				triggers->states[i].markers_seen = tallies->all[j].seen;
+	triggers->counted_ns = tallies->counted_ns;
+	for (size_t i = 0; i < triggers->settings->trigger_count; i++) {
+		size_t found = find_tally(tallies, &triggers->settings->triggers[i]);
+
+		if (found < tallies->count) {
+			triggers->states[i].markers_seen = tallies->all[found].seen;
+			triggers->states[i].missed_at = tallies->all[found].missed_at;
+		}
+	}
 	if (triggers->exits)
 		exits_add_processes(exit_triggers_watched(triggers->exits), watched);
 }
@@ -282,14 +306,19 @@ uint64_t triggers_prepare_wait(const struct triggers *triggers, struct pollfd *p
 	return deadline;
 }
 
-static void report(const struct triggers *triggers, const struct trigger_spec *spec, uint64_t count)
+static struct detection detect(const struct trigger_spec *spec, uint64_t count)
 {
 	struct detection detection = { .kind = spec->kind,
 				       .time_ns = monotonic_ns(),
 				       .count = count };
 
 	text_format(detection.text, sizeof(detection.text), "%s", spec->text);
-	if (count)
+	return detection;
+}
+
+static void report(const struct triggers *triggers, struct detection detection)
+{
+	if (detection.count)
 		triggers->listener->detected(triggers->listener->context, &detection);
 }
 
@@ -306,17 +335,16 @@ static void look_at_alarm(struct triggers *triggers, const struct pollfd *polled
 	if (alarm_end_wait(triggers->alarm, polled) || everything) {
 		uint64_t unseen = alarm_collect(triggers->alarm, alarm_rang, triggers);
 
-		report(triggers, triggers->first_on_alarm, unseen);
+		report(triggers, detect(triggers->first_on_alarm, unseen));
 	}
 	latency_triggers_maintain(triggers->latency);
 }
 
 /* Returns how often a marker or traceoff trigger has fired since the last poll. */
-static uint64_t count_firings(struct triggers *triggers, size_t index)
+static uint64_t count_firings(const struct source *source, const struct trigger_spec *spec,
+			      uint64_t *seen)
 {
-	const struct trigger_spec *spec = &triggers->settings->triggers[index];
-	uint64_t *seen = &triggers->states[index].markers_seen, count = 0, before = *seen;
-	const struct source *source = triggers->source;
+	uint64_t count = 0, before = *seen;
 
 	for (size_t i = 0; i < source->buffer_count; i++) {
 		if (spec->kind == TRIGGER_TRACEOFF &&
@@ -330,6 +358,48 @@ static uint64_t count_firings(struct triggers *triggers, size_t index)
 	/* A histogram that someone has removed or cleared counts from 0 again. */
 	*seen = count;
 	return subtract_or_zero(count, before);
+}
+
+static struct detection detect_since(const struct source *source, const struct trigger_spec *spec,
+				     uint64_t *seen, uint64_t since_ns)
+{
+	struct detection detection = detect(spec, count_firings(source, spec, seen));
+
+	detection.since_ns = since_ns;
+	detection.marker = spec->kind == TRIGGER_MARKER ? spec->subject : NULL;
+	return detection;
+}
+
+void triggers_find_missed(const struct source *source, const struct settings *settings,
+			  struct marker_tallies *tallies)
+{
+	for (size_t i = 0; i < settings->trigger_count; i++) {
+		const struct trigger_spec *spec = &settings->triggers[i];
+		size_t found = find_tally(tallies, spec);
+		struct detection detection;
+		uint64_t seen;
+
+		if (found == tallies->count)
+			continue;
+
+		seen = tallies->all[found].seen;
+		detection = detect_since(source, spec, &seen, tallies->counted_ns);
+		if (detection.count)
+			dating_search_rings(&detection, source);
+		tallies->all[found].missed_at = detection.trace_time;
+	}
+}
+
+static void poll_count(struct triggers *triggers, size_t index)
+{
+	struct trigger_state *state = &triggers->states[index];
+	struct detection detection =
+		detect_since(triggers->source, &triggers->settings->triggers[index],
+			     &state->markers_seen, triggers->counted_ns);
+
+	detection.trace_time = state->missed_at;
+	state->missed_at = 0;
+	report(triggers, detection);
 }
 
 static void sample_cgroup(struct triggers *triggers, size_t index)
@@ -355,7 +425,7 @@ void triggers_look(struct triggers *triggers, const struct pollfd *polled, bool 
 		   const struct detection_listener *listener)
 {
 	const struct settings *settings = triggers->settings;
-	uint64_t now = monotonic_ms();
+	uint64_t now_ns = monotonic_ns(), now = now_ns / 1000000;
 	bool due = everything || (triggers->needs_polling && now >= triggers->next_poll);
 
 	triggers->listener = listener;
@@ -371,10 +441,12 @@ void triggers_look(struct triggers *triggers, const struct pollfd *polled, bool 
 		if (polled[i].revents & POLLERR)
 			io_close(&triggers->states[i].pressure_fd);
 		else if (polled[i].revents & POLLPRI)
-			report(triggers, &settings->triggers[i], 1);
+			report(triggers, detect(&settings->triggers[i], 1));
 		else if (due && triggers->states[i].stalls)
 			sample_cgroup(triggers, i);
-		else if (due)
-			report(triggers, &settings->triggers[i], count_firings(triggers, i));
+		else if (due && is_counted(&settings->triggers[i]))
+			poll_count(triggers, i);
 	}
+	if (due)
+		triggers->counted_ns = now_ns;
 }

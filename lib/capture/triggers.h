@@ -19,8 +19,10 @@ struct marker_tallies {
 	struct marker_tally {
 		uint64_t key;
 		uint64_t seen;
+		uint64_t missed_at; /* by the trace's clock, from triggers_find_missed(); or 0 */
 	} all[SETTINGS_MAX_TRIGGERS];
 	size_t count;
+	uint64_t counted_ns; /* by monotonic_ns(), or 0 if that is unknown */
 };
 
 /* Call it once the session's buffers are set up. */
@@ -41,6 +43,13 @@ void triggers_save(const struct triggers *triggers, struct marker_tallies *talli
 		   struct processes *watched);
 void triggers_restore(struct triggers *triggers, const struct marker_tallies *tallies,
 		      const struct processes *watched);
+
+/*
+ * For a stream that goes on, before its rings are drained: notes in @tallies when the triggers
+ * fired that did so since these were saved.
+ */
+void triggers_find_missed(const struct source *source, const struct settings *settings,
+			  struct marker_tallies *tallies);
 
 /* The session has written @marker itself, so it fires no trigger. Accepts NULL. */
 void triggers_overlook_marker(struct triggers *triggers, const char *marker);

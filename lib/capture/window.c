@@ -36,6 +36,7 @@ struct window {
 	struct ring_window *per_ring;
 	struct account *account;
 	struct page_store *store;
+	uint64_t reserve; /* that the store is to have */
 	bool pinned;
 	bool erased;
 	bool read_by_other;
@@ -186,6 +187,19 @@ bool window_has_events(const struct window *window)
 	return page_store_used(window->store) || rings_hold_events(window->rings);
 }
 
+void window_plan_reserve(struct window *window, bool pins, bool dumps_wait)
+{
+	window->reserve = (pins ? 2 : 1) * window_size(window) +
+			  (dumps_wait ? page_store_used(window->store) : 0);
+}
+
+int window_share(struct window *window, int dir_fd)
+{
+	if (page_store_share(window->store, dir_fd) < 0)
+		return -1;
+	return page_store_reserve(window->store, window->reserve) < 0;
+}
+
 bool window_is_shared(const struct window *window)
 {
 	return page_store_is_shared(window->store);
@@ -307,14 +321,15 @@ static void compare_counters(struct window *window, struct ring_window *kept,
 	kept->seen = *now;
 }
 
-/* Where memory is short, the pages that are about to age out go first. */
+/* Where memory or the reserve is short, the pages that are about to age out go first. */
 static void make_room(const struct window *window, struct ring_window *kept,
 		      const struct ring_stats *stats, uint64_t share)
 {
 	size_t coming = (size_t)(stats->waiting_bytes / window->layout.size);
+	uint64_t room =
+		MIN(account_room(window->account), page_store_unused_reserve(window->store));
 
-	if (!window->pinned && MIN(account_room(window->account), share) <
-				       (coming + SPARE_PAGES) * window->layout.size)
+	if (!window->pinned && MIN(room, share) < (coming + SPARE_PAGES) * window->layout.size)
 		keep_newest(kept, (size_t)subtract_or_zero(kept->ringful, coming + SPARE_PAGES));
 }
 
@@ -390,7 +405,9 @@ static uint64_t size_of_all_waiting(const struct window *window)
 /* Short of memory, each ring keeps the same share of its pages, lest the daemon be killed. */
 static void read_rings(struct window *window)
 {
-	uint64_t spare = memory_to_spare(), fewest = FEWEST_PAGES * (uint64_t)window->layout.size;
+	uint64_t reserved = page_store_unused_reserve(window->store);
+	uint64_t spare = MIN(memory_to_spare(), UINT64_MAX - reserved) + reserved;
+	uint64_t fewest = FEWEST_PAGES * (uint64_t)window->layout.size;
 	uint64_t needed = spare < 2 * window_size(window) ? size_of_all_waiting(window) : 0;
 
 	for (uint32_t index = 0; index < window->rings->count; index++)
@@ -421,6 +438,24 @@ void window_read_rings(struct window *window)
 	GUARD(&window->lock);
 
 	read_rings(window);
+}
+
+void window_walk_back(struct window *window, bool (*visit)(void *context, struct page_cursor *page),
+		      void *context)
+{
+	struct page_cursor page;
+	GUARD(&window->lock);
+
+	read_rings(window);
+	for (uint32_t index = 0; index < window->rings->count; index++) {
+		const struct ring_window *kept = &window->per_ring[index];
+
+		for (size_t i = kept->count; i > 0; i--) {
+			page_open(&page, &window->layout, stored_page_bytes(kept->pages[i - 1]));
+			if (!visit(context, &page))
+				break;
+		}
+	}
 }
 
 void window_check_counters(struct window *window, struct progress *progress)

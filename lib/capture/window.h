@@ -28,7 +28,17 @@ void window_begin(struct window *window, const struct ring_position *positions, 
 void window_locate(struct window *window, struct ring_position *positions);
 bool window_has_events(const struct window *window);
 
-/* Whether its pages would outlast the daemon. */
+/*
+ * Sets the room that window_share() reserves: enough for the next dump. That is twice as much if a
+ * trigger @pins the window, and comes on top of the pages that waiting dumps hold.
+ */
+void window_plan_reserve(struct window *window, bool pins, bool dumps_wait);
+
+/*
+ * Keeps its pages and its reserve in @dir_fd, and is cheap if they are there. Returns 0; or, with
+ * errno set, -1 if pages would die with the daemon, and 1 if only the reserve is lacking.
+ */
+int window_share(struct window *window, int dir_fd);
 bool window_is_shared(const struct window *window);
 
 /* Leaves the pages in the store for the next daemon, also those of snapshots that are freed. */
@@ -43,6 +53,10 @@ bool window_fits(const struct window *window);
 
 /* Moves what the rings hold into memory. */
 void window_read_rings(struct window *window);
+
+/* Reads the rings, and visits each one's pages from the newest, until @visit returns false. */
+void window_walk_back(struct window *window, bool (*visit)(void *context, struct page_cursor *page),
+		      void *context);
 
 /* Checking warns of an erasure or another reader. Accepting takes a change as the session's own. */
 void window_check_counters(struct window *window, struct progress *progress);

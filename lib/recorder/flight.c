@@ -67,6 +67,16 @@ static int load_dumps(struct flight *flight, struct error *error)
 	return result;
 }
 
+/* An `extract` ends at once, and so needs no room for later dumps. */
+static void plan_reserve(const struct flight *flight)
+{
+	const struct mode_setup *setup = flight->setup;
+
+	if (!setup->settings->extract)
+		window_plan_reserve(setup->window, setup->settings->trigger_delay_ms != 0,
+				    flight->waiting_dumps != 0);
+}
+
 struct flight *flight_new(const struct mode_setup *setup, struct error *error)
 {
 	struct flight *flight = alloc_zeroed(sizeof(*flight), error);
@@ -85,6 +95,7 @@ struct flight *flight_new(const struct mode_setup *setup, struct error *error)
 	carryover_load_names(setup->carry->dir_fd, setup->source->names);
 	window_begin(setup->window, carry_positions(setup->carry, setup->source->rings.count),
 		     setup->carry->bookmark.pinned);
+	plan_reserve(flight);
 	return flight;
 }
 
@@ -211,12 +222,16 @@ static void submit(struct dump *dump)
 void flight_retry_dumps(struct flight *flight)
 {
 	struct list due = { 0 };
-	struct dump *dump;
+	struct dump *dump, *next;
 
+	plan_reserve(flight);
 	pthread_mutex_lock(&flight->lock);
-	while ((dump = list_first(&flight->refused)) && dump->retry_at <= monotonic_ms()) {
-		list_pop(&flight->refused);
-		list_append(&due, &dump->link, dump);
+	for (dump = list_first(&flight->refused); dump; dump = next) {
+		next = list_next(&dump->link);
+		if (dump->retry_at <= monotonic_ms()) {
+			list_remove(&flight->refused, &dump->link);
+			list_append(&due, &dump->link, dump);
+		}
 	}
 	pthread_mutex_unlock(&flight->lock);
 

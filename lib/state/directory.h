@@ -24,7 +24,10 @@ int state_open_directory(const char *state_dir, const char *name, struct error *
  */
 int sequence_advance(int sessions_fd, const char *name, uint64_t *number, struct error *error);
 
-/* Makes STEM-NUMBER-HOST-TIME.dat, where STEM is @base_path without its ".dat". */
+/* The stem is @base_path without its ".dat". A long one is cut, and not within a character. */
+size_t sequence_stem_length(const char *base_path);
+
+/* Makes STEM-NUMBER-HOST-TIME.dat. */
 void sequence_name(const char *base_path, uint64_t number, char name[NAME_MAX + 1]);
 
 /* The number in such a @name, or 0 if it is not named after @base_path. */

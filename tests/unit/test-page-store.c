@@ -112,7 +112,7 @@ TEST(pages_are_found_again)
 	add_page(1, 1, 1);
 	add_page(0, 3, 3);
 	add_page(0, 1, 1);
-	assert_true(page_store_is_shared(store));
+	assert_int_equal(page_store_share(store, dir_fd), 0);
 
 	open_store(dir_fd);
 	assert_holds(4);
@@ -209,10 +209,42 @@ TEST(without_a_directory_the_pages_are_private)
 {
 	open_store(-1);
 	assert_intact(add_page(0, 1, 1), 0);
-	assert_false(page_store_is_shared(store));
+	assert_int_equal(page_store_share(store, -1), -1);
 
 	open_store(-1);
 	assert_holds(0);
+}
+
+TEST(pages_move_into_a_file_that_was_missing_or_deleted)
+{
+	struct stored_page *page;
+
+	open_store(-1);
+	page = add_page(0, 1, 1);
+	assert_int_equal(page_store_share(store, dir_fd), 0);
+	add_page(0, 2, 2);
+	assert_int_equal(unlinkat(dir_fd, FILE_NAME, 0), 0);
+	assert_int_equal(page_store_share(store, dir_fd), 0);
+	assert_intact(page, 0);
+	add_page(0, 3, 3);
+
+	open_store(dir_fd);
+	assert_string_equal(run_of(0, 0, NEWEST), "1-1 2-2 3-3 ");
+}
+
+TEST(the_reserve_outlasts_its_pages_and_its_process)
+{
+	uint64_t reserved;
+
+	assert_int_equal(page_store_reserve(store, MIB), 0);
+	reserved = allocated();
+	assert_in_range(reserved, MIB, 2 * MIB);
+	stored_page_release(add_page(0, 1, 1));
+	open_store(dir_fd);
+	assert_int_equal(allocated(), reserved);
+
+	assert_int_equal(page_store_reserve(store, 0), 0);
+	assert_int_equal(allocated(), 0);
 }
 
 #define IN_A_DIRECTORY(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
@@ -228,6 +260,8 @@ int main(void)
 		IN_A_DIRECTORY(released_chunks_are_given_back),
 		IN_A_DIRECTORY(the_budget_limits_the_pages),
 		IN_A_DIRECTORY(without_a_directory_the_pages_are_private),
+		IN_A_DIRECTORY(pages_move_into_a_file_that_was_missing_or_deleted),
+		IN_A_DIRECTORY(the_reserve_outlasts_its_pages_and_its_process),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

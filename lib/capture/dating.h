@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * Finds when a polled trigger fired. The kernel only counts markers, and keeps no time of a
+ * traceoff, so the trace must tell: by the first new marker, or by its last event. A detection of
+ * another kind, or one whose event is not found, keeps the time at which it was noticed.
+ */
+#ifndef FLYREC_CAPTURE_DATING_H
+#define FLYREC_CAPTURE_DATING_H
+
+#include "capture/detection.h"
+#include "capture/source.h"
+#include "capture/window.h"
+
+/* These set both of its times. */
+void dating_search_window(struct detection *detection, const struct source *source,
+			  struct window *window);
+
+/* Takes no event out of the rings, but is slow: the kernel prints all that they hold. */
+void dating_search_rings(struct detection *detection, const struct source *source);
+
+#endif
