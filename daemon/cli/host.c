@@ -106,8 +106,8 @@ static int make_request(const struct invocation *invocation, struct strlist *own
 }
 
 /*
- * ssh stays in the terminal's process group, to ask for a password. It inherits a blocked SIGINT,
- * so that Ctrl-C ends the recording and not the link.
+ * ssh stays in the terminal's process group, to ask for a password. It inherits an ignored SIGINT,
+ * so that Ctrl-C ends the recording and not the link. Some versions would unblock a blocked one.
  */
 static int spawn_ssh(struct visit *visit, int input_fd, int output_fd)
 {
@@ -120,19 +120,21 @@ static int spawn_ssh(struct visit *visit, int input_fd, int output_fd)
 			       command.text, NULL };
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
-	sigset_t interrupt;
+	struct sigaction interrupt;
+	sigset_t none;
 	int code;
 
-	sigemptyset(&interrupt);
-	sigaddset(&interrupt, SIGINT);
+	sigemptyset(&none);
 	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &interrupt);
+	posix_spawnattr_setsigmask(&attributes, &none);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, input_fd, STDIN_FILENO);
 	posix_spawn_file_actions_adddup2(&actions, output_fd, STDOUT_FILENO);
 
+	sigaction(SIGINT, &(struct sigaction){ .sa_handler = SIG_IGN }, &interrupt);
 	code = posix_spawnp(&visit->ssh, argv[0], &actions, &attributes, (char **)argv, environ);
+	sigaction(SIGINT, &interrupt, NULL);
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
 	return code;
