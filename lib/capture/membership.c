@@ -40,7 +40,7 @@ static int check_unit(int root_fd, const char *unit, struct progress *progress, 
 {
 	CLEANUP(strlist_clear) struct strlist paths = { 0 };
 
-	if (cgroup_find_unit(root_fd, unit, &paths, error) < 0)
+	if (cgroup_find_unit(root_fd, -1, unit, &paths, error) < 0)
 		return -1;
 	if (paths.count)
 		return 0;
@@ -90,7 +90,7 @@ static int leave_recorder_out(const struct settings *settings, struct strlist *t
 }
 
 static int read_members(const struct settings *settings, const struct buffer_settings *buffer,
-			struct members *members, struct error *error)
+			int watch_fd, struct members *members, struct error *error)
 {
 	CLEANUP(io_close) int root_fd = cgroup_open_root(error);
 
@@ -100,16 +100,18 @@ static int read_members(const struct settings *settings, const struct buffer_set
 		return error_no_memory(error);
 
 	for (size_t i = 0; i < buffer->units.count; i++)
-		if (cgroup_find_unit(root_fd, buffer->units.items[i], &members->paths, error) < 0)
+		if (cgroup_find_unit(root_fd, watch_fd, buffer->units.items[i], &members->paths,
+				     error) < 0)
 			return -1;
 	for (size_t i = 0; i < members->paths.count; i++)
-		if (cgroup_add_threads(root_fd, members->paths.items[i], &members->threads, error) <
-		    0)
+		if (cgroup_add_threads(root_fd, watch_fd, members->paths.items[i],
+				       &members->threads, error) < 0)
 			return -1;
 
 	strlist_sort_unique(&members->threads);
-	return settings->trace_recorder ? 0 :
-					  leave_recorder_out(settings, &members->threads, error);
+	if (settings->trace_recorder || !buffer_traces_functions(buffer))
+		return 0;
+	return leave_recorder_out(settings, &members->threads, error);
 }
 
 int membership_list(const struct settings *settings, const struct buffer_settings *buffer,
@@ -117,7 +119,7 @@ int membership_list(const struct settings *settings, const struct buffer_setting
 {
 	CLEANUP(members_clear) struct members members = { 0 };
 
-	if (read_members(settings, buffer, &members, error) < 0)
+	if (read_members(settings, buffer, -1, &members, error) < 0)
 		return -1;
 	if (strlist_add_all(threads, &members.threads) < 0 ||
 	    strlist_add(threads, text_printf("%" PRIu32, task_list_placeholder()).text) < 0)
@@ -201,13 +203,13 @@ static int update_lists(struct instance *instance, const struct task_lists *list
 }
 
 static int update_buffer(const struct source *source, const struct settings *settings, size_t index,
-			 struct monitor *monitor, struct error *error)
+			 int watch_fd, struct monitor *monitor, struct error *error)
 {
 	const struct buffer_settings *buffer = &settings->buffers[index];
 	struct instance *alarm = index == 0 ? source_find(source, ROLE_ALARM) : NULL;
 	CLEANUP(members_clear) struct members members = { 0 };
 
-	if (read_members(settings, buffer, &members, error) < 0 ||
+	if (read_members(settings, buffer, watch_fd, &members, error) < 0 ||
 	    update_lists(source->buffers[index], &event_task_lists, &members, monitor, error) < 0)
 		return -1;
 	if (buffer_traces_functions(buffer) &&
@@ -220,10 +222,16 @@ static int update_buffer(const struct source *source, const struct settings *set
 int membership_update(const struct source *source, const struct settings *settings,
 		      struct monitor *monitor, struct error *error)
 {
+	return membership_follow(source, settings, -1, monitor, error);
+}
+
+int membership_follow(const struct source *source, const struct settings *settings, int watch_fd,
+		      struct monitor *monitor, struct error *error)
+{
 	int result = 0;
 
 	for (size_t i = 0; i < settings->buffer_count; i++)
 		if (buffer_follows_cgroups(&settings->buffers[i]))
-			result |= update_buffer(source, settings, i, monitor, error);
+			result |= update_buffer(source, settings, i, watch_fd, monitor, error);
 	return result;
 }

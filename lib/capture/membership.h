@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * Keeps the buffers' lists of tasks in step with --cgroup and --unit. The kernel adds children at
- * their birth, but does not tell who joins or leaves a cgroup, so that is polled.
+ * their birth. A watch tells at once of those that are moved in; a poll finds those that leave,
+ * and those that are cloned into a cgroup that has tasks already.
  */
 #ifndef FLYREC_MEMBERSHIP_H
 #define FLYREC_MEMBERSHIP_H
@@ -22,7 +23,12 @@ int membership_list(const struct settings *settings, const struct buffer_setting
 
 bool membership_is_followed(const struct settings *settings);
 
-/* Lets in the tasks that have joined, and shuts out those that have left. It waits for no disk. */
+/*
+ * Lets in the tasks that have joined, and shuts out those that have left. It waits for no disk.
+ * @watch_fd is from cgroup_open_watch().
+ */
+int membership_follow(const struct source *source, const struct settings *settings, int watch_fd,
+		      struct monitor *monitor, struct error *error);
 int membership_update(const struct source *source, const struct settings *settings,
 		      struct monitor *monitor, struct error *error);
 

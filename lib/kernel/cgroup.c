@@ -5,7 +5,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <stdalign.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -105,6 +107,60 @@ static bool is_gone(int code)
 	return code == ENOENT || code == ENODEV;
 }
 
+int cgroup_open_watch(void)
+{
+	return inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+}
+
+/* A task is moved by a write. One that is cloned into an empty cgroup changes cgroup.events. */
+static bool may_tell_of_task(const struct inotify_event *event)
+{
+	return event->mask & (IN_CREATE | IN_Q_OVERFLOW) ||
+	       (event->len && text_starts_with(event->name, "cgroup."));
+}
+
+bool cgroup_watch_has_news(int watch_fd)
+{
+	alignas(struct inotify_event) char events[16 * KIB];
+	ssize_t size = read(watch_fd, events, sizeof(events));
+
+	for (ssize_t at = 0; at < size;) {
+		const struct inotify_event *event = (const void *)(events + at);
+
+		if (may_tell_of_task(event))
+			return true;
+		at += (ssize_t)(sizeof(*event) + event->len);
+	}
+	return false;
+}
+
+static int watch(int root_fd, int watch_fd, const char *path, uint32_t events)
+{
+	if (watch_fd < 0)
+		return 0;
+	return inotify_add_watch(watch_fd, text_printf("/proc/self/fd/%d%s", root_fd, path).text,
+				 events | IN_MASK_ADD);
+}
+
+/* If @path does not exist, its making is watched for, in the nearest ancestor that does. */
+static void watch_tasks(int root_fd, int watch_fd, const char *path)
+{
+	struct formatted ancestor;
+
+	if (watch(root_fd, watch_fd, path, IN_MODIFY | IN_CREATE) >= 0 || errno != ENOENT)
+		return;
+
+	ancestor = text_printf("%s", path);
+	for (char *slash; (slash = strrchr(ancestor.text, '/'));) {
+		*slash = '\0';
+		if (watch(root_fd, watch_fd, ancestor.text, IN_CREATE) >= 0)
+			break;
+	}
+
+	/* It may have been made meanwhile. */
+	watch(root_fd, watch_fd, path, IN_MODIFY | IN_CREATE);
+}
+
 /* Adds the paths of the cgroups just below @path. */
 static int add_children(int root_fd, const char *path, struct strlist *paths, struct error *error)
 {
@@ -130,7 +186,8 @@ static int add_children(int root_fd, const char *path, struct strlist *paths, st
 	return result < 0 ? error_no_memory(error) : 0;
 }
 
-int cgroup_add_threads(int root_fd, const char *path, struct strlist *threads, struct error *error)
+int cgroup_add_threads(int root_fd, int watch_fd, const char *path, struct strlist *threads,
+		       struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist paths = { 0 };
 
@@ -143,6 +200,8 @@ int cgroup_add_threads(int root_fd, const char *path, struct strlist *threads, s
 		if (strlen(paths.items[i]) + NAME_MAX + 2 >= PATH_MAX)
 			return error_set(error, "the cgroups below %.200s are nested too deeply",
 					 path);
+
+		watch_tasks(root_fd, watch_fd, paths.items[i]);
 		if (cgroup_read(root_fd, paths.items[i], "cgroup.threads", &text) < 0 &&
 		    !is_gone(errno))
 			return error_errno(error, "cannot read the cgroup %s", paths.items[i]);
@@ -155,10 +214,12 @@ int cgroup_add_threads(int root_fd, const char *path, struct strlist *threads, s
 }
 
 /* Units lie in slices. systemd puts '_' before a name that could be taken for a control file. */
-int cgroup_find_unit(int root_fd, const char *unit, struct strlist *paths, struct error *error)
+int cgroup_find_unit(int root_fd, int watch_fd, const char *unit, struct strlist *paths,
+		     struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist found = { 0 };
 
+	watch(root_fd, watch_fd, "/", IN_CREATE);
 	if (add_children(root_fd, "/", &found, error) < 0)
 		return -1;
 
@@ -167,8 +228,11 @@ int cgroup_find_unit(int root_fd, const char *unit, struct strlist *paths, struc
 
 		if (strcmp(name + (name[0] == '_'), unit) == 0)
 			return strlist_add(paths, found.items[i]) < 0 ? error_no_memory(error) : 0;
-		if (text_ends_with(name, ".slice") &&
-		    add_children(root_fd, found.items[i], &found, error) < 0)
+		if (!text_ends_with(name, ".slice"))
+			continue;
+
+		watch(root_fd, watch_fd, found.items[i], IN_CREATE);
+		if (add_children(root_fd, found.items[i], &found, error) < 0)
 			return -1;
 	}
 	return 0;

@@ -24,11 +24,20 @@ int cgroup_open_root(struct error *error);
 int cgroup_check(int root_fd, const char *path, struct error *error);
 int cgroup_read(int root_fd, const char *path, const char *file, struct buffer *text);
 
+/*
+ * Returns a descriptor, or -1. Given as @watch_fd, it becomes readable when a task may have joined
+ * the cgroups that were looked at, or one may have been made there. -1 watches nothing.
+ */
+int cgroup_open_watch(void);
+bool cgroup_watch_has_news(int watch_fd);
+
 /* Adds the threads in and below @path. A cgroup that does not exist has none. */
-int cgroup_add_threads(int root_fd, const char *path, struct strlist *threads, struct error *error);
+int cgroup_add_threads(int root_fd, int watch_fd, const char *path, struct strlist *threads,
+		       struct error *error);
 
 /* Adds the path of a system unit's cgroup, which exists only while the unit is active. */
-int cgroup_find_unit(int root_fd, const char *unit, struct strlist *paths, struct error *error);
+int cgroup_find_unit(int root_fd, int watch_fd, const char *unit, struct strlist *paths,
+		     struct error *error);
 
 /* Fails unless systemd has a file for @unit under this very name. It may wait for a disk. */
 int cgroup_check_unit_file(const char *unit, struct error *error);

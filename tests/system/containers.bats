@@ -62,6 +62,25 @@ is_unlisted() { ! is_listed "$@"; }
 	[ "$(report s.dat | grep -oP 'sh-\K[0-9]+(?= .*pid: 0x004c4b47)')" -gt "$(<unshare.pid)" ]
 }
 
+is_idle() { [ "$(cut -d' ' -f3 /proc/"$daemon_pid"/task/*/stat | sort -u)" = S ]; }
+
+# On one CPU and above the command, the daemon runs as soon as it is told: so no time is measured.
+@test "--cgroup catches the exec of a command that has just joined, in a new cgroup too" {
+	make_cgroups ours
+	start_daemon
+	flyrec start -q s -e sched_process_exec --kallsyms none -m 1M --cgroup ours -o s.dat
+	taskset -apc 0 "$daemon_pid" >/dev/null
+	chrt -apf 1 "$daemon_pid"
+	for cgroup in ours ours ours ours/a ours/b; do
+		[ $cgroup = ours ] || make_cgroups $cgroup
+		sleep 0.2
+		eventually is_idle
+		taskset -c 0 sh -c "echo 0 >$CGROUPS/$cgroup/cgroup.procs; exec /bin/true"
+	done
+	flyrec stop -q s
+	assert_equal "$(count_events s.dat 'sched_process_exec: .*/bin/true')" 5
+}
+
 # bats test_tags=slow
 @test "an empty cgroup records nothing, may be made anew, limits triggers and functions, and follows set" {
 	make_cgroups ours theirs
