@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Mark. Markers are written in a job, since that may have to wait for one of a session's CPUs. */
+#include <fcntl.h>
+#include <inttypes.h>
+
 #include "base/io.h"
 #include "base/jsonx.h"
 #include "base/text.h"
+#include "kernel/tasks.h"
 #include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"
@@ -28,16 +32,43 @@ static void free_marking(void *state)
 	free(marking);
 }
 
+static uint64_t status_number(uint64_t pid, const char *label)
+{
+	CLEANUP(buffer_clear) struct buffer status = { 0 };
+	uint64_t number = 0;
+
+	io_read_file(AT_FDCWD, text_printf("/proc/%" PRIu64 "/status", pid).text, &status, MIB);
+	text_find_number(buffer_text(&status), label, &number);
+	return number;
+}
+
+/* Returns 0 if the kernel's pid is unknown. A member cannot speak for another user's process. */
+static uint32_t find_caller(const struct call *call)
+{
+	uint32_t peer = (uint32_t)call_peer_pid(call), parent;
+	uid_t user = call_peer(call)->uid;
+
+	if (!tasks_pids_are_the_kernels())
+		return 0;
+	if (!request_flag(call_request(call), "parent"))
+		return peer;
+
+	parent = (uint32_t)status_number(peer, "PPid:\t");
+	return parent > 1 && (user == 0 || status_number(parent, "Uid:\t") == user) ? parent : peer;
+}
+
 /* A session that fails does not keep the marker from the others. */
 static json_t *write_markers(const struct call *call, void *state, struct error *error)
 {
 	struct marking *marking = state;
+	uint32_t caller = find_caller(call);
 	json_t *marked = json_array();
 
 	for (size_t i = 0; i < marking->count; i++) {
 		struct marked_session *to = &marking->sessions[i];
 		struct error cause;
 
+		to->file.caller = caller;
 		if (marker_write(&to->file, to->name, call_text(call, "text"), &cause) == 0)
 			marked = jsonx_append(marked, json_string(to->name));
 		else

@@ -8,6 +8,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "kernel/attribution.h"
 #include "kernel/controls.h"
 #include "kernel/events.h"
 
@@ -15,6 +16,7 @@ void marker_open(struct marker_file *file, const struct instance *instance)
 {
 	CLEANUP(buffer_clear) struct buffer mask = { 0 };
 
+	file->caller = 0;
 	file->fd = instance_open(instance, "trace_marker", O_WRONLY);
 	control_get(instance, "tracing_cpumask", &mask, IGNORE_ERROR);
 	if (!cpus_parse_mask(buffer_text(&mask), &file->cpus))
@@ -50,21 +52,36 @@ static int write_on_traced_cpu(const struct marker_file *file, const char *sessi
 	return result;
 }
 
+static int write_on_any_cpu(const struct marker_file *file, const char *session,
+			    const struct buffer *line, struct error *error)
+{
+	if (line->failed)
+		return error_no_memory(error);
+	if (write_line(file, session, line, error) == 0)
+		return 0;
+
+	/* A CPU outside the buffer's mask refuses a marker with EBADF, as a stopped buffer does. */
+	return error->code == EBADF ? write_on_traced_cpu(file, session, line, error) : -1;
+}
+
 int marker_write(const struct marker_file *file, const char *session, const char *text,
 		 struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer line = { 0 };
+	int result;
 
 	text_escape(text, &line);
 	if (line.failed)
 		return error_no_memory(error);
 	if (!line.size || line.size > MARKER_MAX)
 		return error_usage(error, "a marker takes from 1 to %d bytes", MARKER_MAX);
-	if (write_line(file, session, &line, error) == 0)
-		return 0;
+	if (!file->caller)
+		return write_on_any_cpu(file, session, &line, error);
 
-	/* A CPU outside the buffer's mask refuses a marker with EBADF, as a stopped buffer does. */
-	return error->code == EBADF ? write_on_traced_cpu(file, session, &line, error) : -1;
+	attribution_begin(&line, file->caller);
+	result = write_on_any_cpu(file, session, &line, error);
+	attribution_end();
+	return result;
 }
 
 #define HISTOGRAM "events/ftrace/print/hist"

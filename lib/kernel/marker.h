@@ -14,6 +14,7 @@
 struct marker_file {
 	int fd;		  /* or -1 */
 	struct cpus cpus; /* that the buffer traces */
+	uint32_t caller;  /* the pid that the markers get, or 0 for the writing thread's */
 };
 
 void marker_open(struct marker_file *file, const struct instance *instance);
