@@ -1,10 +1,8 @@
 #!/usr/bin/env bats
-# What was written for the release works with today's daemon and library.
+# What was written for the latest release works with today's programs, library and files.
 
-# shellcheck source=tests/system/helpers.bash
-. "$BATS_TEST_DIRNAME/../system/helpers.bash"
-
-RELEASED=/opt/released
+# shellcheck source=tests/compatibility/releases.bash
+. "$BATS_TEST_DIRNAME/releases.bash"
 
 # Prints a line for each value in the JSON on standard input: a label, its path and its type. The
 # words that scripts compare with count as types. What is null here has only shown its key.
@@ -40,6 +38,10 @@ tour() {
 	answer mark 0 mark --session s hello
 	await_checkpoint s
 	answer status-stream 0 status s
+	answer set 0 set s -e sys_enter_sync
+	answer pause 0 pause s
+	answer resume 0 resume s
+	answer reload 0 reload
 	answer rotate 0 rotate s
 	eventually field_is s .hooks.abandoned 1
 	assert_markers s.dat 20
@@ -55,6 +57,10 @@ tour() {
 	answer status-flight 0 status
 	answer stop-all 0 stop --all
 
+	"$client" record -q --session sent "${QUIET[@]}" --stream markers "$(instance sent)" 5 >stream
+	answer receive 0 receive -o received.dat <stream
+	assert_markers received.dat 5
+
 	answer record 3 record --session r "${QUIET[@]}" -o r.dat -b 8 --poll-interval 1000000 --strict \
 		markers "$(instance r)" 500
 	mkdir $TRACEFS/instances/other
@@ -65,16 +71,28 @@ tour() {
 
 	answer list-files 0 list files
 	answer list-clocks 0 list clocks
+	answer list-fields 0 list fields sys_enter_reboot
 	answer info 0 info s.dat
+	answer info-triggered 0 info f.dat
+	answer report 0 report s.dat
+	answer cut 0 cut s.dat --cpus 0 -o cut.dat
+	answer export 0 export s.dat -o exported
+	answer convert 0 convert s.dat --compression zstd -o converted.dat
 	answer verify 0 verify s.dat
 	truncate -s -100 dump.dat
 	answer verify-cut 1 verify dump.dat
 	answer recover 0 recover dump.dat
 	answer error 1 stop absent
 
+	"$client" start -q w "${QUIET[@]}" -o w.dat --persist
 	stop_daemon
 	wait $watcher || true
 	shape watch <watch.json
+	DAEMON=$1 start_daemon
+	eventually field_is w .state recording
+	answer status-gap 0 status w
+	"$client" stop -q w
+	stop_daemon
 	rm -r ./*.dat watch.json state
 }
 
@@ -104,6 +122,49 @@ assert_keeps() {
 	assert_line /usr/sbin/flyrecd
 	assert_finished s.dat
 	assert_markers s.dat 50
+}
+
+# assert_reads_quietly FILE: no reader of the release's time has anything to say of the file.
+assert_reads_quietly() {
+	local command
+	for command in info verify report; do
+		run -0 --separate-stderr released flyrec "$command" "$1"
+		# shellcheck disable=SC2154
+		assert_equal "$command $1: $stderr" "$command $1: "
+	done
+	run -0 --separate-stderr trace-cmd report -i "$1"
+	assert_equal "trace-cmd $1: $stderr" "trace-cmd $1: "
+	assert_equal "$(released flyrec info --json "$1" | jq -c "$COUNTS")" \
+		"$(flyrec info --json "$1" | jq -c "$COUNTS")"
+}
+
+COUNTS='[.events, .lost, .lost_exact, .fault_count, .trigger, .remark, (.cpus[] | .events, .lost)]'
+
+@test "the released reader and trace-cmd have no warning for files with a scope and holes" {
+	start_daemon
+	start_quiet plain -b 16 --cpus 0-1 -e sys_enter_kill -f 'pid == 5000001'
+	start_quiet packed -b 16 --compression zstd -B other -e sys_enter_sync -P 1
+	start_quiet window -m 16 --trigger marker:now
+	for name in plain packed window; do
+		flyrec pause -q $name
+		flyrec resume -q $name
+		flyrec set -q $name -e sys_enter_sync
+	done
+	hand_over
+	for name in plain packed window; do markers "$(instance $name)" 200; done
+	start_daemon
+	flyrec mark --session window now
+	eventually field_is window .total.files 1
+	await_checkpoint plain
+	cp --sparse=always plain.dat.part recovered.dat.part
+	flyrec recover -q recovered.dat.part
+	flyrec stop -q --all
+	flyrec convert -q plain.dat --file-version 7 -o converted.dat
+	flyrec cut -q plain.dat --cpus 1 -o cut.dat
+
+	run -0 flyrec info --json plain.dat
+	assert_json '.lost > 0'
+	for name in plain packed window recovered converted cut; do assert_reads_quietly $name.dat; done
 }
 
 # Runs a released program, and makes sure which library it had.
@@ -137,10 +198,18 @@ has_file() { [ "$(flyrec list files --json "$1" | jq '.files | length')" -gt 0 ]
 report_first() { report "$(flyrec list files --json "$1" | jq -r '.files[0].file')"; }
 
 @test "the released example configurations record, and their triggers fire" {
-	cat $RELEASED/examples/*.conf >flyrecd.conf
+	# The one that names a unit needs systemd, so a cgroup of the unit's name stands in.
+	mount -t cgroup2 none /sys/fs/cgroup
+	mkdir -p /sys/fs/cgroup/system.slice/web.service
+	undo 'rmdir /sys/fs/cgroup/system.slice{/web.service,} && umount -l /sys/fs/cgroup'
+	sed 's|^unit = |cgroup = system.slice/|' $RELEASED/examples/*.conf >flyrecd.conf
 	run -0 flyrecd --config flyrecd.conf --check-config
+
+	# Reading the kernel's symbols takes an emulated machine seconds for each session.
+	sed -i '/^kallsyms/d; /^\[session/a kallsyms = none' flyrecd.conf
 	start_daemon
-	for name in startup deadline-miss io-stalls last-hour process-dies; do
+	for name in startup deadline-miss io-stalls last-hour process-dies late-wakeup slow-disk \
+		stalled-container; do
 		eventually field_is $name .state recording
 	done
 	kill -USR1 "$daemon_pid"
@@ -157,6 +226,7 @@ report_first() { report "$(flyrec list files --json "$1" | jq -r '.files[0].file
 	kill -USR2 "$daemon_pid"
 	eventually has_file disk
 	flyrec stop -q startup
+	flyrec stop -q --all --discard
 
 	report_first process-dies | grep -q 'sched_process_exit: *comm=myserver'
 	report_first deadline-miss | grep -q ': too late$'
