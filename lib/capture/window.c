@@ -7,6 +7,7 @@
 #include "base/thread.h"
 #include "capture/source.h"
 #include "kernel/memory.h"
+#include "kernel/attribution.h"
 
 /* Besides its own pages, a ring has the one that is being read, and one that is partly written. */
 #define SPARE_PAGES 2
@@ -298,6 +299,7 @@ static int64_t read_page(struct window *window, uint32_t index, size_t pages_rea
 
 	kept->last_number = number;
 	memset(stored_page_bytes(page) + got, 0, window->layout.size - (size_t)got);
+	attribution_apply(&window->layout, stored_page_bytes(page), window->layout.size);
 	page_summarize(&window->layout, stored_page_bytes(page), &summary);
 	notice_gap(window, kept, page, pages_read);
 	if (pages_read == 0 && join_to_last(window, kept, page))
