@@ -8,26 +8,71 @@
 #include "kernel/events.h"
 #include "options/resolve.h"
 
-static int filter_and_trigger(const struct setup *setup, struct instance *instance,
-			      const struct selection *selection, const struct strlist *events,
-			      struct error *error)
+static int resolve(const struct setup *setup, const struct selection *selection,
+		   struct strlist *events, struct error *error)
 {
-	size_t unfiltered = 0;
+	int result =
+		resolve_selection(selection, setup->probe_group, &setup->catalog, events, error);
 
-	if (selection->filter &&
-	    events_set_filter(instance, events, selection->filter, &unfiltered, error) < 0)
+	strlist_sort_unique(events);
+	return result;
+}
+
+/* Leaves out the events that are @settled, and adds the rest to those. */
+static int apply_filter(const struct setup *setup, struct instance *instance,
+			const struct selection *selection, struct strlist *settled,
+			struct strlist *filtered, struct error *error)
+{
+	CLEANUP(strlist_clear) struct strlist events = { 0 };
+	size_t matched, unfiltered;
+
+	if (resolve(setup, selection, &events, error) < 0)
+		return -1;
+
+	matched = events.count;
+	strlist_remove_all(&events, settled);
+	if (strlist_add_all(settled, &events) < 0 ||
+	    (selection->filter && strlist_add_all(filtered, &events) < 0))
+		return error_no_memory(error);
+	strlist_sort_unique(settled);
+	if (!selection->filter)
+		return 0;
+
+	/* The settled events may be the only ones that have the filter's fields. */
+	if (events_set_filter(instance, &events, selection->filter, &unfiltered, error) < 0 &&
+	    (events.count == matched || unfiltered < events.count))
 		return -1;
 	if (unfiltered)
 		progress_warn(
 			setup->source->progress,
 			"%zu events of %s lack the fields of the filter '%s', and are not filtered",
 			unfiltered, selection->pattern, selection->filter);
-
-	for (size_t i = 0; i < selection->triggers.count; i++)
-		if (events_add_trigger(instance, events, selection->triggers.items[i], error) < 0)
-			return -1;
-
 	return 0;
+}
+
+/*
+ * An event has its last filter, unless it was left out after that. The buffer may be recording, so
+ * no earlier filter is written, even for a moment. Gives the events that got one in @filtered.
+ */
+static int apply_filters(const struct setup *setup, struct instance *instance,
+			 const struct buffer_settings *buffer, struct strlist *filtered,
+			 struct error *error)
+{
+	CLEANUP(strlist_clear) struct strlist settled = { 0 };
+	struct mistakes mistakes = { 0 };
+
+	for (size_t i = buffer->selection_count; i-- && !mistakes.fatal;) {
+		const struct selection *selection = &buffer->selections[i];
+
+		if (selection->filter || selection->excluded)
+			mistakes_note(
+				&mistakes,
+				apply_filter(setup, instance, selection, &settled, filtered, error),
+				error);
+	}
+
+	strlist_sort_unique(filtered);
+	return mistakes_report(&mistakes, error);
 }
 
 static int apply_selection(const struct setup *setup, struct instance *instance,
@@ -35,12 +80,10 @@ static int apply_selection(const struct setup *setup, struct instance *instance,
 			   struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist events = { 0 };
-	int result =
-		resolve_selection(selection, setup->probe_group, &setup->catalog, &events, error);
+	int result = resolve(setup, selection, &events, error);
 
-	strlist_sort_unique(&events);
-	if (result == 0)
-		result = filter_and_trigger(setup, instance, selection, &events, error);
+	for (size_t i = 0; i < selection->triggers.count && result == 0; i++)
+		result = events_add_trigger(instance, &events, selection->triggers.items[i], error);
 
 	if (selection->excluded)
 		strlist_remove_all(chosen, &events);
@@ -53,7 +96,7 @@ static int apply_selection(const struct setup *setup, struct instance *instance,
 
 static int choose_events(const struct setup *setup, struct instance *instance,
 			 const struct buffer_settings *buffer, struct strlist *chosen,
-			 struct error *error)
+			 struct strlist *filtered, struct error *error)
 {
 	const struct settings *settings = setup->settings;
 	struct mistakes mistakes = { 0 };
@@ -62,6 +105,7 @@ static int choose_events(const struct setup *setup, struct instance *instance,
 	if (buffer == &settings->buffers[0])
 		result = resolve_defaults(settings, &setup->catalog, chosen, error);
 	mistakes_note(&mistakes, result, error);
+	mistakes_note(&mistakes, apply_filters(setup, instance, buffer, filtered, error), error);
 
 	for (size_t i = 0; i < buffer->selection_count && !mistakes.fatal; i++) {
 		result = apply_selection(setup, instance, &buffer->selections[i], chosen, error);
@@ -75,12 +119,12 @@ static int choose_events(const struct setup *setup, struct instance *instance,
 int setup_events(const struct setup *setup, struct instance *instance,
 		 const struct buffer_settings *buffer, struct error *error)
 {
-	CLEANUP(strlist_clear) struct strlist chosen = { 0 };
-	int result = choose_events(setup, instance, buffer, &chosen, error);
+	CLEANUP(strlist_clear) struct strlist chosen = { 0 }, filtered = { 0 };
+	int result = choose_events(setup, instance, buffer, &chosen, &filtered, error);
 
 	if (result == 0 && buffer->stacks)
 		result = control_set(instance, "options/stacktrace", "1", error);
-	return result < 0 ? -1 : events_enable(instance, &chosen, error);
+	return result < 0 || setup->dry_run ? result : events_enable(instance, &chosen, error);
 }
 
 /* The kernel lists it while it has a marker trigger, and refuses to disable it. */
@@ -106,25 +150,16 @@ int setup_keep_only(struct instance *instance, const struct strlist *kept, struc
 }
 
 /* Takes the filter from each chosen event that no selection filters any more. */
-static int drop_stale_filters(const struct setup *setup, struct instance *instance,
-			      const struct buffer_settings *buffer, const struct strlist *chosen,
-			      struct error *error)
+static int drop_stale_filters(struct instance *instance, const struct strlist *chosen,
+			      const struct strlist *filtered, struct error *error)
 {
-	CLEANUP(strlist_clear) struct strlist filtered = { 0 };
 	size_t unfiltered;
-
-	for (size_t i = 0; i < buffer->selection_count; i++)
-		if (buffer->selections[i].filter &&
-		    resolve_selection(&buffer->selections[i], setup->probe_group, &setup->catalog,
-				      &filtered, error) < 0)
-			return -1;
-	strlist_sort_unique(&filtered);
 
 	for (size_t i = 0; i < chosen->count; i++) {
 		const struct strlist one = { .items = &chosen->items[i], .count = 1 };
 		CLEANUP(buffer_clear) struct buffer filter = { 0 };
 
-		if (!strlist_sorted_contains(&filtered, one.items[0]) &&
+		if (!strlist_sorted_contains(filtered, one.items[0]) &&
 		    (event_get_filter(instance, one.items[0], &filter, error) < 0 ||
 		     (filter.size &&
 		      events_set_filter(instance, &one, "0", &unfiltered, error) < 0)))
@@ -137,12 +172,12 @@ static int drop_stale_filters(const struct setup *setup, struct instance *instan
 int setup_events_again(struct setup *setup, struct instance *instance,
 		       const struct buffer_settings *buffer, struct error *error)
 {
-	CLEANUP(strlist_clear) struct strlist of_other = { 0 };
+	CLEANUP(strlist_clear) struct strlist of_other = { 0 }, filtered = { 0 };
 	bool is_main = buffer == &setup->settings->buffers[0];
 	struct strlist *chosen = is_main ? &setup->chosen : &of_other;
 
-	if (choose_events(setup, instance, buffer, chosen, error) < 0 ||
-	    drop_stale_filters(setup, instance, buffer, chosen, error) < 0 ||
+	if (choose_events(setup, instance, buffer, chosen, &filtered, error) < 0 ||
+	    drop_stale_filters(instance, chosen, &filtered, error) < 0 ||
 	    events_enable(instance, chosen, error) < 0)
 		return -1;
 	if (is_main && settings_triggers_use_events(setup->settings))

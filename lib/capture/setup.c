@@ -311,6 +311,9 @@ int setup_configure_buffers(struct setup *setup, struct error *error)
 		if (shape_buffer(setup, source->buffers[i], &for_markers, error) < 0)
 			return -1;
 
+	if (setup->dry_run)
+		return 0;
+
 	/* Only `record` is short enough for what happens there to be likely its own doing. */
 	if (settings->client_pid && !settings->markers && !settings->adopt && !source_top(source))
 		source->top_at_start = top_level_read(&source->tracing);

@@ -12,6 +12,7 @@ struct setup {
 	struct source *source;
 	const struct settings *settings;
 	bool privileged; /* its owner may change what is global */
+	bool dry_run;	 /* nothing is to be recorded */
 	struct catalog catalog;
 	char probe_group[32];
 

@@ -94,16 +94,41 @@ static int check_keys(const struct strlist *change, struct error *error)
 	return 0;
 }
 
-/* Adds @options from @from up to @to, except those that @change replaces. */
+static bool is_emptied(const struct strlist *change, const char *key, size_t count_before)
+{
+	for (size_t i = 0; i < change->count; i += 2)
+		if (strcmp(change->items[i], key) == 0 &&
+		    strcmp(change->items[i + 1], CHANGE_TO_NONE) != 0)
+			return false;
+	return !count_before || options_last(change, key);
+}
+
+/* Some options go with a list, and would be refused without it. */
+static bool is_orphaned(const char *key, const struct settings *running,
+			const struct strlist *change)
+{
+	const struct buffer_settings *buffer = &running->buffers[0];
+
+	if (strcmp(key, "trigger-action") == 0 || strcmp(key, "trigger-delay") == 0)
+		return is_emptied(change, "trigger", running->trigger_count);
+	return strcmp(key, "children") == 0 && !running->only_command &&
+	       is_emptied(change, "pid", buffer->pids.count) &&
+	       is_emptied(change, "cgroup", buffer->cgroups.count) &&
+	       is_emptied(change, "unit", buffer->units.count);
+}
+
+/* Adds @options from @from up to @to, except those that @change replaces or leaves no use for. */
 static int add_kept(const struct strlist *options, size_t from, size_t to,
-		    const struct strlist *change, struct strlist *out, struct error *error)
+		    const struct settings *running, const struct strlist *change,
+		    struct strlist *out, struct error *error)
 {
 	for (size_t i = from; i < to; i += 2) {
 		const char *key = options->items[i];
 		bool of_other_buffer = strcmp(options->items[from], "buffer") == 0 &&
 				       (option_find(key)->traits & OPTION_IN_BUFFER);
 
-		if ((is_about_events(key) || of_other_buffer || !options_last(change, key)) &&
+		if ((is_about_events(key) || of_other_buffer ||
+		     !(options_last(change, key) || is_orphaned(key, running, change))) &&
 		    options_add(out, key, options->items[i + 1], error) < 0)
 			return -1;
 	}
@@ -141,11 +166,11 @@ int change_merge(const struct strlist *before, const struct settings *running,
 
 	/* The mode would follow the triggers, unless it is named. */
 	if (check_keys(change, error) < 0 ||
-	    add_kept(before, 0, other_buffers, change, after, error) < 0 ||
+	    add_kept(before, 0, other_buffers, running, change, after, error) < 0 ||
 	    (running->mode == MODE_UNCHOSEN &&
 	     options_add(after, "mode", settings_is_flight(running) ? "flight" : "stream", error) <
 		     0) ||
 	    add_change(change, running, after, error) < 0)
 		return -1;
-	return add_kept(before, other_buffers, before->count, change, after, error);
+	return add_kept(before, other_buffers, before->count, running, change, after, error);
 }
