@@ -113,7 +113,7 @@ int main(int argc, char **argv)
 	if (!error_is_set(&error) && action == ACTION_RUN && options.owner_fd < 0)
 		config_load(&config, options.config_path, &error);
 	if (!error_is_set(&error) && action == ACTION_CHECK)
-		config_load_for_kernel(&config, options.config_path, options.tracefs, &error);
+		config_check(&config, options.config_path, options.tracefs, &error);
 
 	if (error_is_set(&error)) {
 		log_error(NULL, &error);
@@ -126,6 +126,8 @@ int main(int argc, char **argv)
 		log_line(LOG_INFO, "the configuration is valid; sessions: %zu",
 			 config.session_count);
 	} else {
+		if (options.owner_fd < 0)
+			dry_run_clean_up(options.tracefs);
 		status = daemon_run(&options, &config);
 	}
 

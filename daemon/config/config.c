@@ -13,7 +13,6 @@
 #include "base/program.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "capture/rehearsal.h"
 #include "config/ini-file.h"
 #include "file/location.h"
 #include "options/options.h"
@@ -308,10 +307,19 @@ static void check_against_kernel(const struct session_config *session,
 		if (resolve_check_option(session->settings, session->options.items[2 * i],
 					 session->options.items[2 * i + 1], &catalog, &cause) < 0)
 			mistakes_add_at(mistakes, session->places.items[i], &cause);
+}
 
-	if (known && session->places.count &&
-	    rehearsal_run(session->settings, tracing, &catalog, &cause) < 0)
-		mistakes_add_at(mistakes, session->places.items[session->places.count - 1], &cause);
+void config_try_session(const struct session_config *session, enum dry_run_purpose purpose,
+			const char *tracefs, struct mistakes *mistakes)
+{
+	const struct strlist *places = &session->places;
+	struct error cause;
+
+	if (!places->count || dry_run(&session->options, purpose, tracefs, &cause) == 0)
+		return;
+
+	cause.usage = cause.code != ENOMEM;
+	mistakes_add_at(mistakes, places->items[places->count - 1], &cause);
 }
 
 static int check_output(const char *output, struct error *error)
@@ -399,5 +407,20 @@ int config_load_for_kernel(struct config *config, const char *path, const char *
 		check_paths(&config->sessions[i], &mistakes);
 	mistakes_note(&mistakes, check_autostart_fits(config, error), error);
 
+	return mistakes_report(&mistakes, error);
+}
+
+int config_check(struct config *config, const char *path, const char *tracefs, struct error *error)
+{
+	struct mistakes mistakes = { 0 };
+
+	if (config_load_for_kernel(config, path, tracefs, error) < 0)
+		return -1;
+
+	for (size_t i = 0; i < config->session_count; i++)
+		config_try_session(&config->sessions[i],
+				   config->sessions[i].autostart ? DRY_RUN_START :
+								   DRY_RUN_LATER_START,
+				   tracefs, &mistakes);
 	return mistakes_report(&mistakes, error);
 }

@@ -3,6 +3,8 @@
 #ifndef FLYREC_DAEMON_CONFIG_CONFIG_H
 #define FLYREC_DAEMON_CONFIG_CONFIG_H
 
+#include "base/mistakes.h"
+#include "capture/dry-run.h"
 #include "options/settings.h"
 
 #define CONFIG_DEFAULT_PATH SYSCONFDIR "/flyrec/flyrecd.conf"
@@ -41,6 +43,13 @@ int config_load(struct config *config, const char *path, struct error *error);
 /* As config_load(), but names that the kernel lacks are mistakes too, if tracefs can be read. */
 int config_load_for_kernel(struct config *config, const char *path, const char *tracefs,
 			   struct error *error);
+
+/* Adds what a dry run of @session finds, at the section's last line. */
+void config_try_session(const struct session_config *session, enum dry_run_purpose purpose,
+			const char *tracefs, struct mistakes *mistakes);
+
+/* For --check-config: config_load_for_kernel(), and then a dry run of every session. */
+int config_check(struct config *config, const char *path, const char *tracefs, struct error *error);
 
 /* Adds the text of one file. */
 int config_parse(struct config *config, const char *file, const struct buffer *text,

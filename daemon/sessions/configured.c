@@ -14,7 +14,7 @@ static struct session *find_active(struct sessions *sessions, const char *name)
 	return session && session_is_active(session) ? session : NULL;
 }
 
-static void start(struct wanted *wanted, const char *name)
+void configured_start(struct wanted *wanted, const char *name)
 {
 	const struct credentials self = { .uid = geteuid(), .gid = getegid() };
 	struct session_request request = { .name = name,
@@ -36,9 +36,9 @@ static void signal_session(struct sessions *sessions, struct wanted *wanted, con
 	} else if (session && to_stop) {
 		wanted_stop(wanted, session, END_STOPPED);
 		if (to_start)
-			start(wanted, name);
+			configured_start(wanted, name);
 	} else if (!session && to_start) {
-		start(wanted, name);
+		configured_start(wanted, name);
 		session = find_active(sessions, name);
 		if (session && to_stop)
 			session_stop_once_begun(session);
@@ -68,15 +68,9 @@ void configured_signal(struct sessions *sessions, struct wanted *wanted,
 		signal_session(sessions, wanted, DEFAULT_SESSION, to_start, to_stop);
 }
 
-struct step {
-	struct session *stop; /* these two may be NULL */
-	struct session *change;
-	bool start;
-};
-
 /* A session that a client started is the client's, whatever becomes of its section. */
-static struct step plan_step(struct sessions *sessions, const char *name,
-			     const struct config *before, const struct config *after)
+struct configured_step configured_plan(struct sessions *sessions, const char *name,
+				       const struct config *before, const struct config *after)
 {
 	const struct session_config *old = config_find(before, name),
 				    *now = config_find(after, name);
@@ -84,21 +78,22 @@ static struct step plan_step(struct sessions *sessions, const char *name,
 	const struct session_plan *plan = session ? session_plan(session) : NULL;
 
 	if (!session)
-		return (struct step){ .start = now && now->autostart &&
-					       (!old || !old->autostart ||
-						!strlist_equal(&old->options, &now->options) ||
-						!old->hook.count != !now->hook.count) };
+		return (struct configured_step){ .start = now && now->autostart &&
+							  (!old || !old->autostart ||
+							   !strlist_equal(&old->options,
+									  &now->options) ||
+							   !old->hook.count != !now->hook.count) };
 
 	/* SIGUSR1 starts the default session even without a section. */
 	if (!plan->unattended || (!now && !old && !plan->configured.count))
-		return (struct step){ 0 };
+		return (struct configured_step){ 0 };
 	if (!now || plan->has_hook != (now->hook.count > 0))
-		return (struct step){ .stop = session, .start = now != NULL };
+		return (struct configured_step){ .stop = session, .start = now != NULL };
 	if (strlist_equal(&plan->configured, &now->options))
-		return (struct step){ 0 };
+		return (struct configured_step){ 0 };
 	if (session_can_change(session, &now->options))
-		return (struct step){ .change = session };
-	return (struct step){ .stop = session, .start = true };
+		return (struct configured_step){ .change = session };
+	return (struct configured_step){ .stop = session, .start = true };
 }
 
 int configured_check_room(struct sessions *sessions, const struct config *before,
@@ -109,7 +104,7 @@ int configured_check_room(struct sessions *sessions, const struct config *before
 	size_t count = 0;
 
 	for (size_t i = 0; i < now->session_count; i++) {
-		if (plan_step(sessions, now->sessions[i].name, before, now).start) {
+		if (configured_plan(sessions, now->sessions[i].name, before, now).start) {
 			count++;
 			memory += config_session_memory(&now->sessions[i]);
 		}
@@ -121,12 +116,19 @@ int configured_check_room(struct sessions *sessions, const struct config *before
 
 	while ((session = sessions_next(sessions, session))) {
 		if (session_is_active(session) &&
-		    !plan_step(sessions, session_name(session), before, now).stop) {
+		    !configured_plan(sessions, session_name(session), before, now).stop) {
 			count++;
 			memory += session_memory(session);
 		}
 	}
 	return config_check_room(now, count, memory, error);
+}
+
+int configured_change(struct session *session, const struct strlist *options, struct error *error)
+{
+	const struct change_request request = { options, "changed by the configuration", true };
+
+	return session_change(session, &request, error);
 }
 
 /* All stops come first, since they make room. */
@@ -139,25 +141,23 @@ void configured_apply(struct sessions *sessions, struct wanted *wanted, const st
 
 	while ((session = sessions_next(sessions, session)))
 		if (!config_find(now, session_name(session)) &&
-		    plan_step(sessions, session_name(session), before, now).stop == session)
+		    configured_plan(sessions, session_name(session), before, now).stop == session)
 			wanted_stop(wanted, session, END_STOPPED);
 
 	for (size_t i = 0; i < now->session_count; i++) {
 		const struct session_config *section = &now->sessions[i];
-		const struct change_request request = { &section->options,
-							"changed by the configuration", true };
-		struct step step = plan_step(sessions, section->name, before, now);
+		struct configured_step step = configured_plan(sessions, section->name, before, now);
 
-		if (step.change && session_change(step.change, &request, &error) < 0)
+		if (step.change && configured_change(step.change, &section->options, &error) < 0)
 			log_error(section->name, &error);
 		if (step.stop)
 			session_stop(step.stop, END_STOPPED);
 		if (step.start && strlist_add(&starting, section->name) < 0)
-			start(wanted, section->name);
+			configured_start(wanted, section->name);
 	}
 
 	for (size_t i = 0; i < starting.count; i++)
-		start(wanted, starting.items[i]);
+		configured_start(wanted, starting.items[i]);
 	wanted_reconfigure(wanted);
 }
 

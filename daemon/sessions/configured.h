@@ -12,6 +12,20 @@ void configured_signal(struct sessions *sessions, struct wanted *wanted,
 /* Dumps all flight sessions, or rotates all streaming ones. */
 void configured_save_all(struct sessions *sessions, bool flight);
 
+/* What a new configuration asks of one session. */
+struct configured_step {
+	struct session *stop; /* these two may be NULL */
+	struct session *change;
+	bool start;
+};
+
+struct configured_step configured_plan(struct sessions *sessions, const char *name,
+				       const struct config *before, const struct config *after);
+
+/* Starts session @name from its section. A failure goes to the log. */
+void configured_start(struct wanted *wanted, const char *name);
+int configured_change(struct session *session, const struct strlist *options, struct error *error);
+
 /* Fails if configured_apply() would start a session that the new limits have no room for. */
 int configured_check_room(struct sessions *sessions, const struct config *before,
 			  const struct config *now, struct error *error);

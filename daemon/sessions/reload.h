@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Reloads the configuration, whole or not at all. */
+/* Reloads the configuration, whole or not at all, sessions included. */
 #ifndef FLYREC_DAEMON_SESSIONS_RELOAD_H
 #define FLYREC_DAEMON_SESSIONS_RELOAD_H
 

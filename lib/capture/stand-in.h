@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Turns a session's settings into those of its dry run, which must touch nothing that is shared. */
+#ifndef FLYREC_CAPTURE_STAND_IN_H
+#define FLYREC_CAPTURE_STAND_IN_H
+
+#include "options/settings.h"
+
+/* Before the names of synthetic events, which are global and which a session may hold. */
+#define STAND_IN_PREFIX PROBE_GROUP_PREFIX "0_"
+
+/* Leaves small buffers of its own, with no tracer, no -O, and kernel triggers that never fire. */
+int stand_in_make(struct settings *settings, struct error *error);
+
+/* Also leaves out the processes, cgroups and units. */
+int stand_in_drop_tasks(struct settings *settings, struct error *error);
+
+/* Also leaves out the CPUs and the functions. */
+void stand_in_drop_fixed(struct settings *settings);
+
+/* Takes what stand_in_make() has added out of a @message. */
+void stand_in_restore_text(char *message);
+
+#endif
