@@ -296,7 +296,7 @@ static void publish_changes(struct session *session, const struct status *status
 
 	while (progress_take_notice(session->progress, &notice)) {
 		messages_publish_notice(bus, about, &notice);
-		if (notice.file && session->origin == ORIGIN_RECORD)
+		if (notice.kind == NOTICE_FILE && notice.file && session->origin == ORIGIN_RECORD)
 			keep_first_dump(session, &notice);
 		progress_free(notice.file);
 	}

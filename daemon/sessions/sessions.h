@@ -84,11 +84,6 @@ void sessions_admit(struct sessions *sessions);
 void sessions_shut_down(struct sessions *sessions);
 bool sessions_are_shutting_down(const struct sessions *sessions);
 
-/* A shutdown that leaves the sessions recording. Advance it after each change, and now and then. */
-void sessions_hand_over(struct sessions *sessions);
-void sessions_advance_handover(struct sessions *sessions);
-bool sessions_are_handing_over(const struct sessions *sessions);
-
 /* Iterate over uncollected sessions, oldest first. Begin with NULL. @name may be NULL. */
 struct session *sessions_next(struct sessions *sessions, struct session *previous);
 struct session *sessions_next_named(struct sessions *sessions, struct session *previous,

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/thread.h"
+#include "capture/dating.h"
 #include "capture/membership.h"
 #include "recorder/carry.h"
 #include "recorder/trigger-policy.h"
@@ -85,13 +86,19 @@ static void fire(void *context, const struct detection *detection)
 	supervisor->stopped_by_other |= kind == TRIGGER_TRACEOFF;
 	progress_count_firings(mode->progress, accepted, detection->count - accepted);
 	if (accepted) {
-		struct firing firing = { .time = time_of_day_trace_time(
-						 metadata_time_of_day(mode->metadata),
-						 detection->time_ns) };
+		struct detection dated = *detection;
+		struct firing firing = { 0 };
 
+		if (mode->window && is_running(supervisor))
+			dating_search_window(&dated, mode->source, mode->window);
+		firing.time = dated.trace_time ?
+				      dated.trace_time :
+				      time_of_day_trace_time(metadata_time_of_day(mode->metadata),
+							     dated.time_ns);
 		text_format(firing.text, sizeof(firing.text), "%s", detection->text);
 		mode->carry->bookmark.pinned =
-			trigger_policy_fire(&supervisor->policy, kind, &firing, time) &&
+			trigger_policy_fire(&supervisor->policy, kind, &firing,
+					    dated.time_ns / 1000000) &&
 			mode->window && is_running(supervisor);
 	}
 	if (accepted || kind == TRIGGER_MARKER)
