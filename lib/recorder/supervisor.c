@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "recorder/supervisor.h"
 
+#include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "capture/dating.h"
 #include "capture/membership.h"
+#include "kernel/cgroup.h"
 #include "recorder/carry.h"
 #include "recorder/trigger-policy.h"
 
@@ -19,7 +21,7 @@
 #define IDLE_NAMES 4096
 #define REST_MS 10
 
-enum { POLLED_END, POLLED_REQUESTS, POLLED_MONITOR, POLLED_CLOCK, POLLED_NAMES };
+enum { POLLED_END, POLLED_REQUESTS, POLLED_MONITOR, POLLED_CLOCK, POLLED_CGROUPS, POLLED_NAMES };
 
 struct supervisor {
 	struct supervisor_setup with;
@@ -286,14 +288,16 @@ static void check_and_refresh_if_due(struct supervisor *supervisor)
 static void follow_cgroups_if_due(struct supervisor *supervisor)
 {
 	const struct mode_setup *mode = supervisor->mode;
+	const struct pollfd *watch = &supervisor->polled[POLLED_CGROUPS];
+	bool has_news = watch->revents && cgroup_watch_has_news(watch->fd);
 	uint64_t now = monotonic_ms();
 	struct error error;
 
-	if (now < supervisor->next_membership)
+	if (!has_news && now < supervisor->next_membership)
 		return;
 
 	supervisor->next_membership = now + MEMBERSHIP_POLL_MS;
-	if (membership_update(mode->source, mode->settings, mode->monitor, &error) < 0) {
+	if (membership_follow(mode->source, mode->settings, watch->fd, mode->monitor, &error) < 0) {
 		progress_warn(mode->progress, "tasks that join or leave a cgroup go unnoticed: %s",
 			      error.message);
 		progress_lose_count(mode->progress);
@@ -328,8 +332,8 @@ static bool wait_and_serve(struct supervisor *supervisor)
 		turn_on_again(supervisor);
 	if (supervisor->polled[POLLED_REQUESTS].revents)
 		serve_requests(supervisor);
-	collect_names(supervisor);
 	follow_cgroups_if_due(supervisor);
+	collect_names(supervisor);
 
 	if (monotonic_ms() >= supervisor->end)
 		progress_end(supervisor->mode->progress, END_DURATION, NULL);
@@ -364,6 +368,9 @@ int supervisor_run(const struct supervisor_setup *setup, struct firing *trigger,
 	supervisor.polled[POLLED_CLOCK] =
 		(struct pollfd){ time_of_day_step_fd(metadata_time_of_day(mode->metadata)), POLLIN,
 				 0 };
+	supervisor.polled[POLLED_CGROUPS] =
+		(struct pollfd){ membership_is_followed(mode->settings) ? cgroup_open_watch() : -1,
+				 POLLIN, 0 };
 	for (uint32_t cpu = 0; names && cpu < names->count; cpu++)
 		supervisor.polled[POLLED_NAMES + cpu] =
 			(struct pollfd){ names->all[cpu].data_fd, POLLIN, 0 };
@@ -389,6 +396,7 @@ int supervisor_run(const struct supervisor_setup *setup, struct firing *trigger,
 	remember(&supervisor);
 
 	*trigger = *trigger_policy_pending(&supervisor.policy);
+	io_close(&supervisor.polled[POLLED_CGROUPS].fd);
 	free(supervisor.polled);
 	return 0;
 }
