@@ -24,6 +24,7 @@ struct change {
 	struct session_plan plan;
 	struct settings settings;
 	char text[MARKER_MAX / 4];
+	uint64_t checked_at;  /* when its settings passed */
 	uint64_t resumptions; /* the session's count before it */
 	struct error error;
 };
@@ -116,6 +117,23 @@ static void replace_recorder(struct session *session)
 	}
 }
 
+/* A recorder that cannot store its session would have to end it, so it first tries that again. */
+static void ask_for_change(struct session *session, const struct status *status)
+{
+	struct change *change = session->change;
+
+	if (status->checked_at <= change->checked_at) {
+		requests_ask_for_check(session_requests(session));
+	} else if (status->can_go_on) {
+		change->step = CHANGE_ASKED;
+		change->resumptions = status->resumptions;
+		progress_end(session->progress, END_CHANGE, NULL);
+	} else {
+		error_set(&change->error, "%s", status->storing_fault);
+		conclude_change(session);
+	}
+}
+
 static void advance_change(struct session *session, const struct status *status)
 {
 	struct change *change = session->change;
@@ -128,16 +146,7 @@ static void advance_change(struct session *session, const struct status *status)
 		conclude_change(session);
 	} else if (change->step == CHANGE_CHECKED && session_is_recording(session) &&
 		   (!session->resumed || status->resumptions)) {
-		change->step = CHANGE_ASKED;
-		change->resumptions = status->resumptions;
-		if (status->can_go_on) {
-			progress_end(session->progress, END_CHANGE, NULL);
-			return;
-		}
-		error_set(&change->error, "%s",
-			  status->storing_fault[0] ? status->storing_fault :
-						     "the session is not stored for a change");
-		conclude_change(session);
+		ask_for_change(session, status);
 	}
 }
 
@@ -168,6 +177,7 @@ static void after_checking(void *context)
 	struct status status;
 
 	session->change->step = CHANGE_CHECKED;
+	session->change->checked_at = monotonic_ms();
 	progress_get(session->progress, &status);
 	if (error_is_set(&session->change->error))
 		conclude_change(session);

@@ -275,6 +275,8 @@ go_through_restarts() {
 	markers "$(instance s)" 100
 	flyrec dump -q -o early.dat
 	assert_markers early.dat 100
+	run -1 flyrec set -e sys_enter_sync
+	assert_output --partial 'No space left on device'
 	hand_over
 	logged '/dev/shm'
 	assert_markers s.dat 100

@@ -8,7 +8,7 @@
 start_healthy() { start_quiet healthy -b 64 --sync-interval 100ms && sent=0; }
 
 assert_drained() {
-	timeout 60 markers "$(instance healthy)" 1000 -f $sent -w 150
+	timeout 60 markers "$(instance healthy)" 1000 -f "$sent" -w 150
 	sent=$((sent + 1000))
 }
 
@@ -98,7 +98,8 @@ end_handover() {
 	wait "$daemon_pid" || true
 	start_daemon
 	eventually has_ended frozen
-	assert_markers mnt/frozen.dat 100
+	assert_finished mnt/frozen.dat
+	assert_equal "$(field frozen '.events + .lost')" 200
 }
 
 @test "a session that cannot resume on its frozen disk holds up no other, nor its change" {
