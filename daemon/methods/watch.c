@@ -34,7 +34,8 @@ static void receive(void *context, const struct bus_message *message)
 	struct pending *pending = context;
 	const char *name = call_text(pending->call, "name");
 
-	if (name && strcmp(name, message->name) != 0)
+	if ((name && strcmp(name, message->name) != 0) ||
+	    (message->notice && message->notice->kind == NOTICE_COPY))
 		return;
 
 	if (call_unsent_bytes(pending->call) > LARGEST_BACKLOG) {

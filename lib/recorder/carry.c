@@ -88,9 +88,11 @@ static int store_bookmark(const struct mode_setup *mode, struct error *error)
 	return 0;
 }
 
+/* Returns 1, and sets @error, if all is stored but the next dump may not be. */
 static int store_all(const struct mode_setup *mode, struct error *error)
 {
 	struct carry *carry = mode->carry;
+	int result;
 
 	/* A stale bookmark would mislead the next daemon. */
 	if (store_bookmark(mode, error) < 0) {
@@ -104,9 +106,11 @@ static int store_all(const struct mode_setup *mode, struct error *error)
 			return fail_to_write(error);
 	}
 
-	if (mode->window && !window_is_shared(mode->window))
-		return error_set(error, CARRYOVER_PARENT " has no room for its window");
-	return 0;
+	result = mode->window ? window_share(mode->window, carry->dir_fd) : 0;
+	if (result)
+		error_errno(error, "cannot %s in " CARRYOVER_PARENT,
+			    result < 0 ? "keep its window" : "reserve room for its window");
+	return result;
 }
 
 int carry_store(const struct mode_setup *mode, struct error *error)
@@ -120,18 +124,20 @@ int carry_store(const struct mode_setup *mode, struct error *error)
 		return 0;
 
 	result = store_all(mode, &cause);
-	if (result < 0) {
-		*error = cause;
+	if (result < 0 && carry->plan)
 		error_set(
-			&warning, "%s: %s",
-			carry->plan ?
-				"the session cannot be changed, and would not outlast a restart or a crash of flyrecd" :
-				"a crash of flyrecd could lose part of the recording",
+			&warning,
+			"the session cannot be changed, and would not outlast a restart or a crash of flyrecd: %s",
 			cause.message);
-	}
+	else if (result)
+		error_set(&warning, "a crash of flyrecd could lose part of the recording: %s",
+			  cause.message);
+	progress_set_can_go_on(mode->progress, carry->plan && result >= 0, warning.message);
+	if (result >= 0)
+		return 0;
 
-	progress_set_can_go_on(mode->progress, carry->plan && result == 0, warning.message);
-	return result;
+	*error = cause;
+	return -1;
 }
 
 const struct ring_position *carry_positions(const struct carry *carry, uint32_t ring_count)

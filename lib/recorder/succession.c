@@ -144,6 +144,9 @@ int succession_resume(struct recorder *recorder, struct error *error)
 	if (reopen_output(recorder, error) < 0)
 		return -1;
 
+	if (recorder->streaming)
+		triggers_find_missed(mode->source, settings, &bookmark->markers);
+
 	/* Once a page has moved, the positions in the bookmark are no longer true. */
 	bookmark->handed_over = false;
 	carry_store(mode, IGNORE_ERROR);

@@ -88,6 +88,7 @@ static const struct field bookmark_fields[] = {
 /* The previous release writes none of these, and they are then 0. */
 static const struct field new_bookmark_fields[] = {
 	FIELD(bookmark, "died_in_queue", NUMBER, status.died_in_queue),
+	FIELD(bookmark, "markers_counted_ns", NUMBER, markers.counted_ns),
 	{ 0 },
 };
 

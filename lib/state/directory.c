@@ -82,7 +82,7 @@ int sequence_advance(int sessions_fd, const char *name, uint64_t *number, struct
 }
 
 /* A long stem is cut, and not within a character. */
-static size_t stem_length(const char *base_path)
+size_t sequence_stem_length(const char *base_path)
 {
 	size_t stem = strlen(base_path) - (text_ends_with(base_path, ".dat") ? strlen(".dat") : 0);
 
@@ -93,7 +93,7 @@ static size_t stem_length(const char *base_path)
 
 uint64_t sequence_of_name(const char *base_path, const char *name)
 {
-	size_t stem = stem_length(base_path), digits;
+	size_t stem = sequence_stem_length(base_path), digits;
 
 	if (strncmp(name, base_path, stem) != 0 || name[stem] != '-')
 		return 0;
@@ -106,7 +106,7 @@ uint64_t sequence_of_name(const char *base_path, const char *name)
 
 void sequence_name(const char *base_path, uint64_t number, char name[NAME_MAX + 1])
 {
-	size_t stem = stem_length(base_path);
+	size_t stem = sequence_stem_length(base_path);
 	time_t now = time(NULL);
 	struct utsname machine;
 	char moment[32];
