@@ -4,6 +4,22 @@
 #include "protocol/protocol.h"
 #include "varlink/call.h"
 
+static void reply_once_stored(struct pending *pending)
+{
+	struct session *session = pending->sessions[0];
+
+	if (!pending_awaits_storing(pending, session))
+		call_reply(pending->call, json_pack("{s:o}", "session", session_describe(session)));
+}
+
+static void conclude(struct pending *pending)
+{
+	wanted_note_pause(pending->services->wanted, pending->sessions[0], pending->pauses);
+	pending->resume = reply_once_stored;
+	call_set_ticking(pending->call, true);
+	reply_once_stored(pending);
+}
+
 static bool is_recording(const struct session *session, UNUSED const void *context)
 {
 	return session_is_active(session) && session_is_recording(session);
@@ -24,7 +40,7 @@ static void resume(struct pending *pending)
 		call_refuse(pending->call, REFUSAL_FAILED, "session %s has not started yet",
 			    session_name(session));
 	else if (status.state == (pending->pauses ? STATE_PAUSED : STATE_RECORDING))
-		call_reply(pending->call, json_pack("{s:o}", "session", session_describe(session)));
+		conclude(pending);
 	else if (session_change_result(session) &&
 		 requests_pause(session_requests(session), pending->pauses, &error) < 0)
 		call_fail(pending->call, &error);

@@ -12,6 +12,7 @@
 #include "base/units.h"
 #include "options/options.h"
 #include "sessions/messages.h"
+#include "sessions/owner.h"
 #include "sessions/sessions-private.h"
 
 #define KEPT_RESULTS 32
@@ -93,6 +94,22 @@ void session_set_wanted(struct session *session, bool wanted, uint64_t retry_at)
 void session_set_gap(struct session *session, const struct gap *gap)
 {
 	progress_set_gap(session->progress, gap);
+}
+
+void session_set_earlier(struct session *session, const struct totals *earlier)
+{
+	progress_set_earlier(session->progress, earlier);
+}
+
+void session_warn(struct session *session, const char *warning)
+{
+	progress_warn(session->progress, "%s", warning);
+}
+
+void session_refuse(struct session *session, const struct error *error)
+{
+	progress_fail(session->progress, error);
+	progress_set_state(session->progress, STATE_FAILED, true);
 }
 
 bool session_is_wanted(const struct session *session)
@@ -256,15 +273,14 @@ static void launch_if_due(struct sessions *sessions, struct session *session)
 
 	if (session->stop_asked && !session->settings.extract)
 		error_set(&error, STOPPED_BEFORE_START);
-	else if (!sessions->admitting || find_predecessor(sessions, session))
+	else if (!sessions->admitting || session->checks_owner ||
+		 find_predecessor(sessions, session))
 		return;
 	else
 		session->recorder = recorder_start(&setup, &error);
 
-	if (!session->recorder) {
-		progress_fail(session->progress, &error);
-		progress_set_state(session->progress, STATE_FAILED, true);
-	}
+	if (!session->recorder)
+		session_refuse(session, &error);
 }
 
 static void keep_first_dump(struct session *session, const struct notice *notice)
@@ -469,6 +485,11 @@ static int apply_request(struct session *session, const struct session_request *
 	struct session_plan *plan = &session->plan;
 	const char *output;
 
+	if (request->refusal) {
+		*error = *request->refusal;
+		return -1;
+	}
+
 	*plan = (struct session_plan){ .unattended = request->origin == ORIGIN_CONFIGURATION,
 				       .has_client = request->origin == ORIGIN_RECORD,
 				       .has_hook = configured && configured->hook.count,
@@ -482,6 +503,7 @@ static int apply_request(struct session *session, const struct session_request *
 	if (session_make_settings(session, plan, &session->settings, error) < 0)
 		return -1;
 
+	session->settings.starts_paused = request->paused;
 	output = session->settings.output;
 	if (output && sessions_check_output(output, request->output_dir_fd, error) < 0)
 		return -1;
@@ -504,13 +526,13 @@ struct session *sessions_start(struct sessions *sessions, const struct session_r
 	if (!session)
 		return NULL;
 	if (apply_request(session, request, error) < 0 ||
-	    check_room(sessions, session, error) < 0) {
+	    check_room(sessions, session, error) < 0 ||
+	    (request->owner_is_stored && owner_check(session, error) < 0)) {
 		if (!request->lists_failure) {
 			session_free(session);
 			return NULL;
 		}
-		progress_fail(session->progress, error);
-		progress_set_state(session->progress, STATE_FAILED, true);
+		session_refuse(session, error);
 	}
 
 	if (request->output_dir_fd &&

@@ -39,8 +39,11 @@ struct session_request {
 	const struct credentials *owner;
 	pid_t client_pid; /* of a client that stays, and is kept out of the trace; or 0 */
 	bool after_fault;
-	bool lists_failure; /* a refusal gives a session that has failed, and not NULL */
-	int *output_dir_fd; /* taken over on success; or NULL */
+	bool paused;
+	bool owner_is_stored;	     /* and not a client's, so its rights may be out of date */
+	const struct error *refusal; /* why it cannot start, if that is known; or NULL */
+	bool lists_failure;	     /* a refusal gives a session that has failed, and not NULL */
+	int *output_dir_fd;	     /* taken over on success; or NULL */
 };
 
 struct change_request {
@@ -143,8 +146,13 @@ void session_release(struct session *session);
 /* For wanted.c. A wanted session stays listed after it has failed. */
 void session_set_wanted(struct session *session, bool wanted, uint64_t retry_at);
 void session_set_gap(struct session *session, const struct gap *gap);
+void session_set_earlier(struct session *session, const struct totals *earlier);
+void session_warn(struct session *session, const char *warning);
 bool session_is_wanted(const struct session *session);
 uint64_t session_memory(const struct session *session);
+
+/* Fails a session that has no recorder. */
+void session_refuse(struct session *session, const struct error *error);
 
 void session_stop(struct session *session, enum end_reason reason);
 void session_stop_once_begun(struct session *session);

@@ -12,6 +12,7 @@
 #include "base/units.h"
 #include "core/log.h"
 #include "options/options.h"
+#include "state/wanted-pids.h"
 
 #define FIRST_RETRY_MS 1000
 #define LONGEST_RETRY_MS 60000
@@ -124,7 +125,26 @@ static void drop(struct entry *entry)
 	entry->dropped = true;
 	entry->delay_ms = 0;
 	entry->record.gap = (struct gap){ 0 };
+	entry->record.earlier = entry->record.latest = (struct totals){ 0 };
+	entry->record.paused = false;
 	store(entry);
+}
+
+/* A session's own totals are in its status, and the rest in its entry. */
+static void add_to_earlier(struct entry *entry, struct totals more, const struct session *ended)
+{
+	struct session *latest = latest_session(entry);
+
+	totals_add(&entry->record.earlier, more);
+	if (latest && latest != ended && session_is_wanted(latest))
+		session_set_earlier(latest, &entry->record.earlier);
+}
+
+static void forget_options(struct wanted_record *record)
+{
+	strlist_clear(&record->options);
+	strlist_clear(&record->processes);
+	record->options_are_whole = false;
 }
 
 static void attach(struct entry *entry, struct session *session)
@@ -132,6 +152,7 @@ static void attach(struct entry *entry, struct session *session)
 	event_del(entry->retry);
 	session_set_wanted(session, true, 0);
 	session_set_gap(session, &entry->record.gap);
+	session_set_earlier(session, &entry->record.earlier);
 }
 
 static void retry_later(struct entry *entry)
@@ -147,21 +168,63 @@ static void retry_later(struct entry *entry)
 		 units_duration(delay).text);
 }
 
-static void start_again(struct entry *entry)
+static int list_options(const struct wanted_record *record, struct strlist *options,
+			struct strlist *gone, struct error *error)
+{
+	if (wanted_pids_sift(&record->processes, &record->options, options, gone, error) < 0)
+		return -1;
+	return record->output[0] ? options_add(options, "output", record->output, error) : 0;
+}
+
+static struct session *start_as_stored(const struct entry *entry, struct error *error)
 {
 	const struct wanted_record *record = &entry->record;
-	CLEANUP(strlist_clear) struct strlist options = { 0 };
-	const struct session_request request = {
+	CLEANUP(strlist_clear) struct strlist options = { 0 }, gone = { 0 };
+	struct session_request request = {
 		.name = record->name,
 		.origin = entry->origin,
 		.options = &options,
 		.options_are_whole = record->options_are_whole,
 		.owner = &record->owner,
+		.owner_is_stored = true,
 		.after_fault = entry->delay_ms > 0,
+		.paused = record->paused,
 		.lists_failure = true,
 	};
+	struct session *session;
+
+	if (list_options(record, &options, &gone, error) < 0)
+		return NULL;
+
+	session = sessions_start(entry->wanted->setup.sessions, &request, error);
+	for (size_t i = 0; session && i < gone.count; i++)
+		session_warn(session, text_printf("process %s has ended; the others are traced",
+						  gone.items[i])
+					      .text);
+	return session;
+}
+
+/* It is listed as failed, so that `status` tells why. */
+static void give_up(struct entry *entry, const struct error *cause)
+{
+	const struct session_request request = { .name = entry->record.name,
+						 .origin = entry->origin,
+						 .owner = &entry->record.owner,
+						 .refusal = cause,
+						 .lists_failure = true };
+	struct session *session =
+		sessions_start(entry->wanted->setup.sessions, &request, IGNORE_ERROR);
+
+	if (session)
+		attach(entry, session);
+	drop(entry);
+}
+
+static void start_again(struct entry *entry)
+{
+	struct wanted_record *record = &entry->record;
 	struct session *session = latest_session(entry);
-	struct error error;
+	struct error error = { 0 };
 
 	/* Someone has taken the name meanwhile. */
 	if (session && session_is_active(session)) {
@@ -170,14 +233,18 @@ static void start_again(struct entry *entry)
 		return;
 	}
 
-	error_no_memory(&error);
-	session = NULL;
-	if (strlist_add_all(&options, &record->options) == 0 &&
-	    (!record->output[0] || options_add(&options, "output", record->output, &error) == 0))
-		session = sessions_start(entry->wanted->setup.sessions, &request, &error);
+	session = start_as_stored(entry, &error);
+	if (!session && error.code == ESRCH && !record->persist) {
+		log_line(LOG_NOTICE, "%s: %s; going back to its section", record->name,
+			 error.message);
+		forget_options(record);
+		session = start_as_stored(entry, &error);
+	}
 
 	if (session) {
 		attach(entry, session);
+	} else if (error.code == ESRCH) {
+		give_up(entry, &error);
 	} else {
 		log_error(record->name, &error);
 		retry_later(entry);
@@ -192,7 +259,7 @@ static void retry(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 		start_again(entry);
 }
 
-/* Takes over @record on success. An entry that is there keeps its gap. */
+/* Takes over @record on success. An entry that is there keeps its gap and its totals. */
 static struct entry *put(struct wanted *wanted, struct wanted_record *record,
 			 enum session_origin origin)
 {
@@ -205,6 +272,7 @@ static struct entry *put(struct wanted *wanted, struct wanted_record *record,
 		entry->record.persist = record->persist;
 		entry->record.owner = record->owner;
 		entry->record.options = record->options;
+		entry->record.processes = record->processes;
 		entry->record.options_are_whole = record->options_are_whole;
 		memcpy(entry->record.output, record->output, sizeof(record->output));
 	} else {
@@ -227,24 +295,53 @@ static struct entry *put(struct wanted *wanted, struct wanted_record *record,
 	return entry;
 }
 
+/* An autostart session's changes are kept only in memory, and only while they differ. */
+static int take_options(struct wanted_record *record, const struct session *session)
+{
+	const struct session_plan *plan = session_plan(session);
+	struct strlist options = { 0 };
+
+	if (!record->persist && strlist_equal(&plan->options, &plan->configured)) {
+		forget_options(record);
+		return 0;
+	}
+	if (strlist_add_all(&options, &plan->options) < 0) {
+		strlist_clear(&options);
+		return -1;
+	}
+
+	strlist_clear(&record->options);
+	record->options = options;
+	record->options_are_whole = true;
+	return 0;
+}
+
 void wanted_restore(struct wanted *wanted, struct wanted_record *record)
 {
 	struct session *session = sessions_find(wanted->setup.sessions, record->name);
 	bool goes_on = session && session_is_resumed(session);
 	struct entry *entry = NULL;
 
-	if (goes_on)
+	if (goes_on) {
 		record->gap = (struct gap){ 0 };
+		if (!record->persist && session_plan(session)->unattended)
+			take_options(record, session);
+	} else {
+		totals_add(&record->earlier, record->latest);
+		record->latest = (struct totals){ 0 };
+	}
 	if (!record->persist)
 		record->owner = (struct credentials){ .uid = geteuid(), .gid = getegid() };
 	if (!find(wanted, record->name))
 		entry = put(wanted, record, goes_on ? session_origin(session) : ORIGIN_START);
 
 	/* An autostart session is started by its section, and then gets the gap. */
-	if (entry && goes_on)
+	if (entry && goes_on) {
 		session_set_wanted(session, true, 0);
-	else if (entry && entry->record.persist)
+		session_set_earlier(session, &entry->record.earlier);
+	} else if (entry && entry->record.persist) {
 		retry(-1, 0, entry);
+	}
 	wanted_record_clear(record);
 }
 
@@ -262,6 +359,9 @@ static int describe_request(const struct session_request *request, struct wanted
 
 	if (request->options && strlist_add_all(&record->options, request->options) < 0)
 		return error_no_memory(error);
+	if (wanted_pids_note(&record->processes, &record->options, &(struct strlist){ 0 }, error) <
+	    0)
+		return -1;
 	return credentials_copy(&record->owner, request->owner, error);
 }
 
@@ -283,6 +383,7 @@ struct session *wanted_start(struct wanted *wanted, const struct session_request
 	}
 
 	own.lists_failure = by_configuration && request->origin == ORIGIN_CONFIGURATION;
+	own.paused = own.lists_failure && entry && entry->record.paused;
 	if (describe_request(request, &record, error) < 0)
 		return NULL;
 	session = sessions_start(wanted->setup.sessions, &own, error);
@@ -300,6 +401,7 @@ struct session *wanted_start(struct wanted *wanted, const struct session_request
 		return NULL;
 	}
 
+	entry->record.paused = own.paused;
 	entry->tentative = !own.lists_failure && !entry->record.gap.cause[0];
 	attach(entry, session);
 	return session;
@@ -312,6 +414,16 @@ void wanted_stop(struct wanted *wanted, struct session *session, enum end_reason
 	if (entry && session_is_wanted(session))
 		drop(entry);
 	session_stop(session, reason);
+}
+
+void wanted_note_pause(struct wanted *wanted, const struct session *session, bool paused)
+{
+	struct entry *entry = find(wanted, session_name(session));
+
+	if (entry && session_is_wanted(session) && entry->record.paused != paused) {
+		entry->record.paused = paused;
+		store(entry);
+	}
 }
 
 /* A session that a signal started, and whose section has come to autostart. */
@@ -379,6 +491,12 @@ static void after_end(struct entry *entry, struct session *session)
 		return;
 	}
 
+	/* A start that failed has recorded nothing, and its gap says so. */
+	if (session_has_begun(session) || session_is_resumed(session)) {
+		entry->record.latest = (struct totals){ 0 };
+		add_to_earlier(entry, status_totals(&status), session);
+	}
+
 	if (sessions_are_shutting_down(entry->wanted->setup.sessions) &&
 	    (status.reason == END_SHUTDOWN || error_is_set(&status.error))) {
 		open_gap(entry, &status, "flyrecd was shut down");
@@ -398,41 +516,79 @@ static void after_end(struct entry *entry, struct session *session)
 	}
 }
 
-static void keep_options(struct entry *entry, const struct session *session)
+static void after_start(struct entry *entry, const struct session *session)
 {
-	struct strlist options = { 0 };
+	struct status status;
 
-	if (strlist_add_all(&options, &session_plan(session)->options) < 0) {
-		strlist_clear(&options);
-		return;
-	}
+	session_get_status(session, &status);
+	if (entry->record.gap.cause[0])
+		add_to_earlier(entry,
+			       (struct totals){ .gaps = 1,
+						.gap_ms = gap_length_ms(&status.gap),
+						.inexact = !entry->record.paused },
+			       NULL);
 
-	strlist_clear(&entry->record.options);
-	entry->record.options = options;
-	entry->record.options_are_whole = true;
+	entry->tentative = false;
+	entry->record.paused &= status.state == STATE_PAUSED;
+	entry->record.gap = (struct gap){ 0 };
 	store(entry);
+}
+
+static void after_change(struct entry *entry, const struct session *session)
+{
+	struct wanted_record *record = &entry->record;
+
+	wanted_pids_note(&record->processes, &session_plan(session)->options, &record->options,
+			 IGNORE_ERROR);
+	take_options(record, session);
+	store(entry);
+}
+
+/* The file that is still open is counted by whoever completes it, which may be a recovery. */
+static void after_file(struct entry *entry, const struct session *session)
+{
+	struct status status;
+
+	session_get_status(session, &status);
+	status.drained = (struct cpu_counts){ 0 };
+	entry->record.latest = status_totals(&status);
+	store(entry);
+}
+
+static void after_recovery(struct entry *entry, const struct session *recovery)
+{
+	struct status status;
+
+	session_get_status(recovery, &status);
+	if (session_owner(recovery) == entry->record.owner.uid) {
+		add_to_earlier(entry, status_totals(&status), recovery);
+		store(entry);
+	}
 }
 
 static void receive(void *wanted, const struct bus_message *message)
 {
-	struct entry *entry = message->session && session_is_wanted(message->session) ?
-				      find(wanted, message->name) :
-				      NULL;
+	struct session *session = message->session;
+	struct entry *entry = session ? find(wanted, message->name) : NULL;
+	bool ended = strcmp(message->kind, "ended") == 0;
 
-	if (!entry)
+	if (!entry || entry->dropped)
+		return;
+	if (ended && session_origin(session) == ORIGIN_RECOVERY)
+		after_recovery(entry, session);
+	if (!session_is_wanted(session))
 		return;
 
-	if (strcmp(message->kind, "started") == 0) {
-		entry->tentative = false;
-		entry->record.gap = (struct gap){ 0 };
+	if (strcmp(message->kind, "started") == 0)
+		after_start(entry, session);
+	else if (strcmp(message->kind, "changed") == 0)
+		after_change(entry, session);
+	else if (ended)
+		after_end(entry, session);
+	else if (message->notice && message->notice->kind == NOTICE_FILE)
+		after_file(entry, session);
+	else if (message->notice && message->notice->kind == NOTICE_STATE_LOST)
 		store(entry);
-	} else if (strcmp(message->kind, "changed") == 0 && entry->record.persist) {
-		keep_options(entry, message->session);
-	} else if (strcmp(message->kind, "ended") == 0) {
-		after_end(entry, message->session);
-	} else if (message->notice && message->notice->kind == NOTICE_STATE_LOST) {
-		store(entry);
-	}
 }
 
 struct wanted *wanted_open(const struct wanted_setup *setup, struct error *error)

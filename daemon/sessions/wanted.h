@@ -33,6 +33,9 @@ struct session *wanted_start(struct wanted *wanted, const struct session_request
 /* As session_stop(), and the session stays stopped. It may have failed already. */
 void wanted_stop(struct wanted *wanted, struct session *session, enum end_reason reason);
 
+/* A wanted session that is paused is still so when it starts again. */
+void wanted_note_pause(struct wanted *wanted, const struct session *session, bool paused);
+
 /* After a reload, and at the start: follows `autostart`, and retries the failed sessions now. */
 void wanted_reconfigure(struct wanted *wanted);
 

@@ -124,7 +124,8 @@ struct settings {
 	uint64_t trigger_interval_ms;
 	bool has_hook; /* these two come from the configuration, not from options */
 	bool unattended;
-	bool detached;	  /* no client stays with it, so nobody sees what its files replace */
+	bool detached; /* no client stays with it, so nobody sees what its files replace */
+	bool starts_paused;
 	bool after_fault; /* the daemon has started it again by itself */
 
 	/* An option that only root may use, without its dashes; or NULL. */

@@ -12,6 +12,7 @@
 #include "base/thread.h"
 #include "state/directory.h"
 #include "state/session-file.h"
+#include "state/wanted-pids.h"
 
 #define FILE_VERSION 1
 #define SUFFIX ".wanted"
@@ -21,14 +22,76 @@ void wanted_record_clear(struct wanted_record *record)
 {
 	credentials_clear(&record->owner);
 	strlist_clear(&record->options);
+	strlist_clear(&record->processes);
+}
+
+static const struct {
+	const char *key;
+	size_t offset;
+} counts[] = {
+	{ "files", offsetof(struct totals, files) },
+	{ "failed_files", offsetof(struct totals, failed_files) },
+	{ "bytes", offsetof(struct totals, bytes) },
+	{ "events", offsetof(struct totals, events) },
+	{ "lost", offsetof(struct totals, lost) },
+	{ "gaps", offsetof(struct totals, gaps) },
+	{ "gap_ms", offsetof(struct totals, gap_ms) },
+	{ "fired", offsetof(struct totals, triggers_fired) },
+	{ "suppressed", offsetof(struct totals, triggers_suppressed) },
+};
+
+static uint64_t *count_in(struct totals *totals, size_t index)
+{
+	return (void *)((char *)totals + counts[index].offset);
+}
+
+static json_t *encode_totals(struct totals totals)
+{
+	json_auto_t *object = json_pack("{s:b}", "inexact", totals.inexact);
+
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
+		if (json_object_set_new(object, counts[i].key,
+					json_integer((json_int_t)*count_in(&totals, i))) < 0)
+			return NULL;
+	return json_incref(object);
+}
+
+static struct totals decode_totals(const json_t *object)
+{
+	struct totals totals = { .inexact = json_is_true(json_object_get(object, "inexact")) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
+		*count_in(&totals, i) =
+			(uint64_t)json_integer_value(json_object_get(object, counts[i].key));
+	return totals;
+}
+
+static json_t *encode_list(const struct strlist *list)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < list->count; i++)
+		array = jsonx_append(array, json_string(list->items[i]));
+	return array;
+}
+
+static int decode_list(const json_t *array, const char *what, struct strlist *list,
+		       struct error *error)
+{
+	for (size_t i = 0; i < json_array_size(array); i++) {
+		const char *text = json_string_value(json_array_get(array, i));
+
+		if (!text)
+			return error_set(error, "it is damaged: %s is not text", what);
+		if (strlist_add(list, text) < 0)
+			return error_no_memory(error);
+	}
+	return 0;
 }
 
 static json_t *encode_start(const struct wanted_record *record)
 {
-	json_t *options = json_array();
-
-	for (size_t i = 0; i < record->options.count; i++)
-		options = jsonx_append(options, json_string(record->options.items[i]));
+	json_t *options = encode_list(&record->options);
 
 	return json_pack("{s:I, s:I, s:o, s:o, s:o, s:b}", "uid", (json_int_t)record->owner.uid,
 			 "gid", (json_int_t)record->owner.gid, "groups",
@@ -51,9 +114,12 @@ void wanted_record_encode(const struct wanted_record *record, struct buffer *out
 	json_auto_t *json = NULL;
 
 	read_boot_id(boot_id, IGNORE_ERROR);
-	json = json_pack("{s:i, s:s, s:o, s:o}", "version", FILE_VERSION, "boot_id", boot_id, "gap",
-			 encode_gap(&record->gap), "start",
-			 record->persist ? encode_start(record) : json_null());
+	json = json_pack("{s:i, s:s, s:o, s:o, s:b, s:o, s:o, s:o}", "version", FILE_VERSION,
+			 "boot_id", boot_id, "gap", encode_gap(&record->gap), "start",
+			 record->persist ? encode_start(record) : json_null(), "paused",
+			 record->paused, "earlier", encode_totals(record->earlier), "latest",
+			 encode_totals(record->latest), "processes",
+			 encode_list(&record->processes));
 	out->failed |= jsonx_dump(json, out) < 0;
 }
 
@@ -114,24 +180,33 @@ static int decode_start(json_t *start, struct wanted_record *record, struct erro
 	record->persist = true;
 	record->options_are_whole = json_is_true(json_object_get(start, "whole"));
 	record->owner = (struct credentials){ .uid = (uid_t)uid, .gid = (gid_t)gid };
-	for (size_t i = 0; i < json_array_size(options); i++) {
-		const char *text = json_string_value(json_array_get(options, i));
-
-		if (!text)
-			return error_set(error, "it is damaged: an option is not text");
-		if (strlist_add(&record->options, text) < 0)
-			return error_no_memory(error);
-	}
+	if (decode_list(options, "an option", &record->options, error) < 0)
+		return -1;
 	return session_record_decode_groups(groups, &record->owner, error);
+}
+
+static bool is_this_boot(const char *boot_id)
+{
+	char present[BOOT_ID_SIZE] = "";
+
+	read_boot_id(present, IGNORE_ERROR);
+	return strcmp(boot_id, present) == 0;
+}
+
+/* Without the list, the processes that have the ids now are the best that is known. */
+static int decode_processes(const json_t *processes, struct wanted_record *record,
+			    struct error *error)
+{
+	if (processes)
+		return decode_list(processes, "a process", &record->processes, error);
+	return wanted_pids_note(&record->processes, &record->options, &(struct strlist){ 0 },
+				error);
 }
 
 /* The rings record on until the recovery takes them, but a reboot ends them at an unknown time. */
 static struct gap gap_of_death(const char *boot_id)
 {
-	char present[BOOT_ID_SIZE] = "";
-
-	read_boot_id(present, IGNORE_ERROR);
-	if (strcmp(boot_id, present) == 0)
+	if (is_this_boot(boot_id))
 		return (struct gap){ .since_ms = realtime_ms(),
 				     .exact = true,
 				     .cause = "flyrecd died" };
@@ -172,5 +247,13 @@ int wanted_file_load(const char *state_dir, const char *name, struct wanted_reco
 	} else {
 		record->gap = gap_of_death(boot_id);
 	}
-	return json_is_null(start) ? 0 : decode_start(start, record, error);
+
+	record->paused = json_is_true(json_object_get(json, "paused"));
+	record->earlier = decode_totals(json_object_get(json, "earlier"));
+	record->latest = decode_totals(json_object_get(json, "latest"));
+	if (!json_is_null(start) && decode_start(start, record, error) < 0)
+		return -1;
+	if (!is_this_boot(boot_id))
+		return 0;
+	return decode_processes(json_object_get(json, "processes"), record, error);
 }

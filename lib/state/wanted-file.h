@@ -10,7 +10,11 @@
 struct wanted_record {
 	char name[SESSION_NAME_MAX + 1];
 	struct gap gap; /* without a cause while the session records */
-	bool persist;	/* the rest is stored only with this */
+	bool paused;
+	struct totals earlier;	  /* of all its starts but the latest */
+	struct totals latest;	  /* as of its last finished file */
+	struct strlist processes; /* see wanted-pids.h */
+	bool persist;		  /* the rest is stored only with this */
 	struct credentials owner;
 	bool options_are_whole; /* after a `set`, they include the configured ones */
 	struct strlist options; /* the client's: keys and values in turn */

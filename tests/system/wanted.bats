@@ -333,9 +333,142 @@ assert_gap() {
 	is_recording s
 }
 
-@test "a reload names a session that the kernel refuses only at its start" {
+@test "a wanted session's totals and --strict cover its faults, crashes and shutdowns" {
+	mount_scratch tmpfs 8M
 	start_daemon
-	printf '%s\n' '[session s]' 'autostart = yes' 'kprobe = p:sync ksys_sync' 'filter = nosuch == 1' >flyrecd.conf
-	run -1 flyrec reload
-	assert_output --partial 'the configuration is in force, but not for s: '
+	start_quiet s --persist --strict -o mnt/s.dat --min-free 0
+	fill mnt/ballast
+	markers "$(instance s)" 6000 -s 980 -w 600 || true
+	eventually awaits_retry s
+	lost=$(field s .total.lost)
+	((lost > 0))
+	rm mnt/ballast
+	eventually is_recording s
+	assert_equal "$(field s .total.lost)" "$lost"
+
+	# The first crash is followed by a resumption, and the second by a recovery.
+	for forgotten in '' '/dev/shm/flyrec-*'; do
+		markers "$(instance s)" 10
+		flyrec rotate s
+		markers "$(instance s)" 10
+		await_checkpoint s
+		kill_daemon
+		# shellcheck disable=SC2086
+		rm -rf $forgotten
+		start_daemon
+		eventually is_recording s
+	done
+	stop_and_start
+	eventually is_recording s
+
+	run -3 --separate-stderr flyrec stop --json s
+	files=$(flyrec list files --json s | jq .files)
+	assert_json "(.sessions[0]? // .) | .lost == 0 and (.total | .lost == $lost and .gaps == 3 and
+		.files == ($files | length) and .events == ($files | map(.events) | add))"
+}
+
+@test "a gap alone fails --strict, and the next session of that name starts from nothing" {
+	start_daemon
+	start_quiet s --persist --strict
+	stop_and_start
+	eventually is_recording s
+	run -3 flyrec stop s
+
+	start_quiet s --persist --strict
+	restart_daemon
+	run -0 flyrec stop s
+}
+
+sleeper() {
+	sleep 1000 3>&- &
+	sleeper=$!
+	undo "kill $sleeper 2>/dev/null; true"
+}
+
+# Ends a process, and gives its id to another.
+reuse_pid() {
+	kill "$1"
+	wait "$1" || true
+	echo $(($1 - 1)) >/proc/sys/kernel/ns_last_pid
+	sleeper
+	assert_equal "$sleeper" "$1"
+}
+
+traced() { xargs <"$(instance "$1")/set_event_pid"; }
+
+@test "--persist -P never traces a later process with that id" {
+	start_daemon
+	sleeper && first=$sleeper
+	sleeper && second=$sleeper
+	start_quiet one --persist -P "$first"
+	start_quiet both --persist
+	flyrec set both -P "$first,$second"
+	stop_daemon
+	reuse_pid "$first"
+
+	start_daemon
+	eventually is_recording both
+	assert_equal "$(traced both)" "$second"
+	run -0 field both .warnings
+	assert_output --partial "process $first has ended"
+	run -0 field one .
+	assert_json ".state == \"failed\" and (.wanted | not) and (.error | test(\"$first has ended\"))"
+
+	# Another boot id stands in for a reboot, after which even the start times could be the same.
+	stop_daemon
+	cat /proc/sys/kernel/random/uuid >boot_id
+	mount --bind boot_id /proc/sys/kernel/random/boot_id
+	undo umount /proc/sys/kernel/random/boot_id
+	start_daemon
+	eventually has_ended both
+	assert_equal "$(names)" both
+	assert_no_instances
+}
+
+@test "a --persist session starts with the rights that its owner has then" {
+	cp /etc/group group
+	mount --bind group /etc/group
+	undo umount /etc/group
+	set_groups() { groups=$(sed "$1" group) && echo "$groups" >group; }
+	set_groups 's/^member2:.*/&member/'
+	install -d -g member2 -m 770 shared
+	start_daemon
+	as member flyrec start s "${QUIET[@]}" --persist -o shared/s.dat
+
+	set_groups '/^member2:/s/member$//'
+	stop_and_start
+	eventually awaits_retry s
+	run -0 field s .error
+	assert_output --partial 'Permission denied'
+
+	set_groups 's/^member2:.*/&member/; /^flyrec:/s/member,//'
+	flyrec reload
+	eventually field_is s '.error | test("no longer in the flyrec group")' true
+	assert_no_instances
+
+	set_groups 's/^flyrec:.*/&,member/'
+	flyrec reload
+	eventually is_recording s
+}
+
+@test "a session that starts anew is still paused, and keeps what set has changed after a fault" {
+	mount_scratch tmpfs 8M
+	configure 'output = /work/mnt/s.dat' 'min-free = 0'
+	start_daemon
+	eventually is_recording s
+	flyrec pause s
+	stop_and_start
+	eventually field_is s '.state != "starting"' true
+	assert_equal "$(field s .state) $(<"$(instance s)/tracing_on")" 'paused 0'
+	flyrec resume s
+
+	flyrec set s -e sys_enter_kill -f 'pid == 5000001'
+	restart_daemon
+	fill mnt/ballast
+	markers "$(instance s)" 6000 -s 980 -w 600 || true
+	eventually awaits_retry s
+	rm mnt/ballast
+	eventually is_recording s
+	kill -0 5000001 2>/dev/null || true
+	report "$(saved stop s)" | grep -q 4c4b41
 }
