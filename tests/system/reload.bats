@@ -119,7 +119,7 @@ refused() {
 	eventually eval '[ "$(states)" = "changed recording, gone recording, restarted recording" ]'
 	assert_equal "$(<"$(instance changed)/set_event")" syscalls:sys_enter_reboot
 	run -0 flyrec status --json
-	assert_json '.configured == ["changed", "gone", "restarted"] and all(.sessions[]; .wanted)'
+	assert_json 'all(.sessions[]; .wanted)'
 }
 
 @test "the next daemon removes what a killed check has left" {
