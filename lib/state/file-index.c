@@ -61,7 +61,7 @@ static int encode(const struct indexed_file *file, struct buffer *out)
 {
 	/* clang-format off */
 	json_auto_t *entry = json_pack(
-		"{s:i, s:s, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:s, s:o, s:I, s:o}",
+		"{s:i, s:s, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:s, s:o, s:I, s:o, s:o}",
 				  "version", ENTRY_VERSION,
 				  "session", file->session,
 				  "path", jsonx_path(file->path),
@@ -74,7 +74,8 @@ static int encode(const struct indexed_file *file, struct buffer *out)
 				  "lost_exact", file->lost_exact,
 				  "reason", file->reason,
 				  "trigger", jsonx_text(file->trigger),
-		"device", (json_int_t)file->device,
+				  "device", (json_int_t)file->device,
+				  "age", file_age_encode(&file->age),
 				  "group", session_record_encode_group(file->group));
 	/* clang-format on */
 	return jsonx_dump(entry, out);
@@ -102,8 +103,10 @@ static void set_hidden_entry_aside(int dir_fd, const struct indexed_file *file, 
 void indexed_file_describe(struct indexed_file *file, const char *session, int dir_fd,
 			   const struct stat *on_disk, const struct status *result)
 {
+	struct clock_reading now = file_age_read_clocks();
 	struct stat directory;
 
+	file->age = file_age_begin(&now, 0);
 	file->bytes = (uint64_t)on_disk->st_size;
 	file->modified = on_disk->st_mtime;
 	if (fstat(dir_fd, &directory) == 0)
@@ -168,6 +171,7 @@ static bool decode(json_t *entry, struct indexed_file *file, char path[PATH_MAX]
 		.sequence = (uint64_t)sequence,
 		.bytes = (uint64_t)bytes,
 		.modified = modified,
+		.age = file_age_decode(json_object_get(entry, "age")),
 		.device = (uint64_t)json_integer_value(json_object_get(entry, "device")),
 		.events = (uint64_t)events,
 		.lost = (uint64_t)lost,
@@ -234,6 +238,40 @@ int file_index_load(struct file_index *index, const char *state_dir, const char 
 	return 0;
 }
 
+void file_index_update(const struct file_index *index, const struct indexed_file *file)
+{
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+
+	if (!file->pending && encode(file, &text) == 0)
+		io_replace_file(index->dir_fd, entry_name(file, false).text, &text, 0600, true);
+}
+
+static bool is_same_file(const struct indexed_file *file, const struct stat *on_disk)
+{
+	return S_ISREG(on_disk->st_mode) && (uint64_t)on_disk->st_size == file->bytes &&
+	       on_disk->st_mtime == file->modified;
+}
+
+void file_index_follow(const char *state_dir, const char *session, const char *path,
+		       const char *new_path, const struct stat *on_disk)
+{
+	CLEANUP(file_index_clear) struct file_index index = { .dir_fd = -1 };
+	char moved_path[PATH_MAX];
+
+	file_index_load(&index, state_dir, session, IGNORE_ERROR);
+	text_format(moved_path, sizeof(moved_path), "%s", new_path);
+	for (size_t i = 0; i < index.count; i++) {
+		struct indexed_file moved = index.files[i];
+
+		if (strcmp(moved.path, path) != 0 || !is_same_file(&moved, on_disk))
+			continue;
+
+		moved.path = moved_path;
+		if (file_index_add(state_dir, &moved, IGNORE_ERROR) == 0)
+			file_index_forget(&index, &index.files[i]);
+	}
+}
+
 void file_index_clear(struct file_index *index)
 {
 	for (size_t i = 0; i < index->count; i++)
@@ -267,8 +305,7 @@ enum file_presence indexed_file_find(const struct indexed_file *file, const stru
 		return errno == ENOENT && is_on_its_disk(file, location) ? FILE_GONE :
 									   FILE_UNREACHABLE;
 
-	if (S_ISREG(status.st_mode) && (uint64_t)status.st_size == file->bytes &&
-	    status.st_mtime == file->modified)
+	if (is_same_file(file, &status))
 		return FILE_PRESENT;
 	return is_on_its_disk(file, location) ? FILE_GONE : FILE_UNREACHABLE;
 }

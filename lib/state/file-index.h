@@ -10,6 +10,7 @@
 
 #include "file/location.h"
 #include "options/settings.h"
+#include "state/file-age.h"
 #include "status/status.h"
 
 /* A file that is finished while this many await their hook gets no hook. */
@@ -24,6 +25,7 @@ struct indexed_file {
 	uint64_t sequence; /* 0 outside a series */
 	uint64_t bytes;	   /* size and mtime tell it from a later file of its name */
 	int64_t modified;
+	struct file_age age;
 	uint64_t device; /* of its directory, or 0 if that is not known */
 	uint64_t events;
 	uint64_t lost;
@@ -46,6 +48,14 @@ void indexed_file_describe(struct indexed_file *file, const char *session, int d
 
 /* Clears @file's pending flag if too many files are pending already. */
 int file_index_add(const char *state_dir, struct indexed_file *file, struct error *error);
+
+/* Stores a loaded entry again. One that awaits its hook is left, since it may be settled now. */
+void file_index_update(const struct file_index *index, const struct indexed_file *file);
+
+/* Has the entry of @session's file at @path follow that file to @new_path, if it is the one there.
+ */
+void file_index_follow(const char *state_dir, const char *session, const char *path,
+		       const char *new_path, const struct stat *on_disk);
 
 /* Reads the series of @session, or with NULL all entries. The caller always clears @index. */
 int file_index_load(struct file_index *index, const char *state_dir, const char *session,

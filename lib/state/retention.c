@@ -4,8 +4,11 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "base/thread.h"
 #include "state/file-index.h"
+
+/* Bounds on how often the entries are rewritten while the date cannot be trusted. */
+#define SHORTEST_AGE_STEP_MS 60000
+#define LONGEST_AGE_STEP_MS 3600000
 
 enum round { ROUND_EXPIRED, ROUND_UNTRIGGERED, ROUND_ANY, ROUNDS };
 
@@ -24,7 +27,7 @@ static const char *reason_to_delete(const struct pass *pass, size_t index, enum 
 {
 	const struct retention *retention = pass->retention;
 	const struct indexed_file *file = &pass->file_index.files[index];
-	uint64_t age_ms = subtract_or_zero(realtime_ms(), (uint64_t)file->modified * 1000);
+	uint64_t age_ms = file->age.ms;
 
 	if (pass->presence[index] != FILE_PRESENT || (file->pending && retention->spares_pending))
 		return NULL;
@@ -106,6 +109,20 @@ static int delete_as_owner(void *context, struct error *error)
 	return result;
 }
 
+static void update_ages(struct pass *pass)
+{
+	uint64_t step_ms = MIN(MAX(pass->retention->keep_time_ms / 10, SHORTEST_AGE_STEP_MS),
+			       LONGEST_AGE_STEP_MS);
+	struct clock_reading now = file_age_read_clocks();
+
+	for (size_t i = 0; i < pass->file_index.count; i++) {
+		struct indexed_file *file = &pass->file_index.files[i];
+
+		if (file_age_advance(&file->age, file->modified, &now, step_ms))
+			file_index_update(&pass->file_index, file);
+	}
+}
+
 int retention_apply(const struct retention *retention, uint64_t incoming, struct error *error)
 {
 	struct pass pass = { .retention = retention,
@@ -118,6 +135,8 @@ int retention_apply(const struct retention *retention, uint64_t incoming, struct
 		return 0;
 
 	result = file_index_load(&pass.file_index, retention->state_dir, retention->session, error);
+	if (result == 0 && retention->keep_time_ms)
+		update_ages(&pass);
 	if (result == 0) {
 		pass.presence = calloc(pass.file_index.count + 1, sizeof(*pass.presence));
 		result = pass.presence ?
