@@ -9,11 +9,13 @@
 #include "base/thread.h"
 #include "capture/queue.h"
 #include "file/writer.h"
+#include "stream/held-dump.h"
 
 struct received_file {
 	struct received_file_setup setup;
 	struct progress *result;
 	struct part *part;
+	struct held_dump *held; /* takes the pages in place of the next three; or NULL */
 	struct writer *writer;
 	struct queue *queue;
 	struct batch *pipe; /* the writer takes pages from a pipe */
@@ -70,10 +72,21 @@ static void free_file(struct received_file *file)
 		queue_recycle(file->queue, file->pipe);
 	queue_free(file->queue);
 	part_free(file->part);
+	held_dump_free(file->held);
 	progress_free(file->result);
 	buffer_clear(&file->text);
 	free(file->checkpoint);
 	free(file);
+}
+
+static bool may_cut_dump(const struct received_file_setup *setup, const struct part_setup *part)
+{
+	bool is_dump = false;
+
+	for (uint32_t index = 0; index < setup->description->stream_count; index++)
+		is_dump |= setup->streams[index].announced && !setup->streams[index].events;
+	return is_dump && part->max_size &&
+	       (!part->rotate_size || part->max_size <= part->rotate_size);
 }
 
 static int create_part(struct received_file *file, struct error *error)
@@ -94,6 +107,11 @@ static int create_part(struct received_file *file, struct error *error)
 	if (names_add_all(part_names(file->part), setup->live_names) < 0)
 		return error_no_memory(error);
 
+	if (may_cut_dump(setup, &part)) {
+		file->held = held_dump_new(setup, part.max_size, error);
+		return file->held ? 0 : -1;
+	}
+
 	fill_checkpoint(file, false);
 	if (part_create(file->part, *setup->metadata, error) < 0)
 		return -1;
@@ -112,9 +130,13 @@ static int set_up(struct received_file *file, struct error *error)
 	file->checkpoint = alloc_zeroed(sizeof(*file->checkpoint) +
 						description->stream_count * sizeof(struct tally),
 					error);
-	if (file->checkpoint)
-		file->queue = queue_new(SMALLEST_BATCH, file->setup.layout.size, error);
-	if (!file->queue || create_part(file, error) < 0)
+	if (!file->checkpoint || create_part(file, error) < 0)
+		return -1;
+	if (file->held)
+		return 0;
+
+	file->queue = queue_new(SMALLEST_BATCH, file->setup.layout.size, error);
+	if (!file->queue)
 		return -1;
 
 	file->pipe = queue_take_empty(file->queue, 0);
@@ -144,14 +166,19 @@ struct names *received_file_names(struct received_file *file)
 	return part_names(file->part);
 }
 
+bool received_file_is_held(const struct received_file *file)
+{
+	return file->held != NULL;
+}
+
 uint64_t received_file_size(const struct received_file *file)
 {
-	return part_expected_size(file->part);
+	return file->held ? 0 : part_expected_size(file->part);
 }
 
 uint64_t received_file_data_size(const struct received_file *file)
 {
-	return part_data_size(file->part);
+	return file->held ? 0 : part_data_size(file->part);
 }
 
 /* The writer and its sync thread report limits and failures to the file's result. */
@@ -183,10 +210,15 @@ static void write_piece(struct received_file *file, uint32_t stream, const char 
 bool received_file_add_pages(struct received_file *file, uint32_t stream, const void *pages,
 			     size_t size)
 {
-	size_t step = file->pipe->capacity;
+	struct error error;
 
-	for (size_t done = 0; done < size && !file->stopped; done += step)
-		write_piece(file, stream, (const char *)pages + done, MIN(step, size - done));
+	if (file->held)
+		return goes_on(file, held_dump_add(file->held, stream, pages, size, &error) < 0,
+			       &error);
+
+	for (size_t done = 0; done < size && !file->stopped; done += file->pipe->capacity)
+		write_piece(file, stream, (const char *)pages + done,
+			    MIN(file->pipe->capacity, size - done));
 	return !file->stopped;
 }
 
@@ -195,7 +227,9 @@ static bool make_checkpoint(struct received_file *file, bool last)
 	struct error error;
 
 	fill_checkpoint(file, last);
-	return goes_on(file, writer_checkpoint(file->writer, file->checkpoint, &error) < 0, &error);
+	return goes_on(file,
+		       !file->held && writer_checkpoint(file->writer, file->checkpoint, &error) < 0,
+		       &error);
 }
 
 bool received_file_checkpoint(struct received_file *file)
@@ -233,7 +267,17 @@ static void complete(struct received_file *file, const struct received_end *end)
 	struct error error;
 
 	add_notes(file, end);
+	if (file->held)
+		part_set_pages(file->part, held_dump_pages(file->held));
 	part_set_metadata(file->part, *file->setup.metadata);
+	if (file->held &&
+	    held_dump_write(file->held, file->part, file->checkpoint, file->result, &error) < 0) {
+		part_remove(file->part);
+		goes_on(file, true, &error);
+		progress_publish_file(file->result, NULL, 0, false);
+		return;
+	}
+
 	if (part_finish(file->part, &error) == 0) {
 		inbox_publish(file->setup.inbox, file->result);
 		return;
@@ -261,8 +305,8 @@ bool received_file_finish(struct received_file *file, const struct received_end 
 	else
 		complete(file, end);
 
-	whole = !file->stopped;
 	progress_get(file->result, &status);
+	whole = !file->stopped && !(file->held && error_is_set(&status.error));
 	if (!whole)
 		progress_end(file->setup.progress, status.reason,
 			     error_is_set(&status.error) ? &status.error : NULL);

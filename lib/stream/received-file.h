@@ -12,6 +12,7 @@
 struct received_stream {
 	struct cpustat claimed; /* at the sender's last checkpoint */
 	uint64_t events;	/* in the pages that have come */
+	uint64_t announced;	/* the bytes of pages that will come, if the file is a dump */
 };
 
 /* All must outlive the file, which sees their changes. */
@@ -32,6 +33,9 @@ struct received_file *received_file_create(const struct received_file_setup *set
 					   struct error *error);
 
 struct names *received_file_names(struct received_file *file);
+
+/* Whether it is a dump that --max-size may cut. That is written at its end, and never rotated. */
+bool received_file_is_held(const struct received_file *file);
 
 /* What the file would take if it were finished now, and what its pages take of that. */
 uint64_t received_file_size(const struct received_file *file);

@@ -180,6 +180,7 @@ static int take_begin(struct receiver *receiver, const struct message *message, 
 
 		cpustat_decode(description->streams[index].stats, claimed);
 		claimed->lost = 0;
+		receiver->streams[index].announced = claimed->bytes;
 	}
 	description->storage = receiver->metadata.storage = receiver->setup.settings->storage;
 	receiver->has_rotated = false;
@@ -195,7 +196,7 @@ static uint64_t room_in_file(const struct receiver *receiver)
 	uint64_t room = MAX(subtract_or_zero(limit, received_file_size(receiver->file)),
 			    subtract_or_zero(limit / 4, data));
 
-	if (!limit)
+	if (!limit || received_file_is_held(receiver->file))
 		return UINT64_MAX;
 	return MAX(round_down(room, receiver->layout.size), data ? 0 : receiver->layout.size);
 }
@@ -256,7 +257,8 @@ static int take_pages(struct receiver *receiver, const struct message *message, 
 
 static int take_text(struct receiver *receiver, const struct message *message, struct error *error)
 {
-	if (receiver->description.buffers.count || received_file_data_size(receiver->file))
+	if (receiver->description.buffers.count || received_file_is_held(receiver->file) ||
+	    received_file_data_size(receiver->file))
 		return message_reject(message, "a latency trace has pages or buffers", error);
 
 	received_file_set_text(receiver->file, message->data, message->size);
@@ -307,7 +309,8 @@ static int take_checkpoint(struct receiver *receiver, const struct message *mess
 		return -1;
 
 	inbox_tidy(receiver->inbox);
-	if (period && monotonic_ms() - receiver->file_began >= period)
+	if (period && !received_file_is_held(receiver->file) &&
+	    monotonic_ms() - receiver->file_began >= period)
 		return rotate(receiver, END_ROTATE_TIME, error);
 	return received_file_checkpoint(receiver->file) ? 0 : stop_at_limit(receiver, error);
 }

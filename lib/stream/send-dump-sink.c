@@ -84,11 +84,17 @@ static int send_dump(struct send_dump_sink *sink, const struct firing *trigger, 
 	struct sender *sender = sink->setup.sender;
 	struct status status;
 
+	/* A receiver with a limit needs the sizes first, to keep the newest pages of every ring. */
+	for (uint32_t index = 0; index < sink->stream_count; index++)
+		sent_file_counts(sink->file, index)->bytes = sink->streams[index].size;
 	if (sent_file_begin(sink->file, "", error) < 0)
 		return -1;
-	for (uint32_t index = 0; index < sink->stream_count; index++)
+
+	for (uint32_t index = 0; index < sink->stream_count; index++) {
+		sent_file_counts(sink->file, index)->bytes = 0;
 		if (send_stream(sink, index, error) < 0)
 			return -1;
+	}
 
 	progress_get(sink->dump.progress, &status);
 	if (sent_file_end(sink->file, status.reason, trigger, error) < 0)

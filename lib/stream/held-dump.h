@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * A dump comes one ring after another, each from its oldest page, so a file that stopped at
+ * --max-size would lack the newest events. This holds the newest pages of every ring until the end.
+ */
+#ifndef FLYREC_STREAM_HELD_DUMP_H
+#define FLYREC_STREAM_HELD_DUMP_H
+
+#include "stream/received-file.h"
+
+struct held_dump;
+
+/* Its memory is bounded by @max_size and by what the machine can spare, whatever is announced. */
+struct held_dump *held_dump_new(const struct received_file_setup *setup, uint64_t max_size,
+				struct error *error);
+void held_dump_free(struct held_dump *dump);
+
+/* Takes sound pages. Fails if they are more than was announced. */
+int held_dump_add(struct held_dump *dump, uint32_t stream, const uint8_t *pages, size_t size,
+		  struct error *error);
+
+/* A run for each stream. */
+const struct pages *held_dump_pages(const struct held_dump *dump);
+
+/*
+ * Writes what fits into @part, which has its pages and metadata, and adds the rest to the sender's
+ * losses in @counts. If there is such a rest, @result gets --max-size as its reason.
+ */
+int held_dump_write(const struct held_dump *dump, struct part *part, struct checkpoint *counts,
+		    struct progress *result, struct error *error);
+
+#endif
