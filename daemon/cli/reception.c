@@ -153,6 +153,7 @@ static void block_signals(struct reception *reception)
 static int set_up(struct reception *reception, const struct strlist *options, struct error *error)
 {
 	struct inbox_setup inbox = { &reception->settings, reception->invocation->directory != NULL,
+				     .keeps_earlier = !reception->invocation->host,
 				     .state_dir = reception->state_dir };
 
 	if (options_apply(&reception->settings, options, error) < 0 ||

@@ -103,15 +103,16 @@ static int add_window(const char *socket, const char *name, struct sources *sour
 	CLEANUP(piped_output_clear) struct piped_output place = { 0 };
 	CLEANUP(io_close) int dir_fd = -1;
 	json_auto_t *reply = NULL;
+	json_t *parameters;
 	int result;
 
 	if (piped_output_make_directory(&place, error) < 0 ||
 	    (dir_fd = parameters_open_directory(place.file, error)) < 0)
 		return -1;
 
-	reply = link_call(socket, false, "Dump",
-			  parameters_of_texts("name", name, "output", path_name(place.file), error),
-			  dir_fd, error);
+	parameters = parameters_of_texts("name", name, "output", path_name(place.file), error);
+	json_object_set_new(parameters, "temporary", json_true());
+	reply = link_call(socket, false, "Dump", parameters, dir_fd, error);
 	if (!reply)
 		result = -1;
 	else if (*field_text(json_object_get(reply, "session"), "error"))

@@ -53,11 +53,17 @@ static uint64_t ask(struct call *call, struct session *session, struct error *er
 {
 	const char *output = call_text(call, "output");
 	const char *last = call_text(call, "last");
-	struct dump_request request = { 0, output, -1, call_peer(call) };
+	struct dump_request request = { 0, output, -1, call_peer(call),
+					request_flag(call_request(call), "temporary") };
 	struct error cause;
 
 	if (last && value_duration(last, 1, &request.last_ms, &cause) < 0) {
 		error_usage(error, "last: %s", cause.message);
+		return 0;
+	}
+
+	if (request.temporary && !output) {
+		error_usage(error, "a temporary dump needs an output");
 		return 0;
 	}
 

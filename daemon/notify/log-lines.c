@@ -40,7 +40,7 @@ void log_lines_of_service(UNUSED void *unused, const struct bus_message *message
 
 	if (message->session)
 		session_get_status(message->session, &session);
-	if (message->session && message->notice && message->notice->file) {
+	if (message->session && message->notice && message->notice->kind == NOTICE_FILE) {
 		progress_get_with_cpus(message->notice->file, &file);
 		if (!message->notice->last)
 			log_own_problems(message->name, &file, &session);

@@ -83,6 +83,8 @@ void messages_publish_notice(struct bus *bus, struct bus_message about, const st
 	about.notice = notice;
 	if (notice->kind == NOTICE_FILE) {
 		publish_file(bus, about);
+	} else if (notice->kind == NOTICE_COPY) {
+		publish(bus, &about, "copied", LOG_DEBUG, "copied its window for a reader");
 	} else if (notice->kind == NOTICE_WARNING) {
 		messages_publish_warning(bus, about, notice->text);
 	} else if (notice->kind == NOTICE_GAP) {

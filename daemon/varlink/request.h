@@ -23,7 +23,7 @@ struct parameter {
 struct method {
 	const char *name;
 	void (*handle)(struct call *call);
-	struct parameter parameters[3];
+	struct parameter parameters[4];
 };
 
 struct request {

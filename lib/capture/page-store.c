@@ -514,10 +514,3 @@ uint64_t page_store_unused_reserve(struct page_store *store)
 					store->layout.size,
 				store->used);
 }
-
-bool page_store_is_shared(struct page_store *store)
-{
-	GUARD(&store->lock);
-
-	return !store->private_chunks;
-}

@@ -40,7 +40,6 @@ uint64_t page_store_unused_reserve(struct page_store *store);
  * private pages there. Only for the thread that fills pages. Fails with errno set.
  */
 int page_store_share(struct page_store *store, int dir_fd);
-bool page_store_is_shared(struct page_store *store);
 
 /* Keeps room in the file for @size bytes of pages, held ones included. Fails with errno set. */
 int page_store_reserve(struct page_store *store, uint64_t size);

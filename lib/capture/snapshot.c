@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/thread.h"
+#include "format/page-builder.h"
 #include "format/page-insert.h"
 
 static size_t count_pages(const struct snapshot *snapshot, uint32_t stream)
@@ -68,6 +69,7 @@ void snapshot_free(struct snapshot *snapshot)
 	free((void *)snapshot->marked.memory);
 	buffer_clear(&snapshot->marked_pages);
 	free((void *)snapshot->held);
+	free(snapshot->cut_pages);
 	free(snapshot->counts);
 	free(snapshot);
 }
@@ -85,37 +87,77 @@ struct snapshot_extent snapshot_extent(const struct snapshot *snapshot, uint32_t
 	return extent;
 }
 
-static bool ends_before(const struct page_layout *layout, const uint8_t *page, uint64_t time_us)
+static bool ends_before(const struct page_layout *layout, const uint8_t *page, uint64_t time)
 {
 	struct page_cursor cursor;
 
 	page_open(&cursor, layout, page);
 	while (page_next_event(&cursor))
-		if (cursor.timestamp / 1000 >= time_us)
+		if (cursor.timestamp >= time)
 			return false;
 	return true;
 }
 
+/* Builds @out from the events of @page from @time on. Returns whether any were before that. */
+static bool cut_page(const struct page_layout *layout, const uint8_t *page, uint64_t time,
+		     uint8_t *out)
+{
+	struct page_builder builder;
+	struct page_cursor cursor;
+	bool has_earlier = false, fits = true;
+
+	page_builder_init(&builder, layout, out);
+	for (page_open(&cursor, layout, page); page_next_event(&cursor);) {
+		has_earlier |= cursor.timestamp < time;
+		if (cursor.timestamp >= time)
+			fits &= page_builder_add(
+				&builder, &(struct trace_event){ .timestamp = cursor.timestamp,
+								 .size = cursor.event_size,
+								 .data = cursor.event });
+	}
+	return page_builder_finish(&builder) && has_earlier && fits;
+}
+
+static void cut_stream(struct snapshot *snapshot, uint32_t stream, const struct page_layout *layout)
+{
+	const uint8_t **bytes = (const uint8_t **)snapshot->streams[stream].memory;
+	uint8_t *rest = snapshot->cut_pages + (size_t)stream * layout->size;
+	struct tally *tally = &snapshot->counts->tallies[stream];
+	struct stored_page **held = snapshot->held[stream];
+	size_t count = count_pages(snapshot, stream), old = 0;
+	struct page_cursor first = { 0 };
+
+	while (old < count && ends_before(layout, bytes[old], snapshot->cut_at))
+		stored_page_release(held[old++]);
+	for (size_t i = old; i < count; i++) {
+		bytes[i - old] = bytes[i];
+		held[i - old] = held[i];
+	}
+	snapshot->streams[stream].size -= old * layout->size;
+
+	if (old < count && cut_page(layout, bytes[0], snapshot->cut_at, rest))
+		bytes[0] = rest;
+	else if (!old)
+		return;
+
+	/* The stream reaches back to the cut, unless the cut falls into a gap. */
+	if (old < count)
+		page_open(&first, layout, bytes[0]);
+	tally->wrapped = first.follows_loss;
+}
+
 bool snapshot_keep_last(struct snapshot *snapshot, struct page_layout layout, uint64_t milliseconds)
 {
-	uint64_t from_us = subtract_or_zero(snapshot->now_us, milliseconds * 1000);
+	if (!snapshot->now_us)
+		return false;
 
-	for (uint32_t stream = 0; stream < snapshot->stream_count && snapshot->now_us; stream++) {
-		const uint8_t **bytes = (const uint8_t **)snapshot->streams[stream].memory;
-		struct stored_page **held = snapshot->held[stream];
-		size_t count = count_pages(snapshot, stream), old = 0;
-
-		while (old < count && ends_before(&layout, bytes[old], from_us))
-			stored_page_release(held[old++]);
-
-		for (size_t i = old; i < count; i++) {
-			bytes[i - old] = bytes[i];
-			held[i - old] = held[i];
-		}
-		snapshot->streams[stream].size -= old * layout.size;
-		snapshot->counts->tallies[stream].wrapped |= old > 0;
-	}
-	return snapshot->now_us != 0;
+	/* Without memory, the dump is only longer than was asked. */
+	snapshot->cut_pages = calloc(snapshot->stream_count, layout.size);
+	if (snapshot->cut_pages)
+		snapshot->cut_at = subtract_or_zero(snapshot->now_us, milliseconds * 1000) * 1000;
+	for (uint32_t stream = 0; stream < snapshot->stream_count && snapshot->cut_at; stream++)
+		cut_stream(snapshot, stream, &layout);
+	return true;
 }
 
 static size_t count_pages_begun(const struct snapshot *snapshot, uint32_t stream,

@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "capture/source.h"
-#include "kernel/memory.h"
 #include "kernel/attribution.h"
+#include "kernel/memory.h"
 
 /* Besides its own pages, a ring has the one that is being read, and one that is partly written. */
 #define SPARE_PAGES 2
@@ -199,11 +199,6 @@ int window_share(struct window *window, int dir_fd)
 	if (page_store_share(window->store, dir_fd) < 0)
 		return -1;
 	return page_store_reserve(window->store, window->reserve) < 0;
-}
-
-bool window_is_shared(const struct window *window)
-{
-	return page_store_is_shared(window->store);
 }
 
 void window_freeze(struct window *window)
@@ -503,7 +498,8 @@ void window_unpin(struct window *window)
 		keep_newest(&window->per_ring[index], window->per_ring[index].ringful);
 }
 
-static int share_ring(const struct window *window, uint32_t index, struct snapshot *snapshot)
+static int share_ring(const struct window *window, uint32_t index, bool temporary,
+		      struct snapshot *snapshot)
 {
 	struct ring_window *kept = &window->per_ring[index];
 	struct tally *tally = &snapshot->counts->tallies[index];
@@ -512,8 +508,10 @@ static int share_ring(const struct window *window, uint32_t index, struct snapsh
 	tally->wrapped = kept->has_aged;
 	tally->lost = subtract_or_zero(refused, kept->refused) + kept->crowded_out;
 	snapshot->crowded_out += kept->crowded_out;
-	kept->refused = refused;
-	kept->crowded_out = 0;
+	if (!temporary) {
+		kept->refused = refused;
+		kept->crowded_out = 0;
+	}
 	text_format(tally->text, sizeof(tally->text), "%s", kept->stats.text);
 	return snapshot_hold(snapshot, index, kept->pages, kept->count);
 }
@@ -567,7 +565,7 @@ static uint64_t read_clock_us(const struct window *window)
 	return stats.now_us;
 }
 
-struct snapshot *window_snapshot(struct window *window)
+static struct snapshot *take_snapshot(struct window *window, bool temporary)
 {
 	uint32_t count = window->rings->count;
 	struct snapshot *snapshot = snapshot_new(count, window->layout.size);
@@ -580,16 +578,26 @@ struct snapshot *window_snapshot(struct window *window)
 	snapshot->now_us = read_clock_us(window);
 	read_rings(window);
 	for (uint32_t index = 0; index < count; index++)
-		result |= share_ring(window, index, snapshot);
+		result |= share_ring(window, index, temporary, snapshot);
 	snapshot->begins_at = find_beginning(window);
 	snapshot->counts->pages_dropped = window->incomplete;
-	window->incomplete = false;
+	window->incomplete &= temporary;
 	pthread_mutex_unlock(&window->lock);
 
 	if (result == 0)
 		return snapshot;
 	snapshot_free(snapshot);
 	return NULL;
+}
+
+struct snapshot *window_snapshot(struct window *window)
+{
+	return take_snapshot(window, false);
+}
+
+struct snapshot *window_peek(struct window *window)
+{
+	return take_snapshot(window, true);
 }
 
 struct measurement {

@@ -39,7 +39,6 @@ void window_plan_reserve(struct window *window, bool pins, bool dumps_wait);
  * errno set, -1 if pages would die with the daemon, and 1 if only the reserve is lacking.
  */
 int window_share(struct window *window, int dir_fd);
-bool window_is_shared(const struct window *window);
 
 /* Leaves the pages in the store for the next daemon, also those of snapshots that are freed. */
 void window_freeze(struct window *window);
@@ -66,8 +65,9 @@ void window_accept_counters(struct window *window);
 void window_pin(struct window *window);
 void window_unpin(struct window *window);
 
-/* Returns NULL without memory. */
+/* These return NULL without memory. A peek leaves its losses for the next snapshot to count too. */
 struct snapshot *window_snapshot(struct window *window);
+struct snapshot *window_peek(struct window *window);
 
 /* Updates the window's figures in the status, unless a snapshot is being taken. */
 void window_measure(struct window *window, struct progress *progress);

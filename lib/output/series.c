@@ -10,6 +10,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "file/earlier.h"
 #include "state/directory.h"
 #include "state/file-index.h"
 #include "state/retention.h"
@@ -110,18 +111,22 @@ static int claim(struct series *series, struct error *error)
 {
 	const struct location *base = &series->base;
 	struct flock lock = { .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1 };
+	int state_fd = series->setup.session_file->dir_fd, flags = O_RDWR | O_NOFOLLOW | O_CLOEXEC;
 	char key[NAME_MAX + 64];
 	struct stat directory;
 
-	series->claim_fd = openat(series->setup.session_file->dir_fd, CLAIMS_FILE,
-				  O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	/* O_CREAT waits for a frozen file system even if the file exists. */
+	series->claim_fd = openat(state_fd, CLAIMS_FILE, flags);
+	if (series->claim_fd < 0 && errno == ENOENT)
+		series->claim_fd = openat(state_fd, CLAIMS_FILE, flags | O_CREAT, 0600);
 	if (series->claim_fd < 0)
 		return error_errno(error, "cannot open " CLAIMS_FILE " in the state directory");
 	if (fstat(base->dir_fd, &directory) < 0)
 		return error_errno(error, "cannot examine the directory of %s", base->path);
 
-	text_format(key, sizeof(key), "%ju:%ju/%s", (uintmax_t)directory.st_dev,
-		    (uintmax_t)directory.st_ino, base->name);
+	/* Outputs with one stem, such as x and x.dat, would have the same numbered files. */
+	text_format(key, sizeof(key), "%ju:%ju/%.*s.dat", (uintmax_t)directory.st_dev,
+		    (uintmax_t)directory.st_ino, (int)sequence_stem_length(base->name), base->name);
 	lock.l_start = (off_t)(checksum(key, strlen(key)) >> 2);
 
 	/* A file system without locks is no reason not to record. */
@@ -129,7 +134,8 @@ static int claim(struct series *series, struct error *error)
 	    (errno != EAGAIN && errno != EACCES))
 		return 0;
 	return error_set(error,
-			 "%s is being written by a running session; choose another name with -o",
+			 "%s is being written by a running session, or shares the names of its "
+			 "numbered files; choose another name with -o",
 			 base->path);
 }
 
@@ -179,6 +185,50 @@ static int store_record(const struct series *series, struct error *error)
 		series, session_file_update(series->setup.session_file, true, error), error);
 }
 
+struct look_up {
+	int dir_fd;
+	const char *name;
+	struct stat found;
+};
+
+static int look_up_as_owner(void *context, UNUSED struct error *error)
+{
+	struct look_up *file = context;
+
+	return fstatat(file->dir_fd, file->name, &file->found, AT_SYMLINK_NOFOLLOW);
+}
+
+/* Retention and hooks go on with a file of the series that has had to give up its name. */
+static void follow_renamed(const struct series *series, const struct location *location,
+			   const char *from_suffix, const char *to_suffix)
+{
+	struct formatted path = text_printf("%s%s", location->path, to_suffix);
+	struct look_up renamed = { .dir_fd = location->dir_fd, .name = path_name(path.text) };
+
+	if (strcmp(location->path, series->base.path) == 0 &&
+	    credentials_run(series->setup.owner, look_up_as_owner, &renamed, IGNORE_ERROR) == 0)
+		file_index_follow(series->setup.state_dir, series->record->name,
+				  text_printf("%s%s", location->path, from_suffix).text, path.text,
+				  &renamed.found);
+}
+
+static int keep_earlier_as_owner(void *location, struct error *error)
+{
+	return earlier_file_keep(location, error);
+}
+
+/* Makes sure that a new file at @location will destroy no earlier one. */
+static int keep_earlier(const struct series *series, const struct location *location,
+			const struct credentials *owner, struct error *error)
+{
+	int number = credentials_run(owner, keep_earlier_as_owner, (void *)location, error);
+
+	if (number > 0)
+		follow_renamed(series, location, SUFFIX_OLD,
+			       text_printf(SUFFIX_OLD ".%d", number).text);
+	return MIN(number, 0);
+}
+
 /* With @numbered, the file does not take -o's own name even if that is free. */
 static int name_next(struct series *series, bool numbered, struct file_ref *file,
 		     struct error *error)
@@ -209,6 +259,11 @@ static int name_next(struct series *series, bool numbered, struct file_ref *file
 	if (location_open(&location, series->base.dir_fd, numbered ? path : base, false, error) <
 		    0 ||
 	    credentials_run(series->setup.owner, check_as_owner, &location, error) < 0)
+		return -1;
+
+	/* As with trace-cmd, a `record` that is run again and again keeps only one earlier file. */
+	if (series->setup.settings->detached &&
+	    keep_earlier(series, &location, series->setup.owner, error) < 0)
 		return -1;
 
 	text_format(file->path, sizeof(file->path), "%s", location.path);
@@ -314,9 +369,16 @@ static int read_header_ahead(void *context, UNUSED struct error *error)
 	return 0;
 }
 
+static int read_ahead_as_owner(void *context, struct error *error)
+{
+	const struct series *series = context;
+
+	return credentials_run(series->setup.owner, read_header_ahead, context, error);
+}
+
 void series_prepare_handover(struct series *series)
 {
-	series_run(series, read_header_ahead, series, IGNORE_ERROR);
+	series_run(series, read_ahead_as_owner, series, IGNORE_ERROR);
 }
 
 struct part_setup series_describe_current(const struct series *series, struct names *names)
@@ -381,7 +443,8 @@ static struct part *open_destination(struct series *series, struct part_setup *s
 		setup->group = NULL;
 	part = part_new(setup, error);
 	if (!part ||
-	    credentials_run(setup->owner, check_as_owner, (void *)part_location(part), error) < 0) {
+	    credentials_run(setup->owner, check_as_owner, (void *)part_location(part), error) < 0 ||
+	    keep_earlier(series, part_location(part), setup->owner, error) < 0) {
 		part_free(part);
 		return NULL;
 	}
@@ -555,6 +618,7 @@ static bool add_to_index(const struct series *series, const struct part *part,
 	indexed_file_describe(&entry, series->record->name, part_location(part)->dir_fd, &on_disk,
 			      &status);
 
+	follow_renamed(series, part_location(part), "", SUFFIX_OLD);
 	if (file_index_add(series->setup.state_dir, &entry, &error) == 0)
 		return wants_hook && !entry.pending;
 	if (file->sequence)
@@ -578,6 +642,29 @@ static void publish(struct series *series, const struct part *part, struct file_
 void series_publish_current(struct series *series, const struct part *part)
 {
 	publish(series, part, &series->record->current, series->setup.progress, 0);
+}
+
+/* A temporary copy is no file of the session, so only the one who asked for it is told. */
+static void hand_out(const struct series *series, bool complete, struct progress *result,
+		     uint64_t ticket)
+{
+	struct notice notice = { .kind = NOTICE_COPY, .ticket = ticket };
+
+	progress_set_state(result, complete ? STATE_COMPLETE : STATE_FAILED, false);
+	notice.file = progress_fork(result, NULL, IGNORE_ERROR);
+	if (notice.file)
+		progress_post(series->setup.progress, &notice);
+}
+
+void series_publish_dump(struct series *series, const struct part *part, struct progress *result,
+			 const struct file_order *order)
+{
+	if (order->temporary) {
+		hand_out(series, part != NULL, result, order->ticket);
+		series_forget_other(series);
+	} else {
+		series_publish_other(series, part, result, order->ticket);
+	}
 }
 
 void series_publish_other(struct series *series, const struct part *part, struct progress *result,

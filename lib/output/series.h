@@ -106,6 +106,8 @@ bool series_other_is_counted(const struct series *series);
 void series_publish_current(struct series *series, const struct part *part);
 void series_publish_other(struct series *series, const struct part *part, struct progress *result,
 			  uint64_t ticket);
+void series_publish_dump(struct series *series, const struct part *part, struct progress *result,
+			 const struct file_order *order);
 
 /* For a dump that has failed and will be tried again: frees its name, and announces nothing. */
 void series_withdraw_other(struct series *series);

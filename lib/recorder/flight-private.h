@@ -10,8 +10,10 @@ struct flight {
 	atomic_uint waiting_dumps;
 	pthread_mutex_t lock;
 	struct list reserved;
-	struct list refused;  /* triggered dumps that wait for the disk to take them */
-	uint64_t last_number; /* of a triggered dump */
+	struct list refused;	 /* triggered dumps that wait for the disk to take them */
+	struct list incidents;	 /* all triggered dumps that are not on disk yet */
+	unsigned int generation; /* of shared memory, when those were last stored */
+	uint64_t last_number;	 /* of a triggered dump */
 	bool has_unsaved;
 	struct work_item store_inexact;
 };
@@ -27,7 +29,10 @@ struct dump {
 	bool exact;
 
 	/* For a triggered dump, which is kept until it is on disk. */
+	struct list_link incident_link;
 	uint64_t number;
+	struct kept_dump kept;
+	bool is_stored;		 /* in shared memory */
 	uint64_t retry_delay_ms; /* 0 until it has been refused */
 	uint64_t retry_at;
 	bool saved_in_part;

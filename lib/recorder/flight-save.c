@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Writes a dump, and decides what becomes of one that the disk refuses. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -6,7 +7,6 @@
 #include "recorder/flight-private.h"
 #include "stream/send-sink.h"
 
-/* Writes a dump, and decides what becomes of one that the disk refuses. */
 /* A task that has died keeps its name for as long as the window has one of its events. */
 static void forget_dead_tasks(const struct mode_setup *setup, const struct snapshot *snapshot)
 {
@@ -76,7 +76,7 @@ static bool save_through(struct sink *sink, struct metadata *metadata,
 	error_no_memory(&error);
 	progress_set_file(output->progress, "", 0);
 	progress_fail(output->progress, &error);
-	series_publish_other(output->series, NULL, output->progress, output->order->ticket);
+	series_publish_dump(output->series, NULL, output->progress, output->order);
 	return false;
 }
 
@@ -113,7 +113,7 @@ bool dump_save_incident(struct dump *dump, struct dump_sink_setup output)
 		dump->saved_in_part = true;
 	}
 
-	/* One that has a file does not keep later triggers from theirs. */
+	/* If the queue is full, stop retrying a partly saved dump, so that later triggers count. */
 	if (!error_is_set(&refusal) || (dump->saved_in_part && flight_is_full(dump->flight)))
 		return true;
 	if (!dump->retry_delay_ms)

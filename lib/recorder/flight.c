@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -11,13 +12,14 @@
 #include "recorder/flight-private.h"
 
 /* Each waiting dump can hold a window's worth of memory while the disk is stuck. */
-#define MOST_WAITING_DUMPS 3
+#define MOST_WAITING_DUMPS CARRYOVER_DUMPS
 
 #define FIRST_RETRY_MS 1000
 #define LONGEST_RETRY_MS 60000
 
 static void free_dump(struct dump *dump)
 {
+	free(dump->kept.extents);
 	snapshot_free(dump->snapshot);
 	io_close(&dump->destination.dir_fd);
 	credentials_clear(&dump->destination.caller);
@@ -34,6 +36,23 @@ static struct dump *new_dump(struct flight *flight, const struct file_order *ord
 				       .order = *order,
 				       .destination.dir_fd = -1 };
 	return dump;
+}
+
+/* Notes what the next daemon needs to write the dump, if this one does not. */
+static void list_incident(struct dump *dump, uint64_t number)
+{
+	uint32_t count = dump->snapshot->stream_count;
+	struct kept_dump *kept = &dump->kept;
+
+	dump->number = number;
+	kept->trigger = dump->order.trigger;
+	kept->exact = dump->exact && !dump->snapshot->counts->pages_dropped;
+	kept->extents = calloc(count, sizeof(*kept->extents));
+	for (uint32_t index = 0; index < count && kept->extents; index++)
+		kept->extents[index] = snapshot_extent(dump->snapshot, index);
+
+	GUARD(&dump->flight->lock);
+	list_append(&dump->flight->incidents, &dump->incident_link, dump);
 }
 
 static int load_dumps(struct flight *flight, struct error *error)
@@ -54,12 +73,13 @@ static int load_dumps(struct flight *flight, struct error *error)
 		}
 
 		dump->order.trigger = kept.trigger;
-		dump->number = flight->last_number;
 		dump->exact = kept.exact;
 		dump->snapshot = window_find_snapshot(setup->window, kept.extents);
 		flight->waiting_dumps++;
 		list_append(&flight->refused, &dump->link, dump);
-		if (!dump->snapshot)
+		if (dump->snapshot)
+			list_incident(dump, flight->last_number);
+		else
 			result = error_no_memory(error);
 	}
 
@@ -161,6 +181,7 @@ int flight_reserve_dump(struct flight *flight, const struct file_order *order,
 	if (!dump)
 		return -1;
 	dump->last_ms = request ? request->last_ms : 0;
+	dump->order.temporary = request && request->temporary;
 	result = request && request->output ? set_destination(&dump->destination, request, error) :
 					      0;
 
@@ -180,8 +201,12 @@ int flight_reserve_dump(struct flight *flight, const struct file_order *order,
 
 static void retire(struct dump *dump)
 {
-	if (dump->number)
+	if (dump->number) {
+		GUARD(&dump->flight->lock);
+
+		list_remove(&dump->flight->incidents, &dump->incident_link);
 		carryover_forget_dump(dump->flight->setup->carry->dir_fd, dump->number);
+	}
 	dump->flight->waiting_dumps--;
 	free_dump(dump);
 }
@@ -219,12 +244,58 @@ static void submit(struct dump *dump)
 	series_submit(dump->flight->setup->series, &dump->item);
 }
 
+static int store_incident(const struct dump *dump)
+{
+	const struct mode_setup *setup = dump->flight->setup;
+
+	errno = ENOMEM;
+	if (!dump->kept.extents)
+		return -1;
+	return carryover_store_dump(setup->carry->dir_fd, dump->number, &dump->kept,
+				    setup->source->rings.count);
+}
+
+/* Stores the triggered dumps that shared memory lacks: new ones, refused ones, or deleted ones. */
+static void store_incidents(struct flight *flight)
+{
+	const struct mode_setup *setup = flight->setup;
+	unsigned int generation = setup->carry->generation;
+	bool has_new = false;
+	int failure = 0;
+
+	pthread_mutex_lock(&flight->lock);
+	for (struct dump *dump = list_first(&flight->incidents); dump;
+	     dump = list_next(&dump->incident_link)) {
+		if (dump->is_stored && flight->generation == generation)
+			continue;
+
+		dump->is_stored = store_incident(dump) == 0;
+		has_new |= dump->is_stored;
+		if (!dump->is_stored)
+			failure = errno;
+	}
+	flight->generation = generation;
+	pthread_mutex_unlock(&flight->lock);
+
+	if (failure)
+		progress_warn(setup->progress,
+			      "a triggered dump cannot be stored in " CARRYOVER_PARENT
+			      ", and is lost if flyrecd ends before the dump is saved: %s",
+			      strerror(failure == EBADF ? ENOENT : failure));
+	if (has_new && carryover_store_names(setup->carry->dir_fd, setup->source->names) < 0)
+		progress_warn(setup->progress,
+			      "task names cannot be stored in " CARRYOVER_PARENT
+			      ", so a dump that outlives flyrecd may lack some: %s",
+			      strerror(errno));
+}
+
 void flight_retry_dumps(struct flight *flight)
 {
 	struct list due = { 0 };
 	struct dump *dump, *next;
 
 	plan_reserve(flight);
+	store_incidents(flight);
 	pthread_mutex_lock(&flight->lock);
 	for (dump = list_first(&flight->refused); dump; dump = next) {
 		next = list_next(&dump->link);
@@ -244,31 +315,13 @@ static void take_snapshot(struct dump *dump)
 {
 	const struct mode_setup *setup = dump->flight->setup;
 
-	dump->snapshot = window_snapshot(setup->window);
+	dump->snapshot =
+		dump->order.temporary ? window_peek(setup->window) : window_snapshot(setup->window);
 	monitor_check(setup->monitor, true);
 	if (dump->snapshot)
 		progress_begin_file(setup->progress, dump->snapshot->begins_at);
 	dump->exact = progress_is_exact(setup->progress);
 	source_complete_names(setup->source);
-}
-
-/* From here on, the next daemon writes the dump if this one does not. */
-static void keep_for_successor(struct dump *dump)
-{
-	const struct mode_setup *setup = dump->flight->setup;
-	uint32_t count = dump->snapshot->stream_count;
-	struct kept_dump kept = { .exact = dump->exact && !dump->snapshot->counts->pages_dropped,
-				  .extents = calloc(count, sizeof(*kept.extents)) };
-
-	dump->number = ++dump->flight->last_number;
-	kept.trigger = dump->order.trigger;
-	for (uint32_t index = 0; index < count && kept.extents; index++)
-		kept.extents[index] = snapshot_extent(dump->snapshot, index);
-
-	carryover_store_names(setup->carry->dir_fd, setup->source->names);
-	if (kept.extents)
-		carryover_store_dump(setup->carry->dir_fd, dump->number, &kept, count);
-	free(kept.extents);
 }
 
 void flight_secure_dumps(struct flight *flight)
@@ -283,8 +336,10 @@ void flight_secure_dumps(struct flight *flight)
 
 	while ((dump = list_pop(&dumps))) {
 		take_snapshot(dump);
-		if (dump->snapshot && dump->order.trigger.text[0])
-			keep_for_successor(dump);
+		if (dump->snapshot && dump->order.trigger.text[0]) {
+			list_incident(dump, ++flight->last_number);
+			store_incidents(flight);
+		}
 		submit(dump);
 	}
 }
@@ -293,6 +348,7 @@ void flight_suspend(struct flight *flight, struct ring_position *positions)
 {
 	const struct mode_setup *setup = flight->setup;
 
+	store_incidents(flight);
 	carryover_store_names(setup->carry->dir_fd, setup->source->names);
 	window_locate(setup->window, positions);
 }
@@ -351,7 +407,7 @@ bool flight_finish(struct flight *flight, const struct firing *trigger)
 	series_stop_worker(setup->series);
 	save_refused_for_good(flight);
 
-	/* Whoever stops a session is told of a failure. Nobody waits for these. */
+	/* Where no client would see a failure, fall back to the state directory. */
 	output = dump_prepare(&dump, setup->progress);
 	if (trigger->text[0] || status.reason == END_SHUTDOWN || !setup->monitor)
 		complete = dump_save_for_good(&dump, output);

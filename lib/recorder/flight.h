@@ -13,6 +13,7 @@ struct dump_request {
 	const char *output; /* or NULL for the next name of the series */
 	int output_dir_fd;  /* or -1, if the output is a path */
 	const struct credentials *caller;
+	bool temporary; /* the output is a copy for a reader, and no file of the session */
 };
 
 /* Takes up the window and the dumps that an earlier recorder has left. */

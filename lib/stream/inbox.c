@@ -12,6 +12,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "file/earlier.h"
 #include "state/directory.h"
 #include "state/file-index.h"
 #include "state/retention.h"
@@ -188,6 +189,8 @@ int inbox_next(struct inbox *inbox, struct part_setup *part, struct error *error
 		return -1;
 
 	if (inbox->base_is_free) {
+		if (inbox->setup.keeps_earlier && earlier_file_keep(&inbox->base, error) < 0)
+			return -1;
 		memcpy(inbox->path, inbox->base.path, sizeof(inbox->path));
 	} else {
 		name_next(inbox);

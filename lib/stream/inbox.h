@@ -14,6 +14,7 @@ struct inbox_setup {
 	bool numbered;			 /* no file gets that very name */
 	const char *state_dir;
 	struct progress *progress; /* gets the warnings, and a notice for each file */
+	bool keeps_earlier;	   /* no file of that name is ever destroyed */
 };
 
 struct inbox;

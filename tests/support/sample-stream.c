@@ -113,7 +113,8 @@ struct progress *sample_receive(const void *bytes, size_t size, const char *dire
 	struct formatted state_dir = text_printf("%s/state", directory);
 	struct error error;
 	const struct inbox_setup setup = { &settings, false, state_dir.text,
-					   progress_new(STATE_STARTING, NULL, NULL, &error) };
+					   .progress = progress_new(STATE_STARTING, NULL, NULL,
+								    &error) };
 	struct receiver *receiver;
 
 	settings_init(&settings);

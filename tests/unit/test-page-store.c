@@ -194,6 +194,7 @@ TEST(released_chunks_are_given_back)
 	assert_holds(1);
 	page_store_end_loading(store);
 	assert_holds(0);
+	assert_int_equal(page_store_reserve(store, 0), 0);
 	assert_int_equal(allocated(), 0);
 }
 
