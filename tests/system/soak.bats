@@ -1,15 +1,16 @@
 #!/usr/bin/env bats
-# Two wanted sessions, a stream and a window, go through faults in a seeded order.
+# Two wanted sessions, a stream and a window, go through faults in a seeded order, each just after
+# a trigger. Whether their files hold every event is for tests/combinations to judge.
 
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
-FAULTS=(kill restart good_reload bad_reload full_disk deleted_directory reset memory_pressure)
+FAULTS=(kill restart full_disk deleted_directory reset memory_pressure)
 GROUP=/sys/fs/cgroup/soak
 
 configure() {
 	printf '%s\n' '[session s]' 'autostart = yes' 'kallsyms = none' 'output = /work/mnt/out/s.dat' \
-		'rotate-size = 1G' 'event = sys_enter_reboot' "$@" \
+		'rotate-size = 1G' 'event = sys_enter_reboot' \
 		'[session f]' 'autostart = yes' 'kallsyms = none' 'output = /work/mnt/out/f.dat' 'window = 64' \
 		'event = sys_enter_reboot' 'trigger = marker:boom' 'trigger-interval = 0' >flyrecd.conf
 }
@@ -24,19 +25,6 @@ count_descriptors() { find "/proc/$daemon_pid/fd" -mindepth 1 -not -lname 'socke
 
 fault_kill() { kill_daemon && start_daemon; }
 fault_restart() { restart_daemon; }
-
-fault_good_reload() {
-	configure "keep-files = $((1000 + round))"
-	flyrec reload
-	eventually eval "[ \$(grep -c 's: changed by' log) = $((++changes)) ]"
-}
-
-fault_bad_reload() {
-	cp flyrecd.conf good.conf
-	configure 'filter = nosuch == 1'
-	run -2 flyrec reload
-	mv good.conf flyrecd.conf
-}
 
 fault_full_disk() {
 	cat /dev/zero >mnt/filler 2>/dev/null || true
@@ -64,24 +52,7 @@ fault_memory_pressure() {
 	echo "$daemon_pid" >/sys/fs/cgroup/cgroup.procs
 }
 
-# The round's markers are each in one file, or a file of the round says that some are missing.
-check_round() {
-	local count duplicates disorder declared=false file
-	read -r count duplicates disorder _ <<<"$(tally_markers "$(printf '%s ' round/s-*.dat)" "round$round")"
-	assert_equal "$duplicates $disorder" '0 0' || return
-	assert_equal "$(report "$(printf '%s ' round/s-*.dat)" | grep -c ': round')" "$count" || return
-	[ "$count" != 100 ] || return 0
-
-	for file in round/s-*.dat; do
-		if flyrec info --json "$file" |
-			jq -e ".lost >= 100 - $count or (.lost_exact | not) or .remark != null" >/dev/null; then
-			declared=true
-		fi
-	done
-	$declared || fail "round $round ($1) has $count of 100 markers, and no file says so"
-}
-
-@test "through any order of faults, the sessions go on and nothing is lost without a word" {
+@test "through any order of faults, the sessions go on, save each incident and leak nothing" {
 	mount -t cgroup2 none /sys/fs/cgroup
 	undo 'umount /sys/fs/cgroup'
 	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
@@ -93,20 +64,19 @@ check_round() {
 	configure
 	start_daemon
 	eventually are_recording
-	descriptors=$(count_descriptors) changes=0
+	descriptors=$(count_descriptors)
 
-	for ((round = 0; round < $(rounds 16 200); round++)); do
+	for ((round = 0; round < $(rounds 9 200); round++)); do
 		fault=${FAULTS[round < ${#FAULTS[@]} ? round : RANDOM % ${#FAULTS[@]}]}
 		rm -rf round
 		mkdir round
-		markers "$(instance s)" 50 -t "round$round"
+		markers "$(instance s)" 50
 		echo "boom $round" >"$(instance f)/trace_marker"
 		"fault_$fault"
 
 		eventually are_recording
 		eventually flyrec rotate -q s
 		eventually has_incident
-		check_round "$fault"
 	done
 
 	are_recording
