@@ -12,7 +12,7 @@ BEGIN {
 	SHOWN = 3
 	step = "-1 (before the first)"
 	EXTRA = "sys_enter_mincore"
-	new_scope = old_scope = "none all off no"
+	split("none all off no", old)
 	# These holes are times in which nothing was to be recorded or kept, so they are not losses.
 	is_no_loss["paused"] = is_no_loss["stopped"] = is_no_loss["overwritten"] = 1
 }
@@ -38,17 +38,13 @@ function describe_hole(h) {
 
 # The reference
 
-# A scope is "CPUS TASKS EXTRA PAUSED". These two are about the current line's event.
-function chooses_event(scope,    part) {
-	split(scope, part)
+# A scope is "CPUS TASKS EXTRA PAUSED". These take its words, and are about the current line's event.
+function chooses_event(part) {
 	return (part[1] == "all" || part[1] == $3) &&
 		($5 != EXTRA || part[3] == "on" || part[3] == "filtered" && $6 ~ /,len=(0x)?0*1(,|$)/)
 }
 
-function chooses_task(scope,    part) {
-	split(scope, part)
-	return part[2] == "all" || index("," part[2] ",", "," $4 ",")
-}
+function chooses_task(part) { return part[2] == "all" || index("," part[2] ",", "," $4 ",") }
 
 NR == FNR && $1 == "marker" {
 	if ($3 == "step") {
@@ -59,7 +55,7 @@ NR == FNR && $1 == "marker" {
 		for (i = 5; i <= NF; i++)
 			allowed[$i] = troubled = 1
 	} else if ($3 == "asked") {
-		new_scope = words_from(5)
+		split(new_scope = words_from(5), new)
 		changing = 1
 		period_end[periods] = $2 + 0
 		# The session may meet the latest events only after the change.
@@ -68,7 +64,7 @@ NR == FNR && $1 == "marker" {
 			permitted[latest[lane]] = 1
 		}
 	} else if ($3 == "granted") {
-		old_scope = period_scope[++periods] = new_scope
+		split(period_scope[++periods] = new_scope, old)
 		period_begin[periods] = $2 + 0
 		changing = 0
 	}
@@ -91,12 +87,12 @@ NR == FNR {
 	latest[lane] = count
 	until[count] = NEVER
 
-	in_old = chooses_event(old_scope)
-	in_new = changing ? chooses_event(new_scope) : in_old
-	has_task = chooses_task(old_scope)
-	required[count] = in_old && in_new && has_task && (!changing || chooses_task(new_scope))
+	in_old = chooses_event(old)
+	in_new = changing ? chooses_event(new) : in_old
+	has_task = chooses_task(old)
+	required[count] = in_old && in_new && has_task && (!changing || chooses_task(new))
 	permitted[count] = changing ? in_old || in_new : required[count]
-	is_paused[count] = old_scope ~ /yes$/ || new_scope ~ /yes$/
+	is_paused[count] = old[4] == "yes" || new[4] == "yes"
 	next
 }
 

@@ -140,7 +140,8 @@ step_kill() {
 	start_daemon
 	for name in "${ended[@]}"; do
 		eventually has_ended "$name"
-		flyrec stop --json "$name" >"results/$name/result.json"
+		# One that was sent has failed, since its stream broke off.
+		flyrec stop --json "$name" >"results/$name/result.json" || [ "${place[$name]}" = sent ]
 		collect_session "$name"
 		replace "$name"
 	done
@@ -148,7 +149,7 @@ step_kill() {
 
 # These troubles end by themselves, so the next steps meet them.
 mend_later() {
-	(sleep 1.5 && "$@") 3>&- &
+	(sleep 1.2 && "$@") 3>&- &
 	mender=$!
 }
 

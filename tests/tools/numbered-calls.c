@@ -9,12 +9,12 @@
 #include <time.h>
 #include <unistd.h>
 
-#define STEADY_ROUNDS 2
+#define STEADY_ROUNDS 3
 #define BURST_ROUNDS 1000
 
 int main(void)
 {
-	const struct timespec rest = { .tv_nsec = 25000000 };
+	const struct timespec rest = { .tv_nsec = 50000000 };
 	long number = 0;
 	sigset_t burst;
 
