@@ -1,20 +1,62 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "core/systemd.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
 #ifdef HAVE_SYSTEMD
 #include <systemd/sd-daemon.h>
 
+#define STORED_PREFIX "stored-"
+
+/* The descriptors that the daemon was started with: any socket, and then the stored ones. */
+static int passed_count;
+static char **passed_names;
+
 int systemd_socket(void)
 {
-	if (sd_listen_fds(1) < 1 ||
+	passed_count = sd_listen_fds_with_names(1, &passed_names);
+	if (passed_count < 1 ||
 	    sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, NULL, 0) <= 0)
 		return -1;
 	return SD_LISTEN_FDS_START;
+}
+
+bool systemd_store(const char *name, int fd)
+{
+	struct formatted state =
+		text_printf("FDSTORE=1\nFDPOLL=0\nFDNAME=" STORED_PREFIX "%s", name);
+
+	return getenv("FDSTORE") && sd_pid_notify_with_fds(0, 0, state.text, &fd, 1) > 0;
+}
+
+int systemd_fetch(const char *name)
+{
+	for (int i = 0; i < passed_count; i++)
+		if (strcmp(passed_names[i], text_printf(STORED_PREFIX "%s", name).text) == 0)
+			return fcntl(SD_LISTEN_FDS_START + i, F_DUPFD_CLOEXEC, 0);
+	return -1;
+}
+
+void systemd_empty_store(void)
+{
+	for (int i = 0; i < passed_count; i++) {
+		if (text_starts_with(passed_names[i], STORED_PREFIX)) {
+			sd_notifyf(0, "FDSTOREREMOVE=1\nFDNAME=%s", passed_names[i]);
+			close(SD_LISTEN_FDS_START + i);
+		}
+		free(passed_names[i]);
+	}
+
+	free((void *)passed_names);
+	passed_names = NULL;
+	passed_count = 0;
 }
 
 void systemd_tell(const char *state)
@@ -32,6 +74,20 @@ static uint64_t watchdog_microseconds(void)
 int systemd_socket(void)
 {
 	return -1;
+}
+
+bool systemd_store(UNUSED const char *name, UNUSED int fd)
+{
+	return false;
+}
+
+int systemd_fetch(UNUSED const char *name)
+{
+	return -1;
+}
+
+void systemd_empty_store(void)
+{
 }
 
 void systemd_tell(UNUSED const char *state)

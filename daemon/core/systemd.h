@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Socket activation, sd_notify and the watchdog. Without systemd, these do nothing. */
+/* Socket activation, sd_notify, stored descriptors and the watchdog. Without systemd, these do
+ * nothing. */
 #ifndef FLYREC_DAEMON_CORE_SYSTEMD_H
 #define FLYREC_DAEMON_CORE_SYSTEMD_H
 
@@ -7,6 +8,15 @@
 
 /* The listening socket that the daemon was started with, or -1. */
 int systemd_socket(void);
+
+/* Has systemd keep @fd for the next daemon of a restart. Returns false if it keeps none. */
+bool systemd_store(const char *name, int fd);
+
+/* A new descriptor for what the last daemon has stored under @name, or -1. */
+int systemd_fetch(const char *name);
+
+/* Empties the store, whose descriptors keep their file systems busy. */
+void systemd_empty_store(void);
 
 /* Feeds the watchdog from the loop, so that it fires if the loop hangs. *@timer is NULL if none. */
 int systemd_feed_watchdog(struct loop *loop, struct event **timer, struct error *error);

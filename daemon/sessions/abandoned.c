@@ -7,6 +7,7 @@
 
 #include "base/io.h"
 #include "core/log.h"
+#include "core/systemd.h"
 #include "sessions/configured.h"
 #include "state/directory.h"
 
@@ -162,6 +163,7 @@ static void take_up_all(void *context)
 		take_up(search, found);
 		free_found(found);
 	}
+	systemd_empty_store();
 
 	for (size_t i = 0; i < search->wanted_count; i++)
 		wanted_restore(setup->wanted, &search->wanted[i]);

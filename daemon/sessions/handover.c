@@ -5,6 +5,7 @@
 
 #include "base/thread.h"
 #include "core/log.h"
+#include "core/systemd.h"
 #include "sessions/sessions-private.h"
 
 /* How long a session that has been left waits for the others, before it is taken back. */
@@ -125,12 +126,24 @@ static enum turn next_turn(struct sessions *sessions)
 	return first;
 }
 
+/* The service's sandbox may not let the next daemon write to a caller's directory by its path. */
+static void pass_directory_on(const struct session *session)
+{
+	struct status status;
+
+	progress_get(session->progress, &status);
+	if (session->output_dir_fd >= 0 && !session->settings.stream &&
+	    !status.directory_is_passed && systemd_store(session->name, session->output_dir_fd))
+		progress_note_passed_directory(session->progress);
+}
+
 static void ask_to_leave(struct sessions *sessions, enum turn turn)
 {
 	struct session *session = NULL;
 
 	while ((session = sessions_next(sessions, session))) {
 		if (turn_of(session) <= turn) {
+			pass_directory_on(session);
 			session->departure.asked_at = monotonic_ms();
 			progress_end(session->progress, END_HANDOVER, NULL);
 		}

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/thread.h"
+#include "core/systemd.h"
 #include "options/change.h"
 #include "options/options.h"
 #include "sessions/messages.h"
@@ -301,6 +302,7 @@ int sessions_resume(struct sessions *sessions, struct session_file *session_file
 	session->plan = *plan;
 	*plan = (struct session_plan){ 0 };
 	session->resumed = true;
+	session->output_dir_fd = systemd_fetch(record->name);
 	session->active_at = monotonic_ms();
 	progress_set_flight(session->progress, record->flight);
 	if (session_make_settings(session, &session->plan, &session->settings, error) == 0)

@@ -277,7 +277,8 @@ bool succession_detach(struct recorder *recorder)
 	progress_get(mode->progress, &status);
 	if (status.reason == END_HANDOVER && mode->settings->stream)
 		result = error_set(&cause, "its stream goes through this daemon");
-	else if (status.reason == END_HANDOVER && !error_is_set(&recorder->not_resumed))
+	else if (status.reason == END_HANDOVER && !status.directory_is_passed &&
+		 !error_is_set(&recorder->not_resumed))
 		result = series_check_path(mode->series, &cause);
 
 	/* A session that must end after all still needs its drain. */

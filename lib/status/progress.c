@@ -451,6 +451,12 @@ void progress_note_resumption(struct progress *progress)
 	unlock_and_notify(progress);
 }
 
+void progress_note_passed_directory(struct progress *progress)
+{
+	lock(progress)->directory_is_passed = true;
+	unlock(progress);
+}
+
 void progress_set_can_go_on(struct progress *progress, bool can_go_on, const char *fault)
 {
 	struct notice notice = { .kind = NOTICE_WARNING };

@@ -71,6 +71,7 @@ void progress_prepare_successor(struct progress *progress);
 /* Takes the totals, the warnings and the gap of a session from an earlier recorder's @status. */
 void progress_take_over(struct progress *progress, const struct status *earlier);
 void progress_note_resumption(struct progress *progress);
+void progress_note_passed_directory(struct progress *progress);
 
 /* @fault says why the session is not stored, or is "". A new one is also posted as a warning. */
 void progress_set_can_go_on(struct progress *progress, bool can_go_on, const char *fault);

@@ -96,6 +96,7 @@ struct status {
 	uint64_t triggers_suppressed;
 	bool can_go_on;				 /* it is stored for another recorder */
 	char storing_fault[STATUS_WARNING_SIZE]; /* a warning, while it cannot be stored; or "" */
+	bool directory_is_passed;		 /* to the next daemon, as a descriptor */
 	uint64_t resumed_from; /* when it started, if that was under an earlier recorder */
 	uint64_t resumptions;
 	bool wanted;

@@ -72,7 +72,6 @@
 @test "50 restarts, some into another build, lose and double no marker of a stream or a window" {
 	start_service flyrecd
 	cp /usr/sbin/flyrecd this-build
-	start_quiet unreachable
 	cd /var/tmp
 	undo rm -f '/var/tmp/*.dat*'
 	undo 'install /work/this-build /usr/sbin/flyrecd'
@@ -93,8 +92,21 @@
 	flyrec stop -q --all --strict
 	assert_markers stream.dat "$written"
 	assert_markers window.dat "$written"
-	assert_finished /work/unreachable.dat
-	eventually journal_has 'unreachable: the session had to end, since it cannot be handed over'
+}
+
+@test "sessions go through restarts in a directory that the service's sandbox has read-only" {
+	start_service flyrecd
+	start_quiet stream
+	start_quiet window -m 1M
+	for first in 0 10; do
+		for name in stream window; do markers "$(instance $name)" 10 -f $first; done
+		systemctl restart flyrecd
+	done
+	flyrec rotate -q stream
+	flyrec stop -q --all --strict
+	assert_markers stream.dat 20
+	assert_markers window.dat 20
+	assert_equal "$(property NFileDescriptorStore)" 0
 }
 
 @test "the service is ready once its sessions record, refuses a bad reload, and outlives a hook's OOM kill" {
