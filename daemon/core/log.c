@@ -22,6 +22,8 @@ static struct {
 	unsigned int dropped;
 	bool running;
 	bool stopping;
+	bool writing;
+	bool goes_to_file;
 } logger = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 /* systemd names the journal's stream in the environment, and reads a priority from each line. */
@@ -68,6 +70,7 @@ static void *run(UNUSED void *argument)
 
 		buffer_move(&lines, &logger.backlog);
 		logger.dropped = 0;
+		logger.writing = true;
 		pthread_mutex_unlock(&logger.lock);
 
 		write_lines(lines.data, journal);
@@ -76,6 +79,7 @@ static void *run(UNUSED void *argument)
 			dprintf(STDERR_FILENO, "flyrecd: %u lines of this log were lost\n",
 				dropped);
 		pthread_mutex_lock(&logger.lock);
+		logger.writing = false;
 	}
 
 	logger.running = false;
@@ -86,6 +90,9 @@ static void *run(UNUSED void *argument)
 
 int log_start(struct error *error)
 {
+	struct stat status;
+
+	logger.goes_to_file = fstat(STDERR_FILENO, &status) == 0 && S_ISREG(status.st_mode);
 	condition_init(&logger.changed);
 	logger.running = true;
 	if (thread_start(&logger.thread, "flyrec-log", run, NULL, error) == 0)
@@ -110,6 +117,13 @@ void log_stop(void)
 
 	if (ended)
 		pthread_join(logger.thread, NULL);
+}
+
+bool log_waits_for_disk(void)
+{
+	GUARD(&logger.lock);
+
+	return logger.goes_to_file && (logger.writing || logger.backlog.size);
 }
 
 void log_line(int priority, const char *format, ...)

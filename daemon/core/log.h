@@ -19,4 +19,7 @@ void log_line(int priority, const char *format, ...) PRINTF_LIKE(2);
 /* Logs each line of @error after @subject, which may be NULL. */
 void log_error(const char *subject, const struct error *error);
 
+/* Whether lines have yet to be written to a standard error that is a file. */
+bool log_waits_for_disk(void);
+
 #endif

@@ -73,7 +73,7 @@ static bool is_held_up(struct sessions *sessions)
 	     session = list_next(&session->link))
 		if (holds_up(session))
 			return true;
-	return loop_has_jobs(sessions->setup.loop);
+	return loop_has_jobs(sessions->setup.loop) || log_waits_for_disk();
 }
 
 /*

@@ -2,7 +2,7 @@
 /*
  * A shutdown that leaves the sessions recording for the next daemon. That daemon starts only once
  * this process has exited, which a thread that waits for a stuck disk prevents. So while any
- * session or job is slow to end, the other sessions go on here.
+ * session, job or log file is slow to end, the other sessions go on here.
  */
 #ifndef FLYREC_DAEMON_SESSIONS_HANDOVER_H
 #define FLYREC_DAEMON_SESSIONS_HANDOVER_H

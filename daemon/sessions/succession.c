@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/thread.h"
+#include "capture/dry-run.h"
 #include "core/systemd.h"
 #include "options/change.h"
 #include "options/options.h"
@@ -167,9 +168,11 @@ void succession_follow(struct session *session, const struct status *status)
 static void check_change(void *context)
 {
 	const struct session *session = context;
+	const char *tracefs = session->sessions->setup.tracefs;
+	struct change *change = session->change;
 
-	setup_check_change(&session->change->settings, &session->settings,
-			   session->sessions->setup.tracefs, &session->change->error);
+	if (setup_check_change(&change->settings, &session->settings, tracefs, &change->error) == 0)
+		dry_run(&change->plan.options, DRY_RUN_CHANGE, tracefs, &change->error);
 }
 
 static void after_checking(void *context)

@@ -78,6 +78,32 @@ end_handover() {
 	assert_markers mnt/frozen.dat 100
 }
 
+@test "nor does a frozen disk that has the state directory, or only the log" {
+	mount_scratch ext4
+	export FLYREC_STATE_DIR=/work/mnt/state
+	start_daemon
+	flyrec start -q frozen "${QUIET[@]}" --sync-interval 1h
+	start_healthy
+	freeze
+	begin_handover
+	assert_drained
+	fsfreeze -u mnt
+	wait "$daemon_pid"
+
+	ln -sf mnt/log log
+	start_daemon
+	flyrec stop -q frozen
+	eventually logged 'frozen: completed'
+	freeze
+	kill -s RTMIN+2 "$daemon_pid"
+	assert_drained
+	timeout 15 flyrec status healthy
+	assert_drained
+	fsfreeze -u mnt
+	end_handover
+	finish_healthy
+}
+
 @test "SIGTERM ends a handover that waits, and a daemon that cannot exit gives up its socket" {
 	printf '[daemon]\nstop-timeout = 4s\n' >flyrecd.conf
 	mount_scratch ext4
@@ -122,4 +148,21 @@ end_handover() {
 	eventually field_is frozen .state recording
 	flyrec stop -q --strict frozen
 	assert_markers mnt/frozen.dat 100
+}
+
+@test "a recovery on a frozen disk holds up no session whose file has the same name elsewhere" {
+	mount_scratch ext4
+	start_daemon
+	start_quiet frozen -o mnt/healthy.dat
+	kill_daemon
+	markers "$(instance frozen)" 100
+	freeze
+	start_daemon
+
+	start_healthy
+	assert_drained
+	finish_healthy
+	fsfreeze -u mnt
+	eventually has_ended frozen
+	assert_markers mnt/healthy.dat 100
 }
