@@ -118,6 +118,21 @@ static void tell_gap(const struct recorder *recorder, bool died, uint64_t since_
 	}
 }
 
+/*
+ * A dead daemon's bookmark may lack the last finished file, or have one that is about to be
+ * finished again. The session file counts a file in the same write that forgets it.
+ */
+static void take_over_status(struct recorder *recorder, bool died)
+{
+	struct session_record *record = &recorder->session_file.record;
+	struct status *status = &recorder->carry.bookmark.status;
+
+	if (died && record->has_totals && !record->sends)
+		session_record_restore_totals(record, status);
+	progress_take_over(recorder->mode.progress, status);
+	session_record_save_totals(record, recorder->mode.progress);
+}
+
 int succession_resume(struct recorder *recorder, struct error *error)
 {
 	static const enum recorder_state states[] = { [PHASE_ARMED] = RECORDER_ARMED,
@@ -131,7 +146,7 @@ int succession_resume(struct recorder *recorder, struct error *error)
 	if (!bookmark->written_ms || bookmark->phase == PHASE_ENDING)
 		return error_set(error, "its bookmark in /dev/shm is gone");
 
-	progress_take_over(mode->progress, &bookmark->status);
+	take_over_status(recorder, died);
 	if (scheduling_set_cpus(settings->recorder_cpus, settings->poll_interval_us != 0, error) <
 		    0 ||
 	    source_resume(mode->source, recorder->setup.tracefs, error) < 0)

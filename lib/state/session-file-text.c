@@ -72,6 +72,14 @@ static json_t *encode_undo(const struct undo *undo)
 	return list;
 }
 
+static json_t *encode_totals(const struct totals *totals)
+{
+	return json_pack("{s:I, s:I, s:I, s:I, s:I, s:b}", "files", (json_int_t)totals->files,
+			 "failed_files", (json_int_t)totals->failed_files, "bytes",
+			 (json_int_t)totals->bytes, "events", (json_int_t)totals->events, "lost",
+			 (json_int_t)totals->lost, "inexact", totals->inexact);
+}
+
 /* JSON's integers are signed here, so the upper half of a 64-bit range is stored as negative. */
 int session_record_encode(const struct session_record *record, struct buffer *out)
 {
@@ -110,6 +118,8 @@ int session_record_encode(const struct session_record *record, struct buffer *ou
 	/* clang-format on */
 	int result = json && record->sends ? json_object_set_new(json, "sends", json_true()) : 0;
 
+	if (json && record->has_totals)
+		result |= json_object_set_new(json, "totals", encode_totals(&record->totals));
 	result |= jsonx_dump(json, out);
 	buffer_add_text(out, "\n");
 	return out->failed ? -1 : result;
@@ -212,6 +222,21 @@ static bool decode_file(json_t *object, struct file_ref *file)
 	return jsonx_read_path(path, file->path);
 }
 
+static bool decode_totals(json_t *object, struct totals *totals)
+{
+	json_int_t files, failed_files, bytes, events, lost;
+	int inexact;
+
+	if (json_unpack(object, "{s:I, s:I, s:I, s:I, s:I, s:b}", "files", &files, "failed_files",
+			&failed_files, "bytes", &bytes, "events", &events, "lost", &lost, "inexact",
+			&inexact) < 0)
+		return false;
+
+	*totals = (struct totals){ (uint64_t)files,  (uint64_t)failed_files, (uint64_t)bytes,
+				   (uint64_t)events, (uint64_t)lost,	     .inexact = inexact };
+	return true;
+}
+
 /* A build without zstd can still save a window, in plain version 7. */
 static struct storage decode_storage(const json_t *json)
 {
@@ -276,6 +301,7 @@ static int decode_record(json_t *json, struct session_record *record, struct err
 		.started = started,
 		.inexact = json_is_true(json_object_get(json, "inexact")),
 	};
+	record->has_totals = decode_totals(json_object_get(json, "totals"), &record->totals);
 	text_format(record->name, sizeof(record->name), "%s", name);
 	text_format(record->boot_id, sizeof(record->boot_id), "%s", boot_id);
 

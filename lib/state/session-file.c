@@ -156,9 +156,32 @@ int session_record_fill(struct session_record *record, const char *name,
 		.flight = settings_is_flight(settings),
 		.sends = settings_sends(settings),
 		.hooked = settings->has_hook,
+		.has_totals = true,
 	};
 	text_format(record->name, sizeof(record->name), "%s", name);
 	return credentials_copy(&record->owner, owner, error);
+}
+
+void session_record_save_totals(struct session_record *record, struct progress *progress)
+{
+	struct status status;
+
+	progress_get(progress, &status);
+	record->has_totals = true;
+	record->totals = (struct totals){ status.files,	      status.failed_files,
+					  status.saved.bytes, status.saved.events,
+					  status.saved.lost,  .inexact = status.inexact_at != 0 };
+}
+
+void session_record_restore_totals(const struct session_record *record, struct status *status)
+{
+	const struct totals *totals = &record->totals;
+
+	status->files = totals->files;
+	status->failed_files = totals->failed_files;
+	status->saved = (struct cpu_counts){ totals->bytes, totals->events, totals->lost, 0 };
+	if (totals->inexact)
+		status->inexact_at = MAX(status->inexact_at, 1);
 }
 
 void session_record_clear(struct session_record *record)

@@ -12,6 +12,7 @@
 #include "base/credentials.h"
 #include "kernel/holdings.h"
 #include "options/settings.h"
+#include "status/progress.h"
 
 struct file_ref {
 	char path[PATH_MAX];   /* "" if there is none */
@@ -43,6 +44,11 @@ struct session_record {
 	struct holdings holdings;
 	bool started;
 	bool inexact; /* a flight session has missed events uncounted */
+
+	/* Of the finished files, which @other is not yet among. The previous release stores none.
+	 */
+	bool has_totals;
+	struct totals totals;
 };
 
 struct session_file {
@@ -77,6 +83,11 @@ int session_file_find_abandoned(const char *state_dir, session_file_found_fn *fo
 int session_record_fill(struct session_record *record, const char *name,
 			const struct settings *settings, const struct credentials *owner,
 			struct error *error);
+
+/* Copies the totals of the finished files from @progress, or back to the @status of a successor. */
+void session_record_save_totals(struct session_record *record, struct progress *progress);
+void session_record_restore_totals(const struct session_record *record, struct status *status);
+
 void session_record_clear(struct session_record *record);
 json_t *session_record_encode_group(gid_t group);
 gid_t session_record_decode_group(const json_t *group);

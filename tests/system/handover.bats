@@ -203,6 +203,19 @@ go_through_restarts() {
 	stop_daemon
 }
 
+@test "a file that is completed just before SIGKILL is in the totals, once" {
+	start_daemon
+	start_quiet stream --persist --sync-interval 1h
+	start_quiet window --persist -m 1M
+	for name in stream window; do markers "$(instance $name)" 10; done
+	flyrec rotate -q stream
+	flyrec dump -q window
+	kill_daemon
+	start_daemon
+	run -0 --separate-stderr flyrec stop --all --strict --json
+	assert_json '[.sessions[] | [.name, .total.files, .total.events]] | sort == [["stream", 2, 20], ["window", 2, 40]]'
+}
+
 @test "the advice does not blame the ring for events that died in the queue" {
 	mount_scratch ext4
 	start_daemon
