@@ -253,7 +253,7 @@ static struct session *find_predecessor(struct sessions *sessions, const struct 
 	for (struct session *other = list_first(&sessions->all); other;
 	     other = list_next(&other->link)) {
 		bool same_file = other->origin == ORIGIN_RECOVERY &&
-				 strcmp(other->output_name, session->output_name) == 0;
+				 strcmp(other->output_path, session->output_path) == 0;
 
 		if (other != session && other->recorder &&
 		    (strcmp(other->name, session->name) == 0 || same_file))
@@ -482,6 +482,7 @@ static int apply_request(struct session *session, const struct session_request *
 {
 	const struct session_config *configured =
 		config_find(session->sessions->setup.config, session->name);
+	CLEANUP(location_close) struct location location = { .dir_fd = -1 };
 	struct session_plan *plan = &session->plan;
 	const char *output;
 
@@ -509,8 +510,10 @@ static int apply_request(struct session *session, const struct session_request *
 		return -1;
 
 	progress_set_flight(session->progress, settings_is_flight(&session->settings));
-	text_format(session->output_name, sizeof(session->output_name), "%s",
-		    output ? path_name(output) : "");
+	if (output && output[0] != '/' &&
+	    location_open(&location, *request->output_dir_fd, output, false, IGNORE_ERROR) == 0)
+		output = location.path;
+	text_format(session->output_path, sizeof(session->output_path), "%s", output ? output : "");
 	return 0;
 }
 
@@ -558,8 +561,7 @@ int sessions_recover(struct sessions *sessions, struct session_file *session_fil
 	if (!session)
 		return -1;
 
-	text_format(session->output_name, sizeof(session->output_name), "%s",
-		    path_name(record->base_path));
+	text_format(session->output_path, sizeof(session->output_path), "%s", record->base_path);
 	progress_set_file(session->progress, record->current.path, 0);
 	progress_set_flight(session->progress, record->flight);
 	setup = session_recorder_setup(session);

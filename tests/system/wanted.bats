@@ -387,10 +387,13 @@ sleeper() {
 
 # Ends a process, and gives its id to another.
 reuse_pid() {
+	local last
 	kill "$1"
 	wait "$1" || true
+	last=$(</proc/sys/kernel/ns_last_pid)
 	echo $(($1 - 1)) >/proc/sys/kernel/ns_last_pid
 	sleeper
+	echo "$last" >/proc/sys/kernel/ns_last_pid
 	assert_equal "$sleeper" "$1"
 }
 
