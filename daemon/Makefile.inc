@@ -59,6 +59,7 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/help.c daemon/cli/help.h \
 	daemon/cli/host.c \
 	daemon/cli/info.c \
+	daemon/cli/info-coverage.c daemon/cli/info-coverage.h \
 	daemon/cli/info-json.c daemon/cli/info-json.h \
 	daemon/cli/info-story.c daemon/cli/info-story.h \
 	daemon/cli/inspect.c daemon/cli/inspect.h \

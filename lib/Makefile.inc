@@ -25,15 +25,17 @@ lib_libcore_la_SOURCES = \
 	lib/base/units.c lib/base/units.h \
 	lib/base/worker.c lib/base/worker.h \
 	lib/capture/counters.c lib/capture/counters.h \
+	lib/capture/coverage-log.c lib/capture/coverage-log.h \
 	lib/capture/detection.c lib/capture/detection.h \
 	lib/capture/drain.c lib/capture/drain.h \
 	lib/capture/lanes.c lib/capture/lanes.h \
 	lib/capture/membership.c lib/capture/membership.h \
 	lib/capture/metadata.c lib/capture/metadata.h \
 	lib/capture/monitor.c lib/capture/monitor.h \
+	lib/capture/own-events.c lib/capture/own-events.h \
 	lib/capture/page-store.c lib/capture/page-store.h \
 	lib/capture/queue.c lib/capture/queue.h \
-	lib/capture/rehearsal.c lib/capture/rehearsal.h \
+	lib/capture/scope.c lib/capture/scope.h \
 	lib/capture/setup.c lib/capture/setup.h \
 	lib/capture/setup-alarm.c \
 	lib/capture/setup-events.c \
@@ -53,6 +55,7 @@ lib_libcore_la_SOURCES = \
 	lib/file/chunks.c \
 	lib/file/dump.c \
 	lib/file/finish.c \
+	lib/file/holes.c \
 	lib/file/journal.c lib/file/journal.h \
 	lib/file/live-header.c \
 	lib/file/location.c lib/file/location.h \
@@ -71,6 +74,7 @@ lib_libcore_la_SOURCES = \
 	lib/format/bytes.h \
 	lib/format/chunk.c lib/format/chunk.h \
 	lib/format/compression.c lib/format/compression.h \
+	lib/format/coverage.c lib/format/coverage.h \
 	lib/format/cpustat.c lib/format/cpustat.h \
 	lib/format/header.c lib/format/header.h \
 	lib/format/header-encode.c \
@@ -82,6 +86,7 @@ lib_libcore_la_SOURCES = \
 	lib/format/header-read-v6.c \
 	lib/format/header-read-v7.c \
 	lib/format/input.c lib/format/input.h \
+	lib/format/names-history.c lib/format/names-private.h \
 	lib/format/names.c lib/format/names.h \
 	lib/format/page.c lib/format/page.h \
 	lib/format/page-builder.c lib/format/page-builder.h \
@@ -92,14 +97,17 @@ lib_libcore_la_SOURCES = \
 	lib/format/reader.c lib/format/reader.h \
 	lib/format/selection.c lib/format/selection.h \
 	lib/format/span.c lib/format/span.h \
+	lib/format/survey-holes.c \
 	lib/format/survey.c lib/format/survey.h \
 	lib/format/survey-header.c \
 	lib/format/survey-tail.c \
 	lib/format/symbols.c lib/format/symbols.h \
+	lib/format/task-history.c lib/format/task-history.h \
 	lib/format/timebase.c lib/format/timebase.h \
 	lib/format/trace.c lib/format/trace.h \
 	lib/format/trace-writer.c lib/format/trace-writer.h \
 	lib/format/track.c lib/format/track.h \
+	lib/format/words.c lib/format/words.h \
 	lib/format/wall-clock.c lib/format/wall-clock.h \
 	lib/kernel/alarm.c lib/kernel/alarm.h \
 	lib/kernel/baseline.c lib/kernel/baseline.h \

@@ -5,6 +5,7 @@
 
 #include "base/jsonx.h"
 #include "base/text.h"
+#include "cli/info-coverage.h"
 
 #define BUSIEST 10
 
@@ -101,7 +102,7 @@ json_t *info_describe(const struct survey *survey, const char *path)
 
 	/* clang-format off */
 	return json_pack("{s:o, s:i, s:s, s:s, s:I, s:s, s:i, s:i, s:i, s:o, s:o, s:o, s:o, s:o,"
-			 " s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:b, s:I, s:o, s:o, s:o}",
+			 " s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:b, s:I, s:o, s:o, s:o, s:o}",
 			 "file", jsonx_text(path),
 			 "version", storage_version(&header->storage),
 			 "compression", compression_name(header->storage.compression),
@@ -126,6 +127,7 @@ json_t *info_describe(const struct survey *survey, const char *path)
 			 "lost_exact", exact,
 			 "fault_count", (json_int_t)survey->fault_count,
 			 "cpus", cpus,
+			 "coverage", info_describe_coverage(survey),
 			 "busiest_events", describe_busiest_events(survey),
 			 "busiest_tasks", describe_busiest_tasks(survey));
 	/* clang-format on */

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli.h"
+#include "cli/info-coverage.h"
 #include "cli/info-story.h"
 #include "info-json.h"
 #include "inspect.h"
@@ -76,6 +77,7 @@ static void print_overview(const struct survey *survey, const json_t *info)
 	print_line(stdout, "Events    %" PRIu64 ", and %s%" PRIu64 " lost",
 		   field_number(info, "events"), field_flag(info, "lost_exact") ? "" : "at least ",
 		   field_number(info, "lost"));
+	info_print_coverage(survey);
 }
 
 static void print_strips(const struct survey *survey)

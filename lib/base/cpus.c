@@ -103,6 +103,22 @@ bool cpus_format_mask(const struct cpus *cpus, uint32_t count, struct buffer *ou
 	return any;
 }
 
+void cpus_format_list(const struct cpus *cpus, struct buffer *out)
+{
+	const char *separator = "";
+
+	for (size_t first = 0, end; first < CPUS_MAX; first = end + 1) {
+		for (end = first; end < CPUS_MAX && cpus_has(cpus, end);)
+			end++;
+		if (end == first)
+			continue;
+		buffer_add_text(out, text_printf("%s%zu", separator, first).text);
+		if (end > first + 1)
+			buffer_add_text(out, text_printf("-%zu", end - 1).text);
+		separator = ",";
+	}
+}
+
 void cpus_read(const char *list, struct cpus *cpus)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };

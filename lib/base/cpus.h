@@ -25,6 +25,9 @@ bool cpus_parse_mask(const char *text, struct cpus *cpus);
 /* The first @count CPUs, in the form of tracing_cpumask. Returns whether any of them is set. */
 bool cpus_format_mask(const struct cpus *cpus, uint32_t count, struct buffer *out);
 
+/* In the form that cpus_parse_list() takes. */
+void cpus_format_list(const struct cpus *cpus, struct buffer *out);
+
 /* Reads a list in /sys/devices/system/cpu, such as "online". The set is empty on failure. */
 void cpus_read(const char *list, struct cpus *cpus);
 

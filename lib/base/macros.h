@@ -35,6 +35,12 @@ static inline uint64_t subtract_or_zero(uint64_t value, uint64_t amount)
 	return value > amount ? value - amount : 0;
 }
 
+/* As strcmp() does for texts. */
+static inline int compare_numbers(uint64_t one, uint64_t other)
+{
+	return (one > other) - (one < other);
+}
+
 /*
  * Returns @items with room for @count + 1 items, or NULL with @items unchanged. The capacity
  * doubles each time, so the array can be full only when @count is a power of two.

@@ -90,6 +90,7 @@ static int sample_ring(struct counters *counters, uint32_t index, struct error *
 	counts->tally.read += stats.read - counts->latest.read;
 	counts->tally.lost += stats.lost - counts->latest.lost;
 	counts->tally.waiting = ring->shared ? 0 : stats.waiting;
+	counts->tally.time = stats.now_at_most;
 	text_format(counts->tally.text, sizeof(counts->tally.text), "%s", stats.text);
 	counts->latest = stats;
 	return 0;

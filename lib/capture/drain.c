@@ -1,17 +1,20 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/drain.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/io.h"
 #include "base/scheduling.h"
 #include "base/thread.h"
 #include "capture/counters.h"
 #include "capture/lanes.h"
+#include "kernel/attribution.h"
 
 #define SAMPLE_INTERVAL_MS 250
 #define QUIET_SAMPLE_INTERVAL_MS 1000
@@ -20,7 +23,9 @@
 
 struct ring_state {
 	uint64_t rest_until; /* until then, it is not polled and its statistics are not read */
-	bool partly_read;
+	bool partly_read;    /* the rest of a page comes next, and ends in padding */
+	bool owes_mark;	     /* of the events that died in a crash */
+	unsigned int markers_read; /* the ring has none of this many attributed markers left */
 };
 
 struct drain {
@@ -44,7 +49,8 @@ struct drain {
 	atomic_size_t rotate_pages;
 	struct lanes lanes;
 	struct checkpoint *last_checkpoint; /* made at the start, so that a stop needs no memory */
-	uint8_t *page;
+	uint8_t *page;			    /* and room for a second */
+	int page_pipe[2];
 	bool splice_refused;
 	bool failed;
 	bool busy; /* a ring has filled pages since the last sample */
@@ -191,6 +197,89 @@ static void fail_to_read(struct drain *drain)
 	fail(drain, &error);
 }
 
+/* For each page that passes through memory. Returns false if nothing is left of it. */
+static bool tidy_page(const struct drain *drain, uint8_t *page)
+{
+	struct page_cursor cursor;
+
+	page_drop_padding(&drain->setup.layout, page);
+	attribution_apply(&drain->setup.layout, page, drain->setup.layout.size);
+	page_open(&cursor, &drain->setup.layout, page);
+	return cursor.follows_loss || page_next_event(&cursor);
+}
+
+static void put_page(struct drain *drain, struct batch *batch, uint32_t index, const uint8_t *page)
+{
+	uint32_t size = drain->setup.layout.size;
+
+	if (batch->bytes)
+		memcpy(batch->bytes + batch->size, page, size);
+	if (!batch->bytes && io_write(batch->write_fd, page, size) < 0)
+		fail_to_read(drain);
+	else
+		note_pages(drain, batch, index, size);
+}
+
+/* Queues the drain's own page, into which @size bytes were read. */
+static void queue_own_page(struct drain *drain, struct batch *batch, uint32_t index, size_t size)
+{
+	const struct page_layout *layout = &drain->setup.layout;
+	struct ring_state *state = &drain->states[index];
+	uint8_t *spill = drain->page + layout->size;
+	bool spilled;
+
+	memset(drain->page + size, 0, layout->size - size);
+	if (!tidy_page(drain, drain->page))
+		return;
+
+	spilled = state->owes_mark &&
+		  page_add_loss(layout, drain->page, drain->setup.rings->all[index].died, spill);
+	state->owes_mark = false;
+	put_page(drain, batch, index, drain->page);
+	if (spilled)
+		put_page(drain, batch_with_room(drain, index), index, spill);
+}
+
+/* Takes the oldest page, whole or not. Returns the bytes of records in it. */
+static size_t copy_page(struct drain *drain, uint32_t index)
+{
+	const struct page_layout *layout = &drain->setup.layout;
+	struct page_cursor cursor;
+	struct batch *batch;
+	ssize_t got;
+
+	if (drain->failed || !room_in_file(drain, index))
+		return 0;
+
+	batch = batch_with_room(drain, index);
+	got = ring_read(&drain->setup.rings->all[index], drain->page, layout->size);
+	if (got < 0)
+		fail_to_read(drain);
+	if (got <= 0)
+		return 0;
+
+	page_open(&cursor, layout, drain->page);
+	queue_own_page(drain, batch, index, (size_t)got);
+	drain->states[index].partly_read = true;
+	return cursor.end - cursor.position;
+}
+
+/* Moves the pages that are left together. Returns their size. */
+static size_t tidy_pages(const struct drain *drain, uint8_t *pages, size_t size)
+{
+	uint32_t page_size = drain->setup.layout.size;
+	size_t kept = 0;
+
+	for (size_t at = 0; at < size; at += page_size) {
+		if (!tidy_page(drain, pages + at))
+			continue;
+		if (kept < at)
+			memcpy(pages + kept, pages + at, page_size);
+		kept += page_size;
+	}
+	return kept;
+}
+
 /* Reads up to @count pages into a batch of memory, whole or not. Returns whether there were any. */
 static bool read_pages(struct drain *drain, uint32_t index, uint64_t count)
 {
@@ -202,6 +291,8 @@ static bool read_pages(struct drain *drain, uint32_t index, uint64_t count)
 
 	if (!room)
 		return false;
+	if (drain->states[index].owes_mark)
+		return copy_page(drain, index) > 0;
 
 	batch = batch_with_room(drain, index);
 	count = MIN(count, MIN(room, batch->capacity - batch->size) / page_size);
@@ -214,7 +305,9 @@ static bool read_pages(struct drain *drain, uint32_t index, uint64_t count)
 
 	size = (size_t)round_up((uint64_t)got, page_size);
 	memset(batch->bytes + batch->size + got, 0, size - (size_t)got);
-	note_pages(drain, batch, index, size);
+	size = tidy_pages(drain, batch->bytes + batch->size, size);
+	if (size)
+		note_pages(drain, batch, index, size);
 	return true;
 }
 
@@ -263,38 +356,39 @@ static void read_everything(struct drain *drain, uint32_t index)
 		continue;
 }
 
-/* Takes the oldest page, whole or not. Returns the bytes of events in it. */
-static size_t copy_page(struct drain *drain, uint32_t index)
+/* Splicing leaves a page alone while it is being filled, which reading would not. */
+static ssize_t splice_through_memory(struct drain *drain, struct batch *batch, uint32_t index)
 {
-	const struct page_layout *layout = &drain->setup.layout;
-	struct page_summary summary;
-	struct batch *batch;
-	ssize_t got;
+	ssize_t size = ring_splice(&drain->setup.rings->all[index], drain->page_pipe[1],
+				   drain->setup.layout.size);
 
-	if (drain->failed || !room_in_file(drain, index))
-		return 0;
-
-	batch = batch_with_room(drain, index);
-
-	got = ring_read(&drain->setup.rings->all[index], drain->page, layout->size);
-	if (got == 0)
-		return 0;
-	if (got > 0)
-		memset(drain->page + got, 0, layout->size - (size_t)got);
-
-	if (got < 0 || io_write(batch->write_fd, drain->page, layout->size) < 0) {
+	if (size > 0 && read(drain->page_pipe[0], drain->page, (size_t)size) != size)
 		fail_to_read(drain);
-		return 0;
-	}
+	else if (size > 0)
+		queue_own_page(drain, batch, index, (size_t)size);
+	return size;
+}
 
-	note_pages(drain, batch, index, layout->size);
-	drain->states[index].partly_read = true;
-	return page_summarize(layout, drain->page, &summary) ? summary.used : 0;
+/* Copies what the ring holds now, since a marker in it may need its caller's pid. */
+static void copy_past_markers(struct drain *drain, uint32_t index)
+{
+	const struct ring *ring = &drain->setup.rings->all[index];
+	unsigned int markers = attribution_count();
+	struct ring_stats stats;
+	uint64_t end;
+
+	ring_get_stats(ring, &stats);
+	end = stats.read + stats.overwritten + stats.waiting;
+	while (stats.waiting && stats.read + stats.overwritten < end)
+		if (!copy_page(drain, index) || ring_get_stats(ring, &stats) < 0)
+			return;
+	drain->states[index].markers_read = markers;
 }
 
 /* Returns whether the ring may have more. */
 static bool move_some_pages(struct drain *drain, uint32_t index)
 {
+	struct ring_state *state = &drain->states[index];
 	struct batch *batch;
 	uint64_t room;
 	ssize_t moved;
@@ -311,11 +405,19 @@ static bool move_some_pages(struct drain *drain, uint32_t index)
 	/* Older kernels throw away the pages that they take and cannot fit in the pipe. */
 	batch = batch_with_room(drain, index);
 	room = round_down(MIN(room, batch->capacity - batch->size), drain->setup.layout.size);
-	moved = ring_splice(&drain->setup.rings->all[index], batch->write_fd, (size_t)room);
-	if (moved > 0) {
-		note_pages(drain, batch, index, (size_t)moved);
-		drain->states[index].partly_read = false;
+	if (state->partly_read || state->owes_mark) {
+		room = drain->setup.layout.size;
+		moved = splice_through_memory(drain, batch, index);
+	} else if (attribution_begin_splice(state->markers_read)) {
+		moved = ring_splice(&drain->setup.rings->all[index], batch->write_fd, (size_t)room);
+		attribution_end_splice();
+		if (moved > 0)
+			note_pages(drain, batch, index, (size_t)moved);
+	} else {
+		copy_past_markers(drain, index);
+		return false;
 	}
+	state->partly_read &= moved <= 0;
 
 	drain->splice_refused = moved < 0;
 	return moved < 0 || (uint64_t)moved == room;
@@ -567,6 +669,8 @@ static void free_drain(struct drain *drain)
 {
 	pthread_mutex_destroy(&drain->lock);
 	io_close(&drain->wake_fd);
+	io_close(&drain->page_pipe[0]);
+	io_close(&drain->page_pipe[1]);
 	counters_clear(&drain->counters);
 	free(drain->polled);
 	free(drain->states);
@@ -578,18 +682,23 @@ static void free_drain(struct drain *drain)
 static int set_up(struct drain *drain, struct error *error)
 {
 	uint32_t count = drain->setup.rings->count;
+	/* An earlier recorder may have left markers in the rings. */
+	unsigned int markers_read = attribution_count() - rings_hold_events(drain->setup.rings);
 
 	mutex_init_inheriting(&drain->lock);
+	drain->page_pipe[0] = drain->page_pipe[1] = -1;
 	drain->wake_fd = io_eventfd(error);
 	if (drain->wake_fd < 0)
 		return -1;
+	if (!drain->setup.copies && pipe2(drain->page_pipe, O_CLOEXEC | O_NONBLOCK) < 0)
+		return error_errno(error, "cannot make a pipe");
 
 	drain->ring_count = count;
 	lanes_init(&drain->lanes, drain->setup.queue, count, drain->setup.layout.size);
 	drain->polled = calloc(count + 1, sizeof(*drain->polled));
 	drain->states = calloc(count, sizeof(*drain->states));
 	drain->last_checkpoint = new_checkpoint(drain);
-	drain->page = malloc(drain->setup.layout.size);
+	drain->page = calloc(2, drain->setup.layout.size);
 	if (!drain->polled || !drain->states || !drain->last_checkpoint || !drain->page)
 		return error_no_memory(error);
 
@@ -598,6 +707,9 @@ static int set_up(struct drain *drain, struct error *error)
 
 	for (uint32_t index = 0; index < count; index++) {
 		drain->polled[index] = (struct pollfd){ -1, POLLIN, 0 };
+		drain->states[index].partly_read = true; /* by an earlier reader, for all we know */
+		drain->states[index].markers_read = markers_read;
+		drain->states[index].owes_mark = drain->setup.rings->all[index].follows_crash;
 		watch_ring(drain, index);
 		if (drain->setup.positions)
 			counters_resume(&drain->counters, index, drain->setup.positions[index],

@@ -26,6 +26,7 @@ struct metadata {
 	bool date;
 	struct time_of_day *time_of_day;
 	struct process_maps *process_maps;
+	struct coverage_log *coverage;
 	struct header description;
 	struct page_layout layout;
 	atomic_bool formats_stale;
@@ -343,8 +344,9 @@ struct metadata *metadata_new(const struct metadata_setup *setup, struct error *
 	if (!metadata)
 		return NULL;
 
-	*metadata = (struct metadata){ setup->source, setup->names, setup->symbols,
-				       setup->symbols_chosen, .date = setup->date };
+	*metadata = (struct metadata){ setup->source,	    setup->names,
+				       setup->symbols,	    setup->symbols_chosen,
+				       .date = setup->date, .coverage = setup->coverage };
 	metadata->description.trace_id = setup->trace_id;
 	metadata->description.storage = setup->storage;
 	metadata->description.offset_ns = setup->time_offset;
@@ -390,6 +392,8 @@ void metadata_refresh(struct metadata *metadata, bool completing)
 {
 	struct error error;
 
+	source_place_tasks(metadata->source);
+
 	if ((completing ? pthread_mutex_lock : pthread_mutex_trylock)(&metadata->lock) != 0)
 		return;
 
@@ -412,8 +416,20 @@ void metadata_reread_formats(struct metadata *metadata)
 	metadata->formats_stale = true;
 }
 
+void metadata_forget_before(struct metadata *metadata, uint64_t time)
+{
+	uint64_t trace_time = time_of_day_trace_time(metadata->time_of_day, time * 1000000);
+
+	/* The two clocks are compared now, and may have drifted apart since then. */
+	trace_time = subtract_or_zero(trace_time, (monotonic_ms() - time) * 1000 + 1000000);
+	names_forget_before(metadata->names, trace_time);
+	if (metadata->coverage)
+		coverage_log_forget_before(metadata->coverage, trace_time);
+}
+
 void metadata_begin_file(struct metadata *metadata, uint64_t time)
 {
+	metadata_forget_before(metadata, time);
 	GUARD(&metadata->lock);
 
 	time_of_day_forget_before(metadata->time_of_day, time);
@@ -425,6 +441,8 @@ void metadata_resume(struct metadata *metadata, struct part *part)
 	part_give_metadata(part, &metadata->header);
 	metadata->layout = part_layout(part);
 	time_of_day_restore(metadata->time_of_day, &part_header(part)->wall_clock);
+	coverage_log_restore(metadata->coverage, buffer_text(&part_header(part)->coverage.text));
+	process_maps_decode(metadata->process_maps, &part_header(part)->other_options);
 }
 
 int metadata_go_on(struct metadata *metadata, struct kallsyms_cache *cache, struct error *error)
@@ -504,6 +522,27 @@ struct process_maps *metadata_process_maps(const struct metadata *metadata)
 	return metadata->process_maps;
 }
 
+void metadata_encode_coverage(const struct metadata *metadata, struct buffer *out)
+{
+	if (metadata->coverage && !metadata->frozen)
+		coverage_log_encode(metadata->coverage, out);
+}
+
+void metadata_encode_options(const struct metadata *metadata, struct buffer *out)
+{
+	process_maps_encode(metadata->process_maps, out);
+}
+
+void metadata_update_notes(const struct metadata *metadata, struct part *part)
+{
+	CLEANUP(buffer_clear) struct buffer coverage = { 0 }, options = { 0 };
+
+	metadata_encode_coverage(metadata, &coverage);
+	metadata_encode_options(metadata, &options);
+	part_set_coverage(part, &coverage);
+	part_set_other_options(part, &options);
+}
+
 void metadata_update_date(struct metadata *metadata, struct part *part, bool closing,
 			  struct progress *progress)
 {
@@ -549,7 +588,8 @@ void metadata_note_used_symbols(struct metadata *metadata, size_t size)
 /* Until a file has shown how many symbols are used, assume an eighth of @limit. */
 uint64_t metadata_expected_size(const struct metadata *metadata, uint64_t limit, bool with_tgids)
 {
-	uint64_t names = names_text_size(metadata->names) * (with_tgids ? 2 : 1);
+	uint64_t names = names_text_size(metadata->names) * (with_tgids ? 2 : 1) +
+			 names_history_size(metadata->names);
 	const struct storage *storage = &metadata->description.storage;
 	uint64_t symbols = storage_guess_size(storage, metadata->symbols_size);
 	uint64_t used = storage_guess_size(storage, metadata->used_symbols_size);

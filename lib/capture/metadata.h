@@ -10,6 +10,7 @@
 #include "capture/source.h"
 #include "capture/time-of-day.h"
 #include "file/part.h"
+#include "format/process-maps.h"
 #include "kernel/kallsyms.h"
 #include "options/settings.h"
 
@@ -24,6 +25,7 @@ struct metadata_setup {
 	bool date;
 	struct storage storage;
 	bool symbols_chosen;
+	struct coverage_log *coverage; /* or NULL */
 };
 
 struct metadata *metadata_new(const struct metadata_setup *setup, struct error *error);
@@ -80,6 +82,16 @@ bool metadata_has_kallsyms(const struct metadata *metadata);
 
 struct time_of_day *metadata_time_of_day(const struct metadata *metadata);
 struct process_maps *metadata_process_maps(const struct metadata *metadata);
+
+/* Append the text of the coverage, and the options that hold the processes' mappings. */
+void metadata_encode_coverage(const struct metadata *metadata, struct buffer *out);
+void metadata_encode_options(const struct metadata *metadata, struct buffer *out);
+
+/* Gives @part the coverage and the mappings. */
+void metadata_update_notes(const struct metadata *metadata, struct part *part);
+
+/* Drops the holes, scopes and tasks' changes that were over at @time, by monotonic_ms(). */
+void metadata_forget_before(struct metadata *metadata, uint64_t time);
 
 /* Gives @part the time of day, and --date's offset. If @closing, warns if that has moved. */
 void metadata_update_date(struct metadata *metadata, struct part *part, bool closing,

@@ -29,6 +29,8 @@ struct monitor {
 	struct window *window; /* or NULL */
 	int inotify_fd;
 	bool armed;
+	uint64_t whole_until; /* by source_now(): the last check that found nothing amiss */
+	bool disturbed;	      /* in this check */
 	struct watched all[HOLDINGS_MAX];
 	size_t count;
 };
@@ -227,6 +229,34 @@ static void tell(const struct monitor *monitor, const struct watched *watched,
 				found->to_restore ? remedy : "");
 }
 
+/* Checks that follow each other make one hole, since it has one start. */
+static void note_interference(struct monitor *monitor, bool erased)
+{
+	struct hole hole = { erased ? BEFORE_THE_FILE : monitor->whole_until,
+			     source_now_at_most(monitor->source), EVERY_STREAM, HOLE_ERASED,
+			     UNCOUNTED };
+
+	monitor->disturbed = true;
+	progress_lose_count(monitor->source->progress);
+	if (hole.to)
+		coverage_log_add_hole(monitor->source->coverage, hole);
+}
+
+/* Tracing that the session's own options have turned off is a pause, from some time since then. */
+static void note_own_stop(const struct monitor *monitor, const struct watched *watched,
+			  uint64_t now)
+{
+	struct source *source = monitor->source;
+
+	if (!watched->recorded || !source->tracing_on ||
+	    (!stops_itself(monitor, watched) && expects_tracing_on(monitor, watched)))
+		return;
+	if (control_is(watched->instance, "tracing_on", "0"))
+		coverage_log_open_hole(source->coverage, HOLE_PAUSED, source->seen_on_at);
+	else if (watched == &monitor->all[0])
+		source->seen_on_at = now;
+}
+
 /* Returns whether the instance is recording nothing. */
 static bool check_instance(struct monitor *monitor, struct watched *watched, bool thorough)
 {
@@ -244,8 +274,10 @@ static bool check_instance(struct monitor *monitor, struct watched *watched, boo
 		tell(monitor, watched, &found);
 	if (watched->recorded && found.module_gone)
 		source_report_erasure(progress);
-	if (watched->recorded && (found.text[0] || found.lasting || watched->last.lasting))
-		progress_lose_count(progress);
+	if (watched->recorded &&
+	    (found.text[0] || found.lasting || watched->last.lasting || found.erased))
+		note_interference(monitor, found.erased);
+
 	if (watched->instance->borrowed)
 		baseline_accept(watched->baseline);
 	watched->last = found;
@@ -282,7 +314,8 @@ static bool check_globals(struct monitor *monitor, struct watched *watched)
 				usual ? "" : setting->effect);
 		fatal |= setting->fatal && !usual;
 		if (fatal || (changed && setting->uses != USES_EVENTS))
-			progress_lose_count(progress);
+			note_interference(monitor, false);
+
 		memcpy(watched->globals[i], value, sizeof(value));
 	}
 
@@ -297,8 +330,10 @@ static bool can_restore(const struct watched *watched)
 static bool check_all(struct monitor *monitor, bool thorough)
 {
 	struct progress *progress = monitor->source->progress;
+	uint64_t now = source_now(monitor->source);
 	bool interrupted = false, restorable = false;
 
+	monitor->disturbed = false;
 	read_notices(monitor);
 	for (size_t i = 0; i < monitor->count; i++) {
 		struct watched *watched = &monitor->all[i];
@@ -307,7 +342,10 @@ static bool check_all(struct monitor *monitor, bool thorough)
 		interrupted |= idle && watched->role != ROLE_NAMES;
 		interrupted |= check_globals(monitor, watched);
 		restorable |= can_restore(watched);
+		note_own_stop(monitor, watched, now);
 	}
+	if (!monitor->disturbed)
+		monitor->whole_until = now;
 
 	if (monitor->window)
 		window_check_counters(monitor->window, progress);

@@ -52,12 +52,15 @@ static int enable_filtered(struct instance *instance, const struct filtered_even
 
 	for (size_t i = 0; i < enabled->count; i++) {
 		const struct strlist one = { .items = &enabled->items[i], .count = 1 };
-		CLEANUP(buffer_clear) struct buffer filter = { 0 };
+		CLEANUP(buffer_clear) struct buffer filter = { 0 }, present = { 0 };
 		size_t unfiltered;
 
 		join_filters(list, one.items[0], &filter);
 		if (filter.failed)
 			return error_no_memory(error);
+		if (event_get_filter(instance, one.items[0], &present, IGNORE_ERROR) == 0 &&
+		    filter.size && buffer_equal(&filter, &present))
+			continue;
 		if (events_set_filter(instance, &one, filter.size ? filter.data : "0", &unfiltered,
 				      error) < 0)
 			return -1;
@@ -119,9 +122,11 @@ struct instance *setup_obtain_alarm(const struct setup *setup, struct error *err
 int setup_trigger_events(const struct setup *setup, const struct trigger_events *events,
 			 struct error *error)
 {
-	if (setup->before && !setup_changes(setup))
-		return 0;
+	/* The alarm's filters may be those of another version, which has handed the session over.
+	 */
 	if (enable_heard(setup, &events->heard, error) < 0)
 		return -1;
+	if (setup->before && !setup_changes(setup))
+		return 0;
 	return enable_recorded(setup, &events->recorded, error);
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "capture/rehearsal.h"
+#include "capture/own-events.h"
 #include "capture/setup.h"
 #include "kernel/controls.h"
 #include "options/resolve.h"
@@ -59,6 +59,8 @@ int setup_go_on(struct setup *setup, struct error *error)
 			return -1;
 	}
 
+	if (own_events_limit(setup->source, settings, error) < 0)
+		return -1;
 	return alarm ? setup_scope_again(setup, alarm, 0, false, error) : 0;
 }
 
@@ -71,8 +73,7 @@ int setup_check_change(const struct settings *settings, const struct settings *b
 	if (tracing_open(&tracing, tracefs, error) < 0 ||
 	    catalog_load(&catalog, &tracing, error) < 0 ||
 	    resolve_add_probes(settings, PROBE_GROUP_PREFIX, &catalog, error) < 0 ||
-	    resolve_check(settings, &catalog, error) < 0 ||
-	    setup_check_pids(settings, before, error) < 0)
+	    resolve_check(settings, &catalog, error) < 0)
 		return -1;
-	return rehearsal_run(settings, &tracing, &catalog, error);
+	return setup_check_pids(settings, before, error);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Limits a buffer to the chosen tasks and CPUs, and keeps the recorder's own threads out. */
+/* Limits a buffer to the chosen tasks and CPUs. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -79,21 +79,12 @@ static int note_lists(struct instance *instance, const struct task_lists *lists,
 	return control_note(instance, lists->never, error);
 }
 
-/* Following forks covers the daemon's later threads. The client has forked already. */
-static int keep_recorder_out(const struct settings *settings, struct instance *instance,
-			     const struct task_lists *lists, struct error *error)
+static int shut_nobody_out(struct instance *instance, const struct task_lists *lists,
+			   struct error *error)
 {
-	CLEANUP(strlist_clear) struct strlist threads = { 0 };
-
-	if (settings_trace_recorder(settings) || !instance_has(instance, lists->never) ||
-	    !tasks_pids_are_the_kernels())
+	if (!instance_has(instance, lists->never) || control_is(instance, lists->never, ""))
 		return 0;
-
-	if (control_set(instance, lists->follow, "1", error) == 0 &&
-	    add_threads("self", &threads, error) == 0 &&
-	    add_pid(settings->client_pid, &threads, error) == 0)
-		return controls_set_list(instance, lists->never, &threads, error);
-	return -1;
+	return controls_set_list(instance, lists->never, &(struct strlist){ 0 }, error);
 }
 
 static int limit_tasks(const struct settings *settings, struct instance *instance,
@@ -112,10 +103,9 @@ static int limit_tasks(const struct settings *settings, struct instance *instanc
 	/* A borrowed buffer may have a list left in it. */
 	if (follows_forks(buffer) && control_set(instance, lists->follow, "1", error) < 0)
 		return -1;
-	if ((wanted->count || instance->borrowed) &&
-	    controls_set_list(instance, lists->only, wanted, error) < 0)
-		return -1;
-	return wanted->count ? 0 : keep_recorder_out(settings, instance, lists, error);
+	return wanted->count || instance->borrowed ?
+		       controls_set_list(instance, lists->only, wanted, error) :
+		       0;
 }
 
 int setup_scope(const struct setup *setup, struct instance *instance,
@@ -156,14 +146,6 @@ int setup_check_pids(const struct settings *settings, const struct settings *bef
 	return 0;
 }
 
-static int shut_nobody_out(struct instance *instance, const struct task_lists *lists,
-			   struct error *error)
-{
-	if (!instance_has(instance, lists->never))
-		return 0;
-	return controls_set_list(instance, lists->never, &(struct strlist){ 0 }, error);
-}
-
 static int replace_tasks(const struct setup *setup, struct instance *instance,
 			 const struct buffer_settings *buffer, const struct task_lists *lists,
 			 struct error *error)
@@ -175,32 +157,18 @@ static int replace_tasks(const struct setup *setup, struct instance *instance,
 	    control_set(instance, lists->follow, follows_forks(buffer) ? "1" : "0", error) < 0 ||
 	    controls_set_list(instance, lists->only, &wanted, error) < 0)
 		return -1;
-	if (wanted.count || settings_trace_recorder(settings))
-		return shut_nobody_out(instance, lists, error);
-	return keep_recorder_out(settings, instance, lists, error);
+	return shut_nobody_out(instance, lists, error);
 }
 
 /* A list that stays is left alone: its processes may have ended, and their children joined it. */
-static int limit_tasks_again(const struct setup *setup, struct instance *instance, size_t index,
-			     const struct task_lists *lists, struct error *error)
-{
-	const struct settings *settings = setup->settings;
-	const struct buffer_settings *buffer = &settings->buffers[index];
-
-	if (has_other_tasks(buffer, &setup->before->buffers[index]))
-		return replace_tasks(setup, instance, buffer, lists, error);
-	if (settings_choose_tasks(settings, buffer) || (settings->adopt && instance->borrowed))
-		return 0;
-	if (settings_trace_recorder(settings) && !settings_trace_recorder(setup->before))
-		return shut_nobody_out(instance, lists, error);
-	return keep_recorder_out(settings, instance, lists, error);
-}
-
 int setup_scope_again(const struct setup *setup, struct instance *instance, size_t buffer,
 		      bool functions, struct error *error)
 {
-	if (limit_tasks_again(setup, instance, buffer, &event_task_lists, error) < 0)
+	const struct buffer_settings *now = &setup->settings->buffers[buffer];
+
+	if (!has_other_tasks(now, &setup->before->buffers[buffer]))
+		return 0;
+	if (replace_tasks(setup, instance, now, &event_task_lists, error) < 0)
 		return -1;
-	return functions ? limit_tasks_again(setup, instance, buffer, &function_task_lists, error) :
-			   0;
+	return functions ? replace_tasks(setup, instance, now, &function_task_lists, error) : 0;
 }

@@ -121,6 +121,17 @@ static int open_buffer(struct source *source, size_t held, struct error *error)
 	return 0;
 }
 
+static void date_tasks_by_trace(struct source *source)
+{
+	CLEANUP(buffer_clear) struct buffer clock = { 0 };
+	const struct instance *names = source_find(source, ROLE_NAMES);
+
+	if (source->tasks && names && source->rings.count &&
+	    control_get(names, "trace_clock", &clock, IGNORE_ERROR) == 0 &&
+	    !control_is(source->buffers[0], "trace_clock", buffer_text(&clock)))
+		tasks_follow_clock(source->tasks, &source->rings.all[0]);
+}
+
 int source_open_rings(struct source *source, struct error *error)
 {
 	const struct holdings *holdings = source->holdings;
@@ -131,6 +142,7 @@ int source_open_rings(struct source *source, struct error *error)
 		    open_buffer(source, i, error) < 0)
 			return -1;
 
+	date_tasks_by_trace(source);
 	progress_set_buffer_size(source->progress,
 				 source->rings.count ? source->rings.all[0].size : 0);
 	return 0;
@@ -138,9 +150,43 @@ int source_open_rings(struct source *source, struct error *error)
 
 static void note_task(void *names, const struct task_sighting *task)
 {
-	names_set(names, task->pid, task->name, task->time);
-	if (task->sibling)
-		names_set_sibling(names, task->pid, task->sibling);
+	names_note(names, task);
+}
+
+static void note_with_cgroup(void *names, const struct task_sighting *task)
+{
+	names_note(names, task);
+	if (task->pid == task->sibling)
+		tasks_look_up_cgroup(task->pid, note_task, names);
+}
+
+static void guess_name(void *names, const struct task_sighting *task)
+{
+	names_set(names, task->pid, task->name, TIME_OF_GUESSES);
+}
+
+void source_place_tasks(struct source *source)
+{
+	for (uint32_t pid; (pid = names_take_unplaced(source->names));)
+		tasks_look_up_cgroup(pid, note_task, source->names);
+}
+
+uint64_t source_now(const struct source *source)
+{
+	struct ring_stats stats = { 0 };
+
+	if (source->rings.count)
+		ring_get_stats(&source->rings.all[0], &stats);
+	return stats.now;
+}
+
+uint64_t source_now_at_most(const struct source *source)
+{
+	struct ring_stats stats = { 0 };
+
+	if (source->rings.count)
+		ring_get_stats(&source->rings.all[0], &stats);
+	return stats.now_at_most;
 }
 
 void source_warn_of_names(struct source *source, const char *cause)
@@ -155,16 +201,19 @@ void source_watch_tasks(struct source *source, const struct instance *instance)
 	source->tasks = tasks_open(instance, note_task, source->names, &error);
 	if (!source->tasks)
 		source_warn_of_names(source, error.message);
+	date_tasks_by_trace(source);
 }
 
 void source_scan_tasks(struct source *source)
 {
-	tasks_scan_proc(note_task, source->names, TIME_OF_FIRST_SCAN);
+	tasks_scan_proc(note_with_cgroup, source->names, TIME_OF_FIRST_SCAN);
 }
 
 void source_scan_tasks_again(struct source *source)
 {
-	tasks_scan_proc(note_task, source->names,
+	if (source->tasks)
+		tasks_collect(source->tasks);
+	tasks_scan_proc(note_with_cgroup, source->names,
 			source->tasks ? tasks_now(source->tasks) : monotonic_ns());
 }
 
@@ -189,6 +238,9 @@ int source_set_tracing(struct source *source, bool on, struct error *error)
 	}
 
 	source->tracing_on = on;
+	source->seen_on_at = source_now(source);
+	if (on)
+		coverage_log_close_hole(source->coverage, HOLE_PAUSED, source_now_at_most(source));
 	if (!on || result < 0)
 		return result;
 
@@ -273,7 +325,7 @@ int source_take_over(struct source *source, const char *tracefs, bool started, s
 	if (source_set_tracing(source, false, error) < 0)
 		return -1;
 
-	tasks_scan_proc(note_task, source->names, TIME_OF_GUESSES);
+	tasks_scan_proc(guess_name, source->names, TIME_OF_GUESSES);
 	return started ? source_open_rings(source, error) : 0;
 }
 
@@ -302,6 +354,7 @@ void source_complete_names(struct source *source)
 		return;
 	if (source->tasks)
 		tasks_collect(source->tasks);
+	source_place_tasks(source);
 	if (names_incomplete(source->names))
 		source_warn_of_names(source, "out of memory");
 	if (source->tasks && missed_some && !source->flight)
@@ -371,6 +424,7 @@ bool source_is_private(const struct source *source)
 int source_remove(struct source *source, struct error *error)
 {
 	const struct holdings *holdings = source->holdings;
+	struct coverage_log *coverage = source->coverage;
 	int result = 0;
 
 	tasks_close(source->tasks);
@@ -384,6 +438,7 @@ int source_remove(struct source *source, struct error *error)
 
 	tracing_close(&source->tracing);
 	source_init(source, source->holdings, source->names, source->flight, source->progress);
+	source->coverage = coverage;
 	return result;
 }
 

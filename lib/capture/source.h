@@ -7,6 +7,7 @@
 #define FLYREC_CAPTURE_SOURCE_H
 
 #include "base/text.h"
+#include "capture/coverage-log.h"
 #include "format/names.h"
 #include "kernel/holdings.h"
 #include "kernel/tasks.h"
@@ -18,6 +19,7 @@ struct source {
 	struct holdings *holdings;
 	struct names *names;
 	struct progress *progress;
+	struct coverage_log *coverage; /* the caller sets it, for a source that will record */
 
 	struct instance *held[HOLDINGS_MAX]; /* in the order of the holdings */
 	/* The recorded instances, the main one first, and their names in a file. */
@@ -30,8 +32,9 @@ struct source {
 	struct top_level_state top_at_start; /* zero unless the session looks at it */
 	bool flight;
 	bool tracing_on;
-	bool of_last_boot; /* this boot's tasks say nothing of its events */
-	bool holds_undo;   /* the undo steps are from this boot, and this session runs them */
+	uint64_t seen_on_at; /* by source_now(): when a check last found tracing on */
+	bool of_last_boot;   /* this boot's tasks say nothing of its events */
+	bool holds_undo;     /* the undo steps are from this boot, and this session runs them */
 };
 
 void source_init(struct source *source, struct holdings *holdings, struct names *names, bool flight,
@@ -58,6 +61,13 @@ void source_scan_tasks(struct source *source);
 
 /* Rescans /proc, for when forks and renames may have been missed. */
 void source_scan_tasks_again(struct source *source);
+
+/* Looks up the cgroups that no event has told. */
+void source_place_tasks(struct source *source);
+
+/* The trace's clock, rounded down and up. It is 0 for a source without rings. */
+uint64_t source_now(const struct source *source);
+uint64_t source_now_at_most(const struct source *source);
 
 /* A buffer that is shared with its owner is never turned off. */
 int source_set_tracing(struct source *source, bool on, struct error *error);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/mistakes.h"
+#include "capture/own-events.h"
 
 struct watched_event {
 	uint32_t id;
@@ -31,6 +32,18 @@ static int add_event(struct event_triggers *triggers, const char *event,
 	return event_get_id(triggers->alarm, event, &events[index].id, error);
 }
 
+static int listen_to(const struct settings *settings, const char *event,
+		     const struct trigger_spec *spec, struct trigger_events *events,
+		     struct error *error)
+{
+	CLEANUP(buffer_clear) struct buffer filter = { 0 };
+
+	own_events_trigger_filter(settings, event, spec->filter, &filter);
+	if (filter.failed)
+		return error_no_memory(error);
+	return filtered_events_add(&events->heard, event, buffer_text(&filter), error);
+}
+
 /* Each filter is tried alone, so that the kernel explains the one that is wrong. */
 static int add_trigger(struct event_triggers *triggers, const struct setup *setup,
 		       const struct trigger_spec *spec, struct trigger_events *events,
@@ -50,8 +63,7 @@ static int add_trigger(struct event_triggers *triggers, const struct setup *setu
 
 	for (size_t i = 0; i < matched.count; i++)
 		if (add_event(triggers, matched.items[i], spec, error) < 0 ||
-		    filtered_events_add(&events->heard, matched.items[i], spec->filter, error) <
-			    0 ||
+		    listen_to(setup->settings, matched.items[i], spec, events, error) < 0 ||
 		    filtered_events_add(&events->recorded, matched.items[i], spec->filter, error) <
 			    0)
 			return -1;

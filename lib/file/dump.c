@@ -135,7 +135,7 @@ int part_measure_dump(struct part *part, struct error *error)
 
 static uint64_t header_size(const struct part *part)
 {
-	return part_metadata_size(part) + names_text_size(part->names) +
+	return part_metadata_size(part) + part_names_size(part) + part->header.coverage.text.size +
 	       part->header.other_options.size + part->header.stream_count * CPUSTAT_SIZE +
 	       part->layout.size;
 }
@@ -151,6 +151,7 @@ static void count_events(const struct part *part, const struct pages *from,
 {
 	stat->lost = tally->lost;
 	stat->wrapped = tally->wrapped || first > 0;
+	stat->trimmed = tally->trimmed;
 	memcpy(stat->kernel, tally->text, sizeof(stat->kernel));
 
 	for (size_t i = 0; i < from->size / part->layout.size; i++) {
@@ -223,6 +224,21 @@ static int write_stream(const struct part *part, uint32_t index, struct encoding
 	return stream.size == planned->size ? 0 : -1;
 }
 
+/* The window's end could not be read from the rings. */
+static void add_missing_ends(struct part *part)
+{
+	for (uint32_t index = 0; index < part->header.stream_count; index++) {
+		struct hole hole = { BEFORE_THE_FILE, UNTIL_THE_END, index, HOLE_UNWRITTEN,
+				     UNCOUNTED };
+		size_t count = count_pages(part, index);
+
+		if (count)
+			hole.from = page_last_time(&part->layout,
+						   part->memory[index].memory[count - 1]);
+		hole_encode(hole, &part->header.coverage.text);
+	}
+}
+
 static int write_all(struct part *part)
 {
 	CLEANUP(clear_encoding) struct encoding encoding = { 0 };
@@ -243,6 +259,7 @@ static int write_as_owner(void *context, struct error *error)
 	struct part *part = context;
 	struct allowance allowance;
 	struct error shortage = { 0 };
+	uint64_t room;
 
 	part->fd = location_create_file(&part->location, SUFFIX_PART, error);
 	if (part->fd < 0)
@@ -264,10 +281,13 @@ static int write_as_owner(void *context, struct error *error)
 	if (part->counts->pages_dropped) {
 		progress_lose_count(part->progress);
 		progress_warn(part->progress, WINDOW_END_IS_MISSING);
+		add_missing_ends(part);
 	}
 
-	if (plan_streams(part, part->counts, allowance.bytes - header_size(part) - SLACK, error) <
-	    0)
+	room = allowance.bytes - header_size(part) - SLACK;
+	if (part->max_size)
+		room = MIN(room, subtract_or_zero(part->max_size, header_size(part)));
+	if (plan_streams(part, part->counts, room, error) < 0)
 		return -1;
 	return write_all(part) < 0 ? part_error(part, "write", error) : 0;
 }

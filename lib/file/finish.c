@@ -16,6 +16,7 @@
 struct plan {
 	bool new_metadata;
 	bool tgids;
+	bool history;
 	uint64_t names_limit;
 	bool keep_gaps;
 };
@@ -61,6 +62,9 @@ static int encode_header(struct part *part, const struct plan *plan, struct jour
 	buffer_clear(&header->tgids);
 	if (plan->tgids)
 		names_encode_tgids(part->names, &header->tgids);
+	buffer_clear(&header->task_history.text);
+	if (plan->history)
+		names_encode_history(part->names, &header->task_history.text);
 
 	trailer = patch->size;
 	header_encode_trailer(header, journal->patch_offset + trailer, patch);
@@ -119,21 +123,12 @@ static int write_journal(struct part *part, const struct plan *plan)
 	return journal_write(part->fd, &journal);
 }
 
-static int replay(const struct part *part)
-{
-	CLEANUP(journal_clear) struct journal journal = { 0 };
-	int found = journal_read(part->fd, &journal);
-
-	if (found == 0)
-		errno = EIO;
-	return found > 0 ? replay_journal(part->fd, &journal) : -1;
-}
-
 /* The bytes that --max-size leaves for task names. Tasks without events are trimmed by now. */
 static uint64_t room_for_names(const struct part *part, const struct plan *plan)
 {
 	uint64_t metadata = plan->new_metadata ? part_metadata_size(part) : part->map.names;
-	uint64_t trailer = part->map.end - part->map.trailer + part->header.other_options.size;
+	uint64_t trailer = subtract_or_zero(part->header_size, part->map.names) +
+			   part->header.other_options.size;
 	uint64_t rest = metadata + trailer + KIB + part_data_size(part);
 	uint64_t room = subtract_or_zero(round_down(part->max_size, part->layout.size), rest);
 
@@ -154,11 +149,12 @@ static void make_lean(struct part *part, struct plan *plan)
 
 	limit = MIN(MIN(part->slots_size, PART_RESERVED_NAMES), room_for_names(part, &lean));
 
-	if (plan->new_metadata || plan->tgids || names_text_size(part->names) > limit)
+	if (plan->new_metadata || plan->tgids || plan->history ||
+	    names_text_size(part->names) > limit)
 		progress_warn(part->progress,
 			      "there was no room for some task names or symbols that "
 			      "came during the recording");
-	plan->new_metadata = plan->tgids = false;
+	plan->new_metadata = plan->tgids = plan->history = false;
 	plan->names_limit = limit;
 }
 
@@ -166,7 +162,9 @@ static void make_lean(struct part *part, struct plan *plan)
 static bool has_room(const struct part *part, const struct plan *plan)
 {
 	uint64_t metadata = plan->new_metadata ? part_metadata_size(part) : 0;
-	uint64_t names = subtract_or_zero(names_text_size(part->names), PART_RESERVED_NAMES);
+	uint64_t names =
+		subtract_or_zero(names_text_size(part->names), PART_RESERVED_NAMES) +
+		subtract_or_zero(names_history_size(part->names), part->header.task_history.room);
 
 	return io_free_space(part->fd) >= 2 * (metadata + names);
 }
@@ -190,9 +188,9 @@ static int finish_regions(struct part *part, struct plan *plan, struct error *er
 	}
 
 	/* The file is not a valid trace now, so retry once in case the error is transient. */
-	if (replay(part) < 0) {
+	if (replay_stored_journal(part->fd) < 0) {
 		part_error(part, "complete", error);
-		if (replay(part) < 0)
+		if (replay_stored_journal(part->fd) < 0)
 			return -1;
 	}
 
@@ -232,6 +230,7 @@ static struct plan full_plan(struct part *part)
 
 	return (struct plan){ .new_metadata = part->has_new_metadata,
 			      .tgids = part->with_tgids,
+			      .history = names_history_size(part->names) > 0,
 			      .names_limit = HEADER_MAX_SIZE / 2 };
 }
 
@@ -292,6 +291,8 @@ static int finish_contents(struct part *part, struct error *error)
 
 	if (!part->live)
 		return 0;
+	if (part_settle_header(part, error) < 0 && part->header_is_torn)
+		return -1;
 	if (settle_chunks(part) < 0)
 		return part_error(part, "complete", error);
 
@@ -301,9 +302,10 @@ static int finish_contents(struct part *part, struct error *error)
 		if (count_events(part, &part->streams[index], exact, error) < 0)
 			return -1;
 
+	part_add_last_holes(part);
 	plan = full_plan(part);
 	plan.names_limit = room_for_names(part, &plan);
-	if (names_text_size(part->names) > plan.names_limit)
+	if (names_text_size(part->names) + names_history_size(part->names) > plan.names_limit)
 		make_lean(part, &plan);
 	part->header.latency = part->latency_text.data != NULL;
 	if (part->region_size && !part->header.latency)

@@ -243,6 +243,16 @@ int journal_read(int fd, struct journal *journal)
 	return read_body(fd, journal, footer);
 }
 
+int replay_stored_journal(int fd)
+{
+	CLEANUP(journal_clear) struct journal journal = { 0 };
+	int found = journal_read(fd, &journal);
+
+	if (found == 0)
+		errno = EIO;
+	return found > 0 ? replay_journal(fd, &journal) : -1;
+}
+
 int journal_set_moved(int fd, struct journal *journal, uint64_t moved)
 {
 	char bytes[WORD_SIZE];

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * The journal: all that is needed to finish a file, stored at its end. From the first change to the
- * header until the last gap is closed, the file is not a valid trace, and the journal repairs it.
+ * The journal: all that is needed to finish a file or to give it a new header, stored at its end.
+ * From the first change to the header until the last gap is closed, the file is not a valid trace,
+ * and the journal repairs it.
  * The functions return -1 with errno set.
  */
 #ifndef FLYREC_FILE_JOURNAL_H
@@ -52,6 +53,8 @@ int journal_set_moved(int fd, struct journal *journal, uint64_t moved);
  * and begun again, so an ordinary stop and a recovery both run it.
  */
 int replay_journal(int fd, struct journal *journal);
+/* The same for the journal that the file ends in. */
+int replay_stored_journal(int fd);
 
 void journal_clear(struct journal *journal);
 

@@ -28,7 +28,9 @@ struct tally {
 	uint64_t read;
 	uint64_t lost;
 	uint64_t waiting;
-	bool wrapped; /* in a dump: older events were overwritten */
+	uint64_t time; /* of these counts at the latest, by the trace's clock; or 0 */
+	bool wrapped;  /* in a dump: older events were overwritten */
+	bool trimmed;  /* or they were not asked for */
 	char text[CPUSTAT_KERNEL_SIZE];
 };
 
@@ -40,6 +42,8 @@ struct checkpoint {
 	bool pages_dropped; /* the rings had events that did not reach the output */
 	unsigned int backlog_percent;
 	struct wall_clock wall_clock;
+	const struct buffer *coverage; /* these two are NULL if the file has none */
+	const struct buffer *other_options;
 	struct file_order order; /* if it has a reason, later pages go into a new file */
 	struct tally tallies[];	 /* one for each stream */
 };

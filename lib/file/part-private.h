@@ -2,7 +2,7 @@
 /*
  * The inside of a part, for this folder only. A streamed file is a valid trace at every moment:
  *
- *   header | more names ... | CPU 0's region ... | CPU 1's region ... | reserve
+ *   header | room to grow | CPU 0's region ... | CPU 1's region ... | reserve
  *
  * A file system without sparse files gets a spool file for each CPU instead of a region. A
  * compressed file has the same layout, with chunks in place of the pages.
@@ -13,9 +13,12 @@
 #include "base/credentials.h"
 #include "file/location.h"
 #include "file/pages.h"
+#include "file/part.h"
 #include "format/names.h"
 #include "format/page.h"
 #include "status/progress.h"
+
+#include <stdatomic.h>
 
 /* A new file that is being filled, to take the partial file's place. */
 #define SUFFIX_COPY SUFFIX_PART ".all"
@@ -24,6 +27,12 @@
 
 /* Blocks for this many bytes of names are reserved at the start, so a full disk can finish. */
 #define PART_RESERVED_NAMES (256 * KIB)
+
+/* Formats and symbols, encoded for the start of a file. */
+struct packed_metadata {
+	struct buffer bytes;
+	uint64_t edition;
+};
 
 /* The first three go with a stream's size, sealed and synced. */
 struct chunk_counts {
@@ -56,7 +65,17 @@ struct stream {
 	bool chunked;
 	struct chunk_counts chunks;
 	struct tail tail;
-	size_t left_out; /* of a dump's pages: the oldest, for which there is no room */
+	size_t left_out;    /* of a dump's pages: the oldest, for which there is no room */
+	uint64_t unwritten; /* events after its last page that the file refused; or UNCOUNTED */
+	uint64_t unwritten_until;
+};
+
+/* Where the pieces of a partial file's header lie. */
+struct live_layout {
+	struct header_map map;
+	uint64_t slots_offset;
+	uint64_t slots_size;
+	struct buffer trailer;
 };
 
 struct part {
@@ -77,6 +96,7 @@ struct part {
 	struct buffer packed_metadata; /* as it will be in a compressed file */
 	struct buffer used_symbols;
 	uint64_t metadata_edition; /* of the one on disk */
+	uint64_t created_edition;  /* that it began with, whole or not */
 	bool defers_symbols;
 	struct file_range missing_symbols;
 	struct names *names;
@@ -107,6 +127,14 @@ struct part {
 	uint64_t slots_offset;
 	uint64_t slots_size;
 	struct buffer trailer; /* as it is on disk */
+	uint64_t history_edition;
+	struct packed_metadata next_metadata;
+	bool needs_new_layout;
+	bool header_is_torn;	   /* a journal has yet to be replayed */
+	atomic_size_t header_size; /* if it were finished now, without names and their history */
+
+	bool is_cut_short; /* nothing is known of what came after its pages */
+	enum hole_cause cut_by;
 };
 
 /* The bytes that a stream takes in the finished file, where each begins on a page. */
@@ -132,8 +160,25 @@ void part_roll_back(struct part *part);
 
 int part_write_first_header(struct part *part, struct error *error);
 
-/* Rewrites the header on disk to cover the synced pages, their stats and the task names. */
-int part_update_header(struct part *part, struct error *error);
+/*
+ * Brings the header on disk up to date with the synced pages, their stats, the names and the notes.
+ * If the part @finishes_next, that is not worth a new layout.
+ */
+int part_update_header(struct part *part, bool finishes_next, struct error *error);
+/* Completes the writing of a new layout, if that has failed half way. */
+int part_settle_header(struct part *part, struct error *error);
+/* Takes over the layout's trailer. */
+void part_take_layout(struct part *part, struct live_layout *layout);
+/* Takes over @text, unless it has failed. */
+void part_replace_text(struct part *part, struct header_text *old, struct buffer *text);
+
+bool part_leaves_symbols_out(const struct part *part, struct metadata_view metadata);
+/* For a part that is being written. It touches nothing that the sync thread owns. */
+void part_pack_metadata(const struct part *part, struct metadata_view metadata,
+			struct packed_metadata *packed);
+
+/* holes.c: states what the file lacks after each stream's last page. */
+void part_add_last_holes(struct part *part);
 
 /* Makes @header the new metadata, with @symbols in place of its own unless that is NULL. */
 void part_choose_metadata(struct part *part, const struct header *header,
@@ -150,9 +195,6 @@ uint64_t part_size_without_names(const struct part *part);
 /* Where the last region ends and the reserve begins. */
 uint64_t part_tail(const struct part *part);
 
-/* The offset of the task names that the header has no slot for. */
-uint64_t part_annex(const struct part *part);
-
 /* Reads the header's version text. Returns -1 for a partial file of an unknown layout. */
 int part_parse_version(struct part *part, struct error *error);
 
@@ -162,7 +204,7 @@ int geometry_reserve(struct part *part, struct error *error);
 uint64_t geometry_largest_file(int fd);
 
 /* Encodes the trailer as it is now. Returns the offset of the CPU table in @out. */
-size_t part_encode_trailer(struct part *part, struct buffer *out);
+size_t part_encode_trailer(struct part *part, uint64_t offset, struct buffer *out);
 
 /* spool.c. Reopening leaves the stream without a descriptor if the CPU never had a spool. */
 int spool_create(struct part *part, uint32_t index, struct error *error);
@@ -224,6 +266,10 @@ typedef int page_visit_fn(void *context, const struct page_layout *layout, const
  */
 int readback_walk(const struct part *part, const struct stream *stream, uint64_t *position,
 		  uint64_t end, uint64_t most, page_visit_fn *visit, void *context);
+
+/* Calls @visit for the last page, or for those of the last chunk. */
+int readback_last_pages(const struct part *part, const struct stream *stream, page_visit_fn *visit,
+			void *context);
 
 /* Extends a stream over the whole pages or chunks that follow it within @room. */
 int readback_take_later(const struct part *part, struct stream *stream, uint64_t room);

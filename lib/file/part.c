@@ -84,6 +84,7 @@ void part_free(struct part *part)
 	buffer_clear(&part->used_symbols);
 	buffer_clear(&part->packed_metadata);
 	buffer_clear(&part->trailer);
+	buffer_clear(&part->next_metadata.bytes);
 	buffer_clear(&part->latency_text);
 	free(part);
 }
@@ -143,25 +144,24 @@ void part_set_remark(struct part *part, const char *remark)
 	text_format(part->header.remark, sizeof(part->header.remark), "%s", remark);
 }
 
-static void drop_options_if_failed(struct part *part)
+void part_set_coverage(struct part *part, const struct buffer *text)
 {
-	if (part->header.other_options.failed) {
-		buffer_clear(&part->header.other_options);
-		progress_warn(part->progress, "there was no memory for the processes' mappings");
-	}
-}
+	CLEANUP(buffer_clear) struct buffer copy = { .failed = text->failed };
 
-void part_set_process_maps(struct part *part, struct process_maps *maps)
-{
-	process_maps_encode(maps, &part->header.other_options);
-	drop_options_if_failed(part);
+	buffer_add_text(&copy, buffer_text(text));
+	if (copy.failed)
+		progress_lose_count(part->progress);
+	part_replace_text(part, &part->header.coverage, &copy);
 }
 
 void part_set_other_options(struct part *part, const struct buffer *options)
 {
 	buffer_truncate(&part->header.other_options, 0);
 	buffer_add(&part->header.other_options, options->data, options->size);
-	drop_options_if_failed(part);
+	if (options->failed || part->header.other_options.failed) {
+		buffer_clear(&part->header.other_options);
+		progress_warn(part->progress, "there was no memory for the processes' mappings");
+	}
 }
 
 bool part_is_deleted(const struct part *part)
@@ -222,13 +222,13 @@ uint64_t part_data_size(const struct part *part)
 
 uint64_t part_names_size(const struct part *part)
 {
-	return names_text_size(part->names) * (part->with_tgids ? 2 : 1);
+	return names_text_size(part->names) * (part->with_tgids ? 2 : 1) +
+	       names_history_size(part->names);
 }
 
 static uint64_t header_size_without_names(const struct part *part)
 {
-	return part->map.names + part->symbol_reserve + (part->map.end - part->map.trailer) +
-	       HEADER_SLACK;
+	return part->header_size + part->symbol_reserve + HEADER_SLACK;
 }
 
 uint64_t part_size_without_names(const struct part *part)
@@ -291,15 +291,11 @@ static int create_as_owner(void *context, struct error *error)
 
 int part_create(struct part *part, struct metadata_view metadata, struct error *error)
 {
-	uint64_t room = MIN(io_free_space(part->location.dir_fd),
-			    part->max_size ? part->max_size : UINT64_MAX);
-	uint64_t symbols = storage_guess_size(&part->header.storage, metadata.header->symbols.size);
-
-	/* Keep all symbols for a power cut, unless they would crowd out the events. */
-	bool crowded = metadata.only_used_symbols && symbols > room / 4;
+	bool crowded = part_leaves_symbols_out(part, metadata);
 
 	part_choose_metadata(part, metadata.header, crowded ? &part->used_symbols : NULL);
 	part->metadata_edition = metadata.edition - crowded;
+	part->created_edition = metadata.edition;
 	part->symbol_reserve = crowded ? part->max_size / 8 : 0;
 	return credentials_run(part->owner, create_as_owner, part, error);
 }
@@ -311,9 +307,10 @@ int part_continue(struct part *part, const struct checkpoint *boundary, struct e
 
 		part->streams[index].read_earlier = tally->read;
 		part->streams[index].stat.earlier = tally->read + tally->lost;
+		memcpy(part->streams[index].stat.kernel, tally->text, CPUSTAT_KERNEL_SIZE);
 	}
 
-	return part_update_header(part, error) < 0 ? -1 : part_sync_creation(part, error);
+	return part_update_header(part, false, error) < 0 ? -1 : part_sync_creation(part, error);
 }
 
 int part_sync_creation(const struct part *part, struct error *error)

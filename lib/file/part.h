@@ -11,9 +11,9 @@
 #include "base/credentials.h"
 #include "file/location.h"
 #include "file/pages.h"
+#include "format/coverage.h"
 #include "format/names.h"
 #include "format/page.h"
-#include "format/process-maps.h"
 #include "status/progress.h"
 
 struct part;
@@ -60,11 +60,15 @@ struct names *part_names(struct part *part);
 void part_set_date(struct part *part, int64_t date_us);
 void part_set_trigger(struct part *part, const struct firing *trigger);
 
-/* Not between the creation and the last checkpoint, when no field of the header may move. */
+/* While a writer runs, these come with its checkpoints instead. */
 void part_set_wall_clock(struct part *part, const struct wall_clock *wall_clock);
 void part_set_remark(struct part *part, const char *remark);
-void part_set_process_maps(struct part *part, struct process_maps *maps);
+void part_set_coverage(struct part *part, const struct buffer *text);
+
 void part_set_other_options(struct part *part, const struct buffer *options);
+
+/* Nothing is known of what came after the pages that the part has when it is finished. */
+void part_set_cut_short(struct part *part, enum hole_cause cause);
 
 /* Someone has deleted the open file. Its pages are still there, and finishing makes it again. */
 bool part_is_deleted(const struct part *part);
@@ -134,6 +138,10 @@ int part_go_on(struct part *part, struct error *error);
 
 /* What a stream of such a file holds, and how many events came before the file. */
 const struct cpustat *part_stream_counts(const struct part *part, uint32_t index);
+
+/* After a crash: whether events have left the @ring and not reached such a file. */
+bool part_find_crash_hole(const struct part *part, uint32_t index, const struct tally *ring,
+			  struct hole *hole);
 
 /* Tells such a file how many events have been read from a stream's ring by now. */
 void part_set_read(struct part *part, uint32_t index, uint64_t read);

@@ -143,6 +143,18 @@ int readback_walk(const struct part *part, const struct stream *stream, uint64_t
 	return 0;
 }
 
+int readback_last_pages(const struct part *part, const struct stream *stream, page_visit_fn *visit,
+			void *context)
+{
+	CLEANUP(clear_readback) struct readback reader = { part, stream, .end = stream->size };
+	uint64_t last = stream->chunked ? 0 : subtract_or_zero(stream->size, part->layout.size);
+	struct chunk_head head;
+
+	while (stream->chunked && pass_chunk(&reader, &head) > 0 && reader.position < stream->size)
+		last = reader.position;
+	return readback_walk(part, stream, &last, stream->size, UINT64_MAX, visit, context);
+}
+
 static int count_page(void *context, const struct page_layout *layout, const uint8_t *page)
 {
 	struct cpustat *stat = context;

@@ -47,21 +47,43 @@ static int resume_finishing(struct part *part, uint64_t trace_id, struct error *
 	return read_header(part, error);
 }
 
+/* Earlier releases put the names that had no slot in blocks after the header. */
 static int load_names(struct part *part, struct error *error)
 {
 	char block[NAMES_BLOCK_SIZE + 1] = "";
 
-	part->slots_size = round_down(part->header.names.size, NAMES_BLOCK_SIZE);
 	names_parse(part->names, buffer_text(&part->header.names), TIME_OF_SAVED_NAMES);
-
-	for (uint64_t at = part_annex(part); at < PART_FIRST_REGION; at += NAMES_BLOCK_SIZE) {
+	for (uint64_t at = round_up(part->map.end, NAMES_BLOCK_SIZE); at < PART_FIRST_REGION;
+	     at += NAMES_BLOCK_SIZE) {
 		if (io_read_at(part->fd, block, NAMES_BLOCK_SIZE, at) < 0)
 			return errno == ENODATA ? 0 : error_errno(error, "cannot read its names");
 		if (!block[0])
 			break;
 		names_parse(part->names, block, TIME_OF_SAVED_NAMES);
 	}
+	return 0;
+}
 
+/* Without a trailer to compare with, the first checkpoint gives the header a new layout. */
+static int load_layout(struct part *part, struct error *error)
+{
+	struct live_layout layout = { .map = part->map };
+	uint64_t end = MAX(part->map.end, part->map.tables_end);
+	char *trailer =
+		buffer_extend(&layout.trailer, (size_t)subtract_or_zero(MIN(end, HEADER_MAX_SIZE),
+									part->map.trailer));
+
+	if (!trailer || io_read_at(part->fd, trailer, layout.trailer.size, part->map.trailer) < 0)
+		buffer_clear(&layout.trailer);
+	layout.slots_offset =
+		round_up(part->map.names + header_names_prefix(&part->header), NAMES_SLOT_SIZE);
+	layout.slots_size = round_down(subtract_or_zero(part->map.trailer, layout.slots_offset),
+				       NAMES_BLOCK_SIZE);
+	part_take_layout(part, &layout);
+
+	if (load_names(part, error) < 0)
+		return -1;
+	names_parse_history(part->names, buffer_text(&part->header.task_history.text), false);
 	return 0;
 }
 
@@ -283,8 +305,10 @@ static int reopen_as_owner(void *context, struct error *error)
 		return -1;
 	if (!part->live)
 		part->region_size = 0;
-	if (part->live && load_names(part, error) < 0)
+	if (part->live && load_layout(part, error) < 0)
 		return -1;
+	/* Until a last checkpoint says otherwise, the pages end where their writer died. */
+	part_set_cut_short(part, HOLE_CRASH);
 	if (load_streams(part, error) < 0)
 		return -1;
 	return part_sync_pages(part, error);
@@ -312,28 +336,13 @@ int part_open_existing(struct part *part, struct error *error)
 	return credentials_run(part->owner, open_as_owner, part, error);
 }
 
-/* A checkpoint rewrites the trailer in place, so this build must encode it at the same size. */
 int part_go_on(struct part *part, struct error *error)
 {
-	CLEANUP(buffer_clear) struct buffer trailer = { 0 };
-
 	if (!part->live || part->renamed)
 		return error_set(error, "%s is complete already", part->location.path);
 
-	part_encode_trailer(part, &trailer);
-	if (trailer.failed || !buffer_extend(&part->trailer, trailer.size))
-		return error_no_memory(error);
-	if (io_read_at(part->fd, part->trailer.data, trailer.size, part->map.trailer) < 0)
-		return part_error(part, "read", error);
-	if (part->map.trailer + trailer.size != MAX(part->map.end, part->map.tables_end))
-		return error_set(error, "another version of flyrec began %s", part->location.path);
-
-	part->map.end = part->map.trailer + trailer.size;
-	part->slots_offset =
-		round_up(part->map.names + header_names_prefix(&part->header), NAMES_SLOT_SIZE);
-	part->slots_size = round_down(part->map.trailer - part->slots_offset, NAMES_BLOCK_SIZE);
 	part->largest_file = geometry_largest_file(part->fd);
-	part->resumed = false;
+	part->resumed = part->is_cut_short = false;
 	buffer_clear(&part->header.names);
 	space_release(part);
 	return 0;

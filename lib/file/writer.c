@@ -39,6 +39,8 @@ struct writer {
 	struct packer *packer; /* or NULL */
 	uint8_t *spare;	       /* two pages */
 	int64_t saved;
+	uint64_t edition;
+	struct packed_metadata metadata; /* for the next checkpoint */
 
 	/* While syncing, the sync thread owns the header, the stats and the synced sizes. */
 	struct worker *syncer;
@@ -74,7 +76,7 @@ static void sync_part(void *context)
 	if (!writer->pages_failed && writer->checkpoint_time) {
 		if (!part->resumed)
 			trim_names_at_checkpoint(part, forget_tasks, writer);
-		if (part_update_header(part, &writer->sync_error) == 0)
+		if (part_update_header(part, false, &writer->sync_error) == 0)
 			progress_note_checkpoint(part->progress, writer->checkpoint_time);
 	}
 
@@ -372,6 +374,28 @@ int64_t writer_saved(const struct writer *writer)
 	return writer->saved;
 }
 
+uint64_t writer_edition(const struct writer *writer)
+{
+	return writer->edition;
+}
+
+void writer_set_metadata(struct writer *writer, struct metadata_view metadata)
+{
+	writer->edition = metadata.edition;
+	if (!writer->part->resumed)
+		part_pack_metadata(writer->part, metadata, &writer->metadata);
+}
+
+/* Pages that were thrown away may have had marks of overruns, which would belong in the count. */
+static void note_unwritten(const struct part *part, struct stream *stream,
+			   const struct tally *tally, uint64_t events)
+{
+	bool counted = !part->resumed && !tally->lost && progress_is_exact(part->progress);
+
+	stream->unwritten = events && !counted ? UNCOUNTED : events;
+	stream->unwritten_until = tally->time;
+}
+
 /* As long as every page that was read gets written, the kernel's event count is the file's. */
 static int count_stream(struct writer *writer, const struct checkpoint *checkpoint, uint32_t index,
 			struct error *error)
@@ -399,7 +423,11 @@ static int count_stream(struct writer *writer, const struct checkpoint *checkpoi
 	stat->lost = MAX(stat->lost, subtract_or_zero(stream->offered, stat->events));
 	stat->lost_exact = exact;
 	stat->wrapped = tally->wrapped;
+	stat->trimmed = tally->trimmed;
 	stream->tail.counted = stream->tail.events;
+	if (writer->stopped || checkpoint->pages_dropped)
+		note_unwritten(part, stream, tally,
+			       subtract_or_zero(read + tally->waiting, stat->events));
 
 	/* The kernel's text has the time in it, which alone is not worth a write and a sync. */
 	if (stream->offered != offered || !stat->kernel[0] || checkpoint->last ||
@@ -408,14 +436,29 @@ static int count_stream(struct writer *writer, const struct checkpoint *checkpoi
 	return 0;
 }
 
+static void take_notes(struct writer *writer, const struct checkpoint *checkpoint)
+{
+	struct part *part = writer->part;
+
+	if (checkpoint->wall_clock.count)
+		part_set_wall_clock(part, &checkpoint->wall_clock);
+	if (checkpoint->coverage)
+		part_set_coverage(part, checkpoint->coverage);
+	if (checkpoint->other_options)
+		part_set_other_options(part, checkpoint->other_options);
+	if (writer->metadata.bytes.size || writer->metadata.bytes.failed) {
+		buffer_move(&part->next_metadata.bytes, &writer->metadata.bytes);
+		part->next_metadata.edition = writer->metadata.edition;
+	}
+	part->is_cut_short &= !checkpoint->last;
+}
+
 static void count_streams(struct writer *writer, const struct checkpoint *checkpoint)
 {
-	struct wall_clock *wall_clock = &writer->part->header.wall_clock;
+
 	struct error error;
 
-	/* A file that began without the time of day has no room for it. */
-	if (wall_clock->count && checkpoint->wall_clock.count)
-		*wall_clock = checkpoint->wall_clock;
+	take_notes(writer, checkpoint);
 
 	for (uint32_t index = 0; index < writer->part->header.stream_count; index++) {
 		if (count_stream(writer, checkpoint, index, &error) < 0) {
@@ -427,13 +470,15 @@ static void count_streams(struct writer *writer, const struct checkpoint *checkp
 
 static void checkpoint_and_wait(struct writer *writer, const struct checkpoint *checkpoint)
 {
+	bool finishes_next = writer->stopped || (checkpoint->last &&
+						 !progress_wants_successor(writer->part->progress));
 	struct error error;
 
 	join_sync(writer, true);
 	if (part_sync_pages(writer->part, &error) < 0)
 		give_up(writer, &error);
 	count_streams(writer, checkpoint);
-	if (part_update_header(writer->part, &error) < 0)
+	if (part_update_header(writer->part, finishes_next, &error) < 0)
 		give_up(writer, &error);
 	if (!writer->stopped && !checkpoint->pages_dropped)
 		progress_note_checkpoint(writer->part->progress, checkpoint->time);
@@ -459,6 +504,8 @@ void writer_switch(struct writer *writer, struct part *part)
 {
 	io_close(&writer->direct_fd);
 	writer->part = part;
+	writer->edition = part->created_edition;
+	buffer_clear(&writer->metadata.bytes);
 	if (part->region_size && !writer->packer)
 		writer->direct_fd = location_open_direct(&part->location, part->fd);
 }
@@ -502,6 +549,7 @@ void writer_stop(struct writer *writer)
 
 	worker_stop(writer->syncer);
 	sem_destroy(&writer->sync_done);
+	buffer_clear(&writer->metadata.bytes);
 	packer_free(writer->packer);
 	free(writer->spare);
 	io_close(&writer->direct_fd);

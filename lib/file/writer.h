@@ -25,6 +25,10 @@ ssize_t writer_append(struct writer *writer, const struct pages *pages, struct e
 /* By how much all the pages so far were larger than what they took on disk. */
 int64_t writer_saved(const struct writer *writer);
 
+/* The edition of the formats and symbols that the part has, or gets at the next checkpoint. */
+uint64_t writer_edition(const struct writer *writer);
+void writer_set_metadata(struct writer *writer, struct metadata_view metadata);
+
 /* After a failure, checkpoints still count what is lost. */
 int writer_checkpoint(struct writer *writer, const struct checkpoint *checkpoint,
 		      struct error *error);

@@ -12,6 +12,7 @@
 #define LOWER_BOUND "at least "
 #define EARLIER_LABEL "events before file: "
 #define WRAPPED_LINE "wrapped: yes\n"
+#define TRIMMED_LINE "trimmed: yes\n"
 #define OVERRUN_LABEL "overrun: "
 
 /* Each count has at most 20 digits and a newline. */
@@ -31,8 +32,9 @@ void cpustat_encode(const struct cpustat *stat, uint32_t cpu, bool padded, char 
 	if (stat->earlier)
 		text_format(strchr(out, '\0'), CPUSTAT_SIZE - strlen(out),
 			    EARLIER_LABEL "%" PRIu64 "\n", stat->earlier);
-	if (stat->wrapped)
-		text_format(strchr(out, '\0'), CPUSTAT_SIZE - strlen(out), WRAPPED_LINE);
+	if (stat->wrapped || stat->trimmed)
+		text_format(strchr(out, '\0'), CPUSTAT_SIZE - strlen(out), "%s",
+			    stat->wrapped ? WRAPPED_LINE : TRIMMED_LINE);
 
 	if (padded) {
 		size_t length = strlen(out);
@@ -95,8 +97,8 @@ bool cpustat_shows_wrap(const char *text, uint64_t marked)
 	struct cpustat stat;
 
 	cpustat_decode(text, &stat);
-	if (stat.wrapped)
-		return true;
+	if (stat.wrapped || stat.trimmed)
+		return stat.wrapped;
 	if (!strstr(text, "\n" LOST_LABEL))
 		return overwritten > marked;
 
@@ -115,6 +117,7 @@ void cpustat_decode(const char *text, struct cpustat *stat)
 	text_find_number(text, EARLIER_LABEL, &stat->earlier);
 	cpustat_find_losses(text, &stat->lost, &stat->lost_exact);
 	stat->wrapped = strstr(text, "\n" WRAPPED_LINE) != NULL;
+	stat->trimmed = strstr(text, "\n" TRIMMED_LINE) != NULL;
 
 	text_format(stat->kernel, sizeof(stat->kernel), "%s", kernel ? kernel + 1 : "");
 	own = strstr(stat->kernel, BYTES_LABEL);

@@ -17,6 +17,7 @@ struct cpustat {
 	bool lost_exact;
 	uint64_t earlier; /* events, kept or lost, that the session's earlier files account for */
 	bool wrapped;	  /* older events were overwritten or left out before the first page */
+	bool trimmed;	  /* or they were not asked for */
 };
 
 /* With @padded the text always has the same length, so that it can be rewritten in place. */

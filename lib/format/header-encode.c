@@ -239,9 +239,29 @@ static void put_stats(const struct encoder *encoder, const struct header *header
 	}
 }
 
+/* These come after all other CPUSTATs, since trace-cmd prints those as one string. */
+static void put_lines(const struct encoder *encoder, const struct header *header, const char *label,
+		      const struct header_text *lines)
+{
+	size_t size = MAX(lines->text.size, header_is_partial(header) ? lines->room : 0);
+
+	encoder->out->failed |= lines->text.failed;
+	if (!size)
+		return;
+
+	encode_number(encoder, HEADER_OPTION_CPUSTAT, 2);
+	encode_number(encoder, strlen(label) + size + 2, 4);
+	encode_string(encoder, "");
+	buffer_add_text(encoder->out, label);
+	buffer_add_text(encoder->out, buffer_text(&lines->text));
+	buffer_fill(encoder->out, 0, size - lines->text.size + 1);
+}
+
 void encode_options(const struct encoder *encoder, const struct header *header)
 {
 	put_stats(encoder, header);
+	put_lines(encoder, header, HEADER_COVERAGE, &header->coverage);
+	put_lines(encoder, header, HEADER_TASK_HISTORY, &header->task_history);
 	put_text_option(encoder, HEADER_OPTION_TRACECLOCK, header->latency ? "" : header->clocks);
 	put_text_option(encoder, HEADER_OPTION_UNAME, header->uname);
 	put_text_option(encoder, HEADER_OPTION_VERSION, header->version);

@@ -80,6 +80,26 @@ static void carry_option(struct header *header, uint64_t id, const struct buffer
 	buffer_add(&header->other_options, payload->data, payload->size);
 }
 
+/* A power cut can leave the last line without its end. */
+static void keep_lines(struct input *input, const struct buffer *payload, const char *label,
+		       struct header_text *lines)
+{
+	size_t head = 1 + strlen(label);
+	const char *text, *end;
+
+	if (payload->size <= head || payload->data[0] ||
+	    !text_starts_with(payload->data + 1, label))
+		return;
+
+	text = payload->data + head;
+	end = strrchr(text, '\n');
+	lines->room = payload->size - head - 1;
+	buffer_truncate(&lines->text, 0);
+	buffer_add(&lines->text, text, end ? (size_t)(end + 1 - text) : 0);
+	if (lines->text.failed)
+		input_fail_memory(input);
+}
+
 void header_take_option(struct header_reading *reading, uint64_t id, struct buffer *payload)
 {
 	struct header *header = reading->header;
@@ -102,6 +122,9 @@ void header_take_option(struct header_reading *reading, uint64_t id, struct buff
 		carry_option(header, id, payload);
 		break;
 	case HEADER_OPTION_CPUSTAT:
+		keep_lines(input, payload, HEADER_COVERAGE, &header->coverage);
+		if (!reading->brief)
+			keep_lines(input, payload, HEADER_TASK_HISTORY, &header->task_history);
 		if (strlist_add(&reading->stats, text) < 0)
 			input_fail_memory(input);
 		break;

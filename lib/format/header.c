@@ -210,5 +210,7 @@ void header_clear(struct header *header)
 	buffer_clear(&header->other_options);
 	buffer_clear(&header->names);
 	buffer_clear(&header->tgids);
+	buffer_clear(&header->coverage.text);
+	buffer_clear(&header->task_history.text);
 	*header = (struct header){ 0 };
 }

@@ -48,6 +48,9 @@
 #define HEADER_LAST_BOOT_REMARK "the previous boot's events; "
 #define HEADER_TRIGGER_TIME "Trigger time: "
 #define HEADER_BOOT "Boot: "
+/* These two follow a NUL in their CPUSTAT, at which other readers stop. */
+#define HEADER_COVERAGE "flyrec coverage\n"
+#define HEADER_TASK_HISTORY "flyrec tasks\n"
 /* Begins the marker that a dump holds at its trigger. */
 #define TRIGGER_MARK "flyrec: trigger: "
 #define HEADER_NOTE_SIZE 256
@@ -104,6 +107,12 @@ struct header_stream {
 	char stats[CPUSTAT_SIZE];
 };
 
+/* Lines that a partial file has @room for, so that it can take more of them in place. */
+struct header_text {
+	struct buffer text;
+	size_t room;
+};
+
 struct header {
 	struct storage storage;
 	bool big_endian;
@@ -130,7 +139,9 @@ struct header {
 	struct timebase timebase;    /* only read, from other writers' files */
 	struct buffer other_options; /* encoded; they are passed on as they are */
 	struct buffer tgids;
-	char boot_id[BOOT_ID_SIZE]; /* or "" */
+	struct header_text coverage;	 /* see coverage.h */
+	struct header_text task_history; /* see task-history.h */
+	char boot_id[BOOT_ID_SIZE];	 /* or "" */
 	struct wall_clock wall_clock;
 	struct firing trigger;
 	char remark[HEADER_NOTE_SIZE];

@@ -7,34 +7,9 @@
 
 #include "base/text.h"
 #include "base/thread.h"
+#include "format/names-private.h"
 
-#define PID_LIMIT (4U * 1024 * 1024) /* the kernel's PID_MAX_LIMIT */
-#define NAME_SIZE 16		     /* the kernel's TASK_COMM_LEN */
-#define BLOCK_LIMIT (PID_LIMIT / NAMES_BLOCK_SLOTS)
-#define PIDS_PER_LEAF 1024U
 #define LONGEST_LINEAGE 1024
-
-struct entry {
-	uint64_t time;
-	uint32_t pid;
-	uint32_t sibling;
-	char name[NAME_SIZE];
-};
-
-struct block {
-	bool changed;
-	struct entry entries[NAMES_BLOCK_SLOTS];
-};
-
-struct names {
-	pthread_mutex_t lock;
-	uint32_t count;
-	size_t text_size;
-	bool incomplete;
-	/* Pids come in dense runs, so two levels of arrays map a pid to its slot number plus 1. */
-	uint32_t *leaves[PID_LIMIT / PIDS_PER_LEAF];
-	struct block *blocks[BLOCK_LIMIT];
-};
 
 struct names *names_new(void)
 {
@@ -50,15 +25,19 @@ void names_free(struct names *names)
 	if (!names)
 		return;
 
+	for (size_t slot = 0; slot < names->count; slot++)
+		free(names_entry_at(names, slot)->cgroup);
 	for (size_t i = 0; i < ARRAY_SIZE(names->leaves); i++)
 		free(names->leaves[i]);
 	for (size_t i = 0; i < BLOCK_LIMIT && names->blocks[i]; i++)
 		free(names->blocks[i]);
+	buffer_clear(&names->history);
+	buffer_clear(&names->unplaced);
 	pthread_mutex_destroy(&names->lock);
 	free(names);
 }
 
-static struct entry *entry_at(const struct names *names, size_t slot)
+struct entry *names_entry_at(const struct names *names, size_t slot)
 {
 	return &names->blocks[slot / NAMES_BLOCK_SLOTS]->entries[slot % NAMES_BLOCK_SLOTS];
 }
@@ -96,7 +75,7 @@ static bool find_slot(struct names *names, uint32_t pid, size_t *slot)
  * A reader drops all names after a line that it cannot parse. trace-cmd fails on a blank name or a
  * newline, and LISA on bytes that are not UTF-8.
  */
-static void clean_name(char out[NAME_SIZE], const char *name)
+void names_clean(char out[NAME_SIZE], const char *name)
 {
 	text_format(out, NAME_SIZE, "%.*s", NAME_SIZE - 1, *name ? name : "<unnamed>");
 	text_make_printable(out);
@@ -106,7 +85,7 @@ static void clean_name(char out[NAME_SIZE], const char *name)
 
 static void replace_entry(struct names *names, size_t slot, const struct entry *update)
 {
-	struct entry *entry = entry_at(names, slot);
+	struct entry *entry = names_entry_at(names, slot);
 	char line[NAMES_SLOT_SIZE];
 
 	if (entry->pid && (update->time == 0 || update->time < entry->time))
@@ -122,28 +101,36 @@ static void replace_entry(struct names *names, size_t slot, const struct entry *
 	memcpy(entry->name, update->name, sizeof(entry->name));
 }
 
-void names_set(struct names *names, uint32_t pid, const char *name, uint64_t time)
+struct entry *names_store(struct names *names, uint32_t pid, const char *name, uint64_t time)
 {
 	struct entry update = { .time = time, .pid = pid };
 	size_t slot;
 
 	if (pid == 0 || pid >= PID_LIMIT)
-		return;
-	clean_name(update.name, name);
-
-	GUARD(&names->lock);
-	if (find_slot(names, pid, &slot))
-		replace_entry(names, slot, &update);
-	else
+		return NULL;
+	if (!find_slot(names, pid, &slot)) {
 		names->incomplete = true;
+		return NULL;
+	}
+
+	names_clean(update.name, name);
+	replace_entry(names, slot, &update);
+	return names_entry_at(names, slot);
 }
 
-static struct entry *find_entry(const struct names *names, uint32_t pid)
+void names_set(struct names *names, uint32_t pid, const char *name, uint64_t time)
+{
+	GUARD(&names->lock);
+	names_store(names, pid, name, time);
+}
+
+struct entry *names_find(const struct names *names, uint32_t pid)
 {
 	const uint32_t *leaf = pid < PID_LIMIT ? names->leaves[pid / PIDS_PER_LEAF] : NULL;
 
-	return leaf && leaf[pid % PIDS_PER_LEAF] ? entry_at(names, leaf[pid % PIDS_PER_LEAF] - 1) :
-						   NULL;
+	return leaf && leaf[pid % PIDS_PER_LEAF] ?
+		       names_entry_at(names, leaf[pid % PIDS_PER_LEAF] - 1) :
+		       NULL;
 }
 
 bool names_get(struct names *names, uint32_t pid, char *out, size_t size)
@@ -151,31 +138,31 @@ bool names_get(struct names *names, uint32_t pid, char *out, size_t size)
 	const struct entry *entry;
 	GUARD(&names->lock);
 
-	entry = find_entry(names, pid);
+	entry = names_find(names, pid);
 	if (entry)
 		text_format(out, size, "%s", entry->name);
 	return entry != NULL;
 }
 
-void names_set_sibling(struct names *names, uint32_t pid, uint32_t sibling)
+static void set_sibling(struct names *names, uint32_t pid, uint32_t sibling)
 {
 	struct entry *entry;
 	GUARD(&names->lock);
 
-	entry = find_entry(names, pid);
+	entry = names_find(names, pid);
 	if (entry)
 		entry->sibling = sibling;
 }
 
 /* Reused pids can make the sibling links a cycle. The result is cached in @entry->sibling. */
-static uint32_t find_process(const struct names *names, struct entry *entry)
+uint32_t names_find_process(const struct names *names, struct entry *entry)
 {
 	const struct entry *older = entry;
 
 	for (int steps = 0; older && steps < LONGEST_LINEAGE; steps++) {
 		if (older->sibling == older->pid)
 			return entry->sibling = older->pid;
-		older = find_entry(names, older->sibling);
+		older = names_find(names, older->sibling);
 	}
 
 	return 0;
@@ -186,8 +173,8 @@ void names_encode_tgids(struct names *names, struct buffer *out)
 	GUARD(&names->lock);
 
 	for (size_t slot = 0; slot < names->count; slot++) {
-		struct entry *entry = entry_at(names, slot);
-		uint32_t process = find_process(names, entry);
+		struct entry *entry = names_entry_at(names, slot);
+		uint32_t process = names_find_process(names, entry);
 		char line[32];
 
 		text_format(line, sizeof(line), "%" PRIu32 " %" PRIu32 "\n", entry->pid, process);
@@ -210,7 +197,7 @@ void names_parse_tgids(struct names *names, const char *text)
 				  strtoul(rest, NULL, 10) :
 				  0;
 		if (process && MAX(pid, process) < PID_LIMIT)
-			names_set_sibling(names, (uint32_t)pid, (uint32_t)process);
+			set_sibling(names, (uint32_t)pid, (uint32_t)process);
 	}
 }
 
@@ -241,12 +228,18 @@ int names_add_all(struct names *to, struct names *from)
 	GUARD(&from->lock);
 	pthread_mutex_lock(&to->lock);
 	for (added = 0; added < from->count; added++) {
-		const struct entry *entry = entry_at(from, added);
+		const struct entry *entry = names_entry_at(from, added);
 
 		if (!find_slot(to, entry->pid, &slot))
 			break;
 		replace_entry(to, slot, entry);
-		entry_at(to, slot)->sibling = entry->sibling;
+		names_entry_at(to, slot)->sibling = entry->sibling;
+	}
+	if (from->history.size > to->history.size) {
+		buffer_clear(&to->history);
+		buffer_add(&to->history, from->history.data, from->history.size);
+		to->history_edition++;
+		to->history_taken = 0;
 	}
 	pthread_mutex_unlock(&to->lock);
 	return added == from->count ? 0 : -1;
@@ -280,31 +273,34 @@ void names_prune(struct names *names, bool (*keep)(void *context, uint32_t pid, 
 
 	/* Resolve the processes first: a sibling link may lead through an entry that is pruned. */
 	for (size_t slot = 0; slot < names->count; slot++)
-		find_process(names, entry_at(names, slot));
+		names_find_process(names, names_entry_at(names, slot));
 
 	for (size_t slot = 0; slot < names->count; slot++) {
-		struct entry entry = *entry_at(names, slot);
+		struct entry entry = *names_entry_at(names, slot);
 		uint32_t *place =
 			&names->leaves[entry.pid / PIDS_PER_LEAF][entry.pid % PIDS_PER_LEAF];
 		char line[NAMES_SLOT_SIZE];
 
-		*entry_at(names, slot) = (struct entry){ 0 };
+		*names_entry_at(names, slot) = (struct entry){ 0 };
 		*place = keep(context, entry.pid, entry.time) ? ++kept : 0;
-		if (*place)
-			*entry_at(names, kept - 1) = entry;
-		else
+		if (*place) {
+			*names_entry_at(names, kept - 1) = entry;
+		} else {
 			names->text_size -= format_line(&entry, line);
+			free(entry.cgroup);
+		}
 	}
 
 	names->count = kept;
 	free_unused_memory(names);
+	names_prune_history(names);
 }
 
 bool names_incomplete(struct names *names)
 {
 	GUARD(&names->lock);
 
-	return names->incomplete;
+	return names->incomplete || names->history.failed;
 }
 
 size_t names_count(struct names *names)
@@ -327,7 +323,7 @@ void names_encode(struct names *names, size_t limit, struct buffer *out)
 
 	for (size_t slot = 0; slot < names->count; slot++) {
 		char line[NAMES_SLOT_SIZE];
-		size_t length = format_line(entry_at(names, slot), line);
+		size_t length = format_line(names_entry_at(names, slot), line);
 
 		if (length > limit)
 			break;
@@ -344,6 +340,13 @@ static void encode_block(const struct block *block, char out[NAMES_BLOCK_SIZE])
 
 		slot[format_line(&block->entries[i], slot)] = '\n';
 	}
+}
+
+void names_touch_blocks(struct names *names)
+{
+	GUARD(&names->lock);
+	for (size_t i = 0; i < BLOCK_LIMIT && names->blocks[i]; i++)
+		names->blocks[i]->changed = true;
 }
 
 bool names_take_changed_block(struct names *names, size_t *index, char block[NAMES_BLOCK_SIZE])

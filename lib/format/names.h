@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Task names by pid, and their text in a file. Safe to use from several threads.
+ * Task names by pid with their history, and their text in a file. Thread-safe.
  *
  * While recording, each name has a slot of fixed size that is filled up with newlines, which
  * readers skip. A name can then be added or changed in place, a block of slots at a time.
@@ -19,6 +19,25 @@
 
 struct names;
 
+enum sighting_kind {
+	TASK_SEEN, /* it has become so at some time before */
+	TASK_BORN,
+	TASK_RENAMED,
+	TASK_MOVED, /* to another cgroup */
+};
+
+/* What an event or /proc says of a task. */
+struct task_sighting {
+	enum sighting_kind kind;
+	uint32_t pid;
+	const char *name;   /* or NULL */
+	const char *cgroup; /* or NULL; "" for a birth into a cgroup that the event does not name */
+	uint32_t parent;    /* of a birth */
+	uint32_t sibling;   /* an older thread of its process, itself if it is the first, or 0 */
+	uint64_t time;	    /* of two names for one pid, the later is right */
+	uint64_t trace_time; /* of an event, by the trace's clock */
+};
+
 struct names *names_new(void);
 void names_free(struct names *names);
 
@@ -27,8 +46,22 @@ void names_set(struct names *names, uint32_t pid, const char *name, uint64_t tim
 
 bool names_get(struct names *names, uint32_t pid, char *out, size_t size);
 
-/* Links a named @pid to an older thread of its process, or to itself if it is the leader. */
-void names_set_sibling(struct names *names, uint32_t pid, uint32_t sibling);
+/* As names_set(), and adds any change to the history; see task-history.h. */
+void names_note(struct names *names, const struct task_sighting *task);
+
+/* Takes the next task that was born into an unknown cgroup. Returns 0 if there is none. */
+uint32_t names_take_unplaced(struct names *names);
+
+/* A number that changes with the history. */
+uint64_t names_history_edition(struct names *names);
+size_t names_history_size(struct names *names);
+void names_encode_history(struct names *names, struct buffer *out);
+/* Appends the lines that this has not given before. */
+void names_take_new_history(struct names *names, struct buffer *out);
+/* Adds lines of history, after their tasks' names. With @replace, they are all that is known. */
+void names_parse_history(struct names *names, const char *text, bool replace);
+/* Keeps only the history from @time on, by the trace's clock. */
+void names_forget_before(struct names *names, uint64_t time);
 
 /* Appends a line of pid and process id for each task whose process is known. */
 void names_encode_tgids(struct names *names, struct buffer *out);
@@ -42,7 +75,7 @@ void names_parse(struct names *names, const char *text, uint64_t time);
 /* Takes both locks, so one table must be private to the caller. Returns -1 without memory. */
 int names_add_all(struct names *to, struct names *from);
 
-/* Removes the names for which @keep is false. All blocks count as changed afterwards. */
+/* Removes the tasks for which @keep is false. All blocks count as changed afterwards. */
 void names_prune(struct names *names, bool (*keep)(void *context, uint32_t pid, uint64_t time),
 		 void *context);
 
@@ -56,6 +89,9 @@ size_t names_text_size(struct names *names);
 
 /* Appends as many names as fit in @limit bytes. */
 void names_encode(struct names *names, size_t limit, struct buffer *out);
+
+/* Makes all blocks count as changed. */
+void names_touch_blocks(struct names *names);
 
 /* Gives the first block from *@index on that has changed since it was last taken. */
 bool names_take_changed_block(struct names *names, size_t *index, char block[NAMES_BLOCK_SIZE]);

@@ -137,6 +137,16 @@ bool page_summarize(const struct page_layout *layout, const uint8_t *page,
 	return summary->used && !cursor.fault;
 }
 
+uint64_t page_last_time(const struct page_layout *layout, const uint8_t *page)
+{
+	struct page_cursor cursor;
+	uint64_t time = 0;
+
+	for (page_open(&cursor, layout, page); page_next_event(&cursor);)
+		time = cursor.timestamp;
+	return time;
+}
+
 uint32_t page_event_id(const struct page_cursor *cursor)
 {
 	return (uint32_t)bytes_load(cursor->event, 2, cursor->layout->big_endian);
@@ -166,6 +176,19 @@ static void set_used(const struct page_layout *layout, uint8_t *page, uint32_t e
 	memset(page + end, 0, layout->size - end);
 }
 
+/* A @count of 0 is an unknown one. Any other needs room after @end. */
+static void set_used_after_loss(const struct page_layout *layout, uint8_t *page, uint32_t end,
+				uint64_t count)
+{
+	uint64_t flags = COMMIT_FOLLOWS_LOSS | (count ? COMMIT_LOSS_IS_COUNTED : 0);
+
+	set_used(layout, page, end);
+	bytes_store(page + PAGE_TIMESTAMP_SIZE, (end - layout->data_offset) | flags,
+		    layout->commit_size, layout->big_endian);
+	if (count)
+		bytes_store(page + end, count, layout->commit_size, layout->big_endian);
+}
+
 void page_forget_loss(const struct page_layout *layout, uint8_t *page)
 {
 	struct page_cursor cursor;
@@ -181,6 +204,69 @@ static void put_time_extend(const struct page_layout *layout, uint8_t *at, uint6
 		    layout->big_endian);
 	bytes_store(at + PAGE_WORD_SIZE, delta >> PAGE_DELTA_BITS, PAGE_WORD_SIZE,
 		    layout->big_endian);
+}
+
+static bool is_padding(const struct page_cursor *cursor)
+{
+	uint8_t first = cursor->page[cursor->position];
+
+	return (cursor->layout->big_endian ? first >> 3 : first & 0x1f) == RECORD_PADDING;
+}
+
+void page_drop_padding(const struct page_layout *layout, uint8_t *page)
+{
+	struct page_cursor cursor;
+	uint32_t end, events_end;
+	bool dropped = false;
+
+	page_open(&cursor, layout, page);
+	for (end = events_end = cursor.position; cursor.position < cursor.end;) {
+		bool padding = is_padding(&cursor);
+		uint64_t before = cursor.timestamp;
+		uint32_t size = (uint32_t)take_record(&cursor);
+
+		if (!size)
+			return;
+		if (padding && cursor.timestamp != before)
+			put_time_extend(layout, page + end, cursor.timestamp - before);
+		else if (!padding && dropped)
+			memmove(page + end, page + cursor.position, size);
+		end += !padding ? size : cursor.timestamp != before ? 2 * PAGE_WORD_SIZE : 0;
+		events_end = padding ? events_end : end;
+		dropped |= padding;
+		cursor.position += size;
+	}
+
+	if (dropped && cursor.follows_loss)
+		set_used_after_loss(layout, page, events_end, cursor.lost);
+	else if (dropped)
+		set_used(layout, page, events_end);
+}
+
+bool page_add_loss(const struct page_layout *layout, uint8_t *page, uint64_t count, uint8_t *spill)
+{
+	struct page_cursor cursor;
+	uint32_t rest;
+
+	page_open(&cursor, layout, page);
+	count = count && (cursor.lost || !cursor.follows_loss) ? count + cursor.lost : 0;
+	if (cursor.end + layout->commit_size <= layout->size || !count) {
+		set_used_after_loss(layout, page, cursor.end, count);
+		return false;
+	}
+
+	page_next_event(&cursor);
+	rest = cursor.end - cursor.position;
+	if (cursor.position + layout->commit_size > layout->size) {
+		set_used_after_loss(layout, page, cursor.end, 0);
+		return false;
+	}
+	memset(spill, 0, layout->data_offset);
+	bytes_store(spill, cursor.timestamp, PAGE_TIMESTAMP_SIZE, layout->big_endian);
+	memcpy(spill + layout->data_offset, page + cursor.position, rest);
+	set_used(layout, spill, layout->data_offset + rest);
+	set_used_after_loss(layout, page, cursor.position, count);
+	return true;
 }
 
 bool page_append(const struct page_layout *layout, uint8_t *page, const uint8_t *next)

@@ -60,11 +60,26 @@ uint32_t page_event_pid(const struct page_cursor *cursor);
 bool page_summarize(const struct page_layout *layout, const uint8_t *page,
 		    struct page_summary *summary);
 
+/* The timestamp of the last event, or 0 if there is none. */
+uint64_t page_last_time(const struct page_layout *layout, const uint8_t *page);
+
 /* Counts the page's events by their pid. Returns -1 without memory. */
 int page_count_pids(const struct page_layout *layout, const uint8_t *page, struct counts *pids);
 
 /* Clears the page's flag for events lost before it. */
 void page_forget_loss(const struct page_layout *layout, uint8_t *page);
+
+/*
+ * Removes the padding records, at which some readers stop; each event keeps its time. The kernel
+ * leaves one after a page that was read in parts, and for an event that it has discarded.
+ */
+void page_drop_padding(const struct page_layout *layout, uint8_t *page);
+
+/*
+ * Marks that @count more events, or an unknown number with 0, were lost before the page. Where the
+ * count does not fit, the later events go to @spill, and it returns true.
+ */
+bool page_add_loss(const struct page_layout *layout, uint8_t *page, uint64_t count, uint8_t *spill);
 
 /* Appends the events of @next to @page. Returns false if they do not fit or are not contiguous. */
 bool page_append(const struct page_layout *layout, uint8_t *page, const uint8_t *next);

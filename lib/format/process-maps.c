@@ -151,3 +151,15 @@ void process_maps_encode(struct process_maps *maps, struct buffer *options)
 		buffer_add(options, maps->all.items[i], size);
 	}
 }
+
+void process_maps_decode(struct process_maps *maps, const struct buffer *options)
+{
+	for (size_t at = 0; at + HEADER_OPTION_HEAD_SIZE < options->size;) {
+		const char *head = options->data + at;
+
+		if (bytes_load(head, 2, HOST_IS_BIG_ENDIAN) == HEADER_OPTION_PROCMAPS)
+			process_maps_put(maps, head + HEADER_OPTION_HEAD_SIZE, IGNORE_ERROR);
+		at += HEADER_OPTION_HEAD_SIZE +
+		      (size_t)MIN(bytes_load(head + 2, 4, HOST_IS_BIG_ENDIAN), options->size);
+	}
+}

@@ -24,4 +24,7 @@ int process_maps_put(struct process_maps *maps, const char *map, struct error *e
 /* Appends an option for each process, in this machine's byte order. */
 void process_maps_encode(struct process_maps *maps, struct buffer *options);
 
+/* Takes back the maps among such @options. */
+void process_maps_decode(struct process_maps *maps, const struct buffer *options);
+
 #endif

@@ -71,6 +71,21 @@ static void count_event(struct walk *walk, const struct page_cursor *cursor, uin
 		walk->out_of_memory = true;
 }
 
+/* In other writers' files, the first page's mark says that the ring had wrapped. */
+static void add_marked_loss(struct survey *survey, uint32_t index, struct page_cursor cursor)
+{
+	const struct header *header = &survey->trace.header;
+	const struct survey_stream *stream = &survey->streams[index];
+	struct hole hole = { stream->last_time, .stream = index, HOLE_OVERRUN,
+			     cursor.lost ? MIN(cursor.lost, TIB) : UNCOUNTED };
+
+	page_next_event(&cursor);
+	hole.to = MAX(hole.from, header_common_time(header, index, cursor.timestamp));
+	if (!stream->events && !text_starts_with(header->version, PACKAGE_NAME " "))
+		hole.cause = HOLE_OVERWRITTEN;
+	survey_add_overrun(survey, hole);
+}
+
 static void walk_page(struct walk *walk, uint32_t index, const uint8_t *page,
 		      const struct page_reader *reader)
 {
@@ -87,6 +102,7 @@ static void walk_page(struct walk *walk, uint32_t index, const uint8_t *page,
 		stream->lossy_slices |= UINT64_C(1) << slice_of(walk, time);
 		stream->wrapped |= !stream->events;
 		stream->lost_exact &= cursor.lost > 0;
+		add_marked_loss(walk->survey, index, cursor);
 	}
 
 	while (page_next_event(&cursor)) {
@@ -95,6 +111,7 @@ static void walk_page(struct walk *walk, uint32_t index, const uint8_t *page,
 		if (!stream->events)
 			stream->first_time = time;
 		stream->events++;
+		stream->last_time = time;
 		stream->slices[slice_of(walk, time)]++;
 		count_event(walk, &cursor, time,
 			    page_reader_offset(reader, (uint32_t)(cursor.event - page)));
@@ -147,13 +164,20 @@ static int walk_stream(struct walk *walk, uint32_t index, struct error *error)
 				 "the count of chunks is too low; readers lose the later ones");
 
 	walk->done += page_reader_progress(&reader);
-	stream->wrapped |=
-		cpustat_shows_wrap(entry->stats, stream->lost_exact ? stream->lost : UINT64_MAX);
+	if (!stream->wrapped &&
+	    cpustat_shows_wrap(entry->stats, stream->lost_exact ? stream->lost : UINT64_MAX)) {
+		stream->wrapped = true;
+		coverage_add_hole(
+			&survey->coverage,
+			(struct hole){ BEFORE_THE_FILE,
+				       stream->events ? stream->first_time : UNTIL_THE_END, index,
+				       HOLE_OVERWRITTEN, UNCOUNTED });
+	}
 	settle_losses(stream, entry);
 	return walk->out_of_memory ? error_no_memory(error) : 0;
 }
 
-static void settle_coverage(const struct walk *walk)
+static void settle_complete_from(const struct walk *walk)
 {
 	struct survey *survey = walk->survey;
 
@@ -188,8 +212,8 @@ static int walk_all(struct walk *walk, struct error *error)
 		if (walk_stream(walk, i, error) < 0)
 			return -1;
 
-	settle_coverage(walk);
-	return 0;
+	settle_complete_from(walk);
+	return survey_complete_holes(walk->survey, error);
 }
 
 int survey_file(struct survey *survey, int fd, survey_progress_fn *progress, void *context,
@@ -206,6 +230,7 @@ int survey_file(struct survey *survey, int fd, survey_progress_fn *progress, voi
 	if (!survey->streams)
 		return error_no_memory(error);
 
+	coverage_parse(&survey->coverage, buffer_text(&survey->trace.header.coverage.text));
 	posix_fadvise(fd, 0, 0, POSIX_FADV_SEQUENTIAL);
 	return walk_all(&walk, error);
 }
@@ -216,6 +241,7 @@ void survey_clear(struct survey *survey)
 	free(survey->streams);
 	counts_clear(&survey->events_by_id);
 	counts_clear(&survey->events_by_pid);
+	coverage_clear(&survey->coverage);
 }
 
 bool survey_event_name(const struct survey *survey, uint32_t id, char *out, size_t size)

@@ -6,6 +6,7 @@
 #ifndef FLYREC_FORMAT_SURVEY_H
 #define FLYREC_FORMAT_SURVEY_H
 
+#include "format/coverage.h"
 #include "format/trace.h"
 
 #define SURVEY_SLICES 60
@@ -23,6 +24,7 @@ struct survey_stream {
 	bool lost_exact;
 	uint64_t first_time;
 	bool wrapped; /* its events from before @first_time are missing */
+	uint64_t last_time;
 
 	/* The time span in equal slices: the events in each, and a bit for each that lost some. */
 	uint64_t slices[SURVEY_SLICES];
@@ -41,6 +43,7 @@ struct survey {
 	uint64_t complete_from; /* by then, every wrapped stream has begun */
 	struct counts events_by_id;
 	struct counts events_by_pid;
+	struct coverage coverage; /* what the file states, and the holes that it implies */
 
 	uint64_t fault_count;
 	struct survey_fault faults[SURVEY_KEPT_FAULTS];
@@ -63,6 +66,8 @@ bool survey_task_name(const struct survey *survey, uint32_t pid, char *out, size
 /* For the survey's own files. */
 void survey_add_fault(struct survey *survey, uint64_t offset, const char *format, ...)
 	PRINTF_LIKE(3);
+void survey_add_overrun(struct survey *survey, struct hole hole);
+int survey_complete_holes(struct survey *survey, struct error *error);
 int survey_check_header(struct survey *survey, struct error *error);
 int survey_check_tail(struct survey *survey, int fd, struct error *error);
 

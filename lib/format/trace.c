@@ -25,14 +25,44 @@ static int read_live_sign(const struct trace *trace, uint8_t sign[8])
 			  trace->map.names + header_names_prefix(&trace->header) - 8);
 }
 
+static bool ends_in_journal(int fd, uint64_t size)
+{
+	char footer[sizeof(HEADER_JOURNAL_MAGIC)];
+
+	return io_read_at(fd, footer, sizeof(footer),
+			  subtract_or_zero(size, HEADER_JOURNAL_FOOTER_SIZE)) == 0 &&
+	       memcmp(footer, HEADER_JOURNAL_MAGIC, sizeof(footer)) == 0;
+}
+
+static int refuse_for_now(struct error *error)
+{
+	return error_with_code(error, EAGAIN,
+			       "it is being completed, or `flyrec recover` has yet to");
+}
+
+/* A recorder may be writing the header anew, which it does only while the file has a journal. */
+static int read_header(struct trace *trace, bool brief, struct error *error)
+{
+	for (int tries = 1;; tries++) {
+		int result = (brief ? header_read_brief : header_read)(trace->fd, &trace->header,
+								       &trace->map, error);
+
+		if (io_size(trace->fd, &trace->size) < 0)
+			return error_errno(error, "cannot tell the size");
+		if (result < 0 && ends_in_journal(trace->fd, trace->size))
+			return refuse_for_now(error);
+		if (result == 0 || error->code || tries == 2 || trace->size < HEADER_MAX_SIZE)
+			return result;
+		header_clear(&trace->header);
+	}
+}
+
 int trace_open(struct trace *trace, int fd, bool brief, struct error *error)
 {
 	*trace = (struct trace){ .fd = fd };
-	if ((brief ? header_read_brief : header_read)(fd, &trace->header, &trace->map, error) < 0 ||
+	if (read_header(trace, brief, error) < 0 ||
 	    page_layout_of_file(&trace->header, &trace->layout, error) < 0)
 		return -1;
-	if (io_size(fd, &trace->size) < 0)
-		return error_errno(error, "cannot tell the size");
 	if (!header_is_partial(&trace->header))
 		return 0;
 
@@ -55,12 +85,9 @@ void trace_clear(struct trace *trace)
 static bool is_being_finished(const struct trace *trace)
 {
 	const struct header *header = &trace->header;
-	char footer[sizeof(HEADER_JOURNAL_MAGIC)];
 
 	return !header_is_partial(header) && text_starts_with(header->version, PACKAGE_NAME " ") &&
-	       io_read_at(trace->fd, footer, sizeof(footer),
-			  subtract_or_zero(trace->size, HEADER_JOURNAL_FOOTER_SIZE)) == 0 &&
-	       memcmp(footer, HEADER_JOURNAL_MAGIC, sizeof(footer)) == 0;
+	       ends_in_journal(trace->fd, trace->size);
 }
 
 /* Also bounds the work: no table can make a reader take more bytes than the file has. */
@@ -69,8 +96,7 @@ int trace_check_whole(const struct trace *trace, struct error *error)
 	uint64_t unclaimed = trace->size;
 
 	if (is_being_finished(trace))
-		return error_with_code(error, EAGAIN,
-				       "it is being completed, or `flyrec recover` has yet to");
+		return refuse_for_now(error);
 
 	for (uint32_t i = 0; i < trace->header.stream_count; i++) {
 		const struct header_stream *stream = &trace->header.streams[i];
@@ -91,18 +117,21 @@ int trace_check_whole(const struct trace *trace, struct error *error)
 }
 
 /* Each stream keeps its pages and their order, and only its offset changes. */
-static bool adopt_final_offsets(struct trace *trace)
+static bool adopt_new_offsets(struct trace *trace)
 {
-	CLEANUP(trace_clear) struct trace final;
+	CLEANUP(trace_clear) struct trace now;
 
-	if (trace_open(&final, trace->fd, true, IGNORE_ERROR) < 0 || final.is_live ||
-	    trace_check_whole(&final, IGNORE_ERROR) < 0 ||
-	    final.header.stream_count != trace->header.stream_count)
+	if (trace_open(&now, trace->fd, true, IGNORE_ERROR) < 0 ||
+	    (now.is_live && ends_in_journal(now.fd, now.size)) ||
+	    trace_check_whole(&now, IGNORE_ERROR) < 0 ||
+	    now.header.stream_count != trace->header.stream_count)
 		return false;
 
 	for (uint32_t i = 0; i < trace->header.stream_count; i++)
-		trace->header.streams[i].offset = final.header.streams[i].offset;
-	trace->is_live = false;
+		trace->header.streams[i].offset = now.header.streams[i].offset;
+	trace->is_live = now.is_live;
+	trace->map.names = now.map.names;
+	memcpy(trace->live_sign, now.live_sign, sizeof(now.live_sign));
 	return true;
 }
 
@@ -125,10 +154,10 @@ int trace_read(struct trace *trace, uint32_t stream, uint64_t position, void *ou
 {
 	int result = io_read_at(trace->fd, out, size, offset_of(trace, stream, position));
 
-	if (has_moved(trace)) {
+	while (has_moved(trace)) {
 		uint64_t deadline = monotonic_ms() + FINISH_TIMEOUT_MS;
 
-		while (!adopt_final_offsets(trace)) {
+		while (!adopt_new_offsets(trace)) {
 			if (monotonic_ms() >= deadline)
 				return error_set(error, "it changed while it was being read");
 			sleep_ms(FINISH_POLL_MS);

@@ -92,7 +92,7 @@ static void join_files(struct track *track)
 	if (same_session && after.earlier > accounted)
 		loss_add(&track->pending,
 			 (struct loss){ true, before.lost_exact, after.earlier - accounted });
-	else if (after.wrapped || (!same_session && track->has_begun))
+	else if (after.wrapped || after.trimmed || (!same_session && track->has_begun))
 		loss_add(&track->pending, (struct loss){ .happened = true });
 }
 

@@ -232,6 +232,8 @@ static void compare_control(struct baseline *baseline, size_t index, bool suspec
 	else if (state->touched && (control->traits & CONSUMES))
 		describe(found, "read events from ", control->file);
 	found->to_restore |= state->differs;
+	found->erased |=
+		state->differs || (state->touched && (control->traits & (ERASES | CONSUMES)));
 }
 
 static void compare_tracing(struct baseline *baseline, bool expected_on, struct differences *found)
@@ -269,7 +271,7 @@ static void compare_events(struct baseline *baseline, bool thorough, struct diff
 	if (events.disabled || events.returned || events.refiltered || events.untriggered)
 		found->to_restore = found->lasting = true;
 	found->silent = events.all_disabled;
-	found->module_gone = events.newly_gone;
+	found->module_gone = found->erased = events.newly_gone;
 }
 
 void baseline_compare(struct baseline *baseline, unsigned int checks, struct differences *found)

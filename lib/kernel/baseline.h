@@ -18,6 +18,7 @@ struct differences {
 	bool to_restore;  /* a setting still differs */
 	bool lasting;	  /* events are still being missed */
 	bool off;	  /* tracing is off */
+	bool erased;	  /* older events may be gone too */
 	bool silent;	  /* none of the events is enabled */
 	bool module_gone; /* since the last comparison; the kernel then erases the ring */
 };

@@ -155,6 +155,13 @@ static uint64_t microseconds(const struct ring_stats *stats, const char *label)
 	return *rest == '.' ? seconds * 1000000 + strtoull(rest + 1, NULL, 10) : 0;
 }
 
+static uint64_t ticks(const struct ring_stats *stats, const char *label)
+{
+	const char *at = strstr(stats->text, label);
+
+	return at ? strtoull(at + strlen(label), NULL, 10) : 0;
+}
+
 /* A counter that has become smaller either passed 2^32, or was erased. */
 static bool has_passed_32_bits(int64_t before, int64_t now, uint64_t elapsed_ms)
 {
@@ -205,6 +212,8 @@ static int sample(int stats_fd, struct ring_counters *counters, struct ring_stat
 		      count_of(counters, DROPPED_EVENTS);
 	stats->oldest_us = microseconds(stats, "oldest event ts:");
 	stats->now_us = microseconds(stats, "now ts:");
+	stats->now = stats->now_us ? stats->now_us * 1000 : ticks(stats, "now ts:");
+	stats->now_at_most = stats->now + (stats->now_us ? 999 : 0);
 	/* These are differences of counters and can briefly be negative, which leaves them 0. */
 	text_find_number(stats->text, "entries: ", &stats->waiting);
 	text_find_number(stats->text, "bytes: ", &stats->waiting_bytes);

@@ -25,6 +25,8 @@ struct ring {
 	uint64_t size;
 	bool erased_when_read; /* the kernel wipes the last boot's counts with its last event */
 	bool shared;	       /* it may have been read before, and is never turned off */
+	bool follows_crash;    /* its next page gets a mark for the events that died: */
+	uint64_t died;	       /* so many, or an unknown number if 0 */
 };
 
 struct rings {
@@ -40,6 +42,8 @@ struct ring_stats {
 	uint64_t overwritten; /* included in @lost */
 	uint64_t oldest_us;   /* these two are 0 with a clock that does not count nanoseconds */
 	uint64_t now_us;
+	uint64_t now; /* the clock was at least this, in its own unit, and at most @now_at_most */
+	uint64_t now_at_most;
 	char text[512];
 };
 

@@ -2,7 +2,8 @@
 #include "kernel/tasks.h"
 
 #include <event-parse.h>
-#include <sched.h>
+#include <limits.h>
+#include <linux/sched.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -17,26 +18,45 @@
  */
 #define CLOCK_SKEW_NS 10000000
 
-enum { KIND_BIRTH, KIND_RENAME, KIND_EXEC, KIND_EXIT };
+/* A task may be born on a CPU whose ring has just been read, and move on one that is read next. */
+#define MOST_PASSES 3
+
+enum { KIND_BIRTH, KIND_RENAME, KIND_EXEC, KIND_EXIT, KIND_MOVE };
 
 static const struct kind {
 	const char *system;
 	const char *event;
-	const char *name_field;
+	const char *text_field;
+	enum sighting_kind sighting;
 } kinds[] = {
-	[KIND_BIRTH] = { "task", "task_newtask", "comm" },
-	[KIND_RENAME] = { "task", "task_rename", "newcomm" },
-	[KIND_EXEC] = { "sched", "sched_process_exec", "filename" },
-	[KIND_EXIT] = { "sched", "sched_process_exit", "comm" },
+	[KIND_BIRTH] = { "task", "task_newtask", "comm", TASK_BORN },
+	[KIND_RENAME] = { "task", "task_rename", "newcomm", TASK_RENAMED },
+	[KIND_EXEC] = { "sched", "sched_process_exec", "filename", TASK_RENAMED },
+	[KIND_EXIT] = { "sched", "sched_process_exit", "comm", TASK_SEEN },
+	[KIND_MOVE] = { "cgroup", "cgroup_attach_task", "dst_path", TASK_MOVED },
 };
 
 struct decoder {
 	int id;
 	struct tep_format_field *pid;
-	struct tep_format_field *name; /* NULL for a kind that is not recorded */
+	struct tep_format_field *text; /* NULL for a kind that is not recorded */
 	struct tep_format_field *actor;
 	struct tep_format_field *clone_flags; /* only a birth has them */
+	struct tep_format_field *hierarchy;   /* only a move has it; 0 is version 2 */
 	bool name_is_path;
+};
+
+/* Events wait here until all rings have been read, since a task inherits from earlier ones. */
+struct pending {
+	struct task_sighting sighting;
+	uint64_t time;
+	size_t text; /* in the texts; this also keeps the order of events of one time */
+};
+
+/* One moment by the instance's own clock and by the trace's. */
+struct clock_pair {
+	uint64_t own;
+	uint64_t trace;
 };
 
 struct tasks {
@@ -50,6 +70,12 @@ struct tasks {
 	uint64_t lost;
 	bool read_failed;
 	bool misses_renames;
+	struct pending *pending;
+	size_t pending_count;
+	struct buffer texts;
+	const struct ring *trace_ring; /* NULL if the clocks are the same */
+	struct clock_pair before;      /* the events that are pending lie between these two */
+	struct clock_pair after;
 	tasks_found_fn *found;
 	void *context;
 };
@@ -84,6 +110,12 @@ static size_t unused_kind(const struct instance *instance)
 	return has_pid || !tasks_pids_are_the_kernels() ? KIND_EXEC : KIND_RENAME;
 }
 
+/* A kernel without cgroups has no moves. */
+static bool is_recorded(const struct instance *instance, size_t kind, size_t unused)
+{
+	return kind != unused && (kind != KIND_MOVE || instance_has(instance, "events/cgroup"));
+}
+
 /* The kernel moves the top level to "global" if its CPUs' own clocks do not agree. */
 static int choose_clock(struct instance *instance, struct error *error)
 {
@@ -106,7 +138,7 @@ int tasks_prepare(struct instance *instance, uint64_t ring_size, struct error *e
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		struct formatted event = text_printf("%s:%s", kinds[i].system, kinds[i].event);
 
-		if (i != unused && strlist_add(&events, event.text) < 0)
+		if (is_recorded(instance, i, unused) && strlist_add(&events, event.text) < 0)
 			return error_no_memory(error);
 	}
 
@@ -134,14 +166,15 @@ static int load_decoder(struct tasks *tasks, const struct instance *instance, si
 		decoder->id = event->id;
 		decoder->actor = tep_find_common_field(event, "common_pid");
 		decoder->clone_flags = tep_find_field(event, "clone_flags");
-		decoder->name = tep_find_field(event, kind->name_field);
+		decoder->hierarchy = tep_find_field(event, "dst_root");
+		decoder->text = tep_find_field(event, kind->text_field);
 		decoder->name_is_path = index == KIND_EXEC;
 		decoder->pid = tep_find_field(event, "pid");
 		if (!decoder->pid)
 			decoder->pid = decoder->actor;
 	}
 
-	if (!decoder->name || !decoder->pid)
+	if (!decoder->text || !decoder->pid)
 		return error_set(error, "cannot understand the format of %s", kind->event);
 	return 0;
 }
@@ -153,7 +186,7 @@ static int load_decoders(struct tasks *tasks, const struct instance *instance, s
 	tasks->misses_renames = unused == KIND_RENAME;
 	GUARD(&parser_lock);
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (i != unused && load_decoder(tasks, instance, i, error) < 0)
+		if (is_recorded(instance, i, unused) && load_decoder(tasks, instance, i, error) < 0)
 			return -1;
 	return 0;
 }
@@ -205,6 +238,8 @@ void tasks_close(struct tasks *tasks)
 
 	rings_close(&tasks->rings);
 	tep_free(tasks->tep);
+	free(tasks->pending);
+	buffer_clear(&tasks->texts);
 	free(tasks->page);
 	pthread_mutex_destroy(&tasks->lock);
 	free(tasks);
@@ -223,30 +258,79 @@ uint64_t tasks_now(const struct tasks *tasks)
 	return stats.now_us * 1000;
 }
 
-static void decode_event(struct tasks *tasks, const struct decoder *decoder, const char *event,
-			 uint64_t time)
+static struct clock_pair read_clocks(const struct tasks *tasks)
 {
-	unsigned long long pid, flags, sibling = 0;
-	unsigned long long place = (unsigned long long)decoder->name->offset;
+	struct ring_stats stats;
+
+	ring_get_stats(tasks->trace_ring, &stats);
+	return (struct clock_pair){ tasks_now(tasks), stats.now };
+}
+
+void tasks_follow_clock(struct tasks *tasks, const struct ring *ring)
+{
+	GUARD(&tasks->lock);
+	tasks->trace_ring = ring;
+	tasks->after = read_clocks(tasks);
+}
+
+static uint64_t trace_time_of(const struct tasks *tasks, uint64_t time)
+{
+	double own_step = (double)subtract_or_zero(tasks->after.own, tasks->before.own);
+	double trace_step = (double)subtract_or_zero(tasks->after.trace, tasks->before.trace);
+	double rate = own_step > 0 ? trace_step / own_step : 1;
+	double age = rate * (double)subtract_or_zero(tasks->after.own, time);
+
+	return tasks->trace_ring ? subtract_or_zero(tasks->after.trace, (uint64_t)MIN(age, 9e18)) :
+				   time;
+}
+
+/* A field that the event lacks is 0. */
+static uint64_t number_of(struct tep_format_field *field, const char *event)
+{
+	unsigned long long number = 0;
+
+	tep_read_number_field(field, event, &number);
+	return number;
+}
+
+/* A __data_loc field is a word whose low 16 bits are the string's offset. */
+static void add_text(struct tasks *tasks, const struct decoder *decoder, const char *event)
+{
+	size_t place = (size_t)decoder->text->offset;
 	const char *text;
-	char name[16];
 
-	/* A __data_loc field is a word whose low 16 bits are the string's offset. */
-	if (decoder->name->flags & TEP_FIELD_IS_DYNAMIC)
+	if (decoder->text->flags & TEP_FIELD_IS_DYNAMIC)
 		place = tep_read_number(tasks->tep, event + place, 4) & 0xffff;
+	text = decoder->name_is_path ? path_name(event + place) : event + place;
+	buffer_add(&tasks->texts, text,
+		   strnlen(text, decoder->hierarchy ? PATH_MAX : TASK_NAME_SIZE - 1));
+	buffer_fill(&tasks->texts, 0, 1);
+}
 
-	text = event + place;
-	text_format(name, sizeof(name), "%.15s", decoder->name_is_path ? path_name(text) : text);
-	if (tep_read_number_field(decoder->pid, event, &pid) < 0)
+static void decode_event(struct tasks *tasks, size_t kind, const char *event, uint64_t time)
+{
+	const struct decoder *decoder = &tasks->decoders[kind];
+	struct task_sighting task = { kinds[kind].sighting,
+				      (uint32_t)number_of(decoder->pid, event), .time = time };
+	uint64_t flags = number_of(decoder->clone_flags, event);
+	struct pending *pending;
+
+	if (number_of(decoder->hierarchy, event))
 		return;
+	if (kind == KIND_BIRTH) {
+		task.parent = (uint32_t)number_of(decoder->actor, event);
+		task.sibling = flags & CLONE_THREAD ? task.parent : task.pid;
+		task.cgroup = flags & CLONE_INTO_CGROUP ? "" : NULL;
+		task.time = subtract_or_zero(time, CLOCK_SKEW_NS);
+	}
 
-	if (tep_read_number_field(decoder->clone_flags, event, &flags) == 0)
-		tep_read_number_field(flags & CLONE_THREAD ? decoder->actor : decoder->pid, event,
-				      &sibling);
-	if (decoder->clone_flags)
-		time = subtract_or_zero(time, CLOCK_SKEW_NS);
-	tasks->found(tasks->context,
-		     &(struct task_sighting){ (uint32_t)pid, name, time, (uint32_t)sibling });
+	pending = array_make_room(tasks->pending, tasks->pending_count, sizeof(*pending));
+	tasks->read_failed |= !pending;
+	if (!pending)
+		return;
+	tasks->pending = pending;
+	pending[tasks->pending_count++] = (struct pending){ task, time, tasks->texts.size };
+	add_text(tasks, decoder, event);
 }
 
 static void decode_page(struct tasks *tasks)
@@ -255,15 +339,16 @@ static void decode_page(struct tasks *tasks)
 
 	for (page_open(&cursor, &tasks->layout, tasks->page); page_next_event(&cursor);)
 		for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-			if (tasks->decoders[i].name &&
+			if (tasks->decoders[i].text &&
 			    (uint32_t)tasks->decoders[i].id == page_event_id(&cursor))
-				decode_event(tasks, &tasks->decoders[i], (const char *)cursor.event,
+				decode_event(tasks, i, (const char *)cursor.event,
 					     cursor.timestamp);
 }
 
-void tasks_collect(struct tasks *tasks)
+/* Returns whether they had any pages. */
+static bool read_rings(struct tasks *tasks)
 {
-	GUARD(&tasks->lock);
+	bool any = false;
 
 	for (uint32_t cpu = 0; cpu < tasks->rings.count; cpu++) {
 		for (size_t pages = 0; pages < tasks->ring_size / tasks->layout.size * 9 / 8 + 2;
@@ -275,8 +360,51 @@ void tasks_collect(struct tasks *tasks)
 			if (got <= 0)
 				break;
 			decode_page(tasks);
+			any = true;
 		}
 	}
+	return any;
+}
+
+static int compare_pending(const void *first, const void *second)
+{
+	const struct pending *one = first, *other = second;
+
+	return one->time != other->time ? compare_numbers(one->time, other->time) :
+					  compare_numbers(one->text, other->text);
+}
+
+static void report_pending(struct tasks *tasks)
+{
+	qsort(tasks->pending, tasks->pending_count, sizeof(*tasks->pending), compare_pending);
+	for (size_t i = 0; i < tasks->pending_count; i++) {
+		struct task_sighting *task = &tasks->pending[i].sighting;
+
+		*(task->kind == TASK_MOVED ? &task->cgroup : &task->name) =
+			tasks->texts.data + tasks->pending[i].text;
+		task->trace_time = trace_time_of(tasks, tasks->pending[i].time);
+		tasks->found(tasks->context, task);
+	}
+}
+
+void tasks_collect(struct tasks *tasks)
+{
+	GUARD(&tasks->lock);
+	for (int pass = 0; pass < MOST_PASSES && read_rings(tasks); pass++)
+		continue;
+
+	if (tasks->trace_ring) {
+		tasks->before = tasks->after;
+		tasks->after = read_clocks(tasks);
+	}
+	tasks->read_failed |= tasks->texts.failed;
+	if (tasks->pending_count && !tasks->texts.failed)
+		report_pending(tasks);
+
+	free(tasks->pending);
+	tasks->pending = NULL;
+	tasks->pending_count = 0;
+	buffer_clear(&tasks->texts);
 }
 
 bool tasks_missed_some(struct tasks *tasks)

@@ -1,21 +1,16 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * The names of tasks, however short-lived. The kernel's own list, saved_cmdlines, is small and
- * shared, so a second instance records each birth, rename and exit, and they are decoded here.
+ * shared, so a second instance records each birth, rename, move to a cgroup and exit, and they are
+ * decoded here.
  */
 #ifndef FLYREC_KERNEL_TASKS_H
 #define FLYREC_KERNEL_TASKS_H
 
+#include "format/names.h"
 #include "kernel/ring.h"
 
 #define TASK_NAME_SIZE 16
-
-struct task_sighting {
-	uint32_t pid;
-	const char *name;
-	uint64_t time;	  /* of two names for one pid, the later is right */
-	uint32_t sibling; /* an older thread of its process, itself if it is the first, or 0 */
-};
 
 typedef void tasks_found_fn(void *context, const struct task_sighting *task);
 
@@ -30,6 +25,9 @@ int tasks_prepare(struct instance *instance, uint64_t ring_size, struct error *e
 struct tasks *tasks_open(const struct instance *instance, tasks_found_fn *found, void *context,
 			 struct error *error);
 void tasks_close(struct tasks *tasks);
+
+/* Dates sightings by the clock of @ring, if that is not their own. It must outlive @tasks. */
+void tasks_follow_clock(struct tasks *tasks, const struct ring *ring);
 
 /* Call tasks_collect() when one of these rings is readable. */
 const struct rings *tasks_rings(const struct tasks *tasks);
@@ -61,6 +59,10 @@ struct task_state {
 
 /* Reads it from /proc. Returns false if the task is gone. */
 bool tasks_get_state(uint32_t pid, struct task_state *state);
+
+/* Reports the cgroup of a process, unless that has ended. It can wait for a lock of the kernel's.
+ */
+void tasks_look_up_cgroup(uint32_t pid, tasks_found_fn *found, void *context);
 
 /* Reports the tasks that live now, with @time. Inside a PID namespace it reports none. */
 void tasks_scan_proc(tasks_found_fn *found, void *context, uint64_t time);

@@ -46,7 +46,7 @@ static int write_file(const struct dump_sink *sink, struct part *part, struct er
 	progress_set_file(setup->progress, part_location(part)->path, 0);
 	metadata_update_date(sink->metadata, part, true, setup->progress);
 	series_note_gap(setup->series, part);
-	part_set_process_maps(part, metadata_process_maps(sink->metadata));
+	metadata_update_notes(sink->metadata, part);
 	part_set_pages(part, sink->streams);
 	part_set_metadata(part, metadata_hold(sink->metadata));
 	result = part_measure_dump(part, error);

@@ -32,6 +32,7 @@ static int create(struct part *part, struct metadata *metadata, struct progress 
 	int result;
 
 	metadata_update_date(metadata, part, false, progress);
+	metadata_update_notes(metadata, part);
 	result = part_create(part, metadata_hold(metadata), error);
 	metadata_release(metadata);
 	return result;
@@ -62,7 +63,7 @@ static bool finish(const struct file_sink *sink, struct part *part, struct progr
 	if (!sink->recovered)
 		metadata_update_date(sink->metadata, part, true, progress);
 	series_note_gap(sink->setup.series, part);
-	part_set_process_maps(part, metadata_process_maps(sink->metadata));
+
 	if (!file_sink_finish(part, sink->metadata, progress))
 		return false;
 
@@ -83,7 +84,7 @@ static bool finish(const struct file_sink *sink, struct part *part, struct progr
 	return true;
 }
 
-/* Formats cannot be added in place, so later changes wait until a file is completed. */
+/* Later changes reach the file with a checkpoint. */
 static int take_metadata(struct sink *base, struct metadata *metadata, struct error *error)
 {
 	struct file_sink *sink = (struct file_sink *)base;
@@ -166,7 +167,15 @@ static int take_checkpoint(struct sink *base, const struct checkpoint *checkpoin
 	base->wants_rotation = !checkpoint->order.reason && part_is_deleted(sink->part);
 	if (base->wants_rotation)
 		progress_warn(sink->setup.progress, PART_DELETED);
-	return sink->writer ? writer_checkpoint(sink->writer, checkpoint, error) : 0;
+	if (!sink->writer)
+		return 0;
+
+	if (writer_edition(sink->writer) != metadata_edition(sink->metadata) &&
+	    (!checkpoint->last || progress_wants_successor(sink->setup.progress))) {
+		writer_set_metadata(sink->writer, metadata_hold(sink->metadata));
+		metadata_release(sink->metadata);
+	}
+	return writer_checkpoint(sink->writer, checkpoint, error);
 }
 
 /* Until the session file calls the new file the current one, a recovery removes it. */
@@ -203,6 +212,7 @@ static int switch_files(struct file_sink *sink, const struct checkpoint *boundar
 	}
 
 	forget_tasks(sink->setup.source, boundary->time, NULL);
+	metadata_forget_before(sink->metadata, boundary->time);
 	next = begin_next(sink, boundary, error);
 	if (!next) {
 		names_add_all(names, copy);
@@ -280,6 +290,7 @@ static bool close_sink(struct sink *base, const struct sink_end *end)
 			series_make_room(sink->setup.series, part_expected_size(sink->part));
 		if (!sink->recovered || end->trigger->text[0])
 			part_set_trigger(sink->part, end->trigger);
+		metadata_update_notes(sink->metadata, sink->part);
 		if (end->text)
 			part_set_text(sink->part, end->text);
 		complete = finish(sink, sink->part, sink->setup.progress);
@@ -290,6 +301,28 @@ static bool close_sink(struct sink *base, const struct sink_end *end)
 	part_free(sink->part);
 	free(sink);
 	return complete;
+}
+
+static void note_crash(const struct source *source, const struct part *part)
+{
+	if (!part_is_live(part) || source->rings.count != part_header(part)->stream_count)
+		return;
+
+	for (uint32_t index = 0; index < source->rings.count; index++) {
+		struct ring *ring = &source->rings.all[index];
+		struct ring_stats stats;
+		struct hole hole;
+
+		ring_get_stats(ring, &stats);
+		ring->follows_crash = part_find_crash_hole(
+			part, index,
+			&(struct tally){ stats.read, stats.lost, .time = stats.now_at_most },
+			&hole);
+		if (!ring->follows_crash)
+			continue;
+		ring->died = hole.events == UNCOUNTED ? 0 : hole.events;
+		coverage_log_add_hole(source->coverage, hole);
+	}
 }
 
 struct sink *file_sink_new(const struct file_sink_setup *setup, struct part *recovered,
@@ -308,6 +341,8 @@ struct sink *file_sink_new(const struct file_sink_setup *setup, struct part *rec
 				    *setup,
 				    .part = recovered,
 				    .recovered = recovered && !setup->goes_on };
+	if (setup->after_crash)
+		note_crash(setup->source, recovered);
 	if (setup->goes_on) {
 		progress_set_file(setup->progress, part_location(recovered)->path,
 				  part_header_bytes(recovered));

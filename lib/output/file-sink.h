@@ -15,6 +15,7 @@ struct file_sink_setup {
 	uint64_t rotate_size;
 	bool goes_on;	  /* the recovered file is still being recorded */
 	bool starts_late; /* so the new file is fsynced at once, and not at the start */
+	bool after_crash; /* the reopened part lacks what was in the queue */
 };
 
 /* The first metadata creates the file, unless @recovered is given; that is always taken over. */

@@ -49,6 +49,7 @@ static size_t send_pages(struct pump *pump, struct pages pages)
 
 static void send_checkpoint(struct pump *pump, struct checkpoint *checkpoint)
 {
+	CLEANUP(buffer_clear) struct buffer coverage = { 0 }, options = { 0 };
 	uint64_t edition = metadata_edition(pump->setup.metadata);
 	struct sink *sink = pump->setup.sink;
 	struct error error;
@@ -58,10 +59,15 @@ static void send_checkpoint(struct pump *pump, struct checkpoint *checkpoint)
 	pump->edition = edition;
 
 	checkpoint->wall_clock = time_of_day_get(metadata_time_of_day(pump->setup.metadata), false);
+	metadata_encode_coverage(pump->setup.metadata, &coverage);
+	metadata_encode_options(pump->setup.metadata, &options);
+	checkpoint->coverage = &coverage;
+	checkpoint->other_options = &options;
 	checkpoint->pages_dropped |= pump->stopped;
 	check(pump, sink->ops->checkpoint(sink, checkpoint, &error), &error);
 	if (checkpoint->order.reason && !pump->stopped)
 		check(pump, sink->ops->rotate(sink, checkpoint, &error), &error);
+	checkpoint->coverage = checkpoint->other_options = NULL;
 }
 
 static void send_batch(struct pump *pump, struct batch *batch)

@@ -10,13 +10,15 @@
 
 #include <stdatomic.h>
 
+#define CARRIED_COVERAGE "coverage"
+
 /* See carry.h. */
 struct carry {
-	int dir_fd; /* or -1 */
-	bool has_plan;
+	int dir_fd;			 /* or -1 */
 	const struct session_plan *plan; /* NULL until it is in force, and if nobody is to go on */
 	bool plan_is_stored;
-	atomic_uint generation; /* goes up when the files have to be stored again */
+	uint64_t coverage_edition; /* that is stored, or 0 */
+	atomic_uint generation;	   /* goes up when the files have to be stored again */
 	struct bookmark bookmark;
 	struct buffer stored;
 };

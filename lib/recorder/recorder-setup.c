@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/scheduling.h"
+#include "capture/own-events.h"
 #include "recorder/carry.h"
 #include "recorder/last-boot.h"
 #include "recorder/recorder-private.h"
@@ -36,7 +37,8 @@ static int set_up_kernel(struct recorder *recorder, struct error *error)
 	if (setup_check(&setup, recorder->setup.tracefs, trace_id, error) < 0 ||
 	    create_session_file(recorder, error) < 0 || setup_obtain_buffers(&setup, error) < 0 ||
 	    last_boot_save(&recorder->mode, error) < 0 ||
-	    setup_configure_buffers(&setup, error) < 0)
+	    setup_configure_buffers(&setup, error) < 0 ||
+	    own_events_limit(&recorder->source, setup.settings, error) < 0)
 		return -1;
 	if (!setup.settings->trigger_count)
 		return 0;

@@ -2,6 +2,7 @@
 #include "recorder/recorder.h"
 
 #include "base/io.h"
+#include "capture/scope.h"
 #include "kernel/controls.h"
 #include "recorder/carry.h"
 #include "recorder/recorder-private.h"
@@ -98,9 +99,6 @@ static int leave_setup(struct recorder *recorder, bool armed, struct error *erro
 	monitor_end_change(mode->monitor);
 
 	recorder->carry.plan = recorder->setup.plan;
-	recorder->carry.has_plan =
-		recorder->setup.plan &&
-		carryover_store_plan(recorder->carry.dir_fd, recorder->setup.plan) == 0;
 	return result < 0 ? -1 : requests_open(recorder->requests, recorder->flight, false, error);
 }
 
@@ -135,8 +133,11 @@ static int set_paused(struct recorder *recorder, bool paused, struct error *erro
 	const struct mode_setup *mode = &recorder->mode;
 	int result;
 
-	if (paused)
+	if (paused) {
 		recorder_mark(recorder, "flyrec: paused");
+		coverage_log_open_hole(mode->source->coverage, HOLE_PAUSED,
+				       source_now(mode->source));
+	}
 
 	monitor_begin_change(mode->monitor, !paused);
 	result = source_set_tracing(mode->source, !paused, error);
@@ -167,6 +168,7 @@ static void stop_tracing(struct recorder *recorder, bool armed)
 
 	monitor_check(mode->monitor, true);
 	monitor_begin_change(mode->monitor, false);
+	coverage_log_end(mode->source->coverage, source_now(mode->source));
 	result = source_set_tracing(mode->source, false, &error);
 
 	/* The start trigger never fired: discard the events buffered while waiting. */
@@ -200,9 +202,33 @@ static void set_phase(struct recorder *recorder, enum session_phase phase)
 	carry_store(&recorder->mode, IGNORE_ERROR);
 }
 
+/* A change that has failed may have got half way, so the scope is read then too. */
+static void update_coverage(const struct recorder *recorder, enum recorder_state from,
+			    enum recorder_state to, uint64_t began)
+{
+	const struct mode_setup *mode = &recorder->mode;
+	struct coverage_log *coverage = mode->source->coverage;
+	uint64_t now = source_now_at_most(mode->source);
+	struct status status;
+
+	if (to == RECORDER_ARMED || mode->settings->extract || from == RECORDER_RUNNING ||
+	    from == RECORDER_PAUSED)
+		return;
+
+	scope_update(mode->source, mode->settings, began, now);
+	progress_get(mode->progress, &status);
+	if (from != RECORDER_RESUMING && status.gap.cause[0] && now)
+		coverage_log_add_hole(coverage, (struct hole){ BEFORE_THE_FILE, now, EVERY_STREAM,
+							       HOLE_STOPPED, UNCOUNTED });
+	/* The last recorder may have died between a pause's start or end and storing that. */
+	if (to == RECORDER_PAUSED)
+		coverage_log_open_hole(coverage, HOLE_PAUSED, BEFORE_THE_FILE);
+}
+
 static int enter_recording(struct recorder *recorder, enum recorder_state from,
 			   enum recorder_state to, struct error *error)
 {
+	uint64_t began = source_now(&recorder->source);
 	int result;
 
 	if (from == RECORDER_SETUP)
@@ -214,6 +240,7 @@ static int enter_recording(struct recorder *recorder, enum recorder_state from,
 	else
 		result = set_paused(recorder, to == RECORDER_PAUSED, error);
 
+	update_coverage(recorder, from, to, began);
 	if (result == 0 && to == RECORDER_ARMED)
 		set_phase(recorder, PHASE_ARMED);
 	else if (result == 0)
@@ -348,6 +375,14 @@ static bool leave_to_successor(struct recorder *recorder)
 	return true;
 }
 
+static void restore_coverage(const struct recorder *recorder)
+{
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+
+	carryover_load_text(recorder->carry.dir_fd, CARRIED_COVERAGE, &text);
+	coverage_log_restore(recorder->source.coverage, buffer_text(&text));
+}
+
 static void *run(void *argument)
 {
 	struct recorder *recorder = argument;
@@ -356,8 +391,10 @@ static void *run(void *argument)
 	bool has_output = false;
 
 	thread_join_group(&recorder->threads);
-	if (lifecycle_state(lifecycle) != RECORDER_SETUP)
+	if (lifecycle_state(lifecycle) != RECORDER_SETUP) {
 		carry_open(&recorder->carry, recorder->session_file.record.trace_id, false);
+		restore_coverage(recorder);
+	}
 
 	if (lifecycle_state(lifecycle) == RECORDER_ADOPTING) {
 		has_output = recorder_adopt(recorder);
@@ -399,6 +436,7 @@ static void free_recorder(struct recorder *recorder)
 	lifecycle_free(recorder->lifecycle);
 	metadata_free(recorder->mode.metadata);
 	names_free(recorder->source.names);
+	coverage_log_free(recorder->source.coverage);
 	free(recorder);
 }
 
@@ -433,7 +471,8 @@ static int assemble(struct recorder *recorder, enum recorder_state first, struct
 
 	source_init(&recorder->source, &file->record.holdings, names_new(), file->record.flight,
 		    setup->progress);
-	if (!recorder->source.names)
+	recorder->source.coverage = coverage_log_new();
+	if (!recorder->source.names || !recorder->source.coverage)
 		return error_no_memory(error);
 
 	recorder->lifecycle = lifecycle_new(first, file, setup->progress, enter, recorder, error);
@@ -442,10 +481,10 @@ static int assemble(struct recorder *recorder, enum recorder_state first, struct
 	if (!recorder->lifecycle || !recorder->requests || !recorder->mode.series)
 		return -1;
 	recorder->mode.metadata = metadata_new(
-		&(struct metadata_setup){ &recorder->source, recorder->source.names,
-					  record->symbols, record->trace_id, record->time_offset,
-					  record->date, record->storage,
-					  setup->settings->symbols_chosen },
+		&(struct metadata_setup){
+			&recorder->source, recorder->source.names, record->symbols,
+			record->trace_id, record->time_offset, record->date, record->storage,
+			setup->settings->symbols_chosen, recorder->source.coverage },
 		error);
 	return recorder->mode.metadata ? 0 : -1;
 }

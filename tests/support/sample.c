@@ -215,7 +215,7 @@ struct part *sample_part(const char *path, uint64_t max_size, uint32_t pages,
 	if (part_create(part, (struct metadata_view){ .header = &header }, &error) < 0 ||
 	    add_pages(part, &part->streams[0], pages, &error) < 0 ||
 	    add_pages(part, &part->streams[1], pages, &error) < 0 ||
-	    part_sync_pages(part, &error) < 0 || part_update_header(part, &error) < 0)
+	    part_sync_pages(part, &error) < 0 || part_update_header(part, false, &error) < 0)
 		errx(1, "%s", error.message);
 
 	header_clear(&header);

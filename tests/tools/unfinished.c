@@ -72,7 +72,7 @@ int main(int argc, char **argv)
 	}
 
 	part->streams[0].size += 5 * GIB;
-	if (part_sync_pages(part, &error) < 0 || part_update_header(part, &error) < 0)
+	if (part_sync_pages(part, &error) < 0 || part_update_header(part, false, &error) < 0)
 		errx(1, "%s", error.message);
 
 	part_free(part);

@@ -366,9 +366,7 @@ TEST(names_are_safe_for_every_reader_and_the_latest_wins)
 	assert_int_equal(names_text_size(names), text.size);
 	buffer_clear(&text);
 
-	names_set_sibling(names, 4, 3);
-	names_set_sibling(names, 3, 2);
-	names_set_sibling(names, 2, 2);
+	names_parse_tgids(names, "4 3\n3 2\n2 2\n");
 	names_encode_tgids(names, &text);
 	assert_string_equal(text.data, "2 2\n3 2\n4 2\n");
 	buffer_clear(&text);

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * What a trace was looking at, its scope; and where it saw nothing all the same, its holes. Times
+ * are by the trace's clock, and intervals include both ends. docs/file-format.md has the text.
+ */
+#ifndef FLYREC_FORMAT_COVERAGE_H
+#define FLYREC_FORMAT_COVERAGE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+#define BEFORE_THE_FILE UINT64_C(0)
+#define UNTIL_THE_END UINT64_MAX
+#define EVERY_STREAM UINT32_MAX
+#define UNCOUNTED UINT64_MAX
+
+enum hole_cause {
+	HOLE_UNKNOWN,
+	HOLE_CRASH,	  /* the events died with the daemon or the machine */
+	HOLE_UNWRITTEN,	  /* a full or failing disk, or a limit on size */
+	HOLE_LINK,	  /* a stream broke off */
+	HOLE_ERASED,	  /* another program interfered */
+	HOLE_PAUSED,	  /* tracing was off on purpose */
+	HOLE_STOPPED,	  /* a wanted session was not running */
+	HOLE_OVERWRITTEN, /* the events are older than the window */
+	HOLE_OVERRUN,	  /* the ring was full */
+	HOLE_CAUSES,
+};
+
+struct hole {
+	uint64_t from;
+	uint64_t to;
+	uint32_t stream;
+	enum hole_cause cause;
+	uint64_t events;
+};
+
+/* Events and a tracer add to the scope. The others limit it. */
+enum scope_kind {
+	SCOPE_EVENT,
+	SCOPE_TRACER,
+	SCOPE_CPUS,
+	SCOPE_TASKS,
+	SCOPE_CGROUP,
+	SCOPE_NOT_TASKS,
+	SCOPE_KINDS,
+};
+
+struct scope_item {
+	uint64_t from;
+	uint64_t to;
+	uint32_t buffer; /* 0 for the main one */
+	enum scope_kind kind;
+	const char *value;
+	const char *filter; /* "" for none */
+};
+
+/* Initialise to zero. As with a buffer, a failed allocation is remembered. */
+struct coverage {
+	struct scope_item *scope; /* empty if the scope is not known */
+	size_t scope_count;
+	struct hole *holes;
+	size_t hole_count;
+	uint64_t end; /* when the recording was stopped, or 0 */
+	bool failed;
+};
+
+void coverage_add_hole(struct coverage *coverage, struct hole hole);
+/* Copies the item's texts. */
+void coverage_add_scope(struct coverage *coverage, struct scope_item item);
+
+/* Sorts by time. Of two statements about one hole or item, it keeps the one that knows more. */
+void coverage_sort(struct coverage *coverage);
+
+/* Drops what lies wholly outside the range. */
+void coverage_keep_range(struct coverage *coverage, uint64_t from, uint64_t to);
+
+/* Adds what @text says, skipping lines that it does not know, and sorts. */
+void coverage_parse(struct coverage *coverage, const char *text);
+void coverage_encode(const struct coverage *coverage, struct buffer *out);
+void coverage_clear(struct coverage *coverage);
+
+void hole_encode(struct hole hole, struct buffer *out);
+const char *hole_cause_name(enum hole_cause cause);
+
+/* Orders items by what they select, whatever their times. */
+int scope_item_compare(const struct scope_item *one, const struct scope_item *other);
+const char *scope_kind_name(enum scope_kind kind);
+
+#endif
