@@ -87,8 +87,8 @@ static bool close_sink(struct sink *base, const struct sink_end *end)
 	} else {
 		if (!complete)
 			progress_fail(setup->progress, &error);
-		series_publish_other(setup->series, complete ? part : NULL, setup->progress,
-				     setup->order->ticket);
+		series_publish_dump(setup->series, complete ? part : NULL, setup->progress,
+				    setup->order);
 	}
 
 	part_free(part);

@@ -91,10 +91,20 @@ static int set_up_output(struct recorder *recorder, struct error *error)
 	return recorder->flight || recorder->streaming ? 0 : -1;
 }
 
+static enum recorder_state first_state(const struct recorder *recorder)
+{
+	const struct settings *settings = recorder->mode.settings;
+
+	if (settings_action(settings) == ACTION_START)
+		return RECORDER_ARMED;
+	if (settings->starts_paused && !settings->adopt && !recorder->source.holdings->latency)
+		return RECORDER_PAUSED;
+	return RECORDER_RUNNING;
+}
+
 int recorder_set_up(struct recorder *recorder, struct error *error)
 {
 	const struct settings *settings = recorder->mode.settings;
-	bool armed = settings_action(settings) == ACTION_START;
 
 	if (scheduling_set_cpus(settings->recorder_cpus, settings->poll_interval_us != 0, error) <
 		    0 ||
@@ -104,6 +114,5 @@ int recorder_set_up(struct recorder *recorder, struct error *error)
 	/* An empty trace must not replace the user's file. An adopted buffer has events already. */
 	if (!settings->adopt && progress_end_is_asked(recorder->mode.progress))
 		return error_set(error, STOPPED_BEFORE_START);
-	return lifecycle_move(recorder->lifecycle, armed ? RECORDER_ARMED : RECORDER_RUNNING,
-			      error);
+	return lifecycle_move(recorder->lifecycle, first_state(recorder), error);
 }

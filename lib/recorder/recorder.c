@@ -79,9 +79,10 @@ static int start_tracing(struct recorder *recorder, struct error *error)
 		       source_set_tracing(&recorder->source, true, error);
 }
 
-static int leave_setup(struct recorder *recorder, bool armed, struct error *error)
+static int leave_setup(struct recorder *recorder, enum recorder_state to, struct error *error)
 {
 	const struct mode_setup *mode = &recorder->mode;
+	bool armed = to == RECORDER_ARMED, paused = to == RECORDER_PAUSED;
 	int result = 0;
 
 	/* A stream that starts now has its pump do the fsyncs. */
@@ -90,7 +91,9 @@ static int leave_setup(struct recorder *recorder, bool armed, struct error *erro
 		return -1;
 
 	monitor_begin_change(mode->monitor, false);
-	if (!armed)
+	if (paused)
+		result = recorder->streaming ? streaming_start(recorder->streaming, error) : 0;
+	else if (!armed)
 		result = start_tracing(recorder, error);
 	else if (recorder_waits_with_tracing_on(mode->settings))
 		result = source_set_tracing(mode->source, true, error);
@@ -99,7 +102,7 @@ static int leave_setup(struct recorder *recorder, bool armed, struct error *erro
 	monitor_end_change(mode->monitor);
 
 	recorder->carry.plan = recorder->setup.plan;
-	return result < 0 ? -1 : requests_open(recorder->requests, recorder->flight, false, error);
+	return result < 0 ? -1 : requests_open(recorder->requests, recorder->flight, paused, error);
 }
 
 static int start_on_trigger(struct recorder *recorder, struct error *error)
@@ -232,7 +235,7 @@ static int enter_recording(struct recorder *recorder, enum recorder_state from,
 	int result;
 
 	if (from == RECORDER_SETUP)
-		result = leave_setup(recorder, to == RECORDER_ARMED, error);
+		result = leave_setup(recorder, to, error);
 	else if (from == RECORDER_RESUMING)
 		result = succession_go_on(recorder, error);
 	else if (from == RECORDER_ARMED)
