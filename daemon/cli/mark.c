@@ -22,6 +22,14 @@ int command_mark(struct invocation *invocation, struct error *error)
 
 	parameters =
 		parameters_of_texts("text", buffer_text(&text), "name", invocation->session, error);
+
+	/* A script's markers share its pid, so that a viewer can pair them. */
+	if (parameters && json_object_set_new(parameters, "parent", json_true()) < 0) {
+		json_decref(parameters);
+		error_no_memory(error);
+		return STATUS_FAILED;
+	}
+
 	reply = link_call(invocation->socket, false, "Mark", parameters, -1, error);
 	if (!reply)
 		return status_of_error(error);
