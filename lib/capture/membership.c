@@ -219,12 +219,6 @@ static int update_buffer(const struct source *source, const struct settings *set
 	return alarm ? update_lists(alarm, &event_task_lists, &members, monitor, error) : 0;
 }
 
-int membership_update(const struct source *source, const struct settings *settings,
-		      struct monitor *monitor, struct error *error)
-{
-	return membership_follow(source, settings, -1, monitor, error);
-}
-
 int membership_follow(const struct source *source, const struct settings *settings, int watch_fd,
 		      struct monitor *monitor, struct error *error)
 {

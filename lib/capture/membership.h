@@ -29,7 +29,5 @@ bool membership_is_followed(const struct settings *settings);
  */
 int membership_follow(const struct source *source, const struct settings *settings, int watch_fd,
 		      struct monitor *monitor, struct error *error);
-int membership_update(const struct source *source, const struct settings *settings,
-		      struct monitor *monitor, struct error *error);
 
 #endif
