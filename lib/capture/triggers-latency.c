@@ -2,22 +2,39 @@
 #include "capture/triggers-latency.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/thread.h"
 #include "kernel/task-lists.h"
 
+#define IRQ_THREAD_PREFIX "irq/"
+
+struct timer {
+	struct latency_timer *kernel;
+	enum latency_operation operation;
+	const struct trigger_spec *spec;
+};
+
 struct latency_triggers {
 	const struct settings *settings;
 	struct source *source;
-	struct latency_timer *timers[SETTINGS_MAX_TRIGGERS]; /* NULL for the other kinds */
+	/* A trigger's are in the order of latency_operations(). */
+	struct timer timers[SETTINGS_MAX_TRIGGERS * LATENCY_MOST_OPERATIONS];
+	size_t count;
 };
 
 static struct latency_timer *new_timer(const struct setup *setup, struct instance *instance,
-				       const struct trigger_spec *spec, struct error *error)
+				       const struct trigger_spec *spec, size_t index,
+				       struct error *error)
 {
-	return latency_timer_new(instance, setup->probe_group, (uint32_t)trigger_spec_key(spec),
-				 &spec->latency, spec->filter, error);
+	const enum latency_operation *operations;
+
+	latency_operations(spec->latency.kind, &operations);
+	return latency_timer_new(
+		instance, setup->probe_group, (uint32_t)(trigger_spec_key(spec) + index),
+		operations[index], spec->latency.threshold_us,
+		operations[index] == TIMED_IRQ_THREAD ? NULL : spec->filter, error);
 }
 
 static struct instance *obtain_instance(const struct setup *setup, struct error *error)
@@ -31,26 +48,66 @@ static struct instance *obtain_instance(const struct setup *setup, struct error 
 	return instance && latency_prepare(instance, error) == 0 ? instance : NULL;
 }
 
-static int open_timer(const struct setup *setup, const struct trigger_spec *spec,
-		      struct latency_timer **timer, struct trigger_events *events,
-		      struct error *error)
+static int record_events(const struct latency_timer *timer, struct filtered_events *recorded,
+			 struct error *error)
+{
+	const char *events[] = { latency_timer_opening_event(timer),
+				 latency_timer_closing_event(timer),
+				 latency_timer_requeuing_event(timer) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		if (events[i] && filtered_events_add(recorded, events[i], NULL, error) < 0)
+			return -1;
+	return 0;
+}
+
+static int start_timer(const struct setup *setup, const struct timer *timer,
+		       struct trigger_events *events, struct error *error)
+{
+	if (latency_timer_start(timer->kernel, error) < 0 ||
+	    filtered_events_add(&events->heard, latency_timer_event(timer->kernel),
+				latency_timer_filter(timer->kernel).text, error) < 0)
+		return -1;
+
+	/* Removing a probe erases the buffers that have recorded it. */
+	if (timer->operation == TIMED_IRQ_THREAD && setup->source->buffers[0]->borrowed)
+		return 0;
+	return record_events(timer->kernel, &events->recorded, error);
+}
+
+static int open_timers(struct latency_triggers *triggers, const struct setup *setup,
+		       const struct trigger_spec *spec, struct trigger_events *events,
+		       struct error *error)
 {
 	struct instance *instance = obtain_instance(setup, error);
 	enum latency_kind kind = spec->latency.kind;
+	const enum latency_operation *operations;
+	size_t count = latency_operations(kind, &operations);
 
 	/* A change has been rehearsed, and trying a filter here would disturb the timers. */
 	if (!instance || (!setup->before && latency_check(instance, kind, spec->filter, error) < 0))
 		return -1;
 
-	*timer = new_timer(setup, instance, spec, error);
-	if (!*timer || latency_timer_start(*timer, error) < 0)
-		return -1;
+	for (size_t i = 0; i < count; i++) {
+		struct timer timer = { new_timer(setup, instance, spec, i, error), operations[i],
+				       spec };
+		struct error cause;
 
-	if (filtered_events_add(&events->heard, latency_timer_event(*timer),
-				latency_timer_filter(*timer).text, error) < 0 ||
-	    filtered_events_add(&events->recorded, latency_opening_event(kind), NULL, error) < 0)
-		return -1;
-	return filtered_events_add(&events->recorded, latency_closing_event(kind), NULL, error);
+		if (!timer.kernel)
+			return -1;
+		if (latency_timer_define_probes(timer.kernel, &cause) < 0) {
+			progress_warn(setup->source->progress,
+				      "the trigger '%.100s' cannot time threaded handlers: %s",
+				      spec->text, cause.message);
+			latency_timer_free(timer.kernel);
+			continue;
+		}
+
+		triggers->timers[triggers->count++] = timer;
+		if (start_timer(setup, &timer, events, error) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 struct latency_triggers *latency_triggers_open(const struct setup *setup,
@@ -67,7 +124,7 @@ struct latency_triggers *latency_triggers_open(const struct setup *setup,
 		const struct trigger_spec *spec = &setup->settings->triggers[i];
 
 		if (spec->kind == TRIGGER_LATENCY &&
-		    open_timer(setup, spec, &triggers->timers[i], events, error) < 0) {
+		    open_timers(triggers, setup, spec, events, error) < 0) {
 			latency_triggers_close(triggers);
 			return NULL;
 		}
@@ -77,8 +134,8 @@ struct latency_triggers *latency_triggers_open(const struct setup *setup,
 
 void latency_triggers_close(struct latency_triggers *triggers)
 {
-	for (size_t i = 0; triggers && i < SETTINGS_MAX_TRIGGERS; i++)
-		latency_timer_free(triggers->timers[i]);
+	for (size_t i = 0; triggers && i < triggers->count; i++)
+		latency_timer_free(triggers->timers[i].kernel);
 	free(triggers);
 }
 
@@ -86,15 +143,16 @@ int latency_trigger_remove(const struct setup *setup, const struct trigger_spec 
 			   struct error *error)
 {
 	struct instance *instance = source_find(setup->source, ROLE_TIMERS);
-	struct latency_timer *timer;
-	int result;
+	const enum latency_operation *operations;
+	size_t count = instance ? latency_operations(spec->latency.kind, &operations) : 0;
+	int result = 0;
 
-	if (!instance)
-		return 0;
+	for (size_t i = 0; i < count && result == 0; i++) {
+		struct latency_timer *timer = new_timer(setup, instance, spec, i, error);
 
-	timer = new_timer(setup, instance, spec, error);
-	result = timer ? latency_timer_remove(timer, error) : -1;
-	latency_timer_free(timer);
+		result = timer ? latency_timer_remove(timer, error) : -1;
+		latency_timer_free(timer);
+	}
 	return result;
 }
 
@@ -105,7 +163,7 @@ static bool is_in_scope(const struct latency_triggers *triggers, enum latency_ki
 	const struct settings *settings = triggers->settings;
 	struct task_state task;
 
-	if (latency_ends_in_interrupt(kind))
+	if (kind == LATENCY_BLOCK || kind == LATENCY_IRQ)
 		return true;
 	if (!settings_choose_tasks(settings, &settings->buffers[0]))
 		return settings->trace_recorder || !tasks_get_state(pid, &task) ||
@@ -120,24 +178,38 @@ static bool is_in_scope(const struct latency_triggers *triggers, enum latency_ki
 	return !tasks_get_state(pid, &task) || task.exited;
 }
 
+/*
+ * A thread's probes lack the filter's fields. But the thread is named after its interrupt, and the
+ * timer before it has put the filter to the stub that woke it.
+ */
+static bool passes_filter(const struct timer *timer, const char *task)
+{
+	if (timer->operation != TIMED_IRQ_THREAD || !timer->spec->filter ||
+	    !text_starts_with(task, IRQ_THREAD_PREFIX))
+		return true;
+	return latency_timer_has_seen_irq(timer[-1].kernel,
+					  strtoull(task + strlen(IRQ_THREAD_PREFIX), NULL, 10));
+}
+
 void latency_triggers_hear(struct latency_triggers *triggers, const struct alarm_record *record,
 			   const struct detection_listener *listener)
 {
-	for (size_t i = 0; i < triggers->settings->trigger_count; i++) {
-		const struct trigger_spec *spec = &triggers->settings->triggers[i];
+	for (size_t i = 0; i < triggers->count; i++) {
+		const struct timer *timer = &triggers->timers[i];
 		struct slow_operation operation;
+		struct formatted task;
 
-		if (!triggers->timers[i] ||
-		    !latency_timer_decode(triggers->timers[i], record, &operation) ||
-		    !is_in_scope(triggers, spec->latency.kind, operation.pid))
+		if (!latency_timer_decode(timer->kernel, record, &operation) ||
+		    !is_in_scope(triggers, timer->spec->latency.kind, operation.pid))
 			continue;
 
-		detection_report(listener, spec, operation.start_ns + operation.duration_ns,
-				 text_printf("%s (pid %" PRIu32 ") %s",
-					     source_task_name(triggers->source, operation.pid).text,
-					     operation.pid,
-					     latency_describe(spec->latency.kind, &operation).text)
-					 .text);
+		task = source_task_name(triggers->source, operation.pid);
+		if (passes_filter(timer, task.text))
+			detection_report(
+				listener, timer->spec, operation.start_ns + operation.duration_ns,
+				text_printf("%s (pid %" PRIu32 ") %s", task.text, operation.pid,
+					    latency_describe(timer->operation, &operation).text)
+					.text);
 	}
 }
 
@@ -172,10 +244,9 @@ static void maintain(struct latency_timer *timer, const struct trigger_spec *spe
 
 void latency_triggers_maintain(struct latency_triggers *triggers)
 {
-	for (size_t i = 0; i < triggers->settings->trigger_count; i++)
-		if (triggers->timers[i] &&
-		    monotonic_ms() >= latency_timer_deadline(triggers->timers[i]))
-			maintain(triggers->timers[i], &triggers->settings->triggers[i],
+	for (size_t i = 0; i < triggers->count; i++)
+		if (monotonic_ms() >= latency_timer_deadline(triggers->timers[i].kernel))
+			maintain(triggers->timers[i].kernel, triggers->timers[i].spec,
 				 triggers->source->progress);
 }
 
@@ -183,8 +254,7 @@ uint64_t latency_triggers_deadline(const struct latency_triggers *triggers)
 {
 	uint64_t deadline = UINT64_MAX;
 
-	for (size_t i = 0; i < triggers->settings->trigger_count; i++)
-		if (triggers->timers[i])
-			deadline = MIN(deadline, latency_timer_deadline(triggers->timers[i]));
+	for (size_t i = 0; i < triggers->count; i++)
+		deadline = MIN(deadline, latency_timer_deadline(triggers->timers[i].kernel));
 	return deadline;
 }

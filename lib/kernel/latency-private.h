@@ -1,29 +1,78 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* How each kind of operation is timed. */
+/* How each kind of operation is timed, and the histograms that do it. */
 #ifndef FLYREC_KERNEL_LATENCY_PRIVATE_H
 #define FLYREC_KERNEL_LATENCY_PRIVATE_H
 
 #include "kernel/latency.h"
+#include "kernel/probes.h"
+
+#define SETS 2
+#define EVENT_NAME_SIZE (2 * PROBE_NAME_SIZE)
 
 struct latency_method {
-	const char *name;
 	const char *opening;
 	const char *closing;
 	const char *opening_key; /* the fields by which the two events are paired */
 	const char *closing_key;
-	const char *condition; /* on the opening event, beside the user's; or NULL */
+	const char *condition;	      /* on the opening event, beside the user's; or NULL */
+	const char *common_condition; /* on every event; or NULL */
+
+	/* If there are any, the two events are the session's probes on their entries and returns.
+	 */
+	const char *functions[2];
 
 	/* An event after which a stored start is void, and its key; or NULL. */
 	const char *voiding;
 	const char *voiding_key;
 
+	/* An event after which the same operation opens again, with the opening key; or NULL. */
+	const char *requeuing;
+
 	const char *pid; /* the closing event's field; NULL for the opening event's task */
-	const char
-		*fields; /* of the synthetic event: the pid, and others; types must match by name */
+	/* Of the synthetic event: the pid, and others. Types must match by name. */
+	const char *fields;
 	const char *parameters; /* the closing event's fields that fill the others */
 	uint32_t table_size;
 };
 
-const struct latency_method *latency_method(enum latency_kind kind);
+const struct latency_method *latency_method(enum latency_operation operation);
+
+/* A timer's two sets of histograms. */
+struct histograms {
+	struct instance *instance;
+	const struct latency_method *method;
+	const char *filter; /* or NULL */
+	uint32_t key;
+	char opening[EVENT_NAME_SIZE];
+	char closing[EVENT_NAME_SIZE];
+	char result[EVENT_NAME_SIZE]; /* the synthetic event */
+};
+
+/* A set's table of starts. */
+struct table {
+	bool exists;
+	bool whole; /* the rest of its set exists too */
+	uint64_t entries;
+	uint64_t dropped;
+};
+
+int histograms_read_tables(const struct histograms *histograms, struct table tables[SETS],
+			   struct error *error);
+
+/* Whether a table of starts has an entry whose last key is @number. */
+bool histograms_have_key(const struct histograms *histograms, uint64_t number);
+
+/* Both sets go into the undo log at the start, so that a renewal waits for no disk. */
+int histograms_note(const struct histograms *histograms, struct error *error);
+
+/* Takes over the sets that an earlier recorder has left. */
+int histograms_resume(const struct histograms *histograms, struct error *error);
+
+int histograms_renew_set(const struct histograms *histograms, int set, bool exists,
+			 struct error *error);
+int histograms_remove_set(const struct histograms *histograms, int set, struct error *error);
+
+/* Removes both sets, and their undo steps. */
+int histograms_remove(const struct histograms *histograms, struct error *error);
 
 #endif

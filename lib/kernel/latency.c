@@ -13,69 +13,92 @@
 /* The kernel's own dev_t, which differs from that of stat(). */
 #define MINOR_BITS 20
 
-static const struct latency_method methods[LATENCY_KINDS] = {
+static const struct kind {
+	const char *name;
+	size_t count;
+	enum latency_operation operations[LATENCY_MOST_OPERATIONS];
+} kinds[LATENCY_KINDS] = {
+	[LATENCY_WAKEUP] = { "wakeup", 1, { TIMED_WAKEUP } },
+	[LATENCY_BLOCK] = { "block", 2, { TIMED_TRANSFER, TIMED_FLUSH } },
+	[LATENCY_SYSCALL] = { "syscall", 1, { TIMED_SYSCALL } },
+	[LATENCY_IRQ] = { "irq", 2, { TIMED_IRQ, TIMED_IRQ_THREAD } },
+};
+
+static const struct latency_method methods[] = {
 	/*
 	 * A task can be woken before it has left its CPU, and is then not switched in. Leaving the
 	 * CPU must void that start, and only sched_wakeup, unlike sched_waking, is ordered against
 	 * it.
 	 */
-	[LATENCY_WAKEUP] = { .name = "wakeup",
-			     .opening = "sched:sched_wakeup",
-			     .opening_key = "pid",
-			     .closing = "sched:sched_switch",
-			     .closing_key = "next_pid",
-			     .voiding = "sched:sched_switch",
-			     .voiding_key = "prev_pid",
-			     .pid = "next_pid",
-			     .fields = "pid_t pid",
-			     .parameters = "",
-			     .table_size = 8192 },
-	/* A request without data has no sector to be paired by. */
-	[LATENCY_BLOCK] = { .name = "block",
-			    .opening = "block:block_rq_issue",
-			    .opening_key = "dev,sector",
-			    .closing = "block:block_rq_complete",
-			    .closing_key = "dev,sector",
-			    .condition = "nr_sector > 0",
-			    .fields = "int pid; u64 number; u32 device",
-			    .parameters = ",sector,dev",
-			    .table_size = 16384 },
+	[TIMED_WAKEUP] = { .opening = "sched:sched_wakeup",
+			   .opening_key = "pid",
+			   .closing = "sched:sched_switch",
+			   .closing_key = "next_pid",
+			   .voiding = "sched:sched_switch",
+			   .voiding_key = "prev_pid",
+			   .pid = "next_pid",
+			   .fields = "pid_t pid",
+			   .parameters = "",
+			   .table_size = 8192 },
+	[TIMED_TRANSFER] = { .opening = "block:block_rq_issue",
+			     .opening_key = "dev,sector",
+			     .closing = "block:block_rq_complete",
+			     .closing_key = "dev,sector",
+			     .condition = "nr_sector > 0",
+			     .requeuing = "block:block_rq_requeue",
+			     .fields = "int pid; u64 number; u32 device",
+			     .parameters = ",sector,dev",
+			     .table_size = 16384 },
+	/* A flush has no sector to be paired by, but a queue has only one at a time. */
+	[TIMED_FLUSH] = { .opening = "block:block_rq_issue",
+			  .opening_key = "dev",
+			  .closing = "block:block_rq_complete",
+			  .closing_key = "dev",
+			  .common_condition = "rwbs ~ \"FF*\"",
+			  .requeuing = "block:block_rq_requeue",
+			  .fields = "int pid; u64 number; u32 device",
+			  .parameters = ",sector,dev",
+			  .table_size = 1024 },
 	/* exit() never returns, and the next task with its pid begins by returning from clone(). */
-	[LATENCY_SYSCALL] = { .name = "syscall",
-			      .opening = "raw_syscalls:sys_enter",
-			      .opening_key = "common_pid",
-			      .closing = "raw_syscalls:sys_exit",
-			      .closing_key = "common_pid",
-			      .voiding = "task:task_newtask",
-			      .voiding_key = "pid",
-			      .pid = "common_pid",
-			      .fields = "int pid; long number",
-			      .parameters = ",id",
-			      .table_size = 8192 },
-	[LATENCY_IRQ] = { .name = "irq",
-			  .opening = "irq:irq_handler_entry",
-			  .opening_key = "common_cpu,irq",
-			  .closing = "irq:irq_handler_exit",
-			  .closing_key = "common_cpu,irq",
-			  .pid = "common_pid",
-			  .fields = "int pid; int number",
-			  .parameters = ",irq",
-			  .table_size = 8192 },
+	[TIMED_SYSCALL] = { .opening = "raw_syscalls:sys_enter",
+			    .opening_key = "common_pid",
+			    .closing = "raw_syscalls:sys_exit",
+			    .closing_key = "common_pid",
+			    .voiding = "task:task_newtask",
+			    .voiding_key = "pid",
+			    .pid = "common_pid",
+			    .fields = "int pid; long number",
+			    .parameters = ",id",
+			    .table_size = 8192 },
+	[TIMED_IRQ] = { .opening = "irq:irq_handler_entry",
+			.opening_key = "common_cpu,irq",
+			.closing = "irq:irq_handler_exit",
+			.closing_key = "common_cpu,irq",
+			.pid = "common_pid",
+			.fields = "int pid; int number",
+			.parameters = ",irq",
+			.table_size = 8192 },
+	/* The events above are those of a stub that wakes the thread, and the thread has none. */
+	[TIMED_IRQ_THREAD] = { .opening = PROBE_GROUP_PREFIX "irq_thread_entry",
+			       .opening_key = "common_pid",
+			       .closing = PROBE_GROUP_PREFIX "irq_thread_exit",
+			       .closing_key = "common_pid",
+			       .functions = { "irq_thread_fn", "irq_forced_thread_fn" },
+			       .pid = "common_pid",
+			       .fields = "int pid",
+			       .parameters = "",
+			       .table_size = 4096 },
 };
 
-const struct latency_method *latency_method(enum latency_kind kind)
+const struct latency_method *latency_method(enum latency_operation operation)
 {
-	return &methods[kind];
+	return &methods[operation];
 }
 
-const char *latency_opening_event(enum latency_kind kind)
+size_t latency_operations(enum latency_kind kind, const enum latency_operation **operations)
 {
-	return methods[kind].opening;
-}
-
-const char *latency_closing_event(enum latency_kind kind)
-{
-	return methods[kind].closing;
+	*operations = kinds[kind].operations;
+	return kinds[kind].count;
 }
 
 int latency_parse(const char *text, struct latency_limit *limit, struct error *error)
@@ -85,7 +108,7 @@ int latency_parse(const char *text, struct latency_limit *limit, struct error *e
 	struct formatted name = text_printf("%.*s", (int)length, text);
 
 	limit->kind = 0;
-	while (limit->kind < LATENCY_KINDS && strcasecmp(methods[limit->kind].name, name.text) != 0)
+	while (limit->kind < LATENCY_KINDS && strcasecmp(kinds[limit->kind].name, name.text) != 0)
 		limit->kind++;
 	if (limit->kind == LATENCY_KINDS)
 		return error_usage(error,
@@ -96,20 +119,25 @@ int latency_parse(const char *text, struct latency_limit *limit, struct error *e
 	return value_microseconds(time, &limit->threshold_us, error);
 }
 
-struct formatted latency_describe(enum latency_kind kind, const struct slow_operation *operation)
+struct formatted latency_describe(enum latency_operation timed,
+				  const struct slow_operation *operation)
 {
 	uint64_t us = operation->duration_ns / 1000;
-	char time[32];
+	char time[32], device[32];
 
 	text_format(time, sizeof(time), "%" PRIu64 ".%03" PRIu64 " ms", us / 1000, us % 1000);
-	if (kind == LATENCY_WAKEUP)
+	text_format(device, sizeof(device), "device %" PRIu32 ":%" PRIu32,
+		    operation->device >> MINOR_BITS, operation->device & ((1U << MINOR_BITS) - 1));
+	if (timed == TIMED_WAKEUP)
 		return text_printf("waited %s to run", time);
-	if (kind == LATENCY_BLOCK)
-		return text_printf("waited %s for sector %" PRIu64 " of device %" PRIu32
-				   ":%" PRIu32,
-				   time, operation->number, operation->device >> MINOR_BITS,
-				   operation->device & ((1U << MINOR_BITS) - 1));
-	if (kind == LATENCY_SYSCALL)
+	if (timed == TIMED_TRANSFER)
+		return text_printf("waited %s for sector %" PRIu64 " of %s", time,
+				   operation->number, device);
+	if (timed == TIMED_FLUSH)
+		return text_printf("waited %s for a flush of %s", time, device);
+	if (timed == TIMED_IRQ_THREAD)
+		return text_printf("spent %s in its threaded handler", time);
+	if (timed == TIMED_SYSCALL)
 		return text_printf("spent %s in system call %" PRId32, time,
 				   (int32_t)operation->number);
 	return text_printf("was interrupted for %s by irq %" PRIu64, time, operation->number);
@@ -118,14 +146,14 @@ struct formatted latency_describe(enum latency_kind kind, const struct slow_oper
 int latency_check(struct instance *instance, enum latency_kind kind, const char *filter,
 		  struct error *error)
 {
-	const struct latency_method *method = &methods[kind];
+	const struct latency_method *method = &methods[kinds[kind].operations[0]];
 	const struct strlist opening = { .items = (char **)&method->opening, .count = 1 };
 	char histogram[PATH_MAX];
 	size_t unfiltered;
 
 	if (!event_exists(instance, method->opening))
 		return error_usage(error, "latency:%s needs the event %s, which this kernel lacks",
-				   method->name, method->opening);
+				   kinds[kind].name, method->opening);
 
 	event_path(method->opening, "hist", histogram);
 	if (!instance_has(instance, histogram))

@@ -15,6 +15,18 @@
 
 enum latency_kind { LATENCY_WAKEUP, LATENCY_BLOCK, LATENCY_SYSCALL, LATENCY_IRQ, LATENCY_KINDS };
 
+/* What one timer measures. A kind may need several. */
+enum latency_operation {
+	TIMED_WAKEUP,
+	TIMED_TRANSFER,
+	TIMED_FLUSH,
+	TIMED_SYSCALL,
+	TIMED_IRQ,
+	TIMED_IRQ_THREAD
+};
+
+#define LATENCY_MOST_OPERATIONS 2
+
 struct latency_limit {
 	enum latency_kind kind;
 	uint64_t threshold_us;
@@ -41,8 +53,8 @@ struct latency_timer;
 /* Reads "KIND TIME". */
 int latency_parse(const char *text, struct latency_limit *limit, struct error *error);
 
-const char *latency_opening_event(enum latency_kind kind);
-const char *latency_closing_event(enum latency_kind kind);
+/* Returns how many there are. A user's filter is on the opening event of the first. */
+size_t latency_operations(enum latency_kind kind, const enum latency_operation **operations);
 
 static inline bool latency_ends_in_interrupt(enum latency_kind kind)
 {
@@ -50,7 +62,8 @@ static inline bool latency_ends_in_interrupt(enum latency_kind kind)
 }
 
 /* Completes a sentence that begins with the task's name. */
-struct formatted latency_describe(enum latency_kind kind, const struct slow_operation *operation);
+struct formatted latency_describe(enum latency_operation timed,
+				  const struct slow_operation *operation);
 
 /* Fails if the kernel cannot time @kind, or rejects @filter, which may be NULL. */
 int latency_check(struct instance *instance, enum latency_kind kind, const char *filter,
@@ -61,20 +74,29 @@ int latency_prepare(struct instance *instance, struct error *error);
 
 /*
  * Changes nothing in the kernel. Timers with the same @group and @key are the same one there, so a
- * later recorder takes it over. @limit and @filter must outlive the timer.
+ * later recorder takes it over. @group and @filter must outlive the timer.
  */
 struct latency_timer *latency_timer_new(struct instance *instance, const char *group, uint32_t key,
-					const struct latency_limit *limit, const char *filter,
-					struct error *error);
+					enum latency_operation operation, uint64_t threshold_us,
+					const char *filter, struct error *error);
 void latency_timer_free(struct latency_timer *timer);
 
-/* These two store the undo log. A timer that runs already goes on. */
+/* These store the undo log. Probes, if it needs any, come first. A timer that runs goes on. */
+int latency_timer_define_probes(const struct latency_timer *timer, struct error *error);
 int latency_timer_start(struct latency_timer *timer, struct error *error);
 int latency_timer_remove(struct latency_timer *timer, struct error *error);
 
 /* The synthetic event, and the filter that lets only slow operations through. */
 const char *latency_timer_event(const struct latency_timer *timer);
 struct formatted latency_timer_filter(const struct latency_timer *timer);
+
+/* The events that show an operation in a trace. The last may be NULL. */
+const char *latency_timer_opening_event(const struct latency_timer *timer);
+const char *latency_timer_closing_event(const struct latency_timer *timer);
+const char *latency_timer_requeuing_event(const struct latency_timer *timer);
+
+/* For a timer of TIMED_IRQ: whether its filter has let that interrupt through. */
+bool latency_timer_has_seen_irq(const struct latency_timer *timer, uint64_t irq);
 
 /* False for a record of another event, and for the second record of one operation. */
 bool latency_timer_decode(struct latency_timer *timer, const struct alarm_record *record,

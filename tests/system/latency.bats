@@ -94,6 +94,79 @@ assert_slow_one() {
 		'block_rq_issue: .* 7777 ' 'block_rq_complete: .* 7777 '
 }
 
+SCSI=/sys/bus/pseudo/drivers/scsi_debug
+
+# Sets $disk, and $device to its number as a filter takes it.
+make_scsi_disk() {
+	modprobe sd_mod
+	modprobe scsi_debug dev_size_mb=8 delay=0
+	undo 'for try in {1..100}; do modprobe -r scsi_debug 2>/dev/null && break; sleep 0.1; done'
+	eventually compgen -G "$SCSI/adapter0/host*/target*/*/block/*/dev" >/dev/null
+	disk=$(ls $SCSI/adapter0/host*/target*/*/block)
+	eventually test -b "/dev/$disk"
+	device=$(($(stat -c '%Hr << 20 | %Lr' "/dev/$disk")))
+}
+
+read_sector() { dd if="/dev/$disk" of=/dev/null bs=512 iflag=direct status=none skip="$1" count=1; }
+is_reading() { ! grep -q '^ *0 ' "/sys/block/$disk/inflight"; }
+has_requeued() { grep -q 'block_rq_requeue: .* 888 ' "$(instance s)/trace"; }
+
+# bats test_tags=slow
+@test "a block request is timed from its first issue, across one requeue or many" {
+	make_scsi_disk
+	echo 2 >"/sys/block/$disk/device/timeout"
+	start_daemon
+	start_quiet s --trigger "latency:block 900ms if dev == $device" --trigger-interval 0
+
+	# The disk drops the command, and serves the retry.
+	echo 4 >$SCSI/opts
+	echo -1 >$SCSI/every_nth
+	read_sector 777 3>&- &
+	eventually is_reading
+	echo 0 >$SCSI/every_nth
+	wait $!
+	eventually has_files s 1
+	assert_slow_one s.dat 'dd \(pid [0-9]+\) waited [0-9.]+ ms for sector 777 of device 8:0' \
+		'block_rq_issue: .* 777 ' 'block_rq_complete: .* 777 '
+	report s.dat | grep -q 'block_rq_requeue: .* 777 '
+
+	# Its host is busy, so the request is issued again every few milliseconds.
+	echo 0x8000 >$SCSI/opts
+	echo 1 >$SCSI/every_nth
+	read_sector 888 3>&- &
+	eventually has_requeued
+	sleep 1.2
+	echo 0 >$SCSI/every_nth
+	wait $!
+	read_sector 777
+	read_sector 888
+	assert_firings s 2
+}
+
+# bats test_tags=slow
+@test "a slow flush fires a trigger on block requests" {
+	make_scsi_disk
+	start_daemon
+	start_quiet s --trigger "latency:block 900ms if dev == $device" --trigger-interval 0
+	dd if=/dev/zero of="/dev/$disk" bs=512 count=1 oflag=direct status=none
+	# For a flush, the unit is a twentieth of a second.
+	echo 24 >$SCSI/delay
+	sync "/dev/$disk"
+	echo 0 >$SCSI/delay
+	assert_firings s 1
+	assert_regex "$(<log)" 'waited [0-9.]+ ms for a flush of device 8:0'
+}
+
+@test "a task that gets the pid of one that has ended does not finish that one's exit()" {
+	start_daemon
+	start_quiet s --trigger "$SYSCALL" --trigger-interval 0
+	pid=$(operations syscall 2 0)
+	sleep 1
+	has_pid() { echo $((pid - 1)) >/proc/sys/kernel/ns_last_pid && sh -c "[ \$\$ = $pid ]"; }
+	eventually has_pid
+	assert_firings s 0
+}
+
 read_blocks() { dd if=/dev/loop0 of=/dev/null bs=512 iflag=direct status=none skip="$1" count="$2"; }
 
 # bats test_tags=slow
@@ -120,13 +193,10 @@ read_blocks() { dd if=/dev/loop0 of=/dev/null bs=512 iflag=direct status=none sk
 @test "a trigger on requests hears those that end on the recorder, and one on calls not its calls" {
 	start_daemon
 	start_quiet s -m 1M
-	grep -qx "$daemon_pid" "$(instance s)/set_event_notrace_pid"
 	flyrec set -q s --trigger 'latency:block 1min' --trigger 'latency:syscall 50ms if comm == "flyrecd"'
 	assert_equal "$(cat "$(instance s)"{,+alarm}/set_event_notrace_pid)" ''
 	sleep 1
 	assert_equal "$(firings s) $(firings s)" '0 0'
-	flyrec set -q s --trigger 'latency:wakeup 1min'
-	assert_equal "$(cat "$(instance s)"{,+alarm}/set_event_notrace_pid | grep -cx "$daemon_pid")" 2
 }
 
 timer_count() { grep -c '^hist' "$(instance s)+timers/events/raw_syscalls/sys_enter/trigger" || true; }

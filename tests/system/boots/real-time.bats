@@ -103,3 +103,23 @@
 	assert_markers s.dat 2000 1
 	run -1 grep '\[001\].*flyrec-[dw]' <(report s.dat)
 }
+
+@test "latency:irq times a threaded handler, within its filter and through a restart" {
+	local disk
+	disk=$(basename "$(readlink -f /dev/scratch-disk)")
+	start_daemon
+	start_quiet s --trigger "latency:irq 900ms if name ~ \"${disk%n1}q*\"" --trigger-interval 0
+	start_quiet other --trigger 'latency:irq 900ms if name == "rtc0"'
+	restart_daemon
+	operations irq 20 1
+	eventually field_is s .total.files 1
+
+	run -0 flyrec stop --json --discard other
+	assert_json '.triggers.fired == 0 and .warnings == []'
+	run -0 flyrec stop --json --discard s
+	assert_json '.triggers.fired + .triggers.suppressed == 1 and .warnings == []'
+	assert_regex "$(flyrec info --json s.dat | jq -r .trigger)" \
+		': irq/[0-9]+-nvme.* \(pid [0-9]+\) spent [0-9.]+ ms in its threaded handler$'
+	report s.dat | grep -q 'irq/.* flyrec_irq_thread_exit: '
+	assert_no_instances
+}
