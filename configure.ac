@@ -41,6 +41,16 @@ FLYREC_OPTIONAL([zlib], [ZLIB], [zlib], [reading files that zlib has compressed]
 FLYREC_OPTIONAL([libelf], [LIBELF], [libelf], [uprobes by symbol])
 FLYREC_OPTIONAL([protobuf], [PROTOBUF], [libprotobuf-c], [the export for Perfetto])
 
+dnl libiberty has no pkg-config file.
+AS_IF([test "$with_libelf" = yes], [
+	AC_CHECK_HEADER([libiberty/demangle.h],
+		[AC_CHECK_LIB([iberty], [rust_demangle_callback], [have_libiberty=yes])])
+	AS_IF([test "$have_libiberty" = yes],
+		[LIBELF_LIBS="$LIBELF_LIBS -liberty"
+		 AC_DEFINE([HAVE_LIBIBERTY], [1], [Define for uprobes by C++ and Rust names.])],
+		[AC_MSG_WARN([libiberty is missing, so this build is without uprobes by C++ and Rust names])])
+])
+
 AC_PATH_PROG([PROTOC], [protoc])
 AS_IF([test "$with_protobuf" = yes && test -z "$PROTOC"],
 	[AC_MSG_ERROR([protoc is missing; install it, or configure --without-protobuf])])

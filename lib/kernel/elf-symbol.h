@@ -1,11 +1,19 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Finds a function in a program or a shared library, for a uprobe. */
+/* Finds the place for a uprobe in a program or a shared library, and refuses a harmful one. */
 #ifndef FLYREC_KERNEL_ELF_SYMBOL_H
 #define FLYREC_KERNEL_ELF_SYMBOL_H
 
 #include "base/error.h"
 
 /* Gives the offset in the file, which unlike an address does not depend on where it is loaded. */
-int elf_symbol_offset(const char *path, const char *symbol, uint64_t *offset, struct error *error);
+int elf_symbol_offset(const char *path, const char *name, uint64_t *offset, struct error *error);
+
+/*
+ * These two pass a file that they cannot read, which is left to the kernel. The first fails for an
+ * offset that is an address by its value, or by its form if @looks_like_address.
+ */
+int elf_check_offset(const char *path, uint64_t offset, bool looks_like_address,
+		     struct error *error);
+int elf_check_return_probe(const char *path, struct error *error);
 
 #endif

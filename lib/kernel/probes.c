@@ -2,11 +2,10 @@
 #include "kernel/probes.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "kernel/elf-symbol.h"
+#include "kernel/uprobes.h"
 
 #define BLANKS " \t"
 #define LONGEST_DEFINITION 4000
@@ -160,31 +159,6 @@ static int check_support(const struct probe_syntax *syntax, const struct tracing
 			   syntax->needs);
 }
 
-/* Turns "/PATH:SYMBOL[+OFFSET]..." into "/PATH:OFFSET...", which is all that the kernel takes. */
-static int resolve_symbol(const char *place, struct formatted *resolved, struct error *error)
-{
-	const char *colon = memrchr(place, ':', strcspn(place, BLANKS));
-	struct formatted path;
-	uint64_t offset;
-	size_t length;
-	char *rest;
-
-	if (!colon || isdigit((unsigned char)colon[1]))
-		return 0;
-
-	path = text_printf("%.*s", (int)(colon - place), place);
-	length = strcspn(colon + 1, "+%(" BLANKS);
-	if (elf_symbol_offset(path.text, text_printf("%.*s", (int)length, colon + 1).text, &offset,
-			      error) < 0)
-		return -1;
-
-	rest = (char *)colon + 1 + length;
-	if (rest[0] == '+' && isdigit((unsigned char)rest[1]))
-		offset += strtoull(rest + 1, &rest, 0);
-	*resolved = text_printf("%s:0x%" PRIx64 "%s", path.text, offset, rest);
-	return 0;
-}
-
 static int define(const struct probe *probe, const char *removal, const char *definition,
 		  const char *subject, const struct tracing *tracing, struct undo *undo,
 		  struct error *error)
@@ -229,7 +203,8 @@ int probe_create(const struct probe *probe, const char *group, const struct trac
 		return -1;
 	if (probe->type == PROBE_SYNTHETIC)
 		return create_synthetic(probe, tracing, undo, error);
-	if (probe->type == PROBE_USER && resolve_symbol(probe->place, &place, error) < 0)
+	if (probe->type == PROBE_USER &&
+	    uprobe_resolve(probe->place, probe->kind[0] == 'r', &place, error) < 0)
 		return -1;
 
 	text_format(line, sizeof(line), "%s:%s/%s %s", probe->kind, group, probe->name, place.text);
