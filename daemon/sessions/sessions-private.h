@@ -33,8 +33,7 @@ struct session {
 	struct list_link link;
 	struct sessions *sessions;
 	char name[SESSION_NAME_MAX + 1];
-	char output_name[NAME_MAX + 1]; /* the last part of the path, if one was chosen */
-	char output_path[PATH_MAX];	/* "" unless one was chosen */
+	char output_path[PATH_MAX]; /* "" unless one was chosen */
 	enum session_origin origin;
 	struct session_plan plan;
 	struct settings settings;

@@ -61,7 +61,23 @@ static int set_up_directory(const struct mode_setup *mode, struct error *error)
 
 	buffer_clear(&carry->stored);
 	carry->plan_is_stored = false;
+	carry->coverage_edition = 0;
 	carry->generation++;
+	return 0;
+}
+
+static int store_coverage(struct carry *carry, struct coverage_log *log)
+{
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+	uint64_t edition = coverage_log_edition(log);
+
+	if (edition == carry->coverage_edition)
+		return 0;
+
+	coverage_log_encode(log, &text);
+	if (carryover_store_text(carry->dir_fd, CARRIED_COVERAGE, &text) < 0)
+		return -1;
+	carry->coverage_edition = edition;
 	return 0;
 }
 
@@ -83,7 +99,8 @@ static int store_bookmark(const struct mode_setup *mode, struct error *error)
 		bookmark->fingerprint = monitor_fingerprint(mode->monitor);
 	bookmark->gap_is_told = series_has_told_gap(mode->series);
 
-	if (carryover_store_bookmark(carry->dir_fd, bookmark, &carry->stored) < 0)
+	if (store_coverage(carry, mode->source->coverage) < 0 ||
+	    carryover_store_bookmark(carry->dir_fd, bookmark, &carry->stored) < 0)
 		return fail_to_write(error);
 	return 0;
 }

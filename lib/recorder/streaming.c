@@ -61,6 +61,7 @@ static struct streaming *open_sink(const struct mode_setup *setup, struct part *
 		.progress = setup->progress,
 		.rotate_size = setup->settings->rotate_size,
 		.goes_on = goes_on,
+		.after_crash = part && !setup->carry->bookmark.handed_over,
 		.starts_late = settings_action(setup->settings) == ACTION_START ||
 			       setup->source->holdings->latency,
 	};

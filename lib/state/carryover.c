@@ -19,6 +19,7 @@
 #define PLAN "plan"
 #define BOOKMARK "bookmark"
 #define NAMES "names"
+#define TASKS "tasks"
 #define DUMP_PREFIX "dump-"
 #define LONGEST_NAMES (64 * MIB)
 
@@ -295,7 +296,8 @@ int carryover_reserve(int dir_fd, uint32_t ring_count, bool flight)
 	size_t for_rings = (size_t)ring_count * RING_ROOM;
 
 	if (reserved_file_create_pair(dir_fd, BOOKMARK, TEXT_ROOM + for_rings) < 0 ||
-	    (flight && reserved_file_create_pair(dir_fd, NAMES, NAMES_ROOM) < 0))
+	    (flight && (reserved_file_create_pair(dir_fd, NAMES, NAMES_ROOM) < 0 ||
+			reserved_file_create_pair(dir_fd, TASKS, NAMES_ROOM) < 0)))
 		return -1;
 
 	for (unsigned int i = 0; flight && i < CARRYOVER_DUMPS; i++)
@@ -306,7 +308,8 @@ int carryover_reserve(int dir_fd, uint32_t ring_count, bool flight)
 
 int carryover_store_text(int dir_fd, const char *name, const struct buffer *text)
 {
-	if (reserved_file_create_pair(dir_fd, name, TEXT_ROOM) < 0)
+	errno = ENOMEM;
+	if (text->failed || reserved_file_create_pair(dir_fd, name, TEXT_ROOM) < 0)
 		return -1;
 	return reserved_file_replace(dir_fd, name, text);
 }
@@ -453,19 +456,23 @@ bool carryover_load_bookmark(int dir_fd, struct bookmark *bookmark)
 
 int carryover_store_names(int dir_fd, struct names *names)
 {
-	CLEANUP(buffer_clear) struct buffer text = { 0 };
+	CLEANUP(buffer_clear) struct buffer text = { 0 }, history = { 0 };
 
+	/* Without their history, tasks still have their last names. */
+	names_encode_history(names, &history);
+	carryover_store_text(dir_fd, TASKS, &history);
 	names_encode(names, LONGEST_NAMES, &text);
-	errno = ENOMEM;
-	return text.failed ? -1 : carryover_store_text(dir_fd, NAMES, &text);
+	return carryover_store_text(dir_fd, NAMES, &text);
 }
 
 void carryover_load_names(int dir_fd, struct names *names)
 {
-	CLEANUP(buffer_clear) struct buffer text = { 0 };
+	CLEANUP(buffer_clear) struct buffer text = { 0 }, history = { 0 };
 
 	carryover_load_text(dir_fd, NAMES, &text);
 	names_parse(names, buffer_text(&text), TIME_OF_SAVED_NAMES);
+	carryover_load_text(dir_fd, TASKS, &history);
+	names_parse_history(names, buffer_text(&history), false);
 }
 
 static struct formatted dump_name(uint64_t number)
