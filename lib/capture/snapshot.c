@@ -144,6 +144,7 @@ static void cut_stream(struct snapshot *snapshot, uint32_t stream, const struct 
 	if (old < count)
 		page_open(&first, layout, bytes[0]);
 	tally->wrapped = first.follows_loss;
+	tally->trimmed = !first.follows_loss;
 }
 
 bool snapshot_keep_last(struct snapshot *snapshot, struct page_layout layout, uint64_t milliseconds)

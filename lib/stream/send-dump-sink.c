@@ -37,6 +37,7 @@ static void count_losses(struct send_dump_sink *sink, uint32_t index, const stru
 
 	stat->lost = tally->lost;
 	stat->wrapped = tally->wrapped;
+	stat->trimmed = tally->trimmed;
 	memcpy(stat->kernel, tally->text, sizeof(stat->kernel));
 	for (size_t i = 1; i < pages->size / sink->layout.size; i++) {
 		page_open(&cursor, &sink->layout, pages->memory[i]);
