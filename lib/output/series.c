@@ -686,5 +686,6 @@ void series_forget_other(struct series *series)
 {
 	series->record->other = (struct file_ref){ 0 };
 	series->base_path_was_free = series->record->base_path_is_free;
+	session_record_save_totals(series->record, series->setup.progress);
 	session_file_update(series->setup.session_file, false, IGNORE_ERROR);
 }
