@@ -4,8 +4,10 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "core/log.h"
 #include "protocol/protocol.h"
+#include "sessions/sessions-private.h"
 
 static struct session *find_active(struct sessions *sessions, const char *name)
 {
@@ -131,6 +133,67 @@ int configured_change(struct session *session, const struct strlist *options, st
 	return session_change(session, &request, error);
 }
 
+/* A session from an earlier daemon, whose section has changed, and the dry run of that. */
+struct replacement {
+	struct wanted *wanted;
+	struct session *session;
+	struct strlist options;
+	struct error error;
+};
+
+static void try_replacement(void *context)
+{
+	struct replacement *replacement = context;
+
+	dry_run(&replacement->options, DRY_RUN_START, replacement->session->sessions->setup.tracefs,
+		&replacement->error);
+}
+
+/* A reload may have seen to it meanwhile. */
+static void after_trying(void *context)
+{
+	struct replacement *replacement = context;
+	struct session *session = replacement->session;
+	const struct session_config *section =
+		config_find(session->sessions->setup.config, session->name);
+
+	if (error_is_set(&replacement->error)) {
+		session_warn(session,
+			     text_printf("it goes on as it was, since its section is refused: %s",
+					 replacement->error.message)
+				     .text);
+	} else if (session_is_active(session) && !sessions_are_shutting_down(session->sessions) &&
+		   section && strlist_equal(&section->options, &replacement->options)) {
+		session_stop(session, END_STOPPED);
+		configured_start(replacement->wanted, session->name);
+	}
+
+	session_release(session);
+	strlist_clear(&replacement->options);
+	free(replacement);
+}
+
+static int replace_after_dry_run(struct wanted *wanted, struct session *session,
+				 const struct strlist *options)
+{
+	struct replacement *replacement = calloc(1, sizeof(*replacement));
+
+	if (!replacement)
+		return -1;
+
+	*replacement = (struct replacement){ .wanted = wanted, .session = session };
+	if (strlist_add_all(&replacement->options, options) < 0 ||
+	    loop_start_job(session->sessions->setup.loop, try_replacement, after_trying,
+			   replacement, IGNORE_ERROR) < 0) {
+		strlist_clear(&replacement->options);
+		free(replacement);
+		return -1;
+	}
+
+	session_hold(session);
+	return 0;
+}
+
 /* All stops come first, since they make room. */
 void configured_apply(struct sessions *sessions, struct wanted *wanted, const struct config *before,
 		      const struct config *now)
@@ -148,6 +211,10 @@ void configured_apply(struct sessions *sessions, struct wanted *wanted, const st
 		const struct session_config *section = &now->sessions[i];
 		struct configured_step step = configured_plan(sessions, section->name, before, now);
 
+		/* No reload has tried the configuration that a daemon starts with. */
+		if (!sessions->admitting && step.stop && step.start &&
+		    replace_after_dry_run(wanted, step.stop, &section->options) == 0)
+			continue;
 		if (step.change && configured_change(step.change, &section->options, &error) < 0)
 			log_error(section->name, &error);
 		if (step.stop)

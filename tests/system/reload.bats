@@ -59,6 +59,20 @@ refused() {
 	assert_markers s.dat 20
 }
 
+@test "a session that is handed over records on if the next daemon's section has a mistake" {
+	section s >flyrecd.conf
+	start_sessions s
+	markers "$(instance s)" 10
+	section s 'kprobe = absent' >flyrecd.conf
+	restart_daemon
+	eventually logged 'probe absent'
+	run -0 field s .
+	assert_json '.state == "recording" and (.warnings[0] | test("goes on as it was"))'
+	markers "$(instance s)" 10 -f 10
+	flyrec stop s
+	assert_markers s.dat 20
+}
+
 @test "a session that does not start yet may name a cgroup that does not exist yet" {
 	make_cgroups
 	start_daemon
