@@ -70,7 +70,7 @@ static int describe_time(struct metadata *metadata, struct error *error)
 		return -1;
 
 	now = time_of_day_measure(metadata->time_of_day);
-	header->wall_clock = time_of_day_get(metadata->time_of_day, false);
+	time_of_day_get(metadata->time_of_day, false, &header->wall_clock);
 	if (metadata->date && !now.time)
 		return error_usage(error, "--date needs a clock that counts nanoseconds");
 	if (metadata->date)
@@ -471,7 +471,9 @@ void metadata_describe_last_boot(struct metadata *metadata, const char *remark,
 
 	text_format(description->remark, HEADER_NOTE_SIZE, "%s", remark);
 	text_format(description->boot_id, BOOT_ID_SIZE, "%s", saved ? saved->boot_id : "");
-	description->wall_clock = saved ? saved->wall_clock : (struct wall_clock){ 0 };
+	wall_clock_clear(&description->wall_clock);
+	if (saved)
+		wall_clock_copy(&description->wall_clock, &saved->wall_clock);
 	time_of_day_restore(metadata->time_of_day, &description->wall_clock);
 	metadata->frozen = true;
 	if (!saved)
@@ -522,6 +524,11 @@ struct process_maps *metadata_process_maps(const struct metadata *metadata)
 	return metadata->process_maps;
 }
 
+uint64_t metadata_now(const struct metadata *metadata)
+{
+	return source_now_at_most(metadata->source);
+}
+
 void metadata_encode_coverage(const struct metadata *metadata, struct buffer *out)
 {
 	if (metadata->coverage && !metadata->frozen)
@@ -547,9 +554,10 @@ void metadata_update_date(struct metadata *metadata, struct part *part, bool clo
 			  struct progress *progress)
 {
 	struct wall_point now = time_of_day_measure(metadata->time_of_day);
-	struct wall_clock wall_clock = time_of_day_get(metadata->time_of_day, closing);
+	CLEANUP(wall_clock_clear) struct wall_clock wall_clock = { 0 };
 	int64_t *date_us = &metadata->description.date_us, step;
 
+	time_of_day_get(metadata->time_of_day, closing, &wall_clock);
 	part_set_wall_clock(part, &wall_clock);
 	if (!metadata->date || metadata->frozen)
 		return;

@@ -83,6 +83,9 @@ bool metadata_has_kallsyms(const struct metadata *metadata);
 struct time_of_day *metadata_time_of_day(const struct metadata *metadata);
 struct process_maps *metadata_process_maps(const struct metadata *metadata);
 
+/* As source_now_at_most(). */
+uint64_t metadata_now(const struct metadata *metadata);
+
 /* Append the text of the coverage, and the options that hold the processes' mappings. */
 void metadata_encode_coverage(const struct metadata *metadata, struct buffer *out);
 void metadata_encode_options(const struct metadata *metadata, struct buffer *out);

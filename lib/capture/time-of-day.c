@@ -44,6 +44,7 @@ void time_of_day_free(struct time_of_day *day)
 
 	io_close(&day->ring.stats_fd);
 	io_close(&day->step_fd);
+	wall_clock_clear(&day->clock);
 	pthread_mutex_destroy(&day->lock);
 	free(day);
 }
@@ -52,8 +53,9 @@ void time_of_day_restore(struct time_of_day *day, const struct wall_clock *known
 {
 	io_close(&day->ring.stats_fd);
 	io_close(&day->step_fd);
-	day->clock = *known;
-	day->latest = known->count ? known->points[known->count - 1] : (struct wall_point){ 0 };
+	wall_clock_clear(&day->clock);
+	wall_clock_copy(&day->clock, known);
+	day->latest = day->clock.count ? known->points[known->count - 1] : (struct wall_point){ 0 };
 }
 
 /* A ring's stats show its clock. The quickest of several readings is the most accurate. */
@@ -109,6 +111,7 @@ static void take_point(struct time_of_day *day, struct wall_point now, bool step
 		wall_clock_add(clock, now);
 	} else if (!clock->count || distance(now, clock->points[clock->count - 1]) > TOLERANCE_NS) {
 		wall_clock_add(clock, now);
+		wall_clock_thin_out(clock);
 	}
 	day->latest = now;
 }
@@ -163,15 +166,12 @@ uint64_t time_of_day_trace_time(struct time_of_day *day, uint64_t moment_ns)
 	return subtract_or_zero(now.time, subtract_or_zero(measured_ns, moment_ns));
 }
 
-struct wall_clock time_of_day_get(struct time_of_day *day, bool closing)
+void time_of_day_get(struct time_of_day *day, bool closing, struct wall_clock *clock)
 {
-	struct wall_clock clock;
 	GUARD(&day->lock);
-
-	clock = day->clock;
-	if (closing && clock.count && day->latest.time > clock.points[clock.count - 1].time)
-		wall_clock_add(&clock, day->latest);
-	return clock;
+	if (wall_clock_copy(clock, &day->clock) == 0 && closing && clock->count &&
+	    day->latest.time > clock->points[clock->count - 1].time)
+		wall_clock_add(clock, day->latest);
 }
 
 void time_of_day_forget_before(struct time_of_day *day, uint64_t moment_ms)

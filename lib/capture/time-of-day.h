@@ -27,8 +27,8 @@ struct wall_point time_of_day_measure(struct time_of_day *day);
 /* The buffer's time at a recent moment of monotonic_ns(), or 0 if that is unknown. */
 uint64_t time_of_day_trace_time(struct time_of_day *day, uint64_t moment_ns);
 
-/* What is known so far. With @closing it ends with the latest measurement. */
-struct wall_clock time_of_day_get(struct time_of_day *day, bool closing);
+/* Copies what is known so far, if it can. With @closing it ends with the latest measurement. */
+void time_of_day_get(struct time_of_day *day, bool closing, struct wall_clock *clock);
 void time_of_day_forget_before(struct time_of_day *day, uint64_t moment_ms);
 
 #endif

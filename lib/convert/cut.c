@@ -11,8 +11,10 @@
 #include <sys/random.h>
 
 #include "base/text.h"
+#include "format/coverage.h"
 #include "format/page-builder.h"
 #include "format/symbols.h"
+#include "format/task-history.h"
 #include "format/trace-writer.h"
 
 #define STEPS_PER_SHOW 1024
@@ -176,6 +178,7 @@ static void copy_needed_lines(const struct cut *cut, const struct buffer *from, 
 /* A viewer names a process after its first thread, which may have no event. */
 static int add_leaders(struct cut *cut)
 {
+	struct task_change change;
 	for (struct line line = { 0 };
 	     text_next_line(buffer_text(&cut->excerpt->header.tgids), &line);) {
 		unsigned long leader = strtoul(line.start + strcspn(line.start, " \n"), NULL, 10);
@@ -184,6 +187,11 @@ static int add_leaders(struct cut *cut)
 		    !counts_add(&cut->pids, (uint32_t)leader))
 			return -1;
 	}
+	for (struct words words = { 0 };
+	     words_next_line(buffer_text(&cut->excerpt->header.task_history.text), &words);)
+		if (task_change_parse(&words, &change) && counts_get(&cut->pids, change.pid) &&
+		    !counts_add(&cut->pids, change.process))
+			return -1;
 	return 0;
 }
 
@@ -214,6 +222,38 @@ static int copy(struct buffer *to, const struct buffer *from)
 	return to->failed ? -1 : 0;
 }
 
+/* The scope of a choice of events or tasks cannot be put in the kernel's terms, so it is left out.
+ */
+static void narrow_coverage(struct cut *cut)
+{
+	const struct excerpt *excerpt = cut->excerpt;
+	const struct query *query = excerpt->query;
+	CLEANUP(coverage_clear) struct coverage whole = { 0 }, narrow = { 0 };
+	CLEANUP(buffer_clear) struct buffer cpus = { 0 };
+
+	coverage_parse(&whole, buffer_text(&excerpt->header.coverage.text));
+	coverage_clip(&whole, excerpt->run.from, excerpt->run.to);
+	for (size_t i = 0; i < whole.hole_count; i++) {
+		uint32_t stream = whole.holes[i].stream;
+
+		if (!query->has_cpus || stream == EVERY_STREAM ||
+		    cpus_has(&query->cpus, stream % cut->header.cpu_count))
+			coverage_add_hole(&narrow, whole.holes[i]);
+	}
+
+	cpus_format_list(&query->cpus, &cpus);
+	for (size_t i = 0; i < whole.scope_count && !query_limits_events(query); i++) {
+		struct scope_item item = whole.scope[i];
+
+		coverage_add_scope(&narrow, item);
+		item.value = buffer_text(&cpus);
+		if (item.kind == SCOPE_CPUS && query->has_cpus)
+			coverage_add_scope(&narrow, item);
+	}
+	narrow.failed |= whole.failed || cpus.failed;
+	coverage_encode(&narrow, &cut->header.coverage.text);
+}
+
 static int complete_header(struct cut *cut, struct error *error)
 {
 	const struct header *from = &cut->excerpt->header;
@@ -229,7 +269,12 @@ static int complete_header(struct cut *cut, struct error *error)
 	symbols_encode(cut->symbols, &header->symbols);
 	copy_needed_lines(cut, &from->names, &header->names);
 	copy_needed_lines(cut, &from->tgids, &header->tgids);
-	if (header->symbols.failed || header->names.failed || header->tgids.failed)
+	narrow_coverage(cut);
+	copy(&header->task_history.text, &from->task_history.text);
+	task_history_trim(&header->task_history.text, cut->excerpt->run.from, &cut->pids,
+			  &(size_t){ 0 });
+	if (header->symbols.failed || header->names.failed || header->tgids.failed ||
+	    header->coverage.text.failed || header->task_history.text.failed)
 		return error_no_memory(error);
 	return 0;
 }

@@ -108,18 +108,23 @@ static int add_dates(const struct sources *sources, const struct source *source,
 
 	for (size_t at = 0; at < dates.size; at += sizeof(uint64_t)) {
 		uint64_t date = bytes_load(dates.data + at, sizeof(date), HOST_IS_BIG_ENDIAN);
-		uint64_t times[WALL_CLOCK_POINTS + 1];
-		size_t count = wall_clock_times(&source->clock, date, times);
+		CLEANUP(buffer_clear) struct buffer times = { 0 };
 
-		for (size_t i = 0; i < count; i++) {
+		wall_clock_times(&source->clock, date, &times);
+		if (times.failed)
+			return error_no_memory(error);
+
+		for (size_t i = 0; i < times.size; i += sizeof(uint64_t)) {
+			uint64_t time =
+				bytes_load(times.data + i, sizeof(time), HOST_IS_BIG_ENDIAN);
 			/* A skipped time means the step, but one from 1970 skips them all. */
-			bool far = distance(wall_clock_date(&source->clock, times[i]), date) >
-				   DAY_NS / 2;
+			bool far =
+				distance(wall_clock_date(&source->clock, time), date) > DAY_NS / 2;
 
 			if ((far && moment->kind == MOMENT_DAILY) ||
-			    !is_nearest(sources, source, times[i]))
+			    !is_nearest(sources, source, time))
 				continue;
-			if (add(instants, (struct instant){ source, times[i], 0 }, error) < 0)
+			if (add(instants, (struct instant){ source, time, 0 }, error) < 0)
 				return -1;
 		}
 	}

@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "convert/merge-symbols.h"
+#include "format/coverage.h"
 
 static const char *find_difference(const struct source *one, const struct source *other)
 {
@@ -118,6 +119,24 @@ static int merge_lines(struct buffer *text, const struct buffer *earlier)
 	return text->failed ? -1 : 0;
 }
 
+/* Of two lines of one time the later is right, so the earlier file's come first. */
+static int add_history(struct buffer *text, const struct buffer *earlier)
+{
+	CLEANUP(table_clear) struct table known = { 0 };
+	CLEANUP(buffer_clear) struct buffer merged = { 0 };
+
+	for (struct line line = { 0 }; text_next_line(buffer_text(text), &line);)
+		if (!table_add(&known, line.start, (size_t)line.length))
+			return -1;
+	for (struct line line = { 0 }; text_next_line(buffer_text(earlier), &line);)
+		if (!table_find(&known, line.start, (size_t)line.length))
+			buffer_add(&merged, line.start, (size_t)line.length + 1);
+
+	buffer_add_text(&merged, buffer_text(text));
+	buffer_move(text, &merged);
+	return text->failed ? -1 : 0;
+}
+
 static int merge_earlier(struct sources *sources, const struct source *source,
 			 const struct source *last, struct header *header, struct error *error)
 {
@@ -131,7 +150,9 @@ static int merge_earlier(struct sources *sources, const struct source *source,
 		return refuse(source, last, cause.message, error);
 
 	clashes = merge_symbols(&header->symbols, &earlier.symbols);
-	if (clashes < 0 || merge_lines(&header->names, &earlier.names) < 0 ||
+	if (clashes < 0 ||
+	    add_history(&header->task_history.text, &earlier.task_history.text) < 0 ||
+	    merge_lines(&header->names, &earlier.names) < 0 ||
 	    merge_lines(&header->tgids, &earlier.tgids) < 0 ||
 	    merge_lines(&header->printk, &earlier.printk) < 0)
 		return error_no_memory(error);
@@ -144,30 +165,75 @@ static int merge_earlier(struct sources *sources, const struct source *source,
 	return 0;
 }
 
-static void add_clock(struct wall_clock *merged, struct wall_clock clock, const struct range *range)
+/* Takes the points in the range, and the one on either side of it. */
+static int add_clock(struct wall_clock *merged, const struct wall_clock *clock,
+		     const struct range *range)
 {
-	wall_clock_forget_before(&clock, range->from);
-	for (uint32_t i = 0; i < clock.count && (!i || clock.points[i - 1].time <= range->to); i++)
-		wall_clock_add(merged, clock.points[i]);
+	for (uint32_t i = 0; i < clock->count && (!i || clock->points[i - 1].time <= range->to);
+	     i++)
+		if ((i + 1 == clock->count || clock->points[i + 1].time >= range->from) &&
+		    wall_clock_add(merged, clock->points[i]) < 0)
+			return -1;
+	return 0;
 }
 
-static void merge_notes(struct source *const *run, size_t count, const struct range *range,
-			struct header *header)
+/* What a file says of the time before and after itself holds only up to its neighbours' events. */
+static void add_coverage(struct coverage *merged, struct source *const *run, size_t count,
+			 size_t index)
+{
+	CLEANUP(coverage_clear) struct coverage own = { 0 };
+
+	coverage_parse(&own, buffer_text(&run[index]->trace.header.coverage.text));
+	for (size_t i = 0; i < own.hole_count; i++) {
+		struct hole hole = own.holes[i];
+
+		if (hole.from == BEFORE_THE_FILE && index)
+			hole.from = MIN(run[index - 1]->span.first, hole.to);
+		/* A later file tells when a pause has ended. */
+		if (hole.to == UNTIL_THE_END && index + 1 < count && hole.cause != HOLE_PAUSED)
+			hole.to = MAX(run[index + 1]->span.last, hole.from);
+		coverage_add_hole(merged, hole);
+	}
+	for (size_t i = 0; i < own.scope_count; i++) {
+		struct scope_item item = own.scope[i];
+
+		item.to = own.end ? MIN(item.to, own.end) : item.to;
+		coverage_add_scope(merged, item);
+	}
+	merged->failed |= own.failed;
+}
+
+static int merge_coverage(struct source *const *run, size_t count, struct header *header)
+{
+	CLEANUP(coverage_clear) struct coverage merged = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		add_coverage(&merged, run, count, i);
+	coverage_sort(&merged);
+	buffer_clear(&header->coverage.text);
+	coverage_encode(&merged, &header->coverage.text);
+	return header->coverage.text.failed ? -1 : 0;
+}
+
+static int merge_notes(struct source *const *run, size_t count, const struct range *range,
+		       struct header *header)
 {
 	header->date_us = run[0]->trace.header.date_us;
-	header->wall_clock = (struct wall_clock){ 0 };
+	wall_clock_clear(&header->wall_clock);
 	header->trigger = (struct firing){ 0 };
 
 	for (size_t i = 0; i < count; i++) {
 		const struct header *own = &run[i]->trace.header;
 		uint64_t fired = own->trigger.time;
 
-		add_clock(&header->wall_clock, run[i]->clock, range);
+		if (add_clock(&header->wall_clock, &run[i]->clock, range) < 0)
+			return -1;
 		if (*own->trigger.text && (!fired || (fired >= range->from && fired <= range->to)))
 			header->trigger = own->trigger;
 		if (!*header->remark)
 			memcpy(header->remark, own->remark, sizeof(header->remark));
 	}
+	return merge_coverage(run, count, header);
 }
 
 int merge_headers(struct sources *sources, struct source *const *run, size_t count,
@@ -182,6 +248,5 @@ int merge_headers(struct sources *sources, struct source *const *run, size_t cou
 		if (merge_earlier(sources, run[i], last, header, error) < 0)
 			return -1;
 
-	merge_notes(run, count, range, header);
-	return 0;
+	return merge_notes(run, count, range, header) < 0 ? error_no_memory(error) : 0;
 }

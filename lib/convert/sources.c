@@ -13,19 +13,20 @@
 
 #define EXPLAINED_STRETCHES 6
 
-struct wall_clock wall_clock_of_header(const struct header *header)
+/* The file's own clock, or else what its DATE option amounts to. */
+static int copy_clock(struct wall_clock *clock, const struct header *header)
 {
-	struct wall_clock clock = header->wall_clock;
-
-	if (!clock.count && header->date_us && header_counts_nanoseconds(header))
-		wall_clock_add(&clock, (struct wall_point){ 0, (uint64_t)header->date_us * 1000 });
-	return clock;
+	if (!header->wall_clock.count && header->date_us && header_counts_nanoseconds(header))
+		return wall_clock_add(clock,
+				      (struct wall_point){ 0, (uint64_t)header->date_us * 1000 });
+	return wall_clock_copy(clock, &header->wall_clock);
 }
 
 static void source_free(struct source *source)
 {
 	io_close(&source->trace.fd);
 	trace_clear(&source->trace);
+	wall_clock_clear(&source->clock);
 	free(source->name);
 	free(source);
 }
@@ -45,8 +46,7 @@ static int source_open(struct source *source, const char *path, struct error *er
 	    span_of_trace(&source->trace, &source->span, &cause) < 0)
 		return error_with_code(error, cause.code, "%s: %s", source->name, cause.message);
 
-	source->clock = wall_clock_of_header(&source->trace.header);
-	return 0;
+	return copy_clock(&source->clock, &source->trace.header) < 0 ? error_no_memory(error) : 0;
 }
 
 /* Without the boot's id, only the files of one recording are known to be of one boot. */

@@ -41,7 +41,5 @@ int sources_explain(const struct sources *sources, struct error *error);
 
 /* "DATE (TIMESTAMP)", or the timestamp alone. */
 struct formatted source_time(const struct source *source, uint64_t time);
-/* The file's own clock, or else what its DATE option amounts to. */
-struct wall_clock wall_clock_of_header(const struct header *header);
 
 #endif

@@ -224,11 +224,12 @@ static int write_stream(const struct part *part, uint32_t index, struct encoding
 	return stream.size == planned->size ? 0 : -1;
 }
 
-/* The window's end could not be read from the rings. */
+/* The window's end could not be read from the rings, or has not been received. */
 static void add_missing_ends(struct part *part)
 {
 	for (uint32_t index = 0; index < part->header.stream_count; index++) {
-		struct hole hole = { BEFORE_THE_FILE, UNTIL_THE_END, index, HOLE_UNWRITTEN,
+		struct hole hole = { BEFORE_THE_FILE, UNTIL_THE_END, index,
+				     part->is_cut_short ? part->cut_by : HOLE_UNWRITTEN,
 				     UNCOUNTED };
 		size_t count = count_pages(part, index);
 
@@ -281,8 +282,9 @@ static int write_as_owner(void *context, struct error *error)
 	if (part->counts->pages_dropped) {
 		progress_lose_count(part->progress);
 		progress_warn(part->progress, WINDOW_END_IS_MISSING);
-		add_missing_ends(part);
 	}
+	if (part->counts->pages_dropped || part->is_cut_short)
+		add_missing_ends(part);
 
 	room = allowance.bytes - header_size(part) - SLACK;
 	if (part->max_size)

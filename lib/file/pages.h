@@ -41,8 +41,8 @@ struct checkpoint {
 	bool last;
 	bool pages_dropped; /* the rings had events that did not reach the output */
 	unsigned int backlog_percent;
-	struct wall_clock wall_clock;
-	const struct buffer *coverage; /* these two are NULL if the file has none */
+	const struct wall_clock *wall_clock; /* these three are borrowed, and may be NULL */
+	const struct buffer *coverage;
 	const struct buffer *other_options;
 	struct file_order order; /* if it has a reason, later pages go into a new file */
 	struct tally tallies[];	 /* one for each stream */

@@ -131,7 +131,8 @@ void part_set_date(struct part *part, int64_t date_us)
 
 void part_set_wall_clock(struct part *part, const struct wall_clock *wall_clock)
 {
-	part->header.wall_clock = *wall_clock;
+	if (wall_clock->count && wall_clock_copy(&part->header.wall_clock, wall_clock) < 0)
+		progress_warn(part->progress, "the time of day may be stale: out of memory");
 }
 
 void part_set_trigger(struct part *part, const struct firing *trigger)

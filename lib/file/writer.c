@@ -440,8 +440,8 @@ static void take_notes(struct writer *writer, const struct checkpoint *checkpoin
 {
 	struct part *part = writer->part;
 
-	if (checkpoint->wall_clock.count)
-		part_set_wall_clock(part, &checkpoint->wall_clock);
+	if (checkpoint->wall_clock)
+		part_set_wall_clock(part, checkpoint->wall_clock);
 	if (checkpoint->coverage)
 		part_set_coverage(part, checkpoint->coverage);
 	if (checkpoint->other_options)

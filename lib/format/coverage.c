@@ -173,6 +173,19 @@ void coverage_keep_range(struct coverage *coverage, uint64_t from, uint64_t to)
 	coverage->scope_count = kept;
 }
 
+void coverage_clip(struct coverage *coverage, uint64_t from, uint64_t to)
+{
+	coverage_keep_range(coverage, from, to);
+	for (size_t i = 0; i < coverage->hole_count; i++)
+		if (coverage->holes[i].from < from || coverage->holes[i].to > to)
+			coverage->holes[i].events = UNCOUNTED;
+	for (size_t i = 0; i < coverage->scope_count; i++) {
+		coverage->scope[i].from = MAX(coverage->scope[i].from, from);
+		coverage->scope[i].to = MIN(coverage->scope[i].to, to);
+	}
+	coverage_sort(coverage);
+}
+
 /* A cause that a later version has added still makes a hole. */
 static void parse_hole(struct coverage *coverage, struct words *words)
 {

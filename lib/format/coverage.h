@@ -78,6 +78,9 @@ void coverage_sort(struct coverage *coverage);
 /* Drops what lies wholly outside the range. */
 void coverage_keep_range(struct coverage *coverage, uint64_t from, uint64_t to);
 
+/* Also narrows the scope to it. A hole that reaches beyond it loses its count. */
+void coverage_clip(struct coverage *coverage, uint64_t from, uint64_t to);
+
 /* Adds what @text says, skipping lines that it does not know, and sorts. */
 void coverage_parse(struct coverage *coverage, const char *text);
 void coverage_encode(const struct coverage *coverage, struct buffer *out);

@@ -58,7 +58,6 @@ void header_assign_stats(struct header *header, const struct strlist *stats)
 		keep_note(text, HEADER_REMARK, header->remark, HEADER_NOTE_SIZE);
 		keep_note(text, HEADER_BOOT, header->boot_id, BOOT_ID_SIZE);
 		text_find_number(text, HEADER_TRIGGER_TIME, &header->trigger.time);
-		wall_clock_decode(text, &header->wall_clock);
 		if (text_starts_with(text, HEADER_BUFFER_STATS))
 			buffer = find_buffer(header, text + strlen(HEADER_BUFFER_STATS));
 		else if (buffer <= header->buffers.count && text_find_number(text, "CPU: ", &cpu) &&
@@ -125,7 +124,8 @@ void header_take_option(struct header_reading *reading, uint64_t id, struct buff
 		keep_lines(input, payload, HEADER_COVERAGE, &header->coverage);
 		if (!reading->brief)
 			keep_lines(input, payload, HEADER_TASK_HISTORY, &header->task_history);
-		if (strlist_add(&reading->stats, text) < 0)
+		if (strlist_add(&reading->stats, text) < 0 ||
+		    wall_clock_decode(text, &header->wall_clock) < 0)
 			input_fail_memory(input);
 		break;
 	case HEADER_OPTION_TRACECLOCK:

@@ -93,12 +93,12 @@ int header_copy_description(struct header *to, const struct header *from)
 	to->offset_ns = from->offset_ns;
 	memcpy(to->clocks, from->clocks, sizeof(to->clocks));
 	memcpy(to->uname, from->uname, sizeof(to->uname));
-	to->wall_clock = from->wall_clock;
 	memcpy(to->boot_id, from->boot_id, sizeof(to->boot_id));
 	memcpy(to->remark, from->remark, sizeof(to->remark));
 
 	buffer_add(&to->other_options, from->other_options.data, from->other_options.size);
-	if (to->other_options.failed || strlist_add_all(&to->buffers, &from->buffers) < 0)
+	if (to->other_options.failed || wall_clock_copy(&to->wall_clock, &from->wall_clock) < 0 ||
+	    strlist_add_all(&to->buffers, &from->buffers) < 0)
 		return -1;
 	return header_set_cpu_count(to, from->cpu_count);
 }
@@ -201,6 +201,7 @@ void header_clear(struct header *header)
 	free(header->streams);
 	strlist_clear(&header->buffers);
 	timebase_clear(&header->timebase);
+	wall_clock_clear(&header->wall_clock);
 	buffer_clear(&header->header_page);
 	buffer_clear(&header->header_event);
 	buffer_clear(&header->symbols);

@@ -192,6 +192,7 @@ void names_parse_history(struct names *names, const char *text, bool replace)
 	if (replace) {
 		buffer_clear(&names->history);
 		names->history_taken = 0;
+		names->history_edition++;
 	}
 	for (struct words words = { 0 }; words_next_line(text, &words);) {
 		struct entry *entry;
@@ -202,8 +203,8 @@ void names_parse_history(struct names *names, const char *text, bool replace)
 		entry = names_find(names, change.pid);
 		if (entry)
 			restore_entry(entry, &change);
+		names->history_edition++;
 	}
-	names->history_edition++;
 	trim_if_large(names);
 }
 

@@ -78,6 +78,23 @@ static void add_unplaced_losses(struct survey *survey, const struct explained *e
 	}
 }
 
+/* A dump of only the last seconds has nothing from before its first event. */
+static void begin_scope_at_trim(struct survey *survey)
+{
+	const struct header *header = &survey->trace.header;
+	bool trimmed = false;
+
+	for (uint32_t i = 0; i < header->stream_count && !trimmed; i++) {
+		struct cpustat stat;
+
+		cpustat_decode(header->streams[i].stats, &stat);
+		trimmed = stat.trimmed;
+	}
+	if (trimmed)
+		coverage_clip(&survey->coverage,
+			      survey->events ? survey->first_time : UNTIL_THE_END, UNTIL_THE_END);
+}
+
 int survey_complete_holes(struct survey *survey, struct error *error)
 {
 	struct coverage *coverage = &survey->coverage;
@@ -93,6 +110,7 @@ int survey_complete_holes(struct survey *survey, struct error *error)
 			coverage->holes[kept++] = coverage->holes[i];
 	coverage->hole_count = kept;
 
+	begin_scope_at_trim(survey);
 	join_marks_with_causes(coverage);
 	for (size_t i = 0; i < coverage->hole_count; i++)
 		explain_by(&coverage->holes[i], &explained[MIN(coverage->holes[i].stream, count)]);

@@ -7,6 +7,8 @@
 #include "base/text.h"
 
 #define LINE_SIZE (sizeof(WALL_CLOCK_LABEL) + 2 * 20 + 1)
+#define MOST_DRIFT_POINTS 14
+#define PADDED_POINTS 16
 
 static double offset_change(struct wall_point from, struct wall_point to)
 {
@@ -35,32 +37,62 @@ static void remove_points(struct wall_clock *clock, uint32_t first, uint32_t cou
 		(clock->count - first) * sizeof(*clock->points));
 }
 
-static void thin_out(struct wall_clock *clock)
+void wall_clock_thin_out(struct wall_clock *clock)
 {
 	const struct wall_point *points = clock->points;
+	uint32_t victim = 0, of_drift = 0;
 	uint64_t least = UINT64_MAX;
-	uint32_t victim = 1;
 
 	for (uint32_t i = 1; i + 1 < clock->count; i++) {
 		uint64_t guess = date_between(points[i - 1], points[i + 1], points[i].time);
 		uint64_t miss = MAX(guess, points[i].date) - MIN(guess, points[i].date);
 
+		if (points[i].time == points[i - 1].time || points[i].time == points[i + 1].time)
+			continue;
+		of_drift++;
 		if (miss < least) {
 			least = miss;
 			victim = i;
 		}
 	}
-
-	remove_points(clock, victim, 1);
+	if (of_drift > MOST_DRIFT_POINTS)
+		remove_points(clock, victim, 1);
 }
 
-void wall_clock_add(struct wall_clock *clock, struct wall_point point)
+int wall_clock_add(struct wall_clock *clock, struct wall_point point)
 {
+	struct wall_point *points;
+
 	if (clock->count && point.time < clock->points[clock->count - 1].time)
-		return;
-	if (clock->count == WALL_CLOCK_POINTS)
-		thin_out(clock);
-	clock->points[clock->count++] = point;
+		return 0;
+
+	points = array_make_room(clock->points, clock->count, sizeof(point));
+	if (!points)
+		return -1;
+	clock->points = points;
+	points[clock->count++] = point;
+	return 0;
+}
+
+int wall_clock_copy(struct wall_clock *to, const struct wall_clock *from)
+{
+	struct wall_clock copy = { 0 };
+
+	for (uint32_t i = 0; i < from->count; i++) {
+		if (wall_clock_add(&copy, from->points[i]) < 0) {
+			wall_clock_clear(&copy);
+			return -1;
+		}
+	}
+	wall_clock_clear(to);
+	*to = copy;
+	return 0;
+}
+
+void wall_clock_clear(struct wall_clock *clock)
+{
+	free(clock->points);
+	*clock = (struct wall_clock){ 0 };
 }
 
 void wall_clock_forget_before(struct wall_clock *clock, uint64_t time)
@@ -69,7 +101,8 @@ void wall_clock_forget_before(struct wall_clock *clock, uint64_t time)
 
 	while (old + 1 < clock->count && clock->points[old + 1].time < time)
 		old++;
-	remove_points(clock, 0, old);
+	if (old)
+		remove_points(clock, 0, old);
 }
 
 uint64_t wall_clock_date(const struct wall_clock *clock, uint64_t time)
@@ -77,39 +110,44 @@ uint64_t wall_clock_date(const struct wall_clock *clock, uint64_t time)
 	const struct wall_point *points = clock->points;
 	uint32_t next = 0;
 
-	while (next < clock->count && points[next].time <= time)
-		next++;
+	for (uint32_t end = clock->count; next < end;) {
+		uint32_t middle = next + (end - next) / 2;
+
+		if (points[middle].time <= time)
+			next = middle + 1;
+		else
+			end = middle;
+	}
 	if (next && next < clock->count)
 		return date_between(points[next - 1], points[next], time);
 	return time + (uint64_t)wall_point_offset(points[next ? next - 1 : 0]);
 }
 
-size_t wall_clock_times(const struct wall_clock *clock, uint64_t date,
-			uint64_t times[WALL_CLOCK_POINTS + 1])
+static void add_time(struct buffer *times, uint64_t time)
+{
+	buffer_add(times, &time, sizeof(time));
+}
+
+void wall_clock_times(const struct wall_clock *clock, uint64_t date, struct buffer *times)
 {
 	const struct wall_point *points = clock->points, *last = &points[clock->count - 1];
-	size_t count = 0;
 
 	if (date < points->date)
-		times[count++] = subtract_or_zero(points->time, points->date - date);
-
+		add_time(times, subtract_or_zero(points->time, points->date - date));
 	for (const struct wall_point *from = points; from < last; from++) {
 		const struct wall_point *to = from + 1;
 		double share;
 
 		if (date < from->date || date >= to->date)
 			continue;
-
 		share = (double)(date - from->date) / (double)(to->date - from->date);
-		times[count++] = to->time == from->time ?
-					 from->time :
-					 shift_by(from->time + (date - from->date),
-						  -offset_change(*from, *to) * share);
+		add_time(times, to->time == from->time ?
+					from->time :
+					shift_by(from->time + (date - from->date),
+						 -offset_change(*from, *to) * share));
 	}
-
 	if (date >= last->date)
-		times[count++] = last->time + (date - last->date);
-	return count;
+		add_time(times, last->time + (date - last->date));
 }
 
 void wall_clock_encode(const struct wall_clock *clock, bool padded, struct buffer *out)
@@ -119,11 +157,13 @@ void wall_clock_encode(const struct wall_clock *clock, bool padded, struct buffe
 						 padded ? 20 : 0, clock->points[i].time,
 						 padded ? 20 : 0, clock->points[i].date)
 					     .text);
-	if (padded && clock->count)
-		buffer_fill(out, ' ', (WALL_CLOCK_POINTS - clock->count) * LINE_SIZE);
+	if (padded)
+		buffer_fill(out, ' ',
+			    (size_t)(round_up(clock->count, PADDED_POINTS) - clock->count) *
+				    LINE_SIZE);
 }
 
-void wall_clock_decode(const char *text, struct wall_clock *clock)
+int wall_clock_decode(const char *text, struct wall_clock *clock)
 {
 	for (struct line line = { 0 }; text_next_line(text, &line);) {
 		struct wall_point point;
@@ -134,7 +174,8 @@ void wall_clock_decode(const char *text, struct wall_clock *clock)
 
 		point.time = strtoull(line.start + strlen(WALL_CLOCK_LABEL), &rest, 10);
 		point.date = strtoull(rest, &rest, 10);
-		if (*rest == '\n')
-			wall_clock_add(clock, point);
+		if (*rest == '\n' && wall_clock_add(clock, point) < 0)
+			return -1;
 	}
+	return 0;
 }

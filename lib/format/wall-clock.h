@@ -10,7 +10,6 @@
 
 #include "base/buffer.h"
 
-#define WALL_CLOCK_POINTS 16
 #define WALL_CLOCK_LABEL "Time of day: "
 #define NANOSECONDS UINT64_C(1000000000)
 
@@ -19,10 +18,10 @@ struct wall_point {
 	uint64_t date;
 };
 
-/* Without points, the time of day is unknown. */
+/* Initialise to zero. Without points, the time of day is unknown. */
 struct wall_clock {
 	uint32_t count;
-	struct wall_point points[WALL_CLOCK_POINTS];
+	struct wall_point *points;
 };
 
 static inline int64_t wall_point_offset(struct wall_point point)
@@ -30,8 +29,13 @@ static inline int64_t wall_point_offset(struct wall_point point)
 	return (int64_t)(point.date - point.time);
 }
 
-/* Ignores a point that is out of order. When full, drops the one that is missed least. */
-void wall_clock_add(struct wall_clock *clock, struct wall_point point);
+/* Ignores a point that is out of order. These two return -1 without memory, and change nothing. */
+int wall_clock_add(struct wall_clock *clock, struct wall_point point);
+int wall_clock_copy(struct wall_clock *to, const struct wall_clock *from);
+void wall_clock_clear(struct wall_clock *clock);
+
+/* If drift has made many points, drops the one that is missed least. Steps always stay. */
+void wall_clock_thin_out(struct wall_clock *clock);
 
 /* Drops the points that no time from @time on depends on. */
 void wall_clock_forget_before(struct wall_clock *clock, uint64_t time);
@@ -40,14 +44,13 @@ void wall_clock_forget_before(struct wall_clock *clock, uint64_t time);
 uint64_t wall_clock_date(const struct wall_clock *clock, uint64_t time);
 
 /*
- * Returns the number of times at which it was @date: several if the clock was set back. A date that
- * the clock skipped gives the time of that step.
+ * Appends, as uint64_t, the times at which it was @date: several if the clock was set back. A date
+ * that the clock skipped gives the time of that step.
  */
-size_t wall_clock_times(const struct wall_clock *clock, uint64_t date,
-			uint64_t times[WALL_CLOCK_POINTS + 1]);
+void wall_clock_times(const struct wall_clock *clock, uint64_t date, struct buffer *times);
 
-/* With @padded the text always has the same length, so that it can be rewritten in place. */
+/* With @padded the text seldom changes its length, so that it can be rewritten in place. */
 void wall_clock_encode(const struct wall_clock *clock, bool padded, struct buffer *out);
-void wall_clock_decode(const char *text, struct wall_clock *clock);
+int wall_clock_decode(const char *text, struct wall_clock *clock);
 
 #endif

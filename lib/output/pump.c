@@ -50,6 +50,7 @@ static size_t send_pages(struct pump *pump, struct pages pages)
 static void send_checkpoint(struct pump *pump, struct checkpoint *checkpoint)
 {
 	CLEANUP(buffer_clear) struct buffer coverage = { 0 }, options = { 0 };
+	CLEANUP(wall_clock_clear) struct wall_clock wall_clock = { 0 };
 	uint64_t edition = metadata_edition(pump->setup.metadata);
 	struct sink *sink = pump->setup.sink;
 	struct error error;
@@ -58,7 +59,8 @@ static void send_checkpoint(struct pump *pump, struct checkpoint *checkpoint)
 		check(pump, sink->ops->metadata(sink, pump->setup.metadata, &error), &error);
 	pump->edition = edition;
 
-	checkpoint->wall_clock = time_of_day_get(metadata_time_of_day(pump->setup.metadata), false);
+	time_of_day_get(metadata_time_of_day(pump->setup.metadata), false, &wall_clock);
+	checkpoint->wall_clock = &wall_clock;
 	metadata_encode_coverage(pump->setup.metadata, &coverage);
 	metadata_encode_options(pump->setup.metadata, &options);
 	checkpoint->coverage = &coverage;
@@ -68,6 +70,7 @@ static void send_checkpoint(struct pump *pump, struct checkpoint *checkpoint)
 	if (checkpoint->order.reason && !pump->stopped)
 		check(pump, sink->ops->rotate(sink, checkpoint, &error), &error);
 	checkpoint->coverage = checkpoint->other_options = NULL;
+	checkpoint->wall_clock = NULL;
 }
 
 static void send_batch(struct pump *pump, struct batch *batch)

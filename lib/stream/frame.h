@@ -37,6 +37,7 @@ enum message_type {
 #define METADATA_MAY_DROP_SYMBOLS 2
 #define BEGIN_WITH_TGIDS 1
 #define NAMES_ARE_ALL 1
+#define NAMES_HAVE_WHOLE_HISTORY 2
 
 struct message {
 	enum message_type type;

@@ -50,7 +50,8 @@ static void fill_checkpoint(struct received_file *file, bool last)
 	*checkpoint = (struct checkpoint){ .time = monotonic_ms(),
 					   .last = last,
 					   .pages_dropped = file->stopped,
-					   .wall_clock = description->wall_clock };
+					   .wall_clock = &description->wall_clock,
+					   .coverage = &description->coverage.text };
 	for (uint32_t index = 0; index < description->stream_count; index++) {
 		const struct received_stream *stream = &file->setup.streams[index];
 		const struct cpustat *claimed = &stream->claimed;
@@ -59,6 +60,7 @@ static void fill_checkpoint(struct received_file *file, bool last)
 		tally->read = claimed->earlier + stream->events;
 		tally->lost = claimed->lost;
 		tally->wrapped = claimed->wrapped;
+		tally->trimmed = claimed->trimmed;
 		memcpy(tally->text, claimed->kernel, sizeof(tally->text));
 		if (!claimed->lost_exact)
 			progress_lose_count(file->result);
@@ -113,6 +115,7 @@ static int create_part(struct received_file *file, struct error *error)
 	}
 
 	fill_checkpoint(file, false);
+	part_set_coverage(file->part, file->checkpoint->coverage);
 	if (part_create(file->part, *setup->metadata, error) < 0)
 		return -1;
 	return part_continue(file->part, file->checkpoint, error);
@@ -227,6 +230,8 @@ static bool make_checkpoint(struct received_file *file, bool last)
 	struct error error;
 
 	fill_checkpoint(file, last);
+	if (!file->held && !last && writer_edition(file->writer) != file->setup.metadata->edition)
+		writer_set_metadata(file->writer, *file->setup.metadata);
 	return goes_on(file,
 		       !file->held && writer_checkpoint(file->writer, file->checkpoint, &error) < 0,
 		       &error);
@@ -251,6 +256,9 @@ static void add_notes(struct received_file *file, const struct received_end *end
 	part_set_date(file->part, description->date_us);
 	part_set_wall_clock(file->part, &description->wall_clock);
 	part_set_other_options(file->part, &description->other_options);
+	part_set_coverage(file->part, &description->coverage.text);
+	if (end->cut)
+		part_set_cut_short(file->part, HOLE_LINK);
 	part_set_remark(
 		file->part,
 		end->cut ?

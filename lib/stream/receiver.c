@@ -27,6 +27,10 @@ struct receiver {
 	bool has_rotated;
 	struct received_file *file;
 	uint64_t file_began;
+	/* By the trace's clock: the latest event, and that at the last two checkpoints. */
+	uint64_t latest_time;
+	uint64_t checkpoint_times[2];
+	uint64_t forgotten_before;
 };
 
 static int open_file(struct receiver *receiver, struct error *error)
@@ -59,6 +63,20 @@ static int stop_at_limit(struct receiver *receiver, struct error *error)
 	return close_file(receiver, &(struct received_end){ .reason = END_ERROR }, error);
 }
 
+/* A checkpoint empties all rings, so no later page is older than the checkpoint before that. */
+static void forget_before(struct receiver *receiver, uint64_t time)
+{
+	struct buffer *text = &receiver->description.coverage.text;
+	CLEANUP(coverage_clear) struct coverage coverage = { 0 };
+
+	receiver->forgotten_before = time;
+	names_forget_before(receiver->names, time);
+	coverage_parse(&coverage, buffer_text(text));
+	coverage_keep_range(&coverage, time, UNTIL_THE_END);
+	buffer_truncate(text, 0);
+	coverage_encode(&coverage, text);
+}
+
 static int rotate(struct receiver *receiver, enum end_reason reason, struct error *error)
 {
 	if (close_file(receiver, &(struct received_end){ .reason = reason }, error) < 0)
@@ -67,6 +85,7 @@ static int rotate(struct receiver *receiver, enum end_reason reason, struct erro
 	/* The sender's remark is about the first of the files. */
 	receiver->has_rotated = true;
 	receiver->description.remark[0] = '\0';
+	forget_before(receiver, receiver->checkpoint_times[1]);
 	return open_file(receiver, error);
 }
 
@@ -137,15 +156,20 @@ static bool is_of_round(void *round, UNUSED uint32_t pid, uint64_t time)
 	return time == *(const uint64_t *)round;
 }
 
+static void add_names(struct names *names, const struct message *message, uint64_t round)
+{
+	names_parse(names, message->data, round);
+	names_parse_history(names, message->data, message->argument & NAMES_HAVE_WHOLE_HISTORY);
+}
+
 static int take_names(struct receiver *receiver, const struct message *message,
 		      UNUSED struct error *error)
 {
-	names_parse(receiver->names, message->data, ++receiver->names_round);
+	add_names(receiver->names, message, ++receiver->names_round);
 	if (message->argument & NAMES_ARE_ALL)
 		names_prune(receiver->names, is_of_round, &receiver->names_round);
 	if (receiver->file)
-		names_parse(received_file_names(receiver->file), message->data,
-			    receiver->names_round);
+		add_names(received_file_names(receiver->file), message, receiver->names_round);
 	return 0;
 }
 
@@ -184,6 +208,8 @@ static int take_begin(struct receiver *receiver, const struct message *message, 
 	}
 	description->storage = receiver->metadata.storage = receiver->setup.settings->storage;
 	receiver->has_rotated = false;
+	receiver->latest_time = receiver->checkpoint_times[0] = receiver->checkpoint_times[1] = 0;
+	receiver->forgotten_before = 0;
 	receiver->with_tgids = message->argument & BEGIN_WITH_TGIDS;
 	return open_file(receiver, error);
 }
@@ -246,6 +272,9 @@ static int take_pages(struct receiver *receiver, const struct message *message, 
 		size = (size_t)MIN((uint64_t)(end - pages), room_in_file(receiver));
 		size = check_pages(&receiver->layout, pages, size, &events);
 		receiver->streams[index].events += events;
+		if (size)
+			receiver->latest_time = MAX(receiver->latest_time,
+						    page_last_time(&receiver->layout, pages));
 		if (!size)
 			skip_page(receiver, message, pages);
 		else if (!received_file_add_pages(receiver->file, index, pages, size))
@@ -290,7 +319,13 @@ static int update_description(struct receiver *receiver, const struct message *m
 
 	for (uint32_t index = 0; index < now.stream_count; index++)
 		take_counts(&receiver->streams[index], now.streams[index].stats);
-	description->wall_clock = now.wall_clock;
+	if (wall_clock_copy(&description->wall_clock, &now.wall_clock) < 0)
+		return error_no_memory(error);
+	if (now.coverage.text.size) {
+		buffer_move(&description->coverage.text, &now.coverage.text);
+		if (receiver->forgotten_before)
+			forget_before(receiver, receiver->forgotten_before);
+	}
 	description->date_us = now.date_us;
 	description->trigger = now.trigger;
 	if (message->type == MESSAGE_END)
@@ -308,6 +343,8 @@ static int take_checkpoint(struct receiver *receiver, const struct message *mess
 	if (update_description(receiver, message, error) < 0)
 		return -1;
 
+	receiver->checkpoint_times[1] = receiver->checkpoint_times[0];
+	receiver->checkpoint_times[0] = receiver->latest_time;
 	inbox_tidy(receiver->inbox);
 	if (period && !received_file_is_held(receiver->file) &&
 	    monotonic_ms() - receiver->file_began >= period)

@@ -2,6 +2,7 @@
 #include "stream/sent-file.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "kernel/controls.h"
@@ -11,6 +12,10 @@ struct sent_file {
 	struct header header;
 	struct cpustat *counts;
 	bool tells_gap;
+	bool follows_break;	/* what was sent just before it may not have arrived */
+	uint64_t began;		/* these are by the trace's clock */
+	uint64_t *first_times;	/* of each stream's events, or 0 */
+	struct buffer coverage; /* as the receiver has it */
 };
 
 struct sent_file *sent_file_new(const struct sent_file_setup *setup, struct error *error)
@@ -23,7 +28,9 @@ struct sent_file *sent_file_new(const struct sent_file_setup *setup, struct erro
 
 	file->setup = *setup;
 	file->counts = calloc(description->stream_count, sizeof(*file->counts));
-	if (!file->counts || header_copy_description(&file->header, description) < 0) {
+	file->first_times = calloc(description->stream_count, sizeof(*file->first_times));
+	if (!file->counts || !file->first_times ||
+	    header_copy_description(&file->header, description) < 0) {
 		error_no_memory(error);
 		sent_file_free(file);
 		return NULL;
@@ -41,6 +48,8 @@ void sent_file_free(struct sent_file *file)
 		return;
 
 	header_clear(&file->header);
+	buffer_clear(&file->coverage);
+	free(file->first_times);
 	free(file->counts);
 	free(file);
 }
@@ -50,6 +59,54 @@ struct cpustat *sent_file_counts(struct sent_file *file, uint32_t stream)
 	return &file->counts[stream];
 }
 
+/* A description has the coverage only if that has changed. */
+static void update_coverage(struct sent_file *file)
+{
+	struct buffer *text = &file->header.coverage.text;
+
+	buffer_clear(text);
+	metadata_encode_coverage(file->setup.metadata, text);
+	for (uint32_t index = 0; index < file->header.stream_count && file->follows_break;
+	     index++) {
+		uint64_t first = file->first_times[index];
+
+		hole_encode((struct hole){ BEFORE_THE_FILE,
+					   first ? MIN(first, file->began) : file->began, index,
+					   HOLE_LINK, UNCOUNTED },
+			    text);
+	}
+
+	if (!text->failed && buffer_equal(text, &file->coverage)) {
+		buffer_clear(text);
+	} else {
+		buffer_clear(&file->coverage);
+		buffer_add_text(&file->coverage, buffer_text(text));
+	}
+}
+
+/* The names go first, since a receiver keeps no history of tasks that it does not know. */
+static int send_history(struct sent_file *file, bool whole, struct error *error)
+{
+	struct names *names = metadata_names(file->setup.metadata);
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+
+	names_take_new_history(names, &text);
+	if (whole) {
+		buffer_clear(&text);
+		names_encode_history(names, &text);
+	}
+	if (text.failed)
+		return error_no_memory(error);
+	if (!text.size)
+		return 0;
+	if (sender_update_names(file->setup.sender, false, error) < 0)
+		return -1;
+	return sender_put(file->setup.sender,
+			  &(struct message){ MESSAGE_NAMES, whole ? NAMES_HAVE_WHOLE_HISTORY : 0,
+					     text.data, .size = text.size },
+			  error);
+}
+
 static void bring_up_to_date(struct sent_file *file, bool closing)
 {
 	struct time_of_day *time_of_day = metadata_time_of_day(file->setup.metadata);
@@ -57,7 +114,8 @@ static void bring_up_to_date(struct sent_file *file, bool closing)
 		closing ? time_of_day_measure(time_of_day) : (struct wall_point){ 0 };
 	bool exact = progress_is_exact(file->setup.progress);
 
-	file->header.wall_clock = time_of_day_get(time_of_day, closing);
+	time_of_day_get(time_of_day, closing, &file->header.wall_clock);
+	update_coverage(file);
 	if (file->setup.settings->date && now.time)
 		file->header.date_us = wall_point_offset(now) / 1000;
 	for (uint32_t index = 0; index < file->header.stream_count; index++)
@@ -74,6 +132,7 @@ static void note_gap(struct sent_file *file)
 	progress_get(file->setup.progress, &status);
 	gap_describe(&status.gap, file->header.remark);
 	file->tells_gap = file->header.remark[0] != '\0';
+	file->follows_break |= file->tells_gap && !settings_is_flight(file->setup.settings);
 }
 
 int sent_file_begin(struct sent_file *file, const char *remark, struct error *error)
@@ -82,9 +141,15 @@ int sent_file_begin(struct sent_file *file, const char *remark, struct error *er
 		    *remark ? remark : metadata_description(file->setup.metadata)->remark);
 	file->header.trigger = (struct firing){ 0 };
 	file->tells_gap = false;
+	file->follows_break = *remark != '\0';
+	file->began = metadata_now(file->setup.metadata);
+	memset(file->first_times, 0, file->header.stream_count * sizeof(*file->first_times));
+	buffer_clear(&file->coverage);
 	note_gap(file);
 	bring_up_to_date(file, false);
-	return sender_begin_file(file->setup.sender, &file->header, file->counts, error);
+	if (sender_begin_file(file->setup.sender, &file->header, file->counts, error) < 0)
+		return -1;
+	return send_history(file, true, error);
 }
 
 int sent_file_add_pages(struct sent_file *file, uint32_t stream, const uint8_t *pages, size_t size,
@@ -94,9 +159,15 @@ int sent_file_add_pages(struct sent_file *file, uint32_t stream, const uint8_t *
 					 .size = size };
 	struct page_layout layout = metadata_layout(file->setup.metadata);
 	struct page_summary summary;
+	struct page_cursor cursor;
 
-	if (sender_put(file->setup.sender, &message, error) < 0)
+	if (send_history(file, false, error) < 0 ||
+	    sender_put(file->setup.sender, &message, error) < 0)
 		return -1;
+
+	page_open(&cursor, &layout, pages);
+	if (!file->first_times[stream] && page_next_event(&cursor))
+		file->first_times[stream] = cursor.timestamp;
 
 	file->counts[stream].bytes += size;
 	for (size_t at = 0; at < size; at += layout.size)
@@ -109,6 +180,8 @@ int sent_file_checkpoint(struct sent_file *file, struct error *error)
 {
 	note_gap(file);
 	bring_up_to_date(file, false);
+	if (send_history(file, false, error) < 0)
+		return -1;
 	return sender_checkpoint(file->setup.sender, &file->header, file->counts, error);
 }
 
@@ -118,12 +191,14 @@ int sent_file_end(struct sent_file *file, enum end_reason reason, const struct f
 	struct buffer *options = &file->header.other_options;
 	int result;
 
+	if (send_history(file, false, error) < 0)
+		return -1;
 	if (trigger)
 		file->header.trigger = *trigger;
 	note_gap(file);
 	bring_up_to_date(file, true);
 
-	process_maps_encode(metadata_process_maps(file->setup.metadata), options);
+	metadata_encode_options(file->setup.metadata, options);
 	result = options->failed ? error_no_memory(error) :
 				   sender_end_file(file->setup.sender, &file->header, file->counts,
 						   reason, error);

@@ -201,7 +201,7 @@ static void write_file(const char *path, bool rotates)
 		errx(1, "%s: %s", path, error.message);
 
 	trace_writer_free(writer);
-	header.wall_clock = (struct wall_clock){ 0 };
+	wall_clock_clear(&header.wall_clock);
 	header.trigger = (struct firing){ 0 };
 }
 
