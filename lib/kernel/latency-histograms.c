@@ -182,7 +182,8 @@ int histograms_read_tables(const struct histograms *histograms, struct table tab
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
-	if (read_file(histograms, histograms->opening, "hist", &text, error) < 0)
+	if (read_file(histograms, histograms->opening,
+		      histograms->method->never_fills ? "trigger" : "hist", &text, error) < 0)
 		return -1;
 
 	for (int set = 0; set < SETS; set++) {

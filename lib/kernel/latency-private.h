@@ -33,6 +33,7 @@ struct latency_method {
 	const char *fields;
 	const char *parameters; /* the closing event's fields that fill the others */
 	uint32_t table_size;
+	bool never_fills; /* so its size is not asked for, which prints all of the event's tables */
 };
 
 const struct latency_method *latency_method(enum latency_operation operation);

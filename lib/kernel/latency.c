@@ -58,7 +58,8 @@ static const struct latency_method methods[] = {
 			  .requeuing = "block:block_rq_requeue",
 			  .fields = "int pid; u64 number; u32 device",
 			  .parameters = ",sector,dev",
-			  .table_size = 1024 },
+			  .table_size = 4096,
+			  .never_fills = true },
 	/* exit() never returns, and the next task with its pid begins by returning from clone(). */
 	[TIMED_SYSCALL] = { .opening = "raw_syscalls:sys_enter",
 			    .opening_key = "common_pid",

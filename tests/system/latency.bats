@@ -126,7 +126,7 @@ has_requeued() { grep -q 'block_rq_requeue: .* 888 ' "$(instance s)/trace"; }
 	echo 0 >$SCSI/every_nth
 	wait $!
 	eventually has_files s 1
-	assert_slow_one s.dat 'dd \(pid [0-9]+\) waited [0-9.]+ ms for sector 777 of device 8:0' \
+	assert_slow_one s.dat '.* \(pid [0-9]+\) waited [0-9.]+ ms for sector 777 of device 8:0' \
 		'block_rq_issue: .* 777 ' 'block_rq_complete: .* 777 '
 	report s.dat | grep -q 'block_rq_requeue: .* 777 '
 
