@@ -26,7 +26,7 @@ void survey_add_overrun(struct survey *survey, struct hole hole)
 	last->events = UNCOUNTED;
 }
 
-/* A page also marks the events that died in a crash. The mark says where that hole ends. */
+/* Pages and counts also show the events that died in a crash, and say where that hole ends. */
 static void join_marks_with_causes(struct coverage *coverage)
 {
 	size_t kept = 0;
@@ -36,9 +36,10 @@ static void join_marks_with_causes(struct coverage *coverage)
 		const struct hole *hole = &coverage->holes[i];
 		struct hole *before = kept ? &coverage->holes[kept - 1] : NULL;
 
-		if (before && hole->cause == HOLE_OVERRUN && before->cause == HOLE_CRASH &&
+		if (before && before->cause == HOLE_CRASH &&
+		    (hole->cause == HOLE_OVERRUN || hole->cause == HOLE_OVERWRITTEN) &&
 		    before->from == hole->from && before->stream == hole->stream) {
-			before->to = hole->to;
+			before->to = hole->to == UNTIL_THE_END ? before->to : hole->to;
 			before->events = hole->events;
 		} else {
 			coverage->holes[kept++] = *hole;

@@ -27,24 +27,24 @@ struct held_dump {
 	struct pages *runs;
 };
 
-static uint64_t count_announced(const struct received_file_setup *setup, uint32_t index)
+static uint64_t count_announced(const struct held_dump *dump, const struct received_stream *stream)
 {
-	return MIN(setup->streams[index].announced / setup->layout.size, UINT32_MAX);
+	return MIN(stream->announced / dump->layout.size, UINT32_MAX);
 }
 
 /* As in a local dump that does not fit, each ring keeps the same share of its pages. */
-static int make_room(struct held_dump *dump, const struct received_file_setup *setup)
+static int make_room(struct held_dump *dump, const struct received_stream *streams, bool compresses)
 {
-	uint64_t factor = setup->description->storage.compression ? BEST_COMPRESSION : 1;
+	uint64_t factor = compresses ? BEST_COMPRESSION : 1;
 	uint64_t memory = MIN(dump->max_size, memory_to_spare() / 2 / factor) * factor;
 	uint64_t fitting = MIN(memory / dump->layout.size, UINT32_MAX), total = 0;
 
 	for (uint32_t index = 0; index < dump->stream_count; index++)
-		total += count_announced(setup, index);
+		total += count_announced(dump, &streams[index]);
 
 	for (uint32_t index = 0; index < dump->stream_count; index++) {
 		struct held_stream *stream = &dump->streams[index];
-		uint64_t count = count_announced(setup, index);
+		uint64_t count = count_announced(dump, &streams[index]);
 		uint64_t share = total > fitting ? MAX(count * fitting / total, 1) : count;
 
 		stream->to_hold = (size_t)MIN(share, count);
@@ -58,19 +58,20 @@ static int make_room(struct held_dump *dump, const struct received_file_setup *s
 	return 0;
 }
 
-struct held_dump *held_dump_new(const struct received_file_setup *setup, uint64_t max_size,
+struct held_dump *held_dump_new(const struct header *description, struct page_layout layout,
+				const struct received_stream *streams, uint64_t max_size,
 				struct error *error)
 {
 	struct held_dump *dump = alloc_zeroed(sizeof(*dump), error);
-	uint32_t count = setup->description->stream_count;
+	uint32_t count = description->stream_count;
 
 	if (!dump)
 		return NULL;
 
-	*dump = (struct held_dump){ setup->layout, max_size, count,
-				    calloc(count, sizeof(*dump->streams)),
+	*dump = (struct held_dump){ layout, max_size, count, calloc(count, sizeof(*dump->streams)),
 				    calloc(count, sizeof(*dump->runs)) };
-	if (dump->streams && dump->runs && make_room(dump, setup) == 0)
+	if (dump->streams && dump->runs &&
+	    make_room(dump, streams, description->storage.compression) == 0)
 		return dump;
 
 	error_no_memory(error);

@@ -6,12 +6,21 @@
 #ifndef FLYREC_STREAM_HELD_DUMP_H
 #define FLYREC_STREAM_HELD_DUMP_H
 
-#include "stream/received-file.h"
+#include "file/part.h"
+#include "format/cpustat.h"
+
+/* What the receiver knows of one of the sender's streams, over all files that it makes of it. */
+struct received_stream {
+	struct cpustat claimed; /* at the sender's last checkpoint */
+	uint64_t events;	/* in the pages that have come */
+	uint64_t announced;	/* the bytes of pages that will come, if the file is a dump */
+};
 
 struct held_dump;
 
 /* Its memory is bounded by @max_size and by what the machine can spare, whatever is announced. */
-struct held_dump *held_dump_new(const struct received_file_setup *setup, uint64_t max_size,
+struct held_dump *held_dump_new(const struct header *description, struct page_layout layout,
+				const struct received_stream *streams, uint64_t max_size,
 				struct error *error);
 void held_dump_free(struct held_dump *dump);
 

@@ -9,7 +9,6 @@
 #include "base/thread.h"
 #include "capture/queue.h"
 #include "file/writer.h"
-#include "stream/held-dump.h"
 
 struct received_file {
 	struct received_file_setup setup;
@@ -110,7 +109,8 @@ static int create_part(struct received_file *file, struct error *error)
 		return error_no_memory(error);
 
 	if (may_cut_dump(setup, &part)) {
-		file->held = held_dump_new(setup, part.max_size, error);
+		file->held = held_dump_new(setup->description, setup->layout, setup->streams,
+					   part.max_size, error);
 		return file->held ? 0 : -1;
 	}
 

@@ -6,14 +6,8 @@
 #ifndef FLYREC_STREAM_RECEIVED_FILE_H
 #define FLYREC_STREAM_RECEIVED_FILE_H
 
+#include "stream/held-dump.h"
 #include "stream/inbox.h"
-
-/* What the receiver knows of one of the sender's streams, over all files that it makes of it. */
-struct received_stream {
-	struct cpustat claimed; /* at the sender's last checkpoint */
-	uint64_t events;	/* in the pages that have come */
-	uint64_t announced;	/* the bytes of pages that will come, if the file is a dump */
-};
 
 /* All must outlive the file, which sees their changes. */
 struct received_file_setup {

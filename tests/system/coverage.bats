@@ -63,6 +63,59 @@ await_stored() { field_is s .mode flight || await_checkpoint s; }
 
 @test "so does a window" { pauses_and_changes 's-*.dat' -m 256; }
 
+@test "so do the files that a receiver writes, of a stream and of a dump" {
+	start_daemon
+	for mode in stream flight; do
+		flyrec start -q s "${QUIET[@]}" --mode $mode --cpus 0 \
+			--send-to "/usr/bin/flyrec receive -q -o /work/$mode.dat"
+		flyrec pause -q s
+		flyrec resume -q s
+		mark_on 0 s after
+		flyrec stop -q s
+		eventually test -e $mode.dat
+		assert_equal "$(coverage $mode.dat '[[.holes[].cause], [.scope[].kind], any(.tasks[]; .name == "sh" and .cgroup == "/")]')" \
+			'[["paused"],["cpus","event"],true]'
+		assert_read_quietly $mode.dat
+	done
+}
+
+@test "a cut has the holes and the scope of its range" {
+	start_daemon
+	start_quiet s
+	mark_on 0 s early
+	flyrec pause -q s
+	flyrec resume -q s
+	mark_on 0 s late
+	flyrec stop -q s
+	late=$(time_of s.dat late)
+
+	flyrec cut -q s.dat --cpu 0 -o whole.dat
+	assert_equal "$(coverage whole.dat '[[.holes[].cause], [.scope[] | select(.kind == "cpus").value]]')" \
+		"[[\"paused\"],[\"0\",$(coverage s.dat '.scope[0].value')]]"
+	flyrec cut -q s.dat --from "${late:0:-9}.${late: -9}" -o late.dat
+	assert_equal "$(coverage late.dat '[.holes, ([.scope[].from] | unique)]')" "[[],[$late]]"
+}
+
+# steps_of_the_clock OPTION...
+steps_of_the_clock() {
+	start_daemon
+	start_quiet s "$@"
+	for step in $(seq 12); do
+		date -s '+1 hour' >/dev/null
+		undo "date -s '-1 hour' >/dev/null"
+		flyrec status s >/dev/null
+		mark_on 0 s "true-$(date +%s)"
+		[ "$step" != 10 ] || restart_daemon
+	done
+	flyrec stop -q s
+	assert_equal "$(flyrec export s.dat --format json | jq -s '
+		map(select(.fields.buf // "" | startswith("true-")) | (.date[:19] + "Z" | fromdate) - (.fields.buf[5:15] | tonumber)) |
+		map(select(. >= 0 and . < 600)) | length')" 12
+}
+
+@test "a stream keeps every step of the clock" { steps_of_the_clock; }
+@test "a window keeps every step of the clock, through a handover" { steps_of_the_clock -m 256; }
+
 @test "a rotated file has only its own holes, and the whole scope" {
 	start_daemon
 	start_quiet s --rotate-time 1h

@@ -155,6 +155,7 @@ kill_at_each_step() {
 	mount_scratch "$1"
 	for ((step = 1 + RANDOM % stride; ; step += stride)); do
 		DAEMON=flyrecd-faulty start_daemon
+		rm -f mnt/s.dat.old
 		echo earlier >mnt/s.dat
 		start_quiet s -o mnt/s.dat --sync-interval 100ms
 		markers "$(instance s)" 40

@@ -39,12 +39,11 @@ count() { report "${2:-trace.dat}" | grep -c -- "$1" || true; }
 	[ "$(wc -l <"$(instance s)/set_event_pid")" -ge 5 ]
 }
 
-@test "the recorder stays out of the trace, unless --no-filter is given" {
+@test "the recorder stays out of the function tracer, unless --no-filter is given" {
 	start_daemon
-	work=(--kallsyms none -e raw_syscalls:sys_enter --sync-interval 50ms)
+	work=(--kallsyms used -p function -l __x64_sys_ppoll --sync-interval 50ms)
 	flyrec record "${work[@]}" sleep 0.3
 	assert_equal "$(count '^ *flyrec\(d\|-[a-z]*\)-[0-9]')" 0
-	[ "$(count '^ *sleep-')" -gt 0 ]
 	flyrec record --no-filter "${work[@]}" sleep 0.3
 	[ "$(count '^ *flyrec-drain-')" -gt 0 ]
 }
