@@ -166,15 +166,6 @@ bool settings_triggers_use_events(const struct settings *settings)
 	       settings_has_trigger(settings, TRIGGER_EXIT);
 }
 
-bool settings_trace_recorder(const struct settings *settings)
-{
-	for (size_t i = 0; i < settings->trigger_count; i++)
-		if (settings->triggers[i].kind == TRIGGER_LATENCY &&
-		    latency_ends_in_interrupt(settings->triggers[i].latency.kind))
-			return true;
-	return settings->trace_recorder;
-}
-
 bool settings_limit_graph(const struct settings *settings)
 {
 	return settings->graph_functions.count || settings->graph_depth >= 0 ||

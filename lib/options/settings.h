@@ -152,9 +152,6 @@ bool settings_have_trigger_like(const struct settings *settings, const struct tr
 /* Whether some trigger has its events recorded in the main buffer. */
 bool settings_triggers_use_events(const struct settings *settings);
 
-/* With --no-filter, and where a trigger must not miss the interrupts that land on the recorder. */
-bool settings_trace_recorder(const struct settings *settings);
-
 /* Whether -g, --max-graph-depth or --graph-threshold is given, which are global in the kernel. */
 bool settings_limit_graph(const struct settings *settings);
 
