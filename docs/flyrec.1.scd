@@ -80,13 +80,18 @@ flyrec - record ftrace events into trace.dat files
 	*--keep-files*, *--keep-size* and *--keep-time* replace their values.
 	Events and tasks change in the main buffer only.
 
+	An event that is removed loses its filter. A new delay or interval counts
+	from the last firing. Emptying the tasks drops *-c*. Emptying the triggers
+	drops *--trigger-action* and *--trigger-delay*; a pending dump is then made
+	at once, and a stream's pending action is dropped.
+
 	Other options, another mode, and a change to or from *--trigger-action
 	start* need a new session. So does any change to a session with *--top*,
 	*--adopt*, *-R* or a tracer other than function.
 
 	A change lasts across handovers, and is stored for *--persist*. In an
-	autostart session it lasts until the session is next started from its
-	section, or a reload changes that section's options.
+	autostart session it also lasts across faults, until the service is shut
+	down or a reload changes the section's options.
 
 *pause* [_NAME_]++
 *resume* [_NAME_]
@@ -108,9 +113,8 @@ flyrec - record ftrace events into trace.dat files
 	Recording goes on. A _FILE_ is outside the session's series: retention and
 	*on-complete* leave it alone.
 
-	*--last* saves only the pages that have events of the last _TIME_, so a
-	CPU's first page can begin earlier. With a clock that does not count
-	nanoseconds, it warns and saves the whole window.
+	*--last* saves only the events of the last _TIME_. With a clock that does
+	not count nanoseconds, it warns and saves the whole window.
 
 *rotate* [_NAME_]
 	Completes a streaming session's file, and goes on in the next. Without
@@ -125,6 +129,11 @@ flyrec - record ftrace events into trace.dat files
 	Writes a marker of up to 1000 bytes into the running sessions. Control
 	characters are spelt out, as in \\x0a. A member cannot mark another user's
 	session that has a marker trigger.
+
+	The marker has the pid of the process that ran *flyrec*, so a script's
+	markers pair up. It has *flyrec*'s own if that process is init, or if a
+	member's is another user's. A daemon inside a PID namespace gives it the pid
+	of one of its threads.
 
 *reload*
 	Makes the service read its configuration again. If that has mistakes, it
@@ -167,6 +176,9 @@ its name once it is whole, and is no more open to others than its sources.
 	Where a CPU's older events were overwritten, its strip shows '~', and the
 	time is given from which all CPUs are covered. Times are those of
 	*trace-cmd report*, and local time.
+
+	It lists what limited the scope, such as a choice of CPUs or tasks, and the
+	holes with their causes; see *COVERAGE*.
 
 	It also says what happened: the trigger's time and event, and the five
 	longest of each kind of wait that the file has the events for. These are
@@ -274,8 +286,19 @@ irq events.
 	5.15, and an fprobe 6.5.
 
 	A uprobe's _SYMBOL_, which may have +_OFFSET_, is a function of that program
-	or shared library. It needs a build with libelf. A function that only
-	chooses among implementations (an IFUNC, such as strlen) is refused.
+	or shared library: its symbol, or its name in the source, as in
+	main.(\*T).Add, shop::Cart::add(int) or shop::Till::open. Parameters, generic
+	arguments, a Rust trait and a Go import path can be left out; if several
+	functions then match, the error lists them. Names also come from the debug
+	file of the same build, by build id or .gnu_debuglink, beside the file or
+	under /usr/lib/debug; and in a stripped Go program from its own table. It
+	needs a build with libelf, and for C++ and Rust with libiberty.
+
+	A bare _OFFSET_ is in the file. For an address, as *nm*(1) prints it, the
+	error gives the offset. These are refused: a function that only chooses
+	among implementations (an IFUNC, such as strlen), Thumb code, and a return
+	probe in a Go program. The last two would break the program. Thumb code is
+	known only by its symbol, and a build without libelf checks nothing.
 
 *--synthetic* '_NAME_ _TYPE_ _FIELD_[; _TYPE_ _FIELD_]...' (buffer, root)
 	Defines a synthetic event and records it, for a histogram of *-R* to
@@ -330,10 +353,12 @@ irq events.
 	/proc/_PID_/cgroup, or under /sys/fs/cgroup. A bare _NAME_ is a service.
 	A buffer takes 16 of each, but no *-P* or *-F* beside them.
 
-	A task that is born there is traced from its birth. The cgroups are read
-	every 100 ms, so a task that is moved in or out, as a unit's first process
-	is, can be that late, and later while the daemon is kept from running or is
-	restarted. One that comes and ends within that time is missed.
+	A task that is born there is traced from its birth. One that is moved in, as
+	a container's or a unit's first process is, wakes the daemon, which lists it
+	at once. The kernel traces it from its next context switch, or after an RCU
+	grace period. Tasks that leave, and those that clone3(2) puts into a cgroup
+	that has tasks already, are found by a look every 100 ms. All of this comes
+	later while the daemon is kept from running or is restarted.
 
 	The cgroup must exist at the start, and the unit must be active or have a
 	unit file. After that, either may end and come back.
@@ -346,8 +371,13 @@ irq events.
 	No choice of tasks works if flyrec itself is inside a PID namespace.
 
 *--no-filter*
-	Traces the recorder too. Otherwise the daemon's threads and *record* are
-	left out, and so are the interrupts that land on them.
+	Traces the recorder even where it feeds on itself. It is otherwise traced
+	like any task, with these exceptions. A trigger does not fire on what the
+	daemon or *record* does, unless that is an interrupt, a switch or a wakeup.
+	Function tracers leave them out, with the programs that they start and the
+	interrupts that land on them. So does a buffer with events for every lock
+	(lock_acquire, lock_release, preemptirq), or with *-T* and kmem's
+	allocations. The file's scope says so.
 
 *-M*, *--cpumask* _HEXMASK_ (buffer)++
 *--cpus* _LIST_ (buffer)
@@ -423,11 +453,13 @@ irq events.
 
 *-o*, *--output* _FILE_
 	The trace is _FILE_.part until it is complete, and an earlier _FILE_
-	becomes _FILE_.old. It must not be a link or a device. See also *FILE NAMES*.
+	becomes _FILE_.old. One before that becomes _FILE_.old._N_, where _N_ counts
+	up from 1; only *record* deletes it instead. _FILE_ must not be a link or a
+	device. See also *FILE NAMES*.
 	*record -o -* records in _$TMPDIR_ or _/var/tmp_, and sends the file to
 	standard output at the end. Such a session cannot be rotated.
-	Two sessions cannot share a _FILE_. *record -o /dev/null* records in the
-	same way, and removes the file.
+	*record -o /dev/null* records in the same way, and removes the file. Two
+	sessions cannot share a _FILE_, nor a stem, as _x_ and _x.dat_ do.
 
 	Under *sudo*(8), the file that *record*, *extract*, *dump*, *rotate* or
 	*stop* names as its result becomes the invoking user's, if its directory
@@ -483,14 +515,16 @@ irq events.
 	of their children. Only *record* has it, and reads them with the caller's
 	rights: at least every 2s, at the stop, and at _COMMAND_'s exit. For that it
 	follows _COMMAND_ with ptrace(2), so a debugger cannot, and a set-user-ID
-	_COMMAND_ gains no rights. A file that is recovered after a crash has none.
+	_COMMAND_ gains no rights. A window that is recovered after a crash has none.
 
 *--cmdlines-size* _COUNT_
 	Accepted for trace-cmd's scripts. Every task is named without it.
 
 *--duration* _TIME_++
 *--max-size* _SIZE_
-	End the session with success.
+	End the session with success. For *receive*, a dump that is larger keeps the
+	newest events of every CPU, the rest count as lost, and the receiving goes
+	on. For that, a dump is held in memory and written at its end.
 
 *--min-free* _SIZE_
 	Cuts the session short when the disk has only this much left. Default: 5%
@@ -500,7 +534,8 @@ irq events.
 
 *--strict*
 	Makes lost events in any of the session's files, or a loss that cannot be
-	counted, exit with status 3.
+	counted, exit with status 3. For a wanted session that covers all of its
+	starts, and a gap is a loss that cannot be counted.
 
 ## Always on
 
@@ -512,12 +547,19 @@ irq events.
 	The session is wanted until it is stopped, or ends with success, as with
 	*--duration*. If its first start fails, *start* fails and that is the end.
 
+	Each start has the groups that the user database gives the owner then, and
+	fails, to be tried again, while the owner is not in the _flyrec_ group there.
+	*-P* means the processes that had those ids when it was given. Those that
+	have ended are left out, with a warning. If a buffer has none left, as after
+	a reboot, the session fails and is no longer wanted.
+
 *--mode* stream|flight
 	In flight mode, events stay in the rings and the oldest are overwritten,
 	which is no loss. Nothing is read or written until *dump*, SIGRTMIN, a
 	trigger or the session's end saves the window. The last dump's pages are
-	kept for the next, so a session takes up to twice its rings' memory. The
-	default is _stream_, but _flight_ if there is a trigger that dumps.
+	kept for the next, and their room in _/dev/shm_ is reserved at the start. So
+	a session takes twice its rings' memory, or three times with
+	*--trigger-delay*. The default is _stream_, but _flight_ if there is a trigger that dumps.
 
 *-m*, *--window* _SIZE_ (buffer)
 	*--mode flight* and *-b* in one.
@@ -539,6 +581,10 @@ irq events.
 	newest. Files that await *on-complete* are spared, and the open file does
 	not count. Files expire only while the session runs. To keep a file, move
 	or touch it.
+
+	Setting the clock changes no file's age. The time that the machine was off
+	counts only if a time server or the hardware clock confirms the date both
+	before and after it; otherwise files are kept that much longer.
 
 *--trigger* _SPEC_
 	One of the following; a session can have 16.
@@ -580,7 +626,9 @@ irq events.
 
 	Marker and traceoff triggers and a cgroup's pressure are polled every
 	100 ms, and under *--poll* so are events, latency and exits. The others
-	wake the daemon only when they fire.
+	wake the daemon only when they fire. In flight mode, and after a restart of
+	the daemon, a marker trigger is dated at its marker, and a traceoff at the
+	last event before it. A running stream dates them at the poll.
 
 *--trigger-action* dump|start|stop|rotate
 	Default: _dump_; but _rotate_ for a session that rotates, and _stop_ with
@@ -623,11 +671,20 @@ how long it took. Both events are recorded, unfiltered unless *-e* chose them.
 :  irq_handler_exit
 :  name ~ "nvme\*"
 
-A system call's time includes its sleep, so that kind needs a filter. Block
-requests without data, such as flushes, are not timed. Only operations within
-the main buffer's tasks and CPUs count. A block request ends in any task, so
-that kind is refused if the main buffer has a choice of tasks. It and _irq_ trace
-the recorder too, as *--no-filter* does, since an interrupt can land on that.
+A system call's time includes its sleep, so that kind needs a filter. Only
+operations within the main buffer's tasks and CPUs count. A block request ends in
+any task, so that kind is refused if the main buffer has a choice of tasks.
+
+A block request is timed from its first issue, across requeues, which are
+recorded too. Flushes are timed, but of several that overlap on a device with
+several queues, only from the latest's issue. Other requests without data are not
+timed.
+
+A threaded interrupt handler, as most are on a real-time kernel or with
+threadirqs, is timed from its call to its return, without the thread's wait for
+a CPU. The events are the session's own kprobes, flyrec_irq_thread_entry and
+flyrec_irq_thread_exit; where the kernel refuses those, a warning says so. For
+these, a filter chooses among interrupts, not among the handlers that share one.
 
 The kernel keeps the starts in a table, which never frees an entry: one for each
 sector, of 16384; or for each task or interrupt, of 8192. The session looks at
@@ -636,6 +693,39 @@ still finishes its operations, for a minute beyond _TIME_ or until the new one
 is half full too. An operation that outlasts it is missed. A warning says if that
 is within 10s beyond _TIME_, as on a disk with thousands of requests a second,
 or if a table was ever full. A filter makes a table fill more slowly.
+
+# COVERAGE
+
+A file states its scope: each buffer's events with their filters, its tracer, and
+the CPUs, tasks or cgroups that it was limited to, each from when to when. While
+*set* is at work, it claims only what held both before and after. It also has
+each task's name, process and cgroup over time, and its holes, which are
+intervals in which events of the scope may be missing on one CPU or on all.
+
+[[ *Cause*
+:[ *Events are missing because*
+|  overrun
+:  The ring was full
+|  overwritten
+:  They are older than the window
+|  paused
+:  Tracing was off, by *pause* or by the session's own traceoff
+|  crash
+:  They were in the queue when the daemon or the machine died
+|  unwritten
+:  The disk was full or failed, or the file reached its limit
+|  link
+:  The stream broke off
+|  stopped
+:  The wanted session was not running
+|  erased
+:  Another program interfered
+|  unknown
+:  The file counts a loss, and does not say where it was
+
+Rotation, dumps, streams, recovery and *convert* keep all of this. *cut* narrows
+it, and states no scope if it selects events or tasks. Other writers' files have
+only the holes that their pages and counts imply.
 
 # SOURCES AND SELECTION
 
@@ -708,10 +798,6 @@ A selection without events is an error, which names the times that do exist.
 	event that two of them hold comes twice. In a file that has neither
 	process ids nor sched_switch, each thread is shown as a process.
 
-	Without *--no-filter*, a trace lacks the switches from one of the
-	recorder's threads to another. The viewer counts each as an error,
-	mismatched_sched_switch_tids, and gives the time to the first of the two.
-
 *folded*
 	For flame graphs: a line of _TASK_;_OUTER_;_INNER_ _WEIGHT_. A kernel stack
 	(*-T*) weighs 1, and a function_graph call the nanoseconds that it spent
@@ -762,8 +848,9 @@ latency, elapsed_ms, checkpoint_age_ms, rate, buffer_size, buffer_fill,
 window_ms and window_bytes. Of its current or last file it has file, bytes,
 events, lost, lost_exact, trigger, and cpus, each with cpu, bytes, events, lost
 and buffer_fill. Of its whole life it has total (files, failed_files, bytes,
-events, lost, lost_exact), triggers (fired, suppressed) and hooks (succeeded, failed,
-abandoned). *record* adds command_status, and *status* adds memory (bytes,
+events, lost, lost_exact, gaps, gap_ms), triggers (fired, suppressed) and hooks
+(succeeded, failed, abandoned). The first two cover all starts of a wanted
+session, whose total is inexact after a gap, unless it was paused. *record* adds command_status, and *status* adds memory (bytes,
 limit) beside sessions. Bytes of a path that are not UTF-8 are
 shown as '?'.
 
@@ -800,6 +887,14 @@ It also prints first_date, last_date and trigger_date (ISO 8601, UTC),
 trigger_time, and trigger_event (time, date, pid, task, cpu, event, text), each
 null if unknown; and wakeup_delays, uninterruptible_sleeps and block_requests,
 whose entries have time, date, pid, task, duration_ns and, for the last, request.
+
+Its coverage has three lists. Those of holes have buffer, cpu (null for all),
+from, to, cause and events (null if unknown). Those of scope have buffer, from,
+to, value, filter and kind: event or tracer, which add to the scope; or cpus,
+tasks, cgroup or not-tasks, which limit it. The list is empty if the file does
+not state its scope. Those of tasks have pid, from, name, process and cgroup, for
+each change of a task that has events; a thread moves with its process. Both ends
+of an interval are included, and a null one lies outside the file.
 
 *cut*, *export* and *convert* print file, bytes and warnings, and the first two
 also events.

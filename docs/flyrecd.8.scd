@@ -49,10 +49,13 @@ with their own credentials.
 *--check-config*
 	Checks the configuration as a reload does, and exits. If tracefs can be
 	read, that includes the names of events, clocks and tracers. If it can be
-	written, filters and triggers are tried in the instance _flyrec-+check_,
-	except the filters of probes. As root, it also checks that outputs can be
-	written and hooks run. It does not see the service's sandbox, or the room
-	that running sessions take.
+	written, each session has a dry run: it is set up in the instance
+	_flyrec-+check_, which never records, with its probes, filters, triggers,
+	CPUs and functions. The processes, cgroups, units and adopted instance of an
+	autostart session must exist. As root, it also checks that outputs can be
+	written and hooks run. It does not see the service's sandbox, the room that
+	running sessions take, or whether the top level and the names of synthetic
+	events are free.
 
 *--help*, *--version*
 	Print, and exit.
@@ -81,20 +84,31 @@ SIGRTMIN+2
 # RELOAD
 
 *flyrec reload*, which *systemctl reload flyrecd* runs, takes all of the
-configuration or none of it. It fails if *--check-config* would, or if the
-sessions would pass *max-sessions* or *max-buffer-memory*.
+configuration or none of it. It checks the files as *--check-config* does, with
+a dry run of each section that differs, while all sessions record on. It also
+fails if the sessions would pass *max-sessions* or *max-buffer-memory*.
 
-Of the sessions that autostart or a signal began, those whose section is gone
-are stopped. Those whose options changed are changed in place if *flyrec set*
-could do it, and else restarted. The reload waits for that, and fails if the
-kernel refuses a start or a change after all.
+Of the sessions that autostart or a signal began, it first changes in place
+those that *flyrec set* could change. Then it stops those whose section is gone,
+and restarts the others whose options changed. It returns once they record. If
+a change or a start fails, the earlier configuration and its sessions are
+brought back, and the reload fails with the cause.
 
 # HANDOVER
 
 *systemctl restart flyrecd* sends SIGRTMIN+2. The kernel records on while no
 daemon runs, and the next one takes over streams, windows, triggers, probes,
 counters and waiting hooks. A stream goes on in the same file. To upgrade,
-install the new programs and restart. _guarantees.md_ has the limits.
+install the new programs and restart. _guarantees.md_ has the limits, and
+_changelog.md_ any further steps.
+
+A session whose section has changed is changed or restarted as in a reload. If
+its dry run fails, it goes on as it was, with a warning.
+
+While a session's disk or link stalls, the daemon cannot exit. It logs what it
+waits for, and goes on with the other sessions, however long that takes. It gives
+up after *stop-timeout* only if no other session records. SIGTERM turns such a
+handover into a shutdown.
 
 The unit's *RestartKillSignal* needs systemd 244. With an older one, a restart
 ends the sessions as a stop does. To hand them over, send the signal, wait until
@@ -107,12 +121,12 @@ tail --pid="$pid" -s 0.05 -f /dev/null
 systemctl start flyrecd
 ```
 
+systemd keeps callers' output directories only during *systemctl restart*. With
+this recipe, first stop the sessions whose output is outside the unit's
+*ReadWritePaths*; otherwise their files need *flyrec recover*.
+
 If no daemon follows, tracing stays on until one does. To end the sessions, start
 the service and stop it.
-
-A daemon of the first release does not know SIGRTMIN+2 and dies of it, and its
-sessions are recovered as after a crash. To upgrade from it, stop the service
-and start it, instead of a restart.
 
 # SYSTEMD
 
@@ -123,14 +137,18 @@ that is ordered after it is traced from its start.
 The unit has *OOMPolicy=continue*, so a hook that runs out of memory is one
 failed hook and does not stop the service. It keeps CAP_CHOWN for *--group*;
 _flyrecd.service_ has the reason for each other capability.
+*FileDescriptorStoreMax* and the variable FDSTORE let the daemon pass callers'
+output directories to the next.
 
 # FILES
 
 _/dev/shm/flyrec-TRACEID/_
 	What the next daemon needs to go on with a session, and the pages that a
 	flight session has read from its rings, dumps that wait for the disk
-	included. It is removed when the session ends. Without room there, a
-	session records and dumps, but cannot be handed over or changed.
+	included. It is removed when the session ends. Its room is reserved when the
+	session starts, and it is made again if it is deleted. If that fails, the
+	session records and dumps, but cannot be handed over or changed. The start
+	and *flyrec status* then warn with the cause, until a later check succeeds.
 
 # EXIT STATUS
 

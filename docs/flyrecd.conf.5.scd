@@ -108,7 +108,8 @@ doubles up to 30s. Meanwhile pages wait in the queue, see *queue-size*, and then
 in the rings; what fits in neither is counted as lost. The stream goes on in a
 new file, whose remark tells of the break. Pages that the old program had read
 and not passed on cannot be counted, so the session's total becomes a lower
-bound. A handover and a change also begin a new file.
+bound. A handover and a change also begin a new file. After a crash, what the
+rings hold is sent if the session goes on, and else saved on this machine.
 
 In flight mode the program is run for each dump. If it fails, *flyrec dump*
 fails, and a triggered dump is kept in memory and tried again. These are stored
@@ -124,7 +125,8 @@ should notice a dead link itself, as ssh does with ServerAliveInterval.
 
 All but the last two have the label _session_.
 Counters go on across a handover
-and begin again with their session; those of hooks begin again with the daemon.
+and across the starts of a wanted session; those of hooks begin again with the
+daemon.
 
 Counters
 	flyrec_events_total, flyrec_lost_events_total, flyrec_bytes_total,
