@@ -111,6 +111,9 @@ assert_incident() {
 	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir $group
 	undo "echo \$(<$group/cgroup.procs) >/sys/fs/cgroup/cgroup.procs; rmdir $group"
+	# The dump would fit into its reserve, if there were room for one.
+	mount -t tmpfs -o size=4M none /dev/shm
+	undo 'umount -l /dev/shm'
 	start_daemon
 	start_quiet s -m 8M --trigger marker:boom
 	markers "$(instance s)" 6000 -s 990
