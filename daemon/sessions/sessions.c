@@ -12,7 +12,6 @@
 #include "base/units.h"
 #include "options/options.h"
 #include "sessions/messages.h"
-#include "sessions/owner.h"
 #include "sessions/sessions-private.h"
 
 #define KEPT_RESULTS 32
@@ -529,8 +528,7 @@ struct session *sessions_start(struct sessions *sessions, const struct session_r
 	if (!session)
 		return NULL;
 	if (apply_request(session, request, error) < 0 ||
-	    check_room(sessions, session, error) < 0 ||
-	    (request->owner_is_stored && owner_check(session, error) < 0)) {
+	    check_room(sessions, session, error) < 0) {
 		if (!request->lists_failure) {
 			session_free(session);
 			return NULL;

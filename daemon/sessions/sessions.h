@@ -40,7 +40,6 @@ struct session_request {
 	pid_t client_pid; /* of a client that stays, and is kept out of the trace; or 0 */
 	bool after_fault;
 	bool paused;
-	bool owner_is_stored;	     /* and not a client's, so its rights may be out of date */
 	const struct error *refusal; /* why it cannot start, if that is known; or NULL */
 	bool lists_failure;	     /* a refusal gives a session that has failed, and not NULL */
 	int *output_dir_fd;	     /* taken over on success; or NULL */

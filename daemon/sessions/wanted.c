@@ -12,6 +12,7 @@
 #include "base/units.h"
 #include "core/log.h"
 #include "options/options.h"
+#include "sessions/owner.h"
 #include "state/wanted-pids.h"
 
 #define FIRST_RETRY_MS 1000
@@ -186,7 +187,6 @@ static struct session *start_as_stored(const struct entry *entry, struct error *
 		.options = &options,
 		.options_are_whole = record->options_are_whole,
 		.owner = &record->owner,
-		.owner_is_stored = true,
 		.after_fault = entry->delay_ms > 0,
 		.paused = record->paused,
 		.lists_failure = true,
@@ -197,6 +197,8 @@ static struct session *start_as_stored(const struct entry *entry, struct error *
 		return NULL;
 
 	session = sessions_start(entry->wanted->setup.sessions, &request, error);
+	if (session && owner_check(session, error) < 0)
+		session_refuse(session, error);
 	for (size_t i = 0; session && i < gone.count; i++)
 		session_warn(session, text_printf("process %s has ended; the others are traced",
 						  gone.items[i])

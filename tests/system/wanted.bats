@@ -362,9 +362,9 @@ assert_gap() {
 	eventually is_recording s
 
 	run -3 --separate-stderr flyrec stop --json s
-	files=$(flyrec list files --json s | jq .files)
+	index=$(flyrec list files --json s | jq .files)
 	assert_json "(.sessions[0]? // .) | .lost == 0 and (.total | .lost == $lost and .gaps == 3 and
-		.files == ($files | length) and .events == ($files | map(.events) | add))"
+		.files == ($index | length) and .events == ($index | map(.events) | add))"
 }
 
 @test "a gap alone fails --strict, and the next session of that name starts from nothing" {
