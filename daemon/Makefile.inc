@@ -52,6 +52,7 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/cli.h \
 	daemon/cli/complete.c daemon/cli/complete.h \
 	daemon/cli/control.c \
+	daemon/cli/coverage-json.c daemon/cli/coverage-json.h \
 	daemon/cli/cut.c \
 	daemon/cli/export.c \
 	daemon/cli/extract.c \

@@ -49,6 +49,7 @@ TESTS = \
 	tests/unit/test-carryover \
 	tests/unit/test-change \
 	tests/unit/test-config \
+	tests/unit/test-coverage \
 	tests/unit/test-format \
 	tests/unit/test-lifecycle \
 	tests/unit/test-options \
@@ -69,6 +70,7 @@ check_PROGRAMS += $(TESTS)
 tests_unit_test_carryover_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_change_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_config_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_coverage_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_format_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_lifecycle_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_options_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -94,7 +96,8 @@ EXTRA_PROGRAMS = $(fuzz_targets)
 CLEANFILES += $(fuzz_targets)
 tests_fuzz_fuzz_config_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_fuzz_reader_LDFLAGS = -fsanitize=fuzzer
-tests_fuzz_fuzz_reader_SOURCES = tests/fuzz/fuzz-reader.c daemon/cli/info-json.c
+tests_fuzz_fuzz_reader_SOURCES = tests/fuzz/fuzz-reader.c daemon/cli/info-json.c \
+	daemon/cli/coverage-json.c
 tests_fuzz_fuzz_recovery_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_fuzz_request_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_fuzz_stream_LDFLAGS = -fsanitize=fuzzer

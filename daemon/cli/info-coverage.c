@@ -5,10 +5,8 @@
 #include <stdio.h>
 
 #include "base/cpus.h"
-#include "base/jsonx.h"
 #include "cli/print.h"
 #include "convert/moment.h"
-#include "format/task-history.h"
 
 #define PRINTED_LINES 10
 
@@ -23,103 +21,6 @@ static const char *const explanations[HOLE_CAUSES] = {
 	[HOLE_OVERWRITTEN] = "older than the window",
 	[HOLE_OVERRUN] = "the ring was full",
 };
-
-static bool is_open_end(uint64_t time)
-{
-	return time == BEFORE_THE_FILE || time == UNTIL_THE_END;
-}
-
-static json_t *describe_time(const struct header *header, uint64_t time)
-{
-	return is_open_end(time) ? json_null() :
-				   json_integer((json_int_t)header_shown_time(header, time));
-}
-
-static json_t *describe_line(struct line line)
-{
-	return jsonx_text_or_null(text_printf("%.*s", line.length, line.start).text);
-}
-
-static const char *buffer_of_hole(const struct header *header, const struct hole *hole)
-{
-	return hole->stream == EVERY_STREAM ? "" : header_buffer_name(header, hole->stream);
-}
-
-static json_t *describe_hole(const struct header *header, const struct hole *hole)
-{
-	bool everywhere = hole->stream == EVERY_STREAM;
-
-	/* clang-format off */
-	return json_pack("{s:o, s:o, s:o, s:o, s:s, s:o}",
-			 "buffer", jsonx_text(buffer_of_hole(header, hole)),
-			 "cpu", everywhere ? json_null() : json_integer(hole->stream % header->cpu_count),
-			 "from", describe_time(header, hole->from),
-			 "to", describe_time(header, hole->to),
-			 "cause", hole_cause_name(hole->cause),
-			 "events", hole->events > INT64_MAX ? json_null() :
-				json_integer((json_int_t)hole->events));
-	/* clang-format on */
-}
-
-static const char *buffer_of_item(const struct header *header, const struct scope_item *item)
-{
-	return item->buffer && item->buffer <= header->buffers.count ?
-		       header->buffers.items[item->buffer - 1] :
-		       "";
-}
-
-static json_t *describe_item(const struct survey *survey, const struct scope_item *item)
-{
-	const struct header *header = &survey->trace.header;
-	uint64_t end = survey->coverage.end;
-
-	/* clang-format off */
-	return json_pack("{s:o, s:o, s:o, s:s, s:o, s:o}",
-			 "buffer", jsonx_text(buffer_of_item(header, item)),
-			 "from", describe_time(header, item->from),
-			 "to", describe_time(header, end ? MIN(item->to, end) : item->to),
-			 "kind", scope_kind_name(item->kind),
-			 "value", jsonx_text(item->value),
-			 "filter", jsonx_text_or_null(item->filter));
-	/* clang-format on */
-}
-
-static json_t *describe_tasks(const struct survey *survey)
-{
-	const struct header *header = &survey->trace.header;
-	struct task_history *history = task_history_new(buffer_text(&header->task_history.text));
-	json_t *tasks = history ? json_array() : NULL;
-	struct task_identity task;
-
-	for (size_t position = 0; tasks && task_history_next(history, &position, &task);) {
-		if (!counts_get(&survey->events_by_pid, task.pid))
-			continue;
-		/* clang-format off */
-		tasks = jsonx_append(tasks, json_pack("{s:i, s:o, s:o, s:o, s:o}",
-			"pid", (int)task.pid,
-			"from", describe_time(header, task.from),
-			"name", describe_line(task.name),
-			"process", task.process ? json_integer(task.process) : json_null(),
-			"cgroup", describe_line(task.cgroup)));
-		/* clang-format on */
-	}
-	task_history_free(history);
-	return tasks;
-}
-
-json_t *info_describe_coverage(const struct survey *survey)
-{
-	const struct coverage *coverage = &survey->coverage;
-	json_t *holes = json_array(), *scope = json_array();
-
-	for (size_t i = 0; i < coverage->hole_count; i++)
-		holes = jsonx_append(holes,
-				     describe_hole(&survey->trace.header, &coverage->holes[i]));
-	for (size_t i = 0; i < coverage->scope_count; i++)
-		scope = jsonx_append(scope, describe_item(survey, &coverage->scope[i]));
-	return json_pack("{s:o, s:o, s:o}", "holes", holes, "scope", scope, "tasks",
-			 describe_tasks(survey));
-}
 
 static struct formatted interval_text(const struct header *header, uint64_t from, uint64_t to)
 {
@@ -152,7 +53,7 @@ static void print_limit(const struct survey *survey, const struct scope_item *it
 							  [SCOPE_CGROUP] = "only the cgroup",
 							  [SCOPE_NOT_TASKS] = "without" };
 	const struct header *header = &survey->trace.header;
-	const char *buffer = buffer_of_item(header, item);
+	const char *buffer = header_name_of_buffer(header, item->buffer);
 	uint64_t from = item->from > survey->first_time ? item->from : BEFORE_THE_FILE;
 	bool always = is_open_end(from) && is_open_end(item->to);
 
@@ -167,7 +68,7 @@ static void print_limit(const struct survey *survey, const struct scope_item *it
 
 static void print_hole(const struct header *header, const struct hole *hole)
 {
-	const char *buffer = buffer_of_hole(header, hole);
+	const char *buffer = header_buffer_name(header, hole->stream);
 	struct formatted place = { "all CPUs" }, count = { "" };
 
 	if (hole->stream != EVERY_STREAM)

@@ -3,12 +3,7 @@
 #ifndef FLYREC_DAEMON_CLI_INFO_COVERAGE_H
 #define FLYREC_DAEMON_CLI_INFO_COVERAGE_H
 
-#include <jansson.h>
-
 #include "format/survey.h"
-
-/* Returns NULL without memory. */
-json_t *info_describe_coverage(const struct survey *survey);
 
 /* Prints the limits of the scope, and the holes. */
 void info_print_coverage(const struct survey *survey);

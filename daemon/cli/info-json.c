@@ -5,7 +5,7 @@
 
 #include "base/jsonx.h"
 #include "base/text.h"
-#include "cli/info-coverage.h"
+#include "cli/coverage-json.h"
 
 #define BUSIEST 10
 
@@ -127,7 +127,7 @@ json_t *info_describe(const struct survey *survey, const char *path)
 			 "lost_exact", exact,
 			 "fault_count", (json_int_t)survey->fault_count,
 			 "cpus", cpus,
-			 "coverage", info_describe_coverage(survey),
+			 "coverage", coverage_describe(survey),
 			 "busiest_events", describe_busiest_events(survey),
 			 "busiest_tasks", describe_busiest_tasks(survey));
 	/* clang-format on */

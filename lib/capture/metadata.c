@@ -540,6 +540,30 @@ void metadata_encode_options(const struct metadata *metadata, struct buffer *out
 	process_maps_encode(metadata->process_maps, out);
 }
 
+void metadata_save_notes(const struct metadata *metadata, struct buffer *out)
+{
+	CLEANUP(wall_clock_clear) struct wall_clock clock = { 0 };
+
+	time_of_day_get(metadata->time_of_day, false, &clock);
+	wall_clock_encode(&clock, false, out);
+	coverage_log_encode(metadata->coverage, out);
+}
+
+uint64_t metadata_notes_edition(const struct metadata *metadata)
+{
+	return coverage_log_edition(metadata->coverage) +
+	       time_of_day_edition(metadata->time_of_day);
+}
+
+void metadata_restore_notes(struct metadata *metadata, const char *text)
+{
+	CLEANUP(wall_clock_clear) struct wall_clock clock = { 0 };
+
+	coverage_log_restore(metadata->coverage, text);
+	wall_clock_decode(text, &clock);
+	time_of_day_restore(metadata->time_of_day, &clock);
+}
+
 void metadata_update_notes(const struct metadata *metadata, struct part *part)
 {
 	CLEANUP(buffer_clear) struct buffer coverage = { 0 }, options = { 0 };

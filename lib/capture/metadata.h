@@ -90,6 +90,12 @@ uint64_t metadata_now(const struct metadata *metadata);
 void metadata_encode_coverage(const struct metadata *metadata, struct buffer *out);
 void metadata_encode_options(const struct metadata *metadata, struct buffer *out);
 
+/* The coverage and the time of day, for the next recorder; and a number that changes with them. */
+void metadata_save_notes(const struct metadata *metadata, struct buffer *out);
+uint64_t metadata_notes_edition(const struct metadata *metadata);
+/* Call it before collecting or resuming. */
+void metadata_restore_notes(struct metadata *metadata, const char *text);
+
 /* Gives @part the coverage and the mappings. */
 void metadata_update_notes(const struct metadata *metadata, struct part *part);
 

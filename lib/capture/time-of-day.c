@@ -23,6 +23,7 @@ struct time_of_day {
 	int step_fd;
 	struct wall_clock clock;
 	struct wall_point latest;
+	uint64_t edition;
 };
 
 struct time_of_day *time_of_day_new(void)
@@ -109,9 +110,11 @@ static void take_point(struct time_of_day *day, struct wall_point now, bool step
 
 		wall_clock_add(clock, (struct wall_point){ now.time, unstepped });
 		wall_clock_add(clock, now);
+		day->edition++;
 	} else if (!clock->count || distance(now, clock->points[clock->count - 1]) > TOLERANCE_NS) {
 		wall_clock_add(clock, now);
 		wall_clock_thin_out(clock);
+		day->edition++;
 	}
 	day->latest = now;
 }
@@ -172,6 +175,12 @@ void time_of_day_get(struct time_of_day *day, bool closing, struct wall_clock *c
 	if (wall_clock_copy(clock, &day->clock) == 0 && closing && clock->count &&
 	    day->latest.time > clock->points[clock->count - 1].time)
 		wall_clock_add(clock, day->latest);
+}
+
+uint64_t time_of_day_edition(struct time_of_day *day)
+{
+	GUARD(&day->lock);
+	return day->edition;
 }
 
 void time_of_day_forget_before(struct time_of_day *day, uint64_t moment_ms)

@@ -29,6 +29,9 @@ uint64_t time_of_day_trace_time(struct time_of_day *day, uint64_t moment_ns);
 
 /* Copies what is known so far, if it can. With @closing it ends with the latest measurement. */
 void time_of_day_get(struct time_of_day *day, bool closing, struct wall_clock *clock);
+/* A number that changes when a point is added. */
+uint64_t time_of_day_edition(struct time_of_day *day);
+
 void time_of_day_forget_before(struct time_of_day *day, uint64_t moment_ms);
 
 #endif

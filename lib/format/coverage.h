@@ -17,6 +17,11 @@
 #define EVERY_STREAM UINT32_MAX
 #define UNCOUNTED UINT64_MAX
 
+static inline bool is_open_end(uint64_t time)
+{
+	return time == BEFORE_THE_FILE || time == UNTIL_THE_END;
+}
+
 enum hole_cause {
 	HOLE_UNKNOWN,
 	HOLE_CRASH,	  /* the events died with the daemon or the machine */

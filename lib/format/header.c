@@ -103,10 +103,14 @@ int header_copy_description(struct header *to, const struct header *from)
 	return header_set_cpu_count(to, from->cpu_count);
 }
 
+const char *header_name_of_buffer(const struct header *header, uint32_t buffer)
+{
+	return buffer && buffer <= header->buffers.count ? header->buffers.items[buffer - 1] : "";
+}
+
 const char *header_buffer_name(const struct header *header, uint32_t stream)
 {
-	return stream < header->cpu_count ? "" :
-					    header->buffers.items[stream / header->cpu_count - 1];
+	return header_name_of_buffer(header, stream / header->cpu_count);
 }
 
 uint64_t header_common_time(const struct header *header, uint32_t stream, uint64_t timestamp)

@@ -189,7 +189,8 @@ void header_move_metadata(struct header *to, struct header *from);
 /* Allocates @count streams for the main buffer and for each of @header->buffers. */
 int header_set_cpu_count(struct header *header, uint32_t count);
 
-/* "" for the main buffer's streams. */
+/* These give "" for the main buffer, which is number 0, and for one that the file lacks. */
+const char *header_name_of_buffer(const struct header *header, uint32_t buffer);
 const char *header_buffer_name(const struct header *header, uint32_t stream);
 
 /* A timestamp from a page of @stream, on the scale that all the file's streams share. */

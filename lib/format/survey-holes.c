@@ -113,8 +113,15 @@ int survey_complete_holes(struct survey *survey, struct error *error)
 
 	begin_scope_at_trim(survey);
 	join_marks_with_causes(coverage);
-	for (size_t i = 0; i < coverage->hole_count; i++)
-		explain_by(&coverage->holes[i], &explained[MIN(coverage->holes[i].stream, count)]);
+	for (size_t i = 0; i < coverage->hole_count; i++) {
+		const struct hole *hole = &coverage->holes[i];
+
+		explain_by(hole, &explained[MIN(hole->stream, count)]);
+		/* These make the counts of all streams inexact. */
+		explained[count].inexactness |=
+			hole->events == UNCOUNTED &&
+			(hole->cause == HOLE_CRASH || hole->cause == HOLE_LINK);
+	}
 	add_unplaced_losses(survey, explained);
 	coverage_sort(coverage);
 	free(explained);

@@ -378,12 +378,12 @@ static bool leave_to_successor(struct recorder *recorder)
 	return true;
 }
 
-static void restore_coverage(const struct recorder *recorder)
+static void restore_notes(const struct recorder *recorder)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
 	carryover_load_text(recorder->carry.dir_fd, CARRIED_COVERAGE, &text);
-	coverage_log_restore(recorder->source.coverage, buffer_text(&text));
+	metadata_restore_notes(recorder->mode.metadata, buffer_text(&text));
 }
 
 static void *run(void *argument)
@@ -396,7 +396,7 @@ static void *run(void *argument)
 	thread_join_group(&recorder->threads);
 	if (lifecycle_state(lifecycle) != RECORDER_SETUP) {
 		carry_open(&recorder->carry, recorder->session_file.record.trace_id, false);
-		restore_coverage(recorder);
+		restore_notes(recorder);
 	}
 
 	if (lifecycle_state(lifecycle) == RECORDER_ADOPTING) {

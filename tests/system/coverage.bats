@@ -89,7 +89,7 @@ await_stored() { field_is s .mode flight || await_checkpoint s; }
 	flyrec stop -q s
 	late=$(time_of s.dat late)
 
-	flyrec cut -q s.dat --cpu 0 -o whole.dat
+	flyrec cut -q s.dat --cpus 0 -o whole.dat
 	assert_equal "$(coverage whole.dat '[[.holes[].cause], [.scope[] | select(.kind == "cpus").value]]')" \
 		"[[\"paused\"],[\"0\",$(coverage s.dat '.scope[0].value')]]"
 	flyrec cut -q s.dat --from "${late:0:-9}.${late: -9}" -o late.dat
