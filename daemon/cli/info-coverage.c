@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/cpus.h"
+#include "base/text.h"
 #include "cli/print.h"
 #include "convert/moment.h"
 
