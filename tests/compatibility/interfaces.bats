@@ -163,7 +163,7 @@ COUNTS='[.events, .lost, .lost_exact, .fault_count, .trigger, .remark, (.cpus[] 
 	flyrec cut -q plain.dat --cpus 1 -o cut.dat
 
 	run -0 flyrec info --json plain.dat
-	assert_json '.lost > 0'
+	assert_json '.coverage | (.holes | map(.cause) | unique) == ["overrun", "paused"] and .scope != []'
 	for name in plain packed window recovered converted cut; do assert_reads_quietly $name.dat; done
 }
 
