@@ -115,7 +115,7 @@ $1 == "file" {
 
 $1 == "hole" {
 	hole_file[++holes] = files
-	from[holes] = stated_from[holes] = number($2, 0)
+	from[holes] = number($2, 0)
 	to[holes] = number($3, NEVER)
 	hole_cpu[holes] = $4
 	cause[holes] = $5
@@ -314,10 +314,18 @@ function compare_scopes(f, p, time,    asked, stated, item, where) {
 			fault("wrong scope", where " has " item)
 }
 
+# A session that starts anew claims its scope once tracing is surely on, which is where its gap ends.
+function after_gap(f, time,    h) {
+	for (h = 1; h <= holes; h++)
+		if (hole_file[h] == f && cause[h] == "stopped" && from[h] <= time && time < to[h])
+			time = to[h]
+	return time
+}
+
 # A period is a time in which the scope is certain. The last one is that after the session's end.
 function check_scope(f,    p, since, till) {
 	for (p = 1; p < periods; p++) {
-		since = period_begin[p] > begin[f] ? period_begin[p] : begin[f]
+		since = after_gap(f, period_begin[p] > begin[f] ? period_begin[p] : begin[f])
 		till = period_end[p] < end[f] ? period_end[p] : end[f]
 		if (since <= till) {
 			compare_scopes(f, p, since)

@@ -195,7 +195,8 @@ $(grep '^refused: .*no-such-key' <<<"$output")"
 }
 
 has_file() { [ "$(flyrec list files --json "$1" | jq '.files | length')" -gt 0 ]; }
-report_first() { report "$(flyrec list files --json "$1" | jq -r '.files[0].file')"; }
+# On a busy machine a trigger can fire by itself, so what was planted may be in any of the files.
+report_all() { report "$(flyrec list files --json "$1" | jq -r '[.files[].file] | join(" ")')"; }
 
 @test "the released example configurations record, and their triggers fire" {
 	# The one that names a unit needs systemd, so a cgroup of the unit's name stands in.
@@ -228,10 +229,10 @@ report_first() { report "$(flyrec list files --json "$1" | jq -r '.files[0].file
 	flyrec stop -q startup
 	flyrec stop -q --all --discard
 
-	report_first process-dies | grep -q 'sched_process_exit: *comm=myserver'
-	report_first deadline-miss | grep -q ': too late$'
-	report_first disk | grep -q block_rq_issue
+	report_all process-dies | grep -q 'sched_process_exit: *comm=myserver'
+	report_all deadline-miss | grep -q ': too late$'
+	report_all disk | grep -q block_rq_issue
 	for name in startup io-stalls last-hour; do
-		report_first $name | grep -q 'sched_switch: .*myserver'
+		report_all $name | grep -q 'sched_switch: .*myserver'
 	done
 }
