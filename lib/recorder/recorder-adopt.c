@@ -22,11 +22,24 @@ static int adopt_window(struct recorder *recorder, struct error *error)
 		       error_set(error, "the window held no events");
 }
 
+/* The rescued file lacks what the dead daemon has read. Readers narrow the hole. */
+static void note_what_was_read(const struct source *source)
+{
+	struct ring_stats stats;
+
+	for (uint32_t index = 0; index < source->rings.count; index++)
+		if (ring_get_stats(&source->rings.all[index], &stats) == 0 && stats.read)
+			coverage_log_add_hole(source->coverage,
+					      (struct hole){ BEFORE_THE_FILE, stats.now_at_most,
+							     index, HOLE_CRASH, UNCOUNTED });
+}
+
 /* The stream's own file or receiver is out of reach, and the rings are about to be removed. */
 static void rescue_rings(struct recorder *recorder)
 {
 	const struct source *source = &recorder->source;
 
+	note_what_was_read(source);
 	if (rings_hold_events(&source->rings) &&
 	    recorder_collect_metadata(recorder, source->buffers[0]->borrowed, NULL, IGNORE_ERROR) ==
 		    0 &&
