@@ -66,15 +66,15 @@ static int set_up_directory(const struct mode_setup *mode, struct error *error)
 	return 0;
 }
 
-static int store_coverage(struct carry *carry, struct coverage_log *log)
+static int store_coverage(struct carry *carry, const struct metadata *metadata)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	uint64_t edition = coverage_log_edition(log);
+	uint64_t edition = metadata_notes_edition(metadata);
 
 	if (edition == carry->coverage_edition)
 		return 0;
 
-	coverage_log_encode(log, &text);
+	metadata_save_notes(metadata, &text);
 	if (carryover_store_text(carry->dir_fd, CARRIED_COVERAGE, &text) < 0)
 		return -1;
 	carry->coverage_edition = edition;
@@ -99,7 +99,7 @@ static int store_bookmark(const struct mode_setup *mode, struct error *error)
 		bookmark->fingerprint = monitor_fingerprint(mode->monitor);
 	bookmark->gap_is_told = series_has_told_gap(mode->series);
 
-	if (store_coverage(carry, mode->source->coverage) < 0 ||
+	if (store_coverage(carry, mode->metadata) < 0 ||
 	    carryover_store_bookmark(carry->dir_fd, bookmark, &carry->stored) < 0)
 		return fail_to_write(error);
 	return 0;
