@@ -17,8 +17,3 @@ include daemon/Makefile.inc
 include systemd/Makefile.inc
 include docs/Makefile.inc
 include tests/Makefile.inc
-include tests/more-probes.inc
-include tests/more-sessions.inc
-include tests/more-windows.inc
-include tests/more-handover.inc
-include tests/more-combos.inc

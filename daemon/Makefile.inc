@@ -32,7 +32,9 @@ daemon_libdaemon_a_SOURCES = \
 	daemon/protocol/protocol.c daemon/protocol/protocol.h \
 	daemon/sessions/abandoned.c daemon/sessions/abandoned.h \
 	daemon/sessions/configured.c daemon/sessions/configured.h \
+	daemon/sessions/handover.c daemon/sessions/handover.h \
 	daemon/sessions/messages.c daemon/sessions/messages.h \
+	daemon/sessions/owner.c daemon/sessions/owner.h \
 	daemon/sessions/reload.c daemon/sessions/reload.h \
 	daemon/sessions/sessions.c daemon/sessions/sessions.h \
 	daemon/sessions/sessions-private.h \

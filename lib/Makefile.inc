@@ -26,8 +26,10 @@ lib_libcore_la_SOURCES = \
 	lib/base/worker.c lib/base/worker.h \
 	lib/capture/counters.c lib/capture/counters.h \
 	lib/capture/coverage-log.c lib/capture/coverage-log.h \
+	lib/capture/dating.c lib/capture/dating.h \
 	lib/capture/detection.c lib/capture/detection.h \
 	lib/capture/drain.c lib/capture/drain.h \
+	lib/capture/dry-run.c lib/capture/dry-run.h \
 	lib/capture/lanes.c lib/capture/lanes.h \
 	lib/capture/membership.c lib/capture/membership.h \
 	lib/capture/metadata.c lib/capture/metadata.h \
@@ -44,6 +46,7 @@ lib_libcore_la_SOURCES = \
 	lib/capture/setup-tracer.c \
 	lib/capture/snapshot.c lib/capture/snapshot.h \
 	lib/capture/source.c lib/capture/source.h \
+	lib/capture/stand-in.c lib/capture/stand-in.h \
 	lib/capture/symbol-history.c lib/capture/symbol-history.h \
 	lib/capture/symbol-table.c lib/capture/symbol-table.h \
 	lib/capture/time-of-day.c lib/capture/time-of-day.h \
@@ -54,6 +57,7 @@ lib_libcore_la_SOURCES = \
 	lib/capture/window.c lib/capture/window.h \
 	lib/file/chunks.c \
 	lib/file/dump.c \
+	lib/file/earlier.c lib/file/earlier.h \
 	lib/file/finish.c \
 	lib/file/holes.c \
 	lib/file/journal.c lib/file/journal.h \
@@ -110,20 +114,24 @@ lib_libcore_la_SOURCES = \
 	lib/format/words.c lib/format/words.h \
 	lib/format/wall-clock.c lib/format/wall-clock.h \
 	lib/kernel/alarm.c lib/kernel/alarm.h \
+	lib/kernel/attribution.c lib/kernel/attribution.h \
 	lib/kernel/baseline.c lib/kernel/baseline.h \
 	lib/kernel/catalog.c lib/kernel/catalog.h \
 	lib/kernel/cgroup.c lib/kernel/cgroup.h \
 	lib/kernel/controls.c lib/kernel/controls.h \
+	lib/kernel/elf-file.c lib/kernel/elf-file.h \
 	lib/kernel/event-baseline.c lib/kernel/event-baseline.h \
 	lib/kernel/event-fields.c lib/kernel/event-fields.h \
 	lib/kernel/elf-symbol.c lib/kernel/elf-symbol.h \
 	lib/kernel/events.c lib/kernel/events.h \
 	lib/kernel/exits.c lib/kernel/exits.h \
+	lib/kernel/function-name.c lib/kernel/function-name.h \
 	lib/kernel/functions.c lib/kernel/functions.h \
 	lib/kernel/globals.c lib/kernel/globals.h \
 	lib/kernel/holdings.h \
 	lib/kernel/instance.c lib/kernel/instance.h \
 	lib/kernel/kallsyms.c lib/kernel/kallsyms.h \
+	lib/kernel/latency-histograms.c \
 	lib/kernel/latency.c lib/kernel/latency.h \
 	lib/kernel/latency-private.h \
 	lib/kernel/latency-timer.c \
@@ -137,6 +145,7 @@ lib_libcore_la_SOURCES = \
 	lib/kernel/tasks-proc.c \
 	lib/kernel/top-level.c lib/kernel/top-level.h \
 	lib/kernel/tracing.c lib/kernel/tracing.h \
+	lib/kernel/uprobes.c lib/kernel/uprobes.h \
 	lib/kernel/undo.c lib/kernel/undo.h \
 	lib/options/change.c lib/options/change.h \
 	lib/options/option-selections.c \
@@ -170,16 +179,21 @@ lib_libcore_la_SOURCES = \
 	lib/recorder/trigger-policy.c lib/recorder/trigger-policy.h \
 	lib/state/carryover.c lib/state/carryover.h \
 	lib/state/directory.c lib/state/directory.h \
+	lib/state/file-age.c lib/state/file-age.h \
 	lib/state/file-index.c lib/state/file-index.h \
+	lib/state/reserved-file.c lib/state/reserved-file.h \
 	lib/state/retention.c lib/state/retention.h \
 	lib/state/session-file.c lib/state/session-file.h \
 	lib/state/session-file-text.c \
+	lib/state/wanted-pids.c lib/state/wanted-pids.h \
 	lib/state/wanted-file.c lib/state/wanted-file.h \
 	lib/status/progress.c lib/status/progress.h \
 	lib/status/status.c lib/status/status.h \
+	lib/status/totals.h \
 	lib/stream/channel.c lib/stream/channel.h \
 	lib/stream/description.c lib/stream/description.h \
 	lib/stream/frame.c lib/stream/frame.h \
+	lib/stream/held-dump.c lib/stream/held-dump.h \
 	lib/stream/inbox.c lib/stream/inbox.h \
 	lib/stream/received-file.c lib/stream/received-file.h \
 	lib/stream/receiver.c lib/stream/receiver.h \

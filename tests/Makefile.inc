@@ -1,6 +1,6 @@
 EXTRA_DIST += tests/run tests/jobs tests/lint tests/packages tests/cross-build tests/check-manual \
 	tests/check-includes tests/check-install tests/guest tests/reading tests/system tests/fuzz/seeds \
-	tests/alerts.yml tests/check-trace-cmd
+	tests/alerts.yml tests/check-trace-cmd tests/combinations
 
 LDADD = tests/support/libsample.a $(LIBDAEMON)
 check_LIBRARIES = tests/support/libsample.a
@@ -15,12 +15,14 @@ check_PROGRAMS = tests/tools/connections tests/tools/fault tests/tools/flyrecd-f
 	tests/tools/tasks tests/tools/unfinished tests/tools/with-bpf tests/tools/workload
 check_PROGRAMS += tests/tools/scripted
 check_PROGRAMS += tests/tools/frames
-check_PROGRAMS += tests/tools/event-times tests/tools/without-openat2
-check_PROGRAMS += tests/tools/operations tests/tools/ping-pong tests/tools/server
+check_PROGRAMS += tests/tools/event-times tests/tools/unblock-signals tests/tools/without-openat2
+check_PROGRAMS += tests/tools/numbered-calls tests/tools/operations tests/tools/ping-pong tests/tools/server
+tests_tools_numbered_calls_LDADD =
 tests_tools_ping_pong_LDADD =
 tests_tools_operations_LDADD =
 tests_tools_server_LDADD =
 tests_tools_event_times_LDADD = -ldl
+tests_tools_unblock_signals_LDADD =
 tests_tools_without_openat2_LDADD =
 
 # The guest emulates its CPU, so those that run often load no library that they do not need.
@@ -38,6 +40,34 @@ tests_tools_hide_files_so_CFLAGS = $(AM_CFLAGS) -fPIC
 tests_tools_hide_files_so_LDFLAGS = -XCClinker -shared
 tests_tools_hide_files_so_LDADD = -ldl
 
+# Programs for uprobes. Only the system tests need them, and the compilers that they take.
+probed_programs = $(addprefix tests/tools/,named-go named-go-stripped named-cxx named-cxx.debug \
+	named-cxx-stripped named-cxx-no-id named-cxx-no-id.debug thumb)
+EXTRA_DIST += tests/tools/named-go.go tests/tools/named-cxx.cc tests/tools/thumb.s
+CLEANFILES += $(probed_programs) tests/tools/thumb.o
+test-programs: $(probed_programs)
+
+$(probed_programs): | tests/tools/$(am__dirstamp)
+
+tests/tools/named-go: tests/tools/named-go.go
+	$(AM_V_GEN)go build -o $@ $<
+tests/tools/named-go-stripped: tests/tools/named-go
+	$(AM_V_GEN)objcopy --strip-all $< $@
+
+tests/tools/named-cxx: tests/tools/named-cxx.cc
+	$(AM_V_GEN)g++ -no-pie -Wl,--build-id -o $@ $<
+tests/tools/named-cxx.debug: tests/tools/named-cxx
+	$(AM_V_GEN)objcopy --only-keep-debug $< $@
+tests/tools/named-cxx-stripped: tests/tools/named-cxx tests/tools/named-cxx.debug
+	$(AM_V_GEN)objcopy --strip-all --add-gnu-debuglink=$<.debug $< $@
+tests/tools/named-cxx-no-id.debug: tests/tools/named-cxx
+	$(AM_V_GEN)objcopy --only-keep-debug -R .note.gnu.build-id $< $@
+tests/tools/named-cxx-no-id: tests/tools/named-cxx tests/tools/named-cxx-no-id.debug
+	$(AM_V_GEN)objcopy --strip-all -R .note.gnu.build-id --add-gnu-debuglink=$@.debug $< $@
+
+tests/tools/thumb: tests/tools/thumb.s
+	$(AM_V_GEN)arm-linux-gnueabihf-as -o $@.o $< && arm-linux-gnueabihf-ld -o $@ $@.o
+
 faulty_calls = malloc calloc realloc reallocarray strdup open openat read pread write \
 	pwrite lseek fstat fstatat fstatvfs fsync fdatasync ftruncate fallocate flock mkdirat \
 	unlinkat renameat pipe2 eventfd copy_file_range splice pthread_create
@@ -50,7 +80,9 @@ TESTS = \
 	tests/unit/test-change \
 	tests/unit/test-config \
 	tests/unit/test-coverage \
+	tests/unit/test-file-age \
 	tests/unit/test-format \
+	tests/unit/test-function-name \
 	tests/unit/test-lifecycle \
 	tests/unit/test-options \
 	tests/unit/test-packer \
@@ -71,7 +103,9 @@ tests_unit_test_carryover_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_change_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_config_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_coverage_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_file_age_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_format_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_function_name_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_lifecycle_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_options_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_packer_LDADD = $(LDADD) $(CMOCKA_LIBS)

@@ -206,11 +206,11 @@ static void put_time_extend(const struct page_layout *layout, uint8_t *at, uint6
 		    layout->big_endian);
 }
 
-static bool is_padding(const struct page_cursor *cursor)
+static enum record_type record_type_at(const struct page_cursor *cursor)
 {
 	uint8_t first = cursor->page[cursor->position];
 
-	return (cursor->layout->big_endian ? first >> 3 : first & 0x1f) == RECORD_PADDING;
+	return (enum record_type)(cursor->layout->big_endian ? first >> 3 : first & 0x1f);
 }
 
 void page_drop_padding(const struct page_layout *layout, uint8_t *page)
@@ -221,7 +221,7 @@ void page_drop_padding(const struct page_layout *layout, uint8_t *page)
 
 	page_open(&cursor, layout, page);
 	for (end = events_end = cursor.position; cursor.position < cursor.end;) {
-		bool padding = is_padding(&cursor);
+		bool padding = record_type_at(&cursor) == RECORD_PADDING;
 		uint64_t before = cursor.timestamp;
 		uint32_t size = (uint32_t)take_record(&cursor);
 
@@ -243,6 +243,30 @@ void page_drop_padding(const struct page_layout *layout, uint8_t *page)
 		set_used(layout, page, events_end);
 }
 
+/* trace-cmd shows a loss only if the page's very first record is an event. Returns the new end. */
+static uint32_t begin_with_event(const struct page_layout *layout, uint8_t *page)
+{
+	struct page_cursor cursor;
+	uint64_t size = 1;
+	uint32_t start = layout->data_offset;
+
+	for (page_open(&cursor, layout, page);
+	     !cursor.event && size && cursor.position < cursor.end;
+	     cursor.position += (uint32_t)size) {
+		start = cursor.position;
+		size = take_record(&cursor);
+	}
+	if (!cursor.event || start == layout->data_offset)
+		return cursor.end;
+
+	cursor.position = start;
+	bytes_store(page + start, page_record_word(layout, record_type_at(&cursor), 0),
+		    PAGE_WORD_SIZE, layout->big_endian);
+	bytes_store(page, cursor.timestamp, PAGE_TIMESTAMP_SIZE, layout->big_endian);
+	memmove(page + layout->data_offset, page + start, cursor.end - start);
+	return cursor.end - (start - layout->data_offset);
+}
+
 bool page_add_loss(const struct page_layout *layout, uint8_t *page, uint64_t count, uint8_t *spill)
 {
 	struct page_cursor cursor;
@@ -250,6 +274,8 @@ bool page_add_loss(const struct page_layout *layout, uint8_t *page, uint64_t cou
 
 	page_open(&cursor, layout, page);
 	count = count && (cursor.lost || !cursor.follows_loss) ? count + cursor.lost : 0;
+	set_used(layout, page, begin_with_event(layout, page));
+	page_open(&cursor, layout, page);
 	if (cursor.end + layout->commit_size <= layout->size || !count) {
 		set_used_after_loss(layout, page, cursor.end, count);
 		return false;

@@ -56,11 +56,6 @@ int latency_parse(const char *text, struct latency_limit *limit, struct error *e
 /* Returns how many there are. A user's filter is on the opening event of the first. */
 size_t latency_operations(enum latency_kind kind, const enum latency_operation **operations);
 
-static inline bool latency_ends_in_interrupt(enum latency_kind kind)
-{
-	return kind == LATENCY_BLOCK || kind == LATENCY_IRQ;
-}
-
 /* Completes a sentence that begins with the task's name. */
 struct formatted latency_describe(enum latency_operation timed,
 				  const struct slow_operation *operation);

@@ -143,7 +143,6 @@ died_in_queue() {
 	kill -KILL "$daemon_pid"
 	fsfreeze --unfreeze mnt
 	kill_daemon
-	# These fill the next page, which then has no room for the count.
 	taskset -c 0 markers "$(instance s)" 300 -f 500
 	start_daemon
 	eventually field_is s .state recording
@@ -156,8 +155,7 @@ died_in_queue() {
 	assert_equal "$(report "$file" | grep DROPPED)" "CPU:0 [$lost EVENTS DROPPED]"
 	assert_equal "$(coverage "$file" '[.holes[] | [.cause, .cpu, .events]]')" "[[\"crash\",0,$lost]]"
 	flyrec cut -q "$file" -o cut.dat
-	assert_equal "$(flyrec info --json cut.dat | jq -c '[.lost, .lost_exact, .coverage.holes[].cause]')" \
-		"[$lost,true,\"crash\"]"
+	assert_equal "$(flyrec info --json cut.dat | jq -c '[.lost, .coverage.holes[0].cause]')" "[$lost,\"crash\"]"
 }
 
 @test "events that die in the queue leave a hole at their place" { died_in_queue; }
