@@ -416,12 +416,19 @@ void metadata_reread_formats(struct metadata *metadata)
 	metadata->formats_stale = true;
 }
 
+/* The two clocks are compared now, and may have drifted apart since @time. */
+static uint64_t trace_time_before(struct metadata *metadata, uint64_t time)
+{
+	if (!time)
+		return 0;
+	return subtract_or_zero(time_of_day_trace_time(metadata->time_of_day, time * 1000000),
+				(monotonic_ms() - time) * 1000 + 1000000);
+}
+
 void metadata_forget_before(struct metadata *metadata, uint64_t time)
 {
-	uint64_t trace_time = time_of_day_trace_time(metadata->time_of_day, time * 1000000);
+	uint64_t trace_time = trace_time_before(metadata, time);
 
-	/* The two clocks are compared now, and may have drifted apart since then. */
-	trace_time = subtract_or_zero(trace_time, (monotonic_ms() - time) * 1000 + 1000000);
 	names_forget_before(metadata->names, trace_time);
 	if (metadata->coverage)
 		coverage_log_forget_before(metadata->coverage, trace_time);
@@ -429,7 +436,11 @@ void metadata_forget_before(struct metadata *metadata, uint64_t time)
 
 void metadata_begin_file(struct metadata *metadata, uint64_t time)
 {
-	metadata_forget_before(metadata, time);
+	/* A window's holes can matter from before its oldest event. */
+	if (metadata->source->flight)
+		names_forget_before(metadata->names, trace_time_before(metadata, time));
+	else
+		metadata_forget_before(metadata, time);
 	GUARD(&metadata->lock);
 
 	time_of_day_forget_before(metadata->time_of_day, time);

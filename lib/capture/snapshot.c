@@ -87,6 +87,22 @@ struct snapshot_extent snapshot_extent(const struct snapshot *snapshot, uint32_t
 	return extent;
 }
 
+uint64_t snapshot_oldest_at(const struct snapshot *snapshot, struct page_layout layout)
+{
+	uint64_t oldest_us = UINT64_MAX;
+	struct page_cursor cursor;
+
+	for (uint32_t stream = 0; stream < snapshot->stream_count; stream++) {
+		if (!count_pages(snapshot, stream))
+			continue;
+		page_open(&cursor, &layout, snapshot->streams[stream].memory[0]);
+		oldest_us = MIN(oldest_us, cursor.timestamp / 1000);
+	}
+	if (oldest_us > snapshot->now_us)
+		return 0;
+	return subtract_or_zero(snapshot->time / 1000, snapshot->now_us - oldest_us) / 1000;
+}
+
 static bool ends_before(const struct page_layout *layout, const uint8_t *page, uint64_t time)
 {
 	struct page_cursor cursor;

@@ -39,6 +39,9 @@ void snapshot_free(struct snapshot *snapshot);
 
 struct snapshot_extent snapshot_extent(const struct snapshot *snapshot, uint32_t stream);
 
+/* When its oldest event was, by monotonic_ms(); or 0 if it has none, or the clock does not tell. */
+uint64_t snapshot_oldest_at(const struct snapshot *snapshot, struct page_layout layout);
+
 /* Drops the events that are older than @milliseconds. False if the clock cannot tell. */
 bool snapshot_keep_last(struct snapshot *snapshot, struct page_layout layout,
 			uint64_t milliseconds);

@@ -26,6 +26,21 @@ static void forget_dead_tasks(const struct mode_setup *setup, const struct snaps
 	free(pids);
 }
 
+/* A ring that has not wrapped answers for all of the session's time, its holes included. */
+static void forget_older_notes(const struct mode_setup *setup, const struct snapshot *snapshot)
+{
+	uint64_t oldest_at = snapshot_oldest_at(snapshot, metadata_layout(setup->metadata));
+	bool all_wrapped = true;
+
+	for (uint32_t index = 0; index < snapshot->stream_count; index++)
+		all_wrapped &= snapshot->counts->tallies[index].wrapped ||
+			       !setup->source->rings.all[index].was_online;
+
+	metadata_begin_file(setup->metadata, oldest_at);
+	if (all_wrapped)
+		metadata_forget_before(setup->metadata, oldest_at);
+}
+
 struct dump_sink_setup dump_prepare(const struct dump *dump, struct progress *result)
 {
 	const struct mode_setup *setup = dump->flight->setup;
@@ -36,7 +51,7 @@ struct dump_sink_setup dump_prepare(const struct dump *dump, struct progress *re
 	/* A dump that waits needs the names and the symbols of its own time. */
 	if (snapshot && dump->flight->waiting_dumps <= 1 && !dump->retry_delay_ms) {
 		forget_dead_tasks(setup, snapshot);
-		metadata_begin_file(setup->metadata, snapshot->begins_at);
+		forget_older_notes(setup, snapshot);
 	}
 
 	if (snapshot && snapshot->crowded_out)

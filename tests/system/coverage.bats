@@ -116,6 +116,21 @@ steps_of_the_clock() {
 @test "a stream keeps every step of the clock" { steps_of_the_clock; }
 @test "a window keeps every step of the clock, through a handover" { steps_of_the_clock -m 256; }
 
+@test "a window keeps a pause for as long as any CPU reaches back to it" {
+	start_daemon
+	start_quiet s -m 8
+	flyrec pause -q s
+	flyrec resume -q s
+	taskset -c 0 markers "$(instance s)" 500
+	flyrec dump -q s -o first.dat
+	flyrec dump -q s -o one-wrapped.dat
+	assert_equal "$(coverage one-wrapped.dat '[.holes[].cause]')" '["overwritten","paused"]'
+
+	markers "$(instance s)" 500
+	flyrec dump -q s -o both-wrapped.dat
+	assert_equal "$(coverage both-wrapped.dat '[.holes[].cause]')" '["overwritten","overwritten"]'
+}
+
 @test "a rotated file has only its own holes, and the whole scope" {
 	start_daemon
 	start_quiet s --rotate-time 1h
