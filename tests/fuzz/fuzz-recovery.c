@@ -18,6 +18,11 @@
 
 #define HARM_SIZE 8
 
+static uint64_t header_end(const struct part *part)
+{
+	return round_up(part->map.end, NAMES_BLOCK_SIZE);
+}
+
 static void try_record(const uint8_t *data, size_t size)
 {
 	struct session_record record = { 0 }, again = { 0 };
@@ -44,8 +49,8 @@ static void add_journal(const struct part *part, size_t field, uint64_t change)
 	struct journal journal = { .trace_id = part->header.trace_id,
 				   .origin = part_tail(part),
 				   .patch_offset = part->map.end,
-				   .data_start = part_annex(part),
-				   .final_size = part_annex(part) + part_data_size(part),
+				   .data_start = header_end(part),
+				   .final_size = header_end(part) + part_data_size(part),
 				   .piece_count = 2,
 				   .pieces = pieces };
 	uint64_t *fields[] = { &journal.trace_id,   &journal.patch_offset, &journal.data_start,
@@ -62,7 +67,7 @@ static void harm(const struct part *part, const uint8_t *how)
 	const uint64_t places[] = { 0,
 				    part->map.names,
 				    part->map.trailer,
-				    part_annex(part),
+				    header_end(part),
 				    part->streams[0].offset,
 				    part->streams[1].offset + 8192,
 				    part_tail(part) };
