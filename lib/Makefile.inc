@@ -59,6 +59,7 @@ lib_libcore_la_SOURCES = \
 	lib/file/dump.c \
 	lib/file/earlier.c lib/file/earlier.h \
 	lib/file/finish.c \
+	lib/file/front.c \
 	lib/file/holes.c \
 	lib/file/journal.c lib/file/journal.h \
 	lib/file/live-header.c \

@@ -302,6 +302,8 @@ static int finish_contents(struct part *part, struct error *error)
 		if (count_events(part, &part->streams[index], exact, error) < 0)
 			return -1;
 
+	/* With exact counts nothing is unknown, as when a rotation had ended the file. */
+	part->is_cut_short &= !exact;
 	part_add_last_holes(part);
 	plan = full_plan(part);
 	plan.names_limit = room_for_names(part, &plan);

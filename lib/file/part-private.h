@@ -180,13 +180,16 @@ void part_pack_metadata(const struct part *part, struct metadata_view metadata,
 /* holes.c: states what the file lacks after each stream's last page. */
 void part_add_last_holes(struct part *part);
 
-/* Makes @header the new metadata, with @symbols in place of its own unless that is NULL. */
+/* front.c: makes @header the new metadata, with @symbols in place of its own unless that is NULL.
+ */
 void part_choose_metadata(struct part *part, const struct header *header,
 			  const struct buffer *symbols);
 
 /* An upper bound on the new metadata's size in the file; and its bytes. */
 uint64_t part_metadata_size(const struct part *part);
 void part_encode_metadata(const struct part *part, struct buffer *out);
+/* Writes it into a new file. Returns -1 with errno set. */
+int part_write_metadata(struct part *part);
 
 /* The finished file's bytes: for the task names known so far, and for everything else. */
 uint64_t part_names_size(const struct part *part);
