@@ -452,7 +452,9 @@ void metadata_resume(struct metadata *metadata, struct part *part)
 	part_give_metadata(part, &metadata->header);
 	metadata->layout = part_layout(part);
 	time_of_day_restore(metadata->time_of_day, &part_header(part)->wall_clock);
-	coverage_log_restore(metadata->coverage, buffer_text(&part_header(part)->coverage.text));
+	if (metadata->coverage)
+		coverage_log_restore(metadata->coverage,
+				     buffer_text(&part_header(part)->coverage.text));
 	process_maps_decode(metadata->process_maps, &part_header(part)->other_options);
 }
 
