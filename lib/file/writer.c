@@ -287,30 +287,54 @@ static int append_chunk(struct writer *writer, struct stream *stream, struct buf
 	return result;
 }
 
-/* At a limit, half as many pages are tried until they fit. */
+/* By how much the file would grow with @chunk. */
+static uint64_t growth_by(const struct writer *writer, const struct stream *stream,
+			  const struct buffer *chunk)
+{
+	return round_up(chunks_size_with(stream, chunk), writer->part->layout.size) -
+	       stream_footprint(writer->part, stream);
+}
+
+/* Bisects for the most pages that fit in @room, of @size bytes that do not. */
+static size_t size_that_fits(struct writer *writer, const struct stream *stream, size_t size,
+			     uint64_t room)
+{
+	uint32_t page_size = writer->part->layout.size;
+	size_t fitting = 0;
+
+	while (size - fitting > page_size) {
+		size_t middle = (size_t)round_down((fitting + size) / 2, page_size);
+
+		if (growth_by(writer, stream, packer_pack(writer->packer, middle)) <= room)
+			fitting = middle;
+		else
+			size = middle;
+	}
+	return fitting;
+}
+
 static ssize_t write_chunk(struct writer *writer, struct stream *stream, const struct pages *pages)
 {
-	const struct part *part = writer->part;
 	struct allowance limit = limit_of(writer, stream);
 	ssize_t taken = packer_take(writer->packer, pages);
 	size_t size = (size_t)taken;
+	struct buffer *chunk;
 
-	if (taken < 0)
-		return -1;
+	if (taken <= 0)
+		return taken;
 
-	for (; size; size = (size_t)round_down(size / 2, part->layout.size)) {
-		struct buffer *chunk = packer_pack(writer->packer, size);
-		uint64_t growth = round_up(chunks_size_with(stream, chunk), part->layout.size) -
-				  stream_footprint(part, stream);
-
-		if (growth > limit.bytes)
-			continue;
+	chunk = packer_pack(writer->packer, size);
+	if (growth_by(writer, stream, chunk) > limit.bytes) {
+		size = size_that_fits(writer, stream, size, limit.bytes);
+		chunk = size ? packer_pack(writer->packer, size) : NULL;
+	}
+	if (chunk) {
+		uint64_t growth = growth_by(writer, stream, chunk);
 
 		spend(writer, stream, growth);
 		if (append_chunk(writer, stream, chunk) < 0)
 			return -1;
 		writer->saved += (int64_t)size - (int64_t)growth;
-		break;
 	}
 
 	if (size < (size_t)taken)

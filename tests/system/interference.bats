@@ -145,7 +145,7 @@ fire() { kill -0 5000001 2>/dev/null || true; }
 	modprobe sunrpc
 	eventually grep -q rpc_clnt_new_err "$(instance s+alarm)/set_event"
 	eventually grep -q rpc_clnt_free "$(instance s)/set_event"
-	assert_equal "$(<"$(instance s+alarm)/events/sunrpc/rpc_clnt_new_err/filter")" '(error != 1)'
+	assert_regex "$(<"$(instance s+alarm)/events/sunrpc/rpc_clnt_new_err/filter")" '^\(\(error != 1\) && .*COMM'
 	flyrec dump -q -o again.dat
 	trace-cmd dump --events -i again.dat | grep -A1 'name: rpc_clnt_free' |
 		grep -qx "ID: $(<$TRACEFS/events/sunrpc/rpc_clnt_free/id)"
