@@ -242,7 +242,8 @@ static void narrow_coverage(struct cut *cut)
 	}
 
 	cpus_format_list(&query->cpus, &cpus);
-	for (size_t i = 0; i < whole.scope_count && !query_limits_events(query); i++) {
+	for (size_t i = 0; i < whole.scope_count && !query->picks.count && !query->pids.count;
+	     i++) {
 		struct scope_item item = whole.scope[i];
 
 		coverage_add_scope(&narrow, item);

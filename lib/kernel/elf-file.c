@@ -112,16 +112,23 @@ static struct formatted build_id(Elf *elf)
 	return text;
 }
 
-/* The section holds a file's name, and ends with its checksum. */
-static bool has_checksum(Elf *debug, const Elf_Data *link)
+/*
+ * The section holds a file's name, and ends with its checksum. libelf leaks if it reads a whole
+ * file through a handle that has read sections.
+ */
+static bool has_checksum(int debug_fd, const Elf_Data *link)
 {
+	Elf *whole = elf_begin(debug_fd, ELF_C_READ, NULL);
 	size_t size;
-	const char *bytes = elf_rawfile(debug, &size);
+	const char *bytes = elf_rawfile(whole, &size);
 	uint32_t expected;
+	bool matches;
 
 	memcpy(&expected, (const char *)link->d_buf + link->d_size - sizeof(expected),
 	       sizeof(expected));
-	return bytes && crc32_of(bytes, size) == expected;
+	matches = bytes && crc32_of(bytes, size) == expected;
+	elf_end(whole);
+	return matches;
 }
 
 /* Another build's symbols would put a probe within an instruction. */
@@ -133,7 +140,7 @@ static bool try_debug_file(struct elf_file *file, const char *path, const Elf_Da
 
 	if (debug && section_of_type(debug->elf, SHT_SYMTAB, &header) &&
 	    (id.text[0] ? strcmp(id.text, build_id(debug->elf).text) == 0 :
-			  link && has_checksum(debug->elf, link))) {
+			  link && has_checksum(debug->fd, link))) {
 		debug->path = NULL;
 		file->debug = debug;
 		return true;

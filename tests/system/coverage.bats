@@ -170,7 +170,7 @@ died_in_queue() {
 	assert_equal "$(report "$file" | grep DROPPED)" "CPU:0 [$lost EVENTS DROPPED]"
 	assert_equal "$(coverage "$file" '[.holes[] | [.cause, .cpu, .events]]')" "[[\"crash\",0,$lost]]"
 	flyrec cut -q "$file" -o cut.dat
-	assert_equal "$(flyrec info --json cut.dat | jq -c '[.lost, .coverage.holes[0].cause]')" "[$lost,\"crash\"]"
+	assert_equal "$(flyrec info --json cut.dat | jq -c '[.lost, (.coverage.holes[] | select(.cause == "crash").events)]')" "[$lost,$lost]"
 }
 
 @test "events that die in the queue leave a hole at their place" { died_in_queue; }

@@ -83,5 +83,7 @@ stands_still() {
 @test "with the function tracer, the recorder is left out of that only, and the file says so" {
 	settles -p function -e sys_enter_splice
 	assert_json '[.coverage.scope[] | select(.kind == "not-tasks").filter] == ["functions"]'
-	assert_equal "$(report mnt/s.dat | awk '/^ *flyrec-drain-/ { print $4 }' | sort -u)" sys_enter_splice:
+	drain=$(flyrec export mnt/s.dat -e sys_enter_splice --format json | jq -s '.[0].pid')
+	flyrec cut -q mnt/s.dat -P "$drain" -o drain.dat
+	assert_equal "$(report drain.dat | awk '/^ *flyrec-drain-/ { print $4 }' | sort -u)" sys_enter_splice:
 }

@@ -95,7 +95,7 @@
 
 @test "every warning is logged, however many there are" {
 	flags=()
-	for number in {1..12}; do flags+=(-e 'sys_enter_get*id' -f "pid == $number"); done
+	for number in {1..12}; do flags+=(-B "b$number" -b 8 -e 'sys_enter_get*id' -f "pid == $number"); done
 	start_daemon
 	start_quiet s "${flags[@]}"
 	eventually logged "'pid == 12'"
