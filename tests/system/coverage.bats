@@ -161,8 +161,8 @@ died_in_queue() {
 	taskset -c 0 markers "$(instance s)" 300 -f 500
 	start_daemon
 	eventually field_is s .state recording
-	run -0 --separate-stderr flyrec stop --json s
-	lost=$(jq .lost <<<"$output")
+	flyrec stop --json s >result.json
+	lost=$(jq .lost result.json)
 	file=$(compgen -G 'mnt/s-*.dat')
 
 	[ "$lost" -gt 0 ]

@@ -108,12 +108,19 @@ refused() {
 }
 
 @test "a change that is refused takes back the other changes, and restarts nothing" {
-	{ section a && section b && section c; } >flyrecd.conf
+	{
+		section a
+		section b
+		section c
+	} >flyrecd.conf
 	start_sessions a b c
 	before=$(in_kernel)
 
-	{ section a 'event = sys_enter_kill' && section b 'clock = mono' && section c 'pid = 4194000'; } \
-		>flyrecd.conf
+	{
+		section a 'event = sys_enter_kill'
+		section b 'clock = mono'
+		section c 'pid = 4194000'
+	} >flyrecd.conf
 	run -2 flyrec reload
 	assert_output --partial '[session c] there is no process 4194000'
 	assert_equal "$(in_kernel)" "$before"
@@ -121,13 +128,20 @@ refused() {
 }
 
 @test "a start that fails after its dry run brings the earlier configuration and its sessions back" {
-	{ section changed && section gone && section restarted; } >flyrecd.conf
+	{
+		section changed
+		section gone
+		section restarted
+	} >flyrecd.conf
 	start_sessions changed gone restarted
 	echo 'theirs u64 ns' >>"$TRACEFS/synthetic_events"
 	undo "echo '!theirs' >>$TRACEFS/synthetic_events"
 
-	{ section changed 'event = sys_enter_kill' && section new &&
-		section restarted 'synthetic = theirs u64 ns'; } >flyrecd.conf
+	{
+		section changed 'event = sys_enter_kill'
+		section new
+		section restarted 'synthetic = theirs u64 ns'
+	} >flyrecd.conf
 	run -2 flyrec reload
 	assert_output --partial '[session restarted] there is a synthetic event theirs already'
 	eventually eval '[ "$(states)" = "changed recording, gone recording, restarted recording" ]'

@@ -401,8 +401,10 @@ traced() { xargs <"$(instance "$1")/set_event_pid"; }
 
 @test "--persist -P never traces a later process with that id" {
 	start_daemon
-	sleeper && first=$sleeper
-	sleeper && second=$sleeper
+	sleeper
+	first=$sleeper
+	sleeper
+	second=$sleeper
 	start_quiet one --persist -P "$first"
 	start_quiet both --persist
 	flyrec set both -P "$first,$second"

@@ -24,7 +24,7 @@ static const struct {
 	const char *way;
 	const char *next;
 } expected[RECORDER_STATES] = {
-	{ "S", "ARPC" },	 { "O", "DC" },	   { "G", "ARPL" },  { "SA", "RLD" },
+	{ "S", "ARPC" }, { "O", "DC" },	   { "G", "ARPL" },  { "SA", "RLD" },
 	{ "SR", "PLD" }, { "SRP", "RLD" }, { "SRL", "DZ" },  { "SRD", "F" },
 	{ "SRDF", "C" }, { "SRDFC", "Z" }, { "SRDFCZ", "" },
 };
