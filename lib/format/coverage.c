@@ -240,6 +240,8 @@ void coverage_parse(struct coverage *coverage, const char *text)
 			parse_scope(coverage, &words);
 		else if (words_take(&words, "end"))
 			coverage->end = words_number(&words);
+		else if (words_take(&words, COVERAGE_CONTINUED))
+			coverage->continued = true;
 	}
 	coverage_sort(coverage);
 }
@@ -280,6 +282,8 @@ void coverage_encode(const struct coverage *coverage, struct buffer *out)
 		words_add_number(out, coverage->end);
 		buffer_add_text(out, "\n");
 	}
+	if (coverage->continued)
+		buffer_add_text(out, COVERAGE_CONTINUED "\n");
 	out->failed |= coverage->failed;
 }
 

@@ -16,6 +16,7 @@
 #define UNTIL_THE_END UINT64_MAX
 #define EVERY_STREAM UINT32_MAX
 #define UNCOUNTED UINT64_MAX
+#define COVERAGE_CONTINUED "continued"
 
 static inline bool is_open_end(uint64_t time)
 {
@@ -69,7 +70,8 @@ struct coverage {
 	size_t scope_count;
 	struct hole *holes;
 	size_t hole_count;
-	uint64_t end; /* when the recording was stopped, or 0 */
+	uint64_t end;	/* when the recording was stopped, or 0 */
+	bool continued; /* the file was rotated, so the recording goes on in another */
 	bool failed;
 };
 

@@ -1,0 +1,44 @@
+daemon_flyrec_LDADD = daemon/libdaemon.a $(LIBCONVERT) $(LIBCORE)
+daemon_flyrec_SOURCES = \
+	daemon/cli/arguments.c daemon/cli/arguments.h \
+	daemon/cli/child.c daemon/cli/child.h \
+	daemon/cli/cli.h \
+	daemon/cli/complete.c daemon/cli/complete.h \
+	daemon/cli/control.c \
+	daemon/cli/coverage-json.c daemon/cli/coverage-json.h \
+	daemon/cli/cut.c \
+	daemon/cli/export.c \
+	daemon/cli/extract.c \
+	daemon/cli/foreign.c daemon/cli/foreign.h \
+	daemon/cli/help.c daemon/cli/help.h \
+	daemon/cli/host.c \
+	daemon/cli/info.c \
+	daemon/cli/info-coverage.c daemon/cli/info-coverage.h \
+	daemon/cli/info-json.c daemon/cli/info-json.h \
+	daemon/cli/info-story.c daemon/cli/info-story.h \
+	daemon/cli/inspect.c daemon/cli/inspect.h \
+	daemon/cli/link.c daemon/cli/link.h \
+	daemon/cli/list.c \
+	daemon/cli/main.c \
+	daemon/cli/map-reporter.c daemon/cli/map-reporter.h \
+	daemon/cli/mark.c \
+	daemon/cli/parameters.c daemon/cli/parameters.h \
+	daemon/cli/piped-output.c daemon/cli/piped-output.h \
+	daemon/cli/print.c daemon/cli/print.h \
+	daemon/cli/progress-line.c daemon/cli/progress-line.h \
+	daemon/cli/reading.c daemon/cli/reading.h \
+	daemon/cli/receive.c \
+	daemon/cli/reception.c daemon/cli/reception.h \
+	daemon/cli/record.c \
+	daemon/cli/recover.c \
+	daemon/cli/relay.c daemon/cli/relay.h \
+	daemon/cli/remote.c daemon/cli/remote.h \
+	daemon/cli/result-file.c daemon/cli/result-file.h \
+	daemon/cli/save.c \
+	daemon/cli/session-sources.c daemon/cli/session-sources.h \
+	daemon/cli/start.c \
+	daemon/cli/status.c \
+	daemon/cli/stop.c \
+	daemon/cli/sudo.c daemon/cli/sudo.h \
+	daemon/cli/verify.c \
+	daemon/cli/watch.c

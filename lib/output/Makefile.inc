@@ -1,0 +1,6 @@
+lib_libcore_la_SOURCES += \
+	lib/output/dump-sink.c \
+	lib/output/file-sink.c lib/output/file-sink.h \
+	lib/output/pump.c lib/output/pump.h \
+	lib/output/series.c lib/output/series.h \
+	lib/output/sink.h

@@ -1,0 +1,18 @@
+lib_libcore_la_SOURCES += \
+	lib/recorder/carry.c lib/recorder/carry.h \
+	lib/recorder/flight.c lib/recorder/flight.h \
+	lib/recorder/flight-private.h \
+	lib/recorder/flight-save.c \
+	lib/recorder/last-boot.c lib/recorder/last-boot.h \
+	lib/recorder/lifecycle.c lib/recorder/lifecycle.h \
+	lib/recorder/mode.h \
+	lib/recorder/recorder.c lib/recorder/recorder.h \
+	lib/recorder/recorder-adopt.c \
+	lib/recorder/recorder-private.h \
+	lib/recorder/recorder-setup.c \
+	lib/recorder/recovery.c lib/recorder/recovery.h \
+	lib/recorder/requests.c lib/recorder/requests.h \
+	lib/recorder/streaming.c lib/recorder/streaming.h \
+	lib/recorder/succession.c \
+	lib/recorder/supervisor.c lib/recorder/supervisor.h \
+	lib/recorder/trigger-policy.c lib/recorder/trigger-policy.h
