@@ -159,7 +159,7 @@ static void attach(struct entry *entry, struct session *session)
 static void retry_later(struct entry *entry)
 {
 	struct session *session = latest_session(entry);
-	uint64_t delay = MIN(MAX(2 * entry->delay_ms, FIRST_RETRY_MS), LONGEST_RETRY_MS);
+	uint64_t delay = backoff_next(entry->delay_ms, FIRST_RETRY_MS, LONGEST_RETRY_MS);
 
 	entry->delay_ms = delay;
 	event_add(entry->retry, &(struct timeval){ .tv_sec = (time_t)(delay / 1000) });

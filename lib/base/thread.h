@@ -42,6 +42,12 @@ void sleep_ms(uint64_t milliseconds);
 /* The timeout for a poll() that must return by @deadline. */
 int timeout_until(uint64_t deadline);
 
+/* Exponential backoff: the delay that follows @delay, which is 0 before the first retry. */
+static inline uint64_t backoff_next(uint64_t delay, uint64_t first, uint64_t longest)
+{
+	return MIN(MAX(2 * delay, first), longest);
+}
+
 /* A priority-inheritance mutex, for a lock that a real-time thread takes. */
 void mutex_init_inheriting(pthread_mutex_t *mutex);
 
