@@ -60,6 +60,15 @@ void part_set_cut_short(struct part *part, enum hole_cause cause)
 	part->cut_by = cause;
 }
 
+void part_set_continued(struct part *part)
+{
+	CLEANUP(coverage_clear) struct coverage stated = { 0 };
+
+	coverage_parse(&stated, buffer_text(&part->header.coverage.text));
+	if (!stated.continued)
+		buffer_add_text(&part->header.coverage.text, COVERAGE_CONTINUED "\n");
+}
+
 void part_add_last_holes(struct part *part)
 {
 	for (uint32_t index = 0; index < part->header.stream_count; index++) {

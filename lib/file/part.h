@@ -70,6 +70,9 @@ void part_set_other_options(struct part *part, const struct buffer *options);
 /* Nothing is known of what came after the pages that the part has when it is finished. */
 void part_set_cut_short(struct part *part, enum hole_cause cause);
 
+/* Just before a rotated file is finished: adds to its coverage that the recording goes on. */
+void part_set_continued(struct part *part);
+
 /* Someone has deleted the open file. Its pages are still there, and finishing makes it again. */
 bool part_is_deleted(const struct part *part);
 

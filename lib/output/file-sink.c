@@ -245,6 +245,7 @@ static void rotate_in_worker(void *context)
 
 	if (switched) {
 		part_set_trigger(old, &order.trigger);
+		part_set_continued(old);
 		metadata_refresh(sink->metadata, true);
 		series_publish_other(sink->setup.series, finish(sink, old, result) ? old : NULL,
 				     result, order.ticket);

@@ -83,6 +83,8 @@ static bool finish_other(const struct mode_setup *setup, struct part **part,
 	} else {
 		if (other->trigger.text[0])
 			part_set_trigger(*part, &other->trigger);
+		if (part_is_live(*part)) /* which a dump never is */
+			part_set_continued(*part);
 		complete = file_sink_finish(*part, setup->metadata, result);
 	}
 

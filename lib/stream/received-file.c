@@ -259,6 +259,9 @@ static void add_notes(struct received_file *file, const struct received_end *end
 	part_set_coverage(file->part, &description->coverage.text);
 	if (end->cut)
 		part_set_cut_short(file->part, HOLE_LINK);
+	if (end->reason == END_ROTATE || end->reason == END_ROTATE_SIZE ||
+	    end->reason == END_ROTATE_TIME)
+		part_set_continued(file->part);
 	part_set_remark(
 		file->part,
 		end->cut ?

@@ -291,6 +291,7 @@ static int rotate(struct sink *base, const struct checkpoint *boundary, struct e
 	struct error cause;
 
 	series_run(sink->setup.series, complete_metadata, sink, error);
+	sent_file_set_continued(sink->file);
 	if (!sink->begun)
 		publish_unsent(sink, order->ticket);
 	else if (end_file(sink, order->reason, &order->trigger, false, &cause) < 0)

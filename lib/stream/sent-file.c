@@ -12,6 +12,7 @@ struct sent_file {
 	struct header header;
 	struct cpustat *counts;
 	bool tells_gap;
+	bool continued;
 	bool follows_break;	/* what was sent just before it may not have arrived */
 	uint64_t began;		/* these are by the trace's clock */
 	uint64_t *first_times;	/* of each stream's events, or 0 */
@@ -75,6 +76,9 @@ static void update_coverage(struct sent_file *file)
 					   HOLE_LINK, UNCOUNTED },
 			    text);
 	}
+
+	if (file->continued)
+		buffer_add_text(text, COVERAGE_CONTINUED "\n");
 
 	if (!text->failed && buffer_equal(text, &file->coverage)) {
 		buffer_clear(text);
@@ -140,7 +144,7 @@ int sent_file_begin(struct sent_file *file, const char *remark, struct error *er
 	text_format(file->header.remark, sizeof(file->header.remark), "%s",
 		    *remark ? remark : metadata_description(file->setup.metadata)->remark);
 	file->header.trigger = (struct firing){ 0 };
-	file->tells_gap = false;
+	file->tells_gap = file->continued = false;
 	file->follows_break = *remark != '\0';
 	file->began = metadata_now(file->setup.metadata);
 	memset(file->first_times, 0, file->header.stream_count * sizeof(*file->first_times));
@@ -183,6 +187,11 @@ int sent_file_checkpoint(struct sent_file *file, struct error *error)
 	if (send_history(file, false, error) < 0)
 		return -1;
 	return sender_checkpoint(file->setup.sender, &file->header, file->counts, error);
+}
+
+void sent_file_set_continued(struct sent_file *file)
+{
+	file->continued = true;
 }
 
 int sent_file_end(struct sent_file *file, enum end_reason reason, const struct firing *trigger,

@@ -30,6 +30,9 @@ int sent_file_begin(struct sent_file *file, const char *remark, struct error *er
 int sent_file_add_pages(struct sent_file *file, uint32_t stream, const uint8_t *pages, size_t size,
 			struct error *error);
 int sent_file_checkpoint(struct sent_file *file, struct error *error);
+
+/* Before the end of a rotated file. The reason does not always tell: a trigger may also stop. */
+void sent_file_set_continued(struct sent_file *file);
 int sent_file_end(struct sent_file *file, enum end_reason reason, const struct firing *trigger,
 		  struct error *error);
 

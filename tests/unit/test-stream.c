@@ -489,6 +489,51 @@ TEST(a_second_stream_gets_a_numbered_file_and_a_discarded_one_none)
 	assert_int_equal(examine_series(1, MIB, &lost), ROUNDS * EVENTS);
 }
 
+/* Of the files that match @pattern, all but the last must say so, and only once. */
+static void assert_continued(const char *pattern)
+{
+	glob_t found;
+
+	assert_int_equal(glob(pattern, 0, NULL, &found), 0);
+	assert_in_range(found.gl_pathc, 2, 100);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		CLEANUP(io_close) int fd = open(found.gl_pathv[i], O_RDONLY | O_CLOEXEC);
+		CLEANUP(header_clear) struct header header = { 0 };
+		struct header_map map;
+
+		assert_int_equal(header_read(fd, &header, &map, IGNORE_ERROR), 0);
+		assert_string_equal(buffer_text(&header.coverage.text),
+				    i + 1 < found.gl_pathc ? "continued\n" : "");
+	}
+	globfree(&found);
+}
+
+TEST(a_rotated_file_says_that_it_is_continued)
+{
+	sample_stream_begin(&stream);
+	for (int i = 0; i < 3; i++)
+		add_burst();
+	sample_stream_put(&stream, MESSAGE_END, description_encode_reason(END_ROTATE), NULL);
+
+	for (int i = 0; i < 2; i++) {
+		sample_stream_put(&stream, MESSAGE_BEGIN, 0, NULL);
+		buffer_add_text(&stream.file.coverage.text, "continued\n");
+		sample_stream_put(&stream, MESSAGE_END,
+				  description_encode_reason(i ? END_TRIGGER : END_ROTATE_TIME),
+				  NULL);
+		buffer_clear(&stream.file.coverage.text);
+	}
+
+	sample_stream_put(&stream, MESSAGE_BEGIN, 0, NULL);
+	sample_stream_put(&stream, MESSAGE_END, description_encode_reason(END_TRIGGER), NULL);
+	sample_stream_put(&stream, MESSAGE_GOODBYE, 0, NULL);
+	receive_part(stream.bytes.size, (const char *const[]){ "rotate-size", "64K", NULL });
+
+	assert_string_equal(status.error.message, "");
+	assert_in_range(status.files, 5, 8);
+	assert_continued("t-*");
+}
+
 #define IN_DIRECTORY(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -509,6 +554,7 @@ int main(void)
 		IN_DIRECTORY(the_senders_text_names_no_file_and_steers_no_terminal),
 		IN_DIRECTORY(rare_events_share_their_pages),
 		IN_DIRECTORY(rotation_and_retention_keep_their_limits_and_every_count),
+		IN_DIRECTORY(a_rotated_file_says_that_it_is_continued),
 		IN_DIRECTORY(max_size_ends_the_reception_without_an_error),
 		IN_DIRECTORY(a_second_stream_gets_a_numbered_file_and_a_discarded_one_none),
 	};
