@@ -6,6 +6,7 @@ lib_libcore_la_SOURCES += \
 	lib/format/cpustat.c lib/format/cpustat.h \
 	lib/format/header.c lib/format/header.h \
 	lib/format/header-encode.c \
+	lib/format/event.c lib/format/event.h \
 	lib/format/header-encode-private.h \
 	lib/format/header-encode-v7.c \
 	lib/format/header-read.c \

@@ -96,6 +96,7 @@ static void open_section(struct contents *contents, const struct section *sectio
 		spend(contents, section->size);
 
 	*input = (struct input){ .fd = file->fd,
+				 .memory = file->memory,
 				 .position = section->offset,
 				 .limit = section->offset + section->size,
 				 .big_endian = file->big_endian,
@@ -116,7 +117,7 @@ static void get_cpus(struct contents *contents, struct input *input, uint32_t bu
 
 	for (uint64_t left = input_number(input, 4); left && !input->failed; left--) {
 		struct listed_cpu listed = { buffer, (uint32_t)input_number(input, 4),
-					     .entry = input->memory ? 0 : input->position };
+					     .entry = input->origin ? 0 : input->position };
 
 		listed.pages.offset = input_number(input, 8);
 		listed.pages.size = input_number(input, 8);

@@ -106,18 +106,12 @@ void header_make_streams(struct header_reading *reading, uint64_t cpu_count)
 	header_assign_stats(header, &reading->stats);
 }
 
-static int read_either_version(int fd, struct header *header, struct header_map *map, bool brief,
-			       struct error *error)
+static int read_either_version(struct input input, struct header *header, struct header_map *map,
+			       bool brief)
 {
-	struct header_reading reading = {
-		.input = { .fd = fd, .error = error }, .header = header, .map = map, .brief = brief
-	};
+	struct header_reading reading = { input, input.limit, header, map, .brief = brief };
 
 	*map = (struct header_map){ 0 };
-	if (io_size(fd, &reading.file_size) < 0)
-		return error_errno(error, "cannot tell the size");
-
-	reading.input.limit = reading.file_size;
 	get_start(&reading.input, header);
 	if (header->storage.version == 7)
 		header_read_v7(&reading);
@@ -128,12 +122,30 @@ static int read_either_version(int fd, struct header *header, struct header_map 
 	return reading.input.failed ? -1 : 0;
 }
 
+static int read_file(int fd, struct header *header, struct header_map *map, bool brief,
+		     struct error *error)
+{
+	struct input input = { .fd = fd, .error = error };
+
+	if (io_size(fd, &input.limit) < 0)
+		return error_errno(error, "cannot tell the size");
+	return read_either_version(input, header, map, brief);
+}
+
 int header_read(int fd, struct header *header, struct header_map *map, struct error *error)
 {
-	return read_either_version(fd, header, map, false, error);
+	return read_file(fd, header, map, false, error);
 }
 
 int header_read_brief(int fd, struct header *header, struct header_map *map, struct error *error)
 {
-	return read_either_version(fd, header, map, true, error);
+	return read_file(fd, header, map, true, error);
+}
+
+int header_read_memory(const void *bytes, size_t size, struct header *header,
+		       struct header_map *map, struct error *error)
+{
+	return read_either_version(
+		(struct input){ -1, bytes ? bytes : "", .limit = size, .error = error }, header,
+		map, false);
 }

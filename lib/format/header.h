@@ -246,6 +246,8 @@ size_t header_encode_trailer(const struct header *header, uint64_t file_offset, 
 
 /* Trusts nothing in the file. The caller clears @header, after a failure too. */
 int header_read(int fd, struct header *header, struct header_map *map, struct error *error);
+int header_read_memory(const void *bytes, size_t size, struct header *header,
+		       struct header_map *map, struct error *error);
 
 /* The same without formats, symbols and names, which are nearly all of it. */
 int header_read_brief(int fd, struct header *header, struct header_map *map, struct error *error);

@@ -4,7 +4,9 @@
  *
  *   shape big|little LONG_SIZE PAGE_SIZE CPUS BUFFERS   must come first
  *   boot TEXT | id NUMBER | clocks TEXT | compression NAME | first-id NUMBER | symbol LINE
- *   date TIME DATE | trigger TIME TEXT                  these two are for the next file only
+ *   foreign                                             the files are another writer's
+ *   date TIME DATE | trigger TIME TEXT                  these two lines are for the next file only
+ *   coverage LINE | history LINE | waiting STREAM COUNT | wrapped STREAM
  *   lose STREAM COUNT                                   0 is an unknown number
  *   event STREAM TIME PID NAME VALUE...                 see kinds[]
  *   rotate PATH | dump PATH                             write the events since the last file
@@ -12,6 +14,7 @@
 #include <ctype.h>
 #include <err.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,6 +48,10 @@ static const struct kind {
 	  "\"\"" },
 	{ "block", "block_rq_issue", { "dev", "sector", "nr_sector", "$rwbs", "$comm" }, "\"\"" },
 	{ "block", "block_rq_complete", { "dev", "sector", "nr_sector" }, "\"\"" },
+	{ "block", "block_rq_requeue", { "dev", "sector", "nr_sector" }, "\"\"" },
+	{ "sched", "sched_wakeup", { "pid", "target_cpu" }, "\"pid=%lld\", REC->pid" },
+	{ "ftrace", "funcgraph_entry", { "func", "depth" }, "\"\"" },
+	{ "ftrace", "funcgraph_exit", { "func", "depth", "calltime", "rettime" }, "\"\"" },
 };
 
 static struct stream {
@@ -52,12 +59,15 @@ static struct stream {
 	struct buffer pages;
 	struct cpustat stat;
 	struct loss loss;
+	uint64_t waiting;
+	uint64_t overrun; /* since the first file, as the kernel counts */
 	uint8_t page[64 * KIB];
 } streams[MOST_STREAMS];
 
 static struct header header;
 static struct page_layout layout;
 static uint32_t first_id = 20;
+static bool is_foreign;
 static struct error error;
 
 static char *word(char **line)
@@ -144,6 +154,7 @@ static void add_event(char *line)
 
 	stream->stat.events++;
 	stream->stat.lost += stream->loss.count;
+	stream->overrun += stream->loss.count;
 	stream->stat.lost_exact &= stream->loss.exact || !stream->loss.happened;
 	stream->loss = (struct loss){ 0 };
 }
@@ -156,12 +167,30 @@ static void add_loss(char *line)
 	stream->loss = (struct loss){ true, count > 0, count };
 }
 
+static void describe_stream(struct stream *stream, uint32_t cpu, char text[CPUSTAT_SIZE])
+{
+	struct cpustat *stat = &stream->stat;
+
+	stat->bytes = stream->pages.size;
+	text_format(stat->kernel, sizeof(stat->kernel),
+		    "entries: %" PRIu64 "\noverrun: %" PRIu64 "\n", stream->waiting,
+		    is_foreign ? stat->lost + stat->wrapped : stream->overrun);
+	if (is_foreign)
+		text_format(text, CPUSTAT_SIZE, "CPU: %" PRIu32 "\n%s", cpu, stat->kernel);
+	else
+		cpustat_encode(stat, cpu, false, text);
+	stream->waiting = 0;
+}
+
 static void describe(struct header *file, bool rotates)
 {
 	if (header_copy_description(file, &header) < 0)
 		errx(1, "no memory");
 
 	file->trigger = header.trigger;
+	text_format(file->version, sizeof(file->version), is_foreign ? "3.1.6" : PACKAGE_STRING);
+	buffer_move(&file->coverage.text, &header.coverage.text);
+	buffer_move(&file->task_history.text, &header.task_history.text);
 	buffer_add_text(&file->header_page, header.header_page.data);
 	buffer_add_text(&file->header_event, header.header_event.data);
 	buffer_add_text(&file->symbols, header.symbols.data);
@@ -174,8 +203,8 @@ static void describe(struct header *file, bool rotates)
 		struct cpustat *stat = &streams[i].stat;
 
 		end_page(&streams[i]);
-		stat->bytes = streams[i].pages.size;
-		cpustat_encode(stat, i % file->cpu_count, false, file->streams[i].stats);
+		describe_stream(&streams[i], i % file->cpu_count, file->streams[i].stats);
+		streams[i].overrun *= rotates;
 		*stat = (struct cpustat){
 			.lost_exact = true,
 			.earlier = rotates ? stat->earlier + stat->events + stat->lost : 0
@@ -251,6 +280,19 @@ static void obey(char *line)
 		text_format(header.clocks, sizeof(header.clocks), "%s\n", word(&line));
 	} else if (strcmp(verb, "symbol") == 0) {
 		buffer_add_text(&header.symbols, text_printf("%s\n", line ? line : "").text);
+	} else if (strcmp(verb, "coverage") == 0) {
+		buffer_add_text(&header.coverage.text, text_printf("%s\n", line ? line : "").text);
+	} else if (strcmp(verb, "history") == 0) {
+		buffer_add_text(&header.task_history.text,
+				text_printf("%s\n", line ? line : "").text);
+	} else if (strcmp(verb, "waiting") == 0) {
+		struct stream *stream = &streams[number(&line) % MOST_STREAMS];
+
+		stream->waiting = number(&line);
+	} else if (strcmp(verb, "wrapped") == 0) {
+		streams[number(&line) % MOST_STREAMS].stat.wrapped = true;
+	} else if (strcmp(verb, "foreign") == 0) {
+		is_foreign = true;
 	} else if (strcmp(verb, "id") == 0) {
 		header.trace_id = number(&line);
 	} else if (strcmp(verb, "first-id") == 0) {
