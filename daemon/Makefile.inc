@@ -31,14 +31,17 @@ daemon_libdaemon_a_SOURCES = \
 	daemon/protocol/describe.c daemon/protocol/describe.h \
 	daemon/protocol/protocol.c daemon/protocol/protocol.h \
 	daemon/sessions/abandoned.c daemon/sessions/abandoned.h \
+	daemon/sessions/admission.c daemon/sessions/admission.h \
 	daemon/sessions/configured.c daemon/sessions/configured.h \
 	daemon/sessions/handover.c daemon/sessions/handover.h \
 	daemon/sessions/messages.c daemon/sessions/messages.h \
 	daemon/sessions/owner.c daemon/sessions/owner.h \
 	daemon/sessions/reload.c daemon/sessions/reload.h \
+	daemon/sessions/runtime.h \
+	daemon/sessions/session.c daemon/sessions/session.h \
+	daemon/sessions/session-change.c daemon/sessions/session-change.h \
+	daemon/sessions/session-private.h \
 	daemon/sessions/sessions.c daemon/sessions/sessions.h \
-	daemon/sessions/sessions-private.h \
-	daemon/sessions/succession.c \
 	daemon/sessions/wanted.c daemon/sessions/wanted.h \
 	daemon/varlink/call.c daemon/varlink/call.h \
 	daemon/varlink/request.c daemon/varlink/request.h \

@@ -67,10 +67,7 @@ void signals_hold(void)
 }
 
 struct daemon {
-	const struct daemon_options *options;
-	struct config *config;
-	struct loop *loop;
-	struct bus bus;
+	struct runtime *runtime;
 	struct subscription log;
 	struct sessions *sessions;
 	struct metrics *metrics;
@@ -91,7 +88,6 @@ struct daemon {
 	uint64_t accept_at; /* at the latest; 0 while it accepts */
 	bool ready;
 
-	bool shutting_down;
 	uint64_t shutdown_began;
 	struct event *shutdown_timer;
 	struct event *handover_timer;
@@ -123,7 +119,7 @@ static void tell_ready(UNUSED evutil_socket_t fd, UNUSED short what, void *conte
 {
 	struct daemon *daemon = context;
 
-	if (!daemon->ready && !daemon->shutting_down)
+	if (!daemon->ready && !sessions_are_shutting_down(daemon->sessions))
 		systemd_tell("READY=1");
 	daemon->ready = true;
 }
@@ -139,10 +135,11 @@ static void notice_change(void *context)
 	if (!daemon->ready && !sessions_are_starting(daemon->sessions))
 		tell_ready(-1, 0, daemon);
 
-	if (daemon->shutting_down && !handover_is_under_way(daemon->sessions) &&
-	    !loop_has_jobs(daemon->loop) && sessions_are_idle(daemon->sessions)) {
+	if (sessions_are_shutting_down(daemon->sessions) &&
+	    !handover_is_under_way(daemon->sessions) && !loop_has_jobs(daemon->runtime->loop) &&
+	    sessions_are_idle(daemon->sessions)) {
 		server_set_accepting(daemon->server, false);
-		event_base_loopexit(loop_base(daemon->loop), NULL);
+		event_base_loopexit(loop_base(daemon->runtime->loop), NULL);
 	}
 }
 
@@ -155,7 +152,7 @@ static void notice_time(UNUSED evutil_socket_t fd, UNUSED short what, void *daem
 static void abandon_stuck_work(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
 	struct daemon *daemon = context;
-	uint64_t timeout = daemon->config->stop_timeout_ms, began = daemon->shutdown_began;
+	uint64_t timeout = daemon->runtime->config.stop_timeout_ms, began = daemon->shutdown_began;
 	struct session *session = NULL;
 	struct error error;
 
@@ -182,7 +179,6 @@ static void abandon_stuck_work(UNUSED evutil_socket_t fd, UNUSED short what, voi
 
 static void begin_to_exit(struct daemon *daemon)
 {
-	daemon->shutting_down = true;
 	daemon->shutdown_began = monotonic_ms();
 	systemd_tell("STOPPING=1");
 	event_add(daemon->shutdown_timer, &tick);
@@ -194,10 +190,10 @@ static void shut_down(void *context)
 {
 	struct daemon *daemon = context;
 
-	if (daemon->shutting_down && !handover_is_under_way(daemon->sessions))
+	if (sessions_are_shutting_down(daemon->sessions) &&
+	    !handover_is_under_way(daemon->sessions))
 		return;
 
-	handover_cancel(daemon->sessions);
 	sessions_shut_down(daemon->sessions);
 	begin_to_exit(daemon);
 }
@@ -233,14 +229,14 @@ static void handle_signals(evutil_socket_t fd, UNUSED short what, void *context)
 
 	if (sigismember(&got, SIGTERM) || sigismember(&got, SIGINT))
 		shut_down(daemon);
-	if (daemon->shutting_down)
+	if (sessions_are_shutting_down(daemon->sessions))
 		return;
 
 	if (sigismember(&got, SIGRTMIN))
 		configured_save_all(daemon->sessions, true);
 	if (sigismember(&got, SIGRTMIN + 1))
 		configured_save_all(daemon->sessions, false);
-	if (daemon->options->owner_fd >= 0)
+	if (!runtime_is_service(daemon->runtime))
 		return;
 
 	if (sigismember(&got, SIGRTMIN + 2)) {
@@ -251,13 +247,13 @@ static void handle_signals(evutil_socket_t fd, UNUSED short what, void *context)
 	if (sigismember(&got, SIGHUP))
 		reload_request(daemon->reload);
 	if (sigismember(&got, SIGUSR1) || sigismember(&got, SIGUSR2))
-		configured_signal(daemon->sessions, daemon->wanted, daemon->config,
-				  sigismember(&got, SIGUSR1), sigismember(&got, SIGUSR2));
+		configured_signal(daemon->sessions, daemon->wanted, sigismember(&got, SIGUSR1),
+				  sigismember(&got, SIGUSR2));
 }
 
 static void sweep_index(void *context)
 {
-	file_index_sweep(((const struct daemon *)context)->options->state_dir);
+	file_index_sweep(((const struct daemon *)context)->runtime->state_dir);
 }
 
 static void end_sweep(void *context)
@@ -271,8 +267,8 @@ static void count_file(void *context, const struct bus_message *message)
 
 	if (message->notice && message->notice->file &&
 	    daemon->file_count++ % FILES_PER_SWEEP == 0 && !daemon->sweeping)
-		daemon->sweeping = loop_start_job(daemon->loop, sweep_index, end_sweep, daemon,
-						  IGNORE_ERROR) == 0;
+		daemon->sweeping = loop_start_job(daemon->runtime->loop, sweep_index, end_sweep,
+						  daemon, IGNORE_ERROR) == 0;
 }
 
 static struct hook_counts count_hooks(void *context, const char *name)
@@ -301,83 +297,65 @@ static void make_room_for_descriptors(void)
 
 static int open_sessions_and_subscribers(struct daemon *daemon, struct error *error)
 {
-	const struct daemon_options *options = daemon->options;
-	const struct sessions_setup setup = {
-		daemon->loop,	    &daemon->bus,     daemon->config,
-		options->state_dir, options->tracefs, options->owner_fd < 0,
-		notice_change,	    count_hooks,      daemon
-	};
+	struct runtime *runtime = daemon->runtime;
 
-	bus_subscribe(&daemon->bus, &daemon->log,
-		      options->owner_fd < 0 ? log_lines_of_service : log_lines_of_private_daemon,
+	bus_subscribe(&runtime->bus, &daemon->log,
+		      runtime_is_service(runtime) ? log_lines_of_service :
+						    log_lines_of_private_daemon,
 		      NULL);
-	bus_subscribe(&daemon->bus, &daemon->files, count_file, daemon);
+	bus_subscribe(&runtime->bus, &daemon->files, count_file, daemon);
 
-	daemon->sessions = sessions_open(&setup, error);
+	daemon->sessions = sessions_open(runtime, count_hooks, daemon, error);
 	if (daemon->sessions)
-		daemon->wanted = wanted_open(
-			&(struct wanted_setup){ daemon->loop, &daemon->bus, daemon->sessions,
-						daemon->config, options->state_dir },
-			error);
+		daemon->wanted = wanted_open(daemon->sessions, error);
 	if (daemon->wanted)
-		daemon->metrics = metrics_open(daemon->loop, &daemon->bus, daemon->sessions,
-					       daemon->config, error);
+		daemon->metrics = metrics_open(daemon->sessions, error);
 	if (daemon->metrics)
-		daemon->hooks = hooks_open(
-			&(struct hooks_setup){ daemon->loop, &daemon->bus, daemon->config,
-					       options->state_dir, daemon->metrics },
-			error);
+		daemon->hooks = hooks_open(runtime, daemon->metrics, error);
 	return daemon->hooks ? 0 : -1;
 }
 
 static int set_up(struct daemon *daemon, struct error *error)
 {
-	const struct daemon_options *options = daemon->options;
-	const struct group *found = getgrnam(ACCESS_GROUP);
-	gid_t group = found ? found->gr_gid : (gid_t)-1;
+	struct runtime *runtime = daemon->runtime;
+	const struct group *group = getgrnam(ACCESS_GROUP);
 	sigset_t handled = handled_signals();
 
-	daemon->loop = loop_new(notice_change, daemon, error);
-	if (!daemon->loop || open_sessions_and_subscribers(daemon, error) < 0)
+	runtime->group = group ? group->gr_gid : (gid_t)-1;
+	runtime->loop = loop_new(notice_change, daemon, error);
+	if (!runtime->loop || open_sessions_and_subscribers(daemon, error) < 0)
 		return -1;
 
 	daemon->shutdown_timer =
-		event_new(loop_base(daemon->loop), -1, EV_PERSIST, abandon_stuck_work, daemon);
+		event_new(loop_base(runtime->loop), -1, EV_PERSIST, abandon_stuck_work, daemon);
 	daemon->accept_timer =
-		event_new(loop_base(daemon->loop), -1, EV_PERSIST, notice_time, daemon);
+		event_new(loop_base(runtime->loop), -1, EV_PERSIST, notice_time, daemon);
 	daemon->handover_timer =
-		event_new(loop_base(daemon->loop), -1, EV_PERSIST, notice_time, daemon);
+		event_new(loop_base(runtime->loop), -1, EV_PERSIST, notice_time, daemon);
 	daemon->signal_fd = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
-	daemon->signals = loop_watch(daemon->loop, daemon->signal_fd, handle_signals, daemon);
+	daemon->signals = loop_watch(runtime->loop, daemon->signal_fd, handle_signals, daemon);
 	if (!daemon->shutdown_timer || !daemon->accept_timer || !daemon->handover_timer ||
 	    !daemon->signals)
 		return error_errno(error, "cannot wait for signals");
 
-	if (options->owner_fd < 0) {
-		daemon->reload = reload_new(
-			&(struct reload_setup){ daemon->loop, daemon->sessions, daemon->wanted,
-						daemon->config, options->config_path,
-						options->tracefs, after_reload, daemon },
-			error);
+	if (runtime_is_service(runtime)) {
+		daemon->reload =
+			reload_new(daemon->sessions, daemon->wanted, after_reload, daemon, error);
 		if (!daemon->reload)
 			return -1;
 	}
 
-	daemon->services = (struct services){ &daemon->bus,    daemon->sessions, daemon->wanted,
-					      daemon->reload,  daemon->config,	 options->state_dir,
-					      options->tracefs };
-	daemon->server = server_open(
-		&(struct server_setup){ daemon->loop, options->socket_path, group, daemon_methods,
-					&daemon->services, options->owner_fd, shut_down, daemon },
-		error);
-	if (!daemon->server || systemd_feed_watchdog(daemon->loop, &daemon->watchdog, error) < 0)
+	daemon->services =
+		(struct services){ runtime, daemon->sessions, daemon->wanted, daemon->reload };
+	daemon->server = server_open(&(struct server_setup){ runtime->loop, runtime->socket_path,
+							     runtime->group, daemon_methods,
+							     &daemon->services, runtime->owner_fd,
+							     shut_down, daemon },
+				     error);
+	if (!daemon->server || systemd_feed_watchdog(runtime->loop, &daemon->watchdog, error) < 0)
 		return -1;
 
-	return abandoned_recover(daemon->loop,
-				 &(struct abandoned_search){ daemon->sessions, daemon->wanted,
-							     daemon->config, options->state_dir,
-							     options->owner_fd < 0, group },
-				 error);
+	return abandoned_recover(daemon->sessions, daemon->wanted, error);
 }
 
 static void tear_down(struct daemon *daemon)
@@ -394,12 +372,12 @@ static void tear_down(struct daemon *daemon)
 	loop_free_event(daemon->accept_timer);
 	loop_free_event(daemon->handover_timer);
 	io_close(&daemon->signal_fd);
-	loop_free(daemon->loop);
+	loop_free(daemon->runtime->loop);
 }
 
-int daemon_run(const struct daemon_options *options, struct config *config)
+int daemon_run(struct runtime *runtime)
 {
-	struct daemon daemon = { .options = options, .config = config, .signal_fd = -1 };
+	struct daemon daemon = { .runtime = runtime, .signal_fd = -1 };
 	int status = STATUS_DONE;
 	struct error error;
 
@@ -416,14 +394,14 @@ int daemon_run(const struct daemon_options *options, struct config *config)
 		hold_clients_back(&daemon, LONGEST_START_MS);
 		hooks_resume(daemon.hooks);
 		metrics_update(daemon.metrics);
-		event_base_once(loop_base(daemon.loop), -1, EV_TIMEOUT, tell_ready, &daemon,
+		event_base_once(loop_base(runtime->loop), -1, EV_TIMEOUT, tell_ready, &daemon,
 				&ready_at_the_latest);
-		if (options->owner_fd < 0)
+		if (runtime_is_service(runtime))
 			log_line(LOG_INFO, "version " PACKAGE_VERSION " is ready");
-		event_base_dispatch(loop_base(daemon.loop));
+		event_base_dispatch(loop_base(runtime->loop));
 
 		/* One more round sends the last replies. */
-		event_base_loop(loop_base(daemon.loop), EVLOOP_NONBLOCK | EVLOOP_ONCE);
+		event_base_loop(loop_base(runtime->loop), EVLOOP_NONBLOCK | EVLOOP_ONCE);
 	}
 
 	tear_down(&daemon);

@@ -40,7 +40,7 @@ static const struct option flags[] = {
 	{ 0 },
 };
 
-static enum action parse_arguments(int argc, char **argv, struct daemon_options *options,
+static enum action parse_arguments(int argc, char **argv, struct runtime *runtime,
 				   struct error *error)
 {
 	enum action action = ACTION_RUN;
@@ -50,13 +50,13 @@ static enum action parse_arguments(int argc, char **argv, struct daemon_options 
 
 	while ((flag = getopt_long(argc, argv, ":hV", flags, NULL)) != -1) {
 		if (flag == 'c')
-			options->config_path = optarg;
+			runtime->config_path = optarg;
 		else if (flag == 's')
-			options->socket_path = optarg;
+			runtime->socket_path = optarg;
 		else if (flag == 'd')
-			options->state_dir = optarg;
+			runtime->state_dir = optarg;
 		else if (flag == 't')
-			options->tracefs = optarg;
+			runtime->tracefs = optarg;
 		else if (flag == 'o')
 			mistakes_note(&mistakes, value_number(optarg, 0, INT_MAX, &number, error),
 				      error);
@@ -76,10 +76,10 @@ static enum action parse_arguments(int argc, char **argv, struct daemon_options 
 	if (optind < argc)
 		mistakes_add(&mistakes, "unexpected argument '%s'; see `flyrecd --help`",
 			     argv[optind]);
-	if (!*options->state_dir)
+	if (!*runtime->state_dir)
 		mistakes_add(&mistakes, "--state-dir needs a value");
 	mistakes_report(&mistakes, error);
-	options->owner_fd = (int)number;
+	runtime->owner_fd = (int)number;
 	return action;
 }
 
@@ -94,26 +94,25 @@ static void tune_allocator(void)
 
 int main(int argc, char **argv)
 {
-	struct config config;
-	struct daemon_options options = {
+	struct runtime runtime = {
 		.socket_path = environment_or(SOCKET_VARIABLE, DEFAULT_SOCKET),
 		.state_dir = environment_or(STATE_DIR_VARIABLE, DEFAULT_STATE_DIR),
 	};
 	struct error error = { 0 };
-	enum action action = parse_arguments(argc, argv, &options, &error);
+	enum action action = parse_arguments(argc, argv, &runtime, &error);
 	int status = STATUS_DONE;
 
 	if (action == ACTION_RUN)
 		signals_hold();
 	io_fill_standard_descriptors();
 	tune_allocator();
-	config_init(&config);
+	config_init(&runtime.config);
 
 	/* At a start, events are not checked against the kernel: a module may add them later. */
-	if (!error_is_set(&error) && action == ACTION_RUN && options.owner_fd < 0)
-		config_load(&config, options.config_path, &error);
+	if (!error_is_set(&error) && action == ACTION_RUN && runtime_is_service(&runtime))
+		config_load(&runtime.config, runtime.config_path, &error);
 	if (!error_is_set(&error) && action == ACTION_CHECK)
-		config_check(&config, options.config_path, options.tracefs, &error);
+		config_check(&runtime.config, runtime.config_path, runtime.tracefs, &error);
 
 	if (error_is_set(&error)) {
 		log_error(NULL, &error);
@@ -124,13 +123,13 @@ int main(int argc, char **argv)
 		puts("flyrecd " PACKAGE_VERSION);
 	} else if (action == ACTION_CHECK) {
 		log_line(LOG_INFO, "the configuration is valid; sessions: %zu",
-			 config.session_count);
+			 runtime.config.session_count);
 	} else {
-		if (options.owner_fd < 0)
-			dry_run_clean_up(options.tracefs);
-		status = daemon_run(&options, &config);
+		if (runtime_is_service(&runtime))
+			dry_run_clean_up(runtime.tracefs);
+		status = daemon_run(&runtime);
 	}
 
-	config_clear(&config);
+	config_clear(&runtime.config);
 	return status;
 }

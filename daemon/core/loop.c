@@ -9,7 +9,7 @@
 struct loop {
 	struct event_base *base;
 	unsigned int job_count;
-	void (*after_job)(void *context);
+	void (*changed)(void *context);
 	void *context;
 };
 
@@ -23,12 +23,12 @@ struct job {
 	struct event *event;
 };
 
-struct loop *loop_new(void (*after_job)(void *context), void *context, struct error *error)
+struct loop *loop_new(void (*changed)(void *context), void *context, struct error *error)
 {
 	struct loop *loop = malloc(sizeof(*loop));
 
 	if (loop)
-		*loop = (struct loop){ event_base_new(), 0, after_job, context };
+		*loop = (struct loop){ event_base_new(), 0, changed, context };
 	if (loop && loop->base)
 		return loop;
 
@@ -42,6 +42,11 @@ void loop_free(struct loop *loop)
 	if (loop)
 		event_base_free(loop->base);
 	free(loop);
+}
+
+void loop_notify(const struct loop *loop)
+{
+	loop->changed(loop->context);
 }
 
 struct event_base *loop_base(const struct loop *loop)
@@ -79,7 +84,7 @@ static void conclude(UNUSED evutil_socket_t fd, UNUSED short what, void *argumen
 	loop->job_count--;
 	job->done(job->context);
 	free_job(job);
-	loop->after_job(loop->context);
+	loop_notify(loop);
 }
 
 int loop_start_job(struct loop *loop, void (*work)(void *context), void (*done)(void *context),

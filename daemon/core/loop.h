@@ -9,9 +9,10 @@
 
 struct loop;
 
-/* @after_job is called on the loop whenever a job has ended. */
-struct loop *loop_new(void (*after_job)(void *context), void *context, struct error *error);
+/* @changed is called on the loop whenever a job has ended, and by loop_notify(). */
+struct loop *loop_new(void (*changed)(void *context), void *context, struct error *error);
 void loop_free(struct loop *loop);
+void loop_notify(const struct loop *loop);
 struct event_base *loop_base(const struct loop *loop);
 
 /* Calls @readable whenever @fd is readable. Returns NULL on failure, and if @fd is -1. */

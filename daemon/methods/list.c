@@ -43,7 +43,7 @@ static json_t *list_catalog(const struct call *call, UNUSED void *state, struct 
 	bool of_fields = strcmp(kind, "fields") == 0;
 	struct tracing tracing;
 
-	if (tracing_open(&tracing, services->tracefs, error) == 0) {
+	if (tracing_open(&tracing, services->runtime->tracefs, error) == 0) {
 		if (of_fields)
 			event_fields_list(&tracing, glob, &items, error);
 		else
@@ -110,7 +110,7 @@ static json_t *list_files(const struct call *call, UNUSED void *state, struct er
 	struct search search = { .call = call, .found = json_array() };
 	struct file_index *index = &search.index;
 
-	if (file_index_load(index, services->state_dir, NULL, error) == 0)
+	if (file_index_load(index, services->runtime->state_dir, NULL, error) == 0)
 		search.presence =
 			alloc_zeroed((index->count + 1) * sizeof(*search.presence), error);
 	if (search.presence)

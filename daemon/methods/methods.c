@@ -20,7 +20,7 @@ static void release_pending(void *state)
 
 	while (pending->session_count)
 		session_release(pending->sessions[--pending->session_count]);
-	bus_unsubscribe(pending->services->bus, &pending->subscription);
+	bus_unsubscribe(&pending->services->runtime->bus, &pending->subscription);
 	free(pending->sessions);
 	free(pending);
 }
@@ -108,7 +108,7 @@ struct session *caller_choose(struct call *call, const char *verb, const char *k
 bool pending_awaits_storing(const struct pending *pending, const struct session *session)
 {
 	return wanted_is_storing(pending->services->wanted, session_name(session)) &&
-	       monotonic_ms() < pending->since + pending->services->config->stop_timeout_ms;
+	       monotonic_ms() < pending->since + pending->services->runtime->config.stop_timeout_ms;
 }
 
 static const struct {

@@ -8,13 +8,10 @@
 
 /* The context of every call. A handler replies, or leaves its call open. */
 struct services {
-	struct bus *bus;
+	struct runtime *runtime;
 	struct sessions *sessions;
 	struct wanted *wanted;
 	struct reload *reload; /* NULL in a private daemon */
-	const struct config *config;
-	const char *state_dir;
-	const char *tracefs;
 };
 
 extern const struct method daemon_methods[];

@@ -2,6 +2,7 @@
 /* Pause and Resume: turn a session's tracing off and on, and reply once it is so. */
 #include "methods/methods.h"
 #include "protocol/protocol.h"
+#include "sessions/session-change.h"
 #include "varlink/call.h"
 
 static void reply_once_stored(struct pending *pending)
@@ -32,7 +33,7 @@ static void resume(struct pending *pending)
 	struct status status;
 	struct error error;
 
-	session_get_status(session, &status);
+	progress_get(session_progress(session), &status);
 	if (!session_is_active(session))
 		call_refuse(pending->call, REFUSAL_NO_SESSION, "session %s has ended",
 			    session_name(session));

@@ -97,7 +97,7 @@ static void save(struct call *call, bool flight)
 		return;
 	}
 
-	bus_subscribe(pending->services->bus, &pending->subscription, receive, pending);
+	bus_subscribe(&pending->services->runtime->bus, &pending->subscription, receive, pending);
 	call_set_ticking(call, true);
 }
 

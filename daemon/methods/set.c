@@ -2,6 +2,7 @@
 /* Set: changes a session's options while it records, and replies once all or none have changed. */
 #include "methods/methods.h"
 #include "options/change.h"
+#include "sessions/session-change.h"
 #include "varlink/call.h"
 
 static bool is_active(const struct session *session, UNUSED const void *context)

@@ -21,7 +21,7 @@ static bool await_beginning(struct pending *pending)
 		return true;
 
 	if (!session_is_running(session)) {
-		session_get_status(session, &status);
+		progress_get(session_progress(session), &status);
 		if (!session_is_wanted(session))
 			session_collect(session);
 		call_fail(pending->call, &status.error);

@@ -20,24 +20,18 @@ static json_t *list_configured(const struct config *config)
 
 static void reply(struct call *call, const struct services *services, const char *name)
 {
-	struct session *session = NULL;
-	json_t *found;
+	const struct config *config = &services->runtime->config;
 
 	if (name && !sessions_find(services->sessions, name)) {
 		call_refuse(call, REFUSAL_NO_SESSION, "there is no session '%.64s'", name);
 		return;
 	}
 
-	found = json_array();
-	while ((session = sessions_next_named(services->sessions, session, name)))
-		if (sessions_find(services->sessions, session_name(session)) == session)
-			found = jsonx_append(found, session_describe(session));
-
-	call_reply(call,
-		   json_pack("{s:o, s:o, s:{s:I, s:I}}", "sessions", found, "configured",
-			     list_configured(services->config), "memory", "bytes",
-			     (json_int_t)sessions_memory(services->sessions), "limit",
-			     (json_int_t)MIN(services->config->max_buffer_memory, INT64_MAX)));
+	call_reply(call, json_pack("{s:o, s:o, s:{s:I, s:I}}", "sessions",
+				   sessions_describe(services->sessions, name), "configured",
+				   list_configured(config), "memory", "bytes",
+				   (json_int_t)sessions_memory(services->sessions), "limit",
+				   (json_int_t)MIN(config->max_buffer_memory, INT64_MAX)));
 }
 
 /* Asks again at each resumption, for new sessions. One between two recorders checks nothing. */
@@ -50,7 +44,7 @@ static void resume(struct pending *pending)
 
 	while (in_time &&
 	       (session = sessions_next_named(pending->services->sessions, session, name))) {
-		session_get_status(session, &status);
+		progress_get(session_progress(session), &status);
 		if (session_is_recording(session) && status.checked_at <= pending->since &&
 		    status.reason != END_HANDOVER && status.reason != END_CHANGE) {
 			requests_ask_for_check(session_requests(session));

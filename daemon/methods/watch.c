@@ -67,6 +67,6 @@ void method_watch(struct call *call)
 	if (!pending)
 		return;
 
-	bus_subscribe(pending->services->bus, &pending->subscription, receive, pending);
+	bus_subscribe(&pending->services->runtime->bus, &pending->subscription, receive, pending);
 	call_reply_and_go_on(call, json_pack("{s:n}", "happening"));
 }

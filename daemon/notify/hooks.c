@@ -31,7 +31,8 @@ struct hook {
 };
 
 struct hooks {
-	struct hooks_setup setup;
+	struct runtime *runtime;
+	struct metrics *metrics;
 	struct subscription subscription;
 	struct hook *first;
 	int cancel_fd;
@@ -94,11 +95,11 @@ static void tell_failure(const struct hook_run *run)
 		next = "the next start runs it again";
 	text_format(text, sizeof(text), "on-complete failed for %s: %s; %s", run->file,
 		    run->error.message, next);
-	bus_publish(run->hook->hooks->setup.bus, &(struct bus_message){ .kind = "hook-failed",
-									.priority = LOG_WARNING,
-									.name = run->hook->name,
-									.text = text,
-									.file = run->file });
+	bus_publish(&run->hook->hooks->runtime->bus, &(struct bus_message){ .kind = "hook-failed",
+									    .priority = LOG_WARNING,
+									    .name = run->hook->name,
+									    .text = text,
+									    .file = run->file });
 }
 
 static void retry_later(struct hook *hook)
@@ -126,7 +127,7 @@ static void conclude(void *context)
 	if (failed)
 		tell_failure(run);
 	else if (run->file[0])
-		metrics_update(hook->hooks->setup.metrics);
+		metrics_update(hook->hooks->metrics);
 
 	log_error(hook->name, &run->trouble);
 	if (hook->failures)
@@ -140,8 +141,8 @@ static void conclude(void *context)
 
 static void kick(struct hook *hook)
 {
-	const struct hooks_setup *setup = &hook->hooks->setup;
-	const struct session_config *config = config_find(setup->config, hook->name);
+	const struct runtime *runtime = hook->hooks->runtime;
+	const struct session_config *config = config_find(&runtime->config, hook->name);
 	struct error error;
 	struct hook_run *run;
 
@@ -158,7 +159,7 @@ static void kick(struct hook *hook)
 			(struct hook_program){ &run->command, NULL, hook->failures + 1,
 					       config->hook_timeout_ms, hook->hooks->cancel_fd };
 		run->retention = (struct retention){
-			.state_dir = setup->state_dir,
+			.state_dir = runtime->state_dir,
 			.session = hook->name,
 			.keep_files = hook->keep_files,
 			.keep_size = hook->keep_size,
@@ -168,7 +169,7 @@ static void kick(struct hook *hook)
 		};
 		run->last_attempt = hook->failures >= config->hook_retries;
 		hook->running = strlist_add_all(&run->command, &config->hook) == 0 &&
-				loop_start_job(setup->loop, work, conclude, run, &error) == 0;
+				loop_start_job(runtime->loop, work, conclude, run, &error) == 0;
 	}
 	if (hook->running)
 		return;
@@ -197,7 +198,7 @@ static struct hook *find(const struct hooks *hooks, const char *name)
 /* Returns NULL for a session without a hook. If out of memory, its files wait for the next call. */
 static struct hook *obtain(struct hooks *hooks, const char *name)
 {
-	const struct session_config *config = config_find(hooks->setup.config, name);
+	const struct session_config *config = config_find(&hooks->runtime->config, name);
 	struct hook *hook = find(hooks, name);
 
 	if (hook || !config || !config->hook.count)
@@ -205,7 +206,7 @@ static struct hook *obtain(struct hooks *hooks, const char *name)
 
 	hook = calloc(1, sizeof(*hook));
 	if (hook)
-		hook->retry = event_new(loop_base(hooks->setup.loop), -1, 0, retry, hook);
+		hook->retry = event_new(loop_base(hooks->runtime->loop), -1, 0, retry, hook);
 	if (!hook || !hook->retry) {
 		free(hook);
 		return NULL;
@@ -220,7 +221,7 @@ static struct hook *obtain(struct hooks *hooks, const char *name)
 
 void hooks_resume(struct hooks *hooks)
 {
-	const struct config *config = hooks->setup.config;
+	const struct config *config = &hooks->runtime->config;
 
 	for (size_t i = 0; i < config->session_count; i++) {
 		struct hook *hook = obtain(hooks, config->sessions[i].name);
@@ -260,18 +261,20 @@ struct hook_counts hooks_count(const struct hooks *hooks, const char *name)
 	return hook ? hook->counts : (struct hook_counts){ 0 };
 }
 
-struct hooks *hooks_open(const struct hooks_setup *setup, struct error *error)
+struct hooks *hooks_open(struct runtime *runtime, struct metrics *metrics, struct error *error)
 {
 	struct hooks *hooks = alloc_zeroed(sizeof(*hooks), error);
 
 	if (hooks)
-		*hooks = (struct hooks){ .setup = *setup, .cancel_fd = io_eventfd(error) };
+		*hooks = (struct hooks){ .runtime = runtime,
+					 .metrics = metrics,
+					 .cancel_fd = io_eventfd(error) };
 	if (!hooks || hooks->cancel_fd < 0) {
 		free(hooks);
 		return NULL;
 	}
 
-	bus_subscribe(setup->bus, &hooks->subscription, receive, hooks);
+	bus_subscribe(&runtime->bus, &hooks->subscription, receive, hooks);
 	return hooks;
 }
 

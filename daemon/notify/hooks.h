@@ -10,14 +10,8 @@
 
 struct hooks;
 
-struct hooks_setup {
-	struct loop *loop;
-	struct bus *bus; /* brings the finished files, and gets the failures */
-	const struct config *config;
-	const char *state_dir;
-	struct metrics *metrics; /* updated after each success */
-};
-struct hooks *hooks_open(const struct hooks_setup *setup, struct error *error);
+/* The bus brings the finished files, and gets the failures. A success updates @metrics. */
+struct hooks *hooks_open(struct runtime *runtime, struct metrics *metrics, struct error *error);
 void hooks_close(struct hooks *hooks);
 
 /* Looks for files that wait for any configured hook. */

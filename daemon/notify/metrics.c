@@ -7,15 +7,13 @@
 #include <time.h>
 
 #include "base/io.h"
-#include "base/jsonx.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "core/log.h"
 
 struct metrics {
-	struct loop *loop;
+	const struct runtime *runtime;
 	struct sessions *sessions;
-	const struct config *config;
 	struct subscription subscription;
 	struct event *timer;
 	bool writing;
@@ -103,13 +101,8 @@ static void add_wanted_count(const json_t *sessions, struct buffer *out)
 
 static void compose(struct sessions *all, struct buffer *out)
 {
-	struct session *session = NULL;
-	json_auto_t *sessions = json_array();
+	json_auto_t *sessions = sessions_describe(all, NULL);
 	char head[512];
-
-	while ((session = sessions_next(all, session)))
-		if (sessions_find(all, session_name(session)) == session)
-			sessions = jsonx_append(sessions, session_describe(session));
 
 	for (size_t i = 0; i < ARRAY_SIZE(all_metrics); i++) {
 		const struct metric *metric = &all_metrics[i];
@@ -162,7 +155,7 @@ static void conclude(void *context)
 
 void metrics_update(struct metrics *metrics)
 {
-	const struct config *config = metrics->config;
+	const struct config *config = &metrics->runtime->config;
 	const struct timeval interval = { (time_t)(config->metrics_interval_ms / 1000),
 					  (suseconds_t)(config->metrics_interval_ms % 1000 *
 							1000) };
@@ -176,7 +169,8 @@ void metrics_update(struct metrics *metrics)
 	metrics->error = (struct error){ 0 };
 	compose(metrics->sessions, &metrics->text);
 	metrics->writing = true;
-	if (loop_start_job(metrics->loop, write_file, conclude, metrics, &metrics->error) < 0)
+	if (loop_start_job(metrics->runtime->loop, write_file, conclude, metrics, &metrics->error) <
+	    0)
 		wind_up(metrics);
 }
 
@@ -190,22 +184,22 @@ static void receive(void *metrics, UNUSED const struct bus_message *message)
 	metrics_update(metrics);
 }
 
-struct metrics *metrics_open(struct loop *loop, struct bus *bus, struct sessions *sessions,
-			     const struct config *config, struct error *error)
+struct metrics *metrics_open(struct sessions *sessions, struct error *error)
 {
+	struct runtime *runtime = sessions_runtime(sessions);
 	struct metrics *metrics = calloc(1, sizeof(*metrics));
 
 	if (metrics)
-		*metrics = (struct metrics){ loop, sessions, config,
-					     .timer = event_new(loop_base(loop), -1, 0, tick,
-								metrics) };
+		*metrics = (struct metrics){ runtime, sessions,
+					     .timer = event_new(loop_base(runtime->loop), -1, 0,
+								tick, metrics) };
 	if (!metrics || !metrics->timer) {
 		free(metrics);
 		error_no_memory(error);
 		return NULL;
 	}
 
-	bus_subscribe(bus, &metrics->subscription, receive, metrics);
+	bus_subscribe(&runtime->bus, &metrics->subscription, receive, metrics);
 	return metrics;
 }
 

@@ -7,9 +7,8 @@
 
 struct metrics;
 
-/* It is updated at each message on @bus. */
-struct metrics *metrics_open(struct loop *loop, struct bus *bus, struct sessions *sessions,
-			     const struct config *config, struct error *error);
+/* The file is updated at each message on the bus. */
+struct metrics *metrics_open(struct sessions *sessions, struct error *error);
 void metrics_close(struct metrics *metrics);
 
 /* Replaces the file soon, and from then on at its interval, if one is configured. */

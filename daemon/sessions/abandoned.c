@@ -20,17 +20,19 @@ struct found_file {
 };
 
 struct search {
-	struct abandoned_search setup;
+	const struct runtime *runtime;
+	struct sessions *sessions;
+	struct wanted *wanted;
 	struct found_file *found;
-	struct wanted_record *wanted;
-	size_t wanted_count;
+	struct wanted_record *records;
+	size_t record_count;
 };
 
 /* Members of the group write their unnamed traces here, and must not touch one another's. */
-static int prepare_state_directory(const struct abandoned_search *setup, struct error *error)
+static int prepare_state_directory(const struct runtime *runtime, struct error *error)
 {
-	bool is_new = access(setup->state_dir, F_OK) < 0;
-	CLEANUP(io_close) int fd = state_open_directory(setup->state_dir, STATE_SESSIONS, error);
+	bool is_new = access(runtime->state_dir, F_OK) < 0;
+	CLEANUP(io_close) int fd = state_open_directory(runtime->state_dir, STATE_SESSIONS, error);
 
 	if (fd < 0)
 		return -1;
@@ -39,8 +41,8 @@ static int prepare_state_directory(const struct abandoned_search *setup, struct 
 	if (faccessat(fd, "../" STATE_FILES, F_OK, 0) < 0)
 		mkdirat(fd, "../" STATE_FILES, 0700);
 
-	if (is_new && setup->group != (gid_t)-1 &&
-	    fchownat(fd, "..", (uid_t)-1, setup->group, 0) == 0)
+	if (is_new && runtime->group != (gid_t)-1 &&
+	    fchownat(fd, "..", (uid_t)-1, runtime->group, 0) == 0)
 		fchmodat(fd, "..", S_ISVTX | 0770, 0);
 	return 0;
 }
@@ -71,7 +73,7 @@ static void keep(void *context, struct session_file *session_file, const struct 
 
 	if (!found) {
 		log_line(LOG_ERR, "leaving the session file %s in %s alone: %s", session_file->name,
-			 search->setup.state_dir, problem ? problem->message : "out of memory");
+			 search->runtime->state_dir, problem ? problem->message : "out of memory");
 		session_file_close(session_file, false);
 		return;
 	}
@@ -79,8 +81,8 @@ static void keep(void *context, struct session_file *session_file, const struct 
 	*found = (struct found_file){ .next = search->found, .session_file = *session_file };
 	read_carryover(found);
 
-	/* It waits for the next service, and not for a `record` that comes in between. */
-	if (found->handed_over && !search->setup.for_service)
+	/* A session that was handed over is for the next service, not for a private daemon. */
+	if (found->handed_over && !runtime_is_service(search->runtime))
 		free_found(found);
 	else
 		search->found = found;
@@ -90,21 +92,21 @@ static int load_wanted(struct search *search, struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist names = { 0 };
 
-	if (wanted_file_list(search->setup.state_dir, &names, error) < 0)
+	if (wanted_file_list(search->runtime->state_dir, &names, error) < 0)
 		return -1;
-	search->wanted = alloc_zeroed((names.count + 1) * sizeof(*search->wanted), error);
-	if (!search->wanted)
+	search->records = alloc_zeroed((names.count + 1) * sizeof(*search->records), error);
+	if (!search->records)
 		return -1;
 
 	for (size_t i = 0; i < names.count; i++) {
 		struct wanted_record record = { 0 };
 
-		if (wanted_file_load(search->setup.state_dir, names.items[i], &record, error) ==
+		if (wanted_file_load(search->runtime->state_dir, names.items[i], &record, error) ==
 		    0) {
-			search->wanted[search->wanted_count++] = record;
+			search->records[search->record_count++] = record;
 		} else {
 			log_line(LOG_ERR, "leaving %s.wanted in %s alone: %s", names.items[i],
-				 search->setup.state_dir, error->message);
+				 search->runtime->state_dir, error->message);
 			wanted_record_clear(&record);
 		}
 	}
@@ -114,22 +116,22 @@ static int load_wanted(struct search *search, struct error *error)
 static void search_directory(void *context)
 {
 	struct search *search = context;
-	const struct abandoned_search *setup = &search->setup;
+	const struct runtime *runtime = search->runtime;
 	struct error error;
 
 	/* A private daemon's client is told when its session meets the same fault. */
-	if (!setup->for_service)
-		session_file_find_abandoned(setup->state_dir, keep, search, &error);
-	else if (prepare_state_directory(setup, &error) < 0 ||
-		 session_file_find_abandoned(setup->state_dir, keep, search, &error) < 0 ||
+	if (!runtime_is_service(runtime))
+		session_file_find_abandoned(runtime->state_dir, keep, search, &error);
+	else if (prepare_state_directory(runtime, &error) < 0 ||
+		 session_file_find_abandoned(runtime->state_dir, keep, search, &error) < 0 ||
 		 load_wanted(search, &error) < 0)
 		log_error(NULL, &error);
 }
 
-static bool goes_on(const struct search *search, const struct found_file *found)
+static bool can_resume(const struct search *search, const struct found_file *found)
 {
-	for (size_t i = 0; i < search->wanted_count && found->outlives_crash; i++)
-		if (strcmp(search->wanted[i].name, found->session_file.record.name) == 0)
+	for (size_t i = 0; i < search->record_count && found->outlives_crash; i++)
+		if (strcmp(search->records[i].name, found->session_file.record.name) == 0)
 			return true;
 	return found->handed_over;
 }
@@ -139,15 +141,15 @@ static void take_up(const struct search *search, struct found_file *found)
 	struct session_file *file = &found->session_file;
 	struct error error;
 
-	if (goes_on(search, found)) {
-		if (sessions_resume(search->setup.sessions, file, &found->plan, &error) == 0)
+	if (can_resume(search, found)) {
+		if (sessions_resume(search->sessions, file, &found->plan, &error) == 0)
 			return;
 		log_error(file->record.name, &error);
 	}
 
 	log_line(LOG_NOTICE, "%s: its daemon died; recovering %s", file->record.name,
 		 file->record.flight ? "its window" : file->record.current.path);
-	if (sessions_recover(search->setup.sessions, file, &error) < 0)
+	if (sessions_recover(search->sessions, file, &error) < 0)
 		log_error(file->record.name, &error);
 }
 
@@ -155,7 +157,6 @@ static void take_up_all(void *context)
 {
 	static const struct config none;
 	struct search *search = context;
-	const struct abandoned_search *setup = &search->setup;
 	struct found_file *found;
 
 	while ((found = search->found)) {
@@ -165,25 +166,26 @@ static void take_up_all(void *context)
 	}
 	systemd_empty_store();
 
-	for (size_t i = 0; i < search->wanted_count; i++)
-		wanted_restore(setup->wanted, &search->wanted[i]);
-	if (!sessions_are_shutting_down(setup->sessions))
-		configured_apply(setup->sessions, setup->wanted, &none, setup->config);
+	for (size_t i = 0; i < search->record_count; i++)
+		wanted_restore(search->wanted, &search->records[i]);
+	if (!sessions_are_shutting_down(search->sessions))
+		configured_apply(search->sessions, search->wanted, &none);
 
-	sessions_admit(setup->sessions);
-	free(search->wanted);
+	sessions_admit(search->sessions);
+	free(search->records);
 	free(search);
 }
 
-int abandoned_recover(struct loop *loop, const struct abandoned_search *setup, struct error *error)
+int abandoned_recover(struct sessions *sessions, struct wanted *wanted, struct error *error)
 {
 	struct search *search = alloc_zeroed(sizeof(*search), error);
 
 	if (!search)
 		return -1;
 
-	search->setup = *setup;
-	if (loop_start_job(loop, search_directory, take_up_all, search, error) == 0)
+	*search = (struct search){ sessions_runtime(sessions), sessions, .wanted = wanted };
+	if (loop_start_job(search->runtime->loop, search_directory, take_up_all, search, error) ==
+	    0)
 		return 0;
 
 	free(search);

@@ -4,10 +4,9 @@
 #include <syslog.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "core/log.h"
 #include "protocol/protocol.h"
-#include "sessions/sessions-private.h"
+#include "sessions/session-change.h"
 
 static struct session *find_active(struct sessions *sessions, const char *name)
 {
@@ -53,9 +52,10 @@ static void signal_session(struct sessions *sessions, struct wanted *wanted, con
 	}
 }
 
-void configured_signal(struct sessions *sessions, struct wanted *wanted,
-		       const struct config *config, bool to_start, bool to_stop)
+void configured_signal(struct sessions *sessions, struct wanted *wanted, bool to_start,
+		       bool to_stop)
 {
+	const struct config *config = &sessions_runtime(sessions)->config;
 	bool any = false;
 
 	for (size_t i = 0; i < config->session_count; i++) {
@@ -98,9 +98,9 @@ struct configured_step configured_plan(struct sessions *sessions, const char *na
 	return (struct configured_step){ .stop = session, .start = true };
 }
 
-int configured_check_room(struct sessions *sessions, const struct config *before,
-			  const struct config *now, struct error *error)
+int configured_check_room(struct sessions *sessions, const struct config *now, struct error *error)
 {
+	const struct config *before = &sessions_runtime(sessions)->config;
 	struct session *session = NULL;
 	uint64_t memory = 0;
 	size_t count = 0;
@@ -135,6 +135,7 @@ int configured_change(struct session *session, const struct strlist *options, st
 
 /* A session from an earlier daemon, whose section has changed, and the dry run of that. */
 struct replacement {
+	struct sessions *sessions;
 	struct wanted *wanted;
 	struct session *session;
 	struct strlist options;
@@ -145,27 +146,27 @@ static void try_replacement(void *context)
 {
 	struct replacement *replacement = context;
 
-	dry_run(&replacement->options, DRY_RUN_START, replacement->session->sessions->setup.tracefs,
-		&replacement->error);
+	dry_run(&replacement->options, DRY_RUN_START,
+		sessions_runtime(replacement->sessions)->tracefs, &replacement->error);
 }
 
-/* A reload may have seen to it meanwhile. */
+/* A reload may have replaced the session meanwhile. */
 static void after_trying(void *context)
 {
 	struct replacement *replacement = context;
 	struct session *session = replacement->session;
-	const struct session_config *section =
-		config_find(session->sessions->setup.config, session->name);
+	const struct session_config *section = config_find(
+		&sessions_runtime(replacement->sessions)->config, session_name(session));
 
 	if (error_is_set(&replacement->error)) {
-		session_warn(session,
-			     text_printf("it goes on as it was, since its section is refused: %s",
-					 replacement->error.message)
-				     .text);
-	} else if (session_is_active(session) && !sessions_are_shutting_down(session->sessions) &&
-		   section && strlist_equal(&section->options, &replacement->options)) {
+		progress_warn(session_progress(session),
+			      "it goes on as it was, since its section is refused: %s",
+			      replacement->error.message);
+	} else if (session_is_active(session) &&
+		   !sessions_are_shutting_down(replacement->sessions) && section &&
+		   strlist_equal(&section->options, &replacement->options)) {
 		session_stop(session, END_STOPPED);
-		configured_start(replacement->wanted, session->name);
+		configured_start(replacement->wanted, session_name(session));
 	}
 
 	session_release(session);
@@ -173,17 +174,18 @@ static void after_trying(void *context)
 	free(replacement);
 }
 
-static int replace_after_dry_run(struct wanted *wanted, struct session *session,
-				 const struct strlist *options)
+static int replace_after_dry_run(struct sessions *sessions, struct wanted *wanted,
+				 struct session *session, const struct strlist *options)
 {
 	struct replacement *replacement = calloc(1, sizeof(*replacement));
 
 	if (!replacement)
 		return -1;
 
-	*replacement = (struct replacement){ .wanted = wanted, .session = session };
+	*replacement =
+		(struct replacement){ .sessions = sessions, .wanted = wanted, .session = session };
 	if (strlist_add_all(&replacement->options, options) < 0 ||
-	    loop_start_job(session->sessions->setup.loop, try_replacement, after_trying,
+	    loop_start_job(sessions_runtime(sessions)->loop, try_replacement, after_trying,
 			   replacement, IGNORE_ERROR) < 0) {
 		strlist_clear(&replacement->options);
 		free(replacement);
@@ -195,9 +197,9 @@ static int replace_after_dry_run(struct wanted *wanted, struct session *session,
 }
 
 /* All stops come first, since they make room. */
-void configured_apply(struct sessions *sessions, struct wanted *wanted, const struct config *before,
-		      const struct config *now)
+void configured_apply(struct sessions *sessions, struct wanted *wanted, const struct config *before)
 {
+	const struct config *now = &sessions_runtime(sessions)->config;
 	CLEANUP(strlist_clear) struct strlist starting = { 0 };
 	struct session *session = NULL;
 	struct error error;
@@ -212,8 +214,8 @@ void configured_apply(struct sessions *sessions, struct wanted *wanted, const st
 		struct configured_step step = configured_plan(sessions, section->name, before, now);
 
 		/* No reload has tried the configuration that a daemon starts with. */
-		if (!sessions->admitting && step.stop && step.start &&
-		    replace_after_dry_run(wanted, step.stop, &section->options) == 0)
+		if (!sessions_are_admitted(sessions) && step.stop && step.start &&
+		    replace_after_dry_run(sessions, wanted, step.stop, &section->options) == 0)
 			continue;
 		if (step.change && configured_change(step.change, &section->options, &error) < 0)
 			log_error(section->name, &error);

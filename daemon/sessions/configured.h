@@ -6,8 +6,7 @@
 #include "sessions/wanted.h"
 
 /* Pending signals have no order, so @start with @stop changes the state and changes it back. */
-void configured_signal(struct sessions *sessions, struct wanted *wanted,
-		       const struct config *config, bool start, bool stop);
+void configured_signal(struct sessions *sessions, struct wanted *wanted, bool start, bool stop);
 
 /* Dumps all flight sessions, or rotates all streaming ones. */
 void configured_save_all(struct sessions *sessions, bool flight);
@@ -26,12 +25,11 @@ struct configured_step configured_plan(struct sessions *sessions, const char *na
 void configured_start(struct wanted *wanted, const char *name);
 int configured_change(struct session *session, const struct strlist *options, struct error *error);
 
-/* Fails if configured_apply() would start a session that the new limits have no room for. */
-int configured_check_room(struct sessions *sessions, const struct config *before,
-			  const struct config *now, struct error *error);
+/* Fails if a reload to @now would start a session that its limits have no room for. */
+int configured_check_room(struct sessions *sessions, const struct config *now, struct error *error);
 
-/* After a reload, and at the start: starts, changes and stops what differs. */
-void configured_apply(struct sessions *sessions, struct wanted *wanted, const struct config *before,
-		      const struct config *now);
+/* After a reload, and at the start: starts, changes and stops what differs from @before. */
+void configured_apply(struct sessions *sessions, struct wanted *wanted,
+		      const struct config *before);
 
 #endif

@@ -6,7 +6,7 @@
 #include "base/thread.h"
 #include "core/log.h"
 #include "core/systemd.h"
-#include "sessions/sessions-private.h"
+#include "sessions/session-private.h"
 
 /* How long a session that has been left waits for the others, before it is taken back. */
 #define STREAM_PATIENCE_MS 50
@@ -20,26 +20,20 @@ void handover_begin(struct sessions *sessions)
 {
 	struct session *session = NULL;
 
-	sessions->shutting_down = true;
-	sessions->handover = HANDOVER_UNDER_WAY;
+	sessions->state = HANDING_OVER;
 	while ((session = sessions_next(sessions, session)))
 		if (!session->recorder)
 			session_stop(session, END_SHUTDOWN);
 }
 
-void handover_cancel(struct sessions *sessions)
-{
-	sessions->handover = HANDOVER_NONE;
-}
-
 bool handover_is_under_way(const struct sessions *sessions)
 {
-	return sessions->handover == HANDOVER_UNDER_WAY;
+	return sessions->state == HANDING_OVER;
 }
 
 bool handover_is_done(const struct sessions *sessions)
 {
-	return sessions->handover == HANDOVER_DONE;
+	return sessions->state == HANDED_OVER;
 }
 
 /* TURN_NONE unless the session records, and has not been asked to leave. */
@@ -60,11 +54,10 @@ static enum turn turn_of(const struct session *session)
 	return TURN_STREAMS;
 }
 
-/* It is starting, changing, finishing, or on its way out. */
+/* The session is starting, changing, finishing, or on its way out. */
 static bool holds_up(const struct session *session)
 {
-	return (session->recorder || session_is_running(session)) &&
-	       turn_of(session) == TURN_NONE && !session_is_handed_over(session);
+	return session_is_busy(session) && turn_of(session) == TURN_NONE;
 }
 
 static bool is_held_up(struct sessions *sessions)
@@ -73,7 +66,7 @@ static bool is_held_up(struct sessions *sessions)
 	     session = list_next(&session->link))
 		if (holds_up(session))
 			return true;
-	return loop_has_jobs(sessions->setup.loop) || log_waits_for_disk();
+	return loop_has_jobs(sessions->runtime->loop) || log_waits_for_disk();
 }
 
 /*
@@ -84,17 +77,18 @@ static void start_waiting(struct session *session)
 {
 	struct departure *departure = &session->departure;
 	uint64_t now = monotonic_ms();
-	uint64_t wait =
+	uint64_t first =
 		settings_is_flight(&session->settings) ? WINDOW_PATIENCE_MS : STREAM_PATIENCE_MS;
 
-	wait = (wait << MIN(departure->returns, MOST_DOUBLINGS)) + now - departure->asked_at;
-	departure->waits_until = now + wait;
+	departure->patience_ms =
+		backoff_next(departure->patience_ms, first, first << MOST_DOUBLINGS);
+	departure->waits_until = now + departure->patience_ms + (now - departure->asked_at);
 }
 
-/* It gets its next recorder as after a change, with the settings that it has. */
+/* The session gets a new recorder as after a change, with the same settings. */
 static void take_back(struct session *session)
 {
-	session->departure = (struct departure){ .returns = session->departure.returns + 1 };
+	session->departure = (struct departure){ .patience_ms = session->departure.patience_ms };
 	progress_end(session->progress, END_CHANGE, NULL);
 	sessions_wake(session->sessions);
 }
@@ -163,7 +157,7 @@ void handover_advance(struct sessions *sessions)
 	else if (turn != TURN_NONE)
 		ask_to_leave(sessions, turn);
 	else
-		sessions->handover = HANDOVER_DONE;
+		sessions->state = HANDED_OVER;
 }
 
 bool handover_has_waiting_sessions(struct sessions *sessions)
@@ -183,6 +177,6 @@ void handover_log_delay(struct sessions *sessions)
 		if (holds_up(session))
 			log_line(LOG_NOTICE, "%s: the handover waits for this session",
 				 session->name);
-	if (loop_has_jobs(sessions->setup.loop))
+	if (loop_has_jobs(sessions->runtime->loop))
 		log_line(LOG_NOTICE, "the handover waits for a hook, or for a file to be written");
 }

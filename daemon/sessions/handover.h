@@ -2,7 +2,7 @@
 /*
  * A shutdown that leaves the sessions recording for the next daemon. That daemon starts only once
  * this process has exited, which a thread that waits for a stuck disk prevents. So while any
- * session, job or log file is slow to end, the other sessions go on here.
+ * session, job or log file is slow to end, the other sessions keep recording here.
  */
 #ifndef FLYREC_DAEMON_SESSIONS_HANDOVER_H
 #define FLYREC_DAEMON_SESSIONS_HANDOVER_H
@@ -11,12 +11,12 @@
 
 #define HANDOVER_TICK_MS 20
 
-/* Advance it after each change of a session or a job, and every HANDOVER_TICK_MS. */
+/*
+ * Advance the handover after each change of a session or a job, and every HANDOVER_TICK_MS.
+ * sessions_shut_down() cancels it.
+ */
 void handover_begin(struct sessions *sessions);
 void handover_advance(struct sessions *sessions);
-
-/* Call sessions_shut_down() next, which also ends the sessions that have been left. */
-void handover_cancel(struct sessions *sessions);
 
 bool handover_is_under_way(const struct sessions *sessions);
 

@@ -6,7 +6,7 @@
 #include <pwd.h>
 
 #include "protocol/protocol.h"
-#include "sessions/sessions-private.h"
+#include "sessions/session-private.h"
 
 /* An entry of the group database lists all members. */
 #define LARGEST_ENTRY MIB
@@ -70,7 +70,8 @@ static void after_looking_up(void *context)
 	    credentials_copy(&session->owner, &lookup->owner, &lookup->error) < 0)
 		session_refuse(session, &lookup->error);
 
-	session->checks_owner = false;
+	if (session->stage == STAGE_CHECKING_OWNER)
+		session->stage = STAGE_STARTING;
 	session_release(session);
 	credentials_clear(&lookup->owner);
 	free(lookup);
@@ -90,13 +91,13 @@ int owner_check(struct session *session, struct error *error)
 	lookup->session = session;
 	lookup->owner =
 		(struct credentials){ .uid = session->owner.uid, .gid = session->owner.gid };
-	if (loop_start_job(session->sessions->setup.loop, look_up, after_looking_up, lookup,
+	if (loop_start_job(session->sessions->runtime->loop, look_up, after_looking_up, lookup,
 			   error) < 0) {
 		free(lookup);
 		return -1;
 	}
 
-	session->checks_owner = true;
+	session->stage = STAGE_CHECKING_OWNER;
 	session_hold(session);
 	return 0;
 }

@@ -3,7 +3,7 @@
 #ifndef FLYREC_DAEMON_SESSIONS_OWNER_H
 #define FLYREC_DAEMON_SESSIONS_OWNER_H
 
-#include "sessions/sessions.h"
+#include "sessions/session.h"
 
 /*
  * Keeps @session from starting until it has the groups that the user database gives its owner now.

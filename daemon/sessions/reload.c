@@ -12,7 +12,7 @@
 #include "base/thread.h"
 #include "core/log.h"
 #include "sessions/configured.h"
-#include "sessions/sessions-private.h"
+#include "sessions/session-change.h"
 
 static const struct timeval poll_interval = { .tv_usec = 20000 };
 
@@ -29,7 +29,12 @@ struct target {
 };
 
 struct reload {
-	struct reload_setup setup;
+	struct runtime *runtime;
+	struct sessions *sessions;
+	struct wanted *wanted;
+	void (*applied)(void *context);
+	void *context;
+
 	uint64_t requested;
 	uint64_t begun;
 	uint64_t ended;
@@ -82,7 +87,7 @@ static void conclude(struct reload *reload)
 				    "keeping the earlier configuration");
 
 	/* That resumes the calls which wait for the result. */
-	sessions_wake(reload->setup.sessions);
+	sessions_wake(reload->sessions);
 }
 
 static void wait_then(struct reload *reload, void (*next)(struct reload *reload))
@@ -136,17 +141,17 @@ static void add_failure(struct reload *reload, const struct target *target,
 
 static void swap_configurations(struct reload *reload)
 {
-	struct config other = *reload->setup.config;
+	struct config other = reload->runtime->config;
 
-	*reload->setup.config = reload->loaded;
+	reload->runtime->config = reload->loaded;
 	reload->loaded = other;
 	reload->in_force = !reload->in_force;
-	sessions_reconfigure(reload->setup.sessions);
+	sessions_reconfigure(reload->sessions);
 }
 
 static struct session *find(const struct reload *reload, const struct target *target)
 {
-	return sessions_find(reload->setup.sessions, target->name);
+	return sessions_find(reload->sessions, target->name);
 }
 
 static void undo_start(const struct reload *reload, const struct target *target)
@@ -156,7 +161,7 @@ static void undo_start(const struct reload *reload, const struct target *target)
 	if (session && (target->stopped || target->was_wanted)) {
 		session_stop(session, END_STOPPED);
 	} else if (session) {
-		wanted_stop(reload->setup.wanted, session, END_STOPPED);
+		wanted_stop(reload->wanted, session, END_STOPPED);
 		if (!session_is_running(session))
 			session_collect(session);
 	}
@@ -169,7 +174,7 @@ static void undo_target(const struct reload *reload, struct target *target)
 
 	await(target, NULL);
 	if (target->stopped || (target->started && target->was_wanted)) {
-		configured_start(reload->setup.wanted, target->name);
+		configured_start(reload->wanted, target->name);
 		await(target, find(reload, target));
 	} else if (target->changed && session && session_is_active(session)) {
 		if (configured_change(session, &target->options, &error) < 0)
@@ -190,15 +195,15 @@ static void undo(struct reload *reload)
 		undo_target(reload, &reload->targets[i]);
 
 	if (was_in_force) {
-		wanted_reconfigure(reload->setup.wanted);
-		reload->setup.applied(reload->setup.context);
+		wanted_reconfigure(reload->wanted);
+		reload->applied(reload->context);
 	}
 	wait_then(reload, end);
 }
 
 static bool must_give_up(struct reload *reload)
 {
-	if (sessions_are_shutting_down(reload->setup.sessions))
+	if (sessions_are_shutting_down(reload->sessions))
 		error_set(&reload->error, "the daemon is shutting down");
 	return error_is_set(&reload->error);
 }
@@ -211,15 +216,15 @@ static void after_starts(struct reload *reload)
 	for (size_t i = 0; i < reload->target_count; i++) {
 		const struct session *session = reload->targets[i].awaited;
 
-		if (!session || session_has_begun(session) || session->stop_asked)
+		if (!session || session_has_begun(session) || session_was_stopped(session))
 			continue;
 
-		session_get_status(session, &status);
+		progress_get(session_progress(session), &status);
 		add_failure(reload, &reload->targets[i], &status.error);
 		failed = true;
 	}
 
-	if (failed && !sessions_are_shutting_down(reload->setup.sessions))
+	if (failed && !sessions_are_shutting_down(reload->sessions))
 		undo(reload);
 	else
 		end(reload);
@@ -227,13 +232,11 @@ static void after_starts(struct reload *reload)
 
 static struct configured_step plan(const struct reload *reload, const char *name)
 {
-	return configured_plan(reload->setup.sessions, name, reload->setup.config, &reload->loaded);
+	return configured_plan(reload->sessions, name, &reload->runtime->config, &reload->loaded);
 }
 
 static void stop_and_start(struct reload *reload)
 {
-	const struct reload_setup *setup = &reload->setup;
-
 	for (size_t i = 0; i < reload->target_count; i++) {
 		struct target *target = &reload->targets[i];
 		struct configured_step step = plan(reload, target->name);
@@ -245,8 +248,8 @@ static void stop_and_start(struct reload *reload)
 	}
 
 	swap_configurations(reload);
-	configured_apply(setup->sessions, setup->wanted, &reload->loaded, setup->config);
-	setup->applied(setup->context);
+	configured_apply(reload->sessions, reload->wanted, &reload->loaded);
+	reload->applied(reload->context);
 
 	for (size_t i = 0; i < reload->target_count; i++) {
 		struct target *target = &reload->targets[i];
@@ -270,8 +273,7 @@ static void after_changes(struct reload *reload)
 	}
 
 	if (must_give_up(reload) ||
-	    configured_check_room(reload->setup.sessions, reload->setup.config, &reload->loaded,
-				  &reload->error) < 0)
+	    configured_check_room(reload->sessions, &reload->loaded, &reload->error) < 0)
 		undo(reload);
 	else
 		stop_and_start(reload);
@@ -315,7 +317,7 @@ static void run_dry(void *context)
 		const struct session_config *section = config_find(&reload->loaded, target->name);
 
 		if (section)
-			config_try_session(section, target->purpose, reload->setup.tracefs,
+			config_try_session(section, target->purpose, reload->runtime->tracefs,
 					   &mistakes);
 	}
 	mistakes_report(&mistakes, &reload->error);
@@ -324,7 +326,7 @@ static void run_dry(void *context)
 /* A section that is as it was, and whose session stays as it is, cannot fail the reload. */
 static void add_target(struct reload *reload, const char *name)
 {
-	const struct session_config *old = config_find(reload->setup.config, name),
+	const struct session_config *old = config_find(&reload->runtime->config, name),
 				    *now = config_find(&reload->loaded, name);
 	struct target *target = &reload->targets[reload->target_count];
 	struct configured_step step = plan(reload, name);
@@ -343,7 +345,7 @@ static void add_target(struct reload *reload, const char *name)
 
 static int find_targets(struct reload *reload, struct error *error)
 {
-	const struct config *before = reload->setup.config, *now = &reload->loaded;
+	const struct config *before = &reload->runtime->config, *now = &reload->loaded;
 
 	reload->targets = alloc_zeroed(
 		(before->session_count + now->session_count + 1) * sizeof(*reload->targets), error);
@@ -361,13 +363,12 @@ static int find_targets(struct reload *reload, struct error *error)
 static void after_loading(void *context)
 {
 	struct reload *reload = context;
-	const struct reload_setup *setup = &reload->setup;
 	struct error *error = &reload->error;
 
 	if (must_give_up(reload) ||
-	    configured_check_room(setup->sessions, setup->config, &reload->loaded, error) < 0 ||
+	    configured_check_room(reload->sessions, &reload->loaded, error) < 0 ||
 	    find_targets(reload, error) < 0 ||
-	    loop_start_job(setup->loop, run_dry, after_dry_runs, reload, error) < 0)
+	    loop_start_job(reload->runtime->loop, run_dry, after_dry_runs, reload, error) < 0)
 		end(reload);
 }
 
@@ -375,8 +376,8 @@ static void load(void *context)
 {
 	struct reload *reload = context;
 
-	config_load_for_kernel(&reload->loaded, reload->setup.config_path, reload->setup.tracefs,
-			       &reload->error);
+	config_load_for_kernel(&reload->loaded, reload->runtime->config_path,
+			       reload->runtime->tracefs, &reload->error);
 }
 
 static void begin(struct reload *reload)
@@ -385,19 +386,21 @@ static void begin(struct reload *reload)
 	reload->error = (struct error){ 0 };
 	reload->in_force = false;
 	config_init(&reload->loaded);
-	if (loop_start_job(reload->setup.loop, load, after_loading, reload, &reload->error) < 0)
+	if (loop_start_job(reload->runtime->loop, load, after_loading, reload, &reload->error) < 0)
 		conclude(reload);
 }
 
-struct reload *reload_new(const struct reload_setup *setup, struct error *error)
+struct reload *reload_new(struct sessions *sessions, struct wanted *wanted,
+			  void (*applied)(void *context), void *context, struct error *error)
 {
 	struct reload *reload = alloc_zeroed(sizeof(*reload), error);
 
 	if (!reload)
 		return NULL;
 
-	reload->setup = *setup;
-	reload->timer = evtimer_new(loop_base(setup->loop), look_at_awaited, reload);
+	*reload = (struct reload){ sessions_runtime(sessions), sessions, wanted, applied,
+				   .context = context };
+	reload->timer = evtimer_new(loop_base(reload->runtime->loop), look_at_awaited, reload);
 	if (reload->timer)
 		return reload;
 

@@ -7,18 +7,9 @@
 
 struct reload;
 
-struct reload_setup {
-	struct loop *loop;
-	struct sessions *sessions;
-	struct wanted *wanted;
-	struct config *config;
-	const char *config_path; /* NULL for the usual place */
-	const char *tracefs;
-	void (*applied)(void *context);
-	void *context;
-};
-
-struct reload *reload_new(const struct reload_setup *setup, struct error *error);
+/* Calls @applied each time that another configuration has come into force. */
+struct reload *reload_new(struct sessions *sessions, struct wanted *wanted,
+			  void (*applied)(void *context), void *context, struct error *error);
 void reload_free(struct reload *reload);
 
 /* Has the files read again, after any reload that is under way. Returns a ticket. */

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <string.h>
 #include <syslog.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -23,8 +22,8 @@ struct entry {
 	struct wanted *wanted;
 	struct wanted_record record;
 	enum session_origin origin;
-	bool dropped;	   /* it is freed once its file is removed */
-	bool tentative;	   /* if the first start fails, its client is told, and that is the end */
+	bool dropped;	   /* the entry is freed once its file is removed */
+	bool tentative;	   /* a failure of the first start goes to the client, with no retry */
 	uint64_t delay_ms; /* before the last retry, or 0 */
 	struct event *retry;
 
@@ -35,7 +34,8 @@ struct entry {
 };
 
 struct wanted {
-	struct wanted_setup setup;
+	struct runtime *runtime;
+	struct sessions *sessions;
 	struct subscription subscription;
 	struct list entries;
 };
@@ -51,12 +51,12 @@ static struct entry *find(const struct wanted *wanted, const char *name)
 
 static struct session *latest_session(const struct entry *entry)
 {
-	return sessions_find(entry->wanted->setup.sessions, entry->record.name);
+	return sessions_find(entry->wanted->sessions, entry->record.name);
 }
 
 static bool autostarts(const struct wanted *wanted, const char *name)
 {
-	const struct session_config *config = config_find(wanted->setup.config, name);
+	const struct session_config *config = config_find(&wanted->runtime->config, name);
 
 	return config && config->autostart;
 }
@@ -74,7 +74,7 @@ static void write_file(void *context)
 {
 	struct entry *entry = context;
 
-	wanted_file_store(entry->wanted->setup.state_dir, entry->record.name, &entry->text,
+	wanted_file_store(entry->wanted->runtime->state_dir, entry->record.name, &entry->text,
 			  &entry->error);
 }
 
@@ -108,8 +108,8 @@ static void store(struct entry *entry)
 	entry->error = (struct error){ 0 };
 	if (!entry->dropped)
 		wanted_record_encode(&entry->record, &entry->text);
-	entry->storing = loop_start_job(entry->wanted->setup.loop, write_file, after_storing, entry,
-					&error) == 0;
+	entry->storing = loop_start_job(entry->wanted->runtime->loop, write_file, after_storing,
+					entry, &error) == 0;
 	if (!entry->storing)
 		log_error(entry->record.name, &error);
 }
@@ -118,8 +118,8 @@ static void drop(struct entry *entry)
 {
 	struct session *session = NULL;
 
-	while ((session = sessions_next_named(entry->wanted->setup.sessions, session,
-					      entry->record.name)))
+	while ((session =
+			sessions_next_named(entry->wanted->sessions, session, entry->record.name)))
 		session_set_wanted(session, false, 0);
 
 	event_del(entry->retry);
@@ -138,7 +138,7 @@ static void add_to_earlier(struct entry *entry, struct totals more, const struct
 
 	totals_add(&entry->record.earlier, more);
 	if (latest && latest != ended && session_is_wanted(latest))
-		session_set_earlier(latest, &entry->record.earlier);
+		progress_set_earlier(session_progress(latest), &entry->record.earlier);
 }
 
 static void forget_options(struct wanted_record *record)
@@ -152,8 +152,8 @@ static void attach(struct entry *entry, struct session *session)
 {
 	event_del(entry->retry);
 	session_set_wanted(session, true, 0);
-	session_set_gap(session, &entry->record.gap);
-	session_set_earlier(session, &entry->record.earlier);
+	progress_set_gap(session_progress(session), &entry->record.gap);
+	progress_set_earlier(session_progress(session), &entry->record.earlier);
 }
 
 static void retry_later(struct entry *entry)
@@ -196,17 +196,16 @@ static struct session *start_as_stored(const struct entry *entry, struct error *
 	if (list_options(record, &options, &gone, error) < 0)
 		return NULL;
 
-	session = sessions_start(entry->wanted->setup.sessions, &request, error);
+	session = sessions_start(entry->wanted->sessions, &request, error);
 	if (session && owner_check(session, error) < 0)
 		session_refuse(session, error);
 	for (size_t i = 0; session && i < gone.count; i++)
-		session_warn(session, text_printf("process %s has ended; the others are traced",
-						  gone.items[i])
-					      .text);
+		progress_warn(session_progress(session),
+			      "process %s has ended; the others are traced", gone.items[i]);
 	return session;
 }
 
-/* It is listed as failed, so that `status` tells why. */
+/* The session is listed as failed, so that `status` tells why. */
 static void give_up(struct entry *entry, const struct error *cause)
 {
 	const struct session_request request = { .name = entry->record.name,
@@ -214,8 +213,7 @@ static void give_up(struct entry *entry, const struct error *cause)
 						 .owner = &entry->record.owner,
 						 .refusal = cause,
 						 .lists_failure = true };
-	struct session *session =
-		sessions_start(entry->wanted->setup.sessions, &request, IGNORE_ERROR);
+	struct session *session = sessions_start(entry->wanted->sessions, &request, IGNORE_ERROR);
 
 	if (session)
 		attach(entry, session);
@@ -257,7 +255,7 @@ static void retry(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
 	struct entry *entry = context;
 
-	if (!sessions_are_shutting_down(entry->wanted->setup.sessions))
+	if (!sessions_are_shutting_down(entry->wanted->sessions))
 		start_again(entry);
 }
 
@@ -281,7 +279,7 @@ static struct entry *put(struct wanted *wanted, struct wanted_record *record,
 		entry = calloc(1, sizeof(*entry));
 		if (entry)
 			entry->retry =
-				event_new(loop_base(wanted->setup.loop), -1, 0, retry, entry);
+				event_new(loop_base(wanted->runtime->loop), -1, 0, retry, entry);
 		if (!entry || !entry->retry) {
 			free(entry);
 			return NULL;
@@ -320,11 +318,11 @@ static int take_options(struct wanted_record *record, const struct session *sess
 
 void wanted_restore(struct wanted *wanted, struct wanted_record *record)
 {
-	struct session *session = sessions_find(wanted->setup.sessions, record->name);
-	bool goes_on = session && session_is_resumed(session);
+	struct session *session = sessions_find(wanted->sessions, record->name);
+	bool resumed = session && session_is_resumed(session);
 	struct entry *entry = NULL;
 
-	if (goes_on) {
+	if (resumed) {
 		record->gap = (struct gap){ 0 };
 		if (!record->persist && session_plan(session)->unattended)
 			take_options(record, session);
@@ -335,12 +333,12 @@ void wanted_restore(struct wanted *wanted, struct wanted_record *record)
 	if (!record->persist)
 		record->owner = (struct credentials){ .uid = geteuid(), .gid = getegid() };
 	if (!find(wanted, record->name))
-		entry = put(wanted, record, goes_on ? session_origin(session) : ORIGIN_START);
+		entry = put(wanted, record, resumed ? session_origin(session) : ORIGIN_START);
 
 	/* An autostart session is started by its section, and then gets the gap. */
-	if (entry && goes_on) {
+	if (entry && resumed) {
 		session_set_wanted(session, true, 0);
-		session_set_earlier(session, &entry->record.earlier);
+		progress_set_earlier(session_progress(session), &entry->record.earlier);
 	} else if (entry && entry->record.persist) {
 		retry(-1, 0, entry);
 	}
@@ -388,7 +386,7 @@ struct session *wanted_start(struct wanted *wanted, const struct session_request
 	own.paused = own.lists_failure && entry && entry->record.paused;
 	if (describe_request(request, &record, error) < 0)
 		return NULL;
-	session = sessions_start(wanted->setup.sessions, &own, error);
+	session = sessions_start(wanted->sessions, &own, error);
 	if (!session || request->origin == ORIGIN_RECORD)
 		return session;
 
@@ -456,7 +454,7 @@ void wanted_reconfigure(struct wanted *wanted)
 			start_again(entry);
 	}
 
-	while ((session = sessions_next(wanted->setup.sessions, session)))
+	while ((session = sessions_next(wanted->sessions, session)))
 		if (session_is_active(session) && !session_is_wanted(session) &&
 		    session_origin(session) == ORIGIN_CONFIGURATION &&
 		    autostarts(wanted, session_name(session)))
@@ -487,7 +485,7 @@ static void after_end(struct entry *entry, struct session *session)
 	struct session *latest = latest_session(entry);
 	struct status status;
 
-	session_get_status(session, &status);
+	progress_get(session_progress(session), &status);
 	if (entry->tentative && latest == session) {
 		drop(entry);
 		return;
@@ -499,15 +497,15 @@ static void after_end(struct entry *entry, struct session *session)
 		add_to_earlier(entry, status_totals(&status), session);
 	}
 
-	if (sessions_are_shutting_down(entry->wanted->setup.sessions) &&
+	if (sessions_are_shutting_down(entry->wanted->sessions) &&
 	    (status.reason == END_SHUTDOWN || error_is_set(&status.error))) {
 		open_gap(entry, &status, "flyrecd was shut down");
 	} else if (latest != session && session_is_wanted(latest)) {
 		open_gap(entry, &status, "its configuration changed");
-		session_set_gap(latest, &entry->record.gap);
+		progress_set_gap(session_progress(latest), &entry->record.gap);
 	} else if (error_is_set(&status.error)) {
 		open_gap(entry, &status, status.error.message);
-		session_set_gap(session, &entry->record.gap);
+		progress_set_gap(session_progress(session), &entry->record.gap);
 
 		/* A session that has held up for a while begins with short delays again. */
 		if (status.started_at && monotonic_ms() - status.started_at >= LONGEST_RETRY_MS)
@@ -522,7 +520,7 @@ static void after_start(struct entry *entry, const struct session *session)
 {
 	struct status status;
 
-	session_get_status(session, &status);
+	progress_get(session_progress(session), &status);
 	if (entry->record.gap.cause[0])
 		add_to_earlier(entry,
 			       (struct totals){ .gaps = 1,
@@ -551,7 +549,7 @@ static void after_file(struct entry *entry, const struct session *session)
 {
 	struct status status;
 
-	session_get_status(session, &status);
+	progress_get(session_progress(session), &status);
 	status.drained = (struct cpu_counts){ 0 };
 	entry->record.latest = status_totals(&status);
 	store(entry);
@@ -561,7 +559,7 @@ static void after_recovery(struct entry *entry, const struct session *recovery)
 {
 	struct status status;
 
-	session_get_status(recovery, &status);
+	progress_get(session_progress(recovery), &status);
 	if (session_owner(recovery) == entry->record.owner.uid) {
 		add_to_earlier(entry, status_totals(&status), recovery);
 		store(entry);
@@ -593,15 +591,16 @@ static void receive(void *wanted, const struct bus_message *message)
 		store(entry);
 }
 
-struct wanted *wanted_open(const struct wanted_setup *setup, struct error *error)
+struct wanted *wanted_open(struct sessions *sessions, struct error *error)
 {
 	struct wanted *wanted = alloc_zeroed(sizeof(*wanted), error);
 
 	if (!wanted)
 		return NULL;
 
-	wanted->setup = *setup;
-	bus_subscribe(setup->bus, &wanted->subscription, receive, wanted);
+	wanted->runtime = sessions_runtime(sessions);
+	wanted->sessions = sessions;
+	bus_subscribe(&wanted->runtime->bus, &wanted->subscription, receive, wanted);
 	return wanted;
 }
 

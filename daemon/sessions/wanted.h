@@ -7,20 +7,12 @@
 #ifndef FLYREC_DAEMON_SESSIONS_WANTED_H
 #define FLYREC_DAEMON_SESSIONS_WANTED_H
 
-#include "sessions/sessions.h"
+#include "sessions/admission.h"
 #include "state/wanted-file.h"
 
 struct wanted;
 
-struct wanted_setup {
-	struct loop *loop;
-	struct bus *bus;
-	struct sessions *sessions;
-	const struct config *config;
-	const char *state_dir;
-};
-
-struct wanted *wanted_open(const struct wanted_setup *setup, struct error *error);
+struct wanted *wanted_open(struct sessions *sessions, struct error *error);
 void wanted_close(struct wanted *wanted);
 
 /* At the service's start, for each file that an earlier daemon left. Takes over @record. */

@@ -1,26 +1,16 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Sessions that pass from one recorder to the next: between two daemons, or for a change. */
-#include <errno.h>
-#include <signal.h>
+#include "sessions/session-change.h"
 
 #include "base/text.h"
 #include "base/thread.h"
-#include "capture/dry-run.h"
-#include "core/systemd.h"
 #include "options/change.h"
 #include "options/options.h"
 #include "sessions/messages.h"
-#include "sessions/sessions-private.h"
-
-/* How long a `record` that was handed over waits for its client. */
-static const struct timeval client_timeout = { .tv_sec = 30 };
-
-/* Nobody waits for a resuming session whose threads have not run for this long. */
-#define STALL_MS 2000
+#include "sessions/session-private.h"
 
 enum change_step { CHANGE_CHECKING, CHANGE_CHECKED, CHANGE_ASKED, CHANGE_MAKING, CHANGE_UNDOING };
 
-/* Its plan and its settings are always those that the session does not have. */
+/* Holds the new settings until they are applied, then the old ones for a rollback. */
 struct change {
 	enum change_step step;
 	struct session_plan plan;
@@ -31,7 +21,7 @@ struct change {
 	struct error error;
 };
 
-void succession_forget_change(struct session *session)
+void session_change_free(struct session *session)
 {
 	if (!session->change)
 		return;
@@ -47,10 +37,10 @@ static void conclude_change(struct session *session)
 	const struct change *change = session->change;
 
 	session->change_result = change->error;
-	messages_publish_change(session->sessions->setup.bus,
+	messages_publish_change(&session->sessions->runtime->bus,
 				(struct bus_message){ .name = session->name, .session = session },
 				change->text, &change->error);
-	succession_forget_change(session);
+	session_change_free(session);
 }
 
 static void swap_with_change(struct session *session, enum change_step next)
@@ -75,7 +65,7 @@ static struct recorder *recover_instead(struct session *session, struct session_
 	progress_fail(session->progress, error);
 	progress_lose_count(session->progress);
 	progress_set_state(session->progress, STATE_RECOVERING, false);
-	session->state = STATE_RECOVERING;
+	session->stage = STAGE_FINISHING;
 	setup.settings = &session->sessions->no_settings;
 	return recorder_recover(&setup, file, error);
 }
@@ -93,7 +83,7 @@ static struct recorder *resume(struct session *session, struct session_file *fil
 	return recorder_resume(&setup, file, error);
 }
 
-/* A change that the kernel refuses after all is undone by changing back. */
+/* If the kernel refuses the new settings, a third recorder resumes with the old ones. */
 static void replace_recorder(struct session *session)
 {
 	struct change *change = session->change;
@@ -119,7 +109,7 @@ static void replace_recorder(struct session *session)
 	}
 }
 
-/* A recorder that cannot store its session would have to end it, so it first tries that again. */
+/* A recorder that cannot store its state would end the session, so have it retry that first. */
 static void ask_for_change(struct session *session, const struct status *status)
 {
 	struct change *change = session->change;
@@ -152,14 +142,9 @@ static void advance_change(struct session *session, const struct status *status)
 	}
 }
 
-static bool is_handed_over(const struct status *status)
+void session_change_advance(struct session *session, const struct status *status)
 {
-	return status->released && status->reason == END_HANDOVER;
-}
-
-void succession_follow(struct session *session, const struct status *status)
-{
-	if (session_is_running(session) && status->released && !is_handed_over(status))
+	if (session_is_running(session) && status->released && status->reason != END_HANDOVER)
 		replace_recorder(session);
 	else if (session->change && session->change->step != CHANGE_CHECKING)
 		advance_change(session, status);
@@ -168,7 +153,7 @@ void succession_follow(struct session *session, const struct status *status)
 static void check_change(void *context)
 {
 	const struct session *session = context;
-	const char *tracefs = session->sessions->setup.tracefs;
+	const char *tracefs = session->sessions->runtime->tracefs;
 	struct change *change = session->change;
 
 	if (setup_check_change(&change->settings, &session->settings, tracefs, &change->error) == 0)
@@ -219,16 +204,16 @@ int session_change(struct session *session, const struct change_request *request
 
 	if (session->change)
 		return error_set(error, "session %s is being changed already", session->name);
-	if (sessions->shutting_down)
+	if (sessions->state != SERVING)
 		return error_set(error, "the daemon is shutting down");
-	if (!sessions->setup.hands_over)
+	if (!runtime_is_service(sessions->runtime))
 		return error_set(error, "only the service can change a session");
 
 	session->change = alloc_zeroed(sizeof(*session->change), error);
 	if (!session->change || plan_change(session, request, error) < 0 ||
-	    loop_start_job(sessions->setup.loop, check_change, after_checking, session, error) <
+	    loop_start_job(sessions->runtime->loop, check_change, after_checking, session, error) <
 		    0) {
-		succession_forget_change(session);
+		session_change_free(session);
 		return -1;
 	}
 
@@ -252,101 +237,4 @@ bool session_can_change(const struct session *session, const struct strlist *opt
 const struct error *session_change_result(const struct session *session)
 {
 	return session->change ? NULL : &session->change_result;
-}
-
-static void stop_forsaken(UNUSED evutil_socket_t fd, UNUSED short what, void *sessions)
-{
-	struct session *session = NULL;
-
-	while ((session = sessions_next(sessions, session)))
-		if (session->awaits_client && !session_is_handed_over(session))
-			session_stop(session, END_STOPPED);
-}
-
-static void await_client(struct session *session)
-{
-	struct sessions *sessions = session->sessions;
-	pid_t client = (pid_t)session->plan.client_pid;
-
-	session->awaits_client = true;
-	if ((client > 0 && kill(client, 0) < 0 && errno == ESRCH) ||
-	    event_base_once(loop_base(sessions->setup.loop), -1, EV_TIMEOUT, stop_forsaken,
-			    sessions, &client_timeout) < 0)
-		session_stop(session, END_STOPPED);
-}
-
-bool session_attach(struct session *session, uid_t user, pid_t client)
-{
-	if (!session->awaits_client || user != session->owner.uid ||
-	    client != session->plan.client_pid)
-		return false;
-
-	session->awaits_client = false;
-	return true;
-}
-
-static enum session_origin origin_of(const struct session_plan *plan)
-{
-	if (plan->unattended)
-		return ORIGIN_CONFIGURATION;
-	return plan->has_client ? ORIGIN_RECORD : ORIGIN_START;
-}
-
-int sessions_resume(struct sessions *sessions, struct session_file *session_file,
-		    struct session_plan *plan, struct error *error)
-{
-	const struct session_record *record = &session_file->record;
-	struct session *session =
-		session_new(sessions, record->name, origin_of(plan), &record->owner, error);
-
-	if (!session)
-		return -1;
-
-	session->plan = *plan;
-	*plan = (struct session_plan){ 0 };
-	session->resumed = true;
-	session->output_dir_fd = systemd_fetch(record->name);
-	session->active_at = monotonic_ms();
-	progress_set_flight(session->progress, record->flight);
-	if (session_make_settings(session, &session->plan, &session->settings, error) == 0)
-		session->recorder = resume(session, session_file, error);
-	if (!session->recorder) {
-		session_free(session);
-		return -1;
-	}
-
-	list_append(&sessions->all, &session->link, session);
-	if (session->plan.has_client)
-		await_client(session);
-	if (sessions->shutting_down && sessions->handover == HANDOVER_NONE)
-		session_stop(session, END_SHUTDOWN);
-	return 0;
-}
-
-bool sessions_are_resuming(struct sessions *sessions)
-{
-	struct session *session = NULL;
-
-	while ((session = sessions_next(sessions, session))) {
-		if (!session->resumed || session->state != STATE_STARTING)
-			continue;
-
-		session_notice_activity(session);
-		if (monotonic_ms() < session->active_at + STALL_MS)
-			return true;
-	}
-	return !sessions->admitting;
-}
-
-bool session_is_resumed(const struct session *session)
-{
-	return session->resumed;
-}
-
-bool session_is_handed_over(const struct session *session)
-{
-	struct status status;
-
-	progress_get(session->progress, &status);
-	return is_handed_over(&status);
 }
