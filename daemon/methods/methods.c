@@ -40,6 +40,19 @@ struct pending *pending_new(struct call *call, void (*resume)(struct pending *pe
 	return pending;
 }
 
+struct pending *pending_new_for(struct call *call, struct session *session,
+				void (*resume)(struct pending *pending))
+{
+	struct pending *pending = session ? pending_new(call, resume) : NULL;
+	struct error error;
+
+	if (!pending || pending_hold(pending, session, &error) == 0)
+		return pending;
+
+	call_fail(call, &error);
+	return NULL;
+}
+
 int pending_hold(struct pending *pending, struct session *session, struct error *error)
 {
 	struct session **sessions = array_make_room(pending->sessions, pending->session_count,
@@ -111,6 +124,11 @@ bool pending_awaits_storing(const struct pending *pending, const struct session 
 	       monotonic_ms() < pending->since + pending->services->runtime->config.stop_timeout_ms;
 }
 
+json_t *session_reply(json_t *description)
+{
+	return json_pack("{s:o}", "session", description);
+}
+
 static const struct {
 	const char *name;
 	const char *description;
@@ -150,43 +168,38 @@ static void method_get_description(struct call *call)
 
 #define NAME { "name", TYPE_TEXT, false }
 #define OPTIONS { "options", TYPE_OPTIONS, false }
+#define NEEDED_NAME { "name", TYPE_TEXT, true }
+#define PROGRESS { "progress", TYPE_FLAG, false }
 #define GLOB { "glob", TYPE_TEXT, false }
 
 const struct method daemon_methods[] = {
-	{ INTERFACE ".Start", method_start, { NAME, OPTIONS } },
-	{ INTERFACE ".Record",
-	  method_record,
-	  { { "name", TYPE_TEXT, true }, OPTIONS, { "progress", TYPE_FLAG, false } } },
-	{ INTERFACE ".Attach",
-	  method_attach,
-	  { { "name", TYPE_TEXT, true }, { "progress", TYPE_FLAG, false } } },
-	{ INTERFACE ".Set", method_set, { NAME, OPTIONS } },
-	{ INTERFACE ".Stop",
-	  method_stop,
-	  { NAME, { "all", TYPE_FLAG, false }, { "discard", TYPE_FLAG, false } } },
-	{ INTERFACE ".Pause", method_pause, { NAME } },
-	{ INTERFACE ".Resume", method_resume, { NAME } },
-	{ INTERFACE ".Reload", method_reload, { { 0 } } },
-	{ INTERFACE ".Status", method_status, { NAME } },
-	{ INTERFACE ".Mark",
-	  method_mark,
-	  { { "text", TYPE_TEXT, true }, NAME, { "parent", TYPE_FLAG, false } } },
-	{ INTERFACE ".AddProcessMap",
-	  method_add_process_map,
-	  { { "name", TYPE_TEXT, true }, { "map", TYPE_TEXT, true } } },
-	{ INTERFACE ".List", method_list, { { "kind", TYPE_TEXT, true }, GLOB } },
-	{ INTERFACE ".Dump",
-	  method_dump,
-	  { NAME,
-	    { "output", TYPE_TEXT, false },
-	    { "last", TYPE_TEXT, false },
-	    { "temporary", TYPE_FLAG, false } } },
-	{ INTERFACE ".Rotate", method_rotate, { NAME } },
-	{ INTERFACE ".Watch", method_watch, { NAME } },
-	{ INTERFACE ".ListFiles", method_list_files, { GLOB } },
-	{ VARLINK_SERVICE ".GetInfo", method_get_info, { { 0 } } },
-	{ VARLINK_SERVICE ".GetInterfaceDescription",
-	  method_get_description,
-	  { { "interface", TYPE_TEXT, true } } },
+	{ INTERFACE ".Start", method_start, .parameters = { NAME, OPTIONS } },
+	{ INTERFACE ".Record", method_record, .parameters = { NEEDED_NAME, OPTIONS, PROGRESS },
+	  .needs_more = true },
+	{ INTERFACE ".Attach", method_attach, .parameters = { NEEDED_NAME, PROGRESS },
+	  .needs_more = true },
+	{ INTERFACE ".Set", method_set, .parameters = { NAME, OPTIONS } },
+	{ INTERFACE ".Stop", method_stop,
+	  .parameters = { NAME, { "all", TYPE_FLAG, false }, { "discard", TYPE_FLAG, false } } },
+	{ INTERFACE ".Pause", method_pause, .parameters = { NAME } },
+	{ INTERFACE ".Resume", method_resume, .parameters = { NAME } },
+	{ INTERFACE ".Reload", method_reload, .parameters = { { 0 } } },
+	{ INTERFACE ".Status", method_status, .parameters = { NAME } },
+	{ INTERFACE ".Mark", method_mark,
+	  .parameters = { { "text", TYPE_TEXT, true }, NAME, { "parent", TYPE_FLAG, false } } },
+	{ INTERFACE ".AddProcessMap", method_add_process_map,
+	  .parameters = { NEEDED_NAME, { "map", TYPE_TEXT, true } } },
+	{ INTERFACE ".List", method_list, .parameters = { { "kind", TYPE_TEXT, true }, GLOB } },
+	{ INTERFACE ".Dump", method_dump,
+	  .parameters = { NAME,
+			  { "output", TYPE_TEXT, false },
+			  { "last", TYPE_TEXT, false },
+			  { "temporary", TYPE_FLAG, false } } },
+	{ INTERFACE ".Rotate", method_rotate, .parameters = { NAME } },
+	{ INTERFACE ".Watch", method_watch, .parameters = { NAME }, .needs_more = true },
+	{ INTERFACE ".ListFiles", method_list_files, .parameters = { GLOB } },
+	{ VARLINK_SERVICE ".GetInfo", method_get_info, .parameters = { { 0 } } },
+	{ VARLINK_SERVICE ".GetInterfaceDescription", method_get_description,
+	  .parameters = { { "interface", TYPE_TEXT, true } } },
 	{ 0 },
 };

@@ -10,7 +10,7 @@ static void reply_once_stored(struct pending *pending)
 	struct session *session = pending->sessions[0];
 
 	if (!pending_awaits_storing(pending, session))
-		call_reply(pending->call, json_pack("{s:o}", "session", session_describe(session)));
+		call_reply(pending->call, session_reply(session_describe(session)));
 }
 
 static void conclude(struct pending *pending)
@@ -26,7 +26,7 @@ static bool is_recording(const struct session *session, UNUSED const void *conte
 	return session_is_active(session) && session_is_recording(session);
 }
 
-/* It asks each time, since a change gives the session another recorder. */
+/* Repeats the request each time, since a change gives the session another recorder. */
 static void resume(struct pending *pending)
 {
 	struct session *session = pending->sessions[0];
@@ -51,17 +51,13 @@ static void set_paused(struct call *call, bool paused)
 {
 	struct session *session =
 		caller_choose(call, paused ? "pause" : "resume", "", is_recording, NULL);
-	struct pending *pending = session ? pending_new(call, resume) : NULL;
-	struct error error;
+	struct pending *pending = pending_new_for(call, session, resume);
 
 	if (!pending)
 		return;
 
 	pending->pauses = paused;
-	if (pending_hold(pending, session, &error) < 0)
-		call_fail(call, &error);
-	else
-		resume(pending);
+	resume(pending);
 }
 
 void method_pause(struct call *call)

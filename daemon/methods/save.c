@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Dump and Rotate: a file is completed, and its session goes on. */
+/* Dump and Rotate: a file is completed, and its session keeps recording. */
 #include "base/io.h"
 #include "base/units.h"
 #include "methods/methods.h"
@@ -33,9 +33,8 @@ static void receive(void *context, const struct bus_message *message)
 
 	if (message->session == pending->sessions[0] && message->notice &&
 	    message->notice->ticket >= pending->ticket)
-		call_reply(pending->call, json_pack("{s:o}", "session",
-						    session_describe_file(message->session,
-									  message->notice->file)));
+		call_reply(pending->call, session_reply(session_describe_file(
+						  message->session, message->notice->file)));
 }
 
 /* If the session ends before the file is made, its last file is the reply. */
@@ -46,7 +45,7 @@ static void resume(struct pending *pending)
 	if (session_is_running(session))
 		pending_refuse_if_stuck(pending, session);
 	else
-		call_reply(pending->call, json_pack("{s:o}", "session", session_describe(session)));
+		call_reply(pending->call, session_reply(session_describe(session)));
 }
 
 static uint64_t ask(struct call *call, struct session *session, struct error *error)
@@ -83,14 +82,13 @@ static uint64_t ask(struct call *call, struct session *session, struct error *er
 static void save(struct call *call, bool flight)
 {
 	struct session *session = choose(call, flight);
-	struct pending *pending = session ? pending_new(call, resume) : NULL;
+	struct pending *pending = pending_new_for(call, session, resume);
 	struct error error;
 
 	if (!pending)
 		return;
 
-	if (pending_hold(pending, session, &error) == 0)
-		pending->ticket = ask(call, session, &error);
+	pending->ticket = ask(call, session, &error);
 	io_close(call_directory(call));
 	if (!pending->ticket) {
 		call_fail(call, &error);

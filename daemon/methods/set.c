@@ -20,7 +20,7 @@ static void resume(struct pending *pending)
 	else if (error_is_set(result))
 		call_fail(pending->call, result);
 	else if (!pending_awaits_storing(pending, session))
-		call_reply(pending->call, json_pack("{s:o}", "session", session_describe(session)));
+		call_reply(pending->call, session_reply(session_describe(session)));
 }
 
 static int ask(struct session *session, const struct strlist *change, struct error *error)
@@ -44,14 +44,13 @@ static int ask(struct session *session, const struct strlist *change, struct err
 void method_set(struct call *call)
 {
 	struct session *session = caller_choose(call, "change", "", is_active, NULL);
-	struct pending *pending = session ? pending_new(call, resume) : NULL;
+	struct pending *pending = pending_new_for(call, session, resume);
 	struct error error;
 
 	if (!pending)
 		return;
 
-	if (pending_hold(pending, session, &error) < 0 ||
-	    ask(session, &call_request(call)->options, &error) < 0)
+	if (ask(session, &call_request(call)->options, &error) < 0)
 		call_fail(call, &error);
 	else
 		call_set_ticking(call, true);

@@ -6,11 +6,6 @@
 #include "sessions/handover.h"
 #include "varlink/call.h"
 
-static json_t *session_reply(struct session *session)
-{
-	return json_pack("{s:o}", "session", session_describe(session));
-}
-
 /* Returns true when the session has begun to record. Otherwise the call may have ended. */
 static bool await_beginning(struct pending *pending)
 {
@@ -34,7 +29,7 @@ static bool await_beginning(struct pending *pending)
 static void resume_start(struct pending *pending)
 {
 	if (await_beginning(pending) && !pending_awaits_storing(pending, pending->sessions[0]))
-		call_reply(pending->call, session_reply(pending->sessions[0]));
+		call_reply(pending->call, session_reply(session_describe(pending->sessions[0])));
 }
 
 static void await_end(struct pending *pending)
@@ -44,7 +39,7 @@ static void await_end(struct pending *pending)
 
 	if (!session_is_running(session)) {
 		session_collect(session);
-		call_reply(call, json_pack("{s:o}", "session", session_describe_result(session)));
+		call_reply(call, session_reply(session_describe_result(session)));
 	} else if (handover_is_done(pending->services->sessions)) {
 		call_refuse(call, REFUSAL_HANDED_OVER,
 			    "flyrecd is being restarted; the next one completes the file");
@@ -56,7 +51,7 @@ static void await_end(struct pending *pending)
 	} else if (!request_flag(call_request(call), "progress")) {
 		call_set_ticking(call, false);
 	} else if (!call_unsent_bytes(call)) {
-		call_reply_and_go_on(call, session_reply(session));
+		call_reply_more(call, session_reply(session_describe(session)));
 	}
 }
 
@@ -70,7 +65,8 @@ static void resume_record(struct pending *pending)
 			return;
 		pending->told_start = true;
 		pending->since = 0;
-		call_reply_and_go_on(pending->call, session_reply(pending->sessions[0]));
+		call_reply_more(pending->call,
+				session_reply(session_describe(pending->sessions[0])));
 	}
 	await_end(pending);
 }
@@ -112,10 +108,7 @@ void method_start(struct call *call)
 
 void method_record(struct call *call)
 {
-	if (call_request(call)->more)
-		start(call, ORIGIN_RECORD, resume_record);
-	else
-		call_refuse(call, REFUSAL_BAD_REQUEST, "Record must be called with \"more\"");
+	start(call, ORIGIN_RECORD, resume_record);
 }
 
 static void resume_attach(struct pending *pending)
@@ -130,27 +123,20 @@ void method_attach(struct call *call)
 	const struct services *services = call_context(call);
 	struct session *session = sessions_find(services->sessions, call_text(call, "name"));
 	struct pending *pending;
-	struct error error;
 
-	if (!call_request(call)->more) {
-		call_refuse(call, REFUSAL_BAD_REQUEST, "Attach must be called with \"more\"");
-		return;
-	}
 	if (!session || !session_attach(session, call_peer(call)->uid, call_peer_pid(call))) {
 		call_refuse(call, REFUSAL_NO_SESSION, "no session '%.64s' waits for this client",
 			    call_text(call, "name"));
 		return;
 	}
 
-	pending = pending_new(call, resume_attach);
-	if (pending && pending_hold(pending, session, &error) == 0) {
-		pending->since = 0;
-		call_set_ticking(call, true);
-		resume_attach(pending);
+	pending = pending_new_for(call, session, resume_attach);
+	if (!pending) {
+		session_stop(session, END_STOPPED);
 		return;
 	}
 
-	session_stop(session, END_STOPPED);
-	if (pending)
-		call_fail(call, &error);
+	pending->since = 0;
+	call_set_ticking(call, true);
+	resume_attach(pending);
 }

@@ -41,7 +41,7 @@ static void receive(void *context, const struct bus_message *message)
 	if (call_unsent_bytes(pending->call) > LARGEST_BACKLOG) {
 		pending->missed++;
 	} else {
-		call_reply_and_go_on(pending->call, describe(message, pending->missed));
+		call_reply_more(pending->call, describe(message, pending->missed));
 		pending->missed = 0;
 	}
 }
@@ -56,17 +56,11 @@ static void resume(struct pending *pending)
 
 void method_watch(struct call *call)
 {
-	struct pending *pending;
+	struct pending *pending = pending_new(call, resume);
 
-	if (!call_request(call)->more) {
-		call_refuse(call, REFUSAL_BAD_REQUEST, "Watch must be called with \"more\"");
-		return;
-	}
-
-	pending = pending_new(call, resume);
 	if (!pending)
 		return;
 
 	bus_subscribe(&pending->services->runtime->bus, &pending->subscription, receive, pending);
-	call_reply_and_go_on(call, json_pack("{s:n}", "happening"));
+	call_reply_more(call, json_pack("{s:n}", "happening"));
 }

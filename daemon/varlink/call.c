@@ -127,7 +127,7 @@ void call_end_with(struct call *call, json_t *message)
 	wake(call);
 }
 
-void call_reply_and_go_on(struct call *call, json_t *parameters)
+void call_reply_more(struct call *call, json_t *parameters)
 {
 	send_unless_oneway(call, json_pack("{s:o, s:b}", "parameters", parameters, "continues", 1));
 }

@@ -51,7 +51,7 @@ void call_reply_from_job(struct call *call, const char *key, call_work_fn *work,
 			 void (*release)(void *state), void *state);
 
 /* These take over the JSON, which is NULL if out of memory. All but the first end the call. */
-void call_reply_and_go_on(struct call *call, json_t *parameters);
+void call_reply_more(struct call *call, json_t *parameters);
 void call_reply(struct call *call, json_t *parameters);
 void call_end_with(struct call *call, json_t *message);
 void call_refuse(struct call *call, const char *name, const char *format, ...) PRINTF_LIKE(3);

@@ -121,6 +121,7 @@ static json_t *refusal_for_unknown(const struct method *methods, const char *met
 static int take_call(struct request *request, const struct method *methods, const char *method,
 		     json_t **refusal)
 {
+	struct error error;
 	const char *bad;
 
 	request->method = methods;
@@ -137,7 +138,13 @@ static int take_call(struct request *request, const struct method *methods, cons
 	if (bad)
 		return refuse(refusal, refusal_standard("InvalidParameter", "parameter", bad));
 
-	return take_options(request, json_object_get(request->parameters, "options"), refusal);
+	if (take_options(request, json_object_get(request->parameters, "options"), refusal) < 0)
+		return -1;
+	if (request->more || !request->method->needs_more)
+		return 0;
+
+	error_set(&error, "%s must be called with \"more\"", strrchr(method, '.') + 1);
+	return refuse(refusal, refusal_new(REFUSAL_BAD_REQUEST, error.message));
 }
 
 int request_parse(struct request *request, const struct method *methods, const char *text,

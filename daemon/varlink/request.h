@@ -24,6 +24,7 @@ struct method {
 	const char *name;
 	void (*handle)(struct call *call);
 	struct parameter parameters[4];
+	bool needs_more; /* it replies several times */
 };
 
 struct request {

@@ -52,16 +52,6 @@ static int peer_identify(int fd, struct credentials *peer, struct error *error)
 	return 0;
 }
 
-/* Root, the daemon's own user, and the members of @group. */
-static bool peer_is_allowed(const struct credentials *peer, gid_t group)
-{
-	bool member = peer->gid == group;
-
-	for (size_t i = 0; i < peer->group_count; i++)
-		member |= peer->groups[i] == group;
-	return member || !credentials_are_restricted(peer);
-}
-
 static int new_socket(void)
 {
 	return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -180,7 +170,8 @@ static struct call *admit(struct server *server, int fd)
 
 	if (peer_identify(fd, &peer, &error) < 0)
 		turn_away(fd, REFUSAL_FAILED, error.message);
-	else if (!peer_is_allowed(&peer, server->setup.group))
+	else if (credentials_are_restricted(&peer) &&
+		 !credentials_have_group(&peer, server->setup.group))
 		turn_away(fd, REFUSAL_DENIED,
 			  "only root and the " ACCESS_GROUP " group may use the daemon; join it, "
 			  "and log in again");
