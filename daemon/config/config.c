@@ -122,9 +122,7 @@ static int take_metrics_file(struct config *config, const char *value, struct er
 	if (settings_check_output(value, error) < 0)
 		return -1;
 
-	free(config->metrics_file);
-	config->metrics_file = strdup(value);
-	return config->metrics_file ? 0 : error_no_memory(error);
+	return alloc_replace(&config->metrics_file, value, error);
 }
 
 static int take_daemon_key(struct config *config, const char *key, const char *value,

@@ -102,10 +102,7 @@ static uint64_t watchdog_microseconds(void)
 
 void systemd_ask_for_time(uint64_t milliseconds)
 {
-	char state[64];
-
-	text_format(state, sizeof(state), "EXTEND_TIMEOUT_USEC=%" PRIu64, milliseconds * 1000);
-	systemd_tell(state);
+	systemd_tell(text_printf("EXTEND_TIMEOUT_USEC=%" PRIu64, milliseconds * 1000).text);
 }
 
 static void feed_watchdog(UNUSED evutil_socket_t fd, UNUSED short what, UNUSED void *context)

@@ -29,10 +29,8 @@ static int ask(struct session *session, const struct strlist *change, struct err
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
 	buffer_add_text(&text, "set");
-	for (size_t i = 0; i < change->count; i++) {
-		buffer_add_text(&text, i % 2 ? "=" : " ");
-		buffer_add_text(&text, change->items[i]);
-	}
+	for (size_t i = 0; i < change->count; i++)
+		buffer_printf(&text, "%c%s", i % 2 ? '=' : ' ', change->items[i]);
 
 	if (change_merge(&session_plan(session)->options, session_settings(session), change,
 			 &options, error) < 0)

@@ -16,10 +16,7 @@ static int add_text(struct strlist *environment, const char *name, const char *v
 
 static int add_number(struct strlist *environment, const char *name, uint64_t number)
 {
-	char value[32];
-
-	text_format(value, sizeof(value), "%" PRIu64, number);
-	return add_text(environment, name, value);
+	return add_text(environment, name, text_printf("%" PRIu64, number).text);
 }
 
 static int make_environment(const struct hook_program *hook, struct strlist *environment)

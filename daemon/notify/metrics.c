@@ -66,7 +66,7 @@ static void add_sample(const struct metric *metric, const json_t *session, struc
 	const json_t *value = json_object_get(
 		metric->within ? json_object_get(session, metric->within) : session, metric->key);
 	json_int_t number = json_integer_value(value);
-	char line[256], fraction[8] = "";
+	char fraction[8] = "";
 
 	if (json_is_string(value))
 		number = strcmp(json_string_value(value), "recording") == 0;
@@ -80,10 +80,8 @@ static void add_sample(const struct metric *metric, const json_t *session, struc
 		number /= 1000;
 	}
 
-	text_format(line, sizeof(line), "flyrec_%s{session=\"%s\"} %" JSON_INTEGER_FORMAT "%s\n",
-		    metric->name, json_string_value(json_object_get(session, "name")), number,
-		    fraction);
-	buffer_add_text(out, line);
+	buffer_printf(out, "flyrec_%s{session=\"%s\"} %" JSON_INTEGER_FORMAT "%s\n", metric->name,
+		      json_string_value(json_object_get(session, "name")), number, fraction);
 }
 
 /* Once the daemon is dead, its last file says by this whether anything should be recording. */
@@ -94,34 +92,33 @@ static void add_wanted_count(const json_t *sessions, struct buffer *out)
 	for (size_t i = 0; i < json_array_size(sessions); i++)
 		count += json_is_true(json_object_get(json_array_get(sessions, i), "wanted"));
 
-	buffer_add_text(out, "# HELP flyrec_wanted_sessions Sessions that should be recording.\n"
-			     "# TYPE flyrec_wanted_sessions gauge\n");
-	buffer_add_text(out, text_printf("flyrec_wanted_sessions %zu\n", count).text);
+	buffer_printf(out,
+		      "# HELP flyrec_wanted_sessions Sessions that should be recording.\n"
+		      "# TYPE flyrec_wanted_sessions gauge\n"
+		      "flyrec_wanted_sessions %zu\n",
+		      count);
 }
 
 static void compose(struct sessions *all, struct buffer *out)
 {
 	json_auto_t *sessions = sessions_describe(all, NULL);
-	char head[512];
 
 	for (size_t i = 0; i < ARRAY_SIZE(all_metrics); i++) {
 		const struct metric *metric = &all_metrics[i];
 
-		text_format(head, sizeof(head), "# HELP flyrec_%s %s\n# TYPE flyrec_%s %s\n",
-			    metric->name, metric->help, metric->name,
-			    text_ends_with(metric->name, "_total") ? "counter" : "gauge");
-		buffer_add_text(out, head);
+		buffer_printf(out, "# HELP flyrec_%s %s\n# TYPE flyrec_%s %s\n", metric->name,
+			      metric->help, metric->name,
+			      text_ends_with(metric->name, "_total") ? "counter" : "gauge");
 		for (size_t j = 0; j < json_array_size(sessions); j++)
 			add_sample(metric, json_array_get(sessions, j), out);
 	}
 
 	add_wanted_count(sessions, out);
-	text_format(head, sizeof(head),
-		    "# HELP flyrec_heartbeat_timestamp_seconds When flyrecd wrote this file.\n"
-		    "# TYPE flyrec_heartbeat_timestamp_seconds gauge\n"
-		    "flyrec_heartbeat_timestamp_seconds %" PRIu64 "\n",
-		    realtime_ms() / 1000);
-	buffer_add_text(out, head);
+	buffer_printf(out,
+		      "# HELP flyrec_heartbeat_timestamp_seconds When flyrecd wrote this file.\n"
+		      "# TYPE flyrec_heartbeat_timestamp_seconds gauge\n"
+		      "flyrec_heartbeat_timestamp_seconds %" PRIu64 "\n",
+		      realtime_ms() / 1000);
 	out->failed |= !sessions;
 }
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/buffer.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
-
-#include "base/macros.h"
 
 static bool grow(struct buffer *buffer, size_t extra)
 {
@@ -48,6 +48,24 @@ void buffer_add(struct buffer *buffer, const void *data, size_t size)
 void buffer_add_text(struct buffer *buffer, const char *text)
 {
 	buffer_add(buffer, text, strlen(text));
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+	va_list args;
+	char *text;
+	int length;
+
+	va_start(args, format);
+	length = vasprintf(&text, format, args);
+	va_end(args);
+
+	if (length < 0) {
+		buffer->failed = true;
+		return;
+	}
+	buffer_add(buffer, text, (size_t)length);
+	free(text);
 }
 
 void buffer_fill(struct buffer *buffer, char byte, size_t count)

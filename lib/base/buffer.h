@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/macros.h"
+
 struct buffer {
 	char *data;
 	size_t size;
@@ -21,6 +23,7 @@ char *buffer_extend(struct buffer *buffer, size_t size);
 
 void buffer_add(struct buffer *buffer, const void *data, size_t size);
 void buffer_add_text(struct buffer *buffer, const char *text);
+void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 void buffer_fill(struct buffer *buffer, char byte, size_t count);
 void buffer_truncate(struct buffer *buffer, size_t size);
 

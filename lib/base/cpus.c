@@ -112,9 +112,9 @@ void cpus_format_list(const struct cpus *cpus, struct buffer *out)
 			end++;
 		if (end == first)
 			continue;
-		buffer_add_text(out, text_printf("%s%zu", separator, first).text);
+		buffer_printf(out, "%s%zu", separator, first);
 		if (end > first + 1)
-			buffer_add_text(out, text_printf("-%zu", end - 1).text);
+			buffer_printf(out, "-%zu", end - 1);
 		separator = ",";
 	}
 }

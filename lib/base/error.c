@@ -78,6 +78,17 @@ void *alloc_zeroed(size_t size, struct error *error)
 	return object;
 }
 
+int alloc_replace(char **text, const char *with, struct error *error)
+{
+	char *copy = strdup(with);
+
+	if (!copy)
+		return error_no_memory(error);
+	free(*text);
+	*text = copy;
+	return 0;
+}
+
 int error_add_line(struct error *error, const char *format, ...)
 {
 	va_list args;

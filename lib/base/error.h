@@ -37,6 +37,9 @@ int error_no_memory(struct error *error);
 /* calloc() of one object. Sets @error if it returns NULL. */
 void *alloc_zeroed(size_t size, struct error *error);
 
+/* Frees *@text, and replaces it with a copy of @with. Leaves it alone on failure. */
+int alloc_replace(char **text, const char *with, struct error *error);
+
 /* As error_set(), for a request that was wrong. */
 int error_usage(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 

@@ -27,10 +27,7 @@ struct search {
 /* Returns 0 if the clock does not count nanoseconds. */
 static uint64_t read_trace_clock(const struct source *source)
 {
-	struct ring_stats stats = { 0 };
-
-	ring_get_stats(&source->rings.all[0], &stats);
-	return stats.now_us * 1000;
+	return rings_read_clock(&source->rings).now_us * 1000;
 }
 
 static void set_times(struct detection *detection, const struct source *source, uint64_t trace_time)
@@ -69,9 +66,7 @@ static void note_event(struct search *search, uint64_t time, bool matches)
 
 static int compare_times(const void *one, const void *other)
 {
-	uint64_t a = *(const uint64_t *)one, b = *(const uint64_t *)other;
-
-	return (a > b) - (a < b);
+	return compare_numbers(*(const uint64_t *)one, *(const uint64_t *)other);
 }
 
 /* The trigger's own marker in a dump is to follow the event, so it gets the next nanosecond. */
@@ -96,7 +91,7 @@ static void conclude(struct search *search, struct detection *detection,
 static bool search_page(void *context, struct page_cursor *page)
 {
 	struct search *search = context;
-	bool goes_on = search->marker && page->timestamp > search->since;
+	bool look_further = search->marker && page->timestamp > search->since;
 
 	while (page_next_event(page))
 		note_event(search, page->timestamp,
@@ -104,7 +99,7 @@ static bool search_page(void *context, struct page_cursor *page)
 				   page_event_id(page) == search->marker_id &&
 				   memmem(page->event, page->event_size, search->marker,
 					  strlen(search->marker)));
-	return goes_on;
+	return look_further;
 }
 
 void dating_search_window(struct detection *detection, const struct source *source,

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/membership.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/io.h"
@@ -79,10 +78,8 @@ static int leave_recorder_out(const struct settings *settings, struct strlist *t
 {
 	CLEANUP(strlist_clear) struct strlist own = { 0 };
 
-	if (io_list_directory(AT_FDCWD, "/proc/self/task", &own) < 0)
-		return error_errno(error, "cannot list /proc/self/task");
-	if (strlist_add(&own, text_printf("%" PRId64, settings->client_pid).text) < 0)
-		return error_no_memory(error);
+	if (tasks_list_own(settings->client_pid, &own, error) < 0)
+		return -1;
 
 	strlist_sort_unique(&own);
 	strlist_remove_all(threads, &own);

@@ -147,12 +147,12 @@ static void drop_format_with_id(struct metadata *metadata, const struct buffer *
 /* An event that has vanished since it was listed is skipped. */
 static int add_format(struct metadata *metadata, const char *event, struct error *error)
 {
-	char path[PATH_MAX], system[NAME_MAX + 1];
+	char system[NAME_MAX + 1];
 	struct buffer text = { 0 };
 	int added;
 
-	event_path(event, "format", path);
-	if (tracing_read(&metadata->source->tracing, path, &text, error) < 0) {
+	if (tracing_read(&metadata->source->tracing, event_path("", event, "format").text, &text,
+			 error) < 0) {
 		buffer_clear(&text);
 		return error->code == ENOENT || error->code == ENOTDIR || error->code == ENODEV ?
 			       0 :
@@ -176,12 +176,10 @@ static int add_ftrace_formats(struct metadata *metadata, struct error *error)
 	if (result < 0)
 		error_errno(error, "cannot list events/" HEADER_FTRACE_SYSTEM " in tracefs");
 
-	for (size_t i = 0; i < names.count && result == 0; i++) {
-		char event[2 * NAME_MAX];
-
-		text_format(event, sizeof(event), HEADER_FTRACE_SYSTEM ":%s", names.items[i]);
-		result = add_format(metadata, event, error);
-	}
+	for (size_t i = 0; i < names.count && result == 0; i++)
+		result = add_format(metadata,
+				    text_printf(HEADER_FTRACE_SYSTEM ":%s", names.items[i]).text,
+				    error);
 
 	return result;
 }
@@ -201,13 +199,10 @@ static int add_formats(struct metadata *metadata, const struct strlist *events,
 static void notice_erasure(struct metadata *metadata, const struct strlist *enabled)
 {
 	for (size_t i = 0; i < metadata->events.count; i++) {
-		char path[PATH_MAX];
+		const char *event = metadata->events.items[i];
 
-		if (strlist_sorted_contains(enabled, metadata->events.items[i]))
-			continue;
-
-		event_path(metadata->events.items[i], "format", path);
-		if (!tracing_has(&metadata->source->tracing, path))
+		if (!strlist_sorted_contains(enabled, event) &&
+		    !tracing_has(&metadata->source->tracing, event_path("", event, "format").text))
 			source_report_erasure(metadata->source->progress);
 	}
 }

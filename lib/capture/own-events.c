@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/own-events.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 
-#include "base/io.h"
 #include "base/macros.h"
 #include "kernel/controls.h"
 #include "kernel/events.h"
@@ -56,13 +54,9 @@ static int list_recorder(const struct settings *settings, struct instance *insta
 			       0 :
 			       controls_set_list(instance, lists->never, &threads, error);
 
-	if (control_set(instance, lists->follow, "1", error) < 0)
+	if (control_set(instance, lists->follow, "1", error) < 0 ||
+	    tasks_list_own(settings->client_pid, &threads, error) < 0)
 		return -1;
-	if (io_list_directory(AT_FDCWD, "/proc/self/task", &threads) < 0)
-		return error_errno(error, "cannot list /proc/self/task");
-	if (settings->client_pid &&
-	    strlist_add(&threads, text_printf("%" PRId64, settings->client_pid).text) < 0)
-		return error_no_memory(error);
 	return controls_set_list(instance, lists->never, &threads, error);
 }
 
@@ -96,13 +90,8 @@ void own_events_trigger_filter(const struct settings *settings, const char *even
 		return;
 	}
 
-	if (filter) {
-		buffer_add_text(out, "(");
-		buffer_add_text(out, filter);
-		buffer_add_text(out, ") && ");
-	}
-	buffer_add_text(out, text_printf("(" IN_INTERRUPT " || !(" BY_DAEMON
-					 " || common_pid == %" PRId64 "))",
-					 settings->client_pid ? settings->client_pid : -1)
-				     .text);
+	if (filter)
+		buffer_printf(out, "(%s) && ", filter);
+	buffer_printf(out, "(" IN_INTERRUPT " || !(" BY_DAEMON " || common_pid == %" PRId64 "))",
+		      settings->client_pid ? settings->client_pid : -1);
 }

@@ -67,7 +67,7 @@ static void add_tracer(const struct description *to, const struct buffer_setting
 	strlist_join(&buffer->functions, " ", "", &functions);
 	strlist_join(&buffer->not_functions, " !", "", &functions);
 	if (buffer->module)
-		buffer_add_text(&functions, text_printf(" :mod:%s", buffer->module).text);
+		buffer_printf(&functions, " :mod:%s", buffer->module);
 	add(to, SCOPE_TRACER, buffer_text(&tracer), functions.size ? functions.data + 1 : "");
 }
 

@@ -34,9 +34,7 @@ static void join_filters(const struct filtered_events *list, const char *event,
 			return;
 		}
 
-		buffer_add_text(filter, filter->size ? " || (" : "(");
-		buffer_add_text(filter, list->filters.items[i]);
-		buffer_add_text(filter, ")");
+		buffer_printf(filter, "%s(%s)", filter->size ? " || " : "", list->filters.items[i]);
 	}
 }
 
@@ -51,18 +49,16 @@ static int enable_filtered(struct instance *instance, const struct filtered_even
 	strlist_remove_all(enabled, skipped);
 
 	for (size_t i = 0; i < enabled->count; i++) {
-		const struct strlist one = { .items = &enabled->items[i], .count = 1 };
+		const char *event = enabled->items[i];
 		CLEANUP(buffer_clear) struct buffer filter = { 0 }, present = { 0 };
-		size_t unfiltered;
 
-		join_filters(list, one.items[0], &filter);
+		join_filters(list, event, &filter);
 		if (filter.failed)
 			return error_no_memory(error);
-		if (event_get_filter(instance, one.items[0], &present, IGNORE_ERROR) == 0 &&
-		    filter.size && buffer_equal(&filter, &present))
+		if (event_get_filter(instance, event, &present, IGNORE_ERROR) == 0 && filter.size &&
+		    buffer_equal(&filter, &present))
 			continue;
-		if (events_set_filter(instance, &one, filter.size ? filter.data : "0", &unfiltered,
-				      error) < 0)
+		if (event_set_filter(instance, event, buffer_text(&filter), error) < 0)
 			return -1;
 	}
 
@@ -122,8 +118,7 @@ struct instance *setup_obtain_alarm(const struct setup *setup, struct error *err
 int setup_trigger_events(const struct setup *setup, const struct trigger_events *events,
 			 struct error *error)
 {
-	/* The alarm's filters may be those of another version, which has handed the session over.
-	 */
+	/* Another version of flyrecd may have left other filters in the alarm. */
 	if (enable_heard(setup, &events->heard, error) < 0)
 		return -1;
 	if (setup->before && !setup_changes(setup))

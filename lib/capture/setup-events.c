@@ -82,8 +82,10 @@ static int apply_selection(const struct setup *setup, struct instance *instance,
 	CLEANUP(strlist_clear) struct strlist events = { 0 };
 	int result = resolve(setup, selection, &events, error);
 
-	for (size_t i = 0; i < selection->triggers.count && result == 0; i++)
-		result = events_add_trigger(instance, &events, selection->triggers.items[i], error);
+	for (size_t i = 0; i < selection->triggers.count; i++)
+		for (size_t j = 0; j < events.count && result == 0; j++)
+			result = event_add_trigger(instance, events.items[j],
+						   selection->triggers.items[i], error);
 
 	if (selection->excluded)
 		strlist_remove_all(chosen, &events);
@@ -153,16 +155,13 @@ int setup_keep_only(struct instance *instance, const struct strlist *kept, struc
 static int drop_stale_filters(struct instance *instance, const struct strlist *chosen,
 			      const struct strlist *filtered, struct error *error)
 {
-	size_t unfiltered;
-
 	for (size_t i = 0; i < chosen->count; i++) {
-		const struct strlist one = { .items = &chosen->items[i], .count = 1 };
+		const char *event = chosen->items[i];
 		CLEANUP(buffer_clear) struct buffer filter = { 0 };
 
-		if (!strlist_sorted_contains(filtered, one.items[0]) &&
-		    (event_get_filter(instance, one.items[0], &filter, error) < 0 ||
-		     (filter.size &&
-		      events_set_filter(instance, &one, "0", &unfiltered, error) < 0)))
+		if (!strlist_sorted_contains(filtered, event) &&
+		    (event_get_filter(instance, event, &filter, error) < 0 ||
+		     (filter.size && event_set_filter(instance, event, "", error) < 0)))
 			return -1;
 	}
 	return 0;

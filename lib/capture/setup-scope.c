@@ -14,21 +14,12 @@
 
 static int add_threads(const char *process, struct strlist *threads, struct error *error)
 {
-	char path[64];
+	struct formatted path = text_printf("/proc/%.16s/task", process);
 
-	text_format(path, sizeof(path), "/proc/%.16s/task", process);
-	if (io_list_directory(AT_FDCWD, path, threads) == 0)
+	if (io_list_directory(AT_FDCWD, path.text, threads) == 0)
 		return 0;
 	return errno == ENOENT ? error_usage(error, "there is no process %.16s", process) :
-				 error_errno(error, "cannot list %s", path);
-}
-
-static int add_pid(int64_t pid, struct strlist *threads, struct error *error)
-{
-	char text[32];
-
-	text_format(text, sizeof(text), "%" PRId64, pid);
-	return pid && strlist_add(threads, text) < 0 ? error_no_memory(error) : 0;
+				 error_errno(error, "cannot list %s", path.text);
 }
 
 /* Processes end all the time, so only a list in which none is left is a mistake. */
@@ -60,8 +51,9 @@ static int list_wanted(const struct settings *settings, const struct buffer_sett
 	if (buffer_follows_cgroups(buffer))
 		return membership_list(settings, buffer, threads, error);
 
-	if (settings->only_command && add_pid(settings->command_pid, threads, error) < 0)
-		return -1;
+	if (settings->only_command && settings->command_pid &&
+	    strlist_add(threads, text_printf("%" PRId64, settings->command_pid).text) < 0)
+		return error_no_memory(error);
 	return add_processes(&buffer->pids, threads, progress, error);
 }
 

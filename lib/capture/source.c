@@ -129,7 +129,7 @@ static void date_tasks_by_trace(struct source *source)
 	if (source->tasks && names && source->rings.count &&
 	    control_get(names, "trace_clock", &clock, IGNORE_ERROR) == 0 &&
 	    !control_is(source->buffers[0], "trace_clock", buffer_text(&clock)))
-		tasks_follow_clock(source->tasks, &source->rings.all[0]);
+		tasks_follow_clock(source->tasks, &source->rings);
 }
 
 int source_open_rings(struct source *source, struct error *error)
@@ -173,20 +173,12 @@ void source_place_tasks(struct source *source)
 
 uint64_t source_now(const struct source *source)
 {
-	struct ring_stats stats = { 0 };
-
-	if (source->rings.count)
-		ring_get_stats(&source->rings.all[0], &stats);
-	return stats.now;
+	return rings_read_clock(&source->rings).now;
 }
 
 uint64_t source_now_at_most(const struct source *source)
 {
-	struct ring_stats stats = { 0 };
-
-	if (source->rings.count)
-		ring_get_stats(&source->rings.all[0], &stats);
-	return stats.now_at_most;
+	return rings_read_clock(&source->rings).now_at_most;
 }
 
 void source_warn_of_names(struct source *source, const char *cause)

@@ -12,17 +12,6 @@
 /* Kernel triggers fire even while tracing is off, and some act outside their instance. */
 #define NEVER "common_pid < 0"
 
-static int replace(char **text, const char *with, struct error *error)
-{
-	char *copy = strdup(with);
-
-	if (!copy)
-		return error_no_memory(error);
-	free(*text);
-	*text = copy;
-	return 0;
-}
-
 static void drop(char **text)
 {
 	free(*text);
@@ -58,7 +47,7 @@ static int rename_in_pattern(char **pattern, const char *name, const char *new_n
 
 	if (selection_check(&only, *pattern, IGNORE_ERROR) < 0)
 		return 0;
-	return replace(pattern, text_printf(SYNTHETIC_SYSTEM ":%s", new_name).text, error);
+	return alloc_replace(pattern, text_printf(SYNTHETIC_SYSTEM ":%s", new_name).text, error);
 }
 
 static int rename_in_selection(struct selection *selection, const char *name, const char *new_name,
@@ -74,8 +63,8 @@ static int rename_in_selection(struct selection *selection, const char *name, co
 			return error_no_memory(error);
 
 	if (!selection->pattern)
-		return replace(&probe->place, rename_within(probe->place, name, new_name).text,
-			       error);
+		return alloc_replace(&probe->place,
+				     rename_within(probe->place, name, new_name).text, error);
 
 	/* A wider pattern stays, since its filter may be for its other events. */
 	if (!text_ends_with(selection->pattern, name) &&
@@ -176,7 +165,7 @@ int stand_in_drop_tasks(struct settings *settings, struct error *error)
 
 	for (size_t i = 0; i < settings->trigger_count; i++)
 		if (settings->triggers[i].kind == TRIGGER_CGROUP_PRESSURE &&
-		    replace(&settings->triggers[i].subject, "/", error) < 0)
+		    alloc_replace(&settings->triggers[i].subject, "/", error) < 0)
 			return -1;
 	return 0;
 }

@@ -113,7 +113,7 @@ void event_triggers_refresh(struct event_triggers *triggers)
 			triggers->events[i].id = EVENT_IDS;
 }
 
-void event_triggers_hear(const struct event_triggers *triggers, const struct alarm_record *record,
+void event_triggers_hear(const struct event_triggers *triggers, const struct event_record *record,
 			 const struct detection_listener *listener)
 {
 	struct detection detection = { .kind = TRIGGER_EVENT,

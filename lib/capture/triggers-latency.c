@@ -51,10 +51,9 @@ static struct instance *obtain_instance(const struct setup *setup, struct error 
 static int record_events(const struct latency_timer *timer, struct filtered_events *recorded,
 			 struct error *error)
 {
-	const char *events[] = { latency_timer_opening_event(timer),
-				 latency_timer_closing_event(timer),
-				 latency_timer_requeuing_event(timer) };
+	const char *events[TIMER_EVENTS];
 
+	latency_timer_get_events(timer, events);
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
 		if (events[i] && filtered_events_add(recorded, events[i], NULL, error) < 0)
 			return -1;
@@ -84,7 +83,7 @@ static int open_timers(struct latency_triggers *triggers, const struct setup *se
 	const enum latency_operation *operations;
 	size_t count = latency_operations(kind, &operations);
 
-	/* A change has been rehearsed, and trying a filter here would disturb the timers. */
+	/* A change has had its dry run, and trying a filter here would disturb the timers. */
 	if (!instance || (!setup->before && latency_check(instance, kind, spec->filter, error) < 0))
 		return -1;
 
@@ -191,7 +190,7 @@ static bool passes_filter(const struct timer *timer, const char *task)
 					  strtoull(task + strlen(IRQ_THREAD_PREFIX), NULL, 10));
 }
 
-void latency_triggers_hear(struct latency_triggers *triggers, const struct alarm_record *record,
+void latency_triggers_hear(struct latency_triggers *triggers, const struct event_record *record,
 			   const struct detection_listener *listener)
 {
 	for (size_t i = 0; i < triggers->count; i++) {

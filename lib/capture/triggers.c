@@ -322,7 +322,7 @@ static void report(const struct triggers *triggers, struct detection detection)
 		triggers->listener->detected(triggers->listener->context, &detection);
 }
 
-static void alarm_rang(void *context, const struct alarm_record *record)
+static void alarm_rang(void *context, const struct event_record *record)
 {
 	const struct triggers *triggers = context;
 

@@ -557,14 +557,6 @@ static uint64_t find_beginning(const struct window *window)
 	return time_of_reach(reach, timed);
 }
 
-static uint64_t read_clock_us(const struct window *window)
-{
-	struct ring_stats stats = { 0 };
-
-	ring_get_stats(&window->rings->all[0], &stats);
-	return stats.now_us;
-}
-
 static struct snapshot *take_snapshot(struct window *window, bool temporary)
 {
 	uint32_t count = window->rings->count;
@@ -575,7 +567,7 @@ static struct snapshot *take_snapshot(struct window *window, bool temporary)
 		return NULL;
 
 	pthread_mutex_lock(&window->lock);
-	snapshot->now_us = read_clock_us(window);
+	snapshot->now_us = rings_read_clock(window->rings).now_us;
 	read_rings(window);
 	for (uint32_t index = 0; index < count; index++)
 		result |= share_ring(window, index, temporary, snapshot);

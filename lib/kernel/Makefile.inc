@@ -9,6 +9,7 @@ lib_libcore_la_SOURCES += \
 	lib/kernel/elf-symbol.c lib/kernel/elf-symbol.h \
 	lib/kernel/event-baseline.c lib/kernel/event-baseline.h \
 	lib/kernel/event-fields.c lib/kernel/event-fields.h \
+	lib/kernel/event-reader.c lib/kernel/event-reader.h \
 	lib/kernel/events.c lib/kernel/events.h \
 	lib/kernel/exits.c lib/kernel/exits.h \
 	lib/kernel/function-name.c lib/kernel/function-name.h \

@@ -7,16 +7,11 @@
 #include <sys/socket.h>
 
 #include "base/io.h"
-#include "base/text.h"
 #include "base/thread.h"
 #include "kernel/controls.h"
-#include "kernel/ring.h"
 
 struct alarm {
-	struct rings rings;
-	struct page_layout layout;
-	uint8_t *page;
-	uint64_t ring_size;
+	struct event_reader reader;
 	uint64_t dropped;
 	bool polled;
 	bool *ringless; /* for each CPU: it has never been online */
@@ -73,22 +68,18 @@ static void hotplug_acknowledge(int fd)
 /* An earlier recorder has counted its own drops. A full ring may have dropped more. */
 static void skip_earlier_drops(struct alarm *alarm)
 {
-	for (uint32_t cpu = 0; cpu < alarm->rings.count; cpu++) {
+	for (uint32_t cpu = 0; cpu < alarm->reader.rings.count; cpu++) {
 		struct ring_stats stats;
 
-		if (ring_get_stats(&alarm->rings.all[cpu], &stats) == 0 &&
-		    stats.waiting_bytes < alarm->ring_size / 2)
+		if (ring_get_stats(&alarm->reader.rings.all[cpu], &stats) == 0 &&
+		    stats.waiting_bytes < alarm->reader.ring_size / 2)
 			alarm->dropped += stats.lost;
 	}
 }
 
 static int set_up(struct alarm *alarm, const struct instance *instance, struct error *error)
 {
-	CLEANUP(buffer_clear) struct buffer text = { 0 };
-
-	if (instance_read_layout(instance, &text, &alarm->layout, error) < 0 ||
-	    controls_get_buffer_size(instance, &alarm->ring_size, error) < 0 ||
-	    rings_open(&alarm->rings, instance, error) < 0)
+	if (event_reader_open(&alarm->reader, instance, error) < 0)
 		return -1;
 	skip_earlier_drops(alarm);
 
@@ -98,9 +89,8 @@ static int set_up(struct alarm *alarm, const struct instance *instance, struct e
 	if (!alarm->polled)
 		alarm->hotplug_fd = hotplug_open();
 
-	alarm->page = malloc(alarm->layout.size);
-	alarm->ringless = calloc(alarm->rings.count, sizeof(*alarm->ringless));
-	return alarm->page && alarm->ringless ? 0 : error_no_memory(error);
+	alarm->ringless = calloc(alarm->reader.rings.count, sizeof(*alarm->ringless));
+	return alarm->ringless ? 0 : error_no_memory(error);
 }
 
 struct alarm *alarm_open(const struct instance *instance, bool polled, struct error *error)
@@ -125,17 +115,16 @@ void alarm_close(struct alarm *alarm)
 	if (!alarm)
 		return;
 
-	rings_close(&alarm->rings);
+	event_reader_close(&alarm->reader);
 	io_close(&alarm->hotplug_fd);
 	free(alarm->ringless);
-	free(alarm->page);
 	free(alarm);
 }
 
 /* One for each ring, and one for CPUs that come online. */
 size_t alarm_descriptor_count(const struct alarm *alarm)
 {
-	return alarm->polled ? 0 : alarm->rings.count + 1;
+	return alarm->polled ? 0 : alarm->reader.rings.count + 1;
 }
 
 uint64_t alarm_prepare_wait(const struct alarm *alarm, struct pollfd *polled)
@@ -143,11 +132,12 @@ uint64_t alarm_prepare_wait(const struct alarm *alarm, struct pollfd *polled)
 	if (alarm->polled)
 		return alarm->rest_until;
 
-	for (uint32_t cpu = 0; cpu < alarm->rings.count; cpu++) {
+	for (uint32_t cpu = 0; cpu < alarm->reader.rings.count; cpu++) {
 		bool passed_over = alarm->rest_until || alarm->ringless[cpu];
 
-		*polled++ = (struct pollfd){ passed_over ? -1 : alarm->rings.all[cpu].data_fd,
-					     POLLIN, 0 };
+		*polled++ =
+			(struct pollfd){ passed_over ? -1 : alarm->reader.rings.all[cpu].data_fd,
+					 POLLIN, 0 };
 	}
 	*polled = (struct pollfd){ alarm->hotplug_fd, POLLIN, 0 };
 	return alarm->rest_until ? alarm->rest_until : UINT64_MAX;
@@ -157,14 +147,14 @@ static bool has_readable_ring(struct alarm *alarm, const struct pollfd *polled)
 {
 	bool readable = false;
 
-	for (uint32_t cpu = 0; cpu < alarm->rings.count; cpu++) {
+	for (uint32_t cpu = 0; cpu < alarm->reader.rings.count; cpu++) {
 		alarm->ringless[cpu] |= polled[cpu].revents & POLLERR;
 		readable |= polled[cpu].revents & POLLIN;
 	}
 
-	if (polled[alarm->rings.count].revents) {
+	if (polled[alarm->reader.rings.count].revents) {
 		hotplug_acknowledge(alarm->hotplug_fd);
-		memset(alarm->ringless, 0, alarm->rings.count * sizeof(*alarm->ringless));
+		memset(alarm->ringless, 0, alarm->reader.rings.count * sizeof(*alarm->ringless));
 	}
 	return readable;
 }
@@ -180,62 +170,12 @@ bool alarm_end_wait(struct alarm *alarm, const struct pollfd *polled)
 	return ready;
 }
 
-static void deliver_page(const struct alarm *alarm, alarm_rang_fn *rang, void *context)
+uint64_t alarm_collect(struct alarm *alarm, event_record_fn *found, void *context)
 {
-	struct page_cursor cursor;
+	uint64_t before = alarm->dropped, dropped;
 
-	for (page_open(&cursor, &alarm->layout, alarm->page); page_next_event(&cursor);)
-		rang(context, &(struct alarm_record){ page_event_id(&cursor), cursor.timestamp,
-						      cursor.event, cursor.event_size });
-}
-
-uint64_t alarm_collect(struct alarm *alarm, alarm_rang_fn *rang, void *context)
-{
-	uint64_t ringful = alarm->ring_size / alarm->layout.size + 3, before = alarm->dropped,
-		 dropped = 0;
-
-	for (uint32_t cpu = 0; cpu < alarm->rings.count; cpu++) {
-		const struct ring *ring = &alarm->rings.all[cpu];
-		struct ring_stats stats;
-
-		for (uint64_t i = 0;
-		     i < ringful && ring_read(ring, alarm->page, alarm->layout.size) > 0; i++)
-			deliver_page(alarm, rang, context);
-		ring_get_stats(ring, &stats);
-		dropped += stats.lost;
-	}
-
+	event_reader_read(&alarm->reader, found, context);
+	dropped = event_reader_lost(&alarm->reader);
 	alarm->dropped = MAX(before, dropped);
 	return alarm->dropped - before;
-}
-
-static bool holds(const struct alarm_record *record, struct event_field field)
-{
-	return field.offset + field.size <= record->size;
-}
-
-uint64_t alarm_record_number(const struct alarm_record *record, struct event_field field)
-{
-	uint64_t wide = 0;
-	uint32_t narrow = 0;
-
-	if (holds(record, field) && field.size == sizeof(wide))
-		memcpy(&wide, record->data + field.offset, sizeof(wide));
-	else if (holds(record, field) && field.size == sizeof(narrow))
-		memcpy(&narrow, record->data + field.offset, sizeof(narrow));
-	return wide | narrow;
-}
-
-void alarm_record_text(const struct alarm_record *record, struct event_field field, char *out,
-		       size_t size)
-{
-	/* A field of one word holds the text's length and offset. */
-	if (field.size == sizeof(uint32_t)) {
-		uint32_t place = (uint32_t)alarm_record_number(record, field);
-
-		field = (struct event_field){ place & 0xffff, place >> 16 };
-	}
-	if (!holds(record, field))
-		field = (struct event_field){ 0 };
-	text_format(out, size, "%.*s", (int)field.size, (const char *)record->data + field.offset);
 }

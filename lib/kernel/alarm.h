@@ -8,9 +8,7 @@
 
 #include <poll.h>
 
-#include "base/error.h"
-#include "base/macros.h"
-#include "kernel/events.h"
+#include "kernel/event-reader.h"
 
 /* An alarm that rings on and on, or cannot be waited for, is looked at this often. */
 #define ALARM_POLL_MS 100
@@ -18,15 +16,6 @@
 #define ALARM_RING_SIZE (64 * KIB)
 
 struct alarm;
-
-struct alarm_record {
-	uint32_t id;
-	uint64_t time_ns; /* by monotonic_ns() */
-	const uint8_t *data;
-	uint32_t size;
-};
-
-typedef void alarm_rang_fn(void *context, const struct alarm_record *record);
 
 /* Sets a new instance up, and leaves it off and without events. */
 int alarm_prepare(struct instance *instance, uint64_t ring_size, struct error *error);
@@ -42,12 +31,7 @@ uint64_t alarm_prepare_wait(const struct alarm *alarm, struct pollfd *polled);
 /* Call it after poll(). Returns whether to collect. */
 bool alarm_end_wait(struct alarm *alarm, const struct pollfd *polled);
 
-/* Calls @rang for each event since the last call. Returns how many more the rings dropped. */
-uint64_t alarm_collect(struct alarm *alarm, alarm_rang_fn *rang, void *context);
-
-/* These give 0 and "" for a field that the record lacks. */
-uint64_t alarm_record_number(const struct alarm_record *record, struct event_field field);
-void alarm_record_text(const struct alarm_record *record, struct event_field field, char *out,
-		       size_t size);
+/* Passes on the new events, timed by monotonic_ns(). Returns how many more the rings dropped. */
+uint64_t alarm_collect(struct alarm *alarm, event_record_fn *found, void *context);
 
 #endif

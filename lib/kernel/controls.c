@@ -97,8 +97,8 @@ int control_get(const struct instance *instance, const char *file, struct buffer
 	return control_get_at(instance->tracing, instance->path, file, value, error);
 }
 
-static bool has_value(const struct tracing *tracing, const char *directory, const char *file,
-		      const char *expected)
+bool control_is_at(const struct tracing *tracing, const char *directory, const char *file,
+		   const char *expected)
 {
 	CLEANUP(buffer_clear) struct buffer value = { 0 };
 
@@ -108,7 +108,7 @@ static bool has_value(const struct tracing *tracing, const char *directory, cons
 
 bool control_is(const struct instance *instance, const char *file, const char *value)
 {
-	return has_value(instance->tracing, instance->path, file, value);
+	return control_is_at(instance->tracing, instance->path, file, value);
 }
 
 static int note_value(struct instance *instance, const char *directory, const char *file,
@@ -307,16 +307,16 @@ int controls_set_option(struct instance *instance, const char *option, struct er
 				   "options` shows them",
 				   option);
 
-	differs = *instance->path && has_value(instance->tracing, "", file, on ? "0" : "1");
+	differs = *instance->path && control_is_at(instance->tracing, "", file, on ? "0" : "1");
 	if (differs && note_value(instance, "", file, error) < 0)
 		return -1;
 	if (control_set(instance, file, on ? "1" : "0", error) < 0)
 		return -1;
 
 	if (differs && !instance->borrowed &&
-	    has_value(instance->tracing, "", file, on ? "0" : "1"))
+	    control_is_at(instance->tracing, "", file, on ? "0" : "1"))
 		return undo_forget(instance->undo, steps, error);
-	return differs && has_value(instance->tracing, "", file, on ? "1" : "0");
+	return differs && control_is_at(instance->tracing, "", file, on ? "1" : "0");
 }
 
 /* Of the tracers' options, this file lists only those of the one in use. */
@@ -365,7 +365,7 @@ int controls_start_function_tracer(struct instance *instance, bool stacks, struc
 	for (size_t i = steps; i < undo->count && result == 0; i++) {
 		const struct undo_step *step = &undo->steps[i];
 
-		if (!has_value(instance->tracing, "", step->file, step->text) &&
+		if (!control_is_at(instance->tracing, "", step->file, step->text) &&
 		    tracing_write(instance->tracing, step->file, step->text, false) < 0)
 			result = error_errno(error, "cannot restore %s in tracefs", step->file);
 	}

@@ -26,6 +26,8 @@ int control_get_at(const struct tracing *tracing, const char *directory, const c
 
 /* False also if it cannot be read. */
 bool control_is(const struct instance *instance, const char *file, const char *value);
+bool control_is_at(const struct tracing *tracing, const char *directory, const char *file,
+		   const char *expected);
 
 int control_set(struct instance *instance, const char *file, const char *value,
 		struct error *error);

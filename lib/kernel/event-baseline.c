@@ -207,12 +207,8 @@ uint64_t event_baseline_fingerprint(const struct event_baseline *baseline)
 
 static int restore_event(struct event_baseline *baseline, struct event *event, struct error *error)
 {
-	const struct strlist one = { .items = (char **)&event->name, .count = 1 };
-	const char *filter = event->filter.size ? event->filter.data : "0";
-	size_t unfiltered;
-
-	if (event->refiltered &&
-	    events_set_filter(baseline->instance, &one, filter, &unfiltered, error) < 0)
+	if (event->refiltered && event_set_filter(baseline->instance, event->name,
+						  buffer_text(&event->filter), error) < 0)
 		return -1;
 	event->refiltered = false;
 	return event->untriggered ?

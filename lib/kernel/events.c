@@ -9,26 +9,17 @@
 #include "base/text.h"
 #include "kernel/controls.h"
 
-void event_path(const char *event, const char *file, char path[PATH_MAX])
+struct formatted event_path(const char *directory, const char *event, const char *file)
 {
 	int system = (int)strcspn(event, ":");
 
-	text_format(path, PATH_MAX, "events/%.*s/%s/%s", system, event,
-		    event + system + (event[system] != '\0'), file);
-}
-
-/* event_path() after @directory, which is the instance's path, or "" for a path within it. */
-static struct formatted path_of(const char *directory, const char *event, const char *file)
-{
-	char within[PATH_MAX];
-
-	event_path(event, file, within);
-	return text_printf("%s%s", directory, within);
+	return text_printf("%sevents/%.*s/%s/%s", directory, system, event,
+			   event + system + (event[system] != '\0'), file);
 }
 
 bool event_exists(const struct instance *instance, const char *event)
 {
-	return instance_has(instance, path_of("", event, "format").text);
+	return instance_has(instance, event_path("", event, "format").text);
 }
 
 int events_get_enabled(const struct instance *instance, struct strlist *events, struct error *error)
@@ -46,12 +37,12 @@ int events_get_enabled(const struct instance *instance, struct strlist *events, 
 
 bool event_is_switched_on(const struct instance *instance, const char *event)
 {
-	return control_is(instance, path_of("", event, "enable").text, "1");
+	return control_is(instance, event_path("", event, "enable").text, "1");
 }
 
 bool event_is_only_triggered(const char *event, const void *instance)
 {
-	return control_is(instance, path_of("", event, "enable").text, "0*");
+	return control_is(instance, event_path("", event, "enable").text, "0*");
 }
 
 /* An event without a filter reads "none", and one whose filter was rejected has several lines. */
@@ -60,7 +51,7 @@ int event_get_filter(const struct instance *instance, const char *event, struct 
 {
 	if (strcmp(event, MARKER_EVENT) == 0)
 		return 0;
-	if (instance_read(instance, path_of("", event, "filter").text, filter, error) < 0)
+	if (instance_read(instance, event_path("", event, "filter").text, filter, error) < 0)
 		return -1;
 
 	if (strcmp(buffer_text(filter), "none\n") == 0 ||
@@ -90,7 +81,7 @@ struct event_field event_field_find(const char *format, const char *name)
 int event_get_format(const struct instance *instance, const char *event, struct buffer *format,
 		     uint32_t *id, struct error *error)
 {
-	if (instance_read(instance, path_of("", event, "format").text, format, error) < 0)
+	if (instance_read(instance, event_path("", event, "format").text, format, error) < 0)
 		return -1;
 	if (!event_format_id(&(struct event_format){ .text = *format }, id))
 		return error_set(error, "the format of %s has no id", event);
@@ -109,7 +100,7 @@ int event_count_triggers(const struct instance *instance, const char *event, siz
 			 struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	int result = instance_read(instance, path_of("", event, "trigger").text, &text, error);
+	int result = instance_read(instance, event_path("", event, "trigger").text, &text, error);
 
 	*count = 0;
 	for (struct line line = { 0 }; text_next_line(buffer_text(&text), &line);)
@@ -119,7 +110,7 @@ int event_count_triggers(const struct instance *instance, const char *event, siz
 
 bool event_has_own_triggers(const struct instance *instance, const char *event)
 {
-	struct formatted path = path_of(instance->path, event, "trigger");
+	struct formatted path = event_path(instance->path, event, "trigger");
 
 	for (size_t i = 0; i < instance->undo->count; i++)
 		if (strcmp(instance->undo->steps[i].file, path.text) == 0)
@@ -129,7 +120,7 @@ bool event_has_own_triggers(const struct instance *instance, const char *event)
 
 bool event_has_trigger(const struct instance *instance, const char *event, const char *trigger)
 {
-	return undo_has(instance->undo, path_of(instance->path, event, "trigger").text,
+	return undo_has(instance->undo, event_path(instance->path, event, "trigger").text,
 			text_printf("!%s", trigger).text);
 }
 
@@ -137,14 +128,15 @@ int event_note_trigger(struct instance *instance, const char *event, const char 
 {
 	if (event_has_trigger(instance, event, trigger))
 		return 0;
-	return undo_add(instance->undo, UNDO_ENTRY, path_of(instance->path, event, "trigger").text,
+	return undo_add(instance->undo, UNDO_ENTRY,
+			event_path(instance->path, event, "trigger").text,
 			text_printf("!%s", trigger).text);
 }
 
 int event_write_trigger(const struct instance *instance, const char *event, const char *trigger,
 			struct error *error)
 {
-	struct formatted path = path_of(instance->path, event, "trigger");
+	struct formatted path = event_path(instance->path, event, "trigger");
 
 	if (tracing_write(instance->tracing, path.text, trigger, true) == 0)
 		return 0;
@@ -157,7 +149,7 @@ int event_write_trigger(const struct instance *instance, const char *event, cons
 int event_withdraw_trigger(const struct instance *instance, const char *event, const char *trigger,
 			   struct error *error)
 {
-	struct formatted path = path_of(instance->path, event, "trigger");
+	struct formatted path = event_path(instance->path, event, "trigger");
 
 	if (tracing_write(instance->tracing, path.text, text_printf("!%s", trigger).text, true) <
 		    0 &&
@@ -169,7 +161,7 @@ int event_withdraw_trigger(const struct instance *instance, const char *event, c
 int event_remove_trigger(struct instance *instance, const char *event, const char *trigger,
 			 struct error *error)
 {
-	struct formatted path = path_of(instance->path, event, "trigger");
+	struct formatted path = event_path(instance->path, event, "trigger");
 	struct formatted removal = text_printf("!%s", trigger);
 
 	if (!undo_has(instance->undo, path.text, removal.text))
@@ -182,7 +174,7 @@ int event_remove_trigger(struct instance *instance, const char *event, const cha
 /* A trigger's undo step is '!' followed by the trigger, so the undo log has its text. */
 int event_add_triggers_again(struct instance *instance, const char *event, struct error *error)
 {
-	struct formatted path = path_of(instance->path, event, "trigger");
+	struct formatted path = event_path(instance->path, event, "trigger");
 
 	for (size_t i = 0; i < instance->undo->count; i++) {
 		const struct undo_step *step = &instance->undo->steps[i];
@@ -258,7 +250,7 @@ static int note_filters(struct instance *instance, const struct strlist *events,
 {
 	for (size_t i = 0; i < events->count; i++) {
 		CLEANUP(buffer_clear) struct buffer filter = { 0 };
-		struct formatted path = path_of(instance->path, events->items[i], "filter");
+		struct formatted path = event_path(instance->path, events->items[i], "filter");
 
 		if (event_get_filter(instance, events->items[i], &filter, error) < 0)
 			return -1;
@@ -279,7 +271,7 @@ static bool is_bad_filter(const struct instance *instance, const char *event)
 	if (code == EINVAL)
 		return true;
 
-	io_read_file(instance->fd, path_of("", event, "filter").text, &text, MIB);
+	io_read_file(instance->fd, event_path("", event, "filter").text, &text, MIB);
 	errno = code;
 	return strstr(buffer_text(&text), "\nparse_error: ") != NULL;
 }
@@ -288,7 +280,7 @@ static int explain_filter(const struct instance *instance, const char *event, st
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
-	io_read_file(instance->fd, path_of("", event, "filter").text, &text, MIB);
+	io_read_file(instance->fd, event_path("", event, "filter").text, &text, MIB);
 	error_usage(error, "the kernel rejects the filter for %s:", event);
 	return error_add_lines(error, "  ", buffer_text(&text));
 }
@@ -302,7 +294,7 @@ int events_set_filter(struct instance *instance, const struct strlist *events, c
 		return -1;
 
 	for (size_t i = 0; i < events->count; i++) {
-		struct formatted path = path_of(instance->path, events->items[i], "filter");
+		struct formatted path = event_path(instance->path, events->items[i], "filter");
 
 		if (tracing_write(instance->tracing, path.text, filter, false) == 0)
 			continue;
@@ -316,34 +308,28 @@ int events_set_filter(struct instance *instance, const struct strlist *events, c
 	return 0;
 }
 
-/* Some triggers keep their instance from being removed, so they are undone in every instance. */
-static int add_trigger(struct instance *instance, const char *event, const char *trigger,
-		       const char *removal, struct error *error)
+int event_set_filter(struct instance *instance, const char *event, const char *filter,
+		     struct error *error)
 {
-	size_t steps = instance->undo->count;
-	struct formatted path = path_of(instance->path, event, "trigger");
+	const struct strlist one = { .items = (char **)&event, .count = 1 };
+	size_t unfiltered;
 
-	if (undo_note(instance->undo, UNDO_ENTRY, path.text, removal, error) < 0)
+	return events_set_filter(instance, &one, *filter ? filter : "0", &unfiltered, error);
+}
+
+/* Some triggers keep their instance from being removed, so they are undone in every instance. */
+int event_add_trigger(struct instance *instance, const char *event, const char *trigger,
+		      struct error *error)
+{
+	struct formatted removal = text_printf("!%s", trigger);
+	size_t steps = instance->undo->count;
+	struct formatted path = event_path(instance->path, event, "trigger");
+
+	if (undo_note(instance->undo, UNDO_ENTRY, path.text, removal.text, error) < 0)
 		return -1;
 	if (event_write_trigger(instance, event, trigger, error) == 0)
 		return 0;
 
 	undo_forget(instance->undo, steps, IGNORE_ERROR);
 	return -1;
-}
-
-int events_add_trigger(struct instance *instance, const struct strlist *events, const char *trigger,
-		       struct error *error)
-{
-	CLEANUP(buffer_clear) struct buffer removal = { 0 };
-
-	buffer_add_text(&removal, "!");
-	buffer_add_text(&removal, trigger);
-	if (removal.failed)
-		return error_no_memory(error);
-
-	for (size_t i = 0; i < events->count; i++)
-		if (add_trigger(instance, events->items[i], trigger, removal.data, error) < 0)
-			return -1;
-	return 0;
 }

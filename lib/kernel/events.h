@@ -3,6 +3,7 @@
 #ifndef FLYREC_KERNEL_EVENTS_H
 #define FLYREC_KERNEL_EVENTS_H
 
+#include "base/text.h"
 #include "kernel/instance.h"
 
 #define MARKER_EVENT "ftrace:print"
@@ -31,8 +32,12 @@ int events_disable(struct instance *instance, const struct strlist *events, stru
 int events_set_filter(struct instance *instance, const struct strlist *events, const char *filter,
 		      size_t *unfiltered, struct error *error);
 
-int events_add_trigger(struct instance *instance, const struct strlist *events, const char *trigger,
-		       struct error *error);
+/* For one event. An empty @filter removes the event's. */
+int event_set_filter(struct instance *instance, const char *event, const char *filter,
+		     struct error *error);
+
+int event_add_trigger(struct instance *instance, const char *event, const char *trigger,
+		      struct error *error);
 
 /* set_event also lists an event that only has a trigger. A predicate for strlist_remove_if(). */
 bool event_is_only_triggered(const char *event, const void *instance);
@@ -47,7 +52,7 @@ int event_get_format(const struct instance *instance, const char *event, struct 
 int event_count_triggers(const struct instance *instance, const char *event, size_t *count,
 			 struct error *error);
 
-/* These are about the triggers that events_add_trigger() has added. */
+/* These are about the triggers that event_add_trigger() has added. */
 bool event_has_trigger(const struct instance *instance, const char *event, const char *trigger);
 int event_remove_trigger(struct instance *instance, const char *event, const char *trigger,
 			 struct error *error);
@@ -64,8 +69,9 @@ int event_write_trigger(const struct instance *instance, const char *event, cons
 int event_withdraw_trigger(const struct instance *instance, const char *event, const char *trigger,
 			   struct error *error);
 
-/* The path of an event's @file, from its buffer's directory. */
-void event_path(const char *event, const char *file, char path[PATH_MAX]);
+/* The path of an event's @file in @directory: an instance's path, or "" for a relative one. */
+struct formatted event_path(const char *directory, const char *event, const char *file);
+
 bool event_is_switched_on(const struct instance *instance, const char *event);
 /* False if the event's module is not loaded. */
 bool event_exists(const struct instance *instance, const char *event);

@@ -77,9 +77,8 @@ void exits_add_filter(const char *field, const struct strlist *names, struct buf
 	for (size_t i = 0; i < names->count; i++) {
 		char quote = strchr(names->items[i], '"') ? '\'' : '"';
 
-		buffer_add_text(filter, text_printf("%s%s == %c%s%c", i ? " || " : "", field, quote,
-						    names->items[i], quote)
-						.text);
+		buffer_printf(filter, "%s%s == %c%s%c", i ? " || " : "", field, quote,
+			      names->items[i], quote);
 	}
 }
 
@@ -132,17 +131,16 @@ static int enable_kind(struct instance *instance, enum record_kind kind, char *e
 {
 	const struct strlist one = { .items = &event, .count = 1 };
 	CLEANUP(buffer_clear) struct buffer filter = { 0 };
-	size_t unfiltered;
 
 	buffer_add_text(&filter, "(");
 	exits_add_filter(sources[kind].name_field, names, &filter);
 	buffer_add_text(&filter, ")");
 	if (kind == RECORD_FORK)
-		buffer_add_text(&filter, text_printf(" && !(clone_flags & %d)", CLONE_THREAD).text);
+		buffer_printf(&filter, " && !(clone_flags & %d)", CLONE_THREAD);
 	if (filter.failed)
 		return error_no_memory(error);
 
-	if (events_set_filter(instance, &one, filter.data, &unfiltered, error) < 0)
+	if (event_set_filter(instance, event, filter.data, error) < 0)
 		return -1;
 	return events_enable(instance, &one, error);
 }
@@ -276,7 +274,7 @@ void exits_add_processes(struct exits *exits, const struct processes *processes)
 		add_process(exits, &processes->all[i]);
 }
 
-static void keep_record(void *context, const struct alarm_record *raw)
+static void keep_record(void *context, const struct event_record *raw)
 {
 	struct exits *exits = context;
 	enum record_kind kind = 0;
@@ -297,10 +295,10 @@ static void keep_record(void *context, const struct alarm_record *raw)
 	*record = (struct record){
 		.kind = kind,
 		.time_ns = raw->time_ns,
-		.pid = (uint32_t)alarm_record_number(raw, exits->decoders[kind].pid),
-		.status = (int32_t)alarm_record_number(raw, exits->decoders[kind].status),
+		.pid = (uint32_t)event_record_number(raw, exits->decoders[kind].pid),
+		.status = (int32_t)event_record_number(raw, exits->decoders[kind].status),
 	};
-	alarm_record_text(raw, exits->decoders[kind].name, record->name, sizeof(record->name));
+	event_record_text(raw, exits->decoders[kind].name, record->name, sizeof(record->name));
 }
 
 /* After an exec or a rename, the process has the name for good, and is not just a parent's copy. */

@@ -5,7 +5,6 @@
 
 #ifdef HAVE_LIBIBERTY
 #include <libiberty/demangle.h>
-#undef ARRAY_SIZE
 #endif
 
 #include "base/text.h"

@@ -95,7 +95,7 @@ void kallsyms_add_end_symbol(struct buffer *text)
 	}
 
 	if (highest)
-		buffer_add_text(text, text_printf("%llx" END_SYMBOL, highest + 4 * KIB).text);
+		buffer_printf(text, "%llx" END_SYMBOL, highest + 4 * KIB);
 	text->failed = false;
 }
 

@@ -159,10 +159,7 @@ static int unpause(const struct histograms *histograms, struct error *error)
 static int read_file(const struct histograms *histograms, const char *event, const char *file,
 		     struct buffer *text, struct error *error)
 {
-	char path[PATH_MAX];
-
-	event_path(event, file, path);
-	return instance_read(histograms->instance, path, text, error);
+	return instance_read(histograms->instance, event_path("", event, file).text, text, error);
 }
 
 static bool lacks_part(const struct histograms *histograms, int set, enum part part)

@@ -90,19 +90,11 @@ uint64_t latency_timer_deadline(const struct latency_timer *timer)
 	return timer->deadline;
 }
 
-const char *latency_timer_opening_event(const struct latency_timer *timer)
+void latency_timer_get_events(const struct latency_timer *timer, const char *events[TIMER_EVENTS])
 {
-	return timer->histograms.opening;
-}
-
-const char *latency_timer_closing_event(const struct latency_timer *timer)
-{
-	return timer->histograms.closing;
-}
-
-const char *latency_timer_requeuing_event(const struct latency_timer *timer)
-{
-	return timer->histograms.method->requeuing;
+	events[0] = timer->histograms.opening;
+	events[1] = timer->histograms.closing;
+	events[2] = timer->histograms.method->requeuing;
 }
 
 bool latency_timer_has_seen_irq(const struct latency_timer *timer, uint64_t irq)
@@ -203,7 +195,7 @@ int latency_timer_remove(struct latency_timer *timer, struct error *error)
 	return histograms_remove(&timer->histograms, error);
 }
 
-bool latency_timer_decode(struct latency_timer *timer, const struct alarm_record *record,
+bool latency_timer_decode(struct latency_timer *timer, const struct event_record *record,
 			  struct slow_operation *operation)
 {
 	bool repeated;
@@ -212,11 +204,11 @@ bool latency_timer_decode(struct latency_timer *timer, const struct alarm_record
 		return false;
 
 	*operation = (struct slow_operation){
-		.start_ns = alarm_record_number(record, timer->start),
-		.duration_ns = alarm_record_number(record, timer->duration),
-		.pid = (uint32_t)alarm_record_number(record, timer->pid),
-		.number = alarm_record_number(record, timer->number),
-		.device = (uint32_t)alarm_record_number(record, timer->device),
+		.start_ns = event_record_number(record, timer->start),
+		.duration_ns = event_record_number(record, timer->duration),
+		.pid = (uint32_t)event_record_number(record, timer->pid),
+		.number = event_record_number(record, timer->number),
+		.device = (uint32_t)event_record_number(record, timer->device),
 	};
 	repeated = operation->start_ns == timer->latest.start_ns &&
 		   operation->pid == timer->latest.pid && operation->number == timer->latest.number;

@@ -148,25 +148,21 @@ int latency_check(struct instance *instance, enum latency_kind kind, const char 
 		  struct error *error)
 {
 	const struct latency_method *method = &methods[kinds[kind].operations[0]];
-	const struct strlist opening = { .items = (char **)&method->opening, .count = 1 };
-	char histogram[PATH_MAX];
-	size_t unfiltered;
 
 	if (!event_exists(instance, method->opening))
 		return error_usage(error, "latency:%s needs the event %s, which this kernel lacks",
 				   kinds[kind].name, method->opening);
 
-	event_path(method->opening, "hist", histogram);
-	if (!instance_has(instance, histogram))
+	if (!instance_has(instance, event_path("", method->opening, "hist").text))
 		return error_usage(error,
 				   "a latency trigger needs a kernel with CONFIG_HIST_TRIGGERS");
 	if (!filter)
 		return 0;
 
 	/* The kernel explains a wrong filter only if it is the event's own, not a trigger's. */
-	if (events_set_filter(instance, &opening, filter, &unfiltered, error) < 0)
+	if (event_set_filter(instance, method->opening, filter, error) < 0)
 		return -1;
-	return events_set_filter(instance, &opening, "0", &unfiltered, error);
+	return event_set_filter(instance, method->opening, "", error);
 }
 
 /* An event that its ring refuses gets its time from another clock, so this one never refuses. */

@@ -76,7 +76,7 @@ struct latency_timer *latency_timer_new(struct instance *instance, const char *g
 					const char *filter, struct error *error);
 void latency_timer_free(struct latency_timer *timer);
 
-/* These store the undo log. Probes, if it needs any, come first. A timer that runs goes on. */
+/* These store the undo log. Probes come first. A running timer is left as it is. */
 int latency_timer_define_probes(const struct latency_timer *timer, struct error *error);
 int latency_timer_start(struct latency_timer *timer, struct error *error);
 int latency_timer_remove(struct latency_timer *timer, struct error *error);
@@ -85,16 +85,15 @@ int latency_timer_remove(struct latency_timer *timer, struct error *error);
 const char *latency_timer_event(const struct latency_timer *timer);
 struct formatted latency_timer_filter(const struct latency_timer *timer);
 
-/* The events that show an operation in a trace. The last may be NULL. */
-const char *latency_timer_opening_event(const struct latency_timer *timer);
-const char *latency_timer_closing_event(const struct latency_timer *timer);
-const char *latency_timer_requeuing_event(const struct latency_timer *timer);
+/* The events that show an operation in a trace: its start, its end, and a requeue or NULL. */
+#define TIMER_EVENTS 3
+void latency_timer_get_events(const struct latency_timer *timer, const char *events[TIMER_EVENTS]);
 
 /* For a timer of TIMED_IRQ: whether its filter has let that interrupt through. */
 bool latency_timer_has_seen_irq(const struct latency_timer *timer, uint64_t irq);
 
 /* False for a record of another event, and for the second record of one operation. */
-bool latency_timer_decode(struct latency_timer *timer, const struct alarm_record *record,
+bool latency_timer_decode(struct latency_timer *timer, const struct event_record *record,
 			  struct slow_operation *operation);
 
 /* Renews a table that is filling up, without disk I/O. It is next due at the deadline. */

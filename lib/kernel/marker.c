@@ -129,14 +129,6 @@ static struct condition condition_for(const char *text)
 	return condition;
 }
 
-int marker_count_check(const struct instance *instance, struct error *error)
-{
-	if (!instance_has(instance, HISTOGRAM))
-		return error_usage(error,
-				   "a marker trigger needs a kernel with CONFIG_HIST_TRIGGERS");
-	return 0;
-}
-
 /* Every marker has the same key, so the smallest table will do. */
 static struct formatted histogram_for(const char *text)
 {
@@ -145,15 +137,14 @@ static struct formatted histogram_for(const char *text)
 
 int marker_count_begin(struct instance *instance, const char *text, struct error *error)
 {
-	static char event[] = MARKER_EVENT, *events[] = { event };
 	struct formatted trigger = histogram_for(text);
 
 	if (event_has_trigger(instance, MARKER_EVENT, trigger.text))
 		return 0;
-	if (marker_count_check(instance, error) < 0)
-		return -1;
-	return events_add_trigger(instance, &(struct strlist){ .items = events, .count = 1 },
-				  trigger.text, error);
+	if (!instance_has(instance, HISTOGRAM))
+		return error_usage(error,
+				   "a marker trigger needs a kernel with CONFIG_HIST_TRIGGERS");
+	return event_add_trigger(instance, MARKER_EVENT, trigger.text, error);
 }
 
 int marker_count_end(struct instance *instance, const char *text, struct error *error)

@@ -29,8 +29,7 @@ int marker_write(const struct marker_file *file, const char *session, const char
 /* The kernel's filters take patterns of 255 bytes, and any character may need escaping. */
 #define MARKER_TEXT_MAX 120
 
-int marker_count_check(const struct instance *instance, struct error *error);
-/* A count that has begun already goes on. */
+/* A count that has begun already is left as it is. */
 int marker_count_begin(struct instance *instance, const char *text, struct error *error);
 int marker_count_end(struct instance *instance, const char *text, struct error *error);
 

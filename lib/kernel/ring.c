@@ -231,3 +231,12 @@ int ring_get_stats(const struct ring *ring, struct ring_stats *stats)
 	GUARD(&ring->counters->lock);
 	return sample(ring->stats_fd, ring->counters, stats);
 }
+
+struct ring_stats rings_read_clock(const struct rings *rings)
+{
+	struct ring_stats stats = { 0 };
+
+	if (rings->count)
+		ring_get_stats(&rings->all[0], &stats);
+	return stats;
+}

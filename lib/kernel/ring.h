@@ -47,7 +47,7 @@ struct ring_stats {
 	char text[512];
 };
 
-/* How far a session has come in a ring, for another daemon to go on from. */
+/* How far a session has come in a ring, for another recorder to resume from. */
 struct ring_position {
 	uint64_t read; /* these three are since the session began */
 	uint64_t lost;
@@ -75,6 +75,10 @@ ssize_t ring_read_pages(const struct ring *ring, void *pages, size_t page_size, 
 
 /* The counts of read and lost events go back only when the ring is erased. Thread-safe. */
 int ring_get_stats(const struct ring *ring, struct ring_stats *stats);
+
+/* The first ring's stats, which show the buffer's clock. Zeros if there is none, or on failure. */
+struct ring_stats rings_read_clock(const struct rings *rings);
+
 uint32_t ring_fill_percent(const struct ring *ring, const struct ring_stats *stats);
 
 #endif

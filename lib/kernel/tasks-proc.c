@@ -27,12 +27,18 @@ bool tasks_pid_lives(uint32_t pid)
 }
 
 /* /proc adds a worker's latest work to its name, as in "kworker/0:1-events". Events do not. */
-static void drop_current_work(char *name)
+static bool read_name(const char *path, struct buffer *name)
 {
-	char *number = text_starts_with(name, "kworker/") ? strchr(name, ':') : NULL;
+	char *number;
 
+	if (io_read_file(AT_FDCWD, path, name, KIB) < 0 || !name->size)
+		return false;
+
+	buffer_truncate(name, name->size - 1);
+	number = text_starts_with(name->data, "kworker/") ? strchr(name->data, ':') : NULL;
 	if (number)
 		number[strcspn(number, "-+")] = '\0';
+	return true;
 }
 
 bool tasks_get_state(uint32_t pid, struct task_state *state)
@@ -43,13 +49,9 @@ bool tasks_get_state(uint32_t pid, struct task_state *state)
 	if (!tasks_pids_are_the_kernels() ||
 	    io_read_file(AT_FDCWD, text_printf("/proc/%" PRIu32 "/status", pid).text, &status,
 			 MIB) < 0 ||
-	    io_read_file(AT_FDCWD, text_printf("/proc/%" PRIu32 "/comm", pid).text, &name, KIB) <
-		    0 ||
-	    !name.size)
+	    !read_name(text_printf("/proc/%" PRIu32 "/comm", pid).text, &name))
 		return false;
 
-	buffer_truncate(&name, name.size - 1);
-	drop_current_work(name.data);
 	text_format(state->name, sizeof(state->name), "%s", name.data);
 	text_find_number(buffer_text(&status), "Tgid:\t", &state->process);
 	text_find_number(buffer_text(&status), "Threads:\t", &state->threads);
@@ -86,16 +88,13 @@ static void scan_process(const char *pid, tasks_found_fn *found, void *context, 
 		CLEANUP(buffer_clear) struct buffer name = { 0 };
 		struct formatted path = text_printf("/proc/%s/task/%s/comm", pid, threads.items[i]);
 
-		if (io_read_file(AT_FDCWD, path.text, &name, KIB) == 0 && name.size) {
-			buffer_truncate(&name, name.size - 1);
-			drop_current_work(name.data);
+		if (read_name(path.text, &name))
 			found(context, &(struct task_sighting){
 					       .pid = (uint32_t)strtoul(threads.items[i], NULL, 10),
 					       .name = name.data,
 					       .time = time,
 					       .sibling = (uint32_t)strtoul(pid, NULL, 10),
 				       });
-		}
 	}
 }
 
@@ -109,4 +108,13 @@ void tasks_scan_proc(tasks_found_fn *found, void *context, uint64_t time)
 	for (size_t i = 0; i < entries.count; i++)
 		if (isdigit((unsigned char)entries.items[i][0]))
 			scan_process(entries.items[i], found, context, time);
+}
+
+int tasks_list_own(int64_t client_pid, struct strlist *threads, struct error *error)
+{
+	if (io_list_directory(AT_FDCWD, "/proc/self/task", threads) < 0)
+		return error_errno(error, "cannot list /proc/self/task");
+	if (client_pid && strlist_add(threads, text_printf("%" PRId64, client_pid).text) < 0)
+		return error_no_memory(error);
+	return 0;
 }

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "kernel/tasks.h"
 
-#include <event-parse.h>
 #include <limits.h>
 #include <linux/sched.h>
 #include <string.h>
@@ -10,7 +9,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "kernel/controls.h"
-#include "kernel/events.h"
+#include "kernel/event-reader.h"
 
 /*
  * A task may be born on one CPU and renamed on another, whose clock can be a tick behind. Changing
@@ -24,26 +23,24 @@
 enum { KIND_BIRTH, KIND_RENAME, KIND_EXEC, KIND_EXIT, KIND_MOVE };
 
 static const struct kind {
-	const char *system;
 	const char *event;
 	const char *text_field;
 	enum sighting_kind sighting;
 } kinds[] = {
-	[KIND_BIRTH] = { "task", "task_newtask", "comm", TASK_BORN },
-	[KIND_RENAME] = { "task", "task_rename", "newcomm", TASK_RENAMED },
-	[KIND_EXEC] = { "sched", "sched_process_exec", "filename", TASK_RENAMED },
-	[KIND_EXIT] = { "sched", "sched_process_exit", "comm", TASK_SEEN },
-	[KIND_MOVE] = { "cgroup", "cgroup_attach_task", "dst_path", TASK_MOVED },
+	[KIND_BIRTH] = { "task:task_newtask", "comm", TASK_BORN },
+	[KIND_RENAME] = { "task:task_rename", "newcomm", TASK_RENAMED },
+	[KIND_EXEC] = { "sched:sched_process_exec", "filename", TASK_RENAMED },
+	[KIND_EXIT] = { "sched:sched_process_exit", "comm", TASK_SEEN },
+	[KIND_MOVE] = { "cgroup:cgroup_attach_task", "dst_path", TASK_MOVED },
 };
 
 struct decoder {
-	int id;
-	struct tep_format_field *pid;
-	struct tep_format_field *text; /* NULL for a kind that is not recorded */
-	struct tep_format_field *actor;
-	struct tep_format_field *clone_flags; /* only a birth has them */
-	struct tep_format_field *hierarchy;   /* only a move has it; 0 is version 2 */
-	bool name_is_path;
+	uint32_t id;
+	struct event_field pid;
+	struct event_field text; /* empty for a kind that is not recorded */
+	struct event_field actor;
+	struct event_field clone_flags; /* only a birth has them */
+	struct event_field hierarchy;	/* only a move has it; 0 is version 2 */
 };
 
 /* Events wait here until all rings have been read, since a task inherits from earlier ones. */
@@ -61,27 +58,20 @@ struct clock_pair {
 
 struct tasks {
 	pthread_mutex_t lock;
-	struct rings rings;
-	struct tep_handle *tep;
+	struct event_reader reader;
 	struct decoder decoders[ARRAY_SIZE(kinds)];
-	struct page_layout layout;
-	uint8_t *page;
-	uint64_t ring_size;
 	uint64_t lost;
-	bool read_failed;
+	bool out_of_memory;
 	bool misses_renames;
 	struct pending *pending;
 	size_t pending_count;
 	struct buffer texts;
-	const struct ring *trace_ring; /* NULL if the clocks are the same */
-	struct clock_pair before;      /* the events that are pending lie between these two */
+	const struct rings *trace_rings; /* NULL if the clocks are the same */
+	struct clock_pair before;	 /* the events that are pending lie between these two */
 	struct clock_pair after;
 	tasks_found_fn *found;
 	void *context;
 };
-
-/* libtraceevent's parser keeps its state in globals, and sessions start side by side. */
-static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* Resizing is slow, so an oversized ring is left alone if it takes under 1/1024 of memory. */
 static int size_ring(struct instance *instance, uint64_t wanted, struct error *error)
@@ -135,12 +125,9 @@ int tasks_prepare(struct instance *instance, uint64_t ring_size, struct error *e
 	size_t unused = unused_kind(instance);
 	CLEANUP(strlist_clear) struct strlist events = { 0 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		struct formatted event = text_printf("%s:%s", kinds[i].system, kinds[i].event);
-
-		if (is_recorded(instance, i, unused) && strlist_add(&events, event.text) < 0)
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (is_recorded(instance, i, unused) && strlist_add(&events, kinds[i].event) < 0)
 			return error_no_memory(error);
-	}
 
 	if (controls_reset(instance, error) < 0 || size_ring(instance, ring_size, error) < 0 ||
 	    choose_clock(instance, error) < 0 || events_enable(instance, &events, error) < 0)
@@ -148,68 +135,37 @@ int tasks_prepare(struct instance *instance, uint64_t ring_size, struct error *e
 	return controls_set_tracing(instance, true, error);
 }
 
-static int load_decoder(struct tasks *tasks, const struct instance *instance, size_t index,
-			struct error *error)
+static int load_decoder(struct decoder *decoder, const struct instance *instance,
+			const struct kind *kind, struct error *error)
 {
-	const struct kind *kind = &kinds[index];
-	struct decoder *decoder = &tasks->decoders[index];
-	struct tep_event *event = NULL;
 	CLEANUP(buffer_clear) struct buffer format = { 0 };
-	struct formatted path = text_printf("events/%s/%s/format", kind->system, kind->event);
 
-	if (instance_read(instance, path.text, &format, error) < 0)
+	if (event_get_format(instance, kind->event, &format, &decoder->id, error) < 0)
 		return -1;
 
-	tep_parse_format(tasks->tep, &event, format.data, format.size, kind->system);
+	decoder->actor = event_field_find(format.data, "common_pid");
+	decoder->clone_flags = event_field_find(format.data, "clone_flags");
+	decoder->hierarchy = event_field_find(format.data, "dst_root");
+	decoder->text = event_field_find(format.data, kind->text_field);
+	decoder->pid = event_field_find(format.data, "pid");
+	if (!decoder->pid.size)
+		decoder->pid = decoder->actor;
 
-	if (event) {
-		decoder->id = event->id;
-		decoder->actor = tep_find_common_field(event, "common_pid");
-		decoder->clone_flags = tep_find_field(event, "clone_flags");
-		decoder->hierarchy = tep_find_field(event, "dst_root");
-		decoder->text = tep_find_field(event, kind->text_field);
-		decoder->name_is_path = index == KIND_EXEC;
-		decoder->pid = tep_find_field(event, "pid");
-		if (!decoder->pid)
-			decoder->pid = decoder->actor;
-	}
-
-	if (!decoder->text || !decoder->pid)
+	if (!decoder->text.size || !decoder->pid.size)
 		return error_set(error, "cannot understand the format of %s", kind->event);
-	return 0;
-}
-
-static int load_decoders(struct tasks *tasks, const struct instance *instance, struct error *error)
-{
-	size_t unused = unused_kind(instance);
-
-	tasks->misses_renames = unused == KIND_RENAME;
-	GUARD(&parser_lock);
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (is_recorded(instance, i, unused) && load_decoder(tasks, instance, i, error) < 0)
-			return -1;
 	return 0;
 }
 
 static int set_up(struct tasks *tasks, const struct instance *instance, struct error *error)
 {
-	CLEANUP(buffer_clear) struct buffer header_page = { 0 };
+	size_t unused = unused_kind(instance);
 
-	tasks->tep = tep_alloc();
-	if (!tasks->tep)
-		return error_no_memory(error);
-
-	tep_set_file_bigendian(tasks->tep, tep_is_bigendian() ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
-	if (instance_read_layout(instance, &header_page, &tasks->layout, error) < 0 ||
-	    load_decoders(tasks, instance, error) < 0 ||
-	    controls_get_buffer_size(instance, &tasks->ring_size, error) < 0)
-		return -1;
-
-	tasks->page = malloc(tasks->layout.size);
-	if (!tasks->page)
-		return error_no_memory(error);
-
-	return rings_open(&tasks->rings, instance, error);
+	tasks->misses_renames = unused == KIND_RENAME;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (is_recorded(instance, i, unused) &&
+		    load_decoder(&tasks->decoders[i], instance, &kinds[i], error) < 0)
+			return -1;
+	return event_reader_open(&tasks->reader, instance, error);
 }
 
 struct tasks *tasks_open(const struct instance *instance, tasks_found_fn *found, void *context,
@@ -236,40 +192,34 @@ void tasks_close(struct tasks *tasks)
 	if (!tasks)
 		return;
 
-	rings_close(&tasks->rings);
-	tep_free(tasks->tep);
+	event_reader_close(&tasks->reader);
 	free(tasks->pending);
 	buffer_clear(&tasks->texts);
-	free(tasks->page);
 	pthread_mutex_destroy(&tasks->lock);
 	free(tasks);
 }
 
 const struct rings *tasks_rings(const struct tasks *tasks)
 {
-	return &tasks->rings;
+	return &tasks->reader.rings;
 }
 
 uint64_t tasks_now(const struct tasks *tasks)
 {
-	struct ring_stats stats;
-
-	ring_get_stats(&tasks->rings.all[0], &stats);
-	return stats.now_us * 1000;
+	return rings_read_clock(&tasks->reader.rings).now_us * 1000;
 }
 
 static struct clock_pair read_clocks(const struct tasks *tasks)
 {
-	struct ring_stats stats;
+	uint64_t trace = rings_read_clock(tasks->trace_rings).now;
 
-	ring_get_stats(tasks->trace_ring, &stats);
-	return (struct clock_pair){ tasks_now(tasks), stats.now };
+	return (struct clock_pair){ tasks_now(tasks), trace };
 }
 
-void tasks_follow_clock(struct tasks *tasks, const struct ring *ring)
+void tasks_follow_clock(struct tasks *tasks, const struct rings *rings)
 {
 	GUARD(&tasks->lock);
-	tasks->trace_ring = ring;
+	tasks->trace_rings = rings;
 	tasks->after = read_clocks(tasks);
 }
 
@@ -280,90 +230,52 @@ static uint64_t trace_time_of(const struct tasks *tasks, uint64_t time)
 	double rate = own_step > 0 ? trace_step / own_step : 1;
 	double age = rate * (double)subtract_or_zero(tasks->after.own, time);
 
-	return tasks->trace_ring ? subtract_or_zero(tasks->after.trace, (uint64_t)MIN(age, 9e18)) :
-				   time;
+	return tasks->trace_rings ? subtract_or_zero(tasks->after.trace, (uint64_t)MIN(age, 9e18)) :
+				    time;
 }
 
-/* A field that the event lacks is 0. */
-static uint64_t number_of(struct tep_format_field *field, const char *event)
-{
-	unsigned long long number = 0;
-
-	tep_read_number_field(field, event, &number);
-	return number;
-}
-
-/* A __data_loc field is a word whose low 16 bits are the string's offset. */
-static void add_text(struct tasks *tasks, const struct decoder *decoder, const char *event)
-{
-	size_t place = (size_t)decoder->text->offset;
-	const char *text;
-
-	if (decoder->text->flags & TEP_FIELD_IS_DYNAMIC)
-		place = tep_read_number(tasks->tep, event + place, 4) & 0xffff;
-	text = decoder->name_is_path ? path_name(event + place) : event + place;
-	buffer_add(&tasks->texts, text,
-		   strnlen(text, decoder->hierarchy ? PATH_MAX : TASK_NAME_SIZE - 1));
-	buffer_fill(&tasks->texts, 0, 1);
-}
-
-static void decode_event(struct tasks *tasks, size_t kind, const char *event, uint64_t time)
+static void decode_event(struct tasks *tasks, size_t kind, const struct event_record *event)
 {
 	const struct decoder *decoder = &tasks->decoders[kind];
 	struct task_sighting task = { kinds[kind].sighting,
-				      (uint32_t)number_of(decoder->pid, event), .time = time };
-	uint64_t flags = number_of(decoder->clone_flags, event);
+				      (uint32_t)event_record_number(event, decoder->pid),
+				      .time = event->time_ns };
+	uint64_t flags = event_record_number(event, decoder->clone_flags);
 	struct pending *pending;
+	char text[PATH_MAX];
+	const char *name;
 
-	if (number_of(decoder->hierarchy, event))
+	if (event_record_number(event, decoder->hierarchy))
 		return;
 	if (kind == KIND_BIRTH) {
-		task.parent = (uint32_t)number_of(decoder->actor, event);
+		task.parent = (uint32_t)event_record_number(event, decoder->actor);
 		task.sibling = flags & CLONE_THREAD ? task.parent : task.pid;
 		task.cgroup = flags & CLONE_INTO_CGROUP ? "" : NULL;
-		task.time = subtract_or_zero(time, CLOCK_SKEW_NS);
+		task.time = subtract_or_zero(event->time_ns, CLOCK_SKEW_NS);
 	}
 
 	pending = array_make_room(tasks->pending, tasks->pending_count, sizeof(*pending));
-	tasks->read_failed |= !pending;
+	tasks->out_of_memory |= !pending;
 	if (!pending)
 		return;
 	tasks->pending = pending;
-	pending[tasks->pending_count++] = (struct pending){ task, time, tasks->texts.size };
-	add_text(tasks, decoder, event);
+	pending[tasks->pending_count++] =
+		(struct pending){ task, event->time_ns, tasks->texts.size };
+
+	event_record_text(event, decoder->text, text, sizeof(text));
+	name = kind == KIND_EXEC ? path_name(text) : text;
+	buffer_add(&tasks->texts, name,
+		   strnlen(name, kind == KIND_MOVE ? PATH_MAX : TASK_NAME_SIZE - 1));
+	buffer_fill(&tasks->texts, 0, 1);
 }
 
-static void decode_page(struct tasks *tasks)
+static void take_event(void *context, const struct event_record *event)
 {
-	struct page_cursor cursor;
+	struct tasks *tasks = context;
 
-	for (page_open(&cursor, &tasks->layout, tasks->page); page_next_event(&cursor);)
-		for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-			if (tasks->decoders[i].text &&
-			    (uint32_t)tasks->decoders[i].id == page_event_id(&cursor))
-				decode_event(tasks, i, (const char *)cursor.event,
-					     cursor.timestamp);
-}
-
-/* Returns whether they had any pages. */
-static bool read_rings(struct tasks *tasks)
-{
-	bool any = false;
-
-	for (uint32_t cpu = 0; cpu < tasks->rings.count; cpu++) {
-		for (size_t pages = 0; pages < tasks->ring_size / tasks->layout.size * 9 / 8 + 2;
-		     pages++) {
-			ssize_t got =
-				ring_read(&tasks->rings.all[cpu], tasks->page, tasks->layout.size);
-
-			tasks->read_failed |= got < 0;
-			if (got <= 0)
-				break;
-			decode_page(tasks);
-			any = true;
-		}
-	}
-	return any;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (tasks->decoders[i].text.size && tasks->decoders[i].id == event->id)
+			decode_event(tasks, i, event);
 }
 
 static int compare_pending(const void *first, const void *second)
@@ -390,14 +302,15 @@ static void report_pending(struct tasks *tasks)
 void tasks_collect(struct tasks *tasks)
 {
 	GUARD(&tasks->lock);
-	for (int pass = 0; pass < MOST_PASSES && read_rings(tasks); pass++)
-		continue;
+	for (int pass = 0; pass < MOST_PASSES; pass++)
+		if (!event_reader_read(&tasks->reader, take_event, tasks))
+			break;
 
-	if (tasks->trace_ring) {
+	if (tasks->trace_rings) {
 		tasks->before = tasks->after;
 		tasks->after = read_clocks(tasks);
 	}
-	tasks->read_failed |= tasks->texts.failed;
+	tasks->out_of_memory |= tasks->texts.failed;
 	if (tasks->pending_count && !tasks->texts.failed)
 		report_pending(tasks);
 
@@ -409,22 +322,16 @@ void tasks_collect(struct tasks *tasks)
 
 bool tasks_missed_some(struct tasks *tasks)
 {
-	struct ring_stats stats;
-	uint64_t lost = 0;
-	bool missed = false;
+	uint64_t lost;
+	bool missed;
 
 	if (tasks->misses_renames)
 		tasks_scan_proc(tasks->found, tasks->context, tasks_now(tasks));
 
-	for (uint32_t cpu = 0; cpu < tasks->rings.count; cpu++) {
-		missed |= ring_get_stats(&tasks->rings.all[cpu], &stats) < 0;
-		lost += stats.lost;
-	}
-
 	GUARD(&tasks->lock);
-	missed |= tasks->read_failed || lost != tasks->lost;
-	tasks->read_failed = false;
+	lost = event_reader_lost(&tasks->reader);
+	missed = tasks->reader.failed || tasks->out_of_memory || lost != tasks->lost;
+	tasks->reader.failed = tasks->out_of_memory = false;
 	tasks->lost = lost;
-
 	return missed;
 }

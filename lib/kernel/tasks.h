@@ -26,8 +26,8 @@ struct tasks *tasks_open(const struct instance *instance, tasks_found_fn *found,
 			 struct error *error);
 void tasks_close(struct tasks *tasks);
 
-/* Dates sightings by the clock of @ring, if that is not their own. It must outlive @tasks. */
-void tasks_follow_clock(struct tasks *tasks, const struct ring *ring);
+/* Dates sightings by the clock of @rings, if that is not their own. They must outlive @tasks. */
+void tasks_follow_clock(struct tasks *tasks, const struct rings *rings);
 
 /* Call tasks_collect() when one of these rings is readable. */
 const struct rings *tasks_rings(const struct tasks *tasks);
@@ -60,9 +60,11 @@ struct task_state {
 /* Reads it from /proc. Returns false if the task is gone. */
 bool tasks_get_state(uint32_t pid, struct task_state *state);
 
-/* Reports the cgroup of a process, unless that has ended. It can wait for a lock of the kernel's.
- */
+/* Reports the cgroup of a process that still lives. May block on a kernel lock. */
 void tasks_look_up_cgroup(uint32_t pid, tasks_found_fn *found, void *context);
+
+/* Adds the ids of this process's threads, and @client_pid unless it is 0. */
+int tasks_list_own(int64_t client_pid, struct strlist *threads, struct error *error);
 
 /* Reports the tasks that live now, with @time. Inside a PID namespace it reports none. */
 void tasks_scan_proc(tasks_found_fn *found, void *context, uint64_t time);

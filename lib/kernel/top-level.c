@@ -2,24 +2,15 @@
 #include "kernel/top-level.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/cpus.h"
 #include "base/text.h"
 #include "kernel/controls.h"
 
-static bool control_reads(const struct tracing *tracing, const char *file, const char *value)
-{
-	CLEANUP(buffer_clear) struct buffer text = { 0 };
-
-	return control_get_at(tracing, "", file, &text, IGNORE_ERROR) == 0 &&
-	       strcmp(buffer_text(&text), value) == 0;
-}
-
 static bool traces_nothing(const struct tracing *tracing)
 {
-	return control_reads(tracing, "current_tracer", "nop") &&
-	       control_reads(tracing, "events/enable", "0");
+	return control_is_at(tracing, "", "current_tracer", "nop") &&
+	       control_is_at(tracing, "", "events/enable", "0");
 }
 
 static uint64_t count_written(const struct tracing *tracing)
@@ -49,7 +40,7 @@ static uint64_t count_written(const struct tracing *tracing)
 
 struct top_level_state top_level_read(const struct tracing *tracing)
 {
-	if (!control_reads(tracing, "tracing_on", "1") || !traces_nothing(tracing))
+	if (!control_is_at(tracing, "", "tracing_on", "1") || !traces_nothing(tracing))
 		return (struct top_level_state){ 0 };
 	return (struct top_level_state){ .idle = true, .written = count_written(tracing) };
 }
@@ -58,7 +49,8 @@ bool top_level_was_used(const struct tracing *tracing, const struct top_level_st
 {
 	if (!before->idle)
 		return false;
-	if (count_written(tracing) <= before->written && control_reads(tracing, "tracing_on", "1"))
+	if (count_written(tracing) <= before->written &&
+	    control_is_at(tracing, "", "tracing_on", "1"))
 		return false;
 	return traces_nothing(tracing);
 }

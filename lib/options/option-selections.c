@@ -115,13 +115,10 @@ static int add_filter(struct selection *selection, const char *filter, struct er
 {
 	CLEANUP(buffer_clear) struct buffer both = { 0 };
 
-	if (selection->filter) {
-		buffer_add_text(&both, "(");
-		buffer_add_text(&both, selection->filter);
-		buffer_add_text(&both, ") && (");
-	}
-	buffer_add_text(&both, filter);
-	buffer_add_text(&both, selection->filter ? ")" : "");
+	if (selection->filter)
+		buffer_printf(&both, "(%s) && (%s)", selection->filter, filter);
+	else
+		buffer_add_text(&both, filter);
 
 	if (both.failed)
 		return error_no_memory(error);

@@ -18,18 +18,6 @@
 /* Each cgroup or unit is read ten times a second. */
 #define FOLLOWED_MAX 16
 
-static int set_text(char **field, const char *value, struct error *error)
-{
-	char *copy = strdup(value);
-
-	if (!copy)
-		return error_no_memory(error);
-
-	free(*field);
-	*field = copy;
-	return 0;
-}
-
 static int add_words(struct strlist *list, const char *value, const char *separators,
 		     struct error *error)
 {
@@ -59,7 +47,7 @@ int read_word(const struct option_input *input, struct error *error)
 {
 	if (check_plain(input->value, "/: \t", error) < 0)
 		return -1;
-	return set_text(input->field, input->value, error);
+	return alloc_replace(input->field, input->value, error);
 }
 
 int read_words(const struct option_input *input, struct error *error)
@@ -140,8 +128,8 @@ int read_cpu_mask(const struct option_input *input, struct error *error)
 static int require_root(struct settings *settings, const char *key, const char *value,
 			struct error *error)
 {
-	if (set_text(&settings->privileged_use, text_printf("%s '%.64s'", key, value).text, error) <
-	    0)
+	if (alloc_replace(&settings->privileged_use, text_printf("%s '%.64s'", key, value).text,
+			  error) < 0)
 		return -1;
 	settings->privileged = settings->privileged_use;
 	return 0;
@@ -226,7 +214,7 @@ int read_output(const struct option_input *input, struct error *error)
 {
 	if (settings_check_output(input->value, error) < 0)
 		return -1;
-	return set_text(input->field, input->value, error);
+	return alloc_replace(input->field, input->value, error);
 }
 
 /* Returns the index of @value among @names, or -1. */
