@@ -10,6 +10,7 @@ lib_libcore_la_SOURCES += \
 	lib/capture/metadata.c lib/capture/metadata.h \
 	lib/capture/monitor.c lib/capture/monitor.h \
 	lib/capture/own-events.c lib/capture/own-events.h \
+	lib/capture/page-mover.c lib/capture/page-mover.h \
 	lib/capture/page-store.c lib/capture/page-store.h \
 	lib/capture/queue.c lib/capture/queue.h \
 	lib/capture/scope.c lib/capture/scope.h \

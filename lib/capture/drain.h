@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The thread that moves pages from every ring into the queue. It never touches the disk. */
+/*
+ * The thread that empties the rings into the queue. It decides when to move pages, to make a
+ * checkpoint and to end a file, and never touches the disk.
+ */
 #ifndef FLYREC_CAPTURE_DRAIN_H
 #define FLYREC_CAPTURE_DRAIN_H
 
@@ -21,7 +24,7 @@ struct drain_setup {
 	struct queue *queue;
 	struct progress *progress;
 
-	/* For a session that goes on, one of each for each ring; else NULL. */
+	/* For a resumed session, one of each for each ring; else NULL. */
 	const struct ring_position *positions;
 	const struct cpu_counts *in_earlier_files;
 	uint64_t file_began; /* by monotonic_ms(), or 0 for now */
