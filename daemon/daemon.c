@@ -29,7 +29,7 @@
 #define FILES_PER_SWEEP 64
 
 /*
- * A client's first call should find the sessions that go on, and one that comes during a handover
+ * A client's first call should find the resumed sessions, and a call that comes during a handover
  * is for the next daemon. Neither must wait for a stuck disk.
  */
 #define LONGEST_START_MS 10000
@@ -93,7 +93,7 @@ struct daemon {
 	struct event *handover_timer;
 };
 
-static void hold_clients_back(struct daemon *daemon, uint64_t longest_ms)
+static void pause_accepting(struct daemon *daemon, uint64_t longest_ms)
 {
 	server_set_accepting(daemon->server, false);
 	daemon->accept_at = monotonic_ms() + longest_ms;
@@ -115,7 +115,7 @@ static void accept_if_due(struct daemon *daemon)
 	event_del(daemon->accept_timer);
 }
 
-static void tell_ready(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
+static void notify_ready(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
 	struct daemon *daemon = context;
 
@@ -125,7 +125,7 @@ static void tell_ready(UNUSED evutil_socket_t fd, UNUSED short what, void *conte
 }
 
 /* Resumes suspended calls after a session or a job has changed, and ends a finished shutdown. */
-static void notice_change(void *context)
+static void on_change(void *context)
 {
 	struct daemon *daemon = context;
 
@@ -133,7 +133,7 @@ static void notice_change(void *context)
 	server_refresh(daemon->server);
 	accept_if_due(daemon);
 	if (!daemon->ready && !sessions_are_starting(daemon->sessions))
-		tell_ready(-1, 0, daemon);
+		notify_ready(-1, 0, daemon);
 
 	if (sessions_are_shutting_down(daemon->sessions) &&
 	    !handover_is_under_way(daemon->sessions) && !loop_has_jobs(daemon->runtime->loop) &&
@@ -143,9 +143,9 @@ static void notice_change(void *context)
 	}
 }
 
-static void notice_time(UNUSED evutil_socket_t fd, UNUSED short what, void *daemon)
+static void on_tick(UNUSED evutil_socket_t fd, UNUSED short what, void *daemon)
 {
-	notice_change(daemon);
+	on_change(daemon);
 }
 
 /* Threads that wait for a stuck disk cannot be joined, so nothing is torn down. */
@@ -182,7 +182,7 @@ static void begin_to_exit(struct daemon *daemon)
 	daemon->shutdown_began = monotonic_ms();
 	systemd_tell("STOPPING=1");
 	event_add(daemon->shutdown_timer, &tick);
-	notice_change(daemon);
+	on_change(daemon);
 }
 
 /* Completes every file, then ends the loop. */
@@ -202,7 +202,7 @@ static void shut_down(void *context)
 static void hand_over(struct daemon *daemon)
 {
 	log_line(LOG_INFO, "leaving the sessions to the next flyrecd");
-	hold_clients_back(daemon, LONGEST_HANDOVER_MS);
+	pause_accepting(daemon, LONGEST_HANDOVER_MS);
 	hooks_cancel(daemon->hooks);
 	handover_begin(daemon->sessions);
 	event_add(daemon->handover_timer, &handover_tick);
@@ -322,16 +322,15 @@ static int set_up(struct daemon *daemon, struct error *error)
 	sigset_t handled = handled_signals();
 
 	runtime->group = group ? group->gr_gid : (gid_t)-1;
-	runtime->loop = loop_new(notice_change, daemon, error);
+	runtime->loop = loop_new(on_change, daemon, error);
 	if (!runtime->loop || open_sessions_and_subscribers(daemon, error) < 0)
 		return -1;
 
 	daemon->shutdown_timer =
 		event_new(loop_base(runtime->loop), -1, EV_PERSIST, abandon_stuck_work, daemon);
-	daemon->accept_timer =
-		event_new(loop_base(runtime->loop), -1, EV_PERSIST, notice_time, daemon);
+	daemon->accept_timer = event_new(loop_base(runtime->loop), -1, EV_PERSIST, on_tick, daemon);
 	daemon->handover_timer =
-		event_new(loop_base(runtime->loop), -1, EV_PERSIST, notice_time, daemon);
+		event_new(loop_base(runtime->loop), -1, EV_PERSIST, on_tick, daemon);
 	daemon->signal_fd = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
 	daemon->signals = loop_watch(runtime->loop, daemon->signal_fd, handle_signals, daemon);
 	if (!daemon->shutdown_timer || !daemon->accept_timer || !daemon->handover_timer ||
@@ -391,10 +390,10 @@ int daemon_run(struct runtime *runtime)
 		log_error(NULL, &error);
 		status = error.usage ? STATUS_USAGE : STATUS_FAILED;
 	} else {
-		hold_clients_back(&daemon, LONGEST_START_MS);
+		pause_accepting(&daemon, LONGEST_START_MS);
 		hooks_resume(daemon.hooks);
 		metrics_update(daemon.metrics);
-		event_base_once(loop_base(runtime->loop), -1, EV_TIMEOUT, tell_ready, &daemon,
+		event_base_once(loop_base(runtime->loop), -1, EV_TIMEOUT, notify_ready, &daemon,
 				&ready_at_the_latest);
 		if (runtime_is_service(runtime))
 			log_line(LOG_INFO, "version " PACKAGE_VERSION " is ready");

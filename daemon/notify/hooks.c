@@ -86,7 +86,7 @@ static void work(void *context)
 	run->retention.owner = NULL;
 }
 
-static void tell_failure(const struct hook_run *run)
+static void publish_failure(const struct hook_run *run)
 {
 	const char *next = run->last_attempt ? "giving up" : "trying again";
 	char text[PATH_MAX + sizeof(run->error.message)];
@@ -111,7 +111,7 @@ static void retry_later(struct hook *hook)
 	event_add(hook->retry, &delay);
 }
 
-static void kick(struct hook *hook);
+static void run_next(struct hook *hook);
 
 static void conclude(void *context)
 {
@@ -125,7 +125,7 @@ static void conclude(void *context)
 	hook->counts.abandoned += failed && run->last_attempt && run->error.code != ECANCELED;
 	hook->failures = failed && !run->last_attempt ? hook->failures + 1 : 0;
 	if (failed)
-		tell_failure(run);
+		publish_failure(run);
 	else if (run->file[0])
 		metrics_update(hook->hooks->metrics);
 
@@ -133,13 +133,13 @@ static void conclude(void *context)
 	if (hook->failures)
 		retry_later(hook);
 	else if (!error_is_set(&run->trouble) && (run->file[0] || hook->more_may_wait))
-		kick(hook);
+		run_next(hook);
 
 	strlist_clear(&run->command);
 	free(run);
 }
 
-static void kick(struct hook *hook)
+static void run_next(struct hook *hook)
 {
 	const struct runtime *runtime = hook->hooks->runtime;
 	const struct session_config *config = config_find(&runtime->config, hook->name);
@@ -183,7 +183,7 @@ static void kick(struct hook *hook)
 
 static void retry(UNUSED evutil_socket_t fd, UNUSED short what, void *hook)
 {
-	kick(hook);
+	run_next(hook);
 }
 
 static struct hook *find(const struct hooks *hooks, const char *name)
@@ -227,7 +227,7 @@ void hooks_resume(struct hooks *hooks)
 		struct hook *hook = obtain(hooks, config->sessions[i].name);
 
 		if (hook)
-			kick(hook);
+			run_next(hook);
 	}
 }
 
@@ -245,7 +245,7 @@ static void receive(void *hooks, const struct bus_message *message)
 		hook->keep_files = (uint64_t)settings->keep_files;
 		hook->keep_size = settings->keep_size;
 	}
-	kick(hook);
+	run_next(hook);
 }
 
 void hooks_cancel(struct hooks *hooks)

@@ -66,7 +66,7 @@ static void free_found(struct found_file *found)
 	free(found);
 }
 
-static void keep(void *context, struct session_file *session_file, const struct error *problem)
+static void add_found(void *context, struct session_file *session_file, const struct error *problem)
 {
 	struct found_file *found = problem ? NULL : malloc(sizeof(*found));
 	struct search *search = context;
@@ -121,9 +121,9 @@ static void search_directory(void *context)
 
 	/* A private daemon's client is told when its session meets the same fault. */
 	if (!runtime_is_service(runtime))
-		session_file_find_abandoned(runtime->state_dir, keep, search, &error);
+		session_file_find_abandoned(runtime->state_dir, add_found, search, &error);
 	else if (prepare_state_directory(runtime, &error) < 0 ||
-		 session_file_find_abandoned(runtime->state_dir, keep, search, &error) < 0 ||
+		 session_file_find_abandoned(runtime->state_dir, add_found, search, &error) < 0 ||
 		 load_wanted(search, &error) < 0)
 		log_error(NULL, &error);
 }
@@ -136,7 +136,7 @@ static bool can_resume(const struct search *search, const struct found_file *fou
 	return found->handed_over;
 }
 
-static void take_up(const struct search *search, struct found_file *found)
+static void resume_or_recover(const struct search *search, struct found_file *found)
 {
 	struct session_file *file = &found->session_file;
 	struct error error;
@@ -153,7 +153,7 @@ static void take_up(const struct search *search, struct found_file *found)
 		log_error(file->record.name, &error);
 }
 
-static void take_up_all(void *context)
+static void finish_search(void *context)
 {
 	static const struct config none;
 	struct search *search = context;
@@ -161,7 +161,7 @@ static void take_up_all(void *context)
 
 	while ((found = search->found)) {
 		search->found = found->next;
-		take_up(search, found);
+		resume_or_recover(search, found);
 		free_found(found);
 	}
 	systemd_empty_store();
@@ -184,7 +184,7 @@ int abandoned_recover(struct sessions *sessions, struct wanted *wanted, struct e
 		return -1;
 
 	*search = (struct search){ sessions_runtime(sessions), sessions, .wanted = wanted };
-	if (loop_start_job(search->runtime->loop, search_directory, take_up_all, search, error) ==
+	if (loop_start_job(search->runtime->loop, search_directory, finish_search, search, error) ==
 	    0)
 		return 0;
 

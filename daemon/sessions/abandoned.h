@@ -5,7 +5,8 @@
 
 #include "sessions/wanted.h"
 
-/* Searches in a job, takes up what it finds, and only then autostarts and admits new sessions. */
+/* Searches in a job, resumes or recovers what it finds, and only then autostarts and admits new
+ * sessions. */
 int abandoned_recover(struct sessions *sessions, struct wanted *wanted, struct error *error);
 
 #endif

@@ -70,7 +70,7 @@ void configured_signal(struct sessions *sessions, struct wanted *wanted, bool to
 		signal_session(sessions, wanted, DEFAULT_SESSION, to_start, to_stop);
 }
 
-/* A session that a client started is the client's, whatever becomes of its section. */
+/* A reload leaves a session alone if a client started it, even if its section changes. */
 struct configured_step configured_plan(struct sessions *sessions, const char *name,
 				       const struct config *before, const struct config *after)
 {

@@ -8,12 +8,12 @@
 #include "core/systemd.h"
 #include "sessions/session-private.h"
 
-/* How long a session that has been left waits for the others, before it is taken back. */
+/* How long a detached session waits for the others, before this daemon resumes it. */
 #define STREAM_PATIENCE_MS 50
 #define WINDOW_PATIENCE_MS 2000
 #define MOST_DOUBLINGS 10
 
-/* Nobody drains a stream that has been left, so all that is likely to be slow goes before. */
+/* A detached stream is not drained, so whatever is likely to be slow detaches first. */
 enum turn { TURN_STALLED, TURN_ENDING, TURN_WINDOWS, TURN_STREAMS, TURN_NONE };
 
 void handover_begin(struct sessions *sessions)

@@ -40,7 +40,7 @@ struct reload {
 	uint64_t ended;
 	struct error result;
 
-	struct config loaded; /* once it is in force, the earlier one is kept here */
+	struct config loaded; /* the new configuration until it is in force, then the old one */
 	bool in_force;
 	struct target *targets; /* a job owns @loaded and these three while it runs */
 	size_t target_count;
@@ -86,7 +86,7 @@ static void conclude(struct reload *reload)
 		 reload->in_force ? "reloaded the configuration" :
 				    "keeping the earlier configuration");
 
-	/* That resumes the calls which wait for the result. */
+	/* Resume the calls that wait for the result. */
 	sessions_wake(reload->sessions);
 }
 
@@ -110,7 +110,7 @@ static bool is_unsettled(const struct session *session)
 	       (!session_has_begun(session) || !session_change_result(session));
 }
 
-/* A session that is stuck may still follow, so it is reported, and nothing is undone for it. */
+/* A stuck session may yet complete its step, so report it and do not roll back for it. */
 static void look_at_awaited(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
 	struct reload *reload = context;
@@ -323,7 +323,7 @@ static void run_dry(void *context)
 	mistakes_report(&mistakes, &reload->error);
 }
 
-/* A section that is as it was, and whose session stays as it is, cannot fail the reload. */
+/* Skips an unchanged section whose session is unaffected, so it cannot fail the reload. */
 static void add_target(struct reload *reload, const char *name)
 {
 	const struct session_config *old = config_find(&reload->runtime->config, name),

@@ -32,7 +32,7 @@ int counters_init(struct counters *counters, const struct rings *rings, struct p
 		  struct error *error);
 void counters_clear(struct counters *counters);
 
-/* Goes on from @position. @earlier is the part of it that went into earlier files. */
+/* Resumes from @position. @earlier is the part of it that went into earlier files. */
 void counters_resume(struct counters *counters, uint32_t index, struct ring_position position,
 		     struct cpu_counts earlier);
 struct ring_position counters_locate(const struct counters *counters, uint32_t index);

@@ -150,7 +150,7 @@ uint64_t coverage_log_edition(struct coverage_log *log)
 	return log->edition;
 }
 
-/* A log that has missed something says so, and no more. */
+/* After an allocation failure, the whole file is one hole of unknown cause. */
 void coverage_log_encode(struct coverage_log *log, struct buffer *out)
 {
 	GUARD(&log->lock);

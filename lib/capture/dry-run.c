@@ -16,12 +16,12 @@
 #include "kernel/controls.h"
 #include "options/options.h"
 
-/* Dry runs take turns with these, so none needs a session file to be cleaned up after. */
+/* Dry runs share these names under a lock, so their leftovers are found without a session file. */
 #define SCRATCH_SESSION "+check"
 #define SCRATCH_TRACE_ID 0
 #define SCRATCH_GROUP PROBE_GROUP_PREFIX "0000000000000000"
 
-#define TURN_TIMEOUT_MS 60000
+#define LOCK_TIMEOUT_MS 60000
 
 struct dry_run {
 	const struct strlist *options;
@@ -31,7 +31,7 @@ struct dry_run {
 };
 
 /* Returns the descriptor that holds the lock, or -1. */
-static int await_turn(const struct tracing *tracing, uint64_t timeout_ms)
+static int lock_scratch_names(const struct tracing *tracing, uint64_t timeout_ms)
 {
 	uint64_t deadline = monotonic_ms() + timeout_ms;
 	int fd = -1;
@@ -89,7 +89,7 @@ void dry_run_clean_up(const char *tracefs)
 	CLEANUP(io_close) int lock_fd = -1;
 
 	if (tracing_open(&tracing, tracefs, IGNORE_ERROR) == 0)
-		lock_fd = await_turn(&tracing, 0);
+		lock_fd = lock_scratch_names(&tracing, 0);
 	if (lock_fd >= 0)
 		remove_leftovers(&tracing);
 }
@@ -192,7 +192,7 @@ static int try_options(const struct dry_run *run, struct error *error)
 		return 0;
 
 	if (tracing_open(&tracing, run->tracefs, IGNORE_ERROR) == 0)
-		lock_fd = await_turn(&tracing, TURN_TIMEOUT_MS);
+		lock_fd = lock_scratch_names(&tracing, LOCK_TIMEOUT_MS);
 	if (lock_fd < 0)
 		return 0;
 
@@ -217,7 +217,7 @@ static void *run_thread(void *argument)
 	return NULL;
 }
 
-/* It has a thread of its own, which --recorder-cpus can move. */
+/* A dry run has a thread of its own, which --recorder-cpus can move. */
 int dry_run(const struct strlist *options, enum dry_run_purpose purpose, const char *tracefs,
 	    struct error *error)
 {

@@ -14,12 +14,12 @@ struct members {
 	struct strlist threads; /* sorted */
 };
 
-/* What one pair of lists lacks. */
+/* How a pair of pid lists differs from the cgroups. */
 struct corrections {
 	struct strlist joined;
 	struct strlist left;
-	struct strlist still_out; /* what is to stay in the list of tasks that are never traced */
-	bool returned;
+	struct strlist still_out; /* the new contents of the notrace list */
+	bool returned;		  /* a task of the notrace list is a member again */
 };
 
 static void members_clear(struct members *members)

@@ -44,7 +44,7 @@ void metadata_confirm_symbols(struct metadata *metadata);
 /* In place of collecting: takes over the formats and symbols of a dead daemon's file. */
 void metadata_resume(struct metadata *metadata, struct part *part);
 
-/* After metadata_resume(), for a session that goes on: adds the description. */
+/* After metadata_resume(), for a session that keeps recording: adds the description. */
 int metadata_go_on(struct metadata *metadata, struct kallsyms_cache *cache, struct error *error);
 
 /* Adds the formats of @events, which are no longer enabled. */

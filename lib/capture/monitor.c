@@ -163,7 +163,7 @@ int monitor_fd(const struct monitor *monitor)
 }
 
 /* A watch on a file gives no names, so all events have one size. */
-static void read_notices(struct monitor *monitor)
+static void read_inotify(struct monitor *monitor)
 {
 	alignas(struct inotify_event) char events[256 * sizeof(struct inotify_event)];
 	ssize_t got;
@@ -180,7 +180,7 @@ static void read_notices(struct monitor *monitor)
 
 int monitor_start_over(struct monitor *monitor, struct error *error)
 {
-	read_notices(monitor);
+	read_inotify(monitor);
 	while (monitor->count) {
 		baseline_free(monitor->all[--monitor->count].baseline);
 		monitor->all[monitor->count] = (struct watched){ 0 };
@@ -212,8 +212,8 @@ static const char *consequence(const struct watched *watched)
 					     "events may be missing";
 }
 
-static void tell(const struct monitor *monitor, const struct watched *watched,
-		 const struct differences *found)
+static void warn_of_differences(const struct monitor *monitor, const struct watched *watched,
+				const struct differences *found)
 {
 	const struct instance *instance = watched->instance;
 	const char *name = instance->path + strlen("instances/");
@@ -229,7 +229,7 @@ static void tell(const struct monitor *monitor, const struct watched *watched,
 				found->to_restore ? remedy : "");
 }
 
-/* Checks that follow each other make one hole, since it has one start. */
+/* Consecutive checks that find interference give one hole, since they share its start. */
 static void note_interference(struct monitor *monitor, bool erased)
 {
 	struct hole hole = { erased ? BEFORE_THE_FILE : monitor->whole_until,
@@ -271,7 +271,7 @@ static bool check_instance(struct monitor *monitor, struct watched *watched, boo
 
 	if (found.text[0] &&
 	    !(watched->last.to_restore && strcmp(found.text, watched->last.text) == 0))
-		tell(monitor, watched, &found);
+		warn_of_differences(monitor, watched, &found);
 	if (watched->recorded && found.module_gone)
 		source_report_erasure(progress);
 	if (watched->recorded &&
@@ -334,7 +334,7 @@ static bool check_all(struct monitor *monitor, bool thorough)
 	bool interrupted = false, restorable = false;
 
 	monitor->disturbed = false;
-	read_notices(monitor);
+	read_inotify(monitor);
 	for (size_t i = 0; i < monitor->count; i++) {
 		struct watched *watched = &monitor->all[i];
 		bool idle = check_instance(monitor, watched, thorough);
@@ -386,7 +386,7 @@ void monitor_end_change(struct monitor *monitor)
 	if (!monitor)
 		return;
 
-	read_notices(monitor);
+	read_inotify(monitor);
 	for (size_t i = 0; i < monitor->count; i++)
 		baseline_forget_own_writes(monitor->all[i].baseline);
 	if (monitor->window)

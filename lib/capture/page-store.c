@@ -290,7 +290,7 @@ static int load(struct page_store *store)
 	uint64_t size = 0;
 	off_t data = 0;
 
-	/* The earlier daemon's reserve is not let go, lest someone else take it meanwhile. */
+	/* Keep the earlier daemon's reserve, or another program could take the space. */
 	io_size(store->fd, &size);
 	store->kept_chunks = (size_t)(size / chunk_size(store));
 
@@ -471,7 +471,7 @@ int page_store_share(struct page_store *store, int dir_fd)
 	return 0;
 }
 
-/* A reserve that cannot be whole is not begun, since it would only leave others without room. */
+/* Reserve all or nothing: part of a reserve would only take space from others. */
 static int check_room(const struct page_store *store, size_t chunks)
 {
 	struct stat file;

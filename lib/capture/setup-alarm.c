@@ -16,8 +16,8 @@ int filtered_events_add(struct filtered_events *list, const char *event, const c
 
 void trigger_events_clear(struct trigger_events *events)
 {
-	strlist_clear(&events->heard.events);
-	strlist_clear(&events->heard.filters);
+	strlist_clear(&events->alarm.events);
+	strlist_clear(&events->alarm.filters);
 	strlist_clear(&events->recorded.events);
 	strlist_clear(&events->recorded.filters);
 }
@@ -65,17 +65,17 @@ static int enable_filtered(struct instance *instance, const struct filtered_even
 	return events_enable(instance, enabled, error);
 }
 
-static int enable_heard(const struct setup *setup, const struct filtered_events *heard,
-			struct error *error)
+static int enable_in_alarm(const struct setup *setup, const struct filtered_events *events,
+			   struct error *error)
 {
-	CLEANUP(strlist_clear) struct strlist enabled = { 0 }, unheard = { 0 };
+	CLEANUP(strlist_clear) struct strlist enabled = { 0 }, disabled = { 0 };
 	struct instance *alarm = source_find(setup->source, ROLE_ALARM);
 
 	if (!alarm)
 		return 0;
-	if (enable_filtered(alarm, heard, &(struct strlist){ 0 }, &enabled, error) < 0)
+	if (enable_filtered(alarm, events, &(struct strlist){ 0 }, &enabled, error) < 0)
 		return -1;
-	return setup->before ? setup_keep_only(alarm, &enabled, &unheard, error) : 0;
+	return setup->before ? setup_keep_only(alarm, &enabled, &disabled, error) : 0;
 }
 
 /* An event that the user has chosen keeps the user's filter. */
@@ -119,7 +119,7 @@ int setup_trigger_events(const struct setup *setup, const struct trigger_events 
 			 struct error *error)
 {
 	/* Another version of flyrecd may have left other filters in the alarm. */
-	if (enable_heard(setup, &events->heard, error) < 0)
+	if (enable_in_alarm(setup, &events->alarm, error) < 0)
 		return -1;
 	if (setup->before && !setup_changes(setup))
 		return 0;

@@ -168,8 +168,8 @@ static int drop_stale_filters(struct instance *instance, const struct strlist *c
 }
 
 /* The main buffer also has the triggers' events, so setup_trigger_events() disables the others. */
-int setup_events_again(struct setup *setup, struct instance *instance,
-		       const struct buffer_settings *buffer, struct error *error)
+int setup_change_events(struct setup *setup, struct instance *instance,
+			const struct buffer_settings *buffer, struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist of_other = { 0 }, filtered = { 0 };
 	bool is_main = buffer == &setup->settings->buffers[0];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Sets up a session that goes on under another recorder, with the same settings or changed ones. */
+/* Sets up a session that a new recorder resumes, with the same settings or changed ones. */
 #include <string.h>
 
 #include "base/text.h"
@@ -52,16 +52,16 @@ int setup_go_on(struct setup *setup, struct error *error)
 		const struct buffer_settings *buffer = &settings->buffers[i];
 		struct instance *instance = setup->source->buffers[i];
 
-		if (setup_scope_again(setup, instance, i, buffer_traces_functions(buffer), error) <
+		if (setup_change_scope(setup, instance, i, buffer_traces_functions(buffer), error) <
 			    0 ||
 		    (setup_changes(setup) &&
-		     setup_events_again(setup, instance, buffer, error) < 0))
+		     setup_change_events(setup, instance, buffer, error) < 0))
 			return -1;
 	}
 
 	if (own_events_limit(setup->source, settings, error) < 0)
 		return -1;
-	return alarm ? setup_scope_again(setup, alarm, 0, false, error) : 0;
+	return alarm ? setup_change_scope(setup, alarm, 0, false, error) : 0;
 }
 
 int setup_check_change(const struct settings *settings, const struct settings *before,

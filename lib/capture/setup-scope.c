@@ -71,8 +71,8 @@ static int note_lists(struct instance *instance, const struct task_lists *lists,
 	return control_note(instance, lists->never, error);
 }
 
-static int shut_nobody_out(struct instance *instance, const struct task_lists *lists,
-			   struct error *error)
+static int clear_excluded_tasks(struct instance *instance, const struct task_lists *lists,
+				struct error *error)
 {
 	if (!instance_has(instance, lists->never) || control_is(instance, lists->never, ""))
 		return 0;
@@ -149,12 +149,13 @@ static int replace_tasks(const struct setup *setup, struct instance *instance,
 	    control_set(instance, lists->follow, follows_forks(buffer) ? "1" : "0", error) < 0 ||
 	    controls_set_list(instance, lists->only, &wanted, error) < 0)
 		return -1;
-	return shut_nobody_out(instance, lists, error);
+	return clear_excluded_tasks(instance, lists, error);
 }
 
-/* A list that stays is left alone: its processes may have ended, and their children joined it. */
-int setup_scope_again(const struct setup *setup, struct instance *instance, size_t buffer,
-		      bool functions, struct error *error)
+/* An unchanged list is not rewritten: its processes may have ended, and their children joined it.
+ */
+int setup_change_scope(const struct setup *setup, struct instance *instance, size_t buffer,
+		       bool functions, struct error *error)
 {
 	const struct buffer_settings *now = &setup->settings->buffers[buffer];
 

@@ -16,7 +16,7 @@ struct setup {
 	struct catalog catalog;
 	char probe_group[32];
 
-	/* For a session that goes on: the settings that its instances have now; else NULL. */
+	/* For a resumed session: the settings that its instances have now; else NULL. */
 	const struct settings *before;
 	struct strlist *disabled; /* gets the events that a change turns off */
 	struct strlist chosen;	  /* the main buffer's events, after a change */
@@ -24,14 +24,14 @@ struct setup {
 
 void setup_clear(struct setup *setup);
 
-/* For a session that goes on: takes up what setting it up has left in the source. */
+/* For a resumed session: restores the fields of @source that the first setup had set. */
 void setup_recall(struct source *source, const struct settings *settings,
 		  const struct settings *before);
 
 /* Loads the catalog, with the session's own probes. */
 int setup_load_catalog(struct setup *setup, uint64_t trace_id, struct error *error);
 
-/* Keeps this daemon's threads out of the buffers, and makes the change, if there is one. */
+/* For a resumed session: excludes this daemon's threads, and applies any changed settings. */
 int setup_go_on(struct setup *setup, struct error *error);
 
 /* Whether the settings differ from those that the instances have. */
@@ -59,7 +59,7 @@ struct filtered_events {
 };
 
 struct trigger_events {
-	struct filtered_events heard;	 /* in the alarm */
+	struct filtered_events alarm;	 /* enabled in the alarm instance */
 	struct filtered_events recorded; /* in the main buffer, so that the file shows what fired */
 };
 
@@ -76,10 +76,10 @@ int setup_trigger_events(const struct setup *setup, const struct trigger_events 
 int setup_check_neighbours(const struct setup *setup, struct error *error);
 
 /* The same steps for a buffer that is recording. */
-int setup_events_again(struct setup *setup, struct instance *instance,
-		       const struct buffer_settings *buffer, struct error *error);
-int setup_scope_again(const struct setup *setup, struct instance *instance, size_t buffer,
-		      bool functions, struct error *error);
+int setup_change_events(struct setup *setup, struct instance *instance,
+			const struct buffer_settings *buffer, struct error *error);
+int setup_change_scope(const struct setup *setup, struct instance *instance, size_t buffer,
+		       bool functions, struct error *error);
 int setup_check_pids(const struct settings *settings, const struct settings *before,
 		     struct error *error);
 

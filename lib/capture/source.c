@@ -13,7 +13,7 @@
 /* A task's latest name wins: events outrank the first scan of /proc, which outranks guesses. */
 #define TIME_OF_GUESSES 0
 #define TIME_OF_FIRST_SCAN 1
-/* The kernel goes on mentioning a task for a moment after its exit. */
+/* The kernel keeps mentioning a task for a moment after its exit. */
 #define EXIT_GRACE_NS UINT64_C(2000000000)
 
 struct keep_rule {

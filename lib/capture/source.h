@@ -72,13 +72,13 @@ uint64_t source_now_at_most(const struct source *source);
 /* A buffer that is shared with its owner is never turned off. */
 int source_set_tracing(struct source *source, bool on, struct error *error);
 
-/* Takes over a session that is to go on, and changes nothing. Fails unless all of it is there. */
+/* Locks a resumed session's instances, and changes nothing. Fails if any is missing. */
 int source_resume(struct source *source, const char *tracefs, struct error *error);
 
 /* The helper instance with this @role, or NULL. */
 struct instance *source_find(const struct source *source, enum instance_role role);
 
-/* Lets go of all, and leaves it in the kernel as it is. */
+/* Closes the instances, and leaves them and the probes in place. */
 void source_leave(struct source *source);
 
 /* Takes over what is left of a dead daemon's session, and turns its tracing off. */

@@ -32,16 +32,16 @@ static int add_event(struct event_triggers *triggers, const char *event,
 	return event_get_id(triggers->alarm, event, &events[index].id, error);
 }
 
-static int listen_to(const struct settings *settings, const char *event,
-		     const struct trigger_spec *spec, struct trigger_events *events,
-		     struct error *error)
+static int add_to_alarm(const struct settings *settings, const char *event,
+			const struct trigger_spec *spec, struct trigger_events *events,
+			struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer filter = { 0 };
 
 	own_events_trigger_filter(settings, event, spec->filter, &filter);
 	if (filter.failed)
 		return error_no_memory(error);
-	return filtered_events_add(&events->heard, event, buffer_text(&filter), error);
+	return filtered_events_add(&events->alarm, event, buffer_text(&filter), error);
 }
 
 /* Each filter is tried alone, so that the kernel explains the one that is wrong. */
@@ -63,7 +63,7 @@ static int add_trigger(struct event_triggers *triggers, const struct setup *setu
 
 	for (size_t i = 0; i < matched.count; i++)
 		if (add_event(triggers, matched.items[i], spec, error) < 0 ||
-		    listen_to(setup->settings, matched.items[i], spec, events, error) < 0 ||
+		    add_to_alarm(setup->settings, matched.items[i], spec, events, error) < 0 ||
 		    filtered_events_add(&events->recorded, matched.items[i], spec->filter, error) <
 			    0)
 			return -1;
@@ -113,8 +113,8 @@ void event_triggers_refresh(struct event_triggers *triggers)
 			triggers->events[i].id = EVENT_IDS;
 }
 
-void event_triggers_hear(const struct event_triggers *triggers, const struct event_record *record,
-			 const struct detection_listener *listener)
+void event_triggers_match(const struct event_triggers *triggers, const struct event_record *record,
+			  const struct detection_listener *listener)
 {
 	struct detection detection = { .kind = TRIGGER_EVENT,
 				       .time_ns = record->time_ns,

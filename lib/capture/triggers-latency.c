@@ -64,7 +64,7 @@ static int start_timer(const struct setup *setup, const struct timer *timer,
 		       struct trigger_events *events, struct error *error)
 {
 	if (latency_timer_start(timer->kernel, error) < 0 ||
-	    filtered_events_add(&events->heard, latency_timer_event(timer->kernel),
+	    filtered_events_add(&events->alarm, latency_timer_event(timer->kernel),
 				latency_timer_filter(timer->kernel).text, error) < 0)
 		return -1;
 
@@ -190,8 +190,8 @@ static bool passes_filter(const struct timer *timer, const char *task)
 					  strtoull(task + strlen(IRQ_THREAD_PREFIX), NULL, 10));
 }
 
-void latency_triggers_hear(struct latency_triggers *triggers, const struct event_record *record,
-			   const struct detection_listener *listener)
+void latency_triggers_match(struct latency_triggers *triggers, const struct event_record *record,
+			    const struct detection_listener *listener)
 {
 	for (size_t i = 0; i < triggers->count; i++) {
 		const struct timer *timer = &triggers->timers[i];

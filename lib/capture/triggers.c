@@ -322,18 +322,18 @@ static void report(const struct triggers *triggers, struct detection detection)
 		triggers->listener->detected(triggers->listener->context, &detection);
 }
 
-static void alarm_rang(void *context, const struct event_record *record)
+static void match_record(void *context, const struct event_record *record)
 {
 	const struct triggers *triggers = context;
 
-	event_triggers_hear(triggers->events, record, triggers->listener);
-	latency_triggers_hear(triggers->latency, record, triggers->listener);
+	event_triggers_match(triggers->events, record, triggers->listener);
+	latency_triggers_match(triggers->latency, record, triggers->listener);
 }
 
 static void look_at_alarm(struct triggers *triggers, const struct pollfd *polled, bool everything)
 {
 	if (alarm_end_wait(triggers->alarm, polled) || everything) {
-		uint64_t unseen = alarm_collect(triggers->alarm, alarm_rang, triggers);
+		uint64_t unseen = alarm_collect(triggers->alarm, match_record, triggers);
 
 		report(triggers, detect(triggers->first_on_alarm, unseen));
 	}

@@ -36,7 +36,7 @@ int triggers_remove_former(const struct setup *setup, struct error *error);
 int triggers_arm(struct triggers *triggers, struct error *error);
 
 /*
- * For a session that goes on, so that markers and exits from between two daemons count once. Saving
+ * For a resumed session, so that markers and exits from between two daemons count once. Saving
  * accepts NULL.
  */
 void triggers_save(const struct triggers *triggers, struct marker_tallies *tallies,
@@ -45,8 +45,8 @@ void triggers_restore(struct triggers *triggers, const struct marker_tallies *ta
 		      const struct processes *watched);
 
 /*
- * For a stream that goes on, before its rings are drained: notes in @tallies when the triggers
- * fired that did so since these were saved.
+ * For a resumed stream, before its rings are drained: finds the triggers that have fired since
+ * @tallies were saved, and notes their times there.
  */
 void triggers_find_missed(const struct source *source, const struct settings *settings,
 			  struct marker_tallies *tallies);

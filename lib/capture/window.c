@@ -37,7 +37,7 @@ struct window {
 	struct ring_window *per_ring;
 	struct account *account;
 	struct page_store *store;
-	uint64_t reserve; /* that the store is to have */
+	uint64_t reserve; /* bytes that window_share() reserves in the store */
 	bool pinned;
 	bool erased;
 	bool read_by_other;
@@ -399,7 +399,7 @@ static uint64_t size_of_all_waiting(const struct window *window)
 	return size;
 }
 
-/* Short of memory, each ring keeps the same share of its pages, lest the daemon be killed. */
+/* Short of memory, each ring keeps the same share of its pages, to avoid the OOM killer. */
 static void read_rings(struct window *window)
 {
 	uint64_t reserved = page_store_unused_reserve(window->store);

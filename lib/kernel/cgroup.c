@@ -259,21 +259,31 @@ int cgroup_check_unit_file(const char *unit, struct error *error)
 	return error_usage(error, "there is no unit %s; for a user's unit, give --cgroup", unit);
 }
 
-bool cgroup_task_is_outside(const char *thread, const struct strlist *paths)
+/* Until version 2 is first mounted, /proc leaves its line out, and all tasks are in its root. */
+bool cgroup_of_task(const char *task, char path[PATH_MAX])
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
-	io_read_file(AT_FDCWD, text_printf("/proc/%s/cgroup", thread).text, &text, MIB);
-	for (struct line line = { 0 }; text_next_line(buffer_text(&text), &line);) {
-		struct formatted own = text_printf("%.*s", line.length, line.start);
+	if (io_read_file(AT_FDCWD, text_printf("/proc/%s/cgroup", task).text, &text, MIB) < 0)
+		return false;
 
-		/* Only a task that has ended can be in a deleted cgroup. */
-		if (!text_starts_with(own.text, "0::") || text_ends_with(own.text, " (deleted)"))
-			continue;
-		for (size_t i = 0; i < paths->count; i++)
-			if (is_within(own.text + strlen("0::"), paths->items[i]))
-				return false;
-		return true;
-	}
-	return false;
+	text_format(path, PATH_MAX, "/");
+	for (struct line line = { 0 }; text_next_line(buffer_text(&text), &line);)
+		if (text_starts_with(line.start, "0::"))
+			text_format(path, PATH_MAX, "%.*s", line.length - 3, line.start + 3);
+	return true;
+}
+
+bool cgroup_task_is_outside(const char *thread, const struct strlist *paths)
+{
+	char own[PATH_MAX];
+
+	/* Only a task that has ended can be in a deleted cgroup. */
+	if (!cgroup_of_task(thread, own) || text_ends_with(own, " (deleted)"))
+		return false;
+
+	for (size_t i = 0; i < paths->count; i++)
+		if (is_within(own, paths->items[i]))
+			return false;
+	return true;
 }

@@ -45,4 +45,7 @@ int cgroup_check_unit_file(const char *unit, struct error *error);
 /* Whether @thread exists, and is neither in nor below any of @paths. */
 bool cgroup_task_is_outside(const char *thread, const struct strlist *paths);
 
+/* The path of a task's cgroup. @task is a pid, or "self". Returns false if the task has ended. */
+bool cgroup_of_task(const char *task, char path[PATH_MAX]);
+
 #endif

@@ -211,9 +211,8 @@ static int restore_event(struct event_baseline *baseline, struct event *event, s
 						  buffer_text(&event->filter), error) < 0)
 		return -1;
 	event->refiltered = false;
-	return event->untriggered ?
-		       event_add_triggers_again(baseline->instance, event->name, error) :
-		       0;
+	return event->untriggered ? event_restore_triggers(baseline->instance, event->name, error) :
+				    0;
 }
 
 int event_baseline_restore(struct event_baseline *baseline, struct error *error)

@@ -172,7 +172,7 @@ int event_remove_trigger(struct instance *instance, const char *event, const cha
 }
 
 /* A trigger's undo step is '!' followed by the trigger, so the undo log has its text. */
-int event_add_triggers_again(struct instance *instance, const char *event, struct error *error)
+int event_restore_triggers(struct instance *instance, const char *event, struct error *error)
 {
 	struct formatted path = event_path(instance->path, event, "trigger");
 

@@ -57,7 +57,7 @@ bool event_has_trigger(const struct instance *instance, const char *event, const
 int event_remove_trigger(struct instance *instance, const char *event, const char *trigger,
 			 struct error *error);
 bool event_has_own_triggers(const struct instance *instance, const char *event);
-int event_add_triggers_again(struct instance *instance, const char *event, struct error *error);
+int event_restore_triggers(struct instance *instance, const char *event, struct error *error);
 
 /*
  * The steps of adding and removing, for a trigger that comes and goes while its undo step stays.

@@ -220,7 +220,7 @@ static void drop_process(struct exits *exits, struct process *process)
 	*process = exits->processes.all[--exits->processes.count];
 }
 
-/* One that is known stays as it is. */
+/* Does nothing for a known pid. */
 static void add_process(struct exits *exits, const struct process *process)
 {
 	struct processes *processes = &exits->processes;
@@ -370,7 +370,8 @@ static enum fate find_fate(const struct exits *exits, struct process *process)
 	uint64_t now = monotonic_ns();
 	struct task_state state;
 
-	/* One that is gone without a record ended under another name, unless records were lost. */
+	/* A process that is gone without a record ended under another name, unless records were
+	 * lost. */
 	if (!process->exited_ns && !process->gone)
 		return FATE_OPEN;
 	if (!process->exited_ns) {

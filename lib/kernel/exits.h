@@ -57,7 +57,7 @@ void exits_close(struct exits *exits);
 /* Adds the processes that exist now. Call it once the instance records. */
 void exits_scan(struct exits *exits);
 
-/* For a session that goes on, so that a process which ends between two daemons is known. */
+/* For a resumed session, so that a process which ends between two daemons is known. */
 void exits_get_processes(const struct exits *exits, struct processes *copy);
 void exits_add_processes(struct exits *exits, const struct processes *processes);
 

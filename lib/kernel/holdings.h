@@ -15,7 +15,7 @@
 
 enum instance_role {
 	ROLE_BUFFER,
-	ROLE_SHARED_BUFFER, /* recorded while it goes on serving its owner */
+	ROLE_SHARED_BUFFER, /* recorded while its owner keeps using it */
 	ROLE_NAMES,
 	ROLE_GLOBALS, /* the top level, held only for settings that every buffer obeys */
 	ROLE_ALARM,

@@ -48,7 +48,7 @@ static struct instance *allocate(const struct tracing *tracing, const char *name
 	if (!instance)
 		return NULL;
 
-	/* It counts as borrowed, and so is not removed, until it is known to be the session's. */
+	/* Marked as borrowed, and so never removed, until it is known to be the session's. */
 	*instance =
 		(struct instance){ .tracing = tracing, .fd = -1, .borrowed = true, .undo = undo };
 	if (*name)

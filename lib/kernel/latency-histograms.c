@@ -76,7 +76,8 @@ static struct formatted condition_of(const struct histograms *histograms, enum p
 	return (struct formatted){ "" };
 }
 
-/* It is made paused: a start that is stored before its set is whole would never be taken out. */
+/* The opening histogram starts paused: a start that is stored before its set is whole would never
+ * be taken out. */
 static struct formatted opening_text(const struct histograms *histograms, int set)
 {
 	const struct latency_method *method = histograms->method;
@@ -244,7 +245,7 @@ static int add_missing_parts(const struct histograms *histograms, int set, struc
 	return 0;
 }
 
-/* That recorder may have made fewer parts, or have died before it had unpaused a set. */
+/* The earlier recorder may have made fewer parts, or have died before it had unpaused a set. */
 int histograms_resume(const struct histograms *histograms, struct error *error)
 {
 	if (hold_unpausing(histograms, error) < 0)

@@ -6,6 +6,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "kernel/cgroup.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 
@@ -44,15 +45,11 @@ static uint64_t room_in_group(const char *group)
 
 static uint64_t room_in_groups(void)
 {
-	CLEANUP(buffer_clear) struct buffer groups = { 0 };
 	uint64_t room = UINT64_MAX;
-	char group[PATH_MAX] = "";
+	char own[PATH_MAX], group[PATH_MAX] = "";
 
-	io_read_file(AT_FDCWD, "/proc/self/cgroup", &groups, MIB);
-	for (struct line line = { 0 }; text_next_line(buffer_text(&groups), &line);)
-		if (text_starts_with(line.start, "0::"))
-			text_format(group, sizeof(group), CGROUP_ROOT "%.*s", line.length - 3,
-				    line.start + 3);
+	if (cgroup_of_task("self", own))
+		text_format(group, sizeof(group), CGROUP_ROOT "%s", own);
 
 	for (; strlen(group) >= strlen(CGROUP_ROOT); *strrchr(group, '/') = '\0')
 		room = MIN(room, room_in_group(group));

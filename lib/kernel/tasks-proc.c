@@ -8,6 +8,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "kernel/cgroup.h"
 #include "kernel/tasks.h"
 
 #define INITIAL_PID_NAMESPACE_INODE 0xeffffffcU
@@ -60,21 +61,12 @@ bool tasks_get_state(uint32_t pid, struct task_state *state)
 	return true;
 }
 
-/* Until version 2 is first mounted, /proc leaves its line out, and all tasks are in its root. */
 void tasks_look_up_cgroup(uint32_t pid, tasks_found_fn *found, void *context)
 {
-	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	struct formatted path = { "/" };
+	char path[PATH_MAX];
 
-	if (!tasks_pids_are_the_kernels() ||
-	    io_read_file(AT_FDCWD, text_printf("/proc/%" PRIu32 "/cgroup", pid).text, &text, MIB) <
-		    0)
-		return;
-
-	for (struct line line = { 0 }; text_next_line(buffer_text(&text), &line);)
-		if (text_starts_with(line.start, "0::"))
-			path = text_printf("%.*s", line.length - 3, line.start + 3);
-	found(context, &(struct task_sighting){ .pid = pid, .cgroup = path.text });
+	if (tasks_pids_are_the_kernels() && cgroup_of_task(text_printf("%" PRIu32, pid).text, path))
+		found(context, &(struct task_sighting){ .pid = pid, .cgroup = path });
 }
 
 /* A task that cannot be read has ended, and its exit event names it. */

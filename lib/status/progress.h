@@ -65,7 +65,7 @@ bool progress_end_is_asked(struct progress *progress);
 /* Whether only END_HANDOVER or END_CHANGE has been asked for. Any other reason replaces those. */
 bool progress_wants_successor(struct progress *progress);
 
-/* For the next recorder of a session: takes such a request back. */
+/* Withdraws such a request, before the session's next recorder starts. */
 void progress_prepare_successor(struct progress *progress);
 
 /* Takes the totals, the warnings and the gap of a session from an earlier recorder's @status. */
@@ -76,7 +76,7 @@ void progress_note_passed_directory(struct progress *progress);
 /* @fault says why the session is not stored, or is "". A new one is also posted as a warning. */
 void progress_set_can_go_on(struct progress *progress, bool can_go_on, const char *fault);
 
-/* The recorder has let go, and the state stays as it is. */
+/* The recorder has detached or cleaned up. The state does not change. */
 void progress_release(struct progress *progress);
 
 /* Readable once the end has been asked for. */
@@ -113,7 +113,7 @@ void progress_set_counts(struct progress *progress, uint32_t streams,
 			 void *context);
 void progress_set_drained(struct progress *progress, struct cpu_counts drained, uint64_t rate);
 
-/* For events that no file counts as lost, since their file never came to be. */
+/* For events that no file counts as lost, since their file was never created. */
 void progress_add_lost(struct progress *progress, uint64_t events);
 
 /* Causes of the current file's losses that are not the ring's fault. */

@@ -29,7 +29,7 @@ enum session_state {
 
 enum end_reason {
 	END_NONE,
-	END_HANDOVER, /* these two end only the recorder; another goes on with the session */
+	END_HANDOVER, /* these two end only the recorder; another resumes the session */
 	END_CHANGE,
 	END_STOPPED,
 	END_DISCARDED,
@@ -51,7 +51,7 @@ enum end_reason {
 	END_ERROR,
 };
 
-/* Why a file is completed while its session goes on. */
+/* Why a file is completed while its session keeps recording. */
 struct file_order {
 	enum end_reason reason;
 	uint64_t ticket; /* of the last request that the file answers, or 0 */
@@ -94,7 +94,7 @@ struct status {
 	uint64_t window_memory;
 	uint64_t triggers_fired;
 	uint64_t triggers_suppressed;
-	bool can_go_on;				 /* it is stored for another recorder */
+	bool can_go_on;				 /* another recorder can resume the session */
 	char storing_fault[STATUS_WARNING_SIZE]; /* a warning, while it cannot be stored; or "" */
 	bool directory_is_passed;		 /* to the next daemon, as a descriptor */
 	uint64_t resumed_from; /* when it started, if that was under an earlier recorder */
