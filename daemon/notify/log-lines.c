@@ -6,7 +6,7 @@
 #include <syslog.h>
 
 #include "core/log.h"
-#include "sessions/sessions.h"
+#include "sessions/session.h"
 
 static void log_losses(const char *name, const struct status *file)
 {

@@ -74,7 +74,10 @@ struct session {
 
 struct session *session_new(struct sessions *sessions, const char *name, enum session_origin origin,
 			    const struct credentials *owner, struct error *error);
+
+/* For a session without a recorder or a change. */
 void session_free(struct session *session);
+
 struct recorder_setup session_recorder_setup(const struct session *session);
 
 /* Fails if @plan has a mistake, or an option that the session's owner may not use. */

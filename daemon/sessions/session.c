@@ -47,7 +47,6 @@ struct session *session_new(struct sessions *sessions, const char *name, enum se
 
 void session_free(struct session *session)
 {
-	recorder_free(session->recorder);
 	session_plan_clear(&session->plan);
 	json_decref(session->first_dump);
 	progress_free(session->progress);

@@ -151,6 +151,14 @@ static void catch_up(struct session *session)
 		session_collect(session);
 }
 
+/* The recorder goes first, since it may use the change's settings. */
+static void free_session(struct session *session)
+{
+	recorder_free(session->recorder);
+	session_change_free(session);
+	session_free(session);
+}
+
 static void forget_old_results(struct sessions *sessions)
 {
 	struct session *session = NULL, *next;
@@ -171,8 +179,7 @@ static void forget_old_results(struct sessions *sessions)
 		next = list_next(&session->link);
 		if (session->stage == STAGE_COLLECTED && !session->holders && !session->recorder) {
 			list_remove(&sessions->all, &session->link);
-			session_change_free(session);
-			session_free(session);
+			free_session(session);
 		}
 	}
 }
@@ -266,8 +273,7 @@ void sessions_close(struct sessions *sessions)
 
 	while ((session = list_pop(&sessions->all))) {
 		session_stop(session, END_SHUTDOWN);
-		session_change_free(session);
-		session_free(session);
+		free_session(session);
 	}
 
 	kallsyms_cache_clear(&sessions->kallsyms);

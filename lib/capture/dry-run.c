@@ -13,7 +13,6 @@
 #include "base/thread.h"
 #include "capture/stand-in.h"
 #include "capture/triggers.h"
-#include "kernel/controls.h"
 #include "options/options.h"
 
 /* Dry runs share these names under a lock, so their leftovers are found without a session file. */

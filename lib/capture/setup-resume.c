@@ -2,7 +2,6 @@
 /* Sets up a session that a new recorder resumes, with the same settings or changed ones. */
 #include <string.h>
 
-#include "base/text.h"
 #include "capture/own-events.h"
 #include "capture/setup.h"
 #include "kernel/controls.h"
