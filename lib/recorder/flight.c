@@ -232,7 +232,7 @@ static void save_in_worker(void *context)
 		return;
 	}
 
-	dump->retry_delay_ms = MIN(MAX(2 * dump->retry_delay_ms, FIRST_RETRY_MS), LONGEST_RETRY_MS);
+	dump->retry_delay_ms = backoff_next(dump->retry_delay_ms, FIRST_RETRY_MS, LONGEST_RETRY_MS);
 	dump->retry_at = monotonic_ms() + dump->retry_delay_ms;
 	GUARD(&flight->lock);
 	list_append(&flight->refused, &dump->link, dump);

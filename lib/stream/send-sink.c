@@ -108,7 +108,7 @@ static void wait_for_retry(struct send_sink *sink)
 {
 	struct pollfd end = { progress_end_fd(sink->setup.progress), POLLIN, 0 };
 
-	sink->retry_delay_ms = MIN(MAX(2 * sink->retry_delay_ms, FIRST_RETRY_MS), LONGEST_RETRY_MS);
+	sink->retry_delay_ms = backoff_next(sink->retry_delay_ms, FIRST_RETRY_MS, LONGEST_RETRY_MS);
 	poll(&end, 1, (int)sink->retry_delay_ms);
 }
 
