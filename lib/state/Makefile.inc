@@ -3,6 +3,7 @@ lib_libcore_la_SOURCES += \
 	lib/state/directory.c lib/state/directory.h \
 	lib/state/file-age.c lib/state/file-age.h \
 	lib/state/file-index.c lib/state/file-index.h \
+	lib/state/record.c lib/state/record.h \
 	lib/state/reserved-file.c lib/state/reserved-file.h \
 	lib/state/retention.c lib/state/retention.h \
 	lib/state/session-file.c lib/state/session-file.h \

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "base/jsonx.h"
 #include "base/text.h"
+#include "state/record.h"
 #include "state/reserved-file.h"
 
 #define FORMAT_VERSION 1
@@ -31,209 +31,91 @@
 /* Outranks guessed names, and is outranked by any event. */
 #define TIME_OF_SAVED_NAMES 1
 
-enum field_type { FIELD_NUMBER, FIELD_FLAG, FIELD_TEXT, FIELD_LIST };
-
-/* A member of a struct, and its key in JSON. A table of them ends with a NULL key. */
-struct field {
-	const char *key;
-	enum field_type type;
-	size_t offset;
-	size_t size;
-};
-
-#define FIELD(owner, key, type, member)                      \
-	{ key, FIELD_##type, offsetof(struct owner, member), \
-	  sizeof(((struct owner *)NULL)->member) }
-
-static const struct field plan_fields[] = {
-	FIELD(session_plan, "options", LIST, options),
-	FIELD(session_plan, "configured", LIST, configured),
-	FIELD(session_plan, "unattended", FLAG, unattended),
-	FIELD(session_plan, "has_client", FLAG, has_client),
-	FIELD(session_plan, "has_hook", FLAG, has_hook),
-	FIELD(session_plan, "after_fault", FLAG, after_fault),
-	FIELD(session_plan, "client_pid", NUMBER, client_pid),
+static const struct member plan_members[] = {
+	REQUIRED(session_plan, "options", LIST, options),
+	REQUIRED(session_plan, "configured", LIST, configured),
+	REQUIRED(session_plan, "unattended", FLAG, unattended),
+	REQUIRED(session_plan, "has_client", FLAG, has_client),
+	REQUIRED(session_plan, "has_hook", FLAG, has_hook),
+	REQUIRED(session_plan, "after_fault", FLAG, after_fault),
+	REQUIRED(session_plan, "client_pid", NUMBER, client_pid),
 	{ 0 },
 };
 
-static const struct field bookmark_fields[] = {
-	FIELD(bookmark, "handed_over", FLAG, handed_over),
-	FIELD(bookmark, "fingerprint", NUMBER, fingerprint),
-	FIELD(bookmark, "ends_at", NUMBER, ends_at),
-	FIELD(bookmark, "file_began", NUMBER, file_began),
-	FIELD(bookmark, "trigger", TEXT, trigger.fired.text),
-	FIELD(bookmark, "trigger_time", NUMBER, trigger.fired.time),
-	FIELD(bookmark, "trigger_due", NUMBER, trigger.due),
-	FIELD(bookmark, "quiet_until", NUMBER, trigger.quiet_until),
-	FIELD(bookmark, "pinned", FLAG, pinned),
-	FIELD(bookmark, "former_events", LIST, former_events),
-	FIELD(bookmark, "started_at", NUMBER, status.started_at),
-	FIELD(bookmark, "fired", NUMBER, status.triggers_fired),
-	FIELD(bookmark, "suppressed", NUMBER, status.triggers_suppressed),
-	FIELD(bookmark, "files", NUMBER, status.files),
-	FIELD(bookmark, "failed_files", NUMBER, status.failed_files),
-	FIELD(bookmark, "unhooked_files", NUMBER, status.unhooked_files),
-	FIELD(bookmark, "bytes", NUMBER, status.saved.bytes),
-	FIELD(bookmark, "events", NUMBER, status.saved.events),
-	FIELD(bookmark, "lost", NUMBER, status.saved.lost),
-	FIELD(bookmark, "lost_exact", FLAG, status.lost_exact),
-	FIELD(bookmark, "inexact_at", NUMBER, status.inexact_at),
-	FIELD(bookmark, "gap_cause", TEXT, status.gap.cause),
-	FIELD(bookmark, "gap_since_ms", NUMBER, status.gap.since_ms),
-	FIELD(bookmark, "gap_until_ms", NUMBER, status.gap.until_ms),
-	FIELD(bookmark, "gap_exact", FLAG, status.gap.exact),
-	FIELD(bookmark, "gap_is_told", FLAG, gap_is_told),
+static const struct member bookmark_members[] = {
+	REQUIRED(bookmark, "handed_over", FLAG, handed_over),
+	REQUIRED(bookmark, "fingerprint", NUMBER, fingerprint),
+	REQUIRED(bookmark, "ends_at", NUMBER, ends_at),
+	REQUIRED(bookmark, "file_began", NUMBER, file_began),
+	REQUIRED(bookmark, "trigger", TEXT, trigger.fired.text),
+	REQUIRED(bookmark, "trigger_time", NUMBER, trigger.fired.time),
+	REQUIRED(bookmark, "trigger_due", NUMBER, trigger.due),
+	REQUIRED(bookmark, "quiet_until", NUMBER, trigger.quiet_until),
+	REQUIRED(bookmark, "pinned", FLAG, pinned),
+	REQUIRED(bookmark, "former_events", LIST, former_events),
+	REQUIRED(bookmark, "started_at", NUMBER, status.started_at),
+	REQUIRED(bookmark, "fired", NUMBER, status.triggers_fired),
+	REQUIRED(bookmark, "suppressed", NUMBER, status.triggers_suppressed),
+	REQUIRED(bookmark, "files", NUMBER, status.files),
+	REQUIRED(bookmark, "failed_files", NUMBER, status.failed_files),
+	REQUIRED(bookmark, "unhooked_files", NUMBER, status.unhooked_files),
+	REQUIRED(bookmark, "bytes", NUMBER, status.saved.bytes),
+	REQUIRED(bookmark, "events", NUMBER, status.saved.events),
+	REQUIRED(bookmark, "lost", NUMBER, status.saved.lost),
+	REQUIRED(bookmark, "lost_exact", FLAG, status.lost_exact),
+	REQUIRED(bookmark, "inexact_at", NUMBER, status.inexact_at),
+	REQUIRED(bookmark, "gap_cause", TEXT, status.gap.cause),
+	REQUIRED(bookmark, "gap_since_ms", NUMBER, status.gap.since_ms),
+	REQUIRED(bookmark, "gap_until_ms", NUMBER, status.gap.until_ms),
+	REQUIRED(bookmark, "gap_exact", FLAG, status.gap.exact),
+	REQUIRED(bookmark, "gap_is_told", FLAG, gap_is_told),
+	OPTIONAL(bookmark, "died_in_queue", NUMBER, status.died_in_queue),
+	OPTIONAL(bookmark, "markers_counted_ns", NUMBER, markers.counted_ns),
 	{ 0 },
 };
 
-/* The previous release writes none of these, and they are then 0. */
-static const struct field new_bookmark_fields[] = {
-	FIELD(bookmark, "died_in_queue", NUMBER, status.died_in_queue),
-	FIELD(bookmark, "markers_counted_ns", NUMBER, markers.counted_ns),
+static const struct member marker_members[] = {
+	REQUIRED(marker_tally, "key", NUMBER, key),
+	REQUIRED(marker_tally, "seen", NUMBER, seen),
 	{ 0 },
 };
 
-static const struct field marker_fields[] = {
-	FIELD(marker_tally, "key", NUMBER, key),
-	FIELD(marker_tally, "seen", NUMBER, seen),
+static const struct member process_members[] = {
+	REQUIRED(process, "name", TEXT, name),
+	REQUIRED(process, "pid", NUMBER, pid),
+	REQUIRED(process, "exited_ns", NUMBER, exited_ns),
+	REQUIRED(process, "status", NUMBER, status),
 	{ 0 },
 };
 
-static const struct field process_fields[] = {
-	FIELD(process, "name", TEXT, name),
-	FIELD(process, "pid", NUMBER, pid),
-	FIELD(process, "exited_ns", NUMBER, exited_ns),
-	FIELD(process, "status", NUMBER, status),
+static const struct member ring_members[] = {
+	REQUIRED(ring_position, "read", NUMBER, read),
+	REQUIRED(ring_position, "lost", NUMBER, lost),
+	REQUIRED(ring_position, "bytes", NUMBER, bytes),
+	REQUIRED(ring_position, "kernel_read", NUMBER, kernel_read),
+	REQUIRED(ring_position, "kernel_lost", NUMBER, kernel_lost),
+	REQUIRED(ring_position, "kernel_waiting", NUMBER, kernel_waiting),
 	{ 0 },
 };
 
-static const struct field ring_fields[] = {
-	FIELD(ring_position, "read", NUMBER, read),
-	FIELD(ring_position, "lost", NUMBER, lost),
-	FIELD(ring_position, "bytes", NUMBER, bytes),
-	FIELD(ring_position, "kernel_read", NUMBER, kernel_read),
-	FIELD(ring_position, "kernel_lost", NUMBER, kernel_lost),
-	FIELD(ring_position, "kernel_waiting", NUMBER, kernel_waiting),
+static const struct member dump_members[] = {
+	REQUIRED(kept_dump, "trigger", TEXT, trigger.text),
+	REQUIRED(kept_dump, "trigger_time", NUMBER, trigger.time),
+	REQUIRED(kept_dump, "exact", FLAG, exact),
 	{ 0 },
 };
 
-static const struct field dump_fields[] = {
-	FIELD(kept_dump, "trigger", TEXT, trigger.text),
-	FIELD(kept_dump, "trigger_time", NUMBER, trigger.time),
-	FIELD(kept_dump, "exact", FLAG, exact),
-	{ 0 },
-};
-
-static const struct field extent_fields[] = {
-	FIELD(snapshot_extent, "first", NUMBER, first),
-	FIELD(snapshot_extent, "last", NUMBER, last),
-	FIELD(snapshot_extent, "lost", NUMBER, lost),
-	FIELD(snapshot_extent, "wrapped", FLAG, wrapped),
+static const struct member extent_members[] = {
+	REQUIRED(snapshot_extent, "first", NUMBER, first),
+	REQUIRED(snapshot_extent, "last", NUMBER, last),
+	REQUIRED(snapshot_extent, "lost", NUMBER, lost),
+	REQUIRED(snapshot_extent, "wrapped", FLAG, wrapped),
 	{ 0 },
 };
 
 static const char *const phase_names[] = { "armed", "running", "paused", "ending" };
 
-static json_t *encode_list(const struct strlist *list)
-{
-	json_t *array = json_array();
-
-	for (size_t i = 0; i < list->count; i++)
-		array = jsonx_append(array, jsonx_text(list->items[i]));
-	return array;
-}
-
-/* Takes over both, and returns NULL if either is. */
-static json_t *with(json_t *object, const char *key, json_t *value)
-{
-	if (json_object_set_new(object, key, value) == 0)
-		return object;
-	json_decref(object);
-	return NULL;
-}
-
-static json_t *encode_field(const struct field *field, const void *member)
-{
-	if (field->type == FIELD_NUMBER)
-		return json_integer(*(const int64_t *)member);
-	if (field->type == FIELD_FLAG)
-		return json_boolean(*(const bool *)member);
-	return field->type == FIELD_TEXT ? jsonx_text(member) : encode_list(member);
-}
-
-/* Takes over @object. */
-static json_t *add_fields(json_t *object, const struct field *fields, const void *owner)
-{
-	for (const struct field *field = fields; field->key; field++)
-		object = with(object, field->key,
-			      encode_field(field, (const char *)owner + field->offset));
-	return object;
-}
-
-static json_t *encode(const struct field *fields, const void *owner)
-{
-	return add_fields(json_object(), fields, owner);
-}
-
-static json_t *encode_array(const struct field *fields, const void *items, size_t count,
-			    size_t size)
-{
-	json_t *array = json_array();
-
-	for (size_t i = 0; i < count; i++)
-		array = jsonx_append(array, encode(fields, (const char *)items + i * size));
-	return array;
-}
-
-static bool decode_field(const json_t *value, const struct field *field, void *member)
-{
-	bool valid = json_is_array(value);
-
-	if (field->type == FIELD_NUMBER) {
-		*(int64_t *)member = json_integer_value(value);
-		return json_is_integer(value);
-	}
-	if (field->type == FIELD_FLAG) {
-		*(bool *)member = json_is_true(value);
-		return json_is_boolean(value);
-	}
-	if (field->type == FIELD_TEXT)
-		return json_is_string(value) &&
-		       text_format(member, field->size, "%s", json_string_value(value));
-
-	for (size_t i = 0; i < json_array_size(value) && valid; i++)
-		valid = json_is_string(json_array_get(value, i)) &&
-			strlist_add(member, json_string_value(json_array_get(value, i))) == 0;
-	return valid;
-}
-
-static bool decode(const json_t *object, const struct field *fields, void *owner)
-{
-	for (const struct field *field = fields; field->key; field++)
-		if (!decode_field(json_object_get(object, field->key), field,
-				  (char *)owner + field->offset))
-			return false;
-	return true;
-}
-
-static bool decode_array(const json_t *array, const struct field *fields, void *items, size_t count,
-			 size_t size)
-{
-	for (size_t i = 0; i < count; i++)
-		if (!decode(json_array_get(array, i), fields, (char *)items + i * size))
-			return false;
-	return true;
-}
-
-/* Takes over @object. */
-static int to_text(json_t *object, struct buffer *text)
-{
-	json_auto_t *versioned = with(object, "version", json_integer(FORMAT_VERSION));
-
-	errno = ENOMEM;
-	return jsonx_dump(versioned, text);
-}
-
+/* Returns NULL unless the file is whole, and of this version. */
 static json_t *load(int dir_fd, const char *name)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
@@ -241,9 +123,7 @@ static json_t *load(int dir_fd, const char *name)
 
 	if (reserved_file_read(dir_fd, name, &text) == 0)
 		object = json_loads(buffer_text(&text), 0, NULL);
-	return json_integer_value(json_object_get(object, "version")) == FORMAT_VERSION ?
-		       json_incref(object) :
-		       NULL;
+	return record_version(object) == FORMAT_VERSION ? json_incref(object) : NULL;
 }
 
 /* Anyone can make a directory there, so one that is not this user's is never used. */
@@ -330,7 +210,7 @@ int carryover_store_plan(int dir_fd, const struct session_plan *plan)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
-	if (to_text(encode(plan_fields, plan), &text) < 0)
+	if (record_dump(record_encode(plan_members, plan), FORMAT_VERSION, &text) < 0)
 		return -1;
 	return carryover_store_text(dir_fd, PLAN, &text);
 }
@@ -344,8 +224,8 @@ bool carryover_load_plan(int dir_fd, struct session_plan *plan)
 {
 	json_auto_t *object = load(dir_fd, PLAN);
 
-	return decode(object, plan_fields, plan) && plan->options.count % 2 == 0 &&
-	       plan->configured.count % 2 == 0;
+	return record_decode(object, plan_members, plan, IGNORE_ERROR) == 0 &&
+	       plan->options.count % 2 == 0 && plan->configured.count % 2 == 0;
 }
 
 void bookmark_clear(struct bookmark *bookmark)
@@ -359,30 +239,30 @@ void bookmark_clear(struct bookmark *bookmark)
 static json_t *encode_bookmark(const struct bookmark *bookmark)
 {
 	const struct marker_tallies *markers = &bookmark->markers;
-	json_t *object = encode(bookmark_fields, bookmark), *warnings = json_array();
+	const struct processes *processes = &bookmark->processes;
+	json_t *object = record_encode(bookmark_members, bookmark), *warnings = json_array();
 
 	for (uint32_t i = 0; i < bookmark->status.warning_count; i++)
 		warnings = jsonx_append(warnings, jsonx_text(bookmark->status.warnings[i]));
 
-	object = with(object, "phase", json_string(phase_names[bookmark->phase]));
-	object = with(object, "warnings", warnings);
-	object = add_fields(object, new_bookmark_fields, bookmark);
-	object = with(
-		object, "markers",
-		encode_array(marker_fields, markers->all, markers->count, sizeof(*markers->all)));
-	object = with(object, "processes",
-		      encode_array(process_fields, bookmark->processes.all,
-				   bookmark->processes.count, sizeof(*bookmark->processes.all)));
-	return with(object, "rings",
-		    encode_array(ring_fields, bookmark->rings, bookmark->ring_count,
-				 sizeof(*bookmark->rings)));
+	object = record_add(object, "phase", json_string(phase_names[bookmark->phase]));
+	object = record_add(object, "warnings", warnings);
+	object = record_add(object, "markers",
+			    record_encode_array(marker_members, markers->all, markers->count,
+						sizeof(*markers->all)));
+	object = record_add(object, "processes",
+			    record_encode_array(process_members, processes->all, processes->count,
+						sizeof(*processes->all)));
+	return record_add(object, "rings",
+			  record_encode_array(ring_members, bookmark->rings, bookmark->ring_count,
+					      sizeof(*bookmark->rings)));
 }
 
 int carryover_store_bookmark(int dir_fd, const struct bookmark *bookmark, struct buffer *stored)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
-	if (to_text(encode_bookmark(bookmark), &text) < 0)
+	if (record_dump(encode_bookmark(bookmark), FORMAT_VERSION, &text) < 0)
 		return -1;
 	if (buffer_equal(&text, stored) && utimensat(dir_fd, BOOKMARK, NULL, 0) == 0)
 		return 0;
@@ -419,8 +299,8 @@ static bool decode_processes(const json_t *array, struct processes *processes)
 	processes->count = json_array_size(array);
 	processes->all = calloc(processes->count + 1, sizeof(*processes->all));
 	return processes->all && json_is_array(array) &&
-	       decode_array(array, process_fields, processes->all, processes->count,
-			    sizeof(*processes->all));
+	       record_decode_array(array, process_members, processes->all, processes->count,
+				   sizeof(*processes->all)) == 0;
 }
 
 bool carryover_load_bookmark(int dir_fd, struct bookmark *bookmark)
@@ -440,14 +320,14 @@ bool carryover_load_bookmark(int dir_fd, struct bookmark *bookmark)
 	bookmark->ring_count = (uint32_t)json_array_size(rings);
 	bookmark->rings = calloc(bookmark->ring_count + 1, sizeof(*bookmark->rings));
 	decode_warnings(json_object_get(object, "warnings"), &bookmark->status);
-	decode(object, new_bookmark_fields, bookmark);
-	if (bookmark->rings && decode(object, bookmark_fields, bookmark) &&
+	if (bookmark->rings &&
+	    record_decode(object, bookmark_members, bookmark, IGNORE_ERROR) == 0 &&
 	    decode_phase(json_string_value(json_object_get(object, "phase")), &bookmark->phase) &&
 	    decode_processes(json_object_get(object, "processes"), &bookmark->processes) &&
-	    decode_array(tallies, marker_fields, markers->all, markers->count,
-			 sizeof(*markers->all)) &&
-	    decode_array(rings, ring_fields, bookmark->rings, bookmark->ring_count,
-			 sizeof(*bookmark->rings)))
+	    record_decode_array(tallies, marker_members, markers->all, markers->count,
+				sizeof(*markers->all)) == 0 &&
+	    record_decode_array(rings, ring_members, bookmark->rings, bookmark->ring_count,
+				sizeof(*bookmark->rings)) == 0)
 		return true;
 
 	bookmark_clear(bookmark);
@@ -496,10 +376,11 @@ int carryover_store_dump(int dir_fd, uint64_t number, const struct kept_dump *du
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	struct formatted blank = find_blank_dump(dir_fd, true);
-	json_t *streams =
-		encode_array(extent_fields, dump->extents, stream_count, sizeof(*dump->extents));
+	json_t *streams = record_encode_array(extent_members, dump->extents, stream_count,
+					      sizeof(*dump->extents));
 
-	if (to_text(with(encode(dump_fields, dump), "streams", streams), &text) < 0 ||
+	if (record_dump(record_add(record_encode(dump_members, dump), "streams", streams),
+			FORMAT_VERSION, &text) < 0 ||
 	    reserved_file_create(dir_fd, blank.text, text.size) < 0 ||
 	    reserved_file_write(dir_fd, blank.text, &text) < 0)
 		return -1;
@@ -528,9 +409,9 @@ bool carryover_load_next_dump(int dir_fd, uint64_t *number, struct kept_dump *du
 
 		*number = found;
 		object = load(dir_fd, dump_name(found).text);
-		if (decode(object, dump_fields, dump) &&
-		    decode_array(json_object_get(object, "streams"), extent_fields, dump->extents,
-				 stream_count, sizeof(*dump->extents)))
+		if (record_decode(object, dump_members, dump, IGNORE_ERROR) == 0 &&
+		    record_decode_array(json_object_get(object, "streams"), extent_members,
+					dump->extents, stream_count, sizeof(*dump->extents)) == 0)
 			return true;
 	}
 	return false;

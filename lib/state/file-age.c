@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "kernel/tracing.h"
+#include "state/record.h"
 
 /* 2020. A clock that has lost its battery begins at some earlier date. */
 #define EARLIEST_DATE_MS UINT64_C(1577836800000)
@@ -84,34 +85,26 @@ bool file_age_advance(struct file_age *age, int64_t modified, const struct clock
 	return now->date_ms ? !was.born_ms : passed > tolerance_ms;
 }
 
+static const struct member age_members[] = {
+	REQUIRED(file_age, "ms", NUMBER, ms),
+	REQUIRED(file_age, "boot_id", TEXT, boot_id),
+	REQUIRED(file_age, "uptime_ms", NUMBER, uptime_ms),
+	REQUIRED(file_age, "born_ms", NUMBER, born_ms),
+	REQUIRED(file_age, "rebooted", FLAG, rebooted),
+	{ 0 },
+};
+
 json_t *file_age_encode(const struct file_age *age)
 {
-	/* clang-format off */
-	return json_pack("{s:I, s:s, s:I, s:I, s:b}",
-			 "ms", (json_int_t)age->ms,
-			 "boot_id", age->boot_id,
-			 "uptime_ms", (json_int_t)age->uptime_ms,
-			 "born_ms", (json_int_t)age->born_ms,
-			 "rebooted", age->rebooted);
-	/* clang-format on */
+	return record_encode(age_members, age);
 }
 
-struct file_age file_age_decode(json_t *object)
+struct file_age file_age_decode(const json_t *object)
 {
-	json_int_t ms, uptime_ms, born_ms;
 	struct file_age age = { 0 };
-	const char *boot_id;
-	int rebooted;
 
-	if (json_unpack(object, "{s:I, s:s, s:I, s:I, s:b}", "ms", &ms, "boot_id", &boot_id,
-			"uptime_ms", &uptime_ms, "born_ms", &born_ms, "rebooted", &rebooted) < 0 ||
-	    ms < 0 || uptime_ms < 0 || born_ms < 0)
-		return age;
-
-	age = (struct file_age){ .ms = (uint64_t)ms,
-				 .uptime_ms = (uint64_t)uptime_ms,
-				 .born_ms = (uint64_t)born_ms,
-				 .rebooted = rebooted };
-	text_format(age.boot_id, sizeof(age.boot_id), "%s", boot_id);
+	if (record_decode(object, age_members, &age, IGNORE_ERROR) < 0 ||
+	    MAX(MAX(age.ms, age.uptime_ms), age.born_ms) > INT64_MAX)
+		return (struct file_age){ 0 };
 	return age;
 }

@@ -39,6 +39,6 @@ bool file_age_advance(struct file_age *age, int64_t modified, const struct clock
 
 /* Decoding gives an unknown age for NULL, or for an object that is damaged. */
 json_t *file_age_encode(const struct file_age *age);
-struct file_age file_age_decode(json_t *object);
+struct file_age file_age_decode(const json_t *object);
 
 #endif

@@ -10,10 +10,9 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "base/jsonx.h"
 #include "base/text.h"
 #include "state/directory.h"
-#include "state/session-file.h"
+#include "state/record.h"
 
 #define ENTRY_VERSION 1
 #define SETTLED ".json"
@@ -21,16 +20,25 @@
 #define MOST_MISSING 128
 #define LARGEST_ENTRY (64 * KIB)
 
-struct entry_name {
-	char text[128];
+static const struct member entry_members[] = {
+	REQUIRED(indexed_file, "session", TEXT, session),
+	REQUIRED(indexed_file, "uid", ID, owner),
+	OPTIONAL(indexed_file, "group", ID, group),
+	REQUIRED(indexed_file, "sequence", NUMBER, sequence),
+	REQUIRED(indexed_file, "bytes", NUMBER, bytes),
+	REQUIRED(indexed_file, "modified", NUMBER, modified),
+	OPTIONAL(indexed_file, "device", NUMBER, device),
+	REQUIRED(indexed_file, "events", NUMBER, events),
+	REQUIRED(indexed_file, "lost", NUMBER, lost),
+	REQUIRED(indexed_file, "lost_exact", FLAG, lost_exact),
+	REQUIRED(indexed_file, "reason", TEXT, reason),
+	REQUIRED(indexed_file, "trigger", TEXT, trigger),
+	{ 0 },
 };
 
-static struct entry_name entry_name(const struct indexed_file *file, bool pending)
+static struct formatted entry_name(const struct indexed_file *file, bool pending)
 {
-	struct entry_name name;
-
-	text_format(name.text, sizeof(name.text), "%s%s", file->entry, pending ? PENDING : SETTLED);
-	return name;
+	return text_printf("%s%s", file->entry, pending ? PENDING : SETTLED);
 }
 
 /* Gives the names of the entries of @session's series, or of all entries. */
@@ -59,44 +67,36 @@ static int open_and_list(const char *state_dir, const char *session, struct strl
 
 static int encode(const struct indexed_file *file, struct buffer *out)
 {
-	/* clang-format off */
-	json_auto_t *entry = json_pack(
-		"{s:i, s:s, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:s, s:o, s:I, s:o, s:o}",
-				  "version", ENTRY_VERSION,
-				  "session", file->session,
-				  "path", jsonx_path(file->path),
-				  "uid", (json_int_t)file->owner,
-				  "sequence", (json_int_t)file->sequence,
-				  "bytes", (json_int_t)file->bytes,
-				  "modified", (json_int_t)file->modified,
-				  "events", (json_int_t)file->events,
-				  "lost", (json_int_t)file->lost,
-				  "lost_exact", file->lost_exact,
-				  "reason", file->reason,
-				  "trigger", jsonx_text(file->trigger),
-				  "device", (json_int_t)file->device,
-				  "age", file_age_encode(&file->age),
-				  "group", session_record_encode_group(file->group));
-	/* clang-format on */
-	return jsonx_dump(entry, out);
+	json_t *entry = record_encode(entry_members, file);
+
+	entry = record_add(entry, "path", jsonx_path(file->path));
+	entry = record_add(entry, "age", file_age_encode(&file->age));
+	return record_dump(entry, ENTRY_VERSION, out);
+}
+
+/* Returns NULL if the entry is missing or is not JSON. */
+static json_t *read_entry(int dir_fd, const char *name)
+{
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+
+	if (io_read_file(dir_fd, name, &text, LARGEST_ENTRY) < 0)
+		return NULL;
+	return json_loads(buffer_text(&text), 0, NULL);
 }
 
 /* A file on a disk that is not mounted is hidden by one of the same path, and not replaced. */
 static void set_hidden_entry_aside(int dir_fd, const struct indexed_file *file, bool pending)
 {
-	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	struct entry_name name = entry_name(file, pending), aside;
-	json_auto_t *entry = NULL;
-	uint64_t device;
+	struct formatted name = entry_name(file, pending), aside;
+	json_auto_t *entry = read_entry(dir_fd, name.text);
+	uint64_t device = (uint64_t)json_integer_value(json_object_get(entry, "device"));
 
-	if (io_read_file(dir_fd, name.text, &text, LARGEST_ENTRY) == 0)
-		entry = json_loads(buffer_text(&text), 0, NULL);
-	device = (uint64_t)json_integer_value(json_object_get(entry, "device"));
 	if (!device || !file->device || device == file->device)
 		return;
 
-	text_format(aside.text, sizeof(aside.text), "%s+%016" PRIx64 "%s", file->session,
-		    checksum(file->path, strlen(file->path)) ^ device, pending ? PENDING : SETTLED);
+	aside = text_printf("%s+%016" PRIx64 "%s", file->session,
+			    checksum(file->path, strlen(file->path)) ^ device,
+			    pending ? PENDING : SETTLED);
 	renameat(dir_fd, name.text, dir_fd, aside.text);
 }
 
@@ -150,52 +150,21 @@ int file_index_add(const char *state_dir, struct indexed_file *file, struct erro
 	return 0;
 }
 
-static bool decode(json_t *entry, struct indexed_file *file, char path[PATH_MAX])
-{
-	json_int_t version, uid, sequence, bytes, modified, events, lost;
-	const char *session, *encoded_path, *reason, *trigger;
-	int exact;
-
-	/* clang-format off */
-	if (json_unpack(entry, "{s:I, s:s, s:s, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:s, s:s}",
-			"version", &version, "session", &session, "path", &encoded_path,
-			"uid", &uid, "sequence", &sequence, "bytes", &bytes, "modified", &modified,
-			"events", &events, "lost", &lost, "lost_exact", &exact,
-			"reason", &reason, "trigger", &trigger) < 0)
-		return false;
-	/* clang-format on */
-
-	*file = (struct indexed_file){
-		.owner = (uid_t)uid,
-		.group = session_record_decode_group(json_object_get(entry, "group")),
-		.sequence = (uint64_t)sequence,
-		.bytes = (uint64_t)bytes,
-		.modified = modified,
-		.age = file_age_decode(json_object_get(entry, "age")),
-		.device = (uint64_t)json_integer_value(json_object_get(entry, "device")),
-		.events = (uint64_t)events,
-		.lost = (uint64_t)lost,
-		.lost_exact = exact,
-	};
-	text_format(file->session, sizeof(file->session), "%s", session);
-	text_format(file->reason, sizeof(file->reason), "%s", reason);
-	text_format(file->trigger, sizeof(file->trigger), "%s", trigger);
-	return version == ENTRY_VERSION && jsonx_read_path(encoded_path, path);
-}
-
 /* An entry that is damaged, or from a later flyrec, is skipped, so its file is left alone. */
 static int load_entry(struct file_index *index, const char *name)
 {
 	struct indexed_file *file = &index->files[index->count];
-	CLEANUP(buffer_clear) struct buffer text = { 0 };
+	json_auto_t *entry = read_entry(index->dir_fd, name);
+	const char *encoded_path = json_string_value(json_object_get(entry, "path"));
 	char path[PATH_MAX];
-	json_auto_t *entry = NULL;
 
-	if (io_read_file(index->dir_fd, name, &text, LARGEST_ENTRY) == 0)
-		entry = json_loads(buffer_text(&text), 0, NULL);
-	if (!decode(entry, file, path))
+	*file = (struct indexed_file){ .group = NO_GROUP };
+	if (record_version(entry) != ENTRY_VERSION ||
+	    record_decode(entry, entry_members, file, IGNORE_ERROR) < 0 || !encoded_path ||
+	    !jsonx_read_path(encoded_path, path))
 		return 0;
 
+	file->age = file_age_decode(json_object_get(entry, "age"));
 	text_format(file->entry, sizeof(file->entry), "%.*s", (int)(strrchr(name, '.') - name),
 		    name);
 	file->pending = text_ends_with(name, PENDING);

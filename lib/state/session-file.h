@@ -7,8 +7,6 @@
 #ifndef FLYREC_STATE_SESSION_FILE_H
 #define FLYREC_STATE_SESSION_FILE_H
 
-#include <jansson.h>
-
 #include "base/credentials.h"
 #include "kernel/holdings.h"
 #include "options/settings.h"
@@ -45,8 +43,7 @@ struct session_record {
 	bool started;
 	bool inexact; /* a flight session has missed events uncounted */
 
-	/* Of the finished files, which @other is not yet among. The previous release stores none.
-	 */
+	/* Of the finished files, without @other. The previous release stores no totals. */
 	bool has_totals;
 	struct totals totals;
 };
@@ -89,11 +86,6 @@ void session_record_save_totals(struct session_record *record, struct progress *
 void session_record_restore_totals(const struct session_record *record, struct status *status);
 
 void session_record_clear(struct session_record *record);
-json_t *session_record_encode_group(gid_t group);
-gid_t session_record_decode_group(const json_t *group);
-json_t *session_record_encode_groups(const struct credentials *owner);
-int session_record_decode_groups(const json_t *groups, struct credentials *owner,
-				 struct error *error);
 
 /* Whether someone has deleted the file. For any thread. */
 bool session_file_is_deleted(const struct session_file *file);
