@@ -1,5 +1,5 @@
 lib_libcore_la_SOURCES += \
-	lib/output/dump-sink.c \
+	lib/output/dump.c lib/output/dump.h \
 	lib/output/file-sink.c lib/output/file-sink.h \
 	lib/output/pump.c lib/output/pump.h \
 	lib/output/series.c lib/output/series.h \

@@ -9,7 +9,7 @@
 struct file_sink {
 	struct sink sink;
 	struct file_sink_setup setup;
-	struct metadata *metadata;
+	struct progress *progress;
 	struct part *part;
 	struct writer *writer; /* NULL until the start, and if that has failed */
 	bool recovered;
@@ -61,10 +61,10 @@ static bool finish(const struct file_sink *sink, struct part *part, struct progr
 	struct stat file;
 
 	if (!sink->recovered)
-		metadata_update_date(sink->metadata, part, true, progress);
+		metadata_update_date(sink->setup.metadata, part, true, progress);
 	series_note_gap(sink->setup.series, part);
 
-	if (!file_sink_finish(part, sink->metadata, progress))
+	if (!file_sink_finish(part, sink->setup.metadata, progress))
 		return false;
 
 	if (!limit || part_stat(part, &file) < 0 || (uint64_t)file.st_size <= limit + limit / 10)
@@ -84,36 +84,25 @@ static bool finish(const struct file_sink *sink, struct part *part, struct progr
 	return true;
 }
 
-/* Later changes reach the file with a checkpoint. */
-static int take_metadata(struct sink *base, struct metadata *metadata, struct error *error)
+static int create_first(struct file_sink *sink, struct error *error)
 {
-	struct file_sink *sink = (struct file_sink *)base;
+	const struct file_sink_setup *setup = &sink->setup;
 
-	if (!sink->metadata)
-		sink->metadata = metadata;
-	if (sink->part)
-		return 0;
-
-	sink->part = series_open_current(sink->setup.series, metadata, error);
+	sink->part = series_open_current(setup->series, setup->metadata, error);
 	if (!sink->part)
 		return -1;
 
 	/* Symbols are most of the header, and the first event need not wait for them. */
-	sink->owes_symbols =
-		!sink->setup.starts_late && !part_header(sink->part)->storage.compression;
+	sink->owes_symbols = !setup->starts_late && !part_header(sink->part)->storage.compression;
 	if (sink->owes_symbols)
 		part_defer_symbols(sink->part);
 	else
-		metadata_confirm_symbols(metadata);
+		metadata_confirm_symbols(setup->metadata);
 
-	series_note_gap(sink->setup.series, sink->part);
-	if (create(sink->part, metadata, sink->setup.progress, error) < 0)
+	series_note_gap(setup->series, sink->part);
+	if (create(sink->part, setup->metadata, sink->progress, error) < 0)
 		return -1;
-
-	progress_set_file(sink->setup.progress, part_location(sink->part)->path,
-			  part_header_bytes(sink->part));
-	base->capacity = part_stream_capacity(sink->part);
-	return sink->setup.starts_late ? part_sync_creation(sink->part, error) : 0;
+	return setup->starts_late ? part_sync_creation(sink->part, error) : 0;
 }
 
 static void forget_tasks(void *source, uint64_t time, const struct counts *pids)
@@ -126,9 +115,9 @@ static int write_symbols(void *context, struct error *error)
 	const struct file_sink *sink = context;
 	int result;
 
-	metadata_confirm_symbols(sink->metadata);
-	result = part_write_symbols(sink->part, metadata_hold(sink->metadata), error);
-	metadata_release(sink->metadata);
+	metadata_confirm_symbols(sink->setup.metadata);
+	result = part_write_symbols(sink->part, metadata_hold(sink->setup.metadata), error);
+	metadata_release(sink->setup.metadata);
 	return result;
 }
 
@@ -139,7 +128,7 @@ static int start(struct sink *base, struct error *error)
 
 	sink->writer = writer_start(sink->part, forget_tasks, sink->setup.source, error);
 	if (!sink->writer) {
-		progress_lose_count(sink->setup.progress);
+		progress_lose_count(sink->progress);
 		return -1;
 	}
 
@@ -166,14 +155,14 @@ static int take_checkpoint(struct sink *base, const struct checkpoint *checkpoin
 
 	base->wants_rotation = !checkpoint->order.reason && part_is_deleted(sink->part);
 	if (base->wants_rotation)
-		progress_warn(sink->setup.progress, PART_DELETED);
+		progress_warn(sink->progress, PART_DELETED);
 	if (!sink->writer)
 		return 0;
 
-	if (writer_edition(sink->writer) != metadata_edition(sink->metadata) &&
-	    (!checkpoint->last || progress_wants_successor(sink->setup.progress))) {
-		writer_set_metadata(sink->writer, metadata_hold(sink->metadata));
-		metadata_release(sink->metadata);
+	if (writer_edition(sink->writer) != metadata_edition(sink->setup.metadata) &&
+	    (!checkpoint->last || progress_wants_successor(sink->progress))) {
+		writer_set_metadata(sink->writer, metadata_hold(sink->setup.metadata));
+		metadata_release(sink->setup.metadata);
 	}
 	return writer_checkpoint(sink->writer, checkpoint, error);
 }
@@ -183,10 +172,10 @@ static struct part *begin_next(const struct file_sink *sink, const struct checkp
 			       struct error *error)
 {
 	const struct file_sink_setup *setup = &sink->setup;
-	struct part *next = series_open_other(setup->series, sink->metadata, &boundary->order, NULL,
-					      setup->progress, error);
+	struct part *next = series_open_other(setup->series, setup->metadata, &boundary->order,
+					      NULL, sink->progress, error);
 
-	if (next && create(next, sink->metadata, setup->progress, error) == 0 &&
+	if (next && create(next, setup->metadata, sink->progress, error) == 0 &&
 	    part_continue(next, boundary, error) == 0) {
 		series_swap(setup->series);
 		return next;
@@ -201,7 +190,7 @@ static struct part *begin_next(const struct file_sink *sink, const struct checkp
 static int switch_files(struct file_sink *sink, const struct checkpoint *boundary,
 			struct progress *result, struct error *error)
 {
-	struct names *names = metadata_names(sink->metadata), *copy = names_new();
+	struct names *names = metadata_names(sink->setup.metadata), *copy = names_new();
 	struct part *next;
 
 	series_make_room(sink->setup.series, part_expected_size(sink->part));
@@ -212,7 +201,7 @@ static int switch_files(struct file_sink *sink, const struct checkpoint *boundar
 	}
 
 	forget_tasks(sink->setup.source, boundary->time, NULL);
-	metadata_forget_before(sink->metadata, boundary->time);
+	metadata_forget_before(sink->setup.metadata, boundary->time);
 	next = begin_next(sink, boundary, error);
 	if (!next) {
 		names_add_all(names, copy);
@@ -222,8 +211,8 @@ static int switch_files(struct file_sink *sink, const struct checkpoint *boundar
 
 	part_detach(sink->part, copy, result);
 	sink->part = next;
-	progress_set_file(sink->setup.progress, part_location(next)->path, part_header_bytes(next));
-	progress_begin_file(sink->setup.progress, boundary->cut_at + 1);
+	progress_set_file(sink->progress, part_location(next)->path, part_header_bytes(next));
+	progress_begin_file(sink->progress, boundary->cut_at + 1);
 	return 0;
 }
 
@@ -238,7 +227,7 @@ static void rotate_in_worker(void *context)
 	bool switched;
 
 	monitor_check(sink->setup.monitor, true);
-	result = progress_fork(sink->setup.progress, &order, rotation->error);
+	result = progress_fork(sink->progress, &order, rotation->error);
 	switched = result && switch_files(sink, rotation->boundary, result, rotation->error) == 0;
 	rotation->result = switched ? 0 : -1;
 	sem_post(&rotation->switched);
@@ -246,10 +235,10 @@ static void rotate_in_worker(void *context)
 	if (switched) {
 		part_set_trigger(old, &order.trigger);
 		part_set_continued(old);
-		metadata_refresh(sink->metadata, true);
+		metadata_refresh(sink->setup.metadata, true);
 		series_publish_other(sink->setup.series, finish(sink, old, result) ? old : NULL,
 				     result, order.ticket);
-		metadata_begin_file(sink->metadata, boundary_time);
+		metadata_begin_file(sink->setup.metadata, boundary_time);
 		part_free(old);
 	} else {
 		series_forget_other(sink->setup.series);
@@ -291,10 +280,10 @@ static bool close_sink(struct sink *base, const struct sink_end *end)
 			series_make_room(sink->setup.series, part_expected_size(sink->part));
 		if (!sink->recovered || end->trigger->text[0])
 			part_set_trigger(sink->part, end->trigger);
-		metadata_update_notes(sink->metadata, sink->part);
+		metadata_update_notes(sink->setup.metadata, sink->part);
 		if (end->text)
 			part_set_text(sink->part, end->text);
-		complete = finish(sink, sink->part, sink->setup.progress);
+		complete = finish(sink, sink->part, sink->progress);
 	}
 
 	if (complete)
@@ -304,50 +293,32 @@ static bool close_sink(struct sink *base, const struct sink_end *end)
 	return complete;
 }
 
-static void note_crash(const struct source *source, const struct part *part)
-{
-	if (!part_is_live(part) || source->rings.count != part_header(part)->stream_count)
-		return;
-
-	for (uint32_t index = 0; index < source->rings.count; index++) {
-		struct ring *ring = &source->rings.all[index];
-		struct ring_stats stats;
-		struct hole hole;
-
-		ring_get_stats(ring, &stats);
-		ring->follows_crash = part_find_crash_hole(
-			part, index,
-			&(struct tally){ stats.read, stats.lost, .time = stats.now_at_most },
-			&hole);
-		if (!ring->follows_crash)
-			continue;
-		ring->died = hole.events == UNCOUNTED ? 0 : hole.events;
-		coverage_log_add_hole(source->coverage, hole);
-	}
-}
-
-struct sink *file_sink_new(const struct file_sink_setup *setup, struct part *recovered,
+struct sink *file_sink_new(const struct file_sink_setup *setup, struct part *reopened,
 			   struct error *error)
 {
-	static const struct sink_ops ops = { take_metadata,   start,  take_pages,
-					     take_checkpoint, rotate, close_sink };
+	static const struct sink_ops ops = { start, take_pages, take_checkpoint, rotate,
+					     close_sink };
 	struct file_sink *sink = alloc_zeroed(sizeof(*sink), error);
 
 	if (!sink) {
-		part_free(recovered);
+		part_free(reopened);
 		return NULL;
 	}
 
-	*sink = (struct file_sink){ { .ops = &ops },
-				    *setup,
-				    .part = recovered,
-				    .recovered = recovered && !setup->goes_on };
-	if (setup->after_crash)
-		note_crash(setup->source, recovered);
-	if (setup->goes_on) {
-		progress_set_file(setup->progress, part_location(recovered)->path,
-				  part_header_bytes(recovered));
-		sink->sink.capacity = part_stream_capacity(recovered);
+	sink->sink.ops = &ops;
+	sink->setup = *setup;
+	sink->progress = setup->source->progress;
+	sink->part = reopened;
+	sink->recovered = reopened && !setup->resumes;
+	if (!reopened && create_first(sink, error) < 0) {
+		close_sink(&sink->sink, NULL);
+		return NULL;
+	}
+
+	if (!sink->recovered) {
+		progress_set_file(sink->progress, part_location(sink->part)->path,
+				  part_header_bytes(sink->part));
+		sink->sink.capacity = part_stream_capacity(sink->part);
 	}
 	return &sink->sink;
 }

@@ -7,8 +7,7 @@
 struct pump {
 	struct pump_setup setup;
 	pthread_t thread;
-	uint64_t edition; /* of the metadata that the sink has */
-	bool stopped;	  /* pages are being thrown away */
+	bool stopped; /* pages are being thrown away */
 };
 
 static void check(struct pump *pump, int result, const struct error *error)
@@ -36,8 +35,6 @@ static size_t send_pages(struct pump *pump, struct pages pages)
 		if (pump->stopped)
 			break;
 
-		if (pages.memory)
-			pages.memory += (size_t)taken / metadata_layout(pump->setup.metadata).size;
 		if (pages.bytes)
 			pages.bytes += taken;
 		pages.size -= (size_t)taken;
@@ -51,13 +48,8 @@ static void send_checkpoint(struct pump *pump, struct checkpoint *checkpoint)
 {
 	CLEANUP(buffer_clear) struct buffer coverage = { 0 }, options = { 0 };
 	CLEANUP(wall_clock_clear) struct wall_clock wall_clock = { 0 };
-	uint64_t edition = metadata_edition(pump->setup.metadata);
 	struct sink *sink = pump->setup.sink;
 	struct error error;
-
-	if (edition != pump->edition && !pump->stopped)
-		check(pump, sink->ops->metadata(sink, pump->setup.metadata, &error), &error);
-	pump->edition = edition;
 
 	time_of_day_get(metadata_time_of_day(pump->setup.metadata), false, &wall_clock);
 	checkpoint->wall_clock = &wall_clock;
@@ -129,7 +121,6 @@ struct pump *pump_start(const struct pump_setup *setup, struct error *error)
 		return NULL;
 
 	pump->setup = *setup;
-	pump->edition = metadata_edition(setup->metadata);
 	if (thread_start(&pump->thread, "flyrec-writer", run, pump, error) == 0)
 		return pump;
 
@@ -145,18 +136,4 @@ void pump_stop(struct pump *pump)
 	queue_close(pump->setup.queue);
 	pthread_join(pump->thread, NULL);
 	free(pump);
-}
-
-bool pump_snapshot(struct sink *sink, struct metadata *metadata, const struct snapshot *snapshot,
-		   const struct firing *trigger, struct progress *progress)
-{
-	struct pump pump = { .setup = { .sink = sink, .metadata = metadata, .progress = progress },
-			     .edition = metadata_edition(metadata) };
-	struct error error;
-
-	check(&pump, sink->ops->metadata(sink, metadata, &error), &error);
-	for (uint32_t index = 0; index < snapshot->stream_count; index++)
-		send_pages(&pump, snapshot_pages(snapshot, index));
-	send_checkpoint(&pump, snapshot->counts);
-	return sink->ops->close(sink, &(struct sink_end){ .trigger = trigger });
 }

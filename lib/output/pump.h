@@ -1,15 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Feeds a sink: from the queue, in a thread of its own, or from a window's snapshot. */
+/* Feeds a sink from the queue, in a thread of its own. */
 #ifndef FLYREC_OUTPUT_PUMP_H
 #define FLYREC_OUTPUT_PUMP_H
 
 #include "capture/queue.h"
-#include "capture/snapshot.h"
 #include "output/sink.h"
 
 struct pump_setup {
 	struct queue *queue;
-	struct sink *sink; /* it has had its first metadata */
+	struct sink *sink;
 	struct metadata *metadata;
 	struct progress *progress;
 	const struct credentials *owner;
@@ -26,9 +25,5 @@ struct pump *pump_start(const struct pump_setup *setup, struct error *error);
 
 /* Closes the queue, waits until it is empty and frees the pump. Accepts NULL. */
 void pump_stop(struct pump *pump);
-
-/* Gives a new @sink the whole of @snapshot, and closes it. Returns whether it is complete. */
-bool pump_snapshot(struct sink *sink, struct metadata *metadata, const struct snapshot *snapshot,
-		   const struct firing *trigger, struct progress *progress);
 
 #endif

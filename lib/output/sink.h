@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * The one interface between a session's pages and any output. An output embeds a struct sink as its
- * first member. One thread calls it at a time, and may be kept waiting for as long as need be.
+ * The one interface between a streaming session's pages and any output. An output embeds a struct
+ * sink as its first member. One thread calls it at a time, and may be kept waiting for as long as
+ * need be.
  *
- * A stream's sink gets:  metadata, start, (pages | metadata | checkpoint [rotate])..., close.
- * A dump's sink gets:    metadata, pages in memory for each stream, a last checkpoint, close.
+ * The order of the calls is: start, (pages | checkpoint [rotate])..., close.
  */
 #ifndef FLYREC_OUTPUT_SINK_H
 #define FLYREC_OUTPUT_SINK_H
@@ -23,9 +23,6 @@ struct sink_end {
 
 /* After a failure the session ends, and the sink gets only checkpoints and its close. */
 struct sink_ops {
-	/* Called first, and when formats or symbols change. @metadata outlives the sink. */
-	int (*metadata)(struct sink *sink, struct metadata *metadata, struct error *error);
-
 	/*
 	 * Called in the pump's thread, which has the owner's rights and makes all further calls
 	 * except the close. The other threads have the daemon's rights.
@@ -35,7 +32,7 @@ struct sink_ops {
 	/* Returns the bytes taken, in whole pages, or 0 if full. The rest is offered again. */
 	ssize_t (*pages)(struct sink *sink, const struct pages *pages, struct error *error);
 
-	/* Counts the pages so far, which should now be made durable. */
+	/* Counts the pages so far, which should now be made durable, with any new metadata. */
 	int (*checkpoint)(struct sink *sink, const struct checkpoint *checkpoint,
 			  struct error *error);
 

@@ -41,12 +41,12 @@ struct dump {
 /* A progress for the dump's own result, or NULL without memory. */
 struct progress *dump_fork_result(const struct dump *dump);
 
-/* Brings the metadata up to date. Returns the dump's usual output, for one of the calls below. */
-struct dump_sink_setup dump_prepare(const struct dump *dump, struct progress *result);
+/* Brings the metadata up to date. Returns the dump's usual target, for one of the calls below. */
+struct dump_target dump_prepare(const struct dump *dump, struct progress *result);
 
-bool dump_write(const struct dump *dump, const struct dump_sink_setup *output);
-bool dump_save_incident(struct dump *dump, struct dump_sink_setup output);
-bool dump_save_in_state_directory(const struct dump *dump, struct dump_sink_setup output);
-bool dump_save_for_good(const struct dump *dump, struct dump_sink_setup output);
+bool dump_write(const struct dump *dump, const struct dump_target *target);
+bool dump_save_incident(struct dump *dump, struct dump_target target);
+bool dump_save_in_state_directory(const struct dump *dump, struct dump_target target);
+bool dump_save_finally(const struct dump *dump, struct dump_target target);
 
 #endif

@@ -3,9 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "output/pump.h"
 #include "recorder/flight-private.h"
-#include "stream/send-sink.h"
+#include "stream/send-dump.h"
 
 /* A task that has died keeps its name for as long as the window has one of its events. */
 static void forget_dead_tasks(const struct mode_setup *setup, const struct snapshot *snapshot)
@@ -41,7 +40,7 @@ static void forget_older_notes(const struct mode_setup *setup, const struct snap
 		metadata_forget_before(setup->metadata, oldest_at);
 }
 
-struct dump_sink_setup dump_prepare(const struct dump *dump, struct progress *result)
+struct dump_target dump_prepare(const struct dump *dump, struct progress *result)
 {
 	const struct mode_setup *setup = dump->flight->setup;
 	struct snapshot *snapshot = dump->snapshot;
@@ -69,61 +68,29 @@ struct dump_sink_setup dump_prepare(const struct dump *dump, struct progress *re
 				      metadata_layout(setup->metadata), &dump->order.trigger);
 		metadata_release(setup->metadata);
 	}
-	return (struct dump_sink_setup){ setup->series, &dump->order, &dump->destination,
-					 .progress = result };
-}
-
-/* @sink is NULL without memory. */
-static bool save_through(struct sink *sink, struct metadata *metadata,
-			 const struct snapshot *snapshot, const struct dump_sink_setup *output)
-{
-	struct error error;
-
-	if (sink)
-		return pump_snapshot(sink, metadata, snapshot, &output->order->trigger,
-				     output->progress);
-
-	if (output->refusal) {
-		error_no_memory(output->refusal);
-		return false;
-	}
-
-	error_no_memory(&error);
-	progress_set_file(output->progress, "", 0);
-	progress_fail(output->progress, &error);
-	series_publish_dump(output->series, NULL, output->progress, output->order);
-	return false;
-}
-
-bool flight_save_snapshot(struct metadata *metadata, const struct snapshot *snapshot,
-			  const struct dump_sink_setup *output)
-{
-	return save_through(snapshot ? dump_sink_new(output, IGNORE_ERROR) : NULL, metadata,
-			    snapshot, output);
+	return (struct dump_target){ &dump->order, &dump->destination, .result = result };
 }
 
 /* A dump with a file name of its own is stored here, even by a session that sends. */
-bool dump_write(const struct dump *dump, const struct dump_sink_setup *output)
+bool dump_write(const struct dump *dump, const struct dump_target *target)
 {
 	const struct mode_setup *setup = dump->flight->setup;
-	const struct sent_file_setup file = mode_sent_file(setup, output->progress);
 
-	if (!setup->sender || !dump->snapshot || output->destination->path[0])
-		return flight_save_snapshot(setup->metadata, dump->snapshot, output);
-	return save_through(send_dump_sink_new(&file, output, IGNORE_ERROR), setup->metadata,
-			    dump->snapshot, output);
+	if (setup->sender && dump->snapshot && !target->destination->path[0])
+		return dump_to_sender(setup->sender, setup->series, dump->snapshot, target);
+	return dump_to_file(setup->series, setup->metadata, dump->snapshot, target);
 }
 
-/* Its first try saves what fits. Returns whether the dump is done with. */
-bool dump_save_incident(struct dump *dump, struct dump_sink_setup output)
+/* The first try saves what fits. Returns false if the dump is to be tried again. */
+bool dump_save_incident(struct dump *dump, struct dump_target target)
 {
 	struct error refusal = { 0 };
 	struct status saved;
 
-	output.whole_only = dump->retry_delay_ms != 0;
-	output.refusal = &refusal;
-	if (dump_write(dump, &output)) {
-		progress_get(output.progress, &saved);
+	target.whole_only = dump->retry_delay_ms != 0;
+	target.refusal = &refusal;
+	if (dump_write(dump, &target)) {
+		progress_get(target.result, &saved);
 		refusal = saved.error;
 		dump->saved_in_part = true;
 	}
@@ -140,24 +107,24 @@ bool dump_save_incident(struct dump *dump, struct dump_sink_setup output)
 	return false;
 }
 
-bool dump_save_in_state_directory(const struct dump *dump, struct dump_sink_setup output)
+bool dump_save_in_state_directory(const struct dump *dump, struct dump_target target)
 {
 	struct destination spare = { 0 };
 	struct error refusal;
 	bool saved;
 
-	output.destination = &spare;
-	output.refusal = &refusal;
-	saved = series_name_spare(output.series, &spare, &refusal) == 0 &&
-		dump_write(dump, &output);
+	target.destination = &spare;
+	target.refusal = &refusal;
+	saved = series_name_spare(dump->flight->setup->series, &spare, &refusal) == 0 &&
+		dump_write(dump, &target);
 	credentials_clear(&spare.caller);
 	return saved;
 }
 
-/* There is no later try: the whole in its place, the whole elsewhere, or else what fits. */
-bool dump_save_for_good(const struct dump *dump, struct dump_sink_setup output)
+/* The last try: the whole dump in its place or in the state directory, or else what fits. */
+bool dump_save_finally(const struct dump *dump, struct dump_target target)
 {
-	struct dump_sink_setup whole = output;
+	struct dump_target whole = target;
 	struct error refusal;
 
 	whole.whole_only = true;
@@ -171,7 +138,7 @@ bool dump_save_for_good(const struct dump *dump, struct dump_sink_setup output)
 		return true;
 	}
 
-	if (dump->saved_in_part || dump_write(dump, &output))
+	if (dump->saved_in_part || dump_write(dump, &target))
 		return true;
 	dump->flight->has_unsaved = true;
 	return false;

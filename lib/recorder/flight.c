@@ -219,12 +219,12 @@ static void save_in_worker(void *context)
 	bool done = !dump->number;
 
 	if (result) {
-		struct dump_sink_setup output = dump_prepare(dump, result);
+		struct dump_target target = dump_prepare(dump, result);
 
 		if (dump->number)
-			done = dump_save_incident(dump, output);
+			done = dump_save_incident(dump, target);
 		else
-			dump_write(dump, &output);
+			dump_write(dump, &target);
 	}
 	progress_free(result);
 	if (done) {
@@ -371,7 +371,7 @@ void flight_store_exactness(struct flight *flight)
 	series_submit(flight->setup->series, &flight->store_inexact);
 }
 
-static void save_refused_for_good(struct flight *flight)
+static void save_refused_finally(struct flight *flight)
 {
 	struct list unsaved = { 0 };
 	struct dump *dump;
@@ -379,7 +379,7 @@ static void save_refused_for_good(struct flight *flight)
 	while ((dump = list_pop(&flight->refused))) {
 		struct progress *result = dump_fork_result(dump);
 
-		if (result && dump_save_for_good(dump, dump_prepare(dump, result)))
+		if (result && dump_save_finally(dump, dump_prepare(dump, result)))
 			retire(dump);
 		else
 			list_append(&unsaved, &dump->link, dump);
@@ -392,7 +392,7 @@ bool flight_finish(struct flight *flight, const struct firing *trigger)
 {
 	const struct mode_setup *setup = flight->setup;
 	struct dump dump = { .flight = flight };
-	struct dump_sink_setup output;
+	struct dump_target target;
 	struct status status;
 	bool complete;
 
@@ -405,14 +405,14 @@ bool flight_finish(struct flight *flight, const struct firing *trigger)
 	take_snapshot(&dump);
 	carryover_store_names(setup->carry->dir_fd, setup->source->names);
 	series_stop_worker(setup->series);
-	save_refused_for_good(flight);
+	save_refused_finally(flight);
 
 	/* Where no client would see a failure, fall back to the state directory. */
-	output = dump_prepare(&dump, setup->progress);
+	target = dump_prepare(&dump, setup->progress);
 	if (trigger->text[0] || status.reason == END_SHUTDOWN || !setup->monitor)
-		complete = dump_save_for_good(&dump, output);
+		complete = dump_save_finally(&dump, target);
 	else
-		complete = dump_write(&dump, &output);
+		complete = dump_write(&dump, &target);
 	snapshot_free(dump.snapshot);
 	return complete;
 }

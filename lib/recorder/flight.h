@@ -3,10 +3,11 @@
 #ifndef FLYREC_RECORDER_FLIGHT_H
 #define FLYREC_RECORDER_FLIGHT_H
 
-#include "output/file-sink.h"
+#include "output/dump.h"
 #include "recorder/mode.h"
 
 struct flight;
+
 /* What a caller asks of a dump. */
 struct dump_request {
 	uint64_t last_ms;   /* how far back it is to reach, or 0 for the whole window */
@@ -43,10 +44,6 @@ void flight_suspend(struct flight *flight, struct ring_position *positions);
 
 /* Notes uncounted losses in the session file, since a window has no header on disk for that. */
 void flight_store_exactness(struct flight *flight);
-
-/* Writes a snapshot through a dump sink. NULL, from lack of memory, is reported as a failure. */
-bool flight_save_snapshot(struct metadata *metadata, const struct snapshot *snapshot,
-			  const struct dump_sink_setup *output);
 
 /* Saves the window as the session's last file and result. Returns whether that is complete. */
 bool flight_finish(struct flight *flight, const struct firing *trigger);

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "kernel/controls.h"
-#include "recorder/flight.h"
+#include "output/dump.h"
 
 #define REMARK HEADER_LAST_BOOT_REMARK
 #define RIGHT_SYMBOLS REMARK "symbols and task names are that boot's, from when its session began"
@@ -175,9 +175,8 @@ static int save_rings(struct rescue *rescue, const char *remark, struct error *e
 
 		progress_lose_count(result);
 		progress_warn(result, "%s", remark);
-		complete = flight_save_snapshot(
-			rescue->metadata, snapshot,
-			&(struct dump_sink_setup){ setup->series, &order, .progress = result });
+		complete = dump_to_file(setup->series, rescue->metadata, snapshot,
+					&(struct dump_target){ &order, .result = result });
 		snapshot_free(snapshot);
 
 		progress_get(result, &status);

@@ -6,7 +6,7 @@
 #include "capture/monitor.h"
 #include "output/series.h"
 #include "state/carryover.h"
-#include "stream/sent-file.h"
+#include "stream/sender.h"
 
 #include <stdatomic.h>
 
@@ -38,12 +38,5 @@ struct mode_setup {
 	struct window *window;	 /* NULL unless in flight mode */
 	struct sender *sender;	 /* NULL unless the files are sent */
 };
-
-static inline struct sent_file_setup mode_sent_file(const struct mode_setup *mode,
-						    struct progress *progress)
-{
-	return (struct sent_file_setup){ mode->sender, mode->metadata, mode->series, mode->settings,
-					 progress };
-}
 
 #endif

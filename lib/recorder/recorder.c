@@ -30,14 +30,13 @@ int recorder_collect_metadata(struct recorder *recorder, bool all_formats,
 int recorder_open_sender(struct recorder *recorder, struct error *error)
 {
 	struct mode_setup *mode = &recorder->mode;
-	const struct sender_setup setup = { mode->settings, recorder->setup.output_dir_fd,
-					    mode->progress, mode->metadata };
 
 	if (!settings_sends(mode->settings))
 		return 0;
 
 	metadata_confirm_symbols(mode->metadata);
-	mode->sender = sender_new(&setup, error);
+	mode->sender = sender_new(mode->settings, recorder->setup.output_dir_fd, mode->metadata,
+				  mode->progress, error);
 	if (!mode->sender)
 		return -1;
 	progress_set_file(mode->progress, sender_name(mode->sender), 0);

@@ -25,77 +25,12 @@ struct streaming {
 	struct cpu_counts *in_earlier_files;
 };
 
-static struct streaming *new_streaming(const struct mode_setup *setup, struct error *error)
-{
-	struct streaming *streaming = alloc_zeroed(sizeof(*streaming), error);
-
-	if (streaming)
-		streaming->setup = setup;
-	return streaming;
-}
-
 static void free_streaming(struct streaming *streaming)
 {
 	buffer_clear(&streaming->latency_text);
 	free(streaming->positions);
 	free(streaming->in_earlier_files);
 	free(streaming);
-}
-
-static int make_positions(struct streaming *streaming, struct error *error)
-{
-	uint32_t count = streaming->setup->source->rings.count;
-
-	streaming->positions = calloc(count, sizeof(*streaming->positions));
-	streaming->in_earlier_files = calloc(count, sizeof(*streaming->in_earlier_files));
-	return streaming->positions && streaming->in_earlier_files ? 0 : error_no_memory(error);
-}
-
-static struct streaming *open_sink(const struct mode_setup *setup, struct part *part, bool goes_on,
-				   struct error *error)
-{
-	const struct file_sink_setup output = {
-		.series = setup->series,
-		.source = setup->source,
-		.monitor = setup->monitor,
-		.progress = setup->progress,
-		.rotate_size = setup->settings->rotate_size,
-		.goes_on = goes_on,
-		.after_crash = part && !setup->carry->bookmark.handed_over,
-		.starts_late = settings_action(setup->settings) == ACTION_START ||
-			       setup->source->holdings->latency,
-	};
-	struct streaming *streaming = new_streaming(setup, error);
-
-	if (!streaming) {
-		part_free(part);
-		return NULL;
-	}
-
-	streaming->sink = file_sink_new(&output, part, error);
-	if (streaming->sink &&
-	    streaming->sink->ops->metadata(streaming->sink, setup->metadata, error) == 0)
-		return streaming;
-
-	if (streaming->sink)
-		streaming->sink->ops->close(streaming->sink, NULL);
-	free(streaming);
-	return NULL;
-}
-
-/* Takes over @streaming. */
-static struct streaming *open_send_sink(struct streaming *streaming, struct error *error)
-{
-	const struct mode_setup *setup = streaming->setup;
-	const struct sent_file_setup file = mode_sent_file(setup, setup->progress);
-
-	streaming->sink =
-		send_sink_new(&file, setup->source, setup->monitor, streaming->positions, error);
-	if (streaming->sink)
-		return streaming;
-
-	free_streaming(streaming);
-	return NULL;
 }
 
 /* After a crash: the events that have left the ring and are not in the file. */
@@ -105,39 +40,87 @@ static uint64_t count_died_in_queue(const struct ring *ring, const struct ring_s
 	return ring->shared ? 0 : subtract_or_zero(stats->read, in_file->earlier + in_file->events);
 }
 
-static void note_died_in_queue(const struct mode_setup *setup, const struct part *part)
+static bool has_same_rings(const struct source *source, const struct part *part)
 {
-	const struct rings *rings = &setup->source->rings;
+	return part_is_live(part) && source->rings.count == part_header(part)->stream_count;
+}
+
+static void note_died_in_queue(const struct source *source, const struct part *part)
+{
 	struct ring_stats stats;
 	uint64_t count = 0;
 
-	if (!part_is_live(part) || rings->count != part_header(part)->stream_count)
-		return;
-
-	for (uint32_t index = 0; index < rings->count; index++)
-		if (ring_get_stats(&rings->all[index], &stats) == 0)
-			count += count_died_in_queue(&rings->all[index], &stats,
+	for (uint32_t index = 0; index < source->rings.count; index++)
+		if (ring_get_stats(&source->rings.all[index], &stats) == 0)
+			count += count_died_in_queue(&source->rings.all[index], &stats,
 						     part_stream_counts(part, index));
-	progress_set_died_in_queue(setup->progress, count);
+	progress_set_died_in_queue(source->progress, count);
+}
+
+static void add_crash_holes(const struct source *source, const struct part *part)
+{
+	for (uint32_t index = 0; index < source->rings.count; index++) {
+		struct ring *ring = &source->rings.all[index];
+		struct ring_stats stats;
+		struct hole hole;
+
+		ring_get_stats(ring, &stats);
+		ring->follows_crash = part_find_crash_hole(
+			part, index,
+			&(struct tally){ stats.read, stats.lost, .time = stats.now_at_most },
+			&hole);
+		if (!ring->follows_crash)
+			continue;
+		ring->died = hole.events == UNCOUNTED ? 0 : hole.events;
+		coverage_log_add_hole(source->coverage, hole);
+	}
+}
+
+static struct sink *open_sink(const struct streaming *streaming, struct part *part,
+			      struct error *error)
+{
+	const struct mode_setup *setup = streaming->setup;
+	const struct file_sink_setup files = {
+		.series = setup->series,
+		.metadata = setup->metadata,
+		.source = setup->source,
+		.monitor = setup->monitor,
+		.rotate_size = setup->settings->rotate_size,
+		.starts_late = settings_action(setup->settings) == ACTION_START ||
+			       setup->source->holdings->latency,
+		.resumes = part && !streaming->recovered,
+	};
+
+	if (setup->sender)
+		return send_sink_new(setup->sender, setup->series, setup->source, setup->monitor,
+				     streaming->positions, error);
+	if (part && !setup->carry->bookmark.handed_over && has_same_rings(setup->source, part))
+		add_crash_holes(setup->source, part);
+	return file_sink_new(&files, part, error);
 }
 
 struct streaming *streaming_open(const struct mode_setup *setup, struct part *recovered,
 				 struct error *error)
 {
-	struct streaming *streaming;
+	struct streaming *streaming = alloc_zeroed(sizeof(*streaming), error);
 
-	if (setup->sender) {
-		streaming = new_streaming(setup, error);
-		return streaming ? open_send_sink(streaming, error) : NULL;
+	if (!streaming) {
+		part_free(recovered);
+		return NULL;
 	}
 
-	streaming = open_sink(setup, recovered, false, error);
-	if (streaming && recovered) {
-		streaming->recovered = recovered;
-		streaming->lost_before = part_count_lost(recovered);
-		note_died_in_queue(setup, recovered);
-	}
-	return streaming;
+	streaming->setup = setup;
+	streaming->recovered = recovered;
+	streaming->lost_before = recovered ? part_count_lost(recovered) : 0;
+	if (recovered && has_same_rings(setup->source, recovered))
+		note_died_in_queue(setup->source, recovered);
+
+	streaming->sink = open_sink(streaming, recovered, error);
+	if (streaming->sink)
+		return streaming;
+
+	free_streaming(streaming);
+	return NULL;
 }
 
 /* After a crash. Events that were read and are not in the file died in the queue, and are lost. */
@@ -154,8 +137,7 @@ static struct ring_position deduce_position(const struct mode_setup *setup, uint
 	if (erased && !ring->shared)
 		source_report_erasure(setup->progress);
 
-	/* A shared ring's counters began before the session's, and an earlier fault may reset them.
-	 */
+	/* A shared ring's counters predate the session, and an earlier fault may reset them. */
 	if (ring->shared || setup->carry->bookmark.status.inexact_at)
 		progress_lose_count(setup->progress);
 	if (ring->shared || erased)
@@ -166,38 +148,6 @@ static struct ring_position deduce_position(const struct mode_setup *setup, uint
 	in_queue = count_died_in_queue(ring, &stats, in_file);
 	return (struct ring_position){ stats.read - in_queue, in_queue, in_file->bytes,
 				       .kernel_read = stats.read };
-}
-
-struct streaming *streaming_go_on(const struct mode_setup *setup, struct part *part,
-				  struct error *error)
-{
-	uint32_t count = setup->source->rings.count;
-	const struct ring_position *handed = carry_positions(setup->carry, count);
-	struct streaming *streaming = open_sink(setup, part, true, error);
-
-	if (!streaming || !count || setup->carry->bookmark.phase == PHASE_ARMED)
-		return streaming;
-
-	if (make_positions(streaming, error) < 0) {
-		streaming_leave(streaming);
-		return NULL;
-	}
-
-	if (!handed)
-		note_died_in_queue(setup, part);
-	for (uint32_t index = 0; index < count; index++) {
-		const struct cpustat *in_file = part_stream_counts(part, index);
-		struct ring_position at =
-			handed ? handed[index] : deduce_position(setup, index, in_file);
-		uint64_t read_earlier = at.read - in_file->events;
-
-		part_set_read(part, index, at.read);
-		streaming->positions[index] = at;
-		streaming->in_earlier_files[index] =
-			(struct cpu_counts){ at.bytes - in_file->bytes, read_earlier,
-					     in_file->earlier - read_earlier, 0 };
-	}
-	return streaming;
 }
 
 /* After a crash, nobody knows which of the ring's counts the receiver has had. */
@@ -211,28 +161,65 @@ static struct ring_position guess_position(const struct mode_setup *setup, uint3
 				       .kernel_lost = stats.lost };
 }
 
-struct streaming *streaming_go_on_sending(const struct mode_setup *setup, struct error *error)
+/* Finds where the drain resumes in each ring. A session that sends has no @part. */
+static int find_positions(struct streaming *streaming, struct part *part, struct error *error)
 {
-	uint32_t count =
-		setup->carry->bookmark.phase == PHASE_ARMED ? 0 : setup->source->rings.count;
+	const struct mode_setup *setup = streaming->setup;
+	uint32_t count = setup->source->rings.count;
 	const struct ring_position *handed = carry_positions(setup->carry, count);
-	struct streaming *streaming = new_streaming(setup, error);
 
-	if (!streaming)
-		return NULL;
-	if (count && make_positions(streaming, error) < 0) {
-		free_streaming(streaming);
-		return NULL;
-	}
+	if (!count || setup->carry->bookmark.phase == PHASE_ARMED)
+		return 0;
 
+	streaming->positions = calloc(count, sizeof(*streaming->positions));
+	streaming->in_earlier_files = calloc(count, sizeof(*streaming->in_earlier_files));
+	if (!streaming->positions || !streaming->in_earlier_files)
+		return error_no_memory(error);
+
+	if (part && !handed && has_same_rings(setup->source, part))
+		note_died_in_queue(setup->source, part);
 	for (uint32_t index = 0; index < count; index++) {
-		struct ring_position at = handed ? handed[index] : guess_position(setup, index);
+		const struct cpustat *in_file = part ? part_stream_counts(part, index) : NULL;
+		struct ring_position *at = &streaming->positions[index];
+		struct cpu_counts *earlier = &streaming->in_earlier_files[index];
 
-		streaming->positions[index] = at;
-		streaming->in_earlier_files[index] =
-			(struct cpu_counts){ at.bytes, at.read, at.lost, 0 };
+		if (handed)
+			*at = handed[index];
+		else
+			*at = part ? deduce_position(setup, index, in_file) :
+				     guess_position(setup, index);
+
+		*earlier = (struct cpu_counts){ at->bytes, at->read, at->lost, 0 };
+		if (part) {
+			earlier->bytes -= in_file->bytes;
+			earlier->events -= in_file->events;
+			earlier->lost = in_file->earlier - earlier->events;
+			part_set_read(part, index, at->read);
+		}
 	}
-	return open_send_sink(streaming, error);
+	return 0;
+}
+
+struct streaming *streaming_go_on(const struct mode_setup *setup, struct part *part,
+				  struct error *error)
+{
+	struct streaming *streaming = alloc_zeroed(sizeof(*streaming), error);
+
+	if (!streaming) {
+		part_free(part);
+		return NULL;
+	}
+
+	streaming->setup = setup;
+	if (find_positions(streaming, part, error) == 0)
+		streaming->sink = open_sink(streaming, part, error);
+	else
+		part_free(part);
+	if (streaming->sink)
+		return streaming;
+
+	free_streaming(streaming);
+	return NULL;
 }
 
 /* Pages get a quarter of --rotate-size at least. A region must never fill up. 0 is no limit. */
@@ -250,8 +237,7 @@ static uint64_t page_bytes_of_a_file(const struct streaming *streaming)
 	return MIN(MAX(subtract_or_zero(limit, header), limit / 4), most);
 }
 
-/* Large batches save waits for direct writes. Compressing and sending would only use more memory.
- */
+/* Large batches save waits for direct writes. For anything else they would only cost memory. */
 static struct queue *make_queue(const struct settings *settings, size_t page_size,
 				struct error *error)
 {

@@ -14,12 +14,12 @@ struct streaming;
 struct streaming *streaming_open(const struct mode_setup *setup, struct part *recovered,
 				 struct error *error);
 
-/* Likewise, but @part is still being recorded, and streaming_start() goes on from the bookmark. */
+/*
+ * Likewise, but @part is still being recorded, and streaming_start() goes on from the bookmark. A
+ * session that sends has no @part, and goes on in a new file.
+ */
 struct streaming *streaming_go_on(const struct mode_setup *setup, struct part *part,
 				  struct error *error);
-
-/* Likewise for a session that sends, and so goes on in a new file. */
-struct streaming *streaming_go_on_sending(const struct mode_setup *setup, struct error *error);
 
 int streaming_start(struct streaming *streaming, struct error *error);
 bool streaming_is_started(const struct streaming *streaming);

@@ -63,7 +63,7 @@ static int reopen_sending(struct recorder *recorder, struct error *error)
 
 	metadata_add_events(recorder->mode.metadata, &recorder->carry.bookmark.former_events);
 	source_scan_tasks_again(recorder->mode.source);
-	recorder->streaming = streaming_go_on_sending(&recorder->mode, error);
+	recorder->streaming = streaming_go_on(&recorder->mode, NULL, error);
 	return recorder->streaming ? 0 : -1;
 }
 

@@ -6,7 +6,7 @@ lib_libcore_la_SOURCES += \
 	lib/stream/inbox.c lib/stream/inbox.h \
 	lib/stream/received-file.c lib/stream/received-file.h \
 	lib/stream/receiver.c lib/stream/receiver.h \
-	lib/stream/send-dump-sink.c \
+	lib/stream/send-dump.c lib/stream/send-dump.h \
 	lib/stream/send-sink.c lib/stream/send-sink.h \
 	lib/stream/sender.c lib/stream/sender.h \
 	lib/stream/sent-file.c lib/stream/sent-file.h

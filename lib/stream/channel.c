@@ -2,45 +2,54 @@
 #include "stream/channel.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <linux/sockios.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <stdlib.h>
-#include <limits.h>
 
 #include "base/io.h"
 #include "base/program.h"
+#include "base/scheduling.h"
 #include "base/thread.h"
 #include "base/units.h"
-#include "base/scheduling.h"
 
-#define PATIENCE_MS 20000
-#define LOOK_MS 20
+#define STALL_TIMEOUT_MS 20000
+#define POLL_INTERVAL_MS 20
 
 /* For a program to pass on what it has read, and for one that has failed to say why. */
 #define EXIT_TIMEOUT_MS 60000
 #define FAILED_EXIT_TIMEOUT_MS 1000
 
 struct channel {
-	struct channel_setup setup;
+	const struct strlist *program; /* its words; empty for the client's socket */
+	struct progress *progress;
+	bool always_times_out;
 	int fd;
 	pid_t pid;	      /* or 0 */
 	struct error failure; /* of the client's socket */
 };
 
-struct channel *channel_new(const struct channel_setup *setup, struct error *error)
+struct channel *channel_new(const struct settings *settings, int socket_fd,
+			    struct progress *progress, struct error *error)
 {
+	bool has_program = settings->send_to.count > 0;
 	struct channel *channel;
 
-	if (!setup->program->count && setup->socket_fd < 0) {
+	if (!has_program && socket_fd < 0) {
 		error_usage(error, "--stream needs the socket that `flyrec record` sends with it");
 		return NULL;
 	}
 
 	channel = alloc_zeroed(sizeof(*channel), error);
-	if (channel)
-		*channel = (struct channel){ *setup, .fd = -1 };
+	if (!channel)
+		return NULL;
+
+	channel->program = &settings->send_to;
+	channel->progress = progress;
+	channel->always_times_out = has_program && settings_is_flight(settings);
+	channel->fd = has_program ? -1 : socket_fd;
 	return channel;
 }
 
@@ -50,7 +59,7 @@ static int finish_program(struct channel *channel, uint64_t timeout_ms, struct e
 
 	channel->pid = 0;
 	io_close(&channel->fd);
-	return program_finish(pid, channel->setup.program->items[0], -1, timeout_ms, error);
+	return program_finish(pid, channel->program->items[0], -1, timeout_ms, error);
 }
 
 void channel_abandon(struct channel *channel, const struct error *cause)
@@ -77,7 +86,7 @@ struct launch {
 static void *launch_program(void *argument)
 {
 	const struct launch *launch = argument;
-	const struct program_setup setup = { launch->channel->setup.program,
+	const struct program_setup setup = { launch->channel->program,
 					     .input_fd = launch->input_fd };
 
 	scheduling_relax();
@@ -91,8 +100,7 @@ int channel_open(struct channel *channel, struct error *error)
 	pthread_t thread;
 	int ends[2];
 
-	if (!channel->setup.program->count) {
-		channel->fd = channel->setup.socket_fd;
+	if (!channel->program->count) {
 		*error = channel->failure;
 		return error_is_set(error) ? -1 : 0;
 	}
@@ -116,13 +124,12 @@ int channel_open(struct channel *channel, struct error *error)
 
 static int fail(struct channel *channel, bool stalled, struct error *error)
 {
-	const char *reader =
-		channel->pid ? channel->setup.program->items[0] : "the stream's reader";
+	const char *reader = channel->pid ? channel->program->items[0] : "the stream's reader";
 	struct error ending;
 
 	if (stalled)
 		error_with_code(error, ETIMEDOUT, "%s has read nothing for %s", reader,
-				units_duration(PATIENCE_MS).text);
+				units_duration(STALL_TIMEOUT_MS).text);
 	else
 		error_set(error, "%s has gone before the stream's end", reader);
 
@@ -140,11 +147,11 @@ static int await(struct channel *channel, short events, int timeout, uint64_t *d
 {
 	struct pollfd polled[] = {
 		{ channel->fd, events, 0 },
-		{ *deadline ? -1 : progress_end_fd(channel->setup.progress), POLLIN, 0 },
+		{ *deadline ? -1 : progress_end_fd(channel->progress), POLLIN, 0 },
 	};
 
-	if (!*deadline && channel->setup.impatient)
-		*deadline = monotonic_ms() + PATIENCE_MS;
+	if (!*deadline && channel->always_times_out)
+		*deadline = monotonic_ms() + STALL_TIMEOUT_MS;
 	if (*deadline && !timeout_until(*deadline))
 		return fail(channel, true, error);
 
@@ -153,7 +160,7 @@ static int await(struct channel *channel, short events, int timeout, uint64_t *d
 	if (polled[0].revents & (POLLHUP | POLLERR))
 		return fail(channel, false, error);
 	if (polled[1].revents && !*deadline)
-		*deadline = monotonic_ms() + PATIENCE_MS;
+		*deadline = monotonic_ms() + STALL_TIMEOUT_MS;
 	return 0;
 }
 
@@ -171,7 +178,7 @@ int channel_write(void *context, const void *data, size_t size, struct error *er
 			deadline = 0;
 		} else if (errno != EAGAIN && errno != EINTR) {
 			return fail(channel, false, error);
-		} else if (await(channel, POLLOUT, PATIENCE_MS / 20, &deadline, error) < 0) {
+		} else if (await(channel, POLLOUT, STALL_TIMEOUT_MS / 20, &deadline, error) < 0) {
 			return -1;
 		}
 	}
@@ -190,7 +197,7 @@ int channel_await_reader(struct channel *channel, struct error *error)
 		if (unread < before)
 			deadline = 0;
 		before = unread;
-		if (await(channel, 0, LOOK_MS, &deadline, error) < 0)
+		if (await(channel, 0, POLL_INTERVAL_MS, &deadline, error) < 0)
 			return -1;
 	}
 
@@ -218,6 +225,6 @@ int channel_close(struct channel *channel, struct error *error)
 	getsockopt(fd, SOL_SOCKET, SO_ERROR, &unread, &size);
 	if (unread)
 		return error_set(error, "%s has gone before the stream's end",
-				 channel->setup.program->items[0]);
+				 channel->program->items[0]);
 	return 0;
 }

@@ -3,19 +3,17 @@
 #ifndef FLYREC_STREAM_CHANNEL_H
 #define FLYREC_STREAM_CHANNEL_H
 
-#include "base/strlist.h"
+#include "options/settings.h"
 #include "status/progress.h"
-
-struct channel_setup {
-	const struct strlist *program; /* its words; empty for @socket_fd */
-	int socket_fd;		       /* borrowed */
-	struct progress *progress;     /* once its end is asked for, a stalled write fails */
-	bool impatient;		       /* it fails before that too */
-};
 
 struct channel;
 
-struct channel *channel_new(const struct channel_setup *setup, struct error *error);
+/*
+ * Goes to the settings' send-to program, or else borrows @socket_fd. A stalled write times out once
+ * the end of @progress is asked for; and at any time, if it is a dump's to a program.
+ */
+struct channel *channel_new(const struct settings *settings, int socket_fd,
+			    struct progress *progress, struct error *error);
 
 /* Ends a program that is still running. Accepts NULL. */
 void channel_free(struct channel *channel);
@@ -23,7 +21,7 @@ void channel_free(struct channel *channel);
 /* Starts the program. A socket that has failed once cannot be opened again. */
 int channel_open(struct channel *channel, struct error *error);
 
-/* After a failure of these two, the channel is closed. */
+/* If either of the next two fails, the channel is closed. */
 int channel_write(void *context, const void *data, size_t size, struct error *error);
 
 /* Waits until a program has read all that was written, which shows that it works. */

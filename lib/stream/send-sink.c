@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "base/units.h"
+#include "stream/sent-file.h"
 
 #define FIRST_RETRY_MS 1000
 #define LONGEST_RETRY_MS 30000
@@ -20,7 +21,9 @@
 
 struct send_sink {
 	struct sink sink;
-	struct sent_file_setup setup;
+	struct sender *sender;
+	struct series *series;
+	struct progress *progress;
 	struct source *source;
 	struct monitor *monitor;
 	struct sent_file *file;
@@ -31,14 +34,14 @@ struct send_sink {
 	bool begun;	      /* the receiver has an open file */
 	struct error failure; /* why nothing more is sent */
 	bool had_last_try;
-	struct gap absence; /* of the receiver */
+	struct gap outage; /* of the receiver; without a cause while it is there */
 	uint64_t begun_at;
 	uint64_t retry_delay_ms;
 };
 
 static void publish(struct send_sink *sink, const struct file_order *order, const struct error *cut)
 {
-	struct progress *result = progress_fork(sink->setup.progress, order, IGNORE_ERROR);
+	struct progress *result = progress_fork(sink->progress, order, IGNORE_ERROR);
 
 	if (result && cut)
 		progress_fail(result, cut);
@@ -50,13 +53,13 @@ static void publish(struct send_sink *sink, const struct file_order *order, cons
 static void publish_unsent(struct send_sink *sink, uint64_t ticket)
 {
 	struct progress *result = progress_fork(
-		sink->setup.progress, &(struct file_order){ .reason = END_ERROR }, IGNORE_ERROR);
+		sink->progress, &(struct file_order){ .reason = END_ERROR }, IGNORE_ERROR);
 	struct error cause = sink->failure;
 	uint64_t lost = 0;
 
 	for (uint32_t index = 0; index < sink->stream_count; index++)
 		lost += sent_file_counts(sink->file, index)->lost;
-	progress_add_lost(sink->setup.progress, lost);
+	progress_add_lost(sink->progress, lost);
 
 	error_append(&cause, "; %" PRIu64 " events were not sent", lost);
 	if (result)
@@ -67,23 +70,22 @@ static void publish_unsent(struct send_sink *sink, uint64_t ticket)
 
 static bool is_ending(const struct send_sink *sink)
 {
-	return progress_end_is_asked(sink->setup.progress) ||
-	       progress_wants_successor(sink->setup.progress);
+	return progress_end_is_asked(sink->progress) || progress_wants_successor(sink->progress);
 }
 
 /* Once the session is ending, a program that has not stalled gets one more try. */
-static void note_absence(struct send_sink *sink, const struct error *cause)
+static void note_outage(struct send_sink *sink, const struct error *cause)
 {
-	if (!sink->absence.cause[0]) {
-		sink->absence = (struct gap){ .since_ms = realtime_ms() };
-		gap_set_cause(&sink->absence, cause->message);
+	if (!sink->outage.cause[0]) {
+		sink->outage = (struct gap){ .since_ms = realtime_ms() };
+		gap_set_cause(&sink->outage, cause->message);
 	}
 
-	if (!sender_can_retry(sink->setup.sender) || sink->had_last_try ||
+	if (!sender_can_retry(sink->sender) || sink->had_last_try ||
 	    (is_ending(sink) && cause->code == ETIMEDOUT))
 		sink->failure = *cause;
 	else
-		progress_warn_each_time(sink->setup.progress,
+		progress_warn_each_time(sink->progress,
 					"%s; events wait for it in the queue, and then are lost",
 					cause->message);
 }
@@ -92,21 +94,21 @@ static void note_absence(struct send_sink *sink, const struct error *cause)
 static void break_off(struct send_sink *sink, uint64_t ticket, const struct error *cause)
 {
 	sink->begun = false;
-	progress_lose_count(sink->setup.progress);
-	note_absence(sink, cause);
-	if (!sender_can_retry(sink->setup.sender) && !ticket)
+	progress_lose_count(sink->progress);
+	note_outage(sink, cause);
+	if (!sender_can_retry(sink->sender) && !ticket)
 		return;
 
 	publish(sink, &(struct file_order){ END_ERROR, .ticket = ticket }, cause);
 	if (!error_is_set(&sink->failure))
-		progress_begin_file(sink->setup.progress, monotonic_ms() + 1);
+		progress_begin_file(sink->progress, monotonic_ms() + 1);
 	if (monotonic_ms() - sink->begun_at >= LONGEST_RETRY_MS)
 		sink->retry_delay_ms = 0;
 }
 
 static void wait_for_retry(struct send_sink *sink)
 {
-	struct pollfd end = { progress_end_fd(sink->setup.progress), POLLIN, 0 };
+	struct pollfd end = { progress_end_fd(sink->progress), POLLIN, 0 };
 
 	sink->retry_delay_ms = backoff_next(sink->retry_delay_ms, FIRST_RETRY_MS, LONGEST_RETRY_MS);
 	poll(&end, 1, (int)sink->retry_delay_ms);
@@ -117,23 +119,22 @@ static void try_to_begin(struct send_sink *sink)
 	char remark[HEADER_NOTE_SIZE] = "";
 	struct error cause;
 
-	if (sink->absence.cause[0]) {
-		progress_note_absent_receiver(sink->setup.progress);
+	if (sink->outage.cause[0]) {
+		progress_note_absent_receiver(sink->progress);
 		wait_for_retry(sink);
 		sink->had_last_try = is_ending(sink);
 		text_format(
 			remark, sizeof(remark),
 			"the stream was down for %s, and events from just before may be missing: %s",
-			units_duration(gap_length_ms(&sink->absence)).text, sink->absence.cause);
+			units_duration(gap_length_ms(&sink->outage)).text, sink->outage.cause);
 	}
 
 	sink->begun = sent_file_begin(sink->file, remark, &cause) == 0;
 	sink->begun_at = monotonic_ms();
 	if (sink->begun)
-		sink->absence = (struct gap){ 0 };
-
+		sink->outage = (struct gap){ 0 };
 	else
-		note_absence(sink, &cause);
+		note_outage(sink, &cause);
 }
 
 /* Returns false if it has given up. */
@@ -147,26 +148,19 @@ static bool await_receiver(struct send_sink *sink)
 /* A successor tries the program again, so giving up does not end its session. */
 static int outcome(const struct send_sink *sink, struct error *error)
 {
-	if (!error_is_set(&sink->failure) || (sender_can_retry(sink->setup.sender) &&
-					      progress_wants_successor(sink->setup.progress)))
+	if (!error_is_set(&sink->failure) ||
+	    (sender_can_retry(sink->sender) && progress_wants_successor(sink->progress)))
 		return 0;
 
 	*error = sink->failure;
 	return -1;
 }
 
-/* The sender looks for new formats and symbols itself, before each checkpoint. */
-static int take_metadata(UNUSED struct sink *base, UNUSED struct metadata *metadata,
-			 UNUSED struct error *error)
-{
-	return 0;
-}
-
 static int start(struct sink *base, struct error *error)
 {
 	struct send_sink *sink = (struct send_sink *)base;
 
-	if (series_sync(sink->setup.series, error) < 0)
+	if (series_sync(sink->series, error) < 0)
 		return -1;
 	await_receiver(sink);
 	return outcome(sink, error);
@@ -178,7 +172,7 @@ static int send_pages(struct send_sink *sink, const struct pages *pages, const u
 {
 	if (pages->begins_batch && sink->source->tasks)
 		tasks_collect(sink->source->tasks);
-	if (pages->begins_batch && sender_update_names(sink->setup.sender, false, error) < 0)
+	if (pages->begins_batch && sender_update_names(sink->sender, false, error) < 0)
 		return -1;
 	return sent_file_add_pages(sink->file, pages->stream, bytes, size, error);
 }
@@ -215,14 +209,14 @@ static void count_losses(struct send_sink *sink, const struct checkpoint *checkp
 
 static int forget_dead_tasks(struct send_sink *sink, uint64_t time, struct error *error)
 {
-	struct names *names = metadata_names(sink->setup.metadata);
+	struct names *names = metadata_names(sender_metadata(sink->sender));
 
 	if (names_count(names) < sink->names_after_trim + SOME_NAMES)
 		return 0;
 
 	source_forget_dead_tasks(sink->source, time * 1000000, NULL);
 	sink->names_after_trim = names_count(names);
-	return sender_update_names(sink->setup.sender, true, error);
+	return sender_update_names(sink->sender, true, error);
 }
 
 /* Runs in the series's worker, since the pump has only the owner's credentials. */
@@ -232,7 +226,7 @@ static int complete_metadata(void *context, UNUSED struct error *error)
 
 	monitor_check(sink->monitor, true);
 	source_complete_names(sink->source);
-	metadata_refresh(sink->setup.metadata, true);
+	metadata_refresh(sender_metadata(sink->sender), true);
 	return 0;
 }
 
@@ -242,7 +236,7 @@ static int end_file(struct send_sink *sink, enum end_reason reason, const struct
 	sink->begun = false;
 	if (sent_file_end(sink->file, reason, trigger, error) < 0)
 		return -1;
-	return hangs_up ? sender_hang_up(sink->setup.sender, error) : 0;
+	return hangs_up ? sender_hang_up(sink->sender, error) : 0;
 }
 
 /* Now and not at the close, so that the result is in the bookmark that the successor gets. */
@@ -257,10 +251,10 @@ static void leave(struct send_sink *sink)
 	else
 		publish(sink, &(struct file_order){ .reason = END_ROTATE }, NULL);
 
-	if (sink->absence.cause[0]) {
-		sink->absence.until_ms = realtime_ms();
-		progress_set_gap(sink->setup.progress, &sink->absence);
-		series_expect_gap(sink->setup.series);
+	if (sink->outage.cause[0]) {
+		sink->outage.until_ms = realtime_ms();
+		progress_set_gap(sink->progress, &sink->outage);
+		series_expect_gap(sink->series);
 	}
 }
 
@@ -275,11 +269,11 @@ static int take_checkpoint(struct sink *base, const struct checkpoint *checkpoin
 					forget_dead_tasks(sink, checkpoint->time, &cause) < 0))
 		break_off(sink, 0, &cause);
 	if (sink->begun && !checkpoint->pages_dropped)
-		progress_note_checkpoint(sink->setup.progress, checkpoint->time);
+		progress_note_checkpoint(sink->progress, checkpoint->time);
 
 	if (outcome(sink, error) < 0)
 		return -1;
-	if (checkpoint->last && progress_wants_successor(sink->setup.progress))
+	if (checkpoint->last && progress_wants_successor(sink->progress))
 		leave(sink);
 	return 0;
 }
@@ -290,7 +284,7 @@ static int rotate(struct sink *base, const struct checkpoint *boundary, struct e
 	const struct file_order *order = &boundary->order;
 	struct error cause;
 
-	series_run(sink->setup.series, complete_metadata, sink, error);
+	series_run(sink->series, complete_metadata, sink, error);
 	sent_file_set_continued(sink->file);
 	if (!sink->begun)
 		publish_unsent(sink, order->ticket);
@@ -299,8 +293,8 @@ static int rotate(struct sink *base, const struct checkpoint *boundary, struct e
 	else
 		publish(sink, order, NULL);
 
-	metadata_begin_file(sink->setup.metadata, boundary->time);
-	progress_begin_file(sink->setup.progress, boundary->cut_at + 1);
+	metadata_begin_file(sender_metadata(sink->sender), boundary->time);
+	progress_begin_file(sink->progress, boundary->cut_at + 1);
 	return outcome(sink, error);
 }
 
@@ -309,19 +303,19 @@ static int send_end(struct send_sink *sink, const struct sink_end *end, struct e
 	struct status status;
 
 	if (!await_receiver(sink)) {
-		if (sender_can_retry(sink->setup.sender))
+		if (sender_can_retry(sink->sender))
 			publish_unsent(sink, 0);
 		*error = sink->failure;
 		return -1;
 	}
 	if (end->text && end->text->data &&
 	    sender_put(
-		    sink->setup.sender,
+		    sink->sender,
 		    &(struct message){ MESSAGE_TEXT, 0, end->text->data, .size = end->text->size },
 		    error) < 0)
 		return -1;
 
-	progress_get(sink->setup.progress, &status);
+	progress_get(sink->progress, &status);
 	return end_file(sink, status.reason, end->trigger, true, error);
 }
 
@@ -331,10 +325,10 @@ static bool finish(struct send_sink *sink, const struct sink_end *end)
 	bool complete = send_end(sink, end, &error) == 0;
 
 	if (!complete) {
-		progress_fail(sink->setup.progress, &error);
-		progress_lose_count(sink->setup.progress);
+		progress_fail(sink->progress, &error);
+		progress_lose_count(sink->progress);
 	} else {
-		sent_file_publish(sink->file, sink->setup.progress, true, 0);
+		sent_file_publish(sink->file, sink->progress, true, 0);
 	}
 	return complete;
 }
@@ -351,7 +345,7 @@ static bool close_sink(struct sink *base, const struct sink_end *end)
 	struct send_sink *sink = (struct send_sink *)base;
 	bool complete = false;
 
-	series_stop_worker(sink->setup.series);
+	series_stop_worker(sink->series);
 	if (end && !end->left_open)
 		complete = finish(sink, end);
 	else if (sink->begun)
@@ -361,23 +355,21 @@ static bool close_sink(struct sink *base, const struct sink_end *end)
 	return complete;
 }
 
-struct sink *send_sink_new(const struct sent_file_setup *setup, struct source *source,
+struct sink *send_sink_new(struct sender *sender, struct series *series, struct source *source,
 			   struct monitor *monitor, const struct ring_position *positions,
 			   struct error *error)
 {
-	static const struct sink_ops ops = { take_metadata,   start,  take_pages,
-					     take_checkpoint, rotate, close_sink };
+	static const struct sink_ops ops = { start, take_pages, take_checkpoint, rotate,
+					     close_sink };
 	struct send_sink *sink = alloc_zeroed(sizeof(*sink), error);
 
 	if (!sink)
 		return NULL;
 
-	*sink = (struct send_sink){ { .ops = &ops },
-				    *setup,
-				    source,
-				    monitor,
-				    .file = sent_file_new(setup, error),
-				    .stream_count = source->rings.count };
+	*sink = (struct send_sink){ { .ops = &ops },  sender, series,
+				    source->progress, source, .monitor = monitor };
+	sink->stream_count = source->rings.count;
+	sink->file = sent_file_new(sender, series, sink->progress, error);
 	if (sink->file)
 		sink->pages = alloc_zeroed(FRAME_MAX_SIZE, error);
 	if (!sink->pages) {

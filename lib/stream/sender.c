@@ -10,7 +10,9 @@
 #include "stream/description.h"
 
 struct sender {
-	struct sender_setup setup;
+	const struct settings *settings;
+	struct metadata *metadata;
+	struct progress *progress;
 	struct channel *channel;
 	struct frame_writer *frames;
 	char name[PATH_MAX];
@@ -60,22 +62,22 @@ static int greet(struct sender *sender, struct error *error)
 	return sender_put(sender, &(struct message){ .type = MESSAGE_GREETING }, error);
 }
 
-struct sender *sender_new(const struct sender_setup *setup, struct error *error)
+struct sender *sender_new(const struct settings *settings, int socket_fd, struct metadata *metadata,
+			  struct progress *progress, struct error *error)
 {
-	const struct settings *settings = setup->settings;
 	const struct strlist *program = &settings->send_to;
-	const struct channel_setup channel = { program, setup->socket_fd, setup->progress,
-					       program->count && settings_is_flight(settings) };
 	struct sender *sender = alloc_zeroed(sizeof(*sender), error);
 
 	if (!sender)
 		return NULL;
 
-	sender->setup = *setup;
+	sender->settings = settings;
+	sender->metadata = metadata;
+	sender->progress = progress;
 	text_format(sender->name, sizeof(sender->name), "%s%s",
 		    program->count ? SENT_TO_PROGRAM : "-",
 		    program->count ? program->items[0] : "");
-	sender->channel = channel_new(&channel, error);
+	sender->channel = channel_new(settings, socket_fd, progress, error);
 	if (sender->channel)
 		sender->frames =
 			frame_writer_new(&settings->storage, channel_write, sender->channel, error);
@@ -99,9 +101,19 @@ void sender_free(struct sender *sender)
 	free(sender);
 }
 
+const struct settings *sender_settings(const struct sender *sender)
+{
+	return sender->settings;
+}
+
+struct metadata *sender_metadata(const struct sender *sender)
+{
+	return sender->metadata;
+}
+
 bool sender_can_retry(const struct sender *sender)
 {
-	return sender->setup.settings->send_to.count > 0;
+	return sender->settings->send_to.count > 0;
 }
 
 const char *sender_name(const struct sender *sender)
@@ -114,7 +126,7 @@ static int update_metadata(struct sender *sender, struct header *file, const str
 			   struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer btf = { 0 };
-	struct metadata *metadata = sender->setup.metadata;
+	struct metadata *metadata = sender->metadata;
 	struct buffer contents = { 0 };
 	struct metadata_view view;
 
@@ -141,17 +153,17 @@ static int update_tgids(struct sender *sender, struct error *error)
 {
 	struct buffer text = { 0 };
 
-	if (!sender->setup.settings->tgids || !sender->tgids_are_stale)
+	if (!sender->settings->tgids || !sender->tgids_are_stale)
 		return 0;
 
 	sender->tgids_are_stale = false;
-	names_encode_tgids(metadata_names(sender->setup.metadata), &text);
+	names_encode_tgids(metadata_names(sender->metadata), &text);
 	return put_buffer(sender, MESSAGE_TGIDS, 0, &text, error);
 }
 
 int sender_update_names(struct sender *sender, bool all, struct error *error)
 {
-	struct names *names = metadata_names(sender->setup.metadata);
+	struct names *names = metadata_names(sender->metadata);
 	char block[NAMES_BLOCK_SIZE + 1] = "";
 	struct buffer text = { 0 };
 
@@ -169,7 +181,7 @@ int sender_update_names(struct sender *sender, bool all, struct error *error)
 	return put_buffer(sender, MESSAGE_NAMES, all ? NAMES_ARE_ALL : 0, &text, error);
 }
 
-static int describe(struct sender *sender, enum message_type type, uint16_t argument,
+int sender_describe(struct sender *sender, enum message_type type, uint16_t argument,
 		    struct header *file, const struct cpustat *counts, struct error *error)
 {
 	struct buffer contents = { 0 };
@@ -186,32 +198,19 @@ static int describe(struct sender *sender, enum message_type type, uint16_t argu
 int sender_begin_file(struct sender *sender, struct header *file, const struct cpustat *counts,
 		      struct error *error)
 {
-	uint16_t flags = sender->setup.settings->tgids ? BEGIN_WITH_TGIDS : 0;
+	uint16_t flags = sender->settings->tgids ? BEGIN_WITH_TGIDS : 0;
 	bool is_new = !sender->open;
 
 	if (file->page_size > FRAME_MAX_SIZE)
 		return error_set(error, "a stream cannot carry sub-buffers of more than 1 MiB");
 	if (greet(sender, error) < 0 ||
-	    describe(sender, MESSAGE_BEGIN, flags, file, counts, error) < 0)
+	    sender_describe(sender, MESSAGE_BEGIN, flags, file, counts, error) < 0)
 		return -1;
 
 	/* No page is spent on a program that only fails to connect. */
 	if (is_new && channel_await_reader(sender->channel, error) < 0)
 		sender->open = false;
 	return sender->open ? 0 : -1;
-}
-
-int sender_checkpoint(struct sender *sender, struct header *file, const struct cpustat *counts,
-		      struct error *error)
-{
-	return describe(sender, MESSAGE_CHECKPOINT, 0, file, counts, error);
-}
-
-int sender_end_file(struct sender *sender, struct header *file, const struct cpustat *counts,
-		    enum end_reason reason, struct error *error)
-{
-	return describe(sender, MESSAGE_END, description_encode_reason(reason), file, counts,
-			error);
 }
 
 int sender_hang_up(struct sender *sender, struct error *error)
@@ -223,7 +222,7 @@ int sender_hang_up(struct sender *sender, struct error *error)
 		return 0;
 
 	/* A dump that has arrived is no failure, whatever becomes of its session. */
-	progress_get(sender->setup.progress, &status);
+	progress_get(sender->progress, &status);
 	goodbye.data = status.flight && sender_can_retry(sender) ? "" : status.error.message;
 	goodbye.size = strlen(goodbye.data);
 	if (sender_put(sender, &goodbye, error) < 0)

@@ -11,19 +11,17 @@
 #include "capture/metadata.h"
 #include "stream/frame.h"
 
-struct sender_setup {
-	const struct settings *settings;
-	int socket_fd; /* for --stream */
-	struct progress *progress;
-	struct metadata *metadata;
-};
-
 struct sender;
 
-struct sender *sender_new(const struct sender_setup *setup, struct error *error);
+/* @socket_fd is for --stream. */
+struct sender *sender_new(const struct settings *settings, int socket_fd, struct metadata *metadata,
+			  struct progress *progress, struct error *error);
 
 /* Hangs up first. Accepts NULL. */
 void sender_free(struct sender *sender);
+
+const struct settings *sender_settings(const struct sender *sender);
+struct metadata *sender_metadata(const struct sender *sender);
 
 /* Whether the stream goes to a program, which can be started again. */
 bool sender_can_retry(const struct sender *sender);
@@ -31,13 +29,13 @@ bool sender_can_retry(const struct sender *sender);
 /* What the status shows in place of a file's path. */
 const char *sender_name(const struct sender *sender);
 
-/* Sends BEGIN, CHECKPOINT or END for @file, whose streams have @counts. */
+/* Sends BEGIN for @file, whose streams have @counts. */
 int sender_begin_file(struct sender *sender, struct header *file, const struct cpustat *counts,
 		      struct error *error);
-int sender_checkpoint(struct sender *sender, struct header *file, const struct cpustat *counts,
-		      struct error *error);
-int sender_end_file(struct sender *sender, struct header *file, const struct cpustat *counts,
-		    enum end_reason reason, struct error *error);
+
+/* Likewise for CHECKPOINT and END. All three follow any news of formats, symbols and names. */
+int sender_describe(struct sender *sender, enum message_type type, uint16_t argument,
+		    struct header *file, const struct cpustat *counts, struct error *error);
 
 /* Sends the task names that are new, or @all, which tells the receiver to forget the others. */
 int sender_update_names(struct sender *sender, bool all, struct error *error);

@@ -6,9 +6,13 @@
 
 #include "base/text.h"
 #include "kernel/controls.h"
+#include "stream/description.h"
 
 struct sent_file {
-	struct sent_file_setup setup;
+	struct sender *sender;
+	struct metadata *metadata;
+	struct series *series;
+	struct progress *progress;
 	struct header header;
 	struct cpustat *counts;
 	bool tells_gap;
@@ -19,15 +23,16 @@ struct sent_file {
 	struct buffer coverage; /* as the receiver has it */
 };
 
-struct sent_file *sent_file_new(const struct sent_file_setup *setup, struct error *error)
+struct sent_file *sent_file_new(struct sender *sender, struct series *series,
+				struct progress *progress, struct error *error)
 {
-	const struct header *description = metadata_description(setup->metadata);
+	const struct header *description = metadata_description(sender_metadata(sender));
 	struct sent_file *file = alloc_zeroed(sizeof(*file), error);
 
 	if (!file)
 		return NULL;
 
-	file->setup = *setup;
+	*file = (struct sent_file){ sender, sender_metadata(sender), series, .progress = progress };
 	file->counts = calloc(description->stream_count, sizeof(*file->counts));
 	file->first_times = calloc(description->stream_count, sizeof(*file->first_times));
 	if (!file->counts || !file->first_times ||
@@ -66,7 +71,7 @@ static void update_coverage(struct sent_file *file)
 	struct buffer *text = &file->header.coverage.text;
 
 	buffer_clear(text);
-	metadata_encode_coverage(file->setup.metadata, text);
+	metadata_encode_coverage(file->metadata, text);
 	for (uint32_t index = 0; index < file->header.stream_count && file->follows_break;
 	     index++) {
 		uint64_t first = file->first_times[index];
@@ -91,7 +96,7 @@ static void update_coverage(struct sent_file *file)
 /* The names go first, since a receiver keeps no history of tasks that it does not know. */
 static int send_history(struct sent_file *file, bool whole, struct error *error)
 {
-	struct names *names = metadata_names(file->setup.metadata);
+	struct names *names = metadata_names(file->metadata);
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
 	names_take_new_history(names, &text);
@@ -103,9 +108,9 @@ static int send_history(struct sent_file *file, bool whole, struct error *error)
 		return error_no_memory(error);
 	if (!text.size)
 		return 0;
-	if (sender_update_names(file->setup.sender, false, error) < 0)
+	if (sender_update_names(file->sender, false, error) < 0)
 		return -1;
-	return sender_put(file->setup.sender,
+	return sender_put(file->sender,
 			  &(struct message){ MESSAGE_NAMES, whole ? NAMES_HAVE_WHOLE_HISTORY : 0,
 					     text.data, .size = text.size },
 			  error);
@@ -113,14 +118,14 @@ static int send_history(struct sent_file *file, bool whole, struct error *error)
 
 static void bring_up_to_date(struct sent_file *file, bool closing)
 {
-	struct time_of_day *time_of_day = metadata_time_of_day(file->setup.metadata);
+	struct time_of_day *time_of_day = metadata_time_of_day(file->metadata);
 	struct wall_point now =
 		closing ? time_of_day_measure(time_of_day) : (struct wall_point){ 0 };
-	bool exact = progress_is_exact(file->setup.progress);
+	bool exact = progress_is_exact(file->progress);
 
 	time_of_day_get(time_of_day, closing, &file->header.wall_clock);
 	update_coverage(file);
-	if (file->setup.settings->date && now.time)
+	if (sender_settings(file->sender)->date && now.time)
 		file->header.date_us = wall_point_offset(now) / 1000;
 	for (uint32_t index = 0; index < file->header.stream_count; index++)
 		file->counts[index].lost_exact &= exact;
@@ -130,28 +135,29 @@ static void note_gap(struct sent_file *file)
 {
 	struct status status;
 
-	if (file->header.remark[0] || series_has_told_gap(file->setup.series))
+	if (file->header.remark[0] || series_has_told_gap(file->series))
 		return;
 
-	progress_get(file->setup.progress, &status);
+	progress_get(file->progress, &status);
 	gap_describe(&status.gap, file->header.remark);
 	file->tells_gap = file->header.remark[0] != '\0';
-	file->follows_break |= file->tells_gap && !settings_is_flight(file->setup.settings);
+	file->follows_break |=
+		file->tells_gap && !settings_is_flight(sender_settings(file->sender));
 }
 
 int sent_file_begin(struct sent_file *file, const char *remark, struct error *error)
 {
 	text_format(file->header.remark, sizeof(file->header.remark), "%s",
-		    *remark ? remark : metadata_description(file->setup.metadata)->remark);
+		    *remark ? remark : metadata_description(file->metadata)->remark);
 	file->header.trigger = (struct firing){ 0 };
 	file->tells_gap = file->continued = false;
 	file->follows_break = *remark != '\0';
-	file->began = metadata_now(file->setup.metadata);
+	file->began = metadata_now(file->metadata);
 	memset(file->first_times, 0, file->header.stream_count * sizeof(*file->first_times));
 	buffer_clear(&file->coverage);
 	note_gap(file);
 	bring_up_to_date(file, false);
-	if (sender_begin_file(file->setup.sender, &file->header, file->counts, error) < 0)
+	if (sender_begin_file(file->sender, &file->header, file->counts, error) < 0)
 		return -1;
 	return send_history(file, true, error);
 }
@@ -161,12 +167,11 @@ int sent_file_add_pages(struct sent_file *file, uint32_t stream, const uint8_t *
 {
 	const struct message message = { MESSAGE_PAGES, (uint16_t)stream, (const char *)pages,
 					 .size = size };
-	struct page_layout layout = metadata_layout(file->setup.metadata);
+	struct page_layout layout = metadata_layout(file->metadata);
 	struct page_summary summary;
 	struct page_cursor cursor;
 
-	if (send_history(file, false, error) < 0 ||
-	    sender_put(file->setup.sender, &message, error) < 0)
+	if (send_history(file, false, error) < 0 || sender_put(file->sender, &message, error) < 0)
 		return -1;
 
 	page_open(&cursor, &layout, pages);
@@ -186,7 +191,8 @@ int sent_file_checkpoint(struct sent_file *file, struct error *error)
 	bring_up_to_date(file, false);
 	if (send_history(file, false, error) < 0)
 		return -1;
-	return sender_checkpoint(file->setup.sender, &file->header, file->counts, error);
+	return sender_describe(file->sender, MESSAGE_CHECKPOINT, 0, &file->header, file->counts,
+			       error);
 }
 
 void sent_file_set_continued(struct sent_file *file)
@@ -207,10 +213,13 @@ int sent_file_end(struct sent_file *file, enum end_reason reason, const struct f
 	note_gap(file);
 	bring_up_to_date(file, true);
 
-	metadata_encode_options(file->setup.metadata, options);
-	result = options->failed ? error_no_memory(error) :
-				   sender_end_file(file->setup.sender, &file->header, file->counts,
-						   reason, error);
+	metadata_encode_options(file->metadata, options);
+	if (options->failed)
+		result = error_no_memory(error);
+	else
+		result = sender_describe(file->sender, MESSAGE_END,
+					 description_encode_reason(reason), &file->header,
+					 file->counts, error);
 	buffer_clear(options);
 	return result;
 }
@@ -224,17 +233,18 @@ static struct cpu_counts count_stream(void *context, uint32_t index)
 
 void sent_file_publish(struct sent_file *file, struct progress *result, bool sent, uint64_t ticket)
 {
-	const char *name = sent ? sender_name(file->setup.sender) : NULL;
+	const char *name = sent ? sender_name(file->sender) : NULL;
 	bool exact = true;
 
 	for (uint32_t index = 0; index < file->header.stream_count; index++)
 		exact &= file->counts[index].lost_exact;
 	if (sent && file->tells_gap)
-		series_note_gap_told(file->setup.series);
+		series_note_gap_told(file->series);
 
 	if (result) {
 		const struct header contents = {
-			.latency = tracer_measures_latency(file->setup.settings->buffers[0].tracer),
+			.latency = tracer_measures_latency(
+				sender_settings(file->sender)->buffers[0].tracer),
 			.trigger = file->header.trigger,
 		};
 

@@ -6,18 +6,11 @@
 #include "output/series.h"
 #include "stream/sender.h"
 
-/* All must outlive the file. */
-struct sent_file_setup {
-	struct sender *sender;
-	struct metadata *metadata;
-	struct series *series;
-	const struct settings *settings;
-	struct progress *progress;
-};
-
 struct sent_file;
 
-struct sent_file *sent_file_new(const struct sent_file_setup *setup, struct error *error);
+/* @progress is the session's, or a dump's own. */
+struct sent_file *sent_file_new(struct sender *sender, struct series *series,
+				struct progress *progress, struct error *error);
 void sent_file_free(struct sent_file *file);
 
 /* For the caller to add the losses to. Sending adds the bytes and the events. */

@@ -4,13 +4,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-static int take_metadata(struct sink *base, UNUSED struct metadata *metadata,
-			 UNUSED struct error *error)
-{
-	((struct counting_sink *)base)->metadata++;
-	return 0;
-}
-
 static int start(struct sink *base, struct error *error)
 {
 	int gate_fd = ((struct counting_sink *)base)->gate_fd;
@@ -30,9 +23,9 @@ static ssize_t take_pages(struct sink *base, const struct pages *pages, struct e
 
 	count = sink->most_at_once ? MIN(count, sink->most_at_once) : count;
 	for (size_t i = 0; i < count; i++, sink->pages++) {
-		if (!pages->memory && read(pages->pipe_fd, page, sink->page_size) < 0)
+		if (read(pages->pipe_fd, page, sink->page_size) < 0)
 			return error_errno(error, "cannot read the pipe");
-		sink->checksum = sink->checksum * 31 + (pages->memory ? pages->memory[i] : page)[0];
+		sink->checksum = sink->checksum * 31 + page[0];
 	}
 	return (ssize_t)(count * sink->page_size);
 }
@@ -52,16 +45,15 @@ static int rotate(struct sink *base, UNUSED const struct checkpoint *boundary,
 	return 0;
 }
 
-static bool close_sink(struct sink *base, const struct sink_end *end)
+static bool close_sink(UNUSED struct sink *base, const struct sink_end *end)
 {
-	((struct counting_sink *)base)->closes++;
 	return end != NULL;
 }
 
 void counting_sink_init(struct counting_sink *sink, size_t page_size)
 {
-	static const struct sink_ops ops = { take_metadata,   start,  take_pages,
-					     take_checkpoint, rotate, close_sink };
+	static const struct sink_ops ops = { start, take_pages, take_checkpoint, rotate,
+					     close_sink };
 
 	*sink = (struct counting_sink){
 		{ .ops = &ops }, page_size, .capacity = UINT64_MAX, .gate_fd = -1

@@ -10,11 +10,9 @@ struct counting_sink {
 	size_t page_size;
 	uint64_t pages;
 	uint64_t checksum; /* of each page's first byte, in order */
-	unsigned int metadata;
 	unsigned int checkpoints;
 	unsigned int checkpoints_after_loss;
 	unsigned int rotations;
-	unsigned int closes;
 
 	size_t most_at_once; /* pages; 0 for no limit */
 	uint64_t capacity;   /* pages, after which it is full */

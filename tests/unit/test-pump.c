@@ -106,7 +106,7 @@ TEST(a_short_sink_gets_every_page_once_and_in_order)
 	assert_int_equal(rig.sink.checksum, rig.checksum);
 	assert_int_equal(rig.sink.checkpoints, 20);
 	assert_int_equal(rig.sink.rotations, 19);
-	assert_int_equal(rig.sink.checkpoints_after_loss + rig.sink.metadata, 0);
+	assert_int_equal(rig.sink.checkpoints_after_loss, 0);
 	assert_int_equal(rig.status.reason, END_NONE);
 }
 
@@ -157,43 +157,6 @@ TEST(a_sink_that_is_full_ends_the_session_without_an_error)
 	assert_false(error_is_set(&rig.status.error));
 }
 
-TEST(a_snapshot_reaches_the_same_sink_from_memory)
-{
-	static const uint8_t bytes[] = { 1, 2, 3 }, *const pages[] = { &bytes[0], &bytes[1],
-								       &bytes[2] };
-	struct snapshot *snapshot = calloc(1, sizeof(*snapshot) + sizeof(struct pages));
-
-	assert_non_null(snapshot);
-	snapshot->counts = &(struct checkpoint){ .last = true };
-	snapshot->stream_count = 1;
-	snapshot->streams[0] =
-		(struct pages){ .size = ARRAY_SIZE(pages) * PAGE, .pipe_fd = -1, .memory = pages };
-	rig.sink.most_at_once = 2;
-
-	assert_true(pump_snapshot(&rig.sink.sink, rig.metadata, snapshot, &(struct firing){ "", 0 },
-				  rig.progress));
-	assert_int_equal(rig.sink.checksum, (1 * 31 + 2) * 31 + 3);
-	assert_int_equal(rig.sink.metadata, 1);
-	assert_int_equal(rig.sink.checkpoints, 1);
-	assert_int_equal(rig.sink.closes, 1);
-	free(snapshot);
-}
-
-TEST(changed_metadata_is_pushed_once)
-{
-	struct header saved = { 0 };
-	struct names *names = names_new();
-
-	metadata_free(rig.metadata);
-	rig.metadata = metadata_new(&(struct metadata_setup){ .names = names }, IGNORE_ERROR);
-	start();
-	metadata_describe_last_boot(rig.metadata, "", &saved);
-	send_batches(3);
-	stop();
-	assert_int_equal(rig.sink.metadata, 1);
-	names_free(names);
-}
-
 #define RIGGED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -203,8 +166,6 @@ int main(void)
 		RIGGED(a_slow_sink_fills_the_queue_and_loses_nothing),
 		RIGGED(a_sink_that_fails_ends_the_session_and_the_queue_still_empties),
 		RIGGED(a_sink_that_is_full_ends_the_session_without_an_error),
-		RIGGED(a_snapshot_reaches_the_same_sink_from_memory),
-		RIGGED(changed_metadata_is_pushed_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "output/dump.h"
+
+static int write_file(struct series *series, struct metadata *metadata, struct part *part,
+		      const struct checkpoint *counts, const struct dump_target *target,
+		      struct error *error)
+{
+	int result;
+
+	if (part_names(part) != metadata_names(metadata) &&
+	    names_add_all(part_names(part), metadata_names(metadata)) < 0)
+		return error_no_memory(error);
+
+	progress_set_file(target->result, part_location(part)->path, 0);
+	part_set_trigger(part, &target->order->trigger);
+	metadata_update_date(metadata, part, true, target->result);
+	series_note_gap(series, part);
+	metadata_update_notes(metadata, part);
+	part_set_metadata(part, metadata_hold(metadata));
+	result = part_measure_dump(part, error);
+	if (result == 0 && series_other_is_counted(series))
+		series_make_room(series, part_dump_size(part));
+	if (result == 0)
+		result = part_write_dump(part, counts, !target->whole_only, error);
+	if (result == 0)
+		result = part_finish(part, error);
+	metadata_release(metadata);
+	return result;
+}
+
+static struct pages *list_pages(const struct snapshot *snapshot)
+{
+	struct pages *streams = calloc(snapshot->stream_count, sizeof(*streams));
+
+	for (uint32_t index = 0; streams && index < snapshot->stream_count; index++)
+		streams[index] = snapshot_pages(snapshot, index);
+	return streams;
+}
+
+bool dump_to_file(struct series *series, struct metadata *metadata, const struct snapshot *snapshot,
+		  const struct dump_target *target)
+{
+	struct pages *streams = snapshot ? list_pages(snapshot) : NULL;
+	struct part *part = NULL;
+	bool complete = false;
+	struct error error;
+
+	if (streams)
+		part = series_open_other(series, metadata, target->order, target->destination,
+					 target->result, &error);
+	else
+		error_no_memory(&error);
+	if (part) {
+		part_set_pages(part, streams);
+		complete =
+			write_file(series, metadata, part, snapshot->counts, target, &error) == 0;
+	}
+	if (!complete) {
+		part_remove(part);
+		progress_set_file(target->result, "", 0);
+	}
+
+	if (!complete && target->refusal) {
+		*target->refusal = error;
+		series_withdraw_other(series);
+	} else {
+		if (!complete)
+			progress_fail(target->result, &error);
+		series_publish_dump(series, complete ? part : NULL, target->result, target->order);
+	}
+
+	part_free(part);
+	free(streams);
+	return complete;
+}
