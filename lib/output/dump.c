@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "output/dump.h"
 
-static int write_file(struct series *series, struct metadata *metadata, struct part *part,
+static int write_file(struct output *output, struct metadata *metadata, struct part *part,
 		      const struct checkpoint *counts, const struct dump_target *target,
 		      struct error *error)
 {
@@ -14,12 +14,12 @@ static int write_file(struct series *series, struct metadata *metadata, struct p
 	progress_set_file(target->result, part_location(part)->path, 0);
 	part_set_trigger(part, &target->order->trigger);
 	metadata_update_date(metadata, part, true, target->result);
-	series_note_gap(series, part);
+	output_note_gap(output, part);
 	metadata_update_notes(metadata, part);
 	part_set_metadata(part, metadata_hold(metadata));
 	result = part_measure_dump(part, error);
-	if (result == 0 && series_other_is_counted(series))
-		series_make_room(series, part_dump_size(part));
+	if (result == 0)
+		output_make_room_for_other(output, part_dump_size(part));
 	if (result == 0)
 		result = part_write_dump(part, counts, !target->whole_only, error);
 	if (result == 0)
@@ -37,7 +37,7 @@ static struct pages *list_pages(const struct snapshot *snapshot)
 	return streams;
 }
 
-bool dump_to_file(struct series *series, struct metadata *metadata, const struct snapshot *snapshot,
+bool dump_to_file(struct output *output, struct metadata *metadata, const struct snapshot *snapshot,
 		  const struct dump_target *target)
 {
 	struct pages *streams = snapshot ? list_pages(snapshot) : NULL;
@@ -46,14 +46,14 @@ bool dump_to_file(struct series *series, struct metadata *metadata, const struct
 	struct error error;
 
 	if (streams)
-		part = series_open_other(series, metadata, target->order, target->destination,
+		part = output_open_other(output, metadata, target->order, target->destination,
 					 target->result, &error);
 	else
 		error_no_memory(&error);
 	if (part) {
 		part_set_pages(part, streams);
 		complete =
-			write_file(series, metadata, part, snapshot->counts, target, &error) == 0;
+			write_file(output, metadata, part, snapshot->counts, target, &error) == 0;
 	}
 	if (!complete) {
 		part_remove(part);
@@ -62,11 +62,11 @@ bool dump_to_file(struct series *series, struct metadata *metadata, const struct
 
 	if (!complete && target->refusal) {
 		*target->refusal = error;
-		series_withdraw_other(series);
+		output_withdraw_other(output);
 	} else {
 		if (!complete)
 			progress_fail(target->result, &error);
-		series_publish_dump(series, complete ? part : NULL, target->result, target->order);
+		output_publish_dump(output, complete ? part : NULL, target->result, target->order);
 	}
 
 	part_free(part);

@@ -4,7 +4,7 @@
 #define FLYREC_OUTPUT_DUMP_H
 
 #include "capture/snapshot.h"
-#include "output/series.h"
+#include "output/output.h"
 
 struct dump_target {
 	const struct file_order *order;
@@ -15,7 +15,7 @@ struct dump_target {
 };
 
 /* Returns whether the file is complete. A NULL @snapshot is reported as a lack of memory. */
-bool dump_to_file(struct series *series, struct metadata *metadata, const struct snapshot *snapshot,
+bool dump_to_file(struct output *output, struct metadata *metadata, const struct snapshot *snapshot,
 		  const struct dump_target *target);
 
 #endif

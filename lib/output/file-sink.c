@@ -62,7 +62,7 @@ static bool finish(const struct file_sink *sink, struct part *part, struct progr
 
 	if (!sink->recovered)
 		metadata_update_date(sink->setup.metadata, part, true, progress);
-	series_note_gap(sink->setup.series, part);
+	output_note_gap(sink->setup.output, part);
 
 	if (!file_sink_finish(part, sink->setup.metadata, progress))
 		return false;
@@ -88,7 +88,7 @@ static int create_first(struct file_sink *sink, struct error *error)
 {
 	const struct file_sink_setup *setup = &sink->setup;
 
-	sink->part = series_open_current(setup->series, setup->metadata, error);
+	sink->part = output_open_current(setup->output, setup->metadata, error);
 	if (!sink->part)
 		return -1;
 
@@ -99,7 +99,7 @@ static int create_first(struct file_sink *sink, struct error *error)
 	else
 		metadata_confirm_symbols(setup->metadata);
 
-	series_note_gap(setup->series, sink->part);
+	output_note_gap(setup->output, sink->part);
 	if (create(sink->part, setup->metadata, sink->progress, error) < 0)
 		return -1;
 	return setup->starts_late ? part_sync_creation(sink->part, error) : 0;
@@ -133,8 +133,8 @@ static int start(struct sink *base, struct error *error)
 	}
 
 	if ((sink->owes_symbols &&
-	     series_run(sink->setup.series, write_symbols, sink, error) < 0) ||
-	    series_sync(sink->setup.series, error) < 0)
+	     output_run(sink->setup.output, write_symbols, sink, error) < 0) ||
+	    output_sync(sink->setup.output, error) < 0)
 		return -1;
 	return part_sync_creation(sink->part, error);
 }
@@ -172,12 +172,12 @@ static struct part *begin_next(const struct file_sink *sink, const struct checkp
 			       struct error *error)
 {
 	const struct file_sink_setup *setup = &sink->setup;
-	struct part *next = series_open_other(setup->series, setup->metadata, &boundary->order,
+	struct part *next = output_open_other(setup->output, setup->metadata, &boundary->order,
 					      NULL, sink->progress, error);
 
 	if (next && create(next, setup->metadata, sink->progress, error) == 0 &&
 	    part_continue(next, boundary, error) == 0) {
-		series_swap(setup->series);
+		output_swap(setup->output);
 		return next;
 	}
 
@@ -193,7 +193,7 @@ static int switch_files(struct file_sink *sink, const struct checkpoint *boundar
 	struct names *names = metadata_names(sink->setup.metadata), *copy = names_new();
 	struct part *next;
 
-	series_make_room(sink->setup.series, part_expected_size(sink->part));
+	series_make_room(output_series(sink->setup.output), part_expected_size(sink->part));
 	source_complete_names(sink->setup.source);
 	if (!copy || names_add_all(copy, names) < 0) {
 		names_free(copy);
@@ -236,12 +236,12 @@ static void rotate_in_worker(void *context)
 		part_set_trigger(old, &order.trigger);
 		part_set_continued(old);
 		metadata_refresh(sink->setup.metadata, true);
-		series_publish_other(sink->setup.series, finish(sink, old, result) ? old : NULL,
+		output_publish_other(sink->setup.output, finish(sink, old, result) ? old : NULL,
 				     result, order.ticket);
 		metadata_begin_file(sink->setup.metadata, boundary_time);
 		part_free(old);
 	} else {
-		series_forget_other(sink->setup.series);
+		output_forget_other(sink->setup.output);
 	}
 	progress_free(result);
 }
@@ -257,7 +257,7 @@ static int rotate(struct sink *base, const struct checkpoint *boundary, struct e
 	};
 
 	sem_init(&rotation.switched, 0, 0);
-	series_submit(sink->setup.series, &rotation.item);
+	output_submit(sink->setup.output, &rotation.item);
 	while (sem_wait(&rotation.switched) < 0)
 		continue;
 	sem_destroy(&rotation.switched);
@@ -272,12 +272,11 @@ static bool close_sink(struct sink *base, const struct sink_end *end)
 	bool complete = false;
 
 	writer_stop(sink->writer);
-	series_stop_worker(sink->setup.series);
+	output_stop_worker(sink->setup.output);
 	if (!end && !sink->recovered)
 		part_remove(sink->part);
 	if (end && !end->left_open) {
-		if (series_current_is_counted(sink->setup.series))
-			series_make_room(sink->setup.series, part_expected_size(sink->part));
+		output_make_room_for_current(sink->setup.output, part_expected_size(sink->part));
 		if (!sink->recovered || end->trigger->text[0])
 			part_set_trigger(sink->part, end->trigger);
 		metadata_update_notes(sink->setup.metadata, sink->part);
@@ -287,7 +286,7 @@ static bool close_sink(struct sink *base, const struct sink_end *end)
 	}
 
 	if (complete)
-		series_publish_current(sink->setup.series, sink->part);
+		output_publish_current(sink->setup.output, sink->part);
 	part_free(sink->part);
 	free(sink);
 	return complete;

@@ -4,11 +4,11 @@
 #define FLYREC_OUTPUT_FILE_SINK_H
 
 #include "capture/monitor.h"
-#include "output/series.h"
+#include "output/output.h"
 #include "output/sink.h"
 
 struct file_sink_setup {
-	struct series *series;
+	struct output *output;
 	struct metadata *metadata;
 	struct source *source;
 	struct monitor *monitor; /* or NULL */

@@ -97,7 +97,7 @@ static int store_bookmark(const struct mode_setup *mode, struct error *error)
 						      monotonic_ms();
 	if (mode->monitor)
 		bookmark->fingerprint = monitor_fingerprint(mode->monitor);
-	bookmark->gap_is_told = series_has_told_gap(mode->series);
+	bookmark->gap_is_told = output_has_told_gap(mode->output);
 
 	if (store_coverage(carry, mode->metadata) < 0 ||
 	    carryover_store_bookmark(carry->dir_fd, bookmark, &carry->stored) < 0)

@@ -77,8 +77,8 @@ bool dump_write(const struct dump *dump, const struct dump_target *target)
 	const struct mode_setup *setup = dump->flight->setup;
 
 	if (setup->sender && dump->snapshot && !target->destination->path[0])
-		return dump_to_sender(setup->sender, setup->series, dump->snapshot, target);
-	return dump_to_file(setup->series, setup->metadata, dump->snapshot, target);
+		return dump_to_sender(setup->sender, setup->output, dump->snapshot, target);
+	return dump_to_file(setup->output, setup->metadata, dump->snapshot, target);
 }
 
 /* The first try saves what fits. Returns false if the dump is to be tried again. */
@@ -115,7 +115,7 @@ bool dump_save_in_state_directory(const struct dump *dump, struct dump_target ta
 
 	target.destination = &spare;
 	target.refusal = &refusal;
-	saved = series_name_spare(dump->flight->setup->series, &spare, &refusal) == 0 &&
+	saved = output_name_spare(dump->flight->setup->output, &spare, &refusal) == 0 &&
 		dump_write(dump, &target);
 	credentials_clear(&spare.caller);
 	return saved;

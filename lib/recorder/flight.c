@@ -241,7 +241,7 @@ static void save_in_worker(void *context)
 static void submit(struct dump *dump)
 {
 	dump->item = (struct work_item){ .run = save_in_worker, .context = dump };
-	series_submit(dump->flight->setup->series, &dump->item);
+	output_submit(dump->flight->setup->output, &dump->item);
 }
 
 static int store_incident(const struct dump *dump)
@@ -368,7 +368,7 @@ void flight_store_exactness(struct flight *flight)
 
 	flight->store_inexact =
 		(struct work_item){ .run = store_inexact, .context = flight->setup->session_file };
-	series_submit(flight->setup->series, &flight->store_inexact);
+	output_submit(flight->setup->output, &flight->store_inexact);
 }
 
 static void save_refused_finally(struct flight *flight)
@@ -401,10 +401,10 @@ bool flight_finish(struct flight *flight, const struct firing *trigger)
 
 	/* Where memory is short, the dumps that wait must free theirs first. */
 	if (!window_fits(setup->window))
-		series_stop_worker(setup->series);
+		output_stop_worker(setup->output);
 	take_snapshot(&dump);
 	carryover_store_names(setup->carry->dir_fd, setup->source->names);
-	series_stop_worker(setup->series);
+	output_stop_worker(setup->output);
 	save_refused_finally(flight);
 
 	/* Where no client would see a failure, fall back to the state directory. */

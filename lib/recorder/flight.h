@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Flight mode: a dump snapshots the window in memory at once, and the series's worker writes it. */
+/* Flight mode: a dump snapshots the window in memory at once, and the output's worker writes it. */
 #ifndef FLYREC_RECORDER_FLIGHT_H
 #define FLYREC_RECORDER_FLIGHT_H
 
@@ -20,7 +20,7 @@ struct dump_request {
 /* Takes up the window and the dumps that an earlier recorder has left. */
 struct flight *flight_new(const struct mode_setup *setup, struct error *error);
 
-/* Call it after the series's worker has stopped. Accepts NULL. */
+/* Call it after the output's worker has stopped. Accepts NULL. */
 void flight_free(struct flight *flight);
 
 /* Whether the limit of dumps that wait for the disk is reached. */

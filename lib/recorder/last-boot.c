@@ -141,7 +141,8 @@ static const char *use_saved_header(struct rescue *rescue)
 /* Reading empties the buffer, so check for disk space first. */
 static int check_room(const struct rescue *rescue, struct error *error)
 {
-	const struct location *place = series_location(rescue->setup->series);
+	const struct series *series = output_series(rescue->setup->output);
+	const struct location *place = &series->base;
 	uint64_t needed = header_metadata_size(metadata_hold(rescue->metadata).header) + MIB;
 
 	metadata_release(rescue->metadata);
@@ -149,7 +150,7 @@ static int check_room(const struct rescue *rescue, struct error *error)
 	for (uint32_t cpu = 0; cpu < rescue->rings.count; cpu++)
 		needed += rescue->rings.all[cpu].was_online ? rescue->rings.all[cpu].size : 0;
 
-	series_make_room(rescue->setup->series, needed);
+	series_make_room(series, needed);
 	if (io_free_space(place->dir_fd) >= needed)
 		return 0;
 	return error_set(
@@ -175,7 +176,7 @@ static int save_rings(struct rescue *rescue, const char *remark, struct error *e
 
 		progress_lose_count(result);
 		progress_warn(result, "%s", remark);
-		complete = dump_to_file(setup->series, rescue->metadata, snapshot,
+		complete = dump_to_file(setup->output, rescue->metadata, snapshot,
 					&(struct dump_target){ &order, .result = result });
 		snapshot_free(snapshot);
 

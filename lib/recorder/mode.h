@@ -4,7 +4,7 @@
 #define FLYREC_RECORDER_MODE_H
 
 #include "capture/monitor.h"
-#include "output/series.h"
+#include "output/output.h"
 #include "state/carryover.h"
 #include "stream/sender.h"
 
@@ -31,7 +31,7 @@ struct mode_setup {
 	struct session_file *session_file;
 	struct source *source;
 	struct metadata *metadata;
-	struct series *series;
+	struct output *output;
 	struct account *account;
 	struct carry *carry;
 	struct monitor *monitor; /* NULL for `extract` and in a recovery */

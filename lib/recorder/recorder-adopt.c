@@ -13,7 +13,7 @@ static int adopt_window(struct recorder *recorder, struct error *error)
 	if (!source->rings.count)
 		return error_set(error, "the window was in memory, and is gone, as after a reboot");
 
-	series_open_directory(recorder->mode.series, IGNORE_ERROR);
+	output_open_directory(recorder->mode.output, IGNORE_ERROR);
 	if (recorder_collect_metadata(recorder, source->buffers[0]->borrowed, NULL, error) < 0 ||
 	    recorder_open_flight(recorder, error) < 0)
 		return -1;

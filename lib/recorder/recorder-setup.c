@@ -12,7 +12,7 @@ static int create_session_file(struct recorder *recorder, struct error *error)
 	struct session_file *file = &recorder->session_file;
 
 	file->dir_fd = state_open_directory(recorder->setup.state_dir, STATE_SESSIONS, error);
-	if (file->dir_fd < 0 || series_begin(recorder->mode.series, error) < 0)
+	if (file->dir_fd < 0 || output_begin(recorder->mode.output, error) < 0)
 		return -1;
 
 	progress_set_file(recorder->mode.progress, file->record.current.path, 0);
@@ -76,7 +76,7 @@ static int set_up_output(struct recorder *recorder, struct error *error)
 	if (!recorder_scans_tasks_later(recorder))
 		source_scan_tasks(mode->source);
 	last_boot_prepare_next(mode);
-	series_make_room(mode->series, 0);
+	series_make_room(output_series(mode->output), 0);
 
 	if (recorder_open_sender(recorder, error) < 0 ||
 	    (mode->source->flight && recorder_open_flight(recorder, error) < 0))

@@ -86,7 +86,7 @@ static int leave_setup(struct recorder *recorder, enum recorder_state to, struct
 
 	/* A stream that starts now has its pump do the fsyncs. */
 	if ((armed || recorder->flight || mode->source->holdings->latency) &&
-	    series_sync(mode->series, error) < 0)
+	    output_sync(mode->output, error) < 0)
 		return -1;
 
 	monitor_begin_change(mode->monitor, false);
@@ -190,7 +190,7 @@ static void release_output(struct recorder *recorder)
 {
 	if (recorder->streaming)
 		streaming_close(recorder->streaming, NULL);
-	series_free(recorder->mode.series);
+	output_free(recorder->mode.output);
 	sender_free(recorder->mode.sender);
 	recorder->keep_everything = flight_has_unsaved(recorder->flight);
 	flight_free(recorder->flight);
@@ -300,7 +300,7 @@ static void discard(struct recorder *recorder)
 {
 	if (recorder->streaming)
 		streaming_close(recorder->streaming, NULL);
-	series_stop_worker(recorder->mode.series);
+	output_stop_worker(recorder->mode.output);
 	progress_set_file(recorder->mode.progress, "", 0);
 	progress_set_counts(recorder->mode.progress, 0, NULL, NULL);
 }
@@ -453,8 +453,8 @@ static int assemble(struct recorder *recorder, enum recorder_state first, struct
 	struct session_file *file = &recorder->session_file;
 	const struct session_record *record = &file->record;
 	int dir_fd = record->sends ? -1 : setup->output_dir_fd;
-	const struct series_setup series = { file,	   setup->state_dir, setup->settings,
-					     setup->owner, dir_fd,	     setup->progress };
+	const struct series series = { record->name, setup->state_dir, setup->settings,
+				       setup->owner, .progress = setup->progress };
 
 	recorder->own_budget = BUDGET_UNLIMITED;
 	recorder->account.budget = setup->budget ? setup->budget : &recorder->own_budget;
@@ -479,8 +479,8 @@ static int assemble(struct recorder *recorder, enum recorder_state first, struct
 
 	recorder->lifecycle = lifecycle_new(first, file, setup->progress, enter, recorder, error);
 	recorder->requests = requests_new(&recorder->mode, recorder->lifecycle, error);
-	recorder->mode.series = series_new(&series, error);
-	if (!recorder->lifecycle || !recorder->requests || !recorder->mode.series)
+	recorder->mode.output = output_new(&series, file, dir_fd, error);
+	if (!recorder->lifecycle || !recorder->requests || !recorder->mode.output)
 		return -1;
 	recorder->mode.metadata = metadata_new(
 		&(struct metadata_setup){
@@ -507,7 +507,7 @@ static struct recorder *launch(const struct recorder_setup *setup, enum recorder
 		return recorder;
 	}
 
-	series_free(recorder->mode.series);
+	output_free(recorder->mode.output);
 	free_recorder(recorder);
 	return NULL;
 }

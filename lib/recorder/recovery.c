@@ -25,7 +25,7 @@ bool recovery_adopt_instances(const struct mode_setup *setup, const char *tracef
 
 static struct part_setup describe_current(const struct mode_setup *setup)
 {
-	return series_describe_current(setup->series, setup->source->names);
+	return output_describe_current(setup->output, setup->source->names);
 }
 
 /* Returns 1 for FILE.part, and 0 for FILE if the daemon died after the rename. */
@@ -88,7 +88,7 @@ static bool finish_other(const struct mode_setup *setup, struct part **part,
 		complete = file_sink_finish(*part, setup->metadata, result);
 	}
 
-	series_publish_other(setup->series, complete ? *part : NULL, result, 0);
+	output_publish_other(setup->output, complete ? *part : NULL, result, 0);
 	return true;
 }
 
@@ -106,7 +106,7 @@ void recovery_finish_other(const struct mode_setup *setup)
 		progress_warn(setup->progress, "cannot recover %s: %s", path, error.message);
 
 	if (!result || !finish_other(setup, &part, result))
-		series_forget_other(setup->series);
+		output_forget_other(setup->output);
 	part_free(part);
 	progress_free(result);
 }

@@ -81,7 +81,7 @@ static struct sink *open_sink(const struct streaming *streaming, struct part *pa
 {
 	const struct mode_setup *setup = streaming->setup;
 	const struct file_sink_setup files = {
-		.series = setup->series,
+		.output = setup->output,
 		.metadata = setup->metadata,
 		.source = setup->source,
 		.monitor = setup->monitor,
@@ -92,7 +92,7 @@ static struct sink *open_sink(const struct streaming *streaming, struct part *pa
 	};
 
 	if (setup->sender)
-		return send_sink_new(setup->sender, setup->series, setup->source, setup->monitor,
+		return send_sink_new(setup->sender, setup->output, setup->source, setup->monitor,
 				     streaming->positions, error);
 	if (part && !setup->carry->bookmark.handed_over && has_same_rings(setup->source, part))
 		add_crash_holes(setup->source, part);

@@ -74,8 +74,8 @@ static int reopen_output(struct recorder *recorder, struct error *error)
 
 	if (mode->session_file->record.other.path[0])
 		recovery_finish_other(mode);
-	if (series_resume(mode->series, recorder->carry.bookmark.gap_is_told, error) < 0 ||
-	    recorder_open_sender(recorder, error) < 0)
+	output_set_gap_told(mode->output, recorder->carry.bookmark.gap_is_told);
+	if (output_resume(mode->output, error) < 0 || recorder_open_sender(recorder, error) < 0)
 		return -1;
 	if (mode->source->flight)
 		return reopen_window(recorder, error) < 0 ? -1 : watch_again(recorder, error);
@@ -110,11 +110,11 @@ static void tell_gap(const struct recorder *recorder, bool died, uint64_t since_
 	progress_post(mode->progress, &notice);
 
 	progress_get(mode->progress, &status);
-	if (status.gap.cause[0] && !series_has_told_gap(mode->series)) {
+	if (status.gap.cause[0] && !output_has_told_gap(mode->output)) {
 		progress_warn(mode->progress, "%s", notice.text);
 	} else {
 		progress_set_gap(mode->progress, &gap);
-		series_expect_gap(mode->series);
+		output_set_gap_told(mode->output, false);
 	}
 }
 
@@ -194,7 +194,7 @@ static int set_up_again(struct recorder *recorder, struct setup *setup, struct e
 	return triggers_arm(recorder->triggers, error);
 }
 
-/* It runs in the series's worker, since a change is stored in the session file. */
+/* It runs in the output's worker, since a change is stored in the session file. */
 static int reconfigure(void *context, struct error *error)
 {
 	struct recorder *recorder = context;
@@ -227,7 +227,7 @@ int succession_go_on(struct recorder *recorder, struct error *error)
 	const struct mode_setup *mode = &recorder->mode;
 	const struct bookmark *bookmark = &recorder->carry.bookmark;
 
-	if (series_run(mode->series, reconfigure, recorder, error) < 0)
+	if (output_run(mode->output, reconfigure, recorder, error) < 0)
 		return -1;
 
 	/* With the former plan, the next daemon would not know of a change. */
@@ -273,7 +273,7 @@ static int suspend(struct recorder *recorder, struct error *error)
 	if (mode->sender)
 		metadata_refresh(mode->metadata, true);
 	else
-		series_prepare_handover(mode->series);
+		output_prepare_handover(mode->output);
 	monitor_stop_watching(mode->monitor);
 	source_complete_names(mode->source);
 	bookmark->ring_count = streaming_is_started(recorder->streaming) ? count : 0;
@@ -294,7 +294,7 @@ bool succession_detach(struct recorder *recorder)
 		result = error_set(&cause, "its stream goes through this daemon");
 	else if (status.reason == END_HANDOVER && !status.directory_is_passed &&
 		 !error_is_set(&recorder->not_resumed))
-		result = series_check_path(mode->series, &cause);
+		result = output_check_path(mode->output, &cause);
 
 	/* A session that must end after all still needs its drain. */
 	if (result == 0 && !error_is_set(&recorder->not_resumed))
@@ -304,7 +304,7 @@ bool succession_detach(struct recorder *recorder)
 	if (result == 0 && (recorder->flight || recorder->streaming))
 		result = suspend(recorder, &cause);
 	if (result == 0) {
-		series_stop_worker(mode->series);
+		output_stop_worker(mode->output);
 		result = carry_store(mode, &cause);
 	}
 

@@ -191,7 +191,7 @@ static void check_kernel(const struct supervisor *supervisor, bool thorough)
 		flight_store_exactness(supervisor->with.flight);
 		flight_retry_dumps(supervisor->with.flight);
 	}
-	series_tidy(mode->series);
+	output_tidy(mode->output);
 	remember(supervisor);
 }
 

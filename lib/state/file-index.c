@@ -100,25 +100,6 @@ static void set_hidden_entry_aside(int dir_fd, const struct indexed_file *file, 
 	renameat(dir_fd, name.text, dir_fd, aside.text);
 }
 
-void indexed_file_describe(struct indexed_file *file, const char *session, int dir_fd,
-			   const struct stat *on_disk, const struct status *result)
-{
-	struct clock_reading now = file_age_read_clocks();
-	struct stat directory;
-
-	file->age = file_age_begin(&now, 0);
-	file->bytes = (uint64_t)on_disk->st_size;
-	file->modified = on_disk->st_mtime;
-	if (fstat(dir_fd, &directory) == 0)
-		file->device = directory.st_dev;
-	file->events = result->total.events;
-	file->lost = result->total.lost;
-	file->lost_exact = result->lost_exact;
-	text_format(file->session, sizeof(file->session), "%s", session);
-	text_format(file->trigger, sizeof(file->trigger), "%s", result->trigger);
-	text_format(file->reason, sizeof(file->reason), "%s", end_reason_name(result->reason));
-}
-
 /* An entry is named after its path, so a file that replaces another also replaces its entry. */
 int file_index_add(const char *state_dir, struct indexed_file *file, struct error *error)
 {

@@ -11,7 +11,6 @@
 #include "file/location.h"
 #include "options/settings.h"
 #include "state/file-age.h"
-#include "status/status.h"
 
 /* A file that is finished while this many await their hook gets no hook. */
 #define FILE_INDEX_MOST_PENDING 64
@@ -41,19 +40,13 @@ struct file_index {
 	size_t count;
 };
 
-/* Fills in what is known of a finished file: from the disk, where it is in @dir_fd, and its
- * @result. */
-void indexed_file_describe(struct indexed_file *file, const char *session, int dir_fd,
-			   const struct stat *on_disk, const struct status *result);
-
 /* Clears @file's pending flag if too many files are pending already. */
 int file_index_add(const char *state_dir, struct indexed_file *file, struct error *error);
 
 /* Stores a loaded entry again. One that awaits its hook is left, since it may be settled now. */
 void file_index_update(const struct file_index *index, const struct indexed_file *file);
 
-/* Has the entry of @session's file at @path follow that file to @new_path, if it is the one there.
- */
+/* After a rename: moves the entry of @path to @new_path, if it describes the file @on_disk. */
 void file_index_follow(const char *state_dir, const char *session, const char *path,
 		       const char *new_path, const struct stat *on_disk);
 

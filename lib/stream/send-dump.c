@@ -78,16 +78,16 @@ static int send_file(struct sender *sender, struct sent_file *file, const struct
 	return sender_can_retry(sender) ? sender_hang_up(sender, error) : 0;
 }
 
-bool dump_to_sender(struct sender *sender, struct series *series, const struct snapshot *snapshot,
+bool dump_to_sender(struct sender *sender, struct output *output, const struct snapshot *snapshot,
 		    const struct dump_target *target)
 {
 	struct error error;
-	struct sent_file *file = sent_file_new(sender, series, target->result, &error);
+	struct sent_file *file = sent_file_new(sender, output, target->result, &error);
 	bool complete;
 
 	/* A lack of memory is reported as for a local file. */
 	if (!file)
-		return dump_to_file(series, sender_metadata(sender), NULL, target);
+		return dump_to_file(output, sender_metadata(sender), NULL, target);
 
 	complete = send_file(sender, file, snapshot, target, &error) == 0;
 	if (!complete && target->refusal) {

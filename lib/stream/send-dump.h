@@ -9,7 +9,7 @@
  * As dump_to_file(), but sends the file. A program is run for this one dump, which is complete only
  * if the program's status is 0.
  */
-bool dump_to_sender(struct sender *sender, struct series *series, const struct snapshot *snapshot,
+bool dump_to_sender(struct sender *sender, struct output *output, const struct snapshot *snapshot,
 		    const struct dump_target *target);
 
 #endif

@@ -22,7 +22,7 @@
 struct send_sink {
 	struct sink sink;
 	struct sender *sender;
-	struct series *series;
+	struct output *output;
 	struct progress *progress;
 	struct source *source;
 	struct monitor *monitor;
@@ -160,7 +160,7 @@ static int start(struct sink *base, struct error *error)
 {
 	struct send_sink *sink = (struct send_sink *)base;
 
-	if (series_sync(sink->series, error) < 0)
+	if (output_sync(sink->output, error) < 0)
 		return -1;
 	await_receiver(sink);
 	return outcome(sink, error);
@@ -219,7 +219,7 @@ static int forget_dead_tasks(struct send_sink *sink, uint64_t time, struct error
 	return sender_update_names(sink->sender, true, error);
 }
 
-/* Runs in the series's worker, since the pump has only the owner's credentials. */
+/* Runs in the output's worker, since the pump has only the owner's credentials. */
 static int complete_metadata(void *context, UNUSED struct error *error)
 {
 	const struct send_sink *sink = context;
@@ -254,7 +254,7 @@ static void leave(struct send_sink *sink)
 	if (sink->outage.cause[0]) {
 		sink->outage.until_ms = realtime_ms();
 		progress_set_gap(sink->progress, &sink->outage);
-		series_expect_gap(sink->series);
+		output_set_gap_told(sink->output, false);
 	}
 }
 
@@ -284,7 +284,7 @@ static int rotate(struct sink *base, const struct checkpoint *boundary, struct e
 	const struct file_order *order = &boundary->order;
 	struct error cause;
 
-	series_run(sink->series, complete_metadata, sink, error);
+	output_run(sink->output, complete_metadata, sink, error);
 	sent_file_set_continued(sink->file);
 	if (!sink->begun)
 		publish_unsent(sink, order->ticket);
@@ -345,7 +345,7 @@ static bool close_sink(struct sink *base, const struct sink_end *end)
 	struct send_sink *sink = (struct send_sink *)base;
 	bool complete = false;
 
-	series_stop_worker(sink->series);
+	output_stop_worker(sink->output);
 	if (end && !end->left_open)
 		complete = finish(sink, end);
 	else if (sink->begun)
@@ -355,7 +355,7 @@ static bool close_sink(struct sink *base, const struct sink_end *end)
 	return complete;
 }
 
-struct sink *send_sink_new(struct sender *sender, struct series *series, struct source *source,
+struct sink *send_sink_new(struct sender *sender, struct output *output, struct source *source,
 			   struct monitor *monitor, const struct ring_position *positions,
 			   struct error *error)
 {
@@ -366,10 +366,10 @@ struct sink *send_sink_new(struct sender *sender, struct series *series, struct 
 	if (!sink)
 		return NULL;
 
-	*sink = (struct send_sink){ { .ops = &ops },  sender, series,
+	*sink = (struct send_sink){ { .ops = &ops },  sender, output,
 				    source->progress, source, .monitor = monitor };
 	sink->stream_count = source->rings.count;
-	sink->file = sent_file_new(sender, series, sink->progress, error);
+	sink->file = sent_file_new(sender, output, sink->progress, error);
 	if (sink->file)
 		sink->pages = alloc_zeroed(FRAME_MAX_SIZE, error);
 	if (!sink->pages) {

@@ -4,7 +4,7 @@
 #define FLYREC_STREAM_SEND_SINK_H
 
 #include "capture/monitor.h"
-#include "output/series.h"
+#include "output/output.h"
 #include "output/sink.h"
 #include "stream/sender.h"
 
@@ -12,7 +12,7 @@
  * While a program is away, the sink keeps its caller waiting, so pages stay in the queue and then
  * in the rings. @positions say where an earlier recorder has stopped in each ring, or are NULL.
  */
-struct sink *send_sink_new(struct sender *sender, struct series *series, struct source *source,
+struct sink *send_sink_new(struct sender *sender, struct output *output, struct source *source,
 			   struct monitor *monitor, const struct ring_position *positions,
 			   struct error *error);
 

@@ -11,7 +11,7 @@
 struct sent_file {
 	struct sender *sender;
 	struct metadata *metadata;
-	struct series *series;
+	struct output *output;
 	struct progress *progress;
 	struct header header;
 	struct cpustat *counts;
@@ -23,7 +23,7 @@ struct sent_file {
 	struct buffer coverage; /* as the receiver has it */
 };
 
-struct sent_file *sent_file_new(struct sender *sender, struct series *series,
+struct sent_file *sent_file_new(struct sender *sender, struct output *output,
 				struct progress *progress, struct error *error)
 {
 	const struct header *description = metadata_description(sender_metadata(sender));
@@ -32,7 +32,7 @@ struct sent_file *sent_file_new(struct sender *sender, struct series *series,
 	if (!file)
 		return NULL;
 
-	*file = (struct sent_file){ sender, sender_metadata(sender), series, .progress = progress };
+	*file = (struct sent_file){ sender, sender_metadata(sender), output, .progress = progress };
 	file->counts = calloc(description->stream_count, sizeof(*file->counts));
 	file->first_times = calloc(description->stream_count, sizeof(*file->first_times));
 	if (!file->counts || !file->first_times ||
@@ -135,7 +135,7 @@ static void note_gap(struct sent_file *file)
 {
 	struct status status;
 
-	if (file->header.remark[0] || series_has_told_gap(file->series))
+	if (file->header.remark[0] || output_has_told_gap(file->output))
 		return;
 
 	progress_get(file->progress, &status);
@@ -239,7 +239,7 @@ void sent_file_publish(struct sent_file *file, struct progress *result, bool sen
 	for (uint32_t index = 0; index < file->header.stream_count; index++)
 		exact &= file->counts[index].lost_exact;
 	if (sent && file->tells_gap)
-		series_note_gap_told(file->series);
+		output_set_gap_told(file->output, true);
 
 	if (result) {
 		const struct header contents = {

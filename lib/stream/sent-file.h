@@ -3,13 +3,13 @@
 #ifndef FLYREC_STREAM_SENT_FILE_H
 #define FLYREC_STREAM_SENT_FILE_H
 
-#include "output/series.h"
+#include "output/output.h"
 #include "stream/sender.h"
 
 struct sent_file;
 
 /* @progress is the session's, or a dump's own. */
-struct sent_file *sent_file_new(struct sender *sender, struct series *series,
+struct sent_file *sent_file_new(struct sender *sender, struct output *output,
 				struct progress *progress, struct error *error);
 void sent_file_free(struct sent_file *file);
 
