@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stream/description.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/mman.h>
 
-#include "base/io.h"
 #include "base/text.h"
 
 /* No sum over all streams, or over years of files, may overflow. */
@@ -57,7 +54,6 @@ static const char *find_fault(const struct header *header)
 int description_decode(const struct message *message, struct header *header, struct error *error)
 {
 	static const char start[] = HEADER_MAGIC "6";
-	CLEANUP(io_close) int fd = -1;
 	struct header_map map;
 	struct error cause;
 	const char *fault;
@@ -66,11 +62,10 @@ int description_decode(const struct message *message, struct header *header, str
 	if (message->size < sizeof(start) || memcmp(message->data, start, sizeof(start)) != 0)
 		return message_reject(message, "a description is no version 6 trace", error);
 
-	fd = memfd_create("flyrec-description", MFD_CLOEXEC);
-	if (fd < 0 || io_write(fd, message->data, message->size) < 0)
-		return error_errno(error, "cannot keep a description in memory");
-
-	fault = header_read(fd, header, &map, &cause) < 0 ? cause.message : find_fault(header);
+	if (header_read_memory(message->data, message->size, header, &map, &cause) < 0)
+		fault = cause.message;
+	else
+		fault = find_fault(header);
 	if (fault)
 		return message_reject(message, text_printf("in a description, %s", fault).text,
 				      error);

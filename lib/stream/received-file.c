@@ -4,20 +4,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "capture/queue.h"
 #include "file/writer.h"
+#include "stream/frame.h"
+
+#define DIRECT_IO_ALIGNMENT (4 * KIB)
 
 struct received_file {
-	struct received_file_setup setup;
+	struct inbox *inbox;
+	const struct sender_state *sender;
+	struct progress *progress; /* the receiver's */
 	struct progress *result;
 	struct part *part;
-	struct held_dump *held; /* takes the pages in place of the next three; or NULL */
+	struct held_dump *held; /* takes the pages in place of the next two; or NULL */
 	struct writer *writer;
-	struct queue *queue;
-	struct batch *pipe; /* the writer takes pages from a pipe */
+	uint8_t *aligned; /* a copy of a frame's pages, for direct I/O */
 	struct checkpoint *checkpoint;
 	struct buffer text;
 	bool stopped;
@@ -35,7 +37,7 @@ static bool has_events_or_lives(void *context, uint32_t pid, UNUSED uint64_t tim
 static void forget_tasks(void *context, UNUSED uint64_t time, const struct counts *pids)
 {
 	struct received_file *file = context;
-	const void *sets[] = { pids, file->setup.live_names };
+	const void *sets[] = { pids, file->sender->names };
 
 	names_prune(part_names(file->part), has_events_or_lives, (void *)sets);
 }
@@ -43,7 +45,7 @@ static void forget_tasks(void *context, UNUSED uint64_t time, const struct count
 /* Events that the sender has counted and that are in no page are lost. */
 static void fill_checkpoint(struct received_file *file, bool last)
 {
-	const struct header *description = file->setup.description;
+	const struct header *description = &file->sender->description;
 	struct checkpoint *checkpoint = file->checkpoint;
 
 	*checkpoint = (struct checkpoint){ .time = monotonic_ms(),
@@ -52,7 +54,7 @@ static void fill_checkpoint(struct received_file *file, bool last)
 					   .wall_clock = &description->wall_clock,
 					   .coverage = &description->coverage.text };
 	for (uint32_t index = 0; index < description->stream_count; index++) {
-		const struct received_stream *stream = &file->setup.streams[index];
+		const struct received_stream *stream = &file->sender->streams[index];
 		const struct cpustat *claimed = &stream->claimed;
 		struct tally *tally = &checkpoint->tallies[index];
 
@@ -69,9 +71,7 @@ static void fill_checkpoint(struct received_file *file, bool last)
 static void free_file(struct received_file *file)
 {
 	writer_stop(file->writer);
-	if (file->pipe)
-		queue_recycle(file->queue, file->pipe);
-	queue_free(file->queue);
+	free(file->aligned);
 	part_free(file->part);
 	held_dump_free(file->held);
 	progress_free(file->result);
@@ -80,52 +80,52 @@ static void free_file(struct received_file *file)
 	free(file);
 }
 
-static bool may_cut_dump(const struct received_file_setup *setup, const struct part_setup *part)
+static bool may_cut_dump(const struct sender_state *sender, const struct part_setup *part)
 {
 	bool is_dump = false;
 
-	for (uint32_t index = 0; index < setup->description->stream_count; index++)
-		is_dump |= setup->streams[index].announced && !setup->streams[index].events;
+	for (uint32_t index = 0; index < sender->description.stream_count; index++)
+		is_dump |= sender->streams[index].announced && !sender->streams[index].events;
 	return is_dump && part->max_size &&
 	       (!part->rotate_size || part->max_size <= part->rotate_size);
 }
 
 static int create_part(struct received_file *file, struct error *error)
 {
-	const struct received_file_setup *setup = &file->setup;
+	const struct sender_state *sender = file->sender;
 	struct part_setup part;
 
-	if (inbox_next(setup->inbox, &part, error) < 0)
+	if (inbox_next(file->inbox, &part, error) < 0)
 		return -1;
 
 	part.progress = file->result;
-	part.description = setup->description;
-	part.layout = setup->layout;
-	part.with_tgids = setup->with_tgids;
+	part.description = &sender->description;
+	part.layout = sender->layout;
+	part.with_tgids = sender->with_tgids;
 	file->part = part_new(&part, error);
 	if (!file->part)
 		return -1;
-	if (names_add_all(part_names(file->part), setup->live_names) < 0)
+	if (names_add_all(part_names(file->part), sender->names) < 0)
 		return error_no_memory(error);
 
-	if (may_cut_dump(setup, &part)) {
-		file->held = held_dump_new(setup->description, setup->layout, setup->streams,
+	if (may_cut_dump(sender, &part)) {
+		file->held = held_dump_new(&sender->description, sender->layout, sender->streams,
 					   part.max_size, error);
 		return file->held ? 0 : -1;
 	}
 
 	fill_checkpoint(file, false);
 	part_set_coverage(file->part, file->checkpoint->coverage);
-	if (part_create(file->part, *setup->metadata, error) < 0)
+	if (part_create(file->part, sender->metadata, error) < 0)
 		return -1;
 	return part_continue(file->part, file->checkpoint, error);
 }
 
 static int set_up(struct received_file *file, struct error *error)
 {
-	const struct header *description = file->setup.description;
+	const struct header *description = &file->sender->description;
 
-	file->result = progress_fork(file->setup.progress, &(struct file_order){ 0 }, error);
+	file->result = progress_fork(file->progress, &(struct file_order){ 0 }, error);
 	if (!file->result ||
 	    progress_set_cpu_count(file->result, description->cpu_count, error) < 0)
 		return -1;
@@ -138,24 +138,23 @@ static int set_up(struct received_file *file, struct error *error)
 	if (file->held)
 		return 0;
 
-	file->queue = queue_new(SMALLEST_BATCH, file->setup.layout.size, error);
-	if (!file->queue)
-		return -1;
+	file->aligned = aligned_alloc(DIRECT_IO_ALIGNMENT, FRAME_MAX_SIZE);
+	if (!file->aligned)
+		return error_no_memory(error);
 
-	file->pipe = queue_take_empty(file->queue, 0);
 	file->writer = writer_start(file->part, forget_tasks, file, error);
 	return file->writer ? 0 : -1;
 }
 
-struct received_file *received_file_create(const struct received_file_setup *setup,
-					   struct error *error)
+struct received_file *received_file_create(struct inbox *inbox, const struct sender_state *sender,
+					   struct progress *progress, struct error *error)
 {
 	struct received_file *file = alloc_zeroed(sizeof(*file), error);
 
 	if (!file)
 		return NULL;
 
-	file->setup = *setup;
+	*file = (struct received_file){ inbox, sender, .progress = progress };
 	if (set_up(file, error) == 0)
 		return file;
 
@@ -185,7 +184,7 @@ uint64_t received_file_data_size(const struct received_file *file)
 }
 
 /* The writer and its sync thread report limits and failures to the file's result. */
-static bool goes_on(struct received_file *file, bool failed, const struct error *error)
+static bool takes_more(struct received_file *file, bool failed, const struct error *error)
 {
 	if (failed)
 		progress_fail(file->result, error);
@@ -193,35 +192,30 @@ static bool goes_on(struct received_file *file, bool failed, const struct error 
 	return !file->stopped;
 }
 
-static void write_piece(struct received_file *file, uint32_t stream, const char *data, size_t size)
+bool received_file_add_pages(struct received_file *file, uint32_t stream, const void *bytes,
+			     size_t size)
 {
 	/* A sender has a single page to send only at a checkpoint. */
-	struct pages pages = { stream, size, file->pipe->read_fd, .begins_batch = true,
-			       .checkpoint_follows = size == file->setup.layout.size };
+	struct pages pages = { stream,
+			       size,
+			       -1,
+			       file->aligned,
+			       .begins_batch = true,
+			       .checkpoint_follows = size == file->sender->layout.size };
 	struct error error;
 	ssize_t taken = 0;
 
-	if (io_write(file->pipe->write_fd, data, size) < 0)
-		taken = error_errno(&error, "cannot write to a pipe");
-	while (goes_on(file, taken < 0, &error) && pages.size) {
+	if (file->held)
+		return takes_more(file, held_dump_add(file->held, stream, bytes, size, &error) < 0,
+				  &error);
+
+	memcpy(file->aligned, bytes, size);
+	while (takes_more(file, taken < 0, &error) && pages.size) {
 		taken = writer_append(file->writer, &pages, &error);
 		file->stopped = taken <= 0;
+		pages.bytes += MAX(taken, 0);
 		pages.size -= (size_t)MAX(taken, 0);
 	}
-}
-
-bool received_file_add_pages(struct received_file *file, uint32_t stream, const void *pages,
-			     size_t size)
-{
-	struct error error;
-
-	if (file->held)
-		return goes_on(file, held_dump_add(file->held, stream, pages, size, &error) < 0,
-			       &error);
-
-	for (size_t done = 0; done < size && !file->stopped; done += file->pipe->capacity)
-		write_piece(file, stream, (const char *)pages + done,
-			    MIN(file->pipe->capacity, size - done));
 	return !file->stopped;
 }
 
@@ -230,11 +224,11 @@ static bool make_checkpoint(struct received_file *file, bool last)
 	struct error error;
 
 	fill_checkpoint(file, last);
-	if (!file->held && !last && writer_edition(file->writer) != file->setup.metadata->edition)
-		writer_set_metadata(file->writer, *file->setup.metadata);
-	return goes_on(file,
-		       !file->held && writer_checkpoint(file->writer, file->checkpoint, &error) < 0,
-		       &error);
+	if (!file->held && !last && writer_edition(file->writer) != file->sender->metadata.edition)
+		writer_set_metadata(file->writer, file->sender->metadata);
+	return takes_more(
+		file, !file->held && writer_checkpoint(file->writer, file->checkpoint, &error) < 0,
+		&error);
 }
 
 bool received_file_checkpoint(struct received_file *file)
@@ -250,7 +244,7 @@ void received_file_set_text(struct received_file *file, const char *text, size_t
 
 static void add_notes(struct received_file *file, const struct received_end *end)
 {
-	const struct header *description = file->setup.description;
+	const struct header *description = &file->sender->description;
 	const char *remark = description->remark;
 
 	part_set_date(file->part, description->date_us);
@@ -280,17 +274,17 @@ static void complete(struct received_file *file, const struct received_end *end)
 	add_notes(file, end);
 	if (file->held)
 		part_set_pages(file->part, held_dump_pages(file->held));
-	part_set_metadata(file->part, *file->setup.metadata);
+	part_set_metadata(file->part, file->sender->metadata);
 	if (file->held &&
 	    held_dump_write(file->held, file->part, file->checkpoint, file->result, &error) < 0) {
 		part_remove(file->part);
-		goes_on(file, true, &error);
+		takes_more(file, true, &error);
 		progress_publish_file(file->result, NULL, 0, false);
 		return;
 	}
 
 	if (part_finish(file->part, &error) == 0) {
-		inbox_publish(file->setup.inbox, file->result);
+		inbox_publish(file->inbox, file->result);
 		return;
 	}
 
@@ -319,7 +313,7 @@ bool received_file_finish(struct received_file *file, const struct received_end 
 	progress_get(file->result, &status);
 	whole = !file->stopped && !(file->held && error_is_set(&status.error));
 	if (!whole)
-		progress_end(file->setup.progress, status.reason,
+		progress_end(file->progress, status.reason,
 			     error_is_set(&status.error) ? &status.error : NULL);
 	free_file(file);
 	return whole;

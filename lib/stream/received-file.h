@@ -9,22 +9,23 @@
 #include "stream/held-dump.h"
 #include "stream/inbox.h"
 
-/* All must outlive the file, which sees their changes. */
-struct received_file_setup {
-	struct inbox *inbox;
-	struct progress *progress;
-	const struct metadata_view *metadata;
-	const struct header *description;
+/* What a stream has said so far. The receiver keeps it up to date, and its file reads it. */
+struct sender_state {
+	struct metadata_view metadata; /* without a header until the first METADATA */
 	struct page_layout layout;
-	const struct received_stream *streams;
-	struct names *live_names; /* of the tasks that the sender still knows */
+	struct names *names; /* of the tasks that the sender still knows */
+
+	/* From BEGIN to END. The receiver's own rotation makes several files of that. */
+	struct header description;
+	struct received_stream *streams;
 	bool with_tgids;
 };
 
 struct received_file;
 
-struct received_file *received_file_create(const struct received_file_setup *setup,
-					   struct error *error);
+/* All must outlive the file. */
+struct received_file *received_file_create(struct inbox *inbox, const struct sender_state *sender,
+					   struct progress *progress, struct error *error);
 
 struct names *received_file_names(struct received_file *file);
 
@@ -35,8 +36,8 @@ bool received_file_is_held(const struct received_file *file);
 uint64_t received_file_size(const struct received_file *file);
 uint64_t received_file_data_size(const struct received_file *file);
 
-/* These return false once the file takes no more, because of a limit or a failure. */
-bool received_file_add_pages(struct received_file *file, uint32_t stream, const void *pages,
+/* These return false after a limit or a failure. @size is FRAME_MAX_SIZE at most. */
+bool received_file_add_pages(struct received_file *file, uint32_t stream, const void *bytes,
 			     size_t size);
 bool received_file_checkpoint(struct received_file *file);
 

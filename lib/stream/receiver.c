@@ -12,19 +12,14 @@
 #include "stream/received-file.h"
 
 struct receiver {
-	struct inbox_setup setup;
+	const struct settings *settings;
+	struct progress *progress;
 	struct inbox *inbox;
-	struct header metadata;
-	struct metadata_view view; /* without a header until the first METADATA */
-	struct page_layout layout;
-	struct names *names;  /* of the tasks that the sender still knows */
-	uint64_t names_round; /* stands in for the time of a name */
+	struct sender_state sender;
+	struct header metadata; /* that the sender's view shows */
+	uint64_t names_round;	/* stands in for the time of a name */
 
-	/* From BEGIN to END. The receiver's own rotation makes several files of that. */
-	struct header description;
-	struct received_stream *streams;
-	bool with_tgids;
-	bool has_rotated;
+	bool has_rotated; /* since BEGIN */
 	struct received_file *file;
 	uint64_t file_began;
 	/* By the trace's clock: the latest event, and that at the last two checkpoints. */
@@ -35,13 +30,9 @@ struct receiver {
 
 static int open_file(struct receiver *receiver, struct error *error)
 {
-	const struct received_file_setup setup = {
-		receiver->inbox,  receiver->setup.progress, &receiver->view, &receiver->description,
-		receiver->layout, receiver->streams,	    receiver->names, receiver->with_tgids,
-	};
-
 	receiver->file_began = monotonic_ms();
-	receiver->file = received_file_create(&setup, error);
+	receiver->file =
+		received_file_create(receiver->inbox, &receiver->sender, receiver->progress, error);
 	return receiver->file ? 0 : -1;
 }
 
@@ -66,11 +57,11 @@ static int stop_at_limit(struct receiver *receiver, struct error *error)
 /* A checkpoint empties all rings, so no later page is older than the checkpoint before that. */
 static void forget_before(struct receiver *receiver, uint64_t time)
 {
-	struct buffer *text = &receiver->description.coverage.text;
+	struct buffer *text = &receiver->sender.description.coverage.text;
 	CLEANUP(coverage_clear) struct coverage coverage = { 0 };
 
 	receiver->forgotten_before = time;
-	names_forget_before(receiver->names, time);
+	names_forget_before(receiver->sender.names, time);
 	coverage_parse(&coverage, buffer_text(text));
 	coverage_keep_range(&coverage, time, UNTIL_THE_END);
 	buffer_truncate(text, 0);
@@ -84,7 +75,7 @@ static int rotate(struct receiver *receiver, enum end_reason reason, struct erro
 
 	/* The sender's remark is about the first of the files. */
 	receiver->has_rotated = true;
-	receiver->description.remark[0] = '\0';
+	receiver->sender.description.remark[0] = '\0';
 	forget_before(receiver, receiver->checkpoint_times[1]);
 	return open_file(receiver, error);
 }
@@ -93,8 +84,8 @@ static int take_greeting(struct receiver *receiver, UNUSED const struct message 
 			 UNUSED struct error *error)
 {
 	header_clear(&receiver->metadata);
-	receiver->view.header = NULL;
-	progress_set_state(receiver->setup.progress, STATE_RECORDING, false);
+	receiver->sender.metadata.header = NULL;
+	progress_set_state(receiver->progress, STATE_RECORDING, false);
 	return 0;
 }
 
@@ -106,7 +97,7 @@ static bool layouts_match(const struct page_layout *one, const struct page_layou
 static int take_metadata(struct receiver *receiver, const struct message *message,
 			 struct error *error)
 {
-	const struct settings *settings = receiver->setup.settings;
+	const struct settings *settings = receiver->settings;
 	CLEANUP(header_clear) struct header next = { 0 };
 	struct page_layout layout;
 	struct error cause;
@@ -116,8 +107,9 @@ static int take_metadata(struct receiver *receiver, const struct message *messag
 		return -1;
 	if (page_layout_of_file(&next, &layout, &cause) < 0)
 		return message_reject(message, cause.message, error);
-	if (receiver->streams && (!descriptions_match(&next, &receiver->description) ||
-				  !layouts_match(&layout, &receiver->layout)))
+	if (receiver->sender.streams &&
+	    (!descriptions_match(&next, &receiver->sender.description) ||
+	     !layouts_match(&layout, &receiver->sender.layout)))
 		return message_reject(message, "the pages change their layout within a file",
 				      error);
 
@@ -129,10 +121,10 @@ static int take_metadata(struct receiver *receiver, const struct message *messag
 	may_drop = message->argument & METADATA_MAY_DROP_SYMBOLS;
 	crowds_pages_out = settings->rotate_size &&
 			   receiver->metadata.symbols.size > settings->rotate_size / 2;
-	receiver->layout = layout;
-	receiver->view = (struct metadata_view){
+	receiver->sender.layout = layout;
+	receiver->sender.metadata = (struct metadata_view){
 		.header = &receiver->metadata,
-		.edition = receiver->view.edition + 1,
+		.edition = receiver->sender.metadata.edition + 1,
 		.only_used_symbols = (message->argument & METADATA_ONLY_USED_SYMBOLS) ||
 				     (may_drop && crowds_pages_out),
 		.may_drop_symbols = may_drop,
@@ -146,7 +138,7 @@ static int take_btf(struct receiver *receiver, const struct message *message, st
 	struct buffer *btf = &receiver->metadata.btf;
 
 	buffer_clear(btf);
-	if (receiver->setup.settings->storage.compression)
+	if (receiver->settings->storage.compression)
 		buffer_add(btf, message->data, message->size);
 	return btf->failed ? error_no_memory(error) : 0;
 }
@@ -165,9 +157,9 @@ static void add_names(struct names *names, const struct message *message, uint64
 static int take_names(struct receiver *receiver, const struct message *message,
 		      UNUSED struct error *error)
 {
-	add_names(receiver->names, message, ++receiver->names_round);
+	add_names(receiver->sender.names, message, ++receiver->names_round);
 	if (message->argument & NAMES_ARE_ALL)
-		names_prune(receiver->names, is_of_round, &receiver->names_round);
+		names_prune(receiver->sender.names, is_of_round, &receiver->names_round);
 	if (receiver->file)
 		add_names(received_file_names(receiver->file), message, receiver->names_round);
 	return 0;
@@ -176,7 +168,7 @@ static int take_names(struct receiver *receiver, const struct message *message,
 static int take_tgids(struct receiver *receiver, const struct message *message,
 		      UNUSED struct error *error)
 {
-	names_parse_tgids(receiver->names, message->data);
+	names_parse_tgids(receiver->sender.names, message->data);
 	if (receiver->file)
 		names_parse_tgids(received_file_names(receiver->file), message->data);
 	return 0;
@@ -184,9 +176,9 @@ static int take_tgids(struct receiver *receiver, const struct message *message,
 
 static int take_begin(struct receiver *receiver, const struct message *message, struct error *error)
 {
-	struct header *description = &receiver->description;
+	struct header *description = &receiver->sender.description;
 
-	if (!receiver->view.header)
+	if (!receiver->sender.metadata.header)
 		return message_reject(message, "a file begins before its metadata", error);
 
 	header_clear(description);
@@ -195,36 +187,38 @@ static int take_begin(struct receiver *receiver, const struct message *message, 
 	if (!descriptions_match(description, &receiver->metadata))
 		return message_reject(message, "a file does not match its metadata", error);
 
-	receiver->streams = calloc(description->stream_count, sizeof(*receiver->streams));
-	if (!receiver->streams)
+	receiver->sender.streams =
+		calloc(description->stream_count, sizeof(*receiver->sender.streams));
+	if (!receiver->sender.streams)
 		return error_no_memory(error);
 
 	for (uint32_t index = 0; index < description->stream_count; index++) {
-		struct cpustat *claimed = &receiver->streams[index].claimed;
+		struct cpustat *claimed = &receiver->sender.streams[index].claimed;
 
 		cpustat_decode(description->streams[index].stats, claimed);
 		claimed->lost = 0;
-		receiver->streams[index].announced = claimed->bytes;
+		receiver->sender.streams[index].announced = claimed->bytes;
 	}
-	description->storage = receiver->metadata.storage = receiver->setup.settings->storage;
+	description->storage = receiver->metadata.storage = receiver->settings->storage;
 	receiver->has_rotated = false;
 	receiver->latest_time = receiver->checkpoint_times[0] = receiver->checkpoint_times[1] = 0;
 	receiver->forgotten_before = 0;
-	receiver->with_tgids = message->argument & BEGIN_WITH_TGIDS;
+	receiver->sender.with_tgids = message->argument & BEGIN_WITH_TGIDS;
 	return open_file(receiver, error);
 }
 
 /* The bytes of pages that fit before the file is rotated. Pages get a quarter at least. */
 static uint64_t room_in_file(const struct receiver *receiver)
 {
-	uint64_t limit = receiver->setup.settings->rotate_size;
+	uint64_t limit = receiver->settings->rotate_size;
 	uint64_t data = received_file_data_size(receiver->file);
 	uint64_t room = MAX(subtract_or_zero(limit, received_file_size(receiver->file)),
 			    subtract_or_zero(limit / 4, data));
 
 	if (!limit || received_file_is_held(receiver->file))
 		return UINT64_MAX;
-	return MAX(round_down(room, receiver->layout.size), data ? 0 : receiver->layout.size);
+	return MAX(round_down(room, receiver->sender.layout.size),
+		   data ? 0 : receiver->sender.layout.size);
 }
 
 /* Returns the size of the sound pages at the start of @pages, and adds their events to *@events. */
@@ -245,11 +239,11 @@ static void skip_page(struct receiver *receiver, const struct message *message, 
 {
 	struct page_cursor cursor;
 
-	page_open(&cursor, &receiver->layout, page);
+	page_open(&cursor, &receiver->sender.layout, page);
 	while (page_next_event(&cursor))
 		continue;
 	if (cursor.fault)
-		progress_warn(receiver->setup.progress,
+		progress_warn(receiver->progress,
 			      "a page in the frame at offset %" PRIu64 " is left out: %s",
 			      message->offset, cursor.fault);
 }
@@ -259,7 +253,8 @@ static int take_pages(struct receiver *receiver, const struct message *message, 
 	const uint8_t *pages = (const uint8_t *)message->data, *end = pages + message->size;
 	uint32_t index = message->argument;
 
-	if (index >= receiver->description.stream_count || message->size % receiver->layout.size)
+	if (index >= receiver->sender.description.stream_count ||
+	    message->size % receiver->sender.layout.size)
 		return message_reject(message, "pages are not whole, or are of no CPU", error);
 
 	while (pages < end) {
@@ -270,23 +265,24 @@ static int take_pages(struct receiver *receiver, const struct message *message, 
 			return -1;
 
 		size = (size_t)MIN((uint64_t)(end - pages), room_in_file(receiver));
-		size = check_pages(&receiver->layout, pages, size, &events);
-		receiver->streams[index].events += events;
+		size = check_pages(&receiver->sender.layout, pages, size, &events);
+		receiver->sender.streams[index].events += events;
 		if (size)
-			receiver->latest_time = MAX(receiver->latest_time,
-						    page_last_time(&receiver->layout, pages));
+			receiver->latest_time =
+				MAX(receiver->latest_time,
+				    page_last_time(&receiver->sender.layout, pages));
 		if (!size)
 			skip_page(receiver, message, pages);
 		else if (!received_file_add_pages(receiver->file, index, pages, size))
 			return stop_at_limit(receiver, error);
-		pages += size ? size : receiver->layout.size;
+		pages += size ? size : receiver->sender.layout.size;
 	}
 	return 0;
 }
 
 static int take_text(struct receiver *receiver, const struct message *message, struct error *error)
 {
-	if (receiver->description.buffers.count || received_file_is_held(receiver->file) ||
+	if (receiver->sender.description.buffers.count || received_file_is_held(receiver->file) ||
 	    received_file_data_size(receiver->file))
 		return message_reject(message, "a latency trace has pages or buffers", error);
 
@@ -309,7 +305,7 @@ static void take_counts(struct received_stream *stream, const char *text)
 static int update_description(struct receiver *receiver, const struct message *message,
 			      struct error *error)
 {
-	struct header *description = &receiver->description;
+	struct header *description = &receiver->sender.description;
 	CLEANUP(header_clear) struct header now = { 0 };
 
 	if (description_decode(message, &now, error) < 0)
@@ -318,7 +314,7 @@ static int update_description(struct receiver *receiver, const struct message *m
 		return message_reject(message, "the counts are of another file", error);
 
 	for (uint32_t index = 0; index < now.stream_count; index++)
-		take_counts(&receiver->streams[index], now.streams[index].stats);
+		take_counts(&receiver->sender.streams[index], now.streams[index].stats);
 	if (wall_clock_copy(&description->wall_clock, &now.wall_clock) < 0)
 		return error_no_memory(error);
 	if (now.coverage.text.size) {
@@ -338,7 +334,7 @@ static int update_description(struct receiver *receiver, const struct message *m
 static int take_checkpoint(struct receiver *receiver, const struct message *message,
 			   struct error *error)
 {
-	uint64_t period = receiver->setup.settings->rotate_time_ms;
+	uint64_t period = receiver->settings->rotate_time_ms;
 
 	if (update_description(receiver, message, error) < 0)
 		return -1;
@@ -355,14 +351,14 @@ static int take_checkpoint(struct receiver *receiver, const struct message *mess
 static int take_end(struct receiver *receiver, const struct message *message, struct error *error)
 {
 	const struct received_end end = { description_decode_reason(message->argument),
-					  .trigger = &receiver->description.trigger };
+					  .trigger = &receiver->sender.description.trigger };
 
 	if (update_description(receiver, message, error) < 0 ||
 	    close_file(receiver, &end, error) < 0)
 		return -1;
 
-	free(receiver->streams);
-	receiver->streams = NULL;
+	free(receiver->sender.streams);
+	receiver->sender.streams = NULL;
 	return 0;
 }
 
@@ -409,7 +405,7 @@ static int take_message(struct receiver *receiver, const struct message *message
 
 void receiver_run(struct receiver *receiver, int fd)
 {
-	struct progress *progress = receiver->setup.progress;
+	struct progress *progress = receiver->progress;
 	struct error error;
 	struct frame_reader *reader = frame_reader_new(fd, progress_end_fd(progress), &error);
 	struct message message;
@@ -442,9 +438,10 @@ struct receiver *receiver_new(const struct inbox_setup *setup, struct error *err
 	if (!receiver)
 		return NULL;
 
-	receiver->setup = *setup;
-	receiver->names = names_new();
-	if (receiver->names)
+	receiver->settings = setup->settings;
+	receiver->progress = setup->progress;
+	receiver->sender.names = names_new();
+	if (receiver->sender.names)
 		receiver->inbox = inbox_open(setup, error);
 	else
 		error_no_memory(error);
@@ -462,8 +459,8 @@ void receiver_free(struct receiver *receiver)
 
 	inbox_close(receiver->inbox);
 	header_clear(&receiver->metadata);
-	header_clear(&receiver->description);
-	names_free(receiver->names);
-	free(receiver->streams);
+	header_clear(&receiver->sender.description);
+	names_free(receiver->sender.names);
+	free(receiver->sender.streams);
 	free(receiver);
 }
