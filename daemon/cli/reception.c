@@ -145,8 +145,7 @@ static void block_signals(struct reception *reception)
 		sigaddset(&reception->signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &reception->signals, NULL);
 
-	/* A link that has dropped takes standard error with it, and the file is still to be
-	 * finished. */
+	/* A dropped link closes standard error too, and the file must still be finished. */
 	signal(SIGPIPE, SIG_IGN);
 }
 
@@ -280,7 +279,7 @@ static int conclude(struct reception *reception, int command_status, struct erro
 	if (!error_is_set(error))
 		return reception->status;
 
-	/* The file that it has cut short has told it already. */
+	/* The result of the file that this error cut short has shown it already. */
 	if (strcmp(error->message, field_text(reception->last_file, "error")) == 0 &&
 	    reception->status == STATUS_FAILED)
 		*error = (struct error){ 0 };

@@ -2,12 +2,10 @@
 /* Writes pages from memory. All sizes are known, so the file is written once, from start to end. */
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/io.h"
 #include "file/part-private.h"
-#include "file/part.h"
 #include "format/chunk.h"
 
 #define RUN_SIZE (512 * KIB)
@@ -145,26 +143,17 @@ uint64_t part_dump_size(const struct part *part)
 	return header_size(part) + part_data_size(part);
 }
 
-/* Events before page @first count as lost. A loss mark on page 0 is only the ring's ageing. */
+/* Events before page @first count as lost. */
 static void count_events(const struct part *part, const struct pages *from,
 			 const struct tally *tally, size_t first, struct cpustat *stat)
 {
-	stat->lost = tally->lost;
-	stat->wrapped = tally->wrapped || first > 0;
-	stat->trimmed = tally->trimmed;
-	memcpy(stat->kernel, tally->text, sizeof(stat->kernel));
+	struct page_summary summary;
 
+	pages_count_losses(from, &part->layout, tally, stat);
+	stat->wrapped |= first > 0;
 	for (size_t i = 0; i < from->size / part->layout.size; i++) {
-		struct page_summary summary;
-		struct page_cursor cursor;
-
-		page_open(&cursor, &part->layout, from->memory[i]);
 		page_summarize(&part->layout, from->memory[i], &summary);
 		*(i < first ? &stat->lost : &stat->events) += summary.events;
-		if (i > 0 && cursor.follows_loss) {
-			stat->lost += MAX(cursor.lost, 1);
-			stat->lost_exact &= cursor.lost > 0;
-		}
 	}
 }
 

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "file/journal.h"
 #include "file/part-private.h"
-#include "file/part.h"
 
 /* Which of the metadata collected during the recording goes into the final header. */
 struct plan {

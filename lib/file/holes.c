@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The holes that only a file can place, since they begin at the last event of one of its streams.
- */
+/* The coverage that only a file can state, such as holes that begin at a stream's last event. */
 #include "file/part-private.h"
 
 static int note_last_time(void *time, const struct page_layout *layout, const uint8_t *page)

@@ -2,6 +2,7 @@
 #include "file/pages.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 const uint8_t *pages_take(const struct pages *pages, size_t size, uint8_t *spare)
@@ -20,4 +21,23 @@ const uint8_t *pages_take(const struct pages *pages, size_t size, uint8_t *spare
 	}
 
 	return spare;
+}
+
+/* A loss mark on the first page is only the ring's ageing. */
+void pages_count_losses(const struct pages *pages, const struct page_layout *layout,
+			const struct tally *tally, struct cpustat *stat)
+{
+	struct page_cursor cursor;
+
+	stat->lost = tally->lost;
+	stat->wrapped = tally->wrapped;
+	stat->trimmed = tally->trimmed;
+	memcpy(stat->kernel, tally->text, sizeof(stat->kernel));
+	for (size_t i = 1; i < pages->size / layout->size; i++) {
+		page_open(&cursor, layout, pages->memory[i]);
+		if (cursor.follows_loss) {
+			stat->lost += MAX(cursor.lost, 1);
+			stat->lost_exact &= cursor.lost > 0;
+		}
+	}
 }

@@ -3,6 +3,8 @@
 #ifndef FLYREC_FILE_PAGES_H
 #define FLYREC_FILE_PAGES_H
 
+#include "format/cpustat.h"
+#include "format/page.h"
 #include "status/status.h"
 
 #define WINDOW_END_IS_MISSING \
@@ -33,6 +35,10 @@ struct tally {
 	bool trimmed;  /* or they were not asked for */
 	char text[CPUSTAT_KERNEL_SIZE];
 };
+
+/* Gives @stat the losses of a dump's stream: those in @tally, and those that its @pages mark. */
+void pages_count_losses(const struct pages *pages, const struct page_layout *layout,
+			const struct tally *tally, struct cpustat *stat);
 
 /* Follows the pages that it counts. Times are by monotonic_ms(). */
 struct checkpoint {

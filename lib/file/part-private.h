@@ -10,15 +10,9 @@
 #ifndef FLYREC_FILE_PART_PRIVATE_H
 #define FLYREC_FILE_PART_PRIVATE_H
 
-#include "base/credentials.h"
-#include "file/location.h"
-#include "file/pages.h"
-#include "file/part.h"
-#include "format/names.h"
-#include "format/page.h"
-#include "status/progress.h"
-
 #include <stdatomic.h>
+
+#include "file/part.h"
 
 /* A new file that is being filled, to take the partial file's place. */
 #define SUFFIX_COPY SUFFIX_PART ".all"
@@ -180,8 +174,7 @@ void part_pack_metadata(const struct part *part, struct metadata_view metadata,
 /* holes.c: states what the file lacks after each stream's last page. */
 void part_add_last_holes(struct part *part);
 
-/* front.c: makes @header the new metadata, with @symbols in place of its own unless that is NULL.
- */
+/* front.c: makes @header the new metadata. @symbols replaces its symbols, unless it is NULL. */
 void part_choose_metadata(struct part *part, const struct header *header,
 			  const struct buffer *symbols);
 

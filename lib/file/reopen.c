@@ -9,7 +9,6 @@
 #include "base/units.h"
 #include "file/journal.h"
 #include "file/part-private.h"
-#include "file/part.h"
 #include "format/bytes.h"
 
 /* Outranks guessed names (time 0), and is outranked by any event. */

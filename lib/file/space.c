@@ -8,7 +8,6 @@
 #include "base/io.h"
 #include "base/units.h"
 #include "file/part-private.h"
-#include "file/part.h"
 #include "options/settings.h"
 
 #define SMALLEST_STEP (2 * MIB)

@@ -7,18 +7,10 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "file/part-private.h"
-#include "file/part.h"
 
-struct suffix {
-	char text[32];
-};
-
-static struct suffix spool_suffix(uint32_t index)
+static struct formatted spool_suffix(uint32_t index)
 {
-	struct suffix suffix;
-
-	text_format(suffix.text, sizeof(suffix.text), SUFFIX_PART ".cpu%" PRIu32, index);
-	return suffix;
+	return text_printf(SUFFIX_PART ".cpu%" PRIu32, index);
 }
 
 int spool_create(struct part *part, uint32_t index, struct error *error)

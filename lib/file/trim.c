@@ -4,7 +4,6 @@
 
 #include "base/io.h"
 #include "file/part-private.h"
-#include "file/part.h"
 #include "format/symbols.h"
 #include "kernel/tasks.h"
 

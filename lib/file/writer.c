@@ -479,11 +479,9 @@ static void take_notes(struct writer *writer, const struct checkpoint *checkpoin
 
 static void count_streams(struct writer *writer, const struct checkpoint *checkpoint)
 {
-
 	struct error error;
 
 	take_notes(writer, checkpoint);
-
 	for (uint32_t index = 0; index < writer->part->header.stream_count; index++) {
 		if (count_stream(writer, checkpoint, index, &error) < 0) {
 			give_up(writer, &error);

@@ -14,5 +14,5 @@ lib_libcore_la_SOURCES += \
 	lib/recorder/requests.c lib/recorder/requests.h \
 	lib/recorder/streaming.c lib/recorder/streaming.h \
 	lib/recorder/succession.c \
-	lib/recorder/supervisor.c lib/recorder/supervisor.h \
+	lib/recorder/supervisor.c \
 	lib/recorder/trigger-policy.c lib/recorder/trigger-policy.h

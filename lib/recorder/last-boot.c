@@ -29,10 +29,6 @@ struct rescue {
 	struct metadata *metadata;
 };
 
-struct header_name {
-	char text[NAME_MAX + 1];
-};
-
 static void clear_rescue(struct rescue *rescue)
 {
 	rings_close(&rescue->rings);
@@ -40,12 +36,9 @@ static void clear_rescue(struct rescue *rescue)
 	buffer_clear(&rescue->boot_info);
 }
 
-static struct header_name header_name(const struct mode_setup *setup)
+static struct formatted header_name(const struct mode_setup *setup)
 {
-	struct header_name name;
-
-	text_format(name.text, sizeof(name.text), "%.200s" HEADER_SUFFIX, setup->settings->adopt);
-	return name;
+	return text_printf("%.200s" HEADER_SUFFIX, setup->settings->adopt);
 }
 
 static bool adopts_persistent_buffer(const struct mode_setup *setup)
@@ -262,15 +255,14 @@ void last_boot_describe_extract(const struct mode_setup *setup)
 /* A backup of the buffer may still hold the events that the last boot's header describes. */
 static void keep_earlier_header(const struct mode_setup *setup)
 {
-	struct header_name name = header_name(setup);
+	struct formatted name = header_name(setup);
 	CLEANUP(header_clear) struct header saved = { 0 };
-	char earlier[sizeof(name.text) + sizeof(EARLIER_SUFFIX)];
+	int dir_fd = setup->session_file->dir_fd;
 
 	read_header(setup, name.text, &saved);
-	text_format(earlier, sizeof(earlier), "%s" EARLIER_SUFFIX, name.text);
 	if (saved.format_count && strcmp(saved.remark, setup->session_file->record.boot_id) != 0)
-		renameat(setup->session_file->dir_fd, name.text, setup->session_file->dir_fd,
-			 earlier);
+		renameat(dir_fd, name.text, dir_fd,
+			 text_printf("%s" EARLIER_SUFFIX, name.text).text);
 }
 
 void last_boot_prepare_next(const struct mode_setup *setup)

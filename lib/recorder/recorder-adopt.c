@@ -1,20 +1,18 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Takes a dead daemon's session, to complete it. */
 #include "recorder/recorder-private.h"
 #include "recorder/recovery.h"
 
-/* Takes a dead daemon's session, to complete it. */
 /* If the output's directory is gone, the dump finds that out, and goes to the state directory. */
 static int adopt_window(struct recorder *recorder, struct error *error)
 {
-	const struct source *source = &recorder->source;
-
 	if (recorder->session_file.record.inexact)
 		progress_lose_count(recorder->mode.progress);
-	if (!source->rings.count)
+	if (!recorder->source.rings.count)
 		return error_set(error, "the window was in memory, and is gone, as after a reboot");
 
 	output_open_directory(recorder->mode.output, IGNORE_ERROR);
-	if (recorder_collect_metadata(recorder, source->buffers[0]->borrowed, NULL, error) < 0 ||
+	if (recorder_collect_metadata(recorder, error) < 0 ||
 	    recorder_open_flight(recorder, error) < 0)
 		return -1;
 	return window_has_events(recorder->mode.window) ?
@@ -41,8 +39,7 @@ static void rescue_rings(struct recorder *recorder)
 
 	note_what_was_read(source);
 	if (rings_hold_events(&source->rings) &&
-	    recorder_collect_metadata(recorder, source->buffers[0]->borrowed, NULL, IGNORE_ERROR) ==
-		    0 &&
+	    recorder_collect_metadata(recorder, IGNORE_ERROR) == 0 &&
 	    recorder_open_flight(recorder, IGNORE_ERROR) == 0)
 		flight_rescue(recorder->flight);
 }

@@ -29,8 +29,7 @@ struct recorder {
 };
 
 struct kallsyms_cache *recorder_symbol_cache(const struct recorder *recorder);
-int recorder_collect_metadata(struct recorder *recorder, bool all_formats,
-			      struct kallsyms_cache *cache, struct error *error);
+int recorder_collect_metadata(struct recorder *recorder, struct error *error);
 int recorder_open_sender(struct recorder *recorder, struct error *error);
 int recorder_open_flight(struct recorder *recorder, struct error *error);
 bool recorder_waits_with_tracing_on(const struct settings *settings);
@@ -44,6 +43,9 @@ void recorder_close_requests(struct recorder *recorder);
 /* recorder-setup.c: the steps of SETUP. */
 int recorder_set_up(struct recorder *recorder, struct error *error);
 bool recorder_scans_tasks_later(const struct recorder *recorder);
+
+/* supervisor.c: returns once the end is asked for, with the recorder's trigger set. */
+int supervisor_run(struct recorder *recorder, bool resumed, struct error *error);
 
 /* recorder-adopt.c: the steps of ADOPTING. Returns whether there is a file to finish. */
 bool recorder_adopt(struct recorder *recorder);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Starts a new session: its session file, its instances, and its output. */
 #include "base/scheduling.h"
 #include "capture/own-events.h"
 #include "recorder/carry.h"
@@ -6,7 +7,6 @@
 #include "recorder/recorder-private.h"
 #include "state/directory.h"
 
-/* Starts a new session: its session file, its instances, and its output. */
 static int create_session_file(struct recorder *recorder, struct error *error)
 {
 	struct session_file *file = &recorder->session_file;
@@ -61,9 +61,7 @@ static int set_up_output(struct recorder *recorder, struct error *error)
 	struct mode_setup *mode = &recorder->mode;
 	const struct settings *settings = mode->settings;
 
-	/* An adopted buffer may hold events that are no longer enabled. */
-	if (recorder_collect_metadata(recorder, settings->all_formats || settings->adopt,
-				      recorder_symbol_cache(recorder), error) < 0)
+	if (recorder_collect_metadata(recorder, error) < 0)
 		return -1;
 
 	/* Otherwise most of each rotated file would be the same table of symbols. */

@@ -6,7 +6,6 @@
 #include "kernel/controls.h"
 #include "recorder/carry.h"
 #include "recorder/recorder-private.h"
-#include "recorder/supervisor.h"
 
 /* A tracer or a probe brings symbols of its own, such as ftrace's trampolines. */
 struct kallsyms_cache *recorder_symbol_cache(const struct recorder *recorder)
@@ -14,13 +13,17 @@ struct kallsyms_cache *recorder_symbol_cache(const struct recorder *recorder)
 	return source_is_private(&recorder->source) ? recorder->setup.kallsyms : NULL;
 }
 
-int recorder_collect_metadata(struct recorder *recorder, bool all_formats,
-			      struct kallsyms_cache *cache, struct error *error)
+/* An adopted buffer may hold events that are no longer enabled, so it needs all formats. */
+int recorder_collect_metadata(struct recorder *recorder, struct error *error)
 {
+	const struct settings *settings = recorder->mode.settings;
 	struct metadata *metadata = recorder->mode.metadata;
+	bool recovers = lifecycle_state(recorder->lifecycle) == RECORDER_ADOPTING;
+	bool all_formats = recovers ? recorder->source.buffers[0]->borrowed :
+				      settings->all_formats || settings->adopt;
 
-	if (metadata_collect(metadata, recorder->source.buffer_count, all_formats, cache, error) <
-	    0)
+	if (metadata_collect(metadata, recorder->source.buffer_count, all_formats,
+			     recovers ? NULL : recorder_symbol_cache(recorder), error) < 0)
 		return -1;
 	return progress_set_cpu_count(recorder->mode.progress,
 				      metadata_description(metadata)->cpu_count, error);
@@ -270,13 +273,6 @@ static int enter(void *context, enum recorder_state from, enum recorder_state to
 
 static void supervise(struct recorder *recorder, bool resumed)
 {
-	const struct supervisor_setup setup = { &recorder->mode,
-						recorder->lifecycle,
-						recorder->requests,
-						recorder->triggers,
-						recorder->streaming,
-						recorder->flight,
-						resumed };
 	struct error error;
 
 	if (recorder->mode.settings->extract)
@@ -290,7 +286,7 @@ static void supervise(struct recorder *recorder, bool resumed)
 
 	/* The supervisor wakes on a timer, which says nothing of whether the disk is stuck. */
 	thread_set_counted(false);
-	if (supervisor_run(&setup, &recorder->trigger, &error) < 0)
+	if (supervisor_run(recorder, resumed, &error) < 0)
 		progress_fail(recorder->mode.progress, &error);
 	thread_set_counted(true);
 }

@@ -26,17 +26,7 @@ static int reopen_stream(struct recorder *recorder, struct part **part, struct e
 	return metadata_go_on(mode->metadata, recorder_symbol_cache(recorder), error);
 }
 
-static int reopen_window(struct recorder *recorder, struct error *error)
-{
-	const struct settings *settings = recorder->mode.settings;
-
-	if (recorder_collect_metadata(recorder, settings->all_formats || settings->adopt,
-				      recorder_symbol_cache(recorder), error) < 0)
-		return -1;
-	return recorder_open_flight(recorder, error);
-}
-
-static int watch_again(struct recorder *recorder, struct error *error)
+static int reopen_monitor(struct recorder *recorder, struct error *error)
 {
 	struct mode_setup *mode = &recorder->mode;
 
@@ -51,14 +41,18 @@ static int watch_again(struct recorder *recorder, struct error *error)
 	return error_set(error, "something changed its instance while no daemon watched it");
 }
 
+static int reopen_window(struct recorder *recorder, struct error *error)
+{
+	if (recorder_collect_metadata(recorder, error) < 0 ||
+	    recorder_open_flight(recorder, error) < 0)
+		return -1;
+	return reopen_monitor(recorder, error);
+}
+
 /* The receiver's file has ended, so the next one needs all of the metadata. */
 static int reopen_sending(struct recorder *recorder, struct error *error)
 {
-	const struct settings *settings = recorder->mode.settings;
-
-	if (recorder_collect_metadata(recorder, settings->all_formats || settings->adopt,
-				      recorder_symbol_cache(recorder), error) < 0 ||
-	    watch_again(recorder, error) < 0)
+	if (recorder_collect_metadata(recorder, error) < 0 || reopen_monitor(recorder, error) < 0)
 		return -1;
 
 	metadata_add_events(recorder->mode.metadata, &recorder->carry.bookmark.former_events);
@@ -78,11 +72,11 @@ static int reopen_output(struct recorder *recorder, struct error *error)
 	if (output_resume(mode->output, error) < 0 || recorder_open_sender(recorder, error) < 0)
 		return -1;
 	if (mode->source->flight)
-		return reopen_window(recorder, error) < 0 ? -1 : watch_again(recorder, error);
+		return reopen_window(recorder, error);
 	if (mode->sender)
 		return reopen_sending(recorder, error);
 
-	if (reopen_stream(recorder, &part, error) < 0 || watch_again(recorder, error) < 0) {
+	if (reopen_stream(recorder, &part, error) < 0 || reopen_monitor(recorder, error) < 0) {
 		part_free(part);
 		return -1;
 	}
@@ -90,22 +84,22 @@ static int reopen_output(struct recorder *recorder, struct error *error)
 	return recorder->streaming ? 0 : -1;
 }
 
-/* A gap that no file has told of yet stays in the status, since that one recorded nothing. */
+/* An earlier gap that no file mentions yet stays in the status: nothing was recorded in it. */
 static void tell_gap(const struct recorder *recorder, bool died, uint64_t since_ms)
 {
 	const struct mode_setup *mode = &recorder->mode;
-	bool deaf = settings_has_trigger(mode->settings, TRIGGER_PRESSURE) ||
-		    settings_has_trigger(mode->settings, TRIGGER_CGROUP_PRESSURE);
+	bool has_pressure = settings_has_trigger(mode->settings, TRIGGER_PRESSURE) ||
+			    settings_has_trigger(mode->settings, TRIGGER_CGROUP_PRESSURE);
 	struct gap gap = { .since_ms = since_ms, .until_ms = realtime_ms(), .exact = true };
 	struct notice notice = { .kind = NOTICE_GAP };
 	struct status status;
 
-	if (!died && (!deaf || recorder->setup.before))
+	if (!died && (!has_pressure || recorder->setup.before))
 		return;
 
 	text_format(gap.cause, sizeof(gap.cause), "flyrecd %s; only the kernel's rings recorded%s",
 		    died ? "died" : "was restarted",
-		    deaf ? ", and pressure triggers could not fire" : "");
+		    has_pressure ? ", and pressure triggers could not fire" : "");
 	gap_describe(&gap, notice.text);
 	progress_post(mode->progress, &notice);
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "recorder/supervisor.h"
-
+/*
+ * The loop of a session's own thread while it is armed or running. It serves requests and triggers,
+ * checks the kernel and collects task names. It does no file I/O, so a stuck disk delays nothing.
+ */
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
@@ -8,6 +10,7 @@
 #include "capture/membership.h"
 #include "kernel/cgroup.h"
 #include "recorder/carry.h"
+#include "recorder/recorder-private.h"
 #include "recorder/trigger-policy.h"
 
 #define REFRESH_INTERVAL_MS 500
@@ -24,7 +27,7 @@
 enum { POLLED_END, POLLED_REQUESTS, POLLED_MONITOR, POLLED_CLOCK, POLLED_CGROUPS, POLLED_NAMES };
 
 struct supervisor {
-	struct supervisor_setup with;
+	struct recorder *recorder;
 	const struct mode_setup *mode;
 	struct trigger_policy policy;
 	struct pollfd *polled;
@@ -39,28 +42,28 @@ struct supervisor {
 
 static bool is_running(const struct supervisor *supervisor)
 {
-	return lifecycle_state(supervisor->with.lifecycle) == RECORDER_RUNNING;
+	return lifecycle_state(supervisor->recorder->lifecycle) == RECORDER_RUNNING;
 }
 
 static bool is_paused(const struct supervisor *supervisor)
 {
-	return lifecycle_state(supervisor->with.lifecycle) == RECORDER_PAUSED;
+	return lifecycle_state(supervisor->recorder->lifecycle) == RECORDER_PAUSED;
 }
 
-/* Keeps all that the next recorder needs, should this one die now. */
-static void remember(const struct supervisor *supervisor)
+/* Stores all that the next recorder needs if this daemon dies now. */
+static void store_state(const struct supervisor *supervisor)
 {
 	struct bookmark *bookmark = &supervisor->mode->carry->bookmark;
 
 	bookmark->trigger = trigger_policy_save(&supervisor->policy);
 	bookmark->ends_at = supervisor->end == UINT64_MAX ? 0 : supervisor->end;
-	triggers_save(supervisor->with.triggers, &bookmark->markers, &bookmark->processes);
+	triggers_save(supervisor->recorder->triggers, &bookmark->markers, &bookmark->processes);
 	carry_store(supervisor->mode, IGNORE_ERROR);
 }
 
 static bool accepts_firing(const struct supervisor *supervisor, uint64_t time)
 {
-	const struct flight *flight = supervisor->with.flight;
+	const struct flight *flight = supervisor->recorder->flight;
 	struct error error;
 
 	if (is_paused(supervisor) || !trigger_policy_accepts(&supervisor->policy, time) ||
@@ -104,7 +107,7 @@ static void fire(void *context, const struct detection *detection)
 			mode->window && is_running(supervisor);
 	}
 	if (accepted || kind == TRIGGER_MARKER)
-		remember(supervisor);
+		store_state(supervisor);
 	if (!accepted)
 		return;
 
@@ -134,7 +137,7 @@ static void act_if_due(struct supervisor *supervisor)
 	switch (trigger_policy_take_action(&supervisor->policy, monotonic_ms(), &order)) {
 	case ACTION_START:
 		if (!is_running(supervisor) &&
-		    lifecycle_move(supervisor->with.lifecycle, RECORDER_RUNNING, &error) < 0)
+		    lifecycle_move(supervisor->recorder->lifecycle, RECORDER_RUNNING, &error) < 0)
 			progress_fail(mode->progress, &error);
 		start_duration(supervisor);
 		break;
@@ -142,19 +145,19 @@ static void act_if_due(struct supervisor *supervisor)
 		progress_end(mode->progress, END_TRIGGER, NULL);
 		break;
 	case ACTION_DUMP:
-		if (flight_reserve_dump(supervisor->with.flight, &order, NULL, &error) < 0)
+		if (flight_reserve_dump(supervisor->recorder->flight, &order, NULL, &error) < 0)
 			progress_warn(mode->progress, "a trigger made no dump: %s", error.message);
-		flight_secure_dumps(supervisor->with.flight);
+		flight_secure_dumps(supervisor->recorder->flight);
 		window_unpin(mode->window);
 		mode->carry->bookmark.pinned = false;
 		break;
 	case ACTION_ROTATE:
-		streaming_rotate(supervisor->with.streaming, &order);
+		streaming_rotate(supervisor->recorder->streaming, &order);
 		break;
 	case ACTION_UNCHOSEN:
 		return;
 	}
-	remember(supervisor);
+	store_state(supervisor);
 }
 
 /* After a traceoff trigger. Waits for the rotation, so the file ends with the stopped events. */
@@ -164,7 +167,8 @@ static void turn_on_again(struct supervisor *supervisor)
 	struct error error;
 
 	if (settings_action(mode->settings) == ACTION_STOP ||
-	    (supervisor->with.streaming && streaming_is_rotating(supervisor->with.streaming)))
+	    (supervisor->recorder->streaming &&
+	     streaming_is_rotating(supervisor->recorder->streaming)))
 		return;
 
 	supervisor->stopped_by_other = false;
@@ -183,36 +187,36 @@ static void check_kernel(const struct supervisor *supervisor, bool thorough)
 		monitor_restore(mode->monitor, is_running(supervisor) || is_paused(supervisor));
 		metadata_reread_formats(mode->metadata);
 		source_scan_tasks_again(mode->source);
-		if (supervisor->with.triggers)
-			triggers_refresh(supervisor->with.triggers);
+		if (supervisor->recorder->triggers)
+			triggers_refresh(supervisor->recorder->triggers);
 	}
 
-	if (supervisor->with.flight) {
-		flight_store_exactness(supervisor->with.flight);
-		flight_retry_dumps(supervisor->with.flight);
+	if (supervisor->recorder->flight) {
+		flight_store_exactness(supervisor->recorder->flight);
+		flight_retry_dumps(supervisor->recorder->flight);
 	}
 	output_tidy(mode->output);
-	remember(supervisor);
+	store_state(supervisor);
 }
 
 static void serve_requests(const struct supervisor *supervisor)
 {
-	struct open_requests taken = requests_take(supervisor->with.requests);
+	struct open_requests taken = requests_take(supervisor->recorder->requests);
 	struct error error;
 
 	if (taken.paused != is_paused(supervisor) &&
-	    lifecycle_move(supervisor->with.lifecycle,
+	    lifecycle_move(supervisor->recorder->lifecycle,
 			   taken.paused ? RECORDER_PAUSED : RECORDER_RUNNING, &error) < 0)
 		progress_fail(supervisor->mode->progress, &error);
 
-	if (supervisor->with.flight)
-		flight_secure_dumps(supervisor->with.flight);
+	if (supervisor->recorder->flight)
+		flight_secure_dumps(supervisor->recorder->flight);
 
 	/* Restoring the setup before a rotation leaves only the old file inexact. */
 	if (taken.check_time || taken.rotation_ticket)
 		check_kernel(supervisor, true);
 	if (taken.rotation_ticket)
-		streaming_rotate(supervisor->with.streaming,
+		streaming_rotate(supervisor->recorder->streaming,
 				 &(struct file_order){ .reason = END_ROTATE,
 						       .ticket = taken.rotation_ticket });
 	if (taken.check_time)
@@ -231,7 +235,7 @@ static void collect_names(struct supervisor *supervisor)
 			supervisor->polled[i].fd = -1;
 	}
 
-	if (tasks && supervisor->with.streaming &&
+	if (tasks && supervisor->recorder->streaming &&
 	    (ready || monotonic_ms() >= supervisor->next_refresh))
 		tasks_collect(tasks);
 	if (ready)
@@ -240,12 +244,12 @@ static void collect_names(struct supervisor *supervisor)
 
 static uint64_t refresh_interval(const struct supervisor *supervisor)
 {
-	return supervisor->with.flight ? SLOWEST_CHECK_MS : REFRESH_INTERVAL_MS;
+	return supervisor->recorder->flight ? SLOWEST_CHECK_MS : REFRESH_INTERVAL_MS;
 }
 
 static void refresh(const struct supervisor *supervisor)
 {
-	struct streaming *streaming = supervisor->with.streaming;
+	struct streaming *streaming = supervisor->recorder->streaming;
 	struct source *source = supervisor->mode->source;
 
 	metadata_refresh(supervisor->mode->metadata, false);
@@ -307,7 +311,7 @@ static void follow_cgroups_if_due(struct supervisor *supervisor)
 /* Returns whether the end has been asked for. */
 static bool wait_and_serve(struct supervisor *supervisor)
 {
-	struct triggers *triggers = supervisor->with.triggers;
+	struct triggers *triggers = supervisor->recorder->triggers;
 	struct pollfd *of_triggers = supervisor->polled + supervisor->first_trigger;
 	uint64_t deadline = triggers ? triggers_prepare_wait(triggers, of_triggers) : UINT64_MAX;
 	bool ending;
@@ -342,38 +346,47 @@ static bool wait_and_serve(struct supervisor *supervisor)
 	return false;
 }
 
-int supervisor_run(const struct supervisor_setup *setup, struct firing *trigger,
-		   struct error *error)
+static struct pollfd poll_input(int fd)
 {
-	const struct mode_setup *mode = setup->mode;
-	bool polls_names =
-		setup->streaming && mode->source->tasks && !mode->settings->poll_interval_us;
-	const struct rings *names = polls_names ? tasks_rings(mode->source->tasks) : NULL;
-	struct supervisor supervisor = { *setup, mode,
-					 .first_trigger =
-						 POLLED_NAMES + (names ? names->count : 0) };
+	return (struct pollfd){ fd, POLLIN, 0 };
+}
 
-	supervisor.polled_count =
-		supervisor.first_trigger +
-		(setup->triggers ? triggers_descriptor_count(setup->triggers) : 0);
-	supervisor.polled = calloc(supervisor.polled_count, sizeof(*supervisor.polled));
-	if (!supervisor.polled)
+static int list_descriptors(struct supervisor *supervisor, struct error *error)
+{
+	const struct recorder *recorder = supervisor->recorder;
+	const struct mode_setup *mode = supervisor->mode;
+	bool polls_names =
+		recorder->streaming && mode->source->tasks && !mode->settings->poll_interval_us;
+	const struct rings *names = polls_names ? tasks_rings(mode->source->tasks) : NULL;
+	struct pollfd *polled;
+
+	supervisor->polled_count = supervisor->first_trigger =
+		POLLED_NAMES + (names ? names->count : 0);
+	if (recorder->triggers)
+		supervisor->polled_count += triggers_descriptor_count(recorder->triggers);
+	polled = supervisor->polled = calloc(supervisor->polled_count, sizeof(*polled));
+	if (!polled)
 		return error_no_memory(error);
 
-	supervisor.polled[POLLED_END] =
-		(struct pollfd){ progress_end_fd(mode->progress), POLLIN, 0 };
-	supervisor.polled[POLLED_REQUESTS] =
-		(struct pollfd){ requests_fd(setup->requests), POLLIN, 0 };
-	supervisor.polled[POLLED_MONITOR] = (struct pollfd){ monitor_fd(mode->monitor), POLLIN, 0 };
-	supervisor.polled[POLLED_CLOCK] =
-		(struct pollfd){ time_of_day_step_fd(metadata_time_of_day(mode->metadata)), POLLIN,
-				 0 };
-	supervisor.polled[POLLED_CGROUPS] =
-		(struct pollfd){ membership_is_followed(mode->settings) ? cgroup_open_watch() : -1,
-				 POLLIN, 0 };
+	polled[POLLED_END] = poll_input(progress_end_fd(mode->progress));
+	polled[POLLED_REQUESTS] = poll_input(requests_fd(recorder->requests));
+	polled[POLLED_MONITOR] = poll_input(monitor_fd(mode->monitor));
+	polled[POLLED_CLOCK] =
+		poll_input(time_of_day_step_fd(metadata_time_of_day(mode->metadata)));
+	polled[POLLED_CGROUPS] =
+		poll_input(membership_is_followed(mode->settings) ? cgroup_open_watch() : -1);
 	for (uint32_t cpu = 0; names && cpu < names->count; cpu++)
-		supervisor.polled[POLLED_NAMES + cpu] =
-			(struct pollfd){ names->all[cpu].data_fd, POLLIN, 0 };
+		polled[POLLED_NAMES + cpu] = poll_input(names->all[cpu].data_fd);
+	return 0;
+}
+
+int supervisor_run(struct recorder *recorder, bool resumed, struct error *error)
+{
+	const struct mode_setup *mode = &recorder->mode;
+	struct supervisor supervisor = { recorder, .mode = mode };
+
+	if (list_descriptors(&supervisor, error) < 0)
+		return -1;
 
 	trigger_policy_init(&supervisor.policy, mode->settings);
 	trigger_policy_restore(&supervisor.policy, &mode->carry->bookmark.trigger);
@@ -385,17 +398,17 @@ int supervisor_run(const struct supervisor_setup *setup, struct firing *trigger,
 		supervisor.end = mode->carry->bookmark.ends_at;
 
 	/* Something may have turned tracing off before this recorder came. */
-	if (setup->resumed)
+	if (resumed)
 		check_kernel(&supervisor, false);
 	else
-		remember(&supervisor);
+		store_state(&supervisor);
 	while (!wait_and_serve(&supervisor))
 		continue;
 
 	source_warn_of_top_level(mode->source);
-	remember(&supervisor);
+	store_state(&supervisor);
 
-	*trigger = *trigger_policy_pending(&supervisor.policy);
+	recorder->trigger = *trigger_policy_pending(&supervisor.policy);
 	io_close(&supervisor.polled[POLLED_CGROUPS].fd);
 	free(supervisor.polled);
 	return 0;

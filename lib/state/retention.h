@@ -15,8 +15,7 @@ struct retention {
 	uint64_t keep_size;
 	uint64_t keep_time_ms;
 	bool spares_pending;
-	void (*deleted)(void *context,
-			const char *sentence); /* says which file, and why; or NULL */
+	void (*deleted)(void *context, const char *sentence); /* names file and limit; or NULL */
 	void *context;
 };
 

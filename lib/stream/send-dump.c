@@ -1,28 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stream/send-dump.h"
 
-#include <string.h>
-
 #include "stream/sent-file.h"
-
-/* A loss mark on the first page is only the ring's ageing. */
-static void count_losses(const struct page_layout *layout, const struct pages *pages,
-			 const struct tally *tally, struct cpustat *stat)
-{
-	struct page_cursor cursor;
-
-	stat->lost = tally->lost;
-	stat->wrapped = tally->wrapped;
-	stat->trimmed = tally->trimmed;
-	memcpy(stat->kernel, tally->text, sizeof(stat->kernel));
-	for (size_t i = 1; i < pages->size / layout->size; i++) {
-		page_open(&cursor, layout, pages->memory[i]);
-		if (cursor.follows_loss) {
-			stat->lost += MAX(cursor.lost, 1);
-			stat->lost_exact &= cursor.lost > 0;
-		}
-	}
-}
 
 static int send_stream(struct sent_file *file, const struct page_layout *layout, uint32_t index,
 		       struct pages pages, struct error *error)
@@ -56,7 +35,7 @@ static int send_file(struct sender *sender, struct sent_file *file, const struct
 		struct cpustat *stat = sent_file_counts(file, index);
 		struct pages pages = snapshot_pages(snapshot, index);
 
-		count_losses(&layout, &pages, &snapshot->counts->tallies[index], stat);
+		pages_count_losses(&pages, &layout, &snapshot->counts->tallies[index], stat);
 		stat->bytes = pages.size;
 	}
 	if (snapshot->counts->pages_dropped) {
