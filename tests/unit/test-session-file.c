@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "base/text.h"
+#include <stdlib.h>
+
+#include "../support/sample-stream.h"
 #include "unit.h"
+#include "base/text.h"
 #include "state/session-file.h"
+#include "state/wanted-file.h"
 
 /* As version 1 stores it. Every later version must go on reading this. */
 #define VERSION_1_RECORD(started)                                                                     \
@@ -78,12 +82,69 @@ TEST(a_name_that_could_leave_tracefs_is_refused)
 	buffer_clear(&text);
 }
 
+static int load_wanted(const struct buffer *text, struct wanted_record *record, struct error *error)
+{
+	char directory[] = "/tmp/flyrec-wanted-XXXXXX";
+	int result;
+
+	assert_non_null(mkdtemp(directory));
+	assert_int_equal(wanted_file_store(directory, "s", text, error), 0);
+	result = wanted_file_load(directory, "s", record, error);
+	sample_remove_directory(directory);
+	return result;
+}
+
+#define VERSION_1_WANTED(uid)                                                                      \
+	"{\"version\":1,\"boot_id\":\"b\",\"gap\":null,\"paused\":true,\"earlier\":{\"fired\":4}," \
+	"\"processes\":[\"7:99\"],\"start\":{\"uid\":" uid ",\"gid\":2,\"groups\":[3],"            \
+	"\"options\":[\"pid\",\"7\"],\"output\":\"/a%25\"}}"
+
+TEST(a_version_1_wanted_file_is_read_and_written_back)
+{
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+
+	buffer_add_text(&text, VERSION_1_WANTED("1"));
+	for (int round = 0; round < 2; round++) {
+		CLEANUP(wanted_record_clear) struct wanted_record record = { 0 };
+
+		assert_int_equal(load_wanted(&text, &record, IGNORE_ERROR), 0);
+		assert_true(record.persist && record.paused && !record.options_are_whole);
+		assert_string_equal(record.gap.cause, "the machine went down without warning");
+		assert_int_equal(record.earlier.triggers_fired, 4);
+		assert_int_equal(record.processes.count, 0);
+		assert_int_equal(record.owner.groups[0], 3);
+		assert_string_equal(record.options.items[1], "7");
+		assert_string_equal(record.output, "/a%");
+
+		buffer_clear(&text);
+		wanted_record_encode(&record, &text);
+	}
+}
+
+TEST(a_wanted_file_without_an_owner_is_refused)
+{
+	static const char *const files[] = { VERSION_1_WANTED("null"), VERSION_1_WANTED("-1"),
+					     VERSION_1_WANTED("4294967296") };
+	struct error error;
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		CLEANUP(wanted_record_clear) struct wanted_record record = { 0 };
+		CLEANUP(buffer_clear) struct buffer text = { 0 };
+
+		buffer_add_text(&text, files[i]);
+		assert_int_equal(load_wanted(&text, &record, &error), -1);
+		assert_contains(error.message, "it is damaged: \"uid\"");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_version_1_record_is_read),
 		cmocka_unit_test(what_is_written_is_read_back),
 		cmocka_unit_test(the_last_whole_line_counts),
+		cmocka_unit_test(a_version_1_wanted_file_is_read_and_written_back),
+		cmocka_unit_test(a_wanted_file_without_an_owner_is_refused),
 		cmocka_unit_test(a_name_that_could_leave_tracefs_is_refused),
 	};
 
