@@ -17,16 +17,14 @@
 #define SUFFIX_PROBE SUFFIX_PART ".try"
 #define LONGEST_SUFFIX (sizeof(SUFFIX_PART ".cpu65535") - 1)
 
-struct file_name {
-	char text[NAME_MAX + LONGEST_SUFFIX + 1];
-};
-
-static struct file_name with_suffix(const struct location *location, const char *suffix)
+static struct formatted with_suffix(const struct location *location, const char *suffix)
 {
-	struct file_name name;
+	return text_printf("%s%s", location->name, suffix);
+}
 
-	text_format(name.text, sizeof(name.text), "%s%s", location->name, suffix);
-	return name;
+static struct formatted descriptor_link(int fd)
+{
+	return text_printf("/proc/self/fd/%d", fd);
 }
 
 static int open_directory(const char *directory, bool restricted, struct error *error)
@@ -54,10 +52,9 @@ static int open_directory(const char *directory, bool restricted, struct error *
 /* The kernel knows the directory's absolute path; @directory is for when /proc is missing. */
 static int describe(struct location *location, const char *directory, struct error *error)
 {
-	char link[32], real[PATH_MAX] = "";
+	char real[PATH_MAX] = "";
 
-	text_format(link, sizeof(link), "/proc/self/fd/%d", location->dir_fd);
-	if (readlink(link, real, sizeof(real) - 1) > 0)
+	if (readlink(descriptor_link(location->dir_fd).text, real, sizeof(real) - 1) > 0)
 		directory = real;
 
 	if (!text_format(location->path, sizeof(location->path) - LONGEST_SUFFIX, "%s%s%s",
@@ -248,14 +245,12 @@ int location_open_direct(const struct location *location, int fd)
 	CLEANUP(io_close) int handle = openat(location->dir_fd, with_suffix(location, SUFFIX_PART).text,
 				  O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct stat own, named;
-	char link[32];
 
-	text_format(link, sizeof(link), "/proc/self/fd/%d", handle);
 	if (handle < 0 || fstat(handle, &named) < 0 || fstat(fd, &own) < 0 ||
 	    named.st_ino != own.st_ino || named.st_dev != own.st_dev)
 		return -1;
 
-	return open(link, O_WRONLY | O_DIRECT | O_CLOEXEC);
+	return open(descriptor_link(handle).text, O_WRONLY | O_DIRECT | O_CLOEXEC);
 }
 
 int location_remove_file(const struct location *location, const char *suffix)

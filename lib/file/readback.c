@@ -38,24 +38,6 @@ static int read_into(const struct readback *reader, uint64_t position, size_t si
 	return io_read_at(reader->stream->fd, out->data, size, reader->stream->offset + position);
 }
 
-/* Moves past the next chunk. Returns 0 if no whole chunk follows. */
-static int pass_chunk(struct readback *reader, struct chunk_head *head)
-{
-	uint64_t start = MAX(reader->position, CHUNK_COUNT_SIZE);
-	uint64_t room = subtract_or_zero(reader->end, start);
-
-	if (room < CHUNK_HEAD_SIZE)
-		return 0;
-	if (read_into(reader, start, CHUNK_HEAD_SIZE, &reader->packed) < 0)
-		return -1;
-	if (!chunk_decode_head(reader->packed.data, reader->part->header.big_endian, head) ||
-	    head->packed_size > room - CHUNK_HEAD_SIZE)
-		return 0;
-
-	reader->position = start + CHUNK_HEAD_SIZE + head->packed_size;
-	return 1;
-}
-
 /* Unpacks the chunk that was just passed. Returns 0, and no pages, if it is damaged. */
 static int unpack_chunk(struct readback *reader, const struct chunk_head *head)
 {
@@ -67,7 +49,6 @@ static int unpack_chunk(struct readback *reader, const struct chunk_head *head)
 	if (!reader->codec)
 		reader->codec = codec_new(reader->part->header.storage.compression);
 
-	buffer_truncate(&reader->pages, 0);
 	errno = ENOMEM;
 	if (!reader->codec || !buffer_extend(&reader->pages, size))
 		return -1;
@@ -81,18 +62,35 @@ static int unpack_chunk(struct readback *reader, const struct chunk_head *head)
 	return 0;
 }
 
+/* Moves past the next chunk, and if it @unpacks reads its pages. Returns 0 if it is not whole. */
+static int next_chunk(struct readback *reader, bool unpacks)
+{
+	uint64_t start = MAX(reader->position, CHUNK_COUNT_SIZE);
+	uint64_t room = subtract_or_zero(reader->end, start);
+	struct chunk_head head;
+
+	buffer_truncate(&reader->pages, 0);
+	if (room < CHUNK_HEAD_SIZE)
+		return 0;
+	if (read_into(reader, start, CHUNK_HEAD_SIZE, &reader->packed) < 0)
+		return -1;
+	if (!chunk_decode_head(reader->packed.data, reader->part->header.big_endian, &head) ||
+	    head.packed_size > room - CHUNK_HEAD_SIZE)
+		return 0;
+
+	reader->position = start + CHUNK_HEAD_SIZE + head.packed_size;
+	return unpacks ? unpack_chunk(reader, &head) : 1;
+}
+
 /* Damage is passed over like a malformed page. Without a head, nothing later can be found. */
 static int read_chunk(struct readback *reader)
 {
-	uint64_t offset = reader->stream->offset + MAX(reader->position, CHUNK_COUNT_SIZE);
-	struct chunk_head head;
-	int found = pass_chunk(reader, &head);
+	uint64_t start = reader->position;
+	uint64_t offset = reader->stream->offset + MAX(start, CHUNK_COUNT_SIZE);
+	int found = next_chunk(reader, true);
 
-	buffer_truncate(&reader->pages, 0);
-	if (found == 0)
+	if (reader->position == start)
 		reader->position = reader->end;
-	if (found > 0)
-		found = unpack_chunk(reader, &head);
 	if (found == 0) {
 		progress_lose_count(reader->part->progress);
 		progress_warn(reader->part->progress,
@@ -148,9 +146,8 @@ int readback_last_pages(const struct part *part, const struct stream *stream, pa
 {
 	CLEANUP(clear_readback) struct readback reader = { part, stream, .end = stream->size };
 	uint64_t last = stream->chunked ? 0 : subtract_or_zero(stream->size, part->layout.size);
-	struct chunk_head head;
 
-	while (stream->chunked && pass_chunk(&reader, &head) > 0 && reader.position < stream->size)
+	while (stream->chunked && next_chunk(&reader, false) > 0 && reader.position < stream->size)
 		last = reader.position;
 	return readback_walk(part, stream, &last, stream->size, UINT64_MAX, visit, context);
 }
@@ -178,7 +175,7 @@ int part_count_events(struct part *part, struct stream *stream, struct error *er
 }
 
 /* Zeros are unwritten blocks, and a timestamp that goes back is a stale one. */
-static bool go_on_from(const struct readback *reader, uint64_t *latest)
+static bool is_later_page(const struct readback *reader, uint64_t *latest)
 {
 	const struct page_layout *layout = &reader->part->layout;
 	struct page_summary summary;
@@ -200,7 +197,7 @@ static int take_later_pages(struct readback *reader, struct stream *stream)
 	     at += page_size) {
 		if (read_into(reader, at, page_size, &reader->pages) < 0)
 			return -1;
-		if (!go_on_from(reader, &latest))
+		if (!is_later_page(reader, &latest))
 			break;
 		stream->size = at + page_size;
 	}
@@ -210,20 +207,14 @@ static int take_later_pages(struct readback *reader, struct stream *stream)
 
 static int take_later_chunks(struct readback *reader, struct stream *stream)
 {
-	struct chunk_head head;
 	uint64_t latest = 0;
+	int found;
 
-	for (;;) {
-		int found = pass_chunk(reader, &head);
-
-		if (found > 0)
-			found = unpack_chunk(reader, &head);
-		if (found <= 0 || !go_on_from(reader, &latest))
-			return MIN(found, 0);
-
+	while ((found = next_chunk(reader, true)) > 0 && is_later_page(reader, &latest)) {
 		stream->size = reader->position;
 		stream->chunks.written++;
 	}
+	return MIN(found, 0);
 }
 
 int readback_take_later(const struct part *part, struct stream *stream, uint64_t room)
@@ -254,11 +245,8 @@ int readback_find_chunks(const struct part *part, struct stream *stream, uint64_
 	uint32_t count = 0;
 
 	for (; count < most; count++) {
-		struct chunk_head head;
-		int found = pass_chunk(&reader, &head);
+		int found = next_chunk(&reader, unpacks);
 
-		if (found > 0 && unpacks)
-			found = unpack_chunk(&reader, &head);
 		if (found < 0)
 			return -1;
 		if (found == 0)

@@ -37,6 +37,24 @@ static struct pages *list_pages(const struct snapshot *snapshot)
 	return streams;
 }
 
+/* A temporary copy is no file of the session, so only the client that asked for it is told. */
+static void publish(struct output *output, const struct part *part,
+		    const struct dump_target *target)
+{
+	struct notice notice = { .kind = NOTICE_COPY, .ticket = target->order->ticket };
+
+	if (!target->order->temporary) {
+		output_publish_other(output, part, target->result, target->order->ticket);
+		return;
+	}
+
+	progress_set_state(target->result, part ? STATE_COMPLETE : STATE_FAILED, false);
+	notice.file = progress_fork(target->result, NULL, IGNORE_ERROR);
+	if (notice.file)
+		progress_post(output_series(output)->progress, &notice);
+	output_forget_other(output);
+}
+
 bool dump_to_file(struct output *output, struct metadata *metadata, const struct snapshot *snapshot,
 		  const struct dump_target *target)
 {
@@ -66,7 +84,7 @@ bool dump_to_file(struct output *output, struct metadata *metadata, const struct
 	} else {
 		if (!complete)
 			progress_fail(target->result, &error);
-		output_publish_dump(output, complete ? part : NULL, target->result, target->order);
+		publish(output, complete ? part : NULL, target);
 	}
 
 	part_free(part);

@@ -1,18 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "output/output.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/statvfs.h>
 
 #include "base/io.h"
 #include "base/text.h"
-#include "base/thread.h"
 #include "file/earlier.h"
 
-#define CLAIMS_FILE "outputs.lock"
 #define READ_AHEAD_STEP (128 * KIB)
 
 struct output {
@@ -20,7 +16,6 @@ struct output {
 	struct session_file *session_file;
 	struct session_record *record;
 	int dir_fd; /* that the client has passed, or -1 */
-	int claim_fd;
 	struct worker *worker;
 	bool base_path_was_free; /* before the other file was named */
 	atomic_bool gap_is_told;
@@ -36,9 +31,7 @@ struct output *output_new(const struct series *series, struct session_file *sess
 	if (!output)
 		return NULL;
 
-	*output = (struct output){ *series, session_file, &session_file->record, dir_fd,
-				   .claim_fd = -1 };
-	output->series.base.dir_fd = -1;
+	*output = (struct output){ *series, session_file, &session_file->record, .dir_fd = dir_fd };
 	output->base_path_was_free = output->record->base_path_is_free;
 	return output;
 }
@@ -49,8 +42,7 @@ void output_free(struct output *output)
 		return;
 
 	output_stop_worker(output);
-	location_close(&output->series.base);
-	io_close(&output->claim_fd);
+	series_close(&output->series);
 	free(output);
 }
 
@@ -100,40 +92,6 @@ int output_open_directory(struct output *output, struct error *error)
 
 	text_format(output->record->base_path, PATH_MAX, "%s", output->series.base.path);
 	return 0;
-}
-
-/* Each output locks one byte of a file in the state directory, so a dead daemon leaves nothing. */
-static int claim(struct output *output, struct error *error)
-{
-	const struct location *base = &output->series.base;
-	struct flock lock = { .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1 };
-	int state_fd = output->session_file->dir_fd, flags = O_RDWR | O_NOFOLLOW | O_CLOEXEC;
-	char key[NAME_MAX + 64];
-	struct stat directory;
-
-	/* O_CREAT waits for a frozen file system even if the file exists. */
-	output->claim_fd = openat(state_fd, CLAIMS_FILE, flags);
-	if (output->claim_fd < 0 && errno == ENOENT)
-		output->claim_fd = openat(state_fd, CLAIMS_FILE, flags | O_CREAT, 0600);
-	if (output->claim_fd < 0)
-		return error_errno(error, "cannot open " CLAIMS_FILE " in the state directory");
-	if (fstat(base->dir_fd, &directory) < 0)
-		return error_errno(error, "cannot examine the directory of %s", base->path);
-
-	/* Outputs with one stem, such as x and x.dat, would have the same numbered files. */
-	text_format(key, sizeof(key), "%ju:%ju/%.*s.dat", (uintmax_t)directory.st_dev,
-		    (uintmax_t)directory.st_ino, (int)series_stem_length(&output->series),
-		    base->name);
-	lock.l_start = (off_t)(checksum(key, strlen(key)) >> 2);
-
-	/* A file system without locks is no reason not to record. */
-	if (fcntl(output->claim_fd, F_OFD_SETLK, &lock) == 0 ||
-	    (errno != EAGAIN && errno != EACCES))
-		return 0;
-	return error_set(error,
-			 "%s is being written by a running session, or shares the names of its "
-			 "numbered files; choose another name with -o",
-			 base->path);
 }
 
 static int check_as_owner(void *location, struct error *error)
@@ -287,7 +245,8 @@ static void choose_names(struct output *output)
 
 int output_resume(struct output *output, struct error *error)
 {
-	if (output_open_directory(output, error) < 0 || claim(output, error) < 0)
+	if (output_open_directory(output, error) < 0 ||
+	    series_lock(&output->series, output->session_file->dir_fd, error) < 0)
 		return -1;
 
 	output->worker = worker_start("flyrec-files", error);
@@ -385,14 +344,6 @@ struct part_setup output_describe_current(const struct output *output, struct na
 		.with_tgids = record->tgids,
 		.group = record->group == NO_GROUP ? NULL : &record->group,
 	};
-}
-
-int output_name_spare(struct output *output, struct destination *spare, struct error *error)
-{
-	spare->dir_fd = -1;
-	text_format(spare->path, sizeof(spare->path), "%s/%s-rescued-%" PRIu64 ".dat",
-		    output->series.state_dir, output->record->name, realtime_ms());
-	return credentials_copy(&spare->caller, output->series.owner, error);
 }
 
 static struct part_setup usual_part(const struct output *output, const struct metadata *metadata,
@@ -513,10 +464,9 @@ static void tidy_in_worker(void *context)
 	struct error error;
 
 	if (session_file_is_deleted(output->session_file)) {
-		io_close(&output->claim_fd);
 		if (session_file_restore(output->session_file, output->series.state_dir, &error) <
 			    0 ||
-		    claim(output, &error) < 0)
+		    series_lock(&output->series, output->session_file->dir_fd, &error) < 0)
 			progress_warn(output->series.progress, "%s", error.message);
 		else
 			progress_post(output->series.progress,
@@ -589,29 +539,6 @@ static void publish(struct output *output, const struct part *part, struct file_
 void output_publish_current(struct output *output, const struct part *part)
 {
 	publish(output, part, &output->record->current, output->series.progress, 0);
-}
-
-/* A temporary copy is no file of the session, so only the client that asked for it is told. */
-static void hand_out(const struct output *output, bool complete, struct progress *result,
-		     uint64_t ticket)
-{
-	struct notice notice = { .kind = NOTICE_COPY, .ticket = ticket };
-
-	progress_set_state(result, complete ? STATE_COMPLETE : STATE_FAILED, false);
-	notice.file = progress_fork(result, NULL, IGNORE_ERROR);
-	if (notice.file)
-		progress_post(output->series.progress, &notice);
-}
-
-void output_publish_dump(struct output *output, const struct part *part, struct progress *result,
-			 const struct file_order *order)
-{
-	if (order->temporary) {
-		hand_out(output, part != NULL, result, order->ticket);
-		output_forget_other(output);
-	} else {
-		output_publish_other(output, part, result, order->ticket);
-	}
 }
 
 void output_publish_other(struct output *output, const struct part *part, struct progress *result,

@@ -21,12 +21,12 @@ struct destination {
 	struct credentials caller;
 };
 
-/* Copies @series, which needs only its pointers. @dir_fd is the directory, or -1 to go by path. */
+/* Copies a new @series. @dir_fd is the directory, or -1 to go by path. */
 struct output *output_new(const struct series *series, struct session_file *session_file,
 			  int dir_fd, struct error *error);
 void output_free(struct output *output);
 
-/* For a new session: chooses the names, claims them and starts the worker. Touches no trace. */
+/* For a new session: chooses the names, locks them and starts the worker. Touches no trace. */
 int output_begin(struct output *output, struct error *error);
 
 /* Likewise for a session that goes on, whose names are chosen. */
@@ -66,9 +66,6 @@ struct part *output_open_other(struct output *output, struct metadata *metadata,
 /* How the current file is to be opened again, by a recovery or by a session that goes on. */
 struct part_setup output_describe_current(const struct output *output, struct names *names);
 
-/* A name in the state directory for a dump that has no other place. Clear its caller. */
-int output_name_spare(struct output *output, struct destination *spare, struct error *error);
-
 /* Whether a file has a remark on the gap in the status. If not, the next file gets one. */
 bool output_has_told_gap(const struct output *output);
 void output_set_gap_told(struct output *output, bool told);
@@ -85,8 +82,7 @@ void output_tidy(struct output *output);
 /* Swaps the current file and the other one, durably. */
 void output_swap(struct output *output);
 
-/* Deletes old files to fit the current or the other file, of @size bytes, if retention counts it.
- */
+/* As series_make_room(), but only if retention counts that file. */
 void output_make_room_for_current(const struct output *output, uint64_t size);
 void output_make_room_for_other(const struct output *output, uint64_t size);
 
@@ -94,8 +90,6 @@ void output_make_room_for_other(const struct output *output, uint64_t size);
 void output_publish_current(struct output *output, const struct part *part);
 void output_publish_other(struct output *output, const struct part *part, struct progress *result,
 			  uint64_t ticket);
-void output_publish_dump(struct output *output, const struct part *part, struct progress *result,
-			 const struct file_order *order);
 
 /* For a dump that has failed and will be tried again: frees its name, and announces nothing. */
 void output_withdraw_other(struct output *output);

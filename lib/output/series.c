@@ -2,6 +2,7 @@
 #include "output/series.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
@@ -14,11 +15,26 @@
 #include "base/thread.h"
 #include "state/retention.h"
 
+#define LOCK_FILE "outputs.lock"
 #define LONGEST_STEM 128
 #define LONGEST_EXPIRY_DELAY_MS 60000
 #define COUNTER_FORMAT "version: 1\nlast: %020" PRIu64 "\n"
 
-size_t series_stem_length(const struct series *series)
+struct series series_make(const char *name, const char *state_dir, const struct settings *settings,
+			  const struct credentials *owner, struct progress *progress)
+{
+	return (struct series){ name,	  state_dir,	     settings,	   owner,
+				progress, .base.dir_fd = -1, .lock_fd = -1 };
+}
+
+void series_close(struct series *series)
+{
+	location_close(&series->base);
+	io_close(&series->lock_fd);
+}
+
+/* The stem is the base's name without its ".dat". A long one is cut, and not within a character. */
+static size_t stem_length(const struct series *series)
 {
 	const char *name = series->base.name;
 	size_t stem = strlen(name) - (text_ends_with(name, ".dat") ? strlen(".dat") : 0);
@@ -28,9 +44,43 @@ size_t series_stem_length(const struct series *series)
 	return stem;
 }
 
+/* Each series locks one byte of a file in the state directory, so a dead daemon leaves nothing. */
+int series_lock(struct series *series, int sessions_fd, struct error *error)
+{
+	const struct location *base = &series->base;
+	struct flock lock = { .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1 };
+	int flags = O_RDWR | O_NOFOLLOW | O_CLOEXEC;
+	char key[NAME_MAX + 64];
+	struct stat directory;
+
+	io_close(&series->lock_fd);
+
+	/* O_CREAT waits for a frozen file system even if the file exists. */
+	series->lock_fd = openat(sessions_fd, LOCK_FILE, flags);
+	if (series->lock_fd < 0 && errno == ENOENT)
+		series->lock_fd = openat(sessions_fd, LOCK_FILE, flags | O_CREAT, 0600);
+	if (series->lock_fd < 0)
+		return error_errno(error, "cannot open " LOCK_FILE " in the state directory");
+	if (fstat(base->dir_fd, &directory) < 0)
+		return error_errno(error, "cannot examine the directory of %s", base->path);
+
+	/* Bases with one stem, such as x and x.dat, would have the same numbered files. */
+	text_format(key, sizeof(key), "%ju:%ju/%.*s.dat", (uintmax_t)directory.st_dev,
+		    (uintmax_t)directory.st_ino, (int)stem_length(series), base->name);
+	lock.l_start = (off_t)(checksum(key, strlen(key)) >> 2);
+
+	/* A file system without locks is no reason not to record. */
+	if (fcntl(series->lock_fd, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES))
+		return 0;
+	return error_set(error,
+			 "%s is being written by a running session, or shares the names of its "
+			 "numbered files; choose another name with -o",
+			 base->path);
+}
+
 uint64_t series_parse_name(const struct series *series, const char *name)
 {
-	size_t stem = series_stem_length(series), digits;
+	size_t stem = stem_length(series), digits;
 
 	if (strncmp(name, series->base.name, stem) != 0 || name[stem] != '-')
 		return 0;
@@ -78,7 +128,7 @@ struct formatted series_numbered_path(const struct series *series)
 	strftime(moment, sizeof(moment), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &utc));
 	return text_printf("%.*s%.*s-%08" PRIu64 "-%s-%s.dat",
 			   (int)(path_name(base->path) - base->path), base->path,
-			   (int)series_stem_length(series), base->name, series->last_number,
+			   (int)stem_length(series), base->name, series->last_number,
 			   machine.nodename, moment);
 }
 

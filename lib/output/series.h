@@ -11,7 +11,7 @@
 #include "state/file-index.h"
 #include "status/progress.h"
 
-/* Its holder fills in the pointers, which are borrowed, and opens and closes @base. */
+/* The pointers are borrowed. Its holder opens @base. */
 struct series {
 	const char *name; /* in the index, and of the counter */
 	const char *state_dir;
@@ -19,12 +19,17 @@ struct series {
 	const struct credentials *owner;
 	struct progress *progress; /* gets warnings, and a notice for each deleted file */
 	struct location base;	   /* the directory, and the name that files are named after */
+	int lock_fd;
 	uint64_t last_number;
 	uint64_t next_expiry;
 };
 
-/* The stem is the base's name without its ".dat". A long one is cut, and not within a character. */
-size_t series_stem_length(const struct series *series);
+struct series series_make(const char *name, const char *state_dir, const struct settings *settings,
+			  const struct credentials *owner, struct progress *progress);
+void series_close(struct series *series);
+
+/* Keeps other sessions from these names until the close. Fails if one has them already. */
+int series_lock(struct series *series, int sessions_fd, struct error *error);
 
 /* The number in a file's @name, or 0 if that is no name of this series. */
 uint64_t series_parse_name(const struct series *series, const char *name);

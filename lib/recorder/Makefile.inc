@@ -7,10 +7,9 @@ lib_libcore_la_SOURCES += \
 	lib/recorder/lifecycle.c lib/recorder/lifecycle.h \
 	lib/recorder/mode.h \
 	lib/recorder/recorder.c lib/recorder/recorder.h \
-	lib/recorder/recorder-adopt.c \
 	lib/recorder/recorder-private.h \
 	lib/recorder/recorder-setup.c \
-	lib/recorder/recovery.c lib/recorder/recovery.h \
+	lib/recorder/recovery.c \
 	lib/recorder/requests.c lib/recorder/requests.h \
 	lib/recorder/streaming.c lib/recorder/streaming.h \
 	lib/recorder/succession.c \

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/thread.h"
 #include "recorder/flight-private.h"
 #include "stream/send-dump.h"
 
@@ -109,16 +110,15 @@ bool dump_save_incident(struct dump *dump, struct dump_target target)
 
 bool dump_save_in_state_directory(const struct dump *dump, struct dump_target target)
 {
-	struct destination spare = { 0 };
+	const struct series *series = output_series(dump->flight->setup->output);
+	struct destination spare = { .dir_fd = -1, .caller = *series->owner };
 	struct error refusal;
-	bool saved;
 
+	text_format(spare.path, sizeof(spare.path), "%s/%s-rescued-%" PRIu64 ".dat",
+		    series->state_dir, series->name, realtime_ms());
 	target.destination = &spare;
 	target.refusal = &refusal;
-	saved = output_name_spare(dump->flight->setup->output, &spare, &refusal) == 0 &&
-		dump_write(dump, &target);
-	credentials_clear(&spare.caller);
-	return saved;
+	return dump_write(dump, &target);
 }
 
 /* The last try: the whole dump in its place or in the state directory, or else what fits. */

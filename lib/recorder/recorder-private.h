@@ -47,8 +47,14 @@ bool recorder_scans_tasks_later(const struct recorder *recorder);
 /* supervisor.c: returns once the end is asked for, with the recorder's trigger set. */
 int supervisor_run(struct recorder *recorder, bool resumed, struct error *error);
 
-/* recorder-adopt.c: the steps of ADOPTING. Returns whether there is a file to finish. */
+/* recovery.c: the steps of ADOPTING. Returns whether there is a file to finish. */
 bool recorder_adopt(struct recorder *recorder);
+
+/* Completes or removes a dump, or the file that a rotation was making or completing. */
+void recovery_finish_other(const struct mode_setup *setup);
+
+/* Opens the streamed file again. */
+struct part *recovery_reopen(const struct mode_setup *setup, struct error *error);
 
 /* succession.c: the steps of RESUMING, the entry action for the state after it, and DETACHING. */
 int succession_resume(struct recorder *recorder, struct error *error);

@@ -449,8 +449,8 @@ static int assemble(struct recorder *recorder, enum recorder_state first, struct
 	struct session_file *file = &recorder->session_file;
 	const struct session_record *record = &file->record;
 	int dir_fd = record->sends ? -1 : setup->output_dir_fd;
-	const struct series series = { record->name, setup->state_dir, setup->settings,
-				       setup->owner, .progress = setup->progress };
+	const struct series series = series_make(record->name, setup->state_dir, setup->settings,
+						 setup->owner, setup->progress);
 
 	recorder->own_budget = BUDGET_UNLIMITED;
 	recorder->account.budget = setup->budget ? setup->budget : &recorder->own_budget;

@@ -115,8 +115,8 @@ struct inbox *inbox_open(const struct inbox_setup *setup, struct error *error)
 	if (!inbox)
 		return NULL;
 
-	inbox->series = (struct series){ inbox->name, setup->state_dir, setup->settings,
-					 &inbox->self, .progress = setup->progress };
+	inbox->series = series_make(inbox->name, setup->state_dir, setup->settings, &inbox->self,
+				    setup->progress);
 	inbox->self = (struct credentials){ .uid = geteuid(), .gid = getegid() };
 	inbox->keeps_earlier = setup->keeps_earlier;
 	inbox->base_is_free = !setup->numbered && !settings_rotates(setup->settings);
@@ -130,7 +130,7 @@ struct inbox *inbox_open(const struct inbox_setup *setup, struct error *error)
 void inbox_close(struct inbox *inbox)
 {
 	if (inbox)
-		location_close(&inbox->series.base);
+		series_close(&inbox->series);
 	free(inbox);
 }
 
