@@ -18,6 +18,7 @@ PKG_PROG_PKG_CONFIG
 PKG_CHECK_MODULES([TRACE], [libtracefs >= 1.6.4 libtraceevent >= 1.7.1])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 PKG_CHECK_MODULES([DAEMON], [libevent_core >= 2.1])
+AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is missing])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
@@ -39,7 +40,6 @@ FLYREC_OPTIONAL([systemd], [SYSTEMD], [libsystemd], [systemd's readiness and wat
 FLYREC_OPTIONAL([zstd], [ZSTD], [libzstd >= 1.4], [zstd compression])
 FLYREC_OPTIONAL([zlib], [ZLIB], [zlib], [reading files that zlib has compressed])
 FLYREC_OPTIONAL([libelf], [LIBELF], [libelf], [uprobes by symbol])
-FLYREC_OPTIONAL([protobuf], [PROTOBUF], [libprotobuf-c], [the export for Perfetto])
 
 dnl libiberty has no pkg-config file.
 AS_IF([test "$with_libelf" = yes], [
@@ -50,10 +50,6 @@ AS_IF([test "$with_libelf" = yes], [
 		 AC_DEFINE([HAVE_LIBIBERTY], [1], [Define for uprobes by C++ and Rust names.])],
 		[AC_MSG_WARN([libiberty is missing, so this build is without uprobes by C++ and Rust names])])
 ])
-
-AC_PATH_PROG([PROTOC], [protoc])
-AS_IF([test "$with_protobuf" = yes && test -z "$PROTOC"],
-	[AC_MSG_ERROR([protoc is missing; install it, or configure --without-protobuf])])
 
 AC_ARG_WITH([systemdsystemunitdir],
 	[AS_HELP_STRING([--with-systemdsystemunitdir=DIR], [where units go @<:@PREFIX/lib/systemd/system@:>@])],

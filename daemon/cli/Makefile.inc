@@ -1,11 +1,10 @@
-daemon_flyrec_LDADD = daemon/libdaemon.a $(LIBCONVERT) $(LIBCORE)
+daemon_flyrec_LDADD = daemon/libdaemon.a lib/libreading.a $(LIBCORE)
 daemon_flyrec_SOURCES = \
 	daemon/cli/arguments.c daemon/cli/arguments.h \
 	daemon/cli/child.c daemon/cli/child.h \
 	daemon/cli/cli.h \
 	daemon/cli/complete.c daemon/cli/complete.h \
 	daemon/cli/control.c \
-	daemon/cli/coverage-json.c daemon/cli/coverage-json.h \
 	daemon/cli/cut.c \
 	daemon/cli/export.c \
 	daemon/cli/extract.c \
@@ -13,10 +12,7 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/help.c daemon/cli/help.h \
 	daemon/cli/host.c \
 	daemon/cli/info.c \
-	daemon/cli/info-coverage.c daemon/cli/info-coverage.h \
-	daemon/cli/info-json.c daemon/cli/info-json.h \
-	daemon/cli/info-story.c daemon/cli/info-story.h \
-	daemon/cli/inspect.c daemon/cli/inspect.h \
+	daemon/cli/info-text.c daemon/cli/info-text.h \
 	daemon/cli/link.c daemon/cli/link.h \
 	daemon/cli/list.c \
 	daemon/cli/main.c \

@@ -38,7 +38,7 @@ static const struct {
 	  ACCEPTS_SELECTION },
 	{ OWN("exclude", 'v', NULL, "leave out the events that follow", selection),
 	  ACCEPTS_SELECTION },
-	{ OWN("pid", 'P', "PID", "only these tasks", selection), ACCEPTS_SELECTION },
+	{ OWN("pid", 'P', "PID|NAME", "only these tasks", selection), ACCEPTS_SELECTION },
 	{ OWN("cpus", 0, "LIST", "only these CPUs, as in 0-3,8", selection), ACCEPTS_SELECTION },
 	{ OWN("input", 'i', "FILE", "a source (default: trace.dat)", inputs), ACCEPTS_STYLE },
 	{ OWN("time-of-day", 0, NULL, "print local time, and not timestamps", time_of_day),

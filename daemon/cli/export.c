@@ -1,29 +1,24 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* report and export: the commands that turn a trace into something else. */
-#include <stdio.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/reading.h"
-#include "export/folded.h"
-#include "export/json-lines.h"
-#include "export/report.h"
-
-#ifdef HAVE_PROTOBUF
-#include "export/perfetto.h"
-#else
-#define perfetto_write NULL
-#endif
+#include "render/folded.h"
+#include "render/json-lines.h"
+#include "render/perfetto.h"
+#include "render/report.h"
 
 static const struct format {
 	const char *name;
 	enum result_kind kind;
-	int (*write)(struct excerpt *excerpt, FILE *out, struct error *error);
+	bool needs_lead_in;
+	int (*write)(const struct render_job *job, struct error *error); /* NULL for the report */
 } formats[] = {
-	{ "perfetto", RESULT_BINARY, perfetto_write },
-	{ "folded", RESULT_TEXT, folded_write },
-	{ "json", RESULT_TEXT, json_lines_write },
+	{ "perfetto", RESULT_BINARY, false, perfetto_write },
+	{ "folded", RESULT_TEXT, true, folded_write },
+	{ "json", RESULT_TEXT, false, json_lines_write },
 };
 
 static const struct format *find_format(const struct invocation *invocation, struct error *error)
@@ -36,8 +31,6 @@ static const struct format *find_format(const struct invocation *invocation, str
 
 	if (format == formats + ARRAY_SIZE(formats))
 		error_usage(error, "no such format '%.64s'; choose perfetto, folded or json", name);
-	else if (!format->write)
-		error_set(error, "this flyrec was built without protobuf-c, which %s needs", name);
 	else if (format->kind == RESULT_BINARY && !invocation->result)
 		error_usage(error, "name the export with -o FILE, or -o - for standard output");
 	else
@@ -45,53 +38,71 @@ static const struct format *find_format(const struct invocation *invocation, str
 	return NULL;
 }
 
-/* The line would be drawn in between the output. */
-static void keep_terminal_for_output(struct reading *reading, const FILE *out)
+/* The line of progress would be drawn in between the output. */
+static bool may_reach_terminal(const FILE *out)
 {
 	struct stat status;
 
-	if (out == stdout && (fstat(STDOUT_FILENO, &status) < 0 || !S_ISREG(status.st_mode)))
-		reading->excerpt.meter.show = NULL;
+	return out == stdout && (fstat(STDOUT_FILENO, &status) < 0 || !S_ISREG(status.st_mode));
+}
+
+static int write_events(struct reading *reading, const struct invocation *invocation,
+			const struct format *format, FILE *out, struct error *error)
+{
+	struct report_style style = { invocation->time_of_day, invocation->nanoseconds,
+				      invocation->raw, isatty(fileno(out)) };
+	struct read_options options = selection_options(reading->selection);
+	struct render_job job = { NULL, out, &reading->sources };
+	int result;
+
+	options.with_lead_in = format->needs_lead_in;
+	job.cursor = cursor_new(reading->set, options,
+				may_reach_terminal(out) ? NULL : &reading->meter, error);
+	if (!job.cursor)
+		return sources_explain(&reading->sources, error);
+
+	result = format->write ? format->write(&job, error) : report_write(&job, &style, error);
+	reading->events = cursor_event_count(job.cursor);
+	if (result < 0 && cursor_has_failed(job.cursor)) {
+		if (reading->events)
+			error_add_line(error, "all is well up to %s",
+				       source_file_time(trace_set_files(reading->set, NULL)[0],
+							cursor_latest_time(job.cursor))
+					       .text);
+		sources_explain(&reading->sources, error);
+	}
+	cursor_free(job.cursor);
+	return result;
+}
+
+static int run(const struct invocation *invocation, const struct format *format,
+	       struct error *error)
+{
+	CLEANUP(reading_close) struct reading reading = { 0 };
+	CLEANUP(result_file_clear) struct result_file file = { 0 };
+
+	if (reading_open(&reading, invocation, format->needs_lead_in ? TRACE_SET_LEAD_IN : 0,
+			 error) < 0 ||
+	    (format->write && trace_set_need_events(reading.set, error) < 0) ||
+	    result_file_open(&file, invocation->result ? invocation->result : "-", format->kind,
+			     &reading.sources, error) < 0 ||
+	    write_events(&reading, invocation, format, file.stream, error) < 0)
+		return status_of_error(error);
+	return reading_finish(&reading, invocation, &file, error);
 }
 
 int command_export(struct invocation *invocation, struct error *error)
 {
-	CLEANUP(reading_close) struct reading reading = { 0 };
-	CLEANUP(result_file_clear) struct result_file file = { 0 };
 	const struct format *format = find_format(invocation, error);
 
-	if (!format || reading_open(&reading, invocation, false, error) < 0 ||
-	    excerpt_need_events(&reading.excerpt, error) < 0 ||
-	    result_file_open(&file, invocation->result ? invocation->result : "-", format->kind,
-			     &reading.sources, error) < 0)
-		return status_of_error(error);
-
-	keep_terminal_for_output(&reading, file.stream);
-	if (format->write(&reading.excerpt, file.stream, error) < 0)
-		return status_of_error(error);
-	return reading_finish(&reading, invocation, &file, error);
+	return format ? run(invocation, format, error) : status_of_error(error);
 }
 
 int command_report(struct invocation *invocation, struct error *error)
 {
-	CLEANUP(reading_close) struct reading reading = { 0 };
-	CLEANUP(result_file_clear) struct result_file file = { 0 };
-	struct report_style style = { invocation->time_of_day, invocation->nanoseconds,
-				      invocation->raw, false };
+	if (!invocation->json)
+		return run(invocation, &(struct format){ .kind = RESULT_TEXT }, error);
 
-	if (invocation->json) {
-		invocation->format = "json";
-		return command_export(invocation, error);
-	}
-
-	if (reading_open(&reading, invocation, true, error) < 0 ||
-	    result_file_open(&file, invocation->result ? invocation->result : "-", RESULT_TEXT,
-			     &reading.sources, error) < 0)
-		return status_of_error(error);
-
-	style.is_terminal = isatty(fileno(file.stream));
-	keep_terminal_for_output(&reading, file.stream);
-	if (report_write(&reading.excerpt, &style, file.stream, error) < 0)
-		return status_of_error(error);
-	return reading_finish(&reading, invocation, &file, error);
+	invocation->format = "json";
+	return command_export(invocation, error);
 }

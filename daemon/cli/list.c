@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "cli.h"
-#include "cli/info-story.h"
+#include "render/summary-json.h"
 #include "link.h"
 #include "parameters.h"
 #include "print.h"
@@ -54,6 +54,18 @@ static void print_name(const json_t *item)
 	print_line(stdout, "%s", json_string_value(item));
 }
 
+/* A file that cannot be read has none. */
+static void add_times(json_t *item)
+{
+	static const struct source_file unreadable;
+	const char *path = field_text(item, "file");
+	struct source_file *file = source_file_open(path, path, IGNORE_ERROR);
+	json_auto_t *times = source_file_describe_times(file ? file : &unreadable);
+
+	json_object_update(item, times);
+	source_file_close(file);
+}
+
 int command_list(struct invocation *invocation, struct error *error)
 {
 	bool of_files = strcmp(invocation->words[0], "files") == 0;
@@ -67,8 +79,7 @@ int command_list(struct invocation *invocation, struct error *error)
 		return status_of_error(error);
 
 	for (size_t i = 0; of_files && i < json_array_size(items); i++)
-		story_add_dates(field_text(json_array_get(items, i), "file"),
-				json_array_get(items, i));
+		add_times(json_array_get(items, i));
 
 	if (invocation->json)
 		print_json(reply);

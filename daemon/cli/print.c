@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "base/text.h"
+#include "query/moment.h"
 #include "protocol/protocol.h"
 #include "status/status.h"
 

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "convert/moment.h"
+#include "read/time-text.h"
 
 /* For a terminal: erases the current line, so that new text replaces it. */
 #define ERASE_LINE "\r\033[K"

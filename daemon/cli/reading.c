@@ -13,6 +13,7 @@
 #include "cli/print.h"
 #include "cli/session-sources.h"
 #include "options/settings.h"
+#include "query/range.h"
 
 /* A file that is being completed cannot be read for a moment. */
 #define PATIENCE_MS 5000
@@ -50,33 +51,56 @@ static int list_words(const struct invocation *invocation, struct strlist *words
 	return words->count ? 0 : strlist_add(words, "trace.dat");
 }
 
+static void close_sources(struct reading *reading)
+{
+	selection_free(reading->selection);
+	trace_set_close(reading->set);
+	sources_clear(&reading->sources);
+	reading->selection = NULL;
+	reading->set = NULL;
+}
+
+static int select_events(struct reading *reading, unsigned int flags, struct error *error)
+{
+	const struct query *query = &reading->query;
+	bool selects = query_limits_time(query) || query_limits_events(query);
+	struct range range;
+
+	if (range_find(&reading->sources, query, &range, error) < 0 ||
+	    !(reading->set = trace_set_open(&reading->sources, &range, flags, error)) ||
+	    (selects && trace_set_need_events(reading->set, error) < 0) ||
+	    !(reading->selection =
+		      selection_new(query, reading->set, &reading->sources.warnings, error)))
+		return -1;
+	return selects ? selection_check_not_empty(reading->selection, &reading->sources, error) :
+			 0;
+}
+
 /* Sets *@live to a session that streams, if there is one. */
 static int try_open(struct reading *reading, const char *socket, const struct strlist *words,
-		    bool plugins, const char **live, struct error *error)
+		    unsigned int flags, const char **live, struct error *error)
 {
-	excerpt_clear(&reading->excerpt);
-	sources_clear(&reading->sources);
-
+	close_sources(reading);
 	for (size_t i = 0; i < words->count; i++) {
 		const char *word = words->items[i];
 		int added = names_session(word) ?
 				    session_sources_add(socket, word, &reading->sources, error) :
-				    sources_add(&reading->sources, word, word, false, error);
+				    sources_add(&reading->sources, word, word, 0, error);
 
 		if (added < 0)
 			return -1;
 		if (added)
 			*live = word;
 	}
-	return excerpt_open(&reading->excerpt, &reading->sources, &reading->query, plugins, error);
+	return select_events(reading, flags, error);
 }
 
-static bool reaches_the_present(const struct excerpt *excerpt)
+static bool reaches_the_present(const struct trace_set *set)
 {
-	return excerpt->run.to > excerpt->last;
+	return trace_set_times(set)->to > trace_set_times(set)->last;
 }
 
-int reading_open(struct reading *reading, const struct invocation *invocation, bool plugins,
+int reading_open(struct reading *reading, const struct invocation *invocation, unsigned int flags,
 		 struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist words = { 0 };
@@ -94,8 +118,8 @@ int reading_open(struct reading *reading, const struct invocation *invocation, b
 	for (;;) {
 		const char *live = NULL;
 
-		result = try_open(reading, invocation->socket, &words, plugins, &live, &cause);
-		if (live && !caught_up && (result < 0 || reaches_the_present(&reading->excerpt))) {
+		result = try_open(reading, invocation->socket, &words, flags, &live, &cause);
+		if (live && !caught_up && (result < 0 || reaches_the_present(reading->set))) {
 			session_sources_catch_up(invocation->socket, live);
 			caught_up = true;
 		} else if (result < 0 && cause.code == EAGAIN && monotonic_ms() < deadline) {
@@ -110,7 +134,7 @@ int reading_open(struct reading *reading, const struct invocation *invocation, b
 	}
 
 	progress_line_begin(&reading->progress);
-	reading->excerpt.meter = (struct meter){ progress_line_show, &reading->progress };
+	reading->meter = (struct meter){ progress_line_show, &reading->progress };
 	return 0;
 }
 
@@ -120,8 +144,7 @@ void reading_close(struct reading *reading)
 	for (size_t i = 0; i < reading->sources.warnings.count; i++)
 		print_line(stderr, "flyrec: warning: %s", reading->sources.warnings.items[i]);
 
-	excerpt_clear(&reading->excerpt);
-	sources_clear(&reading->sources);
+	close_sources(reading);
 	query_clear(&reading->query);
 }
 
@@ -135,24 +158,28 @@ static void print_as_json(const struct reading *reading, const char *path, uint6
 		list = jsonx_append(list, jsonx_text(warnings->items[i]));
 	result = json_pack("{s:o, s:I, s:o}", "file", jsonx_text(path), "bytes", (json_int_t)size,
 			   "warnings", list);
-	if (reading->excerpt.sources)
-		json_object_set_new(result, "events",
-				    json_integer((json_int_t)reading->excerpt.given));
+	if (reading->set)
+		json_object_set_new(result, "events", json_integer((json_int_t)reading->events));
 	print_json(result);
 }
 
-static void print_as_text(const struct excerpt *excerpt, const char *path, uint64_t size)
+static void print_as_text(const struct reading *reading, const char *path, uint64_t size)
 {
-	if (!excerpt->given) {
+	const struct source_file *const *files;
+	size_t count;
+
+	if (!reading->events) {
 		print_line(stdout, "%s: %s", path, units_size(size).text);
 		return;
 	}
 
-	print_line(stdout, "%s: %" PRIu64 " event%s, %s", path, excerpt->given,
-		   plural(excerpt->given), units_size(size).text);
-	print_line(stdout, "  from %s", source_time(excerpt->chosen[0], excerpt->first).text);
+	files = trace_set_files(reading->set, &count);
+	print_line(stdout, "%s: %" PRIu64 " event%s, %s", path, reading->events,
+		   plural(reading->events), units_size(size).text);
+	print_line(stdout, "  from %s",
+		   source_file_time(files[0], trace_set_times(reading->set)->first).text);
 	print_line(stdout, "  to   %s",
-		   source_time(excerpt->chosen[excerpt->run.count - 1], excerpt->last).text);
+		   source_file_time(files[count - 1], trace_set_times(reading->set)->last).text);
 }
 
 int reading_finish(struct reading *reading, const struct invocation *invocation,
@@ -167,6 +194,6 @@ int reading_finish(struct reading *reading, const struct invocation *invocation,
 	if (is_named && invocation->json)
 		print_as_json(reading, invocation->result, file->size);
 	else if (is_named && !invocation->quiet)
-		print_as_text(&reading->excerpt, invocation->result, file->size);
+		print_as_text(reading, invocation->result, file->size);
 	return STATUS_DONE;
 }

@@ -1,22 +1,27 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What cut, report and export share: from SOURCE... and SELECTION to an excerpt. */
+/* What the commands that read share: from SOURCE... and SELECTION to a trace set. */
 #ifndef FLYREC_CLI_READING_H
 #define FLYREC_CLI_READING_H
 
 #include "cli/cli.h"
 #include "cli/progress-line.h"
 #include "cli/result-file.h"
-#include "convert/excerpt.h"
+#include "format/meter.h"
+#include "query/selection.h"
 
 /* Initialise to zero. */
 struct reading {
 	struct query query;
 	struct sources sources;
-	struct excerpt excerpt;
+	struct trace_set *set;
+	struct selection *selection;
 	struct progress_line progress;
+	struct meter meter; /* for that line */
+	uint64_t events;    /* that the command has written */
 };
 
-int reading_open(struct reading *reading, const struct invocation *invocation, bool plugins,
+/* @flags are the trace set's. Fails if the invocation selects, and selects no event. */
+int reading_open(struct reading *reading, const struct invocation *invocation, unsigned int flags,
 		 struct error *error);
 /* Also prints the warnings. */
 void reading_close(struct reading *reading);

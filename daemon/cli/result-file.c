@@ -37,7 +37,7 @@ static mode_t mode_for(const struct sources *sources)
 
 	umask(mask);
 	for (size_t i = 0; i < sources->count; i++)
-		mode &= sources->all[i]->status.st_mode | 0600;
+		mode &= sources->files[i]->status.st_mode | 0600;
 	return mode;
 }
 
@@ -84,7 +84,8 @@ int result_file_open(struct result_file *file, const char *path, enum result_kin
 		     const struct sources *sources, struct error *error)
 {
 	bool is_standard = strcmp(path, "-") == 0;
-	const struct source *source = sources_find(sources, is_standard ? "/proc/self/fd/1" : path);
+	const struct source_file *source =
+		sources_find(sources, is_standard ? "/proc/self/fd/1" : path);
 	struct stat status;
 
 	if (source)

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "cli/piped-output.h"
-#include "convert/sources.h"
+#include "read/sources.h"
 
 enum result_kind {
 	RESULT_TEXT,

@@ -34,9 +34,10 @@ static bool is_running(const json_t *session, const char *mode)
 }
 
 /* Retention may remove a file at any time, and one bad file must not hide the others. */
-static int add_file(struct sources *sources, const char *path, struct error *error)
+static int add_file(struct sources *sources, const char *path, uint64_t sequence,
+		    struct error *error)
 {
-	if (sources_add(sources, path, path, true, error) == 0 || error->code == ENOENT)
+	if (sources_add(sources, path, path, sequence, error) == 0 || error->code == ENOENT)
 		return 0;
 	if (error->code == EAGAIN || error->code == EMFILE || error->code == ENOMEM)
 		return -1;
@@ -45,41 +46,88 @@ static int add_file(struct sources *sources, const char *path, struct error *err
 	return 0;
 }
 
+/* Returns 0 if it cannot be read. */
 static uint64_t trace_id_of(const char *path)
 {
-	CLEANUP(sources_clear) struct sources alone = { 0 };
+	CLEANUP(header_clear) struct header header = { 0 };
+	struct header_map map;
+	struct stat status;
+	CLEANUP(io_close) int fd = source_file_open_descriptor(path, path, &status, IGNORE_ERROR);
 
-	return sources_add(&alone, path, path, true, IGNORE_ERROR) == 0 ?
-		       alone.all[0]->trace.header.trace_id :
+	return fd >= 0 && header_read_brief(fd, &header, &map, IGNORE_ERROR) == 0 ?
+		       header.trace_id :
 		       0;
 }
 
-/* Beside the open file there may be the one before it, which is not yet complete or listed. */
-static int add_open_files(struct sources *sources, const char *file, struct error *error)
+/* Returns the sequence of another file of the same recording, or 0. */
+static uint64_t sequence_by_recording(const struct sources *sources, const char *path)
 {
-	struct formatted directory = text_printf("%.*s", (int)(path_name(file) - file), file);
-	struct formatted part =
-		text_printf("%s%s", file, text_ends_with(file, SUFFIX_PART) ? "" : SUFFIX_PART);
+	uint64_t trace_id = trace_id_of(path);
+
+	for (size_t i = 0; i < sources->count && trace_id; i++)
+		if (sources->files[i]->sequence &&
+		    sources->files[i]->trace.header.trace_id == trace_id)
+			return sources->files[i]->sequence;
+	return 0;
+}
+
+/* A numbered file is STEM-SEQUENCE-HOST-TIME.dat, and its sequence has eight digits. */
+static bool is_numbered(const char *after_stem)
+{
+	return *after_stem == '-' && strspn(after_stem + 1, "0123456789") == 8 &&
+	       after_stem[9] == '-' && text_ends_with(after_stem, ".dat");
+}
+
+static size_t stem_length(const char *name)
+{
+	size_t length = 0;
+
+	while (name[length] && !is_numbered(name + length) && strcmp(name + length, ".dat") != 0)
+		length++;
+	return length;
+}
+
+/*
+ * The daemon lists neither a file that is still being completed, nor one that was touched to keep
+ * it from retention. They lie beside @known, and have the id of one of the session's recordings.
+ */
+static int add_unlisted_files(struct sources *sources, const char *known, struct error *error)
+{
+	const char *name = path_name(known);
+	struct formatted directory = text_printf("%.*s", (int)(name - known), known);
 	CLEANUP(strlist_clear) struct strlist names = { 0 };
-	uint64_t trace_id = trace_id_of(part.text);
 
-	if (add_file(sources, part.text, error) < 0)
-		return -1;
-	if (!trace_id)
-		return add_file(sources, file, error);
-
-	io_list_directory(AT_FDCWD, directory.text, &names);
+	if (*directory.text)
+		io_list_directory(AT_FDCWD, directory.text, &names);
 	for (size_t i = 0; i < names.count; i++) {
-		part = text_printf("%s%s", directory.text, names.items[i]);
-		if (text_ends_with(part.text, SUFFIX_PART) && trace_id_of(part.text) == trace_id &&
-		    add_file(sources, part.text, error) < 0)
+		struct formatted path = text_printf("%s%s", directory.text, names.items[i]);
+		uint64_t sequence;
+
+		if (strncmp(names.items[i], name, stem_length(name)) != 0 ||
+		    !(text_ends_with(path.text, SUFFIX_PART) ||
+		      is_numbered(names.items[i] + stem_length(name))) ||
+		    sources_find(sources, path.text))
+			continue;
+
+		sequence = sequence_by_recording(sources, path.text);
+		if (sequence && add_file(sources, path.text, sequence, error) < 0)
 			return -1;
 	}
 	return 0;
 }
 
+static int add_open_file(struct sources *sources, const char *file, struct error *error)
+{
+	struct formatted part =
+		text_printf("%s%s", file, text_ends_with(file, SUFFIX_PART) ? "" : SUFFIX_PART);
+
+	return add_file(sources, trace_id_of(part.text) ? part.text : file, SEQUENCE_OF_THE_PRESENT,
+			error);
+}
+
+/* Sets @latest to the path of the last file, if there is any. */
 static int add_series(const char *socket, const char *name, struct sources *sources,
-		      struct error *error)
+		      struct formatted *latest, struct error *error)
 {
 	json_auto_t *reply =
 		link_call(socket, true, "ListFiles",
@@ -89,9 +137,12 @@ static int add_series(const char *socket, const char *name, struct sources *sour
 	for (size_t i = 0; i < json_array_size(files); i++) {
 		const json_t *file = json_array_get(files, i);
 
-		if (strcmp(field_text(file, "name"), name) == 0 &&
-		    add_file(sources, field_text(file, "file"), error) < 0)
+		if (strcmp(field_text(file, "name"), name) != 0)
+			continue;
+		if (add_file(sources, field_text(file, "file"), field_number(file, "sequence") + 1,
+			     error) < 0)
 			return -1;
+		*latest = text_printf("%s", field_text(file, "file"));
 	}
 	return reply ? 0 : -1;
 }
@@ -119,8 +170,9 @@ static int add_window(const char *socket, const char *name, struct sources *sour
 		result = error_set(error, "%s",
 				   field_text(json_object_get(reply, "session"), "error"));
 	else
-		result = sources_add(sources, place.file,
-				     text_printf("the window of %s", name).text, true, error);
+		result =
+			sources_add(sources, place.file, text_printf("the window of %s", name).text,
+				    SEQUENCE_OF_THE_PRESENT, error);
 	unlink(place.file);
 	return result;
 }
@@ -130,18 +182,22 @@ int session_sources_add(const char *socket, const char *name, struct sources *so
 {
 	json_auto_t *session = find_session(socket, name);
 	size_t known = sources->count;
+	struct formatted latest = { "" };
 	struct error cause;
 
 	if (strcmp(field_text(session, "mode"), "stream") == 0 && *field_text(session, "file") &&
-	    add_open_files(sources, field_text(session, "file"), error) < 0)
+	    add_open_file(sources, field_text(session, "file"), error) < 0)
 		return -1;
-	if (add_series(socket, name, sources, &cause) < 0)
+	if (add_series(socket, name, sources, &latest, &cause) < 0)
 		return error_with_code(error, cause.code,
 				       "there is no file %s, and as for a session: %s", name,
 				       cause.message);
 
 	if (is_running(session, "flight") && add_window(socket, name, sources, &cause) < 0)
 		sources_warn(sources, "the window of %s is left out: %s", name, cause.message);
+	if (add_unlisted_files(sources, latest.text, error) < 0 ||
+	    add_unlisted_files(sources, field_text(session, "file"), error) < 0)
+		return -1;
 	if (sources->count == known)
 		return error_set(error,
 				 session || sources->warnings.count ?

@@ -3,7 +3,7 @@
 #ifndef FLYREC_CLI_SESSION_SOURCES_H
 #define FLYREC_CLI_SESSION_SOURCES_H
 
-#include "convert/sources.h"
+#include "read/sources.h"
 
 /* Returns 1 if the session streams, so that its latest events are not yet in a file; or 0. */
 int session_sources_add(const char *socket, const char *name, struct sources *sources,

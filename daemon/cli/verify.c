@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <inttypes.h>
 
+#include "base/io.h"
 #include "base/jsonx.h"
-#include "cli.h"
-#include "inspect.h"
-#include "print.h"
+#include "cli/cli.h"
+#include "cli/print.h"
+#include "cli/progress-line.h"
+#include "format/survey.h"
+#include "read/source-file.h"
 
 static void print_as_json(const struct survey *survey, const char *path)
 {
@@ -40,10 +43,23 @@ static void print_as_text(const struct survey *survey, const char *path)
 int command_verify(struct invocation *invocation, struct error *error)
 {
 	const char *path = invocation->words[0];
-	CLEANUP(survey_clear) struct survey survey;
+	CLEANUP(survey_clear) struct survey survey = { 0 };
+	struct progress_line progress;
+	struct stat status;
+	CLEANUP(io_close) int fd = source_file_open_descriptor(path, path, &status, error);
+	struct error cause;
+	int result;
 
-	if (inspect_file(path, &survey, error) < 0)
+	if (fd < 0)
 		return STATUS_FAILED;
+
+	progress_line_begin(&progress);
+	result = survey_file(&survey, fd, &(struct meter){ progress_line_show, &progress }, &cause);
+	progress_line_end(&progress);
+	if (result < 0) {
+		error_set(error, "%s: %s", path, cause.message);
+		return STATUS_FAILED;
+	}
 
 	if (invocation->json)
 		print_as_json(&survey, path);

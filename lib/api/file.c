@@ -1,59 +1,30 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <fcntl.h>
-
 #include "api/message.h"
-#include "base/io.h"
 #include "flyrec.h"
-#include "format/names.h"
-#include "format/reader.h"
+#include "read/cursor.h"
 
-#define NAME_SIZE 256
+/* A caller may hand an event to libtraceevent, which follows any 16-bit offset and length in it. */
+#define SLACK (128 * KIB)
 
 struct flyrec_file {
-	int fd;
-	struct trace trace;
-	struct trace *traces[1];
-	struct trace_run run;
-	struct event_reader *reader;
+	struct sources sources;
+	struct trace_set *set;
+	struct cursor *cursor;
 	const struct trace_event *event;
-	struct names *tasks;
-	const struct event_format *formats[EVENT_IDS];
-	char event_name[NAME_SIZE];
-	char task_name[NAME_SIZE];
+	uint8_t *data; /* the event's, aligned */
 };
-
-static int begin_reading(struct flyrec_file *file, struct error *error)
-{
-	file->traces[0] = &file->trace;
-	file->run = (struct trace_run){ file->traces, .count = 1, .to = UINT64_MAX };
-	if (trace_open(&file->trace, file->fd, false, error) < 0 ||
-	    trace_check_whole(&file->trace, error) < 0)
-		return -1;
-
-	file->reader = reader_new(&file->run, NULL, error);
-	return file->reader ? 0 : -1;
-}
 
 static int open_file(struct flyrec_file *file, const char *path, struct error *error)
 {
-	const struct header *header = &file->trace.header;
-	struct error cause;
-	uint32_t id;
+	if (sources_add(&file->sources, path, path, 0, error) < 0)
+		return -1;
 
-	file->fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	if (file->fd < 0)
-		return error_errno(error, "cannot open %s", path);
-	if (begin_reading(file, &cause) < 0)
-		return error_set(error, "%s: %s", path, cause.message);
-
-	for (size_t i = 0; i < header->format_count; i++)
-		if (event_format_id(&header->formats[i], &id))
-			file->formats[id] = &header->formats[i];
-
-	file->tasks = names_new();
-	if (file->tasks)
-		names_parse(file->tasks, buffer_text(&header->names), 1);
-	return file->tasks && !names_incomplete(file->tasks) ? 0 : error_no_memory(error);
+	file->set = trace_set_open(&file->sources, &(struct range){ .to = UINT64_MAX }, 0, error);
+	file->cursor =
+		file->set ? cursor_new(file->set, read_options_of(file->set), NULL, error) : NULL;
+	file->data = file->cursor ? alloc_zeroed(trace_set_layout(file->set)->size + SLACK, error) :
+				    NULL;
+	return file->data ? 0 : -1;
 }
 
 struct flyrec_file *flyrec_file_open(const char *path, char **message)
@@ -74,34 +45,41 @@ void flyrec_file_close(struct flyrec_file *file)
 	if (!file)
 		return;
 
-	io_close(&file->fd);
-	reader_free(file->reader);
-	trace_clear(&file->trace);
-	names_free(file->tasks);
+	cursor_free(file->cursor);
+	trace_set_close(file->set);
+	sources_clear(&file->sources);
+	free(file->data);
 	free(file);
 }
 
 int flyrec_file_next(struct flyrec_file *file, char **message)
 {
+	const struct item *item;
 	struct error error;
-	int found = reader_next(file->reader, &file->event, &error);
+	int found;
 
+	while ((found = cursor_next(file->cursor, &item, &error)) > 0) {
+		if (item->kind == ITEM_EVENT) {
+			file->event = &item->event;
+			break;
+		}
+	}
 	return found < 0 ? message_give(&error, message) : found;
 }
 
 uint64_t flyrec_event_time(const struct flyrec_file *file)
 {
-	return header_shown_time(&file->trace.header, file->event->time);
+	return header_shown_time(trace_set_header(file->set), file->event->time);
 }
 
 unsigned int flyrec_event_cpu(const struct flyrec_file *file)
 {
-	return file->event->stream % file->trace.header.cpu_count;
+	return file->event->cpu;
 }
 
 const char *flyrec_event_buffer(const struct flyrec_file *file)
 {
-	return header_buffer_name(&file->trace.header, file->event->stream);
+	return header_buffer_name(trace_set_header(file->set), file->event->stream);
 }
 
 int32_t flyrec_event_pid(const struct flyrec_file *file)
@@ -111,34 +89,34 @@ int32_t flyrec_event_pid(const struct flyrec_file *file)
 
 const char *flyrec_event_task(struct flyrec_file *file)
 {
-	uint32_t pid = (uint32_t)file->event->pid;
+	const struct task *task =
+		task_table_find(trace_set_tasks(file->set), file->event->pid, file->event->time);
 
-	return names_get(file->tasks, pid, file->task_name, NAME_SIZE) ? file->task_name : NULL;
+	return task && *task->name ? task->name : NULL;
 }
 
 const char *flyrec_event_name(struct flyrec_file *file)
 {
-	const struct event_format *format = file->formats[file->event->id];
+	const struct event_type *type = trace_set_type(file->set, file->event->id);
 
-	if (!format || !event_format_name(format, file->event_name, NAME_SIZE))
-		return NULL;
-	return file->event_name;
+	return type ? type->full_name : NULL;
 }
 
 const char *flyrec_event_format(const struct flyrec_file *file)
 {
-	const struct event_format *format = file->formats[file->event->id];
+	const struct event_type *type = trace_set_type(file->set, file->event->id);
 
-	return format ? buffer_text(&format->text) : NULL;
+	return type ? buffer_text(&type->format->text) : NULL;
 }
 
 const void *flyrec_event_data(const struct flyrec_file *file, size_t *size)
 {
 	*size = file->event->size;
-	return file->event->data;
+	file->data[*size] = '\0';
+	return memcpy(file->data, file->event->data, *size);
 }
 
 int flyrec_file_is_big_endian(const struct flyrec_file *file)
 {
-	return file->trace.header.big_endian;
+	return trace_set_header(file->set)->big_endian;
 }

@@ -5,14 +5,11 @@
 
 #include <stddef.h>
 
-#include "base/list.h"
-
-/* Set @value_size, and zero the rest. */
+/* Set @value_size, and zero the rest. A value stays in its place until it is removed. */
 struct table {
 	size_t value_size;
 	size_t memory; /* about what the entries take */
-	void *root;
-	struct list entries;
+	struct table_entry *entries;
 };
 
 /* Returns the value, or NULL. */
@@ -25,7 +22,7 @@ void table_clear(struct table *table);
 /* These return a value, or NULL at the end. */
 void *table_first(const struct table *table);
 void *table_next(const void *value);
-/* The key of @value, followed by a NUL. */
+/* The key of @value, followed by a NUL. It is aligned as well as the value's size is. */
 const void *table_key(const void *value);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "base/mistakes.h"
 #include "capture/own-events.h"
+#include "format/event.h"
 
 struct watched_event {
 	uint32_t id;
@@ -113,11 +114,11 @@ void event_triggers_refresh(struct event_triggers *triggers)
 			triggers->events[i].id = EVENT_IDS;
 }
 
-void event_triggers_match(const struct event_triggers *triggers, const struct event_record *record,
+void event_triggers_match(const struct event_triggers *triggers, const struct trace_event *record,
 			  const struct detection_listener *listener)
 {
 	struct detection detection = { .kind = TRIGGER_EVENT,
-				       .time_ns = record->time_ns,
+				       .time_ns = record->timestamp,
 				       .count = 1 };
 	char *text = detection.text;
 

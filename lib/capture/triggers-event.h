@@ -16,7 +16,7 @@ void event_triggers_close(struct event_triggers *triggers);
 /* A module that is loaded again gives its events new ids. */
 void event_triggers_refresh(struct event_triggers *triggers);
 
-void event_triggers_match(const struct event_triggers *triggers, const struct event_record *record,
+void event_triggers_match(const struct event_triggers *triggers, const struct trace_event *record,
 			  const struct detection_listener *listener);
 
 #endif

@@ -190,7 +190,7 @@ static bool passes_filter(const struct timer *timer, const char *task)
 					  strtoull(task + strlen(IRQ_THREAD_PREFIX), NULL, 10));
 }
 
-void latency_triggers_match(struct latency_triggers *triggers, const struct event_record *record,
+void latency_triggers_match(struct latency_triggers *triggers, const struct trace_event *record,
 			    const struct detection_listener *listener)
 {
 	for (size_t i = 0; i < triggers->count; i++) {

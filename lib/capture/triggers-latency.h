@@ -18,7 +18,7 @@ int latency_trigger_remove(const struct setup *setup, const struct trigger_spec 
 			   struct error *error);
 
 /* Reports the slow operation that one of the alarm's records tells of, if it does. */
-void latency_triggers_match(struct latency_triggers *triggers, const struct event_record *record,
+void latency_triggers_match(struct latency_triggers *triggers, const struct trace_event *record,
 			    const struct detection_listener *listener);
 
 /* Renews the kernel's tables when that is due, and warns of what they have missed. */

@@ -322,7 +322,7 @@ static void report(const struct triggers *triggers, struct detection detection)
 		triggers->listener->detected(triggers->listener->context, &detection);
 }
 
-static void match_record(void *context, const struct event_record *record)
+static void match_record(void *context, const struct trace_event *record)
 {
 	const struct triggers *triggers = context;
 

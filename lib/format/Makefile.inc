@@ -1,12 +1,14 @@
 lib_libcore_la_SOURCES += \
+	lib/format/address-table.c lib/format/address-table.h \
 	lib/format/bytes.h \
 	lib/format/chunk.c lib/format/chunk.h \
 	lib/format/compression.c lib/format/compression.h \
+	lib/format/context.c lib/format/context.h \
 	lib/format/coverage.c lib/format/coverage.h \
 	lib/format/cpustat.c lib/format/cpustat.h \
+	lib/format/event.c lib/format/event.h \
 	lib/format/header.c lib/format/header.h \
 	lib/format/header-encode.c \
-	lib/format/event.c lib/format/event.h \
 	lib/format/header-encode-private.h \
 	lib/format/header-encode-v7.c \
 	lib/format/header-read.c \
@@ -15,26 +17,24 @@ lib_libcore_la_SOURCES += \
 	lib/format/header-read-v6.c \
 	lib/format/header-read-v7.c \
 	lib/format/input.c lib/format/input.h \
+	lib/format/meter.h \
 	lib/format/names.c lib/format/names.h \
-	lib/format/names-history.c lib/format/names-private.h \
+	lib/format/names-history.c \
+	lib/format/names-private.h \
 	lib/format/page.c lib/format/page.h \
 	lib/format/page-builder.c lib/format/page-builder.h \
 	lib/format/page-insert.c lib/format/page-insert.h \
 	lib/format/page-private.h \
 	lib/format/page-reader.c lib/format/page-reader.h \
 	lib/format/process-maps.c lib/format/process-maps.h \
-	lib/format/reader.c lib/format/reader.h \
 	lib/format/selection.c lib/format/selection.h \
-	lib/format/span.c lib/format/span.h \
 	lib/format/survey.c lib/format/survey.h \
 	lib/format/survey-header.c \
-	lib/format/survey-holes.c \
 	lib/format/survey-tail.c \
 	lib/format/symbols.c lib/format/symbols.h \
 	lib/format/task-history.c lib/format/task-history.h \
 	lib/format/timebase.c lib/format/timebase.h \
 	lib/format/trace.c lib/format/trace.h \
 	lib/format/trace-writer.c lib/format/trace-writer.h \
-	lib/format/track.c lib/format/track.h \
 	lib/format/wall-clock.c lib/format/wall-clock.h \
 	lib/format/words.c lib/format/words.h

@@ -4,16 +4,35 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cpus.h"
 #include "base/macros.h"
 #include "base/text.h"
 #include "format/words.h"
+
+/* Of holes, and of the scope's items. A small compressed file could state millions. */
+#define MOST_LINES 200000
 
 static const char *const cause_names[HOLE_CAUSES] = {
 	[HOLE_UNKNOWN] = "unknown",	[HOLE_CRASH] = "crash",
 	[HOLE_UNWRITTEN] = "unwritten", [HOLE_LINK] = "link",
 	[HOLE_ERASED] = "erased",	[HOLE_PAUSED] = "paused",
 	[HOLE_STOPPED] = "stopped",	[HOLE_OVERWRITTEN] = "overwritten",
-	[HOLE_OVERRUN] = "overrun",
+	[HOLE_OVERRUN] = "overrun",	[HOLE_MISSING] = "missing",
+	[HOLE_WRAPPED] = "overwritten",
+};
+
+static const char *const cause_texts[HOLE_CAUSES] = {
+	[HOLE_UNKNOWN] = "the file does not say where or why",
+	[HOLE_CRASH] = "the recorder died",
+	[HOLE_UNWRITTEN] = "the file could take no more",
+	[HOLE_LINK] = "the stream broke off",
+	[HOLE_ERASED] = "another program interfered",
+	[HOLE_PAUSED] = "tracing was paused",
+	[HOLE_STOPPED] = "the session was not running",
+	[HOLE_OVERWRITTEN] = "older than the window",
+	[HOLE_OVERRUN] = "the ring was full",
+	[HOLE_WRAPPED] = "older than the window",
+	[HOLE_MISSING] = "a file of the series is missing",
 };
 
 static const char *const kind_names[SCOPE_KINDS] = {
@@ -24,6 +43,32 @@ static const char *const kind_names[SCOPE_KINDS] = {
 const char *hole_cause_name(enum hole_cause cause)
 {
 	return cause_names[cause];
+}
+
+const char *hole_cause_text(enum hole_cause cause)
+{
+	return cause_texts[cause];
+}
+
+bool hole_is_loss(const struct hole *hole)
+{
+	if (hole->cause == HOLE_OVERWRITTEN)
+		return hole->from != BEFORE_THE_FILE;
+	return hole->cause != HOLE_PAUSED && hole->cause != HOLE_STOPPED;
+}
+
+bool scope_item_limits(const struct scope_item *item, uint32_t cpu_count)
+{
+	struct cpus cpus;
+
+	if (item->kind != SCOPE_CPUS || !cpus_parse_list(item->value, &cpus))
+		return item->kind != SCOPE_EVENT && item->kind != SCOPE_TRACER &&
+		       strcmp(item->value, SCOPE_UNKNOWN) != 0;
+
+	for (uint32_t cpu = 0; cpu < cpu_count; cpu++)
+		if (!cpus_has(&cpus, cpu))
+			return true;
+	return false;
 }
 
 const char *scope_kind_name(enum scope_kind kind)
@@ -154,16 +199,10 @@ void coverage_sort(struct coverage *coverage)
 		sort_scope(coverage);
 }
 
-void coverage_keep_range(struct coverage *coverage, uint64_t from, uint64_t to)
+static void keep_scope(struct coverage *coverage, uint64_t from, uint64_t to)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < coverage->hole_count; i++)
-		if (coverage->holes[i].to >= from && coverage->holes[i].from <= to)
-			coverage->holes[kept++] = coverage->holes[i];
-	coverage->hole_count = kept;
-
-	kept = 0;
 	for (size_t i = 0; i < coverage->scope_count; i++) {
 		if (coverage->scope[i].to >= from && coverage->scope[i].from <= to)
 			coverage->scope[kept++] = coverage->scope[i];
@@ -173,12 +212,20 @@ void coverage_keep_range(struct coverage *coverage, uint64_t from, uint64_t to)
 	coverage->scope_count = kept;
 }
 
-void coverage_clip(struct coverage *coverage, uint64_t from, uint64_t to)
+void coverage_keep_range(struct coverage *coverage, uint64_t from, uint64_t to)
 {
-	coverage_keep_range(coverage, from, to);
+	size_t kept = 0;
+
 	for (size_t i = 0; i < coverage->hole_count; i++)
-		if (coverage->holes[i].from < from || coverage->holes[i].to > to)
-			coverage->holes[i].events = UNCOUNTED;
+		if (coverage->holes[i].to >= from && coverage->holes[i].from <= to)
+			coverage->holes[kept++] = coverage->holes[i];
+	coverage->hole_count = kept;
+	keep_scope(coverage, from, to);
+}
+
+void coverage_clip_scope(struct coverage *coverage, uint64_t from, uint64_t to)
+{
+	keep_scope(coverage, from, to);
 	for (size_t i = 0; i < coverage->scope_count; i++) {
 		coverage->scope[i].from = MAX(coverage->scope[i].from, from);
 		coverage->scope[i].to = MIN(coverage->scope[i].to, to);
@@ -189,7 +236,7 @@ void coverage_clip(struct coverage *coverage, uint64_t from, uint64_t to)
 /* A cause that a later version has added still makes a hole. */
 static void parse_hole(struct coverage *coverage, struct words *words)
 {
-	struct hole hole;
+	struct hole hole = { 0 };
 	uint64_t stream;
 	size_t cause;
 
@@ -231,17 +278,30 @@ static void parse_scope(struct coverage *coverage, struct words *words)
 	coverage_add_scope(coverage, item);
 }
 
+static void parse_line(struct coverage *coverage, struct words *words)
+{
+	if (words_take(words, "hole")) {
+		parse_hole(coverage, words);
+	} else if (words_take(words, "scope")) {
+		parse_scope(coverage, words);
+	} else if (words_take(words, "end")) {
+		coverage->end = words_number(words);
+	} else if (words_take(words, COVERAGE_CONTINUED)) {
+		coverage->continued = true;
+	} else if (words_take(words, "complete")) {
+		coverage->complete_from = words_number(words);
+		coverage->complete_until = words_number(words);
+	}
+}
+
 void coverage_parse(struct coverage *coverage, const char *text)
 {
 	for (struct words words = { 0 }; words_next_line(text, &words);) {
-		if (words_take(&words, "hole"))
-			parse_hole(coverage, &words);
-		else if (words_take(&words, "scope"))
-			parse_scope(coverage, &words);
-		else if (words_take(&words, "end"))
-			coverage->end = words_number(&words);
-		else if (words_take(&words, COVERAGE_CONTINUED))
-			coverage->continued = true;
+		if (MAX(coverage->hole_count, coverage->scope_count) >= MOST_LINES) {
+			coverage_add_hole(coverage, hole_anywhere(EVERY_STREAM));
+			break;
+		}
+		parse_line(coverage, &words);
 	}
 	coverage_sort(coverage);
 }
@@ -280,6 +340,12 @@ void coverage_encode(const struct coverage *coverage, struct buffer *out)
 	if (coverage->end) {
 		buffer_add_text(out, "end");
 		words_add_number(out, coverage->end);
+		buffer_add_text(out, "\n");
+	}
+	if (coverage->complete_until) {
+		buffer_add_text(out, "complete");
+		words_add_number(out, coverage->complete_from);
+		words_add_number(out, coverage->complete_until);
 		buffer_add_text(out, "\n");
 	}
 	if (coverage->continued)

@@ -33,6 +33,8 @@ enum hole_cause {
 	HOLE_STOPPED,	  /* a wanted session was not running */
 	HOLE_OVERWRITTEN, /* the events are older than the window */
 	HOLE_OVERRUN,	  /* the ring was full */
+	HOLE_MISSING,	  /* a file of the series is not among the sources */
+	HOLE_WRAPPED,	  /* overwritten, and marked as a loss by another writer's first page */
 	HOLE_CAUSES,
 };
 
@@ -44,6 +46,12 @@ struct hole {
 	uint64_t events;
 };
 
+/* For losses that have no place, no cause and no count. */
+static inline struct hole hole_anywhere(uint32_t stream)
+{
+	return (struct hole){ BEFORE_THE_FILE, UNTIL_THE_END, stream, HOLE_UNKNOWN, UNCOUNTED };
+}
+
 /* Events and a tracer add to the scope. The others limit it. */
 enum scope_kind {
 	SCOPE_EVENT,
@@ -54,6 +62,11 @@ enum scope_kind {
 	SCOPE_NOT_TASKS,
 	SCOPE_KINDS,
 };
+
+/* Values in a cut of a file without a scope: it may have a limit; it has, but which is not known.
+ */
+#define SCOPE_UNKNOWN "unknown"
+#define SCOPE_SOME "some"
 
 struct scope_item {
 	uint64_t from;
@@ -70,7 +83,10 @@ struct coverage {
 	size_t scope_count;
 	struct hole *holes;
 	size_t hole_count;
-	uint64_t end;	/* when the recording was stopped, or 0 */
+	uint64_t end; /* when the recording was stopped, or 0 */
+	/* A cut has these: outside them, some CPUs' events were in files that it did not have. */
+	uint64_t complete_from;
+	uint64_t complete_until;
 	bool continued; /* the file was rotated, so the recording goes on in another */
 	bool failed;
 };
@@ -85,8 +101,8 @@ void coverage_sort(struct coverage *coverage);
 /* Drops what lies wholly outside the range. */
 void coverage_keep_range(struct coverage *coverage, uint64_t from, uint64_t to);
 
-/* Also narrows the scope to it. A hole that reaches beyond it loses its count. */
-void coverage_clip(struct coverage *coverage, uint64_t from, uint64_t to);
+/* Narrows the scope to the range. */
+void coverage_clip_scope(struct coverage *coverage, uint64_t from, uint64_t to);
 
 /* Adds what @text says, skipping lines that it does not know, and sorts. */
 void coverage_parse(struct coverage *coverage, const char *text);
@@ -95,9 +111,15 @@ void coverage_clear(struct coverage *coverage);
 
 void hole_encode(struct hole hole, struct buffer *out);
 const char *hole_cause_name(enum hole_cause cause);
+/* As in "the ring was full". */
+const char *hole_cause_text(enum hole_cause cause);
+/* False where no event was meant to be kept: in a pause, between sessions, before a window. */
+bool hole_is_loss(const struct hole *hole);
 
 /* Orders items by what they select, whatever their times. */
 int scope_item_compare(const struct scope_item *one, const struct scope_item *other);
+/* Whether it keeps out events that the rest of the scope would have. */
+bool scope_item_limits(const struct scope_item *item, uint32_t cpu_count);
 const char *scope_kind_name(enum scope_kind kind);
 
 #endif

@@ -6,6 +6,8 @@
 #ifndef FLYREC_FORMAT_EVENT_H
 #define FLYREC_FORMAT_EVENT_H
 
+#include <string.h>
+
 #include "base/text.h"
 #include "format/page.h"
 
@@ -67,6 +69,11 @@ const struct event_field *event_type_field(const struct event_type *type, const 
 static inline bool event_is(const struct trace_event *event, const struct event_type *type)
 {
 	return type && event->id == type->id;
+}
+
+static inline struct line line_of(const char *text)
+{
+	return (struct line){ text, (int)strlen(text) };
 }
 
 struct field_array {

@@ -156,6 +156,7 @@ void header_take_option(struct header_reading *reading, uint64_t id, struct buff
 		break;
 	}
 
+	header->has_peer |= id == HEADER_OPTION_TIME_SHIFT || id == HEADER_OPTION_GUEST;
 	if (header->other_options.failed)
 		input_fail_memory(input);
 	if (++reading->option_count > MOST_OPTIONS || header->other_options.size > HEADER_MAX_SIZE)

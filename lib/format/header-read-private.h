@@ -6,8 +6,6 @@
 #include "format/header.h"
 #include "format/input.h"
 
-#define HEADER_MAX_BUFFERS 1024
-
 struct header_reading {
 	struct input input; /* the file */
 	uint64_t file_size;

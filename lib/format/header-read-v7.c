@@ -22,6 +22,7 @@ struct listed_cpu {
 	uint32_t cpu;
 	struct header_extent pages;
 	uint64_t entry;
+	uint32_t page_size;
 };
 
 struct contents {
@@ -113,11 +114,12 @@ static void open_section(struct contents *contents, const struct section *sectio
 static void get_cpus(struct contents *contents, struct input *input, uint32_t buffer, bool chunked)
 {
 	struct header *header = contents->reading->header;
-	uint64_t page_size = input_number(input, 4);
+	uint32_t page_size = (uint32_t)input_number(input, 4);
 
 	for (uint64_t left = input_number(input, 4); left && !input->failed; left--) {
 		struct listed_cpu listed = { buffer, (uint32_t)input_number(input, 4),
-					     .entry = input->origin ? 0 : input->position };
+					     .entry = input->origin ? 0 : input->position,
+					     page_size };
 
 		listed.pages.offset = input_number(input, 8);
 		listed.pages.size = input_number(input, 8);
@@ -130,11 +132,10 @@ static void get_cpus(struct contents *contents, struct input *input, uint32_t bu
 		if (!listed.pages.size)
 			continue;
 
-		if (!page_size_is_valid((uint32_t)page_size))
+		if (!page_size_is_valid(page_size))
 			input_reject(input, "a buffer's page size is impossible");
-		if (contents->has_pages && page_size != header->page_size)
-			input_reject(input, "flyrec cannot read buffers of several page sizes, as");
-		header->page_size = (uint32_t)page_size;
+		header->page_size =
+			MAX(contents->has_pages ? header->page_size : 0, listed.page_size);
 		contents->has_pages = true;
 	}
 }
@@ -256,7 +257,10 @@ static void get_part(struct contents *contents, enum header_option id)
 	reading->input.failed |= input.failed;
 }
 
-/* The size that a file lists leaves the count of chunks out. */
+/*
+ * The size that a file lists leaves the count of chunks out, except from trace-cmd 3.2 on. Nothing
+ * in a file says which it is, so a stream may end that much before its size.
+ */
 static void place_streams(const struct contents *contents)
 {
 	struct header *header = contents->reading->header;
@@ -271,6 +275,8 @@ static void place_streams(const struct contents *contents)
 		stream->offset = listed.pages.offset;
 		stream->size = MIN(listed.pages.size, INT64_MAX);
 		stream->chunked = listed.pages.chunked;
+		if (stream->size && listed.page_size < header->page_size)
+			stream->small_page_size = listed.page_size;
 		if (stream->chunked && stream->size)
 			stream->size += CHUNK_COUNT_SIZE;
 	}

@@ -156,10 +156,14 @@ size_t header_names_prefix(const struct header *header)
 	return (header_is_v7(header) ? sections : 0) + sizeof(uint64_t);
 }
 
+bool header_is_flyrecs(const struct header *header)
+{
+	return text_starts_with(header->version, PACKAGE_NAME " ");
+}
+
 bool header_is_partial(const struct header *header)
 {
-	return text_starts_with(header->version, PACKAGE_NAME " ") &&
-	       strstr(header->version, HEADER_PARTIAL_MARK);
+	return header_is_flyrecs(header) && strstr(header->version, HEADER_PARTIAL_MARK);
 }
 
 void header_clock(const struct header *header, char *out, size_t size)

@@ -18,6 +18,7 @@
 #define HEADER_MAX_SIZE (256 * MIB)
 #define EVENT_IDS 65536
 #define HEADER_MAX_CPUS 8192
+#define HEADER_MAX_BUFFERS 1024
 #define HEADER_MAX_STREAMS 65536
 #define HEADER_TABLE_ENTRY_SIZE 16
 
@@ -32,7 +33,8 @@
 #define HEADER_TAG_LATENCY "latency  "
 #define HEADER_FTRACE_SYSTEM "ftrace"
 
-/* In the VERSION option of a partial file. */
+/* In the VERSION option of a cut, and of a partial file. */
+#define HEADER_CUT_MARK " (cut)"
 #define HEADER_PARTIAL_MARK " (partial "
 
 /* While a partial file is being finished, it ends in a block that begins with this. */
@@ -103,6 +105,7 @@ struct header_stream {
 	uint64_t offset;
 	uint64_t size;	/* in the file, with any count of chunks */
 	uint64_t entry; /* file offset of its CPU table entry; these two are set by header_read() */
+	uint32_t small_page_size; /* if another buffer has larger pages; or 0 */
 	bool chunked;
 	char stats[CPUSTAT_SIZE];
 };
@@ -117,7 +120,7 @@ struct header {
 	struct storage storage;
 	bool big_endian;
 	uint8_t long_size;  /* of the recording program; the kernel's is in @header_page */
-	uint32_t page_size; /* of the ring's sub-buffers */
+	uint32_t page_size; /* of the ring's sub-buffers; the largest, if buffers differ */
 
 	struct buffer header_page;
 	struct buffer header_event;
@@ -136,7 +139,8 @@ struct header {
 	uint64_t trace_id;
 	int64_t date_us; /* these two are added to every timestamp */
 	int64_t offset_ns;
-	struct timebase timebase;    /* only read, from other writers' files */
+	struct timebase timebase; /* only read, from other writers' files */
+	bool has_peer; /* it is a guest's trace or its host's, and the other names its id */
 	struct buffer other_options; /* encoded; they are passed on as they are */
 	struct buffer tgids;
 	struct header_text coverage;	 /* see coverage.h */
@@ -209,6 +213,8 @@ uint64_t header_listed_size(const struct header *header, uint64_t size);
 
 /* The bytes that header_encode_names() puts before the text. */
 size_t header_names_prefix(const struct header *header);
+
+bool header_is_flyrecs(const struct header *header);
 
 /* Whether flyrec was still recording into the file. */
 bool header_is_partial(const struct header *header);

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "format/names.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "base/thread.h"
 #include "format/names-private.h"
+#include "format/words.h"
 
 #define LONGEST_LINEAGE 1024
 
@@ -185,39 +185,25 @@ void names_encode_tgids(struct names *names, struct buffer *out)
 
 void names_parse_tgids(struct names *names, const char *text)
 {
-	for (struct line line = { 0 }; text_next_line(text, &line);) {
-		char *rest;
-		unsigned long pid, process;
+	for (struct pid_line line = { 0 }; pid_line_next(text, &line);) {
+		unsigned long process = line.value.length ? strtoul(line.value.start, NULL, 10) : 0;
 
-		if (!isdigit((unsigned char)*line.start))
-			continue;
-
-		pid = strtoul(line.start, &rest, 10);
-		process = rest[0] == ' ' && isdigit((unsigned char)rest[1]) ?
-				  strtoul(rest, NULL, 10) :
-				  0;
-		if (process && MAX(pid, process) < PID_LIMIT)
-			set_sibling(names, (uint32_t)pid, (uint32_t)process);
+		if (process && MAX(line.pid, process) < PID_LIMIT)
+			set_sibling(names, line.pid, (uint32_t)process);
 	}
 }
 
 void names_parse(struct names *names, const char *text, uint64_t time)
 {
-	for (struct line line = { 0 }; text_next_line(text, &line);) {
-		const char *end = line.start + line.length;
-		char *rest, name[NAME_SIZE];
-		unsigned long pid;
-
-		if (!isdigit((unsigned char)*line.start))
-			continue;
+	for (struct pid_line line = { 0 }; pid_line_next(text, &line);) {
+		char name[NAME_SIZE];
 
 		/* The kernel prints "<...>" for a name that it has forgotten. */
-		pid = strtoul(line.start, &rest, 10);
-		if (*rest != ' ' || pid >= PID_LIMIT || text_starts_with(rest, " <...>"))
+		if (!line.value.length || line.pid >= PID_LIMIT ||
+		    text_starts_with(line.value.start, "<...>"))
 			continue;
-		text_format(name, sizeof(name), "%.*s", (int)MIN(end - rest - 1, NAME_SIZE - 1),
-			    rest + 1);
-		names_set(names, (uint32_t)pid, name, time);
+		text_format(name, sizeof(name), "%.*s", line.value.length, line.value.start);
+		names_set(names, line.pid, name, time);
 	}
 }
 

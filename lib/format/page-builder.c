@@ -27,7 +27,12 @@ static void begin_page(struct page_builder *builder, const struct trace_event *e
 		    builder->layout->big_endian);
 	builder->end = builder->layout->data_offset;
 	builder->timestamp = event->timestamp;
-	builder->loss = event->loss;
+}
+
+void page_builder_mark_loss(struct page_builder *builder, uint64_t count)
+{
+	builder->follows_loss = true;
+	builder->lost = count;
 }
 
 bool page_builder_add(struct page_builder *builder, const struct trace_event *event)
@@ -37,13 +42,12 @@ bool page_builder_add(struct page_builder *builder, const struct trace_event *ev
 	bool is_long = event->size > LARGEST_SHORT_SIZE, extends = delta > PAGE_LOW_27_BITS;
 	uint32_t size =
 		(extends ? EXTEND_SIZE : 0) + (is_long ? 2 : 1) * PAGE_WORD_SIZE + event->size;
-	uint32_t count_size = builder->loss.exact ? layout->commit_size : 0;
+	uint32_t count_size = builder->lost ? layout->commit_size : 0;
 
-	/* Only the start of a page can tell of a loss, or go back in time. */
+	/* Only the start of a page can go back in time. */
 	if (!builder->end)
 		begin_page(builder, event);
-	else if (event->loss.happened || delta >> (PAGE_DELTA_BITS + 32) ||
-		 builder->end + size + count_size > layout->size)
+	else if (delta >> (PAGE_DELTA_BITS + 32) || builder->end + size + count_size > layout->size)
 		return false;
 
 	if (extends) {
@@ -75,16 +79,16 @@ bool page_builder_finish(struct page_builder *builder)
 
 	memset(builder->page + PAGE_TIMESTAMP_SIZE, 0, layout->data_offset - PAGE_TIMESTAMP_SIZE);
 	memset(builder->page + end, 0, layout->size - end);
-	if (builder->loss.happened)
+	if (builder->follows_loss)
 		commit |= COMMIT_FOLLOWS_LOSS;
-	if (builder->loss.exact && layout->size - end >= layout->commit_size) {
+	if (builder->lost && layout->size - end >= layout->commit_size) {
 		commit |= COMMIT_LOSS_IS_COUNTED;
-		bytes_store(builder->page + end, builder->loss.count, layout->commit_size,
+		bytes_store(builder->page + end, builder->lost, layout->commit_size,
 			    layout->big_endian);
 	}
 
 	bytes_store(builder->page + PAGE_TIMESTAMP_SIZE, commit, layout->commit_size,
 		    layout->big_endian);
-	builder->end = 0;
+	page_builder_init(builder, layout, builder->page);
 	return true;
 }

@@ -56,7 +56,6 @@ bool page_insert_marker(const struct header *header, const struct page_layout *l
 	struct trace_event marker = { .timestamp = timestamp };
 	struct page_cursor cursor = { 0 };
 	struct page_builder builder;
-	struct loss loss;
 
 	if (!built || !encode_marker(header, layout->big_endian, text, &data))
 		return false;
@@ -66,9 +65,10 @@ bool page_insert_marker(const struct header *header, const struct page_layout *l
 	page_builder_init(&builder, layout, built);
 	if (page)
 		page_open(&cursor, layout, page);
-	loss = (struct loss){ cursor.follows_loss, cursor.lost > 0, cursor.lost };
+	if (cursor.follows_loss)
+		page_builder_mark_loss(&builder, cursor.lost);
 
-	for (; page && page_next_event(&cursor); loss = (struct loss){ 0 }) {
+	while (page && page_next_event(&cursor)) {
 		if (marker.size && cursor.timestamp > timestamp) {
 			add(&builder, built, layout->size, marker, out);
 			marker.size = 0;
@@ -76,8 +76,7 @@ bool page_insert_marker(const struct header *header, const struct page_layout *l
 		add(&builder, built, layout->size,
 		    (struct trace_event){ .timestamp = cursor.timestamp,
 					  .size = cursor.event_size,
-					  .data = cursor.event,
-					  .loss = loss },
+					  .data = cursor.event },
 		    out);
 	}
 

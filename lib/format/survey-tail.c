@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/io.h"
-#include "base/text.h"
 #include "format/survey.h"
 
 #define MAGIC_SIZE (sizeof(HEADER_MAGIC) - 1)
@@ -89,8 +88,7 @@ int survey_check_tail(struct survey *survey, int fd, struct error *error)
 		return 0;
 
 	/* Other writers of version 7 put sections last that no option points to. */
-	if (header_is_v7(&survey->trace.header) &&
-	    !text_starts_with(survey->trace.header.version, PACKAGE_NAME " "))
+	if (header_is_v7(&survey->trace.header) && !header_is_flyrecs(&survey->trace.header))
 		return 0;
 
 	if (!survey->trace.header.latency)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "format/address-table.h"
 #include "format/bytes.h"
 
 #define WORD_SIZE 4
@@ -17,16 +18,9 @@
 
 #define NOT_IN_NAMES " \t\n!\"#%&'()*+,-./:;<=>?[\\]^{|}~"
 
-struct symbol {
-	uint64_t address;
-	uint32_t line; /* its offset in the table's text */
-	bool kept;
-};
-
 struct symbols {
-	const char *text;
-	struct symbol *all;
-	size_t count;
+	struct address_table table;
+	bool *kept; /* for each line */
 	uint64_t text_start;
 	bool counts_from_text[EVENT_IDS];
 };
@@ -36,27 +30,6 @@ struct words {
 	struct strlist sorted;
 	uint64_t lengths[UCHAR_MAX + 1];
 };
-
-/* Readers order the names of one address from the last line to the first. */
-static int compare_symbols(const void *a, const void *b)
-{
-	const struct symbol *first = a, *second = b;
-
-	if (first->address != second->address)
-		return first->address < second->address ? -1 : 1;
-	return (first->line < second->line) - (first->line > second->line);
-}
-
-/* The same search as a reader's, so that both pick the same name where an address has several. */
-static int compare_with_range(const void *key, const void *entry)
-{
-	const struct symbol *symbol = entry;
-	uint64_t address = *(const uint64_t *)key;
-
-	if (address < symbol->address)
-		return -1;
-	return address > symbol->address && address >= symbol[1].address;
-}
 
 /* A format can also name a symbol outright, as a constant. */
 static int read_formats(struct symbols *symbols, const struct header *header, struct words *words)
@@ -93,44 +66,24 @@ static bool is_word(const struct words *words, const char *name, size_t length)
 	return strlist_sorted_contains(&words->sorted, copy);
 }
 
-/* Readers skip absolute symbols and ARM's mapping symbols. */
-static void read_line(struct symbols *symbols, const struct line *line, const struct words *words)
+static int read_table(struct symbols *symbols, const char *text, const struct words *words)
 {
-	char *rest;
-	uint64_t address = strtoull(line->start, &rest, 16);
-	size_t length;
+	struct address_table *table = &symbols->table;
 
-	if (rest == line->start || line->start + line->length - rest < 4 || rest[1] == 'A' ||
-	    rest[1] == 'a' || rest[3] == '$')
-		return;
-
-	length = strcspn(rest + 3, "\t\n");
-	if (length == strlen(TEXT_START) && text_starts_with(rest + 3, TEXT_START))
-		symbols->text_start = address;
-	symbols->all[symbols->count++] = (struct symbol){
-		.address = address,
-		.line = (uint32_t)(line->start - symbols->text),
-		.kept = is_word(words, rest + 3, length),
-	};
-}
-
-static int read_table(struct symbols *symbols, const struct words *words)
-{
-	size_t lines = 0;
-
-	for (struct line line = { 0 }; text_next_line(symbols->text, &line);)
-		lines++;
-	symbols->all = calloc(lines + 1, sizeof(*symbols->all));
-	if (!symbols->all)
+	if (address_table_of_symbols(table, text) < 0 ||
+	    !(symbols->kept = calloc(table->count + 1, sizeof(*symbols->kept))))
 		return -1;
 
-	for (struct line line = { 0 }; text_next_line(symbols->text, &line);)
-		read_line(symbols, &line, words);
-	qsort(symbols->all, symbols->count, sizeof(*symbols->all), compare_symbols);
+	for (size_t i = 0; i < table->count; i++) {
+		struct line name = symbol_name(address_table_line(table, &table->lines[i]));
 
-	/* A symbol extends to the next, so the highest is kept to bound the others. */
-	if (symbols->count)
-		symbols->all[symbols->count - 1].kept = true;
+		if (name.length == (int)strlen(TEXT_START) &&
+		    text_starts_with(name.start, TEXT_START))
+			symbols->text_start = table->lines[i].address;
+		/* A symbol extends to the next, so the highest is kept to bound the others. */
+		symbols->kept[i] =
+			is_word(words, name.start, (size_t)name.length) || i + 1 == table->count;
+	}
 	return 0;
 }
 
@@ -142,8 +95,8 @@ struct symbols *symbols_new(const struct header *header)
 	if (!symbols)
 		return NULL;
 
-	symbols->text = buffer_text(&header->symbols);
-	if (read_formats(symbols, header, &words) < 0 || read_table(symbols, &words) < 0) {
+	if (read_formats(symbols, header, &words) < 0 ||
+	    read_table(symbols, buffer_text(&header->symbols), &words) < 0) {
 		symbols_free(symbols);
 		symbols = NULL;
 	}
@@ -154,30 +107,28 @@ struct symbols *symbols_new(const struct header *header)
 
 void symbols_free(struct symbols *symbols)
 {
-	if (symbols)
-		free(symbols->all);
+	if (!symbols)
+		return;
+
+	address_table_clear(&symbols->table);
+	free(symbols->kept);
 	free(symbols);
 }
 
 static void keep_address(struct symbols *symbols, uint64_t address)
 {
-	struct symbol *found;
+	const struct address_line *found = address_table_find(&symbols->table, address);
 
-	if (!symbols->count || address < symbols->all[0].address ||
-	    address > symbols->all[symbols->count - 1].address)
-		return;
-
-	found = bsearch(&address, symbols->all, symbols->count, sizeof(*found), compare_with_range);
 	if (found)
-		found->kept = true;
+		symbols->kept[found - symbols->table.lines] = true;
 }
 
 /* It is inlined with a constant @long_size, which makes each load one instruction. */
 static inline void scan_longs(struct symbols *symbols, const struct page_cursor *cursor,
 			      uint32_t long_size)
 {
-	uint64_t lowest = symbols->all[0].address;
-	uint64_t extent = symbols->all[symbols->count - 1].address - lowest;
+	uint64_t lowest = symbols->table.lines[0].address;
+	uint64_t extent = symbols->table.lines[symbols->table.count - 1].address - lowest;
 	bool big_endian = cursor->layout->big_endian;
 
 	for (uint32_t at = EVENT_HEAD_SIZE; at + long_size <= cursor->event_size; at += WORD_SIZE) {
@@ -211,16 +162,16 @@ void symbols_scan_page(struct symbols *symbols, const struct page_layout *layout
 {
 	struct page_cursor cursor;
 
-	for (page_open(&cursor, layout, page); symbols->count && page_next_event(&cursor);)
+	for (page_open(&cursor, layout, page); symbols->table.count && page_next_event(&cursor);)
 		if (cursor.event_size > EVENT_HEAD_SIZE)
 			scan_event(symbols, &cursor);
 }
 
 static void add_line(const struct symbols *symbols, size_t index, struct buffer *out)
 {
-	const char *line = symbols->text + symbols->all[index].line;
+	struct line line = address_table_line(&symbols->table, &symbols->table.lines[index]);
 
-	buffer_add(out, line, strcspn(line, "\n"));
+	buffer_add(out, line.start, (size_t)line.length);
 	buffer_add_text(out, "\n");
 }
 
@@ -235,15 +186,15 @@ void symbols_encode(const struct symbols *symbols, struct buffer *out)
 	bool place_matters = false;
 	size_t lines = 0;
 
-	for (size_t first = 0, end = 0; first < symbols->count; first = end) {
+	for (size_t first = 0, end = 0; first < symbols->table.count; first = end) {
 		size_t names = 0, foremost = 0;
 
-		while (end < symbols->count &&
-		       symbols->all[end].address == symbols->all[first].address)
+		while (end < symbols->table.count &&
+		       symbols->table.lines[end].address == symbols->table.lines[first].address)
 			end++;
 
 		for (size_t i = end; i-- > first;) {
-			if (symbols->all[i].kept) {
+			if (symbols->kept[i]) {
 				add_line(symbols, i, out);
 				foremost = i;
 				names++;
@@ -259,5 +210,5 @@ void symbols_encode(const struct symbols *symbols, struct buffer *out)
 	}
 
 	for (; place_matters && (lines & (lines + 1)); lines++)
-		add_line(symbols, symbols->count - 1, out);
+		add_line(symbols, symbols->table.count - 1, out);
 }

@@ -65,6 +65,23 @@ uint64_t words_number(struct words *words)
 	return number;
 }
 
+bool pid_line_next(const char *text, struct pid_line *line)
+{
+	const char *start;
+	int digits, blanks;
+
+	if (!text_next_line(text, &line->line))
+		return false;
+
+	start = line->line.start;
+	digits = (int)strspn(start, "0123456789");
+	blanks = (int)strspn(start + digits, " \t");
+	line->pid = digits ? (uint32_t)MIN(strtoull(start, NULL, 10), UINT32_MAX) : 0;
+	line->value = (struct line){ start + digits + blanks,
+				     digits && blanks ? line->line.length - digits - blanks : 0 };
+	return true;
+}
+
 void words_add(struct buffer *out, const char *word)
 {
 	buffer_add_text(out, " ");

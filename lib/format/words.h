@@ -29,6 +29,15 @@ bool words_take(struct words *words, const char *expected);
 size_t words_choice(struct words *words, const char *const *choices, size_t count);
 uint64_t words_number(struct words *words);
 
+/* A line of the task names or of the process ids. Zero it before pid_line_next(). */
+struct pid_line {
+	struct line line;
+	uint32_t pid;
+	struct line value; /* empty if the line is malformed */
+};
+
+bool pid_line_next(const char *text, struct pid_line *line);
+
 /* These put a space first. */
 void words_add(struct buffer *out, const char *word);
 void words_add_number(struct buffer *out, uint64_t number);

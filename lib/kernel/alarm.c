@@ -170,7 +170,7 @@ bool alarm_end_wait(struct alarm *alarm, const struct pollfd *polled)
 	return ready;
 }
 
-uint64_t alarm_collect(struct alarm *alarm, event_record_fn *found, void *context)
+uint64_t alarm_collect(struct alarm *alarm, event_found_fn *found, void *context)
 {
 	uint64_t before = alarm->dropped, dropped;
 

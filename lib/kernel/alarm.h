@@ -32,6 +32,6 @@ uint64_t alarm_prepare_wait(const struct alarm *alarm, struct pollfd *polled);
 bool alarm_end_wait(struct alarm *alarm, const struct pollfd *polled);
 
 /* Passes on the new events, timed by monotonic_ns(). Returns how many more the rings dropped. */
-uint64_t alarm_collect(struct alarm *alarm, event_record_fn *found, void *context);
+uint64_t alarm_collect(struct alarm *alarm, event_found_fn *found, void *context);
 
 #endif

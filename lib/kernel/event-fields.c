@@ -3,48 +3,42 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "format/event.h"
 #include "kernel/catalog.h"
 
-#define FIELD_LABEL "\tfield:"
-#define DYNAMIC_LABEL "_loc "
-
-/* From a declaration such as "char comm[16]" or "__data_loc char[] name". */
-static int add_field(const char *event, char *declaration, struct strlist *out)
+static int add_fields(const char *event, const struct event_type *type, struct strlist *out)
 {
-	char *dynamic = strstr(declaration, DYNAMIC_LABEL);
-	char *type = dynamic ? dynamic + strlen(DYNAMIC_LABEL) : declaration;
-	char *bounds = text_ends_with(type, "]") ? strchr(type, '[') : strchr(type, '\0');
-	char *name = bounds ? memrchr(type, ' ', (size_t)(bounds - type)) : NULL;
+	for (size_t i = 0; i < type->field_count; i++) {
+		const struct event_field *field = &type->fields[i];
 
-	if (!name || (text_starts_with(name, " common_") && strcmp(name, " common_pid") != 0))
-		return 0;
-	return strlist_add(out, text_printf("%s%.*s %.*s%s", event, (int)(bounds - name), name,
-					    (int)(name - type), type, bounds)
-					.text);
+		if ((i >= type->common_count || strcmp(field->name, "common_pid") == 0) &&
+		    strlist_add(out,
+				text_printf("%s %s %s", event, field->name, field->type).text) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 static int add_event(const struct tracing *tracing, const char *event, struct strlist *out,
 		     struct error *error)
 {
-	CLEANUP(buffer_clear) struct buffer format = { 0 };
-	int system = (int)strcspn(event, ":");
+	int length = (int)strcspn(event, ":");
+	struct formatted system = text_printf("%.*s", length, event);
+	struct event_format format = { .system = system.text };
+	struct event_type *type = NULL;
+	int result = tracing_read(
+		tracing, text_printf("events/%s/%s/format", system.text, event + length + 1).text,
+		&format.text, error);
 
-	if (tracing_read(
-		    tracing,
-		    text_printf("events/%.*s/%s/format", system, event, event + system + 1).text,
-		    &format, error) < 0)
-		return -1;
-
-	for (struct line line = { 0 }; text_next_line(buffer_text(&format), &line);) {
-		struct formatted declaration =
-			text_printf("%.*s", (int)strcspn(line.start, ";\n"), line.start);
-
-		if (text_starts_with(declaration.text, FIELD_LABEL) &&
-		    add_field(event, declaration.text + strlen(FIELD_LABEL), out) < 0)
-			return error_no_memory(error);
+	if (result == 0) {
+		type = event_type_new(&format,
+				      &(struct page_layout){ .commit_size = sizeof(long) });
+		if (!type || add_fields(event, type, out) < 0)
+			result = error_errno(error, "cannot read the format of %s", event);
 	}
-	return 0;
+	event_type_free(type);
+	buffer_clear(&format.text);
+	return result;
 }
 
 int event_fields_list(const struct tracing *tracing, const char *pattern, struct strlist *out,

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "kernel/event-reader.h"
 
-#include <string.h>
-
+#include "format/event.h"
 #include "kernel/controls.h"
 
 int event_reader_open(struct event_reader *reader, const struct instance *instance,
@@ -24,7 +23,7 @@ void event_reader_close(struct event_reader *reader)
 	free(reader->page);
 }
 
-static bool read_page(struct event_reader *reader, uint32_t cpu, event_record_fn *found,
+static bool read_page(struct event_reader *reader, uint32_t cpu, event_found_fn *found,
 		      void *context)
 {
 	ssize_t got = ring_read(&reader->rings.all[cpu], reader->page, reader->layout.size);
@@ -35,12 +34,14 @@ static bool read_page(struct event_reader *reader, uint32_t cpu, event_record_fn
 		return false;
 
 	for (page_open(&cursor, &reader->layout, reader->page); page_next_event(&cursor);)
-		found(context, &(struct event_record){ page_event_id(&cursor), cursor.timestamp,
-						       cursor.event, cursor.event_size });
+		found(context, &(struct trace_event){ .timestamp = cursor.timestamp,
+						      .id = page_event_id(&cursor),
+						      .size = cursor.event_size,
+						      .data = cursor.event });
 	return true;
 }
 
-bool event_reader_read(struct event_reader *reader, event_record_fn *found, void *context)
+bool event_reader_read(struct event_reader *reader, event_found_fn *found, void *context)
 {
 	/* A ring's size leaves out its pages' headers, and the pages being read and written. */
 	uint64_t ringful = reader->ring_size / reader->layout.size * 9 / 8 + 3;
@@ -64,33 +65,14 @@ uint64_t event_reader_lost(struct event_reader *reader)
 	return lost;
 }
 
-static bool holds(const struct event_record *record, struct event_field field)
+uint64_t event_number(const struct event_type *type, const struct trace_event *event,
+		      const char *name)
 {
-	return field.offset + field.size <= record->size;
+	return field_integer(event_type_field(type, name), event);
 }
 
-uint64_t event_record_number(const struct event_record *record, struct event_field field)
+uint32_t event_subject(const struct event_type *type, const struct trace_event *event)
 {
-	uint64_t wide = 0;
-	uint32_t narrow = 0;
-
-	if (holds(record, field) && field.size == sizeof(wide))
-		memcpy(&wide, record->data + field.offset, sizeof(wide));
-	else if (holds(record, field) && field.size == sizeof(narrow))
-		memcpy(&narrow, record->data + field.offset, sizeof(narrow));
-	return wide | narrow;
-}
-
-void event_record_text(const struct event_record *record, struct event_field field, char *out,
-		       size_t size)
-{
-	/* A field of one word holds the text's length and offset. */
-	if (field.size == sizeof(uint32_t)) {
-		uint32_t place = (uint32_t)event_record_number(record, field);
-
-		field = (struct event_field){ place & 0xffff, place >> 16 };
-	}
-	if (!holds(record, field))
-		field = (struct event_field){ 0 };
-	text_format(out, size, "%.*s", (int)field.size, (const char *)record->data + field.offset);
+	return (uint32_t)event_number(type, event,
+				      event_type_field(type, "pid") ? "pid" : "common_pid");
 }

@@ -6,14 +6,10 @@
 #include "kernel/events.h"
 #include "kernel/ring.h"
 
-struct event_record {
-	uint32_t id;
-	uint64_t time_ns; /* by the instance's clock */
-	const uint8_t *data;
-	uint32_t size;
-};
+struct trace_event;
 
-typedef void event_record_fn(void *context, const struct event_record *record);
+/* The event has its id, its data and its timestamp by the instance's clock. */
+typedef void event_found_fn(void *context, const struct trace_event *record);
 
 struct event_reader {
 	struct rings rings;
@@ -29,14 +25,16 @@ int event_reader_open(struct event_reader *reader, const struct instance *instan
 void event_reader_close(struct event_reader *reader);
 
 /* Passes on the events of each CPU in turn, a ringful at most. Returns whether there were any. */
-bool event_reader_read(struct event_reader *reader, event_record_fn *found, void *context);
+bool event_reader_read(struct event_reader *reader, event_found_fn *found, void *context);
 
 /* The events that the rings have lost since they were made. */
 uint64_t event_reader_lost(struct event_reader *reader);
 
-/* These give 0 and "" for a field that the record lacks. */
-uint64_t event_record_number(const struct event_record *record, struct event_field field);
-void event_record_text(const struct event_record *record, struct event_field field, char *out,
-		       size_t size);
+/* The integer field @name, or 0 if @type has none. */
+uint64_t event_number(const struct event_type *type, const struct trace_event *event,
+		      const char *name);
+
+/* The task that the event is about: its field "pid", or else the task that was running. */
+uint32_t event_subject(const struct event_type *type, const struct trace_event *event);
 
 #endif

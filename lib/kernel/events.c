@@ -7,6 +7,8 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "format/bytes.h"
+#include "format/event.h"
 #include "kernel/controls.h"
 
 struct formatted event_path(const char *directory, const char *event, const char *file)
@@ -62,38 +64,41 @@ int event_get_filter(const struct instance *instance, const char *event, struct 
 	return 0;
 }
 
-/* A line is "field:TYPE NAME;", or "NAME[LENGTH];" for an array, and then the offset and size. */
-struct event_field event_field_find(const char *format, const char *name)
+struct event_type *event_get_type(const struct instance *instance, const char *event,
+				  struct error *error)
 {
-	const char *field = strstr(format, text_printf(" %s;\toffset:", name).text);
-	uint64_t offset = 0, size = 0;
+	const struct page_layout host = { .big_endian = HOST_IS_BIG_ENDIAN,
+					  .commit_size = sizeof(long) };
+	struct formatted system = text_printf("%.*s", (int)strcspn(event, ":"), event);
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+	struct event_type *type;
 
-	if (!field)
-		field = strstr(format, text_printf(" %s[", name).text);
-	if (field && strstr(field, "size:") && strstr(field, "offset:")) {
-		text_find_number(strstr(field, "offset:"), "offset:", &offset);
-		text_find_number(strstr(field, "size:"), "size:", &size);
+	if (instance_read(instance, event_path("", event, "format").text, &text, error) < 0)
+		return NULL;
+
+	type = event_type_new(&(struct event_format){ .system = system.text, .text = text }, &host);
+	if (!type) {
+		error_errno(error, "cannot parse the format of %s", event);
+		return NULL;
 	}
-	return (struct event_field){ (uint32_t)offset, (uint32_t)size };
+
+	type->format = NULL;
+	type->print = NULL;
+	return type;
 }
 
 /* The file "id" needs CONFIG_PERF_EVENTS. */
-int event_get_format(const struct instance *instance, const char *event, struct buffer *format,
-		     uint32_t *id, struct error *error)
-{
-	if (instance_read(instance, event_path("", event, "format").text, format, error) < 0)
-		return -1;
-	if (!event_format_id(&(struct event_format){ .text = *format }, id))
-		return error_set(error, "the format of %s has no id", event);
-	return 0;
-}
-
 int event_get_id(const struct instance *instance, const char *event, uint32_t *id,
 		 struct error *error)
 {
-	CLEANUP(buffer_clear) struct buffer format = { 0 };
+	struct event_type *type = event_get_type(instance, event, error);
 
-	return event_get_format(instance, event, &format, id, error);
+	if (!type)
+		return -1;
+
+	*id = type->id;
+	event_type_free(type);
+	return 0;
 }
 
 int event_count_triggers(const struct instance *instance, const char *event, size_t *count,

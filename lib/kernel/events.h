@@ -8,13 +8,7 @@
 
 #define MARKER_EVENT "ftrace:print"
 
-/* Where a field lies in its event's records. */
-struct event_field {
-	uint32_t offset;
-	uint32_t size; /* 0 if the event has no such field */
-};
-
-struct event_field event_field_find(const char *format, const char *name);
+struct event_type;
 
 /* Adds to @events, and sorts it. */
 int events_get_enabled(const struct instance *instance, struct strlist *events,
@@ -47,8 +41,11 @@ int event_get_filter(const struct instance *instance, const char *event, struct 
 		     struct error *error);
 int event_get_id(const struct instance *instance, const char *event, uint32_t *id,
 		 struct error *error);
-int event_get_format(const struct instance *instance, const char *event, struct buffer *format,
-		     uint32_t *id, struct error *error);
+
+/* The id and the fields, without the format's text. Free the result with event_type_free(). */
+struct event_type *event_get_type(const struct instance *instance, const char *event,
+				  struct error *error);
+
 int event_count_triggers(const struct instance *instance, const char *event, size_t *count,
 			 struct error *error);
 

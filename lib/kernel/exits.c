@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/thread.h"
+#include "format/event.h"
 #include "kernel/probes.h"
 
 #define PROBE_NAME PROBE_GROUP_PREFIX "exit_status"
@@ -35,11 +36,6 @@ static const struct record_source {
 	[RECORD_EXIT] = { EXIT_EVENT, "comm" },
 };
 
-struct decoder {
-	uint32_t id;
-	struct event_field pid, name, status;
-};
-
 struct record {
 	enum record_kind kind;
 	uint64_t time_ns;
@@ -51,7 +47,7 @@ struct record {
 struct exits {
 	struct alarm *alarm;
 	const struct strlist *names;
-	struct decoder decoders[RECORD_KINDS];
+	struct event_type *types[RECORD_KINDS]; /* NULL for a probe that could not be made */
 	struct processes processes;
 	struct record *records; /* read, and not yet applied */
 	size_t record_count;
@@ -158,26 +154,6 @@ int exits_enable(struct instance *instance, const char *group, const struct strl
 	return 0;
 }
 
-static int load_decoder(const struct instance *instance, enum record_kind kind, const char *group,
-			struct decoder *decoder, struct error *error)
-{
-	struct formatted event = event_of(kind, group);
-	CLEANUP(buffer_clear) struct buffer format = { 0 };
-
-	decoder->id = EVENT_IDS;
-	if (kind == RECORD_STATUS && !event_exists(instance, event.text))
-		return 0;
-	if (event_get_format(instance, event.text, &format, &decoder->id, error) < 0)
-		return -1;
-
-	decoder->name = event_field_find(format.data, sources[kind].name_field);
-	decoder->status = event_field_find(format.data, "status");
-	decoder->pid = event_field_find(format.data, "pid");
-	if (!decoder->pid.size)
-		decoder->pid = event_field_find(format.data, "common_pid");
-	return 0;
-}
-
 struct exits *exits_open(const struct instance *instance, struct alarm *alarm, const char *group,
 			 const struct strlist *names, struct error *error)
 {
@@ -189,7 +165,13 @@ struct exits *exits_open(const struct instance *instance, struct alarm *alarm, c
 	exits->alarm = alarm;
 	exits->names = names;
 	for (enum record_kind kind = 0; kind < RECORD_KINDS; kind++) {
-		if (load_decoder(instance, kind, group, &exits->decoders[kind], error) < 0) {
+		struct formatted event = event_of(kind, group);
+
+		if (kind == RECORD_STATUS && !event_exists(instance, event.text))
+			continue;
+
+		exits->types[kind] = event_get_type(instance, event.text, error);
+		if (!exits->types[kind]) {
 			exits_close(exits);
 			return NULL;
 		}
@@ -202,6 +184,8 @@ void exits_close(struct exits *exits)
 	if (!exits)
 		return;
 
+	for (enum record_kind kind = 0; kind < RECORD_KINDS; kind++)
+		event_type_free(exits->types[kind]);
 	free(exits->processes.all);
 	free(exits->records);
 	free(exits);
@@ -274,13 +258,14 @@ void exits_add_processes(struct exits *exits, const struct processes *processes)
 		add_process(exits, &processes->all[i]);
 }
 
-static void keep_record(void *context, const struct event_record *raw)
+static void keep_record(void *context, const struct trace_event *raw)
 {
 	struct exits *exits = context;
 	enum record_kind kind = 0;
 	struct record *records, *record;
+	struct line name;
 
-	while (kind < RECORD_KINDS && exits->decoders[kind].id != raw->id)
+	while (kind < RECORD_KINDS && !event_is(raw, exits->types[kind]))
 		kind++;
 	if (kind == RECORD_KINDS)
 		return;
@@ -294,11 +279,12 @@ static void keep_record(void *context, const struct event_record *raw)
 	record = &records[exits->record_count++];
 	*record = (struct record){
 		.kind = kind,
-		.time_ns = raw->time_ns,
-		.pid = (uint32_t)event_record_number(raw, exits->decoders[kind].pid),
-		.status = (int32_t)event_record_number(raw, exits->decoders[kind].status),
+		.time_ns = raw->timestamp,
+		.pid = event_subject(exits->types[kind], raw),
+		.status = (int32_t)event_number(exits->types[kind], raw, "status"),
 	};
-	event_record_text(raw, exits->decoders[kind].name, record->name, sizeof(record->name));
+	name = field_string(event_type_field(exits->types[kind], sources[kind].name_field), raw);
+	text_format(record->name, sizeof(record->name), "%.*s", name.length, name.start);
 }
 
 /* After an exec or a rename, the process has the name for good, and is not just a parent's copy. */

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "base/thread.h"
-#include "kernel/alarm.h"
+#include "format/event.h"
 #include "kernel/controls.h"
 #include "kernel/latency-private.h"
 
@@ -28,8 +28,7 @@ struct latency_timer {
 	const char *group;
 	uint64_t threshold_us;
 
-	uint32_t id;
-	struct event_field duration, start, pid, number, device;
+	struct event_type *type; /* of the synthetic event */
 	struct slow_operation latest;
 
 	uint64_t checked_at;
@@ -70,6 +69,8 @@ struct latency_timer *latency_timer_new(struct instance *instance, const char *g
 
 void latency_timer_free(struct latency_timer *timer)
 {
+	if (timer)
+		event_type_free(timer->type);
 	free(timer);
 }
 
@@ -159,22 +160,16 @@ static int define_event(struct latency_timer *timer, struct error *error)
 	struct formatted fields =
 		text_printf("u64 ns; u64 start; %s", timer->histograms.method->fields);
 	struct probe probe = { .type = PROBE_SYNTHETIC, .place = fields.text };
-	CLEANUP(buffer_clear) struct buffer format = { 0 };
 
 	text_format(probe.name, sizeof(probe.name), "%s",
 		    strchr(timer->histograms.result, ':') + 1);
 	if (!event_exists(instance, timer->histograms.result) &&
 	    probe_create(&probe, "", instance->tracing, instance->undo, error) < 0)
 		return -1;
-	if (event_get_format(instance, timer->histograms.result, &format, &timer->id, error) < 0)
-		return -1;
 
-	timer->duration = event_field_find(format.data, "ns");
-	timer->start = event_field_find(format.data, "start");
-	timer->pid = event_field_find(format.data, "pid");
-	timer->number = event_field_find(format.data, "number");
-	timer->device = event_field_find(format.data, "device");
-	return 0;
+	event_type_free(timer->type);
+	timer->type = event_get_type(instance, timer->histograms.result, error);
+	return timer->type ? 0 : -1;
 }
 
 int latency_timer_start(struct latency_timer *timer, struct error *error)
@@ -195,20 +190,20 @@ int latency_timer_remove(struct latency_timer *timer, struct error *error)
 	return histograms_remove(&timer->histograms, error);
 }
 
-bool latency_timer_decode(struct latency_timer *timer, const struct event_record *record,
+bool latency_timer_decode(struct latency_timer *timer, const struct trace_event *record,
 			  struct slow_operation *operation)
 {
 	bool repeated;
 
-	if (record->id != timer->id)
+	if (!event_is(record, timer->type))
 		return false;
 
 	*operation = (struct slow_operation){
-		.start_ns = event_record_number(record, timer->start),
-		.duration_ns = event_record_number(record, timer->duration),
-		.pid = (uint32_t)event_record_number(record, timer->pid),
-		.number = event_record_number(record, timer->number),
-		.device = (uint32_t)event_record_number(record, timer->device),
+		.start_ns = event_number(timer->type, record, "start"),
+		.duration_ns = event_number(timer->type, record, "ns"),
+		.pid = (uint32_t)event_number(timer->type, record, "pid"),
+		.number = event_number(timer->type, record, "number"),
+		.device = (uint32_t)event_number(timer->type, record, "device"),
 	};
 	repeated = operation->start_ns == timer->latest.start_ns &&
 		   operation->pid == timer->latest.pid && operation->number == timer->latest.number;

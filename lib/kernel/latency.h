@@ -93,7 +93,7 @@ void latency_timer_get_events(const struct latency_timer *timer, const char *eve
 bool latency_timer_has_seen_irq(const struct latency_timer *timer, uint64_t irq);
 
 /* False for a record of another event, and for the second record of one operation. */
-bool latency_timer_decode(struct latency_timer *timer, const struct event_record *record,
+bool latency_timer_decode(struct latency_timer *timer, const struct trace_event *record,
 			  struct slow_operation *operation);
 
 /* Renews a table that is filling up, without disk I/O. It is next due at the deadline. */

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "base/thread.h"
+#include "format/event.h"
 #include "kernel/controls.h"
 #include "kernel/event-reader.h"
 
@@ -34,15 +35,6 @@ static const struct kind {
 	[KIND_MOVE] = { "cgroup:cgroup_attach_task", "dst_path", TASK_MOVED },
 };
 
-struct decoder {
-	uint32_t id;
-	struct event_field pid;
-	struct event_field text; /* empty for a kind that is not recorded */
-	struct event_field actor;
-	struct event_field clone_flags; /* only a birth has them */
-	struct event_field hierarchy;	/* only a move has it; 0 is version 2 */
-};
-
 /* Events wait here until all rings have been read, since a task inherits from earlier ones. */
 struct pending {
 	struct task_sighting sighting;
@@ -59,7 +51,7 @@ struct clock_pair {
 struct tasks {
 	pthread_mutex_t lock;
 	struct event_reader reader;
-	struct decoder decoders[ARRAY_SIZE(kinds)];
+	struct event_type *types[ARRAY_SIZE(kinds)]; /* NULL for a kind that is not recorded */
 	uint64_t lost;
 	bool out_of_memory;
 	bool misses_renames;
@@ -135,36 +127,22 @@ int tasks_prepare(struct instance *instance, uint64_t ring_size, struct error *e
 	return controls_set_tracing(instance, true, error);
 }
 
-static int load_decoder(struct decoder *decoder, const struct instance *instance,
-			const struct kind *kind, struct error *error)
-{
-	CLEANUP(buffer_clear) struct buffer format = { 0 };
-
-	if (event_get_format(instance, kind->event, &format, &decoder->id, error) < 0)
-		return -1;
-
-	decoder->actor = event_field_find(format.data, "common_pid");
-	decoder->clone_flags = event_field_find(format.data, "clone_flags");
-	decoder->hierarchy = event_field_find(format.data, "dst_root");
-	decoder->text = event_field_find(format.data, kind->text_field);
-	decoder->pid = event_field_find(format.data, "pid");
-	if (!decoder->pid.size)
-		decoder->pid = decoder->actor;
-
-	if (!decoder->text.size || !decoder->pid.size)
-		return error_set(error, "cannot understand the format of %s", kind->event);
-	return 0;
-}
-
 static int set_up(struct tasks *tasks, const struct instance *instance, struct error *error)
 {
 	size_t unused = unused_kind(instance);
 
 	tasks->misses_renames = unused == KIND_RENAME;
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (is_recorded(instance, i, unused) &&
-		    load_decoder(&tasks->decoders[i], instance, &kinds[i], error) < 0)
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		if (!is_recorded(instance, i, unused))
+			continue;
+
+		tasks->types[i] = event_get_type(instance, kinds[i].event, error);
+		if (!tasks->types[i])
 			return -1;
+		if (!event_type_field(tasks->types[i], kinds[i].text_field))
+			return error_set(error, "cannot understand the format of %s",
+					 kinds[i].event);
+	}
 	return event_reader_open(&tasks->reader, instance, error);
 }
 
@@ -193,6 +171,8 @@ void tasks_close(struct tasks *tasks)
 		return;
 
 	event_reader_close(&tasks->reader);
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		event_type_free(tasks->types[i]);
 	free(tasks->pending);
 	buffer_clear(&tasks->texts);
 	pthread_mutex_destroy(&tasks->lock);
@@ -234,24 +214,36 @@ static uint64_t trace_time_of(const struct tasks *tasks, uint64_t time)
 				    time;
 }
 
-static void decode_event(struct tasks *tasks, size_t kind, const struct event_record *event)
+static void add_text(struct tasks *tasks, size_t kind, const struct trace_event *event)
 {
-	const struct decoder *decoder = &tasks->decoders[kind];
-	struct task_sighting task = { kinds[kind].sighting,
-				      (uint32_t)event_record_number(event, decoder->pid),
-				      .time = event->time_ns };
-	uint64_t flags = event_record_number(event, decoder->clone_flags);
-	struct pending *pending;
-	char text[PATH_MAX];
-	const char *name;
+	struct line text =
+		field_string(event_type_field(tasks->types[kind], kinds[kind].text_field), event);
+	const char *end = text.start + text.length;
+	const char *slash =
+		kind == KIND_EXEC ? memrchr(text.start, '/', (size_t)text.length) : NULL;
+	const char *start = slash ? slash + 1 : text.start;
+	size_t longest = kind == KIND_MOVE ? PATH_MAX : TASK_NAME_SIZE - 1;
 
-	if (event_record_number(event, decoder->hierarchy))
+	buffer_add(&tasks->texts, start, MIN((size_t)(end - start), longest));
+	buffer_fill(&tasks->texts, 0, 1);
+}
+
+static void decode_event(struct tasks *tasks, size_t kind, const struct trace_event *event)
+{
+	const struct event_type *type = tasks->types[kind];
+	struct task_sighting task = { kinds[kind].sighting, event_subject(type, event),
+				      .time = event->timestamp };
+	uint64_t flags = event_number(type, event, "clone_flags");
+	struct pending *pending;
+
+	/* Hierarchy 0 is cgroup version 2. */
+	if (event_number(type, event, "dst_root"))
 		return;
 	if (kind == KIND_BIRTH) {
-		task.parent = (uint32_t)event_record_number(event, decoder->actor);
+		task.parent = (uint32_t)event_number(type, event, "common_pid");
 		task.sibling = flags & CLONE_THREAD ? task.parent : task.pid;
 		task.cgroup = flags & CLONE_INTO_CGROUP ? "" : NULL;
-		task.time = subtract_or_zero(event->time_ns, CLOCK_SKEW_NS);
+		task.time = subtract_or_zero(event->timestamp, CLOCK_SKEW_NS);
 	}
 
 	pending = array_make_room(tasks->pending, tasks->pending_count, sizeof(*pending));
@@ -260,21 +252,16 @@ static void decode_event(struct tasks *tasks, size_t kind, const struct event_re
 		return;
 	tasks->pending = pending;
 	pending[tasks->pending_count++] =
-		(struct pending){ task, event->time_ns, tasks->texts.size };
-
-	event_record_text(event, decoder->text, text, sizeof(text));
-	name = kind == KIND_EXEC ? path_name(text) : text;
-	buffer_add(&tasks->texts, name,
-		   strnlen(name, kind == KIND_MOVE ? PATH_MAX : TASK_NAME_SIZE - 1));
-	buffer_fill(&tasks->texts, 0, 1);
+		(struct pending){ task, event->timestamp, tasks->texts.size };
+	add_text(tasks, kind, event);
 }
 
-static void take_event(void *context, const struct event_record *event)
+static void take_event(void *context, const struct trace_event *event)
 {
 	struct tasks *tasks = context;
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (tasks->decoders[i].text.size && tasks->decoders[i].id == event->id)
+		if (event_is(event, tasks->types[i]))
 			decode_event(tasks, i, event);
 }
 

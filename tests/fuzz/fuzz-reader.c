@@ -2,67 +2,41 @@
 #include <unistd.h>
 
 #include "../support/sample.h"
-#include "cli/info-json.h"
-#include "format/page-reader.h"
-#include "format/reader.h"
-#include "format/span.h"
-#include "format/symbols.h"
+#include "format/survey.h"
 #include "fuzz.h"
+#include "render/summary-json.h"
 
-static void trim_symbols(struct trace *trace)
+static void summarize(const uint8_t *data, size_t size)
 {
-	struct symbols *symbols = symbols_new(&trace->header);
-	CLEANUP(page_reader_close) struct page_reader pages;
-	CLEANUP(buffer_clear) struct buffer kept = { 0 };
-	const uint8_t *page;
-
-	require(symbols);
-	page_reader_open(&pages, trace, 0);
-	while (page_reader_next(&pages, &page, IGNORE_ERROR) > 0)
-		symbols_scan_page(symbols, &trace->layout, page);
-	symbols_encode(symbols, &kept);
-	symbols_free(symbols);
-}
-
-static void read_events(int fd)
-{
-	CLEANUP(trace_clear) struct trace trace;
-	struct trace_run run = { (struct trace *[]){ &trace }, .count = 1, .to = UINT64_MAX };
-	const struct trace_event *event;
-	struct event_reader *reader;
-	struct span span;
+	CLEANUP(sample_set_close) struct sample_set sample;
+	CLEANUP(summary_clear) struct summary summary = { 0 };
+	const struct query everything = { 0 };
+	struct selection *selection;
 	struct error error;
 
-	if (trace_open(&trace, fd, false, &error) < 0 || trace_check_whole(&trace, &error) < 0)
+	if (sample_set_open(&sample, data, size, TRACE_SET_LEAD_IN | TRACE_SET_SKIP_DAMAGE,
+			    &error) < 0)
 		return;
 
-	/* The second half, so that it bisects. */
-	if (span_of_trace(&trace, &span, &error) == 0)
-		run.from = span.first + (span.last - span.first) / 2;
-	if (trace.header.stream_count)
-		trim_symbols(&trace);
+	selection = selection_new(&everything, sample.set, &sample.sources.warnings, &error);
+	if (summary_make(&summary, sample.set, selection, NULL, &error) == 0) {
+		json_t *info = summary_describe(&summary);
 
-	reader = reader_new(&run, NULL, &error);
-	while (reader && reader_next(reader, &event, &error))
-		continue;
-	reader_free(reader);
+		require(info && (summary.events <= size ||
+				 trace_set_header(sample.set)->storage.compression));
+		json_decref(info);
+	}
+	selection_free(selection);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = sample_descriptor(data, size);
 	struct survey survey;
-	struct error error;
 
-	if (survey_file(&survey, fd, NULL, NULL, &error) == 0) {
-		json_t *info = info_describe(&survey, "file");
-
-		require(info && (survey.events <= size || survey.trace.header.storage.compression));
-		json_decref(info);
-	}
-
+	survey_file(&survey, fd, NULL, IGNORE_ERROR);
 	survey_clear(&survey);
-	read_events(fd);
 	close(fd);
+	summarize(data, size);
 	return 0;
 }

@@ -57,7 +57,7 @@ static void check_file(struct progress *result, const char *directory)
 	require(path_name(status.file) == status.file + strlen(directory) + 1);
 
 	fd = open(status.file, O_RDONLY | O_CLOEXEC);
-	require(survey_file(&survey, fd, NULL, NULL, IGNORE_ERROR) == 0);
+	require(survey_file(&survey, fd, NULL, IGNORE_ERROR) == 0);
 	require(status.latency || survey.fault_count || survey.events == status.total.events);
 	survey_clear(&survey);
 }

@@ -230,3 +230,22 @@ int sample_descriptor(const void *data, size_t size)
 		err(1, "cannot make a file in memory");
 	return fd;
 }
+
+int sample_set_open(struct sample_set *sample, const void *data, size_t size, unsigned int flags,
+		    struct error *error)
+{
+	CLEANUP(io_close) int fd = sample_descriptor(data, size);
+
+	*sample = (struct sample_set){ 0 };
+	if (sources_add(&sample->sources, text_printf("/proc/self/fd/%d", fd).text, "sample", 0,
+			error) == 0)
+		sample->set = trace_set_open(&sample->sources, &(struct range){ .to = UINT64_MAX },
+					     flags, error);
+	return sample->set ? 0 : -1;
+}
+
+void sample_set_close(struct sample_set *sample)
+{
+	trace_set_close(sample->set);
+	sources_clear(&sample->sources);
+}

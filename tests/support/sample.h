@@ -9,6 +9,7 @@
 #include "file/part.h"
 #include "format/header.h"
 #include "format/page.h"
+#include "read/trace-set.h"
 
 #define SAMPLE_EVENT_ID 7
 #define SAMPLE_PID 42
@@ -47,6 +48,16 @@ void sample_option(const char *spec, bool big_endian, struct buffer *options);
 /* Makes @path's partial file, with @pages on each CPU and a checkpoint after them. */
 struct part *sample_part(const char *path, uint64_t max_size, uint32_t pages,
 			 struct progress *progress);
+
+/* The whole of a file in memory, open for reading. The caller closes it in any case. */
+struct sample_set {
+	struct sources sources;
+	struct trace_set *set;
+};
+
+int sample_set_open(struct sample_set *sample, const void *data, size_t size, unsigned int flags,
+		    struct error *error);
+void sample_set_close(struct sample_set *sample);
 
 /* A descriptor of a file in memory that holds @data. */
 int sample_descriptor(const void *data, size_t size);

@@ -58,7 +58,8 @@ static struct stream {
 	struct page_builder builder;
 	struct buffer pages;
 	struct cpustat stat;
-	struct loss loss;
+	bool follows_loss;
+	uint64_t lost;
 	uint64_t waiting;
 	uint64_t overrun; /* since the first file, as the kernel counts */
 	uint8_t page[64 * KIB];
@@ -142,29 +143,34 @@ static void add_event(char *line)
 {
 	CLEANUP(buffer_clear) struct buffer data = { 0 };
 	struct stream *stream = &streams[number(&line) % MOST_STREAMS];
-	struct trace_event event = { .timestamp = number(&line), .loss = stream->loss };
+	struct trace_event event = { .timestamp = number(&line) };
 
 	encode_event(line, &data);
 	event.data = (const uint8_t *)data.data;
 	event.size = (uint32_t)data.size;
+	if (stream->follows_loss) {
+		end_page(stream);
+		page_builder_mark_loss(&stream->builder, stream->lost);
+	}
 	if (!page_builder_add(&stream->builder, &event)) {
 		end_page(stream);
 		page_builder_add(&stream->builder, &event);
 	}
 
 	stream->stat.events++;
-	stream->stat.lost += stream->loss.count;
-	stream->overrun += stream->loss.count;
-	stream->stat.lost_exact &= stream->loss.exact || !stream->loss.happened;
-	stream->loss = (struct loss){ 0 };
+	stream->stat.lost += stream->lost;
+	stream->overrun += stream->lost;
+	stream->stat.lost_exact &= stream->lost || !stream->follows_loss;
+	stream->follows_loss = false;
+	stream->lost = 0;
 }
 
 static void add_loss(char *line)
 {
 	struct stream *stream = &streams[number(&line) % MOST_STREAMS];
-	uint64_t count = number(&line);
 
-	stream->loss = (struct loss){ true, count > 0, count };
+	stream->follows_loss = true;
+	stream->lost = number(&line);
 }
 
 static void describe_stream(struct stream *stream, uint32_t cpu, char text[CPUSTAT_SIZE])

@@ -7,16 +7,16 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "format/bytes.h"
-#include "format/reader.h"
 #include "format/survey.h"
 #include "format/symbols.h"
+#include "read/cursor.h"
 #include "unit.h"
 
 static int survey_bytes(const struct buffer *file, size_t size, struct survey *survey,
 			struct error *error)
 {
 	int fd = sample_descriptor(file->data, size);
-	int result = survey_file(survey, fd, NULL, NULL, error);
+	int result = survey_file(survey, fd, NULL, error);
 
 	close(fd);
 	return result;
@@ -27,12 +27,35 @@ static uint32_t pick(unsigned int *seed, uint32_t count)
 	return (uint32_t)rand_r(seed) % count;
 }
 
+static void assert_has_events(const struct buffer *file, uint64_t events)
+{
+	CLEANUP(sample_set_close) struct sample_set sample;
+	uint64_t time = GIB;
+	const struct item *item;
+	struct cursor *cursor;
+	struct error error;
+
+	assert_int_equal(sample_set_open(&sample, file->data, file->size, 0, &error), 0);
+	assert_int_equal(trace_set_times(sample.set)->first, GIB);
+	cursor = cursor_new(sample.set, read_options_of(sample.set), NULL, &error);
+	assert_non_null(cursor);
+	while (cursor_next(cursor, &item, &error) > 0) {
+		if (item_is_hole(item))
+			continue;
+		assert_int_equal(item->event.pid, SAMPLE_PID);
+		assert_true(item->time >= time);
+		time = item->time;
+	}
+	assert_false(cursor_has_failed(cursor));
+	assert_int_equal(cursor_event_count(cursor), events);
+	cursor_free(cursor);
+}
+
 static void assert_reads_back(const struct sample_shape *shape)
 {
 	struct buffer file = { 0 }, again = { 0 };
 	uint64_t events = sample_file(shape, &file);
 	const struct header *header;
-	struct count busiest[2];
 	struct survey survey;
 	struct error error;
 
@@ -47,10 +70,7 @@ static void assert_reads_back(const struct sample_shape *shape)
 	assert_int_equal(header->trace_id, 0x1122334455667788);
 	assert_int_equal(survey.fault_count, 0);
 	assert_int_equal(survey.events, events);
-	assert_int_equal(counts_highest(&survey.events_by_pid, busiest, 2), 1);
-	assert_int_equal(busiest[0].key, SAMPLE_PID);
-	assert_int_equal(busiest[0].value, events);
-	assert_int_equal(survey.first_time, GIB);
+	assert_has_events(&file, events);
 
 	header_encode_metadata(header, &again);
 	header_encode_names(header, again.size, &again);
@@ -223,28 +243,8 @@ TEST(the_reader_gives_every_event_in_the_order_of_time)
 {
 	const struct sample_shape shape = { true, 4, 8, 4096, 3, 1 };
 	struct buffer file = { 0 };
-	uint64_t events = sample_file(&shape, &file), time = 0;
-	int fd = sample_descriptor(file.data, file.size);
-	struct trace trace, *traces[] = { &trace };
-	const struct trace_run run = { traces, .count = 1, .to = UINT64_MAX };
-	struct event_reader *reader;
-	const struct trace_event *event;
-	struct error error;
 
-	assert_int_equal(trace_open(&trace, fd, false, &error), 0);
-	reader = reader_new(&run, NULL, &error);
-	assert_non_null(reader);
-	for (; events; events--) {
-		assert_int_equal(reader_next(reader, &event, &error), 1);
-		assert_int_equal(event->pid, SAMPLE_PID);
-		assert_true(event->time >= time);
-		time = event->time;
-	}
-	assert_int_equal(reader_next(reader, &event, &error), 0);
-
-	reader_free(reader);
-	trace_clear(&trace);
-	close(fd);
+	assert_has_events(&file, sample_file(&shape, &file));
 	buffer_clear(&file);
 }
 

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "format/bytes.h"
 #include "format/survey.h"
+#include "format/words.h"
 
 #define ROUNDS 12
 #define EVENTS ((uint64_t)SAMPLE_EVENTS_IN_A_PAGE)
@@ -64,9 +65,27 @@ static uint64_t examine(const char *path)
 
 	survey_clear(&survey);
 	survey = (struct survey){ 0 };
-	if (survey_file(&survey, fd, NULL, NULL, &error) < 0 || survey.fault_count)
+	if (survey_file(&survey, fd, NULL, &error) < 0 || survey.fault_count)
 		fail_msg("%s: %s%s", path, error.message, survey.faults[0].cause);
 	return survey.events;
+}
+
+/* These two are about the file that was last examined. */
+static struct cpustat counts_of(uint32_t index)
+{
+	struct cpustat stat;
+
+	cpustat_decode(survey.trace.header.streams[index].stats, &stat);
+	return stat;
+}
+
+static bool has_name(uint32_t pid)
+{
+	for (struct pid_line line = { 0 };
+	     pid_line_next(buffer_text(&survey.trace.header.names), &line);)
+		if (line.pid == pid && line.value.length)
+			return true;
+	return false;
 }
 
 static void assert_fails_at(const char *cause, uint64_t offset)
@@ -152,7 +171,6 @@ TEST(every_byte_order_and_page_size_arrives_as_it_was)
 		{ false, 4, 8, 1 << 20, 2, 1 },
 	};
 	size_t ends[ROUNDS];
-	char name[32];
 
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(shapes); i++) {
 		sample_stream_clear(&stream);
@@ -166,8 +184,8 @@ TEST(every_byte_order_and_page_size_arrives_as_it_was)
 		assert_int_equal(survey.trace.header.big_endian, shapes[i / 2].big_endian);
 		assert_int_equal(survey.trace.header.page_size, shapes[i / 2].page_size);
 		assert_int_equal(survey.trace.header.buffers.count, shapes[i / 2].further_buffers);
-		assert_true(survey.streams[0].lost_exact);
-		assert_true(survey_task_name(&survey, SAMPLE_PID, name, sizeof(name)));
+		assert_true(counts_of(0).lost_exact);
+		assert_true(has_name(SAMPLE_PID));
 	}
 }
 
@@ -190,7 +208,7 @@ TEST(a_cut_anywhere_keeps_every_page_before_it)
 			continue;
 
 		assert_int_equal(examine("t.dat"), events_before(ends, cut));
-		assert_false(survey.streams[0].lost_exact);
+		assert_false(counts_of(0).lost_exact);
 		assert_string_equal(survey.trace.header.remark, status.error.message);
 	}
 }
@@ -364,8 +382,8 @@ TEST(the_counts_are_the_receivers_own)
 
 	assert_contains(status.warnings[0], "is left out: the page says that it holds more");
 	assert_int_equal(examine("t.dat"), EVENTS);
-	assert_int_equal(survey.streams[0].lost, EVENTS);
-	assert_int_equal(survey.streams[1].lost, 70);
+	assert_int_equal(counts_of(0).lost, EVENTS);
+	assert_int_equal(counts_of(1).lost, 70);
 }
 
 TEST(the_senders_text_names_no_file_and_steers_no_terminal)
@@ -395,15 +413,14 @@ static uint64_t examine_series(size_t count, off_t size, uint64_t *lost)
 {
 	uint64_t events = 0;
 	struct stat file;
-	char name[32];
 	glob_t found;
 
 	assert_int_equal(glob("t-*", 0, NULL, &found), 0);
 	assert_int_equal(found.gl_pathc, count);
 	for (size_t i = 0; i < count; i++) {
 		events += examine(found.gl_pathv[i]);
-		*lost += survey.streams[0].lost;
-		assert_true(survey_task_name(&survey, SAMPLE_PID, name, sizeof(name)));
+		*lost += counts_of(0).lost;
+		assert_true(has_name(SAMPLE_PID));
 		assert_int_equal(stat(found.gl_pathv[i], &file), 0);
 		assert_in_range(file.st_size, 0, size);
 	}

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "../support/sample.h"
+#include "analyze/summary.h"
 #include "format/bytes.h"
 #include "format/survey.h"
 #include "unit.h"
@@ -10,19 +11,24 @@
 static int survey_buffer(const struct buffer *file, struct survey *survey, struct error *error)
 {
 	int fd = sample_descriptor(file->data, file->size);
-	int result = survey_file(survey, fd, NULL, NULL, error);
+	int result = survey_file(survey, fd, NULL, error);
 
 	close(fd);
 	return result;
 }
 
+/* Of CPU 1, in the file that complete_from() has last made. */
+static bool is_wrapped;
+
 /* CPU 1 begins at 2 GiB nanoseconds, and CPU 0 at 1 GiB. */
 static uint64_t complete_from(const char *stats_option, bool first_page_follows_loss)
 {
 	struct buffer file = { 0 }, options = { 0 };
-	struct survey survey;
+	CLEANUP(sample_set_close) struct sample_set sample;
+	CLEANUP(summary_clear) struct summary summary = { 0 };
+	const struct query everything = { 0 };
+	struct selection *selection;
 	struct error error;
-	uint64_t time;
 	char *page;
 
 	sample_option(stats_option, false, &options);
@@ -31,12 +37,14 @@ static uint64_t complete_from(const char *stats_option, bool first_page_follows_
 	bytes_store(page, 2 * GIB, 8, false);
 	page[11] = first_page_follows_loss ? '\x80' : '\0';
 
-	assert_int_equal(survey_buffer(&file, &survey, &error), 0);
-	time = survey.complete_from;
-	survey_clear(&survey);
+	assert_int_equal(sample_set_open(&sample, file.data, file.size, 0, &error), 0);
+	selection = selection_new(&everything, sample.set, &sample.sources.warnings, &error);
+	assert_int_equal(summary_make(&summary, sample.set, selection, NULL, &error), 0);
+	selection_free(selection);
+	is_wrapped = summary.streams[1].wrapped;
 	buffer_clear(&options);
 	buffer_clear(&file);
-	return time;
+	return summary.complete_from;
 }
 
 TEST(a_file_is_complete_from_the_first_event_of_its_wrapped_cpu)
@@ -47,15 +55,20 @@ TEST(a_file_is_complete_from_the_first_event_of_its_wrapped_cpu)
 	assert_int_equal(complete_from("2=CPU: 0\noverrun: 9\n", false), GIB);
 	assert_int_equal(complete_from("2=CPU: 1\nevents lost: 0\nwrapped: yes\n", false), 2 * GIB);
 	assert_int_equal(complete_from("2=CPU: 1\noverrun: 9\nevents lost: 0\n", false), 2 * GIB);
+	assert_true(is_wrapped);
 }
 
 TEST(losses_within_a_stream_or_in_an_earlier_file_are_no_wrap)
 {
 	assert_int_equal(complete_from("2=CPU: 1\noverrun: 9\nevents lost: 9\n", false), GIB);
+	assert_false(is_wrapped);
+
+	/* The file before this one may have CPU 1's events up to its first here. */
 	assert_int_equal(complete_from("2=CPU: 1\noverrun: 9\nevents lost: 0\n"
 				       "events before file: 20\n",
 				       false),
-			 GIB);
+			 2 * GIB);
+	assert_false(is_wrapped);
 }
 
 TEST(the_longest_stats_are_read_back_whole)

@@ -1,0 +1,404 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "analyze/timeline.h"
+
+#include "base/list.h"
+#include "base/table.h"
+
+/* Only a trace without completions has more open requests. */
+#define MOST_REQUEST_MEMORY (16 * MIB)
+
+/* For a wakeup that names no CPU, as no kernel's does. */
+#define MOST_SEARCHED_CPUS 64
+
+struct task_state {
+	struct span span;
+	bool is_known;	     /* @span is open, and the task is among the known ones */
+	bool may_be_running; /* it was woken when nothing was known of it */
+	bool is_requeued;    /* of a request */
+	struct list_link link;
+};
+
+struct cpu_state {
+	uint64_t seen_since; /* the sight's start, for which the rest holds */
+	bool is_seen;
+	bool has_switched;
+	int32_t pid;
+	int32_t last_to_leave; /* if the CPU's last event was a switch; or 0 */
+};
+
+struct timeline {
+	const struct trace_set *set;
+	struct visibility *visibility;
+	const struct sight *sight;
+	span_fn *take;
+	void *context;
+	uint32_t cpu_count;
+	struct cpu_state *cpus;
+	struct table tasks;    /* by pid */
+	struct table requests; /* by struct request_key */
+	struct list known;     /* of tasks, so that a hole costs only by those that it cuts short */
+};
+
+struct timeline *timeline_new(const struct trace_set *set, struct visibility *visibility,
+			      span_fn *take, void *context, struct error *error)
+{
+	struct timeline *timeline = alloc_zeroed(sizeof(*timeline), error);
+	uint32_t cpu_count = trace_set_header(set)->cpu_count;
+
+	if (!timeline)
+		return NULL;
+
+	*timeline = (struct timeline){ set,
+				       visibility,
+				       visibility_sight(visibility),
+				       take,
+				       context,
+				       cpu_count,
+				       calloc(cpu_count, sizeof(*timeline->cpus)),
+				       .tasks.value_size = sizeof(struct task_state),
+				       .requests.value_size = sizeof(struct task_state) };
+	if (timeline->cpus)
+		return timeline;
+
+	free(timeline);
+	error_no_memory(error);
+	return NULL;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	if (!timeline)
+		return;
+
+	table_clear(&timeline->tasks);
+	table_clear(&timeline->requests);
+	free(timeline->cpus);
+	free(timeline);
+}
+
+static void copy_text(char *to, size_t size, struct line text)
+{
+	if (text.length)
+		*(char *)mempcpy(to, text.start, MIN((size_t)text.length, size - 1)) = '\0';
+}
+
+/* A task that joins or leaves the traced cgroup is not seen for a part of the span. */
+static bool changes_cgroup(const struct timeline *timeline, const struct span *span)
+{
+	const struct task_table *tasks = trace_set_tasks(timeline->set);
+
+	return timeline->sight->follows_cgroup &&
+	       strcmp(task_table_cgroup(tasks, span->pid, span->start),
+		      task_table_cgroup(tasks, span->pid, span->end)) != 0;
+}
+
+static void hand_over(struct timeline *timeline, struct span *span, uint64_t end, bool is_open)
+{
+	span->end = MIN(end, trace_set_times(timeline->set)->last);
+	span->is_open = is_open;
+	if (span->end >= span->start + is_open &&
+	    span->end >= trace_set_times(timeline->set)->first && !changes_cgroup(timeline, span))
+		timeline->take(timeline->context, span);
+}
+
+static void forget(struct timeline *timeline, struct task_state *task)
+{
+	if (task && task->is_known) {
+		list_remove(&timeline->known, &task->link);
+		task->is_known = false;
+	}
+}
+
+static void begin_span(struct timeline *timeline, struct task_state *task, enum span_state state,
+		       uint64_t time, uint32_t cpu)
+{
+	struct span *span = &task->span;
+
+	if (!task->is_known)
+		list_append(&timeline->known, &task->link, task);
+	task->is_known = true;
+	task->may_be_running = false;
+	span->state = state;
+	span->start = time;
+	span->cpu = cpu;
+	span->waker = 0;
+	span->stack_depth = 0;
+	span->until_running =
+		(state == SPAN_SLEEPING || state == SPAN_BLOCKED) && !timeline->sight->has_wakeups;
+}
+
+static bool is_in(const struct task_state *task, enum span_state state)
+{
+	return task->is_known && task->span.state == state;
+}
+
+static bool is_asleep(const struct task_state *task)
+{
+	return is_in(task, SPAN_SLEEPING) || is_in(task, SPAN_BLOCKED);
+}
+
+/* Sets *@task to NULL for one that the trace does not follow. Returns -1 without memory. */
+static int find_task(struct timeline *timeline, int32_t pid, struct line name,
+		     struct task_state **task)
+{
+	*task = NULL;
+	if (!timeline->sight->has_switches || !visibility_has_task(timeline->visibility, pid))
+		return 0;
+
+	*task = table_add(&timeline->tasks, &pid, sizeof(pid));
+	if (!*task)
+		return -1;
+	(*task)->span.pid = pid;
+	copy_text((*task)->span.name, SPAN_NAME_SIZE, name);
+	return 0;
+}
+
+static struct cpu_state *cpu_of(struct timeline *timeline, uint32_t number)
+{
+	struct cpu_state *cpu = &timeline->cpus[number];
+
+	if (cpu->seen_since != timeline->sight->since)
+		*cpu = (struct cpu_state){ .seen_since = timeline->sight->since };
+	return cpu;
+}
+
+/* The first task that is seen on a CPU has had it all along. */
+static void hand_over_first_run(struct timeline *timeline, struct span span, uint32_t cpu,
+				uint64_t end)
+{
+	span.state = SPAN_RUNNING;
+	span.start = MAX(timeline->sight->since, trace_set_times(timeline->set)->first);
+	span.cpu = cpu;
+	span.stack_depth = 0;
+	if (timeline->sight->has_switches && timeline->sight->has_all_tasks)
+		hand_over(timeline, &span, end, true);
+}
+
+static int switch_out(struct timeline *timeline, const struct item *item,
+		      const struct known_event *known)
+{
+	static const enum span_state states[] = { [LEAVES_RUNNABLE] = SPAN_PREEMPTED,
+						  [LEAVES_ASLEEP] = SPAN_SLEEPING,
+						  [LEAVES_BLOCKED] = SPAN_BLOCKED };
+	uint32_t cpu = item->event.cpu;
+	struct task_state *task;
+
+	if (find_task(timeline, known->pid, known->name, &task) < 0)
+		return -1;
+	if (!task)
+		return 0;
+
+	if (is_in(task, SPAN_RUNNING) && task->span.cpu == cpu)
+		hand_over(timeline, &task->span, item->time, false);
+	else if (!cpu_of(timeline, cpu)->has_switched)
+		hand_over_first_run(timeline, task->span, cpu, item->time);
+
+	forget(timeline, task);
+	if (known->departure == LEAVES_DEAD)
+		table_remove(&timeline->tasks, task);
+	else if (timeline->sight->has_all_cpus)
+		begin_span(timeline, task, states[known->departure], item->time, cpu);
+	return 0;
+}
+
+static int switch_in(struct timeline *timeline, const struct trace_event *event,
+		     const struct known_event *known)
+{
+	struct task_state *task;
+
+	if (find_task(timeline, known->next_pid, known->next_name, &task) < 0)
+		return -1;
+	if (!task)
+		return 0;
+
+	/* A wakeup can come just before its task has left the CPU. Then nobody knows how it waited.
+	 */
+	if (is_in(task, SPAN_WOKEN))
+		task->span.cpu = event->cpu;
+	if (is_in(task, SPAN_WOKEN) || is_in(task, SPAN_PREEMPTED) ||
+	    (is_asleep(task) && task->span.until_running))
+		hand_over(timeline, &task->span, event->time, false);
+	begin_span(timeline, task, SPAN_RUNNING, event->time, event->cpu);
+	return 0;
+}
+
+static int take_switch(struct timeline *timeline, const struct item *item,
+		       const struct known_event *known)
+{
+	struct cpu_state *cpu = cpu_of(timeline, item->event.cpu);
+
+	if (switch_out(timeline, item, known) < 0)
+		return -1;
+
+	cpu->last_to_leave = known->pid;
+	if (item->kind == ITEM_CONTEXT)
+		return 0;
+
+	cpu->is_seen = cpu->has_switched = true;
+	cpu->pid = known->next_pid;
+	return switch_in(timeline, &item->event, known);
+}
+
+static int take_wakeup(struct timeline *timeline, const struct trace_event *event,
+		       const struct known_event *known)
+{
+	/* After sched_waking, the wakeup proper matters only if the task has left the CPU in
+	 * between. */
+	bool is_second = known->kind == KNOWN_WAKEUP && timeline->sight->has_wakings;
+	int32_t waker = known->in_interrupt || is_second ? 0 : event->pid;
+	struct task_state *task;
+	bool was_asleep;
+
+	if (find_task(timeline, known->pid, known->name, &task) < 0)
+		return -1;
+	if (!task || !timeline->sight->has_all_cpus)
+		return 0;
+
+	if (known->kind == KNOWN_WAKEUP_NEW)
+		forget(timeline, task);
+	was_asleep = is_asleep(task);
+	if (was_asleep) {
+		task->span.waker = waker;
+		hand_over(timeline, &task->span, event->time, false);
+	} else if (is_second || is_in(task, SPAN_RUNNING) || is_in(task, SPAN_PREEMPTED)) {
+		return 0;
+	}
+
+	begin_span(timeline, task, SPAN_WOKEN, event->time, known->target_cpu);
+	task->span.waker = waker;
+	task->may_be_running = !was_asleep && known->kind != KNOWN_WAKEUP_NEW;
+	return 0;
+}
+
+static int take_request(struct timeline *timeline, const struct trace_event *event,
+			const struct known_event *known)
+{
+	struct table *requests = &timeline->requests;
+	struct task_state *request = table_find(requests, &known->request, sizeof(known->request));
+
+	if (request && known->kind == KNOWN_COMPLETE) {
+		hand_over(timeline, &request->span, event->time, false);
+		table_remove(requests, request);
+	} else if (request && known->kind == KNOWN_REQUEUE) {
+		request->is_requeued = true;
+	}
+	if (known->kind != KNOWN_ISSUE ||
+	    (request && (request->is_requeued || timeline->sight->has_every_completion)))
+		return 0;
+
+	if (requests->memory > MOST_REQUEST_MEMORY)
+		table_remove(requests, table_first(requests));
+	request = table_add(requests, &known->request, sizeof(known->request));
+	if (!request)
+		return -1;
+
+	request->span = (struct span){ SPAN_REQUEST,
+				       event->time,
+				       .pid = known->pid,
+				       .cpu = event->cpu,
+				       .request = known->request,
+				       .sectors = known->sectors };
+	copy_text(request->span.name, SPAN_NAME_SIZE, known->name);
+	copy_text(request->span.operation, sizeof(request->span.operation), known->operation);
+	return 0;
+}
+
+static void take_stack(struct timeline *timeline, int32_t pid, const struct field_array *stack)
+{
+	struct task_state *task = table_find(&timeline->tasks, &pid, sizeof(pid));
+
+	if (!task || !task->is_known || task->span.state == SPAN_RUNNING ||
+	    task->span.state == SPAN_WOKEN)
+		return;
+
+	task->span.stack_depth = (uint32_t)MIN(stack->count, SPAN_STACK_DEPTH);
+	for (size_t i = 0; i < task->span.stack_depth; i++)
+		task->span.stack[i] = field_element(stack, i);
+}
+
+/* A task can be woken while it runs. It then never waits, and no switch need say so. */
+static bool may_have_run_on(struct timeline *timeline, const struct span *span)
+{
+	if (span->cpu < timeline->cpu_count)
+		return !cpu_of(timeline, span->cpu)->is_seen ||
+		       cpu_of(timeline, span->cpu)->pid == span->pid;
+
+	for (uint32_t cpu = 0; cpu < MIN(timeline->cpu_count, MOST_SEARCHED_CPUS); cpu++)
+		if (cpu_of(timeline, cpu)->pid == span->pid)
+			return true;
+	return timeline->cpu_count > MOST_SEARCHED_CPUS;
+}
+
+/* A request that is neither a read, a write, a flush nor a discard can end at another sector. */
+static void cut_short(struct timeline *timeline, uint64_t time)
+{
+	struct task_state *state;
+
+	while ((state = list_first(&timeline->known))) {
+		if (!state->may_be_running || !may_have_run_on(timeline, &state->span))
+			hand_over(timeline, &state->span, time, true);
+		forget(timeline, state);
+	}
+
+	for (state = table_first(&timeline->requests); state; state = table_next(state))
+		if (timeline->sight->has_every_completion && !strchr(state->span.operation, 'N'))
+			hand_over(timeline, &state->span, time, true);
+	table_clear(&timeline->requests);
+}
+
+static void pass_to(struct timeline *timeline, const struct item *item)
+{
+	uint64_t time;
+
+	while (visibility_breaks(timeline->visibility, item, &time))
+		cut_short(timeline, time);
+}
+
+int timeline_add(struct timeline *timeline, const struct item *item)
+{
+	struct known_event known;
+	struct cpu_state *cpu;
+	int32_t last_to_leave;
+
+	pass_to(timeline, item);
+	if (item_is_hole(item))
+		return 0;
+
+	cpu = cpu_of(timeline, item->event.cpu);
+	last_to_leave = cpu->last_to_leave;
+	cpu->last_to_leave = 0;
+	if (!cpu->has_switched && item->kind != ITEM_CONTEXT &&
+	    item->time >= timeline->sight->since) {
+		cpu->is_seen = true;
+		cpu->pid = item->event.pid;
+	}
+	if (!visibility_read(timeline->visibility, item, &known))
+		return 0;
+
+	if (known.kind == KNOWN_SWITCH)
+		return take_switch(timeline, item, &known);
+	if (known_is_wakeup(known.kind))
+		return take_wakeup(timeline, &item->event, &known);
+	if (known.kind != KNOWN_STACK)
+		return timeline->sight->has_requests ?
+			       take_request(timeline, &item->event, &known) :
+			       0;
+	if (last_to_leave && last_to_leave == item->event.pid)
+		take_stack(timeline, last_to_leave, &known.stack);
+	return 0;
+}
+
+void timeline_finish(struct timeline *timeline)
+{
+	const struct item end = { ITEM_EVENT, .time = trace_set_times(timeline->set)->last };
+
+	pass_to(timeline, &end);
+	cut_short(timeline, end.time);
+	for (uint32_t number = 0; number < timeline->cpu_count; number++) {
+		const struct cpu_state *cpu = cpu_of(timeline, number);
+
+		if (cpu->pid && !cpu->has_switched)
+			hand_over_first_run(timeline, (struct span){ .pid = cpu->pid }, number,
+					    end.time);
+	}
+}

@@ -1,0 +1,13 @@
+lib_libreading_a_SOURCES += \
+	lib/render/coverage-json.c lib/render/coverage-json.h \
+	lib/render/folded.c lib/render/folded.h \
+	lib/render/json-lines.c lib/render/json-lines.h \
+	lib/render/json-values.c lib/render/json-values.h \
+	lib/render/perfetto.c lib/render/perfetto.h \
+	lib/render/perfetto-event.c lib/render/perfetto-event.h \
+	lib/render/perfetto-packets.c lib/render/perfetto-packets.h \
+	lib/render/printer.c lib/render/printer.h \
+	lib/render/protobuf.c lib/render/protobuf.h \
+	lib/render/render.h \
+	lib/render/report.c lib/render/report.h \
+	lib/render/summary-json.c lib/render/summary-json.h

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* From one type of the kernel's events to Perfetto's: a typed event if it has one, or a generic
+ * one. */
+#ifndef FLYREC_RENDER_PERFETTO_EVENT_H
+#define FLYREC_RENDER_PERFETTO_EVENT_H
+
+#include "render/perfetto-packets.h"
+#include "render/printer.h"
+
+struct translation;
+
+/* @type may be NULL. Returns NULL without memory. The caller frees it with free(). */
+struct translation *translation_new(struct packets *packets, struct printer *printer,
+				    const struct event_type *type, bool may_be_typed);
+
+/* Appends the event as a field of a bundle. */
+void translation_pack(const struct translation *translation, const struct trace_event *event,
+		      struct buffer *out);
+
+#endif

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * libtraceevent, which prints an event as its format or a plugin says. For one thread. Formats and
+ * symbols are parsed when they are first needed, which is most of what a short report would cost.
+ */
+#ifndef FLYREC_RENDER_PRINTER_H
+#define FLYREC_RENDER_PRINTER_H
+
+#include "read/trace-set.h"
+
+struct printer;
+
+/* @set must outlive it. With @plugins, it loads libtraceevent's. */
+struct printer *printer_new(const struct trace_set *set, bool plugins, struct error *error);
+void printer_free(struct printer *printer);
+
+/* With @raw, as names and values. The text ends in a NUL, and is valid until the next call. */
+struct line printer_print(struct printer *printer, const struct trace_event *event, bool raw);
+
+/* The plugins learn names that the files lack from the events that they have printed. */
+const char *printer_task_name(struct printer *printer, const struct trace_event *event);
+
+/* trace_printk()'s arguments mean something only with its format. */
+static inline bool needs_printer(const struct event_type *type)
+{
+	return type && strcmp(type->full_name, "ftrace:bprint") == 0;
+}
+
+#endif
