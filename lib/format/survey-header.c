@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Checks a header that parses for faults. Most make readers lose data silently. */
+#include <errno.h>
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "format/event-syntax.h"
 #include "format/survey.h"
 #include "format/words.h"
 
@@ -39,6 +41,26 @@ static void check_names(struct survey *survey)
 	}
 }
 
+/* A format's place in the file is not kept, so its fault has the header's. */
+static int check_format(struct survey *survey, const struct event_format *format,
+			struct error *error)
+{
+	struct event_type *type = event_type_new(format, &survey->trace.layout);
+	const char *damage = type ? event_syntax_find_damage(type) : NULL;
+
+	if (!type && errno == ENOMEM)
+		return error_no_memory(error);
+
+	if (!type)
+		survey_add_fault(survey, 0, "a format of the system %.64s has no name or no id",
+				 format->system);
+	else if (damage)
+		survey_add_fault(survey, 0, "the format of %.80s is damaged: %s", type->full_name,
+				 damage);
+	event_type_free(type);
+	return 0;
+}
+
 static void check_place(struct survey *survey, uint32_t index)
 {
 	const struct trace *trace = &survey->trace;
@@ -60,10 +82,14 @@ static void check_place(struct survey *survey, uint32_t index)
 				 label.text);
 }
 
-int survey_check_header(struct survey *survey, UNUSED struct error *error)
+int survey_check_header(struct survey *survey, struct error *error)
 {
 	const struct trace *trace = &survey->trace;
 	const struct header *header = &trace->header;
+
+	for (size_t i = 0; i < header->format_count; i++)
+		if (check_format(survey, &header->formats[i], error) < 0)
+			return -1;
 
 	check_names(survey);
 	for (uint32_t i = 0; i < header->stream_count; i++)

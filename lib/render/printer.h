@@ -2,6 +2,7 @@
 /*
  * libtraceevent, which prints an event as its format or a plugin says. For one thread. Formats and
  * symbols are parsed when they are first needed, which is most of what a short report would cost.
+ * It trusts its input, so what does not pass format/print-guard.h is printed as raw fields instead.
  */
 #ifndef FLYREC_RENDER_PRINTER_H
 #define FLYREC_RENDER_PRINTER_H
@@ -16,6 +17,9 @@ void printer_free(struct printer *printer);
 
 /* With @raw, as names and values. The text ends in a NUL, and is valid until the next call. */
 struct line printer_print(struct printer *printer, const struct trace_event *event, bool raw);
+
+/* Adds a warning if an event had to be printed as raw fields. @printer may be NULL. */
+void printer_warn(const struct printer *printer, struct sources *sources);
 
 /* The plugins learn names that the files lack from the events that they have printed. */
 const char *printer_task_name(struct printer *printer, const struct trace_event *event);
