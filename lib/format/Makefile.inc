@@ -19,6 +19,7 @@ lib_libcore_la_SOURCES += \
 	lib/format/header-read-v6.c \
 	lib/format/header-read-v7.c \
 	lib/format/input.c lib/format/input.h \
+	lib/format/input-kind.c lib/format/input-kind.h \
 	lib/format/meter.h \
 	lib/format/names.c lib/format/names.h \
 	lib/format/names-history.c \
@@ -35,6 +36,7 @@ lib_libcore_la_SOURCES += \
 	lib/format/survey-header.c \
 	lib/format/survey-tail.c \
 	lib/format/symbols.c lib/format/symbols.h \
+	lib/format/symbols-last-boot.c \
 	lib/format/task-history.c lib/format/task-history.h \
 	lib/format/timebase.c lib/format/timebase.h \
 	lib/format/trace.c lib/format/trace.h \

@@ -149,8 +149,11 @@ void header_take_option(struct header_reading *reading, uint64_t id, struct buff
 	case HEADER_OPTION_HOOK:
 	case HEADER_OPTION_PROCMAPS:
 	case HEADER_OPTION_GUEST:
+		carry_option(header, id, payload);
+		break;
 	case HEADER_OPTION_LAST_BOOT:
 		carry_option(header, id, payload);
+		buffer_move(&reading->last_boot, payload);
 		break;
 	default:
 		break;

@@ -16,6 +16,7 @@ struct header_reading {
 	size_t format_count;
 	size_t option_count;
 	struct strlist stats; /* the CPUSTAT options, which wait until the buffers are known */
+	struct buffer last_boot;
 };
 
 /* Reads one of the parts from HEADER_OPTION_HEADERS to HEADER_OPTION_NAMES. */
@@ -27,6 +28,9 @@ void header_make_streams(struct header_reading *reading, uint64_t cpu_count);
 /* For the options that both versions have. It may take @payload over. */
 void header_take_option(struct header_reading *reading, uint64_t id, struct buffer *payload);
 void header_assign_stats(struct header *header, const struct strlist *stats);
+
+/* Moves the symbols to where the LAST_BOOT_INFO option has them. Returns -1 without memory. */
+int header_move_symbols(struct header *header, const char *last_boot);
 
 /* These go on after the page size. */
 void header_read_v6(struct header_reading *reading);

@@ -3,7 +3,20 @@
 
 #include "base/io.h"
 #include "format/header-read-private.h"
+#include "format/input-kind.h"
 #include "format/page.h"
+
+static void refuse_other_kind(struct input *input)
+{
+	char start[INPUT_KIND_BYTES];
+	size_t size = (size_t)MIN(input->limit, sizeof(start));
+
+	input->position = 0;
+	input_bytes(input, start, size);
+	if (!input->failed)
+		input_kind_refuse(start, size, input->error);
+	input->failed = true;
+}
 
 /* The start of a file, and the parts that both versions encode alike. */
 static void get_start(struct input *input, struct header *header)
@@ -13,10 +26,8 @@ static void get_start(struct input *input, struct header *header)
 
 	if (input->limit >= strlen(HEADER_MAGIC))
 		input_bytes(input, magic, strlen(HEADER_MAGIC));
-	if (!input->failed && strcmp(magic, HEADER_MAGIC) != 0) {
-		error_set(input->error, "not a trace.dat file");
-		input->failed = true;
-	}
+	if (!input->failed && strcmp(magic, HEADER_MAGIC) != 0)
+		refuse_other_kind(input);
 
 	input_string(input, version, sizeof(version));
 	if (!input->failed && storage_parse_version(&header->storage, version, input->error) < 0) {
@@ -118,6 +129,11 @@ static int read_either_version(struct input input, struct header *header, struct
 	else
 		header_read_v6(&reading);
 
+	if (!reading.input.failed &&
+	    header_move_symbols(header, buffer_text(&reading.last_boot)) < 0)
+		input_fail_memory(&reading.input);
+
+	buffer_clear(&reading.last_boot);
 	strlist_clear(&reading.stats);
 	return reading.input.failed ? -1 : 0;
 }
