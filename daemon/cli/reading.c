@@ -35,7 +35,7 @@ static bool names_session(const char *word)
 {
 	struct stat status;
 
-	return settings_check_name("session", word, IGNORE_ERROR) == 0 &&
+	return strcmp(word, "-") != 0 && settings_check_name("session", word, IGNORE_ERROR) == 0 &&
 	       !text_ends_with(word, ".dat") &&
 	       (stat(word, &status) < 0 || S_ISDIR(status.st_mode));
 }
@@ -49,6 +49,18 @@ static int list_words(const struct invocation *invocation, struct strlist *words
 		if (strlist_add(words, invocation->words[i]) < 0)
 			return -1;
 	return words->count ? 0 : strlist_add(words, "trace.dat");
+}
+
+static bool can_be_read_again(const struct strlist *words)
+{
+	struct stat status;
+
+	for (size_t i = 0; i < words->count; i++)
+		if (strcmp(words->items[i], "-") == 0 ||
+		    (stat(words->items[i], &status) == 0 &&
+		     (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))))
+			return false;
+	return true;
 }
 
 static void close_sources(struct reading *reading)
@@ -119,6 +131,9 @@ int reading_open(struct reading *reading, const struct invocation *invocation, u
 		const char *live = NULL;
 
 		result = try_open(reading, invocation->socket, &words, flags, &live, &cause);
+		if (!can_be_read_again(&words))
+			break;
+
 		if (live && !caught_up && (result < 0 || reaches_the_present(reading->set))) {
 			session_sources_catch_up(invocation->socket, live);
 			caught_up = true;

@@ -1,10 +1,16 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "read/source-file.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <poll.h>
 #include <string.h>
+#include <sys/vfs.h>
+#include <unistd.h>
 
 #include "base/io.h"
+#include "format/input-kind.h"
 
 /* The file's own clock, or else what its DATE option amounts to. */
 static int copy_clock(struct wall_clock *clock, const struct header *header)
@@ -76,15 +82,103 @@ static int read_streams(struct source_file *file, struct error *error)
 	return 0;
 }
 
+static bool is_standard_input(const char *path)
+{
+	return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0;
+}
+
+/* /dev/stdin cannot be opened if it is a socket, or another user's pipe. */
+static int open_path(const char *path)
+{
+	if (is_standard_input(path))
+		return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+	return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
+/* A FIFO that is given by its name is not waited for, since nobody may ever write to it. */
+static bool is_pipe(int fd, const char *path)
+{
+	struct statfs system;
+	struct stat status;
+
+	if (is_standard_input(path))
+		return fstat(fd, &status) == 0 &&
+		       (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+	return fstatfs(fd, &system) == 0 && system.f_type == PIPEFS_MAGIC;
+}
+
+/* /tmp is often memory, and a trace can be large. */
+static int make_temporary_file(const char *name, struct error *error)
+{
+	const char *place =
+		environment_or("TMPDIR", access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp");
+	struct formatted path = text_printf("%s/flyrec-XXXXXX", place);
+	int fd = open(place, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
+
+	if (fd < 0 && (fd = mkostemp(path.text, O_CLOEXEC)) >= 0)
+		unlink(path.text);
+	if (fd >= 0)
+		return fd;
+
+	error_errno(error, "cannot keep %s in %s", name, place);
+	return error_append(error, "; set TMPDIR to a writable directory");
+}
+
+static bool may_be_trace(int fd, uint64_t size)
+{
+	char magic[sizeof(HEADER_MAGIC) - 1];
+
+	return size < INPUT_KIND_BYTES || (io_read_at(fd, magic, sizeof(magic), 0) == 0 &&
+					   memcmp(magic, HEADER_MAGIC, sizeof(magic)) == 0);
+}
+
+/* Of what is no trace, and may never end, it takes only enough to tell what it is. */
+static int copy_pipe(int from, int to, const char *name, struct error *error)
+{
+	char block[64 * KIB];
+	ssize_t got = 1;
+
+	for (uint64_t size = 0; got && may_be_trace(to, size); size += (uint64_t)MAX(got, 0)) {
+		poll(&(struct pollfd){ from, .events = POLLIN }, 1, -1);
+		got = read(from, block, sizeof(block));
+		if (got < 0 && errno != EAGAIN && errno != EINTR)
+			return error_errno(error, "cannot read %s", name);
+		if (got > 0 && io_write(to, block, (size_t)got) < 0) {
+			error_errno(error, "cannot keep %s in a temporary file", name);
+			return error_append(error, "; set TMPDIR to a directory with room");
+		}
+	}
+	return 0;
+}
+
+/* A trace is not read in the order of its bytes. */
+static int replace_pipe(int *fd, const char *name, struct error *error)
+{
+	CLEANUP(io_close) int from = *fd;
+
+	*fd = make_temporary_file(name, error);
+	if (*fd >= 0 && copy_pipe(from, *fd, name, error) == 0)
+		return 0;
+
+	io_close(fd);
+	return -1;
+}
+
 int source_file_open_descriptor(const char *path, const char *name, struct stat *status,
 				struct error *error)
 {
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	int fd = open_path(path);
+
+	if (fd >= 0 && is_pipe(fd, path) && replace_pipe(&fd, name, error) < 0)
+		return -1;
 
 	if (fd < 0 || fstat(fd, status) < 0)
 		error_errno(error, "cannot open %s", name);
 	else if (!S_ISREG(status->st_mode))
-		error_set(error, "%s is not a regular file", name);
+		error_set(error, "%s is not a regular file%s", name,
+			  S_ISFIFO(status->st_mode) ?
+				  "; make it standard input, and name the source -" :
+				  "");
 	else
 		return fd;
 
