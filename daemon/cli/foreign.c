@@ -67,6 +67,21 @@ static const struct advice advice[] = {
 	  "extract only saves a buffer; to go on recording it, use `flyrec record --adopt`" },
 	{ "extract", "--compression --file-version", "run `flyrec convert` on the file" },
 
+	{ "report", "-F", "use -e EVENT, and -f FILTER after it" },
+	{ "report", "-l -I -S",
+	  "only `trace-cmd report` shows and selects by an event's latency flags" },
+	{ "report", "-N -L -n -r -O", "-R prints every event's fields without plugins" },
+	{ "report", "--stat --uname --version --first-event --last-event --boundary",
+	  "`flyrec info` describes a file" },
+	{ "report", "-E --events", "`flyrec info` counts the events of each kind" },
+	{ "report", "--check-events", "`flyrec verify` checks a file and its formats" },
+	{ "report", "-w", "`flyrec info` lists the longest waits" },
+	{ "report", "--comm", "-P takes names too" },
+	{ "report",
+	  "--profile --by-comm -G -H -T -p -V --verbose --debug --kallsyms --filter-test "
+	  "--nodate --ts-offset --ts2secs --ts-diff --ts-check --raw-ts --align-ts",
+	  "run `trace-cmd report` on the file" },
+
 	{ "list", "-e", "use `flyrec list events [GLOB]`" },
 	{ "list", "-F --full", "use `flyrec list fields EVENT`" },
 	{ "list", "-t -p", "use `flyrec list tracers`" },
