@@ -7,13 +7,13 @@ check_LIBRARIES = tests/support/libsample.a
 tests_support_libsample_a_SOURCES = tests/support/sample.c tests/support/sample.h \
 	tests/support/sample-stream.c tests/support/sample-stream.h \
 	tests/support/counting-sink.c tests/support/counting-sink.h
-EXTRA_DIST += tests/unit/unit.h tests/fuzz/fuzz.h
+EXTRA_DIST += tests/unit/unit.h tests/fuzz/fuzz.h tests/fuzz/make-reader-seeds
 
 # Programs that the system tests run in the guest.
 check_PROGRAMS = tests/tools/connections tests/tools/fault tests/tools/flyrecd-faulty \
 	tests/tools/hide-files.so tests/tools/markers tests/tools/resymbol tests/tools/sample \
 	tests/tools/tasks tests/tools/unfinished tests/tools/with-bpf tests/tools/workload
-check_PROGRAMS += tests/tools/scripted
+check_PROGRAMS += tests/tools/crafted tests/tools/scripted
 check_PROGRAMS += tests/tools/frames
 check_PROGRAMS += tests/tools/event-times tests/tools/unblock-signals tests/tools/without-openat2
 check_PROGRAMS += tests/tools/numbered-calls tests/tools/operations tests/tools/ping-pong tests/tools/server
