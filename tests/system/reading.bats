@@ -1,8 +1,12 @@
 #!/usr/bin/env bats
-# report, cut and export on what a real kernel records, and with sessions as their sources.
+# info, report, cut and export on what a real kernel records, and with sessions as their sources.
 
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=tests/system/containers.bash
+. "$BATS_TEST_DIRNAME/containers.bash"
+
+SCHEDULER=(-e sched:sched_switch -e sched:sched_waking --kallsyms none)
 
 # The file, a cut of all of it, and its forms in version 7, both flyrec's and trace-cmd's.
 assert_reports_in_every_form() {
@@ -37,7 +41,6 @@ marks() { flyrec report "$@" | awk '$6 == "mark" && $7 == 0 { print $8 }' | xarg
 		assert_reports_in_every_form a.dat
 	done
 
-	
 	trace-cmd record -q -o theirs.dat -B a -e sched -B b -e irq workload >/dev/null
 	assert_reports_as_trace_cmd theirs.dat
 }
@@ -107,6 +110,268 @@ marks() { flyrec report "$@" | awk '$6 == "mark" && $7 == 0 { print $8 }' | xarg
 	assert_equal "$(marks s)" '0 1 2 3'
 	flyrec report s --around trigger --span 10s | grep sys_enter_kill
 	assert_equal "$(flyrec list files | wc -l) $(echo /var/tmp/flyrec-*)" '1 /var/tmp/flyrec-*'
+}
+
+# times_of FILE PATTERN prints the nanoseconds of the events that match, as trace-cmd has them.
+times_of() { trace-cmd report -N -t -i "$1" | awk -v pattern="$2" '$0 ~ pattern { print $3 }' | tr -d .: | sed 's/^0*//'; }
+seconds() { echo "${1:0:-9}.${1: -9}"; }
+mark_in() { echo "$2" >"$(instance "$1")/trace_marker"; }
+
+waiting_tasks() { flyrec info --json "$1" | jq -c '[.wakeup_delays[], .uninterruptible_sleeps[] | .pid] | unique'; }
+
+# The traced task wakes a bystander on another CPU, whose run is then not in the trace. Later the two
+# share a CPU, and the switch between them looks like the end of that first wait.
+@test "a trace of a cgroup, of some CPUs or cut to a task lists only the waits that it has seen whole" {
+	start_daemon
+	make_cgroups app
+	mkfifo to-traced to-bystander answers
+	taskset -c 1 sh -c 'while read -r _; do echo >answers; done' <>to-bystander 3>&- &
+	undo "kill $!"
+	disown
+	spawn_in app 'while read -r _; do echo >to-bystander; done <>to-traced'
+	flyrec start -q all "${SCHEDULER[@]}" -b 8M -o all.dat
+	flyrec start -q cgroup "${SCHEDULER[@]}" --cgroup /app -o cgroup.dat
+	flyrec start -q cpus "${SCHEDULER[@]}" --cpus 0 -o cpus.dat
+	for cpu in 0 1 1 1 1 1; do
+		taskset -pc $cpu "$task" >/dev/null
+		echo >to-traced
+		read -r _ <answers
+		[ $cpu = 1 ] || sleep 1
+	done
+	flyrec stop -q --all
+	flyrec cut -q all.dat -P "$task" -o cut.dat
+	assert_equal "$(for file in cgroup cut cpus; do waiting_tasks $file.dat; done | xargs)" "[$task] [$task] []"
+
+	# The cut has the whole trace's times, so each delay can be looked up there.
+	run -0 flyrec info --json cut.dat
+	assert_json '.wakeup_delays | length == 5'
+	times_of all.dat "sched_waking: .* pid=$task " >wakeups
+	times_of all.dat "sched_switch: .* next_pid=$task " >runs
+	while read -r from to; do
+		grep -x "$from" wakeups
+		assert_equal "$(awk -v from="$from" '$1 > from { print; exit }' runs)" "$to"
+	done < <(jq -r '.wakeup_delays[] | "\(.time) \(.time + .duration_ns)"' <<<"$output")
+}
+
+is_in_state() { grep -q "^State:.$2" "/proc/$1/status"; }
+
+# Starts a task that sleeps in state D until the thaw, and then waits for a line. Sets $task.
+hang_task() {
+	mount_scratch ext4 32M
+	mkfifo line
+	fsfreeze -f mnt
+	undo 'fsfreeze -u /work/mnt 2>/dev/null; true'
+	sh -c ': >mnt/file; read -r _ <line' 3>&- &
+	task=$!
+	disown
+	undo "kill $task 2>/dev/null; true"
+	eventually grep -q percpu_rwsem "/proc/$task/stack"
+	eventually is_in_state "$task" D
+	sleep 1
+}
+
+thaw_task() {
+	fsfreeze -u mnt
+	eventually is_in_state "$task" S
+}
+
+# Sets $output to the longest sleep that info lists for $task, and $began to its start by trace-cmd.
+find_sleep() {
+	flyrec info --json s.dat >info.json
+	run -0 jq -e "first(.uninterruptible_sleeps[] | select(.pid == $task))" info.json
+	began=$(times_of s.dat "prev_pid=$task .*prev_state=D " | awk -v last="$1" '$1 < last' | tail -n 1)
+}
+
+@test "a task that still hangs when the trace ends is listed, as at least that long" {
+	start_daemon
+	flyrec start -q s "${SCHEDULER[@]}" -o s.dat
+	hang_task
+	mark_in s still-hung
+	flyrec stop -q s
+	marked=$(times_of s.dat still-hung)
+	find_sleep "$marked"
+	assert_json ".at_least and .time == $began and .time + .duration_ns >= $marked"
+	flyrec info s.dat | grep "$task" | grep 'at least'
+}
+
+@test "a pause is a hole, and cuts short the sleep that it interrupts" {
+	start_daemon
+	flyrec start -q s "${SCHEDULER[@]}" -o s.dat
+	hang_task
+	mark_in s before-the-pause
+	flyrec pause -q s
+	thaw_task
+	flyrec resume -q s
+	echo >line
+	flyrec stop -q s
+	marked=$(times_of s.dat before-the-pause)
+	resumed=$(times_of s.dat 'flyrec: resumed')
+	find_sleep "$marked"
+	assert_json ".at_least and .time == $began and (.time + .duration_ns | . >= $marked and . < $resumed)"
+
+	run -0 jq -c '[.lost, (.coverage.holes[] | .cause, .cpu)]' info.json
+	assert_output '[0,"paused",null]'
+	assert_equal "$(flyrec report s.dat -P "$task" | grep -cE '^CPU:all \[NOT RECORDED from [0-9.]+ to [0-9.]+: ')" 1
+}
+
+@test "a marker that only claims a pause makes no hole, and hides no sleep" {
+	start_daemon
+	flyrec start -q s "${SCHEDULER[@]}" -o s.dat
+	hang_task
+	mark_in s 'flyrec: paused'
+	thaw_task
+	flyrec stop -q s
+	find_sleep "$(times_of s.dat 'flyrec: paused')"
+	woken=$(times_of s.dat "sched_waking: .* pid=$task " | awk -v began="$began" '$1 > began { print; exit }')
+	assert_json ".at_least == false and .time == $began and .time + .duration_ns == $woken"
+	assert_equal "$(jq -c .coverage.holes info.json)" '[]'
+}
+
+# The daemon finds it all in the rings at once, so each CPU's pages fill several files.
+burst() {
+	undo "kill -CONT $daemon_pid"
+	kill -STOP "$daemon_pid"
+	markers "$(instance s)" 8000 -s 100
+	kill -CONT "$daemon_pid"
+}
+
+assert_whole_burst() {
+	flyrec report "$@" >text
+	assert_equal "$(grep -c ' mark [01] ' text) $(grep -cE 'DROPPED|NOT RECORDED' text)" '16000 0'
+	flyrec cut -q "$@" -o cut.dat
+	run -0 flyrec info --json cut.dat
+	assert_json '.events == 16000 and .lost == 0 and .lost_exact and .coverage.holes == []'
+}
+
+@test "a burst that fills several files of the daemon's series loses nothing" {
+	start_daemon
+	start_quiet s -b 8M --rotate-size 256k
+	burst
+	eventually field_is s '.total.events == 16000 and .total.files > 4' true
+	flyrec stop -q s
+	assert_whole_burst s
+}
+
+@test "a burst that fills several files of a receiver's series loses nothing" {
+	start_daemon
+	flyrec record -q --stream --session s -b 8M "${QUIET[@]}" 3>&- |
+		FLYREC_STATE_DIR=/work/receiver flyrec receive -q --dir in --rotate-size 256k 3>&- &
+	receiver=$!
+	eventually field_is s .state recording
+	burst
+	flyrec stop -q s
+	wait $receiver
+	files=(in/*.dat)
+	[ ${#files[@]} -gt 4 ]
+	assert_whole_burst "${files[@]}"
+}
+
+@test "a range that begins or ends in a missing file has a hole" {
+	start_daemon
+	start_quiet s --rotate-time 1h
+	for first in 0 3 6; do
+		taskset -c 0 markers "$(instance s)" 3 -f $first
+		[ $first = 6 ] || flyrec rotate -q s
+	done
+	flyrec stop -q s
+	files=(s-*.dat)
+	early=$(times_of "${files[0]}" 'mark 0 1 ')
+	middle=$(times_of "${files[1]}" 'mark 0 4 ')
+	late=$(times_of "${files[2]}" 'mark 0 7 ')
+	rm "${files[1]}"
+
+	for range in "$early $middle 1 2" "$middle $late 6 7" "$early $late 1 2 6 7"; do
+		read -r from to numbers <<<"$range"
+		selection=(--from "$(seconds "$from")" --to "$(seconds "$to")")
+		flyrec cut -q s "${selection[@]}" -o cut.dat
+		assert_equal "$(marks cut.dat)" "$numbers"
+		assert_equal "$(flyrec report s "${selection[@]}" | grep -cE '^CPU:0 \[([0-9]+ )?EVENTS DROPPED\]$')" 1
+		run -0 flyrec info --json cut.dat
+		assert_json '.lost > 0 or .lost_exact == false'
+		assert_json ".coverage.holes | length == 1 and (.[0] | .cause == \"missing\" and .cpu == 0 and
+			(.from // 0) <= $middle and (.to // infinite) >= $middle)"
+	done
+}
+
+@test "the latest incident is found although its dump has been touched" {
+	start_daemon
+	flyrec start -q s --mode flight -e syscalls:sys_enter_kill --kallsyms none --keep-files 5 \
+		--trigger 'syscalls:sys_enter_kill if pid > 4999990' --trigger-interval 0
+	for incident in 1 2; do
+		kill -0 499999$incident 2>/dev/null || true
+		eventually field_is s .total.files $incident
+	done
+	touch -d '+1 min' state/s-00000002-*.dat
+	run -0 flyrec report s --around trigger --span 1ms --json -e sys_enter_kill
+	assert_output --partial 4999992
+	refute_output --partial 4999991
+}
+
+@test "--last takes the latest boot, even if that has its clock behind" {
+	start_daemon
+	flyrec start -q s --persist --mode flight "${QUIET[@]}"
+	mark_in s old-boot
+	stop_daemon
+	cat /proc/sys/kernel/random/uuid >boot_id
+	mount --bind boot_id /proc/sys/kernel/random/boot_id
+	undo umount /proc/sys/kernel/random/boot_id
+	date -s '-1 hour' >/dev/null
+	undo "date -s '+1 hour' >/dev/null"
+	start_daemon
+	eventually field_is s .state recording
+	mark_in s new-boot
+
+	assert_equal "$(flyrec report s --last 10s | grep -o '...-boot')" new-boot
+	flyrec stop -q s
+	assert_equal "$(flyrec report s --last 10s | grep -o '...-boot')" new-boot
+}
+
+# run_as_pid PID NAME [LATER NAME]: a task writes each of its names as a marker, while it has it.
+run_as_pid() {
+	cat >"$2" <<-END
+		#!/bin/sh
+		[ \$\$ = $1 ] || exit 1
+		echo "I am $2" >$(instance s)/trace_marker
+		[ -n "${3-}" ] || exit 0
+		printf %s "${3-}" >/proc/self/comm
+		echo "I am ${3-}" >$(instance s)/trace_marker
+	END
+	chmod +x "$2"
+	eventually eval "echo $(($1 - 1)) >/proc/sys/kernel/ns_last_pid && ./$2"
+}
+
+@test "an event has the name that its task had then, though the pid is reused or the task renamed" {
+	start_daemon
+	start_quiet s --rotate-time 1h
+	run_as_pid 30000 first
+	flyrec rotate -q s
+	run_as_pid 30000 second
+	run_as_pid 30000 third renamed
+	flyrec stop -q s
+	flyrec cut -q s -o cut.dat
+
+	expected='first-30000 first second-30000 second third-30000 third renamed-30000 renamed'
+	for source in s cut.dat; do
+		assert_equal "$(flyrec report $source | awk '/I am/ { print $1, $NF }' | xargs)" "$expected"
+		assert_equal "$(flyrec report --json $source | jq -r '"\(.task)-\(.pid) \(.fields.buf[5:])"' | xargs)" "$expected"
+	done
+}
+
+@test "a dump by hand during a trigger's delay does not hide the trigger's marker" {
+	start_daemon
+	flyrec start -q s --mode flight -e syscalls:sys_enter_kill --kallsyms none \
+		--trigger 'syscalls:sys_enter_kill if pid == 4999999' --trigger-delay 1h
+	markers "$(instance s)" 1
+	kill -0 4999999 2>/dev/null || true
+	eventually field_is s .triggers.fired 1
+	markers "$(instance s)" 1 -f 1
+	flyrec dump -q s
+	markers "$(instance s)" 1 -f 2
+	flyrec stop -q s
+
+	assert_equal "$(for file in state/s-*.dat; do report "$file" | grep -c 'flyrec: trigger: ' || true; done | xargs)" '0 1'
+	assert_equal "$(marks s)" '0 1 2'
+	assert_equal "$(flyrec report s | grep -c 'flyrec: trigger: ')" 1
 }
 
 @test "list fields names each field with its type, and completes its event" {
