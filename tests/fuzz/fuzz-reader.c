@@ -23,10 +23,10 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned int seed);
 const char *__lsan_default_suppressions(void); /* NOLINT(bugprone-reserved-identifier) */
 
-/* libtraceevent does not free all that it parses. */
+/* libtraceevent does not free all that it parses. Its frames are lost below vasprintf(). */
 const char *__lsan_default_suppressions(void) /* NOLINT(bugprone-reserved-identifier) */
 {
-	return "leak:libtraceevent\n";
+	return "leak:libtraceevent\nleak:vasprintf\n";
 }
 
 struct reading {
