@@ -12,6 +12,7 @@ include lib/options/Makefile.inc
 include lib/status/Makefile.inc
 include lib/file/Makefile.inc
 include lib/capture/Makefile.inc
+include lib/trigger/Makefile.inc
 include lib/state/Makefile.inc
 include lib/output/Makefile.inc
 include lib/stream/Makefile.inc

@@ -4,7 +4,7 @@
 #define FLYREC_DAEMON_CONFIG_CONFIG_H
 
 #include "base/mistakes.h"
-#include "capture/dry-run.h"
+#include "recorder/dry-run.h"
 #include "options/settings.h"
 
 #define CONFIG_DEFAULT_PATH SYSCONFDIR "/flyrec/flyrecd.conf"

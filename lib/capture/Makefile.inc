@@ -1,10 +1,7 @@
 lib_libcore_la_SOURCES += \
 	lib/capture/counters.c lib/capture/counters.h \
 	lib/capture/coverage-log.c lib/capture/coverage-log.h \
-	lib/capture/dating.c lib/capture/dating.h \
-	lib/capture/detection.c lib/capture/detection.h \
 	lib/capture/drain.c lib/capture/drain.h \
-	lib/capture/dry-run.c lib/capture/dry-run.h \
 	lib/capture/lanes.c lib/capture/lanes.h \
 	lib/capture/membership.c lib/capture/membership.h \
 	lib/capture/metadata.c lib/capture/metadata.h \
@@ -15,19 +12,13 @@ lib_libcore_la_SOURCES += \
 	lib/capture/queue.c lib/capture/queue.h \
 	lib/capture/scope.c lib/capture/scope.h \
 	lib/capture/setup.c lib/capture/setup.h \
-	lib/capture/setup-alarm.c \
 	lib/capture/setup-events.c \
 	lib/capture/setup-resume.c \
 	lib/capture/setup-scope.c \
 	lib/capture/setup-tracer.c \
 	lib/capture/snapshot.c lib/capture/snapshot.h \
 	lib/capture/source.c lib/capture/source.h \
-	lib/capture/stand-in.c lib/capture/stand-in.h \
 	lib/capture/symbol-history.c lib/capture/symbol-history.h \
 	lib/capture/symbol-table.c lib/capture/symbol-table.h \
 	lib/capture/time-of-day.c lib/capture/time-of-day.h \
-	lib/capture/triggers.c lib/capture/triggers.h \
-	lib/capture/triggers-event.c lib/capture/triggers-event.h \
-	lib/capture/triggers-exit.c lib/capture/triggers-exit.h \
-	lib/capture/triggers-latency.c lib/capture/triggers-latency.h \
 	lib/capture/window.c lib/capture/window.h

@@ -52,26 +52,6 @@ int setup_configure_buffers(struct setup *setup, struct error *error);
 struct instance *setup_helper_instance(const struct setup *setup, const char *suffix,
 				       enum instance_role role, struct error *error);
 
-/* An event may be listed several times, and then passes if any of its filters does. */
-struct filtered_events {
-	struct strlist events;
-	struct strlist filters; /* one for each event; "" for none */
-};
-
-struct trigger_events {
-	struct filtered_events alarm;	 /* enabled in the alarm instance */
-	struct filtered_events recorded; /* in the main buffer, so that the file shows what fired */
-};
-
-/* @filter may be NULL. */
-int filtered_events_add(struct filtered_events *list, const char *event, const char *filter,
-			struct error *error);
-void trigger_events_clear(struct trigger_events *events);
-
-struct instance *setup_obtain_alarm(const struct setup *setup, struct error *error);
-int setup_trigger_events(const struct setup *setup, const struct trigger_events *events,
-			 struct error *error);
-
 /* Fails if the session would change what another buffer's tracer records. */
 int setup_check_neighbours(const struct setup *setup, struct error *error);
 

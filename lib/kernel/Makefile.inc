@@ -1,5 +1,4 @@
 lib_libcore_la_SOURCES += \
-	lib/kernel/alarm.c lib/kernel/alarm.h \
 	lib/kernel/attribution.c lib/kernel/attribution.h \
 	lib/kernel/baseline.c lib/kernel/baseline.h \
 	lib/kernel/catalog.c lib/kernel/catalog.h \
@@ -11,20 +10,14 @@ lib_libcore_la_SOURCES += \
 	lib/kernel/event-fields.c lib/kernel/event-fields.h \
 	lib/kernel/event-reader.c lib/kernel/event-reader.h \
 	lib/kernel/events.c lib/kernel/events.h \
-	lib/kernel/exits.c lib/kernel/exits.h \
 	lib/kernel/function-name.c lib/kernel/function-name.h \
 	lib/kernel/functions.c lib/kernel/functions.h \
 	lib/kernel/globals.c lib/kernel/globals.h \
 	lib/kernel/holdings.h \
 	lib/kernel/instance.c lib/kernel/instance.h \
 	lib/kernel/kallsyms.c lib/kernel/kallsyms.h \
-	lib/kernel/latency.c lib/kernel/latency.h \
-	lib/kernel/latency-histograms.c \
-	lib/kernel/latency-private.h \
-	lib/kernel/latency-timer.c \
 	lib/kernel/marker.c lib/kernel/marker.h \
 	lib/kernel/memory.c lib/kernel/memory.h \
-	lib/kernel/pressure.c lib/kernel/pressure.h \
 	lib/kernel/probes.c lib/kernel/probes.h \
 	lib/kernel/ring.c lib/kernel/ring.h \
 	lib/kernel/task-lists.c lib/kernel/task-lists.h \

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "kernel/cgroup.h"
-#include "kernel/exits.h"
 #include "kernel/marker.h"
 #include "kernel/tasks.h"
 
@@ -13,6 +13,9 @@
 
 /* Several of these must fit into one of the kernel's filters. */
 #define LONGEST_SPEC 1000
+
+#define SHORTEST_WINDOW_MS 500
+#define LONGEST_WINDOW_MS 10000
 
 static int set_subject(struct trigger_spec *spec, enum trigger_kind kind, const char *subject,
 		       struct error *error)
@@ -52,6 +55,34 @@ static int parse_marker(struct trigger_spec *spec, const char *text, struct erro
 	return set_subject(spec, TRIGGER_MARKER, text, error);
 }
 
+/* Reads "RESOURCE STALL/WINDOW". */
+static int parse_stall(const char *text, struct pressure_limit *limit, struct error *error)
+{
+	size_t length = strcspn(text, BLANKS);
+	char times[64], *slash = NULL;
+
+	text_format(limit->resource, sizeof(limit->resource), "%.*s", (int)length, text);
+	if (strcmp(limit->resource, "cpu") != 0 && strcmp(limit->resource, "memory") != 0 &&
+	    strcmp(limit->resource, "io") != 0)
+		return error_usage(error, "pressure is on cpu, memory or io, not on '%.*s'",
+				   (int)MIN(length, 64), text);
+
+	if (text_format(times, sizeof(times), "%s", text + length + strspn(text + length, BLANKS)))
+		slash = strchr(times, '/');
+	if (slash)
+		*slash = '\0';
+	if (!slash || !units_parse_duration(times, &limit->stall_ms) ||
+	    !units_parse_duration(slash + 1, &limit->window_ms))
+		return error_usage(error, "expected STALL/WINDOW, as in 'pressure:%s 200ms/2s'",
+				   limit->resource);
+
+	if (limit->window_ms < SHORTEST_WINDOW_MS || limit->window_ms > LONGEST_WINDOW_MS)
+		return error_usage(error, "the kernel takes a window of 500ms to 10s");
+	if (!limit->stall_ms || limit->stall_ms > limit->window_ms)
+		return error_usage(error, "the stall must be from 1ms to the length of the window");
+	return 0;
+}
+
 static int parse_pressure(struct trigger_spec *spec, const char *text, struct error *error)
 {
 	struct formatted limit;
@@ -59,7 +90,7 @@ static int parse_pressure(struct trigger_spec *spec, const char *text, struct er
 	char path[PATH_MAX];
 
 	spec->kind = TRIGGER_PRESSURE;
-	if (pressure_parse(limit.text, &spec->pressure, error) < 0)
+	if (parse_stall(limit.text, &spec->pressure, error) < 0)
 		return -1;
 	if (!cgroup)
 		return 0;
@@ -70,23 +101,50 @@ static int parse_pressure(struct trigger_spec *spec, const char *text, struct er
 	return set_subject(spec, TRIGGER_CGROUP_PRESSURE, path, error);
 }
 
+const char *const latency_kind_names[LATENCY_KINDS] = { "wakeup", "block", "syscall", "irq" };
+
+/* Reads "KIND TIME [if FILTER]". */
 static int parse_latency(struct trigger_spec *spec, const char *text, struct error *error)
 {
-	struct formatted limit;
+	struct latency_limit *limit = &spec->latency;
+	struct formatted head, name;
+	const char *time;
 
 	spec->kind = TRIGGER_LATENCY;
-	spec->filter = split_at(text, "if", &limit);
+	spec->filter = split_at(text, "if", &head);
 	if (spec->filter && !*spec->filter)
 		return error_usage(error, "expected a filter after 'if'");
-	return latency_parse(limit.text, &spec->latency, error);
+
+	name = trimmed(head.text, strcspn(head.text, BLANKS));
+	while (limit->kind < LATENCY_KINDS &&
+	       strcasecmp(latency_kind_names[limit->kind], name.text) != 0)
+		limit->kind++;
+	if (limit->kind == LATENCY_KINDS)
+		return error_usage(error,
+				   "latency is of wakeup, block, syscall or irq, not of '%.64s'",
+				   name.text);
+
+	time = head.text + strlen(name.text);
+	if (!*time)
+		return error_usage(error, "expected a time, as in 'latency:%s 2ms'", name.text);
+	return value_microseconds(time + strspn(time, BLANKS), &limit->threshold_us, error);
 }
 
+/* Cuts the name down to what the kernel keeps of a program's name. */
 static int parse_exit(struct trigger_spec *spec, const char *text, struct error *error)
 {
+	struct formatted typed = trimmed(text, strlen(text));
 	char name[TASK_NAME_SIZE];
 
-	if (exits_parse_name(trimmed(text, strlen(text)).text, name, error) < 0)
-		return -1;
+	text_format(name, sizeof(name), "%s",
+		    typed.text[0] == '/' ? path_name(typed.text) : typed.text);
+	if (!name[0])
+		return error_usage(error, "expected the name of a process, as in exit:nginx");
+	if (strchr(name, '"') && strchr(name, '\''))
+		return error_usage(error,
+				   "the kernel cannot match a name that has both kinds of quote");
+	if (!text_is_utf8(name))
+		return error_usage(error, "the kernel would cut that name within a character");
 	return set_subject(spec, TRIGGER_EXIT, name, error);
 }
 

@@ -3,8 +3,7 @@
 #ifndef FLYREC_OPTIONS_TRIGGER_SPEC_H
 #define FLYREC_OPTIONS_TRIGGER_SPEC_H
 
-#include "kernel/latency.h"
-#include "kernel/pressure.h"
+#include "base/error.h"
 
 enum trigger_kind {
 	TRIGGER_EVENT,
@@ -16,9 +15,24 @@ enum trigger_kind {
 	TRIGGER_EXIT,
 };
 
+struct pressure_limit {
+	char resource[8]; /* "cpu", "memory" or "io" */
+	uint64_t stall_ms;
+	uint64_t window_ms;
+};
+
+enum latency_kind { LATENCY_WAKEUP, LATENCY_BLOCK, LATENCY_SYSCALL, LATENCY_IRQ, LATENCY_KINDS };
+
+extern const char *const latency_kind_names[LATENCY_KINDS];
+
+struct latency_limit {
+	enum latency_kind kind;
+	uint64_t threshold_us;
+};
+
 struct trigger_spec {
 	enum trigger_kind kind;
-	char *text;    /* all of it */
+	char *text;    /* the whole trigger */
 	char *subject; /* the event's pattern, marker's text, process's name or cgroup's path */
 	const char *filter; /* within @text, or NULL */
 	struct pressure_limit pressure;
@@ -29,7 +43,7 @@ struct trigger_spec {
 int trigger_spec_parse(struct trigger_spec *spec, const char *text, struct error *error);
 void trigger_spec_clear(struct trigger_spec *spec);
 
-/* Tells a trigger from the others of its session, under any recorder. */
+/* A checksum that identifies a trigger within its session, across restarts of the daemon. */
 uint64_t trigger_spec_key(const struct trigger_spec *spec);
 
 #endif

@@ -1,5 +1,6 @@
 lib_libcore_la_SOURCES += \
 	lib/recorder/carry.c lib/recorder/carry.h \
+	lib/recorder/dry-run.c lib/recorder/dry-run.h \
 	lib/recorder/flight.c lib/recorder/flight.h \
 	lib/recorder/flight-private.h \
 	lib/recorder/flight-save.c \
@@ -11,7 +12,7 @@ lib_libcore_la_SOURCES += \
 	lib/recorder/recorder-setup.c \
 	lib/recorder/recovery.c \
 	lib/recorder/requests.c lib/recorder/requests.h \
+	lib/recorder/stand-in.c lib/recorder/stand-in.h \
 	lib/recorder/streaming.c lib/recorder/streaming.h \
 	lib/recorder/succession.c \
-	lib/recorder/supervisor.c \
-	lib/recorder/trigger-policy.c lib/recorder/trigger-policy.h
+	lib/recorder/supervisor.c

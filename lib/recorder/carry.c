@@ -7,7 +7,7 @@
 
 #include "base/io.h"
 #include "base/thread.h"
-#include "recorder/trigger-policy.h"
+#include "trigger/policy.h"
 
 void carry_open(struct carry *carry, uint64_t trace_id, bool create)
 {

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "recorder/carry.h"
 #include "recorder/recorder-private.h"
-#include "recorder/trigger-policy.h"
+#include "trigger/policy.h"
 
 static int reopen_stream(struct recorder *recorder, struct part **part, struct error *error)
 {

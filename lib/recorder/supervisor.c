@@ -6,12 +6,12 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "capture/dating.h"
+#include "trigger/dating.h"
 #include "capture/membership.h"
 #include "kernel/cgroup.h"
 #include "recorder/carry.h"
 #include "recorder/recorder-private.h"
-#include "recorder/trigger-policy.h"
+#include "trigger/policy.h"
 
 #define REFRESH_INTERVAL_MS 500
 
@@ -29,7 +29,7 @@ enum { POLLED_END, POLLED_REQUESTS, POLLED_MONITOR, POLLED_CLOCK, POLLED_CGROUPS
 struct supervisor {
 	struct recorder *recorder;
 	const struct mode_setup *mode;
-	struct trigger_policy policy;
+	struct trigger_timing *timing;
 	struct pollfd *polled;
 	size_t first_trigger; /* in @polled, after the rings of names */
 	size_t polled_count;
@@ -55,7 +55,6 @@ static void store_state(const struct supervisor *supervisor)
 {
 	struct bookmark *bookmark = &supervisor->mode->carry->bookmark;
 
-	bookmark->trigger = trigger_policy_save(&supervisor->policy);
 	bookmark->ends_at = supervisor->end == UINT64_MAX ? 0 : supervisor->end;
 	triggers_save(supervisor->recorder->triggers, &bookmark->markers, &bookmark->processes);
 	carry_store(supervisor->mode, IGNORE_ERROR);
@@ -66,7 +65,7 @@ static bool accepts_firing(const struct supervisor *supervisor, uint64_t time)
 	const struct flight *flight = supervisor->recorder->flight;
 	struct error error;
 
-	if (is_paused(supervisor) || !trigger_policy_accepts(&supervisor->policy, time) ||
+	if (is_paused(supervisor) || !trigger_timing_accepts(supervisor->timing, time) ||
 	    (flight && flight_is_full(flight)))
 		return false;
 	if (!flight || flight_check_room(flight, &error) == 0)
@@ -102,7 +101,7 @@ static void fire(void *context, const struct detection *detection)
 							     dated.time_ns);
 		text_format(firing.text, sizeof(firing.text), "%s", detection->text);
 		mode->carry->bookmark.pinned =
-			trigger_policy_fire(&supervisor->policy, kind, &firing,
+			trigger_timing_fire(supervisor->timing, mode->settings, kind, &firing,
 					    dated.time_ns / 1000000) &&
 			mode->window && is_running(supervisor);
 	}
@@ -115,8 +114,7 @@ static void fire(void *context, const struct detection *detection)
 	if (mode->carry->bookmark.pinned)
 		window_pin(mode->window);
 
-	text_format(notice.text, sizeof(notice.text), "%s",
-		    trigger_policy_pending(&supervisor->policy)->text);
+	text_format(notice.text, sizeof(notice.text), "%s", supervisor->timing->fired.text);
 	progress_post(mode->progress, &notice);
 }
 
@@ -134,7 +132,8 @@ static void act_if_due(struct supervisor *supervisor)
 	struct file_order order;
 	struct error error;
 
-	switch (trigger_policy_take_action(&supervisor->policy, monotonic_ms(), &order)) {
+	switch (trigger_timing_take_action(supervisor->timing, mode->settings, monotonic_ms(),
+					   &order)) {
 	case ACTION_START:
 		if (!is_running(supervisor) &&
 		    lifecycle_move(supervisor->recorder->lifecycle, RECORDER_RUNNING, &error) < 0)
@@ -317,8 +316,7 @@ static bool wait_and_serve(struct supervisor *supervisor)
 	bool ending;
 
 	deadline = MIN(deadline, MIN(supervisor->next_refresh, supervisor->next_check));
-	deadline =
-		MIN(deadline, MIN(supervisor->end, trigger_policy_deadline(&supervisor->policy)));
+	deadline = MIN(deadline, MIN(supervisor->end, supervisor->timing->due));
 	deadline = MIN(deadline, supervisor->next_membership);
 	if (poll(supervisor->polled, supervisor->polled_count, timeout_until(deadline)) < 0)
 		sleep_ms(REST_MS);
@@ -383,13 +381,11 @@ static int list_descriptors(struct supervisor *supervisor, struct error *error)
 int supervisor_run(struct recorder *recorder, bool resumed, struct error *error)
 {
 	const struct mode_setup *mode = &recorder->mode;
-	struct supervisor supervisor = { recorder, .mode = mode };
+	struct supervisor supervisor = { recorder, mode, .timing = &mode->carry->bookmark.trigger };
 
 	if (list_descriptors(&supervisor, error) < 0)
 		return -1;
 
-	trigger_policy_init(&supervisor.policy, mode->settings);
-	trigger_policy_restore(&supervisor.policy, &mode->carry->bookmark.trigger);
 	supervisor.next_refresh = supervisor.next_check =
 		monotonic_ms() + refresh_interval(&supervisor);
 	supervisor.next_membership = membership_is_followed(mode->settings) ? 0 : UINT64_MAX;
@@ -408,7 +404,7 @@ int supervisor_run(struct recorder *recorder, bool resumed, struct error *error)
 	source_warn_of_top_level(mode->source);
 	store_state(&supervisor);
 
-	recorder->trigger = *trigger_policy_pending(&supervisor.policy);
+	recorder->trigger = supervisor.timing->fired;
 	io_close(&supervisor.polled[POLLED_CGROUPS].fd);
 	free(supervisor.polled);
 	return 0;

@@ -8,7 +8,8 @@
 #define FLYREC_STATE_CARRYOVER_H
 
 #include "capture/snapshot.h"
-#include "capture/triggers.h"
+#include "trigger/policy.h"
+#include "trigger/triggers.h"
 
 #define CARRYOVER_PARENT "/dev/shm"
 
@@ -27,13 +28,6 @@ struct session_plan {
 };
 
 enum session_phase { PHASE_ARMED, PHASE_RUNNING, PHASE_PAUSED, PHASE_ENDING };
-
-/* A trigger that waits for its action, and when the next may fire. By monotonic_ms(). */
-struct trigger_timing {
-	struct firing fired;
-	uint64_t due;
-	uint64_t quiet_until;
-};
 
 struct bookmark {
 	enum session_phase phase;

@@ -3,7 +3,8 @@
 
 #include "unit.h"
 #include "kernel/cgroup.h"
-#include "kernel/exits.h"
+#include "trigger/pressure.h"
+#include "trigger/triggers-private.h"
 #include "options/trigger-spec.h"
 
 TEST(a_latency_is_read_as_people_type_it)

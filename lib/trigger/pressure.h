@@ -1,18 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Pressure stalls: of the machine by the kernel's monitors, and of one cgroup by its counters. */
-#ifndef FLYREC_KERNEL_PRESSURE_H
-#define FLYREC_KERNEL_PRESSURE_H
+#ifndef FLYREC_TRIGGER_PRESSURE_H
+#define FLYREC_TRIGGER_PRESSURE_H
 
-#include "base/error.h"
-
-struct pressure_limit {
-	char resource[8]; /* "cpu", "memory" or "io" */
-	uint64_t stall_ms;
-	uint64_t window_ms;
-};
-
-/* Reads "RESOURCE STALL/WINDOW". */
-int pressure_parse(const char *text, struct pressure_limit *limit, struct error *error);
+#include "options/trigger-spec.h"
 
 /* Returns a descriptor that polls as POLLPRI, at most once a window, when stalls exceed @limit. */
 int pressure_open(const struct pressure_limit *limit, struct error *error);

@@ -4,10 +4,10 @@
  * traceoff, so the trace must tell: by the first new marker, or by its last event. A detection of
  * another kind, or one whose event is not found, keeps the time at which it was noticed.
  */
-#ifndef FLYREC_CAPTURE_DATING_H
-#define FLYREC_CAPTURE_DATING_H
+#ifndef FLYREC_TRIGGER_DATING_H
+#define FLYREC_TRIGGER_DATING_H
 
-#include "capture/detection.h"
+#include "trigger/detection.h"
 #include "capture/source.h"
 #include "capture/window.h"
 

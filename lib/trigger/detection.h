@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* What every kind of trigger reports when its condition is met. */
-#ifndef FLYREC_DETECTION_H
-#define FLYREC_DETECTION_H
+#ifndef FLYREC_TRIGGER_DETECTION_H
+#define FLYREC_TRIGGER_DETECTION_H
 
 #include "format/header.h"
 #include "options/trigger-spec.h"
@@ -12,10 +12,10 @@ struct detection {
 	uint64_t time_ns; /* of the first occurrence, by monotonic_ns() */
 	uint64_t count;
 
-	/* A marker or a traceoff is noticed by polling, and happened at some time since then. */
+	/* A marker or a traceoff is noticed by polling, and happened at some time after this. */
 	uint64_t since_ns;
 	const char *marker;  /* the text that it contains; or NULL */
-	uint64_t trace_time; /* by the trace's clock, once capture/dating.h has found it; or 0 */
+	uint64_t trace_time; /* by the trace's clock, once dating.h has found it; or 0 */
 };
 
 struct detection_listener {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Turns a session's settings into those of its dry run, which must touch nothing that is shared. */
-#ifndef FLYREC_CAPTURE_STAND_IN_H
-#define FLYREC_CAPTURE_STAND_IN_H
+#ifndef FLYREC_RECORDER_STAND_IN_H
+#define FLYREC_RECORDER_STAND_IN_H
 
 #include "options/settings.h"
 

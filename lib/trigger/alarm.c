@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "kernel/alarm.h"
+#include "trigger/alarm.h"
 
 #include <linux/filter.h>
 #include <linux/netlink.h>

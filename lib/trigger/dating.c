@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "capture/dating.h"
+#include "trigger/dating.h"
 
 #include <fcntl.h>
 #include <stdio.h>

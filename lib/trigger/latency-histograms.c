@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "kernel/latency-private.h"
+#include "trigger/latency-private.h"
 
 /* In the order of adding: a part uses the variables of earlier ones. */
 enum part {

@@ -1,17 +1,16 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "capture/triggers.h"
+#include "trigger/triggers.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/io.h"
 #include "base/thread.h"
-#include "capture/dating.h"
-#include "capture/triggers-event.h"
-#include "capture/triggers-exit.h"
-#include "capture/triggers-latency.h"
+#include "trigger/dating.h"
 #include "kernel/controls.h"
 #include "kernel/marker.h"
+#include "trigger/pressure.h"
+#include "trigger/triggers-private.h"
 
 struct trigger_state {
 	int pressure_fd;
@@ -39,10 +38,24 @@ struct triggers {
 	const struct detection_listener *listener;
 };
 
+static struct instance *obtain_alarm(const struct setup *setup, struct error *error)
+{
+	struct instance *alarm = source_find(setup->source, ROLE_ALARM);
+
+	if (alarm)
+		return alarm;
+
+	alarm = setup_helper_instance(setup, "+alarm", ROLE_ALARM, error);
+	if (!alarm || alarm_prepare(alarm, ALARM_RING_SIZE, error) < 0 ||
+	    setup_scope(setup, alarm, &setup->settings->buffers[0], false, error) < 0)
+		return NULL;
+	return alarm;
+}
+
 static int open_alarm(struct triggers *triggers, const struct setup *setup,
 		      struct trigger_events *events, struct error *error)
 {
-	triggers->alarm_instance = setup_obtain_alarm(setup, error);
+	triggers->alarm_instance = obtain_alarm(setup, error);
 	if (triggers->alarm_instance)
 		triggers->events =
 			event_triggers_open(setup, triggers->alarm_instance, events, error);
@@ -112,7 +125,7 @@ static int open_all(struct triggers *triggers, const struct setup *setup, struct
 	for (size_t i = 0; i < triggers->settings->trigger_count; i++)
 		if (open_trigger(triggers, setup, i, &events, error) < 0)
 			return -1;
-	return setup_trigger_events(setup, &events, error);
+	return trigger_events_enable(&events, setup, error);
 }
 
 struct triggers *triggers_open(const struct setup *setup, struct error *error)
@@ -238,7 +251,7 @@ void triggers_save(const struct triggers *triggers, struct marker_tallies *talli
 				.seen = triggers->states[i].markers_seen
 			};
 	if (triggers->exits)
-		exits_get_processes(exit_triggers_watched(triggers->exits), watched);
+		exit_triggers_save(triggers->exits, watched);
 }
 
 void triggers_restore(struct triggers *triggers, const struct marker_tallies *tallies,
@@ -254,7 +267,7 @@ void triggers_restore(struct triggers *triggers, const struct marker_tallies *ta
 		}
 	}
 	if (triggers->exits)
-		exits_add_processes(exit_triggers_watched(triggers->exits), watched);
+		exit_triggers_restore(triggers->exits, watched);
 }
 
 void triggers_overlook_marker(struct triggers *triggers, const char *marker)

@@ -3,8 +3,8 @@
  * An alarm is a tiny instance that records only what should wake a session. In a burst it keeps the
  * first events and counts the rest.
  */
-#ifndef FLYREC_KERNEL_ALARM_H
-#define FLYREC_KERNEL_ALARM_H
+#ifndef FLYREC_TRIGGER_ALARM_H
+#define FLYREC_TRIGGER_ALARM_H
 
 #include <poll.h>
 

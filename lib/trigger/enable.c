@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Sets up the alarm, the instance that wakes the session, and enables the triggers' events. */
-
+/* Enables the triggers' events: in the alarm, which wakes the session, and in the main buffer. */
 #include <string.h>
 
-#include "capture/setup.h"
+#include "kernel/events.h"
+#include "trigger/triggers-private.h"
 
 int filtered_events_add(struct filtered_events *list, const char *event, const char *filter,
 			struct error *error)
@@ -101,22 +101,8 @@ static int enable_recorded(const struct setup *setup, const struct filtered_even
 	return setup_keep_only(main_buffer, &enabled, setup->disabled, error);
 }
 
-struct instance *setup_obtain_alarm(const struct setup *setup, struct error *error)
-{
-	struct instance *alarm = source_find(setup->source, ROLE_ALARM);
-
-	if (alarm)
-		return alarm;
-
-	alarm = setup_helper_instance(setup, "+alarm", ROLE_ALARM, error);
-	if (!alarm || alarm_prepare(alarm, ALARM_RING_SIZE, error) < 0 ||
-	    setup_scope(setup, alarm, &setup->settings->buffers[0], false, error) < 0)
-		return NULL;
-	return alarm;
-}
-
-int setup_trigger_events(const struct setup *setup, const struct trigger_events *events,
-			 struct error *error)
+int trigger_events_enable(const struct trigger_events *events, const struct setup *setup,
+			  struct error *error)
 {
 	/* Another version of flyrecd may have left other filters in the alarm. */
 	if (enable_in_alarm(setup, &events->alarm, error) < 0)

@@ -1,6 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "kernel/exits.h"
-
+/*
+ * Exit triggers: notices when a whole process of some name has ended, and how.
+ *
+ * The kernel's events tell only of threads, and before Linux 6.16 not whether a thread was the
+ * last. So this keeps a list of the processes that have the names, and once a process's first
+ * thread has exited, it watches in /proc for the others to follow. A kprobe on do_exit() gives the
+ * status. The events go to an alarm of their own, which no choice of tasks limits.
+ */
+#include <inttypes.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
@@ -8,7 +15,14 @@
 
 #include "base/thread.h"
 #include "format/event.h"
+#include "kernel/controls.h"
 #include "kernel/probes.h"
+#include "trigger/triggers-private.h"
+
+#define EXIT_EVENT "sched:sched_process_exit"
+
+/* A server can end thousands of threads between two looks. */
+#define RING_SIZE (256 * KIB)
 
 #define PROBE_NAME PROBE_GROUP_PREFIX "exit_status"
 
@@ -44,28 +58,19 @@ struct record {
 	char name[TASK_NAME_SIZE];
 };
 
-struct exits {
+struct exit_triggers {
+	const struct settings *settings;
+	struct progress *progress;
+	struct strlist names;
+	struct instance *instance;
 	struct alarm *alarm;
-	const struct strlist *names;
+	uint64_t look_again_at; /* while a process has threads left; else UINT64_MAX */
 	struct event_type *types[RECORD_KINDS]; /* NULL for a probe that could not be made */
 	struct processes processes;
 	struct record *records; /* read, and not yet applied */
 	size_t record_count;
 	bool lost;
 };
-
-int exits_parse_name(const char *text, char name[TASK_NAME_SIZE], struct error *error)
-{
-	text_format(name, TASK_NAME_SIZE, "%s", text[0] == '/' ? path_name(text) : text);
-	if (!name[0])
-		return error_usage(error, "expected the name of a process, as in exit:nginx");
-	if (strchr(name, '"') && strchr(name, '\''))
-		return error_usage(error,
-				   "the kernel cannot match a name that has both kinds of quote");
-	if (!text_is_utf8(name))
-		return error_usage(error, "the kernel would cut that name within a character");
-	return 0;
-}
 
 /* The kernel's strings have no escapes. */
 void exits_add_filter(const char *field, const struct strlist *names, struct buffer *filter)
@@ -93,7 +98,8 @@ static struct formatted signal_name(int number)
 	return text_printf("signal %d", number);
 }
 
-struct formatted exits_describe(const struct process *process)
+/* Completes a sentence that begins with the process's name. */
+static struct formatted describe_end(const struct process *process)
 {
 	int status = (int)process->status;
 
@@ -111,15 +117,27 @@ static struct formatted event_of(enum record_kind kind, const char *group)
 				     text_printf("%s:" PROBE_NAME, group);
 }
 
-/* A thread that is ended with its process passes the status of the whole process. */
-int exits_define_probe(struct instance *instance, const char *group, struct error *error)
+/* A thread that is ended with its process passes do_exit() the status of the whole process. */
+static int obtain_instance(struct exit_triggers *exits, const struct setup *setup,
+			   struct error *error)
 {
 	static char place[] = "do_exit status=$arg1:s32";
 	const struct probe probe = { PROBE_KERNEL, "p", PROBE_NAME, place };
+	struct instance *instance;
+	struct error cause;
 
-	if (event_exists(instance, event_of(RECORD_STATUS, group).text))
+	exits->instance = source_find(setup->source, ROLE_EXITS);
+	if (exits->instance)
 		return 0;
-	return probe_create(&probe, group, instance->tracing, instance->undo, error);
+
+	instance = exits->instance = setup_helper_instance(setup, "+exits", ROLE_EXITS, error);
+	if (!instance || alarm_prepare(instance, RING_SIZE, error) < 0)
+		return -1;
+	if (!event_exists(instance, event_of(RECORD_STATUS, setup->probe_group).text) &&
+	    probe_create(&probe, setup->probe_group, instance->tracing, instance->undo, &cause) < 0)
+		progress_warn(exits->progress, "exit triggers cannot tell how a process ended: %s",
+			      cause.message);
+	return 0;
 }
 
 static int enable_kind(struct instance *instance, enum record_kind kind, char *event,
@@ -141,57 +159,81 @@ static int enable_kind(struct instance *instance, enum record_kind kind, char *e
 	return events_enable(instance, &one, error);
 }
 
-int exits_enable(struct instance *instance, const char *group, const struct strlist *names,
-		 struct error *error)
+static int set_up(struct exit_triggers *exits, const struct setup *setup, struct error *error)
 {
-	for (enum record_kind kind = 0; kind < RECORD_KINDS; kind++) {
-		struct formatted event = event_of(kind, group);
+	const struct settings *settings = setup->settings;
+	bool enables = !setup->before || setup_changes(setup);
 
-		if ((kind != RECORD_STATUS || event_exists(instance, event.text)) &&
-		    enable_kind(instance, kind, event.text, names, error) < 0)
+	if (!tasks_pids_are_the_kernels())
+		return error_usage(error, "an exit trigger cannot work inside a PID namespace");
+
+	for (size_t i = 0; i < settings->trigger_count; i++)
+		if (settings->triggers[i].kind == TRIGGER_EXIT &&
+		    strlist_add(&exits->names, settings->triggers[i].subject) < 0)
+			return error_no_memory(error);
+	if (obtain_instance(exits, setup, error) < 0)
+		return -1;
+
+	for (enum record_kind kind = 0; kind < RECORD_KINDS; kind++) {
+		struct formatted event = event_of(kind, setup->probe_group);
+
+		if (kind == RECORD_STATUS && !event_exists(exits->instance, event.text))
+			continue;
+		if (enables &&
+		    enable_kind(exits->instance, kind, event.text, &exits->names, error) < 0)
+			return -1;
+		exits->types[kind] = event_get_type(exits->instance, event.text, error);
+		if (!exits->types[kind])
 			return -1;
 	}
-	return 0;
+
+	exits->alarm = alarm_open(exits->instance, settings->poll_interval_us != 0, error);
+	return exits->alarm ? 0 : -1;
 }
 
-struct exits *exits_open(const struct instance *instance, struct alarm *alarm, const char *group,
-			 const struct strlist *names, struct error *error)
+static int record_exits(const struct strlist *names, struct trigger_events *events,
+			struct error *error)
 {
-	struct exits *exits = alloc_zeroed(sizeof(*exits), error);
+	CLEANUP(buffer_clear) struct buffer filter = { 0 };
+
+	exits_add_filter("comm", names, &filter);
+	if (filter.failed)
+		return error_no_memory(error);
+	return filtered_events_add(&events->recorded, EXIT_EVENT, filter.data, error);
+}
+
+struct exit_triggers *exit_triggers_open(const struct setup *setup, struct trigger_events *events,
+					 struct error *error)
+{
+	struct exit_triggers *exits = alloc_zeroed(sizeof(*exits), error);
 
 	if (!exits)
 		return NULL;
 
-	exits->alarm = alarm;
-	exits->names = names;
-	for (enum record_kind kind = 0; kind < RECORD_KINDS; kind++) {
-		struct formatted event = event_of(kind, group);
-
-		if (kind == RECORD_STATUS && !event_exists(instance, event.text))
-			continue;
-
-		exits->types[kind] = event_get_type(instance, event.text, error);
-		if (!exits->types[kind]) {
-			exits_close(exits);
-			return NULL;
-		}
+	exits->settings = setup->settings;
+	exits->progress = setup->source->progress;
+	if (set_up(exits, setup, error) < 0 || record_exits(&exits->names, events, error) < 0) {
+		exit_triggers_close(exits);
+		return NULL;
 	}
 	return exits;
 }
 
-void exits_close(struct exits *exits)
+void exit_triggers_close(struct exit_triggers *exits)
 {
 	if (!exits)
 		return;
 
 	for (enum record_kind kind = 0; kind < RECORD_KINDS; kind++)
 		event_type_free(exits->types[kind]);
+	alarm_close(exits->alarm);
+	strlist_clear(&exits->names);
 	free(exits->processes.all);
 	free(exits->records);
 	free(exits);
 }
 
-static struct process *find_process(const struct exits *exits, uint64_t pid)
+static struct process *find_process(const struct exit_triggers *exits, uint64_t pid)
 {
 	for (size_t i = 0; i < exits->processes.count; i++)
 		if (exits->processes.all[i].pid == pid)
@@ -199,13 +241,8 @@ static struct process *find_process(const struct exits *exits, uint64_t pid)
 	return NULL;
 }
 
-static void drop_process(struct exits *exits, struct process *process)
-{
-	*process = exits->processes.all[--exits->processes.count];
-}
-
 /* Does nothing for a known pid. */
-static void add_process(struct exits *exits, const struct process *process)
+static void add_process(struct exit_triggers *exits, const struct process *process)
 {
 	struct processes *processes = &exits->processes;
 	struct process *all;
@@ -223,11 +260,11 @@ static void add_process(struct exits *exits, const struct process *process)
 
 static void note_if_named(void *context, const struct task_sighting *task)
 {
-	struct exits *exits = context;
+	struct exit_triggers *exits = context;
 	struct process process = { .pid = task->pid, .status = EXIT_STATUS_UNKNOWN };
 	struct task_state state;
 
-	if (task->pid != task->sibling || !strlist_contains(exits->names, task->name) ||
+	if (task->pid != task->sibling || !strlist_contains(&exits->names, task->name) ||
 	    !tasks_get_state(task->pid, &state) || (state.exited && state.threads < 2))
 		return;
 
@@ -236,12 +273,28 @@ static void note_if_named(void *context, const struct task_sighting *task)
 	add_process(exits, &process);
 }
 
-void exits_scan(struct exits *exits)
+int exit_triggers_arm(struct exit_triggers *exits, struct error *error)
 {
+	if (controls_set_tracing(exits->instance, true, error) < 0)
+		return -1;
+
 	tasks_scan_proc(note_if_named, exits, 0);
+	return 0;
 }
 
-void exits_get_processes(const struct exits *exits, struct processes *copy)
+size_t exit_triggers_descriptor_count(const struct exit_triggers *exits)
+{
+	return alarm_descriptor_count(exits->alarm);
+}
+
+uint64_t exit_triggers_prepare_wait(const struct exit_triggers *exits, struct pollfd *polled)
+{
+	uint64_t deadline = alarm_prepare_wait(exits->alarm, polled);
+
+	return MIN(deadline, exits->look_again_at);
+}
+
+void exit_triggers_save(const struct exit_triggers *exits, struct processes *copy)
 {
 	size_t count = exits->processes.count;
 
@@ -252,7 +305,7 @@ void exits_get_processes(const struct exits *exits, struct processes *copy)
 		copy->all[i] = exits->processes.all[i];
 }
 
-void exits_add_processes(struct exits *exits, const struct processes *processes)
+void exit_triggers_restore(struct exit_triggers *exits, const struct processes *processes)
 {
 	for (size_t i = 0; i < processes->count; i++)
 		add_process(exits, &processes->all[i]);
@@ -260,7 +313,7 @@ void exits_add_processes(struct exits *exits, const struct processes *processes)
 
 static void keep_record(void *context, const struct trace_event *raw)
 {
-	struct exits *exits = context;
+	struct exit_triggers *exits = context;
 	enum record_kind kind = 0;
 	struct record *records, *record;
 	struct line name;
@@ -288,7 +341,7 @@ static void keep_record(void *context, const struct trace_event *raw)
 }
 
 /* After an exec or a rename, the process has the name for good, and is not just a parent's copy. */
-static void apply_naming(struct exits *exits, const struct record *record)
+static void apply_naming(struct exit_triggers *exits, const struct record *record)
 {
 	struct process running = { .pid = record->pid, .status = EXIT_STATUS_UNKNOWN };
 	struct process *known = find_process(exits, record->pid);
@@ -306,7 +359,7 @@ static void apply_naming(struct exits *exits, const struct record *record)
 	add_process(exits, &running);
 }
 
-static void apply_record(struct exits *exits, const struct record *record)
+static void apply_record(struct exit_triggers *exits, const struct record *record)
 {
 	struct process *known = find_process(exits, record->pid);
 
@@ -333,7 +386,7 @@ static int compare_times(const void *one, const void *other)
 }
 
 /* A record from after @until may follow one that came to another CPU's ring after that was read. */
-static void apply_records(struct exits *exits, uint64_t until)
+static void apply_records(struct exit_triggers *exits, uint64_t until)
 {
 	size_t done = 0;
 
@@ -351,13 +404,12 @@ static void apply_records(struct exits *exits, uint64_t until)
 
 enum fate { FATE_OPEN, FATE_ENDED, FATE_RENAMED };
 
-static enum fate find_fate(const struct exits *exits, struct process *process)
+static enum fate find_fate(const struct exit_triggers *exits, struct process *process)
 {
 	uint64_t now = monotonic_ns();
 	struct task_state state;
 
-	/* A process that is gone without a record ended under another name, unless records were
-	 * lost. */
+	/* A process that is gone without a record was renamed, unless records were lost. */
 	if (!process->exited_ns && !process->gone)
 		return FATE_OPEN;
 	if (!process->exited_ns) {
@@ -378,17 +430,44 @@ static enum fate find_fate(const struct exits *exits, struct process *process)
 	return FATE_OPEN;
 }
 
-bool exits_collect(struct exits *exits, bool last, exits_ended_fn *ended, void *context)
+/* Whether to look again soon, even without a new record. */
+static bool is_pending(const struct exit_triggers *exits)
+{
+	for (size_t i = 0; i < exits->processes.count; i++)
+		if (exits->processes.all[i].exited_ns)
+			return true;
+	return exits->record_count > 0;
+}
+
+static void report_end(const struct exit_triggers *exits, const struct process *process,
+		       const struct detection_listener *listener)
+{
+	struct formatted details = text_printf("%s (pid %" PRIu64 ") %s", process->name,
+					       process->pid, describe_end(process).text);
+
+	for (size_t i = 0; i < exits->settings->trigger_count; i++) {
+		const struct trigger_spec *spec = &exits->settings->triggers[i];
+
+		if (spec->kind == TRIGGER_EXIT && strcmp(spec->subject, process->name) == 0)
+			detection_report(listener, spec, process->exited_ns, details.text);
+	}
+}
+
+void exit_triggers_look(struct exit_triggers *exits, const struct pollfd *polled, bool everything,
+			const struct detection_listener *listener)
 {
 	struct processes *processes = &exits->processes;
+	bool rang = alarm_end_wait(exits->alarm, polled);
 	uint64_t until;
-	bool whole;
 
-	/* This comes first, so that the rings hold all records of those that are gone. */
+	if (!rang && !everything && monotonic_ms() < exits->look_again_at)
+		return;
+
+	/* This comes first, so that the rings hold all records of the processes that are gone. */
 	for (size_t i = 0; i < processes->count; i++)
 		processes->all[i].gone = !tasks_pid_lives((uint32_t)processes->all[i].pid);
 
-	until = last ? UINT64_MAX : monotonic_ns();
+	until = everything ? UINT64_MAX : monotonic_ns();
 	exits->lost |= alarm_collect(exits->alarm, keep_record, exits) > 0;
 	apply_records(exits, until);
 
@@ -397,22 +476,18 @@ bool exits_collect(struct exits *exits, bool last, exits_ended_fn *ended, void *
 		struct process process = processes->all[i];
 
 		if (fate != FATE_OPEN)
-			drop_process(exits, &processes->all[i]);
+			processes->all[i] = processes->all[--processes->count];
 		if (fate == FATE_ENDED)
-			ended(context, &process);
+			report_end(exits, &process, listener);
 	}
 
-	whole = !exits->lost;
-	exits->lost = false;
-	if (!whole)
-		exits_scan(exits);
-	return whole;
-}
-
-bool exits_are_pending(const struct exits *exits)
-{
-	for (size_t i = 0; i < exits->processes.count; i++)
-		if (exits->processes.all[i].exited_ns)
-			return true;
-	return exits->record_count > 0;
+	if (exits->lost) {
+		exits->lost = false;
+		tasks_scan_proc(note_if_named, exits, 0);
+		progress_warn(
+			exits->progress,
+			"tasks came and went faster than an exit trigger could follow, so it may "
+			"have missed a short-lived process");
+	}
+	exits->look_again_at = is_pending(exits) ? monotonic_ms() + ALARM_POLL_MS : UINT64_MAX;
 }

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "capture/triggers-event.h"
-
+/* Triggers on events: finds which of them a record in the alarm stands for. */
 #include <string.h>
 
 #include "base/mistakes.h"
 #include "capture/own-events.h"
 #include "format/event.h"
+#include "trigger/triggers-private.h"
 
 struct watched_event {
 	uint32_t id;

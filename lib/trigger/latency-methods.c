@@ -1,30 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "kernel/latency.h"
-
+/* The events that open and close each kind of operation, and how to describe a slow one. */
 #include <inttypes.h>
-#include <string.h>
 
-#include "base/units.h"
-#include "kernel/controls.h"
-#include "kernel/latency-private.h"
-
-#define BLANKS " \t"
+#include "trigger/latency-private.h"
 
 /* The kernel's own dev_t, which differs from that of stat(). */
 #define MINOR_BITS 20
 
-static const struct kind {
-	const char *name;
-	size_t count;
-	enum latency_operation operations[LATENCY_MOST_OPERATIONS];
-} kinds[LATENCY_KINDS] = {
-	[LATENCY_WAKEUP] = { "wakeup", 1, { TIMED_WAKEUP } },
-	[LATENCY_BLOCK] = { "block", 2, { TIMED_TRANSFER, TIMED_FLUSH } },
-	[LATENCY_SYSCALL] = { "syscall", 1, { TIMED_SYSCALL } },
-	[LATENCY_IRQ] = { "irq", 2, { TIMED_IRQ, TIMED_IRQ_THREAD } },
-};
-
-static const struct latency_method methods[] = {
+const struct latency_method latency_methods[TIMED_OPERATIONS] = {
 	/*
 	 * A task can be woken before it has left its CPU, and is then not switched in. Leaving the
 	 * CPU must void that start, and only sched_wakeup, unlike sched_waking, is ordered against
@@ -91,35 +74,6 @@ static const struct latency_method methods[] = {
 			       .table_size = 4096 },
 };
 
-const struct latency_method *latency_method(enum latency_operation operation)
-{
-	return &methods[operation];
-}
-
-size_t latency_operations(enum latency_kind kind, const enum latency_operation **operations)
-{
-	*operations = kinds[kind].operations;
-	return kinds[kind].count;
-}
-
-int latency_parse(const char *text, struct latency_limit *limit, struct error *error)
-{
-	size_t length = strcspn(text, BLANKS);
-	const char *time = text + length + strspn(text + length, BLANKS);
-	struct formatted name = text_printf("%.*s", (int)length, text);
-
-	limit->kind = 0;
-	while (limit->kind < LATENCY_KINDS && strcasecmp(kinds[limit->kind].name, name.text) != 0)
-		limit->kind++;
-	if (limit->kind == LATENCY_KINDS)
-		return error_usage(error,
-				   "latency is of wakeup, block, syscall or irq, not of '%.64s'",
-				   name.text);
-	if (!*time)
-		return error_usage(error, "expected a time, as in 'latency:%s 2ms'", name.text);
-	return value_microseconds(time, &limit->threshold_us, error);
-}
-
 struct formatted latency_describe(enum latency_operation timed,
 				  const struct slow_operation *operation)
 {
@@ -142,34 +96,4 @@ struct formatted latency_describe(enum latency_operation timed,
 		return text_printf("spent %s in system call %" PRId32, time,
 				   (int32_t)operation->number);
 	return text_printf("was interrupted for %s by irq %" PRIu64, time, operation->number);
-}
-
-int latency_check(struct instance *instance, enum latency_kind kind, const char *filter,
-		  struct error *error)
-{
-	const struct latency_method *method = &methods[kinds[kind].operations[0]];
-
-	if (!event_exists(instance, method->opening))
-		return error_usage(error, "latency:%s needs the event %s, which this kernel lacks",
-				   kinds[kind].name, method->opening);
-
-	if (!instance_has(instance, event_path("", method->opening, "hist").text))
-		return error_usage(error,
-				   "a latency trigger needs a kernel with CONFIG_HIST_TRIGGERS");
-	if (!filter)
-		return 0;
-
-	/* The kernel explains a wrong filter only if it is the event's own, not a trigger's. */
-	if (event_set_filter(instance, method->opening, filter, error) < 0)
-		return -1;
-	return event_set_filter(instance, method->opening, "", error);
-}
-
-/* An event that its ring refuses gets its time from another clock, so this one never refuses. */
-int latency_prepare(struct instance *instance, struct error *error)
-{
-	if (controls_reset(instance, error) < 0 ||
-	    controls_set_buffer_size(instance, 16 * KIB, error) < 0)
-		return -1;
-	return controls_set_tracing(instance, true, error);
 }

@@ -3,8 +3,8 @@
  * Finds what the kernel would refuse of a session, by setting it up in scratch instances that never
  * record. It disturbs no session that runs, not even the one that is to be replaced.
  */
-#ifndef FLYREC_CAPTURE_DRY_RUN_H
-#define FLYREC_CAPTURE_DRY_RUN_H
+#ifndef FLYREC_RECORDER_DRY_RUN_H
+#define FLYREC_RECORDER_DRY_RUN_H
 
 #include "base/error.h"
 #include "base/strlist.h"

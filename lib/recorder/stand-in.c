@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "capture/stand-in.h"
+#include "recorder/stand-in.h"
 
 #include <ctype.h>
 #include <string.h>

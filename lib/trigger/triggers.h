@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Detects when a session's triggers fire. recorder/trigger-policy.c decides what follows. */
-#ifndef FLYREC_CAPTURE_TRIGGERS_H
-#define FLYREC_CAPTURE_TRIGGERS_H
+/* Detects when a session's triggers fire. policy.c decides what follows. */
+#ifndef FLYREC_TRIGGER_TRIGGERS_H
+#define FLYREC_TRIGGER_TRIGGERS_H
 
 #include <poll.h>
 
-#include "capture/detection.h"
+#include "trigger/detection.h"
 #include "capture/setup.h"
-#include "kernel/exits.h"
 
 /* Markers, traceoff and a cgroup's stalls wake no reader, so they are polled this often. */
 #define TRIGGER_POLL_MS 100
@@ -23,6 +22,22 @@ struct marker_tallies {
 	} all[SETTINGS_MAX_TRIGGERS];
 	size_t count;
 	uint64_t counted_ns; /* by monotonic_ns(), or 0 if that is unknown */
+};
+
+#define EXIT_STATUS_UNKNOWN (-1)
+
+/* A process that an exit trigger watches. */
+struct process {
+	char name[TASK_NAME_SIZE];
+	uint64_t pid;
+	uint64_t exited_ns; /* when its first thread did, by monotonic_ns(); or 0 */
+	int64_t status;	    /* as from wait() */
+	bool gone;
+};
+
+struct processes {
+	struct process *all;
+	size_t count;
 };
 
 /* Call it once the session's buffers are set up. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "capture/dry-run.h"
+#include "recorder/dry-run.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,8 +11,8 @@
 #include "base/mistakes.h"
 #include "base/scheduling.h"
 #include "base/thread.h"
-#include "capture/stand-in.h"
-#include "capture/triggers.h"
+#include "recorder/stand-in.h"
+#include "trigger/triggers.h"
 #include "options/options.h"
 
 /* Dry runs share these names under a lock, so their leftovers are found without a session file. */

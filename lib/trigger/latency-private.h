@@ -1,13 +1,33 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* How each kind of operation is timed, and the histograms that do it. */
-#ifndef FLYREC_KERNEL_LATENCY_PRIVATE_H
-#define FLYREC_KERNEL_LATENCY_PRIVATE_H
+#ifndef FLYREC_TRIGGER_LATENCY_PRIVATE_H
+#define FLYREC_TRIGGER_LATENCY_PRIVATE_H
 
-#include "kernel/latency.h"
+#include "kernel/events.h"
 #include "kernel/probes.h"
 
 #define SETS 2
 #define EVENT_NAME_SIZE (2 * PROBE_NAME_SIZE)
+
+/* What one timer measures. A kind may need several. */
+enum latency_operation {
+	TIMED_WAKEUP,
+	TIMED_TRANSFER,
+	TIMED_FLUSH,
+	TIMED_SYSCALL,
+	TIMED_IRQ,
+	TIMED_IRQ_THREAD,
+	TIMED_OPERATIONS,
+};
+
+/* One operation that passed the limit. */
+struct slow_operation {
+	uint64_t start_ns;
+	uint64_t duration_ns;
+	uint32_t pid;
+	uint64_t number; /* of the system call, the interrupt or the sector */
+	uint32_t device;
+};
 
 struct latency_method {
 	const char *opening;
@@ -17,8 +37,7 @@ struct latency_method {
 	const char *condition;	      /* on the opening event, beside the user's; or NULL */
 	const char *common_condition; /* on every event; or NULL */
 
-	/* If there are any, the two events are the session's probes on their entries and returns.
-	 */
+	/* If any are given, the two events are probes on these functions' entries and returns. */
 	const char *functions[2];
 
 	/* An event after which a stored start is void, and its key; or NULL. */
@@ -36,7 +55,11 @@ struct latency_method {
 	bool never_fills; /* so its size is not asked for, which prints all of the event's tables */
 };
 
-const struct latency_method *latency_method(enum latency_operation operation);
+extern const struct latency_method latency_methods[TIMED_OPERATIONS];
+
+/* Completes a sentence that begins with the task's name. */
+struct formatted latency_describe(enum latency_operation timed,
+				  const struct slow_operation *operation);
 
 /* A timer's two sets of histograms. */
 struct histograms {

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "capture/detection.h"
+#include "trigger/detection.h"
 
 #include <string.h>
+
+#include "base/text.h"
 
 #define DETAILS_MAX 128
 
