@@ -55,8 +55,8 @@ bool reception_takes(const char *key)
 
 static json_t *describe(const struct reception *reception, struct progress *progress)
 {
-	json_t *result = describe_session(NULL, geteuid(), reception->settings.strict,
-					  (struct hook_counts){ 0 }, progress);
+	struct session_facts facts = { .owner = geteuid(), .strict = reception->settings.strict };
+	json_t *result = describe_session(&facts, progress);
 	struct status status;
 
 	progress_get(progress, &status);

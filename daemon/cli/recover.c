@@ -16,7 +16,7 @@ int command_recover(struct invocation *invocation, struct error *error)
 		return STATUS_FAILED;
 
 	part_repair(invocation->words[0], progress);
-	result = describe_session(NULL, geteuid(), false, (struct hook_counts){ 0 }, progress);
+	result = describe_session(&(struct session_facts){ .owner = geteuid() }, progress);
 	progress_free(progress);
 	if (!result) {
 		error_no_memory(error);

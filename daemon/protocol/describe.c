@@ -113,8 +113,7 @@ static const char *describe_state(const struct status *status)
 	return session_state_name(status->state);
 }
 
-json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook_counts hooks,
-			 struct progress *progress)
+json_t *describe_session(const struct session_facts *facts, struct progress *progress)
 {
 	struct status copy, *status = &copy;
 	bool copied = progress_get_with_cpus(progress, status);
@@ -128,14 +127,14 @@ json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook
 
 	if (!copied)
 		return NULL;
-	totals_add(&life, status->earlier);
+	totals_add(&life, facts->earlier);
 	describe_advice(status, advice, sizeof(advice));
 
 	/* clang-format off */
 	session = json_pack("{s:o, s:s, s:o, s:o, s:o, s:o, s:b, s:o, s:o, s:o, s:o, s:o, s:b, s:b,"
 			    " s:o, s:o, s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:o, s:{s:o, s:o},"
 			    " s:{s:o, s:o, s:o}, s:b, s:o, s:o, s:o}",
-			    "name", jsonx_text_or_null(name),
+			    "name", jsonx_text_or_null(facts->name),
 			    "state", describe_state(status),
 			    "file", jsonx_text_or_null(status->file),
 			    "bytes", number(total.bytes),
@@ -146,8 +145,8 @@ json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook
 			    "error", jsonx_text_or_null(status->error.message),
 			    "warnings", describe_warnings(status),
 			    "advice", jsonx_text_or_null(advice),
-			    "owner", number(owner),
-			    "strict", strict,
+			    "owner", number(facts->owner),
+			    "strict", facts->strict,
 			    "latency", status->latency,
 			    "elapsed_ms", number(status->started_at ? end - status->started_at : 0),
 			    "checkpoint_age_ms", number_if(streaming, now - status->checkpoint_at),
@@ -164,13 +163,13 @@ json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook
 				"fired", number(life.triggers_fired),
 				"suppressed", number(life.triggers_suppressed),
 			    "hooks",
-				"succeeded", number(hooks.succeeded),
-				"failed", number(hooks.failed),
-				"abandoned", number(hooks.abandoned + status->unhooked_files),
-			    "wanted", status->wanted,
-		"retry_ms", number_if(status->retry_at, subtract_or_zero(status->retry_at, now)),
-		"gap", describe_gap(&status->gap),
-		"cpus", describe_cpus(status));
+				"succeeded", number(facts->hooks.succeeded),
+				"failed", number(facts->hooks.failed),
+				"abandoned", number(facts->hooks.abandoned + status->unhooked_files),
+			    "wanted", facts->wanted,
+			    "retry_ms", number_if(facts->retry_at, subtract_or_zero(facts->retry_at, now)),
+			    "gap", describe_gap(&status->gap),
+			    "cpus", describe_cpus(status));
 	/* clang-format on */
 
 	free(status->cpus);

@@ -18,9 +18,19 @@ struct hook_counts {
 	uint64_t abandoned; /* files */
 };
 
-/* Returns a new reference, or NULL without memory. @name may be NULL. */
-json_t *describe_session(const char *name, uid_t owner, bool strict, struct hook_counts hooks,
-			 struct progress *progress);
+/* What the daemon knows of a session, and its status does not. */
+struct session_facts {
+	const char *name; /* or NULL */
+	uid_t owner;
+	bool strict;
+	struct hook_counts hooks;
+	bool wanted;
+	uint64_t retry_at;     /* when a wanted session that has failed is started again; or 0 */
+	struct totals earlier; /* of a wanted session, before it was last started */
+};
+
+/* Returns a new reference, or NULL without memory. */
+json_t *describe_session(const struct session_facts *facts, struct progress *progress);
 
 /* What to do about lost events. Returns false if none were lost. */
 bool describe_advice(const struct status *status, char *out, size_t size);

@@ -103,7 +103,7 @@ static int apply_request(struct session *session, const struct session_request *
 	if (output && sessions_check_output(output, request->output_dir_fd, error) < 0)
 		return -1;
 
-	progress_set_flight(session->progress, settings_is_flight(&session->settings));
+	PROGRESS_SET(session->progress, flight, settings_is_flight(&session->settings));
 	if (output && output[0] != '/' &&
 	    location_open(&location, *request->output_dir_fd, output, false, IGNORE_ERROR) == 0)
 		output = location.path;
@@ -156,7 +156,7 @@ int sessions_recover(struct sessions *sessions, struct session_file *session_fil
 
 	text_format(session->output_path, sizeof(session->output_path), "%s", record->base_path);
 	progress_set_file(session->progress, record->current.path, 0);
-	progress_set_flight(session->progress, record->flight);
+	PROGRESS_SET(session->progress, flight, record->flight);
 	setup = session_recorder_setup(session);
 	session->recorder = recorder_recover(&setup, session_file, error);
 	if (!session->recorder) {
@@ -223,7 +223,7 @@ int sessions_resume(struct sessions *sessions, struct session_file *session_file
 	session->resumed = true;
 	session->output_dir_fd = systemd_fetch(record->name);
 	session->active_at = monotonic_ms();
-	progress_set_flight(session->progress, record->flight);
+	PROGRESS_SET(session->progress, flight, record->flight);
 	if (session_make_settings(session, &session->plan, &session->settings, error) == 0) {
 		setup = session_recorder_setup(session);
 		session->recorder = recorder_resume(&setup, session_file, error);

@@ -128,7 +128,7 @@ static void pass_directory_on(const struct session *session)
 	progress_get(session->progress, &status);
 	if (session->output_dir_fd >= 0 && !session->settings.stream &&
 	    !status.directory_is_passed && systemd_store(session->name, session->output_dir_fd))
-		progress_note_passed_directory(session->progress);
+		PROGRESS_SET(session->progress, directory_is_passed, true);
 }
 
 static void ask_to_leave(struct sessions *sessions, enum turn turn)

@@ -99,7 +99,7 @@ static void replace_recorder(struct session *session)
 		failed = false;
 	}
 
-	progress_prepare_successor(session->progress);
+	progress_cancel_detach(session->progress);
 	session->recorder = failed ? recover_instead(session, &file, &cause, &error) :
 				     resume(session, &file, &error);
 	session_file_close(&file, false);

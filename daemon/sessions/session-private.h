@@ -50,7 +50,9 @@ struct session {
 	char output_path[PATH_MAX]; /* "" unless one was chosen */
 	enum session_origin origin;
 	bool resumed; /* from another daemon */
-	bool wanted;
+	bool wanted;  /* these three are as in struct session_facts */
+	uint64_t retry_at;
+	struct totals earlier;
 	struct session_plan plan;
 	struct settings settings;
 	struct credentials owner;

@@ -250,7 +250,12 @@ bool session_is_stuck(struct session *session, uint64_t since, struct error *err
 void session_set_wanted(struct session *session, bool wanted, uint64_t retry_at)
 {
 	session->wanted = wanted;
-	progress_set_wanted(session->progress, wanted, retry_at);
+	session->retry_at = retry_at;
+}
+
+void session_set_earlier(struct session *session, const struct totals *earlier)
+{
+	session->earlier = *earlier;
 }
 
 bool session_is_wanted(const struct session *session)
@@ -309,9 +314,17 @@ void session_collect(struct session *session)
 json_t *session_describe_file(struct session *session, struct progress *file)
 {
 	const struct sessions *sessions = session->sessions;
+	const struct session_facts facts = {
+		.name = session->name,
+		.owner = session->owner.uid,
+		.strict = session->settings.strict,
+		.hooks = sessions->count_hooks(sessions->context, session->name),
+		.wanted = session->wanted,
+		.retry_at = session->retry_at,
+		.earlier = session->earlier,
+	};
 
-	return describe_session(session->name, session->owner.uid, session->settings.strict,
-				sessions->count_hooks(sessions->context, session->name), file);
+	return describe_session(&facts, file);
 }
 
 json_t *session_describe(struct session *session)

@@ -42,6 +42,7 @@ bool session_is_stuck(struct session *session, uint64_t since, struct error *err
 
 /* For wanted.c. A wanted session stays listed after it has failed. */
 void session_set_wanted(struct session *session, bool wanted, uint64_t retry_at);
+void session_set_earlier(struct session *session, const struct totals *earlier);
 bool session_is_wanted(const struct session *session);
 
 /* Fails a session that has no recorder. */

@@ -138,7 +138,7 @@ static void add_to_earlier(struct entry *entry, struct totals more, const struct
 
 	totals_add(&entry->record.earlier, more);
 	if (latest && latest != ended && session_is_wanted(latest))
-		progress_set_earlier(session_progress(latest), &entry->record.earlier);
+		session_set_earlier(latest, &entry->record.earlier);
 }
 
 static void forget_options(struct wanted_record *record)
@@ -152,8 +152,8 @@ static void attach(struct entry *entry, struct session *session)
 {
 	event_del(entry->retry);
 	session_set_wanted(session, true, 0);
-	progress_set_gap(session_progress(session), &entry->record.gap);
-	progress_set_earlier(session_progress(session), &entry->record.earlier);
+	PROGRESS_SET(session_progress(session), gap, entry->record.gap);
+	session_set_earlier(session, &entry->record.earlier);
 }
 
 static void retry_later(struct entry *entry)
@@ -338,7 +338,7 @@ void wanted_restore(struct wanted *wanted, struct wanted_record *record)
 	/* An autostart session is started by its section, and then gets the gap. */
 	if (entry && resumed) {
 		session_set_wanted(session, true, 0);
-		progress_set_earlier(session_progress(session), &entry->record.earlier);
+		session_set_earlier(session, &entry->record.earlier);
 	} else if (entry && entry->record.persist) {
 		retry(-1, 0, entry);
 	}
@@ -502,10 +502,10 @@ static void after_end(struct entry *entry, struct session *session)
 		open_gap(entry, &status, "flyrecd was shut down");
 	} else if (latest != session && session_is_wanted(latest)) {
 		open_gap(entry, &status, "its configuration changed");
-		progress_set_gap(session_progress(latest), &entry->record.gap);
+		PROGRESS_SET(session_progress(latest), gap, entry->record.gap);
 	} else if (error_is_set(&status.error)) {
 		open_gap(entry, &status, status.error.message);
-		progress_set_gap(session_progress(session), &entry->record.gap);
+		PROGRESS_SET(session_progress(session), gap, entry->record.gap);
 
 		/* A session that has held up for a while begins with short delays again. */
 		if (status.started_at && monotonic_ms() - status.started_at >= LONGEST_RETRY_MS)

@@ -140,7 +140,8 @@ int counters_sample(struct counters *counters, struct error *error)
 	}
 
 	progress_set_counts(counters->progress, counters->rings->count, count_in_file, counters);
-	progress_set_drained(counters->progress, drained, counters->rate);
+	PROGRESS_SET(counters->progress, drained, drained);
+	PROGRESS_SET(counters->progress, rate, counters->rate);
 	if (notice.lost)
 		progress_post(counters->progress, &notice);
 	return result;

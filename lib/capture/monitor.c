@@ -355,7 +355,7 @@ static bool check_all(struct monitor *monitor, bool thorough)
 		progress_lose_count(progress);
 	}
 
-	progress_set_interrupted(progress, interrupted);
+	PROGRESS_SET(progress, interrupted, interrupted);
 	return restorable;
 }
 

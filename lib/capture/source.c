@@ -143,8 +143,8 @@ int source_open_rings(struct source *source, struct error *error)
 			return -1;
 
 	date_tasks_by_trace(source);
-	progress_set_buffer_size(source->progress,
-				 source->rings.count ? source->rings.all[0].size : 0);
+	PROGRESS_SET(source->progress, buffer_size,
+		     source->rings.count ? source->rings.all[0].size : 0);
 	return 0;
 }
 

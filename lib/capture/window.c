@@ -616,15 +616,19 @@ static struct cpu_counts measure_ring(void *context, uint32_t index)
 void window_measure(struct window *window, struct progress *progress)
 {
 	struct measurement all = { window, UINT64_MAX, account_used(window->account), false };
-	uint64_t milliseconds = WINDOW_SINCE_START;
+	struct status *status;
 
 	if (pthread_mutex_trylock(&window->lock) != 0)
 		return;
 
 	progress_set_counts(progress, window->rings->count, measure_ring, &all);
-	if (all.reach != UINT64_MAX)
-		milliseconds = all.timed ? all.reach / 1000 : WINDOW_UNKNOWN;
-	progress_set_window(progress, milliseconds, all.memory);
+	status = progress_lock(progress);
+	status->window_memory = all.memory;
+	if (all.reach == UINT64_MAX)
+		status->window_ms = monotonic_ms() - status->started_at;
+	else
+		status->window_ms = all.timed ? all.reach / 1000 : WINDOW_UNKNOWN;
+	progress_unlock(progress);
 	progress_begin_file(progress, time_of_reach(all.reach, all.timed));
 	pthread_mutex_unlock(&window->lock);
 }

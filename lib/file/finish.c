@@ -389,7 +389,7 @@ static int finish_as_owner(void *context, struct error *error)
 
 	for (uint32_t index = 0; index < part->header.stream_count; index++)
 		if (!part->streams[index].stat.lost_exact)
-			progress_set_exact(part->progress, false);
+			PROGRESS_SET(part->progress, lost_exact, false);
 
 	io_size(part->fd, &size);
 	progress_set_counts(part->progress, part->header.stream_count, count_stream, part);

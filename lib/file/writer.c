@@ -77,7 +77,7 @@ static void sync_part(void *context)
 		if (!part->resumed)
 			trim_names_at_checkpoint(part, forget_tasks, writer);
 		if (part_update_header(part, false, &writer->sync_error) == 0)
-			progress_note_checkpoint(part->progress, writer->checkpoint_time);
+			PROGRESS_SET(part->progress, checkpoint_at, writer->checkpoint_time);
 	}
 
 	/* End the session from here, since an idle pump would not notice the error. */
@@ -493,7 +493,7 @@ static void count_streams(struct writer *writer, const struct checkpoint *checkp
 static void checkpoint_and_wait(struct writer *writer, const struct checkpoint *checkpoint)
 {
 	bool finishes_next = writer->stopped || (checkpoint->last &&
-						 !progress_wants_successor(writer->part->progress));
+						 !progress_detach_is_asked(writer->part->progress));
 	struct error error;
 
 	join_sync(writer, true);
@@ -503,7 +503,7 @@ static void checkpoint_and_wait(struct writer *writer, const struct checkpoint *
 	if (part_update_header(writer->part, finishes_next, &error) < 0)
 		give_up(writer, &error);
 	if (!writer->stopped && !checkpoint->pages_dropped)
-		progress_note_checkpoint(writer->part->progress, checkpoint->time);
+		PROGRESS_SET(writer->part->progress, checkpoint_at, checkpoint->time);
 }
 
 /* A periodic checkpoint is skipped while a sync runs and the queue is backing up. */

@@ -160,7 +160,7 @@ static int take_checkpoint(struct sink *base, const struct checkpoint *checkpoin
 		return 0;
 
 	if (writer_edition(sink->writer) != metadata_edition(sink->setup.metadata) &&
-	    (!checkpoint->last || progress_wants_successor(sink->progress))) {
+	    (!checkpoint->last || progress_detach_is_asked(sink->progress))) {
 		writer_set_metadata(sink->writer, metadata_hold(sink->setup.metadata));
 		metadata_release(sink->setup.metadata);
 	}

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/io.h"
@@ -130,6 +131,22 @@ static int store_all(const struct mode_setup *mode, struct error *error)
 	return result;
 }
 
+/* @fault says why the session is not stored, or is "". A new fault is also logged. */
+static void show_result(struct progress *progress, bool can_go_on, const char *fault)
+{
+	struct notice notice = { .kind = NOTICE_WARNING };
+	struct status *status = progress_lock(progress);
+	bool is_new = *fault && strcmp(status->storing_fault, fault) != 0;
+
+	status->can_go_on = can_go_on;
+	text_format(status->storing_fault, sizeof(status->storing_fault), "%s", fault);
+	progress_unlock(progress);
+
+	text_format(notice.text, sizeof(notice.text), "%s", fault);
+	if (is_new)
+		progress_post(progress, &notice);
+}
+
 int carry_store(const struct mode_setup *mode, struct error *error)
 {
 	const struct carry *carry = mode->carry;
@@ -149,7 +166,7 @@ int carry_store(const struct mode_setup *mode, struct error *error)
 	else if (result)
 		error_set(&warning, "a crash of flyrecd could lose part of the recording: %s",
 			  cause.message);
-	progress_set_can_go_on(mode->progress, carry->plan && result >= 0, warning.message);
+	show_result(mode->progress, carry->plan && result >= 0, warning.message);
 	if (result >= 0)
 		return 0;
 

@@ -151,7 +151,7 @@ struct progress *dump_fork_result(const struct dump *dump)
 	struct progress *result = progress_fork(session, &dump->order, &error);
 
 	if (result)
-		progress_set_exact(result, dump->exact);
+		PROGRESS_SET(result, lost_exact, dump->exact);
 	else
 		progress_warn(session, "a dump was not saved: %s", error.message);
 	return result;

@@ -75,14 +75,16 @@ static void show(const struct lifecycle *lifecycle, enum recorder_state from,
 {
 	bool failed = lifecycle->outcome == OUTCOME_FAILED;
 
-	if (to == RECORDER_DONE && from == RECORDER_DETACHING)
-		progress_release(lifecycle->progress);
-	else if (to == RECORDER_DONE)
+	if (to == RECORDER_DONE && from == RECORDER_DETACHING) {
+		progress_lock(lifecycle->progress)->released = true;
+		progress_unlock_and_notify(lifecycle->progress);
+	} else if (to == RECORDER_DONE) {
 		progress_set_state(lifecycle->progress, failed ? STATE_FAILED : STATE_COMPLETE,
 				   true);
-	else if (!lifecycle->recovering && to != RECORDER_DETACHING &&
-		 (to != RECORDER_CLEANUP || lifecycle->outcome == OUTCOME_SETTLED))
+	} else if (!lifecycle->recovering && to != RECORDER_DETACHING &&
+		   (to != RECORDER_CLEANUP || lifecycle->outcome == OUTCOME_SETTLED)) {
 		progress_set_state(lifecycle->progress, states[to].shown, false);
+	}
 }
 
 int lifecycle_move(struct lifecycle *lifecycle, enum recorder_state to, struct error *error)

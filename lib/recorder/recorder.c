@@ -275,12 +275,14 @@ static void supervise(struct recorder *recorder, bool resumed)
 {
 	struct error error;
 
-	if (recorder->mode.settings->extract)
+	if (recorder->mode.settings->extract) {
 		progress_end(recorder->mode.progress, END_STOPPED, NULL);
-	else if (resumed)
-		progress_note_resumption(recorder->mode.progress);
-	else if (recorder_scans_tasks_later(recorder))
+	} else if (resumed) {
+		progress_lock(recorder->mode.progress)->resumptions++;
+		progress_unlock_and_notify(recorder->mode.progress);
+	} else if (recorder_scans_tasks_later(recorder)) {
 		source_scan_tasks(&recorder->source);
+	}
 	if (!resumed)
 		metadata_refresh(recorder->mode.metadata, false);
 
@@ -355,7 +357,7 @@ static void clean_up(struct recorder *recorder)
 /* Returns whether the session has been left to another recorder. */
 static bool leave_to_successor(struct recorder *recorder)
 {
-	if (!progress_wants_successor(recorder->mode.progress) &&
+	if (!progress_detach_is_asked(recorder->mode.progress) &&
 	    !error_is_set(&recorder->not_resumed))
 		return false;
 

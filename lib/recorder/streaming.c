@@ -54,7 +54,7 @@ static void note_died_in_queue(const struct source *source, const struct part *p
 		if (ring_get_stats(&source->rings.all[index], &stats) == 0)
 			count += count_died_in_queue(&source->rings.all[index], &stats,
 						     part_stream_counts(part, index));
-	progress_set_died_in_queue(source->progress, count);
+	PROGRESS_SET(source->progress, died_in_queue, count);
 }
 
 static void add_crash_holes(const struct source *source, const struct part *part)

@@ -3,6 +3,8 @@
  * One session under one recorder after another. Instances outlive a recorder, so the kernel records
  * on in between. That is how a session gets to the next daemon, and how it gets other settings.
  */
+#include <string.h>
+
 #include "base/scheduling.h"
 #include "base/text.h"
 #include "recorder/carry.h"
@@ -106,7 +108,7 @@ static void tell_gap(const struct recorder *recorder, bool died, uint64_t since_
 	if (status.gap.cause[0] && !output_has_told_gap(mode->output)) {
 		progress_warn(mode->progress, "%s", notice.text);
 	} else {
-		progress_set_gap(mode->progress, &gap);
+		PROGRESS_SET(mode->progress, gap, gap);
 		output_set_gap_told(mode->output, false);
 	}
 }
@@ -118,11 +120,26 @@ static void tell_gap(const struct recorder *recorder, bool died, uint64_t since_
 static void take_over_status(struct recorder *recorder, bool died)
 {
 	struct session_record *record = &recorder->session_file.record;
-	struct status *status = &recorder->carry.bookmark.status;
+	struct status *stored = &recorder->carry.bookmark.status, *status;
 
 	if (died && record->has_totals && !record->sends)
-		session_record_restore_totals(record, status);
-	progress_take_over(recorder->mode.progress, status);
+		session_record_restore_totals(record, stored);
+
+	status = progress_lock(recorder->mode.progress);
+	status->resumed_from = stored->started_at;
+	status->triggers_fired = stored->triggers_fired;
+	status->triggers_suppressed = stored->triggers_suppressed;
+	status->files = stored->files;
+	status->failed_files = stored->failed_files;
+	status->unhooked_files = stored->unhooked_files;
+	status->saved = stored->saved;
+	status->lost_exact = stored->lost_exact;
+	status->inexact_at = stored->inexact_at;
+	status->died_in_queue = stored->died_in_queue;
+	status->gap = stored->gap;
+	status->warning_count = stored->warning_count;
+	memcpy(status->warnings, stored->warnings, sizeof(status->warnings));
+	progress_unlock(recorder->mode.progress);
 	session_record_save_totals(record, recorder->mode.progress);
 }
 
@@ -308,5 +325,5 @@ bool succession_detach(struct recorder *recorder)
 			  status.reason == END_HANDOVER ? "handed over" : "changed", cause.message);
 		progress_end(mode->progress, END_SHUTDOWN, &error);
 	}
-	return progress_wants_successor(mode->progress);
+	return progress_detach_is_asked(mode->progress);
 }

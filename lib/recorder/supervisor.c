@@ -83,12 +83,16 @@ static void fire(void *context, const struct detection *detection)
 	const struct mode_setup *mode = supervisor->mode;
 	struct notice notice = { .kind = NOTICE_TRIGGERED };
 	bool accepted = accepts_firing(supervisor, time);
+	struct status *status;
 
 	if (kind == TRIGGER_TRACEOFF && (supervisor->stopped_by_other || is_paused(supervisor)))
 		return;
 
 	supervisor->stopped_by_other |= kind == TRIGGER_TRACEOFF;
-	progress_count_firings(mode->progress, accepted, detection->count - accepted);
+	status = progress_lock(mode->progress);
+	status->triggers_fired += accepted;
+	status->triggers_suppressed += detection->count - accepted;
+	progress_unlock(mode->progress);
 	if (accepted) {
 		struct detection dated = *detection;
 		struct firing firing = { 0 };
@@ -218,8 +222,10 @@ static void serve_requests(const struct supervisor *supervisor)
 		streaming_rotate(supervisor->recorder->streaming,
 				 &(struct file_order){ .reason = END_ROTATE,
 						       .ticket = taken.rotation_ticket });
-	if (taken.check_time)
-		progress_note_check(supervisor->mode->progress, taken.check_time);
+	if (taken.check_time) {
+		progress_lock(supervisor->mode->progress)->checked_at = taken.check_time;
+		progress_unlock_and_notify(supervisor->mode->progress);
+	}
 }
 
 /* The rings of CPUs that come online later are not polled, but read at each refresh. */

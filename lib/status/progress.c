@@ -26,20 +26,20 @@ struct progress {
 	void *context;
 };
 
-static struct status *lock(struct progress *progress)
+struct status *progress_lock(struct progress *progress)
 {
 	pthread_mutex_lock(&progress->lock);
 	return &progress->status;
 }
 
-static void unlock(struct progress *progress)
+void progress_unlock(struct progress *progress)
 {
 	pthread_mutex_unlock(&progress->lock);
 }
 
-static void unlock_and_notify(struct progress *progress)
+void progress_unlock_and_notify(struct progress *progress)
 {
-	unlock(progress);
+	progress_unlock(progress);
 	if (progress->notify)
 		progress->notify(progress->context);
 }
@@ -129,17 +129,17 @@ static void copy_status(const struct status *from, struct status *to)
 
 void progress_get(struct progress *progress, struct status *status)
 {
-	copy_status(lock(progress), status);
-	unlock(progress);
+	copy_status(progress_lock(progress), status);
+	progress_unlock(progress);
 }
 
 bool progress_get_with_cpus(struct progress *progress, struct status *status)
 {
-	copy_status(lock(progress), status);
+	copy_status(progress_lock(progress), status);
 	status->cpus = calloc(status->cpu_count + 1, sizeof(*status->cpus));
 	for (uint32_t cpu = 0; status->cpus && cpu < status->cpu_count; cpu++)
 		status->cpus[cpu] = progress->status.cpus[cpu];
-	unlock(progress);
+	progress_unlock(progress);
 	return status->cpus != NULL;
 }
 
@@ -153,9 +153,9 @@ void progress_post(struct progress *progress, const struct notice *notice)
 	}
 
 	queued->notice = *notice;
-	lock(progress);
+	progress_lock(progress);
 	list_append(&progress->notices, &queued->link, queued);
-	unlock_and_notify(progress);
+	progress_unlock_and_notify(progress);
 }
 
 bool progress_take_notice(struct progress *progress, struct notice *notice)
@@ -189,106 +189,32 @@ void progress_set_counts(struct progress *progress, uint32_t streams,
 			 struct cpu_counts (*count_stream)(void *context, uint32_t stream),
 			 void *context)
 {
-	struct status *status = lock(progress);
+	struct status *status = progress_lock(progress);
 
 	memset(status->cpus, 0, status->cpu_count * sizeof(*status->cpus));
 	for (uint32_t stream = 0; stream < streams; stream++)
 		add_counts(&status->cpus[stream % status->cpu_count],
 			   count_stream(context, stream));
-	unlock(progress);
-}
-
-void progress_set_drained(struct progress *progress, struct cpu_counts drained, uint64_t rate)
-{
-	lock(progress)->drained = drained;
-	progress->status.rate = rate;
-	unlock(progress);
+	progress_unlock(progress);
 }
 
 void progress_set_file(struct progress *progress, const char *path, uint64_t header_bytes)
 {
-	text_format(lock(progress)->file, PATH_MAX, "%s", path);
+	text_format(progress_lock(progress)->file, PATH_MAX, "%s", path);
 	progress->status.header_bytes = header_bytes;
-	unlock(progress);
+	progress_unlock(progress);
 }
 
 void progress_set_contents(struct progress *progress, const struct header *header)
 {
-	lock(progress)->latency = header->latency;
+	progress_lock(progress)->latency = header->latency;
 	memcpy(progress->status.trigger, header->trigger.text, sizeof(header->trigger.text));
-	unlock(progress);
-}
-
-void progress_set_wanted(struct progress *progress, bool wanted, uint64_t retry_at)
-{
-	lock(progress)->wanted = wanted;
-	progress->status.retry_at = retry_at;
-	unlock(progress);
-}
-
-void progress_set_gap(struct progress *progress, const struct gap *gap)
-{
-	lock(progress)->gap = *gap;
-	unlock(progress);
-}
-
-void progress_set_earlier(struct progress *progress, const struct totals *earlier)
-{
-	lock(progress)->earlier = *earlier;
-	unlock(progress);
-}
-
-void progress_set_flight(struct progress *progress, bool flight)
-{
-	lock(progress)->flight = flight;
-	unlock(progress);
-}
-
-void progress_set_interrupted(struct progress *progress, bool interrupted)
-{
-	lock(progress)->interrupted = interrupted;
-	unlock(progress);
-}
-
-void progress_set_exact(struct progress *progress, bool exact)
-{
-	lock(progress)->lost_exact = exact;
-	unlock(progress);
-}
-
-void progress_set_buffer_size(struct progress *progress, uint64_t size)
-{
-	lock(progress)->buffer_size = size;
-	unlock(progress);
-}
-
-void progress_set_window(struct progress *progress, uint64_t milliseconds, uint64_t memory)
-{
-	struct status *status = lock(progress);
-
-	status->window_ms = milliseconds == WINDOW_SINCE_START ?
-				    monotonic_ms() - status->started_at :
-				    milliseconds;
-	status->window_memory = memory;
-	unlock(progress);
-}
-
-void progress_count_firings(struct progress *progress, uint64_t fired, uint64_t suppressed)
-{
-	lock(progress)->triggers_fired += fired;
-	progress->status.triggers_suppressed += suppressed;
-	unlock(progress);
-}
-
-void progress_note_check(struct progress *progress, uint64_t time)
-{
-	lock(progress)->checked_at = time;
-	unlock_and_notify(progress);
+	progress_unlock(progress);
 }
 
 void progress_set_state(struct progress *progress, enum session_state state, bool released)
 {
-	struct status *status = lock(progress);
+	struct status *status = progress_lock(progress);
 
 	if (state >= STATE_WAITING && state <= STATE_PAUSED && !status->started_at) {
 		status->checkpoint_at = monotonic_ms();
@@ -301,7 +227,7 @@ void progress_set_state(struct progress *progress, enum session_state state, boo
 
 	status->state = state;
 	status->released = released;
-	unlock_and_notify(progress);
+	progress_unlock_and_notify(progress);
 }
 
 /* Returns whether the warning was added to the status. Sets *@known if it was there already. */
@@ -327,8 +253,8 @@ __attribute__((format(printf, 3, 0))) static void warn(struct progress *progress
 	vsnprintf(notice.text, sizeof(notice.text), format, args);
 	text_make_printable(notice.text);
 
-	listed = list_warning(lock(progress), notice.text, &known);
-	unlock_and_notify(progress);
+	listed = list_warning(progress_lock(progress), notice.text, &known);
+	progress_unlock_and_notify(progress);
 	if (!listed && (!known || each_time))
 		progress_post(progress->session, &notice);
 }
@@ -351,131 +277,55 @@ void progress_warn_each_time(struct progress *progress, const char *format, ...)
 	va_end(args);
 }
 
-void progress_note_checkpoint(struct progress *progress, uint64_t time)
-{
-	lock(progress)->checkpoint_at = time;
-	unlock(progress);
-}
-
-void progress_add_lost(struct progress *progress, uint64_t events)
-{
-	lock(progress)->saved.lost += events;
-	unlock(progress);
-}
-
-void progress_set_died_in_queue(struct progress *progress, uint64_t events)
-{
-	lock(progress)->died_in_queue = events;
-	unlock(progress);
-}
-
-void progress_note_absent_receiver(struct progress *progress)
-{
-	lock(progress)->receiver_was_away = true;
-	unlock(progress);
-}
-
 void progress_lose_count(struct progress *progress)
 {
-	struct status *status = lock(progress);
+	struct status *status = progress_lock(progress);
 
 	status->lost_exact = false;
 	status->inexact_at = monotonic_ms();
-	unlock(progress);
+	progress_unlock(progress);
 }
 
 void progress_begin_file(struct progress *progress, uint64_t time)
 {
-	struct status *status = lock(progress);
+	struct status *status = progress_lock(progress);
 
 	status->lost_exact = !status->inexact_at || status->inexact_at < time;
 	status->died_in_queue = 0;
 	status->receiver_was_away = false;
-	unlock(progress);
+	progress_unlock(progress);
 }
 
-static bool wants_successor(const struct status *status)
+/* Whether only the recorder is to end, and not its session. */
+static bool is_detach(enum end_reason reason)
 {
-	return status->reason == END_HANDOVER || status->reason == END_CHANGE;
+	return reason == END_HANDOVER || reason == END_CHANGE;
 }
 
 bool progress_end_is_asked(struct progress *progress)
 {
 	GUARD(&progress->lock);
 
-	return progress->status.reason != END_NONE && !wants_successor(&progress->status);
+	return progress->status.reason != END_NONE && !is_detach(progress->status.reason);
 }
 
-bool progress_wants_successor(struct progress *progress)
+bool progress_detach_is_asked(struct progress *progress)
 {
 	GUARD(&progress->lock);
 
-	return wants_successor(&progress->status);
+	return is_detach(progress->status.reason);
 }
 
-void progress_prepare_successor(struct progress *progress)
+void progress_cancel_detach(struct progress *progress)
 {
 	eventfd_t count;
 	GUARD(&progress->lock);
 
 	progress->status.released = false;
-	if (wants_successor(&progress->status)) {
+	if (is_detach(progress->status.reason)) {
 		progress->status.reason = END_NONE;
 		eventfd_read(progress->end_fd, &count);
 	}
-}
-
-void progress_take_over(struct progress *progress, const struct status *earlier)
-{
-	struct status *status = lock(progress);
-
-	status->resumed_from = earlier->started_at;
-	status->triggers_fired = earlier->triggers_fired;
-	status->triggers_suppressed = earlier->triggers_suppressed;
-	status->files = earlier->files;
-	status->failed_files = earlier->failed_files;
-	status->unhooked_files = earlier->unhooked_files;
-	status->saved = earlier->saved;
-	status->lost_exact = earlier->lost_exact;
-	status->inexact_at = earlier->inexact_at;
-	status->died_in_queue = earlier->died_in_queue;
-	status->gap = earlier->gap;
-	status->warning_count = earlier->warning_count;
-	memcpy(status->warnings, earlier->warnings, sizeof(status->warnings));
-	unlock(progress);
-}
-
-void progress_note_resumption(struct progress *progress)
-{
-	lock(progress)->resumptions++;
-	unlock_and_notify(progress);
-}
-
-void progress_note_passed_directory(struct progress *progress)
-{
-	lock(progress)->directory_is_passed = true;
-	unlock(progress);
-}
-
-void progress_set_can_go_on(struct progress *progress, bool can_go_on, const char *fault)
-{
-	struct notice notice = { .kind = NOTICE_WARNING };
-	struct status *status = lock(progress);
-	bool is_new = *fault && strcmp(status->storing_fault, fault) != 0;
-
-	status->can_go_on = can_go_on;
-	text_format(status->storing_fault, sizeof(status->storing_fault), "%s", fault);
-	unlock(progress);
-
-	text_format(notice.text, sizeof(notice.text), "%s", fault);
-	if (is_new)
-		progress_post(progress, &notice);
-}
-
-void progress_release(struct progress *progress)
-{
-	lock(progress)->released = true;
-	unlock_and_notify(progress);
 }
 
 bool progress_is_exact(struct progress *progress)
@@ -487,11 +337,11 @@ bool progress_is_exact(struct progress *progress)
 
 void progress_end(struct progress *progress, enum end_reason reason, const struct error *error)
 {
-	struct status *status = lock(progress);
+	struct status *status = progress_lock(progress);
 
 	/* --max-size overrides an earlier reason, since it explains missing last events. */
 	if (!error_is_set(&status->error) &&
-	    (status->reason == END_NONE || wants_successor(status) || error ||
+	    (status->reason == END_NONE || is_detach(status->reason) || error ||
 	     reason == END_MAX_SIZE)) {
 		status->reason = reason;
 		if (error)
@@ -500,7 +350,7 @@ void progress_end(struct progress *progress, enum end_reason reason, const struc
 
 	if (progress->end_fd >= 0)
 		eventfd_write(progress->end_fd, 1);
-	unlock(progress);
+	progress_unlock(progress);
 }
 
 static enum end_reason reason_for(int code)
@@ -538,14 +388,14 @@ void progress_fail_unfinished(struct progress *progress, const char *path,
 	struct status *status;
 
 	progress_fail(progress, cause);
-	status = lock(progress);
+	status = progress_lock(progress);
 	text_format(status->file, sizeof(status->file), "%s.part", path);
 	if (!text_starts_with(status->error.message, cause->message))
 		error_add_line(&status->error, "%s", cause->message);
 	error_add_line(&status->error, "to save what was recorded, run `flyrec recover` on %s",
 		       status->file);
 	status->lost_exact = false;
-	unlock(progress);
+	progress_unlock(progress);
 }
 
 void progress_publish_file(struct progress *file, const char *path, uint64_t ticket, bool unhooked)
@@ -556,7 +406,7 @@ void progress_publish_file(struct progress *file, const char *path, uint64_t tic
 	uint64_t files;
 
 	progress_get(file, &result);
-	status = lock(session);
+	status = progress_lock(session);
 	files = status->files += path != NULL;
 	status->failed_files += !path;
 	status->unhooked_files += unhooked;
@@ -566,7 +416,7 @@ void progress_publish_file(struct progress *file, const char *path, uint64_t tic
 		add_counts(&status->saved, result.total);
 	if (path && status->flight)
 		text_format(status->file, sizeof(status->file), "%s", path);
-	unlock(session);
+	progress_unlock(session);
 
 	notice.file = progress_fork(file, NULL, IGNORE_ERROR);
 	if (!notice.file)

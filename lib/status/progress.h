@@ -8,8 +8,6 @@
 
 #include "status/status.h"
 
-#define WINDOW_SINCE_START (UINT64_MAX - 1)
-
 struct progress;
 
 enum notice_kind {
@@ -37,15 +35,28 @@ struct notice {
 struct progress *progress_new(enum session_state state, void (*notify)(void *context),
 			      void *context, struct error *error);
 
-/* A copy for one file's result. @order may be NULL. Do not update it once @session is freed. */
+/* A copy that collects one file's result. @order may be NULL. Only read it after @session's end. */
 struct progress *progress_fork(struct progress *session, const struct file_order *order,
 			       struct error *error);
 void progress_free(struct progress *progress);
 
-/* Both copy the status. The first leaves its cpus NULL; the caller frees those of the second. */
+/* Copy the status. progress_get() leaves its cpus NULL; with the other, the caller frees them. */
 void progress_get(struct progress *progress, struct status *status);
 bool progress_get_with_cpus(struct progress *progress, struct status *status);
 bool progress_is_exact(struct progress *progress);
+
+/* To change the status. Call nothing that blocks, or that uses @progress, before unlocking. */
+struct status *progress_lock(struct progress *progress);
+void progress_unlock(struct progress *progress);
+void progress_unlock_and_notify(struct progress *progress);
+
+/* Sets one field of the status. @value is evaluated before the lock is taken. */
+#define PROGRESS_SET(progress, field, value)                                          \
+	do {                                                                          \
+		const __typeof__(progress_lock(progress)->field) new_value = (value); \
+		progress_lock(progress)->field = new_value;                           \
+		progress_unlock(progress);                                            \
+	} while (0)
 
 /* Posting drops the notice if out of memory. The caller that takes a notice frees its file. */
 void progress_post(struct progress *progress, const struct notice *notice);
@@ -60,27 +71,16 @@ void progress_fail(struct progress *progress, const struct error *error);
 /* As progress_fail(), and tells the user to run `flyrec recover` on @path's partial file. */
 void progress_fail_unfinished(struct progress *progress, const char *path,
 			      const struct error *cause);
+
+/* The descriptor is readable once the end, or only a detach, has been asked for. */
 bool progress_end_is_asked(struct progress *progress);
-
-/* Whether only END_HANDOVER or END_CHANGE has been asked for. Any other reason replaces those. */
-bool progress_wants_successor(struct progress *progress);
-
-/* Withdraws such a request, before the session's next recorder starts. */
-void progress_prepare_successor(struct progress *progress);
-
-/* Takes the totals, the warnings and the gap of a session from an earlier recorder's @status. */
-void progress_take_over(struct progress *progress, const struct status *earlier);
-void progress_note_resumption(struct progress *progress);
-void progress_note_passed_directory(struct progress *progress);
-
-/* @fault says why the session is not stored, or is "". A new one is also posted as a warning. */
-void progress_set_can_go_on(struct progress *progress, bool can_go_on, const char *fault);
-
-/* The recorder has detached or cleaned up. The state does not change. */
-void progress_release(struct progress *progress);
-
-/* Readable once the end has been asked for. */
 int progress_end_fd(const struct progress *progress);
+
+/* Whether only END_HANDOVER or END_CHANGE has been asked for. Any other reason overrides them. */
+bool progress_detach_is_asked(struct progress *progress);
+
+/* Withdraws that request, before the session's next recorder starts. */
+void progress_cancel_detach(struct progress *progress);
 
 /* Warns once for each text. When the status is full, further warnings go only to the log. */
 void progress_warn(struct progress *progress, const char *format, ...) PRINTF_LIKE(2);
@@ -89,40 +89,16 @@ void progress_warn(struct progress *progress, const char *format, ...) PRINTF_LI
 void progress_warn_each_time(struct progress *progress, const char *format, ...) PRINTF_LIKE(2);
 
 void progress_set_state(struct progress *progress, enum session_state state, bool released);
-void progress_set_wanted(struct progress *progress, bool wanted, uint64_t retry_at);
-
-/* The gap ends when the session first records. */
-void progress_set_gap(struct progress *progress, const struct gap *gap);
-void progress_set_earlier(struct progress *progress, const struct totals *earlier);
-void progress_set_flight(struct progress *progress, bool flight);
-void progress_set_interrupted(struct progress *progress, bool interrupted);
-void progress_set_buffer_size(struct progress *progress, uint64_t size);
-void progress_set_window(struct progress *progress, uint64_t milliseconds, uint64_t memory);
 void progress_set_file(struct progress *progress, const char *path, uint64_t header_bytes);
 void progress_set_contents(struct progress *progress, const struct header *header);
 int progress_set_cpu_count(struct progress *progress, uint32_t count, struct error *error);
-void progress_count_firings(struct progress *progress, uint64_t fired, uint64_t suppressed);
-void progress_note_check(struct progress *progress, uint64_t time);
-
-/* All events from before @time are on disk. */
-void progress_note_checkpoint(struct progress *progress, uint64_t time);
 
 /* Sets each CPU's counts to the sum over its streams. Calls @count_stream with the lock held. */
 void progress_set_counts(struct progress *progress, uint32_t streams,
 			 struct cpu_counts (*count_stream)(void *context, uint32_t stream),
 			 void *context);
-void progress_set_drained(struct progress *progress, struct cpu_counts drained, uint64_t rate);
-
-/* For events that no file counts as lost, since their file was never created. */
-void progress_add_lost(struct progress *progress, uint64_t events);
-
-/* Causes of the current file's losses that are not the ring's fault. */
-void progress_set_died_in_queue(struct progress *progress, uint64_t events);
-void progress_note_absent_receiver(struct progress *progress);
-
 /* Events went missing uncounted, so the current file's count of losses is a lower bound. */
 void progress_lose_count(struct progress *progress);
-void progress_set_exact(struct progress *progress, bool exact);
 
 /* The current file now begins at @time: earlier uncounted losses no longer make it inexact. */
 void progress_begin_file(struct progress *progress, uint64_t time);

@@ -99,9 +99,7 @@ struct status {
 	bool directory_is_passed;		 /* to the next daemon, as a descriptor */
 	uint64_t resumed_from; /* when it started, if that was under an earlier recorder */
 	uint64_t resumptions;
-	bool wanted;
-	uint64_t retry_at; /* when a wanted session that has failed is started again */
-	struct gap gap;	   /* before it began, or since it failed */
+	struct gap gap; /* before it began, or since it failed */
 
 	/* Of the current file, or of the window. */
 	char file[PATH_MAX];
@@ -122,7 +120,6 @@ struct status {
 	uint64_t inexact_at;	 /* when events last went missing uncounted */
 	struct cpu_counts saved;
 	struct cpu_counts drained;
-	struct totals earlier; /* of a wanted session, before it was last started */
 };
 
 /* Takes the first line of @cause. */

@@ -59,7 +59,8 @@ static void publish_unsent(struct send_sink *sink, uint64_t ticket)
 
 	for (uint32_t index = 0; index < sink->stream_count; index++)
 		lost += sent_file_counts(sink->file, index)->lost;
-	progress_add_lost(sink->progress, lost);
+	progress_lock(sink->progress)->saved.lost += lost;
+	progress_unlock(sink->progress);
 
 	error_append(&cause, "; %" PRIu64 " events were not sent", lost);
 	if (result)
@@ -70,7 +71,7 @@ static void publish_unsent(struct send_sink *sink, uint64_t ticket)
 
 static bool is_ending(const struct send_sink *sink)
 {
-	return progress_end_is_asked(sink->progress) || progress_wants_successor(sink->progress);
+	return progress_end_is_asked(sink->progress) || progress_detach_is_asked(sink->progress);
 }
 
 /* Once the session is ending, a program that has not stalled gets one more try. */
@@ -120,7 +121,7 @@ static void try_to_begin(struct send_sink *sink)
 	struct error cause;
 
 	if (sink->outage.cause[0]) {
-		progress_note_absent_receiver(sink->progress);
+		PROGRESS_SET(sink->progress, receiver_was_away, true);
 		wait_for_retry(sink);
 		sink->had_last_try = is_ending(sink);
 		text_format(
@@ -149,7 +150,7 @@ static bool await_receiver(struct send_sink *sink)
 static int outcome(const struct send_sink *sink, struct error *error)
 {
 	if (!error_is_set(&sink->failure) ||
-	    (sender_can_retry(sink->sender) && progress_wants_successor(sink->progress)))
+	    (sender_can_retry(sink->sender) && progress_detach_is_asked(sink->progress)))
 		return 0;
 
 	*error = sink->failure;
@@ -253,7 +254,7 @@ static void leave(struct send_sink *sink)
 
 	if (sink->outage.cause[0]) {
 		sink->outage.until_ms = realtime_ms();
-		progress_set_gap(sink->progress, &sink->outage);
+		PROGRESS_SET(sink->progress, gap, sink->outage);
 		output_set_gap_told(sink->output, false);
 	}
 }
@@ -269,11 +270,11 @@ static int take_checkpoint(struct sink *base, const struct checkpoint *checkpoin
 					forget_dead_tasks(sink, checkpoint->time, &cause) < 0))
 		break_off(sink, 0, &cause);
 	if (sink->begun && !checkpoint->pages_dropped)
-		progress_note_checkpoint(sink->progress, checkpoint->time);
+		PROGRESS_SET(sink->progress, checkpoint_at, checkpoint->time);
 
 	if (outcome(sink, error) < 0)
 		return -1;
-	if (checkpoint->last && progress_wants_successor(sink->progress))
+	if (checkpoint->last && progress_detach_is_asked(sink->progress))
 		leave(sink);
 	return 0;
 }

@@ -249,7 +249,7 @@ void sent_file_publish(struct sent_file *file, struct progress *result, bool sen
 		};
 
 		progress_set_contents(result, &contents);
-		progress_set_exact(result, exact && progress_is_exact(result));
+		PROGRESS_SET(result, lost_exact, exact && progress_is_exact(result));
 		progress_set_counts(result, sent ? file->header.stream_count : 0, count_stream,
 				    file);
 		progress_set_file(result, sent ? name : "", 0);
