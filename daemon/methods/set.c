@@ -32,7 +32,7 @@ static int ask(struct session *session, const struct strlist *change, struct err
 	for (size_t i = 0; i < change->count; i++)
 		buffer_printf(&text, "%c%s", i % 2 ? '=' : ' ', change->items[i]);
 
-	if (change_merge(&session_plan(session)->options, session_settings(session), change,
+	if (change_merge(&session_spec(session)->options, session_settings(session), change,
 			 &options, error) < 0)
 		return -1;
 	return session_change(

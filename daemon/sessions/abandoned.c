@@ -14,7 +14,7 @@
 struct found_file {
 	struct found_file *next;
 	struct session_file session_file;
-	struct session_plan plan;
+	struct session_spec spec;
 	bool handed_over;
 	bool outlives_crash;
 };
@@ -47,22 +47,22 @@ static int prepare_state_directory(const struct runtime *runtime, struct error *
 	return 0;
 }
 
-static void read_carryover(struct found_file *found)
+static void read_resume_dir(struct found_file *found)
 {
-	CLEANUP(io_close) int dir_fd = carryover_open(found->session_file.record.trace_id, false);
-	CLEANUP(bookmark_clear) struct bookmark bookmark = { 0 };
+	CLEANUP(io_close) int dir_fd = resume_dir_open(found->session_file.record.trace_id, false);
+	CLEANUP(resume_state_clear) struct resume_state state = { 0 };
 
-	if (carryover_load_plan(dir_fd, &found->plan) &&
-	    carryover_load_bookmark(dir_fd, &bookmark) && bookmark.phase != PHASE_ENDING) {
-		found->handed_over = bookmark.handed_over;
-		found->outlives_crash = !found->plan.has_client;
+	if (resume_dir_load_spec(dir_fd, &found->spec) && resume_dir_load_state(dir_fd, &state) &&
+	    state.phase != PHASE_ENDING) {
+		found->handed_over = state.handed_over;
+		found->outlives_crash = !found->spec.has_client;
 	}
 }
 
 static void free_found(struct found_file *found)
 {
 	session_file_close(&found->session_file, false);
-	session_plan_clear(&found->plan);
+	session_spec_clear(&found->spec);
 	free(found);
 }
 
@@ -79,7 +79,7 @@ static void add_found(void *context, struct session_file *session_file, const st
 	}
 
 	*found = (struct found_file){ .next = search->found, .session_file = *session_file };
-	read_carryover(found);
+	read_resume_dir(found);
 
 	/* A session that was handed over is for the next service, not for a private daemon. */
 	if (found->handed_over && !runtime_is_service(search->runtime))
@@ -142,7 +142,7 @@ static void resume_or_recover(const struct search *search, struct found_file *fo
 	struct error error;
 
 	if (can_resume(search, found)) {
-		if (sessions_resume(search->sessions, file, &found->plan, &error) == 0)
+		if (sessions_resume(search->sessions, file, &found->spec, &error) == 0)
 			return;
 		log_error(file->record.name, &error);
 	}

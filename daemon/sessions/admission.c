@@ -77,7 +77,7 @@ static int apply_request(struct session *session, const struct session_request *
 	const struct session_config *configured =
 		config_find(&session->sessions->runtime->config, session->name);
 	CLEANUP(location_close) struct location location = { .dir_fd = -1 };
-	struct session_plan *plan = &session->plan;
+	struct session_spec *spec = &session->spec;
 	const char *output;
 
 	if (request->refusal) {
@@ -85,17 +85,17 @@ static int apply_request(struct session *session, const struct session_request *
 		return -1;
 	}
 
-	*plan = (struct session_plan){ .unattended = request->origin == ORIGIN_CONFIGURATION,
+	*spec = (struct session_spec){ .unattended = request->origin == ORIGIN_CONFIGURATION,
 				       .has_client = request->origin == ORIGIN_RECORD,
 				       .has_hook = configured && configured->hook.count,
 				       .after_fault = request->after_fault,
 				       .client_pid = request->client_pid };
-	if ((configured && strlist_add_all(&plan->configured, &configured->options) < 0) ||
+	if ((configured && strlist_add_all(&spec->configured, &configured->options) < 0) ||
 	    (!request->options_are_whole &&
-	     strlist_add_all(&plan->options, &plan->configured) < 0) ||
-	    (request->options && strlist_add_all(&plan->options, request->options) < 0))
+	     strlist_add_all(&spec->options, &spec->configured) < 0) ||
+	    (request->options && strlist_add_all(&spec->options, request->options) < 0))
 		return error_no_memory(error);
-	if (session_make_settings(session, plan, &session->settings, error) < 0)
+	if (session_make_settings(session, spec, &session->settings, error) < 0)
 		return -1;
 
 	session->settings.starts_paused = request->paused;
@@ -181,7 +181,7 @@ static void stop_unattached(UNUSED evutil_socket_t fd, UNUSED short what, void *
 static void await_client(struct session *session)
 {
 	struct sessions *sessions = session->sessions;
-	pid_t client = (pid_t)session->plan.client_pid;
+	pid_t client = (pid_t)session->spec.client_pid;
 
 	session->awaits_client = true;
 	if ((client > 0 && kill(client, 0) < 0 && errno == ESRCH) ||
@@ -193,38 +193,38 @@ static void await_client(struct session *session)
 bool session_attach(struct session *session, uid_t user, pid_t client)
 {
 	if (!session->awaits_client || user != session->owner.uid ||
-	    client != session->plan.client_pid)
+	    client != session->spec.client_pid)
 		return false;
 
 	session->awaits_client = false;
 	return true;
 }
 
-static enum session_origin origin_of(const struct session_plan *plan)
+static enum session_origin origin_of(const struct session_spec *spec)
 {
-	if (plan->unattended)
+	if (spec->unattended)
 		return ORIGIN_CONFIGURATION;
-	return plan->has_client ? ORIGIN_RECORD : ORIGIN_START;
+	return spec->has_client ? ORIGIN_RECORD : ORIGIN_START;
 }
 
 int sessions_resume(struct sessions *sessions, struct session_file *session_file,
-		    struct session_plan *plan, struct error *error)
+		    struct session_spec *spec, struct error *error)
 {
 	const struct session_record *record = &session_file->record;
 	struct session *session =
-		session_new(sessions, record->name, origin_of(plan), &record->owner, error);
+		session_new(sessions, record->name, origin_of(spec), &record->owner, error);
 	struct recorder_setup setup;
 
 	if (!session)
 		return -1;
 
-	session->plan = *plan;
-	*plan = (struct session_plan){ 0 };
+	session->spec = *spec;
+	*spec = (struct session_spec){ 0 };
 	session->resumed = true;
 	session->output_dir_fd = systemd_fetch(record->name);
 	session->active_at = monotonic_ms();
 	PROGRESS_SET(session->progress, flight, record->flight);
-	if (session_make_settings(session, &session->plan, &session->settings, error) == 0) {
+	if (session_make_settings(session, &session->spec, &session->settings, error) == 0) {
 		setup = session_recorder_setup(session);
 		session->recorder = recorder_resume(&setup, session_file, error);
 	}
@@ -234,7 +234,7 @@ int sessions_resume(struct sessions *sessions, struct session_file *session_file
 	}
 
 	list_append(&sessions->all, &session->link, session);
-	if (session->plan.has_client)
+	if (session->spec.has_client)
 		await_client(session);
 	if (sessions->state == SHUTTING_DOWN)
 		session_stop(session, END_SHUTDOWN);

@@ -33,9 +33,9 @@ int sessions_check_output(const char *output, bool has_directory, struct error *
 int sessions_recover(struct sessions *sessions, struct session_file *session_file,
 		     struct error *error);
 
-/* Takes over @plan, and on success @session_file. */
+/* Takes over @spec, and on success @session_file. */
 int sessions_resume(struct sessions *sessions, struct session_file *session_file,
-		    struct session_plan *plan, struct error *error);
+		    struct session_spec *spec, struct error *error);
 
 /* Whether a resumed `record` was waiting for this client. If so, it stops waiting. */
 bool session_attach(struct session *session, uid_t user, pid_t client);

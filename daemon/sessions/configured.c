@@ -77,7 +77,7 @@ struct configured_step configured_plan(struct sessions *sessions, const char *na
 	const struct session_config *old = config_find(before, name),
 				    *now = config_find(after, name);
 	struct session *session = find_active(sessions, name);
-	const struct session_plan *plan = session ? session_plan(session) : NULL;
+	const struct session_spec *spec = session ? session_spec(session) : NULL;
 
 	if (!session)
 		return (struct configured_step){ .start = now && now->autostart &&
@@ -87,11 +87,11 @@ struct configured_step configured_plan(struct sessions *sessions, const char *na
 							   !old->hook.count != !now->hook.count) };
 
 	/* SIGUSR1 starts the default session even without a section. */
-	if (!plan->unattended || (!now && !old && !plan->configured.count))
+	if (!spec->unattended || (!now && !old && !spec->configured.count))
 		return (struct configured_step){ 0 };
-	if (!now || plan->has_hook != (now->hook.count > 0))
+	if (!now || spec->has_hook != (now->hook.count > 0))
 		return (struct configured_step){ .stop = session, .start = now != NULL };
-	if (strlist_equal(&plan->configured, &now->options))
+	if (strlist_equal(&spec->configured, &now->options))
 		return (struct configured_step){ 0 };
 	if (session_can_change(session, &now->options))
 		return (struct configured_step){ .change = session };

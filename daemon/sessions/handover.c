@@ -45,7 +45,7 @@ static enum turn turn_of(const struct session *session)
 	if (!session_is_active(session) || !session_is_recording(session) || session->change ||
 	    status.reason != END_NONE)
 		return TURN_NONE;
-	if (!status.can_go_on || session->settings.stream)
+	if (!status.can_resume || session->settings.stream)
 		return TURN_ENDING;
 	if (status.flight)
 		return TURN_WINDOWS;

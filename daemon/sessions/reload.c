@@ -285,7 +285,7 @@ static int change_in_place(const struct reload *reload, struct target *target, s
 
 	if (!session)
 		return 0;
-	if (strlist_add_all(&target->options, &session_plan(session)->options) < 0)
+	if (strlist_add_all(&target->options, &session_spec(session)->options) < 0)
 		return error_no_memory(error);
 	if (configured_change(session, &config_find(&reload->loaded, target->name)->options,
 			      error) < 0)

@@ -13,7 +13,7 @@ enum change_step { CHANGE_CHECKING, CHANGE_CHECKED, CHANGE_ASKED, CHANGE_MAKING,
 /* Holds the new settings until they are applied, then the old ones for a rollback. */
 struct change {
 	enum change_step step;
-	struct session_plan plan;
+	struct session_spec spec;
 	struct settings settings;
 	char text[MARKER_MAX / 4];
 	uint64_t checked_at;  /* when its settings passed */
@@ -26,7 +26,7 @@ void session_change_free(struct session *session)
 	if (!session->change)
 		return;
 
-	session_plan_clear(&session->change->plan);
+	session_spec_clear(&session->change->spec);
 	settings_clear(&session->change->settings);
 	free(session->change);
 	session->change = NULL;
@@ -46,12 +46,12 @@ static void conclude_change(struct session *session)
 static void swap_with_change(struct session *session, enum change_step next)
 {
 	struct change *change = session->change;
-	struct session_plan plan = session->plan;
+	struct session_spec spec = session->spec;
 	struct settings settings = session->settings;
 
-	session->plan = change->plan;
+	session->spec = change->spec;
 	session->settings = change->settings;
-	change->plan = plan;
+	change->spec = spec;
 	change->settings = settings;
 	change->step = next;
 }
@@ -89,7 +89,7 @@ static void replace_recorder(struct session *session)
 	struct change *change = session->change;
 	struct session_file file;
 	struct error cause, error;
-	bool failed = recorder_succeed(session->recorder, &file, &cause) < 0;
+	bool failed = recorder_free_detached(session->recorder, &file, &cause) < 0;
 
 	if (change && change->step == CHANGE_ASKED && !failed) {
 		swap_with_change(session, CHANGE_MAKING);
@@ -116,7 +116,7 @@ static void ask_for_change(struct session *session, const struct status *status)
 
 	if (status->checked_at <= change->checked_at) {
 		requests_ask_for_check(session_requests(session));
-	} else if (status->can_go_on) {
+	} else if (status->can_resume) {
 		change->step = CHANGE_ASKED;
 		change->resumptions = status->resumptions;
 		progress_end(session->progress, END_CHANGE, NULL);
@@ -157,7 +157,7 @@ static void check_change(void *context)
 	struct change *change = session->change;
 
 	if (setup_check_change(&change->settings, &session->settings, tracefs, &change->error) == 0)
-		dry_run(&change->plan.options, DRY_RUN_CHANGE, tracefs, &change->error);
+		dry_run(&change->spec.options, DRY_RUN_CHANGE, tracefs, &change->error);
 }
 
 static void after_checking(void *context)
@@ -180,20 +180,20 @@ static int plan_change(struct session *session, const struct change_request *req
 {
 	struct change *change = session->change;
 
-	change->plan = session->plan;
-	change->plan.options = change->plan.configured = (struct strlist){ 0 };
+	change->spec = session->spec;
+	change->spec.options = change->spec.configured = (struct strlist){ 0 };
 	settings_init(&change->settings);
 	text_format(change->text, sizeof(change->text), "flyrec: %s", request->text);
 	text_make_printable(change->text);
 
-	if (strlist_add_all(&change->plan.options, request->options) < 0 ||
-	    strlist_add_all(&change->plan.configured,
-			    request->is_configured ? request->options : &session->plan.configured) <
+	if (strlist_add_all(&change->spec.options, request->options) < 0 ||
+	    strlist_add_all(&change->spec.configured,
+			    request->is_configured ? request->options : &session->spec.configured) <
 		    0)
 		return error_no_memory(error);
-	if (session_make_settings(session, &change->plan, &change->settings, error) < 0)
+	if (session_make_settings(session, &change->spec, &change->settings, error) < 0)
 		return -1;
-	return change_check(&session->plan.options, &session->settings, request->options,
+	return change_check(&session->spec.options, &session->settings, request->options,
 			    &change->settings, error);
 }
 
@@ -228,9 +228,9 @@ bool session_can_change(const struct session *session, const struct strlist *opt
 
 	settings_init(&settings);
 	progress_get(session->progress, &status);
-	return !session->change && (status.can_go_on || (session->resumed && !session->began)) &&
+	return !session->change && (status.can_resume || (session->resumed && !session->began)) &&
 	       options_apply(&settings, options, IGNORE_ERROR) == 0 &&
-	       change_check(&session->plan.options, &session->settings, options, &settings,
+	       change_check(&session->spec.options, &session->settings, options, &settings,
 			    IGNORE_ERROR) == 0;
 }
 

@@ -6,7 +6,6 @@
 #ifndef FLYREC_DAEMON_SESSIONS_SESSION_PRIVATE_H
 #define FLYREC_DAEMON_SESSIONS_SESSION_PRIVATE_H
 
-#include "recorder/recorder.h"
 #include "sessions/runtime.h"
 #include "sessions/session.h"
 
@@ -53,7 +52,7 @@ struct session {
 	bool wanted;  /* these three are as in struct session_facts */
 	uint64_t retry_at;
 	struct totals earlier;
-	struct session_plan plan;
+	struct session_spec spec;
 	struct settings settings;
 	struct credentials owner;
 	int output_dir_fd;
@@ -82,8 +81,8 @@ void session_free(struct session *session);
 
 struct recorder_setup session_recorder_setup(const struct session *session);
 
-/* Fails if @plan has a mistake, or an option that the session's owner may not use. */
-int session_make_settings(const struct session *session, const struct session_plan *plan,
+/* Fails if @spec has a mistake, or an option that the session's owner may not use. */
+int session_make_settings(const struct session *session, const struct session_spec *spec,
 			  struct settings *settings, struct error *error);
 
 /* Publishes what has happened since the last call, and advances the stage to that of @status. */

@@ -47,7 +47,7 @@ struct session *session_new(struct sessions *sessions, const char *name, enum se
 
 void session_free(struct session *session)
 {
-	session_plan_clear(&session->plan);
+	session_spec_clear(&session->spec);
 	json_decref(session->first_dump);
 	progress_free(session->progress);
 	settings_clear(&session->settings);
@@ -56,18 +56,18 @@ void session_free(struct session *session)
 	free(session);
 }
 
-int session_make_settings(const struct session *session, const struct session_plan *plan,
+int session_make_settings(const struct session *session, const struct session_spec *spec,
 			  struct settings *settings, struct error *error)
 {
-	if (options_apply(settings, &plan->options, error) < 0)
+	if (options_apply(settings, &spec->options, error) < 0)
 		return -1;
 
-	settings->unattended = plan->unattended;
-	settings->detached = !plan->has_client;
-	settings->after_fault = plan->after_fault;
-	settings->has_hook = plan->has_hook;
-	settings->client_pid = plan->client_pid;
-	if (settings->persist && plan->has_client)
+	settings->unattended = spec->unattended;
+	settings->detached = !spec->has_client;
+	settings->after_fault = spec->after_fault;
+	settings->has_hook = spec->has_hook;
+	settings->client_pid = spec->client_pid;
+	if (settings->persist && spec->has_client)
 		return error_usage(
 			error, "--persist is for `flyrec start`; a `record` ends with its client");
 	if (settings->has_hook && credentials_are_restricted(&session->owner))
@@ -100,7 +100,7 @@ struct recorder_setup session_recorder_setup(const struct session *session)
 		.progress = session->progress,
 		.kallsyms = &session->sessions->kallsyms,
 		.budget = &session->sessions->budget,
-		.plan = resumable ? &session->plan : NULL,
+		.spec = resumable ? &session->spec : NULL,
 	};
 }
 
@@ -124,9 +124,9 @@ const struct settings *session_settings(const struct session *session)
 	return &session->settings;
 }
 
-const struct session_plan *session_plan(const struct session *session)
+const struct session_spec *session_spec(const struct session *session)
 {
-	return &session->plan;
+	return &session->spec;
 }
 
 struct progress *session_progress(const struct session *session)

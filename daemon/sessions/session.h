@@ -4,7 +4,7 @@
 #define FLYREC_DAEMON_SESSIONS_SESSION_H
 
 #include "protocol/describe.h"
-#include "recorder/requests.h"
+#include "recorder/recorder.h"
 
 struct session;
 
@@ -19,7 +19,7 @@ const char *session_name(const struct session *session);
 uid_t session_owner(const struct session *session);
 enum session_origin session_origin(const struct session *session);
 const struct settings *session_settings(const struct session *session);
-const struct session_plan *session_plan(const struct session *session);
+const struct session_spec *session_spec(const struct session *session);
 struct progress *session_progress(const struct session *session);
 uint64_t session_memory(const struct session *session);
 

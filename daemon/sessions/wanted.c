@@ -298,14 +298,14 @@ static struct entry *put(struct wanted *wanted, struct wanted_record *record,
 /* An autostart session's changes are kept only in memory, and only while they differ. */
 static int take_options(struct wanted_record *record, const struct session *session)
 {
-	const struct session_plan *plan = session_plan(session);
+	const struct session_spec *spec = session_spec(session);
 	struct strlist options = { 0 };
 
-	if (!record->persist && strlist_equal(&plan->options, &plan->configured)) {
+	if (!record->persist && strlist_equal(&spec->options, &spec->configured)) {
 		forget_options(record);
 		return 0;
 	}
-	if (strlist_add_all(&options, &plan->options) < 0) {
+	if (strlist_add_all(&options, &spec->options) < 0) {
 		strlist_clear(&options);
 		return -1;
 	}
@@ -324,7 +324,7 @@ void wanted_restore(struct wanted *wanted, struct wanted_record *record)
 
 	if (resumed) {
 		record->gap = (struct gap){ 0 };
-		if (!record->persist && session_plan(session)->unattended)
+		if (!record->persist && session_spec(session)->unattended)
 			take_options(record, session);
 	} else {
 		totals_add(&record->earlier, record->latest);
@@ -538,7 +538,7 @@ static void after_change(struct entry *entry, const struct session *session)
 {
 	struct wanted_record *record = &entry->record;
 
-	wanted_pids_note(&record->processes, &session_plan(session)->options, &record->options,
+	wanted_pids_note(&record->processes, &session_spec(session)->options, &record->options,
 			 IGNORE_ERROR);
 	take_options(record, session);
 	store(entry);

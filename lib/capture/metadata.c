@@ -442,7 +442,7 @@ void metadata_begin_file(struct metadata *metadata, uint64_t time)
 	metadata->edition += symbol_table_forget(&metadata->symbol_table, time);
 }
 
-void metadata_resume(struct metadata *metadata, struct part *part)
+void metadata_take_from_file(struct metadata *metadata, struct part *part)
 {
 	part_give_metadata(part, &metadata->header);
 	metadata->layout = part_layout(part);
@@ -453,7 +453,7 @@ void metadata_resume(struct metadata *metadata, struct part *part)
 	process_maps_decode(metadata->process_maps, &part_header(part)->other_options);
 }
 
-int metadata_go_on(struct metadata *metadata, struct kallsyms_cache *cache, struct error *error)
+int metadata_resume(struct metadata *metadata, struct kallsyms_cache *cache, struct error *error)
 {
 	metadata->cache = cache;
 	metadata->symbols_size = metadata->header.symbols.size;

@@ -42,10 +42,10 @@ int metadata_collect(struct metadata *metadata, size_t buffer_count, bool all_fo
 void metadata_confirm_symbols(struct metadata *metadata);
 
 /* In place of collecting: takes over the formats and symbols of a dead daemon's file. */
-void metadata_resume(struct metadata *metadata, struct part *part);
+void metadata_take_from_file(struct metadata *metadata, struct part *part);
 
-/* After metadata_resume(), for a session that keeps recording: adds the description. */
-int metadata_go_on(struct metadata *metadata, struct kallsyms_cache *cache, struct error *error);
+/* After metadata_take_from_file(), for a session that keeps recording: adds the description. */
+int metadata_resume(struct metadata *metadata, struct kallsyms_cache *cache, struct error *error);
 
 /* Adds the formats of @events, which are no longer enabled. */
 void metadata_add_events(struct metadata *metadata, const struct strlist *events);

@@ -42,7 +42,7 @@ bool setup_changes(const struct setup *setup)
 	return setup->before && setup->before != setup->settings;
 }
 
-int setup_go_on(struct setup *setup, struct error *error)
+int setup_resume(struct setup *setup, struct error *error)
 {
 	const struct settings *settings = setup->settings;
 	struct instance *alarm = source_find(setup->source, ROLE_ALARM);

@@ -32,7 +32,7 @@ void setup_recall(struct source *source, const struct settings *settings,
 int setup_load_catalog(struct setup *setup, uint64_t trace_id, struct error *error);
 
 /* For a resumed session: excludes this daemon's threads, and applies any changed settings. */
-int setup_go_on(struct setup *setup, struct error *error);
+int setup_resume(struct setup *setup, struct error *error);
 
 /* Whether the settings differ from those that the instances have. */
 bool setup_changes(const struct setup *setup);

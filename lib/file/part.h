@@ -137,7 +137,7 @@ int part_open_existing(struct part *part, struct error *error);
 int part_reopen(struct part *part, uint64_t trace_id, struct error *error);
 
 /* Makes a reopened live file take checkpoints again, as if this process had created it. */
-int part_go_on(struct part *part, struct error *error);
+int part_resume(struct part *part, struct error *error);
 
 /* What a stream of such a file holds, and how many events came before the file. */
 const struct cpustat *part_stream_counts(const struct part *part, uint32_t index);

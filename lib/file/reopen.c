@@ -335,7 +335,7 @@ int part_open_existing(struct part *part, struct error *error)
 	return credentials_run(part->owner, open_as_owner, part, error);
 }
 
-int part_go_on(struct part *part, struct error *error)
+int part_resume(struct part *part, struct error *error)
 {
 	if (!part->live || part->renamed)
 		return error_set(error, "%s is complete already", part->location.path);

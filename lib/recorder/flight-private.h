@@ -3,10 +3,11 @@
 #ifndef FLYREC_RECORDER_FLIGHT_PRIVATE_H
 #define FLYREC_RECORDER_FLIGHT_PRIVATE_H
 
+#include "recorder/fields-private.h"
 #include "recorder/flight.h"
 
 struct flight {
-	const struct mode_setup *setup;
+	struct recorder *recorder;
 	atomic_uint waiting_dumps;
 	pthread_mutex_t lock;
 	struct list reserved;

@@ -8,9 +8,9 @@
 #include "stream/send-dump.h"
 
 /* A task that has died keeps its name for as long as the window has one of its events. */
-static void forget_dead_tasks(const struct mode_setup *setup, const struct snapshot *snapshot)
+static void forget_dead_tasks(struct recorder *recorder, const struct snapshot *snapshot)
 {
-	struct page_layout layout = metadata_layout(setup->metadata);
+	struct page_layout layout = metadata_layout(recorder->metadata);
 	struct counts *pids = calloc(1, sizeof(*pids));
 	bool counted = pids != NULL;
 
@@ -20,38 +20,38 @@ static void forget_dead_tasks(const struct mode_setup *setup, const struct snaps
 						  pids) == 0;
 
 	if (counted)
-		source_forget_dead_tasks(setup->source, snapshot->time, pids);
+		source_forget_dead_tasks(&recorder->source, snapshot->time, pids);
 	if (pids)
 		counts_clear(pids);
 	free(pids);
 }
 
 /* A ring that has not wrapped answers for all of the session's time, its holes included. */
-static void forget_older_notes(const struct mode_setup *setup, const struct snapshot *snapshot)
+static void forget_older_notes(struct recorder *recorder, const struct snapshot *snapshot)
 {
-	uint64_t oldest_at = snapshot_oldest_at(snapshot, metadata_layout(setup->metadata));
+	uint64_t oldest_at = snapshot_oldest_at(snapshot, metadata_layout(recorder->metadata));
 	bool all_wrapped = true;
 
 	for (uint32_t index = 0; index < snapshot->stream_count; index++)
 		all_wrapped &= snapshot->counts->tallies[index].wrapped ||
-			       !setup->source->rings.all[index].was_online;
+			       !recorder->source.rings.all[index].was_online;
 
-	metadata_begin_file(setup->metadata, oldest_at);
+	metadata_begin_file(recorder->metadata, oldest_at);
 	if (all_wrapped)
-		metadata_forget_before(setup->metadata, oldest_at);
+		metadata_forget_before(recorder->metadata, oldest_at);
 }
 
 struct dump_target dump_prepare(const struct dump *dump, struct progress *result)
 {
-	const struct mode_setup *setup = dump->flight->setup;
+	struct recorder *recorder = dump->flight->recorder;
 	struct snapshot *snapshot = dump->snapshot;
 
-	metadata_refresh(setup->metadata, true);
+	metadata_refresh(recorder->metadata, true);
 
 	/* A dump that waits needs the names and the symbols of its own time. */
 	if (snapshot && dump->flight->waiting_dumps <= 1 && !dump->retry_delay_ms) {
-		forget_dead_tasks(setup, snapshot);
-		forget_older_notes(setup, snapshot);
+		forget_dead_tasks(recorder, snapshot);
+		forget_older_notes(recorder, snapshot);
 	}
 
 	if (snapshot && snapshot->crowded_out)
@@ -60,14 +60,14 @@ struct dump_target dump_prepare(const struct dump *dump, struct progress *result
 			      " events are lost",
 			      snapshot->crowded_out);
 	if (snapshot && dump->last_ms &&
-	    !snapshot_keep_last(snapshot, metadata_layout(setup->metadata), dump->last_ms))
+	    !snapshot_keep_last(snapshot, metadata_layout(recorder->metadata), dump->last_ms))
 		progress_warn(
 			result,
 			"--last needs a clock that counts nanoseconds, so this is the whole window");
 	if (snapshot) {
-		snapshot_mark_trigger(snapshot, metadata_hold(setup->metadata).header,
-				      metadata_layout(setup->metadata), &dump->order.trigger);
-		metadata_release(setup->metadata);
+		snapshot_mark_trigger(snapshot, metadata_hold(recorder->metadata).header,
+				      metadata_layout(recorder->metadata), &dump->order.trigger);
+		metadata_release(recorder->metadata);
 	}
 	return (struct dump_target){ &dump->order, &dump->destination, .result = result };
 }
@@ -75,11 +75,11 @@ struct dump_target dump_prepare(const struct dump *dump, struct progress *result
 /* A dump with a file name of its own is stored here, even by a session that sends. */
 bool dump_write(const struct dump *dump, const struct dump_target *target)
 {
-	const struct mode_setup *setup = dump->flight->setup;
+	struct recorder *recorder = dump->flight->recorder;
 
-	if (setup->sender && dump->snapshot && !target->destination->path[0])
-		return dump_to_sender(setup->sender, setup->output, dump->snapshot, target);
-	return dump_to_file(setup->output, setup->metadata, dump->snapshot, target);
+	if (recorder->sender && dump->snapshot && !target->destination->path[0])
+		return dump_to_sender(recorder->sender, recorder->output, dump->snapshot, target);
+	return dump_to_file(recorder->output, recorder->metadata, dump->snapshot, target);
 }
 
 /* The first try saves what fits. Returns false if the dump is to be tried again. */
@@ -101,16 +101,16 @@ bool dump_save_incident(struct dump *dump, struct dump_target target)
 		return true;
 	if (!dump->retry_delay_ms)
 		progress_warn_each_time(
-			dump->flight->setup->progress,
+			dump->flight->recorder->progress,
 			"a triggered dump is kept in memory until the %s takes it whole: %.*s",
-			dump->flight->setup->sender ? "receiver" : "disk",
+			dump->flight->recorder->sender ? "receiver" : "disk",
 			(int)strcspn(refusal.message, "\n"), refusal.message);
 	return false;
 }
 
 bool dump_save_in_state_directory(const struct dump *dump, struct dump_target target)
 {
-	const struct series *series = output_series(dump->flight->setup->output);
+	const struct series *series = output_series(dump->flight->recorder->output);
 	struct destination spare = { .dir_fd = -1, .caller = *series->owner };
 	struct error refusal;
 
@@ -134,7 +134,7 @@ bool dump_save_finally(const struct dump *dump, struct dump_target target)
 
 	if (dump_save_in_state_directory(dump, whole)) {
 		error_append(&refusal, "; the window is saved in the state directory instead");
-		progress_fail(dump->flight->setup->progress, &refusal);
+		progress_fail(dump->flight->recorder->progress, &refusal);
 		return true;
 	}
 
@@ -146,7 +146,7 @@ bool dump_save_finally(const struct dump *dump, struct dump_target target)
 
 struct progress *dump_fork_result(const struct dump *dump)
 {
-	struct progress *session = dump->flight->setup->progress;
+	struct progress *session = dump->flight->recorder->progress;
 	struct error error;
 	struct progress *result = progress_fork(session, &dump->order, &error);
 

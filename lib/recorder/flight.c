@@ -8,11 +8,11 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "recorder/carry.h"
+#include "recorder/resume-store.h"
 #include "recorder/flight-private.h"
 
 /* Each waiting dump can hold a window's worth of memory while the disk is stuck. */
-#define MOST_WAITING_DUMPS CARRYOVER_DUMPS
+#define MOST_WAITING_DUMPS RESUME_DIR_DUMPS
 
 #define FIRST_RETRY_MS 1000
 #define LONGEST_RETRY_MS 60000
@@ -57,13 +57,13 @@ static void list_incident(struct dump *dump, uint64_t number)
 
 static int load_dumps(struct flight *flight, struct error *error)
 {
-	const struct mode_setup *setup = flight->setup;
-	uint32_t count = setup->source->rings.count;
+	struct recorder *recorder = flight->recorder;
+	uint32_t count = recorder->source.rings.count;
 	struct kept_dump kept = { .extents = alloc_zeroed(count * sizeof(*kept.extents), error) };
 	int result = kept.extents ? 0 : -1;
 
-	while (result == 0 &&
-	       carryover_load_next_dump(setup->carry->dir_fd, &flight->last_number, &kept, count)) {
+	while (result == 0 && resume_dir_load_next_dump(recorder->store.dir_fd,
+							&flight->last_number, &kept, count)) {
 		struct dump *dump =
 			new_dump(flight, &(struct file_order){ .reason = END_TRIGGER }, error);
 
@@ -74,7 +74,7 @@ static int load_dumps(struct flight *flight, struct error *error)
 
 		dump->order.trigger = kept.trigger;
 		dump->exact = kept.exact;
-		dump->snapshot = window_find_snapshot(setup->window, kept.extents);
+		dump->snapshot = window_find_snapshot(recorder->window, kept.extents);
 		flight->waiting_dumps++;
 		list_append(&flight->refused, &dump->link, dump);
 		if (dump->snapshot)
@@ -90,31 +90,31 @@ static int load_dumps(struct flight *flight, struct error *error)
 /* An `extract` ends at once, and so needs no room for later dumps. */
 static void plan_reserve(const struct flight *flight)
 {
-	const struct mode_setup *setup = flight->setup;
+	struct recorder *recorder = flight->recorder;
 
-	if (!setup->settings->extract)
-		window_plan_reserve(setup->window, setup->settings->trigger_delay_ms != 0,
+	if (!recorder->settings->extract)
+		window_plan_reserve(recorder->window, recorder->settings->trigger_delay_ms != 0,
 				    flight->waiting_dumps != 0);
 }
 
-struct flight *flight_new(const struct mode_setup *setup, struct error *error)
+struct flight *flight_new(struct recorder *recorder, struct error *error)
 {
 	struct flight *flight = alloc_zeroed(sizeof(*flight), error);
 
 	if (!flight)
 		return NULL;
 
-	flight->setup = setup;
+	flight->recorder = recorder;
 	pthread_mutex_init(&flight->lock, NULL);
-	account_commit(setup->account, source_memory(setup->source), window_size(setup->window));
+	account_commit(&recorder->account, source_memory(&recorder->source),
+		       window_size(recorder->window));
 	if (load_dumps(flight, error) < 0) {
 		flight_free(flight);
 		return NULL;
 	}
 
-	carryover_load_names(setup->carry->dir_fd, setup->source->names);
-	window_begin(setup->window, carry_positions(setup->carry, setup->source->rings.count),
-		     setup->carry->bookmark.pinned);
+	resume_dir_load_names(recorder->store.dir_fd, recorder->source.names);
+	window_begin(recorder->window, resume_store_positions(recorder), recorder->resume.pinned);
 	plan_reserve(flight);
 	return flight;
 }
@@ -126,7 +126,7 @@ void flight_free(struct flight *flight)
 	if (!flight)
 		return;
 
-	window_freeze(flight->setup->window);
+	window_freeze(flight->recorder->window);
 	while ((dump = list_pop(&flight->refused)))
 		free_dump(dump);
 	pthread_mutex_destroy(&flight->lock);
@@ -144,20 +144,20 @@ static int refuse_if_full(const struct flight *flight, struct error *error)
 		return 0;
 	return error_with_code(error, EUSERS,
 			       "%d dumps of session %s are waiting for the disk already",
-			       MOST_WAITING_DUMPS, flight->setup->name);
+			       MOST_WAITING_DUMPS, flight->recorder->setup.name);
 }
 
 int flight_check_room(const struct flight *flight, struct error *error)
 {
 	if (refuse_if_full(flight, error) < 0)
 		return -1;
-	if (!flight->waiting_dumps || window_fits(flight->setup->window))
+	if (!flight->waiting_dumps || window_fits(flight->recorder->window))
 		return 0;
 
 	return error_with_code(
 		error, EUSERS,
 		"dumps of session %s are waiting for the disk, and one more would pass max-buffer-memory",
-		flight->setup->name);
+		flight->recorder->setup.name);
 }
 
 static int set_destination(struct destination *destination, const struct dump_request *request,
@@ -205,7 +205,7 @@ static void retire(struct dump *dump)
 		GUARD(&dump->flight->lock);
 
 		list_remove(&dump->flight->incidents, &dump->incident_link);
-		carryover_forget_dump(dump->flight->setup->carry->dir_fd, dump->number);
+		resume_dir_forget_dump(dump->flight->recorder->store.dir_fd, dump->number);
 	}
 	dump->flight->waiting_dumps--;
 	free_dump(dump);
@@ -241,25 +241,25 @@ static void save_in_worker(void *context)
 static void submit(struct dump *dump)
 {
 	dump->item = (struct work_item){ .run = save_in_worker, .context = dump };
-	output_submit(dump->flight->setup->output, &dump->item);
+	output_submit(dump->flight->recorder->output, &dump->item);
 }
 
 static int store_incident(const struct dump *dump)
 {
-	const struct mode_setup *setup = dump->flight->setup;
+	struct recorder *recorder = dump->flight->recorder;
 
 	errno = ENOMEM;
 	if (!dump->kept.extents)
 		return -1;
-	return carryover_store_dump(setup->carry->dir_fd, dump->number, &dump->kept,
-				    setup->source->rings.count);
+	return resume_dir_store_dump(recorder->store.dir_fd, dump->number, &dump->kept,
+				     recorder->source.rings.count);
 }
 
 /* Stores the triggered dumps that shared memory lacks: new ones, refused ones, or deleted ones. */
 static void store_incidents(struct flight *flight)
 {
-	const struct mode_setup *setup = flight->setup;
-	unsigned int generation = setup->carry->generation;
+	struct recorder *recorder = flight->recorder;
+	unsigned int generation = recorder->store.generation;
 	bool has_new = false;
 	int failure = 0;
 
@@ -278,13 +278,13 @@ static void store_incidents(struct flight *flight)
 	pthread_mutex_unlock(&flight->lock);
 
 	if (failure)
-		progress_warn(setup->progress,
-			      "a triggered dump cannot be stored in " CARRYOVER_PARENT
+		progress_warn(recorder->progress,
+			      "a triggered dump cannot be stored in " RESUME_DIR_PARENT
 			      ", and is lost if flyrecd ends before the dump is saved: %s",
 			      strerror(failure == EBADF ? ENOENT : failure));
-	if (has_new && carryover_store_names(setup->carry->dir_fd, setup->source->names) < 0)
-		progress_warn(setup->progress,
-			      "task names cannot be stored in " CARRYOVER_PARENT
+	if (has_new && resume_dir_store_names(recorder->store.dir_fd, recorder->source.names) < 0)
+		progress_warn(recorder->progress,
+			      "task names cannot be stored in " RESUME_DIR_PARENT
 			      ", so a dump that outlives flyrecd may lack some: %s",
 			      strerror(errno));
 }
@@ -313,15 +313,15 @@ void flight_retry_dumps(struct flight *flight)
 /* Snapshot before the check, which can block on kernel locks while a flood overwrites the ring. */
 static void take_snapshot(struct dump *dump)
 {
-	const struct mode_setup *setup = dump->flight->setup;
+	struct recorder *recorder = dump->flight->recorder;
 
-	dump->snapshot =
-		dump->order.temporary ? window_peek(setup->window) : window_snapshot(setup->window);
-	monitor_check(setup->monitor, true);
+	dump->snapshot = dump->order.temporary ? window_peek(recorder->window) :
+						 window_snapshot(recorder->window);
+	monitor_check(recorder->monitor, true);
 	if (dump->snapshot)
-		progress_begin_file(setup->progress, dump->snapshot->begins_at);
-	dump->exact = progress_is_exact(setup->progress);
-	source_complete_names(setup->source);
+		progress_begin_file(recorder->progress, dump->snapshot->begins_at);
+	dump->exact = progress_is_exact(recorder->progress);
+	source_complete_names(&recorder->source);
 }
 
 void flight_secure_dumps(struct flight *flight)
@@ -346,11 +346,11 @@ void flight_secure_dumps(struct flight *flight)
 
 void flight_suspend(struct flight *flight, struct ring_position *positions)
 {
-	const struct mode_setup *setup = flight->setup;
+	struct recorder *recorder = flight->recorder;
 
 	store_incidents(flight);
-	carryover_store_names(setup->carry->dir_fd, setup->source->names);
-	window_locate(setup->window, positions);
+	resume_dir_store_names(recorder->store.dir_fd, recorder->source.names);
+	window_locate(recorder->window, positions);
 }
 
 static void store_inexact(void *context)
@@ -363,12 +363,12 @@ static void store_inexact(void *context)
 
 void flight_store_exactness(struct flight *flight)
 {
-	if (flight->store_inexact.run || progress_is_exact(flight->setup->progress))
+	if (flight->store_inexact.run || progress_is_exact(flight->recorder->progress))
 		return;
 
-	flight->store_inexact =
-		(struct work_item){ .run = store_inexact, .context = flight->setup->session_file };
-	output_submit(flight->setup->output, &flight->store_inexact);
+	flight->store_inexact = (struct work_item){ .run = store_inexact,
+						    .context = &flight->recorder->session_file };
+	output_submit(flight->recorder->output, &flight->store_inexact);
 }
 
 static void save_refused_finally(struct flight *flight)
@@ -390,26 +390,26 @@ static void save_refused_finally(struct flight *flight)
 
 bool flight_finish(struct flight *flight, const struct firing *trigger)
 {
-	const struct mode_setup *setup = flight->setup;
+	struct recorder *recorder = flight->recorder;
 	struct dump dump = { .flight = flight };
 	struct dump_target target;
 	struct status status;
 	bool complete;
 
 	dump.order.trigger = *trigger;
-	progress_get(setup->progress, &status);
+	progress_get(recorder->progress, &status);
 
 	/* Where memory is short, the dumps that wait must free theirs first. */
-	if (!window_fits(setup->window))
-		output_stop_worker(setup->output);
+	if (!window_fits(recorder->window))
+		output_stop_worker(recorder->output);
 	take_snapshot(&dump);
-	carryover_store_names(setup->carry->dir_fd, setup->source->names);
-	output_stop_worker(setup->output);
+	resume_dir_store_names(recorder->store.dir_fd, recorder->source.names);
+	output_stop_worker(recorder->output);
 	save_refused_finally(flight);
 
 	/* Where no client would see a failure, fall back to the state directory. */
-	target = dump_prepare(&dump, setup->progress);
-	if (trigger->text[0] || status.reason == END_SHUTDOWN || !setup->monitor)
+	target = dump_prepare(&dump, recorder->progress);
+	if (trigger->text[0] || status.reason == END_SHUTDOWN || !recorder->monitor)
 		complete = dump_save_finally(&dump, target);
 	else
 		complete = dump_write(&dump, &target);

@@ -4,9 +4,10 @@
 #define FLYREC_RECORDER_FLIGHT_H
 
 #include "output/dump.h"
-#include "recorder/mode.h"
+#include "kernel/ring.h"
 
 struct flight;
+struct recorder;
 
 /* What a caller asks of a dump. */
 struct dump_request {
@@ -18,7 +19,7 @@ struct dump_request {
 };
 
 /* Takes up the window and the dumps that an earlier recorder has left. */
-struct flight *flight_new(const struct mode_setup *setup, struct error *error);
+struct flight *flight_new(struct recorder *recorder, struct error *error);
 
 /* Call it after the output's worker has stopped. Accepts NULL. */
 void flight_free(struct flight *flight);

@@ -21,7 +21,7 @@
 #define EARLIER_SUFFIX ".old"
 
 struct rescue {
-	const struct mode_setup *setup;
+	struct recorder *recorder;
 	struct instance *instance;
 	struct buffer boot_info;
 	struct header saved; /* by the last session that adopted the buffer */
@@ -36,19 +36,20 @@ static void clear_rescue(struct rescue *rescue)
 	buffer_clear(&rescue->boot_info);
 }
 
-static struct formatted header_name(const struct mode_setup *setup)
+static struct formatted header_name(struct recorder *recorder)
 {
-	return text_printf("%.200s" HEADER_SUFFIX, setup->settings->adopt);
+	return text_printf("%.200s" HEADER_SUFFIX, recorder->settings->adopt);
 }
 
-static bool adopts_persistent_buffer(const struct mode_setup *setup)
+static bool adopts_persistent_buffer(struct recorder *recorder)
 {
-	return setup->settings->adopt && instance_is_persistent(setup->source->buffers[0]);
+	return recorder->settings->adopt && instance_is_persistent(recorder->source.buffers[0]);
 }
 
-static void read_header(const struct mode_setup *setup, const char *name, struct header *header)
+static void read_header(struct recorder *recorder, const char *name, struct header *header)
 {
-	CLEANUP(io_close) int fd = openat(setup->session_file->dir_fd, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	CLEANUP(io_close) int fd =
+		openat(recorder->session_file.dir_fd, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 	struct header_map map;
 
 	header_clear(header);
@@ -67,7 +68,7 @@ static bool holds_last_boot(const struct rescue *rescue)
 {
 	return rings_hold_events(&rescue->rings) &&
 	       !strstr(buffer_text(&rescue->boot_info), "# Current") &&
-	       strcmp(rescue->saved.remark, rescue->setup->session_file->record.boot_id) != 0;
+	       strcmp(rescue->saved.remark, rescue->recorder->session_file.record.boot_id) != 0;
 }
 
 /* The number at the start of the line that has @ending. */
@@ -88,7 +89,7 @@ static bool header_is_of_last_boot(const struct rescue *rescue, const struct hea
 	const char *delta = strstr(buffer_text(&rescue->boot_info), label);
 
 	if (!rescue->saved.format_count || rescue->saved.page_size != present->page_size ||
-	    strcmp(rescue->saved.remark, rescue->setup->session_file->record.boot_id) == 0)
+	    strcmp(rescue->saved.remark, rescue->recorder->session_file.record.boot_id) == 0)
 		return false;
 	if (!metadata_has_kallsyms(rescue->metadata))
 		return true;
@@ -107,12 +108,12 @@ static bool find_saved_header(struct rescue *rescue, const struct header *presen
 	bool found = header_is_of_last_boot(rescue, present);
 
 	if (is_backup(rescue->instance))
-		io_list_directory(rescue->setup->session_file->dir_fd, ".", &names);
+		io_list_directory(rescue->recorder->session_file.dir_fd, ".", &names);
 	strlist_sort_unique(&names);
 	for (size_t i = 0; i < names.count && !found; i++) {
 		if (text_ends_with(names.items[i], HEADER_SUFFIX) ||
 		    text_ends_with(names.items[i], HEADER_SUFFIX EARLIER_SUFFIX)) {
-			read_header(rescue->setup, names.items[i], &rescue->saved);
+			read_header(rescue->recorder, names.items[i], &rescue->saved);
 			found = header_is_of_last_boot(rescue, present);
 		}
 	}
@@ -134,7 +135,7 @@ static const char *use_saved_header(struct rescue *rescue)
 /* Reading empties the buffer, so check for disk space first. */
 static int check_room(const struct rescue *rescue, struct error *error)
 {
-	const struct series *series = output_series(rescue->setup->output);
+	const struct series *series = output_series(rescue->recorder->output);
 	const struct location *place = &series->base;
 	uint64_t needed = header_metadata_size(metadata_hold(rescue->metadata).header) + MIB;
 
@@ -153,10 +154,10 @@ static int check_room(const struct rescue *rescue, struct error *error)
 
 static int save_rings(struct rescue *rescue, const char *remark, struct error *error)
 {
-	const struct mode_setup *setup = rescue->setup;
+	struct recorder *recorder = rescue->recorder;
 	const struct file_order order = { .reason = END_LAST_BOOT };
 	struct page_layout layout = metadata_layout(rescue->metadata);
-	struct progress *result = progress_fork(setup->progress, &order, error);
+	struct progress *result = progress_fork(recorder->progress, &order, error);
 	/* These events exist nowhere else, so no limit applies to them. */
 	struct account account = { .budget = &BUDGET_UNLIMITED };
 	struct window *window =
@@ -169,14 +170,14 @@ static int save_rings(struct rescue *rescue, const char *remark, struct error *e
 
 		progress_lose_count(result);
 		progress_warn(result, "%s", remark);
-		complete = dump_to_file(setup->output, rescue->metadata, snapshot,
+		complete = dump_to_file(recorder->output, rescue->metadata, snapshot,
 					&(struct dump_target){ &order, .result = result });
 		snapshot_free(snapshot);
 
 		progress_get(result, &status);
 		*error = status.error;
 		if (complete)
-			progress_warn(setup->progress, "%.200s has %s", path_name(status.file),
+			progress_warn(recorder->progress, "%.200s has %s", path_name(status.file),
 				      remark);
 	}
 
@@ -187,8 +188,8 @@ static int save_rings(struct rescue *rescue, const char *remark, struct error *e
 
 static int save(struct rescue *rescue, struct error *error)
 {
-	const struct session_record *record = &rescue->setup->session_file->record;
-	const struct metadata_setup own = { rescue->setup->source, names_new(), record->symbols,
+	const struct session_record *record = &rescue->recorder->session_file.record;
+	const struct metadata_setup own = { &rescue->recorder->source, names_new(), record->symbols,
 					    .trace_id = record->trace_id,
 					    .storage = record->storage };
 	int result = own.names ? -1 : error_no_memory(error);
@@ -205,19 +206,19 @@ static int save(struct rescue *rescue, struct error *error)
 	return result;
 }
 
-int last_boot_save(const struct mode_setup *setup, struct error *error)
+int last_boot_save(struct recorder *recorder, struct error *error)
 {
-	struct instance *instance = setup->source->buffers[0];
-	CLEANUP(clear_rescue) struct rescue rescue = { .setup = setup, .instance = instance };
+	struct instance *instance = recorder->source.buffers[0];
+	CLEANUP(clear_rescue) struct rescue rescue = { .recorder = recorder, .instance = instance };
 	uint64_t size;
 
-	if (!adopts_persistent_buffer(setup))
+	if (!adopts_persistent_buffer(recorder))
 		return 0;
-	if (is_backup(instance) && !setup->settings->extract)
+	if (is_backup(instance) && !recorder->settings->extract)
 		return error_usage(
 			error,
 			"%s is a backup, which cannot record; save it with `flyrec extract -B %s`",
-			setup->settings->adopt, setup->settings->adopt);
+			recorder->settings->adopt, recorder->settings->adopt);
 	if (instance_read(instance, "last_boot_info", &rescue.boot_info, error) < 0 ||
 	    controls_get_buffer_size(instance, &size, error) < 0 ||
 	    rings_open(&rescue.rings, instance, error) < 0)
@@ -225,11 +226,11 @@ int last_boot_save(const struct mode_setup *setup, struct error *error)
 
 	for (uint32_t cpu = 0; cpu < rescue.rings.count; cpu++)
 		rescue.rings.all[cpu].size = size;
-	read_header(setup, header_name(setup).text, &rescue.saved);
+	read_header(recorder, header_name(recorder).text, &rescue.saved);
 	if (!holds_last_boot(&rescue))
 		return 0;
-	if (setup->settings->extract) {
-		setup->source->of_last_boot = true;
+	if (recorder->settings->extract) {
+		recorder->source.of_last_boot = true;
 		return 0;
 	}
 
@@ -238,58 +239,58 @@ int last_boot_save(const struct mode_setup *setup, struct error *error)
 }
 
 /* The kernel's counts are not those of the recording, so the events are counted in the pages. */
-void last_boot_describe_extract(const struct mode_setup *setup)
+void last_boot_describe_extract(struct recorder *recorder)
 {
-	CLEANUP(clear_rescue) struct rescue rescue = { setup, setup->source->buffers[0],
-				       .metadata = setup->metadata };
+	CLEANUP(clear_rescue) struct rescue rescue = { recorder, recorder->source.buffers[0],
+				       .metadata = recorder->metadata };
 
 	instance_read(rescue.instance, "last_boot_info", &rescue.boot_info, IGNORE_ERROR);
-	read_header(setup, header_name(setup).text, &rescue.saved);
-	for (uint32_t i = 0; i < setup->source->rings.count; i++)
-		setup->source->rings.all[i].erased_when_read = true;
+	read_header(recorder, header_name(recorder).text, &rescue.saved);
+	for (uint32_t i = 0; i < recorder->source.rings.count; i++)
+		recorder->source.rings.all[i].erased_when_read = true;
 
-	progress_lose_count(setup->progress);
-	progress_warn(setup->progress, "these are %s", use_saved_header(&rescue));
+	progress_lose_count(recorder->progress);
+	progress_warn(recorder->progress, "these are %s", use_saved_header(&rescue));
 }
 
 /* A backup of the buffer may still hold the events that the last boot's header describes. */
-static void keep_earlier_header(const struct mode_setup *setup)
+static void keep_earlier_header(struct recorder *recorder)
 {
-	struct formatted name = header_name(setup);
+	struct formatted name = header_name(recorder);
 	CLEANUP(header_clear) struct header saved = { 0 };
-	int dir_fd = setup->session_file->dir_fd;
+	int dir_fd = recorder->session_file.dir_fd;
 
-	read_header(setup, name.text, &saved);
-	if (saved.format_count && strcmp(saved.remark, setup->session_file->record.boot_id) != 0)
+	read_header(recorder, name.text, &saved);
+	if (saved.format_count && strcmp(saved.remark, recorder->session_file.record.boot_id) != 0)
 		renameat(dir_fd, name.text, dir_fd,
 			 text_printf("%s" EARLIER_SUFFIX, name.text).text);
 }
 
-void last_boot_prepare_next(const struct mode_setup *setup)
+void last_boot_prepare_next(struct recorder *recorder)
 {
 	CLEANUP(buffer_clear) struct buffer bytes = { 0 };
 	CLEANUP(header_clear) struct header own = { 0 };
 	const struct header *metadata;
 
-	if (!adopts_persistent_buffer(setup) || setup->settings->extract)
+	if (!adopts_persistent_buffer(recorder) || recorder->settings->extract)
 		return;
 
-	keep_earlier_header(setup);
-	bytes.failed = header_copy_description(&own, metadata_description(setup->metadata)) < 0;
-	text_format(own.remark, sizeof(own.remark), "%s", setup->session_file->record.boot_id);
-	names_encode(setup->source->names, SIZE_MAX, &own.names);
-	metadata = metadata_hold(setup->metadata).header;
+	keep_earlier_header(recorder);
+	bytes.failed = header_copy_description(&own, metadata_description(recorder->metadata)) < 0;
+	text_format(own.remark, sizeof(own.remark), "%s", recorder->session_file.record.boot_id);
+	names_encode(recorder->source.names, SIZE_MAX, &own.names);
+	metadata = metadata_hold(recorder->metadata).header;
 	own.storage = metadata->storage;
 	header_encode_metadata(metadata, &bytes);
-	metadata_release(setup->metadata);
+	metadata_release(recorder->metadata);
 	header_encode_names(&own, bytes.size, &bytes);
 	if (!bytes.failed)
 		header_encode_trailer(&own, bytes.size, &bytes);
 
 	errno = ENOMEM;
-	if (bytes.failed || io_replace_file(setup->session_file->dir_fd, header_name(setup).text,
-					    &bytes, 0600, true) < 0)
-		progress_warn(setup->progress,
+	if (bytes.failed || io_replace_file(recorder->session_file.dir_fd,
+					    header_name(recorder).text, &bytes, 0600, true) < 0)
+		progress_warn(recorder->progress,
 			      "after a panic, this boot's symbols will not be known: %s",
 			      strerror(errno));
 }

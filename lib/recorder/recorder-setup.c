@@ -2,7 +2,7 @@
 /* Starts a new session: its session file, its instances, and its output. */
 #include "base/scheduling.h"
 #include "capture/own-events.h"
-#include "recorder/carry.h"
+#include "recorder/resume-store.h"
 #include "recorder/last-boot.h"
 #include "recorder/recorder-private.h"
 #include "state/directory.h"
@@ -12,32 +12,30 @@ static int create_session_file(struct recorder *recorder, struct error *error)
 	struct session_file *file = &recorder->session_file;
 
 	file->dir_fd = state_open_directory(recorder->setup.state_dir, STATE_SESSIONS, error);
-	if (file->dir_fd < 0 || output_begin(recorder->mode.output, error) < 0)
+	if (file->dir_fd < 0 || output_begin(recorder->output, error) < 0)
 		return -1;
 
-	progress_set_file(recorder->mode.progress, file->record.current.path, 0);
+	progress_set_file(recorder->progress, file->record.current.path, 0);
 	if (session_file_create(file, error) < 0)
 		return -1;
 
-	carry_open(&recorder->carry, file->record.trace_id,
-		   recorder->setup.plan || file->record.flight);
+	resume_store_open(recorder, recorder->setup.spec || file->record.flight);
 	return 0;
 }
 
 static int set_up_kernel(struct recorder *recorder, struct error *error)
 {
 	CLEANUP(setup_clear) struct setup setup = {
-		.name = recorder->mode.name,
+		.name = recorder->setup.name,
 		.source = &recorder->source,
-		.settings = recorder->mode.settings,
-		.privileged = !credentials_are_restricted(recorder->mode.owner),
+		.settings = recorder->settings,
+		.privileged = !credentials_are_restricted(recorder->setup.owner),
 	};
 	uint64_t trace_id = recorder->session_file.record.trace_id;
 
 	if (setup_check(&setup, recorder->setup.tracefs, trace_id, error) < 0 ||
 	    create_session_file(recorder, error) < 0 || setup_obtain_buffers(&setup, error) < 0 ||
-	    last_boot_save(&recorder->mode, error) < 0 ||
-	    setup_configure_buffers(&setup, error) < 0 ||
+	    last_boot_save(recorder, error) < 0 || setup_configure_buffers(&setup, error) < 0 ||
 	    own_events_limit(&recorder->source, setup.settings, error) < 0)
 		return -1;
 	if (!setup.settings->trigger_count)
@@ -48,9 +46,9 @@ static int set_up_kernel(struct recorder *recorder, struct error *error)
 }
 
 /* Scan /proc after tracing is on, unless tasks that exit meanwhile would lack a name or tgid. */
-bool recorder_scans_tasks_later(const struct recorder *recorder)
+bool recorder_scans_tasks_later(struct recorder *recorder)
 {
-	const struct settings *settings = recorder->mode.settings;
+	const struct settings *settings = recorder->settings;
 
 	return settings->extract ||
 	       (recorder->source.tasks && !settings->tgids && !settings->adopt);
@@ -58,40 +56,38 @@ bool recorder_scans_tasks_later(const struct recorder *recorder)
 
 static int set_up_output(struct recorder *recorder, struct error *error)
 {
-	struct mode_setup *mode = &recorder->mode;
-	const struct settings *settings = mode->settings;
+	const struct settings *settings = recorder->settings;
 
 	if (recorder_collect_metadata(recorder, error) < 0)
 		return -1;
 
 	/* Otherwise most of each rotated file would be the same table of symbols. */
 	if (settings->rotate_size && !settings->symbols_chosen &&
-	    metadata_limit_symbols(mode->metadata, settings->rotate_size / 2))
+	    metadata_limit_symbols(recorder->metadata, settings->rotate_size / 2))
 		recorder->session_file.record.symbols = SYMBOLS_USED;
 
-	if (mode->source->of_last_boot)
-		last_boot_describe_extract(mode);
+	if (recorder->source.of_last_boot)
+		last_boot_describe_extract(recorder);
 	if (!recorder_scans_tasks_later(recorder))
-		source_scan_tasks(mode->source);
-	last_boot_prepare_next(mode);
-	series_make_room(output_series(mode->output), 0);
+		source_scan_tasks(&recorder->source);
+	last_boot_prepare_next(recorder);
+	series_make_room(output_series(recorder->output), 0);
 
 	if (recorder_open_sender(recorder, error) < 0 ||
-	    (mode->source->flight && recorder_open_flight(recorder, error) < 0))
+	    (recorder->source.flight && recorder_open_flight(recorder, error) < 0))
 		return -1;
 	if (!settings->extract) {
-		mode->monitor = monitor_open(mode->source, settings, mode->window, error);
-		if (!mode->monitor)
+		recorder->monitor =
+			monitor_open(&recorder->source, settings, recorder->window, error);
+		if (!recorder->monitor)
 			return -1;
 	}
-	if (!recorder->flight)
-		recorder->streaming = streaming_open(mode, NULL, error);
-	return recorder->flight || recorder->streaming ? 0 : -1;
+	return recorder->flight ? 0 : streaming_open(recorder, NULL, error);
 }
 
-static enum recorder_state first_state(const struct recorder *recorder)
+static enum recorder_state first_state(struct recorder *recorder)
 {
-	const struct settings *settings = recorder->mode.settings;
+	const struct settings *settings = recorder->settings;
 
 	if (settings_action(settings) == ACTION_START)
 		return RECORDER_ARMED;
@@ -102,7 +98,7 @@ static enum recorder_state first_state(const struct recorder *recorder)
 
 int recorder_set_up(struct recorder *recorder, struct error *error)
 {
-	const struct settings *settings = recorder->mode.settings;
+	const struct settings *settings = recorder->settings;
 
 	if (scheduling_set_cpus(settings->recorder_cpus, settings->poll_interval_us != 0, error) <
 		    0 ||
@@ -110,7 +106,7 @@ int recorder_set_up(struct recorder *recorder, struct error *error)
 		return -1;
 
 	/* An empty trace must not replace the user's file. An adopted buffer has events already. */
-	if (!settings->adopt && progress_end_is_asked(recorder->mode.progress))
+	if (!settings->adopt && progress_end_is_asked(recorder->progress))
 		return error_set(error, STOPPED_BEFORE_START);
 	return lifecycle_move(recorder->lifecycle, first_state(recorder), error);
 }

@@ -4,11 +4,11 @@
 #include "base/io.h"
 #include "capture/scope.h"
 #include "kernel/controls.h"
-#include "recorder/carry.h"
+#include "recorder/resume-store.h"
 #include "recorder/recorder-private.h"
 
 /* A tracer or a probe brings symbols of its own, such as ftrace's trampolines. */
-struct kallsyms_cache *recorder_symbol_cache(const struct recorder *recorder)
+struct kallsyms_cache *recorder_symbol_cache(struct recorder *recorder)
 {
 	return source_is_private(&recorder->source) ? recorder->setup.kallsyms : NULL;
 }
@@ -16,8 +16,8 @@ struct kallsyms_cache *recorder_symbol_cache(const struct recorder *recorder)
 /* An adopted buffer may hold events that are no longer enabled, so it needs all formats. */
 int recorder_collect_metadata(struct recorder *recorder, struct error *error)
 {
-	const struct settings *settings = recorder->mode.settings;
-	struct metadata *metadata = recorder->mode.metadata;
+	const struct settings *settings = recorder->settings;
+	struct metadata *metadata = recorder->metadata;
 	bool recovers = lifecycle_state(recorder->lifecycle) == RECORDER_ADOPTING;
 	bool all_formats = recovers ? recorder->source.buffers[0]->borrowed :
 				      settings->all_formats || settings->adopt;
@@ -25,35 +25,33 @@ int recorder_collect_metadata(struct recorder *recorder, struct error *error)
 	if (metadata_collect(metadata, recorder->source.buffer_count, all_formats,
 			     recovers ? NULL : recorder_symbol_cache(recorder), error) < 0)
 		return -1;
-	return progress_set_cpu_count(recorder->mode.progress,
-				      metadata_description(metadata)->cpu_count, error);
+	return progress_set_cpu_count(recorder->progress, metadata_description(metadata)->cpu_count,
+				      error);
 }
 
 /* Does nothing for a session that stores its files. */
 int recorder_open_sender(struct recorder *recorder, struct error *error)
 {
-	struct mode_setup *mode = &recorder->mode;
-
-	if (!settings_sends(mode->settings))
+	if (!settings_sends(recorder->settings))
 		return 0;
 
-	metadata_confirm_symbols(mode->metadata);
-	mode->sender = sender_new(mode->settings, recorder->setup.output_dir_fd, mode->metadata,
-				  mode->progress, error);
-	if (!mode->sender)
+	metadata_confirm_symbols(recorder->metadata);
+	recorder->sender = sender_new(recorder->settings, recorder->setup.output_dir_fd,
+				      recorder->metadata, recorder->progress, error);
+	if (!recorder->sender)
 		return -1;
-	progress_set_file(mode->progress, sender_name(mode->sender), 0);
+	progress_set_file(recorder->progress, sender_name(recorder->sender), 0);
 	return 0;
 }
 
 int recorder_open_flight(struct recorder *recorder, struct error *error)
 {
-	struct page_layout layout = metadata_layout(recorder->mode.metadata);
+	struct page_layout layout = metadata_layout(recorder->metadata);
 
-	recorder->mode.window = window_new(&recorder->source.rings, &layout, &recorder->account,
-					   recorder->carry.dir_fd, error);
-	if (recorder->mode.window)
-		recorder->flight = flight_new(&recorder->mode, error);
+	recorder->window = window_new(&recorder->source.rings, &layout, &recorder->account,
+				      recorder->store.dir_fd, error);
+	if (recorder->window)
+		recorder->flight = flight_new(recorder, error);
 	return recorder->flight ? 0 : -1;
 }
 
@@ -76,49 +74,45 @@ static int start_tracing(struct recorder *recorder, struct error *error)
 {
 	if (recorder->streaming && streaming_start(recorder->streaming, error) < 0)
 		return -1;
-	return recorder->mode.settings->extract ?
-		       0 :
-		       source_set_tracing(&recorder->source, true, error);
+	return recorder->settings->extract ? 0 : source_set_tracing(&recorder->source, true, error);
 }
 
 static int leave_setup(struct recorder *recorder, enum recorder_state to, struct error *error)
 {
-	const struct mode_setup *mode = &recorder->mode;
 	bool armed = to == RECORDER_ARMED, paused = to == RECORDER_PAUSED;
 	int result = 0;
 
 	/* A stream that starts now has its pump do the fsyncs. */
-	if ((armed || recorder->flight || mode->source->holdings->latency) &&
-	    output_sync(mode->output, error) < 0)
+	if ((armed || recorder->flight || recorder->source.holdings->latency) &&
+	    output_sync(recorder->output, error) < 0)
 		return -1;
 
-	monitor_begin_change(mode->monitor, false);
+	monitor_begin_change(recorder->monitor, false);
 	if (paused)
 		result = recorder->streaming ? streaming_start(recorder->streaming, error) : 0;
 	else if (!armed)
 		result = start_tracing(recorder, error);
-	else if (recorder_waits_with_tracing_on(mode->settings))
-		result = source_set_tracing(mode->source, true, error);
+	else if (recorder_waits_with_tracing_on(recorder->settings))
+		result = source_set_tracing(&recorder->source, true, error);
 	if (result == 0 && recorder->triggers)
 		result = triggers_arm(recorder->triggers, error);
-	monitor_end_change(mode->monitor);
+	monitor_end_change(recorder->monitor);
 
-	recorder->carry.plan = recorder->setup.plan;
-	return result < 0 ? -1 : requests_open(recorder->requests, recorder->flight, paused, error);
+	recorder->store.spec = recorder->setup.spec;
+	return result < 0 ? -1 : requests_open(recorder->requests, paused, error);
 }
 
 static int start_on_trigger(struct recorder *recorder, struct error *error)
 {
-	const struct mode_setup *mode = &recorder->mode;
 	int result = 0;
 
-	monitor_begin_change(mode->monitor, false);
-	progress_begin_file(mode->progress, monotonic_ms() + 1);
-	if (recorder_waits_with_tracing_on(mode->settings))
-		result = erase_buffers(mode->source, error);
+	monitor_begin_change(recorder->monitor, false);
+	progress_begin_file(recorder->progress, monotonic_ms() + 1);
+	if (recorder_waits_with_tracing_on(recorder->settings))
+		result = erase_buffers(&recorder->source, error);
 	if (result == 0)
 		result = start_tracing(recorder, error);
-	monitor_end_change(mode->monitor);
+	monitor_end_change(recorder->monitor);
 	return result;
 }
 
@@ -127,7 +121,7 @@ void recorder_mark(struct recorder *recorder, const char *text)
 	struct marker_file marker;
 
 	marker_open(&marker, recorder->source.buffers[0]);
-	if (marker_write(&marker, recorder->mode.name, text, IGNORE_ERROR) == 0)
+	if (marker_write(&marker, recorder->setup.name, text, IGNORE_ERROR) == 0)
 		triggers_overlook_marker(recorder->triggers, text);
 	io_close(&marker.fd);
 }
@@ -135,18 +129,17 @@ void recorder_mark(struct recorder *recorder, const char *text)
 /* The markers show a reader that the quiet time between them is no stall. */
 static int set_paused(struct recorder *recorder, bool paused, struct error *error)
 {
-	const struct mode_setup *mode = &recorder->mode;
 	int result;
 
 	if (paused) {
 		recorder_mark(recorder, "flyrec: paused");
-		coverage_log_open_hole(mode->source->coverage, HOLE_PAUSED,
-				       source_now(mode->source));
+		coverage_log_open_hole(recorder->source.coverage, HOLE_PAUSED,
+				       source_now(&recorder->source));
 	}
 
-	monitor_begin_change(mode->monitor, !paused);
-	result = source_set_tracing(mode->source, !paused, error);
-	monitor_end_change(mode->monitor);
+	monitor_begin_change(recorder->monitor, !paused);
+	result = source_set_tracing(&recorder->source, !paused, error);
+	monitor_end_change(recorder->monitor);
 
 	if (!paused)
 		recorder_mark(recorder, "flyrec: resumed");
@@ -167,22 +160,21 @@ void recorder_close_requests(struct recorder *recorder)
 
 static void stop_tracing(struct recorder *recorder, bool armed)
 {
-	const struct mode_setup *mode = &recorder->mode;
 	struct error error;
 	int result;
 
-	monitor_check(mode->monitor, true);
-	monitor_begin_change(mode->monitor, false);
-	coverage_log_end(mode->source->coverage, source_now(mode->source));
-	result = source_set_tracing(mode->source, false, &error);
+	monitor_check(recorder->monitor, true);
+	monitor_begin_change(recorder->monitor, false);
+	coverage_log_end(recorder->source.coverage, source_now(&recorder->source));
+	result = source_set_tracing(&recorder->source, false, &error);
 
 	/* The start trigger never fired: discard the events buffered while waiting. */
 	if (result == 0 && armed)
-		result = erase_buffers(mode->source, &error);
-	monitor_end_change(mode->monitor);
+		result = erase_buffers(&recorder->source, &error);
+	monitor_end_change(recorder->monitor);
 	if (result < 0) {
-		progress_fail(mode->progress, &error);
-		progress_lose_count(mode->progress);
+		progress_fail(recorder->progress, &error);
+		progress_lose_count(recorder->progress);
 	}
 
 	recorder_close_requests(recorder);
@@ -193,35 +185,34 @@ static void release_output(struct recorder *recorder)
 {
 	if (recorder->streaming)
 		streaming_close(recorder->streaming, NULL);
-	output_free(recorder->mode.output);
-	sender_free(recorder->mode.sender);
+	output_free(recorder->output);
+	sender_free(recorder->sender);
 	recorder->keep_everything = flight_has_unsaved(recorder->flight);
 	flight_free(recorder->flight);
 	account_commit(&recorder->account, 0, 0);
-	window_free(recorder->mode.window);
+	window_free(recorder->window);
 }
 
 static void set_phase(struct recorder *recorder, enum session_phase phase)
 {
-	recorder->carry.bookmark.phase = phase;
-	carry_store(&recorder->mode, IGNORE_ERROR);
+	recorder->resume.phase = phase;
+	resume_store_update(recorder, IGNORE_ERROR);
 }
 
 /* A change that has failed may have got half way, so the scope is read then too. */
-static void update_coverage(const struct recorder *recorder, enum recorder_state from,
+static void update_coverage(struct recorder *recorder, enum recorder_state from,
 			    enum recorder_state to, uint64_t began)
 {
-	const struct mode_setup *mode = &recorder->mode;
-	struct coverage_log *coverage = mode->source->coverage;
-	uint64_t now = source_now_at_most(mode->source);
+	struct coverage_log *coverage = recorder->source.coverage;
+	uint64_t now = source_now_at_most(&recorder->source);
 	struct status status;
 
-	if (to == RECORDER_ARMED || mode->settings->extract || from == RECORDER_RUNNING ||
+	if (to == RECORDER_ARMED || recorder->settings->extract || from == RECORDER_RUNNING ||
 	    from == RECORDER_PAUSED)
 		return;
 
-	scope_update(mode->source, mode->settings, began, now);
-	progress_get(mode->progress, &status);
+	scope_update(&recorder->source, recorder->settings, began, now);
+	progress_get(recorder->progress, &status);
 	if (from != RECORDER_RESUMING && status.gap.cause[0] && now)
 		coverage_log_add_hole(coverage, (struct hole){ BEFORE_THE_FILE, now, EVERY_STREAM,
 							       HOLE_STOPPED, UNCOUNTED });
@@ -239,7 +230,7 @@ static int enter_recording(struct recorder *recorder, enum recorder_state from,
 	if (from == RECORDER_SETUP)
 		result = leave_setup(recorder, to, error);
 	else if (from == RECORDER_RESUMING)
-		result = succession_go_on(recorder, error);
+		result = resume_recording(recorder, error);
 	else if (from == RECORDER_ARMED)
 		result = start_on_trigger(recorder, error);
 	else
@@ -257,7 +248,7 @@ static int enter(void *context, enum recorder_state from, enum recorder_state to
 		 struct error *error)
 {
 	struct recorder *recorder = context;
-	bool armed = recorder->carry.bookmark.phase == PHASE_ARMED;
+	bool armed = recorder->resume.phase == PHASE_ARMED;
 
 	if (to == RECORDER_ARMED || to == RECORDER_RUNNING || to == RECORDER_PAUSED)
 		return enter_recording(recorder, from, to, error);
@@ -275,21 +266,21 @@ static void supervise(struct recorder *recorder, bool resumed)
 {
 	struct error error;
 
-	if (recorder->mode.settings->extract) {
-		progress_end(recorder->mode.progress, END_STOPPED, NULL);
+	if (recorder->settings->extract) {
+		progress_end(recorder->progress, END_STOPPED, NULL);
 	} else if (resumed) {
-		progress_lock(recorder->mode.progress)->resumptions++;
-		progress_unlock_and_notify(recorder->mode.progress);
+		progress_lock(recorder->progress)->resumptions++;
+		progress_unlock_and_notify(recorder->progress);
 	} else if (recorder_scans_tasks_later(recorder)) {
 		source_scan_tasks(&recorder->source);
 	}
 	if (!resumed)
-		metadata_refresh(recorder->mode.metadata, false);
+		metadata_refresh(recorder->metadata, false);
 
 	/* The supervisor wakes on a timer, which says nothing of whether the disk is stuck. */
 	thread_set_counted(false);
 	if (supervisor_run(recorder, resumed, &error) < 0)
-		progress_fail(recorder->mode.progress, &error);
+		progress_fail(recorder->progress, &error);
 	thread_set_counted(true);
 }
 
@@ -298,9 +289,9 @@ static void discard(struct recorder *recorder)
 {
 	if (recorder->streaming)
 		streaming_close(recorder->streaming, NULL);
-	output_stop_worker(recorder->mode.output);
-	progress_set_file(recorder->mode.progress, "", 0);
-	progress_set_counts(recorder->mode.progress, 0, NULL, NULL);
+	output_stop_worker(recorder->output);
+	progress_set_file(recorder->progress, "", 0);
+	progress_set_counts(recorder->progress, 0, NULL, NULL);
 }
 
 /* Removing an instance waits for RCU, so if nothing else is left, clients get the result first. */
@@ -309,7 +300,7 @@ static void finish(struct recorder *recorder)
 	bool complete = true;
 	struct status status;
 
-	progress_get(recorder->mode.progress, &status);
+	progress_get(recorder->progress, &status);
 	if (status.reason == END_DISCARDED)
 		discard(recorder);
 	else if (recorder->flight)
@@ -326,16 +317,16 @@ static void finish(struct recorder *recorder)
 
 static void close_watchers(struct recorder *recorder)
 {
-	monitor_close(recorder->mode.monitor);
+	monitor_close(recorder->monitor);
 	triggers_close(recorder->triggers);
-	metadata_free(recorder->mode.metadata);
-	recorder->mode.metadata = NULL;
+	metadata_free(recorder->metadata);
+	recorder->metadata = NULL;
 }
 
 /* The rings go last, since they hold what a crash during finishing would need. */
 static void clean_up(struct recorder *recorder)
 {
-	struct progress *progress = recorder->mode.progress;
+	struct progress *progress = recorder->progress;
 	struct error error;
 
 	close_watchers(recorder);
@@ -348,21 +339,19 @@ static void clean_up(struct recorder *recorder)
 		recorder->keep_session_file = true;
 	}
 
-	carry_close(&recorder->carry, recorder->session_file.record.trace_id,
-		    !recorder->keep_everything);
+	resume_store_close(recorder, !recorder->keep_everything);
 	session_file_close(&recorder->session_file,
 			   !recorder->keep_session_file && !recorder->keep_everything);
 }
 
 /* Returns whether the session has been left to another recorder. */
-static bool leave_to_successor(struct recorder *recorder)
+static bool detach_if_asked(struct recorder *recorder)
 {
-	if (!progress_detach_is_asked(recorder->mode.progress) &&
-	    !error_is_set(&recorder->not_resumed))
+	if (!progress_detach_is_asked(recorder->progress) && !error_is_set(&recorder->not_resumed))
 		return false;
 
 	lifecycle_move(recorder->lifecycle, RECORDER_DETACHING, IGNORE_ERROR);
-	if (!succession_detach(recorder))
+	if (!recorder_detach(recorder))
 		return false;
 
 	streaming_leave(recorder->streaming);
@@ -370,17 +359,9 @@ static bool leave_to_successor(struct recorder *recorder)
 	release_output(recorder);
 	close_watchers(recorder);
 	source_leave(&recorder->source);
-	carry_close(&recorder->carry, 0, false);
+	resume_store_close(recorder, false);
 	lifecycle_move(recorder->lifecycle, RECORDER_DONE, IGNORE_ERROR);
 	return true;
-}
-
-static void restore_notes(const struct recorder *recorder)
-{
-	CLEANUP(buffer_clear) struct buffer text = { 0 };
-
-	carryover_load_text(recorder->carry.dir_fd, CARRIED_COVERAGE, &text);
-	metadata_restore_notes(recorder->mode.metadata, buffer_text(&text));
 }
 
 static void *run(void *argument)
@@ -391,15 +372,13 @@ static void *run(void *argument)
 	bool has_output = false;
 
 	thread_join_group(&recorder->threads);
-	if (lifecycle_state(lifecycle) != RECORDER_SETUP) {
-		carry_open(&recorder->carry, recorder->session_file.record.trace_id, false);
-		restore_notes(recorder);
-	}
+	if (lifecycle_state(lifecycle) != RECORDER_SETUP)
+		resume_store_open(recorder, false);
 
 	if (lifecycle_state(lifecycle) == RECORDER_ADOPTING) {
 		has_output = recorder_adopt(recorder);
 	} else if (lifecycle_state(lifecycle) == RECORDER_RESUMING) {
-		has_output = succession_resume(recorder, &error) == 0;
+		has_output = resume_take_over(recorder, &error) == 0;
 		if (has_output)
 			supervise(recorder, true);
 		else
@@ -408,11 +387,11 @@ static void *run(void *argument)
 		supervise(recorder, false);
 		has_output = true;
 	} else {
-		progress_fail(recorder->mode.progress, &error);
-		progress_set_file(recorder->mode.progress, "", 0);
+		progress_fail(recorder->progress, &error);
+		progress_set_file(recorder->progress, "", 0);
 	}
 
-	if (leave_to_successor(recorder))
+	if (detach_if_asked(recorder))
 		return NULL;
 
 	/* Only the moves into ARMED, RUNNING and PAUSED can fail. */
@@ -434,7 +413,7 @@ static void free_recorder(struct recorder *recorder)
 {
 	requests_free(recorder->requests);
 	lifecycle_free(recorder->lifecycle);
-	metadata_free(recorder->mode.metadata);
+	metadata_free(recorder->metadata);
 	names_free(recorder->source.names);
 	coverage_log_free(recorder->source.coverage);
 	free(recorder);
@@ -456,15 +435,9 @@ static int assemble(struct recorder *recorder, enum recorder_state first, struct
 
 	recorder->own_budget = BUDGET_UNLIMITED;
 	recorder->account.budget = setup->budget ? setup->budget : &recorder->own_budget;
-	recorder->mode = (struct mode_setup){ setup->name,
-					      setup->settings,
-					      setup->owner,
-					      setup->progress,
-					      file,
-					      &recorder->source,
-					      .account = &recorder->account,
-					      .carry = &recorder->carry };
-	recorder->carry.dir_fd = -1;
+	recorder->settings = setup->settings;
+	recorder->progress = setup->progress;
+	recorder->store.dir_fd = -1;
 	file->record.holdings.undo.store = store_holdings;
 	file->record.holdings.undo.context = file;
 	thread_group_init(&recorder->threads);
@@ -476,17 +449,17 @@ static int assemble(struct recorder *recorder, enum recorder_state first, struct
 		return error_no_memory(error);
 
 	recorder->lifecycle = lifecycle_new(first, file, setup->progress, enter, recorder, error);
-	recorder->requests = requests_new(&recorder->mode, recorder->lifecycle, error);
-	recorder->mode.output = output_new(&series, file, dir_fd, error);
-	if (!recorder->lifecycle || !recorder->requests || !recorder->mode.output)
+	recorder->requests = requests_new(recorder, error);
+	recorder->output = output_new(&series, file, dir_fd, error);
+	if (!recorder->lifecycle || !recorder->requests || !recorder->output)
 		return -1;
-	recorder->mode.metadata = metadata_new(
+	recorder->metadata = metadata_new(
 		&(struct metadata_setup){
 			&recorder->source, recorder->source.names, record->symbols,
 			record->trace_id, record->time_offset, record->date, record->storage,
 			setup->settings->symbols_chosen, recorder->source.coverage },
 		error);
-	return recorder->mode.metadata ? 0 : -1;
+	return recorder->metadata ? 0 : -1;
 }
 
 static struct recorder *launch(const struct recorder_setup *setup, enum recorder_state first,
@@ -505,7 +478,7 @@ static struct recorder *launch(const struct recorder_setup *setup, enum recorder
 		return recorder;
 	}
 
-	output_free(recorder->mode.output);
+	output_free(recorder->output);
 	free_recorder(recorder);
 	return NULL;
 }
@@ -535,8 +508,8 @@ struct recorder *recorder_start(const struct recorder_setup *setup, struct error
 	return recorder;
 }
 
-int recorder_succeed(struct recorder *recorder, struct session_file *session_file,
-		     struct error *error)
+int recorder_free_detached(struct recorder *recorder, struct session_file *session_file,
+			   struct error *error)
 {
 	pthread_join(recorder->thread, NULL);
 	*session_file = recorder->session_file;

@@ -7,45 +7,26 @@
 #define FLYREC_RECORDER_RECORDER_H
 
 #include "recorder/requests.h"
+#include "recorder/setup.h"
 
 #define STOPPED_BEFORE_START \
 	"the session was stopped before it began to record; no file was touched"
 
-/* All of these must outlive the recorder. @progress tells when it has ended and cleaned up. */
-struct recorder_setup {
-	const char *tracefs; /* NULL for the usual place */
-	const char *state_dir;
-	const char *name;
-	const struct settings *settings;
-	const struct credentials *owner;
-	int output_dir_fd; /* or -1, if the output is a path; with --stream, its socket */
-	struct progress *progress;
-	struct kallsyms_cache *kallsyms; /* or NULL */
-	struct budget *budget;		 /* for its memory; or NULL */
-	const struct session_plan *plan; /* NULL if no other recorder is to go on with it */
-
-	/* To go on with other settings: the earlier ones, and a marker that tells of the change. */
-	const struct settings *before;
-	const char *change; /* or NULL */
-};
-
-struct recorder;
-
 /* To stop it, call progress_end(). */
 struct recorder *recorder_start(const struct recorder_setup *setup, struct error *error);
 
-/* The first completes a session, and the second goes on with it. They take over @session_file. */
+/* Complete a dead daemon's session, or resume a session. Both take over @session_file. */
 struct recorder *recorder_recover(const struct recorder_setup *setup,
 				  struct session_file *session_file, struct error *error);
 struct recorder *recorder_resume(const struct recorder_setup *setup,
 				 struct session_file *session_file, struct error *error);
 
 /*
- * For a recorder that has released its session without ending it, after END_HANDOVER or END_CHANGE,
- * or because it could not resume. Frees it, and gives its session file. In the last case, fails.
+ * Frees a recorder that has detached, and gives its session file for the next recorder. Fails if
+ * the recorder detached because it could not resume, and not for END_HANDOVER or END_CHANGE.
  */
-int recorder_succeed(struct recorder *recorder, struct session_file *session_file,
-		     struct error *error);
+int recorder_free_detached(struct recorder *recorder, struct session_file *session_file,
+			   struct error *error);
 
 /* Valid until the recorder is freed. */
 struct requests *recorder_requests(struct recorder *recorder);

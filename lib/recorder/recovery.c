@@ -7,26 +7,27 @@
 #include "recorder/recorder-private.h"
 
 /* Also stops tracing. Returns false if some instances are left for the next daemon. */
-static bool adopt_instances(const struct mode_setup *setup, const char *tracefs)
+static bool adopt_instances(struct recorder *recorder, const char *tracefs)
 {
-	const struct session_record *record = &setup->session_file->record;
+	const struct session_record *record = &recorder->session_file.record;
 	char boot_id[BOOT_ID_SIZE];
 	struct error error;
 
 	/* After a reboot, nothing is left in the kernel. */
 	if (read_boot_id(boot_id, &error) == 0 &&
 	    (strcmp(boot_id, record->boot_id) != 0 ||
-	     source_take_over(setup->source, tracefs, record->started, &error) == 0))
+	     source_take_over(&recorder->source, tracefs, record->started, &error) == 0))
 		return true;
 
-	progress_warn(setup->progress, "%s; the next start of flyrecd tries again", error.message);
-	rings_close(&setup->source->rings);
+	progress_warn(recorder->progress, "%s; the next start of flyrecd tries again",
+		      error.message);
+	rings_close(&recorder->source.rings);
 	return false;
 }
 
-static struct part_setup describe_current(const struct mode_setup *setup)
+static struct part_setup describe_current(struct recorder *recorder)
 {
-	return output_describe_current(setup->output, setup->source->names);
+	return output_describe_current(recorder->output, recorder->source.names);
 }
 
 /* Returns 1 for FILE.part, and 0 for FILE if the daemon died after the rename. */
@@ -36,12 +37,11 @@ static int open_file(const struct part_setup *file, struct part **part, struct e
 	return *part ? part_open_existing(*part, error) : -1;
 }
 
-static int reopen(const struct mode_setup *setup, struct part *part, bool partial,
-		  struct error *error)
+static int reopen(struct recorder *recorder, struct part *part, bool partial, struct error *error)
 {
 	struct error cause;
 
-	if (part_reopen(part, setup->session_file->record.trace_id, &cause) < 0)
+	if (part_reopen(part, recorder->session_file.record.trace_id, &cause) < 0)
 		return error_with_code(error, cause.code, "cannot recover %s: %s",
 				       part_location(part)->path, cause.message);
 
@@ -52,16 +52,15 @@ static int reopen(const struct mode_setup *setup, struct part *part, bool partia
 }
 
 /* Returns false if there is no result to publish. */
-static bool finish_other(const struct mode_setup *setup, struct part **part,
-			 struct progress *result)
+static bool finish_other(struct recorder *recorder, struct part **part, struct progress *result)
 {
-	const struct file_ref *other = &setup->session_file->record.other;
+	const struct file_ref *other = &recorder->session_file.record.other;
 	const char *path = other->path;
 	const struct part_setup file = { .dir_fd = -1,
 					 .path = path,
-					 .owner = setup->owner,
+					 .owner = recorder->setup.owner,
 					 .progress = result,
-					 .group = describe_current(setup).group };
+					 .group = describe_current(recorder).group };
 	struct error error;
 	int found = open_file(&file, part, &error);
 	bool complete = false;
@@ -73,7 +72,7 @@ static bool finish_other(const struct mode_setup *setup, struct part **part,
 		return false;
 	}
 
-	if (found < 0 || reopen(setup, *part, found > 0, &error) < 0) {
+	if (found < 0 || reopen(recorder, *part, found > 0, &error) < 0) {
 		/* FILE is not the session's: a dump was going to replace it. */
 		if (found == 0)
 			return false;
@@ -86,57 +85,57 @@ static bool finish_other(const struct mode_setup *setup, struct part **part,
 			part_set_trigger(*part, &other->trigger);
 		if (part_is_live(*part)) /* which a dump never is */
 			part_set_continued(*part);
-		complete = file_sink_finish(*part, setup->metadata, result);
+		complete = file_sink_finish(*part, recorder->metadata, result);
 	}
 
-	output_publish_other(setup->output, complete ? *part : NULL, result, 0);
+	output_publish_other(recorder->output, complete ? *part : NULL, result, 0);
 	return true;
 }
 
-void recovery_finish_other(const struct mode_setup *setup)
+void recovery_finish_other(struct recorder *recorder)
 {
-	const char *path = setup->session_file->record.other.path;
+	const char *path = recorder->session_file.record.other.path;
 	struct part *part = NULL;
 	struct error error;
 	struct progress *result = progress_fork(
-		setup->progress, &(struct file_order){ .reason = END_RECOVERED }, &error);
+		recorder->progress, &(struct file_order){ .reason = END_RECOVERED }, &error);
 
 	if (result)
 		progress_set_file(result, path, 0);
 	else
-		progress_warn(setup->progress, "cannot recover %s: %s", path, error.message);
+		progress_warn(recorder->progress, "cannot recover %s: %s", path, error.message);
 
-	if (!result || !finish_other(setup, &part, result))
-		output_forget_other(setup->output);
+	if (!result || !finish_other(recorder, &part, result))
+		output_forget_other(recorder->output);
 	part_free(part);
 	progress_free(result);
 }
 
 /* Removes the empty file of a session that never recorded, and reports the failure. */
-static void discard_current(const struct mode_setup *setup)
+static void discard_current(struct recorder *recorder)
 {
-	const struct part_setup file = describe_current(setup);
+	const struct part_setup file = describe_current(recorder);
 	struct part *part = NULL;
 	struct error error;
 
 	if (file.path[0] && open_file(&file, &part, &error) > 0 &&
-	    (part_has_trace_id(part, setup->session_file->record.trace_id) ||
+	    (part_has_trace_id(part, recorder->session_file.record.trace_id) ||
 	     part_has_torn_header(part)))
 		part_remove(part);
 	part_free(part);
 
 	error_set(&error, "the daemon died before the session began to record");
-	progress_set_file(setup->progress, "", 0);
-	progress_fail(setup->progress, &error);
+	progress_set_file(recorder->progress, "", 0);
+	progress_fail(recorder->progress, &error);
 }
 
-struct part *recovery_reopen(const struct mode_setup *setup, struct error *error)
+struct part *recovery_reopen(struct recorder *recorder, struct error *error)
 {
-	const struct part_setup file = describe_current(setup);
+	const struct part_setup file = describe_current(recorder);
 	struct part *part;
 	int found = open_file(&file, &part, error);
 
-	if (found >= 0 && reopen(setup, part, found > 0, error) == 0)
+	if (found >= 0 && reopen(recorder, part, found > 0, error) == 0)
 		return part;
 
 	part_free(part);
@@ -144,16 +143,16 @@ struct part *recovery_reopen(const struct mode_setup *setup, struct error *error
 }
 
 /* Whether the rings can continue the live @part. If not, warns that the rest is unknown. */
-static bool can_continue(const struct mode_setup *setup, const struct part *part)
+static bool can_continue(struct recorder *recorder, const struct part *part)
 {
-	const struct source *source = setup->source;
+	const struct source *source = &recorder->source;
 
 	if (source->holdings->latency && source->buffer_count)
 		return true;
 
 	if (source->rings.count != part_header(part)->stream_count) {
-		progress_lose_count(setup->progress);
-		progress_warn(setup->progress,
+		progress_lose_count(recorder->progress);
+		progress_warn(recorder->progress,
 			      "the ring is gone, as after a reboot; what happened after "
 			      "the last page in the file is not known");
 		return false;
@@ -162,7 +161,7 @@ static bool can_continue(const struct mode_setup *setup, const struct part *part
 	/* How much of a shared buffer's count was the dead session's is not known. */
 	for (uint32_t i = 0; i < source->rings.count; i++)
 		if (source->rings.all[i].shared)
-			progress_lose_count(setup->progress);
+			progress_lose_count(recorder->progress);
 	return true;
 }
 
@@ -170,17 +169,16 @@ static bool can_continue(const struct mode_setup *setup, const struct part *part
 static int adopt_window(struct recorder *recorder, struct error *error)
 {
 	if (recorder->session_file.record.inexact)
-		progress_lose_count(recorder->mode.progress);
+		progress_lose_count(recorder->progress);
 	if (!recorder->source.rings.count)
 		return error_set(error, "the window was in memory, and is gone, as after a reboot");
 
-	output_open_directory(recorder->mode.output, IGNORE_ERROR);
+	output_open_directory(recorder->output, IGNORE_ERROR);
 	if (recorder_collect_metadata(recorder, error) < 0 ||
 	    recorder_open_flight(recorder, error) < 0)
 		return -1;
-	return window_has_events(recorder->mode.window) ?
-		       0 :
-		       error_set(error, "the window held no events");
+	return window_has_events(recorder->window) ? 0 :
+						     error_set(error, "the window held no events");
 }
 
 /* The rescued file lacks what the dead daemon has read. Readers narrow the hole. */
@@ -209,24 +207,24 @@ static void rescue_rings(struct recorder *recorder)
 
 static int adopt_stream(struct recorder *recorder, struct error *error)
 {
-	struct part *part = recovery_reopen(&recorder->mode, error);
+	struct part *part = recovery_reopen(recorder, error);
 	bool continues;
 
 	if (!part) {
-		progress_fail_unfinished(recorder->mode.progress,
+		progress_fail_unfinished(recorder->progress,
 					 recorder->session_file.record.current.path, error);
 		rescue_rings(recorder);
 		return 0;
 	}
 
-	continues = part_is_live(part) && can_continue(&recorder->mode, part);
+	continues = part_is_live(part) && can_continue(recorder, part);
 	if (part_is_live(part))
-		metadata_resume(recorder->mode.metadata, part);
-	recorder->streaming = streaming_open(&recorder->mode, part, error);
-	if (recorder->streaming && (!continues || streaming_start(recorder->streaming, error) == 0))
+		metadata_take_from_file(recorder->metadata, part);
+	if (streaming_open(recorder, part, error) == 0 &&
+	    (!continues || streaming_start(recorder->streaming, error) == 0))
 		return 0;
 
-	progress_lose_count(recorder->mode.progress);
+	progress_lose_count(recorder->progress);
 	return -1;
 }
 
@@ -237,19 +235,19 @@ bool recorder_adopt(struct recorder *recorder)
 	bool has_output = false;
 	int result = 0;
 
-	progress_end(recorder->mode.progress, END_RECOVERED, NULL);
-	recorder->trigger = recorder->carry.bookmark.trigger.fired;
-	recorder->keep_session_file = !adopt_instances(&recorder->mode, recorder->setup.tracefs);
+	progress_end(recorder->progress, END_RECOVERED, NULL);
+	recorder->trigger = recorder->resume.trigger.fired;
+	recorder->keep_session_file = !adopt_instances(recorder, recorder->setup.tracefs);
 	if (record->other.path[0])
-		recovery_finish_other(&recorder->mode);
+		recovery_finish_other(recorder);
 
 	if (!record->started) {
-		discard_current(&recorder->mode);
+		discard_current(recorder);
 	} else if (record->flight) {
 		result = adopt_window(recorder, &error);
 		has_output = result == 0;
 	} else if (record->sends) {
-		progress_lose_count(recorder->mode.progress);
+		progress_lose_count(recorder->progress);
 		rescue_rings(recorder);
 		result = error_set(&error,
 				   "the stream has broken off; its receiver has what was sent");
@@ -259,9 +257,8 @@ bool recorder_adopt(struct recorder *recorder)
 	}
 
 	if (result < 0)
-		progress_fail(recorder->mode.progress, &error);
+		progress_fail(recorder->progress, &error);
 	if (has_output && recorder->source.buffer_count)
-		metadata_add_events(recorder->mode.metadata,
-				    &recorder->carry.bookmark.former_events);
+		metadata_add_events(recorder->metadata, &recorder->resume.former_events);
 	return has_output;
 }

@@ -5,14 +5,12 @@
 #include <sys/eventfd.h>
 
 #include "base/io.h"
-#include "base/thread.h"
+#include "recorder/fields-private.h"
 
 struct requests {
-	const struct mode_setup *setup;
-	const struct lifecycle *lifecycle;
+	struct recorder *recorder;
 	pthread_mutex_t lock;
-	bool open;	       /* only then may other threads use the window */
-	struct flight *flight; /* or NULL */
+	bool open; /* only then may other threads use the recorder's fields */
 	struct marker_file marker;
 	int wake_fd;
 	bool check_asked;
@@ -21,15 +19,14 @@ struct requests {
 	uint64_t rotation_ticket;
 };
 
-struct requests *requests_new(const struct mode_setup *setup, const struct lifecycle *lifecycle,
-			      struct error *error)
+struct requests *requests_new(struct recorder *recorder, struct error *error)
 {
 	struct requests *requests = alloc_zeroed(sizeof(*requests), error);
 
 	if (!requests)
 		return NULL;
 
-	*requests = (struct requests){ setup, lifecycle, .marker.fd = -1, .wake_fd = -1 };
+	*requests = (struct requests){ recorder, .marker.fd = -1, .wake_fd = -1 };
 	pthread_mutex_init(&requests->lock, NULL);
 	return requests;
 }
@@ -41,19 +38,17 @@ void requests_free(struct requests *requests)
 	free(requests);
 }
 
-int requests_open(struct requests *requests, struct flight *flight, bool paused,
-		  struct error *error)
+int requests_open(struct requests *requests, bool paused, struct error *error)
 {
 	struct marker_file marker;
 
 	requests->wake_fd = io_eventfd(error);
 	if (requests->wake_fd < 0)
 		return -1;
-	marker_open(&marker, requests->setup->source->buffers[0]);
+	marker_open(&marker, requests->recorder->source.buffers[0]);
 
 	GUARD(&requests->lock);
 	requests->marker = marker;
-	requests->flight = flight;
 	requests->paused = paused;
 	requests->open = true;
 	if (requests->check_asked)
@@ -96,10 +91,12 @@ int requests_open_marker(struct requests *requests, struct marker_file *file, st
 
 	*file = requests->marker;
 	if (file->fd < 0)
-		return error_set(error, "session %s takes no markers now", requests->setup->name);
+		return error_set(error, "session %s takes no markers now",
+				 requests->recorder->setup.name);
 
 	file->fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
-	return file->fd < 0 ? error_errno(error, "cannot mark session %s", requests->setup->name) :
+	return file->fd < 0 ? error_errno(error, "cannot mark session %s",
+					  requests->recorder->setup.name) :
 			      0;
 }
 
@@ -107,9 +104,10 @@ int requests_add_process_map(struct requests *requests, const char *map, struct 
 {
 	GUARD(&requests->lock);
 
-	return requests->open ? process_maps_put(metadata_process_maps(requests->setup->metadata),
-						 map, error) :
-				0;
+	return requests->open ?
+		       process_maps_put(metadata_process_maps(requests->recorder->metadata), map,
+					error) :
+		       0;
 }
 
 void requests_ask_for_check(struct requests *requests)
@@ -123,13 +121,14 @@ void requests_ask_for_check(struct requests *requests)
 
 static int check_started(const struct requests *requests, struct error *error)
 {
-	const struct mode_setup *setup = requests->setup;
+	struct recorder *recorder = requests->recorder;
 
 	if (!requests->open)
-		return error_set(error, "session %s is not recording", setup->name);
-	if (lifecycle_state(requests->lifecycle) < RECORDER_RUNNING &&
-	    settings_action(setup->settings) == ACTION_START)
-		return error_set(error, "session %s is still waiting for its trigger", setup->name);
+		return error_set(error, "session %s is not recording", recorder->setup.name);
+	if (lifecycle_state(recorder->lifecycle) < RECORDER_RUNNING &&
+	    settings_action(recorder->settings) == ACTION_START)
+		return error_set(error, "session %s is still waiting for its trigger",
+				 recorder->setup.name);
 	return 0;
 }
 
@@ -139,10 +138,10 @@ int requests_pause(struct requests *requests, bool paused, struct error *error)
 
 	if (check_started(requests, error) < 0)
 		return -1;
-	if (requests->setup->settings->adopt)
+	if (requests->recorder->settings->adopt)
 		return error_usage(error,
 				   "an adopted buffer is never turned off, so it cannot be paused");
-	if (requests->setup->source->holdings->latency)
+	if (requests->recorder->source.holdings->latency)
 		return error_usage(
 			error,
 			"a latency tracer measures even while it is off, so it cannot be paused");
@@ -156,24 +155,24 @@ static int post_save(struct requests *requests, const struct dump_request *reque
 		     struct error *error)
 {
 	const struct file_order order = { .reason = END_DUMP, .ticket = requests->last_ticket + 1 };
-	const struct mode_setup *setup = requests->setup;
+	struct recorder *recorder = requests->recorder;
 
 	if (check_started(requests, error) < 0)
 		return -1;
-	if (setup->source->holdings->latency)
+	if (recorder->source.holdings->latency)
 		return error_usage(error, "a latency tracer's file cannot be rotated");
-	if (setup->settings->single_file && !(request && request->output))
+	if (recorder->settings->single_file && !(request && request->output))
 		return error_usage(
 			error, "session %s records to standard output, which takes only one file",
-			setup->name);
+			recorder->setup.name);
 
-	if (!requests->flight) {
+	if (!recorder->flight) {
 		requests->rotation_ticket = order.ticket;
 		return 0;
 	}
-	if (flight_check_room(requests->flight, error) < 0)
+	if (flight_check_room(recorder->flight, error) < 0)
 		return -1;
-	return flight_reserve_dump(requests->flight, &order, request, error);
+	return flight_reserve_dump(recorder->flight, &order, request, error);
 }
 
 uint64_t requests_save(struct requests *requests, const struct dump_request *request,
@@ -192,6 +191,6 @@ void requests_measure(struct requests *requests)
 {
 	GUARD(&requests->lock);
 
-	if (requests->open && requests->flight)
-		window_measure(requests->setup->window, requests->setup->progress);
+	if (requests->open && requests->recorder->flight)
+		window_measure(requests->recorder->window, requests->recorder->progress);
 }

@@ -5,7 +5,6 @@
 
 #include "kernel/marker.h"
 #include "recorder/flight.h"
-#include "recorder/lifecycle.h"
 
 struct requests;
 
@@ -16,13 +15,11 @@ struct open_requests {
 	uint64_t check_time;	  /* when a requested check began, or 0 */
 };
 
-struct requests *requests_new(const struct mode_setup *setup, const struct lifecycle *lifecycle,
-			      struct error *error);
+struct requests *requests_new(struct recorder *recorder, struct error *error);
 void requests_free(struct requests *requests);
 
 /* For the session's thread. Requests are refused before the opening and after the closing. */
-int requests_open(struct requests *requests, struct flight *flight, bool paused,
-		  struct error *error);
+int requests_open(struct requests *requests, bool paused, struct error *error);
 int requests_fd(const struct requests *requests);
 struct open_requests requests_take(struct requests *requests);
 void requests_close(struct requests *requests);

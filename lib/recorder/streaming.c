@@ -7,11 +7,11 @@
 #include "capture/drain.h"
 #include "output/file-sink.h"
 #include "output/pump.h"
-#include "recorder/carry.h"
+#include "recorder/resume-store.h"
 #include "stream/send-sink.h"
 
 struct streaming {
-	const struct mode_setup *setup;
+	struct recorder *recorder;
 	struct sink *sink;
 	struct queue *queue;
 	struct pump *pump;
@@ -20,7 +20,7 @@ struct streaming {
 	const struct part *recovered;
 	uint64_t lost_before; /* events that the recovered file had counted as lost */
 
-	/* For the drain of a session that goes on; else NULL. */
+	/* For the drain of a resumed session; else NULL. */
 	struct ring_position *positions;
 	struct cpu_counts *in_earlier_files;
 };
@@ -79,55 +79,31 @@ static void add_crash_holes(const struct source *source, const struct part *part
 static struct sink *open_sink(const struct streaming *streaming, struct part *part,
 			      struct error *error)
 {
-	const struct mode_setup *setup = streaming->setup;
+	struct recorder *recorder = streaming->recorder;
 	const struct file_sink_setup files = {
-		.output = setup->output,
-		.metadata = setup->metadata,
-		.source = setup->source,
-		.monitor = setup->monitor,
-		.rotate_size = setup->settings->rotate_size,
-		.starts_late = settings_action(setup->settings) == ACTION_START ||
-			       setup->source->holdings->latency,
+		.output = recorder->output,
+		.metadata = recorder->metadata,
+		.source = &recorder->source,
+		.monitor = recorder->monitor,
+		.rotate_size = recorder->settings->rotate_size,
+		.starts_late = settings_action(recorder->settings) == ACTION_START ||
+			       recorder->source.holdings->latency,
 		.resumes = part && !streaming->recovered,
 	};
 
-	if (setup->sender)
-		return send_sink_new(setup->sender, setup->output, setup->source, setup->monitor,
-				     streaming->positions, error);
-	if (part && !setup->carry->bookmark.handed_over && has_same_rings(setup->source, part))
-		add_crash_holes(setup->source, part);
+	if (recorder->sender)
+		return send_sink_new(recorder->sender, recorder->output, &recorder->source,
+				     recorder->monitor, streaming->positions, error);
+	if (part && !recorder->resume.handed_over && has_same_rings(&recorder->source, part))
+		add_crash_holes(&recorder->source, part);
 	return file_sink_new(&files, part, error);
 }
 
-struct streaming *streaming_open(const struct mode_setup *setup, struct part *recovered,
-				 struct error *error)
-{
-	struct streaming *streaming = alloc_zeroed(sizeof(*streaming), error);
-
-	if (!streaming) {
-		part_free(recovered);
-		return NULL;
-	}
-
-	streaming->setup = setup;
-	streaming->recovered = recovered;
-	streaming->lost_before = recovered ? part_count_lost(recovered) : 0;
-	if (recovered && has_same_rings(setup->source, recovered))
-		note_died_in_queue(setup->source, recovered);
-
-	streaming->sink = open_sink(streaming, recovered, error);
-	if (streaming->sink)
-		return streaming;
-
-	free_streaming(streaming);
-	return NULL;
-}
-
 /* After a crash. Events that were read and are not in the file died in the queue, and are lost. */
-static struct ring_position deduce_position(const struct mode_setup *setup, uint32_t index,
+static struct ring_position deduce_position(struct recorder *recorder, uint32_t index,
 					    const struct cpustat *in_file)
 {
-	const struct ring *ring = &setup->source->rings.all[index];
+	const struct ring *ring = &recorder->source.rings.all[index];
 	uint64_t written = in_file->earlier + in_file->events, in_queue;
 	struct ring_stats stats = { 0 };
 	bool erased;
@@ -135,11 +111,11 @@ static struct ring_position deduce_position(const struct mode_setup *setup, uint
 	ring_get_stats(ring, &stats);
 	erased = stats.read + stats.lost < written + in_file->lost;
 	if (erased && !ring->shared)
-		source_report_erasure(setup->progress);
+		source_report_erasure(recorder->progress);
 
 	/* A shared ring's counters predate the session, and an earlier fault may reset them. */
-	if (ring->shared || setup->carry->bookmark.status.inexact_at)
-		progress_lose_count(setup->progress);
+	if (ring->shared || recorder->resume.status.inexact_at)
+		progress_lose_count(recorder->progress);
 	if (ring->shared || erased)
 		return (struct ring_position){ written, in_file->lost, in_file->bytes,
 					       .kernel_read = stats.read,
@@ -151,12 +127,12 @@ static struct ring_position deduce_position(const struct mode_setup *setup, uint
 }
 
 /* After a crash, nobody knows which of the ring's counts the receiver has had. */
-static struct ring_position guess_position(const struct mode_setup *setup, uint32_t index)
+static struct ring_position guess_position(struct recorder *recorder, uint32_t index)
 {
 	struct ring_stats stats = { 0 };
 
-	ring_get_stats(&setup->source->rings.all[index], &stats);
-	progress_lose_count(setup->progress);
+	ring_get_stats(&recorder->source.rings.all[index], &stats);
+	progress_lose_count(recorder->progress);
 	return (struct ring_position){ stats.read, stats.lost, .kernel_read = stats.read,
 				       .kernel_lost = stats.lost };
 }
@@ -164,11 +140,11 @@ static struct ring_position guess_position(const struct mode_setup *setup, uint3
 /* Finds where the drain resumes in each ring. A session that sends has no @part. */
 static int find_positions(struct streaming *streaming, struct part *part, struct error *error)
 {
-	const struct mode_setup *setup = streaming->setup;
-	uint32_t count = setup->source->rings.count;
-	const struct ring_position *handed = carry_positions(setup->carry, count);
+	struct recorder *recorder = streaming->recorder;
+	uint32_t count = recorder->source.rings.count;
+	const struct ring_position *handed = resume_store_positions(recorder);
 
-	if (!count || setup->carry->bookmark.phase == PHASE_ARMED)
+	if (!count || recorder->resume.phase == PHASE_ARMED)
 		return 0;
 
 	streaming->positions = calloc(count, sizeof(*streaming->positions));
@@ -176,8 +152,8 @@ static int find_positions(struct streaming *streaming, struct part *part, struct
 	if (!streaming->positions || !streaming->in_earlier_files)
 		return error_no_memory(error);
 
-	if (part && !handed && has_same_rings(setup->source, part))
-		note_died_in_queue(setup->source, part);
+	if (part && !handed && has_same_rings(&recorder->source, part))
+		note_died_in_queue(&recorder->source, part);
 	for (uint32_t index = 0; index < count; index++) {
 		const struct cpustat *in_file = part ? part_stream_counts(part, index) : NULL;
 		struct ring_position *at = &streaming->positions[index];
@@ -186,8 +162,8 @@ static int find_positions(struct streaming *streaming, struct part *part, struct
 		if (handed)
 			*at = handed[index];
 		else
-			*at = part ? deduce_position(setup, index, in_file) :
-				     guess_position(setup, index);
+			*at = part ? deduce_position(recorder, index, in_file) :
+				     guess_position(recorder, index);
 
 		*earlier = (struct cpu_counts){ at->bytes, at->read, at->lost, 0 };
 		if (part) {
@@ -200,32 +176,40 @@ static int find_positions(struct streaming *streaming, struct part *part, struct
 	return 0;
 }
 
-struct streaming *streaming_go_on(const struct mode_setup *setup, struct part *part,
-				  struct error *error)
+int streaming_open(struct recorder *recorder, struct part *part, struct error *error)
 {
 	struct streaming *streaming = alloc_zeroed(sizeof(*streaming), error);
+	bool resumes = lifecycle_state(recorder->lifecycle) == RECORDER_RESUMING;
 
 	if (!streaming) {
 		part_free(part);
-		return NULL;
+		return -1;
 	}
 
-	streaming->setup = setup;
-	if (find_positions(streaming, part, error) == 0)
+	streaming->recorder = recorder;
+	if (part && !resumes) {
+		streaming->recovered = part;
+		streaming->lost_before = part_count_lost(part);
+		if (has_same_rings(&recorder->source, part))
+			note_died_in_queue(&recorder->source, part);
+	}
+
+	if (!resumes || find_positions(streaming, part, error) == 0)
 		streaming->sink = open_sink(streaming, part, error);
 	else
 		part_free(part);
-	if (streaming->sink)
-		return streaming;
-
-	free_streaming(streaming);
-	return NULL;
+	if (!streaming->sink) {
+		free_streaming(streaming);
+		return -1;
+	}
+	recorder->streaming = streaming;
+	return 0;
 }
 
 /* Pages get a quarter of --rotate-size at least. A region must never fill up. 0 is no limit. */
 static uint64_t page_bytes_of_a_file(const struct streaming *streaming)
 {
-	const struct settings *settings = streaming->setup->settings;
+	const struct settings *settings = streaming->recorder->settings;
 	uint64_t capacity = streaming->sink->capacity;
 	uint64_t most = settings->max_size || !capacity ? UINT64_MAX : capacity / 4 * 3;
 	uint64_t limit = settings->rotate_size, header;
@@ -233,7 +217,7 @@ static uint64_t page_bytes_of_a_file(const struct streaming *streaming)
 	if (!limit)
 		return settings->rotate_time_ms && !settings->max_size ? most : 0;
 
-	header = metadata_expected_size(streaming->setup->metadata, limit, settings->tgids);
+	header = metadata_expected_size(streaming->recorder->metadata, limit, settings->tgids);
 	return MIN(MAX(subtract_or_zero(limit, header), limit / 4), most);
 }
 
@@ -251,28 +235,29 @@ static struct queue *make_queue(const struct settings *settings, size_t page_siz
 
 static int start_threads(struct streaming *streaming, struct error *error)
 {
-	const struct mode_setup *setup = streaming->setup;
-	const struct settings *settings = setup->settings;
+	struct recorder *recorder = streaming->recorder;
+	const struct settings *settings = recorder->settings;
 	bool urgent = settings->priority == PRIORITY_DEFAULT && !settings->poll_interval_us;
-	struct page_layout layout = metadata_layout(setup->metadata);
+	struct page_layout layout = metadata_layout(recorder->metadata);
 	uint64_t rotate_size = page_bytes_of_a_file(streaming);
 
-	account_commit(setup->account, source_memory(setup->source) + settings->queue_size, 0);
+	account_commit(&recorder->account, source_memory(&recorder->source) + settings->queue_size,
+		       0);
 	streaming->queue = make_queue(settings, layout.size, error);
 	if (!streaming->queue)
 		return -1;
 
-	streaming->pump =
-		pump_start(&(struct pump_setup){ streaming->queue, streaming->sink, setup->metadata,
-						 setup->progress, setup->owner, urgent },
-			   error);
+	streaming->pump = pump_start(&(struct pump_setup){ streaming->queue, streaming->sink,
+							   recorder->metadata, recorder->progress,
+							   recorder->setup.owner, urgent },
+				     error);
 	if (!streaming->pump)
 		return -1;
 
 	streaming->drain = drain_start(
 		&(struct drain_setup){
-			.rings = &setup->source->rings,
-			.tasks = setup->source->tasks,
+			.rings = &recorder->source.rings,
+			.tasks = recorder->source.tasks,
 			.layout = layout,
 			.poll_interval_us = (uint64_t)settings->poll_interval_us,
 			.sync_interval_ms = settings->sync_interval_ms,
@@ -282,10 +267,10 @@ static int start_threads(struct streaming *streaming, struct error *error)
 			.rotate_slack = rotate_size / 12,
 			.rotate_time_ms = settings->rotate_time_ms,
 			.queue = streaming->queue,
-			.progress = setup->progress,
+			.progress = recorder->progress,
 			.positions = streaming->positions,
 			.in_earlier_files = streaming->in_earlier_files,
-			.file_began = setup->carry->bookmark.file_began,
+			.file_began = recorder->resume.file_began,
 		},
 		error);
 	return streaming->drain ? 0 : -1;
@@ -294,10 +279,10 @@ static int start_threads(struct streaming *streaming, struct error *error)
 /* The new threads inherit the priority. This thread's own slow work must not have it. */
 int streaming_start(struct streaming *streaming, struct error *error)
 {
-	int64_t priority = MAX(streaming->setup->settings->priority, 0);
+	int64_t priority = MAX(streaming->recorder->settings->priority, 0);
 	int result;
 
-	if (streaming->setup->source->holdings->latency)
+	if (streaming->recorder->source.holdings->latency)
 		return 0;
 	if (priority && scheduling_set_priority(priority, error) < 0)
 		return -1;
@@ -326,7 +311,7 @@ bool streaming_is_rotating(struct streaming *streaming)
 
 void streaming_refresh(struct streaming *streaming)
 {
-	const struct settings *settings = streaming->setup->settings;
+	const struct settings *settings = streaming->recorder->settings;
 	bool runs_for_long =
 		settings_rotates(settings) || settings->unattended || settings->persist;
 
@@ -350,23 +335,23 @@ static void stop_threads(struct streaming *streaming)
 
 void streaming_drain(struct streaming *streaming)
 {
-	const struct mode_setup *setup = streaming->setup;
+	struct recorder *recorder = streaming->recorder;
 	bool live = !streaming->recovered || part_is_live(streaming->recovered);
-	bool latency = live && setup->source->holdings->latency && setup->source->buffer_count;
+	bool latency = live && recorder->source.holdings->latency && recorder->source.buffer_count;
 	struct error error;
 
 	/* Refresh before the drain stops: an erased ring changes the last checkpoint's counts. */
 	if (latency || streaming->drain) {
-		metadata_refresh(setup->metadata, true);
-		source_complete_names(setup->source);
+		metadata_refresh(recorder->metadata, true);
+		source_complete_names(&recorder->source);
 	}
-	if (latency &&
-	    instance_read(setup->source->buffers[0], "trace", &streaming->latency_text, &error) < 0)
-		progress_fail(setup->progress, &error);
+	if (latency && instance_read(recorder->source.buffers[0], "trace", &streaming->latency_text,
+				     &error) < 0)
+		progress_fail(recorder->progress, &error);
 	stop_threads(streaming);
 
 	if (streaming->recovered && part_count_lost(streaming->recovered) > streaming->lost_before)
-		progress_warn(setup->progress,
+		progress_warn(recorder->progress,
 			      "the trace has a gap of %" PRIu64 " events where the daemon died",
 			      part_count_lost(streaming->recovered) - streaming->lost_before);
 }

@@ -6,20 +6,15 @@
 #ifndef FLYREC_RECORDER_STREAMING_H
 #define FLYREC_RECORDER_STREAMING_H
 
-#include "recorder/mode.h"
+#include "recorder/fields-private.h"
 
 struct streaming;
 
-/* Creates the output file, unless @recovered is given; that is taken over, on failure too. */
-struct streaming *streaming_open(const struct mode_setup *setup, struct part *recovered,
-				 struct error *error);
-
 /*
- * Likewise, but @part is still being recorded, and streaming_start() goes on from the bookmark. A
- * session that sends has no @part, and goes on in a new file.
+ * Sets the recorder's streaming. Creates the output file, unless a reopened @part is given to
+ * recover or resume; that is taken over, on failure too. A session that sends has no @part.
  */
-struct streaming *streaming_go_on(const struct mode_setup *setup, struct part *part,
-				  struct error *error);
+int streaming_open(struct recorder *recorder, struct part *part, struct error *error);
 
 int streaming_start(struct streaming *streaming, struct error *error);
 bool streaming_is_started(const struct streaming *streaming);
@@ -33,8 +28,8 @@ void streaming_refresh(struct streaming *streaming);
 void streaming_drain(struct streaming *streaming);
 
 /*
- * With tracing on: gives the sink what the rings hold now, and stops. Says where in each ring and
- * since when in this file, if it had started. Fails if no other recorder could go on with the file.
+ * With tracing on: gives the sink what the rings hold now, and stops. If it had started, gives the
+ * rings' positions and the file's start. Fails if no other recorder could resume the file.
  */
 int streaming_suspend(struct streaming *streaming, struct ring_position *positions,
 		      uint64_t *file_began, struct error *error);

@@ -9,7 +9,7 @@
 #include "trigger/dating.h"
 #include "capture/membership.h"
 #include "kernel/cgroup.h"
-#include "recorder/carry.h"
+#include "recorder/resume-store.h"
 #include "recorder/recorder-private.h"
 #include "trigger/policy.h"
 
@@ -28,8 +28,6 @@ enum { POLLED_END, POLLED_REQUESTS, POLLED_MONITOR, POLLED_CLOCK, POLLED_CGROUPS
 
 struct supervisor {
 	struct recorder *recorder;
-	const struct mode_setup *mode;
-	struct trigger_timing *timing;
 	struct pollfd *polled;
 	size_t first_trigger; /* in @polled, after the rings of names */
 	size_t polled_count;
@@ -53,11 +51,11 @@ static bool is_paused(const struct supervisor *supervisor)
 /* Stores all that the next recorder needs if this daemon dies now. */
 static void store_state(const struct supervisor *supervisor)
 {
-	struct bookmark *bookmark = &supervisor->mode->carry->bookmark;
+	struct resume_state *state = &supervisor->recorder->resume;
 
-	bookmark->ends_at = supervisor->end == UINT64_MAX ? 0 : supervisor->end;
-	triggers_save(supervisor->recorder->triggers, &bookmark->markers, &bookmark->processes);
-	carry_store(supervisor->mode, IGNORE_ERROR);
+	state->ends_at = supervisor->end == UINT64_MAX ? 0 : supervisor->end;
+	triggers_save(supervisor->recorder->triggers, &state->markers, &state->processes);
+	resume_store_update(supervisor->recorder, IGNORE_ERROR);
 }
 
 static bool accepts_firing(const struct supervisor *supervisor, uint64_t time)
@@ -65,13 +63,14 @@ static bool accepts_firing(const struct supervisor *supervisor, uint64_t time)
 	const struct flight *flight = supervisor->recorder->flight;
 	struct error error;
 
-	if (is_paused(supervisor) || !trigger_timing_accepts(supervisor->timing, time) ||
+	if (is_paused(supervisor) ||
+	    !trigger_timing_accepts(&supervisor->recorder->resume.trigger, time) ||
 	    (flight && flight_is_full(flight)))
 		return false;
 	if (!flight || flight_check_room(flight, &error) == 0)
 		return true;
 
-	progress_warn(supervisor->mode->progress, "a trigger made no dump: %s", error.message);
+	progress_warn(supervisor->recorder->progress, "a trigger made no dump: %s", error.message);
 	return false;
 }
 
@@ -80,7 +79,7 @@ static void fire(void *context, const struct detection *detection)
 	struct supervisor *supervisor = context;
 	enum trigger_kind kind = detection->kind;
 	uint64_t time = detection->time_ns / 1000000;
-	const struct mode_setup *mode = supervisor->mode;
+	struct recorder *recorder = supervisor->recorder;
 	struct notice notice = { .kind = NOTICE_TRIGGERED };
 	bool accepted = accepts_firing(supervisor, time);
 	struct status *status;
@@ -89,25 +88,26 @@ static void fire(void *context, const struct detection *detection)
 		return;
 
 	supervisor->stopped_by_other |= kind == TRIGGER_TRACEOFF;
-	status = progress_lock(mode->progress);
+	status = progress_lock(recorder->progress);
 	status->triggers_fired += accepted;
 	status->triggers_suppressed += detection->count - accepted;
-	progress_unlock(mode->progress);
+	progress_unlock(recorder->progress);
 	if (accepted) {
 		struct detection dated = *detection;
 		struct firing firing = { 0 };
 
-		if (mode->window && is_running(supervisor))
-			dating_search_window(&dated, mode->source, mode->window);
-		firing.time = dated.trace_time ?
-				      dated.trace_time :
-				      time_of_day_trace_time(metadata_time_of_day(mode->metadata),
-							     dated.time_ns);
+		if (recorder->window && is_running(supervisor))
+			dating_search_window(&dated, &recorder->source, recorder->window);
+		firing.time =
+			dated.trace_time ?
+				dated.trace_time :
+				time_of_day_trace_time(metadata_time_of_day(recorder->metadata),
+						       dated.time_ns);
 		text_format(firing.text, sizeof(firing.text), "%s", detection->text);
-		mode->carry->bookmark.pinned =
-			trigger_timing_fire(supervisor->timing, mode->settings, kind, &firing,
-					    dated.time_ns / 1000000) &&
-			mode->window && is_running(supervisor);
+		recorder->resume.pinned =
+			trigger_timing_fire(&recorder->resume.trigger, recorder->settings, kind,
+					    &firing, dated.time_ns / 1000000) &&
+			recorder->window && is_running(supervisor);
 	}
 	if (accepted || kind == TRIGGER_MARKER)
 		store_state(supervisor);
@@ -115,16 +115,16 @@ static void fire(void *context, const struct detection *detection)
 		return;
 
 	/* In a flood, what led up to the trigger would be overwritten during the delay. */
-	if (mode->carry->bookmark.pinned)
-		window_pin(mode->window);
+	if (recorder->resume.pinned)
+		window_pin(recorder->window);
 
-	text_format(notice.text, sizeof(notice.text), "%s", supervisor->timing->fired.text);
-	progress_post(mode->progress, &notice);
+	text_format(notice.text, sizeof(notice.text), "%s", recorder->resume.trigger.fired.text);
+	progress_post(recorder->progress, &notice);
 }
 
 static void start_duration(struct supervisor *supervisor)
 {
-	uint64_t duration = supervisor->mode->settings->duration_ms;
+	uint64_t duration = supervisor->recorder->settings->duration_ms;
 
 	supervisor->end =
 		duration && is_running(supervisor) ? monotonic_ms() + duration : UINT64_MAX;
@@ -132,30 +132,31 @@ static void start_duration(struct supervisor *supervisor)
 
 static void act_if_due(struct supervisor *supervisor)
 {
-	const struct mode_setup *mode = supervisor->mode;
+	struct recorder *recorder = supervisor->recorder;
 	struct file_order order;
 	struct error error;
 
-	switch (trigger_timing_take_action(supervisor->timing, mode->settings, monotonic_ms(),
-					   &order)) {
+	switch (trigger_timing_take_action(&recorder->resume.trigger, recorder->settings,
+					   monotonic_ms(), &order)) {
 	case ACTION_START:
 		if (!is_running(supervisor) &&
-		    lifecycle_move(supervisor->recorder->lifecycle, RECORDER_RUNNING, &error) < 0)
-			progress_fail(mode->progress, &error);
+		    lifecycle_move(recorder->lifecycle, RECORDER_RUNNING, &error) < 0)
+			progress_fail(recorder->progress, &error);
 		start_duration(supervisor);
 		break;
 	case ACTION_STOP:
-		progress_end(mode->progress, END_TRIGGER, NULL);
+		progress_end(recorder->progress, END_TRIGGER, NULL);
 		break;
 	case ACTION_DUMP:
-		if (flight_reserve_dump(supervisor->recorder->flight, &order, NULL, &error) < 0)
-			progress_warn(mode->progress, "a trigger made no dump: %s", error.message);
-		flight_secure_dumps(supervisor->recorder->flight);
-		window_unpin(mode->window);
-		mode->carry->bookmark.pinned = false;
+		if (flight_reserve_dump(recorder->flight, &order, NULL, &error) < 0)
+			progress_warn(recorder->progress, "a trigger made no dump: %s",
+				      error.message);
+		flight_secure_dumps(recorder->flight);
+		window_unpin(recorder->window);
+		recorder->resume.pinned = false;
 		break;
 	case ACTION_ROTATE:
-		streaming_rotate(supervisor->recorder->streaming, &order);
+		streaming_rotate(recorder->streaming, &order);
 		break;
 	case ACTION_UNCHOSEN:
 		return;
@@ -166,39 +167,38 @@ static void act_if_due(struct supervisor *supervisor)
 /* After a traceoff trigger. Waits for the rotation, so the file ends with the stopped events. */
 static void turn_on_again(struct supervisor *supervisor)
 {
-	const struct mode_setup *mode = supervisor->mode;
+	struct recorder *recorder = supervisor->recorder;
 	struct error error;
 
-	if (settings_action(mode->settings) == ACTION_STOP ||
-	    (supervisor->recorder->streaming &&
-	     streaming_is_rotating(supervisor->recorder->streaming)))
+	if (settings_action(recorder->settings) == ACTION_STOP ||
+	    (recorder->streaming && streaming_is_rotating(recorder->streaming)))
 		return;
 
 	supervisor->stopped_by_other = false;
-	monitor_begin_change(mode->monitor, is_running(supervisor));
-	if (source_set_tracing(mode->source, true, &error) < 0)
-		progress_fail(mode->progress, &error);
-	monitor_end_change(mode->monitor);
+	monitor_begin_change(recorder->monitor, is_running(supervisor));
+	if (source_set_tracing(&recorder->source, true, &error) < 0)
+		progress_fail(recorder->progress, &error);
+	monitor_end_change(recorder->monitor);
 }
 
 /* Sets the session up again if something else has changed it. */
 static void check_kernel(const struct supervisor *supervisor, bool thorough)
 {
-	const struct mode_setup *mode = supervisor->mode;
+	struct recorder *recorder = supervisor->recorder;
 
-	if (monitor_check(mode->monitor, thorough)) {
-		monitor_restore(mode->monitor, is_running(supervisor) || is_paused(supervisor));
-		metadata_reread_formats(mode->metadata);
-		source_scan_tasks_again(mode->source);
-		if (supervisor->recorder->triggers)
-			triggers_refresh(supervisor->recorder->triggers);
+	if (monitor_check(recorder->monitor, thorough)) {
+		monitor_restore(recorder->monitor, is_running(supervisor) || is_paused(supervisor));
+		metadata_reread_formats(recorder->metadata);
+		source_scan_tasks_again(&recorder->source);
+		if (recorder->triggers)
+			triggers_refresh(recorder->triggers);
 	}
 
-	if (supervisor->recorder->flight) {
-		flight_store_exactness(supervisor->recorder->flight);
-		flight_retry_dumps(supervisor->recorder->flight);
+	if (recorder->flight) {
+		flight_store_exactness(recorder->flight);
+		flight_retry_dumps(recorder->flight);
 	}
-	output_tidy(mode->output);
+	output_tidy(recorder->output);
 	store_state(supervisor);
 }
 
@@ -210,7 +210,7 @@ static void serve_requests(const struct supervisor *supervisor)
 	if (taken.paused != is_paused(supervisor) &&
 	    lifecycle_move(supervisor->recorder->lifecycle,
 			   taken.paused ? RECORDER_PAUSED : RECORDER_RUNNING, &error) < 0)
-		progress_fail(supervisor->mode->progress, &error);
+		progress_fail(supervisor->recorder->progress, &error);
 
 	if (supervisor->recorder->flight)
 		flight_secure_dumps(supervisor->recorder->flight);
@@ -223,15 +223,15 @@ static void serve_requests(const struct supervisor *supervisor)
 				 &(struct file_order){ .reason = END_ROTATE,
 						       .ticket = taken.rotation_ticket });
 	if (taken.check_time) {
-		progress_lock(supervisor->mode->progress)->checked_at = taken.check_time;
-		progress_unlock_and_notify(supervisor->mode->progress);
+		progress_lock(supervisor->recorder->progress)->checked_at = taken.check_time;
+		progress_unlock_and_notify(supervisor->recorder->progress);
 	}
 }
 
 /* The rings of CPUs that come online later are not polled, but read at each refresh. */
 static void collect_names(struct supervisor *supervisor)
 {
-	struct tasks *tasks = supervisor->mode->source->tasks;
+	struct tasks *tasks = supervisor->recorder->source.tasks;
 	bool ready = false;
 
 	for (size_t i = POLLED_NAMES; i < supervisor->first_trigger; i++) {
@@ -255,9 +255,9 @@ static uint64_t refresh_interval(const struct supervisor *supervisor)
 static void refresh(const struct supervisor *supervisor)
 {
 	struct streaming *streaming = supervisor->recorder->streaming;
-	struct source *source = supervisor->mode->source;
+	struct source *source = &supervisor->recorder->source;
 
-	metadata_refresh(supervisor->mode->metadata, false);
+	metadata_refresh(supervisor->recorder->metadata, false);
 	if (!streaming)
 		return;
 
@@ -270,7 +270,8 @@ static void refresh(const struct supervisor *supervisor)
 
 static void check_and_refresh_if_due(struct supervisor *supervisor)
 {
-	uint64_t now = monotonic_ms(), sync_interval = supervisor->mode->settings->sync_interval_ms;
+	uint64_t now = monotonic_ms(),
+		 sync_interval = supervisor->recorder->settings->sync_interval_ms;
 	struct pollfd *monitor = &supervisor->polled[POLLED_MONITOR];
 
 	if (monitor->revents) {
@@ -279,11 +280,11 @@ static void check_and_refresh_if_due(struct supervisor *supervisor)
 	}
 
 	if (now >= supervisor->next_check || supervisor->polled[POLLED_CLOCK].revents)
-		time_of_day_measure(metadata_time_of_day(supervisor->mode->metadata));
+		time_of_day_measure(metadata_time_of_day(supervisor->recorder->metadata));
 
 	if (now >= supervisor->next_check) {
 		check_kernel(supervisor, false);
-		monitor->fd = monitor_fd(supervisor->mode->monitor);
+		monitor->fd = monitor_fd(supervisor->recorder->monitor);
 		supervisor->next_check = now + MIN(MAX(sync_interval, refresh_interval(supervisor)),
 						   SLOWEST_CHECK_MS);
 	}
@@ -296,7 +297,7 @@ static void check_and_refresh_if_due(struct supervisor *supervisor)
 
 static void follow_cgroups_if_due(struct supervisor *supervisor)
 {
-	const struct mode_setup *mode = supervisor->mode;
+	struct recorder *recorder = supervisor->recorder;
 	const struct pollfd *watch = &supervisor->polled[POLLED_CGROUPS];
 	bool has_news = watch->revents && cgroup_watch_has_news(watch->fd);
 	uint64_t now = monotonic_ms();
@@ -306,10 +307,11 @@ static void follow_cgroups_if_due(struct supervisor *supervisor)
 		return;
 
 	supervisor->next_membership = now + MEMBERSHIP_POLL_MS;
-	if (membership_follow(mode->source, mode->settings, watch->fd, mode->monitor, &error) < 0) {
-		progress_warn(mode->progress, "tasks that join or leave a cgroup go unnoticed: %s",
-			      error.message);
-		progress_lose_count(mode->progress);
+	if (membership_follow(&recorder->source, recorder->settings, watch->fd, recorder->monitor,
+			      &error) < 0) {
+		progress_warn(recorder->progress,
+			      "tasks that join or leave a cgroup go unnoticed: %s", error.message);
+		progress_lose_count(recorder->progress);
 	}
 }
 
@@ -322,7 +324,7 @@ static bool wait_and_serve(struct supervisor *supervisor)
 	bool ending;
 
 	deadline = MIN(deadline, MIN(supervisor->next_refresh, supervisor->next_check));
-	deadline = MIN(deadline, MIN(supervisor->end, supervisor->timing->due));
+	deadline = MIN(deadline, MIN(supervisor->end, supervisor->recorder->resume.trigger.due));
 	deadline = MIN(deadline, supervisor->next_membership);
 	if (poll(supervisor->polled, supervisor->polled_count, timeout_until(deadline)) < 0)
 		sleep_ms(REST_MS);
@@ -332,7 +334,7 @@ static bool wait_and_serve(struct supervisor *supervisor)
 	if (triggers)
 		triggers_look(triggers, of_triggers, ending,
 			      &(struct detection_listener){ fire, supervisor });
-	if (!progress_end_is_asked(supervisor->mode->progress))
+	if (!progress_end_is_asked(supervisor->recorder->progress))
 		act_if_due(supervisor);
 	if (ending)
 		return true;
@@ -344,7 +346,7 @@ static bool wait_and_serve(struct supervisor *supervisor)
 	collect_names(supervisor);
 
 	if (monotonic_ms() >= supervisor->end)
-		progress_end(supervisor->mode->progress, END_DURATION, NULL);
+		progress_end(supervisor->recorder->progress, END_DURATION, NULL);
 	else
 		check_and_refresh_if_due(supervisor);
 	return false;
@@ -357,11 +359,10 @@ static struct pollfd poll_input(int fd)
 
 static int list_descriptors(struct supervisor *supervisor, struct error *error)
 {
-	const struct recorder *recorder = supervisor->recorder;
-	const struct mode_setup *mode = supervisor->mode;
-	bool polls_names =
-		recorder->streaming && mode->source->tasks && !mode->settings->poll_interval_us;
-	const struct rings *names = polls_names ? tasks_rings(mode->source->tasks) : NULL;
+	struct recorder *recorder = supervisor->recorder;
+	bool polls_names = recorder->streaming && recorder->source.tasks &&
+			   !recorder->settings->poll_interval_us;
+	const struct rings *names = polls_names ? tasks_rings(recorder->source.tasks) : NULL;
 	struct pollfd *polled;
 
 	supervisor->polled_count = supervisor->first_trigger =
@@ -372,13 +373,13 @@ static int list_descriptors(struct supervisor *supervisor, struct error *error)
 	if (!polled)
 		return error_no_memory(error);
 
-	polled[POLLED_END] = poll_input(progress_end_fd(mode->progress));
+	polled[POLLED_END] = poll_input(progress_end_fd(recorder->progress));
 	polled[POLLED_REQUESTS] = poll_input(requests_fd(recorder->requests));
-	polled[POLLED_MONITOR] = poll_input(monitor_fd(mode->monitor));
+	polled[POLLED_MONITOR] = poll_input(monitor_fd(recorder->monitor));
 	polled[POLLED_CLOCK] =
-		poll_input(time_of_day_step_fd(metadata_time_of_day(mode->metadata)));
+		poll_input(time_of_day_step_fd(metadata_time_of_day(recorder->metadata)));
 	polled[POLLED_CGROUPS] =
-		poll_input(membership_is_followed(mode->settings) ? cgroup_open_watch() : -1);
+		poll_input(membership_is_followed(recorder->settings) ? cgroup_open_watch() : -1);
 	for (uint32_t cpu = 0; names && cpu < names->count; cpu++)
 		polled[POLLED_NAMES + cpu] = poll_input(names->all[cpu].data_fd);
 	return 0;
@@ -386,18 +387,17 @@ static int list_descriptors(struct supervisor *supervisor, struct error *error)
 
 int supervisor_run(struct recorder *recorder, bool resumed, struct error *error)
 {
-	const struct mode_setup *mode = &recorder->mode;
-	struct supervisor supervisor = { recorder, mode, .timing = &mode->carry->bookmark.trigger };
+	struct supervisor supervisor = { .recorder = recorder };
 
 	if (list_descriptors(&supervisor, error) < 0)
 		return -1;
 
 	supervisor.next_refresh = supervisor.next_check =
 		monotonic_ms() + refresh_interval(&supervisor);
-	supervisor.next_membership = membership_is_followed(mode->settings) ? 0 : UINT64_MAX;
+	supervisor.next_membership = membership_is_followed(recorder->settings) ? 0 : UINT64_MAX;
 	start_duration(&supervisor);
-	if (mode->carry->bookmark.ends_at)
-		supervisor.end = mode->carry->bookmark.ends_at;
+	if (recorder->resume.ends_at)
+		supervisor.end = recorder->resume.ends_at;
 
 	/* Something may have turned tracing off before this recorder came. */
 	if (resumed)
@@ -407,10 +407,10 @@ int supervisor_run(struct recorder *recorder, bool resumed, struct error *error)
 	while (!wait_and_serve(&supervisor))
 		continue;
 
-	source_warn_of_top_level(mode->source);
+	source_warn_of_top_level(&recorder->source);
 	store_state(&supervisor);
 
-	recorder->trigger = supervisor.timing->fired;
+	recorder->trigger = recorder->resume.trigger.fired;
 	io_close(&supervisor.polled[POLLED_CGROUPS].fd);
 	free(supervisor.polled);
 	return 0;

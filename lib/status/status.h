@@ -94,7 +94,7 @@ struct status {
 	uint64_t window_memory;
 	uint64_t triggers_fired;
 	uint64_t triggers_suppressed;
-	bool can_go_on;				 /* another recorder can resume the session */
+	bool can_resume;			 /* another recorder can resume the session */
 	char storing_fault[STATUS_WARNING_SIZE]; /* a warning, while it cannot be stored; or "" */
 	bool directory_is_passed;		 /* to the next daemon, as a descriptor */
 	uint64_t resumed_from; /* when it started, if that was under an earlier recorder */

@@ -240,7 +240,7 @@ static int end_file(struct send_sink *sink, enum end_reason reason, const struct
 	return hangs_up ? sender_hang_up(sink->sender, error) : 0;
 }
 
-/* Now and not at the close, so that the result is in the bookmark that the successor gets. */
+/* Now and not at the close, so that the result is in the resume state that the successor gets. */
 static void leave(struct send_sink *sink)
 {
 	struct error cause;

@@ -6,7 +6,7 @@
 #include "unit.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "state/carryover.h"
+#include "state/resume-dir.h"
 
 #define STREAMS 2
 #define SECOND_DUMP "dump-00000000000000000002"
@@ -63,25 +63,25 @@ static const char *const damage[][2] = {
 
 static void store_plan(void)
 {
-	CLEANUP(session_plan_clear) struct session_plan plan = { .unattended = true, .has_hook = true, .client_pid = 77 };
+	CLEANUP(session_spec_clear) struct session_spec spec = { .unattended = true, .has_hook = true, .client_pid = 77 };
 
-	strlist_add(&plan.options, "filter");
-	strlist_add(&plan.options, "comm == \"a\\b\"");
-	strlist_add(&plan.configured, "event");
-	strlist_add(&plan.configured, "sched");
-	assert_int_equal(carryover_store_plan(dir_fd, &plan), 0);
+	strlist_add(&spec.options, "filter");
+	strlist_add(&spec.options, "comm == \"a\\b\"");
+	strlist_add(&spec.configured, "event");
+	strlist_add(&spec.configured, "sched");
+	assert_int_equal(resume_dir_store_spec(dir_fd, &spec), 0);
 }
 
 static bool plan_loads(void)
 {
-	CLEANUP(session_plan_clear) struct session_plan plan = { 0 };
+	CLEANUP(session_spec_clear) struct session_spec spec = { 0 };
 
-	return carryover_load_plan(dir_fd, &plan);
+	return resume_dir_load_spec(dir_fd, &spec);
 }
 
 static struct ring_position rings[] = { { 1, 2, 3, 4, 5, 6 }, { 7, 8, 9, 10, 11, UINT64_MAX } };
 
-static const struct bookmark sample = {
+static const struct resume_state sample = {
 	.phase = PHASE_PAUSED,
 	.handed_over = true,
 	.fingerprint = UINT64_MAX - 1,
@@ -100,18 +100,18 @@ static const struct bookmark sample = {
 	.ring_count = ARRAY_SIZE(rings),
 };
 
-static void store_bookmark(const struct bookmark *bookmark)
+static void store_state(const struct resume_state *stored)
 {
-	CLEANUP(buffer_clear) struct buffer stored = { 0 };
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
-	assert_int_equal(carryover_store_bookmark(dir_fd, bookmark, &stored), 0);
+	assert_int_equal(resume_dir_store_state(dir_fd, stored, &text), 0);
 }
 
-static bool bookmark_loads(void)
+static bool state_loads(void)
 {
-	CLEANUP(bookmark_clear) struct bookmark bookmark = { 0 };
+	CLEANUP(resume_state_clear) struct resume_state stored = { 0 };
 
-	return carryover_load_bookmark(dir_fd, &bookmark);
+	return resume_dir_load_state(dir_fd, &stored);
 }
 
 static void store_dump(uint64_t number)
@@ -119,7 +119,7 @@ static void store_dump(uint64_t number)
 	struct snapshot_extent extents[STREAMS] = { { 0 }, { number, number + 5, 3, true } };
 	const struct kept_dump dump = { { "marker:late", 77 }, true, extents };
 
-	assert_int_equal(carryover_store_dump(dir_fd, number, &dump, STREAMS), 0);
+	assert_int_equal(resume_dir_store_dump(dir_fd, number, &dump, STREAMS), 0);
 }
 
 /* Returns the number of the first dump after @number, or 0. */
@@ -128,7 +128,7 @@ static uint64_t next_dump(uint64_t number)
 	struct snapshot_extent extents[STREAMS] = { 0 };
 	struct kept_dump dump = { .extents = extents };
 
-	if (!carryover_load_next_dump(dir_fd, &number, &dump, STREAMS))
+	if (!resume_dir_load_next_dump(dir_fd, &number, &dump, STREAMS))
 		return 0;
 
 	assert_string_equal(dump.trigger.text, "marker:late");
@@ -141,33 +141,33 @@ static uint64_t next_dump(uint64_t number)
 	return number;
 }
 
-TEST(a_plan_comes_back)
+TEST(a_spec_comes_back)
 {
-	CLEANUP(session_plan_clear) struct session_plan plan = { 0 };
+	CLEANUP(session_spec_clear) struct session_spec spec = { 0 };
 
 	assert_false(plan_loads());
 	store_plan();
-	assert_true(carryover_load_plan(dir_fd, &plan));
-	assert_int_equal(plan.options.count, 2);
-	assert_string_equal(plan.options.items[1], "comm == \"a\\b\"");
-	assert_int_equal(plan.configured.count, 2);
-	assert_string_equal(plan.configured.items[1], "sched");
-	assert_true(plan.unattended && plan.has_hook);
-	assert_false(plan.has_client || plan.after_fault);
-	assert_int_equal(plan.client_pid, 77);
+	assert_true(resume_dir_load_spec(dir_fd, &spec));
+	assert_int_equal(spec.options.count, 2);
+	assert_string_equal(spec.options.items[1], "comm == \"a\\b\"");
+	assert_int_equal(spec.configured.count, 2);
+	assert_string_equal(spec.configured.items[1], "sched");
+	assert_true(spec.unattended && spec.has_hook);
+	assert_false(spec.has_client || spec.after_fault);
+	assert_int_equal(spec.client_pid, 77);
 }
 
-TEST(a_bookmark_comes_back)
+TEST(a_resume_state_comes_back)
 {
-	CLEANUP(bookmark_clear) struct bookmark loaded = { 0 };
-	struct bookmark bookmark = sample;
+	CLEANUP(resume_state_clear) struct resume_state loaded = { 0 };
+	struct resume_state stored = sample;
 
-	assert_false(bookmark_loads());
-	strlist_add(&bookmark.former_events, "sched:sched_switch");
-	store_bookmark(&bookmark);
-	strlist_clear(&bookmark.former_events);
+	assert_false(state_loads());
+	strlist_add(&stored.former_events, "sched:sched_switch");
+	store_state(&stored);
+	strlist_clear(&stored.former_events);
 
-	assert_true(carryover_load_bookmark(dir_fd, &loaded));
+	assert_true(resume_dir_load_state(dir_fd, &loaded));
 	assert_int_equal(loaded.phase, PHASE_PAUSED);
 	assert_true(loaded.handed_over && loaded.pinned);
 	assert_false(loaded.gap_is_told);
@@ -186,25 +186,25 @@ TEST(a_bookmark_comes_back)
 
 TEST(watched_processes_come_back)
 {
-	CLEANUP(bookmark_clear) struct bookmark loaded = { 0 };
+	CLEANUP(resume_state_clear) struct resume_state loaded = { 0 };
 	struct process server = { "server", 42, 43, EXIT_STATUS_UNKNOWN, false };
-	struct bookmark bookmark = sample;
+	struct resume_state stored = sample;
 
-	bookmark.processes = (struct processes){ &server, 1 };
-	store_bookmark(&bookmark);
-	assert_true(carryover_load_bookmark(dir_fd, &loaded));
+	stored.processes = (struct processes){ &server, 1 };
+	store_state(&stored);
+	assert_true(resume_dir_load_state(dir_fd, &loaded));
 	assert_int_equal(loaded.processes.count, 1);
 	assert_memory_equal(loaded.processes.all, &server, offsetof(struct process, gone));
 }
 
-TEST(an_unchanged_bookmark_is_written_again_if_it_is_gone)
+TEST(an_unchanged_state_is_written_again_if_it_is_gone)
 {
 	CLEANUP(buffer_clear) struct buffer stored = { 0 };
 
-	assert_int_equal(carryover_store_bookmark(dir_fd, &sample, &stored), 0);
+	assert_int_equal(resume_dir_store_state(dir_fd, &sample, &stored), 0);
 	assert_int_equal(unlinkat(dir_fd, "bookmark", 0), 0);
-	assert_int_equal(carryover_store_bookmark(dir_fd, &sample, &stored), 0);
-	assert_true(bookmark_loads());
+	assert_int_equal(resume_dir_store_state(dir_fd, &sample, &stored), 0);
+	assert_true(state_loads());
 }
 
 TEST(dumps_come_back_in_order)
@@ -217,7 +217,7 @@ TEST(dumps_come_back_in_order)
 	assert_int_equal(next_dump(2), 9);
 	assert_int_equal(next_dump(9), 10);
 	assert_int_equal(next_dump(10), 0);
-	carryover_forget_dump(dir_fd, 2);
+	resume_dir_forget_dump(dir_fd, 2);
 	assert_int_equal(next_dump(0), 9);
 }
 
@@ -226,13 +226,13 @@ TEST(damaged_and_later_files_are_not_loaded)
 	store_dump(3);
 	for (size_t i = 0; i < ARRAY_SIZE(damage); i++) {
 		store_plan();
-		store_bookmark(&sample);
+		store_state(&sample);
 		store_dump(2);
 		edit("plan", damage[i][0], damage[i][1]);
 		edit("bookmark", damage[i][0], damage[i][1]);
 		edit(SECOND_DUMP, damage[i][0], damage[i][1]);
 		assert_false(plan_loads());
-		assert_false(bookmark_loads());
+		assert_false(state_loads());
 		assert_int_equal(next_dump(0), 3);
 	}
 }
@@ -249,10 +249,10 @@ TEST(a_key_without_a_value_spoils_a_plan)
 
 TEST(nothing_is_kept_without_a_directory)
 {
-	struct session_plan plan = { 0 };
+	struct session_spec spec = { 0 };
 
-	assert_int_equal(carryover_store_plan(-1, &plan), -1);
-	assert_false(carryover_load_plan(-1, &plan));
+	assert_int_equal(resume_dir_store_spec(-1, &spec), -1);
+	assert_false(resume_dir_load_spec(-1, &spec));
 }
 
 #define IN_A_DIRECTORY(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
@@ -260,10 +260,10 @@ TEST(nothing_is_kept_without_a_directory)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		IN_A_DIRECTORY(a_plan_comes_back),
-		IN_A_DIRECTORY(a_bookmark_comes_back),
+		IN_A_DIRECTORY(a_spec_comes_back),
+		IN_A_DIRECTORY(a_resume_state_comes_back),
 		IN_A_DIRECTORY(watched_processes_come_back),
-		IN_A_DIRECTORY(an_unchanged_bookmark_is_written_again_if_it_is_gone),
+		IN_A_DIRECTORY(an_unchanged_state_is_written_again_if_it_is_gone),
 		IN_A_DIRECTORY(dumps_come_back_in_order),
 		IN_A_DIRECTORY(damaged_and_later_files_are_not_loaded),
 		IN_A_DIRECTORY(a_key_without_a_value_spoils_a_plan),

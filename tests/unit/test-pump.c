@@ -40,7 +40,7 @@ static int set_up(UNUSED void **state)
 
 	close(mkstemp(path));
 	part = sample_part(path, MIB, 1, rig.progress);
-	metadata_resume(rig.metadata, part);
+	metadata_take_from_file(rig.metadata, part);
 	part_remove(part);
 	part_free(part);
 	return unlink(path);

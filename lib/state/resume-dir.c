@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "state/carryover.h"
+#include "state/resume-dir.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,9 +15,9 @@
 #include "state/reserved-file.h"
 
 #define FORMAT_VERSION 1
-#define DIRECTORY CARRYOVER_PARENT "/flyrec-%016" PRIx64
-#define PLAN "plan"
-#define BOOKMARK "bookmark"
+#define DIRECTORY RESUME_DIR_PARENT "/flyrec-%016" PRIx64
+#define SPEC "plan"
+#define STATE "bookmark"
 #define NAMES "names"
 #define TASKS "tasks"
 #define DUMP_PREFIX "dump-"
@@ -31,46 +31,46 @@
 /* Outranks guessed names, and is outranked by any event. */
 #define TIME_OF_SAVED_NAMES 1
 
-static const struct member plan_members[] = {
-	REQUIRED(session_plan, "options", LIST, options),
-	REQUIRED(session_plan, "configured", LIST, configured),
-	REQUIRED(session_plan, "unattended", FLAG, unattended),
-	REQUIRED(session_plan, "has_client", FLAG, has_client),
-	REQUIRED(session_plan, "has_hook", FLAG, has_hook),
-	REQUIRED(session_plan, "after_fault", FLAG, after_fault),
-	REQUIRED(session_plan, "client_pid", NUMBER, client_pid),
+static const struct member spec_members[] = {
+	REQUIRED(session_spec, "options", LIST, options),
+	REQUIRED(session_spec, "configured", LIST, configured),
+	REQUIRED(session_spec, "unattended", FLAG, unattended),
+	REQUIRED(session_spec, "has_client", FLAG, has_client),
+	REQUIRED(session_spec, "has_hook", FLAG, has_hook),
+	REQUIRED(session_spec, "after_fault", FLAG, after_fault),
+	REQUIRED(session_spec, "client_pid", NUMBER, client_pid),
 	{ 0 },
 };
 
-static const struct member bookmark_members[] = {
-	REQUIRED(bookmark, "handed_over", FLAG, handed_over),
-	REQUIRED(bookmark, "fingerprint", NUMBER, fingerprint),
-	REQUIRED(bookmark, "ends_at", NUMBER, ends_at),
-	REQUIRED(bookmark, "file_began", NUMBER, file_began),
-	REQUIRED(bookmark, "trigger", TEXT, trigger.fired.text),
-	REQUIRED(bookmark, "trigger_time", NUMBER, trigger.fired.time),
-	REQUIRED(bookmark, "trigger_due", NUMBER, trigger.due),
-	REQUIRED(bookmark, "quiet_until", NUMBER, trigger.quiet_until),
-	REQUIRED(bookmark, "pinned", FLAG, pinned),
-	REQUIRED(bookmark, "former_events", LIST, former_events),
-	REQUIRED(bookmark, "started_at", NUMBER, status.started_at),
-	REQUIRED(bookmark, "fired", NUMBER, status.triggers_fired),
-	REQUIRED(bookmark, "suppressed", NUMBER, status.triggers_suppressed),
-	REQUIRED(bookmark, "files", NUMBER, status.files),
-	REQUIRED(bookmark, "failed_files", NUMBER, status.failed_files),
-	REQUIRED(bookmark, "unhooked_files", NUMBER, status.unhooked_files),
-	REQUIRED(bookmark, "bytes", NUMBER, status.saved.bytes),
-	REQUIRED(bookmark, "events", NUMBER, status.saved.events),
-	REQUIRED(bookmark, "lost", NUMBER, status.saved.lost),
-	REQUIRED(bookmark, "lost_exact", FLAG, status.lost_exact),
-	REQUIRED(bookmark, "inexact_at", NUMBER, status.inexact_at),
-	REQUIRED(bookmark, "gap_cause", TEXT, status.gap.cause),
-	REQUIRED(bookmark, "gap_since_ms", NUMBER, status.gap.since_ms),
-	REQUIRED(bookmark, "gap_until_ms", NUMBER, status.gap.until_ms),
-	REQUIRED(bookmark, "gap_exact", FLAG, status.gap.exact),
-	REQUIRED(bookmark, "gap_is_told", FLAG, gap_is_told),
-	OPTIONAL(bookmark, "died_in_queue", NUMBER, status.died_in_queue),
-	OPTIONAL(bookmark, "markers_counted_ns", NUMBER, markers.counted_ns),
+static const struct member state_members[] = {
+	REQUIRED(resume_state, "handed_over", FLAG, handed_over),
+	REQUIRED(resume_state, "fingerprint", NUMBER, fingerprint),
+	REQUIRED(resume_state, "ends_at", NUMBER, ends_at),
+	REQUIRED(resume_state, "file_began", NUMBER, file_began),
+	REQUIRED(resume_state, "trigger", TEXT, trigger.fired.text),
+	REQUIRED(resume_state, "trigger_time", NUMBER, trigger.fired.time),
+	REQUIRED(resume_state, "trigger_due", NUMBER, trigger.due),
+	REQUIRED(resume_state, "quiet_until", NUMBER, trigger.quiet_until),
+	REQUIRED(resume_state, "pinned", FLAG, pinned),
+	REQUIRED(resume_state, "former_events", LIST, former_events),
+	REQUIRED(resume_state, "started_at", NUMBER, status.started_at),
+	REQUIRED(resume_state, "fired", NUMBER, status.triggers_fired),
+	REQUIRED(resume_state, "suppressed", NUMBER, status.triggers_suppressed),
+	REQUIRED(resume_state, "files", NUMBER, status.files),
+	REQUIRED(resume_state, "failed_files", NUMBER, status.failed_files),
+	REQUIRED(resume_state, "unhooked_files", NUMBER, status.unhooked_files),
+	REQUIRED(resume_state, "bytes", NUMBER, status.saved.bytes),
+	REQUIRED(resume_state, "events", NUMBER, status.saved.events),
+	REQUIRED(resume_state, "lost", NUMBER, status.saved.lost),
+	REQUIRED(resume_state, "lost_exact", FLAG, status.lost_exact),
+	REQUIRED(resume_state, "inexact_at", NUMBER, status.inexact_at),
+	REQUIRED(resume_state, "gap_cause", TEXT, status.gap.cause),
+	REQUIRED(resume_state, "gap_since_ms", NUMBER, status.gap.since_ms),
+	REQUIRED(resume_state, "gap_until_ms", NUMBER, status.gap.until_ms),
+	REQUIRED(resume_state, "gap_exact", FLAG, status.gap.exact),
+	REQUIRED(resume_state, "gap_is_told", FLAG, gap_is_told),
+	OPTIONAL(resume_state, "died_in_queue", NUMBER, status.died_in_queue),
+	OPTIONAL(resume_state, "markers_counted_ns", NUMBER, markers.counted_ns),
 	{ 0 },
 };
 
@@ -127,7 +127,7 @@ static json_t *load(int dir_fd, const char *name)
 }
 
 /* Anyone can make a directory there, so one that is not this user's is never used. */
-int carryover_open(uint64_t trace_id, bool create)
+int resume_dir_open(uint64_t trace_id, bool create)
 {
 	struct formatted path = text_printf(DIRECTORY, trace_id);
 	struct stat status;
@@ -144,7 +144,7 @@ int carryover_open(uint64_t trace_id, bool create)
 	return fd;
 }
 
-void carryover_remove(int dir_fd, uint64_t trace_id)
+void resume_dir_remove(int dir_fd, uint64_t trace_id)
 {
 	CLEANUP(strlist_clear) struct strlist files = { 0 };
 
@@ -156,14 +156,14 @@ void carryover_remove(int dir_fd, uint64_t trace_id)
 	rmdir(text_printf(DIRECTORY, trace_id).text);
 }
 
-bool carryover_is_in_place(int dir_fd, uint64_t trace_id)
+bool resume_dir_is_in_place(int dir_fd, uint64_t trace_id)
 {
 	struct stat held, found;
 
 	return fstat(dir_fd, &held) == 0 &&
 	       lstat(text_printf(DIRECTORY, trace_id).text, &found) == 0 &&
 	       held.st_dev == found.st_dev && held.st_ino == found.st_ino &&
-	       faccessat(dir_fd, BOOKMARK, F_OK, 0) == 0;
+	       faccessat(dir_fd, STATE, F_OK, 0) == 0;
 }
 
 static struct formatted blank_dump_name(unsigned int index)
@@ -171,22 +171,22 @@ static struct formatted blank_dump_name(unsigned int index)
 	return text_printf("blank-%u", index);
 }
 
-int carryover_reserve(int dir_fd, uint32_t ring_count, bool flight)
+int resume_dir_reserve(int dir_fd, uint32_t ring_count, bool flight)
 {
 	size_t for_rings = (size_t)ring_count * RING_ROOM;
 
-	if (reserved_file_create_pair(dir_fd, BOOKMARK, TEXT_ROOM + for_rings) < 0 ||
+	if (reserved_file_create_pair(dir_fd, STATE, TEXT_ROOM + for_rings) < 0 ||
 	    (flight && (reserved_file_create_pair(dir_fd, NAMES, NAMES_ROOM) < 0 ||
 			reserved_file_create_pair(dir_fd, TASKS, NAMES_ROOM) < 0)))
 		return -1;
 
-	for (unsigned int i = 0; flight && i < CARRYOVER_DUMPS; i++)
+	for (unsigned int i = 0; flight && i < RESUME_DIR_DUMPS; i++)
 		if (reserved_file_create(dir_fd, blank_dump_name(i).text, 2 * KIB + for_rings) < 0)
 			return -1;
 	return 0;
 }
 
-int carryover_store_text(int dir_fd, const char *name, const struct buffer *text)
+int resume_dir_store_text(int dir_fd, const char *name, const struct buffer *text)
 {
 	errno = ENOMEM;
 	if (text->failed || reserved_file_create_pair(dir_fd, name, TEXT_ROOM) < 0)
@@ -194,58 +194,58 @@ int carryover_store_text(int dir_fd, const char *name, const struct buffer *text
 	return reserved_file_replace(dir_fd, name, text);
 }
 
-void carryover_load_text(int dir_fd, const char *name, struct buffer *text)
+void resume_dir_load_text(int dir_fd, const char *name, struct buffer *text)
 {
 	if (reserved_file_read(dir_fd, name, text) < 0)
 		buffer_clear(text);
 }
 
-void session_plan_clear(struct session_plan *plan)
+void session_spec_clear(struct session_spec *spec)
 {
-	strlist_clear(&plan->options);
-	strlist_clear(&plan->configured);
+	strlist_clear(&spec->options);
+	strlist_clear(&spec->configured);
 }
 
-int carryover_store_plan(int dir_fd, const struct session_plan *plan)
+int resume_dir_store_spec(int dir_fd, const struct session_spec *spec)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
-	if (record_dump(record_encode(plan_members, plan), FORMAT_VERSION, &text) < 0)
+	if (record_dump(record_encode(spec_members, spec), FORMAT_VERSION, &text) < 0)
 		return -1;
-	return carryover_store_text(dir_fd, PLAN, &text);
+	return resume_dir_store_text(dir_fd, SPEC, &text);
 }
 
-bool carryover_has_plan(int dir_fd)
+bool resume_dir_has_spec(int dir_fd)
 {
-	return faccessat(dir_fd, PLAN, F_OK, 0) == 0;
+	return faccessat(dir_fd, SPEC, F_OK, 0) == 0;
 }
 
-bool carryover_load_plan(int dir_fd, struct session_plan *plan)
+bool resume_dir_load_spec(int dir_fd, struct session_spec *spec)
 {
-	json_auto_t *object = load(dir_fd, PLAN);
+	json_auto_t *object = load(dir_fd, SPEC);
 
-	return record_decode(object, plan_members, plan, IGNORE_ERROR) == 0 &&
-	       plan->options.count % 2 == 0 && plan->configured.count % 2 == 0;
+	return record_decode(object, spec_members, spec, IGNORE_ERROR) == 0 &&
+	       spec->options.count % 2 == 0 && spec->configured.count % 2 == 0;
 }
 
-void bookmark_clear(struct bookmark *bookmark)
+void resume_state_clear(struct resume_state *state)
 {
-	strlist_clear(&bookmark->former_events);
-	free(bookmark->rings);
-	free(bookmark->processes.all);
-	*bookmark = (struct bookmark){ 0 };
+	strlist_clear(&state->former_events);
+	free(state->rings);
+	free(state->processes.all);
+	*state = (struct resume_state){ 0 };
 }
 
-static json_t *encode_bookmark(const struct bookmark *bookmark)
+static json_t *encode_state(const struct resume_state *state)
 {
-	const struct marker_tallies *markers = &bookmark->markers;
-	const struct processes *processes = &bookmark->processes;
-	json_t *object = record_encode(bookmark_members, bookmark), *warnings = json_array();
+	const struct marker_tallies *markers = &state->markers;
+	const struct processes *processes = &state->processes;
+	json_t *object = record_encode(state_members, state), *warnings = json_array();
 
-	for (uint32_t i = 0; i < bookmark->status.warning_count; i++)
-		warnings = jsonx_append(warnings, jsonx_text(bookmark->status.warnings[i]));
+	for (uint32_t i = 0; i < state->status.warning_count; i++)
+		warnings = jsonx_append(warnings, jsonx_text(state->status.warnings[i]));
 
-	object = record_add(object, "phase", json_string(phase_names[bookmark->phase]));
+	object = record_add(object, "phase", json_string(phase_names[state->phase]));
 	object = record_add(object, "warnings", warnings);
 	object = record_add(object, "markers",
 			    record_encode_array(marker_members, markers->all, markers->count,
@@ -254,28 +254,28 @@ static json_t *encode_bookmark(const struct bookmark *bookmark)
 			    record_encode_array(process_members, processes->all, processes->count,
 						sizeof(*processes->all)));
 	return record_add(object, "rings",
-			  record_encode_array(ring_members, bookmark->rings, bookmark->ring_count,
-					      sizeof(*bookmark->rings)));
+			  record_encode_array(ring_members, state->rings, state->ring_count,
+					      sizeof(*state->rings)));
 }
 
-int carryover_store_bookmark(int dir_fd, const struct bookmark *bookmark, struct buffer *stored)
+int resume_dir_store_state(int dir_fd, const struct resume_state *state, struct buffer *stored)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
-	if (record_dump(encode_bookmark(bookmark), FORMAT_VERSION, &text) < 0)
+	if (record_dump(encode_state(state), FORMAT_VERSION, &text) < 0)
 		return -1;
-	if (buffer_equal(&text, stored) && utimensat(dir_fd, BOOKMARK, NULL, 0) == 0)
+	if (buffer_equal(&text, stored) && utimensat(dir_fd, STATE, NULL, 0) == 0)
 		return 0;
-	if (carryover_store_text(dir_fd, BOOKMARK, &text) < 0)
+	if (resume_dir_store_text(dir_fd, STATE, &text) < 0)
 		return -1;
 
 	buffer_move(stored, &text);
 	return 0;
 }
 
-void carryover_forget_bookmark(int dir_fd)
+void resume_dir_forget_state(int dir_fd)
 {
-	unlinkat(dir_fd, BOOKMARK, 0);
+	unlinkat(dir_fd, STATE, 0);
 }
 
 static bool decode_phase(const char *name, enum session_phase *phase)
@@ -303,55 +303,54 @@ static bool decode_processes(const json_t *array, struct processes *processes)
 				   sizeof(*processes->all)) == 0;
 }
 
-bool carryover_load_bookmark(int dir_fd, struct bookmark *bookmark)
+bool resume_dir_load_state(int dir_fd, struct resume_state *state)
 {
-	json_auto_t *object = load(dir_fd, BOOKMARK);
+	json_auto_t *object = load(dir_fd, STATE);
 	const json_t *rings = json_object_get(object, "rings");
 	const json_t *tallies = json_object_get(object, "markers");
-	struct marker_tallies *markers = &bookmark->markers;
+	struct marker_tallies *markers = &state->markers;
 	struct stat file;
 
-	if (!object || fstatat(dir_fd, BOOKMARK, &file, 0) < 0)
+	if (!object || fstatat(dir_fd, STATE, &file, 0) < 0)
 		return false;
 
-	bookmark->written_ms =
+	state->written_ms =
 		(uint64_t)file.st_mtim.tv_sec * 1000 + (uint64_t)file.st_mtim.tv_nsec / 1000000;
 	markers->count = MIN(json_array_size(tallies), ARRAY_SIZE(markers->all));
-	bookmark->ring_count = (uint32_t)json_array_size(rings);
-	bookmark->rings = calloc(bookmark->ring_count + 1, sizeof(*bookmark->rings));
-	decode_warnings(json_object_get(object, "warnings"), &bookmark->status);
-	if (bookmark->rings &&
-	    record_decode(object, bookmark_members, bookmark, IGNORE_ERROR) == 0 &&
-	    decode_phase(json_string_value(json_object_get(object, "phase")), &bookmark->phase) &&
-	    decode_processes(json_object_get(object, "processes"), &bookmark->processes) &&
+	state->ring_count = (uint32_t)json_array_size(rings);
+	state->rings = calloc(state->ring_count + 1, sizeof(*state->rings));
+	decode_warnings(json_object_get(object, "warnings"), &state->status);
+	if (state->rings && record_decode(object, state_members, state, IGNORE_ERROR) == 0 &&
+	    decode_phase(json_string_value(json_object_get(object, "phase")), &state->phase) &&
+	    decode_processes(json_object_get(object, "processes"), &state->processes) &&
 	    record_decode_array(tallies, marker_members, markers->all, markers->count,
 				sizeof(*markers->all)) == 0 &&
-	    record_decode_array(rings, ring_members, bookmark->rings, bookmark->ring_count,
-				sizeof(*bookmark->rings)) == 0)
+	    record_decode_array(rings, ring_members, state->rings, state->ring_count,
+				sizeof(*state->rings)) == 0)
 		return true;
 
-	bookmark_clear(bookmark);
+	resume_state_clear(state);
 	return false;
 }
 
-int carryover_store_names(int dir_fd, struct names *names)
+int resume_dir_store_names(int dir_fd, struct names *names)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 }, history = { 0 };
 
 	/* Without their history, tasks still have their last names. */
 	names_encode_history(names, &history);
-	carryover_store_text(dir_fd, TASKS, &history);
+	resume_dir_store_text(dir_fd, TASKS, &history);
 	names_encode(names, LONGEST_NAMES, &text);
-	return carryover_store_text(dir_fd, NAMES, &text);
+	return resume_dir_store_text(dir_fd, NAMES, &text);
 }
 
-void carryover_load_names(int dir_fd, struct names *names)
+void resume_dir_load_names(int dir_fd, struct names *names)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 }, history = { 0 };
 
-	carryover_load_text(dir_fd, NAMES, &text);
+	resume_dir_load_text(dir_fd, NAMES, &text);
 	names_parse(names, buffer_text(&text), TIME_OF_SAVED_NAMES);
-	carryover_load_text(dir_fd, TASKS, &history);
+	resume_dir_load_text(dir_fd, TASKS, &history);
 	names_parse_history(names, buffer_text(&history), false);
 }
 
@@ -365,14 +364,14 @@ static struct formatted find_blank_dump(int dir_fd, bool existing)
 {
 	unsigned int i = 0;
 
-	while (i < CARRYOVER_DUMPS - 1 &&
+	while (i < RESUME_DIR_DUMPS - 1 &&
 	       (faccessat(dir_fd, blank_dump_name(i).text, F_OK, 0) == 0) != existing)
 		i++;
 	return blank_dump_name(i);
 }
 
-int carryover_store_dump(int dir_fd, uint64_t number, const struct kept_dump *dump,
-			 uint32_t stream_count)
+int resume_dir_store_dump(int dir_fd, uint64_t number, const struct kept_dump *dump,
+			  uint32_t stream_count)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 	struct formatted blank = find_blank_dump(dir_fd, true);
@@ -388,13 +387,13 @@ int carryover_store_dump(int dir_fd, uint64_t number, const struct kept_dump *du
 }
 
 /* Its room is kept for the next dump. */
-void carryover_forget_dump(int dir_fd, uint64_t number)
+void resume_dir_forget_dump(int dir_fd, uint64_t number)
 {
 	renameat(dir_fd, dump_name(number).text, dir_fd, find_blank_dump(dir_fd, false).text);
 }
 
-bool carryover_load_next_dump(int dir_fd, uint64_t *number, struct kept_dump *dump,
-			      uint32_t stream_count)
+bool resume_dir_load_next_dump(int dir_fd, uint64_t *number, struct kept_dump *dump,
+			       uint32_t stream_count)
 {
 	CLEANUP(strlist_clear) struct strlist files = { 0 };
 
