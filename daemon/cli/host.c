@@ -50,8 +50,7 @@ static int add_flag(struct strlist *words, const char *key, const char *value)
 {
 	CLEANUP(buffer_clear) struct buffer word = { 0 };
 
-	buffer_add_text(&word, text_printf("--%s%s", key, value ? "=" : "").text);
-	buffer_add_text(&word, value ? value : "");
+	buffer_printf(&word, "--%s%s%s", key, value ? "=" : "", value ? value : "");
 	return word.failed ? -1 : strlist_add(words, word.data);
 }
 

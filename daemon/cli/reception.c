@@ -57,9 +57,8 @@ static json_t *describe(const struct reception *reception, struct progress *prog
 {
 	struct session_facts facts = { .owner = geteuid(), .strict = reception->settings.strict };
 	json_t *result = describe_session(&facts, progress);
-	struct status status;
+	struct status status = progress_get(progress);
 
-	progress_get(progress, &status);
 	if (status.total.lost && (status.reason < END_MAX_SIZE || status.reason == END_ERROR))
 		json_object_set_new(result, "advice", json_string(ADVICE_FOR_SENDER));
 
@@ -71,9 +70,8 @@ static json_t *describe(const struct reception *reception, struct progress *prog
 /* A file's result repeats the warnings that the receiver had when the file began. */
 static void show_warnings(struct reception *reception, struct progress *progress)
 {
-	struct status status;
+	struct status status = progress_get(progress);
 
-	progress_get(progress, &status);
 	for (uint32_t i = 0; i < status.warning_count; i++) {
 		if (strlist_contains(&reception->warnings_shown, status.warnings[i]))
 			continue;
@@ -226,17 +224,14 @@ bool reception_run(struct reception *reception, int fd, struct error *error)
 	struct status status;
 
 	receiver_run(reception->receiver, fd);
-	progress_get(reception->progress, &status);
+	status = progress_get(reception->progress);
 	*error = status.error;
 	return status.reason != END_MAX_SIZE;
 }
 
 bool reception_has_begun(struct reception *reception)
 {
-	struct status status;
-
-	progress_get(reception->progress, &status);
-	return status.started_at != 0;
+	return progress_get(reception->progress).started_at != 0;
 }
 
 void reception_stop(struct reception *reception)
@@ -263,9 +258,8 @@ static void print_object(struct reception *reception, int command_status, const 
 static int conclude(struct reception *reception, int command_status, struct error *error)
 {
 	const struct invocation *invocation = reception->invocation;
-	struct status status;
+	struct status status = progress_get(reception->progress);
 
-	progress_get(reception->progress, &status);
 	if (!reception->last_file && !error_is_set(error))
 		error_set(error, "the stream has ended without a file");
 

@@ -25,7 +25,7 @@ void remote_encode_request(const struct strlist *words, struct buffer *out)
 	for (size_t i = 0; i < words->count; i++)
 		size += strlen(words->items[i]) + 1;
 
-	buffer_add_text(out, text_printf(REQUEST_HEAD, size).text);
+	buffer_printf(out, REQUEST_HEAD, size);
 	for (size_t i = 0; i < words->count; i++)
 		buffer_add(out, words->items[i], strlen(words->items[i]) + 1);
 }

@@ -118,10 +118,7 @@ void method_mark(struct call *call)
 	}
 
 	while ((session = sessions_next_named(services->sessions, session, name))) {
-		struct status status;
-
-		progress_get(session_progress(session), &status);
-		if (status.state == STATE_PAUSED)
+		if (progress_get(session_progress(session)).state == STATE_PAUSED)
 			continue;
 		if (session_is_recording(session) && may_mark(call, session))
 			add_session(marking, session);

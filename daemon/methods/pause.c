@@ -30,10 +30,9 @@ static bool is_recording(const struct session *session, UNUSED const void *conte
 static void resume(struct pending *pending)
 {
 	struct session *session = pending->sessions[0];
-	struct status status;
+	struct status status = progress_get(session_progress(session));
 	struct error error;
 
-	progress_get(session_progress(session), &status);
 	if (!session_is_active(session))
 		call_refuse(pending->call, REFUSAL_NO_SESSION, "session %s has ended",
 			    session_name(session));

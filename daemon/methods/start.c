@@ -16,7 +16,7 @@ static bool await_beginning(struct pending *pending)
 		return true;
 
 	if (!session_is_running(session)) {
-		progress_get(session_progress(session), &status);
+		status = progress_get(session_progress(session));
 		if (!session_is_wanted(session))
 			session_collect(session);
 		call_fail(pending->call, &status.error);

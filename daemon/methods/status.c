@@ -44,7 +44,7 @@ static void resume(struct pending *pending)
 
 	while (in_time &&
 	       (session = sessions_next_named(pending->services->sessions, session, name))) {
-		progress_get(session_progress(session), &status);
+		status = progress_get(session_progress(session));
 		if (session_is_recording(session) && status.checked_at <= pending->since &&
 		    status.reason != END_HANDOVER && status.reason != END_CHANGE) {
 			requests_ask_for_check(session_requests(session));

@@ -39,7 +39,7 @@ void log_lines_of_service(UNUSED void *unused, const struct bus_message *message
 	struct status session, file = { 0 };
 
 	if (message->session)
-		progress_get(session_progress(message->session), &session);
+		session = progress_get(session_progress(message->session));
 	if (message->session && message->notice && message->notice->kind == NOTICE_FILE) {
 		progress_get_with_cpus(message->notice->file, &file);
 		if (!message->notice->last)

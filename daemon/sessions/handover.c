@@ -39,9 +39,8 @@ bool handover_is_done(const struct sessions *sessions)
 /* TURN_NONE unless the session records, and has not been asked to leave. */
 static enum turn turn_of(const struct session *session)
 {
-	struct status status;
+	struct status status = progress_get(session->progress);
 
-	progress_get(session->progress, &status);
 	if (!session_is_active(session) || !session_is_recording(session) || session->change ||
 	    status.reason != END_NONE)
 		return TURN_NONE;
@@ -123,11 +122,9 @@ static enum turn next_turn(struct sessions *sessions)
 /* The service's sandbox may not let the next daemon write to a caller's directory by its path. */
 static void pass_directory_on(const struct session *session)
 {
-	struct status status;
-
-	progress_get(session->progress, &status);
 	if (session->output_dir_fd >= 0 && !session->settings.stream &&
-	    !status.directory_is_passed && systemd_store(session->name, session->output_dir_fd))
+	    !progress_get(session->progress).directory_is_passed &&
+	    systemd_store(session->name, session->output_dir_fd))
 		PROGRESS_SET(session->progress, directory_is_passed, true);
 }
 

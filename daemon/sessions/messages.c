@@ -55,9 +55,8 @@ void messages_publish_warning(struct bus *bus, struct bus_message about, const c
 static void publish_file(struct bus *bus, struct bus_message about)
 {
 	char text[TEXT_SIZE];
-	struct status file;
+	struct status file = progress_get(about.notice->file);
 
-	progress_get(about.notice->file, &file);
 	about.file = file.file;
 	about.trigger = file.trigger;
 	about.counts = file.total;

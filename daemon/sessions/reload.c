@@ -219,7 +219,7 @@ static void after_starts(struct reload *reload)
 		if (!session || session_has_begun(session) || session_was_stopped(session))
 			continue;
 
-		progress_get(session_progress(session), &status);
+		status = progress_get(session_progress(session));
 		add_failure(reload, &reload->targets[i], &status.error);
 		failed = true;
 	}

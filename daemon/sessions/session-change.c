@@ -167,7 +167,7 @@ static void after_checking(void *context)
 
 	session->change->step = CHANGE_CHECKED;
 	session->change->checked_at = monotonic_ms();
-	progress_get(session->progress, &status);
+	status = progress_get(session->progress);
 	if (error_is_set(&session->change->error))
 		conclude_change(session);
 	else
@@ -227,7 +227,7 @@ bool session_can_change(const struct session *session, const struct strlist *opt
 	struct status status;
 
 	settings_init(&settings);
-	progress_get(session->progress, &status);
+	status = progress_get(session->progress);
 	return !session->change && (status.can_resume || (session->resumed && !session->began)) &&
 	       options_apply(&settings, options, IGNORE_ERROR) == 0 &&
 	       change_check(&session->spec.options, &session->settings, options, &settings,

@@ -176,9 +176,8 @@ bool session_is_resumed(const struct session *session)
 
 bool session_is_handed_over(const struct session *session)
 {
-	struct status status;
+	struct status status = progress_get(session->progress);
 
-	progress_get(session->progress, &status);
 	return status.released && status.reason == END_HANDOVER;
 }
 
@@ -225,7 +224,7 @@ bool session_is_stuck(struct session *session, uint64_t since, struct error *err
 	if (monotonic_ms() < MAX(since, active_at) + timeout)
 		return false;
 
-	progress_get(session->progress, &status);
+	status = progress_get(session->progress);
 	if (session->stage <= STAGE_STARTING)
 		error_set(
 			error,
@@ -348,9 +347,8 @@ json_t *session_describe_result(struct session *session)
 
 static void keep_first_dump(struct session *session, const struct notice *notice)
 {
-	struct status file;
+	struct status file = progress_get(notice->file);
 
-	progress_get(notice->file, &file);
 	if (file.flight && file.files == 1 && file.state == STATE_COMPLETE && !notice->last)
 		session->first_dump = session_describe_file(session, notice->file);
 }

@@ -127,9 +127,8 @@ static void launch_if_due(struct sessions *sessions, struct session *session)
 static void catch_up(struct session *session)
 {
 	bool was_running = session_is_running(session);
-	struct status status;
+	struct status status = progress_get(session->progress);
 
-	progress_get(session->progress, &status);
 	session_publish(session, &status);
 	if (session->began && session->stop == STOP_ONCE_BEGUN)
 		session_stop(session, END_STOPPED);

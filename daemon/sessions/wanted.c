@@ -483,9 +483,8 @@ static void open_gap(struct entry *entry, const struct status *status, const cha
 static void after_end(struct entry *entry, struct session *session)
 {
 	struct session *latest = latest_session(entry);
-	struct status status;
+	struct status status = progress_get(session_progress(session));
 
-	progress_get(session_progress(session), &status);
 	if (entry->tentative && latest == session) {
 		drop(entry);
 		return;
@@ -518,9 +517,8 @@ static void after_end(struct entry *entry, struct session *session)
 
 static void after_start(struct entry *entry, const struct session *session)
 {
-	struct status status;
+	struct status status = progress_get(session_progress(session));
 
-	progress_get(session_progress(session), &status);
 	if (entry->record.gap.cause[0])
 		add_to_earlier(entry,
 			       (struct totals){ .gaps = 1,
@@ -547,9 +545,8 @@ static void after_change(struct entry *entry, const struct session *session)
 /* The file that is still open is counted by whoever completes it, which may be a recovery. */
 static void after_file(struct entry *entry, const struct session *session)
 {
-	struct status status;
+	struct status status = progress_get(session_progress(session));
 
-	progress_get(session_progress(session), &status);
 	status.drained = (struct cpu_counts){ 0 };
 	entry->record.latest = status_totals(&status);
 	store(entry);
@@ -557,9 +554,8 @@ static void after_file(struct entry *entry, const struct session *session)
 
 static void after_recovery(struct entry *entry, const struct session *recovery)
 {
-	struct status status;
+	struct status status = progress_get(session_progress(recovery));
 
-	progress_get(session_progress(recovery), &status);
 	if (session_owner(recovery) == entry->record.owner.uid) {
 		add_to_earlier(entry, status_totals(&status), recovery);
 		store(entry);

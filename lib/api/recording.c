@@ -75,10 +75,9 @@ static int apply_options(struct settings *settings, const char *path, const char
 static int await_start(struct flyrec_recording *recording, struct error *error)
 {
 	for (;;) {
-		struct status status;
+		struct status status = progress_get(recording->progress);
 		eventfd_t count;
 
-		progress_get(recording->progress, &status);
 		*error = status.error;
 		if (status.started_at || status.state == STATE_FAILED)
 			return status.started_at ? 0 : -1;
@@ -151,7 +150,7 @@ int flyrec_recording_stop(struct flyrec_recording *recording, uint64_t *events, 
 	recorder_free(recording->recorder);
 	recording->recorder = NULL;
 
-	progress_get(recording->progress, &status);
+	status = progress_get(recording->progress);
 	free_recording(recording);
 
 	if (events)

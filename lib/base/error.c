@@ -30,17 +30,6 @@ static void end_line(struct error *error)
 		memcpy(error->message + used, "\n", sizeof("\n"));
 }
 
-int error_set(struct error *error, const char *format, ...)
-{
-	va_list args;
-
-	*error = (struct error){ 0 };
-	va_start(args, format);
-	append(error, format, args);
-	va_end(args);
-	return -1;
-}
-
 int error_with_code(struct error *error, int code, const char *format, ...)
 {
 	va_list args;

@@ -24,10 +24,9 @@ struct error {
 /* For a call whose failure does not matter. */
 #define IGNORE_ERROR (&(struct error){ 0 })
 
-int error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2);
-
-/* As error_set(), with an errno value that callers test for. */
+/* @code is an errno value that callers test for. */
 int error_with_code(struct error *error, int code, const char *format, ...) PRINTF_LIKE(3);
+#define error_set(error, ...) error_with_code(error, 0, __VA_ARGS__)
 
 /* As error_set(), followed by the description of errno. */
 int error_errno(struct error *error, const char *format, ...) PRINTF_LIKE(2);

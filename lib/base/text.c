@@ -122,14 +122,12 @@ void text_escape(const char *text, struct buffer *out)
 	while (*text) {
 		uint32_t point;
 		size_t length = decode(text, &point);
-		char spelt[sizeof("\\x00")];
 
 		if (length && !is_control(point)) {
 			buffer_add(out, text, length);
 			text += length;
 		} else {
-			text_format(spelt, sizeof(spelt), "\\x%02x", (unsigned char)*text++);
-			buffer_add_text(out, spelt);
+			buffer_printf(out, "\\x%02x", (unsigned char)*text++);
 		}
 	}
 }

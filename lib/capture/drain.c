@@ -289,7 +289,7 @@ static uint64_t serve_ready_rings(struct drain *drain)
 			polled->fd = -1;
 		else if (polled->revents || drain->setup.poll_interval_us)
 			serve_ring(drain, index, now);
-		else if (woken && !lanes_are_shared(&drain->lanes) && !*rest_until)
+		else if (woken && !drain->lanes.shared && !*rest_until)
 			page_mover_move_full(drain->mover, index);
 		if (*rest_until && !drain->setup.poll_interval_us)
 			next = MIN(next, *rest_until);

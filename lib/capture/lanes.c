@@ -46,11 +46,6 @@ struct batch *lanes_batch(struct lanes *lanes, uint32_t ring, uint64_t deadline)
 	return *batch;
 }
 
-bool lanes_are_shared(const struct lanes *lanes)
-{
-	return lanes->shared;
-}
-
 uint64_t lanes_held(const struct lanes *lanes)
 {
 	uint64_t held = 0;

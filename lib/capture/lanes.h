@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * The batches that the drain is filling. A ring that has one to itself reaches the disk in long
- * runs, and with few hand-offs to the pump.
+ * The drain fills several batches at a time, each in a lane. A ring that has a lane to itself
+ * reaches the disk in long runs, and with few hand-offs to the pump.
  */
 #ifndef FLYREC_CAPTURE_LANES_H
 #define FLYREC_CAPTURE_LANES_H
@@ -12,7 +12,7 @@ struct lanes {
 	struct queue *queue;
 	size_t page_size;
 	uint32_t count;
-	bool shared;
+	bool shared; /* there are more rings than lanes */
 	bool merged;
 	struct batch *batches[MOST_LANES];
 };
@@ -21,9 +21,6 @@ void lanes_init(struct lanes *lanes, struct queue *queue, uint32_t ring_count, s
 
 /* A batch with room for a page of that ring, or NULL if none is free by @deadline. */
 struct batch *lanes_batch(struct lanes *lanes, uint32_t ring, uint64_t deadline);
-
-/* Whether there are more rings than lanes. */
-bool lanes_are_shared(const struct lanes *lanes);
 
 /* The bytes that have not been submitted. */
 uint64_t lanes_held(const struct lanes *lanes);

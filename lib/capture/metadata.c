@@ -117,11 +117,11 @@ static int read_description(struct metadata *metadata, size_t buffer_count, stru
 /* The kernel reuses the id of a removed event, and a file can hold only one format for an id. */
 static void drop_format_with_id(struct metadata *metadata, const struct buffer *text)
 {
-	const struct event_format wanted = { .text = *text };
+	const struct event_format added = { .text = *text };
 	struct header *header = &metadata->header;
 	uint32_t id, other;
 
-	if (!metadata->collected || !event_format_id(&wanted, &id))
+	if (!metadata->collected || !event_format_id(&added, &id))
 		return;
 
 	for (size_t i = 0; i < header->format_count; i++) {
@@ -248,10 +248,8 @@ static void merge_printk_formats(const char *old, struct buffer *table)
 	for (struct line line = { 0 }; text_next_line(old, &line);) {
 		text_format(address, sizeof(address), "%.*s", (int)strcspn(line.start, " \n"),
 			    line.start);
-		if (!strlist_sorted_contains(&addresses, address)) {
-			buffer_add(table, line.start, (size_t)line.length);
-			buffer_add_text(table, "\n");
-		}
+		if (!strlist_sorted_contains(&addresses, address))
+			buffer_printf(table, "%.*s\n", line.length, line.start);
 	}
 
 	table->failed |= failed;
@@ -288,7 +286,7 @@ static int add_symbols(struct metadata *metadata, struct error *error)
 static int add_what_is_new(struct metadata *metadata, bool completing, struct error *error)
 {
 	/* Look for new BPF programs only at a dump, where the delay holds nothing up. */
-	bool finds_bpf = symbol_table_is_presumed(&metadata->symbol_table) ||
+	bool finds_bpf = metadata->symbol_table.presumed ||
 			 (completing && metadata->cache && metadata->source->flight);
 	CLEANUP(buffer_clear) struct buffer modules = { 0 };
 	bool changed;
@@ -346,7 +344,7 @@ struct metadata *metadata_new(const struct metadata_setup *setup, struct error *
 	metadata->description.storage = setup->storage;
 	metadata->description.offset_ns = setup->time_offset;
 	pthread_mutex_init(&metadata->lock, NULL);
-	symbol_table_init(&metadata->symbol_table, &metadata->header.symbols);
+	metadata->symbol_table.text = &metadata->header.symbols;
 	metadata->time_of_day = time_of_day_new();
 	metadata->process_maps = process_maps_new();
 	if (metadata->time_of_day && metadata->process_maps)
@@ -402,7 +400,7 @@ void metadata_confirm_symbols(struct metadata *metadata)
 {
 	GUARD(&metadata->lock);
 
-	if (symbol_table_is_presumed(&metadata->symbol_table) && !metadata->frozen)
+	if (metadata->symbol_table.presumed && !metadata->frozen)
 		add_what_is_new(metadata, false, IGNORE_ERROR);
 }
 
@@ -519,7 +517,7 @@ uint64_t metadata_edition(const struct metadata *metadata)
 
 bool metadata_has_kallsyms(const struct metadata *metadata)
 {
-	return symbol_table_has_kallsyms(&metadata->symbol_table);
+	return metadata->symbol_table.live != NULL;
 }
 
 struct time_of_day *metadata_time_of_day(const struct metadata *metadata)

@@ -167,7 +167,7 @@ static int drop_stale_filters(struct instance *instance, const struct strlist *c
 	return 0;
 }
 
-/* The main buffer also has the triggers' events, so setup_trigger_events() disables the others. */
+/* The main buffer also has the triggers' events, so trigger_events_enable() disables the others. */
 int setup_change_events(struct setup *setup, struct instance *instance,
 			const struct buffer_settings *buffer, struct error *error)
 {

@@ -9,20 +9,12 @@
 #include "kernel/controls.h"
 #include "options/resolve.h"
 
-struct instance_name {
-	char text[2 * SESSION_NAME_MAX + 16];
-};
-
 _Static_assert(HOLDINGS_MAX == SETTINGS_MAX_BUFFERS + 6, "every instance must fit the holdings");
 
-static struct instance_name instance_name(const char *session, const char *separator,
-					  const char *suffix)
+static struct formatted instance_name(const char *session, const char *separator,
+				      const char *suffix)
 {
-	struct instance_name name;
-
-	text_format(name.text, sizeof(name.text), INSTANCE_PREFIX "%s%s%s", session,
-		    *suffix ? separator : "", suffix);
-	return name;
+	return text_printf(INSTANCE_PREFIX "%s%s%s", session, *suffix ? separator : "", suffix);
 }
 
 void setup_clear(struct setup *setup)
@@ -223,7 +215,7 @@ static int bring_markers(const struct setup *setup, struct error *error)
 			return 0;
 
 	if (instance_has(source->buffers[0], COPY_MARKERS_OPTION)) {
-		struct instance_name name = instance_name(setup->name, BUFFER_SEPARATOR, ADOPT_TOP);
+		struct formatted name = instance_name(setup->name, BUFFER_SEPARATOR, ADOPT_TOP);
 
 		source->marker_copies =
 			main_buffer_takes_every_marker(setup->settings) ?

@@ -4,11 +4,6 @@
 #include <errno.h>
 #include <string.h>
 
-void symbol_table_init(struct symbol_table *table, struct buffer *text)
-{
-	*table = (struct symbol_table){ .text = text };
-}
-
 void symbol_table_drop_text(struct symbol_table *table)
 {
 	if (table->borrows)
@@ -92,16 +87,6 @@ int symbol_table_refresh(struct symbol_table *table, struct kallsyms_cache *cach
 	table->presumed = presumed != NULL;
 	kallsyms_release(symbols);
 	return result;
-}
-
-bool symbol_table_is_presumed(const struct symbol_table *table)
-{
-	return table->presumed;
-}
-
-bool symbol_table_has_kallsyms(const struct symbol_table *table)
-{
-	return table->live != NULL;
 }
 
 bool symbol_table_forget(struct symbol_table *table, uint64_t time)

@@ -7,6 +7,7 @@
 #include "kernel/kallsyms.h"
 #include "status/progress.h"
 
+/* Set @text, and zero the rest. */
 struct symbol_table {
 	struct buffer *text;   /* the header's */
 	struct kallsyms *live; /* as last read, or NULL */
@@ -15,14 +16,11 @@ struct symbol_table {
 	bool presumed;
 };
 
-void symbol_table_init(struct symbol_table *table, struct buffer *text);
 void symbol_table_clear(struct symbol_table *table);
 
 /* Returns 1 if the text has changed. A first table may be presumed; see kallsyms_presume(). */
 int symbol_table_refresh(struct symbol_table *table, struct kallsyms_cache *cache,
 			 struct progress *progress, struct error *error);
-bool symbol_table_is_presumed(const struct symbol_table *table);
-bool symbol_table_has_kallsyms(const struct symbol_table *table);
 
 /* Drops the modules that went before @time. Returns whether the text has changed. */
 bool symbol_table_forget(struct symbol_table *table, uint64_t time);

@@ -44,7 +44,7 @@ static bool add_mapping(struct line line, struct buffer *lines)
 
 	start = strtoull(text.text, &rest, 16);
 	end = strtoull(rest + 1, NULL, 16);
-	buffer_add_text(lines, text_printf("%" PRIx64 " %" PRIx64 " %s\n", start, end, path).text);
+	buffer_printf(lines, "%" PRIx64 " %" PRIx64 " %s\n", start, end, path);
 	return true;
 }
 

@@ -153,10 +153,8 @@ void wall_clock_times(const struct wall_clock *clock, uint64_t date, struct buff
 void wall_clock_encode(const struct wall_clock *clock, bool padded, struct buffer *out)
 {
 	for (uint32_t i = 0; i < clock->count; i++)
-		buffer_add_text(out, text_printf(WALL_CLOCK_LABEL "%*" PRIu64 " %*" PRIu64 "\n",
-						 padded ? 20 : 0, clock->points[i].time,
-						 padded ? 20 : 0, clock->points[i].date)
-					     .text);
+		buffer_printf(out, WALL_CLOCK_LABEL "%*" PRIu64 " %*" PRIu64 "\n", padded ? 20 : 0,
+			      clock->points[i].time, padded ? 20 : 0, clock->points[i].date);
 	if (padded)
 		buffer_fill(out, ' ',
 			    (size_t)(round_up(clock->count, PADDED_POINTS) - clock->count) *

@@ -307,7 +307,7 @@ static int read_header_ahead(void *context, UNUSED struct error *error)
 	struct status status;
 
 	/* The kernel reads only so much ahead for one call. */
-	progress_get(output->series.progress, &status);
+	status = progress_get(output->series.progress);
 	for (uint64_t at = 0; fd >= 0 && at < status.header_bytes; at += READ_AHEAD_STEP)
 		posix_fadvise(fd, (off_t)at, (off_t)MIN(READ_AHEAD_STEP, status.header_bytes - at),
 			      POSIX_FADV_WILLNEED);
@@ -449,9 +449,8 @@ void output_set_gap_told(struct output *output, bool told)
 void output_note_gap(const struct output *output, struct part *part)
 {
 	char remark[HEADER_NOTE_SIZE];
-	struct status status;
+	struct status status = progress_get(output->series.progress);
 
-	progress_get(output->series.progress, &status);
 	gap_describe(&status.gap, remark);
 	if (remark[0] && !output->gap_is_told &&
 	    !text_starts_with(part_header(part)->remark, HEADER_LAST_BOOT_REMARK))

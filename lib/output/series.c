@@ -145,7 +145,7 @@ int series_add(const struct series *series, struct indexed_file *entry, int dir_
 	if (fstat(dir_fd, &directory) == 0)
 		entry->device = directory.st_dev;
 
-	progress_get(result, &status);
+	status = progress_get(result);
 	entry->events = status.total.events;
 	entry->lost = status.total.lost;
 	entry->lost_exact = status.lost_exact;

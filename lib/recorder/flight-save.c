@@ -91,7 +91,7 @@ bool dump_save_incident(struct dump *dump, struct dump_target target)
 	target.whole_only = dump->retry_delay_ms != 0;
 	target.refusal = &refusal;
 	if (dump_write(dump, &target)) {
-		progress_get(target.result, &saved);
+		saved = progress_get(target.result);
 		refusal = saved.error;
 		dump->saved_in_part = true;
 	}

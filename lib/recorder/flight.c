@@ -397,7 +397,7 @@ bool flight_finish(struct flight *flight, const struct firing *trigger)
 	bool complete;
 
 	dump.order.trigger = *trigger;
-	progress_get(recorder->progress, &status);
+	status = progress_get(recorder->progress);
 
 	/* Where memory is short, the dumps that wait must free theirs first. */
 	if (!window_fits(recorder->window))

@@ -174,7 +174,7 @@ static int save_rings(struct rescue *rescue, const char *remark, struct error *e
 					&(struct dump_target){ &order, .result = result });
 		snapshot_free(snapshot);
 
-		progress_get(result, &status);
+		status = progress_get(result);
 		*error = status.error;
 		if (complete)
 			progress_warn(recorder->progress, "%.200s has %s", path_name(status.file),

@@ -212,7 +212,7 @@ static void update_coverage(struct recorder *recorder, enum recorder_state from,
 		return;
 
 	scope_update(&recorder->source, recorder->settings, began, now);
-	progress_get(recorder->progress, &status);
+	status = progress_get(recorder->progress);
 	if (from != RECORDER_RESUMING && status.gap.cause[0] && now)
 		coverage_log_add_hole(coverage, (struct hole){ BEFORE_THE_FILE, now, EVERY_STREAM,
 							       HOLE_STOPPED, UNCOUNTED });
@@ -298,10 +298,8 @@ static void discard(struct recorder *recorder)
 static void finish(struct recorder *recorder)
 {
 	bool complete = true;
-	struct status status;
 
-	progress_get(recorder->progress, &status);
-	if (status.reason == END_DISCARDED)
+	if (progress_get(recorder->progress).reason == END_DISCARDED)
 		discard(recorder);
 	else if (recorder->flight)
 		complete = flight_finish(recorder->flight, &recorder->trigger);

@@ -101,7 +101,7 @@ static int store_state(struct recorder *recorder, struct error *error)
 	    set_up_directory(recorder, error) < 0)
 		return -1;
 
-	progress_get(recorder->progress, &state->status);
+	state->status = progress_get(recorder->progress);
 	if (!state->status.started_at)
 		state->status.started_at =
 			state->status.resumed_from ? state->status.resumed_from : monotonic_ms();

@@ -97,7 +97,7 @@ static void tell_gap(struct recorder *recorder, bool died, uint64_t since_ms)
 	gap_describe(&gap, notice.text);
 	progress_post(recorder->progress, &notice);
 
-	progress_get(recorder->progress, &status);
+	status = progress_get(recorder->progress);
 	if (status.gap.cause[0] && !output_has_told_gap(recorder->output)) {
 		progress_warn(recorder->progress, "%s", notice.text);
 	} else {
@@ -282,10 +282,9 @@ static int suspend(struct recorder *recorder, struct error *error)
 bool recorder_detach(struct recorder *recorder)
 {
 	struct error cause, error;
-	struct status status;
+	struct status status = progress_get(recorder->progress);
 	int result = 0;
 
-	progress_get(recorder->progress, &status);
 	if (status.reason == END_HANDOVER && recorder->settings->stream)
 		result = error_set(&cause, "its stream goes through this daemon");
 	else if (status.reason == END_HANDOVER && !status.directory_is_passed &&

@@ -164,9 +164,8 @@ int session_record_fill(struct session_record *record, const char *name,
 
 void session_record_save_totals(struct session_record *record, struct progress *progress)
 {
-	struct status status;
+	struct status status = progress_get(progress);
 
-	progress_get(progress, &status);
 	record->has_totals = true;
 	record->totals = (struct totals){ status.files,	      status.failed_files,
 					  status.saved.bytes, status.saved.events,

@@ -118,24 +118,27 @@ static void add_counts(struct cpu_counts *sum, struct cpu_counts counts)
 	sum->fill_percent = MAX(sum->fill_percent, counts.fill_percent);
 }
 
-static void copy_status(const struct status *from, struct status *to)
+static struct status copy_status(const struct status *from)
 {
-	*to = *from;
-	to->cpus = NULL;
-	to->total = (struct cpu_counts){ .bytes = from->header_bytes };
+	struct status copy = *from;
+
+	copy.cpus = NULL;
+	copy.total = (struct cpu_counts){ .bytes = from->header_bytes };
 	for (uint32_t cpu = 0; cpu < from->cpu_count; cpu++)
-		add_counts(&to->total, from->cpus[cpu]);
+		add_counts(&copy.total, from->cpus[cpu]);
+	return copy;
 }
 
-void progress_get(struct progress *progress, struct status *status)
+struct status progress_get(struct progress *progress)
 {
-	copy_status(progress_lock(progress), status);
-	progress_unlock(progress);
+	GUARD(&progress->lock);
+
+	return copy_status(&progress->status);
 }
 
 bool progress_get_with_cpus(struct progress *progress, struct status *status)
 {
-	copy_status(progress_lock(progress), status);
+	*status = copy_status(progress_lock(progress));
 	status->cpus = calloc(status->cpu_count + 1, sizeof(*status->cpus));
 	for (uint32_t cpu = 0; status->cpus && cpu < status->cpu_count; cpu++)
 		status->cpus[cpu] = progress->status.cpus[cpu];
@@ -402,10 +405,9 @@ void progress_publish_file(struct progress *file, const char *path, uint64_t tic
 {
 	struct progress *session = file->session;
 	struct notice notice = { .kind = NOTICE_FILE, .ticket = ticket, .last = file == session };
-	struct status result, *status;
+	struct status result = progress_get(file), *status;
 	uint64_t files;
 
-	progress_get(file, &result);
 	status = progress_lock(session);
 	files = status->files += path != NULL;
 	status->failed_files += !path;

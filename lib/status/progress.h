@@ -41,7 +41,7 @@ struct progress *progress_fork(struct progress *session, const struct file_order
 void progress_free(struct progress *progress);
 
 /* Copy the status. progress_get() leaves its cpus NULL; with the other, the caller frees them. */
-void progress_get(struct progress *progress, struct status *status);
+struct status progress_get(struct progress *progress);
 bool progress_get_with_cpus(struct progress *progress, struct status *status);
 bool progress_is_exact(struct progress *progress);
 

@@ -64,7 +64,7 @@ static void complete_leftover(const struct series *series, const char *name, uin
 		return;
 
 	part_repair(text_printf("%.*s%s", (int)(path_name(base) - base), base, name).text, result);
-	progress_get(result, &status);
+	status = progress_get(result);
 	if (status.state == STATE_COMPLETE) {
 		add_to_index(series, status.file, sequence, result);
 		progress_warn(series->progress, "completed %s, which an earlier receiver had left",

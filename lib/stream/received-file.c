@@ -310,7 +310,7 @@ bool received_file_finish(struct received_file *file, const struct received_end 
 	else
 		complete(file, end);
 
-	progress_get(file->result, &status);
+	status = progress_get(file->result);
 	whole = !file->stopped && !(file->held && error_is_set(&status.error));
 	if (!whole)
 		progress_end(file->progress, status.reason,

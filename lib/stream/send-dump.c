@@ -28,7 +28,6 @@ static int send_file(struct sender *sender, struct sent_file *file, const struct
 		     const struct dump_target *target, struct error *error)
 {
 	struct page_layout layout = metadata_layout(sender_metadata(sender));
-	struct status status;
 
 	/* A receiver with a limit needs the sizes first, to keep the newest pages of every ring. */
 	for (uint32_t index = 0; index < snapshot->stream_count; index++) {
@@ -51,8 +50,8 @@ static int send_file(struct sender *sender, struct sent_file *file, const struct
 			return -1;
 	}
 
-	progress_get(target->result, &status);
-	if (sent_file_end(file, status.reason, &target->order->trigger, error) < 0)
+	if (sent_file_end(file, progress_get(target->result).reason, &target->order->trigger,
+			  error) < 0)
 		return -1;
 	return sender_can_retry(sender) ? sender_hang_up(sender, error) : 0;
 }

@@ -301,8 +301,6 @@ static int rotate(struct sink *base, const struct checkpoint *boundary, struct e
 
 static int send_end(struct send_sink *sink, const struct sink_end *end, struct error *error)
 {
-	struct status status;
-
 	if (!await_receiver(sink)) {
 		if (sender_can_retry(sink->sender))
 			publish_unsent(sink, 0);
@@ -316,8 +314,7 @@ static int send_end(struct send_sink *sink, const struct sink_end *end, struct e
 		    error) < 0)
 		return -1;
 
-	progress_get(sink->progress, &status);
-	return end_file(sink, status.reason, end->trigger, true, error);
+	return end_file(sink, progress_get(sink->progress).reason, end->trigger, true, error);
 }
 
 static bool finish(struct send_sink *sink, const struct sink_end *end)

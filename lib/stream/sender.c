@@ -222,7 +222,7 @@ int sender_hang_up(struct sender *sender, struct error *error)
 		return 0;
 
 	/* A dump that has arrived is no failure, whatever becomes of its session. */
-	progress_get(sender->progress, &status);
+	status = progress_get(sender->progress);
 	goodbye.data = status.flight && sender_can_retry(sender) ? "" : status.error.message;
 	goodbye.size = strlen(goodbye.data);
 	if (sender_put(sender, &goodbye, error) < 0)

@@ -138,7 +138,7 @@ static void note_gap(struct sent_file *file)
 	if (file->header.remark[0] || output_has_told_gap(file->output))
 		return;
 
-	progress_get(file->progress, &status);
+	status = progress_get(file->progress);
 	gap_describe(&status.gap, file->header.remark);
 	file->tells_gap = file->header.remark[0] != '\0';
 	file->follows_break |=

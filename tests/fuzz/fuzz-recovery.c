@@ -87,7 +87,6 @@ static void try_file(const uint8_t *data, size_t size)
 	char path[64], partial[80];
 	struct error error;
 	struct progress *progress = progress_new(STATE_RECOVERING, NULL, NULL, &error);
-	struct status status;
 	struct part *part;
 
 	text_format(path, sizeof(path), "/dev/shm/flyrec-fuzz-%d", getpid());
@@ -98,8 +97,7 @@ static void try_file(const uint8_t *data, size_t size)
 	part_free(part);
 
 	part_repair(partial, progress);
-	progress_get(progress, &status);
-	require((status.state == STATE_COMPLETE) == (unlink(path) == 0));
+	require((progress_get(progress).state == STATE_COMPLETE) == (unlink(path) == 0));
 	progress_free(progress);
 	unlink(partial);
 }

@@ -49,9 +49,8 @@ static void check_file(struct progress *result, const char *directory)
 {
 	CLEANUP(io_close) int fd = -1;
 	struct survey survey = { 0 };
-	struct status status;
+	struct status status = progress_get(result);
 
-	progress_get(result, &status);
 	require(status.state == STATE_COMPLETE);
 	require(text_starts_with(status.file, text_printf("%s/t", directory).text));
 	require(path_name(status.file) == status.file + strlen(directory) + 1);

@@ -73,9 +73,8 @@ static void walk(struct rig *rig, const char *way, enum recorder_outcome outcome
 
 static struct status finish(struct rig *rig)
 {
-	struct status status;
+	struct status status = progress_get(rig->progress);
 
-	progress_get(rig->progress, &status);
 	lifecycle_free(rig->lifecycle);
 	progress_free(rig->progress);
 	session_file_close(&rig->file, false);

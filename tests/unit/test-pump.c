@@ -65,7 +65,7 @@ static void start(void)
 static void stop(void)
 {
 	pump_stop(rig.pump);
-	progress_get(rig.progress, &rig.status);
+	rig.status = progress_get(rig.progress);
 }
 
 /* Queues two runs of five numbered pages, and a checkpoint. */

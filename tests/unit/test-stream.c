@@ -48,7 +48,7 @@ static void receive_part(size_t size, const char *const *options)
 
 	unlink("t.dat");
 	progress = sample_receive(buffer_text(&stream.bytes), size, directory, options);
-	progress_get(progress, &status);
+	status = progress_get(progress);
 	progress_free(progress);
 }
 
