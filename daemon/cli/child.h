@@ -27,7 +27,7 @@ struct child_setup {
 	const char *user; /* or NULL */
 	const sigset_t *signal_mask;
 	bool stdout_to_stderr; /* when standard output carries JSON or the trace */
-	bool is_remote;	       /* no terminal signals it: it gets a process group, and no input */
+	bool is_remote;	       /* under --host: gets its own process group, and no input */
 };
 
 /* Forks a process that waits for child_release(), so that its pid is known before it runs. */

@@ -50,7 +50,7 @@ struct invocation {
 	const char *host;
 	const char *host_flyrec;
 	const char *directory;
-	const char *desk_output; /* set at the far end of --host: what the output is called there */
+	const char *client_output; /* on the remote side of --host: the client's output name */
 	bool ends_by_itself;
 	void (*after_result)(const struct invocation *invocation, const json_t *session);
 	bool keep;
@@ -100,10 +100,10 @@ int command_info(struct invocation *invocation, struct error *error);
 int command_verify(struct invocation *invocation, struct error *error);
 int command_recover(struct invocation *invocation, struct error *error);
 
-/* `record --host`, and its far end. The second takes no arguments, and reads them instead. */
+/* `record --host`, and its remote side, which reads its arguments from standard input. */
 int record_on_host(struct invocation *invocation, struct error *error);
-int record_for_desk(const struct command *record, struct invocation *invocation,
-		    struct error *error);
+int record_for_client(const struct command *record, struct invocation *invocation,
+		      struct error *error);
 
 static inline int status_of_error(const struct error *error)
 {

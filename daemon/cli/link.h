@@ -43,7 +43,7 @@ bool link_has_reply(const struct link *link);
  */
 json_t *link_receive(struct link *link, bool *continues, struct error *error);
 
-/* Whether @error comes of a handover, until @deadline. That begins as 0, and this call moves it. */
+/* Whether to reconnect, because @error is from a handover. Set *@deadline to 0 at first. */
 bool link_should_retry(const struct link *link, const struct error *error, uint64_t *deadline);
 
 /*

@@ -97,7 +97,7 @@ static int dispatch(int argc, char **argv, struct invocation *invocation, struct
 	}
 
 	if (argc == 2 && strcmp(argv[1], REMOTE_COMMAND) == 0)
-		return record_for_desk(find_command("record", error), invocation, error);
+		return record_for_client(find_command("record", error), invocation, error);
 
 	if (argc == 2 && strcmp(argv[1], "--version") == 0) {
 		puts(PACKAGE_STRING);

@@ -31,7 +31,7 @@ size_t print_warnings(const json_t *session, size_t first);
  */
 int print_result(const json_t *session, FILE *out);
 
-/* Likewise, for one file of a session that goes on. */
+/* Likewise, for one file of a session that keeps recording. */
 int print_file_result(const json_t *session, FILE *out);
 
 /* Says what a session that has just begun is doing. */

@@ -7,7 +7,7 @@
 
 struct reception;
 
-/* Whether this option is about the files, and so the receiver's. */
+/* Whether the option @key is about the files, and so applies to the receiver. */
 bool reception_takes(const char *key);
 
 /* Takes the receiver's options from @options. Blocks SIGINT, SIGTERM and SIGHUP from here on. */

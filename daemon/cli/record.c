@@ -39,7 +39,7 @@ struct recording {
 	bool stopping;
 	bool ended;
 	bool done_waiting;
-	bool forsaken; /* by the desk */
+	bool client_gone; /* the --host client has disconnected */
 };
 
 static int watch_signals(struct recording *recording, struct error *error)
@@ -98,7 +98,7 @@ static void stand_in_for_terminal(struct recording *recording, int signal)
 	if (signal != SIGHUP)
 		return;
 
-	recording->forsaken = true;
+	recording->client_gone = true;
 	if (recording->relay)
 		relay_cut(recording->relay);
 	ask_to_stop(recording);
@@ -126,7 +126,7 @@ static int take_signal(struct recording *recording)
 
 	/* COMMAND gets a terminal's Ctrl-C too. If it survives, a second stops the wait for it. */
 	child_cancel(child);
-	if (recording->invocation->desk_output)
+	if (recording->invocation->client_output)
 		stand_in_for_terminal(recording, (int)info.ssi_signo);
 	if (info.ssi_signo == SIGTERM && child->pid)
 		child_signal(child, SIGTERM);
@@ -182,9 +182,9 @@ static void take_reply(struct recording *recording, struct error *error)
 	recording->session = json_incref(json_object_get(reply, "session"));
 	recording->warnings_shown = print_warnings(recording->session, recording->warnings_shown);
 
-	if (invocation->desk_output)
+	if (invocation->client_output)
 		json_object_set_new(recording->session, "file",
-				    json_string(invocation->desk_output));
+				    json_string(invocation->client_output));
 	if (first && !invocation->word_count && !invocation->ends_by_itself && !invocation->quiet &&
 	    !recording->stopping)
 		print_start(recording->session, stderr, "; Ctrl-C stops");
@@ -260,7 +260,7 @@ static int finish_relay(struct recording *recording, bool has_result, struct err
 
 	if (!has_result)
 		relay_cut(relay);
-	while (!polled[0].revents && !recording->forsaken) {
+	while (!polled[0].revents && !recording->client_gone) {
 		poll(polled, ARRAY_SIZE(polled), -1);
 		if (polled[1].revents && take_signal(recording) != SIGCHLD)
 			break;
@@ -325,7 +325,7 @@ static int prepare_child(struct recording *recording, struct error *error)
 		.signal_mask = &recording->original_mask,
 		.stdout_to_stderr = invocation->json || recording->streams ||
 				    (piped->directory[0] && !piped->discards),
-		.is_remote = invocation->desk_output != NULL,
+		.is_remote = invocation->client_output != NULL,
 	};
 
 	if (!invocation->word_count)
@@ -348,7 +348,7 @@ static int begin_streaming(struct recording *recording, int *daemon_fd, struct e
 	recording->relay = relay_start(daemon_fd, error);
 	if (!recording->relay)
 		return -1;
-	return recording->invocation->desk_output ? remote_follow_orders(error) : 0;
+	return recording->invocation->client_output ? remote_follow_orders(error) : 0;
 }
 
 static int prepare_maps(struct recording *recording, struct error *error)
@@ -390,7 +390,7 @@ static int begin(struct recording *recording, struct error *error)
 	return link_send(&recording->link, "Record", parameters, true, dir_fd, error);
 }
 
-/* The desk tells of the file, and the stream has brought it the session's error. */
+/* The --host client reports the file, and has the session's error from the stream. */
 static int conclude_stream(struct recording *recording, struct error *error)
 {
 	struct error unsent = { 0 };
@@ -402,7 +402,7 @@ static int conclude_stream(struct recording *recording, struct error *error)
 	if (error_is_set(error))
 		return status_of_error(error);
 
-	if (recording->invocation->desk_output)
+	if (recording->invocation->client_output)
 		return *field_text(recording->session, "error") ? STATUS_FAILED : STATUS_DONE;
 	return print_result(recording->session, recording->invocation->quiet ? NULL : stderr);
 }
@@ -470,7 +470,7 @@ static int record_here(struct invocation *invocation, struct error *error)
 	}
 	while (child->pid && !recording.done_waiting)
 		take_signal(&recording);
-	if (invocation->desk_output)
+	if (invocation->client_output)
 		child_hang_up(&recording.child);
 
 	if (invocation->json && has_result) {

@@ -19,7 +19,7 @@ int relay_done_fd(const struct relay *relay);
 /* Makes the daemon's further writes fail. */
 void relay_cut(struct relay *relay);
 
-/* Fails unless all was copied. One that is not done is left to the process's end. */
+/* Fails unless all was copied. A thread that is still copying is left until the process exits. */
 int relay_finish(struct relay *relay, struct error *error);
 
 #endif

@@ -90,8 +90,8 @@ int remote_follow_orders(struct error *error)
 	return 0;
 }
 
-int record_for_desk(const struct command *record, struct invocation *invocation,
-		    struct error *error)
+int record_for_client(const struct command *record, struct invocation *invocation,
+		      struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist words = { 0 };
 	char **argv = NULL;
@@ -104,7 +104,7 @@ int record_for_desk(const struct command *record, struct invocation *invocation,
 		return status_of_error(error);
 
 	memcpy(argv, words.items, words.count * sizeof(*argv));
-	invocation->desk_output = argv[0];
+	invocation->client_output = argv[0];
 	if (arguments_parse(record, (int)words.count, argv, invocation, error) < 0)
 		status = status_of_error(error);
 	else

@@ -14,7 +14,7 @@ struct ini_listener {
 	void *context;
 };
 
-/* Goes on after a mistake, so that @error gets a line for each. */
+/* Continues after a mistake, so that @error gets a line for each. */
 int ini_file_parse(const char *file, const struct buffer *text, const struct ini_listener *listener,
 		   struct error *error);
 

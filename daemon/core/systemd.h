@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Socket activation, sd_notify, stored descriptors and the watchdog. Without systemd, these do
- * nothing. */
+/* Socket activation, sd_notify, the descriptor store and the watchdog; no-ops without systemd. */
 #ifndef FLYREC_DAEMON_CORE_SYSTEMD_H
 #define FLYREC_DAEMON_CORE_SYSTEMD_H
 

@@ -33,7 +33,7 @@ struct pending {
 /* Suspends the call; freed when the call ends. Out of memory, fails the call and returns NULL. */
 struct pending *pending_new(struct call *call, void (*resume)(struct pending *pending));
 
-/* Likewise, and holds @session. Returns NULL if that is NULL, for a call that has been refused. */
+/* Likewise, and holds @session. Returns NULL if @session is NULL because the call was refused. */
 struct pending *pending_new_for(struct call *call, struct session *session,
 				void (*resume)(struct pending *pending));
 int pending_hold(struct pending *pending, struct session *session, struct error *error);
@@ -55,7 +55,7 @@ struct session *caller_choose(struct call *call, const char *verb, const char *k
 /* Whether to wait for the state directory to store @session's start or stop. */
 bool pending_awaits_storing(const struct pending *pending, const struct session *session);
 
-/* A reply's parameters, with a session's @description. Takes that over. */
+/* A reply's parameters, with a session's @description, which is taken over. */
 json_t *session_reply(json_t *description);
 
 void method_attach(struct call *call);

@@ -34,7 +34,7 @@ static void reply(struct call *call, const struct services *services, const char
 				   (json_int_t)MIN(config->max_buffer_memory, INT64_MAX)));
 }
 
-/* Asks again at each resumption, for new sessions. One between two recorders checks nothing. */
+/* Asks again each time, for new sessions. A session between two recorders makes no check. */
 static void resume(struct pending *pending)
 {
 	bool in_time = monotonic_ms() < pending->since + CHECK_TIMEOUT_MS, waits = false;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* One run of an on-complete program. It blocks, so it is for a job. */
+/* One run of an on-complete program. Running it blocks, so do that in a job. */
 #ifndef FLYREC_DAEMON_NOTIFY_HOOK_PROGRAM_H
 #define FLYREC_DAEMON_NOTIFY_HOOK_PROGRAM_H
 

@@ -5,8 +5,7 @@
 
 #include "sessions/wanted.h"
 
-/* Searches in a job, resumes or recovers what it finds, and only then autostarts and admits new
- * sessions. */
+/* Searches in a job. New sessions start only once those found are being resumed or recovered. */
 int abandoned_recover(struct sessions *sessions, struct wanted *wanted, struct error *error);
 
 #endif

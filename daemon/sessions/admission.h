@@ -14,7 +14,7 @@ struct session_request {
 	pid_t client_pid; /* of a client that stays, and is kept out of the trace; or 0 */
 	bool after_fault;
 	bool paused;
-	const struct error *refusal; /* why it cannot start, if that is known; or NULL */
+	const struct error *refusal; /* why the session cannot start; or NULL */
 	bool lists_failure;	     /* a refusal gives a session that has failed, and not NULL */
 	int *output_dir_fd;	     /* taken over on success; or NULL */
 };

@@ -13,7 +13,7 @@
 #define WINDOW_PATIENCE_MS 2000
 #define MOST_DOUBLINGS 10
 
-/* A detached stream is not drained, so whatever is likely to be slow detaches first. */
+/* A detached session is not drained, so whatever is likely to be slow detaches first. */
 enum turn { TURN_STALLED, TURN_ENDING, TURN_WINDOWS, TURN_STREAMS, TURN_NONE };
 
 void handover_begin(struct sessions *sessions)

@@ -6,12 +6,12 @@
 #include "sessions/session.h"
 
 struct change_request {
-	const struct strlist *options; /* all that the session is to have */
+	const struct strlist *options; /* all options, not only the changed ones */
 	const char *text;	       /* for the log, and a marker */
-	bool is_configured;	       /* the options are its section's */
+	bool is_configured;	       /* the options come from the configuration */
 };
 
-/* Begins a change, all or nothing. Its result is NULL until it has ended. */
+/* Begins a change, all or nothing. The result is NULL until the change has ended. */
 int session_change(struct session *session, const struct change_request *request,
 		   struct error *error);
 const struct error *session_change_result(const struct session *session);

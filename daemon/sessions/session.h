@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* One session as the daemon knows it. It can have one recorder after another. */
+/* A session as the daemon knows it. A change or a handover gives a session a new recorder. */
 #ifndef FLYREC_DAEMON_SESSIONS_SESSION_H
 #define FLYREC_DAEMON_SESSIONS_SESSION_H
 
@@ -37,7 +37,7 @@ bool session_was_stopped(const struct session *session);
 bool session_is_resumed(const struct session *session);
 bool session_is_handed_over(const struct session *session);
 
-/* Whether its threads have not run for the stop timeout, counting no time before @since. */
+/* Whether the session's threads have not run for the stop timeout, counted from @since on. */
 bool session_is_stuck(struct session *session, uint64_t since, struct error *error);
 
 /* For wanted.c. A wanted session stays listed after it has failed. */

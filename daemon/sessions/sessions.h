@@ -48,10 +48,10 @@ bool sessions_are_resuming(struct sessions *sessions);
 /* Likewise, or a wanted session has yet to record or fail. */
 bool sessions_are_starting(struct sessions *sessions);
 
-/* Whether each has ended or been handed over, and none is still cleaning up. */
+/* Whether every session has ended or been handed over, and none is still cleaning up. */
 bool sessions_are_idle(struct sessions *sessions);
 
-/* Whether any that runs or cleans up is not stuck; see session_is_stuck(). */
+/* Whether some session that runs or cleans up is not stuck; see session_is_stuck(). */
 bool sessions_make_progress(struct sessions *sessions, uint64_t since);
 
 #endif

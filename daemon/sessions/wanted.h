@@ -25,13 +25,13 @@ struct session *wanted_start(struct wanted *wanted, const struct session_request
 /* As session_stop(), and the session stays stopped. It may have failed already. */
 void wanted_stop(struct wanted *wanted, struct session *session, enum end_reason reason);
 
-/* A wanted session that is paused is still so when it starts again. */
+/* Stores the pause, so that a wanted session that is started again begins paused. */
 void wanted_note_pause(struct wanted *wanted, const struct session *session, bool paused);
 
 /* After a reload, and at the start: follows `autostart`, and retries the failed sessions now. */
 void wanted_reconfigure(struct wanted *wanted);
 
-/* Whether the state directory has yet to learn what was last asked of session @name. */
+/* Whether session @name's wanted file is still being written. */
 bool wanted_is_storing(const struct wanted *wanted, const char *name);
 
 #endif

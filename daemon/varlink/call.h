@@ -14,7 +14,7 @@ struct call_setup {
 	struct loop *loop;
 	const struct method *methods;
 	void *context;					 /* for the methods */
-	void (*closed)(void *server, struct call *call); /* it frees the connection */
+	void (*closed)(void *server, struct call *call); /* frees the connection */
 	void *server;
 };
 
@@ -50,7 +50,7 @@ typedef json_t *call_work_fn(const struct call *call, void *state, struct error 
 void call_reply_from_job(struct call *call, const char *key, call_work_fn *work,
 			 void (*release)(void *state), void *state);
 
-/* These take over the JSON, which is NULL if out of memory. All but the first end the call. */
+/* These take over the JSON, NULL if out of memory. All but call_reply_more() end the call. */
 void call_reply_more(struct call *call, json_t *parameters);
 void call_reply(struct call *call, json_t *parameters);
 void call_end_with(struct call *call, json_t *message);

@@ -26,7 +26,7 @@ struct account {
 void budget_set_limit(struct budget *budget, uint64_t limit);
 uint64_t budget_charged(struct budget *budget);
 
-/* Never refused: whoever admits the session checks the limit. */
+/* Cannot fail: the limit was checked when the session was admitted. */
 void account_commit(struct account *account, uint64_t fixed, uint64_t reserve);
 
 /* Returns false if @size more would exceed both the account's reserve and the budget's limit. */

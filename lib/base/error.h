@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * An error carries its cause up to the user. It is a plain value, so reporting one never
- * allocates. The functions return -1, for use in a return statement. They make what they are given
+ * allocates. The functions return -1, for use in a return statement. They make their arguments
  * printable, so a message is UTF-8 and its only control characters are the ends of its own lines.
  *
  * A function that fails sets its @error whole, and never reads what was there, so callers need not
- * initialise one. mistakes.h collects several.
+ * initialise it. mistakes.h collects several errors.
  */
 #ifndef FLYREC_BASE_ERROR_H
 #define FLYREC_BASE_ERROR_H

@@ -52,7 +52,7 @@ static inline void *array_make_room(void *items, size_t count, size_t item_size)
 	return reallocarray(items, count ? 2 * count : 1, item_size);
 }
 
-/* For a library that only reads, but does not say so; and for lookups, as with strchr(). */
+/* Casts const away, for a library whose prototypes lack it and for lookups like strchr(). */
 static inline void *without_const(const void *pointer)
 {
 	union {

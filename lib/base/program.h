@@ -8,17 +8,17 @@
 #include "base/error.h"
 #include "base/strlist.h"
 
-/* Splits a command @line at blanks into @words. Refuses one that expects a shell. */
+/* Splits a command @line at blanks into @words. Refuses a line that needs a shell. */
 int program_parse(const char *line, struct strlist *words, struct error *error);
 
 struct program_setup {
 	const struct strlist *words;
 	char *last_word;		 /* or NULL */
-	const struct strlist *variables; /* to add to its environment; or NULL */
+	const struct strlist *variables; /* to add to the environment; or NULL */
 	int input_fd;			 /* or -1 for /dev/null */
 };
 
-/* Its output goes to standard error. Returns its pid, or -1. */
+/* The program's output goes to standard error. Returns the pid, or -1. */
 pid_t program_start(const struct program_setup *setup, struct error *error);
 
 /*

@@ -1,4 +1,5 @@
 lib_libcore_la_SOURCES += \
+	lib/capture/capture.c lib/capture/capture.h \
 	lib/capture/counters.c lib/capture/counters.h \
 	lib/capture/coverage-log.c lib/capture/coverage-log.h \
 	lib/capture/drain.c lib/capture/drain.h \
@@ -17,7 +18,6 @@ lib_libcore_la_SOURCES += \
 	lib/capture/setup-scope.c \
 	lib/capture/setup-tracer.c \
 	lib/capture/snapshot.c lib/capture/snapshot.h \
-	lib/capture/source.c lib/capture/source.h \
 	lib/capture/symbol-history.c lib/capture/symbol-history.h \
 	lib/capture/symbol-table.c lib/capture/symbol-table.h \
 	lib/capture/time-of-day.c lib/capture/time-of-day.h \

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "base/thread.h"
-#include "capture/source.h"
+#include "capture/capture.h"
 
 #define RATE_WINDOW_MS 1000
 
@@ -79,12 +79,12 @@ static int sample_ring(struct counters *counters, uint32_t index, struct error *
 
 	if (stats.read < counts->latest.read || stats.lost < counts->latest.lost) {
 		if (!ring->erased_when_read)
-			source_report_erasure(counters->progress);
+			capture_report_erasure(counters->progress);
 		counts->latest.read = counts->latest.lost = 0;
 	}
 
 	if (stats.read > counts->latest.read && counts->bytes == counts->sampled_bytes)
-		source_report_other_reader(counters->progress);
+		capture_report_other_reader(counters->progress);
 
 	counts->sampled_bytes = counts->bytes;
 	counts->tally.read += stats.read - counts->latest.read;

@@ -19,7 +19,7 @@ struct counters {
 	const struct rings *rings;
 	struct progress *progress;
 	struct ring_counts *per_ring; /* one for each ring */
-	uint64_t file_bytes_on_disk;  /* as the drain expects them; it sets this before a sample */
+	uint64_t file_bytes_on_disk;  /* an estimate, which the drain sets before a sample */
 	uint64_t file_bytes;
 	uint64_t lost_told;
 	uint64_t window_start; /* of the time over which the rate is taken */

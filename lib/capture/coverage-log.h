@@ -17,9 +17,9 @@ void coverage_log_free(struct coverage_log *log);
 /* Adds what an earlier recorder has stored. */
 void coverage_log_restore(struct coverage_log *log, const char *text);
 
-/* A hole with the start of an earlier one updates that. */
+/* A hole with the same start as an earlier hole updates that hole. */
 void coverage_log_add_hole(struct coverage_log *log, struct hole hole);
-/* Opens a hole on all streams, unless one with this cause is open. */
+/* Opens a hole on all rings, unless a hole with this cause is open. */
 void coverage_log_open_hole(struct coverage_log *log, enum hole_cause cause, uint64_t from);
 void coverage_log_close_hole(struct coverage_log *log, enum hole_cause cause, uint64_t to);
 

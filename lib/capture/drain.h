@@ -15,7 +15,7 @@ struct drain_setup {
 	struct tasks *tasks; /* or NULL */
 	struct page_layout layout;
 	uint64_t poll_interval_us; /* 0 to be woken by the kernel */
-	bool urgent;		   /* it takes the lowest real-time priority, if it may */
+	bool urgent;		   /* take the lowest real-time priority, if permitted */
 	bool copies;		   /* the queue is in memory */
 	uint64_t sync_interval_ms;
 	uint64_t rotate_size;  /* of a file's pages on disk; 0 for no limit, like the time */
@@ -24,7 +24,7 @@ struct drain_setup {
 	struct queue *queue;
 	struct progress *progress;
 
-	/* For a resumed session, one of each for each ring; else NULL. */
+	/* For a resumed session, arrays with an entry for each ring; else NULL. */
 	const struct ring_position *positions;
 	const struct cpu_counts *in_earlier_files;
 	uint64_t file_began; /* by monotonic_ms(), or 0 for now */

@@ -199,30 +199,30 @@ static int update_lists(struct instance *instance, const struct task_lists *list
 	return result;
 }
 
-static int update_buffer(const struct source *source, const struct settings *settings, size_t index,
-			 int watch_fd, struct monitor *monitor, struct error *error)
+static int update_buffer(const struct capture *capture, const struct settings *settings,
+			 size_t index, int watch_fd, struct monitor *monitor, struct error *error)
 {
 	const struct buffer_settings *buffer = &settings->buffers[index];
-	struct instance *alarm = index == 0 ? source_find(source, ROLE_ALARM) : NULL;
+	struct instance *alarm = index == 0 ? capture_find(capture, ROLE_ALARM) : NULL;
 	CLEANUP(members_clear) struct members members = { 0 };
 
 	if (read_members(settings, buffer, watch_fd, &members, error) < 0 ||
-	    update_lists(source->buffers[index], &event_task_lists, &members, monitor, error) < 0)
+	    update_lists(capture->buffers[index], &event_task_lists, &members, monitor, error) < 0)
 		return -1;
 	if (buffer_traces_functions(buffer) &&
-	    update_lists(source->buffers[index], &function_task_lists, &members, monitor, error) <
+	    update_lists(capture->buffers[index], &function_task_lists, &members, monitor, error) <
 		    0)
 		return -1;
 	return alarm ? update_lists(alarm, &event_task_lists, &members, monitor, error) : 0;
 }
 
-int membership_follow(const struct source *source, const struct settings *settings, int watch_fd,
+int membership_follow(const struct capture *capture, const struct settings *settings, int watch_fd,
 		      struct monitor *monitor, struct error *error)
 {
 	int result = 0;
 
 	for (size_t i = 0; i < settings->buffer_count; i++)
 		if (buffer_follows_cgroups(&settings->buffers[i]))
-			result |= update_buffer(source, settings, i, watch_fd, monitor, error);
+			result |= update_buffer(capture, settings, i, watch_fd, monitor, error);
 	return result;
 }

@@ -8,7 +8,7 @@
 #define FLYREC_MEMBERSHIP_H
 
 #include "capture/monitor.h"
-#include "capture/source.h"
+#include "capture/capture.h"
 #include "options/settings.h"
 
 #define MEMBERSHIP_POLL_MS 100
@@ -27,7 +27,7 @@ bool membership_is_followed(const struct settings *settings);
  * Lets in the tasks that have joined, and shuts out those that have left. It waits for no disk.
  * @watch_fd is from cgroup_open_watch().
  */
-int membership_follow(const struct source *source, const struct settings *settings, int watch_fd,
+int membership_follow(const struct capture *capture, const struct settings *settings, int watch_fd,
 		      struct monitor *monitor, struct error *error);
 
 #endif

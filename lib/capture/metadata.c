@@ -19,7 +19,7 @@
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 
 struct metadata {
-	struct source *source;
+	struct capture *capture;
 	struct names *names;
 	enum symbol_choice symbols;
 	bool symbols_chosen;
@@ -66,7 +66,7 @@ static int describe_time(struct metadata *metadata, struct error *error)
 	struct wall_point now;
 
 	if (read_boot_id(header->boot_id, error) < 0 ||
-	    time_of_day_follow(metadata->time_of_day, metadata->source->buffers[0], error) < 0)
+	    time_of_day_follow(metadata->time_of_day, metadata->capture->buffers[0], error) < 0)
 		return -1;
 
 	now = time_of_day_measure(metadata->time_of_day);
@@ -78,11 +78,11 @@ static int describe_time(struct metadata *metadata, struct error *error)
 	return 0;
 }
 
-/* Describes the machine and the source's first @buffer_count buffers. */
+/* Describes the machine and the capture's first @buffer_count buffers. */
 static int read_description(struct metadata *metadata, size_t buffer_count, struct error *error)
 {
-	const struct source *source = metadata->source;
-	const struct instance *main_buffer = source->buffers[0];
+	const struct capture *capture = metadata->capture;
+	const struct instance *main_buffer = capture->buffers[0];
 	struct header *header = &metadata->description;
 	CLEANUP(buffer_clear) struct buffer clocks = { 0 };
 	struct utsname machine;
@@ -101,7 +101,7 @@ static int read_description(struct metadata *metadata, size_t buffer_count, stru
 	header->long_size = sizeof(long);
 	header->page_size = metadata->layout.size;
 	for (size_t i = 1; i < buffer_count; i++)
-		if (add_buffer(header, source->buffers[i], source->buffer_names[i], error) < 0)
+		if (add_buffer(header, capture->buffers[i], capture->buffer_names[i], error) < 0)
 			return -1;
 
 	if (instance_count_cpus(main_buffer, &cpus, error) < 0)
@@ -134,7 +134,7 @@ static void drop_format_with_id(struct metadata *metadata, const struct buffer *
 
 		event_format_name(format, name, sizeof(name));
 		progress_warn(
-			metadata->source->progress,
+			metadata->capture->progress,
 			"another event has got the id of %s, so any earlier ones of those are misread",
 			name);
 		free(format->system);
@@ -151,7 +151,7 @@ static int add_format(struct metadata *metadata, const char *event, struct error
 	struct buffer text = { 0 };
 	int added;
 
-	if (tracing_read(&metadata->source->tracing, event_path("", event, "format").text, &text,
+	if (tracing_read(&metadata->capture->tracing, event_path("", event, "format").text, &text,
 			 error) < 0) {
 		buffer_clear(&text);
 		return error->code == ENOENT || error->code == ENOTDIR || error->code == ENODEV ?
@@ -170,8 +170,8 @@ static int add_format(struct metadata *metadata, const char *event, struct error
 static int add_ftrace_formats(struct metadata *metadata, struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist names = { 0 };
-	int result = io_list_directory(metadata->source->tracing.fd, "events/" HEADER_FTRACE_SYSTEM,
-				       &names);
+	int result = io_list_directory(metadata->capture->tracing.fd,
+				       "events/" HEADER_FTRACE_SYSTEM, &names);
 
 	if (result < 0)
 		error_errno(error, "cannot list events/" HEADER_FTRACE_SYSTEM " in tracefs");
@@ -202,22 +202,22 @@ static void notice_erasure(struct metadata *metadata, const struct strlist *enab
 		const char *event = metadata->events.items[i];
 
 		if (!strlist_sorted_contains(enabled, event) &&
-		    !tracing_has(&metadata->source->tracing, event_path("", event, "format").text))
-			source_report_erasure(metadata->source->progress);
+		    !tracing_has(&metadata->capture->tracing, event_path("", event, "format").text))
+			capture_report_erasure(metadata->capture->progress);
 	}
 }
 
 static int add_enabled_formats(struct metadata *metadata, struct error *error)
 {
-	const struct source *source = metadata->source;
+	const struct capture *capture = metadata->capture;
 	const struct strlist none = { 0 };
 	const struct strlist *known =
 		atomic_exchange(&metadata->formats_stale, false) ? &none : &metadata->events;
 	struct strlist enabled = { 0 };
 	int result = 0;
 
-	for (size_t i = 0; i < source->buffer_count && result == 0; i++)
-		result = events_get_enabled(source->buffers[i], &enabled, error);
+	for (size_t i = 0; i < capture->buffer_count && result == 0; i++)
+		result = events_get_enabled(capture->buffers[i], &enabled, error);
 
 	if (result < 0 || add_formats(metadata, &enabled, known, error) < 0) {
 		metadata->formats_stale = true;
@@ -260,7 +260,7 @@ static int add_printk_formats(struct metadata *metadata, struct error *error)
 	struct buffer *table = &metadata->header.printk;
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
-	if (tracing_read(&metadata->source->tracing, "printk_formats", &text, error) < 0)
+	if (tracing_read(&metadata->capture->tracing, "printk_formats", &text, error) < 0)
 		return error->code == ENOENT ? 0 : -1;
 
 	merge_printk_formats(buffer_text(table), &text);
@@ -277,7 +277,7 @@ static int add_printk_formats(struct metadata *metadata, struct error *error)
 static int add_symbols(struct metadata *metadata, struct error *error)
 {
 	int changed = symbol_table_refresh(&metadata->symbol_table, metadata->cache,
-					   metadata->source->progress, error);
+					   metadata->capture->progress, error);
 
 	metadata->edition += changed > 0;
 	return changed < 0 ? -1 : 0;
@@ -287,7 +287,7 @@ static int add_what_is_new(struct metadata *metadata, bool completing, struct er
 {
 	/* Look for new BPF programs only at a dump, where the delay holds nothing up. */
 	bool finds_bpf = metadata->symbol_table.presumed ||
-			 (completing && metadata->cache && metadata->source->flight);
+			 (completing && metadata->cache && metadata->capture->flight);
 	CLEANUP(buffer_clear) struct buffer modules = { 0 };
 	bool changed;
 	int result;
@@ -315,16 +315,16 @@ static int add_what_is_new(struct metadata *metadata, bool completing, struct er
 /* BTF is megabytes, and readers use it only for the arguments of functions. */
 static void add_btf(struct metadata *metadata)
 {
-	const struct source *source = metadata->source;
+	const struct capture *capture = metadata->capture;
 	bool has_arguments = false;
 
-	for (size_t i = 0; i < source->buffer_count; i++)
-		has_arguments |= controls_record_arguments(source->buffers[i]);
+	for (size_t i = 0; i < capture->buffer_count; i++)
+		has_arguments |= controls_record_arguments(capture->buffers[i]);
 	if (!has_arguments || !metadata->description.storage.compression ||
 	    io_read_file(AT_FDCWD, BTF_PATH, &metadata->header.btf, HEADER_MAX_SIZE / 4) == 0)
 		return;
 
-	progress_warn(source->progress,
+	progress_warn(capture->progress,
 		      "functions' arguments will lack their names: cannot read %s: %s", BTF_PATH,
 		      strerror(errno));
 	buffer_clear(&metadata->header.btf);
@@ -337,7 +337,7 @@ struct metadata *metadata_new(const struct metadata_setup *setup, struct error *
 	if (!metadata)
 		return NULL;
 
-	*metadata = (struct metadata){ setup->source,	    setup->names,
+	*metadata = (struct metadata){ setup->capture,	    setup->names,
 				       setup->symbols,	    setup->symbols_chosen,
 				       .date = setup->date, .coverage = setup->coverage };
 	metadata->description.trace_id = setup->trace_id;
@@ -375,7 +375,7 @@ int metadata_collect(struct metadata *metadata, size_t buffer_count, bool all_fo
 
 	if (add_ftrace_formats(metadata, error) < 0 ||
 	    (all_formats &&
-	     catalog_list(&metadata->source->tracing, "events", &events, error) < 0) ||
+	     catalog_list(&metadata->capture->tracing, "events", &events, error) < 0) ||
 	    add_formats(metadata, &events, &metadata->events, error) < 0)
 		return -1;
 	return add_what_is_new(metadata, false, error);
@@ -385,13 +385,13 @@ void metadata_refresh(struct metadata *metadata, bool completing)
 {
 	struct error error;
 
-	source_place_tasks(metadata->source);
+	capture_place_tasks(metadata->capture);
 
 	if ((completing ? pthread_mutex_lock : pthread_mutex_trylock)(&metadata->lock) != 0)
 		return;
 
 	if (!metadata->frozen && add_what_is_new(metadata, completing, &error) < 0 && completing)
-		progress_warn(metadata->source->progress, "formats or symbols may be missing: %s",
+		progress_warn(metadata->capture->progress, "formats or symbols may be missing: %s",
 			      error.message);
 	pthread_mutex_unlock(&metadata->lock);
 }
@@ -430,7 +430,7 @@ void metadata_forget_before(struct metadata *metadata, uint64_t time)
 void metadata_begin_file(struct metadata *metadata, uint64_t time)
 {
 	/* A window's holes can matter from before its oldest event. */
-	if (metadata->source->flight)
+	if (metadata->capture->flight)
 		names_forget_before(metadata->names, trace_time_before(metadata, time));
 	else
 		metadata_forget_before(metadata, time);
@@ -457,7 +457,7 @@ int metadata_resume(struct metadata *metadata, struct kallsyms_cache *cache, str
 	metadata->symbols_size = metadata->header.symbols.size;
 	metadata->size_without_symbols =
 		(size_t)header_metadata_size(&metadata->header) - metadata->header.symbols.size;
-	return read_description(metadata, metadata->source->buffer_count, error);
+	return read_description(metadata, metadata->capture->buffer_count, error);
 }
 
 void metadata_add_events(struct metadata *metadata, const struct strlist *events)
@@ -466,7 +466,7 @@ void metadata_add_events(struct metadata *metadata, const struct strlist *events
 	GUARD(&metadata->lock);
 
 	if (add_formats(metadata, events, &metadata->events, &error) < 0)
-		progress_warn(metadata->source->progress, "formats may be missing: %s",
+		progress_warn(metadata->capture->progress, "formats may be missing: %s",
 			      error.message);
 }
 
@@ -532,7 +532,7 @@ struct process_maps *metadata_process_maps(const struct metadata *metadata)
 
 uint64_t metadata_now(const struct metadata *metadata)
 {
-	return source_now_at_most(metadata->source);
+	return capture_now_at_most(metadata->capture);
 }
 
 void metadata_encode_coverage(const struct metadata *metadata, struct buffer *out)

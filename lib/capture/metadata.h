@@ -7,7 +7,7 @@
 #ifndef FLYREC_CAPTURE_METADATA_H
 #define FLYREC_CAPTURE_METADATA_H
 
-#include "capture/source.h"
+#include "capture/capture.h"
 #include "capture/time-of-day.h"
 #include "file/part.h"
 #include "format/process-maps.h"
@@ -17,7 +17,7 @@
 struct metadata;
 
 struct metadata_setup {
-	struct source *source;
+	struct capture *capture;
 	struct names *names;
 	enum symbol_choice symbols;
 	uint64_t trace_id;
@@ -31,20 +31,20 @@ struct metadata_setup {
 struct metadata *metadata_new(const struct metadata_setup *setup, struct error *error);
 void metadata_free(struct metadata *metadata);
 
-/* For the source's first @buffer_count buffers. Takes all formats, or the enabled events'. */
+/* For the capture's first @buffer_count buffers. Takes all formats, or the enabled events'. */
 int metadata_collect(struct metadata *metadata, size_t buffer_count, bool all_formats,
 		     struct kallsyms_cache *cache, struct error *error);
 
 /*
- * Collecting takes the cached symbols without the slow look for BPF programs that came or went.
- * This makes up for that, as does a refresh. It needs the daemon's rights.
+ * Does the slow search for new and removed BPF programs, which metadata_collect() skips when it has
+ * cached symbols. A refresh does it too. Needs the daemon's rights.
  */
 void metadata_confirm_symbols(struct metadata *metadata);
 
 /* In place of collecting: takes over the formats and symbols of a dead daemon's file. */
 void metadata_take_from_file(struct metadata *metadata, struct part *part);
 
-/* After metadata_take_from_file(), for a session that keeps recording: adds the description. */
+/* After metadata_take_from_file(), to keep recording: reads the machine's description. */
 int metadata_resume(struct metadata *metadata, struct kallsyms_cache *cache, struct error *error);
 
 /* Adds the formats of @events, which are no longer enabled. */
@@ -83,7 +83,7 @@ bool metadata_has_kallsyms(const struct metadata *metadata);
 struct time_of_day *metadata_time_of_day(const struct metadata *metadata);
 struct process_maps *metadata_process_maps(const struct metadata *metadata);
 
-/* As source_now_at_most(). */
+/* As capture_now_at_most(). */
 uint64_t metadata_now(const struct metadata *metadata);
 
 /* Append the text of the coverage, and the options that hold the processes' mappings. */
@@ -106,7 +106,7 @@ void metadata_forget_before(struct metadata *metadata, uint64_t time);
 void metadata_update_date(struct metadata *metadata, struct part *part, bool closing,
 			  struct progress *progress);
 
-/* Switches to --kallsyms used if the symbols take more than @size. Returns whether they do. */
+/* Switches to --kallsyms used if the symbols take more than @size. Returns whether it did. */
 bool metadata_limit_symbols(struct metadata *metadata, uint64_t size);
 void metadata_note_used_symbols(struct metadata *metadata, size_t size);
 

@@ -24,12 +24,12 @@ struct watched {
 
 struct monitor {
 	pthread_mutex_t lock;
-	struct source *source;
+	struct capture *capture;
 	const struct settings *settings;
 	struct window *window; /* or NULL */
 	int inotify_fd;
 	bool armed;
-	uint64_t whole_until; /* by source_now(): the last check that found nothing amiss */
+	uint64_t whole_until; /* by capture_now(): the last check that found nothing amiss */
 	bool disturbed;	      /* in this check */
 	struct watched all[HOLDINGS_MAX];
 	size_t count;
@@ -66,7 +66,7 @@ static int read_globals(struct monitor *monitor, struct watched *watched, struct
 			result = error_set(error, "%s is %s, so %s; set it to %s", setting->name,
 					   value, setting->effect, setting->usual);
 		else
-			progress_warn(monitor->source->progress, "%s is %s, so %s", setting->name,
+			progress_warn(monitor->capture->progress, "%s is %s, so %s", setting->name,
 				      value, setting->effect);
 	}
 
@@ -75,8 +75,8 @@ static int read_globals(struct monitor *monitor, struct watched *watched, struct
 
 static int watch_all(struct monitor *monitor, struct error *error)
 {
-	const struct source *source = monitor->source;
-	const struct holdings *holdings = source->holdings;
+	const struct capture *capture = monitor->capture;
+	const struct holdings *holdings = capture->holdings;
 	bool watched_whole = true;
 
 	for (size_t i = 0; i < holdings->instance_count; i++) {
@@ -86,7 +86,7 @@ static int watch_all(struct monitor *monitor, struct error *error)
 		if (holdings->instances[i].role == ROLE_GLOBALS ||
 		    holdings->instances[i].role == ROLE_TIMERS)
 			continue;
-		watched->instance = source->held[i];
+		watched->instance = capture->held[i];
 		watched->role = holdings->instances[i].role;
 		watched->recorded =
 			watched->role == ROLE_BUFFER || watched->role == ROLE_SHARED_BUFFER;
@@ -101,13 +101,13 @@ static int watch_all(struct monitor *monitor, struct error *error)
 
 	if (!watched_whole)
 		progress_warn(
-			source->progress,
+			capture->progress,
 			"another program's clearing or reading of the ring may go unnoticed: inotify is "
 			"missing, or at its limits (fs.inotify.max_user_instances, max_user_watches)");
 	return 0;
 }
 
-struct monitor *monitor_open(struct source *source, const struct settings *settings,
+struct monitor *monitor_open(struct capture *capture, const struct settings *settings,
 			     struct window *window, struct error *error)
 {
 	struct monitor *monitor = alloc_zeroed(sizeof(*monitor), error);
@@ -116,7 +116,7 @@ struct monitor *monitor_open(struct source *source, const struct settings *setti
 		return NULL;
 
 	pthread_mutex_init(&monitor->lock, NULL);
-	monitor->source = source;
+	monitor->capture = capture;
 	monitor->settings = settings;
 	monitor->window = window;
 	monitor->inotify_fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
@@ -193,7 +193,7 @@ static bool expects_tracing_on(const struct monitor *monitor, const struct watch
 {
 	if (!watched->recorded)
 		return monitor->armed;
-	return monitor->source->tracing_on &&
+	return monitor->capture->tracing_on &&
 	       !settings_has_trigger(monitor->settings, TRIGGER_TRACEOFF);
 }
 
@@ -224,7 +224,7 @@ static void warn_of_differences(const struct monitor *monitor, const struct watc
 
 	if (instance->path[0])
 		text_format(place, sizeof(place), "%.*s", (int)strlen(name) - 1, name);
-	progress_warn_each_time(monitor->source->progress, "in %s, something else %s, so %s%s",
+	progress_warn_each_time(monitor->capture->progress, "in %s, something else %s, so %s%s",
 				place, found->text, consequence(watched),
 				found->to_restore ? remedy : "");
 }
@@ -233,34 +233,34 @@ static void warn_of_differences(const struct monitor *monitor, const struct watc
 static void note_interference(struct monitor *monitor, bool erased)
 {
 	struct hole hole = { erased ? BEFORE_THE_FILE : monitor->whole_until,
-			     source_now_at_most(monitor->source), EVERY_STREAM, HOLE_ERASED,
+			     capture_now_at_most(monitor->capture), EVERY_STREAM, HOLE_ERASED,
 			     UNCOUNTED };
 
 	monitor->disturbed = true;
-	progress_lose_count(monitor->source->progress);
+	progress_lose_count(monitor->capture->progress);
 	if (hole.to)
-		coverage_log_add_hole(monitor->source->coverage, hole);
+		coverage_log_add_hole(monitor->capture->coverage, hole);
 }
 
 /* Tracing that the session's own options have turned off is a pause, from some time since then. */
 static void note_own_stop(const struct monitor *monitor, const struct watched *watched,
 			  uint64_t now)
 {
-	struct source *source = monitor->source;
+	struct capture *capture = monitor->capture;
 
-	if (!watched->recorded || !source->tracing_on ||
+	if (!watched->recorded || !capture->tracing_on ||
 	    (!stops_itself(monitor, watched) && expects_tracing_on(monitor, watched)))
 		return;
 	if (control_is(watched->instance, "tracing_on", "0"))
-		coverage_log_open_hole(source->coverage, HOLE_PAUSED, source->seen_on_at);
+		coverage_log_open_hole(capture->coverage, HOLE_PAUSED, capture->seen_on_at);
 	else if (watched == &monitor->all[0])
-		source->seen_on_at = now;
+		capture->seen_on_at = now;
 }
 
 /* Returns whether the instance is recording nothing. */
 static bool check_instance(struct monitor *monitor, struct watched *watched, bool thorough)
 {
-	struct progress *progress = monitor->source->progress;
+	struct progress *progress = monitor->capture->progress;
 	bool may_stop = stops_itself(monitor, watched), stopped_itself;
 	unsigned int checks = thorough ? BASELINE_THOROUGH : 0;
 	struct differences found;
@@ -273,7 +273,7 @@ static bool check_instance(struct monitor *monitor, struct watched *watched, boo
 	    !(watched->last.to_restore && strcmp(found.text, watched->last.text) == 0))
 		warn_of_differences(monitor, watched, &found);
 	if (watched->recorded && found.module_gone)
-		source_report_erasure(progress);
+		capture_report_erasure(progress);
 	if (watched->recorded &&
 	    (found.text[0] || found.lasting || watched->last.lasting || found.erased))
 		note_interference(monitor, found.erased);
@@ -294,7 +294,7 @@ static bool check_instance(struct monitor *monitor, struct watched *watched, boo
 /* Returns whether a global setting leaves the instance nothing to record. */
 static bool check_globals(struct monitor *monitor, struct watched *watched)
 {
-	struct progress *progress = monitor->source->progress;
+	struct progress *progress = monitor->capture->progress;
 	bool fatal = false;
 
 	for (size_t i = 0; i < GLOBAL_SETTING_COUNT; i++) {
@@ -329,8 +329,8 @@ static bool can_restore(const struct watched *watched)
 
 static bool check_all(struct monitor *monitor, bool thorough)
 {
-	struct progress *progress = monitor->source->progress;
-	uint64_t now = source_now(monitor->source);
+	struct progress *progress = monitor->capture->progress;
+	uint64_t now = capture_now(monitor->capture);
 	bool interrupted = false, restorable = false;
 
 	monitor->disturbed = false;
@@ -407,7 +407,7 @@ void monitor_restore(struct monitor *monitor, bool keep_window)
 		if (!can_restore(watched))
 			continue;
 		if (baseline_restore(watched->baseline, &error) < 0)
-			progress_warn(monitor->source->progress,
+			progress_warn(monitor->capture->progress,
 				      "cannot set the session up again: %s", error.message);
 		else
 			watched->last.text[0] = '\0';

@@ -2,19 +2,19 @@
 /*
  * Checks that the kernel is still doing what the session set up, and reports it when another
  * program has interfered. The session's own instances are set up again; borrowed ones are left as
- * they are, since their other user may mean it. All functions accept NULL.
+ * they are, since their owner may want the change. All functions accept NULL.
  */
 #ifndef FLYREC_CAPTURE_MONITOR_H
 #define FLYREC_CAPTURE_MONITOR_H
 
-#include "capture/source.h"
+#include "capture/capture.h"
 #include "capture/window.h"
 #include "options/settings.h"
 
 struct monitor;
 
 /* For a session that is set up. Fails if a global setting would leave it nothing to record. */
-struct monitor *monitor_open(struct source *source, const struct settings *settings,
+struct monitor *monitor_open(struct capture *capture, const struct settings *settings,
 			     struct window *window, struct error *error);
 void monitor_close(struct monitor *monitor);
 
@@ -24,7 +24,7 @@ void monitor_stop_watching(struct monitor *monitor);
 /* A checksum of the instances' settings, as the session made them. */
 uint64_t monitor_fingerprint(struct monitor *monitor);
 
-/* Before monitor_end_change(): takes the settings as they are now for the session's own. */
+/* Before monitor_end_change(): accepts the present settings as the session's own. */
 int monitor_start_over(struct monitor *monitor, struct error *error);
 
 /* Readable when someone has touched one of the instances; or -1. */

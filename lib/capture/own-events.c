@@ -60,12 +60,12 @@ static int list_recorder(const struct settings *settings, struct instance *insta
 	return controls_set_list(instance, lists->never, &threads, error);
 }
 
-int own_events_limit(const struct source *source, const struct settings *settings,
+int own_events_limit(const struct capture *capture, const struct settings *settings,
 		     struct error *error)
 {
 	for (size_t i = settings->adopt ? 1 : 0; i < settings->buffer_count; i++) {
 		const struct buffer_settings *buffer = &settings->buffers[i];
-		struct instance *instance = source->buffers[i];
+		struct instance *instance = capture->buffers[i];
 
 		if (settings_choose_tasks(settings, buffer))
 			continue;

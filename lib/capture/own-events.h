@@ -6,11 +6,11 @@
 #ifndef FLYREC_CAPTURE_OWN_EVENTS_H
 #define FLYREC_CAPTURE_OWN_EVENTS_H
 
-#include "capture/source.h"
+#include "capture/capture.h"
 #include "options/settings.h"
 
 /* Call it once the buffers have their events and tracers. */
-int own_events_limit(const struct source *source, const struct settings *settings,
+int own_events_limit(const struct capture *capture, const struct settings *settings,
 		     struct error *error);
 
 /* Appends the filter with which a trigger listens to @event. The user's @filter may be NULL. */

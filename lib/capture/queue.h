@@ -32,7 +32,7 @@ struct batch {
 	size_t run_count;
 	struct run runs[LARGEST_BATCH / (4 * KIB)];
 	struct checkpoint *checkpoint; /* freed with the contents */
-	uint64_t file;		       /* how many had ended before it was submitted */
+	uint64_t file;		       /* how many files had ended before its submission */
 };
 
 struct queue;
@@ -57,9 +57,8 @@ void queue_close(struct queue *queue);
 bool queue_has_checkpoint(struct queue *queue);
 
 /*
- * What the @size bytes of pages that the drain has moved into its current file take on disk. Those
- * that are not written yet, like the @held that it still has, are taken to compress as the latest
- * did.
+ * The size on disk of the current file's @size bytes of pages. Pages that are not written yet,
+ * including the @held bytes that the drain still has, are assumed to compress like the latest.
  */
 uint64_t queue_size_on_disk(struct queue *queue, uint64_t size, uint64_t held);
 

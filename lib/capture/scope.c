@@ -116,14 +116,14 @@ static void add_excluded(const struct description *to, const struct task_lists *
 		add(to, SCOPE_NOT_TASKS, "the recorder and what it starts", filter);
 }
 
-void scope_update(const struct source *source, const struct settings *settings, uint64_t began,
+void scope_update(const struct capture *capture, const struct settings *settings, uint64_t began,
 		  uint64_t ended)
 {
 	static const struct buffer_settings of_markers;
 	CLEANUP(coverage_clear) struct coverage now = { 0 };
 
-	for (uint32_t i = 0; i < source->buffer_count; i++) {
-		const struct description to = { &now, i, source->buffers[i] };
+	for (uint32_t i = 0; i < capture->buffer_count; i++) {
+		const struct description to = { &now, i, capture->buffers[i] };
 		const struct buffer_settings *buffer =
 			i < settings->buffer_count ? &settings->buffers[i] : &of_markers;
 
@@ -136,5 +136,5 @@ void scope_update(const struct source *source, const struct settings *settings, 
 		if (!buffer_follows_cgroups(buffer) && buffer_traces_functions(buffer))
 			add_excluded(&to, &function_task_lists, "functions");
 	}
-	coverage_log_set_scope(source->coverage, &now, began, ended);
+	coverage_log_set_scope(capture->coverage, &now, began, ended);
 }

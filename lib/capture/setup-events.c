@@ -44,7 +44,7 @@ static int apply_filter(const struct setup *setup, struct instance *instance,
 		return -1;
 	if (unfiltered)
 		progress_warn(
-			setup->source->progress,
+			setup->capture->progress,
 			"%zu events of %s lack the fields of the filter '%s', and are not filtered",
 			unfiltered, selection->pattern, selection->filter);
 	return 0;

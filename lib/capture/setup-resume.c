@@ -17,24 +17,24 @@ static bool has_filters(const struct settings *settings)
 }
 
 /* After a change that failed halfway, an instance can have the filters of either settings. */
-void setup_recall(struct source *source, const struct settings *settings,
+void setup_recall(struct capture *capture, const struct settings *settings,
 		  const struct settings *before)
 {
 	bool copies_markers =
-		settings->markers && instance_has(source->buffers[0], COPY_MARKERS_OPTION);
+		settings->markers && instance_has(capture->buffers[0], COPY_MARKERS_OPTION);
 
-	for (size_t i = 0; i < source->holdings->instance_count; i++)
-		source->held[i]->may_have_filters =
-			source->holdings->instances[i].role != ROLE_NAMES &&
+	for (size_t i = 0; i < capture->holdings->instance_count; i++)
+		capture->held[i]->may_have_filters =
+			capture->holdings->instances[i].role != ROLE_NAMES &&
 			(has_filters(settings) || (before && has_filters(before)));
 
-	for (size_t i = 0; i < source->buffer_count; i++)
-		copies_markers &= source->buffers[i] != source_top(source);
+	for (size_t i = 0; i < capture->buffer_count; i++)
+		copies_markers &= capture->buffers[i] != capture_top(capture);
 	if (copies_markers)
-		source->marker_copies =
-			source->buffers[source->buffer_count > settings->buffer_count ?
-						source->buffer_count - 1 :
-						0];
+		capture->marker_copies =
+			capture->buffers[capture->buffer_count > settings->buffer_count ?
+						 capture->buffer_count - 1 :
+						 0];
 }
 
 bool setup_changes(const struct setup *setup)
@@ -45,11 +45,11 @@ bool setup_changes(const struct setup *setup)
 int setup_resume(struct setup *setup, struct error *error)
 {
 	const struct settings *settings = setup->settings;
-	struct instance *alarm = source_find(setup->source, ROLE_ALARM);
+	struct instance *alarm = capture_find(setup->capture, ROLE_ALARM);
 
 	for (size_t i = 0; i < settings->buffer_count; i++) {
 		const struct buffer_settings *buffer = &settings->buffers[i];
-		struct instance *instance = setup->source->buffers[i];
+		struct instance *instance = setup->capture->buffers[i];
 
 		if (setup_change_scope(setup, instance, i, buffer_traces_functions(buffer), error) <
 			    0 ||
@@ -58,7 +58,7 @@ int setup_resume(struct setup *setup, struct error *error)
 			return -1;
 	}
 
-	if (own_events_limit(setup->source, settings, error) < 0)
+	if (own_events_limit(setup->capture, settings, error) < 0)
 		return -1;
 	return alarm ? setup_change_scope(setup, alarm, 0, false, error) : 0;
 }

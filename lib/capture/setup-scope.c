@@ -41,7 +41,7 @@ static int add_processes(const struct strlist *pids, struct strlist *threads,
 }
 
 /* @progress, for warnings, may be NULL. */
-static int list_wanted(const struct settings *settings, const struct buffer_settings *buffer,
+static int list_chosen(const struct settings *settings, const struct buffer_settings *buffer,
 		       struct strlist *threads, struct progress *progress, struct error *error)
 {
 	if (settings_choose_tasks(settings, buffer) && !tasks_pids_are_the_kernels())
@@ -81,11 +81,11 @@ static int clear_excluded_tasks(struct instance *instance, const struct task_lis
 
 static int limit_tasks(const struct settings *settings, struct instance *instance,
 		       const struct buffer_settings *buffer, const struct task_lists *lists,
-		       const struct strlist *wanted, struct error *error)
+		       const struct strlist *chosen, struct error *error)
 {
 	bool adopted = settings->adopt && buffer == &settings->buffers[0] && instance->borrowed;
 
-	if (adopted && !wanted->count)
+	if (adopted && !chosen->count)
 		return 0;
 
 	if (instance->borrowed && buffer_follows_cgroups(buffer) &&
@@ -95,8 +95,8 @@ static int limit_tasks(const struct settings *settings, struct instance *instanc
 	/* A borrowed buffer may have a list left in it. */
 	if (follows_forks(buffer) && control_set(instance, lists->follow, "1", error) < 0)
 		return -1;
-	return wanted->count || instance->borrowed ?
-		       controls_set_list(instance, lists->only, wanted, error) :
+	return chosen->count || instance->borrowed ?
+		       controls_set_list(instance, lists->only, chosen, error) :
 		       0;
 }
 
@@ -104,14 +104,14 @@ int setup_scope(const struct setup *setup, struct instance *instance,
 		const struct buffer_settings *buffer, bool functions, struct error *error)
 {
 	const struct settings *settings = setup->settings;
-	CLEANUP(strlist_clear) struct strlist wanted = { 0 };
+	CLEANUP(strlist_clear) struct strlist chosen = { 0 };
 
-	if (list_wanted(settings, buffer, &wanted, setup->source->progress, error) < 0 ||
+	if (list_chosen(settings, buffer, &chosen, setup->capture->progress, error) < 0 ||
 	    (buffer->cpus && controls_set_cpus(instance, buffer->cpus, error) < 0) ||
-	    limit_tasks(settings, instance, buffer, &event_task_lists, &wanted, error) < 0)
+	    limit_tasks(settings, instance, buffer, &event_task_lists, &chosen, error) < 0)
 		return -1;
 
-	return functions ? limit_tasks(settings, instance, buffer, &function_task_lists, &wanted,
+	return functions ? limit_tasks(settings, instance, buffer, &function_task_lists, &chosen,
 				       error) :
 			   0;
 }
@@ -132,7 +132,7 @@ int setup_check_pids(const struct settings *settings, const struct settings *bef
 
 		if (has_other_tasks(buffer, &before->buffers[i]) &&
 		    (membership_check(buffer, NULL, error) < 0 ||
-		     list_wanted(settings, buffer, &threads, NULL, error) < 0))
+		     list_chosen(settings, buffer, &threads, NULL, error) < 0))
 			return -1;
 	}
 	return 0;
@@ -143,17 +143,16 @@ static int replace_tasks(const struct setup *setup, struct instance *instance,
 			 struct error *error)
 {
 	const struct settings *settings = setup->settings;
-	CLEANUP(strlist_clear) struct strlist wanted = { 0 };
+	CLEANUP(strlist_clear) struct strlist chosen = { 0 };
 
-	if (list_wanted(settings, buffer, &wanted, setup->source->progress, error) < 0 ||
+	if (list_chosen(settings, buffer, &chosen, setup->capture->progress, error) < 0 ||
 	    control_set(instance, lists->follow, follows_forks(buffer) ? "1" : "0", error) < 0 ||
-	    controls_set_list(instance, lists->only, &wanted, error) < 0)
+	    controls_set_list(instance, lists->only, &chosen, error) < 0)
 		return -1;
 	return clear_excluded_tasks(instance, lists, error);
 }
 
-/* An unchanged list is not rewritten: its processes may have ended, and their children joined it.
- */
+/* An unchanged list is not rewritten: its processes may have ended, and left children in it. */
 int setup_change_scope(const struct setup *setup, struct instance *instance, size_t buffer,
 		       bool functions, struct error *error)
 {

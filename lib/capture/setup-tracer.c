@@ -22,7 +22,7 @@ static int report_unmatched(const struct setup *setup, const struct mistakes *un
 		return 0;
 
 	for (struct line line = { 0 }; text_next_line(lines.message, &line);)
-		progress_warn(setup->source->progress, "%.*s", line.length, line.start);
+		progress_warn(setup->capture->progress, "%.*s", line.length, line.start);
 	return 0;
 }
 
@@ -57,7 +57,7 @@ static int choose_functions(const struct setup *setup, struct instance *instance
 static int limit_graph(const struct setup *setup, struct error *error)
 {
 	const struct settings *settings = setup->settings;
-	struct instance *top = source_top(setup->source);
+	struct instance *top = capture_top(setup->capture);
 	struct mistakes unmatched = { 0 };
 	char depth[32];
 	int chosen;
@@ -66,7 +66,7 @@ static int limit_graph(const struct setup *setup, struct error *error)
 		return 0;
 
 	if (!top) {
-		top = source_hold(setup->source, "", true, ROLE_GLOBALS, error);
+		top = capture_hold(setup->capture, "", true, ROLE_GLOBALS, error);
 		if (!top)
 			return error_append(
 				error,
@@ -121,7 +121,7 @@ static int set_option(const struct setup *setup, struct instance *instance, cons
 	     strcmp(option, "copy_trace_marker") == 0))
 		global = 1;
 	if (global > 0)
-		progress_warn(setup->source->progress,
+		progress_warn(setup->capture->progress,
 			      "-O %s also changes other people's tracing until the session ends",
 			      option);
 	return MIN(global, 0);
@@ -130,7 +130,7 @@ static int set_option(const struct setup *setup, struct instance *instance, cons
 int setup_check_neighbours(const struct setup *setup, struct error *error)
 {
 	const struct settings *settings = setup->settings;
-	const struct tracing *tracing = &setup->source->tracing;
+	const struct tracing *tracing = &setup->capture->tracing;
 	bool limits_graph = settings->graph_functions.count || settings->graph_depth >= 0;
 	struct error place;
 

@@ -27,14 +27,14 @@ int setup_load_catalog(struct setup *setup, uint64_t trace_id, struct error *err
 {
 	text_format(setup->probe_group, sizeof(setup->probe_group),
 		    PROBE_GROUP_PREFIX "%016" PRIx64, trace_id);
-	if (catalog_load(&setup->catalog, &setup->source->tracing, error) < 0)
+	if (catalog_load(&setup->catalog, &setup->capture->tracing, error) < 0)
 		return -1;
 	return resolve_add_probes(setup->settings, setup->probe_group, &setup->catalog, error);
 }
 
 int setup_check(struct setup *setup, const char *tracefs, uint64_t trace_id, struct error *error)
 {
-	struct tracing *tracing = &setup->source->tracing;
+	struct tracing *tracing = &setup->capture->tracing;
 
 	if (tracing_open(tracing, tracefs, error) < 0 ||
 	    setup_load_catalog(setup, trace_id, error) < 0 ||
@@ -43,8 +43,8 @@ int setup_check(struct setup *setup, const char *tracefs, uint64_t trace_id, str
 		return -1;
 
 	for (size_t i = 0; i < setup->settings->buffer_count; i++)
-		if (membership_check(&setup->settings->buffers[i], setup->source->progress, error) <
-		    0)
+		if (membership_check(&setup->settings->buffers[i], setup->capture->progress,
+				     error) < 0)
 			return -1;
 
 	return instance_check_absent(tracing, instance_name(setup->name, "", "").text, error);
@@ -53,12 +53,12 @@ int setup_check(struct setup *setup, const char *tracefs, uint64_t trace_id, str
 static int create_probes(const struct setup *setup, const struct buffer_settings *buffer,
 			 struct error *error)
 {
-	struct source *source = setup->source;
+	struct capture *capture = setup->capture;
 
 	for (size_t i = 0; i < buffer->selection_count; i++)
 		if (!buffer->selections[i].pattern &&
-		    probe_create(&buffer->selections[i].probe, setup->probe_group, &source->tracing,
-				 &source->holdings->undo, error) < 0)
+		    probe_create(&buffer->selections[i].probe, setup->probe_group,
+				 &capture->tracing, &capture->holdings->undo, error) < 0)
 			return -1;
 
 	return 0;
@@ -73,10 +73,10 @@ static struct instance *borrow_idle_top(const struct setup *setup, enum instance
 
 	if (!setup->privileged)
 		error_set(&cause, "only root may use it");
-	else if (source_top(setup->source))
+	else if (capture_top(setup->capture))
 		error_set(&cause, "another of this session's buffers has it");
 	else
-		top = source_hold(setup->source, "", true, role, &cause);
+		top = capture_hold(setup->capture, "", true, role, &cause);
 
 	if (top && controls_check_idle(top, &cause) == 0)
 		return top;
@@ -89,31 +89,31 @@ static struct instance *obtain_buffer(const struct setup *setup,
 				      const struct buffer_settings *buffer, struct error *error)
 {
 	const struct settings *settings = setup->settings;
-	struct source *source = setup->source;
+	struct capture *capture = setup->capture;
 	bool is_main = buffer == &settings->buffers[0];
 	struct instance *instance;
 	char need[128];
 
 	if (is_main && settings->adopt)
-		return source_hold(source,
-				   strcmp(settings->adopt, ADOPT_TOP) == 0 ? "" : settings->adopt,
-				   true, ROLE_SHARED_BUFFER, error);
+		return capture_hold(capture,
+				    strcmp(settings->adopt, ADOPT_TOP) == 0 ? "" : settings->adopt,
+				    true, ROLE_SHARED_BUFFER, error);
 	if (is_main && settings->top)
 		return borrow_idle_top(setup, ROLE_BUFFER, "--top needs", error);
 
-	instance =
-		source_hold(source, instance_name(setup->name, BUFFER_SEPARATOR, buffer->name).text,
-			    false, ROLE_BUFFER, error);
+	instance = capture_hold(capture,
+				instance_name(setup->name, BUFFER_SEPARATOR, buffer->name).text,
+				false, ROLE_BUFFER, error);
 	if (!instance || !buffer->tracer || instance_offers_tracer(instance, buffer->tracer))
 		return instance;
-	if (source_drop_latest(source, error) < 0)
+	if (capture_drop_latest(capture, error) < 0)
 		return NULL;
 
 	text_format(need, sizeof(need), "on this kernel, %s needs", buffer->tracer);
 	instance = borrow_idle_top(setup, ROLE_BUFFER, need, error);
 	if (instance)
-		progress_warn(source->progress, "%s the top-level buffer, so the session uses that",
-			      need);
+		progress_warn(capture->progress,
+			      "%s the top-level buffer, so the session uses that", need);
 	return instance;
 }
 
@@ -160,7 +160,7 @@ static int shape_buffer(const struct setup *setup, struct instance *instance,
 			const struct buffer_settings *buffer, struct error *error)
 {
 	const struct settings *settings = setup->settings;
-	const struct instance *main_buffer = setup->source->buffers[0];
+	const struct instance *main_buffer = setup->capture->buffers[0];
 	if (controls_reset(instance, error) < 0 ||
 	    (settings->subbuffer_size &&
 	     controls_set_subbuffer_size(instance, settings->subbuffer_size, error) < 0) ||
@@ -179,9 +179,9 @@ static int shape_buffer(const struct setup *setup, struct instance *instance,
 static int set_up_buffer(const struct setup *setup, size_t index, struct error *error)
 {
 	const struct buffer_settings *buffer = &setup->settings->buffers[index];
-	struct instance *instance = setup->source->buffers[index];
+	struct instance *instance = setup->capture->buffers[index];
 
-	setup->source->buffer_names[index] = buffer->name;
+	setup->capture->buffer_names[index] = buffer->name;
 	if (index == 0 && setup->settings->adopt) {
 		if (buffer->size && controls_set_buffer_size(instance, buffer->size, error) < 0)
 			return -1;
@@ -208,20 +208,20 @@ static bool main_buffer_takes_every_marker(const struct settings *settings)
 /* The top level is left on, so that no application's write of a marker fails. */
 static int bring_markers(const struct setup *setup, struct error *error)
 {
-	struct source *source = setup->source;
+	struct capture *capture = setup->capture;
 
-	for (size_t i = 0; i < source->buffer_count; i++)
-		if (source->buffers[i] == source_top(source))
+	for (size_t i = 0; i < capture->buffer_count; i++)
+		if (capture->buffers[i] == capture_top(capture))
 			return 0;
 
-	if (instance_has(source->buffers[0], COPY_MARKERS_OPTION)) {
+	if (instance_has(capture->buffers[0], COPY_MARKERS_OPTION)) {
 		struct formatted name = instance_name(setup->name, BUFFER_SEPARATOR, ADOPT_TOP);
 
-		source->marker_copies =
+		capture->marker_copies =
 			main_buffer_takes_every_marker(setup->settings) ?
-				source->buffers[0] :
-				source_hold(source, name.text, false, ROLE_BUFFER, error);
-		return source->marker_copies ? 0 : -1;
+				capture->buffers[0] :
+				capture_hold(capture, name.text, false, ROLE_BUFFER, error);
+		return capture->marker_copies ? 0 : -1;
 	}
 
 	if (!borrow_idle_top(setup, ROLE_SHARED_BUFFER, "on this kernel, --markers needs", error))
@@ -232,40 +232,41 @@ static int bring_markers(const struct setup *setup, struct error *error)
 struct instance *setup_helper_instance(const struct setup *setup, const char *suffix,
 				       enum instance_role role, struct error *error)
 {
-	struct source *source = setup->source;
+	struct capture *capture = setup->capture;
 
-	return source_hold(source, instance_name(setup->name, "", suffix).text, false, role, error);
+	return capture_hold(capture, instance_name(setup->name, "", suffix).text, false, role,
+			    error);
 }
 
 /* In flight mode the names wait until a dump, so their ring grows with the window. */
 static int learn_names(const struct setup *setup, struct error *error)
 {
 	struct instance *instance = setup_helper_instance(setup, "+names", ROLE_NAMES, error);
-	struct source *source = setup->source;
-	uint64_t share = source->flight ? source->rings.all[0].size / 8 : 0;
+	struct capture *capture = setup->capture;
+	uint64_t share = capture->flight ? capture->rings.all[0].size / 8 : 0;
 	struct error cause;
 
 	if (!instance)
 		return -1;
 
 	if (tasks_prepare(instance, MAX(TASKS_RING_SIZE, share), &cause) == 0)
-		source_watch_tasks(source, instance);
+		capture_watch_tasks(capture, instance);
 	else
-		source_warn_of_names(source, cause.message);
+		capture_warn_of_names(capture, cause.message);
 
 	return 0;
 }
 
-static int notice_latency_tracer(struct source *source, const struct settings *settings,
+static int notice_latency_tracer(struct capture *capture, const struct settings *settings,
 				 struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer tracer = { 0 };
-	int result = control_get(source->buffers[0], "current_tracer", &tracer, error);
+	int result = control_get(capture->buffers[0], "current_tracer", &tracer, error);
 
-	source->holdings->latency = tracer_measures_latency(buffer_text(&tracer));
-	if (source->holdings->latency && source->buffer_count > 1)
+	capture->holdings->latency = tracer_measures_latency(buffer_text(&tracer));
+	if (capture->holdings->latency && capture->buffer_count > 1)
 		return error_usage(error, "a latency tracer's file cannot hold other buffers");
-	if (source->holdings->latency &&
+	if (capture->holdings->latency &&
 	    (settings_is_flight(settings) || settings_rotates(settings) ||
 	     settings_action(settings) == ACTION_ROTATE))
 		return error_usage(error, LATENCY_IS_ONE_FILE);
@@ -276,7 +277,7 @@ int setup_obtain_buffers(struct setup *setup, struct error *error)
 {
 	const struct settings *settings = setup->settings;
 
-	setup->source->holds_undo = true;
+	setup->capture->holds_undo = true;
 	for (size_t i = 0; i < settings->buffer_count; i++)
 		if (create_probes(setup, &settings->buffers[i], error) < 0 ||
 		    !obtain_buffer(setup, &settings->buffers[i], error))
@@ -288,30 +289,30 @@ int setup_configure_buffers(struct setup *setup, struct error *error)
 {
 	static const struct buffer_settings for_markers;
 	const struct settings *settings = setup->settings;
-	struct source *source = setup->source;
+	struct capture *capture = setup->capture;
 
 	/* Store the undo step now, so that switching tracing later needs no disk I/O. */
-	for (size_t i = 0; i < source->buffer_count && !settings->extract; i++)
-		if (source->buffers[i]->borrowed &&
-		    control_note(source->buffers[i], "tracing_on", error) < 0)
+	for (size_t i = 0; i < capture->buffer_count && !settings->extract; i++)
+		if (capture->buffers[i]->borrowed &&
+		    control_note(capture->buffers[i], "tracing_on", error) < 0)
 			return -1;
 
 	for (size_t i = 0; i < settings->buffer_count; i++)
 		if (set_up_buffer(setup, i, error) < 0)
 			return -1;
-	for (size_t i = settings->buffer_count; i < source->buffer_count; i++)
-		if (shape_buffer(setup, source->buffers[i], &for_markers, error) < 0)
+	for (size_t i = settings->buffer_count; i < capture->buffer_count; i++)
+		if (shape_buffer(setup, capture->buffers[i], &for_markers, error) < 0)
 			return -1;
 
 	if (setup->dry_run)
 		return 0;
 
 	/* Only `record` is short enough for what happens there to be likely its own doing. */
-	if (settings->client_pid && !settings->markers && !settings->adopt && !source_top(source))
-		source->top_at_start = top_level_read(&source->tracing);
+	if (settings->client_pid && !settings->markers && !settings->adopt && !capture_top(capture))
+		capture->top_at_start = top_level_read(&capture->tracing);
 
-	if (notice_latency_tracer(source, settings, error) < 0 ||
-	    source_open_rings(source, error) < 0)
+	if (notice_latency_tracer(capture, settings, error) < 0 ||
+	    capture_open_rings(capture, error) < 0)
 		return -1;
 	return settings->extract ? 0 : learn_names(setup, error);
 }

@@ -3,15 +3,15 @@
 #ifndef FLYREC_CAPTURE_SETUP_H
 #define FLYREC_CAPTURE_SETUP_H
 
-#include "capture/source.h"
+#include "capture/capture.h"
 #include "kernel/catalog.h"
 #include "options/settings.h"
 
 struct setup {
 	const char *name; /* the session's */
-	struct source *source;
+	struct capture *capture;
 	const struct settings *settings;
-	bool privileged; /* its owner may change what is global */
+	bool privileged; /* the owner may change global settings */
 	bool dry_run;	 /* nothing is to be recorded */
 	struct catalog catalog;
 	char probe_group[32];
@@ -24,8 +24,8 @@ struct setup {
 
 void setup_clear(struct setup *setup);
 
-/* For a resumed session: restores the fields of @source that the first setup had set. */
-void setup_recall(struct source *source, const struct settings *settings,
+/* For a resumed session: restores the fields of @capture that the first setup had set. */
+void setup_recall(struct capture *capture, const struct settings *settings,
 		  const struct settings *before);
 
 /* Loads the catalog, with the session's own probes. */
@@ -41,21 +41,21 @@ bool setup_changes(const struct setup *setup);
 int setup_check_change(const struct settings *settings, const struct settings *before,
 		       const char *tracefs, struct error *error);
 
-/* Changes nothing. */
+/* Opens tracefs, and checks the settings against the kernel. Changes nothing. */
 int setup_check(struct setup *setup, const char *tracefs, uint64_t trace_id, struct error *error);
 
 /* Call these once the session file exists: create or borrow the buffers, then configure them. */
 int setup_obtain_buffers(struct setup *setup, struct error *error);
 int setup_configure_buffers(struct setup *setup, struct error *error);
 
-/* Makes an instance of the session's that is not recorded. */
+/* Makes a helper instance, whose events go into no file. */
 struct instance *setup_helper_instance(const struct setup *setup, const char *suffix,
 				       enum instance_role role, struct error *error);
 
 /* Fails if the session would change what another buffer's tracer records. */
 int setup_check_neighbours(const struct setup *setup, struct error *error);
 
-/* The same steps for a buffer that is recording. */
+/* Apply changed events and tasks to a buffer that is recording. */
 int setup_change_events(struct setup *setup, struct instance *instance,
 			const struct buffer_settings *buffer, struct error *error);
 int setup_change_scope(const struct setup *setup, struct instance *instance, size_t buffer,

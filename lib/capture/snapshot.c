@@ -156,7 +156,7 @@ static void cut_stream(struct snapshot *snapshot, uint32_t stream, const struct 
 	else if (!old)
 		return;
 
-	/* The stream reaches back to the cut, unless the cut falls into a gap. */
+	/* The ring reaches back to the cut, unless the cut falls into a gap. */
 	if (old < count)
 		page_open(&first, layout, bytes[0]);
 	tally->wrapped = first.follows_loss;

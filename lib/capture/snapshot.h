@@ -19,13 +19,12 @@ struct snapshot {
 	uint64_t begins_at; /* by monotonic_ms(): from when every CPU is covered; 0 for the start */
 	uint64_t now_us;    /* by the rings' clock; 0 if that does not count nanoseconds */
 	uint64_t cut_at;    /* by that clock, in nanoseconds: earlier events were not asked for */
-	uint64_t crowded_out; /* the oldest events, for which the machine had no memory */
-	struct checkpoint
-		*counts; /* its losses are those, and events that never got into the ring */
-	struct stored_page ***held; /* for each stream */
+	uint64_t crowded_out;	    /* the oldest events, for which the machine had no memory */
+	struct checkpoint *counts;  /* losses: those, and events that the ring refused */
+	struct stored_page ***held; /* for each ring */
 	struct pages marked;	    /* replaces one of @streams, if it has a size */
 	struct buffer marked_pages; /* those of them that are not the window's */
-	uint8_t *cut_pages; /* for each stream: what is left of the page that was cut; or NULL */
+	uint8_t *cut_pages; /* for each ring: what is left of the page that was cut; or NULL */
 	size_t page_size;
 	uint32_t stream_count;
 	struct pages streams[];

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "base/thread.h"
-#include "capture/source.h"
+#include "capture/capture.h"
 #include "kernel/attribution.h"
 #include "kernel/memory.h"
 
@@ -467,9 +467,9 @@ void window_check_counters(struct window *window, struct progress *progress)
 	}
 
 	if (window->erased)
-		source_report_erasure(progress);
+		capture_report_erasure(progress);
 	if (window->read_by_other)
-		source_report_other_reader(progress);
+		capture_report_other_reader(progress);
 	window->erased = window->read_by_other = false;
 }
 

@@ -14,8 +14,8 @@
 struct window;
 
 /*
- * Its pages, and those of its snapshots, are charged to @account. They are kept in the directory
- * @store_fd, which may be -1, and those that an earlier daemon left there are its beginning.
+ * The pages of the window and its snapshots are charged to @account, and kept in the directory
+ * @store_fd, which may be -1. The window begins with the pages that an earlier daemon left there.
  */
 struct window *window_new(const struct rings *rings, const struct page_layout *layout,
 			  struct account *account, int store_fd, struct error *error);
@@ -23,7 +23,7 @@ struct window *window_new(const struct rings *rings, const struct page_layout *l
 /* A snapshot that an earlier daemon took, or NULL. Only before window_begin(). */
 struct snapshot *window_find_snapshot(struct window *window, const struct snapshot_extent *extents);
 
-/* Call it before anything is read. @positions, which may be NULL, are from window_locate(). */
+/* Call before reading. @positions, which may be NULL, are from window_locate(). */
 void window_begin(struct window *window, const struct ring_position *positions, bool pinned);
 void window_locate(struct window *window, struct ring_position *positions);
 bool window_has_events(const struct window *window);
@@ -35,7 +35,7 @@ bool window_has_events(const struct window *window);
 void window_plan_reserve(struct window *window, bool pins, bool dumps_wait);
 
 /*
- * Keeps its pages and its reserve in @dir_fd, and is cheap if they are there. Returns 0; or, with
+ * Keeps the pages and the reserve in @dir_fd; cheap if they are there. Returns 0; or, with
  * errno set, -1 if pages would die with the daemon, and 1 if only the reserve is lacking.
  */
 int window_share(struct window *window, int dir_fd);

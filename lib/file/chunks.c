@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Writes a compressed stream: a count, the chunks, and zeros up to the next page. Readers go by the
- * count, so it only ever covers chunks that are synced.
+ * Writes a ring's compressed pages: a count, the chunks, and zeros up to the next page. Readers go
+ * by the count, so it only ever covers chunks that are synced.
  */
 #include <errno.h>
 #include <unistd.h>
@@ -16,7 +16,7 @@ uint64_t chunks_size_with(const struct stream *stream, const struct buffer *chun
 	return MAX(stream->size, CHUNK_COUNT_SIZE) + chunk->size;
 }
 
-/* The zeros are written: a hole in a stream would be mistaken for a torn collapse. */
+/* The zeros are written: a hole among the chunks would be mistaken for a torn collapse. */
 int chunks_append(const struct part *part, struct stream *stream, struct buffer *chunk)
 {
 	uint64_t size = chunks_size_with(stream, chunk), start = size - chunk->size;

@@ -13,7 +13,7 @@
 /* For the file system's own blocks, and for the counts in the header. */
 #define SLACK (128 * KIB)
 
-/* What it takes to turn a stream's pages into the file's bytes, a run at a time. */
+/* What it takes to turn a ring's pages into the file's bytes, a run at a time. */
 struct encoding {
 	struct codec *codec; /* or NULL */
 	size_t run_pages;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A finished FILE turns the one before it into FILE.old. This keeps the one before that. */
+/* Finishing FILE renames the earlier FILE to FILE.old. This saves the earlier FILE.old. */
 #ifndef FLYREC_FILE_EARLIER_H
 #define FLYREC_FILE_EARLIER_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The coverage that only a file can state, such as holes that begin at a stream's last event. */
+/* The coverage that only a file can state, such as holes that begin at a ring's last event. */
 #include "file/part-private.h"
 
 static int note_last_time(void *time, const struct page_layout *layout, const uint8_t *page)

@@ -14,7 +14,7 @@
 
 #define JOURNAL_BLOCK_SIZE 4096
 
-/* One stream's pages, which finishing moves down to follow the previous piece without a gap. */
+/* One ring's pages, which finishing moves down to follow the previous piece without a gap. */
 struct piece {
 	uint64_t offset; /* when the journal was written */
 	uint64_t size;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Turns arriving pages into compressed chunks, and gets faster when it falls behind. */
+/* Turns arriving pages into compressed chunks, at a faster level when it falls behind. */
 #ifndef FLYREC_PACKER_H
 #define FLYREC_PACKER_H
 

@@ -10,7 +10,7 @@
 #define WINDOW_END_IS_MISSING \
 	"the end of the window is missing: there was no memory for it (see max-buffer-memory), or a ring could not be read"
 
-/* Consecutive pages of one stream, which is one CPU in one buffer. */
+/* Consecutive pages of one ring. @stream is the ring's index in the file. */
 struct pages {
 	uint32_t stream;
 	size_t size;
@@ -22,7 +22,7 @@ struct pages {
 	unsigned int backlog_percent; /* of the queue behind them */
 };
 
-/* The first @size bytes of a stream's pages. Those in a pipe go to @spare. NULL sets errno. */
+/* The first @size bytes of @pages, read into @spare if in a pipe. NULL with errno set. */
 const uint8_t *pages_take(const struct pages *pages, size_t size, uint8_t *spare);
 
 /* What became of a ring's events since the session began. */
@@ -36,7 +36,7 @@ struct tally {
 	char text[CPUSTAT_KERNEL_SIZE];
 };
 
-/* Gives @stat the losses of a dump's stream: those in @tally, and those that its @pages mark. */
+/* Gives @stat the losses of one ring in a dump: those in @tally, and those that its @pages mark. */
 void pages_count_losses(const struct pages *pages, const struct page_layout *layout,
 			const struct tally *tally, struct cpustat *stat);
 
@@ -51,7 +51,7 @@ struct checkpoint {
 	const struct buffer *coverage;
 	const struct buffer *other_options;
 	struct file_order order; /* if it has a reason, later pages go into a new file */
-	struct tally tallies[];	 /* one for each stream */
+	struct tally tallies[];	 /* one for each ring */
 };
 
 #endif

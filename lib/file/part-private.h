@@ -28,7 +28,7 @@ struct packed_metadata {
 	uint64_t edition;
 };
 
-/* The first three go with a stream's size, sealed and synced. */
+/* The first three match size, sealed and synced in struct stream. */
 struct chunk_counts {
 	uint32_t written;
 	uint32_t sealed;
@@ -37,7 +37,7 @@ struct chunk_counts {
 };
 
 struct tail {
-	uint32_t events;  /* in the stream's last page, if more may join them; else 0 */
+	uint32_t events;  /* in the last page, if more may join them; else 0 */
 	uint32_t counted; /* the same, when the stat was last brought up to date */
 	uint32_t joined;  /* those of them that wait for the new head */
 	uint8_t head[16]; /* the page's time and length */
@@ -85,12 +85,12 @@ struct part {
 	const struct checkpoint *counts;
 	struct buffer latency_text;
 
-	bool has_new_metadata;	       /* it waits to be written */
+	bool has_new_metadata;	       /* @metadata is not written yet */
 	struct header metadata;	       /* its buffers are borrowed */
 	struct buffer packed_metadata; /* as it will be in a compressed file */
 	struct buffer used_symbols;
-	uint64_t metadata_edition; /* of the one on disk */
-	uint64_t created_edition;  /* that it began with, whole or not */
+	uint64_t metadata_edition; /* of the metadata on disk */
+	uint64_t created_edition;  /* that the file began with, whole or not */
 	bool defers_symbols;
 	struct file_range missing_symbols;
 	struct names *names;
@@ -98,7 +98,7 @@ struct part {
 
 	bool live;    /* the header on disk is not yet the final one */
 	bool resumed; /* another process began the file, and its header is left as it is */
-	bool renamed; /* it was found without its ".part" */
+	bool renamed; /* the file was found without ".part" */
 	bool keeps_cache;
 	int level; /* of the compression, which a file does not tell */
 	bool numbered;
@@ -131,7 +131,7 @@ struct part {
 	enum hole_cause cut_by;
 };
 
-/* The bytes that a stream takes in the finished file, where each begins on a page. */
+/* The bytes that a ring's pages take in the finished file, where they are page-aligned. */
 static inline uint64_t stream_footprint(const struct part *part, const struct stream *stream)
 {
 	return round_up(stream->size, part->layout.size);
@@ -141,10 +141,10 @@ static inline uint64_t stream_footprint(const struct part *part, const struct st
 int part_error(const struct part *part, const char *action, struct error *error);
 void part_warn_if_public(const struct part *part);
 
-/* Allocates an empty stream for each of the header's. */
+/* Allocates an empty struct stream for each ring in the header. */
 int part_make_streams(struct part *part, struct error *error);
 
-/* fdatasyncs the pages. On failure, cuts each stream back to its last synced size. */
+/* fdatasyncs the pages. On failure, cuts each ring's pages back to the last synced size. */
 int part_sync_pages(struct part *part, struct error *error);
 
 /* The same in three steps. part_sync_sealed() may run while pages are appended. */
@@ -171,7 +171,7 @@ bool part_leaves_symbols_out(const struct part *part, struct metadata_view metad
 void part_pack_metadata(const struct part *part, struct metadata_view metadata,
 			struct packed_metadata *packed);
 
-/* holes.c: states what the file lacks after each stream's last page. */
+/* holes.c: states what the file lacks after each ring's last page. */
 void part_add_last_holes(struct part *part);
 
 /* front.c: makes @header the new metadata. @symbols replaces its symbols, unless it is NULL. */
@@ -202,7 +202,7 @@ uint64_t geometry_largest_file(int fd);
 /* Encodes the trailer as it is now. Returns the offset of the CPU table in @out. */
 size_t part_encode_trailer(struct part *part, uint64_t offset, struct buffer *out);
 
-/* spool.c. Reopening leaves the stream without a descriptor if the CPU never had a spool. */
+/* spool.c. Reopening leaves the ring without a descriptor if the CPU never had a spool. */
 int spool_create(struct part *part, uint32_t index, struct error *error);
 int spool_reopen(struct part *part, uint32_t index, struct error *error);
 void spool_remove_all(const struct part *part);
@@ -237,7 +237,7 @@ int chunks_append(const struct part *part, struct stream *stream, struct buffer 
 int chunks_mend_padding(const struct part *part, const struct stream *stream);
 int chunks_write_count(const struct part *part, struct stream *stream, uint32_t count);
 
-/* Makes each stream's count that of its synced chunks. Returns 1 if any has changed. */
+/* Makes each ring's count that of its synced chunks. Returns 1 if any has changed. */
 int chunks_list_synced(struct part *part);
 
 /* tail.c. @page has been appended, and later ones may join it. */
@@ -248,10 +248,10 @@ int tail_join(const struct part *part, struct stream *stream, const uint8_t *pag
 int tail_commit(const struct part *part, struct stream *stream);
 void tail_roll_back(struct stream *stream);
 
-/* The stream's stat as the partial file has it. */
+/* @stream's stat as the partial file has it. */
 struct cpustat tail_leave_out(const struct part *part, const struct stream *stream);
 
-/* readback.c: reads the pages that a stream's stat does not cover yet, and counts their events. */
+/* readback.c: reads the pages that @stream's stat does not cover yet, and counts their events. */
 int part_count_events(struct part *part, struct stream *stream, struct error *error);
 
 typedef int page_visit_fn(void *context, const struct page_layout *layout, const uint8_t *page);
@@ -267,13 +267,13 @@ int readback_walk(const struct part *part, const struct stream *stream, uint64_t
 int readback_last_pages(const struct part *part, const struct stream *stream, page_visit_fn *visit,
 			void *context);
 
-/* Extends a stream over the whole pages or chunks that follow it within @room. */
+/* Extends @stream over the whole pages or chunks that follow it within @room. */
 int readback_take_later(const struct part *part, struct stream *stream, uint64_t room);
 
 /* Reads chunks.listed. */
 int readback_chunk_count(const struct part *part, struct stream *stream, uint64_t room);
 
-/* Makes the stream its first @most whole chunks before @end; if it @unpacks, only intact ones. */
+/* Cuts @stream to its first @most whole chunks before @end; if it @unpacks, only intact ones. */
 int readback_find_chunks(const struct part *part, struct stream *stream, uint64_t end,
 			 uint32_t most, bool unpacks);
 
@@ -283,7 +283,7 @@ void trim_names_at_checkpoint(struct part *part,
 			      void *context);
 void trim_names_at_finish(struct part *part);
 
-/* finish.c: writes an empty file's final header and places its streams. Fails with errno set. */
+/* finish.c: writes an empty file's final header and places its pages. Fails with errno set. */
 int finish_write_header(struct part *part);
 
 #endif

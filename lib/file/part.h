@@ -33,7 +33,7 @@ struct part_setup {
 	uint64_t min_free; /* or MIN_FREE_DEFAULT */
 	int level;	   /* of the compression, for a file that will be reopened */
 	bool keeps_cache;  /* dropping synced pages from the page cache can put work on every CPU */
-	bool numbered;	   /* it is one of a series */
+	bool numbered;	   /* the file is one of a series */
 	bool with_tgids;
 	const gid_t *group; /* that may read the finished file; or NULL */
 };
@@ -70,7 +70,7 @@ void part_set_other_options(struct part *part, const struct buffer *options);
 /* Nothing is known of what came after the pages that the part has when it is finished. */
 void part_set_cut_short(struct part *part, enum hole_cause cause);
 
-/* Just before a rotated file is finished: adds to its coverage that the recording goes on. */
+/* Just before a rotated file is finished: adds to its coverage that the recording continues. */
 void part_set_continued(struct part *part);
 
 /* Someone has deleted the open file. Its pages are still there, and finishing makes it again. */
@@ -81,7 +81,7 @@ uint64_t part_data_size(const struct part *part);
 uint64_t part_header_bytes(const struct part *part);
 uint64_t part_expected_size(const struct part *part);
 
-/* The most bytes that one stream can hold. */
+/* The most bytes that one ring's pages may take. */
 uint64_t part_stream_capacity(const struct part *part);
 uint64_t part_count_lost(const struct part *part);
 int part_stat(const struct part *part, struct stat *status);
@@ -102,7 +102,7 @@ int part_continue(struct part *part, const struct checkpoint *boundary, struct e
 /* For the old file of a rotation: takes over @names, and reports to @progress from now on. */
 void part_detach(struct part *part, struct names *names, struct progress *progress);
 
-/* For a dump, whose sizes are known: borrows a run of pages in memory for each stream. */
+/* For a dump, whose sizes are known: borrows a run of pages in memory for each ring. */
 void part_set_pages(struct part *part, const struct pages *streams);
 /* After part_set_metadata(): works out the size of the dump, compressed if it is to be. */
 int part_measure_dump(struct part *part, struct error *error);
@@ -139,14 +139,14 @@ int part_reopen(struct part *part, uint64_t trace_id, struct error *error);
 /* Makes a reopened live file take checkpoints again, as if this process had created it. */
 int part_resume(struct part *part, struct error *error);
 
-/* What a stream of such a file holds, and how many events came before the file. */
+/* What a reopened file holds of one ring, and how many of its events came before the file. */
 const struct cpustat *part_stream_counts(const struct part *part, uint32_t index);
 
-/* After a crash: whether events have left the @ring and not reached such a file. */
+/* After a crash: whether events have left the @ring and not reached the reopened file. */
 bool part_find_crash_hole(const struct part *part, uint32_t index, const struct tally *ring,
 			  struct hole *hole);
 
-/* Tells such a file how many events have been read from a stream's ring by now. */
+/* Tells a reopened file how many events have been read from a ring by now. */
 void part_set_read(struct part *part, uint32_t index, uint64_t read);
 
 /* Whether the header on disk is not yet the final one. */

@@ -231,7 +231,7 @@ static int drop_cut_chunk(const struct part *part)
 	return size < promised || !part->renamed ? ftruncate(part->fd, (off_t)end) : 0;
 }
 
-/* Corrects the CPU table: readers refuse a whole file if one stream passes its end. */
+/* Corrects the CPU table: readers refuse a whole file if one CPU's pages pass its end. */
 static int shorten_table(struct part *part, struct error *error)
 {
 	for (uint32_t index = 0; index < part->header.stream_count; index++)

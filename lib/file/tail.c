@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Rare events arrive as an almost empty page at each checkpoint. They are joined onto the stream's
+ * Rare events arrive as an almost empty page at each checkpoint. They are joined onto the ring's
  * last page, its tail: first the events, and once those are synced the page's length. The counts
  * on disk leave the tail out, so that they are right whichever length a crash leaves.
  */

@@ -201,7 +201,7 @@ static bool goes_direct(struct writer *writer, size_t size, unsigned int backlog
 	       backlog_percent < OVERFLOW_PERCENT && (!writer->long_sync || !is_syncing(writer));
 }
 
-/* The allowance, or what is left of the stream's region. */
+/* The allowance, or what is left of the ring's region. */
 static struct allowance limit_of(const struct writer *writer, const struct stream *stream)
 {
 	const struct part *part = writer->part;

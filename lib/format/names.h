@@ -20,7 +20,7 @@
 struct names;
 
 enum sighting_kind {
-	TASK_SEEN, /* it has become so at some time before */
+	TASK_SEEN, /* the change happened at some earlier time */
 	TASK_BORN,
 	TASK_RENAMED,
 	TASK_MOVED, /* to another cgroup */
@@ -56,7 +56,7 @@ uint32_t names_take_unplaced(struct names *names);
 uint64_t names_history_edition(struct names *names);
 size_t names_history_size(struct names *names);
 void names_encode_history(struct names *names, struct buffer *out);
-/* Appends the lines that this has not given before. */
+/* Appends the lines of history that are new since the last call. */
 void names_take_new_history(struct names *names, struct buffer *out);
 /* Adds lines of history, after their tasks' names. With @replace, they are all that is known. */
 void names_parse_history(struct names *names, const char *text, bool replace);

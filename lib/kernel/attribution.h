@@ -21,8 +21,8 @@ void attribution_apply(const struct page_layout *layout, void *pages, size_t siz
 unsigned int attribution_count(void);
 
 /*
- * A spliced page cannot be changed. Returns false unless the first @read markers, which the caller
- * has read from its ring, are all; else holds further ones back until attribution_end_splice().
+ * A spliced page cannot be changed. Returns false if more than @read markers have been written.
+ * Otherwise holds new markers back until attribution_end_splice().
  */
 bool attribution_begin_splice(unsigned int read);
 void attribution_end_splice(void);

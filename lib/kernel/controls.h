@@ -10,10 +10,10 @@
 #define MAX_LATENCY_CONTROL "tracing_max_latency"
 #define SYSCALL_DATA_CONTROL "syscall_user_buf_size"
 
-/* Such a tracer keeps its worst case as text, in place of a stream of events. */
+/* Such a tracer keeps its worst case as text, in place of events. */
 bool tracer_measures_latency(const char *tracer);
 
-/* Whether it records a function's calls, and so has use for lists of functions. */
+/* Whether @tracer records function calls, and so has use for lists of functions. */
 bool tracer_follows_functions(const char *tracer);
 
 /* Gives a control's value in the form in which it is written. */
@@ -24,7 +24,7 @@ int control_get(const struct instance *instance, const char *file, struct buffer
 int control_get_at(const struct tracing *tracing, const char *directory, const char *file,
 		   struct buffer *value, struct error *error);
 
-/* False also if it cannot be read. */
+/* Compares a control with a value. False also if the control cannot be read. */
 bool control_is(const struct instance *instance, const char *file, const char *value);
 bool control_is_at(const struct tracing *tracing, const char *directory, const char *file,
 		   const char *expected);

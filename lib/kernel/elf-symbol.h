@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Finds the place for a uprobe in a program or a shared library, and refuses a harmful one. */
+/* Finds the place for a uprobe in a program or a shared library, if probing there is safe. */
 #ifndef FLYREC_KERNEL_ELF_SYMBOL_H
 #define FLYREC_KERNEL_ELF_SYMBOL_H
 
@@ -9,8 +9,8 @@
 int elf_symbol_offset(const char *path, const char *name, uint64_t *offset, struct error *error);
 
 /*
- * These two pass a file that they cannot read, which is left to the kernel. The first fails for an
- * offset that is an address by its value, or by its form if @looks_like_address.
+ * Both succeed for an unreadable file, and leave it to the kernel. elf_check_offset() fails for an
+ * offset that is really an address, by its value or, with @looks_like_address, by its form.
  */
 int elf_check_offset(const char *path, uint64_t offset, bool looks_like_address,
 		     struct error *error);

@@ -26,7 +26,7 @@ struct kallsyms_cache {
 void kallsyms_cache_init(struct kallsyms_cache *cache);
 void kallsyms_cache_clear(struct kallsyms_cache *cache);
 
-/* Without a @cache, they are read afresh. Returns NULL with errno set. */
+/* Without a @cache, the symbols are read afresh. Returns NULL with errno set. */
 struct kallsyms *kallsyms_get(struct kallsyms_cache *cache);
 
 /* The cached table, if only BPF programs can have changed; else NULL. Takes microseconds. */
@@ -39,7 +39,7 @@ void kallsyms_describe_modules(struct buffer *out);
 /* The kernel's own symbols come first and never change. Returns where the others begin. */
 const char *kallsyms_of_modules(const char *text);
 
-/* Readers take a symbol to end where the next begins, so a table ends with a made-up one. */
+/* Readers take a symbol to end where the next begins, so a table needs an end symbol. */
 void kallsyms_add_end_symbol(struct buffer *text);
 size_t kallsyms_size_without_end(const char *text);
 

@@ -29,7 +29,7 @@ int marker_write(const struct marker_file *file, const char *session, const char
 /* The kernel's filters take patterns of 255 bytes, and any character may need escaping. */
 #define MARKER_TEXT_MAX 120
 
-/* A count that has begun already is left as it is. */
+/* Starts the histogram that counts markers with @text, unless it is running already. */
 int marker_count_begin(struct instance *instance, const char *text, struct error *error);
 int marker_count_end(struct instance *instance, const char *text, struct error *error);
 

@@ -16,15 +16,15 @@ struct ring {
 	int data_fd;  /* polls readable at the watermark; POLLERR while the CPU has no ring */
 	int stats_fd; /* both are -1 for a number that no CPU can have */
 
-	bool was_online; /* when it was opened; other CPUs' rings take no memory */
+	bool was_online; /* when the ring was opened; other CPUs' rings take no memory */
 	bool splices;	 /* false for a persistent ring, which gives nothing to splice */
 
-	struct ring_counters *counters; /* without them, a 32-bit kernel's counts wrap around */
+	struct ring_counters *counters; /* widens a 32-bit kernel's counts, which wrap around */
 
 	/* The caller sets these. */
 	uint64_t size;
 	bool erased_when_read; /* the kernel wipes the last boot's counts with its last event */
-	bool shared;	       /* it may have been read before, and is never turned off */
+	bool shared;	       /* adopted: may have been read before, and is never turned off */
 	bool follows_crash;    /* its next page gets a mark for the events that died: */
 	uint64_t died;	       /* so many, or an unknown number if 0 */
 };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * Notices what goes to the top-level buffer of a machine on which nobody traces there: markers,
- * trace_printk(), and a program that turns tracing off. It only reads.
+ * trace_printk(), and a program that turns tracing off. Changes nothing.
  */
 #ifndef FLYREC_KERNEL_TOP_LEVEL_H
 #define FLYREC_KERNEL_TOP_LEVEL_H
@@ -9,7 +9,7 @@
 #include "kernel/tracing.h"
 
 struct top_level_state {
-	bool idle; /* it is on, and has neither a tracer nor an event */
+	bool idle; /* tracing is on, with neither a tracer nor an event */
 	uint64_t written;
 };
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Which options can change while a session records, and how `set` adds to those that it has. */
+/* Which options can change while a session records, and how `set` merges them in. */
 #ifndef FLYREC_OPTIONS_CHANGE_H
 #define FLYREC_OPTIONS_CHANGE_H
 

@@ -124,9 +124,9 @@ struct settings {
 	uint64_t trigger_interval_ms;
 	bool has_hook; /* these two come from the configuration, not from options */
 	bool unattended;
-	bool detached; /* no client stays with it, so nobody sees what its files replace */
+	bool detached; /* no client stays, so nobody sees a file being replaced */
 	bool starts_paused;
-	bool after_fault; /* the daemon has started it again by itself */
+	bool after_fault; /* the daemon has restarted the session by itself */
 
 	/* An option that only root may use, without its dashes; or NULL. */
 	const char *privileged;
@@ -146,7 +146,7 @@ bool settings_rotates(const struct settings *settings);
 enum trigger_action settings_action(const struct settings *settings);
 bool settings_has_trigger(const struct settings *settings, enum trigger_kind kind);
 
-/* Whether it has a trigger with the text of @spec. */
+/* Whether @settings has a trigger with the text of @spec. */
 bool settings_have_trigger_like(const struct settings *settings, const struct trigger_spec *spec);
 
 /* Whether some trigger has its events recorded in the main buffer. */

@@ -105,9 +105,9 @@ static int create_first(struct file_sink *sink, struct error *error)
 	return setup->starts_late ? part_sync_creation(sink->part, error) : 0;
 }
 
-static void forget_tasks(void *source, uint64_t time, const struct counts *pids)
+static void forget_tasks(void *capture, uint64_t time, const struct counts *pids)
 {
-	source_forget_dead_tasks(source, time * 1000000, pids);
+	capture_forget_dead_tasks(capture, time * 1000000, pids);
 }
 
 static int write_symbols(void *context, struct error *error)
@@ -126,7 +126,7 @@ static int start(struct sink *base, struct error *error)
 {
 	struct file_sink *sink = (struct file_sink *)base;
 
-	sink->writer = writer_start(sink->part, forget_tasks, sink->setup.source, error);
+	sink->writer = writer_start(sink->part, forget_tasks, sink->setup.capture, error);
 	if (!sink->writer) {
 		progress_lose_count(sink->progress);
 		return -1;
@@ -186,7 +186,7 @@ static struct part *begin_next(const struct file_sink *sink, const struct checkp
 	return NULL;
 }
 
-/* The session's table of names goes on with the new file, and the old file gets a copy. */
+/* The session's table of names stays with the new file, and the old file gets a copy. */
 static int switch_files(struct file_sink *sink, const struct checkpoint *boundary,
 			struct progress *result, struct error *error)
 {
@@ -194,13 +194,13 @@ static int switch_files(struct file_sink *sink, const struct checkpoint *boundar
 	struct part *next;
 
 	series_make_room(output_series(sink->setup.output), part_expected_size(sink->part));
-	source_complete_names(sink->setup.source);
+	capture_complete_names(sink->setup.capture);
 	if (!copy || names_add_all(copy, names) < 0) {
 		names_free(copy);
 		return error_no_memory(error);
 	}
 
-	forget_tasks(sink->setup.source, boundary->time, NULL);
+	forget_tasks(sink->setup.capture, boundary->time, NULL);
 	metadata_forget_before(sink->setup.metadata, boundary->time);
 	next = begin_next(sink, boundary, error);
 	if (!next) {
@@ -306,7 +306,7 @@ struct sink *file_sink_new(const struct file_sink_setup *setup, struct part *reo
 
 	sink->sink.ops = &ops;
 	sink->setup = *setup;
-	sink->progress = setup->source->progress;
+	sink->progress = setup->capture->progress;
 	sink->part = reopened;
 	sink->recovered = reopened && !setup->resumes;
 	if (!reopened && create_first(sink, error) < 0) {

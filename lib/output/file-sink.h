@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The sink that streams into trace files, and rotates them. */
+/* The sink that writes trace files, and rotates them. */
 #ifndef FLYREC_OUTPUT_FILE_SINK_H
 #define FLYREC_OUTPUT_FILE_SINK_H
 
@@ -10,7 +10,7 @@
 struct file_sink_setup {
 	struct output *output;
 	struct metadata *metadata;
-	struct source *source;
+	struct capture *capture;
 	struct monitor *monitor; /* or NULL */
 	uint64_t rotate_size;
 	bool starts_late; /* so a new file is fsynced at once, and not at the start */

@@ -29,7 +29,7 @@ void output_free(struct output *output);
 /* For a new session: chooses the names, locks them and starts the worker. Touches no trace. */
 int output_begin(struct output *output, struct error *error);
 
-/* Likewise for a session that goes on, whose names are chosen. */
+/* Likewise for a resumed session, whose names are already chosen. */
 int output_resume(struct output *output, struct error *error);
 
 /* Waits for the worker, and has the current file's header read ahead for the next recorder. */
@@ -63,7 +63,7 @@ struct part *output_open_other(struct output *output, struct metadata *metadata,
 			       const struct destination *destination, struct progress *progress,
 			       struct error *error);
 
-/* How the current file is to be opened again, by a recovery or by a session that goes on. */
+/* How the current file is to be opened again, by a recovery or by a resumed session. */
 struct part_setup output_describe_current(const struct output *output, struct names *names);
 
 /* Whether a file has a remark on the gap in the status. If not, the next file gets one. */
@@ -86,7 +86,7 @@ void output_swap(struct output *output);
 void output_make_room_for_current(const struct output *output, uint64_t size);
 void output_make_room_for_other(const struct output *output, uint64_t size);
 
-/* Indexes and announces a finished file. The other's @part is NULL if it has failed. */
+/* Index and announce a finished file. @part is NULL if the other file has failed. */
 void output_publish_current(struct output *output, const struct part *part);
 void output_publish_other(struct output *output, const struct part *part, struct progress *result,
 			  uint64_t ticket);

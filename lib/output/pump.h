@@ -18,7 +18,7 @@ struct pump_setup {
 struct pump;
 
 /*
- * When the sink fails or is full, the pump asks for the session's end. It goes on emptying the
+ * When the sink fails or is full, the pump asks for the session's end. It keeps emptying the
  * queue, so that the drain never waits for it.
  */
 struct pump *pump_start(const struct pump_setup *setup, struct error *error);

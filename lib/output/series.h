@@ -11,7 +11,7 @@
 #include "state/file-index.h"
 #include "status/progress.h"
 
-/* The pointers are borrowed. Its holder opens @base. */
+/* The pointers are borrowed. The owner of the struct opens @base. */
 struct series {
 	const char *name; /* in the index, and of the counter */
 	const char *state_dir;
@@ -28,7 +28,7 @@ struct series series_make(const char *name, const char *state_dir, const struct 
 			  const struct credentials *owner, struct progress *progress);
 void series_close(struct series *series);
 
-/* Keeps other sessions from these names until the close. Fails if one has them already. */
+/* Keeps other sessions from these names until the close. Fails if another session has them. */
 int series_lock(struct series *series, int sessions_fd, struct error *error);
 
 /* The number in a file's @name, or 0 if that is no name of this series. */

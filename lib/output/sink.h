@@ -16,7 +16,7 @@
 struct sink;
 
 struct sink_end {
-	bool left_open;		      /* for another recorder to go on with */
+	bool left_open;		      /* for another recorder to resume */
 	const struct firing *trigger; /* to name in the last file */
 	struct buffer *text; /* a latency tracer's result, which the sink may take over; or NULL */
 };
@@ -48,9 +48,9 @@ struct sink_ops {
 
 struct sink {
 	const struct sink_ops *ops;
-	atomic_bool wants_rotation; /* its current output would not outlast a crash */
+	atomic_bool wants_rotation; /* the current file would not outlast a crash */
 	int64_t saved;	   /* bytes that compressing or joining has taken off all pages so far */
-	uint64_t capacity; /* of one stream between rotations, or 0 for no limit */
+	uint64_t capacity; /* for one ring between rotations, or 0 for no limit */
 };
 
 #endif

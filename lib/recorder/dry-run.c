@@ -132,11 +132,11 @@ static int store_nothing(UNUSED void *context, UNUSED struct error *error)
 	return 0;
 }
 
-static int set_up(const struct dry_run *run, const struct settings *settings, struct source *source,
-		  struct error *error)
+static int set_up(const struct dry_run *run, const struct settings *settings,
+		  struct capture *capture, struct error *error)
 {
 	CLEANUP(setup_clear) struct setup setup = { .name = SCRATCH_SESSION,
-				     .source = source,
+				     .capture = capture,
 				     .settings = settings,
 				     .privileged = true,
 				     .dry_run = true };
@@ -163,15 +163,15 @@ static int set_up_and_remove(const struct dry_run *run, const struct settings *s
 {
 	struct holdings holdings = { .undo.store = store_nothing };
 	struct progress *progress = progress_new(STATE_STARTING, NULL, NULL, error);
-	struct source source;
+	struct capture capture;
 	int result;
 
 	if (!progress)
 		return -1;
 
-	source_init(&source, &holdings, NULL, false, progress);
-	result = set_up(run, settings, &source, error);
-	source_remove(&source, IGNORE_ERROR);
+	capture_init(&capture, &holdings, NULL, false, progress);
+	result = set_up(run, settings, &capture, error);
+	capture_remove(&capture, IGNORE_ERROR);
 	undo_clear(&holdings.undo);
 	progress_free(progress);
 	return result;

@@ -23,7 +23,7 @@ enum dry_run_purpose {
 int dry_run(const struct strlist *options, enum dry_run_purpose purpose, const char *tracefs,
 	    struct error *error);
 
-/* Removes what a dry run has left whose process was killed. */
+/* Removes the instances and probes of a dry run whose process was killed. */
 void dry_run_clean_up(const char *tracefs);
 
 #endif

@@ -31,7 +31,7 @@ struct recorder {
 	struct lifecycle *lifecycle;
 	struct requests *requests;
 
-	struct source source;
+	struct capture capture;
 	struct metadata *metadata;
 	struct monitor *monitor;   /* NULL for `extract` and in a recovery */
 	struct triggers *triggers; /* or NULL */

@@ -20,7 +20,7 @@ static void forget_dead_tasks(struct recorder *recorder, const struct snapshot *
 						  pids) == 0;
 
 	if (counted)
-		source_forget_dead_tasks(&recorder->source, snapshot->time, pids);
+		capture_forget_dead_tasks(&recorder->capture, snapshot->time, pids);
 	if (pids)
 		counts_clear(pids);
 	free(pids);
@@ -34,7 +34,7 @@ static void forget_older_notes(struct recorder *recorder, const struct snapshot 
 
 	for (uint32_t index = 0; index < snapshot->stream_count; index++)
 		all_wrapped &= snapshot->counts->tallies[index].wrapped ||
-			       !recorder->source.rings.all[index].was_online;
+			       !recorder->capture.rings.all[index].was_online;
 
 	metadata_begin_file(recorder->metadata, oldest_at);
 	if (all_wrapped)

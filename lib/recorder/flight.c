@@ -58,7 +58,7 @@ static void list_incident(struct dump *dump, uint64_t number)
 static int load_dumps(struct flight *flight, struct error *error)
 {
 	struct recorder *recorder = flight->recorder;
-	uint32_t count = recorder->source.rings.count;
+	uint32_t count = recorder->capture.rings.count;
 	struct kept_dump kept = { .extents = alloc_zeroed(count * sizeof(*kept.extents), error) };
 	int result = kept.extents ? 0 : -1;
 
@@ -106,14 +106,14 @@ struct flight *flight_new(struct recorder *recorder, struct error *error)
 
 	flight->recorder = recorder;
 	pthread_mutex_init(&flight->lock, NULL);
-	account_commit(&recorder->account, source_memory(&recorder->source),
+	account_commit(&recorder->account, capture_memory(&recorder->capture),
 		       window_size(recorder->window));
 	if (load_dumps(flight, error) < 0) {
 		flight_free(flight);
 		return NULL;
 	}
 
-	resume_dir_load_names(recorder->store.dir_fd, recorder->source.names);
+	resume_dir_load_names(recorder->store.dir_fd, recorder->capture.names);
 	window_begin(recorder->window, resume_store_positions(recorder), recorder->resume.pinned);
 	plan_reserve(flight);
 	return flight;
@@ -252,7 +252,7 @@ static int store_incident(const struct dump *dump)
 	if (!dump->kept.extents)
 		return -1;
 	return resume_dir_store_dump(recorder->store.dir_fd, dump->number, &dump->kept,
-				     recorder->source.rings.count);
+				     recorder->capture.rings.count);
 }
 
 /* Stores the triggered dumps that shared memory lacks: new ones, refused ones, or deleted ones. */
@@ -282,7 +282,7 @@ static void store_incidents(struct flight *flight)
 			      "a triggered dump cannot be stored in " RESUME_DIR_PARENT
 			      ", and is lost if flyrecd ends before the dump is saved: %s",
 			      strerror(failure == EBADF ? ENOENT : failure));
-	if (has_new && resume_dir_store_names(recorder->store.dir_fd, recorder->source.names) < 0)
+	if (has_new && resume_dir_store_names(recorder->store.dir_fd, recorder->capture.names) < 0)
 		progress_warn(recorder->progress,
 			      "task names cannot be stored in " RESUME_DIR_PARENT
 			      ", so a dump that outlives flyrecd may lack some: %s",
@@ -321,7 +321,7 @@ static void take_snapshot(struct dump *dump)
 	if (dump->snapshot)
 		progress_begin_file(recorder->progress, dump->snapshot->begins_at);
 	dump->exact = progress_is_exact(recorder->progress);
-	source_complete_names(&recorder->source);
+	capture_complete_names(&recorder->capture);
 }
 
 void flight_secure_dumps(struct flight *flight)
@@ -349,7 +349,7 @@ void flight_suspend(struct flight *flight, struct ring_position *positions)
 	struct recorder *recorder = flight->recorder;
 
 	store_incidents(flight);
-	resume_dir_store_names(recorder->store.dir_fd, recorder->source.names);
+	resume_dir_store_names(recorder->store.dir_fd, recorder->capture.names);
 	window_locate(recorder->window, positions);
 }
 
@@ -403,7 +403,7 @@ bool flight_finish(struct flight *flight, const struct firing *trigger)
 	if (!window_fits(recorder->window))
 		output_stop_worker(recorder->output);
 	take_snapshot(&dump);
-	resume_dir_store_names(recorder->store.dir_fd, recorder->source.names);
+	resume_dir_store_names(recorder->store.dir_fd, recorder->capture.names);
 	output_stop_worker(recorder->output);
 	save_refused_finally(flight);
 

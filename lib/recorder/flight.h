@@ -11,14 +11,14 @@ struct recorder;
 
 /* What a caller asks of a dump. */
 struct dump_request {
-	uint64_t last_ms;   /* how far back it is to reach, or 0 for the whole window */
+	uint64_t last_ms;   /* how far back the dump reaches, or 0 for the whole window */
 	const char *output; /* or NULL for the next name of the series */
 	int output_dir_fd;  /* or -1, if the output is a path */
 	const struct credentials *caller;
 	bool temporary; /* the output is a copy for a reader, and no file of the session */
 };
 
-/* Takes up the window and the dumps that an earlier recorder has left. */
+/* Takes over the window and the dumps that an earlier recorder has left. */
 struct flight *flight_new(struct recorder *recorder, struct error *error);
 
 /* Call it after the output's worker has stopped. Accepts NULL. */
@@ -49,10 +49,10 @@ void flight_store_exactness(struct flight *flight);
 /* Saves the window as the session's last file and result. Returns whether that is complete. */
 bool flight_finish(struct flight *flight, const struct firing *trigger);
 
-/* Saves the window in the state directory, for a stream whose own file cannot be written. */
+/* Saves the window in the state directory, if a recovery cannot write the streamed file. */
 void flight_rescue(struct flight *flight);
 
-/* After those two: whether something that nobody can ask for again could be saved nowhere. */
+/* After finishing or rescuing: whether a dump that cannot be repeated could be saved nowhere. */
 bool flight_has_unsaved(const struct flight *flight);
 
 #endif

@@ -43,7 +43,7 @@ static struct formatted header_name(struct recorder *recorder)
 
 static bool adopts_persistent_buffer(struct recorder *recorder)
 {
-	return recorder->settings->adopt && instance_is_persistent(recorder->source.buffers[0]);
+	return recorder->settings->adopt && instance_is_persistent(recorder->capture.buffers[0]);
 }
 
 static void read_header(struct recorder *recorder, const char *name, struct header *header)
@@ -189,8 +189,8 @@ static int save_rings(struct rescue *rescue, const char *remark, struct error *e
 static int save(struct rescue *rescue, struct error *error)
 {
 	const struct session_record *record = &rescue->recorder->session_file.record;
-	const struct metadata_setup own = { &rescue->recorder->source, names_new(), record->symbols,
-					    .trace_id = record->trace_id,
+	const struct metadata_setup own = { &rescue->recorder->capture, names_new(),
+					    record->symbols, .trace_id = record->trace_id,
 					    .storage = record->storage };
 	int result = own.names ? -1 : error_no_memory(error);
 
@@ -208,7 +208,7 @@ static int save(struct rescue *rescue, struct error *error)
 
 int last_boot_save(struct recorder *recorder, struct error *error)
 {
-	struct instance *instance = recorder->source.buffers[0];
+	struct instance *instance = recorder->capture.buffers[0];
 	CLEANUP(clear_rescue) struct rescue rescue = { .recorder = recorder, .instance = instance };
 	uint64_t size;
 
@@ -230,7 +230,7 @@ int last_boot_save(struct recorder *recorder, struct error *error)
 	if (!holds_last_boot(&rescue))
 		return 0;
 	if (recorder->settings->extract) {
-		recorder->source.of_last_boot = true;
+		recorder->capture.of_last_boot = true;
 		return 0;
 	}
 
@@ -241,13 +241,13 @@ int last_boot_save(struct recorder *recorder, struct error *error)
 /* The kernel's counts are not those of the recording, so the events are counted in the pages. */
 void last_boot_describe_extract(struct recorder *recorder)
 {
-	CLEANUP(clear_rescue) struct rescue rescue = { recorder, recorder->source.buffers[0],
+	CLEANUP(clear_rescue) struct rescue rescue = { recorder, recorder->capture.buffers[0],
 				       .metadata = recorder->metadata };
 
 	instance_read(rescue.instance, "last_boot_info", &rescue.boot_info, IGNORE_ERROR);
 	read_header(recorder, header_name(recorder).text, &rescue.saved);
-	for (uint32_t i = 0; i < recorder->source.rings.count; i++)
-		recorder->source.rings.all[i].erased_when_read = true;
+	for (uint32_t i = 0; i < recorder->capture.rings.count; i++)
+		recorder->capture.rings.all[i].erased_when_read = true;
 
 	progress_lose_count(recorder->progress);
 	progress_warn(recorder->progress, "these are %s", use_saved_header(&rescue));
@@ -278,7 +278,7 @@ void last_boot_prepare_next(struct recorder *recorder)
 	keep_earlier_header(recorder);
 	bytes.failed = header_copy_description(&own, metadata_description(recorder->metadata)) < 0;
 	text_format(own.remark, sizeof(own.remark), "%s", recorder->session_file.record.boot_id);
-	names_encode(recorder->source.names, SIZE_MAX, &own.names);
+	names_encode(recorder->capture.names, SIZE_MAX, &own.names);
 	metadata = metadata_hold(recorder->metadata).header;
 	own.storage = metadata->storage;
 	header_encode_metadata(metadata, &bytes);

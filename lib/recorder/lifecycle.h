@@ -9,7 +9,7 @@
 enum recorder_state {
 	RECORDER_SETUP,
 	RECORDER_ADOPTING, /* takes a dead daemon's instances and files */
-	RECORDER_RESUMING, /* takes a session that goes on */
+	RECORDER_RESUMING, /* takes over from a recorder that has detached or died */
 	RECORDER_ARMED,	   /* waits for the trigger that starts it */
 	RECORDER_RUNNING,
 	RECORDER_PAUSED,

@@ -27,7 +27,7 @@ static int set_up_kernel(struct recorder *recorder, struct error *error)
 {
 	CLEANUP(setup_clear) struct setup setup = {
 		.name = recorder->setup.name,
-		.source = &recorder->source,
+		.capture = &recorder->capture,
 		.settings = recorder->settings,
 		.privileged = !credentials_are_restricted(recorder->setup.owner),
 	};
@@ -36,7 +36,7 @@ static int set_up_kernel(struct recorder *recorder, struct error *error)
 	if (setup_check(&setup, recorder->setup.tracefs, trace_id, error) < 0 ||
 	    create_session_file(recorder, error) < 0 || setup_obtain_buffers(&setup, error) < 0 ||
 	    last_boot_save(recorder, error) < 0 || setup_configure_buffers(&setup, error) < 0 ||
-	    own_events_limit(&recorder->source, setup.settings, error) < 0)
+	    own_events_limit(&recorder->capture, setup.settings, error) < 0)
 		return -1;
 	if (!setup.settings->trigger_count)
 		return 0;
@@ -51,7 +51,7 @@ bool recorder_scans_tasks_later(struct recorder *recorder)
 	const struct settings *settings = recorder->settings;
 
 	return settings->extract ||
-	       (recorder->source.tasks && !settings->tgids && !settings->adopt);
+	       (recorder->capture.tasks && !settings->tgids && !settings->adopt);
 }
 
 static int set_up_output(struct recorder *recorder, struct error *error)
@@ -66,19 +66,19 @@ static int set_up_output(struct recorder *recorder, struct error *error)
 	    metadata_limit_symbols(recorder->metadata, settings->rotate_size / 2))
 		recorder->session_file.record.symbols = SYMBOLS_USED;
 
-	if (recorder->source.of_last_boot)
+	if (recorder->capture.of_last_boot)
 		last_boot_describe_extract(recorder);
 	if (!recorder_scans_tasks_later(recorder))
-		source_scan_tasks(&recorder->source);
+		capture_scan_tasks(&recorder->capture);
 	last_boot_prepare_next(recorder);
 	series_make_room(output_series(recorder->output), 0);
 
 	if (recorder_open_sender(recorder, error) < 0 ||
-	    (recorder->source.flight && recorder_open_flight(recorder, error) < 0))
+	    (recorder->capture.flight && recorder_open_flight(recorder, error) < 0))
 		return -1;
 	if (!settings->extract) {
 		recorder->monitor =
-			monitor_open(&recorder->source, settings, recorder->window, error);
+			monitor_open(&recorder->capture, settings, recorder->window, error);
 		if (!recorder->monitor)
 			return -1;
 	}
@@ -91,7 +91,7 @@ static enum recorder_state first_state(struct recorder *recorder)
 
 	if (settings_action(settings) == ACTION_START)
 		return RECORDER_ARMED;
-	if (settings->starts_paused && !settings->adopt && !recorder->source.holdings->latency)
+	if (settings->starts_paused && !settings->adopt && !recorder->capture.holdings->latency)
 		return RECORDER_PAUSED;
 	return RECORDER_RUNNING;
 }

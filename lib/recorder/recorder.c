@@ -10,7 +10,7 @@
 /* A tracer or a probe brings symbols of its own, such as ftrace's trampolines. */
 struct kallsyms_cache *recorder_symbol_cache(struct recorder *recorder)
 {
-	return source_is_private(&recorder->source) ? recorder->setup.kallsyms : NULL;
+	return capture_is_private(&recorder->capture) ? recorder->setup.kallsyms : NULL;
 }
 
 /* An adopted buffer may hold events that are no longer enabled, so it needs all formats. */
@@ -19,10 +19,10 @@ int recorder_collect_metadata(struct recorder *recorder, struct error *error)
 	const struct settings *settings = recorder->settings;
 	struct metadata *metadata = recorder->metadata;
 	bool recovers = lifecycle_state(recorder->lifecycle) == RECORDER_ADOPTING;
-	bool all_formats = recovers ? recorder->source.buffers[0]->borrowed :
+	bool all_formats = recovers ? recorder->capture.buffers[0]->borrowed :
 				      settings->all_formats || settings->adopt;
 
-	if (metadata_collect(metadata, recorder->source.buffer_count, all_formats,
+	if (metadata_collect(metadata, recorder->capture.buffer_count, all_formats,
 			     recovers ? NULL : recorder_symbol_cache(recorder), error) < 0)
 		return -1;
 	return progress_set_cpu_count(recorder->progress, metadata_description(metadata)->cpu_count,
@@ -48,7 +48,7 @@ int recorder_open_flight(struct recorder *recorder, struct error *error)
 {
 	struct page_layout layout = metadata_layout(recorder->metadata);
 
-	recorder->window = window_new(&recorder->source.rings, &layout, &recorder->account,
+	recorder->window = window_new(&recorder->capture.rings, &layout, &recorder->account,
 				      recorder->store.dir_fd, error);
 	if (recorder->window)
 		recorder->flight = flight_new(recorder, error);
@@ -62,10 +62,10 @@ bool recorder_waits_with_tracing_on(const struct settings *settings)
 	       settings_has_trigger(settings, TRIGGER_TRACEOFF);
 }
 
-static int erase_buffers(const struct source *source, struct error *error)
+static int erase_buffers(const struct capture *capture, struct error *error)
 {
-	for (size_t i = 0; i < source->buffer_count; i++)
-		if (controls_erase(source->buffers[i], error) < 0)
+	for (size_t i = 0; i < capture->buffer_count; i++)
+		if (controls_erase(capture->buffers[i], error) < 0)
 			return -1;
 	return 0;
 }
@@ -74,7 +74,8 @@ static int start_tracing(struct recorder *recorder, struct error *error)
 {
 	if (recorder->streaming && streaming_start(recorder->streaming, error) < 0)
 		return -1;
-	return recorder->settings->extract ? 0 : source_set_tracing(&recorder->source, true, error);
+	return recorder->settings->extract ? 0 :
+					     capture_set_tracing(&recorder->capture, true, error);
 }
 
 static int leave_setup(struct recorder *recorder, enum recorder_state to, struct error *error)
@@ -82,8 +83,8 @@ static int leave_setup(struct recorder *recorder, enum recorder_state to, struct
 	bool armed = to == RECORDER_ARMED, paused = to == RECORDER_PAUSED;
 	int result = 0;
 
-	/* A stream that starts now has its pump do the fsyncs. */
-	if ((armed || recorder->flight || recorder->source.holdings->latency) &&
+	/* If the pump starts now, it does the fsyncs. */
+	if ((armed || recorder->flight || recorder->capture.holdings->latency) &&
 	    output_sync(recorder->output, error) < 0)
 		return -1;
 
@@ -93,7 +94,7 @@ static int leave_setup(struct recorder *recorder, enum recorder_state to, struct
 	else if (!armed)
 		result = start_tracing(recorder, error);
 	else if (recorder_waits_with_tracing_on(recorder->settings))
-		result = source_set_tracing(&recorder->source, true, error);
+		result = capture_set_tracing(&recorder->capture, true, error);
 	if (result == 0 && recorder->triggers)
 		result = triggers_arm(recorder->triggers, error);
 	monitor_end_change(recorder->monitor);
@@ -109,7 +110,7 @@ static int start_on_trigger(struct recorder *recorder, struct error *error)
 	monitor_begin_change(recorder->monitor, false);
 	progress_begin_file(recorder->progress, monotonic_ms() + 1);
 	if (recorder_waits_with_tracing_on(recorder->settings))
-		result = erase_buffers(&recorder->source, error);
+		result = erase_buffers(&recorder->capture, error);
 	if (result == 0)
 		result = start_tracing(recorder, error);
 	monitor_end_change(recorder->monitor);
@@ -120,7 +121,7 @@ void recorder_mark(struct recorder *recorder, const char *text)
 {
 	struct marker_file marker;
 
-	marker_open(&marker, recorder->source.buffers[0]);
+	marker_open(&marker, recorder->capture.buffers[0]);
 	if (marker_write(&marker, recorder->setup.name, text, IGNORE_ERROR) == 0)
 		triggers_overlook_marker(recorder->triggers, text);
 	io_close(&marker.fd);
@@ -133,12 +134,12 @@ static int set_paused(struct recorder *recorder, bool paused, struct error *erro
 
 	if (paused) {
 		recorder_mark(recorder, "flyrec: paused");
-		coverage_log_open_hole(recorder->source.coverage, HOLE_PAUSED,
-				       source_now(&recorder->source));
+		coverage_log_open_hole(recorder->capture.coverage, HOLE_PAUSED,
+				       capture_now(&recorder->capture));
 	}
 
 	monitor_begin_change(recorder->monitor, !paused);
-	result = source_set_tracing(&recorder->source, !paused, error);
+	result = capture_set_tracing(&recorder->capture, !paused, error);
 	monitor_end_change(recorder->monitor);
 
 	if (!paused)
@@ -165,12 +166,12 @@ static void stop_tracing(struct recorder *recorder, bool armed)
 
 	monitor_check(recorder->monitor, true);
 	monitor_begin_change(recorder->monitor, false);
-	coverage_log_end(recorder->source.coverage, source_now(&recorder->source));
-	result = source_set_tracing(&recorder->source, false, &error);
+	coverage_log_end(recorder->capture.coverage, capture_now(&recorder->capture));
+	result = capture_set_tracing(&recorder->capture, false, &error);
 
 	/* The start trigger never fired: discard the events buffered while waiting. */
 	if (result == 0 && armed)
-		result = erase_buffers(&recorder->source, &error);
+		result = erase_buffers(&recorder->capture, &error);
 	monitor_end_change(recorder->monitor);
 	if (result < 0) {
 		progress_fail(recorder->progress, &error);
@@ -203,15 +204,15 @@ static void set_phase(struct recorder *recorder, enum session_phase phase)
 static void update_coverage(struct recorder *recorder, enum recorder_state from,
 			    enum recorder_state to, uint64_t began)
 {
-	struct coverage_log *coverage = recorder->source.coverage;
-	uint64_t now = source_now_at_most(&recorder->source);
+	struct coverage_log *coverage = recorder->capture.coverage;
+	uint64_t now = capture_now_at_most(&recorder->capture);
 	struct status status;
 
 	if (to == RECORDER_ARMED || recorder->settings->extract || from == RECORDER_RUNNING ||
 	    from == RECORDER_PAUSED)
 		return;
 
-	scope_update(&recorder->source, recorder->settings, began, now);
+	scope_update(&recorder->capture, recorder->settings, began, now);
 	status = progress_get(recorder->progress);
 	if (from != RECORDER_RESUMING && status.gap.cause[0] && now)
 		coverage_log_add_hole(coverage, (struct hole){ BEFORE_THE_FILE, now, EVERY_STREAM,
@@ -224,7 +225,7 @@ static void update_coverage(struct recorder *recorder, enum recorder_state from,
 static int enter_recording(struct recorder *recorder, enum recorder_state from,
 			   enum recorder_state to, struct error *error)
 {
-	uint64_t began = source_now(&recorder->source);
+	uint64_t began = capture_now(&recorder->capture);
 	int result;
 
 	if (from == RECORDER_SETUP)
@@ -272,7 +273,7 @@ static void supervise(struct recorder *recorder, bool resumed)
 		progress_lock(recorder->progress)->resumptions++;
 		progress_unlock_and_notify(recorder->progress);
 	} else if (recorder_scans_tasks_later(recorder)) {
-		source_scan_tasks(&recorder->source);
+		capture_scan_tasks(&recorder->capture);
 	}
 	if (!resumed)
 		metadata_refresh(recorder->metadata, false);
@@ -308,7 +309,7 @@ static void finish(struct recorder *recorder)
 	recorder->streaming = NULL;
 
 	if (complete)
-		lifecycle_set_outcome(recorder->lifecycle, source_is_private(&recorder->source) ?
+		lifecycle_set_outcome(recorder->lifecycle, capture_is_private(&recorder->capture) ?
 								   OUTCOME_SETTLED :
 								   OUTCOME_COMPLETE);
 }
@@ -331,8 +332,8 @@ static void clean_up(struct recorder *recorder)
 	if (recorder->keep_everything) {
 		progress_warn(progress,
 			      "the window is kept in memory for the next start of flyrecd");
-		source_leave(&recorder->source);
-	} else if (source_remove(&recorder->source, &error) < 0) {
+		capture_leave(&recorder->capture);
+	} else if (capture_remove(&recorder->capture, &error) < 0) {
 		progress_warn(progress, "%s; the next start of flyrecd tries again", error.message);
 		recorder->keep_session_file = true;
 	}
@@ -356,7 +357,7 @@ static bool detach_if_asked(struct recorder *recorder)
 	recorder->streaming = NULL;
 	release_output(recorder);
 	close_watchers(recorder);
-	source_leave(&recorder->source);
+	capture_leave(&recorder->capture);
 	resume_store_close(recorder, false);
 	lifecycle_move(recorder->lifecycle, RECORDER_DONE, IGNORE_ERROR);
 	return true;
@@ -412,8 +413,8 @@ static void free_recorder(struct recorder *recorder)
 	requests_free(recorder->requests);
 	lifecycle_free(recorder->lifecycle);
 	metadata_free(recorder->metadata);
-	names_free(recorder->source.names);
-	coverage_log_free(recorder->source.coverage);
+	names_free(recorder->capture.names);
+	coverage_log_free(recorder->capture.coverage);
 	free(recorder);
 }
 
@@ -440,10 +441,10 @@ static int assemble(struct recorder *recorder, enum recorder_state first, struct
 	file->record.holdings.undo.context = file;
 	thread_group_init(&recorder->threads);
 
-	source_init(&recorder->source, &file->record.holdings, names_new(), file->record.flight,
-		    setup->progress);
-	recorder->source.coverage = coverage_log_new();
-	if (!recorder->source.names || !recorder->source.coverage)
+	capture_init(&recorder->capture, &file->record.holdings, names_new(), file->record.flight,
+		     setup->progress);
+	recorder->capture.coverage = coverage_log_new();
+	if (!recorder->capture.names || !recorder->capture.coverage)
 		return error_no_memory(error);
 
 	recorder->lifecycle = lifecycle_new(first, file, setup->progress, enter, recorder, error);
@@ -453,9 +454,9 @@ static int assemble(struct recorder *recorder, enum recorder_state first, struct
 		return -1;
 	recorder->metadata = metadata_new(
 		&(struct metadata_setup){
-			&recorder->source, recorder->source.names, record->symbols,
+			&recorder->capture, recorder->capture.names, record->symbols,
 			record->trace_id, record->time_offset, record->date, record->storage,
-			setup->settings->symbols_chosen, recorder->source.coverage },
+			setup->settings->symbols_chosen, recorder->capture.coverage },
 		error);
 	return recorder->metadata ? 0 : -1;
 }

@@ -16,18 +16,18 @@ static bool adopt_instances(struct recorder *recorder, const char *tracefs)
 	/* After a reboot, nothing is left in the kernel. */
 	if (read_boot_id(boot_id, &error) == 0 &&
 	    (strcmp(boot_id, record->boot_id) != 0 ||
-	     source_take_over(&recorder->source, tracefs, record->started, &error) == 0))
+	     capture_take_over(&recorder->capture, tracefs, record->started, &error) == 0))
 		return true;
 
 	progress_warn(recorder->progress, "%s; the next start of flyrecd tries again",
 		      error.message);
-	rings_close(&recorder->source.rings);
+	rings_close(&recorder->capture.rings);
 	return false;
 }
 
 static struct part_setup describe_current(struct recorder *recorder)
 {
-	return output_describe_current(recorder->output, recorder->source.names);
+	return output_describe_current(recorder->output, recorder->capture.names);
 }
 
 /* Returns 1 for FILE.part, and 0 for FILE if the daemon died after the rename. */
@@ -145,12 +145,12 @@ struct part *recovery_reopen(struct recorder *recorder, struct error *error)
 /* Whether the rings can continue the live @part. If not, warns that the rest is unknown. */
 static bool can_continue(struct recorder *recorder, const struct part *part)
 {
-	const struct source *source = &recorder->source;
+	const struct capture *capture = &recorder->capture;
 
-	if (source->holdings->latency && source->buffer_count)
+	if (capture->holdings->latency && capture->buffer_count)
 		return true;
 
-	if (source->rings.count != part_header(part)->stream_count) {
+	if (capture->rings.count != part_header(part)->stream_count) {
 		progress_lose_count(recorder->progress);
 		progress_warn(recorder->progress,
 			      "the ring is gone, as after a reboot; what happened after "
@@ -159,8 +159,8 @@ static bool can_continue(struct recorder *recorder, const struct part *part)
 	}
 
 	/* How much of a shared buffer's count was the dead session's is not known. */
-	for (uint32_t i = 0; i < source->rings.count; i++)
-		if (source->rings.all[i].shared)
+	for (uint32_t i = 0; i < capture->rings.count; i++)
+		if (capture->rings.all[i].shared)
 			progress_lose_count(recorder->progress);
 	return true;
 }
@@ -170,7 +170,7 @@ static int adopt_window(struct recorder *recorder, struct error *error)
 {
 	if (recorder->session_file.record.inexact)
 		progress_lose_count(recorder->progress);
-	if (!recorder->source.rings.count)
+	if (!recorder->capture.rings.count)
 		return error_set(error, "the window was in memory, and is gone, as after a reboot");
 
 	output_open_directory(recorder->output, IGNORE_ERROR);
@@ -182,24 +182,24 @@ static int adopt_window(struct recorder *recorder, struct error *error)
 }
 
 /* The rescued file lacks what the dead daemon has read. Readers narrow the hole. */
-static void note_what_was_read(const struct source *source)
+static void note_what_was_read(const struct capture *capture)
 {
 	struct ring_stats stats;
 
-	for (uint32_t index = 0; index < source->rings.count; index++)
-		if (ring_get_stats(&source->rings.all[index], &stats) == 0 && stats.read)
-			coverage_log_add_hole(source->coverage,
+	for (uint32_t index = 0; index < capture->rings.count; index++)
+		if (ring_get_stats(&capture->rings.all[index], &stats) == 0 && stats.read)
+			coverage_log_add_hole(capture->coverage,
 					      (struct hole){ BEFORE_THE_FILE, stats.now_at_most,
 							     index, HOLE_CRASH, UNCOUNTED });
 }
 
-/* The stream's own file or receiver is out of reach, and the rings are about to be removed. */
+/* The session's file or receiver is out of reach, and the rings are about to be removed. */
 static void rescue_rings(struct recorder *recorder)
 {
-	const struct source *source = &recorder->source;
+	const struct capture *capture = &recorder->capture;
 
-	note_what_was_read(source);
-	if (rings_hold_events(&source->rings) &&
+	note_what_was_read(capture);
+	if (rings_hold_events(&capture->rings) &&
 	    recorder_collect_metadata(recorder, IGNORE_ERROR) == 0 &&
 	    recorder_open_flight(recorder, IGNORE_ERROR) == 0)
 		flight_rescue(recorder->flight);
@@ -258,7 +258,7 @@ bool recorder_adopt(struct recorder *recorder)
 
 	if (result < 0)
 		progress_fail(recorder->progress, &error);
-	if (has_output && recorder->source.buffer_count)
+	if (has_output && recorder->capture.buffer_count)
 		metadata_add_events(recorder->metadata, &recorder->resume.former_events);
 	return has_output;
 }

@@ -45,7 +45,7 @@ int requests_open(struct requests *requests, bool paused, struct error *error)
 	requests->wake_fd = io_eventfd(error);
 	if (requests->wake_fd < 0)
 		return -1;
-	marker_open(&marker, requests->recorder->source.buffers[0]);
+	marker_open(&marker, requests->recorder->capture.buffers[0]);
 
 	GUARD(&requests->lock);
 	requests->marker = marker;
@@ -141,7 +141,7 @@ int requests_pause(struct requests *requests, bool paused, struct error *error)
 	if (requests->recorder->settings->adopt)
 		return error_usage(error,
 				   "an adopted buffer is never turned off, so it cannot be paused");
-	if (requests->recorder->source.holdings->latency)
+	if (requests->recorder->capture.holdings->latency)
 		return error_usage(
 			error,
 			"a latency tracer measures even while it is off, so it cannot be paused");
@@ -159,7 +159,7 @@ static int post_save(struct requests *requests, const struct dump_request *reque
 
 	if (check_started(requests, error) < 0)
 		return -1;
-	if (recorder->source.holdings->latency)
+	if (recorder->capture.holdings->latency)
 		return error_usage(error, "a latency tracer's file cannot be rotated");
 	if (recorder->settings->single_file && !(request && request->output))
 		return error_usage(

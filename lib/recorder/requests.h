@@ -29,14 +29,14 @@ int requests_open_marker(struct requests *requests, struct marker_file *file, st
 
 int requests_add_process_map(struct requests *requests, const char *map, struct error *error);
 
-/* The session's state tells when it has taken effect. */
+/* The session's state shows when the request has taken effect. */
 int requests_pause(struct requests *requests, bool paused, struct error *error);
 
 /* Asks for a check of the kernel's state. The status's checked_at tells when it has been made. */
 void requests_ask_for_check(struct requests *requests);
 
 /*
- * Asks for a dump or, of a stream, a rotation. @request may be NULL. Returns a ticket, or 0 on
+ * Asks for a dump or, in stream mode, a rotation. @request may be NULL. Returns a ticket, or 0 on
  * failure; the first notice of a file with that ticket or a later one is the answer.
  */
 uint64_t requests_save(struct requests *requests, const struct dump_request *request,

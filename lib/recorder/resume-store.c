@@ -66,8 +66,8 @@ static int set_up_directory(struct recorder *recorder, struct error *error)
 
 	if (reopen(store, recorder->session_file.record.trace_id, error) < 0)
 		return -1;
-	if (resume_dir_reserve(store->dir_fd, recorder->source.rings.count,
-			       recorder->source.flight) < 0)
+	if (resume_dir_reserve(store->dir_fd, recorder->capture.rings.count,
+			       recorder->capture.flight) < 0)
 		return fail_to_write(error);
 
 	buffer_clear(&store->stored);
@@ -162,7 +162,7 @@ int resume_store_update(struct recorder *recorder, struct error *error)
 	struct error cause, warning = { 0 };
 	int result;
 
-	/* A private daemon's stream is never resumed, and has nothing to save. */
+	/* In stream mode, a private daemon's session is never resumed, and stores nothing. */
 	if (store->dir_fd < 0 && !store->spec && !recorder->window)
 		return 0;
 
@@ -187,7 +187,7 @@ const struct ring_position *resume_store_positions(const struct recorder *record
 {
 	const struct resume_state *state = &recorder->resume;
 
-	return state->handed_over && state->ring_count == recorder->source.rings.count ?
+	return state->handed_over && state->ring_count == recorder->capture.rings.count ?
 		       state->rings :
 		       NULL;
 }

@@ -16,8 +16,8 @@ static int reopen_stream(struct recorder *recorder, struct part **part, struct e
 	*part = recovery_reopen(recorder, error);
 	if (!*part || part_resume(*part, error) < 0)
 		return -1;
-	if (!recorder->source.holdings->latency &&
-	    recorder->source.rings.count != part_header(*part)->stream_count)
+	if (!recorder->capture.holdings->latency &&
+	    recorder->capture.rings.count != part_header(*part)->stream_count)
 		return error_set(error, "its file is for another number of CPUs");
 
 	/* The file has the symbols, and reading the kernel's would leave the rings undrained. */
@@ -28,7 +28,7 @@ static int reopen_stream(struct recorder *recorder, struct part **part, struct e
 static int reopen_monitor(struct recorder *recorder, struct error *error)
 {
 	recorder->monitor =
-		monitor_open(&recorder->source, recorder->settings, recorder->window, error);
+		monitor_open(&recorder->capture, recorder->settings, recorder->window, error);
 	if (!recorder->monitor)
 		return -1;
 	if (monitor_fingerprint(recorder->monitor) == recorder->resume.fingerprint)
@@ -54,7 +54,7 @@ static int reopen_sending(struct recorder *recorder, struct error *error)
 		return -1;
 
 	metadata_add_events(recorder->metadata, &recorder->resume.former_events);
-	source_scan_tasks_again(&recorder->source);
+	capture_scan_tasks_again(&recorder->capture);
 	return streaming_open(recorder, NULL, error);
 }
 
@@ -67,7 +67,7 @@ static int reopen_output(struct recorder *recorder, struct error *error)
 	output_set_gap_told(recorder->output, recorder->resume.gap_is_told);
 	if (output_resume(recorder->output, error) < 0 || recorder_open_sender(recorder, error) < 0)
 		return -1;
-	if (recorder->source.flight)
+	if (recorder->capture.flight)
 		return reopen_window(recorder, error);
 	if (recorder->sender)
 		return reopen_sending(recorder, error);
@@ -151,18 +151,18 @@ int resume_take_over(struct recorder *recorder, struct error *error)
 	take_over_status(recorder, died);
 	if (scheduling_set_cpus(settings->recorder_cpus, settings->poll_interval_us != 0, error) <
 		    0 ||
-	    source_resume(&recorder->source, recorder->setup.tracefs, error) < 0)
+	    capture_resume(&recorder->capture, recorder->setup.tracefs, error) < 0)
 		return -1;
 
-	setup_recall(&recorder->source, settings, recorder->setup.before);
-	recorder->source.tracing_on =
+	setup_recall(&recorder->capture, settings, recorder->setup.before);
+	recorder->capture.tracing_on =
 		state->phase == PHASE_RUNNING ||
 		(state->phase == PHASE_ARMED && recorder_waits_with_tracing_on(settings));
 	if (reopen_output(recorder, error) < 0)
 		return -1;
 
 	if (recorder->streaming)
-		triggers_find_missed(&recorder->source, settings, &state->markers);
+		triggers_find_missed(&recorder->capture, settings, &state->markers);
 
 	/* Once a page has moved, the positions in the resume state are no longer true. */
 	state->handed_over = false;
@@ -202,7 +202,7 @@ static int reconfigure(void *context, struct error *error)
 	struct recorder *recorder = context;
 	CLEANUP(setup_clear) struct setup setup = {
 		.name = recorder->setup.name,
-		.source = &recorder->source,
+		.capture = &recorder->capture,
 		.settings = recorder->settings,
 		.privileged = !credentials_are_restricted(recorder->setup.owner),
 		.before = recorder->setup.before ? recorder->setup.before : recorder->settings,
@@ -240,7 +240,7 @@ int resume_recording(struct recorder *recorder, struct error *error)
 				      recorder->settings);
 		recorder_mark(recorder, recorder->setup.change);
 	}
-	source_scan_tasks_again(&recorder->source);
+	capture_scan_tasks_again(&recorder->capture);
 	metadata_refresh(recorder->metadata, false);
 	metadata_add_events(recorder->metadata, &state->former_events);
 	return requests_open(recorder->requests, state->phase == PHASE_PAUSED, error);
@@ -250,7 +250,7 @@ int resume_recording(struct recorder *recorder, struct error *error)
 static int suspend(struct recorder *recorder, struct error *error)
 {
 	struct resume_state *state = &recorder->resume;
-	uint32_t count = recorder->source.rings.count;
+	uint32_t count = recorder->capture.rings.count;
 
 	free(state->rings);
 	state->ring_count = 0;
@@ -273,7 +273,7 @@ static int suspend(struct recorder *recorder, struct error *error)
 	else
 		output_prepare_handover(recorder->output);
 	monitor_stop_watching(recorder->monitor);
-	source_complete_names(&recorder->source);
+	capture_complete_names(&recorder->capture);
 	state->ring_count = streaming_is_started(recorder->streaming) ? count : 0;
 	state->handed_over = true;
 	return streaming_suspend(recorder->streaming, state->rings, &state->file_began, error);

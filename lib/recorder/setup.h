@@ -21,8 +21,7 @@ struct recorder_setup {
 	struct budget *budget;		 /* for its memory; or NULL */
 	const struct session_spec *spec; /* NULL if the session is never to be resumed */
 
-	/* To resume with other settings: the earlier ones, and a marker that tells of the change.
-	 */
+	/* To resume with changed settings: the earlier settings, and the text of a marker. */
 	const struct settings *before;
 	const char *change; /* or NULL */
 };

@@ -5,10 +5,10 @@
 
 #include "options/settings.h"
 
-/* Before the names of synthetic events, which are global and which a session may hold. */
+/* A prefix for synthetic events, whose names are global and may be in use by a session. */
 #define STAND_IN_PREFIX PROBE_GROUP_PREFIX "0_"
 
-/* Leaves small buffers of its own, with no tracer, no -O, and kernel triggers that never fire. */
+/* Leaves small private buffers, with no tracer, no -O, and kernel triggers that never fire. */
 int stand_in_make(struct settings *settings, struct error *error);
 
 /* Also leaves out the processes, cgroups and units. */

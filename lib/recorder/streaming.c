@@ -40,27 +40,27 @@ static uint64_t count_died_in_queue(const struct ring *ring, const struct ring_s
 	return ring->shared ? 0 : subtract_or_zero(stats->read, in_file->earlier + in_file->events);
 }
 
-static bool has_same_rings(const struct source *source, const struct part *part)
+static bool has_same_rings(const struct capture *capture, const struct part *part)
 {
-	return part_is_live(part) && source->rings.count == part_header(part)->stream_count;
+	return part_is_live(part) && capture->rings.count == part_header(part)->stream_count;
 }
 
-static void note_died_in_queue(const struct source *source, const struct part *part)
+static void note_died_in_queue(const struct capture *capture, const struct part *part)
 {
 	struct ring_stats stats;
 	uint64_t count = 0;
 
-	for (uint32_t index = 0; index < source->rings.count; index++)
-		if (ring_get_stats(&source->rings.all[index], &stats) == 0)
-			count += count_died_in_queue(&source->rings.all[index], &stats,
+	for (uint32_t index = 0; index < capture->rings.count; index++)
+		if (ring_get_stats(&capture->rings.all[index], &stats) == 0)
+			count += count_died_in_queue(&capture->rings.all[index], &stats,
 						     part_stream_counts(part, index));
-	PROGRESS_SET(source->progress, died_in_queue, count);
+	PROGRESS_SET(capture->progress, died_in_queue, count);
 }
 
-static void add_crash_holes(const struct source *source, const struct part *part)
+static void add_crash_holes(const struct capture *capture, const struct part *part)
 {
-	for (uint32_t index = 0; index < source->rings.count; index++) {
-		struct ring *ring = &source->rings.all[index];
+	for (uint32_t index = 0; index < capture->rings.count; index++) {
+		struct ring *ring = &capture->rings.all[index];
 		struct ring_stats stats;
 		struct hole hole;
 
@@ -72,7 +72,7 @@ static void add_crash_holes(const struct source *source, const struct part *part
 		if (!ring->follows_crash)
 			continue;
 		ring->died = hole.events == UNCOUNTED ? 0 : hole.events;
-		coverage_log_add_hole(source->coverage, hole);
+		coverage_log_add_hole(capture->coverage, hole);
 	}
 }
 
@@ -83,19 +83,19 @@ static struct sink *open_sink(const struct streaming *streaming, struct part *pa
 	const struct file_sink_setup files = {
 		.output = recorder->output,
 		.metadata = recorder->metadata,
-		.source = &recorder->source,
+		.capture = &recorder->capture,
 		.monitor = recorder->monitor,
 		.rotate_size = recorder->settings->rotate_size,
 		.starts_late = settings_action(recorder->settings) == ACTION_START ||
-			       recorder->source.holdings->latency,
+			       recorder->capture.holdings->latency,
 		.resumes = part && !streaming->recovered,
 	};
 
 	if (recorder->sender)
-		return send_sink_new(recorder->sender, recorder->output, &recorder->source,
+		return send_sink_new(recorder->sender, recorder->output, &recorder->capture,
 				     recorder->monitor, streaming->positions, error);
-	if (part && !recorder->resume.handed_over && has_same_rings(&recorder->source, part))
-		add_crash_holes(&recorder->source, part);
+	if (part && !recorder->resume.handed_over && has_same_rings(&recorder->capture, part))
+		add_crash_holes(&recorder->capture, part);
 	return file_sink_new(&files, part, error);
 }
 
@@ -103,7 +103,7 @@ static struct sink *open_sink(const struct streaming *streaming, struct part *pa
 static struct ring_position deduce_position(struct recorder *recorder, uint32_t index,
 					    const struct cpustat *in_file)
 {
-	const struct ring *ring = &recorder->source.rings.all[index];
+	const struct ring *ring = &recorder->capture.rings.all[index];
 	uint64_t written = in_file->earlier + in_file->events, in_queue;
 	struct ring_stats stats = { 0 };
 	bool erased;
@@ -111,7 +111,7 @@ static struct ring_position deduce_position(struct recorder *recorder, uint32_t 
 	ring_get_stats(ring, &stats);
 	erased = stats.read + stats.lost < written + in_file->lost;
 	if (erased && !ring->shared)
-		source_report_erasure(recorder->progress);
+		capture_report_erasure(recorder->progress);
 
 	/* A shared ring's counters predate the session, and an earlier fault may reset them. */
 	if (ring->shared || recorder->resume.status.inexact_at)
@@ -131,7 +131,7 @@ static struct ring_position guess_position(struct recorder *recorder, uint32_t i
 {
 	struct ring_stats stats = { 0 };
 
-	ring_get_stats(&recorder->source.rings.all[index], &stats);
+	ring_get_stats(&recorder->capture.rings.all[index], &stats);
 	progress_lose_count(recorder->progress);
 	return (struct ring_position){ stats.read, stats.lost, .kernel_read = stats.read,
 				       .kernel_lost = stats.lost };
@@ -141,7 +141,7 @@ static struct ring_position guess_position(struct recorder *recorder, uint32_t i
 static int find_positions(struct streaming *streaming, struct part *part, struct error *error)
 {
 	struct recorder *recorder = streaming->recorder;
-	uint32_t count = recorder->source.rings.count;
+	uint32_t count = recorder->capture.rings.count;
 	const struct ring_position *handed = resume_store_positions(recorder);
 
 	if (!count || recorder->resume.phase == PHASE_ARMED)
@@ -152,8 +152,8 @@ static int find_positions(struct streaming *streaming, struct part *part, struct
 	if (!streaming->positions || !streaming->in_earlier_files)
 		return error_no_memory(error);
 
-	if (part && !handed && has_same_rings(&recorder->source, part))
-		note_died_in_queue(&recorder->source, part);
+	if (part && !handed && has_same_rings(&recorder->capture, part))
+		note_died_in_queue(&recorder->capture, part);
 	for (uint32_t index = 0; index < count; index++) {
 		const struct cpustat *in_file = part ? part_stream_counts(part, index) : NULL;
 		struct ring_position *at = &streaming->positions[index];
@@ -190,8 +190,8 @@ int streaming_open(struct recorder *recorder, struct part *part, struct error *e
 	if (part && !resumes) {
 		streaming->recovered = part;
 		streaming->lost_before = part_count_lost(part);
-		if (has_same_rings(&recorder->source, part))
-			note_died_in_queue(&recorder->source, part);
+		if (has_same_rings(&recorder->capture, part))
+			note_died_in_queue(&recorder->capture, part);
 	}
 
 	if (!resumes || find_positions(streaming, part, error) == 0)
@@ -241,8 +241,8 @@ static int start_threads(struct streaming *streaming, struct error *error)
 	struct page_layout layout = metadata_layout(recorder->metadata);
 	uint64_t rotate_size = page_bytes_of_a_file(streaming);
 
-	account_commit(&recorder->account, source_memory(&recorder->source) + settings->queue_size,
-		       0);
+	account_commit(&recorder->account,
+		       capture_memory(&recorder->capture) + settings->queue_size, 0);
 	streaming->queue = make_queue(settings, layout.size, error);
 	if (!streaming->queue)
 		return -1;
@@ -256,8 +256,8 @@ static int start_threads(struct streaming *streaming, struct error *error)
 
 	streaming->drain = drain_start(
 		&(struct drain_setup){
-			.rings = &recorder->source.rings,
-			.tasks = recorder->source.tasks,
+			.rings = &recorder->capture.rings,
+			.tasks = recorder->capture.tasks,
 			.layout = layout,
 			.poll_interval_us = (uint64_t)settings->poll_interval_us,
 			.sync_interval_ms = settings->sync_interval_ms,
@@ -282,7 +282,7 @@ int streaming_start(struct streaming *streaming, struct error *error)
 	int64_t priority = MAX(streaming->recorder->settings->priority, 0);
 	int result;
 
-	if (streaming->recorder->source.holdings->latency)
+	if (streaming->recorder->capture.holdings->latency)
 		return 0;
 	if (priority && scheduling_set_priority(priority, error) < 0)
 		return -1;
@@ -337,16 +337,17 @@ void streaming_drain(struct streaming *streaming)
 {
 	struct recorder *recorder = streaming->recorder;
 	bool live = !streaming->recovered || part_is_live(streaming->recovered);
-	bool latency = live && recorder->source.holdings->latency && recorder->source.buffer_count;
+	bool latency =
+		live && recorder->capture.holdings->latency && recorder->capture.buffer_count;
 	struct error error;
 
 	/* Refresh before the drain stops: an erased ring changes the last checkpoint's counts. */
 	if (latency || streaming->drain) {
 		metadata_refresh(recorder->metadata, true);
-		source_complete_names(&recorder->source);
+		capture_complete_names(&recorder->capture);
 	}
-	if (latency && instance_read(recorder->source.buffers[0], "trace", &streaming->latency_text,
-				     &error) < 0)
+	if (latency && instance_read(recorder->capture.buffers[0], "trace",
+				     &streaming->latency_text, &error) < 0)
 		progress_fail(recorder->progress, &error);
 	stop_threads(streaming);
 

@@ -97,7 +97,7 @@ static void fire(void *context, const struct detection *detection)
 		struct firing firing = { 0 };
 
 		if (recorder->window && is_running(supervisor))
-			dating_search_window(&dated, &recorder->source, recorder->window);
+			dating_search_window(&dated, &recorder->capture, recorder->window);
 		firing.time =
 			dated.trace_time ?
 				dated.trace_time :
@@ -176,7 +176,7 @@ static void turn_on_again(struct supervisor *supervisor)
 
 	supervisor->stopped_by_other = false;
 	monitor_begin_change(recorder->monitor, is_running(supervisor));
-	if (source_set_tracing(&recorder->source, true, &error) < 0)
+	if (capture_set_tracing(&recorder->capture, true, &error) < 0)
 		progress_fail(recorder->progress, &error);
 	monitor_end_change(recorder->monitor);
 }
@@ -189,7 +189,7 @@ static void check_kernel(const struct supervisor *supervisor, bool thorough)
 	if (monitor_check(recorder->monitor, thorough)) {
 		monitor_restore(recorder->monitor, is_running(supervisor) || is_paused(supervisor));
 		metadata_reread_formats(recorder->metadata);
-		source_scan_tasks_again(&recorder->source);
+		capture_scan_tasks_again(&recorder->capture);
 		if (recorder->triggers)
 			triggers_refresh(recorder->triggers);
 	}
@@ -231,7 +231,7 @@ static void serve_requests(const struct supervisor *supervisor)
 /* The rings of CPUs that come online later are not polled, but read at each refresh. */
 static void collect_names(struct supervisor *supervisor)
 {
-	struct tasks *tasks = supervisor->recorder->source.tasks;
+	struct tasks *tasks = supervisor->recorder->capture.tasks;
 	bool ready = false;
 
 	for (size_t i = POLLED_NAMES; i < supervisor->first_trigger; i++) {
@@ -255,7 +255,7 @@ static uint64_t refresh_interval(const struct supervisor *supervisor)
 static void refresh(const struct supervisor *supervisor)
 {
 	struct streaming *streaming = supervisor->recorder->streaming;
-	struct source *source = &supervisor->recorder->source;
+	struct capture *capture = &supervisor->recorder->capture;
 
 	metadata_refresh(supervisor->recorder->metadata, false);
 	if (!streaming)
@@ -264,8 +264,8 @@ static void refresh(const struct supervisor *supervisor)
 	streaming_refresh(streaming);
 
 	/* Without pages, nothing needs the names of tasks that have ended. */
-	if (!streaming_is_started(streaming) && names_count(source->names) > IDLE_NAMES)
-		source_forget_dead_tasks(source, monotonic_ns(), NULL);
+	if (!streaming_is_started(streaming) && names_count(capture->names) > IDLE_NAMES)
+		capture_forget_dead_tasks(capture, monotonic_ns(), NULL);
 }
 
 static void check_and_refresh_if_due(struct supervisor *supervisor)
@@ -307,7 +307,7 @@ static void follow_cgroups_if_due(struct supervisor *supervisor)
 		return;
 
 	supervisor->next_membership = now + MEMBERSHIP_POLL_MS;
-	if (membership_follow(&recorder->source, recorder->settings, watch->fd, recorder->monitor,
+	if (membership_follow(&recorder->capture, recorder->settings, watch->fd, recorder->monitor,
 			      &error) < 0) {
 		progress_warn(recorder->progress,
 			      "tasks that join or leave a cgroup go unnoticed: %s", error.message);
@@ -360,9 +360,9 @@ static struct pollfd poll_input(int fd)
 static int list_descriptors(struct supervisor *supervisor, struct error *error)
 {
 	struct recorder *recorder = supervisor->recorder;
-	bool polls_names = recorder->streaming && recorder->source.tasks &&
+	bool polls_names = recorder->streaming && recorder->capture.tasks &&
 			   !recorder->settings->poll_interval_us;
-	const struct rings *names = polls_names ? tasks_rings(recorder->source.tasks) : NULL;
+	const struct rings *names = polls_names ? tasks_rings(recorder->capture.tasks) : NULL;
 	struct pollfd *polled;
 
 	supervisor->polled_count = supervisor->first_trigger =
@@ -407,7 +407,7 @@ int supervisor_run(struct recorder *recorder, bool resumed, struct error *error)
 	while (!wait_and_serve(&supervisor))
 		continue;
 
-	source_warn_of_top_level(&recorder->source);
+	capture_warn_of_top_level(&recorder->capture);
 	store_state(&supervisor);
 
 	recorder->trigger = recorder->resume.trigger.fired;

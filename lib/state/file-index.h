@@ -43,7 +43,7 @@ struct file_index {
 /* Clears @file's pending flag if too many files are pending already. */
 int file_index_add(const char *state_dir, struct indexed_file *file, struct error *error);
 
-/* Stores a loaded entry again. One that awaits its hook is left, since it may be settled now. */
+/* Stores a loaded entry again. Skips an entry that awaits its hook, which may have run. */
 void file_index_update(const struct file_index *index, const struct indexed_file *file);
 
 /* After a rename: moves the entry of @path to @new_path, if it describes the file @on_disk. */

@@ -15,7 +15,7 @@
 struct file_ref {
 	char path[PATH_MAX];   /* "" if there is none */
 	uint64_t sequence;     /* 0 if it is outside the session's series */
-	struct firing trigger; /* that a rotation is completing it for */
+	struct firing trigger; /* for which a rotation is completing the file */
 };
 
 struct session_record {
@@ -38,7 +38,7 @@ struct session_record {
 	bool date;
 	int64_t time_offset;
 	bool flight;
-	bool sends; /* its files, so it has no current one */
+	bool sends; /* the files are sent, so there is no current file */
 	struct holdings holdings;
 	bool started;
 	bool inexact; /* a flight session has missed events uncounted */
@@ -81,7 +81,7 @@ int session_record_fill(struct session_record *record, const char *name,
 			const struct settings *settings, const struct credentials *owner,
 			struct error *error);
 
-/* Copies the totals of the finished files from @progress, or back to the @status of a successor. */
+/* Copies the totals of the finished files from @progress, or back into a resumed @status. */
 void session_record_save_totals(struct session_record *record, struct progress *progress);
 void session_record_restore_totals(const struct session_record *record, struct status *status);
 

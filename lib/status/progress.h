@@ -93,7 +93,7 @@ void progress_set_file(struct progress *progress, const char *path, uint64_t hea
 void progress_set_contents(struct progress *progress, const struct header *header);
 int progress_set_cpu_count(struct progress *progress, uint32_t count, struct error *error);
 
-/* Sets each CPU's counts to the sum over its streams. Calls @count_stream with the lock held. */
+/* Sets each CPU's counts to the sum over its rings. Calls @count_stream with the lock held. */
 void progress_set_counts(struct progress *progress, uint32_t streams,
 			 struct cpu_counts (*count_stream)(void *context, uint32_t stream),
 			 void *context);

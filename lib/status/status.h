@@ -95,11 +95,11 @@ struct status {
 	uint64_t triggers_fired;
 	uint64_t triggers_suppressed;
 	bool can_resume;			 /* another recorder can resume the session */
-	char storing_fault[STATUS_WARNING_SIZE]; /* a warning, while it cannot be stored; or "" */
+	char storing_fault[STATUS_WARNING_SIZE]; /* why /dev/shm refuses its state; or "" */
 	bool directory_is_passed;		 /* to the next daemon, as a descriptor */
-	uint64_t resumed_from; /* when it started, if that was under an earlier recorder */
+	uint64_t resumed_from; /* the session's start, if under an earlier recorder */
 	uint64_t resumptions;
-	struct gap gap; /* before it began, or since it failed */
+	struct gap gap; /* before the session began, or since it failed */
 
 	/* Of the current file, or of the window. */
 	char file[PATH_MAX];

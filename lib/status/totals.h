@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Sums over a session's files, which a wanted session carries from one start to the next. */
+/* Sums over a session's files, which a wanted session keeps from one start to the next. */
 #ifndef FLYREC_STATUS_TOTALS_H
 #define FLYREC_STATUS_TOTALS_H
 

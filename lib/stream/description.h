@@ -10,7 +10,7 @@
 #include "status/status.h"
 #include "stream/frame.h"
 
-/* @counts has an entry for each stream. @metadata, with the formats and symbols, may be NULL. */
+/* @counts has an entry for each ring. @metadata, with the formats and symbols, may be NULL. */
 void description_encode(struct header *file, const struct cpustat *counts,
 			const struct header *metadata, struct buffer *out);
 

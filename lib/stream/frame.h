@@ -32,7 +32,7 @@ enum message_type {
 	MESSAGE_FIRST_OPTIONAL = 128, /* a receiver skips these if it does not know them */
 };
 
-/* The arguments of METADATA, BEGIN and NAMES. PAGES has a stream there, and END a reason. */
+/* The arguments of METADATA, BEGIN and NAMES. PAGES has a ring's index there, and END a reason. */
 #define METADATA_ONLY_USED_SYMBOLS 1
 #define METADATA_MAY_DROP_SYMBOLS 2
 #define BEGIN_WITH_TGIDS 1

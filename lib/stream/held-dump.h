@@ -9,7 +9,7 @@
 #include "file/part.h"
 #include "format/cpustat.h"
 
-/* What the receiver knows of one of the sender's streams, over all files that it makes of it. */
+/* What the receiver knows of one of the sender's rings, over all files that it makes of it. */
 struct received_stream {
 	struct cpustat claimed; /* at the sender's last checkpoint */
 	uint64_t events;	/* in the pages that have come */
@@ -24,11 +24,11 @@ struct held_dump *held_dump_new(const struct header *description, struct page_la
 				struct error *error);
 void held_dump_free(struct held_dump *dump);
 
-/* Takes sound pages. Fails if they are more than was announced. */
+/* Takes pages that have been checked. Fails if they are more than was announced. */
 int held_dump_add(struct held_dump *dump, uint32_t stream, const uint8_t *pages, size_t size,
 		  struct error *error);
 
-/* A run for each stream. */
+/* A run for each ring. */
 const struct pages *held_dump_pages(const struct held_dump *dump);
 
 /*

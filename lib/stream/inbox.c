@@ -75,7 +75,7 @@ static void complete_leftover(const struct series *series, const char *name, uin
 	progress_free(result);
 }
 
-/* Numbers go on from the files that are there, even if the state directory has been lost. */
+/* Numbers continue from the files that are there, even if the state directory has been lost. */
 static void scan_directory(struct series *series)
 {
 	CLEANUP(strlist_clear) struct strlist names = { 0 };

@@ -24,7 +24,7 @@ struct send_sink {
 	struct sender *sender;
 	struct output *output;
 	struct progress *progress;
-	struct source *source;
+	struct capture *capture;
 	struct monitor *monitor;
 	struct sent_file *file;
 	uint32_t stream_count;
@@ -146,7 +146,7 @@ static bool await_receiver(struct send_sink *sink)
 	return sink->begun;
 }
 
-/* A successor tries the program again, so giving up does not end its session. */
+/* The next recorder tries the program again, so giving up does not end the session. */
 static int outcome(const struct send_sink *sink, struct error *error)
 {
 	if (!error_is_set(&sink->failure) ||
@@ -171,8 +171,8 @@ static int start(struct sink *base, struct error *error)
 static int send_pages(struct send_sink *sink, const struct pages *pages, const uint8_t *bytes,
 		      size_t size, struct error *error)
 {
-	if (pages->begins_batch && sink->source->tasks)
-		tasks_collect(sink->source->tasks);
+	if (pages->begins_batch && sink->capture->tasks)
+		tasks_collect(sink->capture->tasks);
 	if (pages->begins_batch && sender_update_names(sink->sender, false, error) < 0)
 		return -1;
 	return sent_file_add_pages(sink->file, pages->stream, bytes, size, error);
@@ -215,7 +215,7 @@ static int forget_dead_tasks(struct send_sink *sink, uint64_t time, struct error
 	if (names_count(names) < sink->names_after_trim + SOME_NAMES)
 		return 0;
 
-	source_forget_dead_tasks(sink->source, time * 1000000, NULL);
+	capture_forget_dead_tasks(sink->capture, time * 1000000, NULL);
 	sink->names_after_trim = names_count(names);
 	return sender_update_names(sink->sender, true, error);
 }
@@ -226,7 +226,7 @@ static int complete_metadata(void *context, UNUSED struct error *error)
 	const struct send_sink *sink = context;
 
 	monitor_check(sink->monitor, true);
-	source_complete_names(sink->source);
+	capture_complete_names(sink->capture);
 	metadata_refresh(sender_metadata(sink->sender), true);
 	return 0;
 }
@@ -240,7 +240,7 @@ static int end_file(struct send_sink *sink, enum end_reason reason, const struct
 	return hangs_up ? sender_hang_up(sink->sender, error) : 0;
 }
 
-/* Now and not at the close, so that the result is in the resume state that the successor gets. */
+/* Now and not at the close, so that the result is in the resume state. */
 static void leave(struct send_sink *sink)
 {
 	struct error cause;
@@ -353,7 +353,7 @@ static bool close_sink(struct sink *base, const struct sink_end *end)
 	return complete;
 }
 
-struct sink *send_sink_new(struct sender *sender, struct output *output, struct source *source,
+struct sink *send_sink_new(struct sender *sender, struct output *output, struct capture *capture,
 			   struct monitor *monitor, const struct ring_position *positions,
 			   struct error *error)
 {
@@ -364,9 +364,9 @@ struct sink *send_sink_new(struct sender *sender, struct output *output, struct 
 	if (!sink)
 		return NULL;
 
-	*sink = (struct send_sink){ { .ops = &ops },  sender, output,
-				    source->progress, source, .monitor = monitor };
-	sink->stream_count = source->rings.count;
+	*sink = (struct send_sink){ { .ops = &ops },   sender,	output,
+				    capture->progress, capture, .monitor = monitor };
+	sink->stream_count = capture->rings.count;
 	sink->file = sent_file_new(sender, output, sink->progress, error);
 	if (sink->file)
 		sink->pages = alloc_zeroed(FRAME_MAX_SIZE, error);

@@ -12,7 +12,7 @@
  * While a program is away, the sink keeps its caller waiting, so pages stay in the queue and then
  * in the rings. @positions say where an earlier recorder has stopped in each ring, or are NULL.
  */
-struct sink *send_sink_new(struct sender *sender, struct output *output, struct source *source,
+struct sink *send_sink_new(struct sender *sender, struct output *output, struct capture *capture,
 			   struct monitor *monitor, const struct ring_position *positions,
 			   struct error *error);
 

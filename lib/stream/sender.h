@@ -29,7 +29,7 @@ bool sender_can_retry(const struct sender *sender);
 /* What the status shows in place of a file's path. */
 const char *sender_name(const struct sender *sender);
 
-/* Sends BEGIN for @file, whose streams have @counts. */
+/* Sends BEGIN for @file, whose rings have @counts. */
 int sender_begin_file(struct sender *sender, struct header *file, const struct cpustat *counts,
 		      struct error *error);
 

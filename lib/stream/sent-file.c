@@ -19,7 +19,7 @@ struct sent_file {
 	bool continued;
 	bool follows_break;	/* what was sent just before it may not have arrived */
 	uint64_t began;		/* these are by the trace's clock */
-	uint64_t *first_times;	/* of each stream's events, or 0 */
+	uint64_t *first_times;	/* of each ring's events, or 0 */
 	struct buffer coverage; /* as the receiver has it */
 };
 

@@ -10,7 +10,7 @@
 
 #include "kernel/event-reader.h"
 
-/* An alarm that rings on and on, or cannot be waited for, is looked at this often. */
+/* An alarm that is flooded, or cannot be waited for, is read this often. */
 #define ALARM_POLL_MS 100
 
 #define ALARM_RING_SIZE (64 * KIB)

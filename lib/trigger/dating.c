@@ -25,28 +25,29 @@ struct search {
 };
 
 /* Returns 0 if the clock does not count nanoseconds. */
-static uint64_t read_trace_clock(const struct source *source)
+static uint64_t read_trace_clock(const struct capture *capture)
 {
-	return rings_read_clock(&source->rings).now_us * 1000;
+	return rings_read_clock(&capture->rings).now_us * 1000;
 }
 
-static void set_times(struct detection *detection, const struct source *source, uint64_t trace_time)
+static void set_times(struct detection *detection, const struct capture *capture,
+		      uint64_t trace_time)
 {
-	uint64_t age = subtract_or_zero(read_trace_clock(source), trace_time);
+	uint64_t age = subtract_or_zero(read_trace_clock(capture), trace_time);
 
 	detection->trace_time = trace_time;
 	detection->time_ns = subtract_or_zero(monotonic_ns(), age);
 }
 
 static bool begin(struct search *search, const struct detection *detection,
-		  const struct source *source)
+		  const struct capture *capture)
 {
 	uint64_t now_ns, now;
 
 	if (detection->kind != TRIGGER_MARKER && detection->kind != TRIGGER_TRACEOFF)
 		return false;
 
-	now = read_trace_clock(source);
+	now = read_trace_clock(capture);
 	now_ns = monotonic_ns();
 	search->marker = detection->marker;
 	search->since = subtract_or_zero(now, now_ns - detection->since_ns + CLOCK_SLACK_NS);
@@ -71,7 +72,7 @@ static int compare_times(const void *one, const void *other)
 
 /* The trigger's own marker in a dump is to follow the event, so it gets the next nanosecond. */
 static void conclude(struct search *search, struct detection *detection,
-		     const struct source *source)
+		     const struct capture *capture)
 {
 	uint64_t *times = (void *)search->times.data, time = 0;
 	size_t count = search->times.size / sizeof(*times);
@@ -84,7 +85,7 @@ static void conclude(struct search *search, struct detection *detection,
 	}
 
 	if (time)
-		set_times(detection, source, time + 1);
+		set_times(detection, capture, time + 1);
 	buffer_clear(&search->times);
 }
 
@@ -102,17 +103,17 @@ static bool search_page(void *context, struct page_cursor *page)
 	return look_further;
 }
 
-void dating_search_window(struct detection *detection, const struct source *source,
+void dating_search_window(struct detection *detection, const struct capture *capture,
 			  struct window *window)
 {
 	struct search search = { 0 };
 
-	if (!begin(&search, detection, source) ||
-	    event_get_id(source->buffers[0], MARKER_EVENT, &search.marker_id, IGNORE_ERROR) < 0)
+	if (!begin(&search, detection, capture) ||
+	    event_get_id(capture->buffers[0], MARKER_EVENT, &search.marker_id, IGNORE_ERROR) < 0)
 		return;
 
 	window_walk_back(window, search_page, &search);
-	conclude(&search, detection, source);
+	conclude(&search, detection, capture);
 }
 
 /* Finds the word "SECONDS.MICROSECONDS:", and returns what follows it; or NULL. */
@@ -160,16 +161,16 @@ static void search_text(struct search *search, const struct instance *instance)
 	fclose(text);
 }
 
-void dating_search_rings(struct detection *detection, const struct source *source)
+void dating_search_rings(struct detection *detection, const struct capture *capture)
 {
 	struct search search = { 0 };
 
-	if (!begin(&search, detection, source))
+	if (!begin(&search, detection, capture))
 		return;
 
 	/* Reading the text can pause a buffer whose options are not the session's own. */
-	for (size_t i = 0; i < source->buffer_count; i++)
-		if (!source->buffers[i]->borrowed)
-			search_text(&search, source->buffers[i]);
-	conclude(&search, detection, source);
+	for (size_t i = 0; i < capture->buffer_count; i++)
+		if (!capture->buffers[i]->borrowed)
+			search_text(&search, capture->buffers[i]);
+	conclude(&search, detection, capture);
 }

@@ -8,14 +8,14 @@
 #define FLYREC_TRIGGER_DATING_H
 
 #include "trigger/detection.h"
-#include "capture/source.h"
+#include "capture/capture.h"
 #include "capture/window.h"
 
-/* These set both of its times. */
-void dating_search_window(struct detection *detection, const struct source *source,
+/* Both searches set the detection's time_ns and trace_time. */
+void dating_search_window(struct detection *detection, const struct capture *capture,
 			  struct window *window);
 
 /* Takes no event out of the rings, but is slow: the kernel prints all that they hold. */
-void dating_search_rings(struct detection *detection, const struct source *source);
+void dating_search_rings(struct detection *detection, const struct capture *capture);
 
 #endif

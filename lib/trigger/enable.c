@@ -69,7 +69,7 @@ static int enable_in_alarm(const struct setup *setup, const struct filtered_even
 			   struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist enabled = { 0 }, disabled = { 0 };
-	struct instance *alarm = source_find(setup->source, ROLE_ALARM);
+	struct instance *alarm = capture_find(setup->capture, ROLE_ALARM);
 
 	if (!alarm)
 		return 0;
@@ -82,7 +82,7 @@ static int enable_in_alarm(const struct setup *setup, const struct filtered_even
 static int enable_recorded(const struct setup *setup, const struct filtered_events *recorded,
 			   struct error *error)
 {
-	struct instance *main_buffer = setup->source->buffers[0];
+	struct instance *main_buffer = setup->capture->buffers[0];
 	CLEANUP(strlist_clear) struct strlist chosen = { 0 }, enabled = { 0 };
 
 	if (!recorded->events.count)

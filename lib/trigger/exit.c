@@ -126,7 +126,7 @@ static int obtain_instance(struct exit_triggers *exits, const struct setup *setu
 	struct instance *instance;
 	struct error cause;
 
-	exits->instance = source_find(setup->source, ROLE_EXITS);
+	exits->instance = capture_find(setup->capture, ROLE_EXITS);
 	if (exits->instance)
 		return 0;
 
@@ -211,7 +211,7 @@ struct exit_triggers *exit_triggers_open(const struct setup *setup, struct trigg
 		return NULL;
 
 	exits->settings = setup->settings;
-	exits->progress = setup->source->progress;
+	exits->progress = setup->capture->progress;
 	if (set_up(exits, setup, error) < 0 || record_exits(&exits->names, events, error) < 0) {
 		exit_triggers_close(exits);
 		return NULL;

@@ -76,8 +76,7 @@ static struct formatted condition_of(const struct histograms *histograms, enum p
 	return (struct formatted){ "" };
 }
 
-/* The opening histogram starts paused: a start that is stored before its set is whole would never
- * be taken out. */
+/* Starts paused: a start time that is stored before its set is whole would never be taken out. */
 static struct formatted opening_text(const struct histograms *histograms, int set)
 {
 	const struct latency_method *method = histograms->method;

@@ -54,7 +54,7 @@ struct latency_timer {
 
 struct latency_triggers {
 	const struct settings *settings;
-	struct source *source;
+	struct capture *capture;
 	struct latency_timer timers[SETTINGS_MAX_TRIGGERS * 2];
 	size_t count;
 };
@@ -83,8 +83,8 @@ static void init_timer(struct latency_timer *timer, const struct setup *setup,
 				  first_operation[spec->latency.kind]);
 	const char *filter = operation == TIMED_IRQ_THREAD ? NULL : spec->filter;
 
-	*timer = (struct latency_timer){ { source_find(setup->source, ROLE_TIMERS), method, filter,
-					   .key = key },
+	*timer = (struct latency_timer){ { capture_find(setup->capture, ROLE_TIMERS), method,
+					   filter, .key = key },
 					 operation,
 					 .spec = spec };
 	name_event(timer->histograms.opening, setup->probe_group, method->opening);
@@ -191,7 +191,7 @@ static int start_timer(struct latency_timer *timer, const struct setup *setup,
 		return -1;
 
 	/* Removing a probe erases the buffers that have recorded it. */
-	if (timer->operation == TIMED_IRQ_THREAD && setup->source->buffers[0]->borrowed)
+	if (timer->operation == TIMED_IRQ_THREAD && setup->capture->buffers[0]->borrowed)
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(shown); i++)
 		if (shown[i] && filtered_events_add(&events->recorded, shown[i], NULL, error) < 0)
@@ -205,7 +205,7 @@ static int start_timer(struct latency_timer *timer, const struct setup *setup,
  */
 static struct instance *obtain_instance(const struct setup *setup, struct error *error)
 {
-	struct instance *instance = source_find(setup->source, ROLE_TIMERS);
+	struct instance *instance = capture_find(setup->capture, ROLE_TIMERS);
 
 	if (instance)
 		return instance;
@@ -256,7 +256,7 @@ static int open_timers(struct latency_triggers *triggers, const struct setup *se
 
 		init_timer(timer, setup, spec, operation);
 		if (define_probes(timer, setup->probe_group, &cause) < 0) {
-			progress_warn(setup->source->progress,
+			progress_warn(setup->capture->progress,
 				      "the trigger '%.100s' cannot time threaded handlers: %s",
 				      spec->text, cause.message);
 			continue;
@@ -278,7 +278,7 @@ struct latency_triggers *latency_triggers_open(const struct setup *setup,
 		return NULL;
 
 	triggers->settings = setup->settings;
-	triggers->source = setup->source;
+	triggers->capture = setup->capture;
 	for (size_t i = 0; i < setup->settings->trigger_count; i++) {
 		const struct trigger_spec *spec = &setup->settings->triggers[i];
 
@@ -350,7 +350,7 @@ static bool is_in_scope(const struct latency_triggers *triggers, enum latency_ki
 
 	/* The kernel passes a switch if either task is traced, and only the woken one counts. */
 	if (kind != LATENCY_WAKEUP ||
-	    task_list_has(triggers->source->buffers[0], &event_task_lists, pid))
+	    task_list_has(triggers->capture->buffers[0], &event_task_lists, pid))
 		return true;
 
 	/* It may have been listed until it ended. */
@@ -382,7 +382,7 @@ void latency_triggers_match(struct latency_triggers *triggers, const struct trac
 		    !is_in_scope(triggers, timer->spec->latency.kind, operation.pid))
 			continue;
 
-		task = source_task_name(triggers->source, operation.pid);
+		task = capture_task_name(triggers->capture, operation.pid);
 		if (passes_filter(timer, task.text))
 			detection_report(
 				listener, timer->spec, operation.start_ns + operation.duration_ns,
@@ -492,7 +492,7 @@ void latency_triggers_maintain(struct latency_triggers *triggers)
 {
 	for (size_t i = 0; i < triggers->count; i++)
 		if (monotonic_ms() >= triggers->timers[i].deadline)
-			maintain(&triggers->timers[i], triggers->source->progress);
+			maintain(&triggers->timers[i], triggers->capture->progress);
 }
 
 uint64_t latency_triggers_deadline(const struct latency_triggers *triggers)

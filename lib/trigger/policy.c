@@ -49,7 +49,7 @@ void trigger_timing_change(struct trigger_timing *timing, const struct settings 
 	if (timing->due == TRIGGER_NEVER)
 		return;
 
-	/* Without triggers a stream has no action left, but a window still holds the incident. */
+	/* Without triggers only flight mode has an action left: the window holds the incident. */
 	if (after->trigger_count || settings_is_flight(after))
 		timing->due = fired_at + after->trigger_delay_ms;
 	else

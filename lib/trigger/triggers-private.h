@@ -17,8 +17,7 @@ struct trigger_events {
 	struct filtered_events recorded; /* in the main buffer, so that the file shows what fired */
 };
 
-/* enable.c: each kind adds its events as it opens, and then all are enabled. @filter may be NULL.
- */
+/* enable.c. Each kind adds its events as it opens; then all are enabled. @filter may be NULL. */
 int filtered_events_add(struct filtered_events *list, const char *event, const char *filter,
 			struct error *error);
 int trigger_events_enable(const struct trigger_events *events, const struct setup *setup,

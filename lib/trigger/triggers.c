@@ -21,7 +21,7 @@ struct trigger_state {
 
 struct triggers {
 	const struct settings *settings;
-	struct source *source;
+	struct capture *capture;
 	struct trigger_state states[SETTINGS_MAX_TRIGGERS];
 	bool needs_polling;
 	uint64_t next_poll;
@@ -40,7 +40,7 @@ struct triggers {
 
 static struct instance *obtain_alarm(const struct setup *setup, struct error *error)
 {
-	struct instance *alarm = source_find(setup->source, ROLE_ALARM);
+	struct instance *alarm = capture_find(setup->capture, ROLE_ALARM);
 
 	if (alarm)
 		return alarm;
@@ -86,7 +86,7 @@ static int open_trigger(struct triggers *triggers, const struct setup *setup, si
 {
 	const struct trigger_spec *spec = &triggers->settings->triggers[index];
 	struct trigger_state *state = &triggers->states[index];
-	const struct source *source = triggers->source;
+	const struct capture *capture = triggers->capture;
 
 	switch (spec->kind) {
 	case TRIGGER_EVENT:
@@ -106,8 +106,8 @@ static int open_trigger(struct triggers *triggers, const struct setup *setup, si
 		triggers->needs_polling = true;
 		return open_cgroup_pressure(state, setup, spec, error);
 	case TRIGGER_MARKER:
-		for (size_t i = 0; i < source->buffer_count; i++)
-			if (marker_count_begin(source->buffers[i], spec->subject, error) < 0)
+		for (size_t i = 0; i < capture->buffer_count; i++)
+			if (marker_count_begin(capture->buffers[i], spec->subject, error) < 0)
 				return -1;
 		break;
 	case TRIGGER_TRACEOFF:
@@ -136,7 +136,7 @@ struct triggers *triggers_open(const struct setup *setup, struct error *error)
 		return NULL;
 
 	triggers->settings = setup->settings;
-	triggers->source = setup->source;
+	triggers->capture = setup->capture;
 	triggers->counted_ns = monotonic_ns();
 	for (size_t i = 0; i < SETTINGS_MAX_TRIGGERS; i++)
 		triggers->states[i].pressure_fd = -1;
@@ -167,13 +167,13 @@ void triggers_close(struct triggers *triggers)
 static int remove_trigger(const struct setup *setup, const struct trigger_spec *spec,
 			  struct error *error)
 {
-	const struct source *source = setup->source;
+	const struct capture *capture = setup->capture;
 
 	if (spec->kind == TRIGGER_LATENCY)
 		return latency_trigger_remove(setup, spec, error);
 
-	for (size_t i = 0; i < source->buffer_count && spec->kind == TRIGGER_MARKER; i++)
-		if (marker_count_end(source->buffers[i], spec->subject, error) < 0)
+	for (size_t i = 0; i < capture->buffer_count && spec->kind == TRIGGER_MARKER; i++)
+		if (marker_count_end(capture->buffers[i], spec->subject, error) < 0)
 			return -1;
 	return 0;
 }
@@ -181,7 +181,7 @@ static int remove_trigger(const struct setup *setup, const struct trigger_spec *
 /* The instance stays, for a later change. What it holds must not fire a trigger then. */
 static int silence(const struct setup *setup, enum instance_role role, struct error *error)
 {
-	struct instance *instance = source_find(setup->source, role);
+	struct instance *instance = capture_find(setup->capture, role);
 	CLEANUP(strlist_clear) struct strlist disabled = { 0 };
 
 	if (!instance)
@@ -354,17 +354,17 @@ static void look_at_alarm(struct triggers *triggers, const struct pollfd *polled
 }
 
 /* Returns how often a marker or traceoff trigger has fired since the last poll. */
-static uint64_t count_firings(const struct source *source, const struct trigger_spec *spec,
+static uint64_t count_firings(const struct capture *capture, const struct trigger_spec *spec,
 			      uint64_t *seen)
 {
 	uint64_t count = 0, before = *seen;
 
-	for (size_t i = 0; i < source->buffer_count; i++) {
+	for (size_t i = 0; i < capture->buffer_count; i++) {
 		if (spec->kind == TRIGGER_TRACEOFF &&
-		    control_is(source->buffers[i], "tracing_on", "0"))
+		    control_is(capture->buffers[i], "tracing_on", "0"))
 			return 1;
 		if (spec->kind == TRIGGER_MARKER &&
-		    marker_count_read(source->buffers[i], spec->subject, &count) < 0)
+		    marker_count_read(capture->buffers[i], spec->subject, &count) < 0)
 			return 0;
 	}
 
@@ -373,17 +373,17 @@ static uint64_t count_firings(const struct source *source, const struct trigger_
 	return subtract_or_zero(count, before);
 }
 
-static struct detection detect_since(const struct source *source, const struct trigger_spec *spec,
+static struct detection detect_since(const struct capture *capture, const struct trigger_spec *spec,
 				     uint64_t *seen, uint64_t since_ns)
 {
-	struct detection detection = detect(spec, count_firings(source, spec, seen));
+	struct detection detection = detect(spec, count_firings(capture, spec, seen));
 
 	detection.since_ns = since_ns;
 	detection.marker = spec->kind == TRIGGER_MARKER ? spec->subject : NULL;
 	return detection;
 }
 
-void triggers_find_missed(const struct source *source, const struct settings *settings,
+void triggers_find_missed(const struct capture *capture, const struct settings *settings,
 			  struct marker_tallies *tallies)
 {
 	for (size_t i = 0; i < settings->trigger_count; i++) {
@@ -396,9 +396,9 @@ void triggers_find_missed(const struct source *source, const struct settings *se
 			continue;
 
 		seen = tallies->all[found].seen;
-		detection = detect_since(source, spec, &seen, tallies->counted_ns);
+		detection = detect_since(capture, spec, &seen, tallies->counted_ns);
 		if (detection.count)
-			dating_search_rings(&detection, source);
+			dating_search_rings(&detection, capture);
 		tallies->all[found].missed_at = detection.trace_time;
 	}
 }
@@ -407,7 +407,7 @@ static void poll_count(struct triggers *triggers, size_t index)
 {
 	struct trigger_state *state = &triggers->states[index];
 	struct detection detection =
-		detect_since(triggers->source, &triggers->settings->triggers[index],
+		detect_since(triggers->capture, &triggers->settings->triggers[index],
 			     &state->markers_seen, triggers->counted_ns);
 
 	detection.trace_time = state->missed_at;
@@ -423,7 +423,7 @@ static void sample_cgroup(struct triggers *triggers, size_t index)
 	uint64_t stall_us;
 
 	if (pressure_read_total(&spec->pressure, spec->subject, &sample.total_us, &error) < 0) {
-		progress_warn(triggers->source->progress, "a trigger waits for its cgroup: %s",
+		progress_warn(triggers->capture->progress, "a trigger waits for its cgroup: %s",
 			      error.message);
 		return;
 	}

@@ -40,7 +40,7 @@ struct processes {
 	size_t count;
 };
 
-/* Call it once the session's buffers are set up. */
+/* Call once the session's buffers are set up. */
 struct triggers *triggers_open(const struct setup *setup, struct error *error);
 void triggers_close(struct triggers *triggers);
 
@@ -60,10 +60,10 @@ void triggers_restore(struct triggers *triggers, const struct marker_tallies *ta
 		      const struct processes *watched);
 
 /*
- * For a resumed stream, before its rings are drained: finds the triggers that have fired since
- * @tallies were saved, and notes their times there.
+ * For a resumed session in stream mode, before its rings are drained: finds the triggers that have
+ * fired since @tallies were saved, and notes their times there.
  */
-void triggers_find_missed(const struct source *source, const struct settings *settings,
+void triggers_find_missed(const struct capture *capture, const struct settings *settings,
 			  struct marker_tallies *tallies);
 
 /* The session has written @marker itself, so it fires no trigger. Accepts NULL. */
