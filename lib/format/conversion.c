@@ -7,6 +7,7 @@
 
 #define LENGTH_LETTERS "hlLzZ"
 #define LONGEST_FLAGS 16
+#define LONGEST_PRINTK (16 * KIB)
 
 /* Stops at a number that is too large. */
 static const char *skip_width(const char *at)
@@ -108,6 +109,9 @@ bool conversions_fit(const char *format, const struct field_array *arguments, si
 	const char *rest = format;
 	bool has_stars = false;
 	int found;
+
+	if (strlen(format) > LONGEST_PRINTK)
+		return false;
 
 	while ((found = conversion_next(&rest, &conversion)) > 0)
 		has_stars |= conversion.stars;

@@ -9,6 +9,10 @@
 #define SIZE_OF_INT "sizeof(unsigned int)"
 #define MOST_BRACKETS 1024
 
+/* These are several times what kernels have. libtraceevent takes quadratic time over a string. */
+#define LONGEST_FORMAT (256 * KIB)
+#define MOST_ARGUMENTS 256
+
 /* In one argument or one entry of a table. This bounds every recursion, libtraceevent's too. */
 #define MOST_OPERANDS 1024
 
@@ -245,6 +249,8 @@ const char *event_syntax_find_damage(const struct event_type *type)
 	const char *fields = skip_heading(type);
 	struct scanner print;
 
+	if (type->format->text.size > LONGEST_FORMAT)
+		return "it is too long";
 	if (!fields)
 		return "its heading is malformed";
 	if (type->is_damaged || !text_starts_with(fields, FIRST_FIELD) ||
@@ -435,7 +441,7 @@ static bool is_simple(const struct event_type *type)
 	if (!take_strings(&scanner))
 		return false;
 
-	while (take(&scanner, ",")) {
+	for (int count = 0; count < MOST_ARGUMENTS && take(&scanner, ","); count++) {
 		scanner.operands = 0;
 		if (!take_expression(&scanner))
 			return false;

@@ -9,6 +9,7 @@
 /* A print function is given no context. */
 static _Thread_local struct {
 	uint64_t longest;
+	uint64_t unspent; /* of all lengths in the event together */
 	bool is_refused;
 } printing;
 
@@ -20,8 +21,12 @@ static unsigned long long pass_divisor(UNUSED struct trace_seq *text, unsigned l
 
 static unsigned long long pass_length(UNUSED struct trace_seq *text, unsigned long long *values)
 {
-	printing.is_refused |= *values > printing.longest;
-	return *values > printing.longest ? 0 : *values;
+	printing.is_refused |= *values > MIN(printing.longest, printing.unspent);
+	if (printing.is_refused)
+		return 0;
+
+	printing.unspent -= *values;
+	return *values;
 }
 
 static bool has_failed(const struct tep_event *event)
@@ -204,13 +209,15 @@ static bool check_conversions(const struct check *check, const struct tep_print_
 
 static bool check_fields(struct guarded_type *type, const struct tep_format_field *field)
 {
-	int page_size = tep_get_page_size(type->parsed->tep);
+	int page_size = tep_get_page_size(type->parsed->tep), room = page_size;
 
 	for (; field; field = field->next) {
 		if (field->offset < 0 || field->offset > page_size || field->size < 0 ||
-		    field->size > page_size ||
+		    field->size > room ||
 		    (field->flags & TEP_FIELD_IS_DYNAMIC && !holds_place(field)))
 			return false;
+
+		room -= field->size;
 		if (!field->size)
 			type->least_size = MAX(type->least_size, (uint32_t)field->offset);
 	}
@@ -280,6 +287,7 @@ bool print_guard_print(const struct print_guard *guard, const struct guarded_typ
 		return false;
 
 	printing.longest = (uint64_t)MAX(record->size, WIDEST_CONVERSION);
+	printing.unspent = 16 * printing.longest;
 	printing.is_refused = false;
 	tep_print_event(guard->tep, text, record, "%s", raw ? TEP_PRINT_INFO_RAW : TEP_PRINT_INFO);
 	return !printing.is_refused;

@@ -286,7 +286,10 @@ static void print_known(struct printer *printer, const struct event_type *type,
 		printer->refusal = refusal;
 	}
 	trace_seq_reset(&printer->text);
-	for (size_t i = type->common_count; i < type->field_count; i++)
+
+	/* Damaged fields can each claim the whole event. */
+	for (size_t i = type->common_count;
+	     i < type->field_count && printer->text.len < 64 * KIB + 8 * event->size; i++)
 		print_field(&printer->text, &type->fields[i], event);
 }
 
