@@ -36,11 +36,14 @@ int conversion_next(const char **format, struct conversion *conversion)
 	const char *at = *format;
 	size_t length;
 
-	for (; *at != '%' || at[1] == '%'; at++)
+	for (; *at != '%' || at[1] == '%'; at++) {
 		if (!*at)
 			return 0;
-		else if ((*at == '\\' || *at == '%') && !*++at)
+
+		at += *at == '\\' || *at == '%';
+		if (!*at)
 			return -1;
+	}
 
 	length = strspn(++at, "-#.*0123456789" LENGTH_LETTERS);
 	*conversion = (struct conversion){ { at, (int)length }, .letter = at[length] };

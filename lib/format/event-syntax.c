@@ -119,7 +119,9 @@ static bool is_balanced(struct scanner scanner)
 			return false;
 		if (strchr("([{", first))
 			closers[depth++] = strchr("()[]{}", first)[1];
-		else if (strchr(")]}", first) && (!depth || closers[--depth] != first))
+		else if (depth && first == closers[depth - 1])
+			depth--;
+		else if (strchr(")]}", first))
 			return false;
 	}
 	return !depth;
@@ -290,6 +292,8 @@ static bool take_strings(struct scanner *scanner)
 	return true;
 }
 
+// NOLINTBEGIN(misc-no-recursion): MOST_OPERANDS bounds it
+
 /* As in { 1 << 2, "NAME" }. */
 static bool take_table_entry(struct scanner *scanner)
 {
@@ -432,6 +436,8 @@ static enum operand take_expression(struct scanner *scanner)
 	}
 	return last ? first : OPERAND_REFUSED;
 }
+
+// NOLINTEND(misc-no-recursion)
 
 static bool is_simple(const struct event_type *type)
 {

@@ -13,12 +13,14 @@ static _Thread_local struct {
 	bool is_refused;
 } printing;
 
+// NOLINTNEXTLINE(readability-non-const-parameter): libtraceevent gives the type
 static unsigned long long pass_divisor(UNUSED struct trace_seq *text, unsigned long long *values)
 {
 	printing.is_refused |= !*values;
 	return *values ? *values : 1;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): libtraceevent gives the type
 static unsigned long long pass_length(UNUSED struct trace_seq *text, unsigned long long *values)
 {
 	printing.is_refused |= *values > MIN(printing.longest, printing.unspent);
@@ -65,6 +67,8 @@ struct check {
 
 static bool check_value(const struct check *check, struct tep_print_arg *value);
 
+// NOLINTBEGIN(misc-no-recursion): event-syntax.c has bounded the depth
+
 /* Turns @value into a call of @function in its place, since others point to it. */
 static bool pass_through(const struct check *check, struct tep_print_arg *value,
 			 struct tep_function_handler *function)
@@ -95,9 +99,10 @@ static bool check_length(const struct check *check, struct tep_print_arg *value)
 	return pass_through(check, value, check->guard->length);
 }
 
+/* Two bytes are taken for an offset alone, and its length is then found without any check. */
 static bool holds_place(const struct tep_format_field *field)
 {
-	return field && field->size == sizeof(uint32_t);
+	return field && field->size != sizeof(uint16_t);
 }
 
 static bool check_array(const struct check *check, struct tep_print_arg *array)
@@ -129,7 +134,7 @@ static bool check_cpumask(struct guarded_type *type, const char *name)
 {
 	struct tep_format_field *field = tep_find_any_field(type->parsed, name);
 
-	if (!holds_place(field) || (type->cpumask && type->cpumask != field))
+	if (!field || field->size != sizeof(uint32_t) || (type->cpumask && type->cpumask != field))
 		return false;
 
 	type->cpumask = field;
@@ -187,6 +192,8 @@ static bool check_value(const struct check *check, struct tep_print_arg *value)
 		return false;
 	}
 }
+
+// NOLINTEND(misc-no-recursion)
 
 /* A format with too few values has already failed, and is never printed. */
 static bool check_conversions(const struct check *check, const struct tep_print_fmt *print)
