@@ -1,4 +1,4 @@
-# Turns the text of `trace-cmd report -N -R -t` into lines for the judge:
+# Turns the text of `trace-cmd report -N -R -t`, or of flyrec's, into lines for the judge:
 #
 #   event TIME CPU PID NAME FIELDS
 #   marker TIME TEXT

@@ -2,6 +2,9 @@
 # session's life, with the notes of sessions.bash as markers. The second has the session's total,
 # and for each of its files in turn the lines of claims.jq and of events.awk.
 #
+# With the variable "reading", it judges what report or cut has made of all the files. That is like a
+# stream's only file, and need not have what came after the reading's note.
+#
 # An event is known by its contents, since each buffer stamps it with a time of its own. The
 # reference was enabled first, so a session's stamp lies between the reference's and that of the
 # next event in the same lane: of the same kind, on the same CPU, and for a call, by the same task.
@@ -46,14 +49,27 @@ function chooses_event(part) {
 
 function chooses_task(part) { return part[2] == "all" || index("," part[2] ",", "," $4 ",") }
 
+# The text of a report does not name most causes; see report.awk.
+function allow(why) {
+	allowed[why] = troubled = 1
+	if (!(why in is_no_loss))
+		allowed["dropped"] = 1
+	if (why != "overrun" && why != "overwritten" && why != "paused")
+		allowed["unrecorded"] = 1
+}
+
 NR == FNR && $1 == "marker" {
 	if ($3 == "step") {
 		step = $4 " (" $5 " " $6 ")"
 	} else if ($3 == "session") {
-		flight = $5 == "flight"
+		flight = $5 == "flight" && !reading
+	} else if ($3 == "reading" && $5 == reading) {
+		is_after_reading = 1
+		for (lane in latest)
+			required[latest[lane]] = 0
 	} else if ($3 == "allow") {
 		for (i = 5; i <= NF; i++)
-			allowed[$i] = troubled = 1
+			allow($i)
 	} else if ($3 == "asked") {
 		split(new_scope = words_from(5), new)
 		changing = 1
@@ -92,6 +108,8 @@ NR == FNR {
 	has_task = chooses_task(old)
 	required[count] = in_old && in_new && has_task && (!changing || chooses_task(new))
 	permitted[count] = changing ? in_old || in_new : required[count]
+	if (is_after_reading)
+		required[count] = 0
 	is_paused[count] = old[4] == "yes" || new[4] == "yes"
 	next
 }
@@ -222,7 +240,7 @@ function check_all_files(    i) {
 
 # A file is true by itself too, whatever the others hold or say.
 function check_file(f,    i, is_inside) {
-	if (stated_events[f] != found_events[f] + 0)
+	if (stated_events[f] != "null" && stated_events[f] != found_events[f] + 0)
 		fault("miscounted", file_name[f] " has " found_events[f] " events, not " stated_events[f])
 
 	for (i = 1; i <= count && time[i] <= end[f]; i++) {
@@ -345,7 +363,8 @@ END {
 			end[f] = 0
 		}
 		check_file(f)
-		check_scope(f)
+		if (file_name[f] != "report")
+			check_scope(f)
 	}
 	check_counts()
 

@@ -100,6 +100,35 @@ tell_ending() {
 
 has_no_partial_file() { ! compgen -G "$1/*.part" >/dev/null; }
 
+# take_reading NAME LABEL SOURCE... keeps what report and cut say, for the judge.
+take_reading() {
+	local to=results/$1/readings/$2
+	mkdir -p "$to"
+	flyrec report -R -t "${@:3}" >"$to/report" 2>"$to/warnings" || fail "$(<"$to/warnings")"
+	flyrec cut -q "${@:3}" -o "$to/cut.dat"
+}
+
+# Such a reading must account for all that came before its note. Left alone, report would wait for
+# the checkpoint too, but not as long as an emulated machine can take.
+read_running_session() {
+	local label=running-$((++reading_count))
+	eventually is_running "$1"
+	tell "reading $1 $label"
+	[ "${mode[$1]}" = flight ] || await_checkpoint "$1"
+	take_reading "$1" $label "$1"
+}
+
+# The daemon lists neither the files that it has sent nor those that it has rescued.
+read_ended_session() {
+	local sources=("$1") pattern=-rescued-
+	if [ "${place[$1]}" = sent ]; then
+		mapfile -t sources < <(compgen -G "$(directory_of "$1")/*.dat")
+		pattern='[-.]'
+	fi
+	mapfile -t -O ${#sources[@]} sources < <(compgen -G "state/$1$pattern*dat")
+	take_reading "$1" ended "${sources[@]}"
+}
+
 # Moves all that a session has stored to results/NAME, once it has been stopped.
 collect_session() {
 	local name=$1 directory
@@ -107,6 +136,7 @@ collect_session() {
 	tell_granted "$name"
 	tell "ended $name"
 	eventually has_no_partial_file "$directory"
+	read_ended_session "$name"
 	rm -f "conf.d/$name.conf"
 	mv "$directory" "results/$name/files"
 	! compgen -G "state/${name}[-.]*dat" >/dev/null || mv "state/$name"[-.]*dat "results/$name"
@@ -114,6 +144,7 @@ collect_session() {
 
 stop_session() {
 	eventually is_running "$1"
+	[ "${place[$1]}" = sent ] || read_running_session "$1"
 	tell_ending "$1"
 	flyrec stop --json "$1" >"results/$1/result.json"
 	collect_session "$1"

@@ -11,7 +11,7 @@
 # Every run begins with each kind of step, the harmless ones first. The rest is drawn from this list.
 STEPS=(set good_reload bad_reload handover clock burst new_file replace
 	pause frozen_disk handover stalled_link dropped_link kill new_file replace
-	full_disk burst set pause erase)
+	full_disk burst set pause erase read)
 
 # choose [TRAIT=VALUE]... sets $name to a running session with these traits, and fails without one.
 choose() {
@@ -35,6 +35,7 @@ aim() {
 	frozen_disk | full_disk) choose place=scratch ;;
 	stalled_link | dropped_link) choose place=sent mode=stream ;;
 	pause) choose paused=yes || choose ;;
+	read) choose 'place=@(root|scratch)' ;;
 	new_file | erase) choose ;;
 	replace) name=${running[0]} ;;
 	*) name=all ;;
@@ -110,6 +111,11 @@ step_new_file() {
 step_erase() {
 	allow "$name" erased
 	eventually eval ": >'$(instance "$name")/trace'"
+}
+
+step_read() {
+	await_mending
+	read_running_session "$name"
 }
 
 step_burst() { kill -USR1 "${load[@]}"; }
@@ -245,7 +251,7 @@ start_load() {
 }
 
 prepare() {
-	running=() load=() session_count=0 mender=''
+	running=() load=() session_count=0 reading_count=0 mender=''
 	mkdir conf.d out results
 	mount_scratch ext4 64M
 	undo 'fsfreeze -u /work/mnt 2>/dev/null; true'
@@ -286,7 +292,7 @@ take_steps() {
 @test "the sessions take every step, and leave nothing behind" {
 	prepare
 	take_steps
-	assert_equal "$(ls /dev/shm)" ''
+	assert_equal "$(find /dev/shm -mindepth 1 -ls)" ''
 	save_reference
 	cp log results
 	tar -c -C results . 2>/dev/null | dd of=/dev/scratch-disk bs=1M seek=64 conv=fsync status=none
