@@ -164,24 +164,20 @@ static void take_flag(const struct option_spec *spec, struct invocation *invocat
 		      struct mistakes *mistakes)
 {
 	const char *value = spec->argument ? optarg : "yes";
+	void *field = (char *)invocation + spec->field;
 	struct error error;
 
 	if (spec->apply)
 		mistakes_note(mistakes, options_add(&invocation->options, spec->key, value, &error),
 			      &error);
-	else if (spec->field == offsetof(struct invocation, selection))
-		mistakes_note(mistakes,
-			      options_add(&invocation->selection, spec->key, value, &error),
-			      &error);
-	else if (spec->field == offsetof(struct invocation, inputs))
-		mistakes_note(mistakes, options_add(&invocation->inputs, spec->key, value, &error),
-			      &error);
-	else if (spec->field == offsetof(struct invocation, instance) && invocation->instance)
+	else if (field == &invocation->selection || field == &invocation->inputs)
+		mistakes_note(mistakes, options_add(field, spec->key, value, &error), &error);
+	else if (field == &invocation->instance && invocation->instance)
 		mistakes_add(mistakes, "-B is given twice; extract one buffer at a time");
 	else if (spec->argument)
-		memcpy((char *)invocation + spec->field, &value, sizeof(value));
+		memcpy(field, &value, sizeof(value));
 	else
-		*((bool *)((char *)invocation + spec->field)) = true;
+		*(bool *)field = true;
 }
 
 static const struct option_spec *find_spec(const struct flags *flags, int code)
@@ -229,8 +225,7 @@ static void check_against_kernel(const struct settings *settings, struct mistake
 	struct error ignored, error;
 
 	if (tracing_open(&tracing, NULL, &ignored) == 0 &&
-	    catalog_load(&catalog, &tracing, &ignored) == 0 &&
-	    resolve_add_probes(settings, PROBE_GROUP_PREFIX, &catalog, &ignored) == 0)
+	    resolve_load_catalog(&catalog, &tracing, settings, PROBE_GROUP_PREFIX, &ignored) == 0)
 		mistakes_note(mistakes, resolve_check(settings, &catalog, &error), &error);
 }
 

@@ -296,9 +296,8 @@ static void check_against_kernel(const struct session_config *session,
 {
 	CLEANUP(catalog_clear) struct catalog catalog = { 0 };
 	struct error cause;
-	bool known =
-		catalog_load(&catalog, tracing, &cause) == 0 &&
-		resolve_add_probes(session->settings, PROBE_GROUP_PREFIX, &catalog, &cause) == 0;
+	bool known = resolve_load_catalog(&catalog, tracing, session->settings, PROBE_GROUP_PREFIX,
+					  &cause) == 0;
 
 	for (size_t i = 0; known && i < session->options.count / 2; i++)
 		if (resolve_check_option(session->settings, session->options.items[2 * i],

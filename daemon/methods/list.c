@@ -57,7 +57,7 @@ static json_t *list_catalog(const struct call *call, UNUSED void *state, struct 
 	return found;
 }
 
-static bool is_wanted(const struct call *call, const struct indexed_file *file)
+static bool is_listed(const struct call *call, const struct indexed_file *file)
 {
 	const char *glob = call_text(call, "glob");
 
@@ -96,7 +96,7 @@ static int find_as_caller(void *context, UNUSED struct error *error)
 		CLEANUP(location_close) struct location location = { .dir_fd = -1 };
 
 		search->presence[i] = FILE_UNREACHABLE;
-		if (is_wanted(search->call, file))
+		if (is_listed(search->call, file))
 			search->presence[i] = indexed_file_find(file, NULL, &location);
 		if (search->presence[i] == FILE_PRESENT)
 			search->found = jsonx_append(search->found, describe_file(file));

@@ -70,8 +70,7 @@ int setup_check_change(const struct settings *settings, const struct settings *b
 	CLEANUP(tracing_close) struct tracing tracing;
 
 	if (tracing_open(&tracing, tracefs, error) < 0 ||
-	    catalog_load(&catalog, &tracing, error) < 0 ||
-	    resolve_add_probes(settings, PROBE_GROUP_PREFIX, &catalog, error) < 0 ||
+	    resolve_load_catalog(&catalog, &tracing, settings, PROBE_GROUP_PREFIX, error) < 0 ||
 	    resolve_check(settings, &catalog, error) < 0)
 		return -1;
 	return setup_check_pids(settings, before, error);

@@ -27,9 +27,8 @@ int setup_load_catalog(struct setup *setup, uint64_t trace_id, struct error *err
 {
 	text_format(setup->probe_group, sizeof(setup->probe_group),
 		    PROBE_GROUP_PREFIX "%016" PRIx64, trace_id);
-	if (catalog_load(&setup->catalog, &setup->capture->tracing, error) < 0)
-		return -1;
-	return resolve_add_probes(setup->settings, setup->probe_group, &setup->catalog, error);
+	return resolve_load_catalog(&setup->catalog, &setup->capture->tracing, setup->settings,
+				    setup->probe_group, error);
 }
 
 int setup_check(struct setup *setup, const char *tracefs, uint64_t trace_id, struct error *error)

@@ -44,7 +44,7 @@ static bool has_other_tracer(const struct settings *settings)
 }
 
 int change_check(const struct strlist *before, const struct settings *running,
-		 const struct strlist *after, const struct settings *wanted, struct error *error)
+		 const struct strlist *after, const struct settings *changed, struct error *error)
 {
 	if (running->top || running->adopt || has_other_tracer(running) ||
 	    options_last(before, "event-trigger"))
@@ -52,18 +52,11 @@ int change_check(const struct strlist *before, const struct settings *running,
 			error,
 			"a session with --top, --adopt, -R or a tracer other than function cannot be changed; stop it and start another");
 	if (!have_same_fixed_options(before, after) ||
-	    settings_is_flight(running) != settings_is_flight(wanted) ||
-	    (settings_action(running) == ACTION_START) != (settings_action(wanted) == ACTION_START))
+	    settings_is_flight(running) != settings_is_flight(changed) ||
+	    (settings_action(running) == ACTION_START) !=
+		    (settings_action(changed) == ACTION_START))
 		return error_usage(error, "that change needs a new session");
 	return 0;
-}
-
-static bool has_default_events(const struct settings *settings)
-{
-	for (size_t i = 0; i < settings->buffer_count; i++)
-		if (settings->buffers[i].selection_count || settings->buffers[i].tracer)
-			return false;
-	return true;
 }
 
 static bool is_about_events(const char *key)
@@ -140,7 +133,7 @@ static int add_change(const struct strlist *change, const struct settings *runni
 {
 	if (options_last(change, "event") &&
 	    (options_add(out, "exclude", "no", error) < 0 ||
-	     (has_default_events(running) &&
+	     (settings_use_default_events(running) &&
 	      options_add(out, "event", "sched:*,irq:*", error) < 0)))
 		return -1;
 

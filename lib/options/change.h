@@ -10,7 +10,7 @@
 
 /* Fails unless a session can go from @before to @after without starting again. */
 int change_check(const struct strlist *before, const struct settings *running,
-		 const struct strlist *after, const struct settings *wanted, struct error *error);
+		 const struct strlist *after, const struct settings *changed, struct error *error);
 
 /*
  * Gives the options that result from `set`. Its events come after the main buffer's, and its pids,

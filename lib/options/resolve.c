@@ -11,9 +11,12 @@ static int add_probe(const struct probe *probe, const char *group, struct strlis
 	return strlist_add(events, probe_event(probe, group).text) < 0 ? error_no_memory(error) : 0;
 }
 
-int resolve_add_probes(const struct settings *settings, const char *group, struct catalog *catalog,
-		       struct error *error)
+int resolve_load_catalog(struct catalog *catalog, const struct tracing *tracing,
+			 const struct settings *settings, const char *group, struct error *error)
 {
+	if (catalog_load(catalog, tracing, error) < 0)
+		return -1;
+
 	for (size_t i = 0; i < settings->buffer_count; i++) {
 		const struct buffer_settings *buffer = &settings->buffers[i];
 
@@ -86,12 +89,9 @@ int resolve_selection(const struct selection *selection, const char *group,
 int resolve_defaults(const struct settings *settings, const struct catalog *catalog,
 		     struct strlist *events, struct error *error)
 {
-	for (size_t i = 0; i < settings->buffer_count; i++)
-		if (settings->buffers[i].selection_count || settings->buffers[i].tracer)
-			return 0;
-
-	if (!settings->adopt && (selection_add(&catalog->events, "sched:*", events) < 0 ||
-				 selection_add(&catalog->events, "irq:*", events) < 0))
+	if (!settings->adopt && settings_use_default_events(settings) &&
+	    (selection_add(&catalog->events, "sched:*", events) < 0 ||
+	     selection_add(&catalog->events, "irq:*", events) < 0))
 		return error_no_memory(error);
 	return 0;
 }

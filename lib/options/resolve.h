@@ -6,9 +6,9 @@
 #include "kernel/catalog.h"
 #include "options/settings.h"
 
-/* Adds the session's own probes, in @group, so that patterns can match them. */
-int resolve_add_probes(const struct settings *settings, const char *group, struct catalog *catalog,
-		       struct error *error);
+/* catalog_load(), plus the session's own probes in @group, so that patterns can match them. */
+int resolve_load_catalog(struct catalog *catalog, const struct tracing *tracing,
+			 const struct settings *settings, const char *group, struct error *error);
 
 /* Names every event, clock and tracer that this kernel does not have. */
 int resolve_check(const struct settings *settings, const struct catalog *catalog,

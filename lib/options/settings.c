@@ -166,6 +166,14 @@ bool settings_triggers_use_events(const struct settings *settings)
 	       settings_has_trigger(settings, TRIGGER_EXIT);
 }
 
+bool settings_use_default_events(const struct settings *settings)
+{
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		if (settings->buffers[i].selection_count || settings->buffers[i].tracer)
+			return false;
+	return true;
+}
+
 bool settings_limit_graph(const struct settings *settings)
 {
 	return settings->graph_functions.count || settings->graph_depth >= 0 ||

@@ -152,6 +152,9 @@ bool settings_have_trigger_like(const struct settings *settings, const struct tr
 /* Whether some trigger has its events recorded in the main buffer. */
 bool settings_triggers_use_events(const struct settings *settings);
 
+/* Whether neither events nor a tracer are chosen. */
+bool settings_use_default_events(const struct settings *settings);
+
 /* Whether -g, --max-graph-depth or --graph-threshold is given, which are global in the kernel. */
 bool settings_limit_graph(const struct settings *settings);
 

@@ -128,7 +128,8 @@ static bool is_this_boot(const char *boot_id)
 	return strcmp(boot_id, present) == 0;
 }
 
-/* The rings record on until the recovery takes them, but a reboot ends them at an unknown time. */
+/* The rings keep recording until the recovery takes them, but a reboot ends them at an unknown
+ * time. */
 static struct gap gap_of_death(const char *boot_id)
 {
 	if (is_this_boot(boot_id))
