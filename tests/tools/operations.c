@@ -102,9 +102,20 @@ static int call_bpf(int command, union bpf_attr *attributes)
 	return result;
 }
 
+/* clang-format off */
+#define WALK_STACK \
+	{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_6, 0, 0 }, \
+	{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_2, BPF_REG_10, 0, 0 }, \
+	{ BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_2, 0, 0, -128 }, \
+	{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_3, 0, 0, 128 }, \
+	{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_4, 0, 0, 0 }, \
+	{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_get_stack }
+/* clang-format on */
+
 /*
  * The verifier follows each round of a loop, so there are few, and each takes long: it walks the
- * stack. The program then runs itself again, which the kernel allows about TAIL_CALLS times.
+ * stack, often enough for a fast host. The program then runs itself again, which the kernel allows
+ * about TAIL_CALLS times.
  */
 static int load_spinner(int table_fd, union bpf_attr *attributes)
 {
@@ -115,16 +126,14 @@ static int load_spinner(int table_fd, union bpf_attr *attributes)
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_7, BPF_REG_0, 0, 0 },
 		{ BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_7, 0, 0, SLOW_NS / TAIL_CALLS },
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_8, 0, 0, 5000 },
-		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_6, 0, 0 },
-		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_2, BPF_REG_10, 0, 0 },
-		{ BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_2, 0, 0, -128 },
-		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_3, 0, 0, 128 },
-		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_4, 0, 0, 0 },
-		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_get_stack },
+		WALK_STACK,
+		WALK_STACK,
+		WALK_STACK,
+		WALK_STACK,
 		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_ktime_get_ns },
 		{ BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_8, 0, 0, -1 },
 		{ BPF_JMP | BPF_JEQ | BPF_K, BPF_REG_8, 0, 1, 0 },
-		{ BPF_JMP | BPF_JLT | BPF_X, BPF_REG_0, BPF_REG_7, -10, 0 },
+		{ BPF_JMP | BPF_JLT | BPF_X, BPF_REG_0, BPF_REG_7, -28, 0 },
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_6, 0, 0 },
 		{ BPF_LD | BPF_DW | BPF_IMM, BPF_REG_2, BPF_PSEUDO_MAP_FD, 0, table_fd },
 		{ 0 },

@@ -195,6 +195,9 @@ has_events() { flyrec info --json "$1" | jq -e '.events > 0' >/dev/null; }
 
 @test "the example configurations are valid" {
 	cat /usr/share/doc/flyrec/examples/*.conf >flyrecd.conf
+	run -2 flyrecd --config flyrecd.conf --check-config
+	assert_output --partial 'there is no unit web.service'
+	define_unit web /bin/true
 	run -0 flyrecd --config flyrecd.conf --check-config
 	assert_output --partial 'sessions: 9'
 }

@@ -27,13 +27,6 @@ await_file() {
 	trigger=$(flyrec info --json "$file" | jq -r .trigger)
 }
 
-# define_unit NAME COMMAND
-define_unit() {
-	printf '[Service]\nExecStart=%s\n' "$2" >"/run/systemd/system/$1.service"
-	undo "systemctl stop $1; rm /run/systemd/system/$1.service"
-	systemctl daemon-reload
-}
-
 main_pid() { systemctl show --value -p MainPID "$1"; }
 has_called_kill() { flyrec dump -q s -o dump.dat && [ "$(count_events dump.dat "-$1 .*pid: 0x004c4b41")" -gt 0 ]; }
 

@@ -11,3 +11,10 @@ start_service() {
 
 property() { systemctl show --value -p "$1" flyrecd; }
 journal_has() { journalctl -u flyrecd -o cat | grep -qF -- "$1"; }
+
+# define_unit NAME COMMAND
+define_unit() {
+	printf '[Service]\nExecStart=%s\n' "$2" >"/run/systemd/system/$1.service"
+	undo "systemctl stop $1; rm /run/systemd/system/$1.service"
+	systemctl daemon-reload
+}
