@@ -151,11 +151,13 @@ static void print_coverage(const struct summary *summary)
 	const struct coverage *coverage = trace_set_coverage(summary->set);
 	size_t limits = 0, holes = 0;
 
-	for (const struct scope_item *item = coverage->scope;
-	     item < coverage->scope + coverage->scope_count; item++)
+	for (size_t i = 0; i < coverage->scope_count; i++) {
+		const struct scope_item *item = &coverage->scope[i];
+
 		if (item->to >= trace_set_times(summary->set)->from &&
 		    scope_item_limits(item, header->cpu_count) && limits++ < PRINTED_LINES)
 			print_limit(summary, item);
+	}
 	print_hidden_limits(&summary->hidden_limits);
 
 	for (size_t i = 0; i < summary->holes.hole_count; i++) {

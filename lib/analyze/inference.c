@@ -5,6 +5,7 @@
 
 /* A CPU without any event is idle, or was not recorded. An idle one runs a woken task at once. */
 #define LONGEST_WAKEUP_ON_IDLE_CPU (NANOSECONDS / 100)
+#define EVENTS_OF_A_WAKEUP 2
 
 /* Fewer breaks than this share of the switches can be a filter's, but are likelier to be losses. */
 #define SWITCHES_FOR_A_RARE_BREAK 100
@@ -27,6 +28,7 @@ struct task_evidence {
 	bool has_switched;
 	bool has_switched_with_idle;
 	bool was_woken_onto_silent_cpu;
+	uint32_t wakeups_onto_silent_cpus;
 	bool is_woken; /* and has not run since */
 	uint32_t target_cpu;
 	uint64_t woken_at;
@@ -119,7 +121,8 @@ static void end_wakeup(const struct pass *pass, struct task_evidence *task, uint
 {
 	if (task->is_woken && task->target_cpu < pass->cpu_count &&
 	    pass->cpus[task->target_cpu].is_silent &&
-	    time > task->woken_at + LONGEST_WAKEUP_ON_IDLE_CPU)
+	    (++task->wakeups_onto_silent_cpus > EVENTS_OF_A_WAKEUP ||
+	     time > task->woken_at + LONGEST_WAKEUP_ON_IDLE_CPU))
 		task->was_woken_onto_silent_cpu = true;
 	task->is_woken = false;
 }
@@ -221,6 +224,17 @@ static bool is_untraced(int32_t pid, const struct task_evidence *task)
 	return !pid || (task->result.is_in_break && !task->has_switched_with_idle);
 }
 
+/* A cut of a cut has two lists, and a task that only one of them names is in breaks for that
+ * reason. */
+static bool is_in_every_list(const struct pass *pass, int32_t pid, uint32_t period)
+{
+	const struct listing *listing =
+		table_find(&pass->periods->listings, &(struct task_key){ pid, period },
+			   sizeof(struct task_key));
+
+	return (listing ? listing->exact_lists : 0) >= pass->periods->all[period].exact_lists;
+}
+
 /* Returns whether a filter on pids can explain all that was seen. */
 static bool judge_pairs(struct pass *pass)
 {
@@ -232,7 +246,9 @@ static bool judge_pairs(struct pass *pass)
 		struct task_evidence *other = task_of(pass, pair->other, pair->period);
 
 		fits_filter &= (pair->one && !one->result.is_in_break) ||
-			       (pair->other && !other->result.is_in_break);
+			       (pair->other && !other->result.is_in_break) ||
+			       (!is_in_every_list(pass, pair->one, pair->period) &&
+				!is_in_every_list(pass, pair->other, pair->period));
 		one->result.is_traced |= pair->is_switch && is_untraced(pair->other, other);
 		other->result.is_traced |= pair->is_switch && is_untraced(pair->one, one);
 	}
@@ -278,7 +294,7 @@ static void judge(struct pass *pass)
 	if (pass->periods->is_stated) {
 		has_losses = !is_limited;
 	} else {
-		inference->limits_tasks = inference->break_count && fits_filter;
+		inference->limits_tasks = inference->break_count && fits_filter && !is_limited;
 		has_losses = !fits_filter ||
 			     (!is_limited &&
 			      inference->break_count < pass->switches / SWITCHES_FOR_A_RARE_BREAK);

@@ -35,8 +35,9 @@ static void choose_buffers(struct reading *reading, const struct coverage *cover
 	uint32_t *buffers = reading->periods->buffers;
 	bool is_limited[HEADER_MAX_BUFFERS + 1] = { 0 }, may_be_limited = false;
 
-	for (const struct scope_item *item = coverage->scope;
-	     item < coverage->scope + coverage->scope_count; item++) {
+	for (size_t i = 0; i < coverage->scope_count; i++) {
+		const struct scope_item *item = &coverage->scope[i];
+
 		may_be_limited |= item->kind == SCOPE_TASKS && !limits_tasks(item);
 		reading->states_events |= !is_limit(item);
 		if (item->buffer <= HEADER_MAX_BUFFERS)

@@ -81,7 +81,7 @@ static void take_span(void *context, const struct span *span)
 	const struct task_table *tasks = trace_set_tasks(tally->summary->set);
 	struct task_total *total;
 
-	if (!choice_has_cpu(&tally->choice, span->cpu) ||
+	if ((span->cpu != NO_CPU && !choice_has_cpu(&tally->choice, span->cpu)) ||
 	    (tally->pids && ((uint32_t)span->pid >= COUNTS_LIMIT ||
 			     !counts_get(tally->pids, (uint32_t)span->pid))))
 		return;
@@ -171,7 +171,7 @@ static void count_hole(struct tally *tally, const struct hole *hole)
 	stream = &summary->streams[hole->stream];
 	if (hole->from == BEFORE_THE_FILE &&
 	    (hole->cause == HOLE_OVERWRITTEN || hole->cause == HOLE_WRAPPED ||
-	     hole->cause == HOLE_OVERRUN)) {
+	     hole->cause == HOLE_OVERRUN || hole->cause == HOLE_CRASH)) {
 		stream->wrapped = true;
 		stream->overwritten_slices =
 			hole->to > tally->times->last ? SUMMARY_SLICES : slice_of(tally, hole->to);

@@ -10,7 +10,8 @@
 /* For a wakeup that names no CPU, as no kernel's does. */
 #define MOST_SEARCHED_CPUS 64
 
-struct task_state {
+/* Of a task, or of a request. */
+struct state {
 	struct span span;
 	bool is_known;	     /* @span is open, and the task is among the known ones */
 	bool may_be_running; /* it was woken when nothing was known of it */
@@ -36,7 +37,7 @@ struct timeline {
 	struct cpu_state *cpus;
 	struct table tasks;    /* by pid */
 	struct table requests; /* by struct request_key */
-	struct list known;     /* of tasks, so that a hole costs only by those that it cuts short */
+	struct list known;     /* of both, so that a hole costs only by what it cuts short */
 };
 
 struct timeline *timeline_new(const struct trace_set *set, struct visibility *visibility,
@@ -55,8 +56,8 @@ struct timeline *timeline_new(const struct trace_set *set, struct visibility *vi
 				       context,
 				       cpu_count,
 				       calloc(cpu_count, sizeof(*timeline->cpus)),
-				       .tasks.value_size = sizeof(struct task_state),
-				       .requests.value_size = sizeof(struct task_state) };
+				       .tasks.value_size = sizeof(struct state),
+				       .requests.value_size = sizeof(struct state) };
 	if (timeline->cpus)
 		return timeline;
 
@@ -101,7 +102,7 @@ static void hand_over(struct timeline *timeline, struct span *span, uint64_t end
 		timeline->take(timeline->context, span);
 }
 
-static void forget(struct timeline *timeline, struct task_state *task)
+static void forget(struct timeline *timeline, struct state *task)
 {
 	if (task && task->is_known) {
 		list_remove(&timeline->known, &task->link);
@@ -109,7 +110,7 @@ static void forget(struct timeline *timeline, struct task_state *task)
 	}
 }
 
-static void begin_span(struct timeline *timeline, struct task_state *task, enum span_state state,
+static void begin_span(struct timeline *timeline, struct state *task, enum span_state state,
 		       uint64_t time, uint32_t cpu)
 {
 	struct span *span = &task->span;
@@ -127,19 +128,18 @@ static void begin_span(struct timeline *timeline, struct task_state *task, enum 
 		(state == SPAN_SLEEPING || state == SPAN_BLOCKED) && !timeline->sight->has_wakeups;
 }
 
-static bool is_in(const struct task_state *task, enum span_state state)
+static bool is_in(const struct state *task, enum span_state state)
 {
 	return task->is_known && task->span.state == state;
 }
 
-static bool is_asleep(const struct task_state *task)
+static bool is_asleep(const struct state *task)
 {
 	return is_in(task, SPAN_SLEEPING) || is_in(task, SPAN_BLOCKED);
 }
 
 /* Sets *@task to NULL for one that the trace does not follow. Returns -1 without memory. */
-static int find_task(struct timeline *timeline, int32_t pid, struct line name,
-		     struct task_state **task)
+static int find_task(struct timeline *timeline, int32_t pid, struct line name, struct state **task)
 {
 	*task = NULL;
 	if (!timeline->sight->has_switches || !visibility_has_task(timeline->visibility, pid))
@@ -181,7 +181,7 @@ static int switch_out(struct timeline *timeline, const struct item *item,
 						  [LEAVES_ASLEEP] = SPAN_SLEEPING,
 						  [LEAVES_BLOCKED] = SPAN_BLOCKED };
 	uint32_t cpu = item->event.cpu;
-	struct task_state *task;
+	struct state *task;
 
 	if (find_task(timeline, known->pid, known->name, &task) < 0)
 		return -1;
@@ -204,7 +204,7 @@ static int switch_out(struct timeline *timeline, const struct item *item,
 static int switch_in(struct timeline *timeline, const struct trace_event *event,
 		     const struct known_event *known)
 {
-	struct task_state *task;
+	struct state *task;
 
 	if (find_task(timeline, known->next_pid, known->next_name, &task) < 0)
 		return -1;
@@ -246,7 +246,7 @@ static int take_wakeup(struct timeline *timeline, const struct trace_event *even
 	 * between. */
 	bool is_second = known->kind == KNOWN_WAKEUP && timeline->sight->has_wakings;
 	int32_t waker = known->in_interrupt || is_second ? 0 : event->pid;
-	struct task_state *task;
+	struct state *task;
 	bool was_asleep;
 
 	if (find_task(timeline, known->pid, known->name, &task) < 0)
@@ -270,34 +270,43 @@ static int take_wakeup(struct timeline *timeline, const struct trace_event *even
 	return 0;
 }
 
+static void end_request(struct timeline *timeline, struct state *request)
+{
+	forget(timeline, request);
+	table_remove(&timeline->requests, request);
+}
+
+/* A request whose first issue was missed stays in the table, unknown, so that no later one counts.
+ */
 static int take_request(struct timeline *timeline, const struct trace_event *event,
 			const struct known_event *known)
 {
 	struct table *requests = &timeline->requests;
-	struct task_state *request = table_find(requests, &known->request, sizeof(known->request));
+	struct state *request = table_find(requests, &known->request, sizeof(known->request));
+	bool is_new = !request || (!request->is_requeued && !timeline->sight->has_every_completion);
 
-	if (request && known->kind == KNOWN_COMPLETE) {
-		hand_over(timeline, &request->span, event->time, false);
-		table_remove(requests, request);
-	} else if (request && known->kind == KNOWN_REQUEUE) {
-		request->is_requeued = true;
-	}
-	if (known->kind != KNOWN_ISSUE ||
-	    (request && (request->is_requeued || timeline->sight->has_every_completion)))
+	if (known->kind == KNOWN_COMPLETE) {
+		if (request && request->is_known)
+			hand_over(timeline, &request->span, event->time, false);
+		if (request)
+			end_request(timeline, request);
 		return 0;
+	}
 
 	if (requests->memory > MOST_REQUEST_MEMORY)
-		table_remove(requests, table_first(requests));
+		end_request(timeline, table_first(requests));
 	request = table_add(requests, &known->request, sizeof(known->request));
 	if (!request)
 		return -1;
 
-	request->span = (struct span){ SPAN_REQUEST,
-				       event->time,
-				       .pid = known->pid,
-				       .cpu = event->cpu,
+	request->is_requeued |= known->kind == KNOWN_REQUEUE;
+	if (known->kind != KNOWN_ISSUE || !is_new || !timeline->sight->has_requests)
+		return 0;
+
+	request->span = (struct span){ .pid = known->pid,
 				       .request = known->request,
 				       .sectors = known->sectors };
+	begin_span(timeline, request, SPAN_REQUEST, event->time, event->cpu);
 	copy_text(request->span.name, SPAN_NAME_SIZE, known->name);
 	copy_text(request->span.operation, sizeof(request->span.operation), known->operation);
 	return 0;
@@ -305,7 +314,7 @@ static int take_request(struct timeline *timeline, const struct trace_event *eve
 
 static void take_stack(struct timeline *timeline, int32_t pid, const struct field_array *stack)
 {
-	struct task_state *task = table_find(&timeline->tasks, &pid, sizeof(pid));
+	struct state *task = table_find(&timeline->tasks, &pid, sizeof(pid));
 
 	if (!task || !task->is_known || task->span.state == SPAN_RUNNING ||
 	    task->span.state == SPAN_WOKEN)
@@ -330,20 +339,22 @@ static bool may_have_run_on(struct timeline *timeline, const struct span *span)
 }
 
 /* A request that is neither a read, a write, a flush nor a discard can end at another sector. */
+static bool is_surely_open(struct timeline *timeline, const struct state *state)
+{
+	if (state->span.state == SPAN_REQUEST)
+		return timeline->sight->has_every_completion && !strchr(state->span.operation, 'N');
+	return !state->may_be_running || !may_have_run_on(timeline, &state->span);
+}
+
 static void cut_short(struct timeline *timeline, uint64_t time)
 {
-	struct task_state *state;
+	struct state *state;
 
 	while ((state = list_first(&timeline->known))) {
-		if (!state->may_be_running || !may_have_run_on(timeline, &state->span))
+		if (is_surely_open(timeline, state))
 			hand_over(timeline, &state->span, time, true);
 		forget(timeline, state);
 	}
-
-	for (state = table_first(&timeline->requests); state; state = table_next(state))
-		if (timeline->sight->has_every_completion && !strchr(state->span.operation, 'N'))
-			hand_over(timeline, &state->span, time, true);
-	table_clear(&timeline->requests);
 }
 
 static void pass_to(struct timeline *timeline, const struct item *item)
@@ -380,9 +391,7 @@ int timeline_add(struct timeline *timeline, const struct item *item)
 	if (known_is_wakeup(known.kind))
 		return take_wakeup(timeline, &item->event, &known);
 	if (known.kind != KNOWN_STACK)
-		return timeline->sight->has_requests ?
-			       take_request(timeline, &item->event, &known) :
-			       0;
+		return take_request(timeline, &item->event, &known);
 	if (last_to_leave && last_to_leave == item->event.pid)
 		take_stack(timeline, last_to_leave, &known.stack);
 	return 0;

@@ -96,13 +96,13 @@ static void update_sight(struct visibility *visibility)
 	struct sight *sight = &visibility->sight;
 
 	sight->since = MAX(visibility->blind_until, period->from);
-	sight->has_switches = records(visibility, KNOWN_SWITCH);
+	sight->has_switches = visibility->is_watching && records(visibility, KNOWN_SWITCH);
 	sight->has_all_cpus = !period->lacks_cpus && !visibility->inference.lacks_cpus;
 	sight->has_all_tasks = !period->task_limits && !visibility->inference.limits_tasks;
 	sight->has_wakings = records(visibility, KNOWN_WAKING);
 	sight->has_wakeups = sight->has_wakings || records(visibility, KNOWN_WAKEUP);
 	/* A filter on pids also hides the interrupts that land on other tasks. */
-	sight->has_requests = records(visibility, KNOWN_ISSUE) &&
+	sight->has_requests = visibility->is_watching && records(visibility, KNOWN_ISSUE) &&
 			      records(visibility, KNOWN_COMPLETE) && sight->has_all_cpus &&
 			      sight->has_all_tasks;
 	sight->has_every_completion = !period->excludes_tasks && !visibility->hides_recorder;
@@ -185,7 +185,7 @@ bool visibility_read(const struct visibility *visibility, const struct item *ite
 {
 	enum known_kind kind;
 
-	if (item_is_hole(item) || !visibility->is_watching)
+	if (item_is_hole(item))
 		return false;
 
 	kind = known_kind_of(&visibility->known, &item->event);
@@ -222,8 +222,10 @@ bool visibility_has_task(const struct visibility *visibility, int32_t pid)
 	listing = table_find(&visibility->periods.listings, &key, sizeof(key));
 	if ((listing ? listing->exact_lists : 0) < period->exact_lists)
 		return false;
-	return task->is_traced || (visibility->periods.is_stated && !task->is_in_break && listing &&
-				   listing->lists >= period->task_limits);
+	/* A cut has a list of its own for a source that seemed to lack tasks. */
+	return task->is_traced ||
+	       (listing && listing->lists >= period->task_limits && !task->is_in_break &&
+		(visibility->periods.is_stated || !task->is_absent));
 }
 
 struct hidden_limits visibility_hidden_limits(const struct visibility *visibility)

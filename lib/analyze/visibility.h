@@ -9,7 +9,7 @@
 #include "analyze/known-events.h"
 #include "format/meter.h"
 
-/* What holds now. */
+/* What holds now. In a hole, it has neither switches nor requests. */
 struct sight {
 	uint64_t since;	   /* nothing has been missed from then on */
 	bool has_switches; /* on the CPUs that are recorded */

@@ -9,7 +9,7 @@ struct explained {
 	uint64_t events;
 	bool any_number; /* a hole without a count can hold all of them */
 	bool inexactness;
-	bool first_mark;
+	bool start; /* what is missing before the first event */
 };
 
 struct reading {
@@ -26,6 +26,7 @@ static int narrow_crash(struct reading *reading, struct hole *hole, struct error
 	uint64_t before = BEFORE_THE_FILE;
 	int found;
 
+	reading->explained[hole->stream].start |= hole->from == BEFORE_THE_FILE;
 	walk_open(&walk, &reading->file->trace, hole->stream, &reading->unpacker, true);
 	if (walk_seek(&walk, hole->from, error) < 0)
 		return -1;
@@ -34,7 +35,7 @@ static int narrow_crash(struct reading *reading, struct hole *hole, struct error
 		if (before == hole->from && walk.loss.is_marked) {
 			hole->to = MAX(hole->from, walk.event.time);
 			hole->events = walk.loss.events;
-			reading->explained[hole->stream].first_mark |= before == BEFORE_THE_FILE;
+
 			break;
 		}
 		before = walk.event.time;
@@ -125,7 +126,7 @@ static void add_hole_at_start(struct reading *reading, uint32_t stream,
 		return;
 	}
 
-	if (!reading->explained[stream].first_mark)
+	if (!reading->explained[stream].start)
 		coverage_add_hole(reading->coverage, hole);
 }
 

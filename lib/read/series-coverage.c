@@ -63,8 +63,7 @@ static void add_hole_of(const struct series *series, const struct source_file *f
 {
 	struct extent own = extent_of(file, hole.stream);
 	uint64_t start = own.has_events ? own.first : file->first;
-	bool is_before_pages = hole.cause == HOLE_OVERWRITTEN || hole.cause == HOLE_WRAPPED ||
-			       hole.cause == HOLE_OVERRUN;
+	bool may_overlap = !file->earlier || hole.cause == HOLE_OVERRUN;
 
 	if (hole.from == BEFORE_THE_FILE && hole.to == UNTIL_THE_END &&
 	    file != series->files[series->count - 1])
@@ -74,7 +73,7 @@ static void add_hole_of(const struct series *series, const struct source_file *f
 	if (hole.from == BEFORE_THE_FILE) {
 		uint64_t reach = reach_before(series, hole.stream, start);
 
-		if (reach && is_before_pages && reach >= hole.to)
+		if (reach && may_overlap && reach >= hole.to)
 			return;
 		hole.from = MIN(reach, MIN(start, hole.to));
 	}
@@ -179,8 +178,8 @@ static void limit_to_last_file(const struct series *series, const struct coverag
 
 	if (own->continued && series->range->to > reach && series->range->to != UINT64_MAX)
 		coverage_add_hole(series->coverage,
-				  (struct hole){ MIN(reach, *until), UNTIL_THE_END, EVERY_STREAM,
-						 HOLE_MISSING, UNCOUNTED });
+				  (struct hole){ reach, UNTIL_THE_END, EVERY_STREAM, HOLE_MISSING,
+						 UNCOUNTED });
 }
 
 /* A neighbour's holes can reach into the range. */
@@ -221,6 +220,20 @@ static int add_near_files(const struct series *series, struct error *error)
 	return 0;
 }
 
+/* The counters also differ after a file whose last events were never written. */
+static bool is_explained(const struct coverage *coverage, const struct hole *gap)
+{
+	for (size_t i = 0; i < coverage->hole_count; i++) {
+		const struct hole *hole = &coverage->holes[i];
+
+		if ((hole->stream == gap->stream || hole->stream == EVERY_STREAM) &&
+		    hole_is_loss(hole) && hole->events == UNCOUNTED &&
+		    hole->cause != HOLE_MISSING && hole->from <= gap->from && hole->to >= gap->to)
+			return true;
+	}
+	return false;
+}
+
 /* A rotated file says how many events came before it. */
 static void add_missing_files(const struct series *series, uint32_t stream)
 {
@@ -243,7 +256,8 @@ static void add_missing_files(const struct series *series, uint32_t stream)
 		is_exact = ends->lost_exact;
 
 		hole.to = MAX(hole.from, ends->has_events ? ends->first : file->last);
-		if (hole.events && (ends->has_events || i + 1 == series->count))
+		if (hole.events && (ends->has_events || i + 1 == series->count) &&
+		    (series->count == 1 || !is_explained(series->coverage, &hole)))
 			coverage_add_hole(series->coverage, hole);
 		if (ends->has_events)
 			hole = (struct hole){ MAX(hole.from, ends->last), .stream = stream,
@@ -274,10 +288,11 @@ int series_coverage_read(const struct source_file *const *files, size_t count,
 	if (add_near_files(&series, error) < 0)
 		return -1;
 
+	coverage_sort(coverage);
+	close_open_holes(&series);
 	for (uint32_t stream = 0; stream < files[0]->trace.header.stream_count; stream++)
 		add_missing_files(&series, stream);
 	coverage_sort(coverage);
-	close_open_holes(&series);
 	coverage_keep_range(coverage, lead_in, range->to);
 	return coverage->failed ? error_no_memory(error) : 0;
 }

@@ -218,6 +218,8 @@ const char *task_table_cgroup(const struct task_table *table, int32_t pid, uint6
 
 const struct task *task_table_all(const struct task_table *table, size_t *count)
 {
+	static const struct task none;
+
 	*count = table->count;
-	return table->tasks;
+	return table->count ? table->tasks : &none;
 }

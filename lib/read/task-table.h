@@ -39,7 +39,7 @@ const char *task_table_name(const struct task_table *table, int32_t pid, uint64_
 /* A thread moves with its process. */
 const char *task_table_cgroup(const struct task_table *table, int32_t pid, uint64_t time);
 
-/* By pid, and then by time. */
+/* By pid, and then by time. Never NULL. */
 const struct task *task_table_all(const struct task_table *table, size_t *count);
 
 #endif

@@ -130,6 +130,7 @@ int json_lines_write(const struct render_job *job, struct error *error)
 		    write_line(job, printer, item, error) < 0)
 			found = -1;
 
+	printer_warn(printer, job->sources);
 	printer_free(printer);
 	return found;
 }

@@ -205,6 +205,7 @@ int perfetto_write(const struct render_job *job, struct error *error)
 	result = exporter->printer && exporter->bundles && exporter->follows_loss ?
 			 add_all(exporter, job->cursor, error) :
 			 error_no_memory(error);
+	printer_warn(exporter->printer, job->sources);
 	free_exporter(exporter);
 	return result;
 }

@@ -12,6 +12,8 @@
 #define TASK_WIDTH 16
 #define NAME_WIDTH 20
 #define DURATION_WIDTH 7
+#define SECONDS_WIDTH 5
+#define TICKS_WIDTH 12
 
 struct report {
 	const struct render_job *job;
@@ -65,15 +67,43 @@ static void add_buffer_name(struct report *report, const struct item *item)
 	buffer_add_text(&report->line, *name ? ": " : "  ");
 }
 
-static struct time_text time_text(const struct report *report, uint64_t time)
+/* It begins with a blank, and is right-aligned in @width digits before the point. */
+static void add_time(struct report *report, uint64_t time, size_t width)
 {
-	if (time == BEFORE_THE_FILE)
-		return (struct time_text){ "the start" };
-	if (time == UNTIL_THE_END)
-		return (struct time_text){ "the end" };
-	if (report->style->time_of_day)
-		return date_local(wall_clock_date(&report->header->wall_clock, time), false);
-	return time_shown(report->header, time);
+	const struct header *header = report->header;
+	bool dated = report->style->time_of_day, exact = report->style->nanoseconds;
+	struct buffer *line = &report->line;
+
+	time = dated ? wall_clock_date(&header->wall_clock, time) : header_shown_time(header, time);
+	if (!report->counts_nanoseconds) {
+		buffer_add_text(line, width ? "" : " ");
+		add_number(line, time, width ? TICKS_WIDTH : 0, ' ');
+		return;
+	}
+
+	time += exact ? 0 : 500;
+	if (dated && (time / NANOSECONDS != report->second || !*report->clock.text)) {
+		report->second = time / NANOSECONDS;
+		report->clock = date_local(time, false);
+	}
+
+	buffer_add_text(line, " ");
+	if (dated)
+		buffer_add(line, report->clock.text, strcspn(report->clock.text, "."));
+	else
+		add_number(line, time / NANOSECONDS, width, ' ');
+	buffer_add_text(line, ".");
+	add_number(line, time % NANOSECONDS / (exact ? 1 : 1000), exact ? 9 : 6, '0');
+}
+
+static void add_end_of_hole(struct report *report, const char *before, uint64_t time,
+			    const char *if_open)
+{
+	buffer_add_text(&report->line, before);
+	if (is_open_end(time))
+		buffer_add_text(&report->line, if_open);
+	else
+		add_time(report, time, 0);
 }
 
 /* Nearly every dump begins at another time on each CPU, which is worth only one warning. */
@@ -89,42 +119,16 @@ static void add_hole(struct report *report, const struct item *item)
 	}
 
 	add_buffer_name(report, item);
-	if (hole->stream == EVERY_STREAM)
-		buffer_printf(&report->line, "CPU:all [NOT RECORDED from %s to %s: %s]\n",
-			      time_text(report, hole->from).text, time_text(report, hole->to).text,
-			      hole_cause_text(hole->cause));
-	else if (hole->events != UNCOUNTED)
+	if (hole->stream == EVERY_STREAM) {
+		add_end_of_hole(report, "CPU:all [NOT RECORDED from", hole->from, " the start");
+		add_end_of_hole(report, " to", hole->to, " the end");
+		buffer_printf(&report->line, ": %s]\n", hole_cause_text(hole->cause));
+	} else if (hole->events != UNCOUNTED) {
 		buffer_printf(&report->line, "CPU:%" PRIu32 " [%" PRIu64 " EVENTS DROPPED]\n", cpu,
 			      hole->events);
-	else
+	} else {
 		buffer_printf(&report->line, "CPU:%" PRIu32 " [EVENTS DROPPED]\n", cpu);
-}
-
-static void add_time(struct report *report, uint64_t time)
-{
-	const struct header *header = report->header;
-	bool dated = report->style->time_of_day, exact = report->style->nanoseconds;
-	struct buffer *line = &report->line;
-
-	time = dated ? wall_clock_date(&header->wall_clock, time) : header_shown_time(header, time);
-	if (!report->counts_nanoseconds) {
-		add_number(line, time, 12, ' ');
-		return;
 	}
-
-	time += exact ? 0 : 500;
-	if (dated && (time / NANOSECONDS != report->second || !*report->clock.text)) {
-		report->second = time / NANOSECONDS;
-		report->clock = date_local(time, false);
-	}
-
-	buffer_add_text(line, " ");
-	if (dated)
-		buffer_add(line, report->clock.text, strcspn(report->clock.text, "."));
-	else
-		add_number(line, time / NANOSECONDS, 5, ' ');
-	buffer_add_text(line, ".");
-	add_number(line, time % NANOSECONDS / (exact ? 1 : 1000), exact ? 9 : 6, '0');
 }
 
 static void add_heading(struct report *report, const struct trace_event *event)
@@ -142,7 +146,7 @@ static void add_heading(struct report *report, const struct trace_event *event)
 	buffer_add_text(line, " [");
 	add_number(line, event->cpu, 3, '0');
 	buffer_add_text(line, "]");
-	add_time(report, event->time);
+	add_time(report, event->time, SECONDS_WIDTH);
 	buffer_add_text(line, ": ");
 	buffer_add_text(line, name);
 	buffer_add_text(line, ": ");
@@ -270,9 +274,9 @@ static int write_events(struct report *report, struct error *error)
 			return -1;
 	}
 
-	if (report->covered_from > trace_set_times(report->set)->first)
+	if (report->covered_from)
 		sources_warn(report->job->sources, "before %s, some CPUs' events were overwritten",
-			     time_text(report, report->covered_from).text);
+			     time_shown(header, report->covered_from).text);
 	return flush(report, found < 0 ? IGNORE_ERROR : error) < 0 ? -1 : found;
 }
 
@@ -305,6 +309,7 @@ int report_write(const struct render_job *job, const struct report_style *style,
 
 	buffer_printf(&report.line, "cpus=%" PRIu32 "\n", header->cpu_count);
 	result = (header->latency ? write_text : write_events)(&report, error);
+	printer_warn(report.printer, job->sources);
 	printer_free(report.printer);
 	buffer_clear(&report.line);
 	return result;

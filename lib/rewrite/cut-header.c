@@ -173,7 +173,7 @@ static void add_limits(struct coverage *coverage, const struct header *header,
 		add_to_buffers(coverage, header, SCOPE_TASKS, buffer_text(&pid_list), "");
 
 	/* The cut may lack the events that show these. */
-	if (hidden.of_tasks)
+	if (hidden.of_tasks || (pids && hidden.missing_switches))
 		add_to_buffers(coverage, header, SCOPE_TASKS, SCOPE_SOME, "");
 	if (hidden.of_cpus)
 		add_to_buffers(coverage, header, SCOPE_CPUS, SCOPE_SOME, "");

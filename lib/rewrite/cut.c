@@ -43,6 +43,7 @@ struct cut {
 	bool has_loss_everywhere;
 	bool kept_last_context;
 	struct cut_contents contents;
+	struct known_events known;
 };
 
 static void show_progress(const struct cut *cut, uint64_t time)
@@ -53,6 +54,25 @@ static void show_progress(const struct cut *cut, uint64_t time)
 
 	meter_show(cut->job->meter, passed * length + subtract_or_zero(time, times->first) / 1000,
 		   2 * streams * length);
+}
+
+/* A task that is only woken has no event of its own, and needs its name all the same. */
+static uint32_t woken_pid(const struct cut *cut, const struct page_cursor *cursor)
+{
+	struct trace_event event = { .id = page_event_id(cursor),
+				     .size = cursor->event_size,
+				     .data = cursor->event };
+	struct known_event known;
+
+	if (!known_is_wakeup(known_kind_of(&cut->known, &event)))
+		return UINT32_MAX;
+	known_event_read(&cut->known, &event, &known);
+	return (uint32_t)known.pid;
+}
+
+static bool note_pid(struct counts *pids, uint32_t pid)
+{
+	return pid >= COUNTS_LIMIT || counts_add(pids, pid);
 }
 
 static int note_contents(struct cut *cut, const uint8_t *page, struct error *error)
@@ -67,7 +87,8 @@ static int note_contents(struct cut *cut, const uint8_t *page, struct error *err
 
 		cut->stat.events++;
 		contents->has_type[page_event_id(&cursor)] = true;
-		if (pid != noted && pid < COUNTS_LIMIT && !counts_add(&contents->pids, pid))
+		if ((pid != noted && !note_pid(&contents->pids, pid)) ||
+		    !note_pid(&contents->pids, woken_pid(cut, &cursor)))
 			return error_no_memory(error);
 		noted = pid;
 	}
@@ -252,6 +273,7 @@ int cut_write(const struct cut_job *job, uint64_t *events, struct error *error)
 	cut->job = job;
 	cut->layout = trace_set_layout(job->set);
 	cut->options = selection_options(job->selection);
+	known_events_find(&cut->known, job->set);
 	result = write_all(cut, error);
 	*events = cut->events;
 

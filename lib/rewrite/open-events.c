@@ -9,7 +9,7 @@
 #define MOST_MEMORY (32 * MIB)
 #define LARGEST_EVENT 256
 
-enum role { LEFT_CPU, STACK, WOKEN, ISSUED, CALLED };
+enum role { LEFT_CPU, STACK, WOKEN, ISSUED, REQUEUED, CALLED };
 
 struct key {
 	uint64_t role;
@@ -25,35 +25,43 @@ struct kept_event {
 struct finder {
 	struct visibility *visibility;
 	struct graph graph;
-	struct table events; /* of struct kept_event, in the order of time */
+	struct table events; /* of struct kept_event */
+	/* Likewise. They outlast a hole, since they show that a later issue is not the first. */
+	struct table requeues;
 	uint32_t cpu_count;
 	int32_t *running; /* on each CPU, as far as is known */
 	bool failed;
 };
 
-static bool has(const struct finder *finder, struct key key)
+static struct table *table_for(struct finder *finder, struct key key)
 {
-	return table_find(&finder->events, &key, sizeof(key));
+	return key.role == REQUEUED ? &finder->requeues : &finder->events;
+}
+
+static bool has(struct finder *finder, struct key key)
+{
+	return table_find(table_for(finder, key), &key, sizeof(key));
 }
 
 static void drop(struct finder *finder, struct key key)
 {
-	void *kept = table_find(&finder->events, &key, sizeof(key));
+	void *kept = table_find(table_for(finder, key), &key, sizeof(key));
 
 	if (kept)
-		table_remove(&finder->events, kept);
+		table_remove(table_for(finder, key), kept);
 }
 
 /* A deep stack keeps its inner frames. */
 static void keep(struct finder *finder, struct key key, const struct trace_event *event)
 {
+	struct table *table = table_for(finder, key);
 	struct kept_event *kept;
 
 	drop(finder, key);
-	if (finder->events.memory > MOST_MEMORY)
-		table_remove(&finder->events, table_first(&finder->events));
+	if (table->memory > MOST_MEMORY)
+		table_remove(table, table_first(table));
 
-	kept = table_add(&finder->events, &key, sizeof(key));
+	kept = table_add(table, &key, sizeof(key));
 	finder->failed |= !kept;
 	if (!kept)
 		return;
@@ -114,12 +122,17 @@ static void take_request(struct finder *finder, const struct trace_event *event,
 {
 	const struct sight *sight = visibility_sight(finder->visibility);
 	struct key key = { ISSUED, known->request.device, known->request.sector };
+	struct key requeue = { REQUEUED, key.subject, key.detail };
 
-	if (known->kind == KNOWN_COMPLETE)
+	if (known->kind == KNOWN_COMPLETE) {
 		drop(finder, key);
-	else if (known->kind == KNOWN_ISSUE && sight->has_requests && sight->has_every_completion &&
-		 !has(finder, key))
+		drop(finder, requeue);
+	} else if (known->kind == KNOWN_REQUEUE) {
+		keep(finder, requeue, event);
+	} else if (sight->has_requests && sight->has_every_completion && !has(finder, key) &&
+		   !has(finder, requeue)) {
 		keep(finder, key, event);
+	}
 }
 
 static void take_call(struct finder *finder, const struct trace_event *event,
@@ -185,19 +198,31 @@ static int read_lead_in(struct finder *finder, const struct trace_set *set, stru
 	return found < 0 ? -1 : finder->failed ? error_no_memory(error) : 0;
 }
 
+static int hand_over(const struct table *table, open_event_fn *take, void *context,
+		     struct error *error)
+{
+	for (const struct kept_event *kept = table_first(table); kept; kept = table_next(kept))
+		if (take(context, &kept->event, error) < 0)
+			return -1;
+	return 0;
+}
+
 int open_events_find(const struct trace_set *set, struct visibility *visibility,
 		     open_event_fn *take, void *context, struct error *error)
 {
-	struct finder finder = { visibility, .events.value_size = sizeof(struct kept_event) };
+	struct finder finder = { visibility, .events.value_size = sizeof(struct kept_event),
+				 .requeues.value_size = sizeof(struct kept_event) };
 	int result;
 
 	graph_init(&finder.graph, set);
 	finder.cpu_count = trace_set_header(set)->cpu_count;
 	finder.running = calloc(finder.cpu_count, sizeof(*finder.running));
 	result = finder.running ? read_lead_in(&finder, set, error) : error_no_memory(error);
-	for (const struct kept_event *kept = table_first(&finder.events); kept && result == 0;
-	     kept = table_next(kept))
-		result = take(context, &kept->event, error);
+	if (result == 0)
+		result = hand_over(&finder.events, take, context, error);
+	if (result == 0)
+		result = hand_over(&finder.requeues, take, context, error);
+	table_clear(&finder.requeues);
 	table_clear(&finder.events);
 	free(finder.running);
 	return result;

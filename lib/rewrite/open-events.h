@@ -8,7 +8,8 @@
 
 typedef int open_event_fn(void *context, const struct trace_event *event, struct error *error);
 
-/* Gives them to @take in the order of time. @set has a lead-in, and @visibility has not been used.
+/* Gives them to @take, each stack after its switch. @set has a lead-in, and @visibility has not
+ * been used.
  */
 int open_events_find(const struct trace_set *set, struct visibility *visibility,
 		     open_event_fn *take, void *context, struct error *error);
