@@ -172,6 +172,18 @@ static void take_event(struct pass *pass, const struct trace_event *event)
 	task->target_cpu = known.target_cpu;
 }
 
+/* A task that left its CPU before a cut begins was followed in the cut's source. */
+static void take_context(struct pass *pass, const struct trace_event *event)
+{
+	struct known_event known;
+
+	known_event_read(pass->known, event, &known);
+	periods_advance(pass->periods, &pass->period, trace_set_parts(pass->set)->files[0]->first);
+	pass->inference->has_events[known.kind] = true;
+	if (known.kind == KNOWN_SWITCH)
+		task_of(pass, known.pid, pass->period)->has_switched = true;
+}
+
 static void take_hole(struct pass *pass, const struct hole *hole)
 {
 	uint64_t *until = hole->stream == EVERY_STREAM ?
@@ -196,8 +208,7 @@ static int read_events(struct pass *pass, const struct meter *meter, struct erro
 		if (item->kind == ITEM_HOLE_BEGINS)
 			take_hole(pass, &item->hole);
 		else if (item->kind == ITEM_CONTEXT)
-			pass->inference->has_events[known_kind_of(pass->known, &item->event)] =
-				true;
+			take_context(pass, &item->event);
 		else if (!item_is_hole(item) && known_kind_of(pass->known, &item->event))
 			take_event(pass, &item->event);
 	}
