@@ -169,24 +169,30 @@ need neither the daemon nor root. Only *recover* changes a file. A result gets
 its name once it is whole, and is no more open to others than its sources.
 *-o -* writes it to standard output.
 
-*info* _FILE_
-	Shows the host, kernel, trigger, clock and time span, each CPU's events and losses
-	with a strip of its activity over time, and the busiest events and tasks.
-	A function_graph call counts as two events, its entry and its exit.
-	Where a CPU's older events were overwritten, its strip shows '~', and the
-	time is given from which all CPUs are covered. Times are those of
-	*trace-cmd report*, and local time.
+*info* _SOURCE_... [_SELECTION_]
+	Says what happened: the trigger's time and event, what limited the scope,
+	the holes with their causes (see *COVERAGE*), the five longest waits of
+	each kind, and the tasks that used most CPU time. Then come each CPU's
+	events and losses with a strip of its activity over time, the busiest events
+	and tasks, and last the host, the kernel and the file's format. Times are
+	those of *trace-cmd report*, and local time.
 
-	It lists what limited the scope, such as a choice of CPUs or tasks, and the
-	holes with their causes; see *COVERAGE*.
+	The waits are from a wakeup to running (sched_waking or sched_wakeup, and
+	sched_switch), preemptions, uninterruptible sleeps, and block requests from
+	their first issue (block_rq_issue and block_rq_complete). A request's task
+	is the one that issued it, often a kernel worker. Without wakeup events, a
+	sleep lasts until its task runs again, and the list says so.
 
-	It also says what happened: the trigger's time and event, and the five
-	longest of each kind of wait that the file has the events for. These are
-	from a wakeup to running (sched_waking or sched_wakeup, and sched_switch),
-	uninterruptible sleeps (sched_switch), and block requests (block_rq_issue
-	and block_rq_complete). A wait is left out if it has not ended, or if any
-	CPU lost events or the session was paused meanwhile. A request's task is
-	the one that issued it, often a kernel worker.
+	Only waits that the trace can vouch for are listed: none that begins in a
+	hole of any CPU, none in a trace of some CPUs, and in a trace of some tasks
+	only theirs, without block requests. One that a hole, the range or the trace
+	cuts short is listed as "at least". The waits come from all events; *-P* and
+	*--cpus* choose whose are listed.
+
+	Where a CPU's older events were overwritten, its strip shows '~'. The time
+	that all CPUs cover is given then, and also for a part of a series, since
+	each CPU passes to the next file at a time of its own. A function_graph call
+	counts as two events, its entry and its exit.
 
 *report* [_SOURCE_...] [_SELECTION_] [*--time-of-day*] [*-t*] [*-R*] [*-o* _FILE_]
 	Prints events as *trace-cmd report* 3.1 does, with libtraceevent's plugins,
@@ -195,12 +201,16 @@ its name once it is whole, and is no more open to others than its sources.
 	time, *-t* or *--nanoseconds* nine digits, and *-R* or *--raw* each field's
 	name and value. With *--json* it is *export --format json*.
 
+	Every hole in the range has a line at its end, whatever is selected:
+	"CPU:1 [12 EVENTS DROPPED]", or "CPU:all [NOT RECORDED from _T_ to _T_: _CAUSE_]".
+	The start of a window is only named in a warning. An event has the name
+	that its task had then, where trace-cmd gives the last.
+
 *cut* _SOURCE_... [_SELECTION_] *-o* _FILE_
 	Makes one trace of the selected events, with only the formats, task names
-	and symbols that they need. It bisects, so its time depends on the range
-	and not on the sources' size. If a source lost events anywhere, the cut's
-	count of lost events is a lower bound. *--file-version* and *--compression*
-	are as for *convert*.
+	and symbols that they need, and with the scope and the holes that are left.
+	It bisects, so its time depends on the range and not on the sources' size.
+	*--file-version* and *--compression* are as for *convert*.
 
 *export* _SOURCE_... [_SELECTION_] [*--format* _FORMAT_] *-o* _FILE_
 	Writes the selected events for another program; see *EXPORTS*.
@@ -720,26 +730,32 @@ intervals in which events of the scope may be missing on one CPU or on all.
 :  The wanted session was not running
 |  erased
 :  Another program interfered
+|  missing
+:  A file of the series is not among the sources
 |  unknown
 :  The file counts a loss, and does not say where it was
 
 Rotation, dumps, streams, recovery and *convert* keep all of this. *cut* narrows
-it, and states no scope if it selects events or tasks. Other writers' files have
-only the holes that their pages and counts imply.
+it. Files of other writers and of earlier releases have only the holes that their
+pages and counts imply, and *info* infers from their switches and wakeups whether
+they lack tasks or CPUs.
 
 # SOURCES AND SELECTION
 
 A _SOURCE_ is a file or, if there is none of that name, a session: its finished
-files, and its open file or its window. For a range that reaches the present,
+files, also those that were touched to keep them, and its open file or its window. For a range that reaches the present,
 flyrec waits up to 3s for the open file's next checkpoint. A window is read
 through a dump in _$TMPDIR_ or _/var/tmp_, which is removed at once. A session's
 file that cannot be opened is left out with a warning.
 
 The files that a range touches are merged. Events that two dumps share come
-once, and a file that is missing from a series counts as lost events. Files are
-refused by name if they differ in boot, clock, buffers, CPUs or offsets, if an
-event's id has two formats, or if two recordings cover the same time. A task has
-the name that the latest file gives it.
+once. Files are refused by name if they differ in boot, clock, buffers, CPUs or
+offsets, if an event's id has two formats, or if two recordings cover the same
+time.
+
+*info*, *cut* and the folded export also read up to 64 MiB of events from before the
+range. So they know the sleeps, requests and calls that are open at its start, and
+a cut keeps them.
 
 A time _T_ is one of:
 
@@ -768,15 +784,18 @@ files, give a timestamp.
 	The range with _T_ in its middle. Default: 2s. _TIME_ can be as short as 1us.
 
 *--last* _TIME_
-	The end of the latest boot's events.
+	The end of the latest boot's events. A session's files say which that is
+	by their sequence, whatever its clock said.
 
 *-e* _EVENT_, *-v*, *-f* _FILTER_
 	As for recording, in the kernel's filter syntax. Without *-e*, a filter
 	chooses the events that have its fields. A stack trace is kept with the
 	event that it follows.
 
-*-P* _PID_[,_PID_...]
-	These threads' events, with their wakeups and the switches to them.
+*-P* _PID_|_NAME_[,...]
+	These threads' events, with their wakeups and the switches to them. A name,
+	which may be a glob, takes each thread that has it at some time in the range,
+	and all threads of such a process.
 
 *--cpus* _LIST_
 	These CPUs' events.
@@ -793,7 +812,7 @@ A selection without events is an error, which names the times that do exist.
 	other is a generic event with its fields.
 
 	The export names the kernel, processes, threads, symbols and the time of
-	day. A track named flyrec shows the trigger, losses, gaps between
+	day. A track named flyrec shows the trigger, holes, gaps between
 	recordings and the first 10,000 plain markers. Buffers are merged, so an
 	event that two of them hold comes twice. In a file that has neither
 	process ids nor sched_switch, each thread is shown as a process.
@@ -808,8 +827,9 @@ A selection without events is an error, which names the times that do exist.
 	An object a line, with time (nanoseconds), date (ISO 8601, UTC), cpu,
 	buffer, pid, task, system, event and fields. A field is a number, a string
 	or an array. A function's address is given as its name, and any other
-	number from 2^63 on as a string such as "0xffff8880". A loss is an object
-	with time, date, cpu, buffer, lost and lost_exact.
+	number from 2^63 on as a string such as "0xffff8880". A hole is an object
+	with time, date, cpu (null for all), buffer, lost, lost_exact, cause, from and
+	to. Where nothing was meant to be kept, as in a pause, lost is an exact 0.
 
 *folded* and *json* go to standard output without *-o*.
 
@@ -875,18 +895,21 @@ time, bytes, events, lost, lost_exact, reason, trigger, owner and awaits_hook; a
 first_date, last_date, trigger_date, trigger_time and complete_from as for *info*.
 *list fields* prints {"items": [...]}, each "_EVENT_ _FIELD_ _TYPE_".
 
-*info* prints file, trigger, remark, version, compression, form, bytes, byte_order, long_size,
+*info* prints file, files, trigger, remark, version, compression, form, bytes, byte_order, long_size,
 kernel_long_size, page_size, host, kernel, machine, recorder, clock, first_time,
-last_time, complete_from, events, lost, lost_exact, fault_count, busiest_events,
+last_time, complete_from, complete_until, events, lost, lost_exact, fault_count, busiest_events,
 busiest_tasks, and cpus. Each of those has cpu, buffer, bytes, events, lost,
 wrapped (its older events are missing), activity (the
 events in 60 equal slices of time) and lost_in (the slices that follow a loss).
-complete_from is the time from which every CPU's events are there.
+From complete_from to complete_until, every CPU's events are there but for the holes.
 
 It also prints first_date, last_date and trigger_date (ISO 8601, UTC),
 trigger_time, and trigger_event (time, date, pid, task, cpu, event, text), each
-null if unknown; and wakeup_delays, uninterruptible_sleeps and block_requests,
-whose entries have time, date, pid, task, duration_ns and, for the last, request.
+null if unknown; cpu_times, with pid, name and running_ns; and wakeup_delays,
+preemptions, uninterruptible_sleeps and block_requests. Their entries have time,
+date, pid, task, duration_ns and at_least. Those of the last also have request. The
+others have until_running, waker (pid and task; null for an interrupt, or if
+unknown) and stack, which names the kernel's functions if *-T* has recorded them.
 
 Its coverage has three lists. Those of holes have buffer, cpu (null for all),
 from, to, cause and events (null if unknown). Those of scope have buffer, from,
@@ -894,7 +917,8 @@ to, value, filter and kind: event or tracer, which add to the scope; or cpus,
 tasks, cgroup or not-tasks, which limit it. The list is empty if the file does
 not state its scope. Those of tasks have pid, from, name, process and cgroup, for
 each change of a task that has events; a thread moves with its process. Both ends
-of an interval are included, and a null one lies outside the file.
+of an interval are included, and a null one lies outside the file. Its inferred has
+what only the events show: some_tasks, some_cpus, and a count of missing_switches.
 
 *cut*, *export* and *convert* print file, bytes and warnings, and the first two
 also events.

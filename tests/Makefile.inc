@@ -76,7 +76,6 @@ tests_tools_flyrecd_faulty_LDFLAGS = $(faulty_calls:%=-Wl,--wrap=%)
 
 if HAVE_CMOCKA
 TESTS = \
-	tests/unit/test-carryover \
 	tests/unit/test-change \
 	tests/unit/test-config \
 	tests/unit/test-coverage \
@@ -91,6 +90,7 @@ TESTS = \
 	tests/unit/test-process-maps \
 	tests/unit/test-pump \
 	tests/unit/test-replay \
+	tests/unit/test-resume-dir \
 	tests/unit/test-retention \
 	tests/unit/test-ring \
 	tests/unit/test-session-file \

@@ -3,6 +3,8 @@
  * Checks that the kernel is still doing what the session set up, and reports it when another
  * program has interfered. The session's own instances are set up again; borrowed ones are left as
  * they are, since their owner may want the change. All functions accept NULL.
+ *
+ * A check makes the kernel walk all its events, which is two fifths of an idle session's time.
  */
 #ifndef FLYREC_CAPTURE_MONITOR_H
 #define FLYREC_CAPTURE_MONITOR_H

@@ -2,6 +2,9 @@
 /*
  * Pages on their way from the drain to the pump. A batch is a pipe, which holds references to the
  * ring's own pages; or memory, which holds copies. One thread owns a batch at a time.
+ *
+ * For each spliced page the kernel allocates, zeroes and later frees another; copying has one copy
+ * instead. The mapped ring of Linux 6.10 is no faster than read.
  */
 #ifndef FLYREC_CAPTURE_QUEUE_H
 #define FLYREC_CAPTURE_QUEUE_H
@@ -11,7 +14,10 @@
 #include "base/list.h"
 #include "file/pages.h"
 
-/* The first is all that a pipe may hold without CAP_SYS_RESOURCE. */
+/*
+ * The first is all that a pipe may hold without CAP_SYS_RESOURCE. Copying in batches of the second
+ * takes a quarter less CPU time.
+ */
 #define SMALLEST_BATCH MIB
 #define LARGEST_BATCH (4 * MIB)
 #define MOST_LANES 6

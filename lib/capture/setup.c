@@ -237,7 +237,10 @@ struct instance *setup_helper_instance(const struct setup *setup, const char *su
 			    error);
 }
 
-/* In flight mode the names wait until a dump, so their ring grows with the window. */
+/*
+ * This comes before the start, or a short task would have no name. In flight mode the names wait
+ * until a dump, so their ring grows with the window.
+ */
 static int learn_names(const struct setup *setup, struct error *error)
 {
 	struct instance *instance = setup_helper_instance(setup, "+names", ROLE_NAMES, error);

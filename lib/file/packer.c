@@ -52,7 +52,10 @@ void packer_free(struct packer *packer)
 	free(packer);
 }
 
-/* The last step gives up most of the compression, for less than twice the speed. */
+/*
+ * Levels below 1 save a third of zstd's time on scheduler events, and next to nothing on markers.
+ * The last step gives up most of the compression, for less than twice the speed.
+ */
 static int level_for(int chosen, unsigned int backlog_percent)
 {
 	static const struct {

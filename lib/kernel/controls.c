@@ -13,6 +13,7 @@
 
 #define EXPANDED_LABEL "(expanded: "
 
+/* Waking at half a ring saves nothing by splice, and leaves a third less time before it wraps. */
 #define WATERMARK_PERCENT 25
 
 /* Not every kernel has all of them. A list ends with a NULL file. */

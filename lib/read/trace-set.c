@@ -62,6 +62,33 @@ static int check_readable(const struct trace_set *set, const struct source_file 
 	return error_with_code(error, cause.code, "%s: %s", file->name, cause.message);
 }
 
+static void widen_times(struct set_times *times, const struct source_file *file)
+{
+	times->first = MIN(times->first, MIN(MAX(file->first, times->from), times->to));
+	times->last = MAX(times->last, MAX(MIN(file->last, times->to), times->from));
+}
+
+/* A range that ends between two files of a rotation ends within the recording. */
+static void find_times(struct trace_set *set, const struct range *range)
+{
+	const struct source_file *first = set->in_range[0],
+				 *last = set->in_range[set->in_range_count - 1];
+
+	set->times = (struct set_times){ range->from, range->from, range->to, .first = UINT64_MAX };
+	for (size_t i = 0; i < set->in_range_count; i++)
+		widen_times(&set->times, set->in_range[i]);
+
+	for (size_t i = 0; i < set->alike_count; i++) {
+		const struct source_file *file = set->alike[i];
+
+		if (file->has_events &&
+		    ((source_files_share_recording(file, first) &&
+		      file->earlier < first->earlier) ||
+		     (source_files_share_recording(file, last) && file->earlier > last->earlier)))
+			widen_times(&set->times, file);
+	}
+}
+
 static int choose_files(struct trace_set *set, struct sources *sources, const struct range *range,
 			struct error *error)
 {
@@ -87,13 +114,10 @@ static int choose_files(struct trace_set *set, struct sources *sources, const st
 			set->alike[set->alike_count++] = file;
 	}
 
-	set->times = (struct set_times){ range->from, range->from, range->to, .first = UINT64_MAX };
-	for (size_t i = 0; i < set->in_range_count; i++) {
-		set->times.first = MIN(set->times.first, MAX(set->in_range[i]->first, range->from));
-		set->times.last = MAX(set->times.last, MIN(set->in_range[i]->last, range->to));
+	find_times(set, range);
+	for (size_t i = 0; i < set->in_range_count; i++)
 		if (check_readable(set, set->in_range[i], error) < 0)
 			return sources_explain(sources, error);
-	}
 	return 0;
 }
 

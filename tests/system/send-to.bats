@@ -12,7 +12,7 @@ configure() {
 		#!/bin/sh
 		[ ! -e /work/away ] || exit 3
 		echo \$\$ >/work/receiver.pid
-		FLYREC_STATE_DIR=/work/desk exec flyrec receive -q --dir /work/in
+		FLYREC_STATE_DIR=/work/client exec flyrec receive -q --dir /work/in
 	END
 	chmod +x collect
 	printf '%s\n' '[session s]' 'autostart = yes' 'event = syscalls:sys_enter_reboot' 'kallsyms = none' \

@@ -41,11 +41,11 @@ ON_BOARD=(flyrec record --host board --session s "${QUIET[@]}")
 @test "Ctrl-C ends record --host cleanly, and its COMMAND" {
 	start_sshd
 	setsid env --default-signal=INT "${ON_BOARD[@]}" -o t.dat sh -c 'touch /work/began; sleep 1001' 2>said 3>&- &
-	local desk=$! status=0
+	local client=$! status=0
 	eventually test -e began
 	markers "$(instance s)" 200
-	kill -INT -- -$desk
-	wait $desk || status=$?
+	kill -INT -- -$client
+	wait $client || status=$?
 
 	assert_equal $status 130
 	assert_regex "$(<said)" '^Saved /work/t.dat: .*, 400 events, 0 lost'
@@ -88,17 +88,17 @@ ON_BOARD=(flyrec record --host board --session s "${QUIET[@]}")
 }
 
 # bats test_tags=slow
-@test "a board that hears nothing from the desk ends the recording by itself" {
+@test "a board that hears nothing from the client ends the recording by itself" {
 	start_sshd
 	"${ON_BOARD[@]}" -o t.dat sh -c 'touch /work/began; sleep 1003' 3>&- &
-	local desk=$! status=0
+	local client=$! status=0
 	eventually test -e began
-	kill -STOP $desk
+	kill -STOP $client
 	eventually is_gone '^(sleep 1003|flyrec remote)'
 	assert_no_instances
 
-	kill -CONT $desk
-	wait $desk || status=$?
+	kill -CONT $client
+	wait $client || status=$?
 	assert_equal $status 1
 	flyrec verify t.dat
 }
