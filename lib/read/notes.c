@@ -5,23 +5,26 @@
 
 #include "format/context.h"
 
-/* Takes over an event's data. */
 static void add(struct notes *notes, struct item item)
 {
 	struct item *items = array_make_room(notes->items, notes->count, sizeof(item));
 
 	notes->failed |= !items;
-	if (items) {
-		notes->items = items;
-		items[notes->count++] = item;
-	} else if (!item_is_hole(&item)) {
-		free(without_const(item.event.data));
-	}
+	if (!items)
+		return;
+	notes->items = items;
+	items[notes->count++] = item;
 }
 
-/* A note's timestamp has no page to go by, and keeps the order among equal times until sorting. */
+/* Copies the data. A note has no page, so until sorting its timestamp orders equal times. */
 static void add_event(struct notes *notes, enum item_kind kind, struct trace_event event)
 {
+	const void *data = table_add(&notes->data, event.data, event.size);
+
+	notes->failed |= !data;
+	if (!data)
+		return;
+	event.data = table_key(data);
 	event.timestamp = notes->count;
 	add(notes, (struct item){ kind, event.stream, event.time, .event = event });
 }
@@ -38,9 +41,12 @@ void notes_add_context(struct notes *notes, const struct source_file *file)
 	struct trace_event event;
 
 	for (struct words words = { 0 };
-	     words_next_line(buffer_text(&header->coverage.text), &words);)
-		if (context_parse(&words, header, &event))
+	     words_next_line(buffer_text(&header->coverage.text), &words);) {
+		if (context_parse(&words, header, &event)) {
 			add_event(notes, ITEM_CONTEXT, event);
+			free(without_const(event.data));
+		}
+	}
 }
 
 bool event_is_trigger_marker(const struct trace_event *event, const struct source_file *file,
@@ -58,18 +64,10 @@ bool event_is_trigger_marker(const struct trace_event *event, const struct sourc
 
 static void add_marker_once(struct notes *notes, struct trace_event marker)
 {
-	void *data;
-
 	for (size_t i = 0; i < notes->count; i++)
 		if (notes->items[i].kind == ITEM_EVENT && notes->items[i].time == marker.time)
 			return;
 
-	data = malloc(marker.size);
-	notes->failed |= !data;
-	if (!data)
-		return;
-
-	marker.data = memcpy(data, marker.data, marker.size);
 	add_event(notes, ITEM_EVENT, marker);
 	notes->has_markers = true;
 }
@@ -136,9 +134,7 @@ void notes_sort(struct notes *notes)
 
 void notes_clear(struct notes *notes)
 {
-	for (size_t i = 0; i < notes->count; i++)
-		if (!item_is_hole(&notes->items[i]))
-			free(without_const(notes->items[i].event.data));
+	table_clear(&notes->data);
 	free(notes->items);
 	*notes = (struct notes){ 0 };
 }

@@ -6,6 +6,7 @@
 #ifndef FLYREC_READ_NOTES_H
 #define FLYREC_READ_NOTES_H
 
+#include "base/table.h"
 #include "read/item.h"
 #include "read/source-file.h"
 
@@ -13,6 +14,7 @@
 struct notes {
 	struct item *items; /* once sorted: by stream, and then by time */
 	size_t count;
+	struct table data; /* its keys are the events' data */
 	bool has_markers;
 	bool failed;
 };

@@ -92,9 +92,9 @@ static void find_times(struct trace_set *set, const struct range *range)
 static int choose_files(struct trace_set *set, struct sources *sources, const struct range *range,
 			struct error *error)
 {
-	set->alike = calloc(sources->count, sizeof(struct source_file *));
-	set->read = calloc(sources->count, sizeof(struct source_file *));
-	set->in_range = calloc(sources->count, sizeof(struct source_file *));
+	set->alike = reallocarray(NULL, sources->count, sizeof(struct source_file *));
+	set->read = reallocarray(NULL, sources->count, sizeof(struct source_file *));
+	set->in_range = reallocarray(NULL, sources->count, sizeof(struct source_file *));
 	if (!set->alike || !set->read || !set->in_range)
 		return error_no_memory(error);
 
@@ -188,7 +188,7 @@ static int read_types(struct trace_set *set, struct error *error)
 {
 	const struct event_type *marker;
 
-	set->types = calloc(set->header.format_count + 1, sizeof(struct event_type *));
+	set->types = reallocarray(NULL, set->header.format_count + 1, sizeof(struct event_type *));
 	if (!set->types)
 		return error_no_memory(error);
 

@@ -16,6 +16,7 @@
 /* The linker sends the library's reads here. No file system fails on request with this code. */
 static uint64_t failing_from = UINT64_MAX;
 
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names
 ssize_t __real_pread(int fd, void *out, size_t size, off_t offset);
 ssize_t __wrap_pread(int fd, void *out, size_t size, off_t offset);
 
@@ -26,6 +27,7 @@ ssize_t __wrap_pread(int fd, void *out, size_t size, off_t offset)
 	errno = EBADMSG;
 	return -1;
 }
+// NOLINTEND(bugprone-reserved-identifier)
 
 /* Returns a descriptor. */
 static int make_file(enum compression compression)
