@@ -26,7 +26,7 @@ struct session_facts {
 	struct hook_counts hooks;
 	bool wanted;
 	uint64_t retry_at;     /* when a wanted session that has failed is started again; or 0 */
-	struct totals earlier; /* of a wanted session, before it was last started */
+	struct totals earlier; /* from before a wanted session's last start, or before a recovery */
 };
 
 /* Returns a new reference, or NULL without memory. */

@@ -157,6 +157,8 @@ int sessions_recover(struct sessions *sessions, struct session_file *session_fil
 	text_format(session->output_path, sizeof(session->output_path), "%s", record->base_path);
 	progress_set_file(session->progress, record->current.path, 0);
 	PROGRESS_SET(session->progress, flight, record->flight);
+	if (record->has_totals)
+		session_set_earlier(session, &record->totals);
 	setup = session_recorder_setup(session);
 	session->recorder = recorder_recover(&setup, session_file, error);
 	if (!session->recorder) {

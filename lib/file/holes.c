@@ -34,21 +34,21 @@ static uint64_t count_stated(const struct part *part, const struct hole *hole)
  * may have had marks of overruns, so with any of those the number in the hole is not known.
  */
 bool part_find_crash_hole(const struct part *part, uint32_t index, const struct tally *ring,
-			  struct hole *hole)
+			  bool was_reset, struct hole *hole)
 {
 	const struct cpustat *stat = &part->streams[index].stat;
 	uint64_t accounted = stat->earlier + stat->events + stat->lost, overrun, died, before;
 	bool exact;
 
 	cpustat_find_losses(stat->kernel, &overrun, &exact);
-	if (ring->read + overrun == accounted)
+	if (ring->read + overrun == accounted && !(was_reset && accounted))
 		return false;
 
 	died = subtract_or_zero(ring->read + overrun, accounted);
 	*hole = (struct hole){ last_time(part, &part->streams[index]), ring->time, index,
 			       HOLE_CRASH, UNCOUNTED };
 	before = count_stated(part, hole);
-	if (died && stat->lost_exact && !ring->lost && before != UNCOUNTED)
+	if (died && !was_reset && stat->lost_exact && !ring->lost && before != UNCOUNTED)
 		hole->events = before + died;
 	return true;
 }

@@ -142,9 +142,12 @@ int part_resume(struct part *part, struct error *error);
 /* What a reopened file holds of one ring, and how many of its events came before the file. */
 const struct cpustat *part_stream_counts(const struct part *part, uint32_t index);
 
-/* After a crash: whether events have left the @ring and not reached the reopened file. */
+/*
+ * After a crash: whether events may have left the @ring and not reached the reopened file. With
+ * @was_reset, its counters may have begun anew during the session, and prove nothing.
+ */
 bool part_find_crash_hole(const struct part *part, uint32_t index, const struct tally *ring,
-			  struct hole *hole);
+			  bool was_reset, struct hole *hole);
 
 /* Tells a reopened file how many events have been read from a ring by now. */
 void part_set_read(struct part *part, uint32_t index, uint64_t read);

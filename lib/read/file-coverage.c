@@ -19,10 +19,13 @@ struct reading {
 	struct explained *explained; /* for each stream, and one more for all */
 };
 
-/* The first page after a crash is marked, and so says where that hole ends. */
+/* The first page after a crash is marked, or begins a rescued file, and so says where that hole
+ * ends. */
 static int narrow_crash(struct reading *reading, struct hole *hole, struct error *error)
 {
 	CLEANUP(walk_close) struct walk walk;
+	bool has_wrapped = cpustat_shows_wrap(
+		reading->file->trace.header.streams[hole->stream].stats, UINT64_MAX);
 	uint64_t before = BEFORE_THE_FILE;
 	int found;
 
@@ -32,9 +35,9 @@ static int narrow_crash(struct reading *reading, struct hole *hole, struct error
 		return -1;
 
 	while ((found = walk_next(&walk, error)) > 0 && before <= hole->from) {
-		if (before == hole->from && walk.loss.is_marked) {
+		if (before == hole->from && (walk.loss.is_marked || (!before && has_wrapped))) {
 			hole->to = MAX(hole->from, walk.event.time);
-			hole->events = walk.loss.events;
+			hole->events = walk.loss.is_marked ? walk.loss.events : UNCOUNTED;
 
 			break;
 		}

@@ -57,25 +57,37 @@ static uint64_t start_after(const struct series *series, uint32_t stream, uint64
 	return start;
 }
 
-/* What a file says of the time before itself holds only back to other files' events. */
-static void add_hole_of(const struct series *series, const struct source_file *file,
-			struct hole hole)
+/* A file without events lies after those that come before it. */
+static struct extent place_of(const struct series *series, size_t index, uint32_t stream)
 {
-	struct extent own = extent_of(file, hole.stream);
-	uint64_t start = own.has_events ? own.first : file->first;
+	const struct source_file *file = series->files[index];
+	struct extent place = { true, file->first, file->last };
+
+	for (size_t i = 0; i < index && !file->has_events; i++)
+		place.first = place.last = MAX(place.last, series->files[i]->last + 1);
+	if (extent_of(file, stream).has_events)
+		place.first = extent_of(file, stream).first;
+	return place;
+}
+
+/* What a file says of the time before itself holds only back to other files' events. */
+static void add_hole_of(const struct series *series, size_t index, struct hole hole)
+{
+	const struct source_file *file = series->files[index];
+	struct extent own = place_of(series, index, hole.stream);
 	bool may_overlap = !file->earlier || hole.cause == HOLE_OVERRUN;
 
 	if (hole.from == BEFORE_THE_FILE && hole.to == UNTIL_THE_END &&
 	    file != series->files[series->count - 1])
 		hole.to = hole.cause == HOLE_OVERWRITTEN ?
-				  file->last :
-				  start_after(series, hole.stream, file->last);
+				  own.last :
+				  start_after(series, hole.stream, own.last);
 	if (hole.from == BEFORE_THE_FILE) {
-		uint64_t reach = reach_before(series, hole.stream, start);
+		uint64_t reach = reach_before(series, hole.stream, own.first);
 
 		if (reach && may_overlap && reach >= hole.to)
 			return;
-		hole.from = MIN(reach, MIN(start, hole.to));
+		hole.from = MIN(reach, MIN(own.first, hole.to));
 	}
 	coverage_add_hole(series->coverage, hole);
 }
@@ -110,7 +122,7 @@ static void add_file(const struct series *series, size_t index, const struct cov
 	uint64_t end = own->end ? own->end : next_recording(series, index);
 
 	for (size_t i = 0; i < own->hole_count; i++)
-		add_hole_of(series, series->files[index], own->holes[i]);
+		add_hole_of(series, index, own->holes[i]);
 	add_holes_before_trim(series, series->files[index]);
 
 	for (size_t i = 0; i < own->scope_count; i++) {

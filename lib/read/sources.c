@@ -21,12 +21,20 @@ static bool share_boot(const struct header *one, const struct header *other)
 	return one->trace_id && one->trace_id == other->trace_id;
 }
 
+/* What was rescued from the rings counts no earlier events, and yet follows the rotated files. */
+static bool is_rescued_after(const struct source_file *one, const struct source_file *other)
+{
+	return !one->earlier && other->earlier && other->has_events && one->first > other->last;
+}
+
 static bool comes_after(const struct source_file *one, const struct source_file *other)
 {
 	if (one->boot != other->boot)
 		return one->boot > other->boot;
 	if (one->recording_start != other->recording_start)
 		return one->recording_start > other->recording_start;
+	if (is_rescued_after(one, other) || is_rescued_after(other, one))
+		return !one->earlier;
 	if (one->earlier != other->earlier)
 		return one->earlier > other->earlier;
 	return one->first > other->first;

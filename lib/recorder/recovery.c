@@ -165,11 +165,19 @@ static bool can_continue(struct recorder *recorder, const struct part *part)
 	return true;
 }
 
+/* The time says whether the window still reaches back to what was not counted. */
+static void restore_inexactness(struct recorder *recorder)
+{
+	progress_lose_count(recorder->progress);
+	if (recorder->resume.status.inexact_at > 1)
+		PROGRESS_SET(recorder->progress, inexact_at, recorder->resume.status.inexact_at);
+}
+
 /* If the output's directory is gone, the dump finds that out, and goes to the state directory. */
 static int adopt_window(struct recorder *recorder, struct error *error)
 {
 	if (recorder->session_file.record.inexact)
-		progress_lose_count(recorder->progress);
+		restore_inexactness(recorder);
 	if (!recorder->capture.rings.count)
 		return error_set(error, "the window was in memory, and is gone, as after a reboot");
 

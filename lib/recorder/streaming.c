@@ -57,7 +57,7 @@ static void note_died_in_queue(const struct capture *capture, const struct part 
 	PROGRESS_SET(capture->progress, died_in_queue, count);
 }
 
-static void add_crash_holes(const struct capture *capture, const struct part *part)
+static void add_crash_holes(const struct capture *capture, const struct part *part, bool was_reset)
 {
 	for (uint32_t index = 0; index < capture->rings.count; index++) {
 		struct ring *ring = &capture->rings.all[index];
@@ -68,7 +68,7 @@ static void add_crash_holes(const struct capture *capture, const struct part *pa
 		ring->follows_crash = part_find_crash_hole(
 			part, index,
 			&(struct tally){ stats.read, stats.lost, .time = stats.now_at_most },
-			&hole);
+			was_reset, &hole);
 		if (!ring->follows_crash)
 			continue;
 		ring->died = hole.events == UNCOUNTED ? 0 : hole.events;
@@ -95,7 +95,8 @@ static struct sink *open_sink(const struct streaming *streaming, struct part *pa
 		return send_sink_new(recorder->sender, recorder->output, &recorder->capture,
 				     recorder->monitor, streaming->positions, error);
 	if (part && !recorder->resume.handed_over && has_same_rings(&recorder->capture, part))
-		add_crash_holes(&recorder->capture, part);
+		add_crash_holes(&recorder->capture, part,
+				!streaming->recovered && recorder->resume.status.inexact_at);
 	return file_sink_new(&files, part, error);
 }
 

@@ -30,6 +30,7 @@ struct send_sink {
 	uint32_t stream_count;
 	uint8_t *pages;
 	size_t names_after_trim;
+	uint64_t coverage_edition; /* that the receiver has */
 
 	bool begun;	      /* the receiver has an open file */
 	struct error failure; /* why nothing more is sent */
@@ -130,6 +131,7 @@ static void try_to_begin(struct send_sink *sink)
 			units_duration(gap_length_ms(&sink->outage)).text, sink->outage.cause);
 	}
 
+	sink->coverage_edition = coverage_log_edition(sink->capture->coverage);
 	sink->begun = sent_file_begin(sink->file, remark, &cause) == 0;
 	sink->begun_at = monotonic_ms();
 	if (sink->begun)
@@ -167,13 +169,22 @@ static int start(struct sink *base, struct error *error)
 	return outcome(sink, error);
 }
 
-/* Names go first, so that a stream that is cut has them for all of its pages. */
+static int send_checkpoint(struct send_sink *sink, struct error *error)
+{
+	sink->coverage_edition = coverage_log_edition(sink->capture->coverage);
+	return sent_file_checkpoint(sink->file, error);
+}
+
+/* Names and coverage go first, so that a stream that is cut has them for all of its pages. */
 static int send_pages(struct send_sink *sink, const struct pages *pages, const uint8_t *bytes,
 		      size_t size, struct error *error)
 {
 	if (pages->begins_batch && sink->capture->tasks)
 		tasks_collect(sink->capture->tasks);
 	if (pages->begins_batch && sender_update_names(sink->sender, false, error) < 0)
+		return -1;
+	if (sink->coverage_edition != coverage_log_edition(sink->capture->coverage) &&
+	    send_checkpoint(sink, error) < 0)
 		return -1;
 	return sent_file_add_pages(sink->file, pages->stream, bytes, size, error);
 }
@@ -256,6 +267,8 @@ static void leave(struct send_sink *sink)
 		sink->outage.until_ms = realtime_ms();
 		PROGRESS_SET(sink->progress, gap, sink->outage);
 		output_set_gap_told(sink->output, false);
+	} else {
+		progress_begin_file(sink->progress, monotonic_ms() + 1);
 	}
 }
 
@@ -266,7 +279,7 @@ static int take_checkpoint(struct sink *base, const struct checkpoint *checkpoin
 	struct error cause;
 
 	count_losses(sink, checkpoint);
-	while (await_receiver(sink) && (sent_file_checkpoint(sink->file, &cause) < 0 ||
+	while (await_receiver(sink) && (send_checkpoint(sink, &cause) < 0 ||
 					forget_dead_tasks(sink, checkpoint->time, &cause) < 0))
 		break_off(sink, 0, &cause);
 	if (sink->begun && !checkpoint->pages_dropped)

@@ -347,7 +347,9 @@ function check_scope(f,    p, since, till) {
 		till = period_end[p] < end[f] ? period_end[p] : end[f]
 		if (since <= till) {
 			compare_scopes(f, p, since)
-			compare_scopes(f, p, till)
+			# A cut of several starts has their gaps inside it, and no scope there.
+			if (after_gap(f, till) == till)
+				compare_scopes(f, p, till)
 		}
 	}
 }
