@@ -206,6 +206,9 @@ its name once it is whole, and is no more open to others than its sources.
 	The start of a window is only named in a warning. An event has the name
 	that its task had then, where trace-cmd gives the last.
 
+	An event whose format is damaged, or cannot print one of its values, is
+	shown as raw fields, with one warning.
+
 *cut* _SOURCE_... [_SELECTION_] *-o* _FILE_
 	Makes one trace of the selected events, with only the formats, task names
 	and symbols that they need, and with the scope and the holes that are left.
@@ -221,7 +224,9 @@ its name once it is whole, and is no more open to others than its sources.
 
 *verify* _FILE_
 	Checks the header and every page, and names each fault and its offset.
-	Bytes after the end of the trace are a fault.
+	Bytes after the end of the trace are a fault. So is an event's format that
+	lacks its name or id, has a malformed field, or has a print fmt that is
+	missing, is not well-formed or names a field that is not there.
 
 *recover* _FILE_
 	Completes a partial file, wherever it has been copied to, or makes a
@@ -747,6 +752,11 @@ files, also those that were touched to keep them, and its open file or its windo
 flyrec waits up to 3s for the open file's next checkpoint. A window is read
 through a dump in _$TMPDIR_ or _/var/tmp_, which is removed at once. A session's
 file that cannot be opened is left out with a warning.
+
+A source can also be *-* for standard input, or a pipe such as
+*<(gzip -dc trace.dat.gz)*, which is first copied to a private file in that
+directory. For input that is no trace.dat, such as an archive, ftrace's text,
+perf.data or a Perfetto trace, flyrec says what it is and what to do.
 
 The files that a range touches are merged. Events that two dumps share come
 once. Files are refused by name if they differ in boot, clock, buffers, CPUs or

@@ -4,7 +4,6 @@ lib_libcore_la_SOURCES += \
 	lib/format/chunk.c lib/format/chunk.h \
 	lib/format/compression.c lib/format/compression.h \
 	lib/format/context.c lib/format/context.h \
-	lib/format/conversion.c lib/format/conversion.h \
 	lib/format/coverage.c lib/format/coverage.h \
 	lib/format/cpustat.c lib/format/cpustat.h \
 	lib/format/event.c lib/format/event.h \
@@ -29,7 +28,6 @@ lib_libcore_la_SOURCES += \
 	lib/format/page-insert.c lib/format/page-insert.h \
 	lib/format/page-private.h \
 	lib/format/page-reader.c lib/format/page-reader.h \
-	lib/format/print-guard.c lib/format/print-guard.h \
 	lib/format/process-maps.c lib/format/process-maps.h \
 	lib/format/selection.c lib/format/selection.h \
 	lib/format/survey.c lib/format/survey.h \

@@ -106,6 +106,7 @@ struct header_stream {
 	uint64_t size;	/* in the file, with any count of chunks */
 	uint64_t entry; /* file offset of its CPU table entry; these two are set by header_read() */
 	uint32_t small_page_size; /* if another buffer has larger pages; or 0 */
+	uint32_t overlaps;	  /* the stream that it begins in, plus 1; trace_open() sets it */
 	bool chunked;
 	char stats[CPUSTAT_SIZE];
 };

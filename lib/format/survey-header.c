@@ -84,8 +84,7 @@ static void check_place(struct survey *survey, uint32_t index)
 
 int survey_check_header(struct survey *survey, struct error *error)
 {
-	const struct trace *trace = &survey->trace;
-	const struct header *header = &trace->header;
+	const struct header *header = &survey->trace.header;
 
 	for (size_t i = 0; i < header->format_count; i++)
 		if (check_format(survey, &header->formats[i], error) < 0)
@@ -96,10 +95,10 @@ int survey_check_header(struct survey *survey, struct error *error)
 		if (header->streams[i].size)
 			check_place(survey, i);
 	for (uint32_t i = 0; i < header->stream_count; i++)
-		if (trace->overlaps[i])
+		if (header->streams[i].overlaps)
 			survey_add_fault(survey, header->streams[i].entry,
 					 "the pages of %s overlap those of %s",
 					 label_of(header, i).text,
-					 label_of(header, trace->overlaps[i] - 1).text);
+					 label_of(header, header->streams[i].overlaps - 1).text);
 	return 0;
 }

@@ -81,11 +81,8 @@ static int find_overlaps(struct trace *trace, struct error *error)
 	const struct header_stream *previous = NULL;
 	size_t count = 0;
 
-	trace->overlaps = used ? calloc(header->stream_count, sizeof(*trace->overlaps)) : NULL;
-	if (!trace->overlaps) {
-		free(used);
+	if (!used)
 		return error_no_memory(error);
-	}
 
 	for (uint32_t i = 0; i < header->stream_count; i++)
 		if (header->streams[i].size)
@@ -94,8 +91,7 @@ static int find_overlaps(struct trace *trace, struct error *error)
 
 	for (size_t i = 0; i < count; i++) {
 		if (previous && used[i]->offset - previous->offset < least_size(previous))
-			trace->overlaps[used[i] - header->streams] =
-				(uint32_t)(previous - header->streams) + 1;
+			used[i]->overlaps = (uint32_t)(previous - header->streams) + 1;
 		else
 			previous = used[i];
 	}
@@ -118,8 +114,6 @@ int trace_open(struct trace *trace, int fd, bool brief, struct error *error)
 void trace_clear(struct trace *trace)
 {
 	header_clear(&trace->header);
-	free(trace->overlaps);
-	trace->overlaps = NULL;
 }
 
 bool trace_stream_is_cut_off(const struct trace *trace, uint32_t stream)
@@ -145,7 +139,7 @@ int trace_check_whole(const struct trace *trace, struct error *error)
 		return -1;
 
 	for (uint32_t i = 0; i < trace->header.stream_count; i++)
-		if (trace->overlaps[i] || trace_stream_is_cut_off(trace, i))
+		if (trace->header.streams[i].overlaps || trace_stream_is_cut_off(trace, i))
 			return error_set(
 				error,
 				"its CPU table has more pages than the file; `flyrec recover` keeps the rest");
@@ -161,9 +155,9 @@ struct stream_place trace_locate(const struct trace *trace, uint32_t stream)
 	if (stream != TRACE_TEXT) {
 		const struct header_stream *entry = &trace->header.streams[stream];
 
-		place.extent = (struct header_extent){ entry->offset,
-						       trace->overlaps[stream] ? 0 : entry->size,
-						       entry->chunked };
+		place.extent =
+			(struct header_extent){ entry->offset, entry->overlaps ? 0 : entry->size,
+						entry->chunked };
 		place.page_size = page_size_of(trace, entry);
 	}
 

@@ -24,8 +24,6 @@ struct trace {
 	struct header_map map;
 	struct page_layout layout;
 	struct live_sign sign;
-	/* For each stream, the one that it overlaps, plus 1; or 0. */
-	uint32_t *overlaps;
 };
 
 /* With @brief, as header_read_brief(). The caller clears @trace, after a failure too. */

@@ -1,4 +1,5 @@
 lib_libreading_a_SOURCES += \
+	lib/render/conversion.c lib/render/conversion.h \
 	lib/render/coverage-json.c lib/render/coverage-json.h \
 	lib/render/folded.c lib/render/folded.h \
 	lib/render/json-lines.c lib/render/json-lines.h \
@@ -6,6 +7,7 @@ lib_libreading_a_SOURCES += \
 	lib/render/perfetto.c lib/render/perfetto.h \
 	lib/render/perfetto-event.c lib/render/perfetto-event.h \
 	lib/render/perfetto-packets.c lib/render/perfetto-packets.h \
+	lib/render/print-guard.c lib/render/print-guard.h \
 	lib/render/printer.c lib/render/printer.h \
 	lib/render/protobuf.c lib/render/protobuf.h \
 	lib/render/render.h \

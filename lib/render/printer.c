@@ -5,8 +5,8 @@
 #include <trace-seq.h>
 
 #include "format/address-table.h"
-#include "format/conversion.h"
-#include "format/print-guard.h"
+#include "render/conversion.h"
+#include "render/print-guard.h"
 
 /* The kernel's limit. */
 #define LONGEST_SYMBOL 512

@@ -2,7 +2,7 @@
 /*
  * libtraceevent, which prints an event as its format or a plugin says. For one thread. Formats and
  * symbols are parsed when they are first needed, which is most of what a short report would cost.
- * It trusts its input, so what does not pass format/print-guard.h is printed as raw fields instead.
+ * It trusts its input, so what does not pass render/print-guard.h is printed as raw fields instead.
  */
 #ifndef FLYREC_RENDER_PRINTER_H
 #define FLYREC_RENDER_PRINTER_H

@@ -4,8 +4,8 @@
  * each divisor, index, length and width in there is passed through a function that can refuse it.
  * That way the check sees the very value that would be used.
  */
-#ifndef FLYREC_FORMAT_PRINT_GUARD_H
-#define FLYREC_FORMAT_PRINT_GUARD_H
+#ifndef FLYREC_RENDER_PRINT_GUARD_H
+#define FLYREC_RENDER_PRINT_GUARD_H
 
 #include <event-parse.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The conversions of a kernel's printf format. libtraceevent hands most of them to printf(). */
-#ifndef FLYREC_FORMAT_CONVERSION_H
-#define FLYREC_FORMAT_CONVERSION_H
+#ifndef FLYREC_RENDER_CONVERSION_H
+#define FLYREC_RENDER_CONVERSION_H
 
 #include "format/event.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "format/conversion.h"
+#include "render/conversion.h"
 
 #include <ctype.h>
 

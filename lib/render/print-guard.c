@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "format/print-guard.h"
+#include "render/print-guard.h"
 
-#include "format/conversion.h"
+#include "render/conversion.h"
 #include "format/event-syntax.h"
 
 #define LONGEST_INSTRUCTION 15
