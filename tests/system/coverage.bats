@@ -294,3 +294,56 @@ reuses_pid() {
 		assert_equal "$(trace-cmd report -N --debug -i s.dat | grep -c PADDING)" 0
 	done
 }
+
+@test "only a rotated file says that it is continued, and a recovery's total has the files before it" {
+	start_daemon
+	start_quiet s
+	markers "$(instance s)" 100
+	flyrec rotate -q s
+	markers "$(instance s)" 10 -f 100
+	await_checkpoint s
+	kill_daemon
+	start_daemon
+	eventually has_ended s
+
+	run -0 --separate-stderr flyrec stop --json s
+	assert_json '.events == 20 and (.total | .files == 2 and .events == 220 and .lost_exact)'
+	assert_equal "$(grep -acx continued s.dat) $(grep -acx continued s-*.dat || true)" '1 0'
+}
+
+erase_ring() {
+	eventually eval ": >'$(instance s)/trace'"
+	eventually logged 'erased the ring'
+}
+
+@test "a crash after a ring was erased leaves a hole where it was, and not one anywhere" {
+	start_daemon
+	start_quiet s --persist
+	erase_ring
+	flyrec rotate -q s
+	markers "$(instance s)" 10
+	await_checkpoint s
+	kill_daemon
+	start_daemon
+	eventually field_is s .state recording
+	markers "$(instance s)" 10 -f 10
+	flyrec stop -q s
+
+	assert_equal "$(coverage s-00000002-*.dat '[.holes[] | [.cause, .from != null]] | unique')" '[["crash",true]]'
+}
+
+@test "a recovered window that no longer reaches back to an erasure is exact" {
+	start_daemon
+	start_quiet s -m 256K
+	erase_ring
+	sleep 2
+	markers "$(instance s)" 5000
+	flyrec dump -q s -o first.dat
+	markers "$(instance s)" 5000 -f 5000
+	kill_daemon
+	start_daemon
+	eventually has_ended s
+
+	run -0 flyrec info --json "$(field s .file)"
+	assert_json '.lost_exact and ([.coverage.holes[].cause] | unique) == ["overwritten"]'
+}

@@ -170,3 +170,39 @@ lost_in() { flyrec info --json "$1" | jq .lost; }
 	run -1 as member flyrec start --send-to /bin/cat
 	assert_output 'flyrec: only root may use --send-to'
 }
+
+@test "the file after a handover is exact again, though the one before followed a crash" {
+	start_sending
+	await_checkpoint s
+	kill_daemon
+	start_daemon
+	eventually field_is s .state recording
+	markers "$(instance s)" 10
+	restart_daemon
+	eventually field_is s .state recording
+	markers "$(instance s)" 10 -t later
+	flyrec stop s
+
+	run -0 flyrec info --json in/trace-00000003-*
+	assert_json '.events == 20 and .lost_exact and .coverage.holes == []'
+	assert_equal "$(grep -acx continued in/*.dat | cut -d: -f2 | xargs)" '0 1 0'
+}
+
+# The header lists no page before a checkpoint, so only the blocks show them.
+has_received_pages() { [ "$(du -k in/trace-00000002-*.part | cut -f1)" -gt "$((header_kib + 100))" ]; }
+
+@test "a stream that breaks off before its next checkpoint has the scope of its pages" {
+	start_sending 'sync-interval = 1h' 'buffer-size = 64K'
+	flyrec set -q s -e syscalls:sys_enter_swapoff
+	eventually compgen -G 'in/trace-00000002-*.part'
+	header_kib=$(du -k in/trace-00000002-*.part | cut -f1)
+	markers "$(instance s)" 8000 -t later -w 100
+	eventually has_received_pages
+	kill_daemon
+	eventually eval "! kill -0 $(<receiver.pid) 2>/dev/null"
+	start_daemon
+	eventually field_is s .state recording
+
+	run -0 flyrec info --json in/trace-00000002-*.dat
+	assert_json '.events > 0 and any(.coverage.scope[]; .value == "syscalls:sys_enter_swapoff")'
+}
