@@ -21,8 +21,20 @@ static int copy_clock(struct wall_clock *clock, const struct header *header)
 	return wall_clock_copy(clock, &header->wall_clock);
 }
 
-static void read_counters(const char *text, struct stream_ends *ends)
+/* A partial file's counts leave out a last page that may still grow. */
+static bool has_uncounted_page(const struct trace *trace, uint32_t stream,
+			       const struct cpustat *stat)
 {
+	const struct header *header = &trace->header;
+
+	return header_is_partial(header) && !header->storage.compression &&
+	       header->streams[stream].size > stat->bytes;
+}
+
+static void read_counters(const struct trace *trace, uint32_t stream, uint64_t in_last_page,
+			  struct stream_ends *ends)
+{
+	const char *text = trace->header.streams[stream].stats;
 	struct cpustat stat;
 
 	cpustat_decode(text, &stat);
@@ -30,11 +42,12 @@ static void read_counters(const char *text, struct stream_ends *ends)
 	ends->lost = MIN(ends->lost, INT64_MAX / HEADER_MAX_STREAMS);
 	ends->trimmed = stat.trimmed;
 	ends->earlier = stat.earlier;
-	ends->events = stat.events;
+	ends->events = stat.events + (has_uncounted_page(trace, stream, &stat) ? in_last_page : 0);
 	ends->waiting = cpustat_counter_value(cpustat_printed_counter(text, "entries: "));
 }
 
-static int find_ends(struct walk *walk, struct stream_ends *ends, struct error *error)
+static int find_ends(struct walk *walk, struct stream_ends *ends, uint64_t *in_last_page,
+		     struct error *error)
 {
 	int found = walk_next(walk, error);
 
@@ -46,8 +59,10 @@ static int find_ends(struct walk *walk, struct stream_ends *ends, struct error *
 	ends->first_loss = walk->loss;
 	if (walk_seek(walk, UINT64_MAX, error) < 0)
 		return -1;
-	while ((found = walk_next(walk, error)) > 0)
+	while ((found = walk_next(walk, error)) > 0) {
 		ends->last = MAX(ends->last, walk->event.time);
+		*in_last_page = walk->begins_page ? 1 : *in_last_page + 1;
+	}
 	return found;
 }
 
@@ -65,12 +80,13 @@ static int read_streams(struct source_file *file, struct error *error)
 	for (uint32_t stream = 0; stream < header->stream_count; stream++) {
 		struct stream_ends *ends = &file->streams[stream];
 		CLEANUP(walk_close) struct walk walk;
+		uint64_t in_last_page = 0;
 
 		walk_open(&walk, &file->trace, stream, &unpacker, true);
-		if (find_ends(&walk, ends, error) < 0)
+		if (find_ends(&walk, ends, &in_last_page, error) < 0)
 			return -1;
 
-		read_counters(header->streams[stream].stats, ends);
+		read_counters(&file->trace, stream, in_last_page, ends);
 		file->earlier += ends->earlier;
 		if (!ends->has_events)
 			continue;

@@ -13,17 +13,17 @@ struct page_loss {
 	uint64_t events; /* or UNCOUNTED */
 };
 
-/* @event and @loss may be read. Only walk.c touches the other fields. */
+/* The first three fields may be read. Only walk.c touches the others. */
 struct walk {
 	struct trace_event event;
 	struct page_loss loss;
+	bool begins_page;
 
 	const struct trace *trace;
 	struct page_reader pages;
 	struct page_cursor cursor;
 	uint64_t page_count;
 	bool skips_damage;
-	bool begins_page;
 	bool has_ended;
 };
 

@@ -79,6 +79,22 @@ marks() { flyrec report "$@" | awk '$6 == "mark" && $7 == 0 { print $8 }' | xarg
 	assert_output --partial 'none is neither a file nor a session'
 }
 
+@test "nothing seems missing after a rotated file that is not finished yet" {
+	start_daemon
+	start_quiet s --rotate-size 1G
+	markers "$(instance s)" 2
+	await_checkpoint s
+	cp s-*.dat.part unfinished.part
+	flyrec rotate -q s
+	markers "$(instance s)" 2 -f 2
+	flyrec stop -q s
+
+	files=(s-*.dat)
+	assert_equal "$(marks unfinished.part "${files[1]}")" '0 1 2 3'
+	run -0 flyrec report unfinished.part "${files[1]}"
+	refute_output --partial DROPPED
+}
+
 @test "a step of the clock inside a file is kept" {
 	start_daemon
 	start_quiet s
