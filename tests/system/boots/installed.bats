@@ -197,7 +197,8 @@ has_events() { flyrec info --json "$1" | jq -e '.events > 0' >/dev/null; }
 	cat /usr/share/doc/flyrec/examples/*.conf >flyrecd.conf
 	run -2 flyrecd --config flyrecd.conf --check-config
 	assert_output --partial 'there is no unit web.service'
-	define_unit web /bin/true
+	define_unit web '/bin/sleep infinity'
+	systemctl start web
 	run -0 flyrecd --config flyrecd.conf --check-config
 	assert_output --partial 'sessions: 9'
 }
@@ -207,9 +208,11 @@ has_events() { flyrec info --json "$1" | jq -e '.events > 0' >/dev/null; }
 	run -0 first-events s.dat
 	assert_line --index 0 "$(($(report s.dat | wc -l) - 1)) events, 0 lost"
 	report s.dat | grep -q '^ *first-events-.*: going to sleep$'
+	# trace-cmd has only a task's last name. A switch tells the name that it had then.
 	assert_equal "$(tail -n +2 <<<"$output" | awk '{ sub(/.*:/, "", $3); print $1, $2, $3, $4, $5 }')" \
 		"$(trace-cmd report -N -t -i s.dat | awk 'NR > 1 && NR <= 11 {
 			task = $1; sub(/-[0-9]+$/, "", task); sub(/^<.*>$/, "?", task)
+			if (task != "?" && sub(/^prev_comm=/, "", $5)) task = $5
 			sub(/.*-/, "", $1); gsub(/[][]/, "", $2); gsub(/[.:]/, "", $3); sub(/:/, "", $4)
 			print $3, $2 + 0, $4, $1, task }')"
 }
