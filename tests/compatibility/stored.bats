@@ -13,13 +13,24 @@ assert_recovers() {
 	assert_markers "$2" "$3"
 }
 
-# assert_opens FILE COUNT: today's reader finds COUNT markers from each CPU, as trace-cmd does.
-assert_opens() {
+# assert_holds FILE COUNT: today's reader finds COUNT markers from each CPU.
+assert_holds() {
 	run -0 flyrec verify "$1"
 	run -0 flyrec info --json "$1"
 	assert_json ".events == 2 * $2 and .lost == 0 and .fault_count == 0"
 	assert_markers "$1" "$2"
+}
+
+assert_opens() {
+	assert_holds "$@"
 	assert_reports_as_trace_cmd "$1"
+}
+
+# Only flyrec says that nothing is known of any CPU after the last page.
+assert_opens_without_end() {
+	assert_holds "$@"
+	run -0 flyrec report -t "$1"
+	assert_output "$(trace-cmd report -t -i "$1" 2>&1 && printf 'CPU:%d [EVENTS DROPPED]\n' 0 1 2)"
 }
 
 # opens_traces [OPTIONS]: a finished file, and a copy of the partial one.
@@ -31,7 +42,7 @@ opens_traces() {
 	released flyrec stop -q s
 	assert_opens s.dat 100
 	flyrec recover -q copy.dat.part
-	assert_opens copy.dat 100
+	assert_opens_without_end copy.dat 100
 	rm s.dat copy.dat
 }
 

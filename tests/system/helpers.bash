@@ -221,16 +221,24 @@ assert_markers_at_least() {
 		fail "$1 has $marker_count markers and lacks number $missing, not just those from $2"
 }
 
+assert_same_text() { diff "$2" "$3" | head -n 20 | { ! grep . || fail "flyrec and trace-cmd print $1 differently"; }; }
+
 assert_reports_as_trace_cmd() {
-	diff <(trace-cmd report -t -i "$1" 2>&1) <(flyrec report -t "$1" 2>&1) | head -n 20 |
-		{ ! grep . || fail "flyrec and trace-cmd print $1 differently"; }
+	assert_same_text "$1" <(trace-cmd report -t -i "$1" 2>&1) <(flyrec report -t "$1" 2>&1)
+}
+
+# For any file: trace-cmd knows neither the holes that it states nor a task's earlier names.
+assert_reports_events_as_trace_cmd() {
+	local events='/^(.*: +)?CPU:([0-9]+|all) \[/d; s/ *[^ ].{0,15}-([0-9]+ +\[[0-9]+\])/ \1/'
+	assert_same_text "$1" <(trace-cmd report -t -i "$1" | sed -E "$events") \
+		<(flyrec report -t "$1" 2>/dev/null | sed -E "$events")
 }
 
 # trace-cmd accepts the file, and it is its header and its pages with nothing between or after.
 assert_finished() {
 	[ ! -e "$1.part" ] || fail "$1.part is still there" || return
 	trace-cmd dump --validate -i "$1" >/dev/null || return
-	[ -z "$LONG" ] || assert_reports_as_trace_cmd "$1" || return
+	[ -z "$LONG" ] || assert_reports_events_as_trace_cmd "$1" || return
 	trace-cmd dump --flyrecord -i "$1" | awk -v size="$(stat -c %s "$1")" '
 		function add(offset, bytes) { if (end && offset != end) gaps++; end = offset + bytes }
 		/offset, size of cpu/ { add($1, $2) }
