@@ -32,8 +32,16 @@ static int find_end_of_text(const struct survey *survey, int fd, uint64_t *end)
 	return 0;
 }
 
-/* Writers pad to a whole page. */
-static uint64_t end_of_pages(const struct survey *survey)
+static bool begins_trace(int fd, uint64_t offset)
+{
+	char start[MAGIC_SIZE];
+
+	return io_read_at(fd, start, sizeof(start), offset) == 0 &&
+	       memcmp(start, HEADER_MAGIC, sizeof(start)) == 0;
+}
+
+/* Writers pad to a whole page, but trace-cmd does not if no page follows its last table. */
+static uint64_t end_of_pages(const struct survey *survey, int fd)
 {
 	uint64_t end = survey->trace.map.tables_end;
 
@@ -46,7 +54,7 @@ static uint64_t end_of_pages(const struct survey *survey)
 			end = MAX(end, stream->offset + stream->size);
 	}
 
-	return round_up(end, survey->trace.layout.size);
+	return begins_trace(fd, end) ? end : round_up(end, survey->trace.layout.size);
 }
 
 /* Recovering a file that was cut short leaves the start of a page after a CPU's whole ones. */
@@ -71,14 +79,6 @@ static bool may_be_cut_page(const struct survey *survey, uint64_t end)
 	return false;
 }
 
-static bool begins_trace(int fd, uint64_t offset)
-{
-	char start[MAGIC_SIZE];
-
-	return io_read_at(fd, start, sizeof(start), offset) == 0 &&
-	       memcmp(start, HEADER_MAGIC, sizeof(start)) == 0;
-}
-
 int survey_check_tail(struct survey *survey, int fd, struct error *error)
 {
 	uint64_t end;
@@ -92,7 +92,7 @@ int survey_check_tail(struct survey *survey, int fd, struct error *error)
 		return 0;
 
 	if (!survey->trace.header.latency)
-		end = end_of_pages(survey);
+		end = end_of_pages(survey, fd);
 	else if (header_is_v7(&survey->trace.header))
 		end = survey->trace.map.text.offset + survey->trace.map.text.size;
 	else if (find_end_of_text(survey, fd, &end) < 0)

@@ -65,7 +65,8 @@ assert_counts_as_trace_cmd_does() {
 	flyrec record -q "${QUIET[@]}" -e sched:sched_process_exit -o ours.dat true
 	trace-cmd record -q -o theirs.dat --file-version 6 -B a -e sched:sched_process_exit \
 		-B idle -e syscalls:sys_enter_reboot true >/dev/null
-	for first in ours.dat theirs.dat; do
+	trace-cmd record -q -o empty.dat --file-version 6 -B idle -e syscalls:sys_enter_reboot true >/dev/null
+	for first in ours.dat theirs.dat empty.dat; do
 		flyrec verify $first
 		cat $first ours.dat >joined.dat
 		run -1 flyrec verify joined.dat
