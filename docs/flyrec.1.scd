@@ -75,6 +75,8 @@ flyrec - record ftrace events into trace.dat files
 	"flyrec: set ..." into the trace.
 
 	*-e* adds events, with *-f* and *-i* as usual, and *-v -e* removes them.
+	*--preset* adds the preset, in place of the default events, and
+	*--preset none* removes it.
 	*-P*, *--cgroup*, *--unit* and *--trigger* replace their lists, and the
 	value _none_ empties them. *-c*, *--trigger-action*, *--trigger-delay*, *--trigger-interval*,
 	*--keep-files*, *--keep-size* and *--keep-time* replace their values.
@@ -145,6 +147,9 @@ flyrec - record ftrace events into trace.dat files
 *list* fields _EVENT_
 	Shows the fields of the events that _EVENT_ names, with their types, for
 	*-f* and *--trigger*.
+
+*list* presets [_GLOB_]
+	Shows what each *--preset* records and why, and what this kernel lacks of it.
 
 *list* files [_GLOB_]
 	Shows the finished files that still exist, by session or file name, with
@@ -257,14 +262,28 @@ its name once it is whole, and is no more open to others than its sources.
 They apply in order. Those marked (buffer) apply to the latest *-B*, or to the
 main buffer before any; those marked (root) are refused to other users. Sizes
 read 4096, 64k, 8M, "8 MiB" or 1.5G, in powers of 1024. Times read 500ms, 10s,
-5min or 1h. With no event and no tracer chosen, a session records the sched and
-irq events.
+5min or 1h. With no event, preset or tracer chosen, a session records the sched
+and irq events.
 
 ## Events
 
 *-e*, *--event* _EVENT_ (buffer)
 	A name, a system, _system_:_name_, a glob or _all_; or several, with
 	commas or spaces between them.
+
+*--preset* stalls|none (buffer)
+	_stalls_ records what *flyrec why* needs: the scheduler's switches and
+	wakeups, interrupts, timers, block requests, writeback, reclaim, and who
+	stops or freezes a task. A task that blocks uninterruptibly or is stopped
+	gets a kernel stack. *list presets* shows the events and their filters. What
+	the kernel lacks is left out, and one warning names it. Members of the
+	flyrec group get the same, with the symbols that name the stacks.
+
+	*-e* adds to it: an event is recorded if either wants it, so *-f* cannot
+	narrow the preset. *-v -e* takes events out of it, before or after this flag.
+	*-T*, or a stacktrace trigger of *-R* on sched_switch, replaces its stacks.
+	With *-F*, *-P*, *--cgroup* or *--unit*, the trace lacks what other tasks and
+	their interrupts did, which is often the cause of a stall.
 
 *-f*, *--filter* _FILTER_
 	A kernel filter for the last *-e* or probe. Several must all be true.

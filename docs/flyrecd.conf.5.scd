@@ -51,7 +51,8 @@ A section that is named again goes on where it left off.
 The keys are the long names of the session options in *flyrec*(1), except
 *only-command* and *stream*. They apply in order, as flags do: lists grow, *filter* belongs
 to the *event* line before it, and for other keys the last value wins. A switch
-is yes or no. *output* must be absolute.
+is yes or no. *output* must be absolute. *preset* = stalls records what *flyrec
+why* needs, and *event* lines add to it.
 
 *autostart* = yes|no
 	Starts the session with the daemon, and makes it wanted: after a fault it is
@@ -78,8 +79,9 @@ An event that the kernel lacks fails *--check-config* and a reload. When the
 daemon starts it fails only its own session, since a module may bring it later.
 
 A reload changes a running session in place if *flyrec set* could make the
-change: events, filters, tasks, triggers and retention. Any other change of its
-options, or adding or removing *on-complete*, restarts it. See *flyrecd*(8).
+change: the preset, events, filters, tasks, triggers and retention. Any other
+change of its options, or adding or removing *on-complete*, restarts it. See
+*flyrecd*(8).
 
 # HOOKS
 

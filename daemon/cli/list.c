@@ -66,7 +66,53 @@ static void add_times(json_t *item)
 	source_file_close(file);
 }
 
-int command_list(struct invocation *invocation, struct error *error)
+static void print_preset_event(const json_t *event)
+{
+	const char *filter = field_text(event, "filter"), *lacks = field_text(event, "lacks");
+	const char *stack_filter = field_text(event, "stack_filter");
+
+	if (!field_flag(event, "recorded"))
+		lacks = "the event";
+	print_line(stdout, "    %s%s%s%s%s%s%s", field_text(event, "event"), *filter ? " if " : "",
+		   filter, *stack_filter ? ", with a kernel stack if " : "", stack_filter,
+		   *lacks ? ": this kernel lacks " : "", lacks);
+}
+
+static void print_preset(const json_t *preset)
+{
+	const json_t *events = json_object_get(preset, "events");
+	const char *reason = "";
+
+	print_line(stdout, "%s: %s", field_text(preset, "name"), field_text(preset, "summary"));
+	for (size_t i = 0; i < json_array_size(events); i++) {
+		const json_t *event = json_array_get(events, i);
+
+		if (strcmp(field_text(event, "reason"), reason) != 0)
+			print_line(stdout, "  %s", field_text(event, "reason"));
+		reason = field_text(event, "reason");
+		print_preset_event(event);
+	}
+}
+
+static int list_presets(const struct invocation *invocation, struct error *error)
+{
+	json_t *parameters = parameters_of_texts("glob", invocation->words[1], "", NULL, error);
+	json_auto_t *reply =
+		link_call(invocation->socket, true, "ListPresets", parameters, -1, error);
+	const json_t *found = json_object_get(reply, "presets");
+
+	if (!reply)
+		return status_of_error(error);
+
+	if (invocation->json)
+		print_json(reply);
+	else
+		for (size_t i = 0; i < json_array_size(found); i++)
+			print_preset(json_array_get(found, i));
+	return STATUS_DONE;
+}
+
+static int list_items(const struct invocation *invocation, struct error *error)
 {
 	bool of_files = strcmp(invocation->words[0], "files") == 0;
 	json_t *parameters = parameters_of_texts("kind", of_files ? NULL : invocation->words[0],
@@ -89,4 +135,11 @@ int command_list(struct invocation *invocation, struct error *error)
 		for (size_t i = 0; i < json_array_size(items); i++)
 			(of_files ? print_file : print_name)(json_array_get(items, i));
 	return STATUS_DONE;
+}
+
+int command_list(struct invocation *invocation, struct error *error)
+{
+	if (strcmp(invocation->words[0], "presets") == 0)
+		return list_presets(invocation, error);
+	return list_items(invocation, error);
 }

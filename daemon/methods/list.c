@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* List and ListFiles. Both read what may be slow, so they run in a job. */
+/* List, ListPresets and ListFiles. They read what may be slow, so they run in a job. */
 #include <fnmatch.h>
 #include <string.h>
 
@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "kernel/event-fields.h"
 #include "methods/methods.h"
+#include "options/preset.h"
 #include "protocol/protocol.h"
 #include "state/file-index.h"
 #include "varlink/call.h"
@@ -54,6 +55,58 @@ static json_t *list_catalog(const struct call *call, UNUSED void *state, struct 
 	for (size_t i = 0; i < items.count; i++)
 		if (of_fields || matches(glob, items.items[i]))
 			found = jsonx_append(found, jsonx_text(items.items[i]));
+	return found;
+}
+
+static json_t *describe_preset_event(const struct preset_event *event, const char *reason,
+				     const struct tracing *tracing, const struct strlist *available)
+{
+	CLEANUP(buffer_clear) struct buffer lacking = { 0 };
+	struct preset_event fitted = preset_event_fit(event, tracing, available, &lacking);
+
+	if (lacking.failed)
+		return NULL;
+
+	/* clang-format off */
+	return json_pack("{s:s, s:s, s:b, s:s?, s:s?, s:s?}",
+		"event", event->name,
+		"reason", reason,
+		"recorded", fitted.name != NULL,
+		"filter", fitted.filter,
+		"stack_filter", fitted.stack_filter,
+		"lacks", lacking.data);
+	/* clang-format on */
+}
+
+static json_t *describe_preset(const struct preset *preset, const struct tracing *tracing,
+			       const struct strlist *available)
+{
+	json_t *events = json_array();
+
+	for (const struct preset_group *group = preset->groups; group->reason; group++)
+		for (const struct preset_event *event = group->events; event->name; event++)
+			events = jsonx_append(events, describe_preset_event(event, group->reason,
+									    tracing, available));
+	return json_pack("{s:s, s:s, s:o}", "name", preset->name, "summary", preset->summary,
+			 "events", events);
+}
+
+static json_t *list_presets(const struct call *call, UNUSED void *state, struct error *error)
+{
+	const struct services *services = call_context(call);
+	const char *glob = call_text(call, "glob");
+	CLEANUP(strlist_clear) struct strlist available = { 0 };
+	CLEANUP(tracing_close) struct tracing tracing;
+	json_t *found = json_array();
+
+	if (tracing_open(&tracing, services->runtime->tracefs, error) < 0 ||
+	    catalog_list(&tracing, "events", &available, error) < 0)
+		return found;
+
+	for (size_t i = 0; i < preset_count; i++)
+		if (!glob || fnmatch(glob, presets[i].name, 0) == 0)
+			found = jsonx_append(found,
+					     describe_preset(&presets[i], &tracing, &available));
 	return found;
 }
 
@@ -138,6 +191,11 @@ static void list(struct call *call, const char *key, call_work_fn *work)
 void method_list(struct call *call)
 {
 	list(call, "items", list_catalog);
+}
+
+void method_list_presets(struct call *call)
+{
+	list(call, "presets", list_presets);
 }
 
 void method_list_files(struct call *call)

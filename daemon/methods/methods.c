@@ -198,6 +198,7 @@ const struct method daemon_methods[] = {
 	{ INTERFACE ".Rotate", method_rotate, .parameters = { NAME } },
 	{ INTERFACE ".Watch", method_watch, .parameters = { NAME }, .needs_more = true },
 	{ INTERFACE ".ListFiles", method_list_files, .parameters = { GLOB } },
+	{ INTERFACE ".ListPresets", method_list_presets, .parameters = { GLOB } },
 	{ VARLINK_SERVICE ".GetInfo", method_get_info, .parameters = { { 0 } } },
 	{ VARLINK_SERVICE ".GetInterfaceDescription", method_get_description,
 	  .parameters = { { "interface", TYPE_TEXT, true } } },

@@ -74,5 +74,6 @@ void method_dump(struct call *call);
 void method_rotate(struct call *call);
 void method_watch(struct call *call);
 void method_list_files(struct call *call);
+void method_list_presets(struct call *call);
 
 #endif

@@ -14,6 +14,7 @@ lib_libcore_la_SOURCES += \
 	lib/capture/scope.c lib/capture/scope.h \
 	lib/capture/setup.c lib/capture/setup.h \
 	lib/capture/setup-events.c \
+	lib/capture/setup-preset.c \
 	lib/capture/setup-resume.c \
 	lib/capture/setup-scope.c \
 	lib/capture/setup-tracer.c \

@@ -412,7 +412,12 @@ bool capture_is_private(const struct capture *capture)
 	for (size_t i = 0; i < capture->buffer_count; i++)
 		if (!control_is(capture->buffers[i], "current_tracer", "nop"))
 			return false;
-	return holdings->undo.count == 0;
+
+	/* A stack trigger, such as the preset's, acts only in its own instance. */
+	for (size_t i = 0; i < holdings->undo.count; i++)
+		if (!text_starts_with(holdings->undo.steps[i].text, "!stacktrace"))
+			return false;
+	return true;
 }
 
 /* A probe can be removed only after the instances that enable it. The top level unlocks last. */

@@ -55,11 +55,17 @@ static int apply_filter(const struct setup *setup, struct instance *instance,
  * no earlier filter is written, even for a moment. Gives the events that got one in @filtered.
  */
 static int apply_filters(const struct setup *setup, struct instance *instance,
-			 const struct buffer_settings *buffer, struct strlist *filtered,
-			 struct error *error)
+			 const struct buffer_settings *buffer, const struct strlist *of_preset,
+			 struct strlist *filtered, struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist settled = { 0 };
 	struct mistakes mistakes = { 0 };
+
+	/* Only a new buffer's preset events get the user's filter first, for the kernel to check.
+	 */
+	if (strlist_add_all(filtered, of_preset) < 0 ||
+	    (setup->before && strlist_add_all(&settled, of_preset) < 0))
+		return error_no_memory(error);
 
 	for (size_t i = buffer->selection_count; i-- && !mistakes.fatal;) {
 		const struct selection *selection = &buffer->selections[i];
@@ -72,7 +78,9 @@ static int apply_filters(const struct setup *setup, struct instance *instance,
 	}
 
 	strlist_sort_unique(filtered);
-	return mistakes_report(&mistakes, error);
+	if (mistakes_report(&mistakes, error) < 0)
+		return -1;
+	return setup_filter_preset(setup, instance, buffer, of_preset, error);
 }
 
 static int apply_selection(const struct setup *setup, struct instance *instance,
@@ -101,19 +109,23 @@ static int choose_events(const struct setup *setup, struct instance *instance,
 			 struct strlist *filtered, struct error *error)
 {
 	const struct settings *settings = setup->settings;
+	CLEANUP(strlist_clear) struct strlist of_preset = { 0 };
 	struct mistakes mistakes = { 0 };
-	int result = 0;
+	int result = setup_list_preset(setup, buffer, &of_preset, error);
 
-	if (buffer == &settings->buffers[0])
+	if (result == 0 && buffer == &settings->buffers[0])
 		result = resolve_defaults(settings, &setup->catalog, chosen, error);
 	mistakes_note(&mistakes, result, error);
-	mistakes_note(&mistakes, apply_filters(setup, instance, buffer, filtered, error), error);
+	mistakes_note(&mistakes,
+		      apply_filters(setup, instance, buffer, &of_preset, filtered, error), error);
 
 	for (size_t i = 0; i < buffer->selection_count && !mistakes.fatal; i++) {
 		result = apply_selection(setup, instance, &buffer->selections[i], chosen, error);
 		mistakes_note(&mistakes, result, error);
 	}
 
+	if (strlist_add_all(chosen, &of_preset) < 0)
+		mistakes_note(&mistakes, error_no_memory(error), error);
 	strlist_sort_unique(chosen);
 	return mistakes_report(&mistakes, error);
 }
@@ -126,7 +138,11 @@ int setup_events(const struct setup *setup, struct instance *instance,
 
 	if (result == 0 && buffer->stacks)
 		result = control_set(instance, "options/stacktrace", "1", error);
-	return result < 0 || setup->dry_run ? result : events_enable(instance, &chosen, error);
+	if (result < 0 || setup->dry_run)
+		return result;
+	if (events_enable(instance, &chosen, error) < 0)
+		return -1;
+	return setup_preset_stacks(setup, instance, buffer, error);
 }
 
 /* The kernel lists it while it has a marker trigger, and refuses to disable it. */
@@ -177,7 +193,8 @@ int setup_change_events(struct setup *setup, struct instance *instance,
 
 	if (choose_events(setup, instance, buffer, chosen, &filtered, error) < 0 ||
 	    drop_stale_filters(instance, chosen, &filtered, error) < 0 ||
-	    events_enable(instance, chosen, error) < 0)
+	    events_enable(instance, chosen, error) < 0 ||
+	    setup_preset_stacks(setup, instance, buffer, error) < 0)
 		return -1;
 	if (is_main && settings_triggers_use_events(setup->settings))
 		return 0;

@@ -9,10 +9,13 @@
 
 static bool has_filters(const struct settings *settings)
 {
-	for (size_t i = 0; i < settings->buffer_count; i++)
+	for (size_t i = 0; i < settings->buffer_count; i++) {
+		if (settings->buffers[i].preset)
+			return true;
 		for (size_t j = 0; j < settings->buffers[i].selection_count; j++)
 			if (settings->buffers[i].selections[j].filter)
 				return true;
+	}
 	return settings_triggers_use_events(settings);
 }
 

@@ -67,6 +67,19 @@ int setup_check_pids(const struct settings *settings, const struct settings *bef
 int setup_keep_only(struct instance *instance, const struct strlist *kept, struct strlist *disabled,
 		    struct error *error);
 
+/* Gives the sorted events of the buffer's preset, less those that are excluded or missing. */
+int setup_list_preset(const struct setup *setup, const struct buffer_settings *buffer,
+		      struct strlist *events, struct error *error);
+
+/* Gives each of those @events the filter that passes what the preset or the user wants. */
+int setup_filter_preset(const struct setup *setup, struct instance *instance,
+			const struct buffer_settings *buffer, const struct strlist *events,
+			struct error *error);
+
+/* Adds the stack triggers of the buffer's preset, and removes those that a change has dropped. */
+int setup_preset_stacks(const struct setup *setup, struct instance *instance,
+			const struct buffer_settings *buffer, struct error *error);
+
 /* The steps for one buffer. With @functions, the scope also limits the function tracers. */
 int setup_events(const struct setup *setup, struct instance *instance,
 		 const struct buffer_settings *buffer, struct error *error);

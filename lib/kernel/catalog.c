@@ -64,7 +64,7 @@ int catalog_list(const struct tracing *tracing, const char *kind, struct strlist
 
 	return error_usage(
 		error,
-		"cannot list '%s': choose events, fields, tracers, clocks, functions, options or files",
+		"cannot list '%s': choose events, fields, tracers, clocks, functions, options, presets or files",
 		kind);
 }
 

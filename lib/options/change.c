@@ -2,6 +2,7 @@
 #include "options/change.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "options/options.h"
 
@@ -128,12 +129,20 @@ static int add_kept(const struct strlist *options, size_t from, size_t to,
 	return 0;
 }
 
+/* A preset takes the place of the default events, as it does at the start. */
+static bool adds_preset(const struct strlist *change)
+{
+	const char *preset = options_last(change, "preset");
+
+	return preset && strcasecmp(preset, PRESET_NONE) != 0;
+}
+
 static int add_change(const struct strlist *change, const struct settings *running,
 		      struct strlist *out, struct error *error)
 {
 	if (options_last(change, "event") &&
 	    (options_add(out, "exclude", "no", error) < 0 ||
-	     (settings_use_default_events(running) &&
+	     (settings_use_default_events(running) && !adds_preset(change) &&
 	      options_add(out, "event", "sched:*,irq:*", error) < 0)))
 		return -1;
 

@@ -20,6 +20,8 @@
 const struct option_spec option_specs[] = {
 	{ "event", 'e', "EVENT", "a name, system, system:name, glob or all (default: sched, irq)",
 	  WHOLE_BUFFER(LIVE, read_event) },
+	{ "preset", 0, "stalls|none", "record what `flyrec why` needs; -e adds to it",
+	  BUFFER(LIVE, read_preset, preset) },
 	{ "filter", 'f', "FILTER", "record the last event only if this is true",
 	  WHOLE_BUFFER(LIVE, read_filter) },
 	{ "event-trigger", 'R', "TRIGGER", "give the last event a kernel trigger",

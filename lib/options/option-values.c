@@ -240,6 +240,23 @@ int read_kallsyms(const struct option_input *input, struct error *error)
 	return MIN(choice, 0);
 }
 
+int read_preset(const struct option_input *input, struct error *error)
+{
+	const struct preset **chosen = input->field;
+
+	*chosen = NULL;
+	for (size_t i = 0; i < preset_count; i++)
+		if (strcasecmp(input->value, presets[i].name) == 0)
+			*chosen = &presets[i];
+	if (*chosen || strcasecmp(input->value, PRESET_NONE) == 0)
+		return 0;
+
+	error_usage(error, "'%.64s' is not", input->value);
+	for (size_t i = 0; i < preset_count; i++)
+		error_append(error, "%s %s", i ? "," : "", presets[i].name);
+	return error_append(error, " or " PRESET_NONE);
+}
+
 int read_mode(const struct option_input *input, struct error *error)
 {
 	static const char *const names[] = { "stream", "flight" };

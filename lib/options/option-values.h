@@ -18,7 +18,7 @@ option_reader read_program;
 option_reader read_cpu_list, read_cpu_mask;
 
 option_reader read_tracer, read_functions, read_pids, read_cgroup, read_unit, read_output,
-	read_kallsyms, read_file_version, read_compression;
+	read_kallsyms, read_preset, read_file_version, read_compression;
 
 option_reader read_group, read_poll, read_mode, read_transfer, read_window, read_session_trigger,
 	read_trigger_action;

@@ -169,7 +169,8 @@ bool settings_triggers_use_events(const struct settings *settings)
 bool settings_use_default_events(const struct settings *settings)
 {
 	for (size_t i = 0; i < settings->buffer_count; i++)
-		if (settings->buffers[i].selection_count || settings->buffers[i].tracer)
+		if (settings->buffers[i].selection_count || settings->buffers[i].preset ||
+		    settings->buffers[i].tracer)
 			return false;
 	return true;
 }

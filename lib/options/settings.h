@@ -8,6 +8,7 @@
 #include "base/cpus.h"
 #include "format/compression.h"
 #include "kernel/probes.h"
+#include "options/preset.h"
 #include "options/trigger-spec.h"
 
 #define SESSION_NAME_MAX 40
@@ -40,6 +41,7 @@ struct selection {
 
 struct buffer_settings {
 	char name[SESSION_NAME_MAX + 1]; /* "" for the main one */
+	const struct preset *preset;	 /* or NULL */
 	struct selection *selections;
 	size_t selection_count;
 	uint64_t size; /* 0 for the default, or for an adopted buffer's own */
@@ -152,7 +154,7 @@ bool settings_have_trigger_like(const struct settings *settings, const struct tr
 /* Whether some trigger has its events recorded in the main buffer. */
 bool settings_triggers_use_events(const struct settings *settings);
 
-/* Whether neither events nor a tracer are chosen. */
+/* Whether no events, preset or tracer are chosen. */
 bool settings_use_default_events(const struct settings *settings);
 
 /* Whether -g, --max-graph-depth or --graph-threshold is given, which are global in the kernel. */

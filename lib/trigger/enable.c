@@ -78,6 +78,34 @@ static int enable_in_alarm(const struct setup *setup, const struct filtered_even
 	return setup->before ? setup_keep_only(alarm, &enabled, &disabled, error) : 0;
 }
 
+/* A filter that is the preset's alone must not keep a trigger's event out of the file. */
+static int widen_preset_filters(const struct setup *setup, const struct filtered_events *recorded,
+				struct error *error)
+{
+	struct instance *main_buffer = setup->capture->buffers[0];
+
+	for (size_t i = 0; i < recorded->events.count; i++) {
+		CLEANUP(buffer_clear) struct buffer filter = { 0 }, present = { 0 };
+		const struct preset_event *event = preset_find_event(
+			setup->settings->buffers[0].preset, recorded->events.items[i]);
+
+		if (!event || !event->filter)
+			continue;
+		if (event_get_filter(main_buffer, event->name, &present, error) < 0)
+			return -1;
+		if (strcmp(buffer_text(&present), event->filter) != 0)
+			continue;
+
+		buffer_printf(&filter, "(%s)", event->filter);
+		join_filters(recorded, event->name, &filter);
+		if (filter.failed)
+			return error_no_memory(error);
+		if (event_set_filter(main_buffer, event->name, buffer_text(&filter), error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 /* An event that the user has chosen keeps the user's filter. */
 static int enable_recorded(const struct setup *setup, const struct filtered_events *recorded,
 			   struct error *error)
@@ -90,7 +118,8 @@ static int enable_recorded(const struct setup *setup, const struct filtered_even
 	if (!setup->before && events_get_enabled(main_buffer, &chosen, error) < 0)
 		return -1;
 	if (enable_filtered(main_buffer, recorded, setup->before ? &setup->chosen : &chosen,
-			    &enabled, error) < 0)
+			    &enabled, error) < 0 ||
+	    widen_preset_filters(setup, recorded, error) < 0)
 		return -1;
 	if (!setup->before)
 		return 0;

@@ -4,6 +4,9 @@
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
+# shellcheck source=tests/system/preset.bash
+. "$BATS_TEST_DIRNAME/preset.bash"
+
 # bats test_tags=threads
 @test "markers on every CPU, 100 times the ring in all, each appear exactly once" {
 	start_daemon
@@ -135,4 +138,8 @@
 		assert_finished $name.dat
 		assert_markers $name.dat 1600
 	done
+}
+
+@test "this kernel has all of --preset stalls, and takes its stacks in the instance" {
+	assert_preset_records
 }

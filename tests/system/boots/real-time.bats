@@ -4,6 +4,9 @@
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/../helpers.bash"
 
+# shellcheck source=tests/system/preset.bash
+. "$BATS_TEST_DIRNAME/../preset.bash"
+
 # The first test ends the tracing that began at the boot, which the others need idle.
 @test "tracing that began on the kernel's command line is adopted whole" {
 	grep -v '^#' $TRACEFS/trace | grep -c ': initcall_' >before
@@ -122,4 +125,8 @@
 		': irq/[0-9]+-nvme.* \(pid [0-9]+\) spent [0-9.]+ ms in its threaded handler$'
 	report s.dat | grep -q 'irq/.* flyrec_irq_thread_exit: '
 	assert_no_instances
+}
+
+@test "the real-time kernel has all of --preset stalls" {
+	assert_preset_records
 }
