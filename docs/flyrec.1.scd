@@ -174,6 +174,36 @@ need neither the daemon nor root. Only *recover* changes a file. A result gets
 its name once it is whole, and is no more open to others than its sources.
 *-o -* writes it to standard output.
 
+*why* _SOURCE_... [*--at* _T_] [*--task* _NAME_|_TID_] [*--from* _T_] [*--to* _T_]
+	Finds a stall and names its cause: a sentence, then the parts that add up to
+	it, a strip for each task of the chain, what is usual for the task, and who
+	else waited. It explains the latest trigger's stall if there is one, and
+	otherwise the worst that it finds. Without one it says so, and exits with 0.
+	It works best on a recording with *--preset stalls*. What a trace cannot tell
+	is marked unknown, with advice on what to record. _explaining.md_ has the
+	causes and their evidence.
+
+	*--at* takes the stalls at a time; one that is given to the second means that
+	whole second. *--task* takes that task's worst stall, or the one at that time,
+	even if it is harmless; a name works as for *-P*. With *--task* and both ends
+	of a range, all of that range is accounted for as one stall. Otherwise the
+	times of *SELECTION* only say where to look.
+
+	Colour is used on a terminal, unless NO_COLOR is set.
+
+*why* _SOURCE_... *--incidents*
+	Explains each triggered file, and prints a line for each kind of stall: how
+	many, the first, the last and the worst. A kind is a cause with the names of
+	its victim and its culprit. A stall that several files hold counts once.
+
+*tasks* _SOURCE_... [_SELECTION_] [*--against* _T_]
+	Prints each task's time: running, runnable, throttled (by a CPU quota or the
+	limit on real-time tasks), disk, memory (page faults, reclaim and
+	memory.high), asleep and unknown. Those that slept least come first. Running
+	includes the interrupts that landed on the task. *-P* and *--cpus* choose the
+	tasks. With *--against*, it prints how much more of each there was than in a
+	range of the same length around _T_.
+
 *info* _SOURCE_... [_SELECTION_]
 	Says what happened: the trigger's time and event, what limited the scope,
 	the holes with their causes (see *COVERAGE*), the five longest waits of
@@ -923,6 +953,23 @@ triggered, completed, failed, deleted, lost, warning, hook-failed or ended.
 time, bytes, events, lost, lost_exact, reason, trigger, owner and awaits_hook; and
 first_date, last_date, trigger_date, trigger_time and complete_from as for *info*.
 *list fields* prints {"items": [...]}, each "_EVENT_ _FIELD_ _TYPE_".
+
+*why* prints stalls, the worst ten at most; trigger; and advice, a list of what to
+record in order not to miss a stall. A stall has summary (the sentence), pid, task,
+time, date, duration_ns, open (the trace ends or has a hole before it does), cause,
+culprit, inferred, chain, parts, usual_sleep_ns, usual_work_ns, other_count,
+others, strips and advice. A culprit is null, or has pid and task, as do the entries
+of chain and others. The parts add up to the stall, and each has cause, pid, task,
+culprit, duration_ns, evidence, inferred and stack. The stall's cause has the
+largest sum among them, and its culprit the largest within that cause.
+
+With *--incidents* it prints incidents. Each has cause, task, culprit (a name),
+count, first and last (with time, date and file), worst (a stall) and worst_file.
+Triggers without a stall are one kind, whose cause and worst are null.
+
+*tasks* prints duration_ns, advice and tasks. Each has pid, task, running_ns,
+runnable_ns, throttled_ns, disk_ns, memory_ns, asleep_ns, unknown_ns, and against,
+which is null or has the same times for the other range.
 
 *info* prints file, files, trigger, remark, version, compression, form, bytes, byte_order, long_size,
 kernel_long_size, page_size, host, kernel, machine, recorder, clock, first_time,

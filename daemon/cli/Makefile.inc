@@ -11,8 +11,10 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/foreign.c daemon/cli/foreign.h \
 	daemon/cli/help.c daemon/cli/help.h \
 	daemon/cli/host.c \
+	daemon/cli/incidents.c daemon/cli/incidents.h \
 	daemon/cli/info.c \
 	daemon/cli/info-text.c daemon/cli/info-text.h \
+	daemon/cli/inquiry.c daemon/cli/inquiry.h \
 	daemon/cli/link.c daemon/cli/link.h \
 	daemon/cli/list.c \
 	daemon/cli/main.c \
@@ -36,5 +38,8 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/status.c \
 	daemon/cli/stop.c \
 	daemon/cli/sudo.c daemon/cli/sudo.h \
+	daemon/cli/tasks.c \
 	daemon/cli/verify.c \
-	daemon/cli/watch.c
+	daemon/cli/watch.c \
+	daemon/cli/why.c \
+	daemon/cli/why-text.c daemon/cli/why-text.h

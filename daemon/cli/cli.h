@@ -23,7 +23,12 @@ enum accepts {
 	ACCEPTS_DISCARD = 1 << 10,
 	ACCEPTS_LAST = 1 << 11,
 	ACCEPTS_CHANGES = 1 << 12,
-	ACCEPTS_SELECTION = 1 << 20,
+	ACCEPTS_TIMES = 1 << 17,
+	ACCEPTS_TASKS = 1 << 18,
+	ACCEPTS_EVENTS = 1 << 19,
+	ACCEPTS_SELECTION = ACCEPTS_TIMES | ACCEPTS_TASKS | ACCEPTS_EVENTS,
+	ACCEPTS_QUESTION = 1 << 25,
+	ACCEPTS_AGAINST = 1 << 26,
 	ACCEPTS_RESULT = 1 << 21, /* -o for a file that the command line writes itself */
 	ACCEPTS_STORAGE = 1 << 22,
 	ACCEPTS_FORMAT = 1 << 23,
@@ -47,6 +52,7 @@ struct invocation {
 	bool time_of_day;
 	bool nanoseconds;
 	bool raw;
+	bool incidents;
 	const char *host;
 	const char *host_flyrec;
 	const char *directory;
@@ -97,6 +103,8 @@ int command_report(struct invocation *invocation, struct error *error);
 int command_export(struct invocation *invocation, struct error *error);
 int command_convert(struct invocation *invocation, struct error *error);
 int command_info(struct invocation *invocation, struct error *error);
+int command_why(struct invocation *invocation, struct error *error);
+int command_tasks(struct invocation *invocation, struct error *error);
 int command_verify(struct invocation *invocation, struct error *error);
 int command_recover(struct invocation *invocation, struct error *error);
 

@@ -63,23 +63,39 @@ static bool can_be_read_again(const struct strlist *words)
 	return true;
 }
 
-static void close_sources(struct reading *reading)
+static void close_set(struct reading *reading)
 {
 	selection_free(reading->selection);
 	trace_set_close(reading->set);
-	sources_clear(&reading->sources);
 	reading->selection = NULL;
 	reading->set = NULL;
 }
 
-static int select_events(struct reading *reading, unsigned int flags, struct error *error)
+static int reading_move(struct reading *reading, struct range range, struct error *error)
+{
+	if (reading->set && range.boot == reading->range.boot &&
+	    range.from == reading->range.from && range.to == reading->range.to)
+		return 0;
+
+	close_set(reading);
+	reading->range = range;
+	reading->set = trace_set_open(&reading->sources, &range, reading->flags, error);
+	return reading->set ? 0 : -1;
+}
+
+static int select_events(struct reading *reading, struct error *error)
 {
 	const struct query *query = &reading->query;
 	bool selects = query_limits_time(query) || query_limits_events(query);
 	struct range range;
 
+	if (reading->choose_range)
+		return reading->choose_range(reading, &range, error) < 0 ?
+			       -1 :
+			       reading_move(reading, range, error);
+
 	if (range_find(&reading->sources, query, &range, error) < 0 ||
-	    !(reading->set = trace_set_open(&reading->sources, &range, flags, error)) ||
+	    reading_move(reading, range, error) < 0 ||
 	    (selects && trace_set_need_events(reading->set, error) < 0) ||
 	    !(reading->selection =
 		      selection_new(query, reading->set, &reading->sources.warnings, error)))
@@ -90,9 +106,10 @@ static int select_events(struct reading *reading, unsigned int flags, struct err
 
 /* Sets *@live to a session that streams, if there is one. */
 static int try_open(struct reading *reading, const char *socket, const struct strlist *words,
-		    unsigned int flags, const char **live, struct error *error)
+		    const char **live, struct error *error)
 {
-	close_sources(reading);
+	close_set(reading);
+	sources_clear(&reading->sources);
 	for (size_t i = 0; i < words->count; i++) {
 		const char *word = words->items[i];
 		int added = names_session(word) ?
@@ -104,7 +121,7 @@ static int try_open(struct reading *reading, const char *socket, const struct st
 		if (added)
 			*live = word;
 	}
-	return select_events(reading, flags, error);
+	return select_events(reading, error);
 }
 
 static bool reaches_the_present(const struct trace_set *set)
@@ -127,10 +144,11 @@ int reading_open(struct reading *reading, const struct invocation *invocation, u
 		return error_no_memory(error);
 
 	allow_many_files();
+	reading->flags = flags;
 	for (;;) {
 		const char *live = NULL;
 
-		result = try_open(reading, invocation->socket, &words, flags, &live, &cause);
+		result = try_open(reading, invocation->socket, &words, &live, &cause);
 		if (!can_be_read_again(&words))
 			break;
 
@@ -159,8 +177,24 @@ void reading_close(struct reading *reading)
 	for (size_t i = 0; i < reading->sources.warnings.count; i++)
 		print_line(stderr, "flyrec: warning: %s", reading->sources.warnings.items[i]);
 
-	close_sources(reading);
+	close_set(reading);
+	sources_clear(&reading->sources);
 	query_clear(&reading->query);
+}
+
+struct schedule *reading_schedule(struct reading *reading, struct range range, struct error *error)
+{
+	size_t count;
+
+	if (reading_move(reading, range, error) < 0 ||
+	    trace_set_need_events(reading->set, error) < 0)
+		return NULL;
+	if (header_counts_nanoseconds(trace_set_header(reading->set)))
+		return schedule_read(reading->set, &reading->meter, error);
+
+	error_set(error, "the clock of %s counts ticks, so nothing in it can be timed",
+		  trace_set_files(reading->set, &count)[0]->name);
+	return NULL;
 }
 
 static void print_as_json(const struct reading *reading, const char *path, uint64_t size)

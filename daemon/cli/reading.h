@@ -3,6 +3,7 @@
 #ifndef FLYREC_CLI_READING_H
 #define FLYREC_CLI_READING_H
 
+#include "analyze/schedule.h"
 #include "cli/cli.h"
 #include "cli/progress-line.h"
 #include "cli/result-file.h"
@@ -17,12 +18,18 @@ struct reading {
 	struct selection *selection;
 	struct progress_line progress;
 	struct meter meter; /* for that line */
-	uint64_t events;    /* that the command has written */
+	/* To open the set at another range than the query's; or NULL. */
+	int (*choose_range)(struct reading *reading, struct range *range, struct error *error);
+	struct range range;
+	unsigned int flags;
+	uint64_t events; /* that the command has written */
 };
 
 /* @flags are the trace set's. Fails if the invocation selects, and selects no event. */
 int reading_open(struct reading *reading, const struct invocation *invocation, unsigned int flags,
 		 struct error *error);
+/* Opens the set at @range instead, and reads it. Free the result before the next call. */
+struct schedule *reading_schedule(struct reading *reading, struct range range, struct error *error);
 /* Also prints the warnings. */
 void reading_close(struct reading *reading);
 

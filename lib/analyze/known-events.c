@@ -3,12 +3,10 @@
 
 /* Of prev_state. Before Linux 4.14, an idle worker is uninterruptible with NO_LOAD beside it. */
 #define STATE_UNINTERRUPTIBLE 0x2
+#define STATE_STOPPED_OR_TRACED 0xc
 #define STATE_DEAD_OR_ZOMBIE 0x30
 #define STATE_NOT_RUNNABLE 0xff
 #define STATE_NO_LOAD 0x400
-
-/* Of common_flags: a hard interrupt, a softirq or an NMI. */
-#define FLAGS_INTERRUPT 0x58
 
 static const struct {
 	const char *name;
@@ -17,16 +15,17 @@ static const struct {
 } kinds[KNOWN_KINDS] = {
 	[KNOWN_SWITCH] = { "sched:sched_switch",
 			   3,
-			   { "prev_pid", "next_pid", "prev_state", "prev_comm", "next_comm" } },
+			   { "prev_pid", "next_pid", "prev_state", "prev_comm", "next_comm",
+			     "prev_prio", "next_prio" } },
 	[KNOWN_WAKING] = { "sched:sched_waking",
 			   1,
-			   { "pid", "comm", "target_cpu", "common_flags" } },
+			   { "pid", "comm", "target_cpu", "common_flags", "prio" } },
 	[KNOWN_WAKEUP] = { "sched:sched_wakeup",
 			   1,
-			   { "pid", "comm", "target_cpu", "common_flags" } },
+			   { "pid", "comm", "target_cpu", "common_flags", "prio" } },
 	[KNOWN_WAKEUP_NEW] = { "sched:sched_wakeup_new",
 			       1,
-			       { "pid", "comm", "target_cpu", "common_flags" } },
+			       { "pid", "comm", "target_cpu", "common_flags", "prio" } },
 	[KNOWN_ISSUE] = { "block:block_rq_issue",
 			  3,
 			  { "dev", "sector", "nr_sector", "rwbs", "comm" } },
@@ -36,8 +35,16 @@ static const struct {
 };
 
 /* Places in those lists of fields. */
-enum { PREVIOUS_PID, NEXT_PID, PREVIOUS_STATE, PREVIOUS_NAME, NEXT_NAME };
-enum { WOKEN_PID, WOKEN_NAME, TARGET_CPU, FLAGS };
+enum {
+	PREVIOUS_PID,
+	NEXT_PID,
+	PREVIOUS_STATE,
+	PREVIOUS_NAME,
+	NEXT_NAME,
+	PREVIOUS_PRIORITY,
+	NEXT_PRIORITY
+};
+enum { WOKEN_PID, WOKEN_NAME, TARGET_CPU, FLAGS, WOKEN_PRIORITY };
 enum { DEVICE, SECTOR, SECTORS, OPERATION, ISSUER };
 
 void known_events_find(struct known_events *known, const struct trace_set *set)
@@ -74,6 +81,11 @@ static enum departure departure_of(uint64_t state)
 	return LEAVES_ASLEEP;
 }
 
+static int16_t priority_in(const struct event_field *field, const struct trace_event *event)
+{
+	return (int16_t)(field ? field_integer(field, event) : DEFAULT_PRIORITY);
+}
+
 void known_event_read(const struct known_events *known, const struct trace_event *event,
 		      struct known_event *out)
 {
@@ -81,18 +93,25 @@ void known_event_read(const struct known_events *known, const struct trace_event
 	const struct event_field *const *fields = known->fields[kind];
 
 	if (kind == KNOWN_SWITCH) {
+		uint64_t state = field_integer(fields[PREVIOUS_STATE], event);
+
 		out->pid = (int32_t)field_integer(fields[PREVIOUS_PID], event);
 		out->name = field_string(fields[PREVIOUS_NAME], event);
-		out->departure = departure_of(field_integer(fields[PREVIOUS_STATE], event));
+		out->departure = departure_of(state);
+		out->is_stopped = state & STATE_STOPPED_OR_TRACED;
+		out->priority = priority_in(fields[PREVIOUS_PRIORITY], event);
+		out->next_priority = priority_in(fields[NEXT_PRIORITY], event);
 		out->next_pid = (int32_t)field_integer(fields[NEXT_PID], event);
 		out->next_name = field_string(fields[NEXT_NAME], event);
 	} else if (known_is_wakeup(kind)) {
 		out->pid = (int32_t)field_integer(fields[WOKEN_PID], event);
 		out->name = field_string(fields[WOKEN_NAME], event);
+		out->priority = priority_in(fields[WOKEN_PRIORITY], event);
 		out->target_cpu = fields[TARGET_CPU] ?
 					  (uint32_t)field_integer(fields[TARGET_CPU], event) :
 					  NO_CPU;
-		out->in_interrupt = field_integer(fields[FLAGS], event) & FLAGS_INTERRUPT;
+		out->in_interrupt = field_integer(fields[FLAGS], event) &
+				    (FLAGS_HARD_INTERRUPT | FLAGS_SOFTIRQ);
 	} else if (kind == KNOWN_STACK) {
 		out->stack = field_array(fields[0], event);
 	} else if (kind != KNOWN_NONE) {
@@ -100,10 +119,7 @@ void known_event_read(const struct known_events *known, const struct trace_event
 		out->name = field_string(fields[ISSUER], event);
 		out->operation = field_string(fields[OPERATION], event);
 		out->sectors = (uint32_t)field_integer(fields[SECTORS], event);
-		/* A flush has no sectors, and its events give different numbers for the first. */
-		out->request =
-			(struct request_key){ field_integer(fields[DEVICE], event),
-					      out->sectors ? field_integer(fields[SECTOR], event) :
-							     UINT64_MAX };
+		out->request = request_key_of(field_integer(fields[DEVICE], event),
+					      field_integer(fields[SECTOR], event), out->sectors);
 	}
 }

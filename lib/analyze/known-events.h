@@ -23,19 +23,36 @@ enum departure { LEAVES_RUNNABLE, LEAVES_ASLEEP, LEAVES_BLOCKED, LEAVES_DEAD };
 
 #define NO_CPU UINT32_MAX
 
+/* As the kernel counts: lower is more urgent, and a normal task with nice 0 has the default. */
+#define FIRST_NORMAL_PRIORITY 100
+#define DEFAULT_PRIORITY 120
+
+/* Of common_flags. */
+#define FLAGS_HARD_INTERRUPT 0x48 /* or an NMI */
+#define FLAGS_SOFTIRQ 0x10
+
 struct request_key {
 	uint64_t device;
 	uint64_t sector;
 };
 
+/* A flush has no sectors, and its events give different numbers for the first. */
+static inline struct request_key request_key_of(uint64_t device, uint64_t sector, uint32_t sectors)
+{
+	return (struct request_key){ device, sectors ? sector : UINT64_MAX };
+}
+
 struct known_event {
 	enum known_kind kind;
 	int32_t pid; /* the task that leaves the CPU, is woken, or issues the request */
 	struct line name;
+	int16_t priority;
 
 	/* Of a switch. */
 	enum departure departure;
+	bool is_stopped; /* by a signal or a debugger */
 	int32_t next_pid;
+	int16_t next_priority;
 	struct line next_name;
 
 	/* Of a wakeup. */
@@ -50,7 +67,7 @@ struct known_event {
 	struct field_array stack;
 };
 
-#define KNOWN_FIELDS 5
+#define KNOWN_FIELDS 7
 
 /* Only known-events.c touches the fields. */
 struct known_events {

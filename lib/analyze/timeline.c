@@ -15,6 +15,7 @@ struct state {
 	struct span span;
 	bool is_known;	     /* @span is open, and the task is among the known ones */
 	bool may_be_running; /* it was woken when nothing was known of it */
+	bool is_woken_early; /* before it left the CPU, so the sleep that follows may be none */
 	bool is_requeued;    /* of a request */
 	struct list_link link;
 };
@@ -119,10 +120,12 @@ static void begin_span(struct timeline *timeline, struct state *task, enum span_
 		list_append(&timeline->known, &task->link, task);
 	task->is_known = true;
 	task->may_be_running = false;
+	task->is_woken_early &= state == SPAN_SLEEPING || state == SPAN_BLOCKED;
 	span->state = state;
 	span->start = time;
 	span->cpu = cpu;
 	span->waker = 0;
+	span->is_stopped = false;
 	span->stack_depth = 0;
 	span->until_running =
 		(state == SPAN_SLEEPING || state == SPAN_BLOCKED) && !timeline->sight->has_wakeups;
@@ -188,16 +191,20 @@ static int switch_out(struct timeline *timeline, const struct item *item,
 	if (!task)
 		return 0;
 
+	task->span.priority = known->priority;
+	task->is_woken_early &= is_in(task, SPAN_RUNNING);
 	if (is_in(task, SPAN_RUNNING) && task->span.cpu == cpu)
 		hand_over(timeline, &task->span, item->time, false);
 	else if (!cpu_of(timeline, cpu)->has_switched)
 		hand_over_first_run(timeline, task->span, cpu, item->time);
 
 	forget(timeline, task);
-	if (known->departure == LEAVES_DEAD)
+	if (known->departure == LEAVES_DEAD) {
 		table_remove(&timeline->tasks, task);
-	else if (timeline->sight->has_all_cpus)
+	} else if (timeline->sight->has_all_cpus) {
 		begin_span(timeline, task, states[known->departure], item->time, cpu);
+		task->span.is_stopped = known->is_stopped;
+	}
 	return 0;
 }
 
@@ -211,14 +218,15 @@ static int switch_in(struct timeline *timeline, const struct trace_event *event,
 	if (!task)
 		return 0;
 
-	/* A wakeup can come just before its task has left the CPU. Then nobody knows how it waited.
-	 */
+	if (is_asleep(task) && task->is_woken_early)
+		begin_span(timeline, task, SPAN_WOKEN, task->span.start, event->cpu);
 	if (is_in(task, SPAN_WOKEN))
 		task->span.cpu = event->cpu;
 	if (is_in(task, SPAN_WOKEN) || is_in(task, SPAN_PREEMPTED) ||
 	    (is_asleep(task) && task->span.until_running))
 		hand_over(timeline, &task->span, event->time, false);
 	begin_span(timeline, task, SPAN_RUNNING, event->time, event->cpu);
+	task->span.priority = known->next_priority;
 	return 0;
 }
 
@@ -261,11 +269,13 @@ static int take_wakeup(struct timeline *timeline, const struct trace_event *even
 		task->span.waker = waker;
 		hand_over(timeline, &task->span, event->time, false);
 	} else if (is_second || is_in(task, SPAN_RUNNING) || is_in(task, SPAN_PREEMPTED)) {
+		task->is_woken_early = known->kind == KNOWN_WAKING;
 		return 0;
 	}
 
 	begin_span(timeline, task, SPAN_WOKEN, event->time, known->target_cpu);
 	task->span.waker = waker;
+	task->span.priority = known->priority;
 	task->may_be_running = !was_asleep && known->kind != KNOWN_WAKEUP_NEW;
 	return 0;
 }
@@ -357,7 +367,7 @@ static void cut_short(struct timeline *timeline, uint64_t time)
 	}
 }
 
-static void pass_to(struct timeline *timeline, const struct item *item)
+void timeline_pass_to(struct timeline *timeline, const struct item *item)
 {
 	uint64_t time;
 
@@ -371,7 +381,7 @@ int timeline_add(struct timeline *timeline, const struct item *item)
 	struct cpu_state *cpu;
 	int32_t last_to_leave;
 
-	pass_to(timeline, item);
+	timeline_pass_to(timeline, item);
 	if (item_is_hole(item))
 		return 0;
 
@@ -401,13 +411,15 @@ void timeline_finish(struct timeline *timeline)
 {
 	const struct item end = { ITEM_EVENT, .time = trace_set_times(timeline->set)->last };
 
-	pass_to(timeline, &end);
+	timeline_pass_to(timeline, &end);
 	cut_short(timeline, end.time);
 	for (uint32_t number = 0; number < timeline->cpu_count; number++) {
 		const struct cpu_state *cpu = cpu_of(timeline, number);
 
 		if (cpu->pid && !cpu->has_switched)
-			hand_over_first_run(timeline, (struct span){ .pid = cpu->pid }, number,
-					    end.time);
+			hand_over_first_run(
+				timeline,
+				(struct span){ .pid = cpu->pid, .priority = DEFAULT_PRIORITY },
+				number, end.time);
 	}
 }

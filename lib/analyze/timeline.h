@@ -9,7 +9,7 @@
 #include "analyze/visibility.h"
 
 #define SPAN_NAME_SIZE 32
-#define SPAN_STACK_DEPTH 16
+#define SPAN_STACK_DEPTH 32
 
 enum span_state {
 	SPAN_RUNNING,
@@ -27,6 +27,8 @@ struct span {
 	uint64_t end;
 	bool is_open;	    /* the trace saw no further, so it lasted at least this long */
 	bool until_running; /* of a sleep in a trace without wakeups */
+	bool is_stopped;    /* of a sleep: by a signal or a debugger */
+	int16_t priority;
 	int32_t pid;
 	char name[SPAN_NAME_SIZE]; /* as the events give it; or "" */
 	uint32_t cpu;		   /* or NO_CPU */
@@ -52,6 +54,8 @@ void timeline_free(struct timeline *timeline);
 /* Takes every item of a cursor that has a lead-in and chooses nothing. Returns -1 without memory.
  */
 int timeline_add(struct timeline *timeline, const struct item *item);
+/* The first step of that, for a caller that needs the sight at @item before any span ends there. */
+void timeline_pass_to(struct timeline *timeline, const struct item *item);
 /* Hands over the spans that are still open. */
 void timeline_finish(struct timeline *timeline);
 

@@ -8,7 +8,6 @@ struct visibility {
 	struct periods periods;
 	struct inference inference;
 	bool has_inferred;
-	bool hides_recorder;
 	const uint32_t *buffers;
 
 	uint32_t period;
@@ -70,7 +69,7 @@ struct visibility *visibility_new(const struct trace_set *set, const struct mete
 
 	visibility->buffers = visibility->has_inferred ? visibility->inference.buffers :
 							 visibility->periods.buffers;
-	visibility->hides_recorder = hides_recorder(visibility);
+	visibility->sight.hides_recorder = hides_recorder(visibility);
 	return visibility;
 }
 
@@ -105,7 +104,7 @@ static void update_sight(struct visibility *visibility)
 	sight->has_requests = visibility->is_watching && records(visibility, KNOWN_ISSUE) &&
 			      records(visibility, KNOWN_COMPLETE) && sight->has_all_cpus &&
 			      sight->has_all_tasks;
-	sight->has_every_completion = !period->excludes_tasks && !visibility->hides_recorder;
+	sight->has_every_completion = !period->excludes_tasks && !sight->hides_recorder;
 	sight->follows_cgroup = period->follows_cgroup;
 }
 

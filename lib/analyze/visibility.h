@@ -19,6 +19,7 @@ struct sight {
 	bool has_wakeups; /* of either kind */
 	bool has_requests;
 	bool has_every_completion;
+	bool hides_recorder; /* but for its switches with other tasks */
 	bool follows_cgroup;
 };
 

@@ -6,6 +6,7 @@ lib_libcore_la_SOURCES += \
 	lib/format/context.c lib/format/context.h \
 	lib/format/coverage.c lib/format/coverage.h \
 	lib/format/cpustat.c lib/format/cpustat.h \
+	lib/format/disk-names.c lib/format/disk-names.h \
 	lib/format/event.c lib/format/event.h \
 	lib/format/event-syntax.c lib/format/event-syntax.h \
 	lib/format/header.c lib/format/header.h \

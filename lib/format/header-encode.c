@@ -227,6 +227,7 @@ static void put_stats(const struct encoder *encoder, const struct header *header
 	put_trigger(encoder, &header->trigger);
 	put_note(encoder, HEADER_REMARK, header->remark);
 	put_note(encoder, HEADER_BOOT, header->boot_id);
+	put_note(encoder, HEADER_DISKS, header->disks);
 	put_wall_clock(encoder, header);
 	for (uint32_t i = 0; i < header->stream_count; i++) {
 		const char *buffer = header_buffer_name(header, i);

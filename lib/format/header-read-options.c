@@ -57,6 +57,7 @@ void header_assign_stats(struct header *header, const struct strlist *stats)
 		keep_note(text, HEADER_TRIGGER, header->trigger.text, HEADER_NOTE_SIZE);
 		keep_note(text, HEADER_REMARK, header->remark, HEADER_NOTE_SIZE);
 		keep_note(text, HEADER_BOOT, header->boot_id, BOOT_ID_SIZE);
+		keep_note(text, HEADER_DISKS, header->disks, DISK_NAMES_SIZE);
 		text_find_number(text, HEADER_TRIGGER_TIME, &header->trigger.time);
 		if (text_starts_with(text, HEADER_BUFFER_STATS))
 			buffer = find_buffer(header, text + strlen(HEADER_BUFFER_STATS));

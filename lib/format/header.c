@@ -94,6 +94,7 @@ int header_copy_description(struct header *to, const struct header *from)
 	memcpy(to->clocks, from->clocks, sizeof(to->clocks));
 	memcpy(to->uname, from->uname, sizeof(to->uname));
 	memcpy(to->boot_id, from->boot_id, sizeof(to->boot_id));
+	memcpy(to->disks, from->disks, sizeof(to->disks));
 	memcpy(to->remark, from->remark, sizeof(to->remark));
 
 	buffer_add(&to->other_options, from->other_options.data, from->other_options.size);

@@ -12,6 +12,7 @@
 #include "base/strlist.h"
 #include "format/compression.h"
 #include "format/cpustat.h"
+#include "format/disk-names.h"
 #include "format/timebase.h"
 #include "format/wall-clock.h"
 
@@ -50,6 +51,7 @@
 #define HEADER_LAST_BOOT_REMARK "the previous boot's events; "
 #define HEADER_TRIGGER_TIME "Trigger time: "
 #define HEADER_BOOT "Boot: "
+#define HEADER_DISKS "Disks: "
 /* These two follow a NUL in their CPUSTAT, at which other readers stop. */
 #define HEADER_COVERAGE "flyrec coverage\n"
 #define HEADER_TASK_HISTORY "flyrec tasks\n"
@@ -147,6 +149,7 @@ struct header {
 	struct header_text coverage;	 /* see coverage.h */
 	struct header_text task_history; /* see task-history.h */
 	char boot_id[BOOT_ID_SIZE];	 /* or "" */
+	char disks[DISK_NAMES_SIZE];
 	struct wall_clock wall_clock;
 	struct firing trigger;
 	char remark[HEADER_NOTE_SIZE];

@@ -5,4 +5,5 @@ lib_libreading_a_SOURCES += \
 	lib/query/query.c lib/query/query.h \
 	lib/query/range.c lib/query/range.h \
 	lib/query/selection.c lib/query/selection.h \
+	lib/query/slices.c lib/query/slices.h \
 	lib/query/task-choice.c lib/query/task-choice.h

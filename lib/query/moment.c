@@ -66,7 +66,8 @@ static bool take_clock(const char **text, struct moment *moment)
 	if (!take_number(text, 2, 23, &local->tm_hour) || !take(text, ":") ||
 	    !take_number(text, 2, 59, &local->tm_min))
 		return false;
-	return !take(text, ":") ||
+	moment->lacks_seconds = !take(text, ":");
+	return moment->lacks_seconds ||
 	       (take_number(text, 2, 59, &local->tm_sec) && take_fraction(text, moment));
 }
 
@@ -165,6 +166,15 @@ int moment_parse(const char *text, struct moment *moment, struct error *error)
 			   "'%.64s' is not a time such as 12:00:05.25, '2026-12-26 12:00:05', "
 			   "2026-12-26T11:00:05Z, @1798282805 or the timestamp 5021.25",
 			   text);
+}
+
+uint64_t moment_precision(const struct moment *moment)
+{
+	uint64_t precision = NANOSECONDS;
+
+	for (int i = 0; i < moment->digits && precision > 1; i++)
+		precision /= 10;
+	return moment->lacks_seconds ? 60 * precision : precision;
 }
 
 bool moment_is_date(const struct moment *moment)

@@ -27,9 +27,12 @@ struct moment {
 	uint64_t whole;	   /* seconds of a date or a timestamp; or ticks */
 	uint32_t fraction; /* in nanoseconds */
 	int digits;	   /* that the fraction was typed with */
+	bool lacks_seconds;
 };
 
 int moment_parse(const char *text, struct moment *moment, struct error *error);
+/* The time that its last digit stands for, such as a second for "12:00:05". */
+uint64_t moment_precision(const struct moment *moment);
 bool moment_is_date(const struct moment *moment);
 /* Appends each date, as a uint64_t, that @moment can mean. Only a daily one needs the bounds. */
 void moment_dates(const struct moment *moment, uint64_t earliest, uint64_t latest,

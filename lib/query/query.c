@@ -11,36 +11,36 @@
 #define BLANKS " \t\r\n"
 #define DEFAULT_SPAN (2 * NANOSECONDS)
 
-static int add_pids(struct query *query, const char *text, struct error *error)
+static int add_pids(struct strlist *tasks, const char *text, struct error *error)
 {
-	size_t known = query->tasks.count;
+	size_t known = tasks->count;
 	int64_t pid;
 
-	if (strlist_add_split(&query->tasks, text, BLANKS) < 0)
+	if (strlist_add_split(tasks, text, BLANKS) < 0)
 		return error_no_memory(error);
 
-	for (size_t i = known; i < query->tasks.count; i++)
-		if (value_number(query->tasks.items[i], 0, COUNTS_LIMIT - 1, &pid, error) < 0)
+	for (size_t i = known; i < tasks->count; i++)
+		if (value_number(tasks->items[i], 0, COUNTS_LIMIT - 1, &pid, error) < 0)
 			return -1;
 	return 0;
 }
 
-static int add_name(struct query *query, const char *text, struct error *error)
+static int add_name(struct strlist *tasks, const char *text, struct error *error)
 {
 	int length = (int)strlen(text += strspn(text, BLANKS));
 
 	while (strchr(BLANKS, text[length - 1]))
 		length--;
-	if (strlist_add(&query->tasks, text_printf("%.*s", length, text).text) < 0)
+	if (strlist_add(tasks, text_printf("%.*s", length, text).text) < 0)
 		return error_no_memory(error);
 	return 0;
 }
 
 /* A name can have blanks in it, so only pids are also split at those. */
-static int add_tasks(struct query *query, const char *text, struct error *error)
+static int add_tasks(struct strlist *tasks, const char *text, struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist parts = { 0 };
-	size_t known = query->tasks.count;
+	size_t known = tasks->count;
 
 	if (strlist_add_split(&parts, text, ",") < 0)
 		return error_no_memory(error);
@@ -48,11 +48,11 @@ static int add_tasks(struct query *query, const char *text, struct error *error)
 	for (size_t i = 0; i < parts.count; i++) {
 		const char *part = parts.items[i];
 
-		if ((part[strspn(part, "+-0123456789" BLANKS)] ? add_name : add_pids)(query, part,
+		if ((part[strspn(part, "+-0123456789" BLANKS)] ? add_name : add_pids)(tasks, part,
 										      error) < 0)
 			return -1;
 	}
-	return known == query->tasks.count ? error_usage(error, "no pid or name is given") : 0;
+	return known == tasks->count ? error_usage(error, "no pid or name is given") : 0;
 }
 
 static int set_cpus(struct query *query, const char *text, struct error *error)
@@ -71,12 +71,18 @@ static int take_flag(struct query *query, const char *key, const char *value, st
 		return moment_parse(value, &query->to, error);
 	if (strcmp(key, "around") == 0)
 		return moment_parse(value, &query->around, error);
+	if (strcmp(key, "at") == 0)
+		return moment_parse(value, &query->at, error);
+	if (strcmp(key, "against") == 0)
+		return moment_parse(value, &query->against, error);
 	if (strcmp(key, "span") == 0)
 		return value_nanoseconds(value, &query->span, error);
 	if (strcmp(key, "last") == 0)
 		return value_nanoseconds(value, &query->last, error);
 	if (strcmp(key, "pid") == 0)
-		return add_tasks(query, value, error);
+		return add_tasks(&query->tasks, value, error);
+	if (strcmp(key, "task") == 0)
+		return add_tasks(&query->victims, value, error);
 	if (strcmp(key, "cpus") == 0)
 		return set_cpus(query, value, error);
 
@@ -89,6 +95,8 @@ static void check_times(const struct query *query, struct mistakes *mistakes)
 {
 	bool from = query->from.kind, to = query->to.kind, around = query->around.kind;
 
+	if (query->at.kind && (from || to || around || query->span || query->last))
+		mistakes_add(mistakes, "--at goes with no other time");
 	if (around && (from || to))
 		mistakes_add(mistakes, "--around goes with --span, not with --from or --to");
 	if (query->last && (from || to || around || query->span))
@@ -117,6 +125,7 @@ void query_clear(struct query *query)
 {
 	strlist_clear(&query->picks);
 	strlist_clear(&query->tasks);
+	strlist_clear(&query->victims);
 }
 
 bool query_limits_time(const struct query *query)

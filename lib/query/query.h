@@ -12,11 +12,14 @@ struct query {
 	struct moment from;
 	struct moment to;
 	struct moment around;
+	struct moment at;
+	struct moment against;
 	uint64_t span; /* these two are nanoseconds, or 0 */
 	uint64_t last;
 
-	struct strlist picks; /* "event", "exclude" or "filter", and its value, in turn */
-	struct strlist tasks; /* pids, and names that may be globs */
+	struct strlist picks;	/* "event", "exclude" or "filter", and its value, in turn */
+	struct strlist tasks;	/* pids, and names that may be globs */
+	struct strlist victims; /* likewise */
 	bool has_cpus;
 	struct cpus cpus;
 };

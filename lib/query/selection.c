@@ -183,7 +183,7 @@ struct selection *selection_new(const struct query *query, const struct trace_se
 	selection->set = set;
 	note_special_events(selection);
 	if (pick_all(selection, warnings, error) == 0 &&
-	    task_choice_find_pids(set, &query->tasks, &selection->pids, error) == 0)
+	    task_choice_find_pids(set, "-P", &query->tasks, &selection->pids, error) == 0)
 		return selection;
 
 	selection_free(selection);

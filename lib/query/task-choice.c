@@ -15,8 +15,8 @@ static bool is_called(const struct task *task, const char *name)
 	return strcmp(name, task->name) == 0 || fnmatch(name, task->name, 0) == 0;
 }
 
-static int add_named(const struct trace_set *set, const char *name, struct counts *pids,
-		     struct error *error)
+static int add_named(const struct trace_set *set, const char *flag, const char *name,
+		     struct counts *pids, struct error *error)
 {
 	const struct task_table *table = trace_set_tasks(set);
 	const struct set_times *times = trace_set_times(set);
@@ -41,18 +41,18 @@ static int add_named(const struct trace_set *set, const char *name, struct count
 	if (found)
 		return 0;
 
-	error_usage(error, "-P %.64s: the trace has no task of that name", name);
+	error_usage(error, "%s %.64s: the trace has no task of that name", flag, name);
 	return suggestion.best ? error_append(error, " (did you mean %s?)", suggestion.best) : -1;
 }
 
-int task_choice_find_pids(const struct trace_set *set, const struct strlist *tasks,
-			  struct counts *pids, struct error *error)
+int task_choice_find_pids(const struct trace_set *set, const char *flag,
+			  const struct strlist *tasks, struct counts *pids, struct error *error)
 {
 	for (size_t i = 0; i < tasks->count; i++) {
 		char *end;
 		unsigned long pid = strtoul(tasks->items[i], &end, 10);
 
-		if (*end && add_named(set, tasks->items[i], pids, error) < 0)
+		if (*end && add_named(set, flag, tasks->items[i], pids, error) < 0)
 			return -1;
 		if (!*end && !counts_add(pids, (uint32_t)pid))
 			return error_no_memory(error);

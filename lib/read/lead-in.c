@@ -3,20 +3,9 @@
 
 /* About a million events, so that a short range of a long series stays quick to read. */
 #define LEAD_IN_BYTES (64 * MIB)
-#define USUAL_COMPRESSION 8
 
 /* What it costs to merge one more header. */
 #define BYTES_FOR_A_FILE (4 * MIB)
-
-static double page_bytes(const struct source_file *file)
-{
-	const struct header *header = &file->trace.header;
-	double bytes = 0;
-
-	for (uint32_t stream = 0; stream < header->stream_count; stream++)
-		bytes += (double)trace_locate(&file->trace, stream).extent.size;
-	return header->storage.compression ? USUAL_COMPRESSION * bytes : bytes;
-}
 
 /* It takes each file's events to be spread evenly over its time. */
 uint64_t lead_in_find_start(const struct source_file *const *files, size_t count, uint64_t from)
@@ -34,7 +23,7 @@ uint64_t lead_in_find_start(const struct source_file *const *files, size_t count
 			return file->last + 1;
 
 		share = (double)(end - file->first) / ((double)(file->last - file->first) + 1);
-		bytes = share * page_bytes(file);
+		bytes = share * source_file_page_bytes(file);
 		if (bytes > budget)
 			return end -
 			       (uint64_t)((double)(end - file->first) / 2 * (budget / bytes)) * 2;

@@ -263,6 +263,17 @@ void source_files_order(const struct source_file **files, size_t count, uint32_t
 	}
 }
 
+double source_file_page_bytes(const struct source_file *file)
+{
+	static const double usual_compression = 8;
+	const struct header *header = &file->trace.header;
+	double bytes = 0;
+
+	for (uint32_t stream = 0; stream < header->stream_count; stream++)
+		bytes += (double)trace_locate(&file->trace, stream).extent.size;
+	return header->storage.compression ? usual_compression * bytes : bytes;
+}
+
 uint64_t source_file_complete_from(const struct source_file *file)
 {
 	uint64_t time = file->first;

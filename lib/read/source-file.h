@@ -68,6 +68,9 @@ static inline bool source_files_share_recording(const struct source_file *one,
 /* Sorts files of one boot in the order in which they hold the events of @stream. */
 void source_files_order(const struct source_file **files, size_t count, uint32_t stream);
 
+/* About what its pages take once they are unpacked. */
+double source_file_page_bytes(const struct source_file *file);
+
 /* From then on, no CPU's events were overwritten, or are in the file before. */
 uint64_t source_file_complete_from(const struct source_file *file);
 

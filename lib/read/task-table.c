@@ -204,6 +204,13 @@ const char *task_table_name(const struct task_table *table, int32_t pid, uint64_
 	return pid ? TASK_NO_NAME : "<idle>";
 }
 
+int32_t task_table_process(const struct task_table *table, int32_t pid, uint64_t time)
+{
+	const struct task *task = task_table_find(table, pid, time);
+
+	return task && task->process ? (int32_t)task->process : pid;
+}
+
 const char *task_table_cgroup(const struct task_table *table, int32_t pid, uint64_t time)
 {
 	const struct task *task = task_table_find(table, pid, time), *leader;

@@ -36,6 +36,9 @@ const struct task *task_table_find(const struct task_table *table, int32_t pid, 
 /* "<idle>" for pid 0, and TASK_NO_NAME if no file says. */
 const char *task_table_name(const struct task_table *table, int32_t pid, uint64_t time);
 
+/* @pid itself if no file says. */
+int32_t task_table_process(const struct task_table *table, int32_t pid, uint64_t time);
+
 /* A thread moves with its process. */
 const char *task_table_cgroup(const struct task_table *table, int32_t pid, uint64_t time);
 

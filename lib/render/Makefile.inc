@@ -12,4 +12,6 @@ lib_libreading_a_SOURCES += \
 	lib/render/protobuf.c lib/render/protobuf.h \
 	lib/render/render.h \
 	lib/render/report.c lib/render/report.h \
+	lib/render/stall-json.c lib/render/stall-json.h \
+	lib/render/stall-words.c lib/render/stall-words.h \
 	lib/render/summary-json.c lib/render/summary-json.h

@@ -9,8 +9,6 @@
 #include "render/printer.h"
 
 #define BUSIEST_EVENTS 10
-#define KERNEL_MINOR_BITS 20
-
 const struct wait_list wait_lists[] = {
 	{ SPAN_WOKEN, "wakeup_delays", "Longest delays from a wakeup to running" },
 	{ SPAN_PREEMPTED, "preemptions", "Longest preemptions" },

@@ -4,9 +4,6 @@
 
 #include "trigger/latency-private.h"
 
-/* The kernel's own dev_t, which differs from that of stat(). */
-#define MINOR_BITS 20
-
 const struct latency_method latency_methods[TIMED_OPERATIONS] = {
 	/*
 	 * A task can be woken before it has left its CPU, and is then not switched in. Leaving the
@@ -82,7 +79,8 @@ struct formatted latency_describe(enum latency_operation timed,
 
 	text_format(time, sizeof(time), "%" PRIu64 ".%03" PRIu64 " ms", us / 1000, us % 1000);
 	text_format(device, sizeof(device), "device %" PRIu32 ":%" PRIu32,
-		    operation->device >> MINOR_BITS, operation->device & ((1U << MINOR_BITS) - 1));
+		    operation->device >> KERNEL_MINOR_BITS,
+		    operation->device & ((1U << KERNEL_MINOR_BITS) - 1));
 	if (timed == TIMED_WAKEUP)
 		return text_printf("waited %s to run", time);
 	if (timed == TIMED_TRANSFER)

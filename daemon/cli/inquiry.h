@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Puts a question about stalls to some sources, reading no more of them at a time than it needs. */
+#ifndef FLYREC_CLI_INQUIRY_H
+#define FLYREC_CLI_INQUIRY_H
+
+#include "analyze/stall-search.h"
+#include "cli/reading.h"
+
+struct question {
+	struct range range;
+	const struct firing *trigger; /* whose stall is wanted; or NULL */
+	bool is_reported;	      /* these two are as in struct stall_question */
+	bool is_exact;
+};
+
+struct finding {
+	json_t *stall;
+	struct interval time;
+	double weight;
+};
+
+/* Initialise to zero. */
+struct answer {
+	struct finding findings[MOST_STALLS]; /* the worst first */
+	size_t count;
+	bool needs[ADVICES]; /* in order not to miss a stall */
+};
+
+struct question question_of_trigger(const struct source_file *file);
+/* The range that is read first. */
+struct range question_first_range(const struct question *question, const struct sources *sources);
+
+/* The victims are those of the reading's query. The caller clears @answer in any case. */
+int inquiry_run(struct reading *reading, const struct question *question, struct answer *answer,
+		struct error *error);
+void answer_clear(struct answer *answer);
+
+#endif
