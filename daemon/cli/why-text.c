@@ -35,22 +35,28 @@ static const char *in_colour(const char *code)
 		       "";
 }
 
-/* Prints @text after @lead, and its further lines as far in. Bytes stand in for columns. */
+/* Ends at a blank if it can, and never within a character. Bytes stand in for columns. */
+static int find_line_length(const char *text, int room)
+{
+	const char *end = text + strnlen(text, (size_t)room), *blank = end;
+
+	while (*end && blank > text && *blank != ' ')
+		blank--;
+	while ((*end & 0xc0) == 0x80)
+		end--;
+	return (int)((blank > text ? blank : end) - text);
+}
+
+/* Prints @text after @lead, and its further lines as far in. */
 static void print_wrapped(const char *lead, const char *text)
 {
 	CLEANUP(buffer_clear) struct buffer escaped = { 0 };
-	int indent = (int)strlen(lead);
+	int indent = (int)strnlen(lead, WIDTH - 20);
 
 	text_escape(text, &escaped);
 	for (const char *line = buffer_text(&escaped); *line; line += *line == ' ', lead = "") {
-		int length = (int)strnlen(line, WIDTH + 1);
+		int length = find_line_length(line, WIDTH - indent);
 
-		if (indent + length > WIDTH) {
-			const char *blank = memrchr(line, ' ', (size_t)(WIDTH - indent) + 1);
-
-			length = blank && blank > line ? (int)(blank - line) :
-							 (int)strcspn(line, " ");
-		}
 		printf("%-*s%.*s\n", indent, lead, length, line);
 		line += length;
 	}

@@ -105,6 +105,9 @@ void cpu_blame_running(const struct schedule *schedule, const struct task_log *t
 static struct blame blame_idle_turn(const struct charge *charge, const struct task_span *span,
 				    struct interval time)
 {
+	if (span->began_unseen)
+		return blame_unknown(charge->task, time, "not yet seen",
+				     schedule_advise(charge->schedule, time));
 	if (interval_length(span->time) < LONGEST_IDLE_EXIT)
 		return blame_on_cpu(charge, CAUSE_CPU_ABSENT, time, "was leaving idle");
 	if (!schedule_has_clue(charge->schedule, CLUE_HRTIMER_ENTRY))
@@ -124,7 +127,8 @@ static bool is_real_time_throttled(const struct schedule *schedule, const struct
 	       interval_length(span->time) >= LONGEST_IDLE_EXIT &&
 	       (turn->is_real_time_throttled ||
 		run_queue_ends_real_time_throttling(schedule, span) ||
-		(span->state == SPAN_PREEMPTED && turn->time.start >= span->time.start &&
+		(span->state == SPAN_PREEMPTED && !span->began_unseen &&
+		 turn->time.start >= span->time.start &&
 		 (span->priority < 0 || turn->priority >= FIRST_NORMAL_PRIORITY)));
 }
 

@@ -281,6 +281,8 @@ static bool leave(struct cpu *cpu, const struct trace_event *event, enum clue_ki
 		depth--;
 	if (!depth)
 		return true;
+
+	cpu->nesting.open[depth - 1].has_exit = true;
 	if (!end_stretch(cpu, event->time))
 		return false;
 

@@ -185,7 +185,9 @@ static void find_episodes(struct study *study)
 	INTERVALS_EACH (span, &study->task->spans, schedule_time(study->schedule)) {
 		enum sleep_kind kind = kind_of(study, span);
 
-		if (span->time.start != study->episode.time.end)
+		/* Of a task that is seldom woken, each sleep may be a rest. */
+		if (span->time.start != study->episode.time.end ||
+		    (kind == ENDS_BY_OTHERS && !study->rhythm->habit.sleep))
 			end_episode(study);
 		if (!is_rest(study, span, kind)) {
 			extend_episode(study, span, kind);

@@ -59,7 +59,7 @@ static struct occupancy find_occupancy(const struct schedule *schedule, const st
 				found.idle += length;
 				found.went_idle |=
 					turn->time.start >= queued.time.start &&
-					span->state == SPAN_PREEMPTED &&
+					span->state == SPAN_PREEMPTED && !span->began_unseen &&
 					turn->time.start + SHORTEST_THROTTLING < queued.time.end;
 			} else if (turn->priority < FIRST_NORMAL_PRIORITY) {
 				found.real_time += length;

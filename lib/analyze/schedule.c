@@ -68,12 +68,16 @@ static struct task_state *state_of(struct reader *reader, int32_t pid, uint64_t 
 	return task;
 }
 
-static void rename_task(struct task_log *log, const char name[SPAN_NAME_SIZE])
+static void rename_task(struct task_log *log, struct line name)
 {
-	if (*name && strcmp(log->name, name) != 0) {
-		memcpy(log->name, name, SPAN_NAME_SIZE);
-		log->kind = task_kind_of(name);
-	}
+	size_t length = MIN((size_t)name.length, SPAN_NAME_SIZE - 1);
+
+	if (!length || !log->pid ||
+	    (memcmp(log->name, name.start, length) == 0 && !log->name[length]))
+		return;
+
+	*(char *)mempcpy(log->name, name.start, length) = '\0';
+	log->kind = task_kind_of(log->name);
 }
 
 static uint64_t seen_since(const struct reader *reader)
@@ -133,7 +137,7 @@ static void take_task_span(struct reader *reader, struct task_state *task, const
 					span->stack_depth);
 		reader->failed |= !kept.stack;
 	}
-	rename_task(&task->log, span->name);
+	rename_task(&task->log, line_of(span->name));
 	if (task->log.kind == TASK_OF_FLYREC && reader->sight->hides_recorder)
 		return;
 
@@ -186,7 +190,10 @@ static void take_switch(struct reader *reader, const struct trace_event *event,
 			     known->priority < FIRST_NORMAL_PRIORITY);
 	struct task_state *task =
 		known->departure == LEAVES_DEAD ? state_of(reader, known->pid, event->time) : NULL;
+	struct task_state *next = state_of(reader, known->next_pid, event->time);
 
+	if (next)
+		rename_task(&next->log, known->next_name);
 	if (task)
 		task->log.ended_at = event->time;
 	if (!cpu->has_switched)

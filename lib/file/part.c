@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "file/part-private.h"
+#include "kernel/disks.h"
 
 /* For the notes in the trailer, and for the names of the last moments. */
 #define HEADER_SLACK (4 * KIB)
@@ -54,12 +55,14 @@ struct part *part_new(const struct part_setup *setup, struct error *error)
 	};
 	part->names = setup->names ? setup->names : part->own_names;
 
-	if (!part->names ||
-	    (setup->description && header_copy_description(&part->header, setup->description) < 0))
+	if (!part->names || (setup->description &&
+			     header_copy_description(&part->header, setup->description) < 0)) {
 		error_no_memory(error);
-	else if (credentials_run(part->owner, open_as_owner, &(struct opening){ part, setup },
-				 error) == 0)
+	} else if (credentials_run(part->owner, open_as_owner, &(struct opening){ part, setup },
+				   error) == 0) {
+		disks_name_in(&part->header);
 		return part;
+	}
 
 	part_free(part);
 	return NULL;

@@ -4,6 +4,7 @@ lib_libcore_la_SOURCES += \
 	lib/kernel/catalog.c lib/kernel/catalog.h \
 	lib/kernel/cgroup.c lib/kernel/cgroup.h \
 	lib/kernel/controls.c lib/kernel/controls.h \
+	lib/kernel/disks.c lib/kernel/disks.h \
 	lib/kernel/elf-file.c lib/kernel/elf-file.h \
 	lib/kernel/elf-symbol.c lib/kernel/elf-symbol.h \
 	lib/kernel/event-baseline.c lib/kernel/event-baseline.h \

@@ -130,6 +130,20 @@ static uint64_t time_of_cause(const struct stall *stall, enum cause cause)
 	return sum;
 }
 
+/* The culprit may be only the first among equals. */
+static void add_accomplices(const struct stall *stall, struct buffer *out)
+{
+	const struct blame *verdict = &stall->verdict->blame;
+	uint64_t own = 0;
+
+	for (const struct stall_part *part = stall->parts; part < stall->parts + stall->part_count;
+	     part++)
+		if (part->blame.cause == verdict->cause && part->blame.culprit == verdict->culprit)
+			own += part->blame.duration;
+	if (2 * own < time_of_cause(stall, verdict->cause))
+		buffer_add_text(out, ", among others");
+}
+
 void words_of_stall(const struct schedule *schedule, const struct stall *stall, struct buffer *out)
 {
 	const struct blame *blame = &stall->verdict->blame;
@@ -147,7 +161,7 @@ void words_of_stall(const struct schedule *schedule, const struct stall *stall, 
 		buffer_add_text(out, ": it was ");
 	buffer_add_text(out, blame->is_inferred ? "probably " : "");
 	words_of_blame(schedule, blame, out);
-
+	add_accomplices(stall, out);
 	if (share < 0.75)
 		buffer_printf(out, ", for %.0f %% of that time", 100 * share);
 	buffer_add_text(out, blame->cause == CAUSE_UNKNOWN ? "; the cause is unknown." : ".");

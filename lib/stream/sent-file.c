@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "kernel/controls.h"
+#include "kernel/disks.h"
 #include "stream/description.h"
 
 struct sent_file {
@@ -42,6 +43,7 @@ struct sent_file *sent_file_new(struct sender *sender, struct output *output,
 		return NULL;
 	}
 
+	disks_name_in(&file->header);
 	text_format(file->header.version, sizeof(file->header.version), PACKAGE_STRING);
 	for (uint32_t index = 0; index < description->stream_count; index++)
 		file->counts[index].lost_exact = true;

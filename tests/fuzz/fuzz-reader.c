@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "../support/sample.h"
+#include "analyze/trigger-question.h"
 #include "base/io.h"
 #include "format/page-reader.h"
 #include "format/survey.h"
@@ -13,6 +14,7 @@
 #include "render/json-lines.h"
 #include "render/perfetto.h"
 #include "render/report.h"
+#include "render/stall-json.h"
 #include "render/summary-json.h"
 #include "rewrite/convert.h"
 #include "rewrite/cut.h"
@@ -95,6 +97,43 @@ static void info(int fd, const char *selection)
 	require(described && (summary.events <= reading.sources.files[0]->trace.size ||
 			      trace_set_header(reading.set)->storage.compression));
 	json_decref(described);
+}
+
+static void explain(const struct schedule *schedule, const struct stall_question *question)
+{
+	struct stalls stalls = { 0 };
+
+	require(stalls_find(&stalls, schedule, question) == 0 &&
+		(stalls.count ||
+		 trigger_question_answer(&stalls, schedule,
+					 &trace_set_header(schedule_set(schedule))->trigger) == 0));
+	for (const struct stall *stall = stalls.all; stall < stalls.all + stalls.count; stall++) {
+		json_auto_t *described = stall_describe(schedule, stall);
+		uint64_t sum = 0;
+
+		for (size_t i = 0; i < stall->part_count; i++)
+			sum += stall->parts[i].blame.duration;
+		require(described && sum == interval_length(stall->time));
+	}
+	stalls_clear(&stalls);
+}
+
+static void why(int fd, const char *selection, bool is_exact)
+{
+	CLEANUP(reading_close) struct reading reading;
+	CLEANUP(counts_clear) struct counts pids = { 0 };
+	struct schedule *schedule;
+
+	if (!reading_open(&reading, fd, selection, TRACE_SET_LEAD_IN | TRACE_SET_SKIP_DAMAGE) ||
+	    trace_set_need_events(reading.set, IGNORE_ERROR) < 0 ||
+	    !(schedule = schedule_read(reading.set, NULL, IGNORE_ERROR)))
+		return;
+
+	for (uint32_t pid = 1; pid < 10; pid++)
+		require(counts_add(&pids, pid));
+	explain(schedule, &(struct stall_question){ schedule_time(schedule), true,
+						    is_exact ? &pids : NULL, is_exact });
+	schedule_free(schedule);
 }
 
 static int report(const struct render_job *job, struct error *error)
@@ -180,6 +219,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	verify(fd);
 	info(fd, choice & 16 ? selection : "");
+	why(fd, choice & 16 ? "last,50ms" : "", choice & 128);
 	render(fd, "", report);
 	render(fd, choice & 32 ? selection : "", report_raw);
 	render(fd, "", perfetto_write);

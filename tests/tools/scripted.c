@@ -4,11 +4,13 @@
  *
  *   shape big|little LONG_SIZE PAGE_SIZE CPUS BUFFERS   must come first
  *   boot TEXT | id NUMBER | clocks TEXT | compression NAME | first-id NUMBER | symbol LINE
+ *   disks TEXT
  *   foreign                                             the files are another writer's
  *   date TIME DATE | trigger TIME TEXT                  these two lines are for the next file only
  *   coverage LINE | history LINE | waiting STREAM COUNT | wrapped STREAM
  *   lose STREAM COUNT                                   0 is an unknown number
- *   event STREAM TIME PID NAME VALUE...                 see kinds[]
+ *   kind SYSTEM NAME FIELD...                           adds to kinds[], or replaces a row
+ *   event STREAM TIME PID[:FLAGS] NAME VALUE...         see kinds[]; only added ones have flags
  *   rotate PATH | dump PATH                             write the events since the last file
  */
 #include <ctype.h>
@@ -27,31 +29,37 @@
 #include "format/trace-writer.h"
 
 #define MOST_STREAMS 16
+#define MOST_KINDS 48
 #define TEXT_SIZE 16
 
-/* A field is a signed number of 8 bytes; or text after '$'; or the rest of the line after '*'. */
-static const struct kind {
+/* A field is a signed number of 8 bytes; or text after '$'; or the rest of the line after '*';
+ * or a stack after '@'. */
+static struct kind {
 	const char *system;
 	const char *name;
-	const char *fields[6];
+	const char *fields[8];
 	const char *print;
-} kinds[] = {
-	{ "ftrace", "print", { "ip", "*buf" }, "\"%ps: %s\", (void *)REC->ip, REC->buf" },
+	bool has_flags;
+} kinds[MOST_KINDS] = {
+	{ "ftrace", "print", { "ip", "*buf" }, .print = "\"%ps: %s\", (void *)REC->ip, REC->buf" },
 	{ "sample",
 	  "tick",
 	  { "number", "$word" },
-	  "\"number=%lld word=%s\", REC->number, REC->word" },
-	{ "sched", "sched_waking", { "pid" }, "\"pid=%lld\", REC->pid" },
+	  .print = "\"number=%lld word=%s\", REC->number, REC->word" },
+	{ "sched", "sched_waking", { "pid" }, .print = "\"pid=%lld\", REC->pid" },
 	{ "sched",
 	  "sched_switch",
 	  { "$prev_comm", "prev_pid", "prev_state", "$next_comm", "next_pid" },
-	  "\"\"" },
-	{ "block", "block_rq_issue", { "dev", "sector", "nr_sector", "$rwbs", "$comm" }, "\"\"" },
-	{ "block", "block_rq_complete", { "dev", "sector", "nr_sector" }, "\"\"" },
-	{ "block", "block_rq_requeue", { "dev", "sector", "nr_sector" }, "\"\"" },
-	{ "sched", "sched_wakeup", { "pid", "target_cpu" }, "\"pid=%lld\", REC->pid" },
-	{ "ftrace", "funcgraph_entry", { "func", "depth" }, "\"\"" },
-	{ "ftrace", "funcgraph_exit", { "func", "depth", "calltime", "rettime" }, "\"\"" },
+	  .print = "\"\"" },
+	{ "block",
+	  "block_rq_issue",
+	  { "dev", "sector", "nr_sector", "$rwbs", "$comm" },
+	  .print = "\"\"" },
+	{ "block", "block_rq_complete", { "dev", "sector", "nr_sector" }, .print = "\"\"" },
+	{ "block", "block_rq_requeue", { "dev", "sector", "nr_sector" }, .print = "\"\"" },
+	{ "sched", "sched_wakeup", { "pid", "target_cpu" }, .print = "\"pid=%lld\", REC->pid" },
+	{ "ftrace", "funcgraph_entry", { "func", "depth" }, .print = "\"\"" },
+	{ "ftrace", "funcgraph_exit", { "func", "depth", "calltime", "rettime" }, .print = "\"\"" },
 };
 
 static struct stream {
@@ -83,6 +91,8 @@ static uint64_t number(char **line)
 
 static void add_format(struct header *to, const struct kind *kind)
 {
+	static const char flags[] =
+		"\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n";
 	struct buffer text = { 0 };
 	size_t offset = EVENT_HEAD_SIZE;
 
@@ -90,14 +100,22 @@ static void add_format(struct header *to, const struct kind *kind)
 		&text,
 		text_printf("name: %s\nID: %td\nformat:\n"
 			    "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
-			    "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n",
-			    kind->name, first_id + (kind - kinds))
+			    "%s\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n",
+			    kind->name, first_id + (kind - kinds), kind->has_flags ? flags : "")
 			.text);
 	for (const char *const *field = kind->fields; *field; field++) {
 		bool is_number = isalpha((unsigned char)**field);
 		size_t size = is_number ? 8 : (**field == '$') * TEXT_SIZE;
 		const char *bounds = size ? "[16]" : "[]";
 
+		if (**field == '@') {
+			buffer_printf(
+				&text,
+				"\tfield:int size;\toffset:%zu;\tsize:4;\tsigned:1;\n"
+				"\tfield:unsigned long %s[8];\toffset:%zu;\tsize:64;\tsigned:0;\n",
+				offset, *field + 1, offset + 8);
+			continue;
+		}
 		buffer_add_text(&text,
 				text_printf("\tfield:%s %s%s;\toffset:%zu;\tsize:%zu;\tsigned:1;\n",
 					    is_number ? "long long" : "char", *field + !is_number,
@@ -115,22 +133,62 @@ static void end_page(struct stream *stream)
 		buffer_add(&stream->pages, stream->page, layout.size);
 }
 
+/* Returns the first free row if there is none of that name. */
+static struct kind *find_kind(const char *name)
+{
+	struct kind *kind = kinds;
+
+	while (kind->name && strcmp(kind->name, name) != 0)
+		if (++kind == kinds + MOST_KINDS - 1)
+			errx(2, "too many kinds");
+	return kind;
+}
+
+static void add_kind(const char *text)
+{
+	static char texts[MOST_KINDS][256];
+	static size_t count;
+	struct kind added = { .print = "\"\"", .has_flags = true };
+	char *line = texts[count++ % MOST_KINDS];
+
+	text_format(line, sizeof(*texts), "%s", text ? text : "");
+	added.system = word(&line);
+	added.name = word(&line);
+	for (size_t i = 0; line && i < ARRAY_SIZE(added.fields) - 1; i++)
+		added.fields[i] = word(&line);
+	*find_kind(added.name) = added;
+}
+
+static void encode_stack(char *line, struct buffer *data)
+{
+	size_t start = data->size, depth = 0;
+
+	buffer_fill(data, 0, 8);
+	for (; line; depth++)
+		bytes_store(buffer_extend(data, 8), number(&line), 8, layout.big_endian);
+	bytes_store(data->data + start, depth, 4, layout.big_endian);
+}
+
 static void encode_event(char *line, struct buffer *data)
 {
-	uint64_t pid = number(&line);
+	char *flags;
+	uint64_t pid = strtoull(word(&line), &flags, 0);
 	const char *name = word(&line);
-	const struct kind *kind = kinds;
+	const struct kind *kind = find_kind(name);
 
-	while (strcmp(kind->name, name) != 0)
-		if (++kind == kinds + ARRAY_SIZE(kinds))
-			errx(2, "no such event %s", name);
+	if (!kind->name)
+		errx(2, "no such event %s", name);
 
 	buffer_fill(data, 0, EVENT_HEAD_SIZE);
 	bytes_store(data->data, first_id + (uint64_t)(kind - kinds), 2, layout.big_endian);
+	bytes_store(data->data + 2, *flags ? strtoull(flags + 1, NULL, 0) : 0, 1,
+		    layout.big_endian);
 	bytes_store(data->data + 4, pid, 4, layout.big_endian);
 	for (const char *const *field = kind->fields; *field; field++) {
 		if (**field == '*')
 			buffer_add_text(data, line);
+		else if (**field == '@')
+			encode_stack(line, data);
 		else if (**field == '$')
 			strncpy(buffer_extend(data, TEXT_SIZE), word(&line), TEXT_SIZE);
 		else
@@ -202,7 +260,7 @@ static void describe(struct header *file, bool rotates)
 	buffer_add_text(&file->symbols, header.symbols.data);
 	for (int pid = 1; pid < 10; pid++)
 		buffer_add_text(&file->names, text_printf("%d task%d\n", pid, pid).text);
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+	for (size_t i = 0; kinds[i].name; i++)
 		add_format(file, &kinds[i]);
 
 	for (uint32_t i = 0; i < file->stream_count; i++) {
@@ -272,6 +330,10 @@ static void obey(char *line)
 
 	if (strcmp(verb, "event") == 0) {
 		add_event(line);
+	} else if (strcmp(verb, "kind") == 0) {
+		add_kind(line);
+	} else if (strcmp(verb, "disks") == 0) {
+		text_format(header.disks, sizeof(header.disks), "%s", line ? line : "");
 	} else if (strcmp(verb, "lose") == 0) {
 		add_loss(line);
 	} else if (strcmp(verb, "shape") == 0) {
