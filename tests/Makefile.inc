@@ -74,6 +74,22 @@ faulty_calls = malloc calloc realloc reallocarray strdup open openat read pread 
 tests_tools_flyrecd_faulty_SOURCES = daemon/main.c tests/tools/fault-hooks.c tests/tools/fault-plan.c
 tests_tools_flyrecd_faulty_LDFLAGS = $(faulty_calls:%=-Wl,--wrap=%)
 
+# Programs that plant stalls in the guest.
+EXTRA_DIST += tests/stalls/cases tests/stalls/healthy.bash tests/stalls/judge tests/stalls/judge.jq \
+	tests/stalls/machine.bash tests/stalls/peer tests/stalls/programs.bash tests/stalls/record \
+	tests/stalls/run-cases
+check_PROGRAMS += tests/stalls/client tests/stalls/noise tests/stalls/plant
+stalls_common = tests/stalls/common.c tests/stalls/common.h
+tests_stalls_client_SOURCES = tests/stalls/client.c $(stalls_common)
+tests_stalls_client_LDADD =
+tests_stalls_noise_SOURCES = tests/stalls/noise.c $(stalls_common)
+tests_stalls_noise_LDADD =
+tests_stalls_plant_SOURCES = tests/stalls/plant.c $(stalls_common) \
+	tests/stalls/link.c tests/stalls/link.h tests/stalls/scene.c tests/stalls/scene.h \
+	tests/stalls/trouble.c tests/stalls/trouble.h tests/stalls/trouble-cpu.c \
+	tests/stalls/trouble-disk.c tests/stalls/trouble-memory.c tests/stalls/trouble-wait.c
+tests_stalls_plant_LDADD =
+
 if HAVE_CMOCKA
 TESTS = \
 	tests/unit/test-change \
