@@ -14,6 +14,9 @@ flyrec - record ftrace events into trace.dat files
 	Records until _COMMAND_ ends, *--duration* passes, or Ctrl-C. It uses the
 	service if that runs, and else a private *flyrecd*(8) that ends with it.
 	The file is _trace.dat_ and the session _record-PID_ unless they are named.
+	If the file has sched_switch, *record* and *dump* end with a line on standard
+	error that gives the *flyrec why* command for it, except with *-q* or
+	*--json*. The daemon logs that command for a trigger's file.
 
 	_COMMAND_ runs as the caller, and its own *flyrec mark* reaches the
 	session. The end of the recording never kills it: *record* completes the

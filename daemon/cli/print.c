@@ -7,6 +7,8 @@
 #include <time.h>
 
 #include "base/text.h"
+#include "format/coverage.h"
+#include "read/source-file.h"
 #include "query/moment.h"
 #include "protocol/protocol.h"
 #include "status/status.h"
@@ -139,16 +141,36 @@ static void print_losses(const json_t *session)
 /* The line is there to be pasted into a shell. */
 static void print_how_to_open(const char *file, FILE *out)
 {
-	bool plain = !file[strspn(file, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-					"0123456789/._+-")];
 	CLEANUP(buffer_clear) struct buffer word = { 0 };
 
-	buffer_add_text(&word, plain ? "" : "'");
-	for (const char *at = file; *at; at++)
-		buffer_add(&word, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
-	buffer_add_text(&word, plain ? "" : "'");
-
+	buffer_add_shell_word(&word, file);
 	print_line(out, "View it with: trace-cmd report -i %s", buffer_text(&word));
+}
+
+static bool has_switches(const char *path)
+{
+	struct source_file *file = source_file_open(path, path, IGNORE_ERROR);
+	CLEANUP(coverage_clear) struct coverage coverage = { 0 };
+
+	if (file)
+		coverage_parse(&coverage, buffer_text(&file->trace.header.coverage.text));
+	source_file_close(file);
+	return coverage_has_switches(&coverage);
+}
+
+void print_how_to_explain(const json_t *session)
+{
+	const char *file = field_text(session, "file");
+	CLEANUP(buffer_clear) struct buffer word = { 0 };
+
+	if (strcmp(field_text(session, "state"), "complete") != 0 || find_reader(file) ||
+	    !has_switches(file))
+		return;
+
+	/* The summary comes first, also where both streams go into one pipe. */
+	fflush(stdout);
+	buffer_add_shell_word(&word, file);
+	print_line(stderr, "Explain a stall with: flyrec why %s", buffer_text(&word));
 }
 
 static void print_summary(const json_t *session, bool exact, FILE *out)

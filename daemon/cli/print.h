@@ -34,6 +34,9 @@ int print_result(const json_t *session, FILE *out);
 /* Likewise, for one file of a session that keeps recording. */
 int print_file_result(const json_t *session, FILE *out);
 
+/* Points to `flyrec why` on standard error, if the session's file has the scheduler's switches. */
+void print_how_to_explain(const json_t *session);
+
 /* Says what a session that has just begun is doing. */
 void print_start(const json_t *session, FILE *out, const char *ending);
 

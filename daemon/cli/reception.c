@@ -90,6 +90,8 @@ static void show_file(struct reception *reception, struct progress *file)
 	show_warnings(reception, file);
 	status = print_file_result(reception->last_file,
 				   invocation->quiet || invocation->json ? NULL : stderr);
+	if (invocation->host && !invocation->quiet && !invocation->json)
+		print_how_to_explain(reception->last_file);
 	if (reception->status != STATUS_FAILED && status != STATUS_DONE)
 		reception->status = status;
 }

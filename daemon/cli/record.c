@@ -433,6 +433,8 @@ static int conclude(struct recording *recording, struct error *error)
 
 	sudo_give_file(field_text(session, "file"));
 	status = print_result(session, invocation->quiet || invocation->json ? NULL : stderr);
+	if (!invocation->quiet && !invocation->json)
+		print_how_to_explain(session);
 	if (status == STATUS_DONE && invocation->after_result)
 		invocation->after_result(invocation, session);
 	return status;

@@ -42,6 +42,8 @@ static int save(const struct invocation *invocation, const char *method, struct 
 	status = print_file_result(file, invocation->json || invocation->quiet ? NULL : stdout);
 	if (invocation->json)
 		print_json(file);
+	else if (!invocation->quiet && strcmp(method, "Dump") == 0)
+		print_how_to_explain(file);
 
 	return status;
 }

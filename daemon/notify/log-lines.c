@@ -23,6 +23,18 @@ static void log_losses(const char *name, const struct status *file)
 	log_line(LOG_WARNING, "%s: %s", name, advice);
 }
 
+/* A file that was sent has no path here. */
+static void log_how_to_explain(const char *name, const struct status *file)
+{
+	CLEANUP(buffer_clear) struct buffer word = { 0 };
+
+	if (!file->trigger[0] || !file->records_switches || file->file[0] != '/')
+		return;
+
+	buffer_add_shell_word(&word, file->file);
+	log_line(LOG_INFO, "%s: explain it with: flyrec why %s", name, buffer_text(&word));
+}
+
 /* A file's warnings begin with those of its session, which are logged already. */
 static void log_own_problems(const char *name, const struct status *file,
 			     const struct status *session)
@@ -50,8 +62,10 @@ void log_lines_of_service(UNUSED void *unused, const struct bus_message *message
 		log_error(message->name, &session.error);
 	if (message->priority != LOG_DEBUG)
 		log_line(message->priority, "%s: %s", message->name, message->text);
-	if (file.state == STATE_COMPLETE)
+	if (file.state == STATE_COMPLETE) {
 		log_losses(message->name, &file);
+		log_how_to_explain(message->name, &file);
+	}
 	free(file.cpus);
 }
 

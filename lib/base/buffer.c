@@ -68,6 +68,17 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 	free(text);
 }
 
+void buffer_add_shell_word(struct buffer *buffer, const char *text)
+{
+	bool plain = !text[strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+					"0123456789/._+-")];
+
+	buffer_add_text(buffer, plain ? "" : "'");
+	for (const char *at = text; *at; at++)
+		buffer_add(buffer, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
+	buffer_add_text(buffer, plain ? "" : "'");
+}
+
 void buffer_fill(struct buffer *buffer, char byte, size_t count)
 {
 	char *room = buffer_extend(buffer, count);

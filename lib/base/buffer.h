@@ -24,6 +24,10 @@ char *buffer_extend(struct buffer *buffer, size_t size);
 void buffer_add(struct buffer *buffer, const void *data, size_t size);
 void buffer_add_text(struct buffer *buffer, const char *text);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+
+/* Adds @text so that a shell reads it as one word: in quotes, if it needs them. */
+void buffer_add_shell_word(struct buffer *buffer, const char *text);
+
 void buffer_fill(struct buffer *buffer, char byte, size_t count);
 void buffer_truncate(struct buffer *buffer, size_t size);
 

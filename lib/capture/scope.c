@@ -136,5 +136,6 @@ void scope_update(const struct capture *capture, const struct settings *settings
 		if (!buffer_follows_cgroups(buffer) && buffer_traces_functions(buffer))
 			add_excluded(&to, &function_task_lists, "functions");
 	}
+	PROGRESS_SET(capture->progress, records_switches, coverage_has_switches(&now));
 	coverage_log_set_scope(capture->coverage, &now, began, ended);
 }

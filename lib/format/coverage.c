@@ -233,6 +233,15 @@ void coverage_clip_scope(struct coverage *coverage, uint64_t from, uint64_t to)
 	coverage_sort(coverage);
 }
 
+bool coverage_has_switches(const struct coverage *coverage)
+{
+	for (size_t i = 0; i < coverage->scope_count; i++)
+		if (coverage->scope[i].kind == SCOPE_EVENT &&
+		    strcmp(coverage->scope[i].value, "sched:sched_switch") == 0)
+			return true;
+	return false;
+}
+
 /* A cause that a later version has added still makes a hole. */
 static void parse_hole(struct coverage *coverage, struct words *words)
 {

@@ -104,6 +104,9 @@ void coverage_keep_range(struct coverage *coverage, uint64_t from, uint64_t to);
 /* Narrows the scope to the range. */
 void coverage_clip_scope(struct coverage *coverage, uint64_t from, uint64_t to);
 
+/* Whether the scope has sched_switch, in some buffer and at some time. */
+bool coverage_has_switches(const struct coverage *coverage);
+
 /* Adds what @text says, skipping lines that it does not know, and sorts. */
 void coverage_parse(struct coverage *coverage, const char *text);
 void coverage_encode(const struct coverage *coverage, struct buffer *out);

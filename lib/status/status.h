@@ -88,6 +88,7 @@ struct status {
 	bool released;	     /* the recorder has cleaned up, which may be after STATE_COMPLETE */
 	bool interrupted;    /* tracing is off or cut down, and the session may not restore it */
 	bool flight;
+	bool records_switches; /* so `flyrec why` can explain its files */
 	uint64_t buffer_size;
 	uint64_t rate; /* bytes a second */
 	uint64_t window_ms;

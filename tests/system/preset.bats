@@ -4,6 +4,9 @@
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
+# shellcheck source=tests/system/stream.bash
+. "$BATS_TEST_DIRNAME/stream.bash"
+
 # shellcheck source=tests/system/handover.bash
 . "$BATS_TEST_DIRNAME/handover.bash"
 
@@ -181,4 +184,42 @@ assert_has_preset() {
 	run -0 flyrec start s --preset stalls --kallsyms none
 	assert_output --partial 'this kernel lacks: the field mode of timer:hrtimer_start'
 	assert_equal "$(filter_of s timer/hrtimer_start)" none
+}
+
+# bats' run sets $stderr.
+# shellcheck disable=SC2154
+@test "record, dump and a trigger's log line point to why, if the file has sched_switch" {
+	hint='Explain a stall with: flyrec why'
+	switches=(-e sched_switch --kallsyms none)
+	start_daemon
+	run -0 --separate-stderr flyrec record "${switches[@]}" -o "it's mine.dat" true
+	assert_equal "$output|${stderr##*$'\n'}" "|$hint '/work/it'\\''s mine.dat'"
+	for flag in --quiet --json -o/dev/null; do
+		run -0 flyrec record "${switches[@]}" $flag true
+		refute_output --partial 'flyrec why'
+	done
+	run -0 flyrec record "${QUIET[@]}" --all-formats true
+	refute_output --partial 'flyrec why'
+
+	flyrec start -q f --preset stalls --kallsyms none --compression zstd -o 'a b.dat' "${KILL_OF[@]}"
+	start_quiet without "${KILL_OF[@]}"
+	fire 5000001
+	eventually logged "f: explain it with: flyrec why '/work/a b"
+	eventually logged 'without: completed'
+	run -0 --separate-stderr flyrec dump f -o f.dat
+	assert_equal "$stderr" "$hint /work/f.dat"
+	refute_output --partial 'flyrec why'
+	for arguments in 'f --quiet' 'f --json' without; do
+		# shellcheck disable=SC2086
+		run -0 flyrec dump $arguments
+		refute_output --partial 'flyrec why'
+	done
+	stop_daemon
+	assert_equal "$(grep -c 'flyrec why' log)" 1
+}
+
+@test "record --host points to why for the file here" {
+	start_sshd
+	run -0 flyrec record --host board --preset stalls --kallsyms none true
+	assert_line 'Explain a stall with: flyrec why /work/trace.dat'
 }
