@@ -97,7 +97,7 @@ static void print_parts(const json_t *stall)
 	}
 
 	count = json_array_size(parts) - count;
-	if (count)
+	if (rest > whole / 1000)
 		print_share(rest, whole,
 			    text_printf("%zu smaller part%s", count, plural(count)).text);
 }

@@ -10,6 +10,7 @@ lib_libreading_a_SOURCES += \
 	lib/analyze/interrupts.c lib/analyze/interrupts.h \
 	lib/analyze/intervals.c lib/analyze/intervals.h \
 	lib/analyze/known-events.c lib/analyze/known-events.h \
+	lib/analyze/lengths.c lib/analyze/lengths.h \
 	lib/analyze/periods.c lib/analyze/periods.h \
 	lib/analyze/rhythm.c lib/analyze/rhythm.h \
 	lib/analyze/run-queue.c lib/analyze/run-queue.h \

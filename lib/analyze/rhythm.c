@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "analyze/rhythm.h"
 
+#include "analyze/lengths.h"
 #include "analyze/sleeps.h"
 
 #define FEWEST_SAMPLES 3
@@ -10,48 +11,6 @@
 #define REST_SLACK (2 * MILLISECOND)
 
 enum sleep_kind { ENDS_BY_ITSELF, ENDS_BY_OTHERS, SLEEP_KINDS, NO_PLAIN_SLEEP = SLEEP_KINDS };
-
-/* Initialise to zero. */
-struct lengths {
-	uint64_t *all;
-	size_t count;
-	bool failed;
-};
-
-static void lengths_add(struct lengths *lengths, uint64_t length)
-{
-	uint64_t *all = array_make_room(lengths->all, lengths->count, sizeof(*all));
-
-	lengths->failed |= !all;
-	if (all) {
-		all[lengths->count++] = length;
-		lengths->all = all;
-	}
-}
-
-static int compare_lengths(const void *one, const void *other)
-{
-	return compare_numbers(*(const uint64_t *)one, *(const uint64_t *)other);
-}
-
-static void lengths_sort(struct lengths *lengths)
-{
-	if (lengths->count)
-		qsort(lengths->all, lengths->count, sizeof(*lengths->all), compare_lengths);
-}
-
-/* Never the longest, which may be the stall. Returns 0 if there are too few. */
-static uint64_t lengths_percentile(const struct lengths *lengths, size_t percent)
-{
-	if (lengths->count < FEWEST_SAMPLES)
-		return 0;
-	return lengths->all[MIN(lengths->count * percent / 100, lengths->count - 2)];
-}
-
-static void lengths_clear(struct lengths *lengths)
-{
-	free(lengths->all);
-}
 
 struct study {
 	const struct schedule *schedule;
@@ -95,22 +54,18 @@ static void study_sleeps(struct study *study)
 			lengths_add(&sleeps[kind], interval_length(span->time));
 	}
 
-	for (size_t kind = 0; kind < SLEEP_KINDS; kind++) {
-		lengths_sort(&sleeps[kind]);
+	for (size_t kind = 0; kind < SLEEP_KINDS; kind++)
 		study->longest_rests[kind] =
 			REST_RATIO * lengths_percentile(&sleeps[kind], 75) + REST_SLACK;
-	}
 	if (sleeps[ENDS_BY_ITSELF].count < FEWEST_SAMPLES)
 		study->longest_rests[ENDS_BY_ITSELF] = UINT64_MAX;
 
-	study->rhythm->is_paced = sleeps[ENDS_BY_ITSELF].count >= FEWEST_SAMPLES &&
-				  10 * sleeps[ENDS_BY_ITSELF].count >= sleeps[ENDS_BY_OTHERS].count;
+	study->rhythm->is_paced =
+		sleeps[ENDS_BY_ITSELF].count >= FEWEST_SAMPLES &&
+		(10 * sleeps[ENDS_BY_ITSELF].count >= sleeps[ENDS_BY_OTHERS].count ||
+		 sleeps[ENDS_BY_ITSELF].sum >= sleeps[ENDS_BY_OTHERS].sum / 3);
 	study->rhythm->habit.sleep = lengths_percentile(
 		&sleeps[study->rhythm->is_paced ? ENDS_BY_ITSELF : ENDS_BY_OTHERS], 50);
-	for (size_t kind = 0; kind < SLEEP_KINDS; kind++) {
-		study->failed |= sleeps[kind].failed;
-		lengths_clear(&sleeps[kind]);
-	}
 }
 
 /* A paced task waits for others as a part of its work, unless it does so with a timeout, as in
@@ -162,6 +117,7 @@ static void extend_episode(struct study *study, const struct task_span *span, en
 
 	if (span->state == SPAN_RUNNING) {
 		end_wait(study);
+		episode->running += length;
 		study->surplus = MAX(study->surplus - (int64_t)length, 0);
 		return;
 	}
@@ -205,7 +161,7 @@ static void find_episodes(struct study *study)
 int rhythm_find(struct rhythm *rhythm, const struct schedule *schedule, const struct task_log *task)
 {
 	struct study study = { schedule, task, .rhythm = rhythm };
-	CLEANUP(lengths_clear) struct lengths lengths = { 0 };
+	struct lengths lengths = { 0 };
 	const struct episode *episode;
 
 	*rhythm = (struct rhythm){ 0 };
@@ -214,14 +170,11 @@ int rhythm_find(struct rhythm *rhythm, const struct schedule *schedule, const st
 	INTERVALS_EACH (episode, &rhythm->episodes, schedule_time(schedule))
 		lengths_add(&lengths, interval_length(episode->time));
 
-	lengths_sort(&lengths);
-	lengths_sort(&study.waits);
 	rhythm->habit.work = lengths_percentile(&lengths, 50);
 	rhythm->long_episode = lengths_percentile(&lengths, 90);
-	rhythm->second_longest_episode = lengths_percentile(&lengths, 100);
+	rhythm->second_longest_episode = lengths.second_longest;
 	rhythm->long_wait = lengths_percentile(&study.waits, 90);
-	lengths_clear(&study.waits);
-	return study.failed || study.waits.failed || lengths.failed ? -1 : 0;
+	return study.failed ? -1 : 0;
 }
 
 void rhythm_clear(struct rhythm *rhythm)

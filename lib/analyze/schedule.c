@@ -39,6 +39,7 @@ struct schedule {
 	int32_t trigger_pid;
 	struct sight ever; /* each flag is set if it was at some time */
 	bool is_limited;
+	uint64_t first_seen;
 	struct intervals blind_times;
 	struct clues clues;
 };
@@ -302,9 +303,9 @@ static void follow_sight(struct reader *reader)
 	const struct sight *sight = reader->sight;
 
 	if (sight->since != reader->since) {
-		const struct interval blind = { reader->watched_until, sight->since };
+		const struct interval blind = { reader->watched_until, sight->blind_until };
 
-		reader->failed |= blind.start &&
+		reader->failed |= blind.start && interval_length(blind) &&
 				  !intervals_add(&schedule->blind_times, &blind, sizeof(blind));
 		reader->since = sight->since;
 		start_turns_anew(reader, seen_since(reader));
@@ -342,6 +343,8 @@ static void take_event(struct reader *reader, struct timeline *timeline, const s
 		return;
 
 	cpu->has_events = true;
+	if (!reader->watched_until)
+		schedule->first_seen = event->time;
 	reader->watched_until = event->time;
 	if (known.kind == KNOWN_SWITCH)
 		take_switch(reader, event, &known);
@@ -563,5 +566,9 @@ enum advice schedule_advise(const struct schedule *schedule, struct interval gap
 
 	if (advice)
 		return advice;
-	return gap.end >= schedule_time(schedule).end ? ADVICE_LATER : ADVICE_EARLIER;
+	if (gap.end >= schedule_time(schedule).end)
+		return ADVICE_LATER;
+	return gap.start <= MAX(schedule->first_seen, schedule_time(schedule).start) ?
+		       ADVICE_EARLIER :
+		       ADVICE_NONE;
 }

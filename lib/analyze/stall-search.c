@@ -16,6 +16,7 @@
 /* Bounds on the work, whatever the number of tasks. */
 #define CANDIDATES_OF_A_TASK 3
 #define MOST_CANDIDATES 500
+#define SAMPLED_TIME (200 * MILLISECOND)
 #define MOST_PIECES 20000000
 
 /* Each task along a chain stalls too, but is less likely to be the one that somebody noticed. */
@@ -202,9 +203,13 @@ static double find_certainty(const struct search *search, const struct candidate
 	if (severity == SEVERITY_FAULT && candidate->episode.priority >= 0)
 		return 1;
 	if (severity != SEVERITY_ORDINARY || is_hindered) {
-		if (candidate->is_unusual &&
-		    (is_hindered || candidate->is_paced || candidate->is_unique))
+		/* A burst of work that has to share its CPU is slow, and no stall. */
+		if (candidate->is_unusual && (is_hindered || candidate->is_paced) &&
+		    (candidate->is_unique ||
+		     3 * candidate->episode.running < interval_length(candidate->episode.time)))
 			return 0.8;
+		if (candidate->is_unique && search->question->is_reported)
+			return 0.6;
 		return candidate->has_odd_wait && is_hindered ? 0.3 : 0;
 	}
 
@@ -282,6 +287,27 @@ static void relate(struct candidate *one, struct candidate *other)
 	}
 }
 
+/* Only a fault makes a stall of what is usual, and the middle of a long stretch shows if it has
+ * one. */
+static int explain(const struct search *search, struct candidate *candidate)
+{
+	struct stall *stall = &candidate->stall;
+	struct interval time = candidate->time;
+
+	if (!candidate->is_wanted && !candidate->is_unusual && !candidate->has_odd_wait &&
+	    interval_length(time) > 4 * SAMPLED_TIME) {
+		uint64_t start = time.start + (interval_length(time) - SAMPLED_TIME) / 2;
+
+		if (stall_explain(stall, search->schedule, candidate->task->pid,
+				  (struct interval){ start, start + SAMPLED_TIME }) < 0)
+			return -1;
+		if (cause_rows[stall->verdict->blame.cause].severity != SEVERITY_FAULT)
+			return 0;
+		stall_clear(stall);
+	}
+	return stall_explain(stall, search->schedule, candidate->task->pid, time);
+}
+
 static int explain_candidates(struct search *search)
 {
 	uint64_t pieces = 0;
@@ -292,8 +318,7 @@ static int explain_candidates(struct search *search)
 	for (; count < MIN(search->count, MOST_CANDIDATES) && pieces < MOST_PIECES; count++) {
 		struct candidate *candidate = &search->all[count];
 
-		if (stall_explain(&candidate->stall, search->schedule, candidate->task->pid,
-				  candidate->time) < 0)
+		if (explain(search, candidate) < 0)
 			return -1;
 		candidate->stall.habit = candidate->habit;
 		candidate->promise = candidate->stall.weight = weigh(search, candidate);

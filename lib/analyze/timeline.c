@@ -230,11 +230,22 @@ static int switch_in(struct timeline *timeline, const struct trace_event *event,
 	return 0;
 }
 
+static void forget_if_running(struct timeline *timeline, int32_t pid, uint32_t cpu)
+{
+	struct state *task = table_find(&timeline->tasks, &pid, sizeof(pid));
+
+	if (task && is_in(task, SPAN_RUNNING) && task->span.cpu == cpu)
+		forget(timeline, task);
+}
+
 static int take_switch(struct timeline *timeline, const struct item *item,
 		       const struct known_event *known)
 {
 	struct cpu_state *cpu = cpu_of(timeline, item->event.cpu);
 
+	/* Some kernels hide all events of some tasks, and so when they left. */
+	if (cpu->has_switched && cpu->pid != known->pid)
+		forget_if_running(timeline, cpu->pid, item->event.cpu);
 	if (switch_out(timeline, item, known) < 0)
 		return -1;
 

@@ -12,7 +12,6 @@ struct visibility {
 
 	uint32_t period;
 	size_t next_loss;
-	uint64_t blind_until;
 	uint64_t next_change; /* until then, only a hole can change the sight */
 	bool is_watching;     /* something may be known, which a break must end */
 	struct sight sight;
@@ -55,7 +54,7 @@ struct visibility *visibility_new(const struct trace_set *set, const struct mete
 		return NULL;
 
 	visibility->set = set;
-	visibility->blind_until = trace_set_coverage(set)->complete_from;
+	visibility->sight.blind_until = trace_set_coverage(set)->complete_from;
 	known_events_find(&visibility->known, set);
 	result = periods_read(&visibility->periods, set) < 0 ? error_no_memory(error) : 0;
 	visibility->has_inferred = result == 0 && needs_inference(visibility);
@@ -94,7 +93,7 @@ static void update_sight(struct visibility *visibility)
 	const struct period *period = &visibility->periods.all[visibility->period];
 	struct sight *sight = &visibility->sight;
 
-	sight->since = MAX(visibility->blind_until, period->from);
+	sight->since = MAX(visibility->sight.blind_until, period->from);
 	sight->has_switches = visibility->is_watching && records(visibility, KNOWN_SWITCH);
 	sight->has_all_cpus = !period->lacks_cpus && !visibility->inference.lacks_cpus;
 	sight->has_all_tasks = !period->task_limits && !visibility->inference.limits_tasks;
@@ -139,13 +138,13 @@ static void move_to(struct visibility *visibility, uint64_t time)
 	for (; visibility->next_loss < losses->hole_count &&
 	       losses->holes[visibility->next_loss].from < time;
 	     visibility->next_loss++)
-		visibility->blind_until =
-			MAX(visibility->blind_until, losses->holes[visibility->next_loss].to);
+		visibility->sight.blind_until =
+			MAX(visibility->sight.blind_until, losses->holes[visibility->next_loss].to);
 	if (time > trace_set_coverage(visibility->set)->complete_until)
-		visibility->blind_until = UINT64_MAX;
+		visibility->sight.blind_until = UINT64_MAX;
 
 	visibility->next_change = find_next_change(visibility);
-	visibility->is_watching = time >= visibility->blind_until;
+	visibility->is_watching = time >= visibility->sight.blind_until;
 	update_sight(visibility);
 }
 
@@ -173,7 +172,7 @@ bool visibility_breaks(struct visibility *visibility, const struct item *item, u
 	}
 
 	if (is_hole)
-		visibility->blind_until = MAX(visibility->blind_until, item->hole.to);
+		visibility->sight.blind_until = MAX(visibility->sight.blind_until, item->hole.to);
 	else
 		move_to(visibility, now);
 	return false;

@@ -11,9 +11,10 @@
 
 /* What holds now. In a hole, it has neither switches nor requests. */
 struct sight {
-	uint64_t since;	   /* nothing has been missed from then on */
-	bool has_switches; /* on the CPUs that are recorded */
-	bool has_all_cpus; /* and so a wait that is seen has no unseen end */
+	uint64_t since;	      /* nothing has been missed from then on */
+	uint64_t blind_until; /* the end of the last hole; the scope may have changed since */
+	bool has_switches;    /* on the CPUs that are recorded */
+	bool has_all_cpus;    /* and so a wait that is seen has no unseen end */
 	bool has_all_tasks;
 	bool has_wakings;
 	bool has_wakeups; /* of either kind */

@@ -12,6 +12,9 @@
 #define FINISH_POLL_MS 10
 #define FINISH_TIMEOUT_MS 60000
 
+/* A journal that stays for longer may be a dead recorder's. */
+#define REWRITE_TIMEOUT_MS 5000
+
 static bool ends_in_journal(int fd, uint64_t size)
 {
 	char footer[sizeof(HEADER_JOURNAL_MAGIC)];
@@ -114,6 +117,25 @@ int trace_open(struct trace *trace, int fd, bool brief, struct error *error)
 void trace_clear(struct trace *trace)
 {
 	header_clear(&trace->header);
+}
+
+int trace_read_header(const struct trace *trace, struct header *header, struct error *error)
+{
+	uint64_t deadline = trace->sign.offset ? monotonic_ms() + REWRITE_TIMEOUT_MS : 0;
+
+	for (;; sleep_ms(FINISH_POLL_MS)) {
+		uint64_t before = 0, after = 0;
+		struct header_map map;
+		int result;
+
+		io_size(trace->fd, &before);
+		result = header_read(trace->fd, header, &map, error);
+		io_size(trace->fd, &after);
+		if (monotonic_ms() >= deadline ||
+		    (before == after && !ends_in_journal(trace->fd, after)))
+			return result;
+		header_clear(header);
+	}
 }
 
 bool trace_stream_is_cut_off(const struct trace *trace, uint32_t stream)

@@ -30,6 +30,9 @@ struct trace {
 int trace_open(struct trace *trace, int fd, bool brief, struct error *error);
 void trace_clear(struct trace *trace);
 
+/* Reads all of the header again, and not while flyrec rewrites it. The caller clears @header. */
+int trace_read_header(const struct trace *trace, struct header *header, struct error *error);
+
 bool trace_stream_is_cut_off(const struct trace *trace, uint32_t stream);
 /* Fails with EAGAIN for a file that was left in the middle of finishing. */
 int trace_check_finished(const struct trace *trace, struct error *error);

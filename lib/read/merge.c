@@ -53,10 +53,9 @@ static int read_whole(const struct merge *merge, size_t index, struct header *he
 		      struct error *error)
 {
 	const struct source_file *file = merge->files[index];
-	struct header_map map;
 	struct error cause;
 
-	if (header_read(file->trace.fd, header, &map, &cause) < 0)
+	if (trace_read_header(&file->trace, header, &cause) < 0)
 		return error_with_code(error, cause.code, "%s: %s", file->name, cause.message);
 	return merge->visit(merge->context, index, header) < 0 ? error_no_memory(error) : 0;
 }

@@ -41,11 +41,9 @@ static int copy_all(struct copy *copy, const struct storage *storage, int fd, st
 	const struct trace *trace = &copy->source->trace;
 	struct header *header = &copy->header;
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	struct header_map map;
 	struct error cause;
 
-	if (trace_check_whole(trace, &cause) < 0 ||
-	    header_read(trace->fd, header, &map, &cause) < 0 ||
+	if (trace_check_whole(trace, &cause) < 0 || trace_read_header(trace, header, &cause) < 0 ||
 	    (header->latency && page_reader_read_text(trace, &text, &cause) < 0))
 		return blame_source(copy, &cause, error);
 	if (header_is_partial(header))

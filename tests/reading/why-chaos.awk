@@ -89,8 +89,8 @@ BEGIN {
 	is_wild = seed % 2
 	print "task 1 urgent 10\ntask 2 middle 50\ntask 7 kworker/0:1\ntask 8 jbd2/sda-8\ntask 9 ksoftirqd/1"
 	print "history cgroup 0 3 3 /a"
-	print "coverage scope - - 0 event sched:sched_switch\ncoverage scope - - 0 event sched:sched_waking"
-	print "coverage scope - - 0 event block:block_rq_issue\ncoverage scope - - 0 event block:block_rq_complete"
+	print "coverage scope 0 - 0 event sched:sched_switch\ncoverage scope 0 - 0 event sched:sched_waking"
+	print "coverage scope 0 - 0 event block:block_rq_issue\ncoverage scope 0 - 0 event block:block_rq_complete"
 	for (task = 1; task <= TASKS; task++)
 		state[task] = "asleep"
 	for (step = 0; step < 1500; step++) {

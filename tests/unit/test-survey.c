@@ -4,6 +4,8 @@
 
 #include "../support/sample.h"
 #include "analyze/summary.h"
+#include "base/io.h"
+#include "base/thread.h"
 #include "format/bytes.h"
 #include "format/survey.h"
 #include "unit.h"
@@ -164,6 +166,46 @@ TEST(hostile_time_options_are_refused_or_harmless)
 	}
 }
 
+struct rewrite {
+	int fd;
+	const struct buffer *file;
+};
+
+static void *end_rewrite(void *argument)
+{
+	const struct rewrite *rewrite = argument;
+
+	sleep_ms(100);
+	if (io_write_at(rewrite->fd, rewrite->file->data, rewrite->file->size, 0) < 0 ||
+	    ftruncate(rewrite->fd, (off_t)rewrite->file->size) < 0)
+		abort();
+	return NULL;
+}
+
+static void a_header_is_not_read_while_it_is_rewritten(void **state UNUSED)
+{
+	static const char journal[HEADER_JOURNAL_FOOTER_SIZE] = HEADER_JOURNAL_MAGIC;
+	CLEANUP(buffer_clear) struct buffer file = { 0 };
+	CLEANUP(header_clear) struct header header = { 0 };
+	CLEANUP(trace_clear) struct trace trace;
+	struct rewrite rewrite = { .file = &file };
+	struct error error;
+	pthread_t thread;
+
+	sample_file(&usual_shape, &file);
+	rewrite.fd = sample_descriptor(file.data, file.size);
+	assert_int_equal(trace_open(&trace, rewrite.fd, true, &error), 0);
+	trace.sign.offset = trace.map.names; /* as a partial file has */
+
+	assert_int_equal(io_write_at(rewrite.fd, journal, sizeof(journal), file.size), 0);
+	assert_int_equal(io_write_at(rewrite.fd, "torn", 4, 0), 0);
+	assert_int_equal(thread_start(&thread, "rewrite", end_rewrite, &rewrite, &error), 0);
+	assert_int_equal(trace_read_header(&trace, &header, &error), 0);
+	assert_int_equal(header.cpu_count, usual_shape.cpu_count);
+	pthread_join(thread, NULL);
+	close(rewrite.fd);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -171,6 +213,7 @@ int main(void)
 		cmocka_unit_test(losses_within_a_stream_or_in_an_earlier_file_are_no_wrap),
 		cmocka_unit_test(the_longest_stats_are_read_back_whole),
 		cmocka_unit_test(a_latency_trace_ends_where_another_file_begins),
+		cmocka_unit_test(a_header_is_not_read_while_it_is_rewritten),
 		cmocka_unit_test(hostile_time_options_are_refused_or_harmless),
 	};
 
