@@ -15,6 +15,8 @@ lib_libreading_a_SOURCES += \
 	lib/analyze/rhythm.c lib/analyze/rhythm.h \
 	lib/analyze/run-queue.c lib/analyze/run-queue.h \
 	lib/analyze/schedule.c lib/analyze/schedule.h \
+	lib/analyze/schedule-private.h \
+	lib/analyze/schedule-read.c \
 	lib/analyze/sleeps.c lib/analyze/sleeps.h \
 	lib/analyze/stacks.c lib/analyze/stacks.h \
 	lib/analyze/stall.c lib/analyze/stall.h \
@@ -22,6 +24,7 @@ lib_libreading_a_SOURCES += \
 	lib/analyze/summary.c lib/analyze/summary.h \
 	lib/analyze/task-kind.c lib/analyze/task-kind.h \
 	lib/analyze/task-times.c lib/analyze/task-times.h \
+	lib/analyze/ticks.c lib/analyze/ticks.h \
 	lib/analyze/timeline.c lib/analyze/timeline.h \
 	lib/analyze/trigger-event.c lib/analyze/trigger-event.h \
 	lib/analyze/trigger-question.c lib/analyze/trigger-question.h \

@@ -2,7 +2,7 @@
 #include "analyze/holds.h"
 
 /* As on all architectures but Alpha, MIPS, PA-RISC and SPARC. */
-enum { CONTINUE = 18, FIRST_STOP, LAST_STOP = 22 };
+enum { CONTINUE = 18, FIRST_STOP = 19, LAST_STOP = 22 };
 
 #define MOST_SEARCHED_SIGNALS 4096
 #define MOST_FREEZES 4096

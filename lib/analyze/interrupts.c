@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "analyze/known-events.h"
+#include "analyze/ticks.h"
 #include "base/table.h"
 
 /* A timer in a softirq, under a hard interrupt that has a timer of its own. */
@@ -12,11 +13,6 @@
 
 /* Timers are seldom cancelled in the trace, so the oldest ones are dropped. */
 #define MOST_TIMER_MEMORY (32 * MIB)
-
-/* The kernel's HZ is from 100 to 1000. */
-#define SHORTEST_TICK MILLISECOND
-#define LONGEST_TICK (10 * MILLISECOND)
-#define MISSED_TICKS 3
 
 /* Without entry and exit events, a wakeup this long after a completion is taken for another's. */
 #define COMPLETION_REACH MILLISECOND
@@ -49,7 +45,6 @@ struct nesting {
 struct cpu {
 	struct nesting nesting;
 	uint64_t innermost_since;
-	uint64_t last_event;
 	bool follows_handler;
 
 	struct wake packet;	/* who raised NET_RX; WAKE_UNSEEN if it is not pending */
@@ -57,11 +52,8 @@ struct cpu {
 	uint64_t completed_at;
 	unsigned int completed_in; /* its flags */
 
-	uint64_t last_tick;
-	struct interval silence; /* the longest since that tick */
-
 	struct intervals interruptions;
-	struct intervals missed_ticks;
+	struct ticks ticks;
 };
 
 struct interrupts {
@@ -73,7 +65,6 @@ struct interrupts {
 	struct table expiries;	/* by an hrtimer's address */
 	struct table preempted; /* struct nesting, by pid */
 	struct intervals refills;
-	uint64_t tick_distances[LONGEST_TICK / MILLISECOND + 1]; /* counts, by milliseconds */
 };
 
 struct interrupts *interrupts_new(const struct trace_set *set, const struct clues *clues)
@@ -104,7 +95,7 @@ void interrupts_free(struct interrupts *interrupts)
 
 	for (uint32_t i = 0; i < interrupts->cpu_count; i++) {
 		intervals_clear(&interrupts->cpus[i].interruptions);
-		intervals_clear(&interrupts->cpus[i].missed_ticks);
+		ticks_clear(&interrupts->cpus[i].ticks);
 	}
 	table_clear(&interrupts->labels);
 	table_clear(&interrupts->expiries);
@@ -157,21 +148,6 @@ static const struct label *find_label(struct interrupts *interrupts, const struc
 	return label;
 }
 
-/* A tick that was held up comes at once. One that was turned off, as by nohz_full, does not. */
-static bool take_tick(struct interrupts *interrupts, struct cpu *cpu, uint64_t time)
-{
-	uint64_t distance = (time - cpu->last_tick + MILLISECOND / 2) / MILLISECOND;
-	struct interval silence = cpu->silence;
-	bool was_held_up = interval_length(silence) > MISSED_TICKS * SHORTEST_TICK &&
-			   time - silence.end < MAX(SHORTEST_TICK, interval_length(silence) / 20);
-
-	if (distance < ARRAY_SIZE(interrupts->tick_distances))
-		interrupts->tick_distances[distance]++;
-	cpu->last_tick = time;
-	cpu->silence = (struct interval){ 0 };
-	return !was_held_up || intervals_add(&cpu->missed_ticks, &silence, sizeof(silence));
-}
-
 static bool take_hrtimer(struct interrupts *interrupts, const struct trace_event *event,
 			 const struct clue *clue, enum timer_role role, struct wake *wake)
 {
@@ -181,7 +157,7 @@ static bool take_hrtimer(struct interrupts *interrupts, const struct trace_event
 	uint64_t *expiry;
 
 	if (role == ROLE_TICK)
-		return take_tick(interrupts, &interrupts->cpus[event->cpu], event->time);
+		return ticks_note_tick(&interrupts->cpus[event->cpu].ticks, event->time);
 	if (role != ROLE_NONE)
 		return intervals_add(&interrupts->refills, &refill, sizeof(refill));
 
@@ -233,6 +209,7 @@ static void take_raise(struct interrupts *interrupts, const struct trace_event *
 
 static void find_sender(const struct interrupts *interrupts, struct cpu *cpu, struct wake *wake)
 {
+	wake->is_packet = true;
 	if (cpu->packet.source) {
 		wake->source = cpu->packet.source;
 		wake->waker = cpu->packet.waker;
@@ -333,12 +310,9 @@ bool interrupts_add(struct interrupts *interrupts, const struct trace_event *eve
 {
 	struct cpu *cpu = &interrupts->cpus[event->cpu];
 	unsigned int flags = clues_flags(interrupts->clues, event);
-	struct interval silence = { cpu->last_event, event->time };
 	bool is_taken;
 
-	if (cpu->last_event && interval_length(silence) > interval_length(cpu->silence))
-		cpu->silence = silence;
-	cpu->last_event = event->time;
+	ticks_note_event(&cpu->ticks, event->time);
 	follow_flags(cpu, flags);
 
 	is_taken = take_clue(interrupts, event, clue, flags);
@@ -352,7 +326,7 @@ bool interrupts_switch(struct interrupts *interrupts, const struct trace_event *
 	struct cpu *cpu = &interrupts->cpus[event->cpu];
 	struct nesting *kept;
 
-	cpu->silence = (struct interval){ 0 };
+	ticks_note_switch(&cpu->ticks);
 	cpu->completion.source = WAKE_UNSEEN;
 	if (!end_stretch(cpu, event->time))
 		return false;
@@ -383,39 +357,21 @@ void interrupts_note_completion(struct interrupts *interrupts, const struct trac
 
 void interrupts_forget(struct interrupts *interrupts)
 {
-	for (struct cpu *cpu = interrupts->cpus; cpu < interrupts->cpus + interrupts->cpu_count;
-	     cpu++)
-		*cpu = (struct cpu){ .interruptions = cpu->interruptions,
-				     .missed_ticks = cpu->missed_ticks };
+	for (uint32_t i = 0; i < interrupts->cpu_count; i++) {
+		struct cpu *cpu = &interrupts->cpus[i];
+
+		cpu->nesting.depth = 0;
+		cpu->packet.source = cpu->completion.source = WAKE_UNSEEN;
+		ticks_forget(&cpu->ticks);
+	}
 	table_clear(&interrupts->expiries);
 	table_clear(&interrupts->preempted);
 }
 
-static uint64_t find_tick_period(const struct interrupts *interrupts)
-{
-	size_t usual = LONGEST_TICK / MILLISECOND;
-
-	for (size_t i = 1; i < ARRAY_SIZE(interrupts->tick_distances); i++)
-		if (interrupts->tick_distances[i] > interrupts->tick_distances[usual])
-			usual = i;
-	return usual * MILLISECOND;
-}
-
 void interrupts_finish(struct interrupts *interrupts)
 {
-	uint64_t period = find_tick_period(interrupts);
-
-	for (uint32_t cpu = 0; cpu < interrupts->cpu_count; cpu++) {
-		struct intervals *list = &interrupts->cpus[cpu].missed_ticks;
-		struct interval *all = (void *)list->items;
-		size_t kept = 0;
-
-		for (size_t i = 0; i < list->count; i++)
-			if (interval_length(all[i]) > MISSED_TICKS * period)
-				all[kept++] =
-					(struct interval){ all[i].start + period, all[i].end };
-		list->count = kept;
-	}
+	for (uint32_t i = 0; i < interrupts->cpu_count; i++)
+		ticks_finish(&interrupts->cpus[i].ticks);
 }
 
 struct wake interrupts_find_wake(const struct interrupts *interrupts,
@@ -453,7 +409,7 @@ const struct intervals *interrupts_on(const struct interrupts *interrupts, uint3
 
 const struct intervals *interrupts_missed_ticks(const struct interrupts *interrupts, uint32_t cpu)
 {
-	return &interrupts->cpus[cpu].missed_ticks;
+	return &interrupts->cpus[cpu].ticks.missed;
 }
 
 const struct intervals *interrupts_refills(const struct interrupts *interrupts)

@@ -20,6 +20,7 @@ enum wake_source {
 
 struct wake {
 	enum wake_source source;
+	bool is_packet;
 	uint32_t cpu;
 	int32_t waker;	   /* of WAKE_TASK */
 	int32_t thread;	   /* that the wakeup ran in, perhaps by chance; 0 in a hard interrupt */

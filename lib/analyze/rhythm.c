@@ -10,7 +10,9 @@
 #define REST_RATIO 5
 #define REST_SLACK (2 * MILLISECOND)
 
-enum sleep_kind { ENDS_BY_ITSELF, ENDS_BY_OTHERS, SLEEP_KINDS, NO_PLAIN_SLEEP = SLEEP_KINDS };
+enum sleep_kind { ENDS_BY_ITSELF, ENDS_BY_OTHERS, NO_PLAIN_SLEEP };
+
+#define SLEEP_KINDS NO_PLAIN_SLEEP
 
 struct study {
 	const struct schedule *schedule;

@@ -13,7 +13,8 @@ static const struct rule {
 } rules[] = {
 	{ { "refrigerator" }, .cause = CAUSE_FROZEN },
 	{ { "balance_dirty_pages" }, .cause = CAUSE_DIRTY_THROTTLING },
-	{ { "try_to_free_" }, .cause = CAUSE_RECLAIM },
+	{ { "try_to_free_pages" }, .cause = CAUSE_RECLAIM },
+	{ { "try_to_free_mem_cgroup" }, .cause = CAUSE_RECLAIM },
 	{ { "throttle_direct_reclaim" }, .cause = CAUSE_RECLAIM },
 	{ { "compact_zone" }, .cause = CAUSE_RECLAIM },
 	{ { "handle_over_high" }, .cause = CAUSE_MEMORY_HIGH },

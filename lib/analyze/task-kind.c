@@ -12,6 +12,7 @@ static const struct {
 	{ "ksoftirqd/", TASK_FOR_INTERRUPTS },
 	{ "ktimers/", TASK_FOR_INTERRUPTS },
 	{ "napi/", TASK_FOR_INTERRUPTS },
+	{ "backlog_napi/", TASK_FOR_INTERRUPTS },
 	{ "irq_work/", TASK_FOR_INTERRUPTS },
 	{ "kworker/", TASK_WORKER },
 	{ "jbd2/", TASK_JOURNAL },

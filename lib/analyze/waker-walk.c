@@ -299,6 +299,7 @@ static const struct task_span *find_last_rest(const struct task_log *worker, uin
 static bool pass_through_worker(struct walker *walk, struct sleep *sleep)
 {
 	const struct task_log *worker = schedule_task(walk->schedule, sleep->wake.waker);
+	bool is_packet = sleep->wake.is_packet || (worker && strstr(worker->name, "napi/"));
 	const struct task_span *rest;
 	struct interval before;
 
@@ -312,6 +313,11 @@ static bool pass_through_worker(struct walker *walk, struct sleep *sleep)
 	follow(walk, sleep, worker, sleep->range, false);
 	sleep->range = before;
 	sleep->wake = *schedule_wake(walk->schedule, rest);
+
+	/* A device's handler can run in a thread, which then seems to send the packet. */
+	if (is_packet && sleep->wake.source == WAKE_INTERRUPT)
+		sleep->wake.source = WAKE_NETWORK;
+	sleep->wake.is_packet |= is_packet;
 	sleep->woken_at = rest->time.end;
 	sleep->is_indirect = true;
 	return true;
