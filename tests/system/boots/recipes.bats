@@ -87,6 +87,8 @@ has_called_kill() { flyrec dump -q s -o dump.dat && [ "$(count_events dump.dat "
 	await_file stalled-container
 	assert_regex "$trigger" '^pressure:cpu .*web.service: stalled for [0-9]+ ms$'
 	[ "$(count_events "$file" "prev_pid=$(main_pid web) .* next_comm=neighbour ")" -gt 0 ]
+	run -0 flyrec info --json "$file"
+	assert_json '.preemptions | length > 0'
 }
 
 @test "process-dies.conf saves who killed a server, and passes over its workers' ends" {
