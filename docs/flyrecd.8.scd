@@ -145,10 +145,12 @@ output directories to the next.
 _/dev/shm/flyrec-TRACEID/_
 	What the next daemon needs to go on with a session, and the pages that a
 	flight session has read from its rings, dumps that wait for the disk
-	included. It is removed when the session ends. Its room is reserved when the
-	session starts, and it is made again if it is deleted. If that fails, the
-	session records and dumps, but cannot be handed over or changed. The start
-	and *flyrec status* then warn with the cause, until a later check succeeds.
+	included. It is removed with the session's instances, which may be just after
+	*flyrec stop* has returned; if that fails, the next daemon removes it. Its room
+	is reserved when the session starts, and it is made again if it is deleted. If
+	that fails, the session records and dumps, but cannot be handed over or
+	changed. The start and *flyrec status* then warn with the cause, until a later
+	check succeeds.
 
 # EXIT STATUS
 

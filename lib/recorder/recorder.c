@@ -322,23 +322,32 @@ static void close_watchers(struct recorder *recorder)
 	recorder->metadata = NULL;
 }
 
+static void leave_to_next_daemon(struct recorder *recorder, const struct error *error)
+{
+	progress_warn(recorder->progress, "%s; the next start of flyrecd tries again",
+		      error->message);
+	recorder->keep_session_file = true;
+}
+
 /* The rings go last, since they hold what a crash during finishing would need. */
 static void clean_up(struct recorder *recorder)
 {
-	struct progress *progress = recorder->progress;
+	uint64_t trace_id = recorder->session_file.record.trace_id;
 	struct error error;
 
 	close_watchers(recorder);
 	if (recorder->keep_everything) {
-		progress_warn(progress,
+		progress_warn(recorder->progress,
 			      "the window is kept in memory for the next start of flyrecd");
 		capture_leave(&recorder->capture);
-	} else if (capture_remove(&recorder->capture, &error) < 0) {
-		progress_warn(progress, "%s; the next start of flyrecd tries again", error.message);
-		recorder->keep_session_file = true;
+	} else {
+		if (capture_remove(&recorder->capture, &error) < 0)
+			leave_to_next_daemon(recorder, &error);
+		if (resume_dir_remove(recorder->store.dir_fd, trace_id, &error) < 0)
+			leave_to_next_daemon(recorder, &error);
 	}
 
-	resume_store_close(recorder, !recorder->keep_everything);
+	resume_store_close(recorder);
 	session_file_close(&recorder->session_file,
 			   !recorder->keep_session_file && !recorder->keep_everything);
 }
@@ -358,7 +367,7 @@ static bool detach_if_asked(struct recorder *recorder)
 	release_output(recorder);
 	close_watchers(recorder);
 	capture_leave(&recorder->capture);
-	resume_store_close(recorder, false);
+	resume_store_close(recorder);
 	lifecycle_move(recorder->lifecycle, RECORDER_DONE, IGNORE_ERROR);
 	return true;
 }

@@ -26,10 +26,8 @@ void resume_store_open(struct recorder *recorder, bool create)
 	metadata_restore_notes(recorder->metadata, buffer_text(&notes));
 }
 
-void resume_store_close(struct recorder *recorder, bool remove)
+void resume_store_close(struct recorder *recorder)
 {
-	if (remove)
-		resume_dir_remove(recorder->store.dir_fd, recorder->session_file.record.trace_id);
 	io_close(&recorder->store.dir_fd);
 	resume_state_clear(&recorder->resume);
 	buffer_clear(&recorder->store.stored);

@@ -7,7 +7,7 @@
 
 /* Opens or makes the directory, and loads what is there. Recording works without the directory. */
 void resume_store_open(struct recorder *recorder, bool create);
-void resume_store_close(struct recorder *recorder, bool remove);
+void resume_store_close(struct recorder *recorder);
 
 /*
  * Stores the resume state, with the status and the kernel's settings as they are now, and any file

@@ -144,16 +144,24 @@ int resume_dir_open(uint64_t trace_id, bool create)
 	return fd;
 }
 
-void resume_dir_remove(int dir_fd, uint64_t trace_id)
+int resume_dir_remove(int dir_fd, uint64_t trace_id, struct error *error)
 {
+	CLEANUP(io_close) int opened = dir_fd < 0 ? resume_dir_open(trace_id, false) : -1;
 	CLEANUP(strlist_clear) struct strlist files = { 0 };
+	struct formatted path = text_printf(DIRECTORY, trace_id);
+	int fd = MAX(dir_fd, opened);
 
-	if (io_list_directory(dir_fd, ".", &files) < 0)
-		return;
+	/* There is none, or something of another user's has its name. */
+	if (fd < 0 && (errno == ENOENT || errno == EPERM || errno == EACCES || errno == ENOTDIR))
+		return 0;
 
-	for (size_t i = 0; i < files.count; i++)
-		unlinkat(dir_fd, files.items[i], 0);
-	rmdir(text_printf(DIRECTORY, trace_id).text);
+	if (fd >= 0 && io_list_directory(fd, ".", &files) == 0) {
+		for (size_t i = 0; i < files.count; i++)
+			unlinkat(fd, files.items[i], 0);
+		if (rmdir(path.text) == 0 || errno == ENOENT)
+			return 0;
+	}
+	return error_errno(error, "cannot remove %s", path.text);
 }
 
 bool resume_dir_is_in_place(int dir_fd, uint64_t trace_id)

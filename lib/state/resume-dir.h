@@ -60,7 +60,7 @@ void resume_state_clear(struct resume_state *state);
 
 /* Returns a descriptor of the session's directory, or -1 with errno set. The rest accept -1. */
 int resume_dir_open(uint64_t trace_id, bool create);
-void resume_dir_remove(int dir_fd, uint64_t trace_id);
+int resume_dir_remove(int dir_fd, uint64_t trace_id, struct error *error);
 
 /* Whether the next daemon would find this directory, with a resume state in it. */
 bool resume_dir_is_in_place(int dir_fd, uint64_t trace_id);

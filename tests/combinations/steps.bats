@@ -289,9 +289,13 @@ take_steps() {
 	for name in "${running[@]}"; do stop_session "$name"; done
 }
 
+# `stop` answers before the session has cleaned up, and this file is the last to go.
+has_no_session_file() { ! compgen -G 'state/sessions/*.json' >/dev/null; }
+
 @test "the sessions take every step, and leave nothing behind" {
 	prepare
 	take_steps
+	eventually has_no_session_file
 	assert_equal "$(find /dev/shm -mindepth 1 -ls)" ''
 	save_reference
 	cp log results

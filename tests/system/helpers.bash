@@ -60,6 +60,7 @@ teardown() {
 	[ ! -e /work/log ] || tail -n 30 /work/log
 	unmount_scratch || status=1
 	machine_state | diff /run/state-before - || status=1
+	if compgen -G '/dev/shm/flyrec-*'; then status=1; fi
 	if cat /run/sanitizer* 2>/dev/null; then status=1; fi
 	rmdir $TRACEFS/instances/* 2>/dev/null || true
 	rm -rf /work /run/sanitizer* /dev/shm/flyrec-*
@@ -251,7 +252,8 @@ assert_finished() {
 
 has_cleaned_up() { [ -z "$(compgen -G "$TRACEFS/instances/*")$(compgen -G 'state/sessions/*.json')" ]; }
 
-# A session's own instances go just after its result has been told.
+# A session's own instances go just after its result has been told. Its directory in /dev/shm
+# follows, and its session file is the last.
 assert_no_instances() { eventually has_cleaned_up; }
 
 # Waits until what has been written so far has had its checkpoint.

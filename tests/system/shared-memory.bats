@@ -95,3 +95,36 @@ finish_both() {
 	flyrec stop -q --strict
 	assert_markers s.dat 50
 }
+
+@test "a directory that cannot be removed at a session's end is removed by the next daemon" {
+	mount_shm 1M
+	start_daemon
+	start_quiet s
+	markers "$(instance s)" 50
+	eventually mount -o remount,ro /dev/shm
+	flyrec stop -q s
+	stop_daemon
+	mount -o remount,rw /dev/shm
+
+	start_daemon
+	assert_no_instances
+	assert_equal "$(ls /dev/shm)" ''
+	logged 'cannot remove /dev/shm/flyrec-'
+	assert_markers s.dat 50
+}
+
+# An open trace_pipe keeps the instance, and so the clean-up, waiting.
+@test "a daemon that is killed between a session's result and its clean-up leaves nothing for good" {
+	start_daemon
+	start_quiet s
+	markers "$(instance s)" 50
+	exec {pipe}<"$(instance s)/trace_pipe"
+	flyrec stop -q s
+	kill_daemon
+	exec {pipe}<&-
+
+	start_daemon
+	assert_no_instances
+	assert_equal "$(ls /dev/shm)" ''
+	assert_markers s.dat 50
+}
