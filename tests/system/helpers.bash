@@ -228,11 +228,16 @@ assert_reports_as_trace_cmd() {
 	assert_same_text "$1" <(trace-cmd report -t -i "$1" 2>&1) <(flyrec report -t "$1" 2>&1)
 }
 
-# For any file: trace-cmd knows neither the holes that it states nor a task's earlier names.
+# trace-cmd reads neither the holes that a file states nor a task's earlier names, so they are added.
+expected_report() {
+	local here=${BASH_SOURCE[0]%/*}
+	flyrec info --json "$1" | jq -rf "$here/stated.jq" |
+		awk -f "$here/expected-report.awk" - <(trace-cmd report -t -i "$1" 2>&1)
+}
+
 assert_reports_events_as_trace_cmd() {
-	local events='/^(.*: +)?CPU:([0-9]+|all) \[/d; s/ *[^ ].{0,15}-([0-9]+ +\[[0-9]+\])/ \1/'
-	assert_same_text "$1" <(trace-cmd report -t -i "$1" | sed -E "$events") \
-		<(flyrec report -t "$1" 2>/dev/null | sed -E "$events")
+	assert_same_text "$1" <(expected_report "$1" 2>&1) \
+		<(flyrec report -t "$1" 2>/run/report-warnings; cat /run/report-warnings)
 }
 
 # trace-cmd accepts the file, and it is its header and its pages with nothing between or after.

@@ -45,6 +45,38 @@ marks() { flyrec report "$@" | awk '$6 == "mark" && $7 == 0 { print $8 }' | xarg
 	assert_reports_as_trace_cmd theirs.dat
 }
 
+# trace-cmd has no lines for most holes, and knows a task by its last name only.
+reports_holes_and_names() {
+	start_daemon
+	start_quiet s -b 8 "$@"
+	start_quiet window -m 8
+	marker=$(instance s)/trace_marker
+	sh -c "echo one >$marker; printf renamed >/proc/self/comm; echo two >$marker"
+	flyrec pause -q s
+	flyrec resume -q s
+	await_checkpoint s
+	kill -STOP "$daemon_pid"
+	undo "kill -CONT $daemon_pid 2>/dev/null || true"
+	for name in s window; do taskset -c 0 markers "$(instance $name)" 2000 -s 32; done
+	kill -CONT "$daemon_pid"
+	flyrec stop -q --all
+	for file in s.dat window.dat; do assert_reports_events_as_trace_cmd $file; done
+
+	run -0 expected_report s.dat
+	assert_line --regexp ' sh-[0-9]+ .* one$'
+	assert_line --regexp ' renamed-[0-9]+ .* two$'
+	assert_line --regexp 'CPU:all .NOT RECORDED from [0-9.]+ to [0-9.]+: tracing was paused'
+	assert_line --regexp 'CPU:0 .[0-9]+ EVENTS DROPPED'
+	run -0 expected_report window.dat
+	assert_line --partial "some CPUs' events were overwritten"
+}
+
+@test "report adds a file's holes and its tasks' earlier names" { reports_holes_and_names; }
+# bats test_tags=slow
+@test "report adds them with dates and a second buffer" { reports_holes_and_names --date -B other -e sys_enter_sync; }
+# bats test_tags=slow
+@test "report adds them with a clock that counts ticks" { reports_holes_and_names -C x86-tsc; }
+
 @test "a time of day finds its events in a session's series and its open file" {
 	start_daemon
 	start_quiet s --rotate-size 1G
