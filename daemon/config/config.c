@@ -67,7 +67,7 @@ static int open_session(struct parser *parser, const char *name, struct error *e
 {
 	struct config *config = parser->config;
 	const struct session_config *known = config_find(config, name);
-	struct session_config *sessions;
+	struct session_config session = { .hook_timeout_ms = 300000, .hook_retries = 3 };
 
 	if (known) {
 		parser->session = &config->sessions[known - config->sessions];
@@ -79,23 +79,15 @@ static int open_session(struct parser *parser, const char *name, struct error *e
 	if (config->session_count >= MOST_SECTIONS)
 		return error_usage(error, "more than %d sessions", MOST_SECTIONS);
 
-	sessions = array_make_room(config->sessions, config->session_count, sizeof(*sessions));
-	if (!sessions)
+	text_format(session.name, sizeof(session.name), "%s", name);
+	session.settings = malloc(sizeof(*session.settings));
+	if (!session.settings || !ARRAY_APPEND(config->sessions, config->session_count, session)) {
+		free(session.settings);
 		return error_no_memory(error);
+	}
 
-	config->sessions = sessions;
-	parser->session = &sessions[config->session_count];
-	*parser->session = (struct session_config){
-		.settings = malloc(sizeof(struct settings)),
-		.hook_timeout_ms = 300000,
-		.hook_retries = 3,
-	};
-	if (!parser->session->settings)
-		return error_no_memory(error);
-
-	config->session_count++;
-	settings_init(parser->session->settings);
-	text_format(parser->session->name, sizeof(parser->session->name), "%s", name);
+	settings_init(session.settings);
+	parser->session = &config->sessions[config->session_count - 1];
 	return 0;
 }
 

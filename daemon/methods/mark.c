@@ -82,19 +82,14 @@ static json_t *write_markers(const struct call *call, void *state, struct error 
 
 static void add_session(struct marking *marking, const struct session *session)
 {
-	struct marked_session *all =
-		array_make_room(marking->sessions, marking->count, sizeof(*all));
+	struct marked_session added;
 
-	if (!all) {
+	text_format(added.name, sizeof(added.name), "%s", session_name(session));
+	if (requests_open_marker(session_requests(session), &added.file, &marking->error) == 0 &&
+	    !ARRAY_APPEND(marking->sessions, marking->count, added)) {
+		io_close(&added.file.fd);
 		error_no_memory(&marking->error);
-		return;
 	}
-
-	marking->sessions = all;
-	text_format(all[marking->count].name, sizeof(all->name), "%s", session_name(session));
-	if (requests_open_marker(session_requests(session), &all[marking->count].file,
-				 &marking->error) == 0)
-		marking->count++;
 }
 
 /* A marker that fires a trigger causes a dump, a hook and deletions, so it needs those rights. */

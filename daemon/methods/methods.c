@@ -55,15 +55,10 @@ struct pending *pending_new_for(struct call *call, struct session *session,
 
 int pending_hold(struct pending *pending, struct session *session, struct error *error)
 {
-	struct session **sessions = array_make_room(pending->sessions, pending->session_count,
-						    sizeof(struct session *));
-
-	if (!sessions)
+	if (!ARRAY_APPEND(pending->sessions, pending->session_count, session))
 		return error_no_memory(error);
 
 	session_hold(session);
-	pending->sessions = sessions;
-	sessions[pending->session_count++] = session;
 	return 0;
 }
 

@@ -52,6 +52,16 @@ static inline void *array_make_room(void *items, size_t count, size_t item_size)
 	return reallocarray(items, count ? 2 * count : 1, item_size);
 }
 
+/* Appends a value to such an array, and raises its @count. Gives false without memory. */
+#define ARRAY_APPEND(items, count, ...)                                              \
+	({                                                                           \
+		__typeof__(items) grown =                                            \
+			array_make_room(items, count, sizeof(__typeof__(*(items)))); \
+		if (grown)                                                           \
+			((items) = grown)[(count)++] = (__VA_ARGS__);                \
+		grown != NULL;                                                       \
+	})
+
 /* Casts const away, for a library whose prototypes lack it and for lookups like strchr(). */
 static inline void *without_const(const void *pointer)
 {

@@ -41,19 +41,9 @@ static char *store(struct strlist *list, const char *text, size_t length)
 
 static int add_span(struct strlist *list, const char *text, size_t length)
 {
-	char **items = array_make_room(list->items, list->count, sizeof(*items));
-	char *copy;
+	char *copy = store(list, text, length);
 
-	if (!items)
-		return -1;
-
-	list->items = items;
-	copy = store(list, text, length);
-	if (!copy)
-		return -1;
-
-	list->items[list->count++] = copy;
-	return 0;
+	return copy && ARRAY_APPEND(list->items, list->count, copy) ? 0 : -1;
 }
 
 int strlist_add(struct strlist *list, const char *text)

@@ -97,15 +97,9 @@ static struct chunk *add_chunk(struct page_store *store, size_t index)
 {
 	struct chunk *chunk;
 
-	while (store->chunk_count <= index) {
-		struct chunk **chunks =
-			array_make_room(store->chunks, store->chunk_count, sizeof(struct chunk *));
-
-		if (!chunks)
+	while (store->chunk_count <= index)
+		if (!ARRAY_APPEND(store->chunks, store->chunk_count, NULL))
 			return NULL;
-		store->chunks = chunks;
-		chunks[store->chunk_count++] = NULL;
-	}
 
 	chunk = calloc(1, sizeof(*chunk) + store->slots * sizeof(*chunk->pages));
 	if (!chunk)
@@ -249,8 +243,6 @@ static int load_chunk(struct page_store *store, size_t index)
 
 	for (struct stored_page *page = &chunk->pages[1]; page < chunk->pages + store->slots;
 	     page++) {
-		struct stored_page **loaded;
-
 		if (!page->label->ring_plus_one || !page->label->first ||
 		    page->label->first > page->label->last ||
 		    !page_summarize(&store->layout, page->bytes, &summary)) {
@@ -258,12 +250,8 @@ static int load_chunk(struct page_store *store, size_t index)
 			continue;
 		}
 
-		loaded = array_make_room(store->loaded, store->loaded_count,
-					 sizeof(struct stored_page *));
-		if (!loaded)
+		if (!ARRAY_APPEND(store->loaded, store->loaded_count, page))
 			return -1;
-		store->loaded = loaded;
-		loaded[store->loaded_count++] = page;
 		occupy(store, page, account_take(store->account, store->layout.size));
 	}
 

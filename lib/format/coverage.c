@@ -78,13 +78,7 @@ const char *scope_kind_name(enum scope_kind kind)
 
 void coverage_add_hole(struct coverage *coverage, struct hole hole)
 {
-	struct hole *holes = array_make_room(coverage->holes, coverage->hole_count, sizeof(hole));
-
-	coverage->failed |= !holes;
-	if (!holes)
-		return;
-	coverage->holes = holes;
-	holes[coverage->hole_count++] = hole;
+	coverage->failed |= !ARRAY_APPEND(coverage->holes, coverage->hole_count, hole);
 }
 
 static char *copy_printable(const char *text)
@@ -104,16 +98,10 @@ static void free_texts(const struct scope_item *item)
 
 void coverage_add_scope(struct coverage *coverage, struct scope_item item)
 {
-	struct scope_item *scope =
-		array_make_room(coverage->scope, coverage->scope_count, sizeof(item));
-
-	if (scope)
-		coverage->scope = scope;
 	item.value = copy_printable(item.value);
 	item.filter = copy_printable(item.filter);
-	if (scope && item.value && item.filter) {
-		scope[coverage->scope_count++] = item;
-	} else {
+	if (!item.value || !item.filter ||
+	    !ARRAY_APPEND(coverage->scope, coverage->scope_count, item)) {
 		free_texts(&item);
 		coverage->failed = true;
 	}

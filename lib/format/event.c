@@ -122,21 +122,16 @@ static bool parse_field(struct line line, const struct page_layout *layout,
 
 static int add_field(struct event_type *type, struct line line, const struct page_layout *layout)
 {
-	struct event_field field, *fields;
+	struct event_field field;
 
 	if (type->field_count == MOST_FIELDS || !parse_field(line, layout, &field)) {
 		type->is_damaged = true;
 		return 0;
 	}
 
-	fields = array_make_room(type->fields, type->field_count, sizeof(field));
-	if (!fields)
-		return -1;
 	if (type->common_count == type->field_count && text_starts_with(field.name, "common_"))
 		type->common_count++;
-	fields[type->field_count++] = field;
-	type->fields = fields;
-	return 0;
+	return ARRAY_APPEND(type->fields, type->field_count, field) ? 0 : -1;
 }
 
 /* The format declares eight callers, but an event has as many as its field "size" says. */

@@ -78,17 +78,13 @@ static struct task_history *parse_entries(const char *text)
 	struct task_history *history = calloc(1, sizeof(*history));
 
 	for (struct words words = { 0 }; history && words_next_line(text, &words);) {
-		struct entry entry = { .line = words.line }, *entries;
+		struct entry entry = { .line = words.line };
 
-		if (!task_change_parse(&words, &entry.change))
-			continue;
-		entries = array_make_room(history->entries, history->count, sizeof(entry));
-		if (!entries) {
+		if (task_change_parse(&words, &entry.change) &&
+		    !ARRAY_APPEND(history->entries, history->count, entry)) {
 			task_history_free(history);
 			return NULL;
 		}
-		history->entries = entries;
-		entries[history->count++] = entry;
 	}
 	return history;
 }

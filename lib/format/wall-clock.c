@@ -61,17 +61,10 @@ void wall_clock_thin_out(struct wall_clock *clock)
 
 int wall_clock_add(struct wall_clock *clock, struct wall_point point)
 {
-	struct wall_point *points;
-
 	if (clock->count && point.time < clock->points[clock->count - 1].time)
 		return 0;
 
-	points = array_make_room(clock->points, clock->count, sizeof(point));
-	if (!points)
-		return -1;
-	clock->points = points;
-	points[clock->count++] = point;
-	return 0;
+	return ARRAY_APPEND(clock->points, clock->count, point) ? 0 : -1;
 }
 
 int wall_clock_copy(struct wall_clock *to, const struct wall_clock *from)

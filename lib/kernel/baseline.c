@@ -90,21 +90,12 @@ static void add_watch(struct baseline *baseline, int inotify_fd, const char *dir
 		      size_t index)
 {
 	const struct instance *instance = baseline->instance;
-	struct watch *watches =
-		array_make_room(baseline->watches, baseline->watch_count, sizeof(*watches));
-	char path[PATH_MAX];
-	int descriptor = -1;
+	struct formatted path = text_printf("%s/%s%s%s", instance->tracing->path, instance->path,
+					    directory, controls[index].file);
+	struct watch watch = { inotify_add_watch(inotify_fd, path.text, mask_for(&controls[index])),
+			       index, false };
 
-	text_format(path, sizeof(path), "%s/%s%s%s", instance->tracing->path, instance->path,
-		    directory, controls[index].file);
-	if (watches) {
-		baseline->watches = watches;
-		descriptor = inotify_add_watch(inotify_fd, path, mask_for(&controls[index]));
-	}
-
-	if (descriptor >= 0)
-		watches[baseline->watch_count++] = (struct watch){ descriptor, index, false };
-	else
+	if (watch.descriptor < 0 || !ARRAY_APPEND(baseline->watches, baseline->watch_count, watch))
 		baseline->watched = false;
 }
 

@@ -234,7 +234,6 @@ static void decode_event(struct tasks *tasks, size_t kind, const struct trace_ev
 	struct task_sighting task = { kinds[kind].sighting, event_subject(type, event),
 				      .time = event->timestamp };
 	uint64_t flags = event_number(type, event, "clone_flags");
-	struct pending *pending;
 
 	/* Hierarchy 0 is cgroup version 2. */
 	if (event_number(type, event, "dst_root"))
@@ -246,14 +245,11 @@ static void decode_event(struct tasks *tasks, size_t kind, const struct trace_ev
 		task.time = subtract_or_zero(event->timestamp, CLOCK_SKEW_NS);
 	}
 
-	pending = array_make_room(tasks->pending, tasks->pending_count, sizeof(*pending));
-	tasks->out_of_memory |= !pending;
-	if (!pending)
-		return;
-	tasks->pending = pending;
-	pending[tasks->pending_count++] =
-		(struct pending){ task, event->timestamp, tasks->texts.size };
-	add_text(tasks, kind, event);
+	if (ARRAY_APPEND(tasks->pending, tasks->pending_count,
+			 (struct pending){ task, event->timestamp, tasks->texts.size }))
+		add_text(tasks, kind, event);
+	else
+		tasks->out_of_memory = true;
 }
 
 static void take_event(void *context, const struct trace_event *event)

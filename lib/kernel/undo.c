@@ -20,23 +20,18 @@ static void shorten(struct undo *undo, size_t count)
 
 int undo_add(struct undo *undo, enum undo_kind kind, const char *file, const char *text)
 {
-	struct undo_step step, *steps = NULL;
+	struct undo_step step;
 
 	for (size_t i = 0; i < undo->count && kind == UNDO_SETTING; i++)
 		if (undo->steps[i].kind == kind && strcmp(undo->steps[i].file, file) == 0)
 			return 0;
 
 	step = (struct undo_step){ kind, strdup(file), strdup(text) };
-	if (step.file && step.text)
-		steps = array_make_room(undo->steps, undo->count, sizeof(step));
-	if (!steps) {
-		clear_step(&step);
-		return -1;
-	}
+	if (step.file && step.text && ARRAY_APPEND(undo->steps, undo->count, step))
+		return 0;
 
-	undo->steps = steps;
-	undo->steps[undo->count++] = step;
-	return 0;
+	clear_step(&step);
+	return -1;
 }
 
 int undo_note(struct undo *undo, enum undo_kind kind, const char *file, const char *text,

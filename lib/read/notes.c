@@ -7,13 +7,7 @@
 
 static void add(struct notes *notes, struct item item)
 {
-	struct item *items = array_make_room(notes->items, notes->count, sizeof(item));
-
-	notes->failed |= !items;
-	if (!items)
-		return;
-	notes->items = items;
-	items[notes->count++] = item;
+	notes->failed |= !ARRAY_APPEND(notes->items, notes->count, item);
 }
 
 /* Copies the data. A note has no page, so until sorting its timestamp orders equal times. */

@@ -40,7 +40,6 @@ static const char *keep_text(struct task_table *table, struct line text, int lon
 static int add_task(struct task_table *table, const struct task_identity *identity,
 		    bool has_history)
 {
-	struct task *tasks = array_make_room(table->tasks, table->count, sizeof(*tasks));
 	struct task task = { identity->from,
 			     table->count,
 			     identity->pid,
@@ -49,12 +48,7 @@ static int add_task(struct task_table *table, const struct task_identity *identi
 			     keep_text(table, identity->cgroup, PATH_MAX),
 			     has_history };
 
-	if (tasks)
-		table->tasks = tasks;
-	if (!tasks || !task.name || !task.cgroup)
-		return -1;
-	tasks[table->count++] = task;
-	return 0;
+	return task.name && task.cgroup && ARRAY_APPEND(table->tasks, table->count, task) ? 0 : -1;
 }
 
 /* What one file's plain lists say of a pid. */

@@ -245,17 +245,9 @@ static struct process *find_process(const struct exit_triggers *exits, uint64_t 
 static void add_process(struct exit_triggers *exits, const struct process *process)
 {
 	struct processes *processes = &exits->processes;
-	struct process *all;
 
-	if (find_process(exits, process->pid))
-		return;
-
-	all = array_make_room(processes->all, processes->count, sizeof(*all));
-	exits->lost |= !all;
-	if (!all)
-		return;
-	processes->all = all;
-	all[processes->count++] = *process;
+	if (!find_process(exits, process->pid))
+		exits->lost |= !ARRAY_APPEND(processes->all, processes->count, *process);
 }
 
 static void note_if_named(void *context, const struct task_sighting *task)
@@ -315,7 +307,7 @@ static void keep_record(void *context, const struct trace_event *raw)
 {
 	struct exit_triggers *exits = context;
 	enum record_kind kind = 0;
-	struct record *records, *record;
+	struct record record;
 	struct line name;
 
 	while (kind < RECORD_KINDS && !event_is(raw, exits->types[kind]))
@@ -323,21 +315,15 @@ static void keep_record(void *context, const struct trace_event *raw)
 	if (kind == RECORD_KINDS)
 		return;
 
-	records = array_make_room(exits->records, exits->record_count, sizeof(*records));
-	exits->lost |= !records;
-	if (!records)
-		return;
-
-	exits->records = records;
-	record = &records[exits->record_count++];
-	*record = (struct record){
+	record = (struct record){
 		.kind = kind,
 		.time_ns = raw->timestamp,
 		.pid = event_subject(exits->types[kind], raw),
 		.status = (int32_t)event_number(exits->types[kind], raw, "status"),
 	};
 	name = field_string(event_type_field(exits->types[kind], sources[kind].name_field), raw);
-	text_format(record->name, sizeof(record->name), "%.*s", name.length, name.start);
+	text_format(record.name, sizeof(record.name), "%.*s", name.length, name.start);
+	exits->lost |= !ARRAY_APPEND(exits->records, exits->record_count, record);
 }
 
 /* After an exec or a rename, the process has the name for good, and is not just a parent's copy. */
