@@ -34,11 +34,9 @@ static void free_marking(void *state)
 
 static uint64_t status_number(uint64_t pid, const char *label)
 {
-	CLEANUP(buffer_clear) struct buffer status = { 0 };
 	uint64_t number = 0;
 
-	io_read_file(AT_FDCWD, text_printf("/proc/%" PRIu64 "/status", pid).text, &status, MIB);
-	text_find_number(buffer_text(&status), label, &number);
+	io_read_number(text_printf("/proc/%" PRIu64 "/status", pid).text, label, &number);
 	return number;
 }
 

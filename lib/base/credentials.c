@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/thread.h"
+#include "base/worker.h"
 
 #ifdef SYS_setgroups32
 #define SETGROUPS_CALL SYS_setgroups32
@@ -20,8 +20,6 @@ struct delegation {
 	const struct credentials *credentials;
 	int (*work)(void *context, struct error *error);
 	void *context;
-	struct error *error;
-	int result;
 };
 
 int credentials_copy(struct credentials *to, const struct credentials *from, struct error *error)
@@ -94,27 +92,22 @@ int credentials_assume(const struct credentials *credentials, struct error *erro
 	return 0;
 }
 
-static void *run_delegated(void *argument)
+static int run_delegated(void *context, struct error *error)
 {
-	struct delegation *delegation = argument;
+	const struct delegation *delegation = context;
 
-	if (credentials_assume(delegation->credentials, delegation->error) == 0)
-		delegation->result = delegation->work(delegation->context, delegation->error);
-	return NULL;
+	if (credentials_assume(delegation->credentials, error) < 0)
+		return -1;
+	return delegation->work(delegation->context, error);
 }
 
 int credentials_run(const struct credentials *credentials,
 		    int (*work)(void *context, struct error *error), void *context,
 		    struct error *error)
 {
-	struct delegation delegation = { credentials, work, context, error, -1 };
-	pthread_t thread;
+	struct delegation delegation = { credentials, work, context };
 
 	if (!credentials_are_restricted(credentials))
 		return work(context, error);
-	if (thread_start(&thread, "flyrec-as-user", run_delegated, &delegation, error) < 0)
-		return -1;
-
-	pthread_join(thread, NULL);
-	return delegation.result;
+	return worker_call_once("flyrec-as-user", run_delegated, &delegation, error);
 }

@@ -30,11 +30,11 @@ static void end_line(struct error *error)
 		memcpy(error->message + used, "\n", sizeof("\n"));
 }
 
-int error_with_code(struct error *error, int code, const char *format, ...)
+int error_begin(struct error *error, int code, bool usage, const char *format, ...)
 {
 	va_list args;
 
-	*error = (struct error){ .code = code };
+	*error = (struct error){ .code = code, .usage = usage };
 	va_start(args, format);
 	append(error, format, args);
 	va_end(args);
@@ -78,11 +78,12 @@ int alloc_replace(char **text, const char *with, struct error *error)
 	return 0;
 }
 
-int error_add_line(struct error *error, const char *format, ...)
+int error_extend(struct error *error, bool on_new_line, const char *format, ...)
 {
 	va_list args;
 
-	end_line(error);
+	if (on_new_line)
+		end_line(error);
 	va_start(args, format);
 	append(error, format, args);
 	va_end(args);
@@ -94,26 +95,5 @@ int error_add_lines(struct error *error, const char *prefix, const char *message
 	for (struct line line = { 0 }; text_next_line(message, &line);)
 		if (line.length)
 			error_add_line(error, "%s%.*s", prefix, line.length, line.start);
-	return -1;
-}
-
-int error_usage(struct error *error, const char *format, ...)
-{
-	va_list args;
-
-	*error = (struct error){ .usage = true };
-	va_start(args, format);
-	append(error, format, args);
-	va_end(args);
-	return -1;
-}
-
-int error_append(struct error *error, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	append(error, format, args);
-	va_end(args);
 	return -1;
 }

@@ -25,7 +25,8 @@ struct error {
 #define IGNORE_ERROR (&(struct error){ 0 })
 
 /* @code is an errno value that callers test for. */
-int error_with_code(struct error *error, int code, const char *format, ...) PRINTF_LIKE(3);
+int error_begin(struct error *error, int code, bool usage, const char *format, ...) PRINTF_LIKE(4);
+#define error_with_code(error, code, ...) error_begin(error, code, false, __VA_ARGS__)
 #define error_set(error, ...) error_with_code(error, 0, __VA_ARGS__)
 
 /* As error_set(), followed by the description of errno. */
@@ -40,16 +41,17 @@ void *alloc_zeroed(size_t size, struct error *error);
 int alloc_replace(char **text, const char *with, struct error *error);
 
 /* As error_set(), for a request that was wrong. */
-int error_usage(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+#define error_usage(error, ...) error_begin(error, 0, true, __VA_ARGS__)
 
-/* The next three extend an error that has just been set. */
-int error_add_line(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+/* The rest extend an error that has just been set. */
+int error_extend(struct error *error, bool on_new_line, const char *format, ...) PRINTF_LIKE(3);
+#define error_add_line(error, ...) error_extend(error, true, __VA_ARGS__)
 
 /* Adds each line of another error's @message, after @prefix. */
 int error_add_lines(struct error *error, const char *prefix, const char *message);
 
 /* Continues the last line, usually with the fix. */
-int error_append(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+#define error_append(error, ...) error_extend(error, false, __VA_ARGS__)
 
 static inline bool error_is_set(const struct error *error)
 {

@@ -15,12 +15,6 @@
 
 #define CHUNK_SIZE (64 * KIB)
 
-static int fail(int code)
-{
-	errno = code;
-	return -1;
-}
-
 int io_read_all(int fd, struct buffer *out, size_t limit)
 {
 	char chunk[CHUNK_SIZE];
@@ -33,11 +27,11 @@ int io_read_all(int fd, struct buffer *out, size_t limit)
 		if (got <= 0)
 			return (int)got;
 		if (out->size + (size_t)got > limit)
-			return fail(EFBIG);
+			return io_fail(EFBIG);
 
 		buffer_add(out, chunk, (size_t)got);
 		if (out->failed)
-			return fail(ENOMEM);
+			return io_fail(ENOMEM);
 	}
 }
 
@@ -49,6 +43,21 @@ int io_read_file(int dir_fd, const char *path, struct buffer *out, size_t limit)
 		return -1;
 
 	return io_read_all(fd, out, limit);
+}
+
+bool io_read_number(const char *path, const char *label, uint64_t *value)
+{
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+	char *end;
+
+	io_read_file(AT_FDCWD, path, &text, MIB);
+	for (struct line line = { 0 }; text_next_line(buffer_text(&text), &line);) {
+		if (text_starts_with(line.start, label)) {
+			*value = strtoull(line.start + strlen(label), &end, 10);
+			return end > line.start + strlen(label);
+		}
+	}
+	return false;
 }
 
 int io_list_directory(int dir_fd, const char *path, struct strlist *names)
@@ -71,7 +80,7 @@ int io_list_directory(int dir_fd, const char *path, struct strlist *names)
 
 	code = errno;
 	closedir(directory);
-	return code ? fail(code) : 0;
+	return code ? io_fail(code) : 0;
 }
 
 /* Adds one read's or write's result to *@done. A result of 0 fails with errno @stalled. */
@@ -80,7 +89,7 @@ static int advance(ssize_t moved, size_t *done, int stalled)
 	if (moved < 0)
 		return errno == EINTR ? 0 : -1;
 	if (moved == 0)
-		return fail(stalled);
+		return io_fail(stalled);
 
 	*done += (size_t)moved;
 	return 0;
@@ -142,7 +151,7 @@ int io_replace_file(int dir_fd, const char *path, const struct buffer *contents,
 
 	io_close(&fd);
 	if (code)
-		return fail(code);
+		return io_fail(code);
 	return durable ? io_sync_directory(dir_fd) : 0;
 }
 
@@ -170,6 +179,22 @@ int io_copy(int from_fd, uint64_t from, int to_fd, uint64_t to, uint64_t size)
 	}
 
 	return 0;
+}
+
+bool io_is_deleted(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && !status.st_nlink;
+}
+
+bool io_is_at(int fd, int dir_fd, const char *path)
+{
+	struct stat held, named;
+
+	return fstat(fd, &held) == 0 &&
+	       fstatat(dir_fd, path, &named, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0 &&
+	       held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
 int io_size(int fd, uint64_t *size)
@@ -204,7 +229,7 @@ int io_make_directories(const char *path, mode_t mode)
 	char parent[PATH_MAX];
 
 	if (strlen(path) >= sizeof(parent))
-		return fail(ENAMETOOLONG);
+		return io_fail(ENAMETOOLONG);
 
 	memcpy(parent, path, strlen(path) + 1);
 	for (char *end = strchr(parent, '/'); end; end = strchr(end + 1, '/')) {

@@ -3,15 +3,25 @@
 #ifndef FLYREC_BASE_IO_H
 #define FLYREC_BASE_IO_H
 
+#include <errno.h>
 #include <stddef.h>
 #include <sys/types.h>
 
 #include "base/error.h"
 #include "base/strlist.h"
 
+static inline int io_fail(int code)
+{
+	errno = code;
+	return -1;
+}
+
 /* Appends all that @fd gives. More than @limit bytes is EFBIG. */
 int io_read_all(int fd, struct buffer *out, size_t limit);
 int io_read_file(int dir_fd, const char *path, struct buffer *out, size_t limit);
+
+/* Reads the number after @label at the start of a line. Returns whether there is one. */
+bool io_read_number(const char *path, const char *label, uint64_t *value);
 
 /* Adds the names in a directory, except "." and "..". */
 int io_list_directory(int dir_fd, const char *path, struct strlist *names);
@@ -30,6 +40,10 @@ int io_replace_file(int dir_fd, const char *path, const struct buffer *contents,
 int io_copy(int from_fd, uint64_t from, int to_fd, uint64_t to, uint64_t size);
 
 int io_size(int fd, uint64_t *size);
+bool io_is_deleted(int fd);
+
+/* Whether @fd is the file at @path; or, if that is "", the same as @dir_fd. */
+bool io_is_at(int fd, int dir_fd, const char *path);
 
 /* Bytes that the caller may still write on @fd's file system, or UINT64_MAX if unknown. */
 uint64_t io_free_space(int fd);

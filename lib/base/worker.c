@@ -107,3 +107,13 @@ void worker_stop(struct worker *worker)
 	pthread_join(worker->thread, NULL);
 	free_worker(worker);
 }
+
+int worker_call_once(const char *name, int (*work)(void *context, struct error *error),
+		     void *context, struct error *error)
+{
+	struct worker *worker = worker_start(name, error);
+	int result = worker ? worker_call(worker, work, context, error) : -1;
+
+	worker_stop(worker);
+	return result;
+}

@@ -24,4 +24,8 @@ int worker_call(struct worker *worker, int (*work)(void *context, struct error *
 /* Waits until all items have run, and frees the worker. Accepts NULL. */
 void worker_stop(struct worker *worker);
 
+/* worker_call() in a thread of its own, for work that changes its thread's rights or scheduling. */
+int worker_call_once(const char *name, int (*work)(void *context, struct error *error),
+		     void *context, struct error *error);
+
 #endif

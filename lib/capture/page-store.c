@@ -402,15 +402,6 @@ static void keep_chunks(struct page_store *store, size_t count)
 	store->reserved_chunks = MIN(store->reserved_chunks, count);
 }
 
-static bool has_file(const struct page_store *store, int dir_fd)
-{
-	struct stat held, named;
-
-	return fstat(store->fd, &held) == 0 &&
-	       fstatat(dir_fd, file_name(store).text, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
-	       held.st_dev == named.st_dev && held.st_ino == named.st_ino;
-}
-
 /* The chunks stay mapped from the deleted file until they are moved. */
 static int replace_file(struct page_store *store, int dir_fd)
 {
@@ -449,7 +440,7 @@ int page_store_share(struct page_store *store, int dir_fd)
 {
 	GUARD(&store->lock);
 
-	if (!has_file(store, dir_fd) && replace_file(store, dir_fd) < 0)
+	if (!io_is_at(store->fd, dir_fd, file_name(store).text) && replace_file(store, dir_fd) < 0)
 		return -1;
 
 	for (size_t index = 0; index < store->chunk_count && store->private_chunks; index++)

@@ -22,10 +22,8 @@ int chunks_append(const struct part *part, struct stream *stream, struct buffer 
 	uint64_t size = chunks_size_with(stream, chunk), start = size - chunk->size;
 
 	buffer_fill(chunk, 0, (size_t)(round_up(size, part->layout.size) - size));
-	if (chunk->failed) {
-		errno = ENOMEM;
-		return -1;
-	}
+	if (chunk->failed)
+		return io_fail(ENOMEM);
 	if (io_write_at(stream->fd, chunk->data, chunk->size, stream->offset + start) < 0)
 		return -1;
 

@@ -84,10 +84,8 @@ int journal_write(int fd, const struct journal *journal)
 	CLEANUP(buffer_clear) struct buffer bytes = { 0 };
 
 	encode(journal, &bytes);
-	if (bytes.failed) {
-		errno = ENOMEM;
-		return -1;
-	}
+	if (bytes.failed)
+		return io_fail(ENOMEM);
 	if (io_write_at(fd, bytes.data, bytes.size, journal->origin) < 0 ||
 	    ftruncate(fd, (off_t)(journal->origin + bytes.size)) < 0)
 		return -1;
@@ -180,10 +178,8 @@ static int decode(struct journal *journal, const char *body, const char *footer)
 	journal->pieces = calloc(journal->piece_count + 1, sizeof(*journal->pieces));
 	buffer_add(&journal->patch, body + journal->piece_count * PIECE_SIZE,
 		   (size_t)load_word(footer + word_offset(FOOTER_PATCH_SIZE)));
-	if (!journal->pieces || journal->patch.failed) {
-		errno = ENOMEM;
-		return -1;
-	}
+	if (!journal->pieces || journal->patch.failed)
+		return io_fail(ENOMEM);
 
 	for (size_t i = 0; i < journal->piece_count; i++, body += PIECE_SIZE)
 		journal->pieces[i] = (struct piece){ load_word(body), load_word(body + WORD_SIZE),
@@ -234,10 +230,8 @@ int journal_read(int fd, struct journal *journal)
 	if (memcmp(footer, HEADER_JOURNAL_MAGIC, sizeof(HEADER_JOURNAL_MAGIC)) != 0)
 		return 0;
 
-	if (load_word(footer + word_offset(FOOTER_VERSION)) != JOURNAL_VERSION) {
-		errno = ENOTSUP;
-		return -1;
-	}
+	if (load_word(footer + word_offset(FOOTER_VERSION)) != JOURNAL_VERSION)
+		return io_fail(ENOTSUP);
 
 	journal->position = journal->footer;
 	return read_body(fd, journal, footer);

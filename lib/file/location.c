@@ -93,7 +93,7 @@ int location_revive(struct location *location, bool restricted, struct error *er
 {
 	CLEANUP(io_close) int fd = -1;
 	char directory[PATH_MAX];
-	struct stat old, new;
+	struct stat old;
 
 	if (fstat(location->dir_fd, &old) < 0 || old.st_nlink)
 		return 0;
@@ -107,7 +107,7 @@ int location_revive(struct location *location, bool restricted, struct error *er
 		return -1;
 
 	/* Some network file systems count no links at all. */
-	if (fstat(fd, &new) == 0 && !new.st_nlink)
+	if (io_is_deleted(fd))
 		return 0;
 	return dup3(fd, location->dir_fd, O_CLOEXEC) < 0 ?
 		       error_errno(error, "cannot open the directory %s", directory) :
@@ -244,10 +244,8 @@ int location_open_direct(const struct location *location, int fd)
 {
 	CLEANUP(io_close) int handle = openat(location->dir_fd, with_suffix(location, SUFFIX_PART).text,
 				  O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	struct stat own, named;
 
-	if (handle < 0 || fstat(handle, &named) < 0 || fstat(fd, &own) < 0 ||
-	    named.st_ino != own.st_ino || named.st_dev != own.st_dev)
+	if (!io_is_at(handle, fd, ""))
 		return -1;
 
 	return open(descriptor_link(handle).text, O_WRONLY | O_DIRECT | O_CLOEXEC);

@@ -170,9 +170,7 @@ void part_set_other_options(struct part *part, const struct buffer *options)
 
 bool part_is_deleted(const struct part *part)
 {
-	struct stat status;
-
-	return fstat(part->fd, &status) == 0 && !status.st_nlink;
+	return io_is_deleted(part->fd);
 }
 
 void part_set_text(struct part *part, struct buffer *text)

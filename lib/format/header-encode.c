@@ -150,10 +150,8 @@ int header_write_metadata(const struct header *header, int fd, uint64_t *size,
 	}
 	*size = rest.size + apart;
 
-	if (rest.failed) {
-		errno = ENOMEM;
-		return -1;
-	}
+	if (rest.failed)
+		return io_fail(ENOMEM);
 	if (io_write_at(fd, rest.data, split, 0) < 0)
 		return -1;
 

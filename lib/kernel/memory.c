@@ -13,33 +13,17 @@
 /* For the file's header, the page cache that it passes through, and everyone else. */
 #define MARGIN (32 * MIB)
 
-/* The number after @label at the start of a line. A limit of "max" is none. */
-static bool read_number(const char *path, const char *label, uint64_t *value)
-{
-	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	char *end;
-
-	io_read_file(AT_FDCWD, path, &text, MIB);
-	for (struct line line = { 0 }; text_next_line(buffer_text(&text), &line);) {
-		if (text_starts_with(line.start, label)) {
-			*value = strtoull(line.start + strlen(label), &end, 10);
-			return end > line.start + strlen(label);
-		}
-	}
-	return false;
-}
-
 /* The page cache counts as used, but gives way. */
 static uint64_t room_in_group(const char *group)
 {
 	uint64_t limit, used = 0, active = 0, inactive = 0;
 
-	if (!read_number(text_printf("%s/memory.max", group).text, "", &limit))
+	if (!io_read_number(text_printf("%s/memory.max", group).text, "", &limit))
 		return UINT64_MAX;
 
-	read_number(text_printf("%s/memory.current", group).text, "", &used);
-	read_number(text_printf("%s/memory.stat", group).text, "active_file ", &active);
-	read_number(text_printf("%s/memory.stat", group).text, "inactive_file ", &inactive);
+	io_read_number(text_printf("%s/memory.current", group).text, "", &used);
+	io_read_number(text_printf("%s/memory.stat", group).text, "active_file ", &active);
+	io_read_number(text_printf("%s/memory.stat", group).text, "inactive_file ", &inactive);
 	return subtract_or_zero(limit + active + inactive, used);
 }
 
@@ -60,7 +44,7 @@ uint64_t memory_to_spare(void)
 {
 	uint64_t room = room_in_groups(), available_kib;
 
-	if (read_number("/proc/meminfo", "MemAvailable:", &available_kib))
+	if (io_read_number("/proc/meminfo", "MemAvailable:", &available_kib))
 		room = MIN(room, available_kib * KIB);
 	return room == UINT64_MAX ? room : subtract_or_zero(room, MARGIN);
 }

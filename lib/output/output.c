@@ -277,13 +277,11 @@ static int check_path_as_owner(void *context, struct error *error)
 	const struct series *series = context;
 	const char *path = series->base.path;
 	CLEANUP(location_close) struct location by_path = { .dir_fd = -1 };
-	struct stat held, found;
 	struct statvfs disk;
 
 	if (location_open(&by_path, -1, path, credentials_are_restricted(series->owner), error) < 0)
 		return -1;
-	if (fstat(series->base.dir_fd, &held) < 0 || fstat(by_path.dir_fd, &found) < 0 ||
-	    held.st_dev != found.st_dev || held.st_ino != found.st_ino)
+	if (!io_is_at(series->base.dir_fd, by_path.dir_fd, ""))
 		return error_set(error, "the path %s leads to another directory", path);
 	if (fstatvfs(by_path.dir_fd, &disk) == 0 && (disk.f_flag & ST_RDONLY))
 		return error_set(error, "the daemon may not write to the path %s", path);
@@ -462,7 +460,7 @@ static void tidy_in_worker(void *context)
 	struct output *output = context;
 	struct error error;
 
-	if (session_file_is_deleted(output->session_file)) {
+	if (io_is_deleted(output->session_file->fd)) {
 		if (session_file_restore(output->session_file, output->series.state_dir, &error) <
 			    0 ||
 		    series_lock(&output->series, output->session_file->dir_fd, &error) < 0)
@@ -478,8 +476,8 @@ static void tidy_in_worker(void *context)
 
 void output_tidy(struct output *output)
 {
-	if (output->tidying || (!series_expiry_is_due(&output->series) &&
-				!session_file_is_deleted(output->session_file)))
+	if (output->tidying ||
+	    (!series_expiry_is_due(&output->series) && !io_is_deleted(output->session_file->fd)))
 		return;
 
 	output->tidying = true;

@@ -11,6 +11,7 @@
 #include "base/mistakes.h"
 #include "base/scheduling.h"
 #include "base/thread.h"
+#include "base/worker.h"
 #include "recorder/stand-in.h"
 #include "trigger/triggers.h"
 #include "options/options.h"
@@ -26,7 +27,6 @@ struct dry_run {
 	const struct strlist *options;
 	enum dry_run_purpose purpose;
 	const char *tracefs;
-	struct error error;
 };
 
 /* Returns the descriptor that holds the lock, or -1. */
@@ -177,8 +177,9 @@ static int set_up_and_remove(const struct dry_run *run, const struct settings *s
 	return result;
 }
 
-static int try_options(const struct dry_run *run, struct error *error)
+static int try_options(void *context, struct error *error)
 {
+	const struct dry_run *run = context;
 	CLEANUP(tracing_close) struct tracing tracing = { .fd = -1 };
 	CLEANUP(settings_clear) struct settings settings;
 	CLEANUP(io_close) int lock_fd = -1;
@@ -206,30 +207,17 @@ static int try_options(const struct dry_run *run, struct error *error)
 	return set_up_and_remove(run, &settings, error);
 }
 
-static void *run_thread(void *argument)
-{
-	struct dry_run *run = argument;
-	struct error error;
-
-	if (try_options(run, &error) < 0)
-		run->error = error;
-	return NULL;
-}
-
 /* A dry run has a thread of its own, which --recorder-cpus can move. */
 int dry_run(const struct strlist *options, enum dry_run_purpose purpose, const char *tracefs,
 	    struct error *error)
 {
-	struct dry_run run = { options, purpose, tracefs, { 0 } };
-	pthread_t thread;
+	struct dry_run run = { options, purpose, tracefs };
+	struct error cause;
 
-	if (thread_start(&thread, "flyrec-dry-run", run_thread, &run, error) < 0)
-		return -1;
-	pthread_join(thread, NULL);
-	if (!error_is_set(&run.error))
+	if (worker_call_once("flyrec-dry-run", try_options, &run, &cause) == 0)
 		return 0;
 
-	*error = run.error;
+	*error = cause;
 	stand_in_restore_text(error->message);
 	return -1;
 }

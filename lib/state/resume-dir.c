@@ -166,11 +166,7 @@ int resume_dir_remove(int dir_fd, uint64_t trace_id, struct error *error)
 
 bool resume_dir_is_in_place(int dir_fd, uint64_t trace_id)
 {
-	struct stat held, found;
-
-	return fstat(dir_fd, &held) == 0 &&
-	       lstat(text_printf(DIRECTORY, trace_id).text, &found) == 0 &&
-	       held.st_dev == found.st_dev && held.st_ino == found.st_ino &&
+	return io_is_at(dir_fd, AT_FDCWD, text_printf(DIRECTORY, trace_id).text) &&
 	       faccessat(dir_fd, STATE, F_OK, 0) == 0;
 }
 

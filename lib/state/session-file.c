@@ -100,13 +100,6 @@ int session_file_create(struct session_file *file, struct error *error)
 	return file->fd < 0 ? -1 : session_file_update(file, false, error);
 }
 
-bool session_file_is_deleted(const struct session_file *file)
-{
-	struct stat status;
-
-	return fstat(file->fd, &status) == 0 && !status.st_nlink;
-}
-
 int session_file_restore(struct session_file *file, const char *state_dir, struct error *error)
 {
 	CLEANUP(io_close) int dir_fd = state_open_directory(state_dir, STATE_SESSIONS, error);

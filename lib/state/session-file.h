@@ -87,9 +87,6 @@ void session_record_restore_totals(const struct session_record *record, struct s
 
 void session_record_clear(struct session_record *record);
 
-/* Whether someone has deleted the file. For any thread. */
-bool session_file_is_deleted(const struct session_file *file);
-
 /* Creates a deleted file, and its directory, again. The descriptors keep their numbers. */
 int session_file_restore(struct session_file *file, const char *state_dir, struct error *error);
 

@@ -247,37 +247,21 @@ static bool list_warning(struct status *status, const char *warning, bool *known
 	return status->warning_count < STATUS_MAX_WARNINGS;
 }
 
-__attribute__((format(printf, 3, 0))) static void warn(struct progress *progress, bool each_time,
-						       const char *format, va_list args)
+void progress_add_warning(struct progress *progress, bool each_time, const char *format, ...)
 {
 	struct notice notice = { .kind = NOTICE_WARNING };
 	bool known = false, listed;
+	va_list args;
 
+	va_start(args, format);
 	vsnprintf(notice.text, sizeof(notice.text), format, args);
+	va_end(args);
 	text_make_printable(notice.text);
 
 	listed = list_warning(progress_lock(progress), notice.text, &known);
 	progress_unlock_and_notify(progress);
 	if (!listed && (!known || each_time))
 		progress_post(progress->session, &notice);
-}
-
-void progress_warn(struct progress *progress, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	warn(progress, false, format, args);
-	va_end(args);
-}
-
-void progress_warn_each_time(struct progress *progress, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	warn(progress, true, format, args);
-	va_end(args);
 }
 
 void progress_lose_count(struct progress *progress)

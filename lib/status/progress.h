@@ -83,10 +83,12 @@ bool progress_detach_is_asked(struct progress *progress);
 void progress_cancel_detach(struct progress *progress);
 
 /* Warns once for each text. When the status is full, further warnings go only to the log. */
-void progress_warn(struct progress *progress, const char *format, ...) PRINTF_LIKE(2);
+void progress_add_warning(struct progress *progress, bool each_time, const char *format, ...)
+	PRINTF_LIKE(3);
+#define progress_warn(progress, ...) progress_add_warning(progress, false, __VA_ARGS__)
 
 /* Likewise, but a repeated text is logged again. */
-void progress_warn_each_time(struct progress *progress, const char *format, ...) PRINTF_LIKE(2);
+#define progress_warn_each_time(progress, ...) progress_add_warning(progress, true, __VA_ARGS__)
 
 void progress_set_state(struct progress *progress, enum session_state state, bool released);
 void progress_set_file(struct progress *progress, const char *path, uint64_t header_bytes);

@@ -14,6 +14,7 @@
 #include "base/scheduling.h"
 #include "base/thread.h"
 #include "base/units.h"
+#include "base/worker.h"
 
 #define STALL_TIMEOUT_MS 20000
 #define POLL_INTERVAL_MS 20
@@ -79,25 +80,22 @@ void channel_free(struct channel *channel)
 struct launch {
 	struct channel *channel;
 	int input_fd;
-	struct error *error;
 };
 
 /* A thread of its own, so that the program does not inherit the writer's priority. */
-static void *launch_program(void *argument)
+static int launch_program(void *context, struct error *error)
 {
-	const struct launch *launch = argument;
+	const struct launch *launch = context;
 	const struct program_setup setup = { launch->channel->program,
 					     .input_fd = launch->input_fd };
 
 	scheduling_relax();
-	launch->channel->pid = program_start(&setup, launch->error);
-	return NULL;
+	launch->channel->pid = program_start(&setup, error);
+	return 0;
 }
 
 int channel_open(struct channel *channel, struct error *error)
 {
-	struct launch launch;
-	pthread_t thread;
 	int ends[2];
 
 	if (!channel->program->count) {
@@ -108,9 +106,8 @@ int channel_open(struct channel *channel, struct error *error)
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_errno(error, "cannot make a socket");
 
-	launch = (struct launch){ channel, ends[1], error };
-	if (thread_start(&thread, "flyrec-launch", launch_program, &launch, error) == 0)
-		pthread_join(thread, NULL);
+	worker_call_once("flyrec-launch", launch_program, &(struct launch){ channel, ends[1] },
+			 error);
 	io_close(&ends[1]);
 
 	channel->fd = ends[0];
