@@ -103,17 +103,6 @@ uint64_t snapshot_oldest_at(const struct snapshot *snapshot, struct page_layout 
 	return subtract_or_zero(snapshot->time / 1000, snapshot->now_us - oldest_us) / 1000;
 }
 
-static bool ends_before(const struct page_layout *layout, const uint8_t *page, uint64_t time)
-{
-	struct page_cursor cursor;
-
-	page_open(&cursor, layout, page);
-	while (page_next_event(&cursor))
-		if (cursor.timestamp >= time)
-			return false;
-	return true;
-}
-
 /* Builds @out from the events of @page from @time on. Returns whether any were before that. */
 static bool cut_page(const struct page_layout *layout, const uint8_t *page, uint64_t time,
 		     uint8_t *out)
@@ -143,7 +132,7 @@ static void cut_stream(struct snapshot *snapshot, uint32_t stream, const struct 
 	size_t count = count_pages(snapshot, stream), old = 0;
 	struct page_cursor first = { 0 };
 
-	while (old < count && ends_before(layout, bytes[old], snapshot->cut_at))
+	while (old < count && page_last_time(layout, bytes[old]) < snapshot->cut_at)
 		stored_page_release(held[old++]);
 	for (size_t i = old; i < count; i++) {
 		bytes[i - old] = bytes[i];

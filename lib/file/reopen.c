@@ -139,14 +139,6 @@ static int load_contents(struct part *part, struct stream *stream, uint64_t prom
 	return load_final_chunks(part, stream, promised, room);
 }
 
-/* A live file's counts may leave out the last page; see tail.c. */
-static bool counts_fit(const struct part *part, const struct stream *stream)
-{
-	return stream->stat.bytes == stream->synced ||
-	       (part->live && !stream->chunked &&
-		stream->stat.bytes + part->layout.size == stream->synced);
-}
-
 /* Returns 1 if the file lacks pages that its header lists. */
 static int load_stream(struct part *part, uint32_t index, struct error *error)
 {
@@ -179,7 +171,9 @@ static int load_stream(struct part *part, uint32_t index, struct error *error)
 		return error_errno(error, "cannot read its pages");
 
 	/* Recount if a crash fell between counts and sizes, or the kernel's count is inexact. */
-	if (!counts_fit(part, stream) || (part->live && !stream->stat.lost_exact))
+	if ((stream->stat.bytes != stream->synced &&
+	     !header_has_uncounted_page(&part->header, stream->synced, stream->stat.bytes)) ||
+	    (part->live && !stream->stat.lost_exact))
 		stream->stat.bytes = stream->stat.events = 0;
 	return part_count_events(part, stream, error) < 0 ? -1 : missing;
 }
@@ -205,17 +199,12 @@ static int shorten_entry(struct part *part, uint32_t index, struct error *error)
 	return 0;
 }
 
-static bool is_own_file(const struct part *part)
-{
-	return text_starts_with(part->header.version, PACKAGE_NAME " ");
-}
-
 /* What is left of a chunk that was cut would look like bytes after the trace. */
 static int drop_cut_chunk(const struct part *part)
 {
 	uint64_t promised = 0, end = round_up(part->map.end, part->layout.size), size;
 
-	if (!part->header.storage.compression || !is_own_file(part))
+	if (!part->header.storage.compression || !header_is_flyrecs(&part->header))
 		return 0;
 
 	for (uint32_t index = 0; index < part->header.stream_count; index++) {
@@ -275,7 +264,7 @@ static int check_gaps_are_closed(const struct part *part, struct error *error)
 {
 	uint64_t end = part->map.end, size;
 
-	if (part->header.latency || !is_own_file(part))
+	if (part->header.latency || !header_is_flyrecs(&part->header))
 		return 0;
 	for (uint32_t index = 0; index < part->header.stream_count; index++)
 		end = MAX(end,

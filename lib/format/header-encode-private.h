@@ -12,7 +12,6 @@ struct encoder {
 
 void encode_number(const struct encoder *encoder, uint64_t value, size_t width);
 void encode_string(const struct encoder *encoder, const char *text);
-void encode_counted(const struct encoder *encoder, size_t width, const char *data, size_t size);
 
 /* Up to the page size. */
 void encode_start(const struct encoder *encoder, const struct header *header);

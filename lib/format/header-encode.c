@@ -25,7 +25,8 @@ void encode_string(const struct encoder *encoder, const char *text)
 	buffer_add(encoder->out, text, strlen(text) + 1);
 }
 
-void encode_counted(const struct encoder *encoder, size_t width, const char *data, size_t size)
+static void encode_counted(const struct encoder *encoder, size_t width, const char *data,
+			   size_t size)
 {
 	encode_number(encoder, size, width);
 	buffer_add(encoder->out, data, size);
@@ -182,13 +183,19 @@ void header_encode_names(const struct header *header, uint64_t file_offset, stru
 	encode_counted(&encoder, 8, header->names.data, header->names.size);
 }
 
+void header_encode_option(uint64_t id, const char *data, size_t size, bool big_endian,
+			  struct buffer *out)
+{
+	const struct encoder encoder = { out, big_endian };
+
+	encode_number(&encoder, id, 2);
+	encode_counted(&encoder, 4, data, size);
+}
+
 static void put_text_option(const struct encoder *encoder, enum header_option id, const char *text)
 {
-	if (!*text)
-		return;
-
-	encode_number(encoder, id, 2);
-	encode_counted(encoder, 4, text, strlen(text) + 1);
+	if (*text)
+		header_encode_option(id, text, strlen(text) + 1, encoder->big_endian, encoder->out);
 }
 
 static void put_number_option(const struct encoder *encoder, enum header_option id, int64_t value)

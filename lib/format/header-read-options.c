@@ -71,13 +71,8 @@ void header_assign_stats(struct header *header, const struct strlist *stats)
 /* An option that flyrec does not write itself goes into a cut or converted file as it is. */
 static void carry_option(struct header *header, uint64_t id, const struct buffer *payload)
 {
-	char *head = buffer_extend(&header->other_options, HEADER_OPTION_HEAD_SIZE);
-
-	if (head) {
-		bytes_store(head, id, 2, header->big_endian);
-		bytes_store(head + 2, payload->size, 4, header->big_endian);
-	}
-	buffer_add(&header->other_options, payload->data, payload->size);
+	header_encode_option(id, payload->data, payload->size, header->big_endian,
+			     &header->other_options);
 }
 
 /* A power cut can leave the last line without its end. */

@@ -167,6 +167,12 @@ bool header_is_partial(const struct header *header)
 	return header_is_flyrecs(header) && strstr(header->version, HEADER_PARTIAL_MARK);
 }
 
+bool header_has_uncounted_page(const struct header *header, uint64_t size, uint64_t counted)
+{
+	return header_is_partial(header) && !header->storage.compression &&
+	       counted + header->page_size == size;
+}
+
 void header_clock(const struct header *header, char *out, size_t size)
 {
 	const char *start = strchr(header->clocks, '[');

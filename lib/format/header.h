@@ -223,6 +223,10 @@ bool header_is_flyrecs(const struct header *header);
 /* Whether flyrec was still recording into the file. */
 bool header_is_partial(const struct header *header);
 
+/* A partial file's CPUSTAT may leave out the last page of a stream's @size, which can still grow.
+ */
+bool header_has_uncounted_page(const struct header *header, uint64_t size, uint64_t counted);
+
 /* The name of the clock in use, or "". */
 void header_clock(const struct header *header, char *out, size_t size);
 
@@ -253,6 +257,10 @@ uint64_t header_metadata_size(const struct header *header);
  * multiples of HEADER_TABLE_ENTRY_SIZE.
  */
 size_t header_encode_trailer(const struct header *header, uint64_t file_offset, struct buffer *out);
+
+/* Appends an option, as @other_options holds them. */
+void header_encode_option(uint64_t id, const char *data, size_t size, bool big_endian,
+			  struct buffer *out);
 
 /* Trusts nothing in the file. The caller clears @header, after a failure too. */
 int header_read(int fd, struct header *header, struct header_map *map, struct error *error);

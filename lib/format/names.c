@@ -144,16 +144,6 @@ bool names_get(struct names *names, uint32_t pid, char *out, size_t size)
 	return entry != NULL;
 }
 
-static void set_sibling(struct names *names, uint32_t pid, uint32_t sibling)
-{
-	struct entry *entry;
-	GUARD(&names->lock);
-
-	entry = names_find(names, pid);
-	if (entry)
-		entry->sibling = sibling;
-}
-
 /* Reused pids can make the sibling links a cycle. The result is cached in @entry->sibling. */
 uint32_t names_find_process(const struct names *names, struct entry *entry)
 {
@@ -185,11 +175,14 @@ void names_encode_tgids(struct names *names, struct buffer *out)
 
 void names_parse_tgids(struct names *names, const char *text)
 {
+	GUARD(&names->lock);
+
 	for (struct pid_line line = { 0 }; pid_line_next(text, &line);) {
 		unsigned long process = line.value.length ? strtoul(line.value.start, NULL, 10) : 0;
+		struct entry *entry = names_find(names, line.pid);
 
-		if (process && MAX(line.pid, process) < PID_LIMIT)
-			set_sibling(names, line.pid, (uint32_t)process);
+		if (entry && process && process < PID_LIMIT)
+			entry->sibling = (uint32_t)process;
 	}
 }
 

@@ -72,23 +72,13 @@ bool page_builder_finish(struct page_builder *builder)
 {
 	const struct page_layout *layout = builder->layout;
 	uint32_t end = builder->end;
-	uint64_t commit = end - layout->data_offset;
 
 	if (!end)
 		return false;
 
 	memset(builder->page + PAGE_TIMESTAMP_SIZE, 0, layout->data_offset - PAGE_TIMESTAMP_SIZE);
-	memset(builder->page + end, 0, layout->size - end);
-	if (builder->follows_loss)
-		commit |= COMMIT_FOLLOWS_LOSS;
-	if (builder->lost && layout->size - end >= layout->commit_size) {
-		commit |= COMMIT_LOSS_IS_COUNTED;
-		bytes_store(builder->page + end, builder->lost, layout->commit_size,
-			    layout->big_endian);
-	}
-
-	bytes_store(builder->page + PAGE_TIMESTAMP_SIZE, commit, layout->commit_size,
-		    layout->big_endian);
+	page_set_end(layout, builder->page, end, builder->follows_loss,
+		     layout->size - end >= layout->commit_size ? builder->lost : 0);
 	page_builder_init(builder, layout, builder->page);
 	return true;
 }

@@ -29,4 +29,8 @@ static inline uint64_t page_record_word(const struct page_layout *layout, enum r
 	return layout->big_endian ? (uint64_t)type << PAGE_DELTA_BITS | low : low << 5 | type;
 }
 
+/* Ends the page at @end. The @count of a loss, unless it is 0, needs room after that. */
+void page_set_end(const struct page_layout *layout, uint8_t *page, uint32_t end, bool follows_loss,
+		  uint64_t count);
+
 #endif

@@ -169,22 +169,15 @@ int page_count_pids(const struct page_layout *layout, const uint8_t *page, struc
 	return 0;
 }
 
-static void set_used(const struct page_layout *layout, uint8_t *page, uint32_t end)
+void page_set_end(const struct page_layout *layout, uint8_t *page, uint32_t end, bool follows_loss,
+		  uint64_t count)
 {
-	bytes_store(page + PAGE_TIMESTAMP_SIZE, end - layout->data_offset, layout->commit_size,
-		    layout->big_endian);
-	memset(page + end, 0, layout->size - end);
-}
+	uint64_t flags =
+		(follows_loss ? COMMIT_FOLLOWS_LOSS : 0) | (count ? COMMIT_LOSS_IS_COUNTED : 0);
 
-/* A @count of 0 is an unknown one. Any other needs room after @end. */
-static void set_used_after_loss(const struct page_layout *layout, uint8_t *page, uint32_t end,
-				uint64_t count)
-{
-	uint64_t flags = COMMIT_FOLLOWS_LOSS | (count ? COMMIT_LOSS_IS_COUNTED : 0);
-
-	set_used(layout, page, end);
 	bytes_store(page + PAGE_TIMESTAMP_SIZE, (end - layout->data_offset) | flags,
 		    layout->commit_size, layout->big_endian);
+	memset(page + end, 0, layout->size - end);
 	if (count)
 		bytes_store(page + end, count, layout->commit_size, layout->big_endian);
 }
@@ -195,7 +188,7 @@ void page_forget_loss(const struct page_layout *layout, uint8_t *page)
 
 	page_open(&cursor, layout, page);
 	if (cursor.follows_loss)
-		set_used(layout, page, cursor.end);
+		page_set_end(layout, page, cursor.end, false, 0);
 }
 
 static void put_time_extend(const struct page_layout *layout, uint8_t *at, uint64_t delta)
@@ -237,10 +230,8 @@ void page_drop_padding(const struct page_layout *layout, uint8_t *page)
 		cursor.position += size;
 	}
 
-	if (dropped && cursor.follows_loss)
-		set_used_after_loss(layout, page, events_end, cursor.lost);
-	else if (dropped)
-		set_used(layout, page, events_end);
+	if (dropped)
+		page_set_end(layout, page, events_end, cursor.follows_loss, cursor.lost);
 }
 
 /* trace-cmd shows a loss only if the page's very first record is an event. Returns the new end. */
@@ -274,24 +265,24 @@ bool page_add_loss(const struct page_layout *layout, uint8_t *page, uint64_t cou
 
 	page_open(&cursor, layout, page);
 	count = count && (cursor.lost || !cursor.follows_loss) ? count + cursor.lost : 0;
-	set_used(layout, page, begin_with_event(layout, page));
+	page_set_end(layout, page, begin_with_event(layout, page), false, 0);
 	page_open(&cursor, layout, page);
 	if (cursor.end + layout->commit_size <= layout->size || !count) {
-		set_used_after_loss(layout, page, cursor.end, count);
+		page_set_end(layout, page, cursor.end, true, count);
 		return false;
 	}
 
 	page_next_event(&cursor);
 	rest = cursor.end - cursor.position;
 	if (cursor.position + layout->commit_size > layout->size) {
-		set_used_after_loss(layout, page, cursor.end, 0);
+		page_set_end(layout, page, cursor.end, true, 0);
 		return false;
 	}
 	memset(spill, 0, layout->data_offset);
 	bytes_store(spill, cursor.timestamp, PAGE_TIMESTAMP_SIZE, layout->big_endian);
 	memcpy(spill + layout->data_offset, page + cursor.position, rest);
-	set_used(layout, spill, layout->data_offset + rest);
-	set_used_after_loss(layout, page, cursor.position, count);
+	page_set_end(layout, spill, layout->data_offset + rest, false, 0);
+	page_set_end(layout, page, cursor.position, true, count);
 	return true;
 }
 
@@ -315,6 +306,6 @@ bool page_append(const struct page_layout *layout, uint8_t *page, const uint8_t 
 
 	put_time_extend(layout, page + own.end, more.timestamp - time);
 	memcpy(page + own.end + 2 * PAGE_WORD_SIZE, next + more.position, size);
-	set_used(layout, page, own.end + 2 * PAGE_WORD_SIZE + size);
+	page_set_end(layout, page, own.end + 2 * PAGE_WORD_SIZE + size, false, 0);
 	return true;
 }

@@ -141,15 +141,9 @@ void process_maps_encode(struct process_maps *maps, struct buffer *options)
 {
 	GUARD(&maps->lock);
 
-	for (size_t i = 0; i < maps->all.count; i++) {
-		size_t size = strlen(maps->all.items[i]) + 1;
-		char head[HEADER_OPTION_HEAD_SIZE];
-
-		bytes_store(head, HEADER_OPTION_PROCMAPS, 2, HOST_IS_BIG_ENDIAN);
-		bytes_store(head + 2, size, 4, HOST_IS_BIG_ENDIAN);
-		buffer_add(options, head, sizeof(head));
-		buffer_add(options, maps->all.items[i], size);
-	}
+	for (size_t i = 0; i < maps->all.count; i++)
+		header_encode_option(HEADER_OPTION_PROCMAPS, maps->all.items[i],
+				     strlen(maps->all.items[i]) + 1, HOST_IS_BIG_ENDIAN, options);
 }
 
 void process_maps_decode(struct process_maps *maps, const struct buffer *options)

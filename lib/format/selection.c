@@ -39,14 +39,15 @@ static bool matches(const struct event_name *pattern, const struct event_name *e
 	       fnmatch(pattern->system, event->name, 0) == 0;
 }
 
-static bool suggest(const struct strlist *available, const struct event_name *pattern,
-		    struct error *error)
+bool selection_suggest(const struct strlist *available, const char *pattern, struct error *error)
 {
-	struct suggestion by_name = { .typed = pattern->name ? pattern->name : pattern->system };
-	struct suggestion by_system = { .typed = pattern->system };
+	struct event_name wanted;
+	bool fits = split(pattern, &wanted);
+	struct suggestion by_name = { .typed = wanted.name ? wanted.name : wanted.system };
+	struct suggestion by_system = { .typed = wanted.system };
 	const char *event = NULL, *system = NULL;
 
-	for (size_t i = 0; i < available->count; i++) {
+	for (size_t i = 0; i < available->count && fits; i++) {
 		struct event_name candidate;
 
 		if (!split(available->items[i], &candidate) || !candidate.name)
@@ -84,13 +85,6 @@ bool selection_finds(const struct strlist *available, const char *pattern)
 	return false;
 }
 
-bool selection_suggest(const struct strlist *available, const char *pattern, struct error *error)
-{
-	struct event_name wanted;
-
-	return split(pattern, &wanted) && suggest(available, &wanted, error);
-}
-
 int selection_check(const struct strlist *available, const char *pattern, struct error *error)
 {
 	struct event_name wanted;
@@ -101,7 +95,7 @@ int selection_check(const struct strlist *available, const char *pattern, struct
 		return 0;
 
 	error_usage(error, "cannot enable %s: no such event", pattern);
-	if (!suggest(available, &wanted, error))
+	if (!selection_suggest(available, pattern, error))
 		error_append(error, " (`flyrec list events` shows what this kernel has)");
 	return -1;
 }

@@ -5,7 +5,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "format/bytes.h"
+#include "base/io.h"
+#include "format/input.h"
 
 #define MAX_CPUS 65536
 #define SMALLEST_PAYLOAD 16
@@ -29,50 +30,34 @@ struct timebase_cpu {
 	struct clock_sample *samples;
 };
 
-struct payload {
-	const char *next;
-	size_t left;
-	bool big_endian;
-	bool cut_short;
-};
-
-static uint64_t take(struct payload *input, size_t width)
+static struct input read_payload(const struct buffer *payload, bool big_endian, struct error *error)
 {
-	uint64_t value;
-
-	input->cut_short |= input->left < width;
-	if (input->cut_short)
-		return 0;
-
-	value = bytes_load(input->next, width, input->big_endian);
-	input->next += width;
-	input->left -= width;
-	return value;
+	return (struct input){ -1, buffer_text(payload), .limit = payload->size,
+			       .big_endian = big_endian, .error = error };
 }
 
 /* Reads an item count. Returns 0 if the input is too short for it, so nothing is allocated. */
-static uint32_t take_count(struct payload *input, size_t item_size)
+static uint32_t take_count(struct input *input, size_t item_size)
 {
-	uint32_t count = (uint32_t)take(input, 4);
+	uint32_t count = (uint32_t)input_number(input, 4);
 
-	input->cut_short |= count > input->left / item_size;
-	return input->cut_short ? 0 : count;
+	return input_has(input, (uint64_t)count * item_size) ? count : 0;
 }
 
 /* A third number, the tick count at the start, is in the option too. Readers do not apply it. */
 void timebase_read_tsc2nsec(struct timebase *timebase, const struct buffer *payload,
 			    bool big_endian)
 {
-	struct payload input = { payload->data, payload->size, big_endian, false };
+	struct input input = read_payload(payload, big_endian, IGNORE_ERROR);
 
 	if (payload->size < SMALLEST_PAYLOAD)
 		return;
 
-	timebase->tick_multiplier = (uint32_t)take(&input, 4);
-	timebase->tick_shift = (uint32_t)take(&input, 4);
+	timebase->tick_multiplier = (uint32_t)input_number(&input, 4);
+	timebase->tick_shift = (uint32_t)input_number(&input, 4);
 }
 
-static int take_samples(struct payload *input, struct timebase_cpu *cpu)
+static int take_samples(struct input *input, struct timebase_cpu *cpu)
 {
 	uint32_t count = take_count(input, SAMPLE_SIZE);
 
@@ -85,23 +70,24 @@ static int take_samples(struct payload *input, struct timebase_cpu *cpu)
 
 	cpu->count = count;
 	for (uint32_t i = 0; i < count; i++)
-		cpu->samples[i] = (struct clock_sample){ .time = take(input, 8), .place = i };
+		cpu->samples[i] =
+			(struct clock_sample){ .time = input_number(input, 8), .place = i };
 	for (uint32_t i = 0; i < count; i++)
-		cpu->samples[i].offset = take(input, 8);
+		cpu->samples[i].offset = input_number(input, 8);
 	for (uint32_t i = 0; i < count; i++)
-		cpu->samples[i].scaling = take(input, 8);
+		cpu->samples[i].scaling = input_number(input, 8);
 	return 0;
 }
 
 /* Older writers end the option before the fraction bits. */
-static void take_fractions(struct payload *input, struct timebase *timebase)
+static void take_fractions(struct input *input, struct timebase *timebase)
 {
-	if (!input->left)
+	if (input->position == input->limit)
 		return;
 
 	for (uint32_t cpu = 0; cpu < timebase->cpu_count; cpu++)
 		for (uint32_t i = 0; i < timebase->cpus[cpu].count; i++)
-			timebase->cpus[cpu].samples[i].fraction_bits = take(input, 8);
+			timebase->cpus[cpu].samples[i].fraction_bits = input_number(input, 8);
 }
 
 static int compare_samples(const void *a, const void *b)
@@ -139,20 +125,18 @@ static void clear_cpus(struct timebase *timebase)
 int timebase_read_time_shift(struct timebase *timebase, const struct buffer *payload,
 			     bool big_endian)
 {
-	struct payload input = { payload->data, payload->size, big_endian, false };
+	struct input input = read_payload(payload, big_endian, IGNORE_ERROR);
 	uint32_t count;
 
 	if (payload->size < SMALLEST_PAYLOAD)
 		return 0;
 
 	clear_cpus(timebase);
-	take(&input, 8); /* the host's trace id */
-	timebase->interpolates = take(&input, 4) & FLAG_INTERPOLATE;
+	input_number(&input, 8); /* the host's trace id */
+	timebase->interpolates = input_number(&input, 4) & FLAG_INTERPOLATE;
 	count = take_count(&input, 4);
-	if (count > MAX_CPUS) {
-		errno = ENODATA;
-		return -1;
-	}
+	if (count > MAX_CPUS)
+		return io_fail(ENODATA);
 
 	timebase->cpus = calloc(count + 1, sizeof(*timebase->cpus));
 	if (!timebase->cpus)
@@ -168,7 +152,7 @@ int timebase_read_time_shift(struct timebase *timebase, const struct buffer *pay
 		sort_samples(&timebase->cpus[cpu]);
 
 	errno = ENODATA;
-	return input.cut_short ? -1 : 0;
+	return input.failed ? -1 : 0;
 }
 
 void timebase_clear(struct timebase *timebase)

@@ -21,16 +21,6 @@ static int copy_clock(struct wall_clock *clock, const struct header *header)
 	return wall_clock_copy(clock, &header->wall_clock);
 }
 
-/* A partial file's counts leave out a last page that may still grow. */
-static bool has_uncounted_page(const struct trace *trace, uint32_t stream,
-			       const struct cpustat *stat)
-{
-	const struct header *header = &trace->header;
-
-	return header_is_partial(header) && !header->storage.compression &&
-	       header->streams[stream].size > stat->bytes;
-}
-
 static void read_counters(const struct trace *trace, uint32_t stream, uint64_t in_last_page,
 			  struct stream_ends *ends)
 {
@@ -42,7 +32,10 @@ static void read_counters(const struct trace *trace, uint32_t stream, uint64_t i
 	ends->lost = MIN(ends->lost, INT64_MAX / HEADER_MAX_STREAMS);
 	ends->trimmed = stat.trimmed;
 	ends->earlier = stat.earlier;
-	ends->events = stat.events + (has_uncounted_page(trace, stream, &stat) ? in_last_page : 0);
+	ends->events = stat.events;
+	if (header_has_uncounted_page(&trace->header, trace->header.streams[stream].size,
+				      stat.bytes))
+		ends->events += in_last_page;
 	ends->waiting = cpustat_counter_value(cpustat_printed_counter(text, "entries: "));
 }
 
