@@ -20,7 +20,7 @@ include lib/recorder/Makefile.inc
 
 lib_LTLIBRARIES = lib/libflyrec.la
 include_HEADERS = lib/flyrec.h
-lib_libflyrec_la_SOURCES = lib/api/file.c lib/api/message.c lib/api/message.h lib/api/recording.c
+lib_libflyrec_la_SOURCES = lib/api/file.c lib/api/message.h lib/api/recording.c
 lib_libflyrec_la_LIBADD = $(LIBCORE)
 lib_libflyrec_la_LDFLAGS = -version-info 1:0:0 -no-undefined \
 	-Wl,--version-script=$(srcdir)/lib/flyrec.map

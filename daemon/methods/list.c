@@ -17,7 +17,6 @@
 struct search {
 	const struct call *call;
 	struct file_index index;
-	enum file_presence *presence;
 	json_t *found;
 };
 
@@ -145,13 +144,12 @@ static int find_as_caller(void *context, UNUSED struct error *error)
 	struct search *search = context;
 
 	for (size_t i = 0; i < search->index.count; i++) {
-		const struct indexed_file *file = &search->index.files[i];
+		struct indexed_file *file = &search->index.files[i];
 		CLEANUP(location_close) struct location location = { .dir_fd = -1 };
 
-		search->presence[i] = FILE_UNREACHABLE;
 		if (is_listed(search->call, file))
-			search->presence[i] = indexed_file_find(file, NULL, &location);
-		if (search->presence[i] == FILE_PRESENT)
+			file->presence = indexed_file_find(file, NULL, &location);
+		if (file->presence == FILE_PRESENT)
 			search->found = jsonx_append(search->found, describe_file(file));
 	}
 	return 0;
@@ -164,15 +162,11 @@ static json_t *list_files(const struct call *call, UNUSED void *state, struct er
 	struct file_index *index = &search.index;
 
 	if (file_index_load(index, services->runtime->state_dir, NULL, error) == 0)
-		search.presence =
-			alloc_zeroed((index->count + 1) * sizeof(*search.presence), error);
-	if (search.presence)
 		credentials_run(call_peer(call), find_as_caller, &search, error);
 
-	for (size_t i = 0; search.presence && i < index->count; i++)
-		if (search.presence[i] == FILE_GONE && !index->files[i].pending)
+	for (size_t i = 0; i < index->count; i++)
+		if (index->files[i].presence == FILE_GONE && !index->files[i].pending)
 			file_index_forget(index, &index->files[i]);
-	free(search.presence);
 	file_index_clear(index);
 	return search.found;
 }

@@ -251,7 +251,7 @@ struct sessions *sessions_open(struct runtime *runtime,
 	sessions->budget = BUDGET_UNLIMITED;
 	settings_init(&sessions->no_settings);
 	sessions_reconfigure(sessions);
-	kallsyms_cache_init(&sessions->kallsyms);
+	sessions->kallsyms = KALLSYMS_CACHE_EMPTY;
 
 	sessions->changed_fd = io_eventfd(error);
 	sessions->changed = loop_watch(runtime->loop, sessions->changed_fd, update, sessions);

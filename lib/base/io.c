@@ -208,12 +208,15 @@ int io_size(int fd, uint64_t *size)
 	return 0;
 }
 
-uint64_t io_free_space(int fd)
+uint64_t io_measure_disk(int fd, uint64_t *capacity)
 {
 	struct statvfs disk;
 
+	*capacity = 0;
 	if (fstatvfs(fd, &disk) < 0 || !disk.f_blocks)
 		return UINT64_MAX;
+
+	*capacity = (uint64_t)disk.f_blocks * disk.f_frsize;
 	return (uint64_t)disk.f_bavail * disk.f_frsize;
 }
 

@@ -46,7 +46,8 @@ bool io_is_deleted(int fd);
 bool io_is_at(int fd, int dir_fd, const char *path);
 
 /* Bytes that the caller may still write on @fd's file system, or UINT64_MAX if unknown. */
-uint64_t io_free_space(int fd);
+uint64_t io_measure_disk(int fd, uint64_t *capacity);
+#define io_free_space(fd) io_measure_disk(fd, &(uint64_t){ 0 })
 
 /* Returns a non-blocking eventfd, or -1 with @error set. */
 int io_eventfd(struct error *error);

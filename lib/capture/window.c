@@ -557,7 +557,7 @@ static uint64_t find_beginning(const struct window *window)
 	return time_of_reach(reach, timed);
 }
 
-static struct snapshot *take_snapshot(struct window *window, bool temporary)
+struct snapshot *window_snapshot(struct window *window, bool temporary)
 {
 	uint32_t count = window->rings->count;
 	struct snapshot *snapshot = snapshot_new(count, window->layout.size);
@@ -580,16 +580,6 @@ static struct snapshot *take_snapshot(struct window *window, bool temporary)
 		return snapshot;
 	snapshot_free(snapshot);
 	return NULL;
-}
-
-struct snapshot *window_snapshot(struct window *window)
-{
-	return take_snapshot(window, false);
-}
-
-struct snapshot *window_peek(struct window *window)
-{
-	return take_snapshot(window, true);
 }
 
 struct measurement {

@@ -65,9 +65,8 @@ void window_accept_counters(struct window *window);
 void window_pin(struct window *window);
 void window_unpin(struct window *window);
 
-/* These return NULL without memory. A peek leaves its losses for the next snapshot to count too. */
-struct snapshot *window_snapshot(struct window *window);
-struct snapshot *window_peek(struct window *window);
+/* Returns NULL without memory. A @temporary one leaves its losses for the next to count too. */
+struct snapshot *window_snapshot(struct window *window, bool temporary);
 
 /* Updates the window's figures in the status, unless a snapshot is being taken. */
 void window_measure(struct window *window, struct progress *progress);

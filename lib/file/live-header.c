@@ -38,7 +38,8 @@ int part_parse_version(struct part *part, struct error *error)
 	return 0;
 }
 
-size_t part_encode_trailer(struct part *part, uint64_t offset, struct buffer *out)
+/* Encodes the trailer as it is now. Returns the offset of the CPU table in @out. */
+static size_t encode_trailer(struct part *part, uint64_t offset, struct buffer *out)
 {
 	for (uint32_t index = 0; index < part->header.stream_count; index++) {
 		const struct stream *stream = &part->streams[index];
@@ -112,14 +113,14 @@ static void encode_after_metadata(struct part *part, struct live_layout *layout,
 
 	make_room_for(&header->coverage, 0);
 	make_room_for(&header->task_history, tasks * NAMES_SLOT_SIZE);
-	table = part_encode_trailer(part, 0, &layout->trailer);
+	table = encode_trailer(part, 0, &layout->trailer);
 	layout->slots_offset = round_up(text_start, NAMES_SLOT_SIZE);
 	layout->slots_size = round_up(tasks * NAMES_SLOT_SIZE, NAMES_BLOCK_SIZE) + SPARE_NAMES_SIZE;
 	layout->map.trailer = round_up(layout->slots_offset + layout->slots_size + table,
 				       HEADER_TABLE_ENTRY_SIZE) -
 			      table;
 	buffer_truncate(&layout->trailer, 0);
-	part_encode_trailer(part, layout->map.trailer, &layout->trailer);
+	encode_trailer(part, layout->map.trailer, &layout->trailer);
 
 	buffer_clear(&header->names);
 	buffer_fill(&header->names, '\n', (size_t)(layout->map.trailer - text_start));
@@ -293,7 +294,7 @@ int part_update_header(struct part *part, bool finishes_next, struct error *erro
 		return -1;
 
 	take_task_history(part);
-	part_encode_trailer(part, part->map.trailer, &trailer);
+	encode_trailer(part, part->map.trailer, &trailer);
 	if (trailer.failed)
 		return error_no_memory(error);
 	fits = fits_in_place(part, &trailer);

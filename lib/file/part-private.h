@@ -199,9 +199,6 @@ int geometry_choose(struct part *part, struct error *error);
 int geometry_reserve(struct part *part, struct error *error);
 uint64_t geometry_largest_file(int fd);
 
-/* Encodes the trailer as it is now. Returns the offset of the CPU table in @out. */
-size_t part_encode_trailer(struct part *part, uint64_t offset, struct buffer *out);
-
 /* spool.c. Reopening leaves the ring without a descriptor if the CPU never had a spool. */
 int spool_create(struct part *part, uint32_t index, struct error *error);
 int spool_reopen(struct part *part, uint32_t index, struct error *error);

@@ -23,18 +23,6 @@
 /* Room after the regions for the journal, which holds the finished header. */
 #define TAIL_ROOM (HEADER_MAX_SIZE + 8 * MIB)
 
-static uint64_t measure(int fd, uint64_t *capacity)
-{
-	struct statvfs disk;
-
-	*capacity = 0;
-	if (fstatvfs(fd, &disk) < 0 || !disk.f_blocks)
-		return UINT64_MAX;
-
-	*capacity = (uint64_t)disk.f_blocks * disk.f_frsize;
-	return (uint64_t)disk.f_bavail * disk.f_frsize;
-}
-
 static bool holes_are_free(int fd)
 {
 	struct stat status;
@@ -57,7 +45,7 @@ static uint64_t ideal_region(const struct part *part)
 {
 	uint64_t size;
 
-	measure(part->fd, &size);
+	io_measure_disk(part->fd, &size);
 	if (!size)
 		size = TIB;
 	if (part->max_size)
@@ -112,7 +100,7 @@ static uint64_t floor_of(uint64_t min_free, uint64_t capacity)
 
 struct allowance space_for_dump(const struct part *part)
 {
-	uint64_t capacity, available = measure(part->fd, &capacity);
+	uint64_t capacity, available = io_measure_disk(part->fd, &capacity);
 	uint64_t floor = floor_of(part->min_free, capacity);
 
 	return (struct allowance){
@@ -125,7 +113,7 @@ struct allowance space_for_dump(const struct part *part)
 struct allowance space_allowance(struct part *part)
 {
 	uint64_t size = part_expected_size(part);
-	uint64_t capacity, available = measure(part->fd, &capacity);
+	uint64_t capacity, available = io_measure_disk(part->fd, &capacity);
 	struct allowance allowance = { .bytes = UINT64_MAX,
 				       .min_free = floor_of(part->min_free, capacity) };
 

@@ -540,6 +540,9 @@ struct writer *writer_start(struct part *part, writer_forget_fn *forget, void *c
 	if (!writer)
 		return NULL;
 
+	*writer = (struct writer){ .forget = forget, .context = context, .direct_fd = -1 };
+	writer->sync = (struct work_item){ .run = sync_part, .context = writer };
+	sem_init(&writer->sync_done, 0, 0);
 	if (part->header.storage.compression)
 		writer->packer = packer_new(&part->header);
 	else
@@ -549,17 +552,10 @@ struct writer *writer_start(struct part *part, writer_forget_fn *forget, void *c
 	else
 		writer->syncer = worker_start("flyrec-sync", error);
 	if (!writer->syncer) {
-		packer_free(writer->packer);
-		free(writer->spare);
-		free(writer);
+		writer_stop(writer);
 		return NULL;
 	}
 
-	writer->forget = forget;
-	writer->context = context;
-	writer->direct_fd = -1;
-	writer->sync = (struct work_item){ .run = sync_part, .context = writer };
-	sem_init(&writer->sync_done, 0, 0);
 	writer_switch(writer, part);
 	return writer;
 }

@@ -295,29 +295,29 @@ bool elf_file_is_go(const struct elf_file *file)
 	       section_named(file->elf, ".note.go.buildid");
 }
 
-static bool is_code(const GElf_Phdr *segment)
+/* A place in the code, as a file offset if it is given as an address, and the other way round. */
+static uint64_t translate(const struct elf_file *file, uint64_t place, bool is_address)
 {
-	return segment->p_type == PT_LOAD && segment->p_flags & PF_X;
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		uint64_t within = place - (is_address ? segment.p_vaddr : segment.p_offset);
+
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+		    within < segment.p_filesz)
+			return within + (is_address ? segment.p_offset : segment.p_vaddr);
+	}
+	return 0;
 }
 
 uint64_t elf_file_offset_of(const struct elf_file *file, uint64_t address)
 {
-	GElf_Phdr segment;
-
-	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
-		if (is_code(&segment) && address - segment.p_vaddr < segment.p_filesz)
-			return address - segment.p_vaddr + segment.p_offset;
-	return 0;
+	return translate(file, address, true);
 }
 
 uint64_t elf_file_address_of(const struct elf_file *file, uint64_t offset)
 {
-	GElf_Phdr segment;
-
-	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
-		if (is_code(&segment) && offset - segment.p_offset < segment.p_filesz)
-			return offset - segment.p_offset + segment.p_vaddr;
-	return 0;
+	return translate(file, offset, false);
 }
 
 #endif

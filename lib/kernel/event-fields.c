@@ -5,6 +5,7 @@
 
 #include "format/event.h"
 #include "kernel/catalog.h"
+#include "kernel/events.h"
 
 static int add_fields(const char *event, const struct event_type *type, struct strlist *out)
 {
@@ -22,13 +23,11 @@ static int add_fields(const char *event, const struct event_type *type, struct s
 static int add_event(const struct tracing *tracing, const char *event, struct strlist *out,
 		     struct error *error)
 {
-	int length = (int)strcspn(event, ":");
-	struct formatted system = text_printf("%.*s", length, event);
+	struct formatted system = text_printf("%.*s", (int)strcspn(event, ":"), event);
 	struct event_format format = { .system = system.text };
 	struct event_type *type = NULL;
-	int result = tracing_read(
-		tracing, text_printf("events/%s/%s/format", system.text, event + length + 1).text,
-		&format.text, error);
+	int result =
+		tracing_read(tracing, event_path("", event, "format").text, &format.text, error);
 
 	if (result == 0) {
 		type = event_type_new(&format,

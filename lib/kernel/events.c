@@ -115,12 +115,7 @@ int event_count_triggers(const struct instance *instance, const char *event, siz
 
 bool event_has_own_triggers(const struct instance *instance, const char *event)
 {
-	struct formatted path = event_path(instance->path, event, "trigger");
-
-	for (size_t i = 0; i < instance->undo->count; i++)
-		if (strcmp(instance->undo->steps[i].file, path.text) == 0)
-			return true;
-	return false;
+	return undo_has(instance->undo, event_path(instance->path, event, "trigger").text, NULL);
 }
 
 bool event_has_trigger(const struct instance *instance, const char *event, const char *trigger)

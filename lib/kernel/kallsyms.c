@@ -16,12 +16,6 @@
 
 static char marker_table[128];
 
-void kallsyms_cache_init(struct kallsyms_cache *cache)
-{
-	pthread_mutex_init(&cache->lock, NULL);
-	cache->latest = NULL;
-}
-
 void kallsyms_cache_clear(struct kallsyms_cache *cache)
 {
 	kallsyms_release(cache->latest);

@@ -23,7 +23,8 @@ struct kallsyms_cache {
 	struct kallsyms *latest;
 };
 
-void kallsyms_cache_init(struct kallsyms_cache *cache);
+#define KALLSYMS_CACHE_EMPTY ((struct kallsyms_cache){ .lock = PTHREAD_MUTEX_INITIALIZER })
+
 void kallsyms_cache_clear(struct kallsyms_cache *cache);
 
 /* Without a @cache, the symbols are read afresh. Returns NULL with errno set. */

@@ -63,8 +63,8 @@ static size_t find_step(const struct undo *undo, const char *file, const char *t
 {
 	size_t i = 0;
 
-	while (i < undo->count &&
-	       (strcmp(undo->steps[i].file, file) != 0 || strcmp(undo->steps[i].text, text) != 0))
+	while (i < undo->count && (strcmp(undo->steps[i].file, file) != 0 ||
+				   (text && strcmp(undo->steps[i].text, text) != 0)))
 		i++;
 	return i;
 }

@@ -43,7 +43,8 @@ int undo_note(struct undo *undo, enum undo_kind kind, const char *file, const ch
 /* Drops the steps from @count on, whose changes turned out not to happen. */
 int undo_forget(struct undo *undo, size_t count, struct error *error);
 
-/* Whether the log has this step. Dropping it stores the log. */
+/* Whether the log has this step, or with NULL for @text any in @file. Dropping it stores the log.
+ */
 bool undo_has(const struct undo *undo, const char *file, const char *text);
 int undo_drop(struct undo *undo, const char *file, const char *text, struct error *error);
 

@@ -315,8 +315,7 @@ static void take_snapshot(struct dump *dump)
 {
 	struct recorder *recorder = dump->flight->recorder;
 
-	dump->snapshot = dump->order.temporary ? window_peek(recorder->window) :
-						 window_snapshot(recorder->window);
+	dump->snapshot = window_snapshot(recorder->window, dump->order.temporary);
 	monitor_check(recorder->monitor, true);
 	if (dump->snapshot)
 		progress_begin_file(recorder->progress, dump->snapshot->begins_at);

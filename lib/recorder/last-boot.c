@@ -165,7 +165,7 @@ static int save_rings(struct rescue *rescue, const char *remark, struct error *e
 	bool complete = false;
 
 	if (window && progress_set_cpu_count(result, rescue->rings.count, error) == 0) {
-		struct snapshot *snapshot = window_snapshot(window);
+		struct snapshot *snapshot = window_snapshot(window, false);
 		struct status status;
 
 		progress_lose_count(result);

@@ -15,6 +15,8 @@
 /* A file that is finished while this many await their hook gets no hook. */
 #define FILE_INDEX_MOST_PENDING 64
 
+enum file_presence { FILE_UNREACHABLE, FILE_PRESENT, FILE_GONE };
+
 struct indexed_file {
 	char entry[96];
 	char session[SESSION_NAME_MAX + 1];
@@ -31,7 +33,8 @@ struct indexed_file {
 	bool lost_exact;
 	char reason[24];
 	char trigger[HEADER_NOTE_SIZE];
-	bool pending; /* it awaits its hook */
+	bool pending;		     /* it awaits its hook */
+	enum file_presence presence; /* not stored; for a caller that has looked for the file */
 };
 
 struct file_index {
@@ -54,8 +57,6 @@ void file_index_follow(const char *state_dir, const char *session, const char *p
 int file_index_load(struct file_index *index, const char *state_dir, const char *session,
 		    struct error *error);
 void file_index_clear(struct file_index *index);
-
-enum file_presence { FILE_PRESENT, FILE_GONE, FILE_UNREACHABLE };
 
 /*
  * Looks for the file with the calling thread's credentials, and opens @location on it. A modified

@@ -2,6 +2,7 @@
 #include "state/record.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/credentials.h"
 #include "base/strlist.h"
@@ -167,4 +168,14 @@ int record_decode_array(const json_t *array, const struct member *table, void *i
 				  IGNORE_ERROR) < 0)
 			return -1;
 	return 0;
+}
+
+size_t record_choice(const json_t *object, const char *key, const char *const *names, size_t count)
+{
+	const char *name = json_string_value(json_object_get(object, key));
+
+	for (size_t i = 0; name && i < count; i++)
+		if (strcmp(names[i], name) == 0)
+			return i;
+	return count;
 }

@@ -46,6 +46,9 @@ int record_dump(json_t *object, int version, struct buffer *out);
 /* 0 if @object has none, or is NULL. */
 json_int_t record_version(const json_t *object);
 
+/* The index of the member among @names, or @count. */
+size_t record_choice(const json_t *object, const char *key, const char *const *names, size_t count);
+
 /* A failure can leave some members filled in. */
 int record_decode(const json_t *object, const struct member *table, void *record,
 		  struct error *error);

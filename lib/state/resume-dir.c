@@ -282,14 +282,6 @@ void resume_dir_forget_state(int dir_fd)
 	unlinkat(dir_fd, STATE, 0);
 }
 
-static bool decode_phase(const char *name, enum session_phase *phase)
-{
-	for (*phase = 0; name && *phase < PHASE_ENDING; ++*phase)
-		if (strcmp(phase_names[*phase], name) == 0)
-			break;
-	return name != NULL;
-}
-
 static void decode_warnings(const json_t *warnings, struct status *status)
 {
 	for (size_t i = 0; i < MIN(json_array_size(warnings), STATUS_MAX_WARNINGS); i++)
@@ -323,9 +315,11 @@ bool resume_dir_load_state(int dir_fd, struct resume_state *state)
 	markers->count = MIN(json_array_size(tallies), ARRAY_SIZE(markers->all));
 	state->ring_count = (uint32_t)json_array_size(rings);
 	state->rings = calloc(state->ring_count + 1, sizeof(*state->rings));
+	state->phase =
+		(enum session_phase)record_choice(object, "phase", phase_names, PHASE_ENDING);
 	decode_warnings(json_object_get(object, "warnings"), &state->status);
 	if (state->rings && record_decode(object, state_members, state, IGNORE_ERROR) == 0 &&
-	    decode_phase(json_string_value(json_object_get(object, "phase")), &state->phase) &&
+	    json_is_string(json_object_get(object, "phase")) &&
 	    decode_processes(json_object_get(object, "processes"), &state->processes) &&
 	    record_decode_array(tallies, marker_members, markers->all, markers->count,
 				sizeof(*markers->all)) == 0 &&

@@ -17,7 +17,6 @@ struct pass {
 	size_t spared;
 	const struct retention *retention;
 	struct file_index file_index;
-	enum file_presence *presence;
 	uint64_t count;
 	uint64_t size;
 };
@@ -29,7 +28,7 @@ static const char *reason_to_delete(const struct pass *pass, size_t index, enum 
 	const struct indexed_file *file = &pass->file_index.files[index];
 	uint64_t age_ms = file->age.ms;
 
-	if (pass->presence[index] != FILE_PRESENT || (file->pending && retention->spares_pending))
+	if (file->presence != FILE_PRESENT || (file->pending && retention->spares_pending))
 		return NULL;
 	if (round == ROUND_EXPIRED)
 		return retention->keep_time_ms && age_ms > retention->keep_time_ms ? "keep-time" :
@@ -52,14 +51,12 @@ static size_t take_stock(struct pass *pass)
 	bool spares_incident = false;
 
 	for (size_t i = 0; i < pass->file_index.count; i++) {
-		const struct indexed_file *file = &pass->file_index.files[i];
+		struct indexed_file *file = &pass->file_index.files[i];
 		CLEANUP(location_close) struct location location = { .dir_fd = -1 };
 
-		pass->presence[i] = FILE_UNREACHABLE;
 		if (file->owner == pass->retention->owner->uid)
-			pass->presence[i] =
-				indexed_file_find(file, pass->retention->near, &location);
-		if (pass->presence[i] == FILE_PRESENT) {
+			file->presence = indexed_file_find(file, pass->retention->near, &location);
+		if (file->presence == FILE_PRESENT) {
 			pass->count++;
 			pass->size += file->bytes;
 			if (!spares_incident || file->trigger[0])
@@ -74,7 +71,7 @@ static size_t take_stock(struct pass *pass)
 static int delete_file(struct pass *pass, size_t index, const char *reason, struct error *error)
 {
 	const struct retention *retention = pass->retention;
-	const struct indexed_file *file = &pass->file_index.files[index];
+	struct indexed_file *file = &pass->file_index.files[index];
 	CLEANUP(location_close) struct location location = { .dir_fd = -1 };
 	bool present = indexed_file_find(file, retention->near, &location) == FILE_PRESENT;
 	char sentence[PATH_MAX + HEADER_NOTE_SIZE + 64];
@@ -82,7 +79,7 @@ static int delete_file(struct pass *pass, size_t index, const char *reason, stru
 	if (present && location_remove_file(&location, "") < 0 && errno != ENOENT)
 		return error_errno(error, "cannot delete %s", file->path);
 
-	pass->presence[index] = FILE_GONE;
+	file->presence = FILE_GONE;
 	pass->count--;
 	pass->size -= file->bytes;
 	text_format(sentence, sizeof(sentence), "deleted %s (%s)%s%s", file->path, reason,
@@ -137,18 +134,13 @@ int retention_apply(const struct retention *retention, uint64_t incoming, struct
 	result = file_index_load(&pass.file_index, retention->state_dir, retention->session, error);
 	if (result == 0 && retention->keep_time_ms)
 		update_ages(&pass);
-	if (result == 0) {
-		pass.presence = calloc(pass.file_index.count + 1, sizeof(*pass.presence));
-		result = pass.presence ?
-				 credentials_run(retention->owner, delete_as_owner, &pass, error) :
-				 error_no_memory(error);
-	}
+	if (result == 0)
+		result = credentials_run(retention->owner, delete_as_owner, &pass, error);
 
-	for (size_t i = 0; pass.presence && i < pass.file_index.count; i++)
-		if (pass.presence[i] == FILE_GONE)
+	for (size_t i = 0; i < pass.file_index.count; i++)
+		if (pass.file_index.files[i].presence == FILE_GONE)
 			file_index_forget(&pass.file_index, &pass.file_index.files[i]);
 
-	free(pass.presence);
 	file_index_clear(&pass.file_index);
 	return result;
 }

@@ -118,18 +118,6 @@ int session_record_encode(const struct session_record *record, struct buffer *ou
 	return out->failed ? -1 : 0;
 }
 
-/* Returns the index in @names of the text at @key, or @count. */
-static size_t decode_choice(const json_t *object, const char *key, const char *const *names,
-			    size_t count)
-{
-	const char *name = json_string_value(json_object_get(object, key));
-
-	for (size_t i = 0; name && i < count; i++)
-		if (strcmp(names[i], name) == 0)
-			return i;
-	return count;
-}
-
 static int decode_instances(const json_t *list, struct holdings *holdings, struct error *error)
 {
 	if (!json_is_array(list) || json_array_size(list) > HOLDINGS_MAX)
@@ -143,7 +131,7 @@ static int decode_instances(const json_t *list, struct holdings *holdings, struc
 			return -1;
 
 		held->role =
-			(enum instance_role)decode_choice(item, "role", role_names, ROLE_COUNT);
+			(enum instance_role)record_choice(item, "role", role_names, ROLE_COUNT);
 		if (strchr(held->name, '/') || held->name[0] == '.' || held->role == ROLE_COUNT ||
 		    (!held->borrowed && !text_starts_with(held->name, INSTANCE_PREFIX)))
 			return error_set(error, "it is damaged: an instance is impossible");
@@ -160,7 +148,7 @@ static int decode_undo(const json_t *list, struct undo *undo, struct error *erro
 
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		json_t *item = json_array_get(list, i);
-		size_t kind = decode_choice(item, "kind", undo_names, UNDO_KINDS);
+		size_t kind = record_choice(item, "kind", undo_names, UNDO_KINDS);
 		const char *file, *text;
 
 		if (json_unpack(item, "{s:s, s:s}", "file", &file, "text", &text) < 0 ||
@@ -206,7 +194,7 @@ static int decode_record(const json_t *json, struct session_record *record, stru
 
 	record->has_totals = record_decode(json_object_get(json, "totals"), totals_members,
 					   &record->totals, IGNORE_ERROR) == 0;
-	record->symbols = (enum symbol_choice)decode_choice(json, "symbols", symbol_choice_names,
+	record->symbols = (enum symbol_choice)record_choice(json, "symbols", symbol_choice_names,
 							    SYMBOL_CHOICES);
 	if (record_version(json) < 1 || !record->trace_id || record->symbols == SYMBOL_CHOICES ||
 	    settings_check_name("session", record->name, IGNORE_ERROR) < 0)
