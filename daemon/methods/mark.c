@@ -48,7 +48,7 @@ static uint32_t find_caller(const struct call *call)
 
 	if (!tasks_pids_are_the_kernels())
 		return 0;
-	if (!request_flag(call_request(call), "parent"))
+	if (!call_flag(call, "parent"))
 		return peer;
 
 	parent = (uint32_t)status_number(peer, "PPid:\t");

@@ -53,7 +53,7 @@ static uint64_t ask(struct call *call, struct session *session, struct error *er
 	const char *output = call_text(call, "output");
 	const char *last = call_text(call, "last");
 	struct dump_request request = { 0, output, -1, call_peer(call),
-					request_flag(call_request(call), "temporary") };
+					call_flag(call, "temporary") };
 	struct error cause;
 
 	if (last && value_duration(last, 1, &request.last_ms, &cause) < 0) {

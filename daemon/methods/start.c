@@ -48,7 +48,7 @@ static void await_end(struct pending *pending)
 			pending->since = monotonic_ms();
 		call_set_ticking(call, true);
 		pending_refuse_if_stuck(pending, session);
-	} else if (!request_flag(call_request(call), "progress")) {
+	} else if (!call_flag(call, "progress")) {
 		call_set_ticking(call, false);
 	} else if (!call_unsent_bytes(call)) {
 		call_reply_more(call, session_reply(session_describe(session)));

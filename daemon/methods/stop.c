@@ -63,8 +63,8 @@ static int hold_chosen(struct pending *pending, struct session *named, bool all,
 void method_stop(struct call *call)
 {
 	const char *name = call_text(call, "name");
-	bool all = request_flag(call_request(call), "all");
-	bool discard = request_flag(call_request(call), "discard");
+	bool all = call_flag(call, "all");
+	bool discard = call_flag(call, "discard");
 	struct pending *pending = pending_new(call, resume);
 	struct session *named;
 	struct error error;

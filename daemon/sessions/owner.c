@@ -20,6 +20,7 @@ struct lookup {
 
 static int read_groups(const struct passwd *user, struct credentials *owner, struct error *error)
 {
+	gid_t stored = owner->gid;
 	int count = NGROUPS_MAX;
 
 	owner->groups = alloc_zeroed(NGROUPS_MAX * sizeof(*owner->groups), error);
@@ -30,11 +31,9 @@ static int read_groups(const struct passwd *user, struct credentials *owner, str
 
 	/* The group that was chosen, as with newgrp, stays if the user is still in it. */
 	owner->group_count = (size_t)count;
-	if (!credentials_have_group(&(struct credentials){ .gid = user->pw_gid,
-							   .groups = owner->groups,
-							   .group_count = owner->group_count },
-				    owner->gid))
-		owner->gid = user->pw_gid;
+	owner->gid = user->pw_gid;
+	if (credentials_have_group(owner, stored))
+		owner->gid = stored;
 	return 0;
 }
 

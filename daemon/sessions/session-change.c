@@ -103,10 +103,8 @@ static void replace_recorder(struct session *session)
 	session->recorder = failed ? recover_instead(session, &file, &cause, &error) :
 				     resume(session, &file, &error);
 	session_file_close(&file, false);
-	if (!session->recorder) {
-		progress_fail(session->progress, &error);
-		progress_set_state(session->progress, STATE_FAILED, true);
-	}
+	if (!session->recorder)
+		session_refuse(session, &error);
 }
 
 /* A recorder that cannot store its state would end the session, so have it retry that first. */

@@ -266,7 +266,6 @@ static struct entry *put(struct wanted *wanted, struct wanted_record *record,
 	struct entry *entry = find(wanted, record->name);
 
 	if (entry) {
-		record->gap = entry->record.gap;
 		wanted_record_clear(&entry->record);
 		/* The name is left as it is, since a job may be reading it. */
 		entry->record.persist = record->persist;

@@ -56,7 +56,12 @@ const struct request *call_request(const struct call *call)
 
 const char *call_text(const struct call *call, const char *parameter)
 {
-	return request_text(&call->request, parameter);
+	return json_string_value(json_object_get(call->request.parameters, parameter));
+}
+
+bool call_flag(const struct call *call, const char *parameter)
+{
+	return json_is_true(json_object_get(call->request.parameters, parameter));
 }
 
 const struct credentials *call_peer(const struct call *call)
@@ -135,20 +140,6 @@ void call_reply_more(struct call *call, json_t *parameters)
 void call_reply(struct call *call, json_t *parameters)
 {
 	call_end_with(call, json_pack("{s:o}", "parameters", parameters));
-}
-
-void call_refuse(struct call *call, const char *name, const char *format, ...)
-{
-	struct error error;
-	char text[sizeof(error.message)];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-
-	error_set(&error, "%s", text);
-	call_end_with(call, refusal_new(name, error.message));
 }
 
 void call_fail(struct call *call, const struct error *error)

@@ -26,7 +26,11 @@ void call_refresh(struct call *call);
 /* For methods. */
 void *call_context(const struct call *call);
 const struct request *call_request(const struct call *call);
+
+/* NULL or false for a parameter that was not given. */
 const char *call_text(const struct call *call, const char *parameter);
+bool call_flag(const struct call *call, const char *parameter);
+
 const struct credentials *call_peer(const struct call *call);
 pid_t call_peer_pid(const struct call *call);
 
@@ -54,7 +58,7 @@ void call_reply_from_job(struct call *call, const char *key, call_work_fn *work,
 void call_reply_more(struct call *call, json_t *parameters);
 void call_reply(struct call *call, json_t *parameters);
 void call_end_with(struct call *call, json_t *message);
-void call_refuse(struct call *call, const char *name, const char *format, ...) PRINTF_LIKE(3);
+#define call_refuse(call, name, ...) call_end_with(call, refusal_printf(name, __VA_ARGS__))
 
 /* Refuses in the way that suits @error. */
 void call_fail(struct call *call, const struct error *error);

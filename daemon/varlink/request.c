@@ -2,6 +2,8 @@
 #include "varlink/request.h"
 
 #include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "options/options.h"
@@ -10,6 +12,19 @@
 json_t *refusal_new(const char *name, const char *message)
 {
 	return json_pack("{s:s, s:{s:s}}", "error", name, "parameters", "message", message);
+}
+
+json_t *refusal_printf(const char *name, const char *format, ...)
+{
+	struct error error;
+	char text[sizeof(error.message)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	error_set(&error, "%s", text);
+	return refusal_new(name, error.message);
 }
 
 json_t *refusal_standard(const char *name, const char *parameter, const char *value)
@@ -121,7 +136,6 @@ static json_t *refusal_for_unknown(const struct method *methods, const char *met
 static int take_call(struct request *request, const struct method *methods, const char *method,
 		     json_t **refusal)
 {
-	struct error error;
 	const char *bad;
 
 	request->method = methods;
@@ -143,37 +157,35 @@ static int take_call(struct request *request, const struct method *methods, cons
 	if (request->more || !request->method->needs_more)
 		return 0;
 
-	error_set(&error, "%s must be called with \"more\"", strrchr(method, '.') + 1);
-	return refuse(refusal, refusal_new(REFUSAL_BAD_REQUEST, error.message));
+	return refuse(refusal,
+		      refusal_printf(REFUSAL_BAD_REQUEST, "%s must be called with \"more\"",
+				     strrchr(method, '.') + 1));
 }
 
 int request_parse(struct request *request, const struct method *methods, const char *text,
 		  size_t size, json_t **refusal)
 {
-	struct error error;
 	json_error_t problem;
 	const char *method;
 
 	*request = (struct request){ 0 };
-	if (nests_too_deep(text, size)) {
-		error_set(&error, "the request nests deeper than %d levels", REQUEST_MAX_DEPTH);
-		return refuse(refusal, refusal_new(REFUSAL_LIMIT, error.message));
-	}
+	if (nests_too_deep(text, size))
+		return refuse(refusal, refusal_printf(REFUSAL_LIMIT,
+						      "the request nests deeper than %d levels",
+						      REQUEST_MAX_DEPTH));
 
 	/* jansson reports most failed allocations as syntax errors. */
 	errno = 0;
 	request->message = json_loadb(text, size, JSON_REJECT_DUPLICATES, &problem);
-	if (errno == ENOMEM) {
-		error_no_memory(&error);
-		return refuse(refusal, refusal_new(REFUSAL_FAILED, error.message));
-	}
+	if (errno == ENOMEM)
+		return refuse(refusal, refusal_new(REFUSAL_FAILED, "out of memory"));
 
 	method = text_of(request->message, "method");
-	if (!method) {
-		error_set(&error, "the request is no Varlink call: %s",
-			  request->message ? "it names no method" : problem.text);
-		return refuse(refusal, refusal_new(REFUSAL_BAD_REQUEST, error.message));
-	}
+	if (!method)
+		return refuse(
+			refusal,
+			refusal_printf(REFUSAL_BAD_REQUEST, "the request is no Varlink call: %s",
+				       request->message ? "it names no method" : problem.text));
 
 	request->parameters = json_object_get(request->message, "parameters");
 	request->more = json_is_true(json_object_get(request->message, "more"));
@@ -186,14 +198,4 @@ void request_clear(struct request *request)
 	json_decref(request->message);
 	strlist_clear(&request->options);
 	*request = (struct request){ 0 };
-}
-
-const char *request_text(const struct request *request, const char *parameter)
-{
-	return text_of(request->parameters, parameter);
-}
-
-bool request_flag(const struct request *request, const char *parameter)
-{
-	return json_is_true(json_object_get(request->parameters, parameter));
 }

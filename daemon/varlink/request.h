@@ -44,12 +44,9 @@ int request_parse(struct request *request, const struct method *methods, const c
 		  size_t size, json_t **refusal);
 void request_clear(struct request *request);
 
-/* NULL or false for a parameter that was not given. */
-const char *request_text(const struct request *request, const char *parameter);
-bool request_flag(const struct request *request, const char *parameter);
-
 /* An error reply of the io.flyrec interface. */
 json_t *refusal_new(const char *name, const char *message);
+json_t *refusal_printf(const char *name, const char *format, ...) PRINTF_LIKE(2);
 
 /* An error reply of org.varlink.service, which has one parameter. */
 json_t *refusal_standard(const char *name, const char *parameter, const char *value);
