@@ -35,7 +35,7 @@ static inline uint64_t subtract_or_zero(uint64_t value, uint64_t amount)
 	return value > amount ? value - amount : 0;
 }
 
-/* As strcmp() does for texts. */
+/* As strcmp() does for texts. For several keys, chain the calls with "?:". */
 static inline int compare_numbers(uint64_t one, uint64_t other)
 {
 	return (one > other) - (one < other);
@@ -60,6 +60,20 @@ static inline void *array_make_room(void *items, size_t count, size_t item_size)
 		if (grown)                                                           \
 			((items) = grown)[(count)++] = (__VA_ARGS__);                \
 		grown != NULL;                                                       \
+	})
+
+/* Bisects: the first index @i below @count for which @is_before is false, or else @count. */
+#define BISECT(count, i, is_before)                        \
+	({                                                 \
+		size_t low = 0;                            \
+		for (size_t high = (count); low < high;) { \
+			size_t i = low + (high - low) / 2; \
+			if (is_before)                     \
+				low = i + 1;               \
+			else                               \
+				high = i;                  \
+		}                                          \
+		low;                                       \
 	})
 
 /* Casts const away, for a library whose prototypes lack it and for lookups like strchr(). */

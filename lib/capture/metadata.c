@@ -10,6 +10,7 @@
 #include "base/thread.h"
 #include "base/units.h"
 #include "capture/symbol-table.h"
+#include "format/address-table.h"
 #include "format/bytes.h"
 #include "kernel/catalog.h"
 #include "kernel/controls.h"
@@ -231,30 +232,6 @@ static int add_enabled_formats(struct metadata *metadata, struct error *error)
 	return 0;
 }
 
-/* A line is "ADDRESS : FORMAT". Old ones stay, unless their address has another format now. */
-static void merge_printk_formats(const char *old, struct buffer *table)
-{
-	CLEANUP(strlist_clear) struct strlist addresses = { 0 };
-	char address[32];
-	bool failed = false;
-
-	for (struct line line = { 0 }; text_next_line(buffer_text(table), &line);) {
-		text_format(address, sizeof(address), "%.*s", (int)strcspn(line.start, " \n"),
-			    line.start);
-		failed |= strlist_add(&addresses, address) < 0;
-	}
-
-	strlist_sort_unique(&addresses);
-	for (struct line line = { 0 }; text_next_line(old, &line);) {
-		text_format(address, sizeof(address), "%.*s", (int)strcspn(line.start, " \n"),
-			    line.start);
-		if (!strlist_sorted_contains(&addresses, address))
-			buffer_printf(table, "%.*s\n", line.length, line.start);
-	}
-
-	table->failed |= failed;
-}
-
 static int add_printk_formats(struct metadata *metadata, struct error *error)
 {
 	struct buffer *table = &metadata->header.printk;
@@ -263,8 +240,8 @@ static int add_printk_formats(struct metadata *metadata, struct error *error)
 	if (tracing_read(&metadata->capture->tracing, "printk_formats", &text, error) < 0)
 		return error->code == ENOENT ? 0 : -1;
 
-	merge_printk_formats(buffer_text(table), &text);
-	if (text.failed)
+	/* Old formats stay, unless their address has another one now. */
+	if (address_lines_merge(&text, table) < 0)
 		return error_no_memory(error);
 	if (!buffer_equal(&text, table)) {
 		buffer_move(table, &text);

@@ -266,11 +266,9 @@ static int compare_pages(const void *one, const void *other)
 	struct page_label a = stored_page_label(*(struct stored_page *const *)one);
 	struct page_label b = stored_page_label(*(struct stored_page *const *)other);
 
-	if (a.ring != b.ring)
-		return a.ring < b.ring ? -1 : 1;
-	if (a.last != b.last)
-		return a.last > b.last ? -1 : 1;
-	return (a.first > b.first) - (a.first < b.first);
+	return compare_numbers(a.ring, b.ring)	       ?:
+		       compare_numbers(b.last, a.last) ?:
+							 compare_numbers(a.first, b.first);
 }
 
 static int load(struct page_store *store)

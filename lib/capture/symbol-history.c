@@ -59,20 +59,10 @@ static int read_live_table(struct live_table *live, const char *text)
 
 static bool is_taken(const struct live_table *live, uint64_t address)
 {
-	const struct live_symbol *below, *above;
-	size_t low = 0, high = live->count;
+	size_t next = BISECT(live->count, i, live->symbols[i].address <= address);
+	const struct live_symbol *below = next ? &live->symbols[next - 1] : NULL;
+	const struct live_symbol *above = next < live->count ? &live->symbols[next] : NULL;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (live->symbols[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-
-	below = low ? &live->symbols[low - 1] : NULL;
-	above = low < live->count ? &live->symbols[low] : NULL;
 	if ((below && below->address / PAGE == address / PAGE) ||
 	    (above && above->address / PAGE == address / PAGE))
 		return true;

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/table.h"
+
 /* "ADDRESS TYPE NAME", and a module after a tab. Absolute and ARM's mapping symbols are skipped. */
 struct line symbol_name(struct line line)
 {
@@ -30,9 +32,8 @@ static int compare_lines(const void *one, const void *other)
 {
 	const struct address_line *first = one, *second = other;
 
-	if (first->address != second->address)
-		return compare_numbers(first->address, second->address);
-	return compare_numbers(second->offset, first->offset);
+	return compare_numbers(first->address, second->address) ?:
+		       compare_numbers(second->offset, first->offset);
 }
 
 static int read_table(struct address_table *table, const char *text,
@@ -96,4 +97,26 @@ struct line address_table_line(const struct address_table *table, const struct a
 	const char *start = table->text + line->offset;
 
 	return (struct line){ start, (int)strcspn(start, "\n") };
+}
+
+int address_lines_merge(struct buffer *text, const struct buffer *earlier)
+{
+	CLEANUP(table_clear) struct table known = { 0 };
+
+	if (buffer_equal(text, earlier))
+		return 0;
+
+	for (struct line line = { 0 }; text_next_line(buffer_text(text), &line);)
+		if (!table_add(&known, line.start, strcspn(line.start, " \n")))
+			return -1;
+
+	if (text->size && text->data[text->size - 1] != '\n')
+		buffer_add_text(text, "\n");
+	for (struct line line = { 0 }; text_next_line(buffer_text(earlier), &line);) {
+		if (!line.length || table_find(&known, line.start, strcspn(line.start, " \n")))
+			continue;
+		buffer_add(text, line.start, (size_t)line.length);
+		buffer_add_text(text, "\n");
+	}
+	return text->failed ? -1 : 0;
 }

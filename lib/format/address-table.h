@@ -31,4 +31,7 @@ struct line address_table_line(const struct address_table *table, const struct a
 struct line symbol_name(struct line line);
 struct line constant_text(struct line line);
 
+/* Adds each line of @earlier whose first word, an address, @text lacks. */
+int address_lines_merge(struct buffer *text, const struct buffer *earlier);
+
 #endif

@@ -111,11 +111,9 @@ static int compare_holes(const void *first, const void *second)
 {
 	const struct hole *one = first, *other = second;
 
-	if (one->from != other->from)
-		return compare_numbers(one->from, other->from);
-	if (one->stream != other->stream)
-		return compare_numbers(one->stream, other->stream);
-	return compare_numbers(one->cause, other->cause);
+	return compare_numbers(one->from, other->from)		   ?:
+		       compare_numbers(one->stream, other->stream) ?:
+		       compare_numbers(one->cause, other->cause);
 }
 
 int scope_item_compare(const struct scope_item *one, const struct scope_item *other)
@@ -133,8 +131,7 @@ static int compare_items(const void *first, const void *second)
 {
 	const struct scope_item *one = first, *other = second;
 
-	return one->from != other->from ? compare_numbers(one->from, other->from) :
-					  scope_item_compare(one, other);
+	return compare_numbers(one->from, other->from) ?: scope_item_compare(one, other);
 }
 
 /* A hole that was stated as open may have ended since, and one that had ended may have grown. */

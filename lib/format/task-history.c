@@ -60,11 +60,9 @@ static int compare_changes(const void *first, const void *second)
 {
 	const struct entry *one = first, *other = second;
 
-	if (one->change.pid != other->change.pid)
-		return compare_numbers(one->change.pid, other->change.pid);
-	if (one->change.time != other->change.time)
-		return compare_numbers(one->change.time, other->change.time);
-	return compare_places(one, other);
+	return compare_numbers(one->change.pid, other->change.pid)	     ?:
+		       compare_numbers(one->change.time, other->change.time) ?:
+		       compare_places(one, other);
 }
 
 static void sort_entries(struct task_history *history, int (*compare)(const void *, const void *))
@@ -126,19 +124,12 @@ void task_history_free(struct task_history *history)
 static const struct entry *find_entry(const struct task_history *history, uint32_t pid,
 				      uint64_t time)
 {
-	size_t low = 0, high = history->count;
+	const struct entry *all = history->entries;
+	size_t next = BISECT(history->count, i,
+			     all[i].change.pid < pid ||
+				     (all[i].change.pid == pid && all[i].change.time <= time));
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct task_change *change = &history->entries[middle].change;
-
-		if (change->pid < pid || (change->pid == pid && change->time <= time))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && history->entries[low - 1].change.pid == pid ? &history->entries[low - 1] :
-								    NULL;
+	return next && all[next - 1].change.pid == pid ? &all[next - 1] : NULL;
 }
 
 /* A thread is in its process's cgroup, unless it was moved by itself since. */

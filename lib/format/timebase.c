@@ -94,9 +94,8 @@ static int compare_samples(const void *a, const void *b)
 {
 	const struct clock_sample *first = a, *second = b;
 
-	if (first->time != second->time)
-		return first->time < second->time ? -1 : 1;
-	return (first->place > second->place) - (first->place < second->place);
+	return compare_numbers(first->time, second->time) ?:
+		       compare_numbers(first->place, second->place);
 }
 
 static void sort_samples(struct timebase_cpu *cpu)
@@ -164,18 +163,8 @@ void timebase_clear(struct timebase *timebase)
 /* The earlier of the two samples around @time, or of the two at the nearer end. */
 static const struct clock_sample *find_pair(const struct timebase_cpu *cpu, uint64_t time)
 {
-	uint32_t low = 0, high = cpu->count - 1;
-
-	while (high - low > 1) {
-		uint32_t middle = low + (high - low) / 2;
-
-		if (cpu->samples[middle].time <= time)
-			low = middle;
-		else
-			high = middle;
-	}
-
-	return &cpu->samples[low];
+	return &cpu->samples[BISECT(subtract_or_zero(cpu->count, 2), i,
+				    cpu->samples[i + 1].time <= time)];
 }
 
 /* How much the offset has changed between the pair's first sample and @time. */

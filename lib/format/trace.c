@@ -72,9 +72,8 @@ static int compare_offsets(const void *one, const void *other)
 	const struct header_stream *first = *(struct header_stream *const *)one;
 	const struct header_stream *second = *(struct header_stream *const *)other;
 
-	if (first->offset != second->offset)
-		return compare_numbers(first->offset, second->offset);
-	return (first > second) - (first < second);
+	return compare_numbers(first->offset, second->offset) ?:
+								(first > second) - (first < second);
 }
 
 static int find_overlaps(struct trace *trace, struct error *error)

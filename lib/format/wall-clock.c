@@ -101,16 +101,8 @@ void wall_clock_forget_before(struct wall_clock *clock, uint64_t time)
 uint64_t wall_clock_date(const struct wall_clock *clock, uint64_t time)
 {
 	const struct wall_point *points = clock->points;
-	uint32_t next = 0;
+	size_t next = BISECT(clock->count, i, points[i].time <= time);
 
-	for (uint32_t end = clock->count; next < end;) {
-		uint32_t middle = next + (end - next) / 2;
-
-		if (points[middle].time <= time)
-			next = middle + 1;
-		else
-			end = middle;
-	}
 	if (next && next < clock->count)
 		return date_between(points[next - 1], points[next], time);
 	return time + (uint64_t)wall_point_offset(points[next ? next - 1 : 0]);

@@ -265,8 +265,7 @@ static int compare_pending(const void *first, const void *second)
 {
 	const struct pending *one = first, *other = second;
 
-	return one->time != other->time ? compare_numbers(one->time, other->time) :
-					  compare_numbers(one->text, other->text);
+	return compare_numbers(one->time, other->time) ?: compare_numbers(one->text, other->text);
 }
 
 static void report_pending(struct tasks *tasks)

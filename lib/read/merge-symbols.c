@@ -11,17 +11,7 @@
 
 static size_t first_not_below(const struct address_table *table, uint64_t address)
 {
-	size_t low = 0, high = table->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->lines[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return BISECT(table->count, i, table->lines[i].address < address);
 }
 
 /* A module's name follows a tab. */

@@ -5,6 +5,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
+#include "format/address-table.h"
 #include "read/merge-symbols.h"
 
 const char *merge_find_difference(const struct source_file *one, const struct source_file *other)
@@ -97,29 +98,6 @@ static int merge_formats(struct header *header, struct header *earlier, struct e
 	return 0;
 }
 
-/* Adds each line of @earlier whose first word, an address, @text lacks. */
-static int merge_lines(struct buffer *text, const struct buffer *earlier)
-{
-	CLEANUP(table_clear) struct table known = { 0 };
-
-	if (buffer_equal(text, earlier))
-		return 0;
-
-	for (struct line line = { 0 }; text_next_line(buffer_text(text), &line);)
-		if (!table_add(&known, line.start, strcspn(line.start, " \n")))
-			return -1;
-
-	if (text->size && text->data[text->size - 1] != '\n')
-		buffer_add_text(text, "\n");
-	for (struct line line = { 0 }; text_next_line(buffer_text(earlier), &line);) {
-		if (!line.length || table_find(&known, line.start, strcspn(line.start, " \n")))
-			continue;
-		buffer_add(text, line.start, (size_t)line.length);
-		buffer_add_text(text, "\n");
-	}
-	return text->failed ? -1 : 0;
-}
-
 static int merge_earlier(const struct merge *merge, size_t index, struct header *header,
 			 struct error *error)
 {
@@ -134,7 +112,7 @@ static int merge_earlier(const struct merge *merge, size_t index, struct header 
 		return refuse(file, merge->files[merge->count - 1], cause.message, error);
 
 	clashes = merge_symbols(&header->symbols, &earlier.symbols);
-	if (clashes < 0 || merge_lines(&header->printk, &earlier.printk) < 0)
+	if (clashes < 0 || address_lines_merge(&header->printk, &earlier.printk) < 0)
 		return error_no_memory(error);
 
 	if (clashes)

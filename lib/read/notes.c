@@ -135,18 +135,10 @@ void notes_clear(struct notes *notes)
 
 size_t notes_find(const struct notes *notes, uint32_t stream, uint64_t time)
 {
-	size_t low = 0, high = notes->count;
+	const struct item *all = notes->items;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct item *note = &notes->items[middle];
-
-		if (note->stream < stream || (note->stream == stream && note->time < time))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return BISECT(notes->count, i,
+		      all[i].stream < stream || (all[i].stream == stream && all[i].time < time));
 }
 
 /* A cut's mark stands for all holes between two events that it has kept. */

@@ -135,11 +135,9 @@ static int compare_tasks(const void *one, const void *other)
 {
 	const struct task *first = one, *second = other;
 
-	if (first->pid != second->pid)
-		return compare_numbers(first->pid, second->pid);
-	if (first->from != second->from)
-		return compare_numbers(first->from, second->from);
-	return compare_numbers(first->until, second->until);
+	return compare_numbers(first->pid, second->pid)		  ?:
+		       compare_numbers(first->from, second->from) ?:
+		       compare_numbers(first->until, second->until);
 }
 
 /* Of two entries of one time, the later file's came first, and is right. */
@@ -172,21 +170,13 @@ void task_table_sort(struct task_table *table)
 
 const struct task *task_table_find(const struct task_table *table, int32_t pid, uint64_t time)
 {
-	size_t low = 0, high = table->count;
+	const struct task *tasks = table->tasks;
+	uint64_t latest = MIN(time, UINT64_MAX - 1);
+	size_t at = BISECT(table->count, i,
+			   tasks[i].pid < (uint32_t)pid ||
+				   (tasks[i].pid == (uint32_t)pid && tasks[i].until <= latest));
 
-	time = MIN(time, UINT64_MAX - 1);
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct task *task = &table->tasks[middle];
-
-		if (task->pid < (uint32_t)pid ||
-		    (task->pid == (uint32_t)pid && task->until <= time))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < table->count && table->tasks[low].pid == (uint32_t)pid ? &table->tasks[low] :
-									      NULL;
+	return at < table->count && tasks[at].pid == (uint32_t)pid ? &tasks[at] : NULL;
 }
 
 const char *task_table_name(const struct task_table *table, int32_t pid, uint64_t time)

@@ -161,11 +161,9 @@ static int compare_age(const void *a, const void *b)
 	int by_session = strcmp(first->sequence ? first->session : "",
 				second->sequence ? second->session : "");
 
-	if (by_session)
-		return by_session;
-	if (first->sequence != second->sequence)
-		return first->sequence < second->sequence ? -1 : 1;
-	return (first->modified > second->modified) - (first->modified < second->modified);
+	return by_session						  ?:
+		       compare_numbers(first->sequence, second->sequence) ?:
+		       (first->modified > second->modified) - (first->modified < second->modified);
 }
 
 int file_index_load(struct file_index *index, const char *state_dir, const char *session,

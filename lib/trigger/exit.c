@@ -366,9 +366,7 @@ static int compare_times(const void *one, const void *other)
 {
 	const struct record *a = one, *b = other;
 
-	if (a->time_ns != b->time_ns)
-		return a->time_ns < b->time_ns ? -1 : 1;
-	return (int)a->kind - (int)b->kind;
+	return compare_numbers(a->time_ns, b->time_ns) ?: compare_numbers(a->kind, b->kind);
 }
 
 /* A record from after @until may follow one that came to another CPU's ring after that was read. */
