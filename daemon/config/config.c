@@ -262,20 +262,19 @@ int config_load(struct config *config, const char *path, struct error *error)
 	const char *main_file = path ? path : CONFIG_DEFAULT_PATH;
 	struct mistakes mistakes = { 0 };
 	CLEANUP(strlist_clear) struct strlist names = { 0 };
-	char directory[PATH_MAX], file[PATH_MAX];
+	struct formatted directory = text_printf("%sconf.d", path_directory(main_file).text);
 
 	mistakes_note(&mistakes, load_file(config, main_file, !path, error), error);
-	text_format(directory, sizeof(directory), "%.*sconf.d",
-		    (int)(path_name(main_file) - main_file), main_file);
-	if (io_list_directory(AT_FDCWD, directory, &names) < 0 && errno != ENOENT)
-		mistakes_note(&mistakes, explain_unreadable(directory, error), error);
+	if (io_list_directory(AT_FDCWD, directory.text, &names) < 0 && errno != ENOENT)
+		mistakes_note(&mistakes, explain_unreadable(directory.text, error), error);
 
 	/* Editors keep locks and backups under names that begin with a dot. */
 	strlist_sort_unique(&names);
 	for (size_t i = 0; i < names.count; i++) {
-		text_format(file, sizeof(file), "%s/%s", directory, names.items[i]);
-		if (names.items[i][0] != '.' && text_ends_with(file, ".conf"))
-			mistakes_note(&mistakes, load_file(config, file, false, error), error);
+		struct formatted file = text_printf("%s/%s", directory.text, names.items[i]);
+
+		if (names.items[i][0] != '.' && text_ends_with(file.text, ".conf"))
+			mistakes_note(&mistakes, load_file(config, file.text, false, error), error);
 	}
 
 	check_sessions(config, &mistakes);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Mark. Markers are written in a job, since that may have to wait for one of a session's CPUs. */
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/io.h"

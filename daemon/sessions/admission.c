@@ -160,7 +160,7 @@ int sessions_recover(struct sessions *sessions, struct session_file *session_fil
 	if (record->has_totals)
 		session_set_earlier(session, &record->totals);
 	setup = session_recorder_setup(session);
-	session->recorder = recorder_recover(&setup, session_file, error);
+	session->recorder = recorder_launch(&setup, RECORDER_ADOPTING, session_file, error);
 	if (!session->recorder) {
 		session_free(session);
 		return -1;
@@ -228,7 +228,7 @@ int sessions_resume(struct sessions *sessions, struct session_file *session_file
 	PROGRESS_SET(session->progress, flight, record->flight);
 	if (session_make_settings(session, &session->spec, &session->settings, error) == 0) {
 		setup = session_recorder_setup(session);
-		session->recorder = recorder_resume(&setup, session_file, error);
+		session->recorder = recorder_launch(&setup, RECORDER_RESUMING, session_file, error);
 	}
 	if (!session->recorder) {
 		session_free(session);

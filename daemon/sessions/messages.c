@@ -2,21 +2,28 @@
 #include "sessions/messages.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <syslog.h>
 
-#include "base/text.h"
 #include "base/units.h"
 
 #define TEXT_SIZE (PATH_MAX + 512)
 
-static void publish(struct bus *bus, struct bus_message *message, const char *kind, int priority,
-		    const char *text)
+static PRINTF_LIKE(5) void publish(struct bus *bus, struct bus_message message, const char *kind,
+				   int priority, const char *format, ...)
 {
-	message->kind = kind;
-	message->priority = priority;
-	message->text = text;
-	bus_publish(bus, message);
+	char text[TEXT_SIZE];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	message.kind = kind;
+	message.priority = priority;
+	message.text = text;
+	bus_publish(bus, &message);
 }
 
 static int first_line_length(const struct error *error)
@@ -31,30 +38,27 @@ void messages_publish_start(struct bus *bus, struct bus_message about, const str
 
 	about.file = status->flight ? NULL : status->file;
 	if (status->resumed_from) {
-		text_format(text, sizeof(text), "going on with %s",
-			    status->flight ? "its window" : status->file);
-		publish(bus, &about, "resumed", LOG_INFO, text);
+		publish(bus, about, "resumed", LOG_INFO, "going on with %s",
+			status->flight ? "its window" : status->file);
 		return;
 	}
 	if (status->flight)
-		text_format(text, sizeof(text), "keeping a window in memory%s", when);
+		publish(bus, about, "started", LOG_INFO, "keeping a window in memory%s", when);
 	else
-		text_format(text, sizeof(text), "recording to %s%s", status->file, when);
-	publish(bus, &about, "started", LOG_INFO, text);
+		publish(bus, about, "started", LOG_INFO, "recording to %s%s", status->file, when);
 
 	gap_describe(&status->gap, text);
 	if (text[0])
-		publish(bus, &about, "gap", LOG_WARNING, text);
+		publish(bus, about, "gap", LOG_WARNING, "%s", text);
 }
 
 void messages_publish_warning(struct bus *bus, struct bus_message about, const char *warning)
 {
-	publish(bus, &about, "warning", LOG_WARNING, warning);
+	publish(bus, about, "warning", LOG_WARNING, "%s", warning);
 }
 
 static void publish_file(struct bus *bus, struct bus_message about)
 {
-	char text[TEXT_SIZE];
 	struct status file = progress_get(about.notice->file);
 
 	about.file = file.file;
@@ -62,46 +66,39 @@ static void publish_file(struct bus *bus, struct bus_message about)
 	about.counts = file.total;
 
 	if (file.state == STATE_COMPLETE) {
-		text_format(text, sizeof(text),
-			    "completed %s (%s): %s, %" PRIu64 " events, %s%" PRIu64 " lost",
-			    file.file, end_reason_name(file.reason),
-			    units_size(file.total.bytes).text, file.total.events,
-			    file.lost_exact ? "" : "at least ", file.total.lost);
-		publish(bus, &about, "completed", LOG_INFO, text);
+		publish(bus, about, "completed", LOG_INFO,
+			"completed %s (%s): %s, %" PRIu64 " events, %s%" PRIu64 " lost", file.file,
+			end_reason_name(file.reason), units_size(file.total.bytes).text,
+			file.total.events, file.lost_exact ? "" : "at least ", file.total.lost);
 	} else {
-		text_format(text, sizeof(text), "a file was not saved: %.*s",
-			    first_line_length(&file.error), file.error.message);
-		publish(bus, &about, "failed", LOG_DEBUG, text);
+		publish(bus, about, "failed", LOG_DEBUG, "a file was not saved: %.*s",
+			first_line_length(&file.error), file.error.message);
 	}
 }
 
 void messages_publish_notice(struct bus *bus, struct bus_message about, const struct notice *notice)
 {
-	char text[TEXT_SIZE];
-
 	about.notice = notice;
 	if (notice->kind == NOTICE_FILE) {
 		publish_file(bus, about);
 	} else if (notice->kind == NOTICE_COPY) {
-		publish(bus, &about, "copied", LOG_DEBUG, "copied its window for a reader");
+		publish(bus, about, "copied", LOG_DEBUG, "copied its window for a reader");
 	} else if (notice->kind == NOTICE_WARNING) {
 		messages_publish_warning(bus, about, notice->text);
 	} else if (notice->kind == NOTICE_GAP) {
-		publish(bus, &about, "gap", LOG_WARNING, notice->text);
+		publish(bus, about, "gap", LOG_WARNING, "%s", notice->text);
 	} else if (notice->kind == NOTICE_DELETED) {
-		publish(bus, &about, "deleted", LOG_INFO, notice->text);
+		publish(bus, about, "deleted", LOG_INFO, "%s", notice->text);
 	} else if (notice->kind == NOTICE_STATE_LOST) {
 		messages_publish_warning(
 			bus, about,
 			"something emptied the state directory; the session is stored again, but its earlier files escape retention and hooks");
 	} else if (notice->kind == NOTICE_TRIGGERED) {
 		about.trigger = notice->text;
-		text_format(text, sizeof(text), "triggered by %s", notice->text);
-		publish(bus, &about, "triggered", LOG_NOTICE, text);
+		publish(bus, about, "triggered", LOG_NOTICE, "triggered by %s", notice->text);
 	} else {
 		about.counts.lost = notice->lost;
-		text_format(text, sizeof(text), "lost %" PRIu64 " events", notice->lost);
-		publish(bus, &about, "lost", LOG_DEBUG, text);
+		publish(bus, about, "lost", LOG_DEBUG, "lost %" PRIu64 " events", notice->lost);
 	}
 }
 
@@ -109,25 +106,18 @@ void messages_publish_change(struct bus *bus, struct bus_message about, const ch
 			     const struct error *failure)
 {
 	const char *change = marker + strlen("flyrec: ");
-	char text[TEXT_SIZE];
 
-	if (!error_is_set(failure)) {
-		publish(bus, &about, "changed", LOG_INFO, change);
-		return;
-	}
-
-	text_format(text, sizeof(text), "unchanged by %s: %.*s", change, first_line_length(failure),
-		    failure->message);
-	messages_publish_warning(bus, about, text);
+	if (error_is_set(failure))
+		publish(bus, about, "warning", LOG_WARNING, "unchanged by %s: %.*s", change,
+			first_line_length(failure), failure->message);
+	else
+		publish(bus, about, "changed", LOG_INFO, "%s", change);
 }
 
 void messages_publish_end(struct bus *bus, struct bus_message about, const struct status *status)
 {
-	char text[TEXT_SIZE];
-
 	about.counts = status_session_total(status);
-	text_format(text, sizeof(text), "ended (%s)%s%.*s", end_reason_name(status->reason),
-		    error_is_set(&status->error) ? ": " : "", first_line_length(&status->error),
-		    status->error.message);
-	publish(bus, &about, "ended", LOG_DEBUG, text);
+	publish(bus, about, "ended", LOG_DEBUG, "ended (%s)%s%.*s", end_reason_name(status->reason),
+		error_is_set(&status->error) ? ": " : "", first_line_length(&status->error),
+		status->error.message);
 }

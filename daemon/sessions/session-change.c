@@ -67,7 +67,7 @@ static struct recorder *recover_instead(struct session *session, struct session_
 	progress_set_state(session->progress, STATE_RECOVERING, false);
 	session->stage = STAGE_FINISHING;
 	setup.settings = &session->sessions->no_settings;
-	return recorder_recover(&setup, file, error);
+	return recorder_launch(&setup, RECORDER_ADOPTING, file, error);
 }
 
 static struct recorder *resume(struct session *session, struct session_file *file,
@@ -80,7 +80,7 @@ static struct recorder *resume(struct session *session, struct session_file *fil
 		setup.before = &change->settings;
 	if (change && change->step == CHANGE_MAKING)
 		setup.change = change->text;
-	return recorder_resume(&setup, file, error);
+	return recorder_launch(&setup, RECORDER_RESUMING, file, error);
 }
 
 /* If the kernel refuses the new settings, a third recorder resumes with the old ones. */

@@ -59,15 +59,14 @@ static int new_socket(void)
 
 static int clear_the_way(const char *path, const struct address *address, struct error *error)
 {
-	char directory[sizeof(address->un.sun_path)];
+	struct formatted directory = path_directory(path);
 	struct stat status;
 	int probe;
 	bool dead;
 
-	text_format(directory, sizeof(directory), "%.*s", (int)(path_name(path) - path), path);
-	if (*directory && io_make_directories(directory, 0755) < 0)
+	if (*directory.text && io_make_directories(directory.text, 0755) < 0)
 		return error_errno(error, "cannot make %s; run as root, or choose another --socket",
-				   directory);
+				   directory.text);
 
 	if (lstat(path, &status) < 0)
 		return 0;

@@ -49,6 +49,11 @@ const char *path_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+struct formatted path_directory(const char *path)
+{
+	return text_printf("%.*s", (int)(path_name(path) - path), path);
+}
+
 /* Returns a UTF-8 character's length, or 0 if invalid. mbrtowc() would need a UTF-8 locale. */
 static size_t decode(const char *text, uint32_t *point)
 {

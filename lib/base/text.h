@@ -24,6 +24,8 @@ bool text_ends_with(const char *text, const char *suffix);
 
 /* What follows the last '/', or all of @path. Unlike basename(), it is the same in every libc. */
 const char *path_name(const char *path);
+/* What comes before that, with the '/'. */
+struct formatted path_directory(const char *path);
 
 /* The variable's value, or @fallback if it is unset or empty, or the program is set-user-ID. */
 const char *environment_or(const char *variable, const char *fallback);

@@ -148,7 +148,7 @@ static void drop_format_with_id(struct metadata *metadata, const struct buffer *
 /* An event that has vanished since it was listed is skipped. */
 static int add_format(struct metadata *metadata, const char *event, struct error *error)
 {
-	char system[NAME_MAX + 1];
+	struct formatted system = text_printf("%.*s", (int)strcspn(event, ":"), event);
 	struct buffer text = { 0 };
 	int added;
 
@@ -160,9 +160,8 @@ static int add_format(struct metadata *metadata, const char *event, struct error
 			       -1;
 	}
 
-	text_format(system, sizeof(system), "%.*s", (int)strcspn(event, ":"), event);
 	drop_format_with_id(metadata, &text);
-	added = header_add_format(&metadata->header, system, &text);
+	added = header_add_format(&metadata->header, system.text, &text);
 	metadata->edition += added > 0;
 	return added < 0 ? error_no_memory(error) : 0;
 }
@@ -462,7 +461,7 @@ void metadata_describe_last_boot(struct metadata *metadata, const char *remark,
 	if (!saved)
 		return;
 
-	names_parse(metadata->names, buffer_text(&saved->names), 1);
+	names_parse(metadata->names, buffer_text(&saved->names), TIME_OF_SAVED_NAMES);
 	memcpy(description->uname, saved->uname, sizeof(saved->uname));
 	if (!metadata_has_kallsyms(metadata) && saved->symbols.size > KIB)
 		buffer_clear(&saved->symbols);

@@ -125,8 +125,8 @@ static int map_memory(struct queue *queue, struct error *error)
 	return 0;
 }
 
-static struct queue *new_queue(uint64_t size, size_t page_size, size_t batch_size, bool in_memory,
-			       struct error *error)
+struct queue *queue_new(uint64_t size, size_t page_size, size_t largest, bool in_memory,
+			struct error *error)
 {
 	struct queue *queue = alloc_zeroed(sizeof(*queue), error);
 
@@ -137,27 +137,14 @@ static struct queue *new_queue(uint64_t size, size_t page_size, size_t batch_siz
 	condition_init(&queue->changed);
 	queue->size = size;
 	queue->page_size = page_size;
-	queue->batch_size = batch_size;
+	queue->batch_size = largest;
+	while (queue->batch_size > SMALLEST_BATCH && size / queue->batch_size < FEWEST_BATCHES)
+		queue->batch_size /= 2;
 	if ((!in_memory || map_memory(queue, error) == 0) && add_batch(queue, error) == 0)
 		return queue;
 
 	queue_free(queue);
 	return NULL;
-}
-
-struct queue *queue_new(uint64_t size, size_t page_size, struct error *error)
-{
-	return new_queue(size, page_size, SMALLEST_BATCH, false, error);
-}
-
-struct queue *queue_new_in_memory(uint64_t size, size_t page_size, size_t largest,
-				  struct error *error)
-{
-	size_t batch_size = largest;
-
-	while (batch_size > SMALLEST_BATCH && size / batch_size < FEWEST_BATCHES)
-		batch_size /= 2;
-	return new_queue(size, page_size, batch_size, true, error);
 }
 
 void queue_free(struct queue *queue)

@@ -43,12 +43,12 @@ struct batch {
 
 struct queue;
 
-/* Pipes are made as they are needed, up to @size bytes of them. */
-struct queue *queue_new(uint64_t size, size_t page_size, struct error *error);
-
-/* The same for pages that are copied. Batches have up to @largest bytes, if there are enough. */
-struct queue *queue_new_in_memory(uint64_t size, size_t page_size, size_t largest,
-				  struct error *error);
+/*
+ * Holds up to @size bytes: @in_memory for pages that are copied, or else in pipes that are made as
+ * they are needed. Batches have up to @largest bytes, if there are enough.
+ */
+struct queue *queue_new(uint64_t size, size_t page_size, size_t largest, bool in_memory,
+			struct error *error);
 void queue_free(struct queue *queue);
 
 /* How many batches the drain may be filling at a time. */

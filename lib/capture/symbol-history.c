@@ -162,9 +162,3 @@ void symbol_history_merge(const struct symbol_history *history, const char *now,
 	if (!out->failed)
 		kallsyms_add_end_symbol(out);
 }
-
-void symbol_history_clear(struct symbol_history *history)
-{
-	while (history->count)
-		drop_oldest(history);
-}

@@ -36,6 +36,4 @@ bool symbol_history_forget(struct symbol_history *history, uint64_t time);
 void symbol_history_merge(const struct symbol_history *history, const char *now,
 			  struct buffer *out);
 
-void symbol_history_clear(struct symbol_history *history);
-
 #endif

@@ -16,7 +16,7 @@ void symbol_table_clear(struct symbol_table *table)
 {
 	symbol_table_drop_text(table);
 	kallsyms_release(table->live);
-	symbol_history_clear(&table->history);
+	symbol_history_forget(&table->history, UINT64_MAX);
 }
 
 /* Makes the text @live plus the history, and takes over the reference. Returns 1 for a change. */

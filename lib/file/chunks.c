@@ -4,7 +4,6 @@
  * by the count, so it only ever covers chunks that are synced.
  */
 #include <errno.h>
-#include <unistd.h>
 
 #include "base/io.h"
 #include "file/part-private.h"

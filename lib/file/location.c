@@ -92,17 +92,16 @@ void location_close(struct location *location)
 int location_revive(struct location *location, bool restricted, struct error *error)
 {
 	CLEANUP(io_close) int fd = -1;
-	char directory[PATH_MAX];
+	struct formatted directory = path_directory(location->path);
 	struct stat old;
 
 	if (fstat(location->dir_fd, &old) < 0 || old.st_nlink)
 		return 0;
 
-	text_format(directory, sizeof(directory), "%.*s",
-		    (int)(path_name(location->path) - location->path), location->path);
-	if (io_make_directories(directory, old.st_mode & 07777) < 0)
-		return error_errno(error, "cannot make the deleted directory %s again", directory);
-	fd = open_directory(directory, restricted, error);
+	if (io_make_directories(directory.text, old.st_mode & 07777) < 0)
+		return error_errno(error, "cannot make the deleted directory %s again",
+				   directory.text);
+	fd = open_directory(directory.text, restricted, error);
 	if (fd < 0)
 		return -1;
 
@@ -110,7 +109,7 @@ int location_revive(struct location *location, bool restricted, struct error *er
 	if (io_is_deleted(fd))
 		return 0;
 	return dup3(fd, location->dir_fd, O_CLOEXEC) < 0 ?
-		       error_errno(error, "cannot open the directory %s", directory) :
+		       error_errno(error, "cannot open the directory %s", directory.text) :
 		       1;
 }
 

@@ -11,9 +11,6 @@
 #include "file/part-private.h"
 #include "format/bytes.h"
 
-/* Outranks guessed names (time 0), and is outranked by any event. */
-#define TIME_OF_SAVED_NAMES 1
-
 static int read_header(struct part *part, struct error *error)
 {
 	header_clear(&part->header);

@@ -14,12 +14,6 @@
 #define LARGEST_UNDO (4 * MIB)
 #define F2FS_MAGIC 0xf2f52010U
 
-static int damaged(void)
-{
-	errno = EUCLEAN;
-	return -1;
-}
-
 static int write_header(int fd, const struct journal *journal)
 {
 	static const char zeros[JOURNAL_BLOCK_SIZE];
@@ -54,7 +48,7 @@ static int count_open_gaps(const struct journal *journal, size_t *open)
 
 	for (*open = journal->piece_count; *open && gap_size(journal, *open - 1) <= closed; --*open)
 		closed -= gap_size(journal, *open - 1);
-	return closed ? damaged() : 0;
+	return closed ? io_fail(EUCLEAN) : 0;
 }
 
 static int collapse(int fd, struct journal *journal, uint64_t offset, uint64_t size)
@@ -91,7 +85,7 @@ static int measure_tear(int fd, const struct journal *journal, size_t open, uint
 	if (journal_fingerprint(fd, start, &found) < 0)
 		return -1;
 	if (found != piece->fingerprint)
-		return damaged();
+		return io_fail(EUCLEAN);
 
 	hole = lseek(fd, (off_t)start, SEEK_HOLE);
 	if (hole < 0)
@@ -133,7 +127,7 @@ static int undo_tear(int fd, const struct journal *journal, size_t open)
 	if (measure_tear(fd, journal, open, &left) < 0)
 		return -1;
 	if (left && start + left + gap > journal->position)
-		return damaged();
+		return io_fail(EUCLEAN);
 
 	while (left) {
 		uint64_t step = MIN(left, MAX(largest, JOURNAL_BLOCK_SIZE));
@@ -165,7 +159,7 @@ static int find_journal_again(int fd, struct journal *journal, size_t *open)
 	journal->footer = now.footer;
 	journal_clear(&now);
 	if (found <= 0)
-		return found < 0 ? -1 : damaged();
+		return found < 0 ? -1 : io_fail(EUCLEAN);
 	return count_open_gaps(journal, open);
 }
 

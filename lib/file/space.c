@@ -2,7 +2,6 @@
 /* A part's disk space: its regions, how much more may be written, and preallocated blocks. */
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/io.h"

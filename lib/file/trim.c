@@ -2,7 +2,6 @@
 /* Reads a file's pages back, to keep only the task names and the symbols that its events need. */
 #include <fcntl.h>
 
-#include "base/io.h"
 #include "file/part-private.h"
 #include "format/symbols.h"
 #include "kernel/tasks.h"

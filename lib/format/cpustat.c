@@ -46,12 +46,9 @@ void cpustat_encode(const struct cpustat *stat, uint32_t cpu, bool padded, char 
 
 static bool find_counter(const char *text, const char *label, int64_t *printed)
 {
-	char negative_label[32];
 	uint64_t magnitude = 0;
-	bool negative;
+	bool negative = text_find_number(text, text_printf("%s-", label).text, &magnitude);
 
-	text_format(negative_label, sizeof(negative_label), "%s-", label);
-	negative = text_find_number(text, negative_label, &magnitude);
 	if (!negative && !text_find_number(text, label, &magnitude))
 		return false;
 

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "base/text.h"
-
 #define ANYWHERE SIZE_MAX
 #define UNPACK(program) "unpack it, or pipe `" program "` into flyrec and name the source -"
 #define FOR_PERFETTO "open it in ui.perfetto.dev"

@@ -165,11 +165,9 @@ void names_encode_tgids(struct names *names, struct buffer *out)
 	for (size_t slot = 0; slot < names->count; slot++) {
 		struct entry *entry = names_entry_at(names, slot);
 		uint32_t process = names_find_process(names, entry);
-		char line[32];
 
-		text_format(line, sizeof(line), "%" PRIu32 " %" PRIu32 "\n", entry->pid, process);
 		if (process)
-			buffer_add_text(out, line);
+			buffer_printf(out, "%" PRIu32 " %" PRIu32 "\n", entry->pid, process);
 	}
 }
 

@@ -69,6 +69,9 @@ void names_encode_tgids(struct names *names, struct buffer *out);
 /* Takes such lines in, for the tasks that have a name. */
 void names_parse_tgids(struct names *names, const char *text);
 
+/* Outranks guessed names (time 0), and is outranked by any event. */
+#define TIME_OF_SAVED_NAMES 1
+
 /* Takes in lines of pid, space and name, and skips any other line. */
 void names_parse(struct names *names, const char *text, uint64_t time);
 

@@ -10,18 +10,12 @@
 
 #define SMALLEST_PAGE (4 * KIB)
 
-struct label {
-	char text[80];
-};
-
-static struct label label_of(const struct header *header, uint32_t index)
+static struct formatted label_of(const struct header *header, uint32_t index)
 {
 	const char *buffer = header_buffer_name(header, index);
-	struct label label;
 
-	text_format(label.text, sizeof(label.text), "CPU %" PRIu32 "%s%.40s",
-		    index % header->cpu_count, *buffer ? " of buffer " : "", buffer);
-	return label;
+	return text_printf("CPU %" PRIu32 "%s%.40s", index % header->cpu_count,
+			   *buffer ? " of buffer " : "", buffer);
 }
 
 static void check_names(struct survey *survey)
@@ -65,7 +59,7 @@ static void check_place(struct survey *survey, uint32_t index)
 {
 	const struct trace *trace = &survey->trace;
 	const struct header_stream *stream = &trace->header.streams[index];
-	struct label label = label_of(&trace->header, index);
+	struct formatted label = label_of(&trace->header, index);
 
 	/* trace-cmd aligns to the machine's pages, whatever the buffer's are. */
 	if (stream->offset % (header_is_v7(&trace->header) ? SMALLEST_PAGE : trace->layout.size) &&

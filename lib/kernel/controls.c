@@ -131,14 +131,14 @@ int control_note(struct instance *instance, const char *file, struct error *erro
 static int note_and_write(struct instance *instance, const char *file, const char *value,
 			  struct error *error)
 {
-	char path[PATH_MAX];
+	struct formatted path = text_printf("%s%s", instance->path, file);
 
 	if (instance->borrowed && control_note(instance, file, error) < 0)
 		return -1;
 
-	text_format(path, sizeof(path), "%s%s", instance->path, file);
-	if (tracing_write(instance->tracing, path, value, false) < 0)
-		return error_errno(error, "cannot write '%.64s' to %s in tracefs", value, path);
+	if (tracing_write(instance->tracing, path.text, value, false) < 0)
+		return error_errno(error, "cannot write '%.64s' to %s in tracefs", value,
+				   path.text);
 	return 0;
 }
 

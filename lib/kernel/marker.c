@@ -86,11 +86,7 @@ int marker_write(const struct marker_file *file, const char *session, const char
 
 #define HISTOGRAM "events/ftrace/print/hist"
 
-struct condition {
-	char text[12 * MARKER_TEXT_MAX + 64];
-};
-
-static void add_match(struct condition *condition, const char *before, const char *pattern,
+static void add_match(struct formatted *condition, const char *before, const char *pattern,
 		      size_t length, char quote)
 {
 	size_t used = strlen(condition->text);
@@ -104,12 +100,12 @@ static void add_match(struct condition *condition, const char *before, const cha
  * quote matches any character. Newer kernels limit a glob to the field's size, which is 0 for a
  * marker, so there even "*?*" fails, and the text's plain pieces have to do.
  */
-static struct condition condition_for(const char *text)
+static struct formatted condition_for(const char *text)
 {
 	char quote = strchr(text, '"') && !strchr(text, '\'') ? '\'' : '"';
 	const char special[] = { '*', '?', '[', '\\', quote, '\0' };
 	char pattern[2 * MARKER_TEXT_MAX + 1], *at = pattern;
-	struct condition condition = { "" };
+	struct formatted condition = { "" };
 
 	for (size_t i = 0; text[i] && i < MARKER_TEXT_MAX; i++) {
 		if (strchr("*?[\\", text[i]))

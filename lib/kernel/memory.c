@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "kernel/memory.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #include "base/io.h"

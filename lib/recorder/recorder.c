@@ -470,8 +470,8 @@ static int assemble(struct recorder *recorder, enum recorder_state first, struct
 	return recorder->metadata ? 0 : -1;
 }
 
-static struct recorder *launch(const struct recorder_setup *setup, enum recorder_state first,
-			       struct session_file *session_file, struct error *error)
+struct recorder *recorder_launch(const struct recorder_setup *setup, enum recorder_state first,
+				 struct session_file *session_file, struct error *error)
 {
 	struct recorder *recorder = alloc_zeroed(sizeof(*recorder), error);
 
@@ -491,18 +491,6 @@ static struct recorder *launch(const struct recorder_setup *setup, enum recorder
 	return NULL;
 }
 
-struct recorder *recorder_recover(const struct recorder_setup *setup,
-				  struct session_file *session_file, struct error *error)
-{
-	return launch(setup, RECORDER_ADOPTING, session_file, error);
-}
-
-struct recorder *recorder_resume(const struct recorder_setup *setup,
-				 struct session_file *session_file, struct error *error)
-{
-	return launch(setup, RECORDER_RESUMING, session_file, error);
-}
-
 struct recorder *recorder_start(const struct recorder_setup *setup, struct error *error)
 {
 	struct recorder *recorder = NULL;
@@ -511,7 +499,7 @@ struct recorder *recorder_start(const struct recorder_setup *setup, struct error
 	session_file_init(&unwritten);
 	if (session_record_fill(&unwritten.record, setup->name, setup->settings, setup->owner,
 				error) == 0)
-		recorder = launch(setup, RECORDER_SETUP, &unwritten, error);
+		recorder = recorder_launch(setup, RECORDER_SETUP, &unwritten, error);
 	session_file_close(&unwritten, false);
 	return recorder;
 }

@@ -6,6 +6,7 @@
 #ifndef FLYREC_RECORDER_RECORDER_H
 #define FLYREC_RECORDER_RECORDER_H
 
+#include "recorder/lifecycle.h"
 #include "recorder/requests.h"
 #include "recorder/setup.h"
 
@@ -15,10 +16,9 @@
 /* To stop it, call progress_end(). */
 struct recorder *recorder_start(const struct recorder_setup *setup, struct error *error);
 
-/* Complete a dead daemon's session, or resume a session. Both take over @session_file. */
-struct recorder *recorder_recover(const struct recorder_setup *setup,
-				  struct session_file *session_file, struct error *error);
-struct recorder *recorder_resume(const struct recorder_setup *setup,
+/* Completes a dead daemon's session (RECORDER_ADOPTING), or resumes one. Takes over @session_file.
+ */
+struct recorder *recorder_launch(const struct recorder_setup *setup, enum recorder_state first,
 				 struct session_file *session_file, struct error *error);
 
 /*

@@ -226,12 +226,11 @@ static uint64_t page_bytes_of_a_file(const struct streaming *streaming)
 static struct queue *make_queue(const struct settings *settings, size_t page_size,
 				struct error *error)
 {
-	bool writes_direct = !settings->storage.compression && !settings_sends(settings);
+	bool copies = settings_copies(settings);
+	bool writes_direct = copies && !settings->storage.compression && !settings_sends(settings);
 
-	if (!settings_copies(settings))
-		return queue_new(settings->queue_size, page_size, error);
-	return queue_new_in_memory(settings->queue_size, page_size,
-				   writes_direct ? LARGEST_BATCH : SMALLEST_BATCH, error);
+	return queue_new(settings->queue_size, page_size,
+			 writes_direct ? LARGEST_BATCH : SMALLEST_BATCH, copies, error);
 }
 
 static int start_threads(struct streaming *streaming, struct error *error)

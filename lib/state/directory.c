@@ -28,22 +28,20 @@ void state_find_own(char path[PATH_MAX])
 
 int state_open_directory(const char *state_dir, const char *name, struct error *error)
 {
-	char path[PATH_MAX];
+	struct formatted path = text_printf("%s/%s", state_dir, name);
 	struct stat status;
 	int fd;
 
-	text_format(path, sizeof(path), "%s/%s", state_dir, name);
-
 	/* On a frozen file system, mkdir() blocks even if the directory exists. */
-	if (access(path, F_OK) < 0 && io_make_directories(path, 0700) < 0)
-		return error_errno(error, "cannot make the state directory %s", path);
+	if (access(path.text, F_OK) < 0 && io_make_directories(path.text, 0700) < 0)
+		return error_errno(error, "cannot make the state directory %s", path.text);
 
-	fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	fd = open(path.text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (fd < 0 || fstat(fd, &status) < 0)
-		error_errno(error, "cannot open the state directory %s", path);
+		error_errno(error, "cannot open the state directory %s", path.text);
 	else if (status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)))
 		error_set(error, "%s must belong to the daemon's user, and be writable by no other",
-			  path);
+			  path.text);
 	else
 		return fd;
 

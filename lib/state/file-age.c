@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "base/text.h"
 #include "base/thread.h"
 #include "kernel/tracing.h"
 #include "state/record.h"

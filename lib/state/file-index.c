@@ -204,17 +204,16 @@ void file_index_follow(const char *state_dir, const char *session, const char *p
 		       const char *new_path, const struct stat *on_disk)
 {
 	CLEANUP(file_index_clear) struct file_index index = { .dir_fd = -1 };
-	char moved_path[PATH_MAX];
+	struct formatted moved_path = text_printf("%s", new_path);
 
 	file_index_load(&index, state_dir, session, IGNORE_ERROR);
-	text_format(moved_path, sizeof(moved_path), "%s", new_path);
 	for (size_t i = 0; i < index.count; i++) {
 		struct indexed_file moved = index.files[i];
 
 		if (strcmp(moved.path, path) != 0 || !is_same_file(&moved, on_disk))
 			continue;
 
-		moved.path = moved_path;
+		moved.path = moved_path.text;
 		if (file_index_add(state_dir, &moved, IGNORE_ERROR) == 0)
 			file_index_forget(&index, &index.files[i]);
 	}

@@ -28,9 +28,6 @@
 #define NAMES_ROOM (64 * KIB)
 #define RING_ROOM 256
 
-/* Outranks guessed names, and is outranked by any event. */
-#define TIME_OF_SAVED_NAMES 1
-
 static const struct member spec_members[] = {
 	REQUIRED(session_spec, "options", LIST, options),
 	REQUIRED(session_spec, "configured", LIST, configured),

@@ -183,15 +183,14 @@ int wanted_file_load(const char *state_dir, const char *name, struct wanted_reco
 		     struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
+	struct formatted path = text_printf("%s/" STATE_SESSIONS "/%s" SUFFIX, state_dir, name);
 	json_auto_t *json = NULL;
-	char path[PATH_MAX];
 
 	if (settings_check_name("session", name, error) < 0)
 		return -1;
 
 	text_format(record->name, sizeof(record->name), "%s", name);
-	text_format(path, sizeof(path), "%s/" STATE_SESSIONS "/%s" SUFFIX, state_dir, name);
-	if (io_read_file(AT_FDCWD, path, &text, LARGEST_FILE) < 0)
+	if (io_read_file(AT_FDCWD, path.text, &text, LARGEST_FILE) < 0)
 		return error_errno(error, "cannot read it");
 
 	json = json_loads(buffer_text(&text), 0, NULL);

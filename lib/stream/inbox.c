@@ -63,7 +63,7 @@ static void complete_leftover(const struct series *series, const char *name, uin
 	if (!result)
 		return;
 
-	part_repair(text_printf("%.*s%s", (int)(path_name(base) - base), base, name).text, result);
+	part_repair(text_printf("%s%s", path_directory(base).text, name).text, result);
 	status = progress_get(result);
 	if (status.state == STATE_COMPLETE) {
 		add_to_index(series, status.file, sequence, result);

@@ -27,18 +27,10 @@ static const char *const defined[PARTS] = {
 	[PART_REQUEUING] = "first", [PART_REOPENING] = "held", [PART_LATE_CLOSING] = "total",
 };
 
-struct variable {
-	char name[32];
-};
-
 /* The variables of all timers share the instance. */
-static struct variable variable(const struct histograms *histograms, const char *name, int set)
+static struct formatted variable(const struct histograms *histograms, const char *name, int set)
 {
-	struct variable variable;
-
-	text_format(variable.name, sizeof(variable.name), "%s_%08" PRIx32 "_%d", name,
-		    histograms->key, set);
-	return variable;
+	return text_printf("%s_%08" PRIx32 "_%d", name, histograms->key, set);
 }
 
 /* NULL if the method has no such part. */
@@ -81,27 +73,27 @@ static struct formatted opening_text(const struct histograms *histograms, int se
 {
 	const struct latency_method *method = histograms->method;
 	struct formatted task =
-		text_printf(",%s=common_pid", variable(histograms, "task", set).name);
+		text_printf(",%s=common_pid", variable(histograms, "task", set).text);
 
 	return text_printf("keys=%s:%s=common_timestamp%s:size=%" PRIu32 ":clock=mono:pause",
-			   method->opening_key, variable(histograms, "start", set).name,
+			   method->opening_key, variable(histograms, "start", set).text,
 			   method->pid ? "" : task.text, method->table_size);
 }
 
 static struct formatted closing_text(const struct histograms *histograms, int set, bool late)
 {
 	const struct latency_method *method = histograms->method;
-	struct variable start = variable(histograms, late ? "first" : "start", set);
-	struct variable ns = variable(histograms, late ? "total" : "ns", set);
+	struct formatted start = variable(histograms, late ? "first" : "start", set);
+	struct formatted ns = variable(histograms, late ? "total" : "ns", set);
 	struct formatted task =
-		text_printf("$%s", variable(histograms, late ? "issuer" : "task", set).name);
+		text_printf("$%s", variable(histograms, late ? "issuer" : "task", set).text);
 	struct formatted source = text_printf("%s", late ? method->requeuing : histograms->opening);
 
 	*strchr(source.text, ':') = '.';
 	return text_printf("keys=%s:%s=common_timestamp-$%s:size=%" PRIu32
 			   ":clock=mono:onmatch(%s).trace(%s,$%s,$%s,%s%s)",
-			   method->closing_key, ns.name, start.name, method->table_size,
-			   source.text, strchr(histograms->result, ':') + 1, ns.name, start.name,
+			   method->closing_key, ns.text, start.text, method->table_size,
+			   source.text, strchr(histograms->result, ':') + 1, ns.text, start.text,
 			   method->pid ? method->pid : task.text, method->parameters);
 }
 
@@ -109,24 +101,24 @@ static struct formatted closing_text(const struct histograms *histograms, int se
 static struct formatted body_of(const struct histograms *histograms, int set, enum part part)
 {
 	const struct latency_method *method = histograms->method;
-	struct variable own = variable(histograms, defined[part], set);
-	struct variable start = variable(histograms, "start", set);
+	struct formatted own = variable(histograms, defined[part], set);
+	struct formatted start = variable(histograms, "start", set);
 
 	switch (part) {
 	case PART_OPENING:
 		return opening_text(histograms, set);
 	case PART_VOIDING:
 		return text_printf("keys=%s:%s=common_timestamp-$%s:size=128:clock=mono",
-				   method->voiding_key, own.name, start.name);
+				   method->voiding_key, own.text, start.text);
 	case PART_REQUEUING:
 		return text_printf("keys=%s:%s=$%s,%s=$%s:size=%" PRIu32, method->opening_key,
-				   own.name, start.name, variable(histograms, "issuer", set).name,
-				   variable(histograms, "task", set).name, method->table_size);
+				   own.text, start.text, variable(histograms, "issuer", set).text,
+				   variable(histograms, "task", set).text, method->table_size);
 	case PART_REOPENING:
 		return text_printf("keys=%s:%s=$%s,%s=common_timestamp-$%s:size=128:clock=mono",
-				   method->opening_key, own.name,
-				   variable(histograms, "first", set).name,
-				   variable(histograms, "again", set).name, start.name);
+				   method->opening_key, own.text,
+				   variable(histograms, "first", set).text,
+				   variable(histograms, "again", set).text, start.text);
 	default:
 		return closing_text(histograms, set, part == PART_LATE_CLOSING);
 	}
@@ -171,7 +163,7 @@ static bool lacks_part(const struct histograms *histograms, int set, enum part p
 		return false;
 
 	read_file(histograms, event, "trigger", &triggers, IGNORE_ERROR);
-	return !strstr(buffer_text(&triggers), variable(histograms, defined[part], set).name);
+	return !strstr(buffer_text(&triggers), variable(histograms, defined[part], set).text);
 }
 
 int histograms_read_tables(const struct histograms *histograms, struct table tables[SETS],
@@ -185,7 +177,7 @@ int histograms_read_tables(const struct histograms *histograms, struct table tab
 
 	for (int set = 0; set < SETS; set++) {
 		const char *own =
-			strstr(buffer_text(&text), variable(histograms, "start", set).name);
+			strstr(buffer_text(&text), variable(histograms, "start", set).text);
 
 		tables[set] = (struct table){ .exists = own != NULL, .whole = own != NULL };
 		if (!own)
@@ -205,7 +197,7 @@ bool histograms_have_key(const struct histograms *histograms, uint64_t number)
 	read_file(histograms, histograms->opening, "hist", &text, IGNORE_ERROR);
 	for (int set = 0; set < SETS; set++) {
 		const char *own =
-			strstr(buffer_text(&text), variable(histograms, "start", set).name);
+			strstr(buffer_text(&text), variable(histograms, "start", set).text);
 		const char *end = own ? strstr(own, "\nTotals:") : NULL;
 		const char *entry =
 			end ? strstr(own, text_printf(" %" PRIu64 " }", number).text) : NULL;
@@ -259,7 +251,7 @@ int histograms_resume(const struct histograms *histograms, struct error *error)
 
 static bool is_of_set(const struct histograms *histograms, int set, const struct undo_step *step)
 {
-	return strstr(step->text, variable(histograms, "", set).name) != NULL;
+	return strstr(step->text, variable(histograms, "", set).text) != NULL;
 }
 
 /* The undo log has the text of each part as it was added, by whichever recorder. */

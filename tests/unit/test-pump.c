@@ -35,7 +35,7 @@ static int set_up(UNUSED void **state)
 	memset(&rig, 0, sizeof(rig));
 	counting_sink_init(&rig.sink, PAGE);
 	rig.progress = progress_new(STATE_RECORDING, NULL, NULL, IGNORE_ERROR);
-	rig.queue = queue_new(BATCHES * SMALLEST_BATCH, PAGE, IGNORE_ERROR);
+	rig.queue = queue_new(BATCHES * SMALLEST_BATCH, PAGE, SMALLEST_BATCH, false, IGNORE_ERROR);
 	rig.metadata = metadata_new(&(struct metadata_setup){ 0 }, IGNORE_ERROR);
 
 	close(mkstemp(path));
