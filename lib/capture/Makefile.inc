@@ -5,7 +5,8 @@ lib_libcore_la_SOURCES += \
 	lib/capture/drain.c lib/capture/drain.h \
 	lib/capture/lanes.c lib/capture/lanes.h \
 	lib/capture/membership.c lib/capture/membership.h \
-	lib/capture/metadata.c lib/capture/metadata.h \
+	lib/capture/metadata.c lib/capture/metadata.h lib/capture/metadata-private.h \
+	lib/capture/metadata-notes.c \
 	lib/capture/monitor.c lib/capture/monitor.h \
 	lib/capture/own-events.c lib/capture/own-events.h \
 	lib/capture/page-mover.c lib/capture/page-mover.h \
@@ -22,4 +23,5 @@ lib_libcore_la_SOURCES += \
 	lib/capture/symbol-history.c lib/capture/symbol-history.h \
 	lib/capture/symbol-table.c lib/capture/symbol-table.h \
 	lib/capture/time-of-day.c lib/capture/time-of-day.h \
-	lib/capture/window.c lib/capture/window.h
+	lib/capture/window.c lib/capture/window.h lib/capture/window-private.h \
+	lib/capture/window-snapshot.c

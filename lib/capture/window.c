@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "capture/window.h"
+#include "capture/window-private.h"
 
 #include <string.h>
 
-#include "base/text.h"
-#include "base/thread.h"
 #include "capture/capture.h"
 #include "kernel/attribution.h"
 #include "kernel/memory.h"
@@ -18,33 +16,7 @@
 /* The kernel's counters are not read at one instant. */
 #define IN_FLIGHT_EVENTS 4
 
-struct ring_window {
-	struct stored_page **pages; /* the oldest first */
-	size_t count;
-	size_t ringful;
-	uint64_t last_number;	 /* of the pages that have been read */
-	uint64_t crowded_out;	 /* events since the last snapshot */
-	bool has_aged;		 /* it does not reach back to the session's start */
-	struct ring_stats stats; /* when it was last read */
-	struct ring_stats seen;	 /* when it was last read or checked */
-	uint64_t refused;	 /* as of the last snapshot */
-};
-
-struct window {
-	pthread_mutex_t lock;
-	const struct rings *rings;
-	struct page_layout layout;
-	struct ring_window *per_ring;
-	struct account *account;
-	struct page_store *store;
-	uint64_t reserve; /* bytes that window_share() reserves in the store */
-	bool pinned;
-	bool erased;
-	bool read_by_other;
-	bool incomplete;
-};
-
-static void keep_newest(struct ring_window *kept, size_t count)
+void window_keep_newest(struct ring_window *kept, size_t count)
 {
 	size_t excess = (size_t)subtract_or_zero(kept->count, count);
 
@@ -58,7 +30,7 @@ static void keep_newest(struct ring_window *kept, size_t count)
 	memmove(kept->pages, kept->pages + excess, kept->count * sizeof(struct stored_page *));
 }
 
-static bool make_list(struct ring_window *kept)
+bool window_make_list(struct ring_window *kept)
 {
 	if (!kept->pages)
 		kept->pages = calloc(3 * kept->ringful, sizeof(struct stored_page *));
@@ -94,42 +66,6 @@ struct window *window_new(const struct rings *rings, const struct page_layout *l
 	return NULL;
 }
 
-static int find_stream(struct window *window, uint32_t index, struct snapshot_extent extent,
-		       struct snapshot *snapshot)
-{
-	const struct page_label wanted = { extent.first, extent.last, .ring = index };
-	struct ring_window found = { .ringful = window->per_ring[index].ringful };
-	struct tally *tally = &snapshot->counts->tallies[index];
-	int result;
-
-	if (extent.first && make_list(&found))
-		found.count =
-			page_store_find_run(window->store, wanted, found.pages, 2 * found.ringful);
-	if (extent.first &&
-	    (!found.count || stored_page_label(found.pages[0]).first > extent.first))
-		snapshot->counts->pages_dropped = true;
-
-	*tally = (struct tally){ .lost = extent.lost, .wrapped = extent.wrapped };
-	text_format(tally->text, sizeof(tally->text), "%s", window->per_ring[index].seen.text);
-	result = snapshot_hold(snapshot, index, found.pages, found.count);
-	keep_newest(&found, 0);
-	free((void *)found.pages);
-	return result;
-}
-
-struct snapshot *window_find_snapshot(struct window *window, const struct snapshot_extent *extents)
-{
-	struct snapshot *snapshot = snapshot_new(window->rings->count, window->layout.size);
-
-	for (uint32_t index = 0; snapshot && index < window->rings->count; index++) {
-		if (find_stream(window, index, extents[index], snapshot) < 0) {
-			snapshot_free(snapshot);
-			return NULL;
-		}
-	}
-	return snapshot;
-}
-
 /* The next check compares the ring's count with the pages', and so finds any that are missing. */
 static void take_back_pages(struct window *window, uint32_t index)
 {
@@ -139,7 +75,7 @@ static void take_back_pages(struct window *window, uint32_t index)
 	struct page_label last;
 
 	kept->has_aged = kept->seen.read > 0;
-	if (page_store_used(window->store) && make_list(kept))
+	if (page_store_used(window->store) && window_make_list(kept))
 		kept->count = page_store_find_run(window->store, newest, kept->pages,
 						  (window->pinned ? 2 : 1) * kept->ringful);
 	if (!kept->count)
@@ -214,7 +150,7 @@ void window_free(struct window *window)
 
 	window_freeze(window);
 	for (uint32_t i = 0; i < window->rings->count; i++) {
-		keep_newest(&window->per_ring[i], 0);
+		window_keep_newest(&window->per_ring[i], 0);
 		free((void *)window->per_ring[i].pages);
 	}
 	page_store_close(window->store);
@@ -265,7 +201,7 @@ static void notice_gap(const struct window *window, struct ring_window *kept,
 	/* A number is skipped, since a dump may still hold the pages from before. */
 	label.first = label.last = ++kept->last_number;
 	stored_page_set_label(page, label);
-	keep_newest(kept, 0);
+	window_keep_newest(kept, 0);
 	kept->has_aged = true;
 	page_forget_loss(&window->layout, stored_page_bytes(page));
 }
@@ -327,7 +263,8 @@ static void make_room(const struct window *window, struct ring_window *kept,
 		MIN(account_room(window->account), page_store_unused_reserve(window->store));
 
 	if (!window->pinned && MIN(room, share) < (coming + SPARE_PAGES) * window->layout.size)
-		keep_newest(kept, (size_t)subtract_or_zero(kept->ringful, coming + SPARE_PAGES));
+		window_keep_newest(kept,
+				   (size_t)subtract_or_zero(kept->ringful, coming + SPARE_PAGES));
 }
 
 /* Gives up a sixteenth of the pages at a time, the oldest, and counts their events. */
@@ -339,7 +276,7 @@ static void crowd_out(const struct window *window, struct ring_window *kept)
 	for (size_t i = 0; i < count; i++)
 		if (page_summarize(&window->layout, stored_page_bytes(kept->pages[i]), &summary))
 			kept->crowded_out += summary.events;
-	keep_newest(kept, kept->count - count);
+	window_keep_newest(kept, kept->count - count);
 }
 
 /*
@@ -362,7 +299,7 @@ static void read_ring(struct window *window, uint32_t index, uint64_t share)
 	compare_counters(window, kept, &before);
 	if (before.waiting)
 		make_room(window, kept, &before, share);
-	window->incomplete |= before.waiting && !make_list(kept);
+	window->incomplete |= before.waiting && !window_make_list(kept);
 
 	for (size_t i = 0; kept->pages && i < kept->ringful && events < before.waiting; i++) {
 		while (kept->count &&
@@ -374,7 +311,7 @@ static void read_ring(struct window *window, uint32_t index, uint64_t share)
 		events += (uint64_t)more;
 	}
 
-	keep_newest(kept, window->pinned ? 2 * kept->ringful : kept->ringful);
+	window_keep_newest(kept, window->pinned ? 2 * kept->ringful : kept->ringful);
 	ring_get_stats(ring, &kept->stats);
 	kept->seen = kept->stats;
 }
@@ -400,7 +337,7 @@ static uint64_t size_of_all_waiting(const struct window *window)
 }
 
 /* Short of memory, each ring keeps the same share of its pages, to avoid the OOM killer. */
-static void read_rings(struct window *window)
+void window_read_locked(struct window *window)
 {
 	uint64_t reserved = page_store_unused_reserve(window->store);
 	uint64_t spare = MIN(memory_to_spare(), UINT64_MAX - reserved) + reserved;
@@ -434,7 +371,7 @@ void window_read_rings(struct window *window)
 {
 	GUARD(&window->lock);
 
-	read_rings(window);
+	window_read_locked(window);
 }
 
 void window_walk_back(struct window *window, bool (*visit)(void *context, struct page_cursor *page),
@@ -443,7 +380,7 @@ void window_walk_back(struct window *window, bool (*visit)(void *context, struct
 	struct page_cursor page;
 	GUARD(&window->lock);
 
-	read_rings(window);
+	window_read_locked(window);
 	for (uint32_t index = 0; index < window->rings->count; index++) {
 		const struct ring_window *kept = &window->per_ring[index];
 
@@ -485,7 +422,7 @@ void window_pin(struct window *window)
 {
 	GUARD(&window->lock);
 
-	read_rings(window);
+	window_read_locked(window);
 	window->pinned = true;
 }
 
@@ -495,130 +432,5 @@ void window_unpin(struct window *window)
 
 	window->pinned = false;
 	for (uint32_t index = 0; index < window->rings->count; index++)
-		keep_newest(&window->per_ring[index], window->per_ring[index].ringful);
-}
-
-static int share_ring(const struct window *window, uint32_t index, bool temporary,
-		      struct snapshot *snapshot)
-{
-	struct ring_window *kept = &window->per_ring[index];
-	struct tally *tally = &snapshot->counts->tallies[index];
-	uint64_t refused = kept->stats.lost - kept->stats.overwritten;
-
-	tally->wrapped = kept->has_aged;
-	tally->lost = subtract_or_zero(refused, kept->refused) + kept->crowded_out;
-	snapshot->crowded_out += kept->crowded_out;
-	if (!temporary) {
-		kept->refused = refused;
-		kept->crowded_out = 0;
-	}
-	text_format(tally->text, sizeof(tally->text), "%s", kept->stats.text);
-	return snapshot_hold(snapshot, index, kept->pages, kept->count);
-}
-
-/* How far back a dump would reach on this CPU, or UINT64_MAX if to the session's start. */
-static uint64_t reach_us(const struct window *window, const struct ring_window *kept,
-			 const struct ring_stats *stats)
-{
-	size_t excess = (size_t)subtract_or_zero(
-		kept->count + stats->waiting_bytes / window->layout.size, kept->ringful);
-	struct page_cursor oldest;
-
-	if (stats->overwritten > kept->stats.overwritten || (excess && excess >= kept->count))
-		return subtract_or_zero(stats->now_us, stats->oldest_us);
-	if (!kept->count || (!excess && !kept->has_aged))
-		return UINT64_MAX;
-
-	page_open(&oldest, &window->layout, stored_page_bytes(kept->pages[excess]));
-	return subtract_or_zero(stats->now_us, oldest.timestamp / 1000);
-}
-
-/* By monotonic_ms(), or 0 if the window reaches back to the start or its clock does not tell. */
-static uint64_t time_of_reach(uint64_t reach, bool timed)
-{
-	return timed && reach != UINT64_MAX ? subtract_or_zero(monotonic_ms(), reach / 1000 + 1) :
-					      0;
-}
-
-static uint64_t find_beginning(const struct window *window)
-{
-	uint64_t reach = UINT64_MAX;
-	bool timed = false;
-
-	for (uint32_t index = 0; index < window->rings->count; index++) {
-		struct ring_stats stats;
-
-		ring_get_stats(&window->rings->all[index], &stats);
-		stats.overwritten = stats.waiting_bytes = 0;
-		reach = MIN(reach, reach_us(window, &window->per_ring[index], &stats));
-		timed |= stats.now_us > 0;
-	}
-
-	return time_of_reach(reach, timed);
-}
-
-struct snapshot *window_snapshot(struct window *window, bool temporary)
-{
-	uint32_t count = window->rings->count;
-	struct snapshot *snapshot = snapshot_new(count, window->layout.size);
-	int result = 0;
-
-	if (!snapshot)
-		return NULL;
-
-	pthread_mutex_lock(&window->lock);
-	snapshot->now_us = rings_read_clock(window->rings).now_us;
-	read_rings(window);
-	for (uint32_t index = 0; index < count; index++)
-		result |= share_ring(window, index, temporary, snapshot);
-	snapshot->begins_at = find_beginning(window);
-	snapshot->counts->pages_dropped = window->incomplete;
-	window->incomplete &= temporary;
-	pthread_mutex_unlock(&window->lock);
-
-	if (result == 0)
-		return snapshot;
-	snapshot_free(snapshot);
-	return NULL;
-}
-
-struct measurement {
-	const struct window *window;
-	uint64_t reach;
-	uint64_t memory;
-	bool timed;
-};
-
-static struct cpu_counts measure_ring(void *context, uint32_t index)
-{
-	struct measurement *all = context;
-	const struct ring *ring = &all->window->rings->all[index];
-	struct ring_stats stats;
-
-	ring_get_stats(ring, &stats);
-	all->reach = MIN(all->reach, reach_us(all->window, &all->window->per_ring[index], &stats));
-	all->timed |= stats.now_us > 0;
-	all->memory += ring->was_online || stats.waiting ? ring->size : 0;
-	return (struct cpu_counts){ .events = stats.waiting,
-				    .fill_percent = ring_fill_percent(ring, &stats) };
-}
-
-void window_measure(struct window *window, struct progress *progress)
-{
-	struct measurement all = { window, UINT64_MAX, account_used(window->account), false };
-	struct status *status;
-
-	if (pthread_mutex_trylock(&window->lock) != 0)
-		return;
-
-	progress_set_counts(progress, window->rings->count, measure_ring, &all);
-	status = progress_lock(progress);
-	status->window_memory = all.memory;
-	if (all.reach == UINT64_MAX)
-		status->window_ms = monotonic_ms() - status->started_at;
-	else
-		status->window_ms = all.timed ? all.reach / 1000 : WINDOW_UNKNOWN;
-	progress_unlock(progress);
-	progress_begin_file(progress, time_of_reach(all.reach, all.timed));
-	pthread_mutex_unlock(&window->lock);
+		window_keep_newest(&window->per_ring[index], window->per_ring[index].ringful);
 }
