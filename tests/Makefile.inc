@@ -117,29 +117,7 @@ TESTS = \
 	tests/unit/test-trigger-spec
 check_PROGRAMS += $(TESTS)
 # Not in LDADD: the guest has no cmocka, and a sanitized tool loads every library that it is given.
-tests_unit_test_change_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_config_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_coverage_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_cursor_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_file_age_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_format_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_function_name_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_lifecycle_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_options_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_packer_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_page_store_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_process_maps_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_pump_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_replay_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_resume_dir_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_retention_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_ring_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_session_file_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_stream_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_survey_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_text_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_trigger_policy_LDADD = $(LDADD) $(CMOCKA_LIBS)
-tests_unit_test_trigger_spec_LDADD = $(LDADD) $(CMOCKA_LIBS)
+$(TESTS): private LIBS += $(CMOCKA_LIBS)
 tests_unit_test_cursor_LDFLAGS = -Wl,--wrap=pread
 tests_unit_test_replay_LDFLAGS = -Wl,--wrap=fallocate,--wrap=fallocate64
 endif
