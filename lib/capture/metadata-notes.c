@@ -7,8 +7,8 @@
 
 void metadata_encode_coverage(const struct metadata *metadata, struct buffer *out)
 {
-	if (metadata->coverage && !metadata->frozen)
-		coverage_log_encode(metadata->coverage, out);
+	if (metadata->setup.coverage && !metadata->frozen)
+		coverage_log_encode(metadata->setup.coverage, out);
 }
 
 void metadata_encode_options(const struct metadata *metadata, struct buffer *out)
@@ -22,12 +22,12 @@ void metadata_save_notes(const struct metadata *metadata, struct buffer *out)
 
 	time_of_day_get(metadata->time_of_day, false, &clock);
 	wall_clock_encode(&clock, false, out);
-	coverage_log_encode(metadata->coverage, out);
+	coverage_log_encode(metadata->setup.coverage, out);
 }
 
 uint64_t metadata_notes_edition(const struct metadata *metadata)
 {
-	return coverage_log_edition(metadata->coverage) +
+	return coverage_log_edition(metadata->setup.coverage) +
 	       time_of_day_edition(metadata->time_of_day);
 }
 
@@ -35,7 +35,7 @@ void metadata_restore_notes(struct metadata *metadata, const char *text)
 {
 	CLEANUP(wall_clock_clear) struct wall_clock clock = { 0 };
 
-	coverage_log_restore(metadata->coverage, text);
+	coverage_log_restore(metadata->setup.coverage, text);
 	wall_clock_decode(text, &clock);
 	time_of_day_restore(metadata->time_of_day, &clock);
 }
@@ -59,7 +59,7 @@ void metadata_update_date(struct metadata *metadata, struct part *part, bool clo
 
 	time_of_day_get(metadata->time_of_day, closing, &wall_clock);
 	part_set_wall_clock(part, &wall_clock);
-	if (!metadata->date || metadata->frozen)
+	if (!metadata->setup.date || metadata->frozen)
 		return;
 	if (!now.time) {
 		progress_warn(progress,

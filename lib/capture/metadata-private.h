@@ -8,14 +8,9 @@
 #include "capture/symbol-table.h"
 
 struct metadata {
-	struct capture *capture;
-	struct names *names;
-	enum symbol_choice symbols;
-	bool symbols_chosen;
-	bool date;
+	struct metadata_setup setup;
 	struct time_of_day *time_of_day;
 	struct process_maps *process_maps;
-	struct coverage_log *coverage;
 	struct header description;
 	struct page_layout layout;
 	atomic_bool formats_stale;

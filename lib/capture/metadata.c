@@ -36,14 +36,15 @@ static int describe_time(struct metadata *metadata, struct error *error)
 	struct wall_point now;
 
 	if (read_boot_id(header->boot_id, error) < 0 ||
-	    time_of_day_follow(metadata->time_of_day, metadata->capture->buffers[0], error) < 0)
+	    time_of_day_follow(metadata->time_of_day, metadata->setup.capture->buffers[0], error) <
+		    0)
 		return -1;
 
 	now = time_of_day_measure(metadata->time_of_day);
 	time_of_day_get(metadata->time_of_day, false, &header->wall_clock);
-	if (metadata->date && !now.time)
+	if (metadata->setup.date && !now.time)
 		return error_usage(error, "--date needs a clock that counts nanoseconds");
-	if (metadata->date)
+	if (metadata->setup.date)
 		header->date_us = wall_point_offset(now) / 1000;
 	return 0;
 }
@@ -51,7 +52,7 @@ static int describe_time(struct metadata *metadata, struct error *error)
 /* Describes the machine and the capture's first @buffer_count buffers. */
 static int read_description(struct metadata *metadata, size_t buffer_count, struct error *error)
 {
-	const struct capture *capture = metadata->capture;
+	const struct capture *capture = metadata->setup.capture;
 	const struct instance *main_buffer = capture->buffers[0];
 	struct header *header = &metadata->description;
 	CLEANUP(buffer_clear) struct buffer clocks = { 0 };
@@ -104,7 +105,7 @@ static void drop_format_with_id(struct metadata *metadata, const struct buffer *
 
 		event_format_name(format, name, sizeof(name));
 		progress_warn(
-			metadata->capture->progress,
+			metadata->setup.capture->progress,
 			"another event has got the id of %s, so any earlier ones of those are misread",
 			name);
 		free(format->system);
@@ -121,8 +122,8 @@ static int add_format(struct metadata *metadata, const char *event, struct error
 	struct buffer text = { 0 };
 	int added;
 
-	if (tracing_read(&metadata->capture->tracing, event_path("", event, "format").text, &text,
-			 error) < 0) {
+	if (tracing_read(&metadata->setup.capture->tracing, event_path("", event, "format").text,
+			 &text, error) < 0) {
 		buffer_clear(&text);
 		return error->code == ENOENT || error->code == ENOTDIR || error->code == ENODEV ?
 			       0 :
@@ -139,7 +140,7 @@ static int add_format(struct metadata *metadata, const char *event, struct error
 static int add_ftrace_formats(struct metadata *metadata, struct error *error)
 {
 	CLEANUP(strlist_clear) struct strlist names = { 0 };
-	int result = io_list_directory(metadata->capture->tracing.fd,
+	int result = io_list_directory(metadata->setup.capture->tracing.fd,
 				       "events/" HEADER_FTRACE_SYSTEM, &names);
 
 	if (result < 0)
@@ -171,14 +172,15 @@ static void notice_erasure(struct metadata *metadata, const struct strlist *enab
 		const char *event = metadata->events.items[i];
 
 		if (!strlist_sorted_contains(enabled, event) &&
-		    !tracing_has(&metadata->capture->tracing, event_path("", event, "format").text))
-			capture_report_erasure(metadata->capture->progress);
+		    !tracing_has(&metadata->setup.capture->tracing,
+				 event_path("", event, "format").text))
+			capture_report_erasure(metadata->setup.capture->progress);
 	}
 }
 
 static int add_enabled_formats(struct metadata *metadata, struct error *error)
 {
-	const struct capture *capture = metadata->capture;
+	const struct capture *capture = metadata->setup.capture;
 	const struct strlist none = { 0 };
 	const struct strlist *known =
 		atomic_exchange(&metadata->formats_stale, false) ? &none : &metadata->events;
@@ -205,7 +207,7 @@ static int add_printk_formats(struct metadata *metadata, struct error *error)
 	struct buffer *table = &metadata->header.printk;
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
-	if (tracing_read(&metadata->capture->tracing, "printk_formats", &text, error) < 0)
+	if (tracing_read(&metadata->setup.capture->tracing, "printk_formats", &text, error) < 0)
 		return error->code == ENOENT ? 0 : -1;
 
 	/* Old formats stay, unless their address has another one now. */
@@ -222,7 +224,7 @@ static int add_printk_formats(struct metadata *metadata, struct error *error)
 static int add_symbols(struct metadata *metadata, struct error *error)
 {
 	int changed = symbol_table_refresh(&metadata->symbol_table, metadata->cache,
-					   metadata->capture->progress, error);
+					   metadata->setup.capture->progress, error);
 
 	metadata->edition += changed > 0;
 	return changed < 0 ? -1 : 0;
@@ -232,7 +234,7 @@ static int add_what_is_new(struct metadata *metadata, bool completing, struct er
 {
 	/* Look for new BPF programs only at a dump, where the delay holds nothing up. */
 	bool finds_bpf = metadata->symbol_table.presumed ||
-			 (completing && metadata->cache && metadata->capture->flight);
+			 (completing && metadata->cache && metadata->setup.capture->flight);
 	CLEANUP(buffer_clear) struct buffer modules = { 0 };
 	bool changed;
 	int result;
@@ -243,7 +245,7 @@ static int add_what_is_new(struct metadata *metadata, bool completing, struct er
 		metadata->formats_stale = true;
 
 	result = add_enabled_formats(metadata, error);
-	if (result == 0 && (changed || finds_bpf) && metadata->symbols != SYMBOLS_NONE)
+	if (result == 0 && (changed || finds_bpf) && metadata->setup.symbols != SYMBOLS_NONE)
 		result = add_symbols(metadata, error);
 	if (result == 0 && (changed || completing))
 		result = add_printk_formats(metadata, error);
@@ -260,7 +262,7 @@ static int add_what_is_new(struct metadata *metadata, bool completing, struct er
 /* BTF is megabytes, and readers use it only for the arguments of functions. */
 static void add_btf(struct metadata *metadata)
 {
-	const struct capture *capture = metadata->capture;
+	const struct capture *capture = metadata->setup.capture;
 	bool has_arguments = false;
 
 	for (size_t i = 0; i < capture->buffer_count; i++)
@@ -282,9 +284,7 @@ struct metadata *metadata_new(const struct metadata_setup *setup, struct error *
 	if (!metadata)
 		return NULL;
 
-	*metadata = (struct metadata){ setup->capture,	    setup->names,
-				       setup->symbols,	    setup->symbols_chosen,
-				       .date = setup->date, .coverage = setup->coverage };
+	metadata->setup = *setup;
 	metadata->description.trace_id = setup->trace_id;
 	metadata->description.storage = setup->storage;
 	metadata->description.offset_ns = setup->time_offset;
@@ -313,14 +313,14 @@ int metadata_collect(struct metadata *metadata, size_t buffer_count, bool all_fo
 	/* Each file has the description's storage, and a saved header needs none. */
 	metadata->header.storage = (struct storage){ 0 };
 	add_btf(metadata);
-	if (metadata->symbols == SYMBOLS_NONE)
+	if (metadata->setup.symbols == SYMBOLS_NONE)
 		buffer_add_text(&metadata->header.symbols, kallsyms_for_markers());
 	if (metadata->header.symbols.failed)
 		return error_no_memory(error);
 
 	if (add_ftrace_formats(metadata, error) < 0 ||
 	    (all_formats &&
-	     catalog_list(&metadata->capture->tracing, "events", &events, error) < 0) ||
+	     catalog_list(&metadata->setup.capture->tracing, "events", &events, error) < 0) ||
 	    add_formats(metadata, &events, &metadata->events, error) < 0)
 		return -1;
 	return add_what_is_new(metadata, false, error);
@@ -330,14 +330,14 @@ void metadata_refresh(struct metadata *metadata, bool completing)
 {
 	struct error error;
 
-	capture_place_tasks(metadata->capture);
+	capture_place_tasks(metadata->setup.capture);
 
 	if ((completing ? pthread_mutex_lock : pthread_mutex_trylock)(&metadata->lock) != 0)
 		return;
 
 	if (!metadata->frozen && add_what_is_new(metadata, completing, &error) < 0 && completing)
-		progress_warn(metadata->capture->progress, "formats or symbols may be missing: %s",
-			      error.message);
+		progress_warn(metadata->setup.capture->progress,
+			      "formats or symbols may be missing: %s", error.message);
 	pthread_mutex_unlock(&metadata->lock);
 }
 
@@ -367,16 +367,16 @@ void metadata_forget_before(struct metadata *metadata, uint64_t time)
 {
 	uint64_t trace_time = trace_time_before(metadata, time);
 
-	names_forget_before(metadata->names, trace_time);
-	if (metadata->coverage)
-		coverage_log_forget_before(metadata->coverage, trace_time);
+	names_forget_before(metadata->setup.names, trace_time);
+	if (metadata->setup.coverage)
+		coverage_log_forget_before(metadata->setup.coverage, trace_time);
 }
 
 void metadata_begin_file(struct metadata *metadata, uint64_t time)
 {
 	/* A window's holes can matter from before its oldest event. */
-	if (metadata->capture->flight)
-		names_forget_before(metadata->names, trace_time_before(metadata, time));
+	if (metadata->setup.capture->flight)
+		names_forget_before(metadata->setup.names, trace_time_before(metadata, time));
 	else
 		metadata_forget_before(metadata, time);
 	GUARD(&metadata->lock);
@@ -390,8 +390,8 @@ void metadata_take_from_file(struct metadata *metadata, struct part *part)
 	part_give_metadata(part, &metadata->header);
 	metadata->layout = part_layout(part);
 	time_of_day_restore(metadata->time_of_day, &part_header(part)->wall_clock);
-	if (metadata->coverage)
-		coverage_log_restore(metadata->coverage,
+	if (metadata->setup.coverage)
+		coverage_log_restore(metadata->setup.coverage,
 				     buffer_text(&part_header(part)->coverage.text));
 	process_maps_decode(metadata->process_maps, &part_header(part)->other_options);
 }
@@ -402,7 +402,7 @@ int metadata_resume(struct metadata *metadata, struct kallsyms_cache *cache, str
 	metadata->symbols_size = metadata->header.symbols.size;
 	metadata->size_without_symbols =
 		(size_t)header_metadata_size(&metadata->header) - metadata->header.symbols.size;
-	return read_description(metadata, metadata->capture->buffer_count, error);
+	return read_description(metadata, metadata->setup.capture->buffer_count, error);
 }
 
 void metadata_add_events(struct metadata *metadata, const struct strlist *events)
@@ -411,7 +411,7 @@ void metadata_add_events(struct metadata *metadata, const struct strlist *events
 	GUARD(&metadata->lock);
 
 	if (add_formats(metadata, events, &metadata->events, &error) < 0)
-		progress_warn(metadata->capture->progress, "formats may be missing: %s",
+		progress_warn(metadata->setup.capture->progress, "formats may be missing: %s",
 			      error.message);
 }
 
@@ -430,7 +430,7 @@ void metadata_describe_last_boot(struct metadata *metadata, const char *remark,
 	if (!saved)
 		return;
 
-	names_parse(metadata->names, buffer_text(&saved->names), TIME_OF_SAVED_NAMES);
+	names_parse(metadata->setup.names, buffer_text(&saved->names), TIME_OF_SAVED_NAMES);
 	memcpy(description->uname, saved->uname, sizeof(saved->uname));
 	if (!metadata_has_kallsyms(metadata) && saved->symbols.size > KIB)
 		buffer_clear(&saved->symbols);
@@ -452,7 +452,7 @@ struct page_layout metadata_layout(const struct metadata *metadata)
 
 struct names *metadata_names(const struct metadata *metadata)
 {
-	return metadata->names;
+	return metadata->setup.names;
 }
 
 uint64_t metadata_edition(const struct metadata *metadata)
@@ -477,7 +477,7 @@ struct process_maps *metadata_process_maps(const struct metadata *metadata)
 
 uint64_t metadata_now(const struct metadata *metadata)
 {
-	return capture_now_at_most(metadata->capture);
+	return capture_now_at_most(metadata->setup.capture);
 }
 
 bool metadata_limit_symbols(struct metadata *metadata, uint64_t size)
@@ -486,7 +486,7 @@ bool metadata_limit_symbols(struct metadata *metadata, uint64_t size)
 		storage_guess_size(&metadata->description.storage, metadata->symbols_size) > size;
 
 	if (too_large)
-		metadata->symbols = SYMBOLS_USED;
+		metadata->setup.symbols = SYMBOLS_USED;
 	return too_large;
 }
 
@@ -499,13 +499,13 @@ void metadata_note_used_symbols(struct metadata *metadata, size_t size)
 /* Until a file has shown how many symbols are used, assume an eighth of @limit. */
 uint64_t metadata_expected_size(const struct metadata *metadata, uint64_t limit, bool with_tgids)
 {
-	uint64_t names = names_text_size(metadata->names) * (with_tgids ? 2 : 1) +
-			 names_history_size(metadata->names);
+	uint64_t names = names_text_size(metadata->setup.names) * (with_tgids ? 2 : 1) +
+			 names_history_size(metadata->setup.names);
 	const struct storage *storage = &metadata->description.storage;
 	uint64_t symbols = storage_guess_size(storage, metadata->symbols_size);
 	uint64_t used = storage_guess_size(storage, metadata->used_symbols_size);
 
-	if (metadata->symbols == SYMBOLS_USED)
+	if (metadata->setup.symbols == SYMBOLS_USED)
 		symbols = used ? used + used / 4 : MIN(symbols, limit / 8);
 	return storage_guess_size(storage, metadata->size_without_symbols) + symbols +
 	       MIN(names, limit / 4) + (uint64_t)metadata->description.stream_count * CPUSTAT_SIZE +
@@ -516,9 +516,9 @@ struct metadata_view metadata_hold(struct metadata *metadata)
 {
 	pthread_mutex_lock(&metadata->lock);
 	return (struct metadata_view){ &metadata->header, metadata->edition,
-				       metadata->symbols == SYMBOLS_USED,
-				       metadata->symbols == SYMBOLS_FULL &&
-					       !metadata->symbols_chosen };
+				       metadata->setup.symbols == SYMBOLS_USED,
+				       metadata->setup.symbols == SYMBOLS_FULL &&
+					       !metadata->setup.symbols_chosen };
 }
 
 void metadata_release(struct metadata *metadata)
