@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "core/log.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <syslog.h>
@@ -130,11 +128,8 @@ void log_line(int priority, const char *format, ...)
 {
 	CLEANUP(buffer_clear) struct buffer line = { 0 };
 	char text[2 * PATH_MAX];
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
+	TEXT_FROM_ARGUMENTS(text, format);
 
 	buffer_fill(&line, (char)('0' + priority), 1);
 	text_escape(text, &line);

@@ -2,11 +2,10 @@
 #include "sessions/messages.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <syslog.h>
 
+#include "base/text.h"
 #include "base/units.h"
 
 #define TEXT_SIZE (PATH_MAX + 512)
@@ -15,11 +14,8 @@ static PRINTF_LIKE(5) void publish(struct bus *bus, struct bus_message message, 
 				   int priority, const char *format, ...)
 {
 	char text[TEXT_SIZE];
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
+	TEXT_FROM_ARGUMENTS(text, format);
 	message.kind = kind;
 	message.priority = priority;
 	message.text = text;

@@ -2,10 +2,9 @@
 #include "varlink/request.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "options/options.h"
 #include "protocol/protocol.h"
 
@@ -18,11 +17,8 @@ json_t *refusal_printf(const char *name, const char *format, ...)
 {
 	struct error error;
 	char text[sizeof(error.message)];
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
+	TEXT_FROM_ARGUMENTS(text, format);
 	error_set(&error, "%s", text);
 	return refusal_new(name, error.message);
 }

@@ -1,21 +1,17 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/mistakes.h"
 
-#include <stdarg.h>
-#include <stdio.h>
+#include "base/text.h"
 
 void mistakes_add(struct mistakes *mistakes, const char *format, ...)
 {
 	/* One byte longer than an error's message, so that truncation is noticed and marked. */
 	char text[sizeof(mistakes->all.message) + 1];
-	va_list args;
 
 	if (mistakes->fatal)
 		return;
 
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
+	TEXT_FROM_ARGUMENTS(text, format);
 	error_add_line(&mistakes->all, "%s", text);
 	mistakes->all.usage = true;
 }

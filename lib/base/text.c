@@ -22,11 +22,8 @@ bool text_format(char *out, size_t size, const char *format, ...)
 struct formatted text_printf(const char *format, ...)
 {
 	struct formatted out;
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(out.text, sizeof(out.text), format, args);
-	va_end(args);
+	TEXT_FROM_ARGUMENTS(out.text, format);
 	return out;
 }
 

@@ -4,13 +4,24 @@
 #define FLYREC_BASE_TEXT_H
 
 #include <limits.h>
+#include <stdarg.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #include "base/buffer.h"
 #include "base/macros.h"
 
 /* Formats into a fixed array. Returns false if the text was cut to fit. */
 bool text_format(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3);
+
+/* In a function like printf(): formats its own arguments into the array @out. */
+#define TEXT_FROM_ARGUMENTS(out, format)                   \
+	({                                                 \
+		va_list args;                              \
+		va_start(args, format);                    \
+		vsnprintf(out, sizeof(out), format, args); \
+		va_end(args);                              \
+	})
 
 /* Returned by value, for a path or a number in an argument list: valid until the statement ends. */
 struct formatted {

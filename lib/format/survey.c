@@ -3,8 +3,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "base/text.h"
 #include "format/chunk.h"
@@ -21,16 +19,13 @@ struct walk {
 void survey_add_fault(struct survey *survey, uint64_t offset, const char *format, ...)
 {
 	struct survey_fault *fault;
-	va_list args;
 
 	if (survey->fault_count++ >= SURVEY_KEPT_FAULTS)
 		return;
 
 	fault = &survey->faults[survey->fault_count - 1];
 	fault->offset = offset;
-	va_start(args, format);
-	vsnprintf(fault->cause, sizeof(fault->cause), format, args);
-	va_end(args);
+	TEXT_FROM_ARGUMENTS(fault->cause, format);
 	text_make_printable(fault->cause);
 }
 

@@ -9,11 +9,6 @@
 /* Of one address. With kptr_restrict, all symbols have the address 0. */
 #define MOST_NAMES 64
 
-static size_t first_not_below(const struct address_table *table, uint64_t address)
-{
-	return BISECT(table->count, i, table->lines[i].address < address);
-}
-
 /* A module's name follows a tab. */
 static struct line module_of(struct line line)
 {
@@ -38,7 +33,7 @@ enum verdict { KNOWN, NEW, CLASHES };
 static enum verdict judge(const struct address_table *table, struct line line)
 {
 	uint64_t address = strtoull(line.start, NULL, 16);
-	size_t first = first_not_below(table, address), at = first;
+	size_t first = BISECT(table->count, i, table->lines[i].address < address), at = first;
 	struct line owner;
 
 	for (; at < table->count && table->lines[at].address == address; at++)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "read/sources.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
+
+#include "base/text.h"
 
 #define EXPLAINED_STRETCHES 6
 
@@ -147,11 +147,8 @@ bool sources_boot_is_later(const struct sources *sources, const struct source_fi
 void sources_warn(struct sources *sources, const char *format, ...)
 {
 	char text[1024];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	TEXT_FROM_ARGUMENTS(text, format);
 	if (!strlist_contains(&sources->warnings, text))
 		strlist_add(&sources->warnings, text);
 }

@@ -2,8 +2,6 @@
 #include "status/progress.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
 
@@ -251,11 +249,8 @@ void progress_add_warning(struct progress *progress, bool each_time, const char 
 {
 	struct notice notice = { .kind = NOTICE_WARNING };
 	bool known = false, listed;
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(notice.text, sizeof(notice.text), format, args);
-	va_end(args);
+	TEXT_FROM_ARGUMENTS(notice.text, format);
 	text_make_printable(notice.text);
 
 	listed = list_warning(progress_lock(progress), notice.text, &known);

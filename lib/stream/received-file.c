@@ -219,7 +219,7 @@ bool received_file_add_pages(struct received_file *file, uint32_t stream, const 
 	return !file->stopped;
 }
 
-static bool make_checkpoint(struct received_file *file, bool last)
+bool received_file_checkpoint(struct received_file *file, bool last)
 {
 	struct error error;
 
@@ -229,11 +229,6 @@ static bool make_checkpoint(struct received_file *file, bool last)
 	return takes_more(
 		file, !file->held && writer_checkpoint(file->writer, file->checkpoint, &error) < 0,
 		&error);
-}
-
-bool received_file_checkpoint(struct received_file *file)
-{
-	return make_checkpoint(file, false);
 }
 
 void received_file_set_text(struct received_file *file, const char *text, size_t size)
@@ -300,7 +295,7 @@ bool received_file_finish(struct received_file *file, const struct received_end 
 
 	if (end->cut)
 		progress_lose_count(file->result);
-	if (make_checkpoint(file, true))
+	if (received_file_checkpoint(file, true))
 		progress_end(file->result, end->reason, NULL);
 	writer_stop(file->writer);
 	file->writer = NULL;

@@ -39,7 +39,7 @@ uint64_t received_file_data_size(const struct received_file *file);
 /* These return false after a limit or a failure. @size is FRAME_MAX_SIZE at most. */
 bool received_file_add_pages(struct received_file *file, uint32_t stream, const void *bytes,
 			     size_t size);
-bool received_file_checkpoint(struct received_file *file);
+bool received_file_checkpoint(struct received_file *file, bool last);
 
 /* A latency tracer's text stands in place of the pages. */
 void received_file_set_text(struct received_file *file, const char *text, size_t size);

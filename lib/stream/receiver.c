@@ -345,7 +345,7 @@ static int take_checkpoint(struct receiver *receiver, const struct message *mess
 	if (period && !received_file_is_held(receiver->file) &&
 	    monotonic_ms() - receiver->file_began >= period)
 		return rotate(receiver, END_ROTATE_TIME, error);
-	return received_file_checkpoint(receiver->file) ? 0 : stop_at_limit(receiver, error);
+	return received_file_checkpoint(receiver->file, false) ? 0 : stop_at_limit(receiver, error);
 }
 
 static int take_end(struct receiver *receiver, const struct message *message, struct error *error)
