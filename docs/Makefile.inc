@@ -12,7 +12,7 @@ examplesdir = $(docdir)/examples
 dist_examples_DATA = systemd/flyrecd.conf docs/examples/deadline-miss.conf \
 	docs/examples/io-stalls.conf docs/examples/last-hour.conf docs/examples/process-dies.conf \
 	docs/examples/late-wakeup.conf docs/examples/slow-disk.conf docs/examples/stalled-container.conf \
-	docs/examples/first-events.c docs/examples/flyrec-alerts.yml
+	docs/examples/first-events.c docs/examples/flyrec-alerts.yml docs/examples/log-stall
 
 if HAVE_SCDOC
 man_MANS = $(manual_sources:.scd=)

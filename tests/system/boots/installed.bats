@@ -7,6 +7,8 @@
 . "$BATS_TEST_DIRNAME/service.bash"
 # shellcheck source=tests/system/stream.bash
 . "$BATS_TEST_DIRNAME/../stream.bash"
+# shellcheck source=tests/system/slow-disk.bash
+. "$BATS_TEST_DIRNAME/../slow-disk.bash"
 
 DOCS=/usr/share/doc/flyrec
 
@@ -94,6 +96,24 @@ has_events() { flyrec info --json "$1" | jq -e '.events > 0' >/dev/null; }
 	eventually grep -qsx 'flyrec_hooks_total{session="io-stalls"} 1' /var/lib/prometheus/node-exporter/flyrec.prom
 	assert_equal "$(cat /srv/traces/url)" https://traces.example.org/io-stalls/
 	has_events /srv/traces/uploaded
+}
+
+@test "the recipe's hook logs the sentence of an incident, and no more" {
+	undo rm -f /usr/local/bin/log-stall
+	start_service flyrecd.socket
+	make_slow_disk
+	cp $DOCS/examples/slow-disk.conf /etc/flyrec/conf.d/
+	block_of 'Log the cause' ini >/etc/flyrec/conf.d/why.conf
+	follow "$(commands_of 'Log the cause')"
+	eventually field_is slow-disk .state recording
+	write_slowly 7777
+	eventually field_is slow-disk .hooks.succeeded 1
+
+	file=$(flyrec list files --json slow-disk | jq -r '.files[0].file')
+	sentence=$(flyrec why --json "$file" | jq -r '.stalls[0].summary')
+	assert_regex "$sentence" 'stalled for .* loop0'
+	eventually journal_has "slow-disk: $file: "
+	assert_equal "$(journalctl -u flyrecd -o cat | grep -F "slow-disk: $file: ")" "slow-disk: $file: $sentence"
 }
 
 # bats test_tags=slow
