@@ -65,6 +65,7 @@ struct interrupts {
 	struct table expiries;	/* by an hrtimer's address */
 	struct table preempted; /* struct nesting, by pid */
 	struct intervals refills;
+	struct ticks all_ticks;
 };
 
 struct interrupts *interrupts_new(const struct trace_set *set, const struct clues *clues)
@@ -101,6 +102,7 @@ void interrupts_free(struct interrupts *interrupts)
 	table_clear(&interrupts->expiries);
 	table_clear(&interrupts->preempted);
 	intervals_clear(&interrupts->refills);
+	ticks_clear(&interrupts->all_ticks);
 	free(interrupts->cpus);
 	free(interrupts);
 }
@@ -156,8 +158,10 @@ static bool take_hrtimer(struct interrupts *interrupts, const struct trace_event
 				       role == ROLE_REAL_TIME_QUOTA };
 	uint64_t *expiry;
 
-	if (role == ROLE_TICK)
-		return ticks_note_tick(&interrupts->cpus[event->cpu].ticks, event->time);
+	if (role == ROLE_TICK) {
+		ticks_note_tick(&interrupts->cpus[event->cpu].ticks, event->time);
+		return ticks_note_event(&interrupts->all_ticks, event->time);
+	}
 	if (role != ROLE_NONE)
 		return intervals_add(&interrupts->refills, &refill, sizeof(refill));
 
@@ -312,10 +316,10 @@ bool interrupts_add(struct interrupts *interrupts, const struct trace_event *eve
 	unsigned int flags = clues_flags(interrupts->clues, event);
 	bool is_taken;
 
-	ticks_note_event(&cpu->ticks, event->time);
 	follow_flags(cpu, flags);
 
-	is_taken = take_clue(interrupts, event, clue, flags);
+	is_taken = ticks_note_event(&cpu->ticks, event->time) &&
+		   take_clue(interrupts, event, clue, flags);
 	cpu->follows_handler = clue->kind == CLUE_HANDLER_EXIT;
 	return is_taken;
 }
@@ -364,14 +368,16 @@ void interrupts_forget(struct interrupts *interrupts)
 		cpu->packet.source = cpu->completion.source = WAKE_UNSEEN;
 		ticks_forget(&cpu->ticks);
 	}
+	ticks_forget(&interrupts->all_ticks);
 	table_clear(&interrupts->expiries);
 	table_clear(&interrupts->preempted);
 }
 
-void interrupts_finish(struct interrupts *interrupts)
+void interrupts_finish(struct interrupts *interrupts, bool saw_everything)
 {
 	for (uint32_t i = 0; i < interrupts->cpu_count; i++)
-		ticks_finish(&interrupts->cpus[i].ticks);
+		ticks_finish(&interrupts->cpus[i].ticks,
+			     saw_everything ? &interrupts->all_ticks : NULL);
 }
 
 struct wake interrupts_find_wake(const struct interrupts *interrupts,

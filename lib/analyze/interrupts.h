@@ -58,14 +58,15 @@ void interrupts_note_completion(struct interrupts *interrupts, const struct trac
 				uint64_t device, uint64_t released);
 /* At a hole. */
 void interrupts_forget(struct interrupts *interrupts);
-void interrupts_finish(struct interrupts *interrupts);
+/* @saw_everything is false for a trace of some tasks or CPUs. */
+void interrupts_finish(struct interrupts *interrupts, bool saw_everything);
 
 /* What caused the event that was added last. */
 struct wake interrupts_find_wake(const struct interrupts *interrupts,
 				 const struct trace_event *event);
 
 const struct intervals *interrupts_on(const struct interrupts *interrupts, uint32_t cpu);
-/* Plain intervals in which a tick was overdue. They mean something only if the CPU was not idle. */
+/* Intervals in which a tick was overdue. They mean something only if the CPU was not idle. */
 const struct intervals *interrupts_missed_ticks(const struct interrupts *interrupts, uint32_t cpu);
 const struct intervals *interrupts_refills(const struct interrupts *interrupts);
 

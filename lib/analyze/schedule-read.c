@@ -331,7 +331,7 @@ static void finish(struct reader *reader, struct timeline *timeline)
 
 	timeline_finish(timeline);
 	start_turns_anew(reader, end);
-	interrupts_finish(schedule->interrupts);
+	interrupts_finish(schedule->interrupts, !schedule->is_limited);
 	for (struct task_state *task = table_first(&schedule->tasks); task;
 	     task = table_next(task)) {
 		task->reclaim_depth =

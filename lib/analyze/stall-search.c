@@ -56,6 +56,15 @@ static bool is_real_time(const struct episode *episode)
 	return episode->priority < FIRST_NORMAL_PRIORITY;
 }
 
+/* On a noisy machine, some ordinary episodes are long too. */
+static bool is_unusual(const struct rhythm *rhythm, uint64_t length)
+{
+	return rhythm->episodes.count >= FEWEST_EPISODES &&
+	       (length / UNUSUAL_RATIO > rhythm->long_episode ||
+		(length / UNUSUAL_RATIO / 4 > rhythm->habit.work &&
+		 length / 2 > rhythm->second_longest_episode));
+}
+
 static struct candidate size_up(const struct search *search, const struct task_log *task,
 				const struct rhythm *rhythm, const struct episode *episode)
 {
@@ -69,8 +78,7 @@ static struct candidate size_up(const struct search *search, const struct task_l
 		rhythm->habit,
 		shortest,
 		rhythm->is_paced,
-		.is_unusual = rhythm->episodes.count >= FEWEST_EPISODES &&
-			      length / UNUSUAL_RATIO > rhythm->long_episode,
+		.is_unusual = is_unusual(rhythm, length),
 		.is_unique = rhythm->episodes.count >= STEADY_EPISODES &&
 			     length / UNUSUAL_RATIO >
 				     MAX(rhythm->second_longest_episode, rhythm->longest_rest),
