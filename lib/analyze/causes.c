@@ -33,7 +33,7 @@ const char *const advice_texts[ADVICES] = {
 	[ADVICE_WAKINGS] =
 		"record sched_waking, as --preset stalls does, to see who ends each sleep",
 	[ADVICE_INTERRUPTS] =
-		"record interrupts and timers, as --preset stalls does, to see which one ends a sleep",
+		"record interrupts and timers, as --preset stalls does, to see what they take and whom they wake",
 	[ADVICE_TIMERS] =
 		"record timers, as --preset stalls does, to tell a CPU quota from a busy CPU",
 	[ADVICE_STACKS] =

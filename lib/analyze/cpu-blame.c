@@ -92,6 +92,8 @@ void cpu_blame_running(const struct schedule *schedule, const struct task_log *t
 	const struct interval *reclaim;
 
 	running.stack = find_surrounding_call(task, span);
+	if (!schedule_has_clue(schedule, CLUE_HRTIMER_ENTRY))
+		running.advice = ADVICE_INTERRUPTS;
 	INTERVALS_EACH (reclaim, &task->reclaims, range) {
 		struct interval time = interval_clip(*reclaim, range);
 

@@ -173,6 +173,8 @@ static void blame_disk(struct walker *walk, struct sleep *sleep)
 	if (!schedule_has_requests(walk->schedule) ||
 	    (!disk.load.owner && !schedule_has_clue(walk->schedule, CLUE_BIO)))
 		disk.advice = ADVICE_REQUESTS;
+	else if (!disk.stack && sleep->span->state == SPAN_BLOCKED)
+		disk.advice = ADVICE_STACKS;
 	give(walk, disk, sleep->range);
 }
 
