@@ -70,7 +70,7 @@ static void meet_trouble(void)
 	int64_t deadline = now() + 20 * SECOND;
 
 	scene->armed = true;
-	while (!scene->left && now() < deadline)
+	while (!scene->left && !scene->broken && now() < deadline)
 		sleep_for(150 * MS);
 	sleep_for(200 * MS);
 }

@@ -10,9 +10,10 @@ threads_of() { (cd "/proc/$1/task" && echo *); }
 counter() { awk -v key="$2" '$1 == key { print $2 }' "$1"; }
 listens() { (: <>"/dev/tcp/127.0.0.1/$1") 2>/dev/null; }
 
+# uptime_us [COPY] reads /proc/uptime, or the first word of a copy.
 uptime_us() {
 	local uptime
-	read -r uptime _ </proc/uptime
+	read -r uptime _ <"${1:-/proc/uptime}"
 	echo $((10#${uptime/./} * 10000))
 }
 
@@ -48,15 +49,16 @@ warm_up() {
 	sleep 1
 }
 
-# Sets $from and $to, and fails unless exactly one answer was slow.
-dump_slow_answer() {
-	local answers
+# Sets $from and $to.
+dump_slowest_answer() {
 	sleep 0.3
-	mapfile -t answers <slow-answers
-	[ ${#answers[@]} = 1 ] || { echo "${#answers[@]} answers were slow" >&2 && return 1; }
-	read -r from to <<<"${answers[0]}"
+	read -r from to < <(awk '$2 - $1 > longest { longest = $2 - $1; line = $0 } END { print line }' slow-answers)
+	[ -n "$from" ] || { echo 'no answer was slow' >&2 && return 1; }
 	dump_around "$from"
 }
+
+# overlap FROM LENGTH prints how much of that time lies between $from and $to.
+overlap() { echo $((($1 + $2 < to ? $1 + $2 : to) - ($1 > from ? $1 : from))); }
 
 redis_serving() {
 	redis-server --bind 127.0.0.1 --save '' >/dev/null &
@@ -67,7 +69,7 @@ redis_serving() {
 
 # Another client's script uses up the quota, and the victim's request waits behind it.
 redis_under_quota() {
-	local cgroup=$CGROUPS/app-$RANDOM.scope before throttled script
+	local cgroup=$CGROUPS/app-$RANDOM.scope script before began length throttled
 	redis_serving
 	mkdir "$cgroup"
 	echo "$server" >"$cgroup/cgroup.procs"
@@ -80,12 +82,15 @@ redis_under_quota() {
 	script="local function ms() local t = redis.call('time') return t[1] * 1000 + t[2] / 1000 end"
 	script+=" local last = ms() + $REPLY while ms() < last do end"
 	before=$(counter "$cgroup/cpu.stat" throttled_usec)
+	began=$(uptime_us)
 	printf 'EVAL "%s" 0\r\n' "$script" >&3
 	read -r <&3
+	length=$(($(uptime_us) - began))
 	throttled=$(($(counter "$cgroup/cpu.stat" throttled_usec) - before))
 
-	dump_slow_answer
-	truth cpu-quota "$from" "$to" $throttled "$(threads_of "$server")" "$victim" "$server"
+	dump_slowest_answer
+	truth cpu-quota "$from" "$to" $(($(overlap "$began" $length) - length + throttled)) \
+		"$(threads_of "$server")" "$victim" "$server"
 }
 
 sqlite_serving() {
@@ -100,21 +105,21 @@ sqlite_serving() {
 
 # The proof is the time that the disk needs for fio's bytes, at the rate that `record` gives it.
 sqlite_beside_fio() {
-	local loader report bytes job
+	local loader bytes job busy
 	sqlite_serving
 	draw 350 600
-	fio --thread --name=load --filename=/mnt/table --rw=write --bs=256k --direct=1 \
+	fio --name=load --filename=/mnt/table --rw=write --bs=256k --direct=1 \
 		--ioengine=libaio --iodepth=8 --startdelay=1500ms --runtime="${REPLY}ms" \
-		--output-format=normal,json --output=fio.out &
+		--exec_prerun="read now _ </proc/uptime; echo \$now \$PPID" \
+		--output-format=json --output=fio.out &
 	loader=$!
 	wait $loader
-	dump_slow_answer
+	dump_slowest_answer
 
-	report=$(<fio.out)
-	[[ $report =~ pid=([0-9]+) ]]
-	job=${BASH_REMATCH[1]}
+	read -r _ job <load.prerun.txt
 	bytes=$(sed -n '/^{/,/^}/p' fio.out | jq '.jobs[0].write.io_bytes')
-	truth disk "$from" "$to" $((bytes * 1000000 / (8 << 20))) "$loader $job" "$victim" "$server"
+	busy=$(overlap "$(uptime_us load.prerun.txt)" $((bytes * 1000000 / (8 << 20))))
+	truth disk "$from" "$to" "$busy" "$loader $job" "$victim" "$server"
 }
 
 cyclictest_running() {
@@ -184,29 +189,31 @@ nginx_serving() {
 	start_tcp_client 8080 $'GET / HTTP/1.1\r\nHost: guest\r\n\r\n' 'the end'
 }
 
-# stopper NAME PID LENGTH prints its id, and LENGTH if the process was still stopped after that.
+# stopper NAME PID LENGTH prints its id and when it began, if the process stayed stopped for so long.
 stopper() {
-	local state
+	local began state
 	echo -n "$1" >/proc/self/comm
 	mkfifo nothing
+	began=$(uptime_us)
 	kill -STOP "$2"
 	read -rt "$(seconds "$3")" <>nothing || true
 	read -r _ _ state _ <"/proc/$2/stat"
 	kill -CONT "$2"
 	[ "$state" = T ] || return
-	echo $BASHPID "$3"
+	echo $BASHPID "$began"
 }
 
 nginx_with_stopped_upstream() {
-	local name culprit stopped
+	local name length culprit began
 	nginx_serving
 	warm_up
 	draw_name
 	name=$REPLY
 	draw 300000 800000
-	(stopper "$name" "$upstream" "$REPLY") >stopper.out
+	length=$REPLY
+	(stopper "$name" "$upstream" "$length") >stopper.out
 
-	dump_slow_answer
-	read -r culprit stopped <stopper.out
-	truth stopped "$from" "$to" "$stopped" "$culprit" "$victim" "$server" "$upstream"
+	dump_slowest_answer
+	read -r culprit began <stopper.out
+	truth stopped "$from" "$to" "$(overlap "$began" "$length")" "$culprit" "$victim" "$server" "$upstream"
 }

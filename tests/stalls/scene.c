@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include <err.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -100,11 +99,9 @@ static void report_ready(void)
 
 static void await_all_ready(void)
 {
-	int64_t deadline = now() + 30 * SECOND;
-
 	while (scene->ready_tasks < scene->chain_length + scene->rival_threads) {
-		if (now() > deadline)
-			errx(1, "a task did not start");
+		if (scene->broken)
+			exit(1);
 		sleep_for(20 * MS);
 	}
 }
@@ -164,6 +161,7 @@ static _Noreturn void *run_rival(void *argument)
 		if (!scene->entered || scene->struck)
 			continue;
 
+		scene->striking = true;
 		pthread_barrier_wait(&rival_threads);
 		scene->proven_by_rival = scene->trouble->strike(scene->length);
 		pthread_barrier_wait(&rival_threads);
@@ -171,8 +169,15 @@ static _Noreturn void *run_rival(void *argument)
 	}
 }
 
+/* A task only exits if it fails. */
+static void note_exit(void)
+{
+	scene->broken = true;
+}
+
 void start_tasks(void)
 {
+	must(atexit(note_exit));
 	must(prctl(PR_SET_CHILD_SUBREAPER, 1));
 	start_process(run_chain, scene->chain);
 	if (scene->rival_threads)

@@ -41,7 +41,8 @@ struct scene {
 
 	/* The steps, in their order. */
 	atomic_int ready_tasks;
-	atomic_bool armed, entered, struck, left;
+	atomic_bool armed, entered, striking, struck, left;
+	atomic_bool broken;
 
 	struct span planted;
 	int64_t proven_by_task, proven_by_rival;

@@ -12,7 +12,7 @@
 
 #include "scene.h"
 
-/* A longer gap in a task's progress is the host's doing, not that of the guest's other CPU. */
+/* Shorter gaps in a task's progress come from sharing the emulator and the host's CPUs. */
 #define LONGEST_TURN (20 * MS)
 
 static int timer;
@@ -100,7 +100,7 @@ static void be_nice(void)
 /* The kernel tells each watcher of a timer from within the timer's handler. */
 static void make_slow_timer(void)
 {
-	enum { WATCHERS_ROOT = 150 };
+	enum { WATCHERS_ROOT = 180 };
 	int copies[WATCHERS_ROOT];
 
 	timer = must(timerfd_create(CLOCK_MONOTONIC, 0));
@@ -141,6 +141,22 @@ static int64_t fire_slow_timer(int64_t length)
 	return total - (read_account().running - before);
 }
 
+/* Returns the sum of the gaps in its own progress. */
+static int64_t watch_clock_through_strike(int64_t length)
+{
+	int64_t last = now(), lost = 0;
+
+	(void)length;
+	while (!scene->struck) {
+		int64_t step = now() - last;
+
+		last += step;
+		if (step > MS)
+			lost += step;
+	}
+	return lost;
+}
+
 static void set_quota(void)
 {
 	int period_us = draw(50, 100) * 1000;
@@ -176,6 +192,14 @@ static void enlarge_fair_server(void)
 	write_setting(server, "period", "%" PRId64, 150 * MS);
 	write_setting(server, "runtime", "%" PRId64, 130 * MS);
 	take_middle_priority();
+}
+
+/* On PREEMPT_RT, a real-time task that spins would hold up the timer that wakes the rival. */
+static int64_t yield_to_fair_server(int64_t length)
+{
+	while (!scene->striking)
+		sleep_for(2 * MS);
+	return queue_through_strike(length);
 }
 
 static int64_t exceed_real_time(int64_t length)
@@ -236,8 +260,9 @@ const struct trouble cpu_troubles[] = {
 	  .waiters_priority = 60, .prepare = take_low_priority, .stall = queue_through_strike,
 	  .prepare_rival = take_middle_priority, .strike = compute },
 
-	{ "slow-timer", "interrupts", NOBODY, .takes_cpu = true, .stall = spin_through_strike,
-	  .prepare_rival = make_slow_timer, .strike = fire_slow_timer },
+	{ "slow-timer", "interrupts", NOBODY, .takes_cpu = true,
+	  .stall = watch_clock_through_strike, .prepare_rival = make_slow_timer,
+	  .strike = fire_slow_timer },
 
 	{ "quota", "cpu-quota", LAST_TASK, .takes_cpu = true, .takes_process = true,
 	  .prepare = set_quota, .stall = exceed_quota },
@@ -245,7 +270,7 @@ const struct trouble cpu_troubles[] = {
 	{ "rt-limit", "rt-throttling", LAST_TASK, .takes_cpu = true, .prepare = limit_real_time,
 	  .stall = exceed_real_time },
 	{ "fair-server", "rt-throttling", LAST_TASK, .takes_cpu = true,
-	  .prepare = enlarge_fair_server, .stall = queue_through_strike, .strike = spin },
+	  .prepare = enlarge_fair_server, .stall = yield_to_fair_server, .strike = spin },
 
 	{ "still-busy", "cpu-absent", NOBODY, .stall = stand_still_busy },
 	{ "still-idle", "cpu-absent", NOBODY, .stall = stand_still_idle },

@@ -37,7 +37,8 @@ static void fill_up_to(const char *limit)
 	heap = mmap(NULL, HEAP_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (heap == MAP_FAILED)
 		err(1, "mmap");
-	must(madvise(heap, HEAP_SIZE, MADV_NOHUGEPAGE));
+	/* This fails on PREEMPT_RT, which has no huge pages to avoid. */
+	madvise(heap, HEAP_SIZE, MADV_NOHUGEPAGE);
 
 	/* The swap device compresses, and takes long over these. */
 	for (size_t i = 0; i < sizeof(contents); i++)
