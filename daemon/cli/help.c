@@ -37,7 +37,7 @@ void help_print_overview(const struct command *commands, size_t count, FILE *out
 	      "Records ftrace events into trace.dat files.\n\nSessions:\n",
 	      out);
 	for (size_t i = 0; i < count; i++)
-		fprintf(out, "%s  %-8s %s\n", commands[i].run == command_info ? "\nFiles:\n" : "",
+		fprintf(out, "%s  %-8s %s\n", commands[i].run == command_why ? "\nFiles:\n" : "",
 			commands[i].name, commands[i].summary);
 	fputs("\n`flyrec COMMAND --help` shows a command's flags.\n", out);
 }

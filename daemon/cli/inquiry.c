@@ -111,7 +111,7 @@ static int find_stalls(struct inquiry *inquiry, const struct schedule *schedule,
 					     MIN(slice.to, schedule_time(schedule).end) },
 					   asked->is_reported,
 					   names_victims ? &pids : NULL,
-					   asked->is_exact };
+					   .is_exact = asked->is_exact };
 
 	inquiry->answer->needs[schedule_find_blindness(schedule, question.focus)] = true;
 	if (names_victims && !find_victims(inquiry, schedule, &pids))

@@ -39,7 +39,7 @@ static const struct command commands[] = {
 	{ "mark", "[--session NAME] TEXT...", "write a marker into the running sessions",
 	  ACCEPTS_SESSION, 1, INT_MAX, command_mark },
 	{ "reload", "", "make the daemon read its configuration again", 0, 0, 0, command_reload },
-	{ "list", "events|fields|tracers|clocks|functions|options|files [GLOB]",
+	{ "list", "events|fields|tracers|clocks|functions|options|presets|files [GLOB]",
 	  "show what this kernel offers, or what has been recorded", 0, 1, 2, command_list },
 	{ "extract", "[-B INSTANCE] [-o FILE]",
 	  "move the events of an existing ftrace buffer into a file",

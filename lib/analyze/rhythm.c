@@ -133,6 +133,7 @@ static void extend_episode(struct study *study, const struct task_span *span, en
 	if (study->surplus > study->largest_surplus) {
 		study->largest_surplus = study->surplus;
 		episode->waiting = study->run;
+		episode->waited = (interval_length(study->run) + (uint64_t)study->surplus) / 2;
 	}
 }
 

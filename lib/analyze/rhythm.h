@@ -11,6 +11,7 @@
 struct episode {
 	struct interval time;
 	struct interval waiting; /* the stretch of it in which waits most outweigh running */
+	uint64_t waited;	 /* within that stretch */
 	uint64_t running;
 	uint64_t longest_wait;
 	uint64_t hindered; /* runnable, blocked, stopped or frozen */

@@ -33,6 +33,7 @@ struct candidate {
 	bool is_unusual; /* among many episodes */
 	bool is_unique;	 /* nothing else in a steady task's life comes near it */
 	bool has_odd_wait;
+	bool is_pressed;
 	bool is_wanted;
 	double promise; /* before it is explained */
 	struct stall stall;
@@ -65,6 +66,30 @@ static bool is_unusual(const struct rhythm *rhythm, uint64_t length)
 		 length / 2 > rhythm->second_longest_episode));
 }
 
+/* Of a task that hardly rests: one long wait, or a stretch of many between times of running freely.
+ */
+static bool has_odd_wait(const struct rhythm *rhythm, const struct episode *episode,
+			 uint64_t shortest)
+{
+	uint64_t stretch = interval_length(episode->waiting),
+		 around = interval_length(episode->time) - stretch;
+	uint64_t ran_around = subtract_or_zero(episode->running, stretch - episode->waited);
+
+	if (episode->longest_wait >= 2 * shortest &&
+	    episode->longest_wait / UNUSUAL_RATIO > rhythm->long_wait)
+		return true;
+	return stretch >= UNUSUAL_RATIO * shortest && episode->waited > stretch / 3 * 2 &&
+	       around > stretch / 2 && ran_around > around / 5 * 4;
+}
+
+static bool is_pressed(const struct search *search, int32_t pid, uint64_t time)
+{
+	const char *cgroup =
+		task_table_cgroup(trace_set_tasks(schedule_set(search->schedule)), pid, time);
+
+	return search->question->pressed && (!*cgroup || strstr(cgroup, search->question->pressed));
+}
+
 static struct candidate size_up(const struct search *search, const struct task_log *task,
 				const struct rhythm *rhythm, const struct episode *episode)
 {
@@ -82,8 +107,8 @@ static struct candidate size_up(const struct search *search, const struct task_l
 		.is_unique = rhythm->episodes.count >= STEADY_EPISODES &&
 			     length / UNUSUAL_RATIO >
 				     MAX(rhythm->second_longest_episode, rhythm->longest_rest),
-		.has_odd_wait = episode->longest_wait >= 2 * shortest &&
-				episode->longest_wait / UNUSUAL_RATIO > rhythm->long_wait,
+		.has_odd_wait = has_odd_wait(rhythm, episode, shortest),
+		.is_pressed = is_pressed(search, task->pid, episode->time.end),
 		.is_wanted = is_wanted(search->question, task->pid)
 	};
 
@@ -218,6 +243,8 @@ static double find_certainty(const struct search *search, const struct candidate
 			return 0.8;
 		if (candidate->is_unique && search->question->is_reported)
 			return 0.6;
+		if (is_hindered && (candidate->is_pressed || candidate->is_wanted))
+			return 0.6;
 		return candidate->has_odd_wait && is_hindered ? 0.3 : 0;
 	}
 
@@ -230,6 +257,13 @@ static double find_certainty(const struct search *search, const struct candidate
 	return candidate->is_unique && search->question->is_reported ? 0.2 : 0;
 }
 
+/* A CPU that stands still delays every timer, but somebody is waiting for the work in hand. */
+static bool was_caught_at_work(const struct candidate *candidate)
+{
+	return candidate->stall.verdict->blame.cause == CAUSE_CPU_ABSENT &&
+	       candidate->episode.running > interval_length(candidate->episode.time) / 2;
+}
+
 static double weigh(const struct search *search, const struct candidate *candidate)
 {
 	double weight = (double)interval_length(candidate->time) *
@@ -238,6 +272,8 @@ static double weigh(const struct search *search, const struct candidate *candida
 	/* What waits for work may just have had none; what keeps its own time has missed it. */
 	weight *= candidate->is_paced ? 2 : 1;
 	weight *= candidate->is_unique ? 1.5 : 1;
+	weight *= candidate->is_pressed ? 8 : 1;
+	weight *= was_caught_at_work(candidate) ? 2 : 1;
 	weight *= is_real_time(&candidate->episode) ? 2 : 1;
 	weight *= candidate->stall.verdict->chain_length > 1 && candidate->is_paced ? 1.5 : 1;
 	return weight * (candidate->task->pid == schedule_trigger_pid(search->schedule) ? 8 : 1);
@@ -302,8 +338,8 @@ static int explain(const struct search *search, struct candidate *candidate)
 	struct stall *stall = &candidate->stall;
 	struct interval time = candidate->time;
 
-	if (!candidate->is_wanted && !candidate->is_unusual && !candidate->has_odd_wait &&
-	    interval_length(time) > 4 * SAMPLED_TIME) {
+	if (!candidate->is_wanted && !candidate->is_pressed && !candidate->is_unusual &&
+	    !candidate->has_odd_wait && interval_length(time) > 4 * SAMPLED_TIME) {
 		uint64_t start = time.start + (interval_length(time) - SAMPLED_TIME) / 2;
 
 		if (stall_explain(stall, search->schedule, candidate->task->pid,

@@ -16,6 +16,8 @@ struct stall_question {
 	bool is_reported;	   /* someone knows of a stall there, so a smaller one counts */
 	const struct counts *pids; /* the victims, whose worst is wanted in any case; or NULL */
 	bool is_exact;		   /* all of @focus is their stall */
+	const char
+		*pressed; /* some tasks of this cgroup, or of any for "", were hindered; or NULL */
 };
 
 /* Initialise to zero. */

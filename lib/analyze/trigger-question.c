@@ -54,13 +54,26 @@ static struct interval find_wait_for_cpu(const struct task_log *task, struct int
 	return claimed;
 }
 
+/* From a text such as "pressure:cpu 500ms/2s in web: stalled for 526 ms". */
+static struct formatted find_pressed_cgroup(const struct firing *trigger)
+{
+	const char *name = strstr(trigger->text, " in ");
+
+	name = name ? name + strlen(" in ") : "";
+	return text_printf("%.*s", (int)strcspn(name, ":"), name);
+}
+
 int trigger_question_answer(struct stalls *stalls, const struct schedule *schedule,
 			    const struct firing *trigger)
 {
 	struct stall_question question = { trigger_question_focus(trigger), .is_reported = true };
 	struct claim claim = read_claim(trigger);
 	const struct task_log *task = schedule_task(schedule, claim.pid);
+	const struct formatted cgroup = find_pressed_cgroup(trigger);
 	CLEANUP(counts_clear) struct counts pids = { 0 };
+
+	if (text_starts_with(trigger->text, "pressure:"))
+		question.pressed = cgroup.text;
 
 	/* The task that issues a request is seldom the one that waits for it. */
 	if (!claim.pid || text_starts_with(trigger->text, "latency:block")) {

@@ -131,8 +131,9 @@ static void why(int fd, const char *selection, bool is_exact)
 
 	for (uint32_t pid = 1; pid < 10; pid++)
 		require(counts_add(&pids, pid));
-	explain(schedule, &(struct stall_question){ schedule_time(schedule), true,
-						    is_exact ? &pids : NULL, is_exact });
+	explain(schedule,
+		&(struct stall_question){ schedule_time(schedule), true, is_exact ? &pids : NULL,
+					  .is_exact = is_exact });
 	schedule_free(schedule);
 }
 

@@ -350,7 +350,7 @@ assert_whole_burst() {
 		eventually field_is s .total.files $incident
 	done
 	touch -d '+1 min' state/s-00000002-*.dat
-	run -0 flyrec report s --around trigger --span 1ms --json -e sys_enter_kill
+	run -0 flyrec report s --around trigger --span 20ms --json -e sys_enter_kill
 	assert_output --partial 4999992
 	refute_output --partial 4999991
 }
