@@ -107,6 +107,7 @@ sqlite_serving() {
 sqlite_beside_fio() {
 	local loader bytes job busy
 	sqlite_serving
+	warm_up
 	draw 350 600
 	fio --name=load --filename=/mnt/table --rw=write --bs=256k --direct=1 \
 		--ioengine=libaio --iodepth=8 --startdelay=1500ms --runtime="${REPLY}ms" \
