@@ -48,17 +48,7 @@ const void *intervals_after(const struct intervals *list, const void *item)
 
 static size_t count_starting_before(const struct intervals *list, uint64_t time)
 {
-	size_t low = 0, high = list->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (item_at(list, middle)->start < time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return BISECT(list->count, i, item_at(list, i)->start < time);
 }
 
 const void *intervals_until(const struct intervals *list, uint64_t time)

@@ -49,15 +49,9 @@ static uint64_t seen_since(const struct reader *reader)
 static uint32_t keep_wake(struct reader *reader, const struct wake *wake)
 {
 	struct schedule *schedule = reader->schedule;
-	struct wake *all = array_make_room(schedule->wakes, schedule->wake_count, sizeof(*all));
 
-	reader->failed |= !all;
-	if (!all)
-		return 0;
-
-	schedule->wakes = all;
-	all[schedule->wake_count] = *wake;
-	return schedule->wake_count++;
+	reader->failed |= !ARRAY_APPEND(schedule->wakes, schedule->wake_count, *wake);
+	return schedule->wake_count - 1;
 }
 
 static void add_span(struct reader *reader, struct task_state *task, struct task_span *span)

@@ -131,13 +131,7 @@ static struct candidate size_up(const struct search *search, const struct task_l
 
 static int add_candidate(struct search *search, const struct candidate *candidate)
 {
-	struct candidate *all = array_make_room(search->all, search->count, sizeof(*all));
-
-	if (!all)
-		return -1;
-	all[search->count++] = *candidate;
-	search->all = all;
-	return 0;
+	return ARRAY_APPEND(search->all, search->count, *candidate) ? 0 : -1;
 }
 
 static int add_episodes(struct search *search, const struct task_log *task,

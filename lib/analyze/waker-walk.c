@@ -305,7 +305,7 @@ static bool pass_through_worker(struct walker *walk, struct sleep *sleep)
 	const struct task_span *rest;
 	struct interval before;
 
-	if (sleep->wake.source != WAKE_TASK || sleep->own.cause == CAUSE_KERNEL_LOCK ||
+	if (sleep->wake.source != WAKE_TASK || sleep->own.cause == CAUSE_KERNEL_LOCK || !worker ||
 	    !can_follow(walk, worker) ||
 	    (worker->kind != TASK_WORKER && worker->kind != TASK_FOR_INTERRUPTS) ||
 	    !(rest = find_last_rest(worker, sleep->woken_at)))

@@ -63,6 +63,7 @@ static inline void *array_make_room(void *items, size_t count, size_t item_size)
 	})
 
 /* Bisects: the first index @i below @count for which @is_before is false, or else @count. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): @i is declared */
 #define BISECT(count, i, is_before)                        \
 	({                                                 \
 		size_t low = 0;                            \
@@ -75,6 +76,7 @@ static inline void *array_make_room(void *items, size_t count, size_t item_size)
 		}                                          \
 		low;                                       \
 	})
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Casts const away, for a library whose prototypes lack it and for lookups like strchr(). */
 static inline void *without_const(const void *pointer)
