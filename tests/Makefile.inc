@@ -77,7 +77,7 @@ tests_tools_flyrecd_faulty_LDFLAGS = $(faulty_calls:%=-Wl,--wrap=%)
 # Programs that plant stalls in the guest.
 EXTRA_DIST += tests/stalls/cases tests/stalls/healthy.bash tests/stalls/judge tests/stalls/judge.jq \
 	tests/stalls/machine.bash tests/stalls/peer tests/stalls/programs.bash tests/stalls/record \
-	tests/stalls/run-cases
+	tests/stalls/run-cases tests/stalls/later-cases tests/stalls/later-programs.bash
 check_PROGRAMS += tests/stalls/client tests/stalls/noise tests/stalls/plant
 stalls_common = tests/stalls/common.c tests/stalls/common.h
 tests_stalls_client_SOURCES = tests/stalls/client.c $(stalls_common)

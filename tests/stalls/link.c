@@ -6,12 +6,17 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/file.h>
+#include <sys/sem.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "common.h"
 #include "link.h"
+
+#define SMALLEST_PIPE (4 * KIB)
 
 static void open_pipes(struct link *link)
 {
@@ -151,6 +156,132 @@ static void unlock_record(struct link *link, enum side side)
 	must(lockf(link->out[side], F_ULOCK, 1));
 }
 
+static void open_condition(struct link *link)
+{
+	open_mutex(link);
+	pthread_cond_init(&link->changed, NULL);
+	link->turn = WAITER;
+}
+
+static void pass_turn(struct link *link, enum side side)
+{
+	pthread_mutex_lock(&link->mutex);
+	link->turn = side == WAITER ? OTHER : WAITER;
+	pthread_cond_broadcast(&link->changed);
+	pthread_mutex_unlock(&link->mutex);
+}
+
+static void await_turn(struct link *link, enum side side)
+{
+	pthread_mutex_lock(&link->mutex);
+	while (link->turn != side)
+		pthread_cond_wait(&link->changed, &link->mutex);
+	pthread_mutex_unlock(&link->mutex);
+}
+
+static void open_events(struct link *link)
+{
+	for (int side = WAITER; side <= OTHER; side++) {
+		link->out[!side] = must(eventfd(0, 0));
+		link->in[side] = must(epoll_create1(0));
+		must(epoll_ctl(link->in[side], EPOLL_CTL_ADD, link->out[!side],
+			       &(struct epoll_event){ .events = EPOLLIN }));
+	}
+}
+
+static void post_event(struct link *link, enum side side)
+{
+	must(eventfd_write(link->out[side], 1));
+}
+
+static void take_event(struct link *link, enum side side)
+{
+	struct epoll_event event;
+	eventfd_t count;
+
+	must(epoll_wait(link->in[side], &event, 1, -1));
+	must(eventfd_read(link->out[!side], &count));
+}
+
+static void open_small_pipe(struct link *link)
+{
+	open_pipes(link);
+	must(fcntl(link->out[WAITER], F_SETPIPE_SZ, (int)SMALLEST_PIPE));
+}
+
+/* The request does not fit, and the other task's only answer is to read the rest of it. */
+static void fill_or_drain(struct link *link, enum side side)
+{
+	char request[2 * SMALLEST_PIPE] = "";
+
+	if (side == WAITER) {
+		must(write(link->out[side], request, sizeof(request)));
+		return;
+	}
+	for (size_t left = sizeof(request) - 1; left;)
+		left -= (size_t)must(read(link->in[side], request, left));
+}
+
+static void read_first_byte(struct link *link, enum side side)
+{
+	if (side == OTHER)
+		read_byte(link, side);
+}
+
+static void open_rwlock(struct link *link)
+{
+	pthread_rwlock_init(&link->rwlock, NULL);
+}
+
+static void lock_rwlock(struct link *link, enum side side)
+{
+	(side == WAITER ? pthread_rwlock_rdlock : pthread_rwlock_wrlock)(&link->rwlock);
+}
+
+static void unlock_rwlock(struct link *link, enum side side)
+{
+	(void)side;
+	pthread_rwlock_unlock(&link->rwlock);
+}
+
+static void lower_semaphore(struct link *link, enum side side)
+{
+	(void)side;
+	must(semop(link->semaphore, &(struct sembuf){ .sem_op = -1 }, 1));
+}
+
+static void raise_semaphore(struct link *link, enum side side)
+{
+	(void)side;
+	must(semop(link->semaphore, &(struct sembuf){ .sem_op = 1 }, 1));
+}
+
+static void open_semaphore(struct link *link)
+{
+	link->semaphore = must(semget(IPC_PRIVATE, 1, 0600));
+	raise_semaphore(link, OTHER);
+}
+
+static _Noreturn void *ride_in_convoy(void *link)
+{
+	for (;;) {
+		sleep_for(6 * MS);
+		lock_mutex(link, WAITER);
+		spin_for(100 * US);
+		unlock_mutex(link, WAITER);
+	}
+}
+
+/* More threads queue for the mutex, so the waiter seldom has it straight from the other task. */
+static void lock_in_convoy(struct link *link, enum side side)
+{
+	static int riders;
+
+	for (; side == WAITER && riders < 4; riders++)
+		start_thread(ride_in_convoy, link);
+	lock_mutex(link, side);
+}
+
 static const struct link_type types[] = {
 	{ "pipe", false, open_pipes, .send = write_byte, .receive = read_byte },
 	{ "unix", false, open_unix, .send = write_byte, .receive = read_byte },
@@ -162,6 +293,12 @@ static const struct link_type types[] = {
 	{ "shared-mutex", false, open_shared_mutex, .lock = lock_mutex, .unlock = unlock_mutex },
 	{ "flock", false, open_file, .lock = lock_file, .unlock = unlock_file },
 	{ "lockf", false, open_file, .lock = lock_record, .unlock = unlock_record },
+	{ "condition", true, open_condition, .send = pass_turn, .receive = await_turn },
+	{ "eventfd", false, open_events, .send = post_event, .receive = take_event },
+	{ "full-pipe", false, open_small_pipe, .send = fill_or_drain, .receive = read_first_byte },
+	{ "rwlock", true, open_rwlock, .lock = lock_rwlock, .unlock = unlock_rwlock },
+	{ "semaphore", false, open_semaphore, .lock = lower_semaphore, .unlock = raise_semaphore },
+	{ "convoy", true, open_mutex, .lock = lock_in_convoy, .unlock = unlock_mutex },
 };
 
 void link_open(struct link *link, const char *type_name)

@@ -16,6 +16,10 @@ struct link {
 	int in[2], out[2];
 	pthread_mutex_t mutex;
 	sem_t messages[2];
+	pthread_cond_t changed;
+	enum side turn;
+	pthread_rwlock_t rwlock;
+	int semaphore;
 };
 
 /*

@@ -91,7 +91,7 @@ restore_limits() {
 clear_scene() {
 	local cgroup
 	restore_limits
-	for cgroup in "$CGROUPS"/*.scope; do
+	for cgroup in "$CGROUPS"/*.scope/*.scope "$CGROUPS"/*.scope; do
 		[ ! -d "$cgroup" ] || eventually rmdir "$cgroup" 2>/dev/null
 	done
 	rm -rf /mnt/new/* /run/scene/work

@@ -60,8 +60,9 @@ dump_slowest_answer() {
 # overlap FROM LENGTH prints how much of that time lies between $from and $to.
 overlap() { echo $((($1 + $2 < to ? $1 + $2 : to) - ($1 > from ? $1 : from))); }
 
+# shellcheck disable=SC2120
 redis_serving() {
-	redis-server --bind 127.0.0.1 --save '' >/dev/null &
+	redis-server --bind 127.0.0.1 --save '' "$@" >/dev/null &
 	server=$!
 	eventually listens 6379
 	start_tcp_client 6379 $'INCR visits\r\n' $'\n'

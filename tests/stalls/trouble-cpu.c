@@ -165,6 +165,23 @@ static void set_quota(void)
 	write_setting(scene->cgroup, "cpu.max", "%d %d", period_us * draw(10, 15) / 100, period_us);
 }
 
+static _Noreturn void *spin_during_stall(void *unused)
+{
+	(void)unused;
+	for (;;) {
+		sleep_for(60 * MS);
+		while (scene->entered && !scene->left)
+			continue;
+	}
+}
+
+static void share_quota(void)
+{
+	set_quota();
+	for (int i = 0; i < 3; i++)
+		start_thread(spin_during_stall, NULL);
+}
+
 static int64_t exceed_quota(int64_t length)
 {
 	int64_t before = read_counter(scene->cgroup, "cpu.stat", "throttled_usec");
@@ -266,6 +283,10 @@ const struct trouble cpu_troubles[] = {
 
 	{ "quota", "cpu-quota", LAST_TASK, .takes_cpu = true, .takes_process = true,
 	  .prepare = set_quota, .stall = exceed_quota },
+	{ "shared-quota", "cpu-quota", LAST_TASK, .takes_cpu = true, .takes_process = true,
+	  .prepare = share_quota, .stall = exceed_quota },
+	{ "quota-on-busy-cpu", "cpu-quota", LAST_TASK, .takes_cpu = true, .takes_process = true,
+	  .prepare = set_quota, .stall = exceed_quota, .strike = spin },
 
 	{ "rt-limit", "rt-throttling", LAST_TASK, .takes_cpu = true, .prepare = limit_real_time,
 	  .stall = exceed_real_time },

@@ -4,12 +4,14 @@
 #include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/aio_abi.h>
 #include <linux/fs.h>
 #include <stdalign.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -123,6 +125,40 @@ static int64_t commit_much(int64_t length)
 static int64_t read_much(int64_t length)
 {
 	return repeat(read_table, least(bytes_in(length), 512 * KIB), length).asleep;
+}
+
+static int64_t write_much(int64_t length)
+{
+	return repeat(write_table, least(bytes_in(length), 512 * KIB), length).asleep;
+}
+
+static void read_asynchronously(int64_t size)
+{
+	static aio_context_t context;
+	struct iocb request = { .aio_lio_opcode = IOCB_CMD_PREAD,
+				.aio_fildes = (uint32_t)file,
+				.aio_buf = (uintptr_t)buffer,
+				.aio_nbytes = (uint64_t)size,
+				.aio_offset = next_offset(size) };
+	struct iocb *requests[] = { &request };
+	struct io_event done;
+
+	if (!context)
+		must(syscall(SYS_io_setup, 1L, &context));
+	must(syscall(SYS_io_submit, context, 1L, requests));
+	must(syscall(SYS_io_getevents, context, 1L, 1L, &done, NULL));
+	if (done.res != size)
+		errx(1, "an asynchronous read gave %lld", (long long)done.res);
+}
+
+static void read_record_asynchronously(void)
+{
+	read_asynchronously(PAGE);
+}
+
+static int64_t read_much_asynchronously(int64_t length)
+{
+	return repeat(read_asynchronously, 512 * KIB, length).asleep;
 }
 
 static int64_t work_through_strike(int64_t length)
@@ -267,6 +303,10 @@ const struct trouble disk_troubles[] = {
 	  .stall = commit_much },
 	{ "reads", "disk", LAST_TASK, .prepare = open_table, .work = read_record,
 	  .stall = read_much },
+	{ "direct-writes", "disk", LAST_TASK, .prepare = open_table, .work = read_record,
+	  .stall = write_much },
+	{ "aio", "disk", LAST_TASK, .prepare = open_table, .work = read_record_asynchronously,
+	  .stall = read_much_asynchronously },
 	{ "flood", "disk", RIVAL, .prepare = open_log, .work = commit_record,
 	  .stall = work_through_strike, .more_rival_threads = 3, .prepare_rival = open_table,
 	  .strike = flood },
@@ -289,6 +329,14 @@ const struct trouble disk_troubles[] = {
 	  .stall = append_through_strike, .prepare_rival = open_spool,
 	  .strike = freeze_file_system },
 	{ "inode-lock", "kernel-lock", NOBODY, .prepare = open_log, .work = append_record,
+	  .stall = append_through_strike, .prepare_rival = open_log_directly,
+	  .strike = hold_inode },
+
+	/* The same to their end, where the cause is what kept the holder. */
+	{ "fsfreeze-ended", "sleep", RIVAL, .prepare = open_log, .work = append_record,
+	  .stall = append_through_strike, .prepare_rival = open_spool,
+	  .strike = freeze_file_system },
+	{ "inode-lock-ended", "disk", RIVAL, .prepare = open_log, .work = append_record,
 	  .stall = append_through_strike, .prepare_rival = open_log_directly,
 	  .strike = hold_inode },
 	{ 0 },

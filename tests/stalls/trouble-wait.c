@@ -68,12 +68,27 @@ static int64_t spin_while_held(int64_t length)
 	return read_account().asleep - before;
 }
 
+static int64_t stop(const struct task *task, int signal_number, int64_t length)
+{
+	must(kill(task->tid, signal_number));
+	sleep_for(length);
+	must(kill(task->tid, SIGCONT));
+	return length;
+}
+
 static int64_t stop_last_task(int64_t length)
 {
-	must(kill(last_task()->tid, SIGSTOP));
-	sleep_for(length);
-	must(kill(last_task()->tid, SIGCONT));
-	return length;
+	return stop(last_task(), SIGSTOP, length);
+}
+
+static int64_t suspend_last_task(int64_t length)
+{
+	return stop(last_task(), SIGTSTP, length);
+}
+
+static int64_t stop_main_thread(int64_t length)
+{
+	return stop(last_task() - 1, SIGSTOP, length);
 }
 
 static int64_t freeze_last_task(int64_t length)
@@ -98,6 +113,10 @@ const struct trouble wait_troubles[] = {
 	  .strike = stop_last_task },
 	{ "stop-idle", "stopped", RIVAL, .takes_process = true, .stall = nap_through_strike,
 	  .strike = stop_last_task },
+	{ "suspend", "stopped", RIVAL, .takes_process = true, .stall = spin_while_held,
+	  .strike = suspend_last_task },
+	/* This needs a last link between threads, and one between processes before it. */
+	{ "stop-threads", "stopped", RIVAL, .stall = spin_while_held, .strike = stop_main_thread },
 
 	{ "freeze-busy", "frozen", RIVAL, .takes_process = true, .prepare = join_cgroup,
 	  .stall = spin_while_held, .strike = freeze_last_task },
