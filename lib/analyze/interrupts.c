@@ -46,6 +46,7 @@ struct cpu {
 	struct nesting nesting;
 	uint64_t innermost_since;
 	bool follows_handler;
+	int32_t last_to_leave;
 
 	struct wake packet;	/* who raised NET_RX; WAKE_UNSEEN if it is not pending */
 	struct wake completion; /* likewise */
@@ -316,7 +317,9 @@ bool interrupts_add(struct interrupts *interrupts, const struct trace_event *eve
 	unsigned int flags = clues_flags(interrupts->clues, event);
 	bool is_taken;
 
-	follow_flags(cpu, flags);
+	/* The stack of a task that has left comes after the switch. */
+	if (!event->pid || event->pid != cpu->last_to_leave)
+		follow_flags(cpu, flags);
 
 	is_taken = ticks_note_event(&cpu->ticks, event->time) &&
 		   take_clue(interrupts, event, clue, flags);
@@ -331,6 +334,7 @@ bool interrupts_switch(struct interrupts *interrupts, const struct trace_event *
 	struct nesting *kept;
 
 	ticks_note_switch(&cpu->ticks);
+	cpu->last_to_leave = event->pid;
 	cpu->completion.source = WAKE_UNSEEN;
 	if (!end_stretch(cpu, event->time))
 		return false;
@@ -365,6 +369,7 @@ void interrupts_forget(struct interrupts *interrupts)
 		struct cpu *cpu = &interrupts->cpus[i];
 
 		cpu->nesting.depth = 0;
+		cpu->last_to_leave = 0;
 		cpu->packet.source = cpu->completion.source = WAKE_UNSEEN;
 		ticks_forget(&cpu->ticks);
 	}

@@ -1,7 +1,7 @@
 # Turns a scene into a script for `scripted`. Times are in milliseconds, and =NAME is a function.
 #
 #   task PID NAME [PRIORITY]
-#   TIME CPU run PID [R|S|D|T|X]       switches to PID; the other leaves in that state, or R
+#   TIME CPU [soft] run PID [S|D|T|X]  switches to PID; the other leaves in that state, or R
 #   TIME CPU wake PID
 #   TIME CPU stack FUNCTION...         of the task that has just left
 #   TIME CPU timer FUNCTION [PID]      an hrtimer's interrupt, which may wake a task
@@ -78,9 +78,10 @@ $1 !~ /^[0-9]/ {
 
 { cpu = $2 }
 
-$3 == "run" {
+$3 == "run" || $4 == "run" {
+	in_softirq = sub(/ soft /, " ")
 	left[cpu] = current[cpu] + 0
-	emit($1, 0, sprintf("sched_switch %s %d %d %d %s %d %d", name(left[cpu]), left[cpu], priority(left[cpu]),
+	emit($1, in_softirq * SOFT, sprintf("sched_switch %s %d %d %d %s %d %d", name(left[cpu]), left[cpu], priority(left[cpu]),
 	     states[$5], name($4), $4, priority($4)))
 	current[cpu] = $4
 	next
