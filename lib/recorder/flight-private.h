@@ -26,6 +26,7 @@ struct dump {
 	struct file_order order;
 	struct destination destination;
 	uint64_t last_ms;
+	uint64_t asked_at;	   /* by monotonic_ms(); @last_ms counts back from then */
 	struct snapshot *snapshot; /* NULL without memory */
 	bool exact;
 

@@ -60,7 +60,9 @@ struct dump_target dump_prepare(const struct dump *dump, struct progress *result
 			      " events are lost",
 			      snapshot->crowded_out);
 	if (snapshot && dump->last_ms &&
-	    !snapshot_keep_last(snapshot, metadata_layout(recorder->metadata), dump->last_ms))
+	    !snapshot_keep_last(snapshot, metadata_layout(recorder->metadata),
+				dump->last_ms +
+					subtract_or_zero(snapshot->time / 1000000, dump->asked_at)))
 		progress_warn(
 			result,
 			"--last needs a clock that counts nanoseconds, so this is the whole window");

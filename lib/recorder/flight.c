@@ -181,6 +181,7 @@ int flight_reserve_dump(struct flight *flight, const struct file_order *order,
 	if (!dump)
 		return -1;
 	dump->last_ms = request ? request->last_ms : 0;
+	dump->asked_at = monotonic_ms();
 	dump->order.temporary = request && request->temporary;
 	result = request && request->output ? set_destination(&dump->destination, request, error) :
 					      0;

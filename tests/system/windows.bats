@@ -63,6 +63,25 @@ assert_dated_at() {
 	assert_equal "$(find state -path '*/files/*')" ''
 }
 
+@test "dump --last counts back from the request, however long the session takes to get to it" {
+	mkdir freezer
+	mount -t cgroup -o freezer none freezer
+	mkdir freezer/held
+	undo 'echo THAWED >/work/freezer/held/freezer.state; xargs -rn1 </work/freezer/held/tasks >/work/freezer/tasks;' \
+		'rmdir /work/freezer/held; umount /work/freezer'
+	start_daemon
+	start_quiet s -m 64
+	grep -lx flyrec-session /proc/"$(pidof flyrecd)"/task/*/comm | cut -d/ -f5 >freezer/held/tasks
+	echo FROZEN >freezer/held/freezer.state
+	began=$SECONDS
+	markers "$(instance s)" 50
+	flyrec dump -q s -o last.dat --last "$((SECONDS - began + 4))s" 3>&- &
+	sleep $((SECONDS - began + 6))
+	echo THAWED >freezer/held/freezer.state
+	wait $!
+	assert_markers last.dat 50
+}
+
 @test "dump --last has just that time of every CPU, and says 'overwritten' only if it was" {
 	local began
 	start_daemon
