@@ -112,6 +112,7 @@ TESTS = \
 	tests/unit/test-session-file \
 	tests/unit/test-stream \
 	tests/unit/test-survey \
+	tests/unit/test-symbol-history \
 	tests/unit/test-text \
 	tests/unit/test-trigger-policy \
 	tests/unit/test-trigger-spec

@@ -86,12 +86,24 @@ static bool is_displaced(const struct live_table *live, const char *line)
 	return bsearch(&key, live->symbols, live->count, sizeof(key), compare_addresses) != NULL;
 }
 
+/* A module drops its init code once it has started, and anyone may get those addresses. */
+static bool is_still_loaded(const struct live_table *live, const struct strlist *lines,
+			    const char *owner)
+{
+	for (size_t i = 0; i < lines->count; i++)
+		if (strcmp(owner_of(lines->items[i]), owner) == 0 &&
+		    strlist_sorted_contains(&live->lines, lines->items[i]))
+			return true;
+	return false;
+}
+
 /* Adds to @out the lines of @text that are neither live nor displaced. */
 static int keep_departed(const struct live_table *live, const char *text, struct buffer *out,
 			 char displaced[64])
 {
 	CLEANUP(strlist_clear) struct strlist lines = { 0 };
 	int result = strlist_add_split(&lines, text, "\n");
+	const char *judged = "";
 
 	for (size_t i = 0; i < lines.count; i++) {
 		const char *line = lines.items[i];
@@ -101,8 +113,10 @@ static int keep_departed(const struct live_table *live, const char *text, struct
 		if (!is_displaced(live, line)) {
 			buffer_add_text(out, line);
 			buffer_add_text(out, "\n");
-		} else if (is_of_module(line)) {
-			text_format(displaced, 64, "%s", owner_of(line) + 1);
+		} else if (is_of_module(line) && strcmp(judged, owner_of(line)) != 0) {
+			judged = owner_of(line);
+			if (!is_still_loaded(live, &lines, judged))
+				text_format(displaced, 64, "%s", judged + 1);
 		}
 	}
 
