@@ -57,8 +57,10 @@ static inline void *array_make_room(void *items, size_t count, size_t item_size)
 	({                                                                           \
 		__typeof__(items) grown =                                            \
 			array_make_room(items, count, sizeof(__typeof__(*(items)))); \
-		if (grown)                                                           \
-			((items) = grown)[(count)++] = (__VA_ARGS__);                \
+		if (grown) {                                                         \
+			((items) = grown)[count] = (__VA_ARGS__);                    \
+			(count) += 1;                                                \
+		}                                                                    \
 		grown != NULL;                                                       \
 	})
 
