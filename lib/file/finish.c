@@ -113,7 +113,8 @@ static int write_journal(struct part *part, const struct plan *plan)
 	uint64_t size;
 
 	if (encode_header(part, plan, &journal) < 0 || io_size(part->fd, &size) < 0 ||
-	    (!plan->keep_gaps && list_pieces(part, &journal) < 0))
+	    (!plan->keep_gaps && list_pieces(part, &journal) < 0) ||
+	    space_grow_header(part, journal.patch_offset + journal.patch.size) < 0)
 		return -1;
 
 	/* A copied file may lack its sparse tail, and be on a disk that cannot regrow it. */

@@ -213,6 +213,7 @@ static int write_anew(struct part *part, struct error *error)
 	part->needs_new_layout = true;
 	encode_after_metadata(part, &layout, &journal.patch);
 	if (place_journal(part, layout.map.end, &journal) < 0 ||
+	    space_grow_header(part, journal.data_start) < 0 ||
 	    journal_write(part->fd, &journal) < 0) {
 		part_error(part, "write", error);
 		buffer_clear(&layout.trailer);

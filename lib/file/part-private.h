@@ -227,6 +227,8 @@ void space_preallocate(struct part *part, struct stream *stream, uint64_t size,
 
 /* Frees the blocks that were allocated and not written. Returns whether there were any. */
 bool space_release(struct part *part);
+/* Before a journal commits to a header that reaches to @end. Returns -1 with errno set. */
+int space_grow_header(const struct part *part, uint64_t end);
 
 /* chunks.c. These return -1 with errno set. Appending pads @chunk. */
 uint64_t chunks_size_with(const struct stream *stream, const struct buffer *chunk);

@@ -84,6 +84,15 @@ int geometry_reserve(struct part *part, struct error *error)
 	return 0;
 }
 
+/* A file system that cannot preallocate is not thereby full. */
+int space_grow_header(const struct part *part, uint64_t end)
+{
+	if (end <= part->map.end || fallocate(part->fd, FALLOC_FL_KEEP_SIZE, (off_t)part->map.end,
+					      (off_t)(end - part->map.end)) == 0)
+		return 0;
+	return errno == ENOSPC || errno == EDQUOT ? -1 : 0;
+}
+
 static void limit_to(struct allowance *allowance, uint64_t bytes, enum end_reason reason)
 {
 	if (bytes < allowance->bytes) {

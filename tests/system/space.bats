@@ -69,6 +69,23 @@ assert_cut_short() {
 	done
 }
 
+# The blocks that are reserved for the journal hold a header with these formats, but not twice.
+@test "a header that must grow on a full disk ends the session with a valid file" {
+	mount_scratch tmpfs 16M
+	start_daemon
+	start_quiet s -o mnt/s.dat --min-free 0 --sync-interval 100ms
+	markers "$(instance s)" 5
+	flyrec pause -q s
+	await_checkpoint s
+	run -1 dd if=/dev/zero of=mnt/ballast bs=64k
+	flyrec set -q s -e 'syscalls:sys_enter_[a-r]*' || true
+	eventually has_ended s
+	run -1 --separate-stderr flyrec stop --json s
+	assert_json '.state == "complete" and .reason == "disk-full"'
+	assert_finished mnt/s.dat
+	assert_markers mnt/s.dat 5
+}
+
 # bats test_tags=slow
 @test "by default a forgotten session leaves a part of the disk free" {
 	mount_scratch tmpfs 8M
