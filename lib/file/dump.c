@@ -26,7 +26,7 @@ static int begin_encoding(const struct part *part, struct encoding *encoding)
 	enum compression compression = part->header.storage.compression;
 
 	encoding->run_pages =
-		MAX((compression ? CHUNK_USUAL_SIZE : RUN_SIZE) / part->layout.size, 1);
+		(size_t)MAX((compression ? CHUNK_USUAL_SIZE : RUN_SIZE) / part->layout.size, 1);
 	encoding->codec = compression ? codec_new(compression) : NULL;
 	errno = ENOMEM;
 	return compression && !encoding->codec ? -1 : 0;

@@ -242,7 +242,7 @@ static const uint8_t *locate(const struct event_field *field, const struct trace
 	if (field->is_dynamic) {
 		uint64_t place = field_integer(field, event);
 
-		offset = (field->is_relative ? offset + *size : 0) + (place & 0xffff);
+		offset = (field->is_relative ? offset + *size : 0) + (size_t)(place & 0xffff);
 		*size = place >> 16 & 0xffff;
 	}
 

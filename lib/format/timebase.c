@@ -163,7 +163,7 @@ void timebase_clear(struct timebase *timebase)
 /* The earlier of the two samples around @time, or of the two at the nearer end. */
 static const struct clock_sample *find_pair(const struct timebase_cpu *cpu, uint64_t time)
 {
-	return &cpu->samples[BISECT(subtract_or_zero(cpu->count, 2), i,
+	return &cpu->samples[BISECT((size_t)subtract_or_zero(cpu->count, 2), i,
 				    cpu->samples[i + 1].time <= time)];
 }
 

@@ -197,7 +197,7 @@ static void limit_to_last_file(const struct series *series, const struct coverag
 /* A neighbour's holes can reach into the range. */
 static bool is_near(const struct series *series, size_t index)
 {
-	for (size_t i = subtract_or_zero(index, 1); i <= index + 1 && i < series->count; i++)
+	for (size_t i = index ? index - 1 : 0; i <= index + 1 && i < series->count; i++)
 		if (source_file_touches(series->files[i], series->lead_in, series->range->to))
 			return true;
 	return series->count == 1;

@@ -87,7 +87,7 @@ static bool widths_fit(const char *format, const struct field_array *arguments, 
 			return false;
 
 		if (conversion.stars) {
-			at = round_up(at, 4) + 4;
+			at = (size_t)round_up(at, 4) + 4;
 			if (at > arguments->count ||
 			    bytes_load(arguments->data + at - 4, 4, arguments->big_endian) >
 				    MAX(arguments->count, WIDEST_CONVERSION))
@@ -99,7 +99,7 @@ static bool widths_fit(const char *format, const struct field_array *arguments, 
 			      1;
 		else if (conversion.letter != 's' &&
 			 (size = number_size(&conversion, format, long_size)))
-			at = round_up(at, 4) + size;
+			at = (size_t)round_up(at, 4) + size;
 		else
 			return false;
 	}

@@ -124,7 +124,8 @@ static struct buffer *find_calls(struct folder *folder, const struct trace_event
 		return NULL;
 
 	before = calls->capacity;
-	buffer_fill(calls, 0, subtract_or_zero((depth + 1) * sizeof(struct frame), calls->size));
+	buffer_fill(calls, 0,
+		    (size_t)subtract_or_zero((depth + 1) * sizeof(struct frame), calls->size));
 	folder->frame_memory += calls->capacity - before;
 	return calls->failed ? NULL : calls;
 }

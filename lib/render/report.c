@@ -33,7 +33,7 @@ struct report {
 
 static void add_spaces(struct buffer *line, size_t width, size_t used)
 {
-	buffer_fill(line, ' ', subtract_or_zero(width, used));
+	buffer_fill(line, ' ', (size_t)subtract_or_zero(width, used));
 }
 
 /* printf() would take a third of a report's time. Returns the number of digits. */
@@ -47,7 +47,7 @@ static size_t add_number(struct buffer *line, uint64_t number, size_t width, cha
 	while (number /= 10);
 
 	length = (size_t)(end - start);
-	buffer_fill(line, fill, subtract_or_zero(width, length));
+	buffer_fill(line, fill, (size_t)subtract_or_zero(width, length));
 	buffer_add(line, start, length);
 	return length;
 }
