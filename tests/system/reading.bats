@@ -51,7 +51,8 @@ reports_holes_and_names() {
 	start_quiet s -b 8 "$@"
 	start_quiet window -m 8
 	marker=$(instance s)/trace_marker
-	sh -c "echo one >$marker; printf renamed >/proc/self/comm; echo two >$marker"
+	# A rename is timed by a clock of its own, and only estimated in ticks.
+	sh -c "sleep 0.2; echo one >$marker; sleep 0.2; printf renamed >/proc/self/comm; sleep 0.2; echo two >$marker"
 	flyrec pause -q s
 	flyrec resume -q s
 	await_checkpoint s
