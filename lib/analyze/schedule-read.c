@@ -61,6 +61,21 @@ static void add_span(struct reader *reader, struct task_state *task, struct task
 	reader->failed |= !intervals_add(&task->log.spans, span, sizeof(*span));
 }
 
+/*
+ * A task that runs without a wakeup was runnable all along; or its wakeup is on a CPU whose events
+ * end earlier. Only a real-time task that had the CPU for all that time makes the first likely.
+ */
+static bool was_kept_off(const struct schedule *schedule, const struct task_span *wait)
+{
+	const struct turn *turn =
+		wait->cpu < schedule->cpu_count ?
+			intervals_until(&schedule->cpus[wait->cpu].turns, wait->time.end) :
+			NULL;
+
+	return turn && turn->pid && turn->priority < FIRST_NORMAL_PRIORITY &&
+	       turn->time.start <= wait->time.start;
+}
+
 /* Where all tasks are traced, a task's first event shows what it has been doing until then. */
 static void add_unseen_start(struct reader *reader, struct task_state *task,
 			     const struct span *first)
@@ -78,7 +93,8 @@ static void add_unseen_start(struct reader *reader, struct task_state *task,
 	    !reader->sight->has_all_cpus || !reader->sight->has_wakeups ||
 	    (span.time.start > seen_since(reader) && !task->is_new))
 		return;
-	if (first->state == SPAN_WOKEN || first->state == SPAN_RUNNING)
+	if (first->state == SPAN_WOKEN ||
+	    (first->state == SPAN_RUNNING && was_kept_off(reader->schedule, &span)))
 		add_span(reader, task, &span);
 }
 
