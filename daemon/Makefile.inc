@@ -5,9 +5,15 @@ bin_PROGRAMS = daemon/flyrec
 noinst_LIBRARIES += daemon/libdaemon.a
 LIBDAEMON = daemon/libdaemon.a $(LIBCORE) $(DAEMON_LIBS) $(SYSTEMD_LIBS)
 daemon_libdaemon_a_SOURCES = \
+	daemon/apps/acl.c daemon/apps/acl.h \
+	daemon/apps/app-socket.c daemon/apps/app-socket.h \
+	daemon/apps/audience.c daemon/apps/audience.h \
+	daemon/apps/callers.c daemon/apps/callers.h \
+	daemon/apps/flood.c daemon/apps/flood.h \
 	daemon/config/config.c daemon/config/config.h \
 	daemon/config/ini-file.c daemon/config/ini-file.h \
 	daemon/core/bus.c daemon/core/bus.h \
+	daemon/core/listener.c daemon/core/listener.h \
 	daemon/core/log.c daemon/core/log.h \
 	daemon/core/loop.c daemon/core/loop.h \
 	daemon/core/systemd.c daemon/core/systemd.h \

@@ -9,6 +9,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "apps/app-socket.h"
 #include "base/io.h"
 #include "base/thread.h"
 #include "core/log.h"
@@ -74,6 +75,7 @@ struct daemon {
 	struct hooks *hooks;
 	struct services services;
 	struct server *server;
+	struct app_socket *app_socket;
 	int signal_fd;
 	struct event *signals;
 	struct event *watchdog;
@@ -130,8 +132,9 @@ static void on_change(void *context)
 	struct daemon *daemon = context;
 
 	handover_advance(daemon->sessions);
-	server_refresh(daemon->server);
 	accept_if_due(daemon);
+	app_socket_refresh(daemon->app_socket, !daemon->accept_at);
+	server_refresh(daemon->server);
 	if (!daemon->ready && !sessions_are_starting(daemon->sessions))
 		notify_ready(-1, 0, daemon);
 
@@ -139,6 +142,7 @@ static void on_change(void *context)
 	    !handover_is_under_way(daemon->sessions) && !loop_has_jobs(daemon->runtime->loop) &&
 	    sessions_are_idle(daemon->sessions)) {
 		server_set_accepting(daemon->server, false);
+		app_socket_refresh(daemon->app_socket, false);
 		event_base_loopexit(loop_base(daemon->runtime->loop), NULL);
 	}
 }
@@ -173,6 +177,7 @@ static void abandon_stuck_work(UNUSED evutil_socket_t fd, UNUSED short what, voi
 
 	/* A stuck thread keeps the descriptors open, and clients would wait on the socket. */
 	server_close(daemon->server);
+	app_socket_close(daemon->app_socket, false);
 	log_stop();
 	_exit(STATUS_FAILED);
 }
@@ -351,7 +356,10 @@ static int set_up(struct daemon *daemon, struct error *error)
 							     &daemon->services, runtime->owner_fd,
 							     shut_down, daemon },
 				     error);
-	if (!daemon->server || systemd_feed_watchdog(runtime->loop, &daemon->watchdog, error) < 0)
+	if (daemon->server)
+		daemon->app_socket = app_socket_open(daemon->sessions, error);
+	if (!daemon->app_socket ||
+	    systemd_feed_watchdog(runtime->loop, &daemon->watchdog, error) < 0)
 		return -1;
 
 	return abandoned_recover(daemon->sessions, daemon->wanted, error);
@@ -360,6 +368,8 @@ static int set_up(struct daemon *daemon, struct error *error)
 static void tear_down(struct daemon *daemon)
 {
 	server_close(daemon->server);
+	app_socket_close(daemon->app_socket,
+			 daemon->sessions && handover_is_done(daemon->sessions));
 	hooks_close(daemon->hooks);
 	metrics_close(daemon->metrics);
 	reload_free(daemon->reload);

@@ -140,6 +140,12 @@ flyrec - record ftrace events into trace.dat files
 	member's is another user's. A daemon inside a PID namespace gives it the pid
 	of one of its threads.
 
+*trigger* _TEXT_... [*--took* _TIME_] [*--pid* _PID_]
+	Fires the sessions that have a matching *--trigger app*; see *PROGRAMS'
+	TRIGGERS*. _TEXT_ takes up to 160 bytes. *--took* says that a stall of that
+	length has just ended, in the thread _PID_. Default: the process that ran
+	*flyrec*. Success means that the request was sent, not that it fired.
+
 *reload*
 	Makes the service read its configuration again. If that has mistakes, it
 	prints them, fails and changes nothing; see *flyrecd*(8). Root only.
@@ -647,7 +653,7 @@ and irq events.
 	oldest without a trigger, and only then the oldest with one; but never the
 	newest. Files that await *on-complete* are spared, and the open file does
 	not count. Files expire only while the session runs. To keep a file, move
-	or touch it.
+	or touch it. A program's file has its own rule; see *PROGRAMS' TRIGGERS*.
 
 	Setting the clock changes no file's age. The time that the machine was off
 	counts only if a time server or the hardware clock confirms the date both
@@ -688,6 +694,10 @@ and irq events.
 		CONFIG_KPROBE_EVENTS, and are unknown if the first thread ended
 		before the others. sched_process_exit is recorded for that name.
 
+	app[:_GLOB_]
+		A program has asked, with a text that matches _GLOB_; see
+		*PROGRAMS' TRIGGERS*.
+
 	A triggered dump holds the marker "flyrec: trigger: _SPEC_" at the trigger's
 	time, for any viewer to find. It is added to the file only, with pid 0.
 
@@ -696,6 +706,10 @@ and irq events.
 	wake the daemon only when they fire. In flight mode, and after a restart of
 	the daemon, a marker trigger is dated at its marker, and a traceoff at the
 	last event before it. A running stream dates them at the poll.
+
+*--trigger-group* _GROUP_|none (root)
+	Lets this group fire the trigger _app_, as root and the session's owner can.
+	It gives no other right.
 
 *--trigger-action* dump|start|stop|rotate
 	Default: _dump_; but _rotate_ for a session that rotates, and _stop_ with
@@ -709,6 +723,40 @@ and irq events.
 *--trigger-interval* _TIME_
 	A firing that comes sooner than this after the last, or during its delay,
 	is only counted. Default: 10s.
+
+# PROGRAMS' TRIGGERS
+
+A program asks with *flyrec trigger*, with flyrec_trigger() of _flyrec.h_, or by
+writing to _/run/flyrec/trigger/socket_ as _protocol.md_ describes. The file's
+trigger then reads:
+
+```
+app: pid 190 (uid 1003) took 355.120 ms: TEXT
+```
+
+A bare *why* explains exactly that time of that thread. Without a length, it
+looks for any stall in the 2s before. Control characters in _TEXT_, and bytes
+that are not UTF-8, become '?'.
+
+The uid and the pid are the kernel's. A caller may name a thread of its own user,
+and root any. In a container's PID namespace, it may name its own threads and
+the processes that it descends from. For any other, and for a container's thread
+that has ended before the daemon looks, the file has the caller's process and
+"reported" in place of "took", and *why* looks for any stall in that time.
+
+One user's requests do not crowd out other incidents:
+
+- *--trigger-interval* counts for each user alone, for 16 users at a time, and
+  apart from the other triggers. It starts anew when the daemon restarts.
+- Another user's request, or another trigger, ends the *--trigger-delay* of a
+  program's dump or rotation early, and gets a file of its own.
+- While the disk stalls, a user has one waiting dump. Programs never take the
+  last of the three places.
+- At *--keep-files* or *--keep-size*, a program's file replaces the earlier ones
+  of its user before any other dump. So in a full series, a user's files do not
+  grow in number; *--keep-time* makes room.
+- A user who connects over 100 times in a second is refused for a second, and the
+  session warns. flyrec_trigger() sends at most 20 requests a second.
 
 # LATENCY TRIGGERS
 
@@ -1029,6 +1077,10 @@ recorded and the status is 127 or 126.
 
 *FLYREC_SOCKET*
 	The daemon's socket.
+
+*FLYREC_TRIGGER_SOCKET*
+	The socket of *trigger* and flyrec_trigger(), and of a private daemon's
+	*--trigger app*. Default: _/run/flyrec/trigger/socket_.
 
 *FLYREC_STATE_DIR*
 	The state directory of a private daemon, and of *receive*, which keeps its

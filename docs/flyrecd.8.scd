@@ -142,6 +142,13 @@ output directories to the next.
 
 # FILES
 
+_/run/flyrec/trigger/socket_, or _$FLYREC_TRIGGER_SOCKET_
+	Where programs fire *--trigger app*. Its access list admits the owners and
+	the *--trigger-group* of such sessions. _flyrecd.socket_ keeps it through
+	restarts, and requests wait in it. Otherwise the daemon makes it when a
+	session first needs it, and removes it at its exit. The directory stays, and
+	holds nothing else, so a container can be given that.
+
 _/dev/shm/flyrec-TRACEID/_
 	What the next daemon needs to go on with a session, and the pages that a
 	flight session has read from its rings, dumps that wait for the disk

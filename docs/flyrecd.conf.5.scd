@@ -88,7 +88,8 @@ change of its options, or adding or removing *on-complete*, restarts it. See
 The program runs as the daemon's user, without a shell, with the file's path as
 its last argument. Its output goes to the log. It may move or delete the file.
 Its environment has FLYREC_FILE, FLYREC_SESSION, FLYREC_SEQUENCE, FLYREC_REASON,
-FLYREC_TRIGGER, FLYREC_BYTES, FLYREC_EVENTS, FLYREC_LOST, FLYREC_LOST_EXACT (yes
+FLYREC_TRIGGER (which may hold a program's own text, so quote it),
+FLYREC_BYTES, FLYREC_EVENTS, FLYREC_LOST, FLYREC_LOST_EXACT (yes
 or no) and FLYREC_ATTEMPT.
 
 A session's files are taken one at a time, oldest first. Up to 64 wait; one that

@@ -20,9 +20,9 @@ include lib/recorder/Makefile.inc
 
 lib_LTLIBRARIES = lib/libflyrec.la
 include_HEADERS = lib/flyrec.h
-lib_libflyrec_la_SOURCES = lib/api/file.c lib/api/message.h lib/api/recording.c
+lib_libflyrec_la_SOURCES = lib/api/file.c lib/api/message.h lib/api/recording.c lib/api/trigger.c
 lib_libflyrec_la_LIBADD = $(LIBCORE)
-lib_libflyrec_la_LDFLAGS = -version-info 1:0:0 -no-undefined \
+lib_libflyrec_la_LDFLAGS = -version-info 2:0:1 -no-undefined \
 	-Wl,--version-script=$(srcdir)/lib/flyrec.map
 EXTRA_lib_libflyrec_la_DEPENDENCIES = lib/flyrec.map
 EXTRA_DIST += lib/flyrec.map

@@ -21,6 +21,18 @@ extern "C" {
 const char *flyrec_version(void);
 
 /*
+ * Fires flyrecd's sessions that have a matching `--trigger app`. @took_ns, unless it is 0, says
+ * that a stall of the calling thread has just ended, and how long it was. The first 160 bytes of
+ * @text are kept. Any thread may call this. It never blocks, allocates nothing and keeps no
+ * descriptor.
+ *
+ * Returns 0 if the request was sent, which does not tell whether it fired anything. Otherwise it
+ * returns -1 and sets errno: EAGAIN for a process's calls beyond 20 in a second; and ENOENT,
+ * ECONNREFUSED or EACCES if no session listens to this user. The result may be ignored.
+ */
+int flyrec_trigger(const char *text, uint64_t took_ns);
+
+/*
  * A recording runs in threads of the calling process, which needs the rights to tracefs and no
  * daemon. If the process dies, the next flyrecd to start completes the file and cleans up.
  */

@@ -21,6 +21,10 @@ tests_tools_numbered_calls_LDADD =
 tests_tools_ping_pong_LDADD =
 tests_tools_operations_LDADD =
 tests_tools_server_LDADD =
+check_PROGRAMS += tests/tools/asker
+tests_tools_asker_SOURCES = tests/tools/asker.c lib/api/trigger.c
+tests_tools_asker_CFLAGS = $(AM_CFLAGS)
+tests_tools_asker_LDADD = lib/libcore.la
 tests_tools_event_times_LDADD = -ldl
 tests_tools_unblock_signals_LDADD =
 tests_tools_without_openat2_LDADD =
@@ -141,7 +145,7 @@ daemon-programs: $(BUILT_SOURCES)
 	$(MAKE) daemon/flyrecd tests/unit/test-cursor
 
 guest-tools: all
-	$(MAKE) $(addprefix tests/tools/,fault markers server)
+	$(MAKE) $(addprefix tests/tools/,asker fault markers server)
 
 cross-programs: all
 	$(MAKE) $(addprefix tests/tools/,fault markers tasks unfinished workload)

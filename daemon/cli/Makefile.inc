@@ -39,6 +39,7 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/stop.c \
 	daemon/cli/sudo.c daemon/cli/sudo.h \
 	daemon/cli/tasks.c \
+	daemon/cli/trigger.c \
 	daemon/cli/verify.c \
 	daemon/cli/watch.c \
 	daemon/cli/why.c \

@@ -35,6 +35,7 @@ enum accepts {
 	ACCEPTS_STYLE = 1 << 24,
 	ACCEPTS_HOST = 1 << 13,
 	ACCEPTS_RECEPTION = 1 << 14, /* --dir, and the options that are about files */
+	ACCEPTS_STALL = 1 << 15,
 };
 
 struct invocation {
@@ -43,6 +44,8 @@ struct invocation {
 	const char *user;
 	const char *instance;
 	const char *last;
+	const char *took;
+	const char *pid;
 	const char *result;
 	const char *format;
 	const char *file_version;
@@ -93,6 +96,7 @@ int command_resume(struct invocation *invocation, struct error *error);
 int command_reload(struct invocation *invocation, struct error *error);
 int command_status(struct invocation *invocation, struct error *error);
 int command_mark(struct invocation *invocation, struct error *error);
+int command_trigger(struct invocation *invocation, struct error *error);
 int command_dump(struct invocation *invocation, struct error *error);
 int command_rotate(struct invocation *invocation, struct error *error);
 int command_watch(struct invocation *invocation, struct error *error);

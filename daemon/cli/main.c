@@ -38,6 +38,8 @@ static const struct command commands[] = {
 	  0, 1, command_watch },
 	{ "mark", "[--session NAME] TEXT...", "write a marker into the running sessions",
 	  ACCEPTS_SESSION, 1, INT_MAX, command_mark },
+	{ "trigger", "TEXT... [--took TIME] [--pid PID]",
+	  "fire the sessions that have --trigger app", ACCEPTS_STALL, 1, INT_MAX, command_trigger },
 	{ "reload", "", "make the daemon read its configuration again", 0, 0, 0, command_reload },
 	{ "list", "events|fields|tracers|clocks|functions|options|presets|files [GLOB]",
 	  "show what this kernel offers, or what has been recorded", 0, 1, 2, command_list },

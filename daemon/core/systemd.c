@@ -15,7 +15,7 @@
 
 #define STORED_PREFIX "stored-"
 
-/* The descriptors that the daemon was started with: any socket, and then the stored ones. */
+/* The descriptors that the daemon was started with: any sockets, and then the stored ones. */
 static int passed_count;
 static char **passed_names;
 
@@ -26,6 +26,14 @@ int systemd_socket(void)
 	    sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, NULL, 0) <= 0)
 		return -1;
 	return SD_LISTEN_FDS_START;
+}
+
+int systemd_socket_at(const char *path)
+{
+	for (int fd = SD_LISTEN_FDS_START + 1; fd < SD_LISTEN_FDS_START + passed_count; fd++)
+		if (sd_is_socket_unix(fd, SOCK_STREAM, 1, path, 0) > 0)
+			return fd;
+	return -1;
 }
 
 bool systemd_store(const char *name, int fd)
@@ -72,6 +80,11 @@ static uint64_t watchdog_microseconds(void)
 }
 #else
 int systemd_socket(void)
+{
+	return -1;
+}
+
+int systemd_socket_at(UNUSED const char *path)
 {
 	return -1;
 }

@@ -8,6 +8,9 @@
 /* The listening socket that the daemon was started with, or -1. */
 int systemd_socket(void);
 
+/* After that call: a further listening socket, or -1. */
+int systemd_socket_at(const char *path);
+
 /* Has systemd keep @fd for the next daemon of a restart. Returns false if it keeps none. */
 bool systemd_store(const char *name, int fd);
 

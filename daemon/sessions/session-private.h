@@ -57,6 +57,7 @@ struct session {
 	struct credentials owner;
 	int output_dir_fd;
 	struct progress *progress;
+	struct app_inbox *app_inbox;
 	struct recorder *recorder; /* NULL while it waits, and once it has cleaned up */
 
 	enum stage stage;

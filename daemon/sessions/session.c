@@ -37,7 +37,9 @@ struct session *session_new(struct sessions *sessions, const char *name, enum se
 	session->progress =
 		progress_new(origin == ORIGIN_RECOVERY ? STATE_RECOVERING : STATE_STARTING,
 			     wake_loop, sessions, error);
-	if (!session->progress || credentials_copy(&session->owner, owner, error) < 0) {
+	if (session->progress)
+		session->app_inbox = app_inbox_new(error);
+	if (!session->app_inbox || credentials_copy(&session->owner, owner, error) < 0) {
 		session_free(session);
 		return NULL;
 	}
@@ -50,6 +52,7 @@ void session_free(struct session *session)
 	session_spec_clear(&session->spec);
 	json_decref(session->first_dump);
 	progress_free(session->progress);
+	app_inbox_free(session->app_inbox);
 	settings_clear(&session->settings);
 	credentials_clear(&session->owner);
 	io_close(&session->output_dir_fd);
@@ -98,6 +101,7 @@ struct recorder_setup session_recorder_setup(const struct session *session)
 		.owner = &session->owner,
 		.output_dir_fd = session->output_dir_fd,
 		.progress = session->progress,
+		.app_inbox = session->app_inbox,
 		.kallsyms = &session->sessions->kallsyms,
 		.budget = &session->sessions->budget,
 		.spec = resumable ? &session->spec : NULL,
@@ -132,6 +136,11 @@ const struct session_spec *session_spec(const struct session *session)
 struct progress *session_progress(const struct session *session)
 {
 	return session->progress;
+}
+
+struct app_inbox *session_app_inbox(const struct session *session)
+{
+	return session->app_inbox;
 }
 
 uint64_t session_memory(const struct session *session)

@@ -21,6 +21,7 @@ enum session_origin session_origin(const struct session *session);
 const struct settings *session_settings(const struct session *session);
 const struct session_spec *session_spec(const struct session *session);
 struct progress *session_progress(const struct session *session);
+struct app_inbox *session_app_inbox(const struct session *session);
 uint64_t session_memory(const struct session *session);
 
 /* NULL while the session waits for its turn, and once it has cleaned up. */

@@ -1,23 +1,31 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "analyze/trigger-question.h"
 
+#include "format/app-firing.h"
+
 /* A program notices a stall when it is over, and a marker or pressure is noticed later still. */
 #define REACH (2 * NANOSECONDS)
 
 /* A latency is timed by a clock of its own. */
 #define CLOCK_SLACK MILLISECOND
 
-/* From a text such as "latency:wakeup 1ms: NAME (pid 7) waited 1.250 ms to run". */
+/* From a text such as "latency:wakeup 1ms: NAME (pid 7) waited 1.250 ms to run", or a program's. */
 struct claim {
-	int32_t pid;
-	uint64_t duration; /* 0 for any other kind of trigger */
+	int32_t pid;	   /* or 0 */
+	uint64_t duration; /* 0 if the trigger gives none */
 };
 
 static struct claim read_claim(const struct firing *trigger)
 {
 	const char *last = NULL;
 	uint64_t pid, whole, fraction;
+	struct app_firing app;
 	char *end;
+
+	if (app_firing_parse(trigger->text, &app)) {
+		pid = app.is_vouched && app.pid < COUNTS_LIMIT ? app.pid : 0;
+		return (struct claim){ (int32_t)pid, app.took_ns };
+	}
 
 	for (const char *at = trigger->text; (at = strstr(at, " (pid ")); at++)
 		last = at;

@@ -66,6 +66,9 @@ static int apply_options(struct settings *settings, const char *path, const char
 				      option_apply(settings, options[0], options[1], error), error);
 	}
 
+	if (settings_has_trigger(settings, TRIGGER_APP))
+		mistakes_add(&mistakes, "the trigger app needs a session of flyrecd");
+
 	/* The recorder runs in the caller's process, so excluding it would exclude the caller. */
 	settings->trace_recorder = true;
 	mistakes_note(&mistakes, option_apply(settings, "output", path, error), error);

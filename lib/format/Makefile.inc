@@ -1,5 +1,6 @@
 lib_libcore_la_SOURCES += \
 	lib/format/address-table.c lib/format/address-table.h \
+	lib/format/app-firing.c lib/format/app-firing.h \
 	lib/format/bytes.h \
 	lib/format/chunk.c lib/format/chunk.h \
 	lib/format/compression.c lib/format/compression.h \

@@ -158,6 +158,13 @@ uint32_t names_find_process(const struct names *names, struct entry *entry)
 	return 0;
 }
 
+uint32_t names_get_process(struct names *names, uint32_t pid)
+{
+	GUARD(&names->lock);
+
+	return names_find_process(names, names_find(names, pid));
+}
+
 void names_encode_tgids(struct names *names, struct buffer *out)
 {
 	GUARD(&names->lock);

@@ -46,6 +46,9 @@ void names_set(struct names *names, uint32_t pid, const char *name, uint64_t tim
 
 bool names_get(struct names *names, uint32_t pid, char *out, size_t size);
 
+/* Returns 0 if the process of the task @pid is unknown. */
+uint32_t names_get_process(struct names *names, uint32_t pid);
+
 /* As names_set(), and adds any change to the history; see task-history.h. */
 void names_note(struct names *names, const struct task_sighting *task);
 

@@ -19,6 +19,7 @@ lib_libcore_la_SOURCES += \
 	lib/kernel/kallsyms.c lib/kernel/kallsyms.h \
 	lib/kernel/marker.c lib/kernel/marker.h \
 	lib/kernel/memory.c lib/kernel/memory.h \
+	lib/kernel/named-task.c lib/kernel/named-task.h \
 	lib/kernel/probes.c lib/kernel/probes.h \
 	lib/kernel/ring.c lib/kernel/ring.h \
 	lib/kernel/task-lists.c lib/kernel/task-lists.h \

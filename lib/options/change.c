@@ -97,12 +97,27 @@ static bool is_emptied(const struct strlist *change, const char *key, size_t cou
 	return !count_before || options_last(change, key);
 }
 
+static bool drops_app_triggers(const struct strlist *change)
+{
+	for (size_t i = 0; i < change->count; i += 2) {
+		CLEANUP(trigger_spec_clear) struct trigger_spec spec = { 0 };
+
+		if (strcmp(change->items[i], "trigger") == 0 &&
+		    trigger_spec_parse(&spec, change->items[i + 1], IGNORE_ERROR) == 0 &&
+		    spec.kind == TRIGGER_APP)
+			return false;
+	}
+	return options_last(change, "trigger");
+}
+
 /* Some options go with a list, and would be refused without it. */
 static bool is_orphaned(const char *key, const struct settings *running,
 			const struct strlist *change)
 {
 	const struct buffer_settings *buffer = &running->buffers[0];
 
+	if (strcmp(key, "trigger-group") == 0)
+		return drops_app_triggers(change);
 	if (strcmp(key, "trigger-action") == 0 || strcmp(key, "trigger-delay") == 0)
 		return is_emptied(change, "trigger", running->trigger_count);
 	return strcmp(key, "children") == 0 && !running->only_command &&

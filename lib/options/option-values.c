@@ -283,6 +283,12 @@ int read_window(const struct option_input *input, struct error *error)
 	return read_size(input, error);
 }
 
+int read_trigger_group(const struct option_input *input, struct error *error)
+{
+	*(gid_t *)input->field = NO_GROUP;
+	return strcmp(input->value, "none") == 0 ? 0 : read_group(input, error);
+}
+
 int read_trigger_action(const struct option_input *input, struct error *error)
 {
 	static const char *const names[] = { "dump", "start", "stop", "rotate" };

@@ -21,7 +21,7 @@ option_reader read_tracer, read_functions, read_pids, read_cgroup, read_unit, re
 	read_kallsyms, read_preset, read_file_version, read_compression;
 
 option_reader read_group, read_poll, read_mode, read_transfer, read_window, read_session_trigger,
-	read_trigger_action;
+	read_trigger_action, read_trigger_group;
 
 /* Options whose meaning depends on their position; the field is the current buffer's settings. */
 option_reader read_event, read_kprobe, read_uprobe, read_fprobe, read_eprobe, read_synthetic,

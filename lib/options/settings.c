@@ -21,6 +21,7 @@ void settings_init(struct settings *settings)
 		.buffer_count = 1,
 		.graph_depth = -1,
 		.group = NO_GROUP,
+		.trigger_group = NO_GROUP,
 		.syscall_data = SYSCALL_DATA_UNCHOSEN,
 		.priority = PRIORITY_DEFAULT,
 		.trigger_interval_ms = DEFAULT_TRIGGER_INTERVAL_MS,
@@ -271,6 +272,8 @@ static void check_triggers(const struct settings *settings, struct mistakes *mis
 		times_disks |= settings->triggers[i].kind == TRIGGER_LATENCY &&
 			       settings->triggers[i].latency.kind == LATENCY_BLOCK;
 
+	if (settings->trigger_group != NO_GROUP && !settings_has_trigger(settings, TRIGGER_APP))
+		mistakes_add(mistakes, "--trigger-group needs --trigger app");
 	if (times_disks && settings_choose_tasks(settings, &settings->buffers[0]))
 		mistakes_add(
 			mistakes,

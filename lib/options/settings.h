@@ -121,6 +121,7 @@ struct settings {
 	bool persist;
 	struct trigger_spec triggers[SETTINGS_MAX_TRIGGERS];
 	size_t trigger_count;
+	gid_t trigger_group; /* that may fire app triggers, or NO_GROUP */
 	enum trigger_action action;
 	uint64_t trigger_delay_ms;
 	uint64_t trigger_interval_ms;

@@ -148,6 +148,15 @@ static int parse_exit(struct trigger_spec *spec, const char *text, struct error 
 	return set_subject(spec, TRIGGER_EXIT, name, error);
 }
 
+static int parse_app(struct trigger_spec *spec, const char *text, struct error *error)
+{
+	if (!*text)
+		return error_usage(
+			error,
+			"expected a glob for the text, as in 'app:slow *'; app alone takes any");
+	return set_subject(spec, TRIGGER_APP, text, error);
+}
+
 static int parse_event(struct trigger_spec *spec, const char *text, struct error *error)
 {
 	struct formatted event;
@@ -156,7 +165,7 @@ static int parse_event(struct trigger_spec *spec, const char *text, struct error
 	if (!event.text[0] || strpbrk(event.text, BLANKS) || (spec->filter && !*spec->filter))
 		return error_usage(
 			error,
-			"expected SYSTEM:EVENT [if FILTER], marker:TEXT, traceoff, exit:NAME, "
+			"expected SYSTEM:EVENT [if FILTER], marker:TEXT, traceoff, exit:NAME, app[:GLOB], "
 			"latency:KIND TIME [if FILTER] or pressure:RESOURCE STALL/WINDOW [in CGROUP]");
 	return set_subject(spec, TRIGGER_EVENT, event.text, error);
 }
@@ -165,10 +174,8 @@ static const struct prefix {
 	const char *text;
 	int (*parse)(struct trigger_spec *spec, const char *rest, struct error *error);
 } prefixes[] = {
-	{ "marker:", parse_marker },
-	{ "pressure:", parse_pressure },
-	{ "latency:", parse_latency },
-	{ "exit:", parse_exit },
+	{ "marker:", parse_marker }, { "pressure:", parse_pressure }, { "latency:", parse_latency },
+	{ "exit:", parse_exit },     { "app:", parse_app },
 };
 
 int trigger_spec_parse(struct trigger_spec *spec, const char *text, struct error *error)
@@ -185,6 +192,8 @@ int trigger_spec_parse(struct trigger_spec *spec, const char *text, struct error
 		if (text_starts_with(spec->text, prefixes[i].text))
 			return prefixes[i].parse(spec, spec->text + strlen(prefixes[i].text),
 						 error);
+	if (strcmp(spec->text, "app") == 0)
+		return parse_app(spec, "*", error);
 	if (strcmp(spec->text, "traceoff") != 0)
 		return parse_event(spec, spec->text, error);
 

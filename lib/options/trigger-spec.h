@@ -13,6 +13,7 @@ enum trigger_kind {
 	TRIGGER_CGROUP_PRESSURE,
 	TRIGGER_LATENCY,
 	TRIGGER_EXIT,
+	TRIGGER_APP,
 };
 
 struct pressure_limit {
@@ -33,7 +34,7 @@ struct latency_limit {
 struct trigger_spec {
 	enum trigger_kind kind;
 	char *text;    /* the whole trigger */
-	char *subject; /* the event's pattern, marker's text, process's name or cgroup's path */
+	char *subject; /* the event's or app's pattern, marker's text, process's name or cgroup */
 	const char *filter; /* within @text, or NULL */
 	struct pressure_limit pressure;
 	struct latency_limit latency;

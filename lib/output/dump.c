@@ -19,7 +19,8 @@ static int write_file(struct output *output, struct metadata *metadata, struct p
 	part_set_metadata(part, metadata_hold(metadata));
 	result = part_measure_dump(part, error);
 	if (result == 0)
-		output_make_room_for_other(output, part_dump_size(part));
+		output_make_room_for_other(output, part_dump_size(part),
+					   target->order->trigger.text);
 	if (result == 0)
 		result = part_write_dump(part, counts, !target->whole_only, error);
 	if (result == 0)

@@ -491,10 +491,10 @@ void output_make_room_for_current(const struct output *output, uint64_t size)
 		series_make_room(&output->series, size);
 }
 
-void output_make_room_for_other(const struct output *output, uint64_t size)
+void output_make_room_for_other(const struct output *output, uint64_t size, const char *trigger)
 {
 	if (output->record->other.sequence)
-		series_make_room(&output->series, size);
+		series_make_room_for(&output->series, size, trigger);
 }
 
 /* Returns whether the file was denied its hook. */

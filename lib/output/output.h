@@ -84,7 +84,7 @@ void output_swap(struct output *output);
 
 /* As series_make_room(), but only if retention counts that file. */
 void output_make_room_for_current(const struct output *output, uint64_t size);
-void output_make_room_for_other(const struct output *output, uint64_t size);
+void output_make_room_for_other(const struct output *output, uint64_t size, const char *trigger);
 
 /* Index and announce a finished file. @part is NULL if the other file has failed. */
 void output_publish_current(struct output *output, const struct part *part);

@@ -163,7 +163,7 @@ static void report_deletion(void *progress, const char *sentence)
 	progress_post(progress, &notice);
 }
 
-void series_make_room(const struct series *series, uint64_t size)
+void series_make_room_for(const struct series *series, uint64_t size, const char *trigger)
 {
 	const struct settings *settings = series->settings;
 	const struct retention retention = {
@@ -175,6 +175,7 @@ void series_make_room(const struct series *series, uint64_t size)
 		.keep_size = settings->keep_size,
 		.keep_time_ms = settings->keep_time_ms,
 		.spares_pending = settings->has_hook,
+		.incoming_trigger = trigger,
 		.deleted = report_deletion,
 		.context = series->progress,
 	};
@@ -182,6 +183,11 @@ void series_make_room(const struct series *series, uint64_t size)
 
 	if (retention_apply(&retention, size, &error) < 0)
 		progress_warn(series->progress, "old files are piling up: %s", error.message);
+}
+
+void series_make_room(const struct series *series, uint64_t size)
+{
+	series_make_room_for(series, size, NULL);
 }
 
 bool series_expiry_is_due(struct series *series)

@@ -49,6 +49,7 @@ int series_add(const struct series *series, struct indexed_file *entry, int dir_
 
 /* Deletes old files, so that a new one of @size bytes fits the limits. With 0, none is expected. */
 void series_make_room(const struct series *series, uint64_t size);
+void series_make_room_for(const struct series *series, uint64_t size, const char *trigger);
 
 /* True now and then under --keep-time: series_make_room() may find files that have expired. */
 bool series_expiry_is_due(struct series *series);

@@ -151,7 +151,7 @@ static int set_up(const struct dry_run *run, const struct settings *settings,
 	if (setup_configure_buffers(&setup, error) < 0)
 		return -1;
 
-	triggers = triggers_open(&setup, error);
+	triggers = triggers_open(&setup, NULL, error);
 	if (!triggers)
 		return -1;
 	triggers_close(triggers);

@@ -8,6 +8,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "format/app-firing.h"
 #include "recorder/resume-store.h"
 #include "recorder/flight-private.h"
 
@@ -136,6 +137,21 @@ void flight_free(struct flight *flight)
 bool flight_is_full(const struct flight *flight)
 {
 	return flight->waiting_dumps >= MOST_WAITING_DUMPS;
+}
+
+bool flight_takes_trigger(struct flight *flight, const char *trigger)
+{
+	struct app_firing firing;
+	GUARD(&flight->lock);
+
+	if (!app_firing_parse(trigger, &firing))
+		return !flight_is_full(flight);
+
+	for (struct dump *dump = list_first(&flight->incidents); dump;
+	     dump = list_next(&dump->incident_link))
+		if (app_firing_is_by(dump->order.trigger.text, firing.uid))
+			return false;
+	return flight->waiting_dumps + 1 < MOST_WAITING_DUMPS;
 }
 
 static int refuse_if_full(const struct flight *flight, struct error *error)

@@ -27,6 +27,10 @@ void flight_free(struct flight *flight);
 /* Whether the limit of dumps that wait for the disk is reached. */
 bool flight_is_full(const struct flight *flight);
 
+/* Whether a dump for @trigger may wait too. Programs get one place for each user, and not the last.
+ */
+bool flight_takes_trigger(struct flight *flight, const char *trigger);
+
 /* Fails with EUSERS if the dumps that wait for the disk leave no room for one more. */
 int flight_check_room(const struct flight *flight, struct error *error);
 

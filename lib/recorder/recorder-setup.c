@@ -41,7 +41,7 @@ static int set_up_kernel(struct recorder *recorder, struct error *error)
 	if (!setup.settings->trigger_count)
 		return 0;
 
-	recorder->triggers = triggers_open(&setup, error);
+	recorder->triggers = triggers_open(&setup, recorder->setup.app_inbox, error);
 	return recorder->triggers ? 0 : -1;
 }
 

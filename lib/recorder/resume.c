@@ -188,7 +188,7 @@ static int set_up_again(struct recorder *recorder, struct setup *setup, struct e
 	if (!settings->trigger_count)
 		return 0;
 
-	recorder->triggers = triggers_open(setup, error);
+	recorder->triggers = triggers_open(setup, recorder->setup.app_inbox, error);
 	if (!recorder->triggers)
 		return -1;
 	triggers_restore(recorder->triggers, &recorder->resume.markers,

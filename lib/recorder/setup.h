@@ -7,6 +7,7 @@
 #include "base/credentials.h"
 #include "kernel/kallsyms.h"
 #include "state/resume-dir.h"
+#include "trigger/app-inbox.h"
 
 /* All of these must outlive the recorder. @progress tells when it has ended and cleaned up. */
 struct recorder_setup {
@@ -17,6 +18,7 @@ struct recorder_setup {
 	const struct credentials *owner;
 	int output_dir_fd; /* or -1, if the output is a path; with --stream, its socket */
 	struct progress *progress;
+	struct app_inbox *app_inbox;	 /* or NULL */
 	struct kallsyms_cache *kallsyms; /* or NULL */
 	struct budget *budget;		 /* for its memory; or NULL */
 	const struct session_spec *spec; /* NULL if the session is never to be resumed */

@@ -58,70 +58,6 @@ static void store_state(const struct supervisor *supervisor)
 	resume_store_update(supervisor->recorder, IGNORE_ERROR);
 }
 
-static bool accepts_firing(const struct supervisor *supervisor, uint64_t time)
-{
-	const struct flight *flight = supervisor->recorder->flight;
-	struct error error;
-
-	if (is_paused(supervisor) ||
-	    !trigger_timing_accepts(&supervisor->recorder->resume.trigger, time) ||
-	    (flight && flight_is_full(flight)))
-		return false;
-	if (!flight || flight_check_room(flight, &error) == 0)
-		return true;
-
-	progress_warn(supervisor->recorder->progress, "a trigger made no dump: %s", error.message);
-	return false;
-}
-
-static void fire(void *context, const struct detection *detection)
-{
-	struct supervisor *supervisor = context;
-	enum trigger_kind kind = detection->kind;
-	uint64_t time = detection->time_ns / 1000000;
-	struct recorder *recorder = supervisor->recorder;
-	struct notice notice = { .kind = NOTICE_TRIGGERED };
-	bool accepted = accepts_firing(supervisor, time);
-	struct status *status;
-
-	if (kind == TRIGGER_TRACEOFF && (supervisor->stopped_by_other || is_paused(supervisor)))
-		return;
-
-	supervisor->stopped_by_other |= kind == TRIGGER_TRACEOFF;
-	status = progress_lock(recorder->progress);
-	status->triggers_fired += accepted;
-	status->triggers_suppressed += detection->count - accepted;
-	progress_unlock(recorder->progress);
-	if (accepted) {
-		struct detection dated = *detection;
-		struct firing firing = { 0 };
-
-		if (recorder->window && is_running(supervisor))
-			dating_search_window(&dated, &recorder->capture, recorder->window);
-		firing.time =
-			dated.trace_time ?
-				dated.trace_time :
-				time_of_day_trace_time(metadata_time_of_day(recorder->metadata),
-						       dated.time_ns);
-		text_format(firing.text, sizeof(firing.text), "%s", detection->text);
-		recorder->resume.pinned =
-			trigger_timing_fire(&recorder->resume.trigger, recorder->settings, kind,
-					    &firing, dated.time_ns / 1000000) &&
-			recorder->window && is_running(supervisor);
-	}
-	if (accepted || kind == TRIGGER_MARKER)
-		store_state(supervisor);
-	if (!accepted)
-		return;
-
-	/* In a flood, what led up to the trigger would be overwritten during the delay. */
-	if (recorder->resume.pinned)
-		window_pin(recorder->window);
-
-	text_format(notice.text, sizeof(notice.text), "%s", recorder->resume.trigger.fired.text);
-	progress_post(recorder->progress, &notice);
-}
-
 static void start_duration(struct supervisor *supervisor)
 {
 	uint64_t duration = supervisor->recorder->settings->duration_ms;
@@ -162,6 +98,93 @@ static void act_if_due(struct supervisor *supervisor)
 		return;
 	}
 	store_state(supervisor);
+}
+
+/* The time for --trigger-interval, from which a program's firing is exempt. */
+static uint64_t interval_time(const struct detection *detection)
+{
+	return detection->kind == TRIGGER_APP ? TRIGGER_NEVER : detection->time_ns / 1000000;
+}
+
+static void make_way_for(struct supervisor *supervisor, const struct detection *detection)
+{
+	struct recorder *recorder = supervisor->recorder;
+	enum trigger_action action = settings_action(recorder->settings);
+
+	if ((action == ACTION_DUMP || action == ACTION_ROTATE) && !is_paused(supervisor) &&
+	    trigger_timing_gives_way(&recorder->resume.trigger, detection->text,
+				     interval_time(detection))) {
+		recorder->resume.trigger.due = 0;
+		act_if_due(supervisor);
+	}
+}
+
+static bool accepts_firing(const struct supervisor *supervisor, const struct detection *detection)
+{
+	struct flight *flight = supervisor->recorder->flight;
+	struct error error;
+
+	if (is_paused(supervisor) ||
+	    !trigger_timing_accepts(&supervisor->recorder->resume.trigger,
+				    interval_time(detection)) ||
+	    (flight && !flight_takes_trigger(flight, detection->text)))
+		return false;
+	if (!flight || flight_check_room(flight, &error) == 0)
+		return true;
+
+	progress_warn(supervisor->recorder->progress, "a trigger made no dump: %s", error.message);
+	return false;
+}
+
+static void fire(void *context, const struct detection *detection)
+{
+	struct supervisor *supervisor = context;
+	enum trigger_kind kind = detection->kind;
+	struct recorder *recorder = supervisor->recorder;
+	struct notice notice = { .kind = NOTICE_TRIGGERED };
+	struct status *status;
+	bool accepted;
+
+	if (kind == TRIGGER_TRACEOFF && (supervisor->stopped_by_other || is_paused(supervisor)))
+		return;
+
+	make_way_for(supervisor, detection);
+	accepted = accepts_firing(supervisor, detection);
+	supervisor->stopped_by_other |= kind == TRIGGER_TRACEOFF;
+	status = progress_lock(recorder->progress);
+	status->triggers_fired += accepted;
+	status->triggers_suppressed += detection->count - accepted;
+	progress_unlock(recorder->progress);
+	if (accepted) {
+		struct detection dated = *detection;
+		struct firing firing = { 0 };
+
+		if (recorder->window && is_running(supervisor))
+			dating_search_window(&dated, &recorder->capture, recorder->window);
+		firing.time =
+			dated.trace_time ?
+				dated.trace_time :
+				time_of_day_trace_time(metadata_time_of_day(recorder->metadata),
+						       dated.time_ns);
+		text_format(firing.text, sizeof(firing.text), "%s", detection->text);
+		recorder->resume.pinned =
+			trigger_timing_fire(&recorder->resume.trigger, recorder->settings, kind,
+					    &firing, dated.time_ns / 1000000) &&
+			recorder->window && is_running(supervisor);
+	}
+	if (accepted || kind == TRIGGER_MARKER)
+		store_state(supervisor);
+	if (!accepted && kind == TRIGGER_APP)
+		app_inbox_note_refusal(recorder->setup.app_inbox, detection->uid);
+	if (!accepted)
+		return;
+
+	/* In a flood, what led up to the trigger would be overwritten during the delay. */
+	if (recorder->resume.pinned)
+		window_pin(recorder->window);
+
+	text_format(notice.text, sizeof(notice.text), "%s", recorder->resume.trigger.fired.text);
+	progress_post(recorder->progress, &notice);
 }
 
 /* After a traceoff trigger. Waits for the rotation, so the file ends with the stopped events. */

@@ -2,15 +2,17 @@
 #include "state/retention.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/text.h"
+#include "format/app-firing.h"
 #include "state/file-index.h"
 
 /* Bounds on how often the entries are rewritten while the date cannot be trusted. */
 #define SHORTEST_AGE_STEP_MS 60000
 #define LONGEST_AGE_STEP_MS 3600000
 
-enum round { ROUND_EXPIRED, ROUND_UNTRIGGERED, ROUND_ANY, ROUNDS };
+enum round { ROUND_EXPIRED, ROUND_ROUTINE, ROUND_SAME_USER, ROUND_UNTRIGGERED, ROUND_ANY, ROUNDS };
 
 struct pass {
 	bool expects_file;
@@ -19,7 +21,29 @@ struct pass {
 	struct file_index file_index;
 	uint64_t count;
 	uint64_t size;
+
+	/* If a program has asked for the newest file: its user, and how many older ones are theirs.
+	 */
+	bool is_for_app;
+	struct app_firing app;
+	size_t same_user_count;
 };
+
+static bool is_of_same_user(const struct pass *pass, const struct indexed_file *file)
+{
+	return pass->is_for_app && app_firing_is_by(file->trigger, pass->app.uid);
+}
+
+static bool is_in_round(const struct pass *pass, const struct indexed_file *file, enum round round)
+{
+	if (round == ROUND_ROUTINE)
+		return pass->is_for_app && !file->trigger[0] && strcmp(file->reason, "dump") != 0;
+	if (round == ROUND_SAME_USER)
+		return is_of_same_user(pass, file);
+
+	/* That user's last file goes once the new one is complete, or its hook has run. */
+	return !pass->same_user_count && (round == ROUND_ANY || !file->trigger[0]);
+}
 
 /* Returns the name of the limit that @index must go for in this round, or NULL. */
 static const char *reason_to_delete(const struct pass *pass, size_t index, enum round round)
@@ -34,7 +58,7 @@ static const char *reason_to_delete(const struct pass *pass, size_t index, enum 
 		return retention->keep_time_ms && age_ms > retention->keep_time_ms ? "keep-time" :
 										     NULL;
 
-	if (index == pass->spared || (round == ROUND_UNTRIGGERED && file->trigger[0]))
+	if (index == pass->spared || !is_in_round(pass, file, round))
 		return NULL;
 	if (retention->keep_files && pass->count > retention->keep_files)
 		return "keep-files";
@@ -68,6 +92,21 @@ static size_t take_stock(struct pass *pass)
 	return spared;
 }
 
+static void find_app_user(struct pass *pass)
+{
+	const struct file_index *index = &pass->file_index;
+	const char *newest = pass->retention->incoming_trigger;
+
+	if (!pass->expects_file && pass->count)
+		newest = index->files[pass->spared].trigger;
+	pass->is_for_app = newest && app_firing_parse(newest, &pass->app);
+
+	for (size_t i = 0; i < index->count; i++)
+		pass->same_user_count += index->files[i].presence == FILE_PRESENT &&
+					 is_of_same_user(pass, &index->files[i]) &&
+					 (pass->expects_file || i != pass->spared);
+}
+
 static int delete_file(struct pass *pass, size_t index, const char *reason, struct error *error)
 {
 	const struct retention *retention = pass->retention;
@@ -81,6 +120,7 @@ static int delete_file(struct pass *pass, size_t index, const char *reason, stru
 
 	file->presence = FILE_GONE;
 	pass->count--;
+	pass->same_user_count -= is_of_same_user(pass, file) && index != pass->spared;
 	pass->size -= file->bytes;
 	text_format(sentence, sizeof(sentence), "deleted %s (%s)%s%s", file->path, reason,
 		    file->trigger[0] ? ", which was triggered by " : "", file->trigger);
@@ -95,6 +135,7 @@ static int delete_as_owner(void *context, struct error *error)
 	int result = 0;
 
 	pass->spared = take_stock(pass);
+	find_app_user(pass);
 	for (enum round round = 0; round < ROUNDS; round++) {
 		for (size_t i = 0; i < pass->file_index.count; i++) {
 			const char *reason = reason_to_delete(pass, i, round);

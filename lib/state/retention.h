@@ -15,6 +15,7 @@ struct retention {
 	uint64_t keep_size;
 	uint64_t keep_time_ms;
 	bool spares_pending;
+	const char *incoming_trigger; /* of the file that room is made for; or NULL */
 	void (*deleted)(void *context, const char *sentence); /* names file and limit; or NULL */
 	void *context;
 };
@@ -24,6 +25,8 @@ struct retention {
  * and only then those with one; but never the newest. With @incoming bytes, it also makes room for
  * one more file of that size; then the newest file with a trigger is spared instead, if there is
  * one.
+ *
+ * A file that a program has asked for replaces its user's earlier ones before any other dump.
  */
 int retention_apply(const struct retention *retention, uint64_t incoming, struct error *error);
 

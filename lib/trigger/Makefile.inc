@@ -1,5 +1,8 @@
 lib_libcore_la_SOURCES += \
 	lib/trigger/alarm.c lib/trigger/alarm.h \
+	lib/trigger/app.c \
+	lib/trigger/app-inbox.c lib/trigger/app-inbox.h \
+	lib/trigger/app-request.c lib/trigger/app-request.h \
 	lib/trigger/dating.c lib/trigger/dating.h \
 	lib/trigger/detection.c lib/trigger/detection.h \
 	lib/trigger/enable.c \

@@ -11,6 +11,7 @@ struct detection {
 	char text[HEADER_NOTE_SIZE];
 	uint64_t time_ns; /* of the first occurrence, by monotonic_ns() */
 	uint64_t count;
+	uint32_t uid; /* who has asked for an app trigger */
 
 	/* A marker or a traceoff is noticed by polling, and happened at some time after this. */
 	uint64_t since_ns;

@@ -2,10 +2,19 @@
 #include "trigger/policy.h"
 
 #include "base/text.h"
+#include "format/app-firing.h"
 
 bool trigger_timing_accepts(const struct trigger_timing *timing, uint64_t time)
 {
 	return !timing->fired.text[0] && time >= timing->quiet_until;
+}
+
+bool trigger_timing_gives_way(const struct trigger_timing *timing, const char *text, uint64_t time)
+{
+	struct app_firing waiting;
+
+	return timing->due != TRIGGER_NEVER && app_firing_parse(timing->fired.text, &waiting) &&
+	       !app_firing_is_by(text, waiting.uid) && time >= timing->quiet_until;
 }
 
 bool trigger_timing_fire(struct trigger_timing *timing, const struct settings *settings,
@@ -17,7 +26,8 @@ bool trigger_timing_fire(struct trigger_timing *timing, const struct settings *s
 	timing->fired = *firing;
 	text_make_printable(timing->fired.text);
 	timing->due = time + delay;
-	timing->quiet_until = time + settings->trigger_interval_ms;
+	if (kind != TRIGGER_APP)
+		timing->quiet_until = time + settings->trigger_interval_ms;
 	return delay > 0;
 }
 
@@ -40,18 +50,15 @@ enum trigger_action trigger_timing_take_action(struct trigger_timing *timing,
 void trigger_timing_change(struct trigger_timing *timing, const struct settings *before,
 			   const struct settings *after)
 {
-	uint64_t fired_at = timing->quiet_until - before->trigger_interval_ms;
-
-	if (!timing->quiet_until)
-		return;
-
-	timing->quiet_until = fired_at + after->trigger_interval_ms;
+	if (timing->quiet_until)
+		timing->quiet_until += after->trigger_interval_ms - before->trigger_interval_ms;
 	if (timing->due == TRIGGER_NEVER)
 		return;
 
 	/* Without triggers only flight mode has an action left: the window holds the incident. */
 	if (after->trigger_count || settings_is_flight(after))
-		timing->due = fired_at + after->trigger_delay_ms;
+		timing->due = subtract_or_zero(timing->due + after->trigger_delay_ms,
+					       before->trigger_delay_ms);
 	else
 		*timing = (struct trigger_timing){ .due = TRIGGER_NEVER };
 }

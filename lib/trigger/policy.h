@@ -21,7 +21,13 @@ void trigger_timing_change(struct trigger_timing *timing, const struct settings 
 /* False during --trigger-delay and --trigger-interval, and for good after a start or a stop. */
 bool trigger_timing_accepts(const struct trigger_timing *timing, uint64_t time);
 
-/* For a firing that is accepted. Returns whether its action is delayed. */
+/* Whether a program's firing must end its delay now, so that the firing with @text counts too. */
+bool trigger_timing_gives_way(const struct trigger_timing *timing, const char *text, uint64_t time);
+
+/*
+ * For a firing that is accepted. Returns whether its action is delayed. A program's firing starts
+ * no interval here, since app-inbox.h keeps one for each user.
+ */
 bool trigger_timing_fire(struct trigger_timing *timing, const struct settings *settings,
 			 enum trigger_kind kind, const struct firing *firing, uint64_t time);
 

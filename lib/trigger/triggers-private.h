@@ -45,6 +45,10 @@ void latency_triggers_match(struct latency_triggers *triggers, const struct trac
 void latency_triggers_maintain(struct latency_triggers *triggers);
 uint64_t latency_triggers_deadline(const struct latency_triggers *triggers);
 
+/* app.c */
+void app_triggers_look(struct app_inbox *inbox, struct capture *capture,
+		       const struct detection_listener *listener);
+
 /* exit.c. These work as their namesakes in triggers.h do. */
 struct exit_triggers *exit_triggers_open(const struct setup *setup, struct trigger_events *events,
 					 struct error *error);

@@ -35,6 +35,7 @@ struct triggers {
 	const struct trigger_spec *first_on_alarm;
 
 	struct exit_triggers *exits; /* or NULL */
+	struct app_inbox *inbox;     /* NULL without an app trigger */
 	const struct detection_listener *listener;
 };
 
@@ -99,6 +100,8 @@ static int open_trigger(struct triggers *triggers, const struct setup *setup, si
 		if (!triggers->exits)
 			triggers->exits = exit_triggers_open(setup, events, error);
 		return triggers->exits ? 0 : -1;
+	case TRIGGER_APP:
+		return 0;
 	case TRIGGER_PRESSURE:
 		state->pressure_fd = pressure_open(&spec->pressure, error);
 		return state->pressure_fd < 0 ? -1 : 0;
@@ -128,7 +131,8 @@ static int open_all(struct triggers *triggers, const struct setup *setup, struct
 	return trigger_events_enable(&events, setup, error);
 }
 
-struct triggers *triggers_open(const struct setup *setup, struct error *error)
+struct triggers *triggers_open(const struct setup *setup, struct app_inbox *inbox,
+			       struct error *error)
 {
 	struct triggers *triggers = alloc_zeroed(sizeof(*triggers), error);
 
@@ -137,6 +141,7 @@ struct triggers *triggers_open(const struct setup *setup, struct error *error)
 
 	triggers->settings = setup->settings;
 	triggers->capture = setup->capture;
+	triggers->inbox = settings_has_trigger(setup->settings, TRIGGER_APP) ? inbox : NULL;
 	triggers->counted_ns = monotonic_ns();
 	for (size_t i = 0; i < SETTINGS_MAX_TRIGGERS; i++)
 		triggers->states[i].pressure_fd = -1;
@@ -286,17 +291,22 @@ void triggers_refresh(struct triggers *triggers)
 		event_triggers_refresh(triggers->events);
 }
 
-/* The descriptors are one for each trigger, then the alarm's, and then those for exits. */
+/* The descriptors are one for each trigger, then the alarm's, those for exits, and the inbox's. */
 static size_t first_for_exits(const struct triggers *triggers)
 {
 	return triggers->settings->trigger_count +
 	       (triggers->alarm ? alarm_descriptor_count(triggers->alarm) : 0);
 }
 
-size_t triggers_descriptor_count(const struct triggers *triggers)
+static size_t index_of_inbox(const struct triggers *triggers)
 {
 	return first_for_exits(triggers) +
 	       (triggers->exits ? exit_triggers_descriptor_count(triggers->exits) : 0);
+}
+
+size_t triggers_descriptor_count(const struct triggers *triggers)
+{
+	return index_of_inbox(triggers) + 1;
 }
 
 uint64_t triggers_prepare_wait(const struct triggers *triggers, struct pollfd *polled)
@@ -306,6 +316,8 @@ uint64_t triggers_prepare_wait(const struct triggers *triggers, struct pollfd *p
 
 	for (size_t i = 0; i < count; i++)
 		polled[i] = (struct pollfd){ triggers->states[i].pressure_fd, POLLPRI, 0 };
+	polled[index_of_inbox(triggers)] =
+		(struct pollfd){ triggers->inbox ? app_inbox_fd(triggers->inbox) : -1, POLLIN, 0 };
 
 	if (triggers->alarm) {
 		other = alarm_prepare_wait(triggers->alarm, polled + count);
@@ -460,6 +472,8 @@ void triggers_look(struct triggers *triggers, const struct pollfd *polled, bool 
 		else if (due && is_counted(&settings->triggers[i]))
 			poll_count(triggers, i);
 	}
+	if (triggers->inbox && (everything || polled[index_of_inbox(triggers)].revents))
+		app_triggers_look(triggers->inbox, triggers->capture, listener);
 	if (due)
 		triggers->counted_ns = now_ns;
 }

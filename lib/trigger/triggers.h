@@ -5,6 +5,7 @@
 
 #include <poll.h>
 
+#include "trigger/app-inbox.h"
 #include "trigger/detection.h"
 #include "capture/setup.h"
 
@@ -40,8 +41,9 @@ struct processes {
 	size_t count;
 };
 
-/* Call once the session's buffers are set up. */
-struct triggers *triggers_open(const struct setup *setup, struct error *error);
+/* Call once the session's buffers are set up. Without @inbox, app triggers never fire. */
+struct triggers *triggers_open(const struct setup *setup, struct app_inbox *inbox,
+			       struct error *error);
 void triggers_close(struct triggers *triggers);
 
 /* For a change of settings: takes out of the kernel what only the former triggers needed. */

@@ -174,6 +174,20 @@ TEST(each_deletion_is_reported_with_its_limit)
 				     "c (keep-size), which was triggered by marker:late\n");
 }
 
+TEST(a_programs_file_replaces_its_own_users_and_no_other_incident)
+{
+	static const char own[] = "app: pid 9 (uid 7): slow";
+
+	make_file("s", 'a', 1, "marker:late", 0);
+	make_file("s", 'b', 2, "app: pid 8 (uid 6): app: pid 9 (uid 7): slow", 0);
+	make_file("s", 'c', 3, own, 0);
+	make_file("s", 'd', 4, own, 0);
+	assert_leaves((struct retention){ .keep_files = 3, .incoming_trigger = own }, 1, "abd");
+	make_file("s", 'e', 5, own, 0);
+	assert_leaves((struct retention){ .keep_files = 3 }, 0, "abe");
+	assert_leaves((struct retention){ .keep_files = 2 }, 0, "be");
+}
+
 #define IN_A_DIRECTORY(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -187,6 +201,7 @@ int main(void)
 		IN_A_DIRECTORY(keep_time_spares_neither_a_trigger_nor_the_newest),
 		IN_A_DIRECTORY(keep_time_spares_a_file_that_awaits_its_hook),
 		IN_A_DIRECTORY(each_deletion_is_reported_with_its_limit),
+		IN_A_DIRECTORY(a_programs_file_replaces_its_own_users_and_no_other_incident),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -55,6 +55,7 @@ TEST(a_mistake_is_named)
 		{ "latency:irq 61min", "from 1us to 60min" },
 		{ "latency:irq 2ms if", "expected a filter" },
 		{ "exit:", "the name of a process" },
+		{ "app:", "expected a glob" },
 		{ "exit:it's \"a\"", "both kinds of quote" },
 		{ "pressure:io 200ms/2s in", "expected a cgroup" },
 		{ "pressure:io 200ms/2s in a/../..", "'..'" },

@@ -128,3 +128,31 @@
 	eventually field_is s .hooks.failed 1
 	assert_equal "$(property MainPID) $(field s .state)" "$pid recording"
 }
+
+@test "a container that has only the trigger socket fires a dump, also while the service restarts" {
+	start_service flyrecd
+	run -1 as outsider flyrec trigger nobody listens
+	flyrec start -q s --preset stalls -m 8M --trigger app --trigger-group outsider --trigger-interval 0
+	touch socket
+	mount --bind /run/flyrec/trigger/socket socket
+	undo umount /work/socket
+	container=(env FLYREC_TRIGGER_SOCKET=/work/socket unshare -pf setpriv --reuid outsider --regid outsider --init-groups)
+
+	systemctl restart flyrecd
+	"${container[@]}" asker stall slow < <(eventually field_is s .total.files 1)
+	run -0 --separate-stderr flyrec why --json s
+	assert_json '(.trigger | test("uid 1003. took")) and .stalls[0].task == "request"'
+	run -1 as outsider flyrec dump s
+	run -1 as outsider cat "$(field s .file)"
+
+	# systemd starts the next daemon for the request, which has waited in the socket.
+	systemctl kill --kill-who=main -s RTMIN+2 flyrecd
+	# shellcheck disable=SC2016
+	eventually eval '[ "$(property ActiveState)" = inactive ]'
+	"${container[@]}" flyrec trigger between two daemons
+	eventually journal_has 'between two daemons'
+
+	systemctl stop flyrecd
+	run -1 "${container[@]}" flyrec trigger starts no service
+	assert_equal "$(property ActiveState)" inactive
+}
