@@ -687,6 +687,10 @@ and irq events.
 		One operation took longer than _TIME_, which is from 1us to 60min;
 		see *LATENCY TRIGGERS*.
 
+	latency:function [/_PATH_:]_SYMBOL_ _TIME_ [if _FILTER_] (root)
+		One call of that function took longer: the kernel's, or a program's
+		or library's, named as for *--uprobe*.
+
 	exit:_NAME_
 		The last thread of a process of that name has ended, whichever tasks
 		are traced. The kernel keeps 15 bytes of a name. The file gives the
@@ -780,15 +784,31 @@ how long it took. Both events are recorded, unfiltered unless *-e* chose them.
 |  syscall
 :  sys_enter
 :  sys_exit
-:  id == 74
+:  id == fsync
 |  irq
 :  irq_handler_entry
 :  irq_handler_exit
 :  name ~ "nvme\*"
+|  function
+:  its entry
+:  its return
+:  comm == "nginx"
 
 A system call's time includes its sleep, so that kind needs a filter. Only
 operations within the main buffer's tasks and CPUs count. A block request ends in
 any task, so that kind is refused if the main buffer has a choice of tasks.
+
+That filter can compare _id_ with a system call's name or its number. The names are
+those of the kernel headers that flyrec was built with, and are right for tasks
+of the kernel's own ABI. A 32-bit task on a 64-bit kernel has other numbers, and
+a 32-bit flyrec there takes and prints only numbers.
+
+A function is timed by two probes of the session's own, sleep included, and each
+call pays for both. They stay on the file that was at _PATH_ when the session first
+timed that function. Inlined calls, and those that do not return, are missed. Of
+recursive calls only the innermost are timed. The return probe changes a return
+address on the stack: so Go programs are refused, and a C++ exception that leaves
+the function can end the program.
 
 A block request is timed from its first issue, across requeues, which are
 recorded too. Flushes are timed, but of several that overlap on a device with
@@ -937,7 +957,9 @@ A selection without events is an error, which names the times that do exist.
 	An object a line, with time (nanoseconds), date (ISO 8601, UTC), cpu,
 	buffer, pid, task, system, event and fields. A field is a number, a string
 	or an array. A function's address is given as its name, and any other
-	number from 2^63 on as a string such as "0xffff8880". A hole is an object
+	number from 2^63 on as a string such as "0xffff8880". Events of raw_syscalls
+	get the field syscall, the call's name, if the trace is from this kind of
+	machine. A hole is an object
 	with time, date, cpu (null for all), buffer, lost, lost_exact, cause, from and
 	to. Where nothing was meant to be kept, as in a pause, lost is an exact 0.
 

@@ -37,9 +37,20 @@ lib_libcore_la_SOURCES += \
 	lib/format/survey-tail.c \
 	lib/format/symbols.c lib/format/symbols.h \
 	lib/format/symbols-last-boot.c \
+	lib/format/system-calls.c lib/format/system-calls.h \
 	lib/format/task-history.c lib/format/task-history.h \
 	lib/format/timebase.c lib/format/timebase.h \
 	lib/format/trace.c lib/format/trace.h \
 	lib/format/trace-writer.c lib/format/trace-writer.h \
 	lib/format/wall-clock.c lib/format/wall-clock.h \
 	lib/format/words.c lib/format/words.h
+
+# A row for each system call of the target. The two names that are left out are no calls.
+BUILT_SOURCES += lib/format/system-calls.inc
+CLEANFILES += lib/format/system-calls.inc
+
+lib/format/system-calls.inc: Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && echo '#include <asm/unistd.h>' | \
+		$(CC) $(CPPFLAGS) $(CFLAGS) -E -dM - | \
+		$(SED) -n '/ __NR_syscalls /d; / __NR_arch_specific_syscall /d; s/^#define __NR_\([a-z0-9_]*\) .*/{ "\1", __NR_\1 },/p' | \
+		LC_ALL=C sort >$@.tmp && test -s $@.tmp && mv $@.tmp $@

@@ -1,15 +1,18 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "options/trigger-spec.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "kernel/cgroup.h"
+#include "kernel/function-name.h"
 #include "kernel/marker.h"
 #include "kernel/tasks.h"
 
 #define BLANKS " \t"
+#define KERNEL_SYMBOL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:"
 
 /* Several of these must fit into one of the kernel's filters. */
 #define LONGEST_SPEC 1000
@@ -101,9 +104,44 @@ static int parse_pressure(struct trigger_spec *spec, const char *text, struct er
 	return set_subject(spec, TRIGGER_CGROUP_PRESSURE, path, error);
 }
 
-const char *const latency_kind_names[LATENCY_KINDS] = { "wakeup", "block", "syscall", "irq" };
+const char *const latency_kind_names[LATENCY_KINDS] = { "wakeup", "block", "syscall", "irq",
+							"function" };
 
-/* Reads "KIND TIME [if FILTER]". */
+/* A return probe anywhere but at a function's start would corrupt the program's stack. */
+static bool is_within_function(const char *place)
+{
+	const char *plus = strrchr(path_name(place), '+');
+
+	return strstr(place, "%return") ||
+	       (plus && isdigit((unsigned char)plus[1]) && !strchr(plus, ':'));
+}
+
+/* Reads "[/PATH:]SYMBOL", and moves *@at past it. */
+static int parse_function(struct trigger_spec *spec, const char **at, struct error *error)
+{
+	const char *start = *at + strspn(*at, BLANKS);
+	struct formatted place = trimmed(start, function_name_length(start));
+	bool is_of_program = place.text[0] == '/';
+
+	*at = start + strlen(place.text);
+	if (!**at || isdigit((unsigned char)place.text[0]))
+		return error_usage(
+			error,
+			"expected a function and a time, as in 'latency:function vfs_fsync 20ms'");
+	if (is_within_function(place.text))
+		return error_usage(
+			error,
+			"a call is timed as a whole, so give the function without an offset or %%return");
+	if (is_of_program ? !strchr(place.text, ':') :
+			    place.text[strspn(place.text, KERNEL_SYMBOL)] != '\0')
+		return error_usage(
+			error,
+			"expected a function of the kernel, or /PATH:SYMBOL with an absolute path, not '%.100s'",
+			place.text);
+	return set_subject(spec, TRIGGER_LATENCY, place.text, error);
+}
+
+/* Reads "KIND [FUNCTION] TIME [if FILTER]". */
 static int parse_latency(struct trigger_spec *spec, const char *text, struct error *error)
 {
 	struct latency_limit *limit = &spec->latency;
@@ -120,11 +158,14 @@ static int parse_latency(struct trigger_spec *spec, const char *text, struct err
 	       strcasecmp(latency_kind_names[limit->kind], name.text) != 0)
 		limit->kind++;
 	if (limit->kind == LATENCY_KINDS)
-		return error_usage(error,
-				   "latency is of wakeup, block, syscall or irq, not of '%.64s'",
-				   name.text);
+		return error_usage(
+			error,
+			"latency is of wakeup, block, syscall, irq or function, not of '%.64s'",
+			name.text);
 
 	time = head.text + strlen(name.text);
+	if (limit->kind == LATENCY_FUNCTION && parse_function(spec, &time, error) < 0)
+		return -1;
 	if (!*time)
 		return error_usage(error, "expected a time, as in 'latency:%s 2ms'", name.text);
 	return value_microseconds(time + strspn(time, BLANKS), &limit->threshold_us, error);

@@ -22,7 +22,14 @@ struct pressure_limit {
 	uint64_t window_ms;
 };
 
-enum latency_kind { LATENCY_WAKEUP, LATENCY_BLOCK, LATENCY_SYSCALL, LATENCY_IRQ, LATENCY_KINDS };
+enum latency_kind {
+	LATENCY_WAKEUP,
+	LATENCY_BLOCK,
+	LATENCY_SYSCALL,
+	LATENCY_IRQ,
+	LATENCY_FUNCTION,
+	LATENCY_KINDS,
+};
 
 extern const char *const latency_kind_names[LATENCY_KINDS];
 
@@ -34,7 +41,7 @@ struct latency_limit {
 struct trigger_spec {
 	enum trigger_kind kind;
 	char *text;    /* the whole trigger */
-	char *subject; /* the event's or app's pattern, marker's text, process's name or cgroup */
+	char *subject; /* a pattern, a marker's text, a process's name, a cgroup or a function */
 	const char *filter; /* within @text, or NULL */
 	struct pressure_limit pressure;
 	struct latency_limit latency;

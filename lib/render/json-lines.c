@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/jsonx.h"
+#include "format/system-calls.h"
 #include "render/json-values.h"
 #include "render/printer.h"
 
@@ -52,6 +53,7 @@ static json_t *describe_field(const struct trace_set *set, const struct event_fi
 static json_t *describe_fields(const struct trace_set *set, struct printer *printer,
 			       const struct event_type *type, const struct trace_event *event)
 {
+	const char *call = system_call_of_event(type, event, trace_set_header(set)->uname);
 	json_auto_t *fields = json_object();
 
 	for (size_t i = type ? type->common_count : 0; type && i < type->field_count; i++)
@@ -59,6 +61,8 @@ static json_t *describe_fields(const struct trace_set *set, struct printer *prin
 						describe_field(set, &type->fields[i], event)) < 0)
 			return NULL;
 
+	if (call && json_object_set_new(fields, "syscall", json_string(call)) < 0)
+		return NULL;
 	if (needs_printer(type) &&
 	    json_object_set_new(fields, "message",
 				json_of_line(printer_print(printer, event, false))) < 0)

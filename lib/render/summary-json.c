@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/jsonx.h"
+#include "format/system-calls.h"
 #include "render/coverage-json.h"
 #include "render/json-values.h"
 #include "render/printer.h"
@@ -253,15 +254,20 @@ static json_t *describe_trigger_event(const struct summary *summary)
 	const struct trace_event *event = trigger_search_result(summary->trigger);
 	const struct event_type *type = event ? trace_set_type(set, event->id) : NULL;
 	struct printer *printer = type ? printer_new(set, true, IGNORE_ERROR) : NULL;
+	const char *call = system_call_of_event(type, event, trace_set_header(set)->uname);
+	struct formatted text;
+	struct line fields;
 	json_t *result;
 
 	if (!printer)
 		return json_null();
 
+	fields = printer_print(printer, event, false);
+	text = text_printf("%s%s%.*s", call ? call : "", call ? ": " : "", fields.length,
+			   fields.start);
 	result = join(describe_moment(set, event->time, event->pid, ""),
 		      json_pack("{s:i, s:o, s:o}", "cpu", (int)event->cpu, "event",
-				jsonx_text(type->full_name), "text",
-				json_of_line(printer_print(printer, event, false))));
+				jsonx_text(type->full_name), "text", jsonx_text(text.text)));
 	printer_free(printer);
 	return result;
 }

@@ -69,6 +69,15 @@ const struct latency_method latency_methods[TIMED_OPERATIONS] = {
 			       .fields = "int pid",
 			       .parameters = "",
 			       .table_size = 4096 },
+	/* A child returns from the calls that its parent was in, as from a system call. */
+	[TIMED_FUNCTION] = { .opening_key = "common_pid",
+			     .closing_key = "common_pid",
+			     .voiding = "task:task_newtask",
+			     .voiding_key = "pid",
+			     .pid = "common_pid",
+			     .fields = "int pid",
+			     .parameters = "",
+			     .table_size = 8192 },
 };
 
 struct formatted latency_describe(enum latency_operation timed,
@@ -90,6 +99,11 @@ struct formatted latency_describe(enum latency_operation timed,
 		return text_printf("waited %s for a flush of %s", time, device);
 	if (timed == TIMED_IRQ_THREAD)
 		return text_printf("spent %s in its threaded handler", time);
+	if (timed == TIMED_FUNCTION)
+		return text_printf("spent %s in one call", time);
+	if (timed == TIMED_SYSCALL && operation->name)
+		return text_printf("spent %s in %s (system call %" PRId32 ")", time,
+				   operation->name, (int32_t)operation->number);
 	if (timed == TIMED_SYSCALL)
 		return text_printf("spent %s in system call %" PRId32, time,
 				   (int32_t)operation->number);

@@ -17,6 +17,7 @@ enum latency_operation {
 	TIMED_SYSCALL,
 	TIMED_IRQ,
 	TIMED_IRQ_THREAD,
+	TIMED_FUNCTION,
 	TIMED_OPERATIONS,
 };
 
@@ -27,10 +28,11 @@ struct slow_operation {
 	uint32_t pid;
 	uint64_t number; /* of the system call, the interrupt or the sector */
 	uint32_t device;
+	const char *name; /* of the system call; or NULL */
 };
 
 struct latency_method {
-	const char *opening;
+	const char *opening; /* these two are NULL for probes on the trigger's own function */
 	const char *closing;
 	const char *opening_key; /* the fields by which the two events are paired */
 	const char *closing_key;

@@ -7,12 +7,14 @@
  * timer has two sets of histograms. When one is half full, the other is made anew beside it, and
  * the older one still finishes the operations that only it has seen begin.
  */
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/thread.h"
 #include "format/event.h"
+#include "format/system-calls.h"
 #include "kernel/controls.h"
 #include "kernel/task-lists.h"
 #include "trigger/triggers-private.h"
@@ -35,13 +37,15 @@
 
 /* A kind has the operations up to the next kind's first, which are two at most. */
 static const enum latency_operation first_operation[LATENCY_KINDS + 1] = {
-	TIMED_WAKEUP, TIMED_TRANSFER, TIMED_SYSCALL, TIMED_IRQ, TIMED_OPERATIONS
+	TIMED_WAKEUP, TIMED_TRANSFER, TIMED_SYSCALL, TIMED_IRQ, TIMED_FUNCTION, TIMED_OPERATIONS
 };
 
 struct latency_timer {
 	struct histograms histograms;
 	enum latency_operation operation;
 	const struct trigger_spec *spec;
+	bool knows_calls;     /* see system_calls_are_known() */
+	struct buffer filter; /* for system calls: the spec's, with numbers for names */
 
 	struct event_type *type; /* of the synthetic event */
 	struct slow_operation latest;
@@ -74,6 +78,21 @@ static void name_event(char name[EVENT_NAME_SIZE], const char *group, const char
 		text_format(name, EVENT_NAME_SIZE, "%s:%s", group, event);
 }
 
+/* Triggers on one function share its probes. The checksum keeps apart what the name does not. */
+static void name_probe(char name[EVENT_NAME_SIZE], const char *group, const char *function,
+		       const char *end)
+{
+	const char *colon = strchr(function, ':');
+	char symbol[32];
+
+	text_format(symbol, sizeof(symbol), "%s", colon ? colon + 1 : function);
+	for (char *at = symbol; *at; at++)
+		if (!isalnum((unsigned char)*at))
+			*at = '_';
+	text_format(name, EVENT_NAME_SIZE, "%s:" PROBE_GROUP_PREFIX "%s_%08" PRIx32 "_%s", group,
+		    symbol, (uint32_t)checksum(function, strlen(function)), end);
+}
+
 /* Changes nothing in the kernel. The names depend only on the session and the trigger's text. */
 static void init_timer(struct latency_timer *timer, const struct setup *setup,
 		       const struct trigger_spec *spec, enum latency_operation operation)
@@ -87,8 +106,13 @@ static void init_timer(struct latency_timer *timer, const struct setup *setup,
 					   filter, .key = key },
 					 operation,
 					 .spec = spec };
-	name_event(timer->histograms.opening, setup->probe_group, method->opening);
-	name_event(timer->histograms.closing, setup->probe_group, method->closing);
+	if (operation == TIMED_FUNCTION) {
+		name_probe(timer->histograms.opening, setup->probe_group, spec->subject, "entry");
+		name_probe(timer->histograms.closing, setup->probe_group, spec->subject, "exit");
+	} else {
+		name_event(timer->histograms.opening, setup->probe_group, method->opening);
+		name_event(timer->histograms.closing, setup->probe_group, method->closing);
+	}
 	text_format(timer->histograms.result, EVENT_NAME_SIZE, SYNTHETIC_SYSTEM ":%s_%08" PRIx32,
 		    setup->probe_group, key);
 	timer->checked_at = timer->renewed_at = monotonic_ms();
@@ -115,18 +139,32 @@ static int renew_set(struct latency_timer *timer, int set, bool exists, struct e
 	return 0;
 }
 
+static bool uses_probes(const struct latency_timer *timer)
+{
+	return timer->operation == TIMED_FUNCTION || timer->histograms.method->functions[0];
+}
+
 /* Probes of one name make one event. */
 static int probe_functions(const struct latency_timer *timer, const char *group, const char *event,
-			   const char *kind, struct error *error)
+			   bool on_return, struct error *error)
 {
 	const struct instance *instance = timer->histograms.instance;
 	const struct latency_method *method = timer->histograms.method;
-	struct probe probe = { .type = PROBE_KERNEL };
+	const char *functions[] = { timer->spec->subject ? timer->spec->subject :
+							   method->functions[0],
+				    method->functions[1] };
+	struct probe probe = { .type = functions[0][0] == '/' ? PROBE_USER : PROBE_KERNEL,
+			       .kind = "p" };
 
-	text_format(probe.kind, sizeof(probe.kind), "%s", kind);
+	if (event_exists(instance, event))
+		return 0;
+
+	if (on_return)
+		text_format(probe.kind, sizeof(probe.kind), "%s",
+			    probe.type == PROBE_USER ? "r" : RETURN_PROBE);
 	text_format(probe.name, sizeof(probe.name), "%s", strchr(event, ':') + 1);
-	for (size_t i = 0; i < ARRAY_SIZE(method->functions); i++) {
-		probe.place = (char *)method->functions[i];
+	for (size_t i = 0; i < ARRAY_SIZE(functions) && functions[i]; i++) {
+		probe.place = without_const(functions[i]);
 		if (probe_create(&probe, group, instance->tracing, instance->undo, error) < 0)
 			return -1;
 	}
@@ -135,14 +173,34 @@ static int probe_functions(const struct latency_timer *timer, const char *group,
 
 static int define_probes(const struct latency_timer *timer, const char *group, struct error *error)
 {
-	const struct histograms *histograms = &timer->histograms;
-
-	if (!histograms->method->functions[0] ||
-	    event_exists(histograms->instance, histograms->opening))
+	if (!uses_probes(timer))
 		return 0;
-	if (probe_functions(timer, group, histograms->closing, RETURN_PROBE, error) < 0)
+	if (probe_functions(timer, group, timer->histograms.closing, true, error) < 0)
 		return -1;
-	return probe_functions(timer, group, histograms->opening, "p", error);
+	return probe_functions(timer, group, timer->histograms.opening, false, error);
+}
+
+static int translate_filter(struct latency_timer *timer, struct error *error)
+{
+	struct histograms *histograms = &timer->histograms;
+	struct event_type *type;
+
+	if (timer->operation != TIMED_SYSCALL)
+		return 0;
+
+	type = event_get_type(histograms->instance, histograms->opening, error);
+	if (!type)
+		return -1;
+	timer->knows_calls = system_calls_are_known(event_type_field(type, "id"), NULL);
+	event_type_free(type);
+	if (!histograms->filter)
+		return 0;
+
+	if (system_calls_translate(histograms->filter, timer->knows_calls, &timer->filter, error) <
+	    0)
+		return -1;
+	histograms->filter = buffer_text(&timer->filter);
+	return 0;
 }
 
 static int define_event(struct latency_timer *timer, struct error *error)
@@ -191,7 +249,7 @@ static int start_timer(struct latency_timer *timer, const struct setup *setup,
 		return -1;
 
 	/* Removing a probe erases the buffers that have recorded it. */
-	if (timer->operation == TIMED_IRQ_THREAD && setup->capture->buffers[0]->borrowed)
+	if (uses_probes(timer) && setup->capture->buffers[0]->borrowed)
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(shown); i++)
 		if (shown[i] && filtered_events_add(&events->recorded, shown[i], NULL, error) < 0)
@@ -218,25 +276,29 @@ static struct instance *obtain_instance(const struct setup *setup, struct error 
 	return instance;
 }
 
-/* The user's filter is on the opening event of the kind's first operation. */
-static int check_spec(struct instance *instance, const struct trigger_spec *spec,
-		      struct error *error)
+static int check_kernel(const struct latency_timer *timer, struct error *error)
 {
-	const char *opening = latency_methods[first_operation[spec->latency.kind]].opening;
+	const struct instance *instance = timer->histograms.instance;
+	const char *opening = timer->histograms.opening;
 
 	if (!event_exists(instance, opening))
 		return error_usage(error, "latency:%s needs the event %s, which this kernel lacks",
-				   latency_kind_names[spec->latency.kind], opening);
+				   latency_kind_names[timer->spec->latency.kind], opening);
 	if (!instance_has(instance, event_path("", opening, "hist").text))
 		return error_usage(error,
 				   "a latency trigger needs a kernel with CONFIG_HIST_TRIGGERS");
-	if (!spec->filter)
-		return 0;
+	return 0;
+}
 
-	/* The kernel explains a wrong filter only if it is the event's own, not a trigger's. */
-	if (event_set_filter(instance, opening, spec->filter, error) < 0)
+/* The kernel explains a wrong filter only if it is the event's own, not a trigger's. */
+static int check_filter(const struct histograms *histograms, struct error *error)
+{
+	if (!histograms->filter)
+		return 0;
+	if (event_set_filter(histograms->instance, histograms->opening, histograms->filter, error) <
+	    0)
 		return -1;
-	return event_set_filter(instance, opening, "", error);
+	return event_set_filter(histograms->instance, histograms->opening, "", error);
 }
 
 static int open_timers(struct latency_triggers *triggers, const struct setup *setup,
@@ -244,26 +306,31 @@ static int open_timers(struct latency_triggers *triggers, const struct setup *se
 		       struct error *error)
 {
 	const enum latency_operation *range = &first_operation[spec->latency.kind];
-	struct instance *instance = obtain_instance(setup, error);
 
-	/* A change has had its dry run, and trying a filter here would disturb the timers. */
-	if (!instance || (!setup->before && check_spec(instance, spec, error) < 0))
+	if (!obtain_instance(setup, error))
 		return -1;
 
 	for (enum latency_operation operation = range[0]; operation < range[1]; operation++) {
 		struct latency_timer *timer = &triggers->timers[triggers->count];
-		struct error cause;
 
 		init_timer(timer, setup, spec, operation);
-		if (define_probes(timer, setup->probe_group, &cause) < 0) {
+		if (define_probes(timer, setup->probe_group, error) < 0) {
+			if (operation == TIMED_FUNCTION)
+				return -1;
 			progress_warn(setup->capture->progress,
 				      "the trigger '%.100s' cannot time threaded handlers: %s",
-				      spec->text, cause.message);
+				      spec->text, error->message);
+			*error = (struct error){ 0 };
 			continue;
 		}
 
+		/* A change has had its dry run, and trying a filter here would disturb the timers.
+		 */
 		triggers->count++;
-		if (start_timer(timer, setup, events, error) < 0)
+		if (check_kernel(timer, error) < 0 || translate_filter(timer, error) < 0 ||
+		    (!setup->before && operation == range[0] &&
+		     check_filter(&timer->histograms, error) < 0) ||
+		    start_timer(timer, setup, events, error) < 0)
 			return -1;
 	}
 	return 0;
@@ -293,8 +360,10 @@ struct latency_triggers *latency_triggers_open(const struct setup *setup,
 
 void latency_triggers_close(struct latency_triggers *triggers)
 {
-	for (size_t i = 0; triggers && i < triggers->count; i++)
+	for (size_t i = 0; triggers && i < triggers->count; i++) {
 		event_type_free(triggers->timers[i].type);
+		buffer_clear(&triggers->timers[i].filter);
+	}
 	free(triggers);
 }
 
@@ -329,6 +398,8 @@ static bool decode(struct latency_timer *timer, const struct trace_event *record
 		.number = event_number(timer->type, record, "number"),
 		.device = (uint32_t)event_number(timer->type, record, "device"),
 	};
+	if (timer->knows_calls)
+		operation->name = system_call_name((int32_t)operation->number);
 	repeated = operation->start_ns == timer->latest.start_ns &&
 		   operation->pid == timer->latest.pid && operation->number == timer->latest.number;
 	timer->latest = *operation;

@@ -61,7 +61,7 @@ assert_slow_one() {
 	pid=$(operations syscall 1000 1)
 	eventually has_files s 1
 	assert_firings s 1
-	assert_slow_one s.dat "operations \(pid $pid\) spent [0-9.]+ ms in system call 230" \
+	assert_slow_one s.dat "operations \(pid $pid\) spent [0-9.]+ ms in clock_nanosleep \(system call 230\)" \
 		"-$pid .* sys_enter: +NR 230 " "-$pid .* sys_exit: +NR 230 "
 }
 
@@ -254,4 +254,79 @@ timer_count() { grep -c '^hist' "$(instance s)+timers/events/raw_syscalls/sys_en
 	assert_output --partial 'parse_error'
 	run -1 as member flyrec start s --trigger 'latency:irq 1s'
 	assert_output --partial "only root may use --trigger 'latency:irq 1s'"
+}
+
+@test "a system call goes by its name in a filter, in the trigger and in an export" {
+	start_daemon
+	start_quiet s -m 512 --trigger 'latency:syscall 900ms if id == clock_nanosleep && comm == "operations"'
+	start_quiet other --trigger 'latency:syscall 900ms if id == fsync && comm == "operations"'
+	start_quiet event --trigger 'raw_syscalls:sys_enter if id == 230 && comm == "operations"'
+	restart_daemon
+	run -2 flyrec set s --trigger 'latency:syscall 1s if id == fsynk'
+	assert_output --partial "unknown system call 'fsynk' (did you mean fsync?)"
+	pid=$(operations syscall 10 1)
+	eventually has_files s 1
+	eventually has_files event 1
+	assert_firings other 0
+	run -0 flyrec info s.dat
+	assert_output --partial ' ms in clock_nanosleep (system call 230)'
+	run -0 flyrec info --json event.dat
+	assert_json '.trigger_event.text | startswith("clock_nanosleep: NR 230")'
+	run -0 --separate-stderr flyrec export s.dat --format json -P "$pid" -e sys_exit -f 'id == 230'
+	assert_json 'select(.fields) | .fields.syscall == "clock_nanosleep"'
+	assert_reports_events_as_trace_cmd s.dat
+}
+
+IN_KERNEL='latency:function hrtimer_nanosleep 900ms if comm == "operations"'
+IN_PROGRAM='latency:function /opt/tools/operations:pause_for 900ms'
+
+@test "one slow call of a kernel's or a program's function fires once, and why explains it" {
+	start_daemon
+	start_quiet kernel -m 4M --trigger "$IN_KERNEL" --trigger-interval 0
+	flyrec start -q program -m 16M --preset stalls -o program.dat --trigger "$IN_PROGRAM" --trigger-interval 0
+	start_quiet other --trigger "$IN_PROGRAM" -P 1
+	pid=$(operations syscall 200 1)
+	for name in kernel program; do
+		eventually has_files $name 1
+		assert_firings $name 1
+		assert_slow_one $name.dat "operations \(pid $pid\) spent [0-9.]+ ms in one call" \
+			"-$pid .* flyrec_.*_entry: " "-$pid .* flyrec_.*_exit: "
+	done
+	assert_firings other 0
+	run -0 --separate-stderr flyrec why --json program.dat
+	assert_json ".stalls[0] | .pid == $pid and .cause == \"sleep\" and .duration_ns >= 1.2e9"
+}
+
+@test "a function's timer goes on without a daemon and with a stalled disk, follows set, and names a mistake" {
+	mount_scratch ext4 64M
+	start_daemon
+	flyrec start -q s "${QUIET[@]}" -o mnt/s.dat --trigger "$IN_PROGRAM" --trigger-interval 0
+	hand_over
+	operations syscall 10 1
+	start_daemon
+	eventually has_files s 1
+
+	run -2 flyrec set s --trigger 'latency:function no_such_function 1s'
+	assert_output --partial no_such_function
+	run -2 flyrec set s --trigger 'latency:function /opt/tools/operations:absent 1s'
+	assert_output --partial absent
+	run -2 flyrec set s --trigger 'latency:function /opt/tools/named-go:main.main 1s'
+	assert_output --partial Go
+	run -2 flyrec set s --trigger "$IN_PROGRAM if nosuch == 1"
+	assert_output --partial 'Field not found'
+
+	flyrec set -q s --trigger "$IN_KERNEL" --trigger "${IN_PROGRAM/900ms/1min}"
+	fsfreeze -f mnt
+	undo 'fsfreeze -u /work/mnt 2>/dev/null; true'
+	operations syscall 10 1
+	eventually field_is s .triggers.fired 2
+	fsfreeze -u mnt
+	eventually has_files s 2
+	assert_equal "$(firings s)" 2
+	assert_regex "$(flyrec list files --json s | jq -r '.files[-1].trigger')" "^$IN_KERNEL: "
+
+	kill_daemon
+	start_daemon
+	assert_no_instances
+	assert_equal "$(<$TRACEFS/dynamic_events)" ''
 }

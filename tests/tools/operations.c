@@ -23,7 +23,8 @@
 #define SECOND_NS 1000000000L
 #define TAIL_CALLS 32
 
-static void pause_for(long nanoseconds)
+/* latency:function times it. */
+static __attribute__((noinline, used)) void pause_for(long nanoseconds)
 {
 	nanosleep(&(struct timespec){ nanoseconds / SECOND_NS, nanoseconds % SECOND_NS }, NULL);
 }

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <limits.h>
+#include <sys/syscall.h>
 
 #include "unit.h"
+#include "format/system-calls.h"
 #include "kernel/cgroup.h"
 #include "trigger/pressure.h"
 #include "trigger/triggers-private.h"
@@ -29,6 +31,9 @@ TEST(a_subject_is_what_the_kernel_calls_it)
 {
 	static const char *const cases[][2] = {
 		{ "exit: nginx ", "nginx" },
+		{ "latency:function  ext4:ext4_sync_file 2 ms if pid == 1", "ext4:ext4_sync_file" },
+		{ "latency:function /a+1/b+2:C::f(int, char) const 2ms",
+		  "/a+1/b+2:C::f(int, char) const" },
 		{ "exit:/usr/sbin/nginx", "nginx" },
 		{ "exit:a-name-of-more-than-15", "a-name-of-more-" },
 		{ "pressure:io 200ms/2s in a/b", "/a/b" },
@@ -48,7 +53,14 @@ TEST(a_subject_is_what_the_kernel_calls_it)
 TEST(a_mistake_is_named)
 {
 	static const char *const cases[][2] = {
-		{ "latency:disk 2ms", "wakeup, block, syscall or irq" },
+		{ "latency:disk 2ms", "wakeup, block, syscall, irq or function" },
+		{ "latency:function 2ms", "expected a function and a time" },
+		{ "latency:function 2 ms", "expected a function and a time" },
+		{ "latency:function vfs_read", "expected a function and a time" },
+		{ "latency:function /bin/a:f+0x4 2ms", "without an offset" },
+		{ "latency:function vfs_read%return 2ms", "without an offset" },
+		{ "latency:function ./a:f 2ms", "absolute path" },
+		{ "latency:function /bin/a 2ms", "/PATH:SYMBOL" },
 		{ "latency:irq", "expected a time" },
 		{ "latency:irq 2", "with a unit" },
 		{ "latency:irq 0us", "from 1us to 60min" },
@@ -68,6 +80,40 @@ TEST(a_mistake_is_named)
 		assert_int_equal(trigger_spec_parse(&spec, cases[i][0], &error), -1);
 		assert_contains(error.message, cases[i][1]);
 	}
+}
+
+TEST(only_what_id_is_compared_with_is_a_system_call)
+{
+	CLEANUP(buffer_clear) struct buffer out = { 0 };
+	struct error error;
+
+	assert_int_equal(
+		system_calls_translate("(id==fsync||id != 'read')&&comm == \"id == read\" && "
+				       "common_pid != id && id > 0x10",
+				       true, &out, &error),
+		0);
+	assert_string_equal(out.data, text_printf("(id==%d||id != %d)&&comm == \"id == read\" && "
+						  "common_pid != id && id > 0x10",
+						  SYS_fsync, SYS_read)
+					      .text);
+	assert_string_equal(system_call_name(SYS_fsync), "fsync");
+	assert_null(system_call_name(-1));
+
+	assert_int_equal(system_calls_translate("id == fsynk", true, &out, &error), -1);
+	assert_contains(error.message, "did you mean fsync?");
+	assert_int_equal(system_calls_translate("id == fsync", false, &out, &error), -1);
+	assert_contains(error.message, "give the number");
+	assert_int_equal(system_calls_translate("id == 74", false, &out, &error), 0);
+}
+
+TEST(another_machines_system_calls_get_no_names)
+{
+	struct event_field id = { .size = sizeof(long) };
+
+	assert_true(system_calls_are_known(&id, NULL));
+	assert_false(system_calls_are_known(&id, "Linux host 6.1.0 vax"));
+	id.size = sizeof(long) == 4 ? 8 : 4;
+	assert_false(system_calls_are_known(&id, NULL));
 }
 
 TEST(a_bare_unit_is_a_service_and_a_path_is_no_unit)
@@ -122,6 +168,8 @@ int main(void)
 		cmocka_unit_test(a_latency_is_read_as_people_type_it),
 		cmocka_unit_test(a_subject_is_what_the_kernel_calls_it),
 		cmocka_unit_test(a_mistake_is_named),
+		cmocka_unit_test(only_what_id_is_compared_with_is_a_system_call),
+		cmocka_unit_test(another_machines_system_calls_get_no_names),
 		cmocka_unit_test(a_bare_unit_is_a_service_and_a_path_is_no_unit),
 		cmocka_unit_test(a_name_cannot_end_its_string_in_a_filter),
 		cmocka_unit_test(a_cgroups_stall_counts_within_its_window_and_once),
