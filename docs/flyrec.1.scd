@@ -60,6 +60,11 @@ flyrec - record ftrace events into trace.dat files
 	Starts a session in the service, and returns once it records. _NAME_ is
 	_default_ if left out. The options follow those configured for _NAME_.
 
+	With *--preset stalls* the session keeps a *--history* of 60 s, unless *-m*,
+	*-o* or *--mode* says otherwise, or it is to rotate, send, adopt, or stop at
+	*--max-size*. So does a configured session. In a build without zstd, it keeps
+	a plain window instead.
+
 *stop* [_NAME_] [*--all*] [*--discard*] [*--strict*]
 	Returns once the file is complete and on disk, and all that was changed is
 	restored. A session that had only events in instances of its own answers
@@ -82,7 +87,7 @@ flyrec - record ftrace events into trace.dat files
 	*--preset none* removes it.
 	*-P*, *--cgroup*, *--unit* and *--trigger* replace their lists, and the
 	value _none_ empties them. *-c*, *--trigger-action*, *--trigger-delay*, *--trigger-interval*,
-	*--keep-files*, *--keep-size* and *--keep-time* replace their values.
+	*--keep-files*, *--keep-size*, *--keep-time* and a history's *--history* replace their values.
 	Events and tasks change in the main buffer only.
 
 	An event that is removed loses its filter. A new delay or interval counts
@@ -108,7 +113,8 @@ flyrec - record ftrace events into trace.dat files
 *status* [_NAME_] [*--watch*]
 	Shows each session's size, rate, buffer fill, losses and checkpoint age;
 	or in flight mode, how far back its window reaches on every CPU and the
-	memory that it takes. *--watch* repeats it every second. Each session first
+	memory that it takes, with a warning while *--history-size* cuts a history
+	short. *--watch* repeats it every second. Each session first
 	checks that the kernel still records what it was set up to.
 	It also shows a session's latest gap, and when a wanted session that has
 	failed is next tried; see *--persist*.
@@ -637,6 +643,19 @@ and irq events.
 *-m*, *--window* _SIZE_ (buffer)
 	*--mode flight* and *-b* in one.
 
+*--history* _TIME_++
+*--history-size* _SIZE_
+	Flight mode that keeps at least the last _TIME_, compressed in memory, as far
+	as that fits in _SIZE_. Default: 64M. The rings are read all the time, so *-b*
+	only has to bridge delays, and a ring that overruns is a counted loss.
+	_TIME_ counts back from the newest event, so a pause keeps what came before it.
+	It needs zstd, and a clock that counts nanoseconds.
+
+	_SIZE_ is reserved in _/dev/shm_ at the start, besides the room of a window;
+	twice that with *--trigger-delay*. A dump is not compressed unless
+	*--compression* says so, and can be twenty times _SIZE_. So in the service, a
+	history without *-o* or any *--keep-* option has *--keep-size 2G*.
+
 *--rotate-size* _SIZE_++
 *--rotate-time* _TIME_
 	Go on in a new file. A file passes the size by at most a tenth, unless its
@@ -997,7 +1016,7 @@ result prints {"error": "..."}. Later versions may add fields.
 
 A session has name, state, mode, reason, error, warnings, advice, owner, strict,
 latency, elapsed_ms, checkpoint_age_ms, rate, buffer_size, buffer_fill,
-window_ms and window_bytes. Of its current or last file it has file, bytes,
+window_ms, window_bytes and history (time_ms, size, bytes; or null). Of its current or last file it has file, bytes,
 events, lost, lost_exact, trigger, and cpus, each with cpu, bytes, events, lost
 and buffer_fill. Of its whole life it has total (files, failed_files, bytes,
 events, lost, lost_exact, gaps, gap_ms), triggers (fired, suppressed) and hooks

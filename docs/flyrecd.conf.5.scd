@@ -35,7 +35,7 @@ A section that is named again goes on where it left off.
 	Default: 32.
 
 *max-buffer-memory* = _SIZE_
-	The most that all sessions' rings, queues, kept windows and waiting dumps
+	The most that all sessions' rings, queues, windows, histories and waiting dumps
 	may take. A dump that would pass it is refused; *status* shows the use.
 	Default: half of the machine's memory.
 

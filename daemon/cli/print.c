@@ -107,10 +107,16 @@ static const char *find_reader(const char *file)
 
 void print_start(const json_t *session, FILE *out, const char *ending)
 {
+	const json_t *history = json_object_get(session, "history");
 	bool waiting = strcmp(field_text(session, "state"), "waiting") == 0;
 	const char *name = field_text(session, "name"), *file = field_text(session, "file");
 
-	if (strcmp(field_text(session, "mode"), "flight") == 0)
+	if (json_is_object(history))
+		print_line(out, "Session %s %s the last %s in memory, within %s%s", name,
+			   waiting ? "waits for its trigger, and then keeps" : "keeps",
+			   units_duration(field_number(history, "time_ms")).text,
+			   units_size(field_number(history, "size")).text, ending);
+	else if (strcmp(field_text(session, "mode"), "flight") == 0)
 		print_line(out, "Session %s %s the last %s of each CPU in memory%s", name,
 			   waiting ? "waits for its trigger, and then keeps" : "keeps",
 			   units_size(field_number(session, "buffer_size")).text, ending);

@@ -64,11 +64,20 @@ static void print_gap(const json_t *session)
 
 static void print_window(const json_t *session)
 {
+	const json_t *history = json_object_get(session, "history");
 	bool timed = json_is_integer(json_object_get(session, "window_ms"));
 
-	print_line(stdout, "  window      %s%s%s of memory",
-		   timed ? units_duration(field_number(session, "window_ms")).text : "",
-		   timed ? ", in " : "", units_size(field_number(session, "window_bytes")).text);
+	if (json_is_object(history))
+		print_line(stdout, "  history     %s of %s, in %s of %s",
+			   units_duration(field_number(session, "window_ms")).text,
+			   units_duration(field_number(history, "time_ms")).text,
+			   units_size(field_number(history, "bytes")).text,
+			   units_size(field_number(history, "size")).text);
+	else
+		print_line(stdout, "  window      %s%s%s of memory",
+			   timed ? units_duration(field_number(session, "window_ms")).text : "",
+			   timed ? ", in " : "",
+			   units_size(field_number(session, "window_bytes")).text);
 }
 
 static void print_totals(const json_t *session)
@@ -174,7 +183,8 @@ static int show(const struct invocation *invocation, struct error *error)
 	for (size_t i = 0; i < json_array_size(sessions); i++)
 		print_session(json_array_get(sessions, i), invocation->word_count > 0);
 	if (!json_array_size(sessions))
-		puts("No sessions.");
+		puts("No sessions. To keep the last minute at hand for `flyrec why`:\n"
+		     "  flyrec start stalls --preset stalls --persist");
 	else if (memory && !invocation->word_count)
 		print_line(stdout, "Memory: %s of %s (max-buffer-memory)",
 			   units_size(field_number(memory, "bytes")).text,

@@ -252,6 +252,7 @@ static void check_sessions(const struct config *config, struct mistakes *mistake
 		struct error cause;
 
 		config->sessions[i].settings->has_hook = config->sessions[i].hook.count > 0;
+		settings_detach(config->sessions[i].settings);
 		if (places->count && settings_check(config->sessions[i].settings, &cause) < 0)
 			mistakes_add_at(mistakes, places->items[places->count - 1], &cause);
 	}

@@ -27,7 +27,12 @@ bool describe_advice(const struct status *status, char *out, size_t size)
 		out += strlen(out);
 	}
 
-	if (status->flight && status->reason < END_MAX_SIZE)
+	if (status->history_ms && status->reason < END_MAX_SIZE)
+		text_format(
+			out, size,
+			"the ring filled before the history could take its events; try --buffer-size %s",
+			units_size_argument(4 * status->buffer_size).text);
+	else if (status->flight && status->reason < END_MAX_SIZE)
 		text_format(
 			out, size,
 			"the ring wrapped before the dump was taken; try --buffer-size %s, or a shorter --trigger-delay",
@@ -70,11 +75,14 @@ static json_t *describe_cpus(const struct status *status)
 static json_t *describe_warnings(const struct status *status)
 {
 	json_t *warnings = json_array();
+	char shortfall[STATUS_WARNING_SIZE];
 
 	for (uint32_t i = 0; i < status->warning_count; i++)
 		warnings = jsonx_append(warnings, json_string(status->warnings[i]));
 	if (status->storing_fault[0] && status->state <= STATE_PAUSED)
 		warnings = jsonx_append(warnings, json_string(status->storing_fault));
+	if (status_describe_shortfall(status, shortfall, sizeof(shortfall)))
+		warnings = jsonx_append(warnings, json_string(shortfall));
 	return warnings;
 }
 
@@ -95,6 +103,14 @@ static json_t *describe_total(const struct totals *total)
 			 "events", number(total->events), "lost", number(total->lost), "lost_exact",
 			 !total->inexact, "gaps", number(total->gaps), "gap_ms",
 			 number(total->gap_ms));
+}
+
+static json_t *describe_history(const struct status *status)
+{
+	if (!status->history_ms)
+		return json_null();
+	return json_pack("{s:o, s:o, s:o}", "time_ms", number(status->history_ms), "size",
+			 number(status->history_size), "bytes", number(status->history_memory));
 }
 
 static json_t *describe_gap(const struct gap *gap)
@@ -133,7 +149,7 @@ json_t *describe_session(const struct session_facts *facts, struct progress *pro
 	/* clang-format off */
 	session = json_pack("{s:o, s:s, s:o, s:o, s:o, s:o, s:b, s:o, s:o, s:o, s:o, s:o, s:b, s:b,"
 			    " s:o, s:o, s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:o, s:{s:o, s:o},"
-			    " s:{s:o, s:o, s:o}, s:b, s:o, s:o, s:o}",
+			    " s:{s:o, s:o, s:o}, s:b, s:o, s:o, s:o, s:o}",
 			    "name", jsonx_text_or_null(facts->name),
 			    "state", describe_state(status),
 			    "file", jsonx_text_or_null(status->file),
@@ -168,6 +184,7 @@ json_t *describe_session(const struct session_facts *facts, struct progress *pro
 				"abandoned", number(facts->hooks.abandoned + status->unhooked_files),
 			    "wanted", facts->wanted,
 			    "retry_ms", number_if(facts->retry_at, subtract_or_zero(facts->retry_at, now)),
+			    "history", describe_history(status),
 			    "gap", describe_gap(&status->gap),
 			    "cpus", describe_cpus(status));
 	/* clang-format on */

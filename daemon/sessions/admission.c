@@ -58,9 +58,10 @@ static int check_room(struct sessions *sessions, const struct session *added, st
 	return error_with_code(
 		error, EUSERS,
 		"the session needs %s for its buffers, and %s are left of the daemon's "
-		"limit (max-buffer-memory); choose a smaller --buffer-size",
+		"limit (max-buffer-memory); choose a smaller %s",
 		units_size(needed).text,
-		units_size(subtract_or_zero(config->max_buffer_memory, used)).text);
+		units_size(subtract_or_zero(config->max_buffer_memory, used)).text,
+		added->settings.history_ms ? "--history-size or --buffer-size" : "--buffer-size");
 }
 
 int sessions_check_output(const char *output, bool has_directory, struct error *error)

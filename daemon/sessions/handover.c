@@ -47,7 +47,7 @@ static enum turn turn_of(const struct session *session)
 	if (!status.can_resume || session->settings.stream)
 		return TURN_ENDING;
 	if (status.flight)
-		return TURN_WINDOWS;
+		return session->settings.history_ms ? TURN_STREAMS : TURN_WINDOWS;
 	if (monotonic_ms() > status.checkpoint_at + 3 * session->settings.sync_interval_ms)
 		return TURN_STALLED;
 	return TURN_STREAMS;
@@ -76,8 +76,8 @@ static void start_waiting(struct session *session)
 {
 	struct departure *departure = &session->departure;
 	uint64_t now = monotonic_ms();
-	uint64_t first =
-		settings_is_flight(&session->settings) ? WINDOW_PATIENCE_MS : STREAM_PATIENCE_MS;
+	bool is_drained = !settings_is_flight(&session->settings) || session->settings.history_ms;
+	uint64_t first = is_drained ? STREAM_PATIENCE_MS : WINDOW_PATIENCE_MS;
 
 	departure->patience_ms =
 		backoff_next(departure->patience_ms, first, first << MOST_DOUBLINGS);

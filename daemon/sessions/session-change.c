@@ -225,9 +225,12 @@ bool session_can_change(const struct session *session, const struct strlist *opt
 	struct status status;
 
 	settings_init(&settings);
+	if (options_apply(&settings, options, IGNORE_ERROR) < 0)
+		return false;
+
+	settings_detach(&settings);
 	status = progress_get(session->progress);
 	return !session->change && (status.can_resume || (session->resumed && !session->began)) &&
-	       options_apply(&settings, options, IGNORE_ERROR) == 0 &&
 	       change_check(&session->spec.options, &session->settings, options, &settings,
 			    IGNORE_ERROR) == 0;
 }

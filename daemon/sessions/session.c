@@ -66,7 +66,8 @@ int session_make_settings(const struct session *session, const struct session_sp
 		return -1;
 
 	settings->unattended = spec->unattended;
-	settings->detached = !spec->has_client;
+	if (!spec->has_client)
+		settings_detach(settings);
 	settings->after_fault = spec->after_fault;
 	settings->has_hook = spec->has_hook;
 	settings->client_pid = spec->client_pid;

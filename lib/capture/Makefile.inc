@@ -1,8 +1,10 @@
 lib_libcore_la_SOURCES += \
+	lib/capture/bundle.c lib/capture/bundle.h \
 	lib/capture/capture.c lib/capture/capture.h \
 	lib/capture/counters.c lib/capture/counters.h \
 	lib/capture/coverage-log.c lib/capture/coverage-log.h \
 	lib/capture/drain.c lib/capture/drain.h \
+	lib/capture/history-drain.c lib/capture/history-drain.h \
 	lib/capture/lanes.c lib/capture/lanes.h \
 	lib/capture/membership.c lib/capture/membership.h \
 	lib/capture/metadata.c lib/capture/metadata.h lib/capture/metadata-private.h \
@@ -24,4 +26,5 @@ lib_libcore_la_SOURCES += \
 	lib/capture/symbol-table.c lib/capture/symbol-table.h \
 	lib/capture/time-of-day.c lib/capture/time-of-day.h \
 	lib/capture/window.c lib/capture/window.h lib/capture/window-private.h \
+	lib/capture/window-history.c \
 	lib/capture/window-snapshot.c

@@ -18,13 +18,16 @@
 #define CHUNK_SIZE (512 * KIB)
 #define FEWEST_SLOTS 8
 
+/* Part of the ring's number, so that a daemon that knows no bundles passes them by. */
+#define BUNDLE_FLAG (UINT32_C(1) << 31)
+
 /* As it lies in a chunk's first slot, which holds no page. */
 struct stored_label {
 	uint64_t first;
 	uint64_t last;
 	uint64_t read_before;
 	_Atomic(uint32_t) ring_plus_one; /* 0 for none, so it is set last and cleared first */
-	uint32_t unused;
+	uint32_t overrun_mark;
 };
 
 struct stored_page {
@@ -58,7 +61,7 @@ struct page_store {
 	size_t reserved_chunks; /* and those before this one are known to have it */
 	uint64_t used;
 	bool frozen;
-	struct stored_page **loaded; /* by ring, the newest first */
+	struct stored_page **loaded; /* by compare_labels() */
 	size_t loaded_count;
 };
 
@@ -218,9 +221,14 @@ uint8_t *stored_page_bytes(const struct stored_page *page)
 struct page_label stored_page_label(const struct stored_page *page)
 {
 	const struct stored_label *label = page->label;
+	uint32_t ring = label->ring_plus_one - 1;
 
-	return (struct page_label){ label->first, label->last, label->read_before,
-				    label->ring_plus_one - 1 };
+	return (struct page_label){ .first = label->first,
+				    .last = label->last,
+				    .read_before = label->read_before,
+				    .ring = ring & ~BUNDLE_FLAG,
+				    .overrun_mark = label->overrun_mark,
+				    .is_bundle = ring & BUNDLE_FLAG };
 }
 
 void stored_page_set_label(struct stored_page *page, struct page_label label)
@@ -229,7 +237,8 @@ void stored_page_set_label(struct stored_page *page, struct page_label label)
 	page->label->first = label.first;
 	page->label->last = label.last;
 	page->label->read_before = label.read_before;
-	page->label->ring_plus_one = label.ring + 1;
+	page->label->overrun_mark = label.overrun_mark;
+	page->label->ring_plus_one = (label.ring + 1) | (label.is_bundle ? BUNDLE_FLAG : 0);
 }
 
 /* A page is labelled before it is read, so a labelled one can be empty. */
@@ -245,7 +254,8 @@ static int load_chunk(struct page_store *store, size_t index)
 	     page++) {
 		if (!page->label->ring_plus_one || !page->label->first ||
 		    page->label->first > page->label->last ||
-		    !page_summarize(&store->layout, page->bytes, &summary)) {
+		    (!stored_page_label(page).is_bundle &&
+		     !page_summarize(&store->layout, page->bytes, &summary))) {
 			page->label->ring_plus_one = 0;
 			continue;
 		}
@@ -261,14 +271,19 @@ static int load_chunk(struct page_store *store, size_t index)
 }
 
 /* Of pages that end alike, the one that has been joined to more comes first. */
+static int compare_labels(struct page_label a, struct page_label b)
+{
+	if (a.is_bundle != b.is_bundle || a.ring != b.ring)
+		return compare_numbers(a.is_bundle, b.is_bundle) ?: compare_numbers(a.ring, b.ring);
+	if (a.last != b.last)
+		return compare_numbers(b.last, a.last);
+	return compare_numbers(a.first, b.first) ?: compare_numbers(a.read_before, b.read_before);
+}
+
 static int compare_pages(const void *one, const void *other)
 {
-	struct page_label a = stored_page_label(*(struct stored_page *const *)one);
-	struct page_label b = stored_page_label(*(struct stored_page *const *)other);
-
-	return compare_numbers(a.ring, b.ring)	       ?:
-		       compare_numbers(b.last, a.last) ?:
-							 compare_numbers(a.first, b.first);
+	return compare_labels(stored_page_label(*(struct stored_page *const *)one),
+			      stored_page_label(*(struct stored_page *const *)other));
 }
 
 static int load(struct page_store *store)
@@ -302,7 +317,7 @@ size_t page_store_find_run(struct page_store *store, struct page_label wanted,
 	for (size_t i = 0; i < store->loaded_count && count < most; i++) {
 		struct page_label label = stored_page_label(store->loaded[i]);
 
-		if (label.ring != wanted.ring || label.last < wanted.first ||
+		if (label.is_bundle || label.ring != wanted.ring || label.last < wanted.first ||
 		    (label.last != wanted.last && wanted.last != UINT64_MAX))
 			continue;
 
@@ -314,6 +329,24 @@ size_t page_store_find_run(struct page_store *store, struct page_label wanted,
 	memmove((void *)oldest_first, (void *)(oldest_first + most - count),
 		count * sizeof(struct stored_page *));
 	return count;
+}
+
+/* The index of the first loaded slot that does not come before @label. */
+static size_t find_loaded(const struct page_store *store, struct page_label label)
+{
+	return BISECT(store->loaded_count, i,
+		      compare_labels(stored_page_label(store->loaded[i]), label) < 0);
+}
+
+struct stored_page *const *page_store_find_bundles(struct page_store *store, uint32_t ring,
+						   uint64_t last, size_t *count)
+{
+	struct page_label label = { .last = last, .ring = ring, .is_bundle = true };
+	size_t start = find_loaded(store, label);
+
+	label.last = 0;
+	*count = find_loaded(store, label) - start;
+	return *count ? store->loaded + start : NULL;
 }
 
 void page_store_end_loading(struct page_store *store)

@@ -17,8 +17,10 @@ struct stored_page;
 struct page_label {
 	uint64_t first;
 	uint64_t last;
-	uint64_t read_before; /* the ring's count of read events */
+	uint64_t read_before; /* the ring's count of read events; in a bundle, the slot's index */
 	uint32_t ring;
+	uint32_t overrun_mark; /* see struct ring_window */
+	bool is_bundle;	       /* the slot holds no page, but a part of several compressed ones */
 };
 
 /* Loads what @dir_fd holds already. With -1, or without room there, the memory is private. */
@@ -53,6 +55,13 @@ struct stored_page *page_store_take(struct page_store *store);
  */
 size_t page_store_find_run(struct page_store *store, struct page_label wanted,
 			   struct stored_page **oldest_first, size_t most);
+
+/*
+ * The @count loaded slots of @ring's bundles that end at page @last or earlier: the newest bundle
+ * first, and the slots of each in their order.
+ */
+struct stored_page *const *page_store_find_bundles(struct page_store *store, uint32_t ring,
+						   uint64_t last, size_t *count);
 
 /* Releases the loaded pages that nobody has asked for. */
 void page_store_end_loading(struct page_store *store);

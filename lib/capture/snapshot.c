@@ -8,25 +8,47 @@
 #include "format/page-builder.h"
 #include "format/page-insert.h"
 
-static size_t count_pages(const struct snapshot *snapshot, uint32_t stream)
-{
-	return snapshot->streams[stream].size / snapshot->page_size;
-}
+struct held_bundle {
+	struct bundle *bundle;
+	size_t start; /* the index of its first page in the ring */
+};
 
-struct snapshot *snapshot_new(uint32_t stream_count, size_t page_size)
+struct snapshot_ring {
+	const struct snapshot *snapshot;
+	struct held_bundle *bundles;
+	size_t bundle_count;
+	size_t bundled_pages;
+	struct stored_page **pages;
+	size_t count;
+
+	/* What a dump writes differs from what is held by these, in this order. */
+	size_t skipped;	      /* of the oldest pages */
+	uint8_t *cut_page;    /* in place of the first of the rest; or NULL */
+	struct buffer marked; /* pages in place of the last of those that have @begun, if any */
+	size_t begun;
+};
+
+/* A dump unpacks one bundle at a time, since all of them can take twenty times the history. */
+struct unpacked_bundle {
+	struct bundler *bundler;
+	const struct bundle *bundle;
+	const uint8_t *pages; /* NULL if that has failed */
+	uint8_t blank_page[];
+};
+
+struct snapshot *snapshot_new(uint32_t stream_count, const struct page_layout *layout)
 {
-	struct snapshot *snapshot =
-		calloc(1, sizeof(*snapshot) + stream_count * sizeof(*snapshot->streams));
+	struct snapshot *snapshot = calloc(1, sizeof(*snapshot));
 
 	if (!snapshot)
 		return NULL;
 
 	snapshot->time = monotonic_ns();
-	snapshot->page_size = page_size;
-	snapshot->held = calloc(stream_count, sizeof(struct stored_page **));
+	snapshot->layout = *layout;
+	snapshot->rings = calloc(stream_count, sizeof(*snapshot->rings));
 	snapshot->counts =
 		calloc(1, sizeof(struct checkpoint) + stream_count * sizeof(struct tally));
-	if (!snapshot->held || !snapshot->counts) {
+	if (!snapshot->rings || !snapshot->counts) {
 		snapshot_free(snapshot);
 		return NULL;
 	}
@@ -36,23 +58,49 @@ struct snapshot *snapshot_new(uint32_t stream_count, size_t page_size)
 	return snapshot;
 }
 
-int snapshot_hold(struct snapshot *snapshot, uint32_t stream, struct stored_page *const *pages,
-		  size_t count)
+static bool prepare_unpacking(struct snapshot *snapshot)
 {
-	const uint8_t **bytes = calloc(count + 1, sizeof(*bytes));
+	if (!snapshot->unpacked)
+		snapshot->unpacked = calloc(1, sizeof(*snapshot->unpacked) + snapshot->layout.size);
+	if (snapshot->unpacked && !snapshot->unpacked->bundler)
+		snapshot->unpacked->bundler = bundler_new(&snapshot->layout);
+	return snapshot->unpacked && snapshot->unpacked->bundler;
+}
 
-	snapshot->streams[stream] = (struct pages){ stream, 0, -1, .memory = bytes };
-	snapshot->held[stream] = calloc(count + 1, sizeof(struct stored_page *));
-	if (!bytes || !snapshot->held[stream])
+int snapshot_hold(struct snapshot *snapshot, uint32_t stream, struct bundle *const *bundles,
+		  size_t bundle_count, struct stored_page *const *pages, size_t count)
+{
+	struct snapshot_ring *ring = &snapshot->rings[stream];
+
+	ring->snapshot = snapshot;
+	ring->bundles = calloc(bundle_count + 1, sizeof(*ring->bundles));
+	ring->pages = calloc(count + 1, sizeof(struct stored_page *));
+	if (!ring->bundles || !ring->pages || (bundle_count && !prepare_unpacking(snapshot)))
 		return -1;
 
+	for (size_t i = 0; i < bundle_count; i++) {
+		bundle_hold(bundles[i]);
+		ring->bundles[ring->bundle_count++] =
+			(struct held_bundle){ bundles[i], ring->bundled_pages };
+		ring->bundled_pages += bundle_extent(bundles[i]).pages;
+	}
 	for (size_t i = 0; i < count; i++) {
 		stored_page_hold(pages[i]);
-		snapshot->held[stream][i] = pages[i];
-		bytes[i] = stored_page_bytes(pages[i]);
+		ring->pages[ring->count++] = pages[i];
 	}
-	snapshot->streams[stream].size = count * snapshot->page_size;
 	return 0;
+}
+
+static void clear_ring(struct snapshot_ring *ring)
+{
+	for (size_t i = 0; i < ring->bundle_count; i++)
+		bundle_release(ring->bundles[i].bundle);
+	for (size_t i = 0; i < ring->count; i++)
+		stored_page_release(ring->pages[i]);
+	free(ring->bundles);
+	free((void *)ring->pages);
+	free(ring->cut_page);
+	buffer_clear(&ring->marked);
 }
 
 void snapshot_free(struct snapshot *snapshot)
@@ -60,16 +108,12 @@ void snapshot_free(struct snapshot *snapshot)
 	if (!snapshot)
 		return;
 
-	for (uint32_t stream = 0; stream < snapshot->stream_count; stream++) {
-		for (size_t i = 0; i < count_pages(snapshot, stream); i++)
-			stored_page_release(snapshot->held[stream][i]);
-		free((void *)snapshot->held[stream]);
-		free((void *)snapshot->streams[stream].memory);
-	}
-	free((void *)snapshot->marked.memory);
-	buffer_clear(&snapshot->marked_pages);
-	free((void *)snapshot->held);
-	free(snapshot->cut_pages);
+	for (uint32_t stream = 0; stream < snapshot->stream_count; stream++)
+		clear_ring(&snapshot->rings[stream]);
+	if (snapshot->unpacked)
+		bundler_free(snapshot->unpacked->bundler);
+	free(snapshot->unpacked);
+	free(snapshot->rings);
 	free(snapshot->counts);
 	free(snapshot);
 }
@@ -78,24 +122,90 @@ struct snapshot_extent snapshot_extent(const struct snapshot *snapshot, uint32_t
 {
 	const struct tally *tally = &snapshot->counts->tallies[stream];
 	struct snapshot_extent extent = { .lost = tally->lost, .wrapped = tally->wrapped };
-	size_t count = count_pages(snapshot, stream);
+	const struct snapshot_ring *ring = &snapshot->rings[stream];
 
-	if (count) {
-		extent.first = stored_page_label(snapshot->held[stream][0]).first;
-		extent.last = stored_page_label(snapshot->held[stream][count - 1]).last;
+	if (ring->count) {
+		extent.first = ring->bundle_count ? bundle_extent(ring->bundles[0].bundle).first :
+						    stored_page_label(ring->pages[0]).first;
+		extent.last = stored_page_label(ring->pages[ring->count - 1]).last;
 	}
 	return extent;
 }
 
-uint64_t snapshot_oldest_at(const struct snapshot *snapshot, struct page_layout layout)
+static const uint8_t *unpack(struct unpacked_bundle *unpacked, const struct bundle *bundle)
+{
+	if (unpacked->bundle != bundle || !unpacked->pages)
+		unpacked->pages = bundle_unpack(unpacked->bundler, bundle);
+	unpacked->bundle = bundle;
+	return unpacked->pages;
+}
+
+bool snapshot_check(struct snapshot *snapshot)
+{
+	bool intact = true;
+
+	for (uint32_t stream = 0; stream < snapshot->stream_count; stream++) {
+		struct snapshot_ring *ring = &snapshot->rings[stream];
+		size_t good = ring->bundle_count;
+
+		while (good && unpack(snapshot->unpacked, ring->bundles[good - 1].bundle))
+			good--;
+		if (!good)
+			continue;
+
+		ring->skipped =
+			good < ring->bundle_count ? ring->bundles[good].start : ring->bundled_pages;
+		snapshot->counts->tallies[stream].wrapped = true;
+		intact = false;
+	}
+	return intact;
+}
+
+static int compare_with_bundle(const void *key, const void *element)
+{
+	const struct held_bundle *held = element;
+	size_t index = *(const size_t *)key;
+
+	if (index < held->start)
+		return -1;
+	return index >= held->start + bundle_extent(held->bundle).pages;
+}
+
+/* These two leave the trigger's marker out. */
+static size_t count_pages(const struct snapshot_ring *ring)
+{
+	return ring->bundled_pages + ring->count - ring->skipped;
+}
+
+static const uint8_t *get_page(const struct snapshot_ring *ring, size_t index)
+{
+	const struct snapshot *snapshot = ring->snapshot;
+	const struct held_bundle *held;
+	const uint8_t *pages;
+
+	if (index == 0 && ring->cut_page)
+		return ring->cut_page;
+
+	index += ring->skipped;
+	if (index >= ring->bundled_pages)
+		return stored_page_bytes(ring->pages[index - ring->bundled_pages]);
+
+	held = bsearch(&index, ring->bundles, ring->bundle_count, sizeof(*held),
+		       compare_with_bundle);
+	pages = unpack(snapshot->unpacked, held->bundle);
+	return pages ? pages + (index - held->start) * snapshot->layout.size :
+		       snapshot->unpacked->blank_page;
+}
+
+uint64_t snapshot_oldest_at(const struct snapshot *snapshot)
 {
 	uint64_t oldest_us = UINT64_MAX;
 	struct page_cursor cursor;
 
 	for (uint32_t stream = 0; stream < snapshot->stream_count; stream++) {
-		if (!count_pages(snapshot, stream))
+		if (!count_pages(&snapshot->rings[stream]))
 			continue;
-		page_open(&cursor, &layout, snapshot->streams[stream].memory[0]);
+		page_open(&cursor, &snapshot->layout, get_page(&snapshot->rings[stream], 0));
 		oldest_us = MIN(oldest_us, cursor.timestamp / 1000);
 	}
 	if (oldest_us > snapshot->now_us)
@@ -123,109 +233,112 @@ static bool cut_page(const struct page_layout *layout, const uint8_t *page, uint
 	return page_builder_finish(&builder) && has_earlier && fits;
 }
 
-static void cut_stream(struct snapshot *snapshot, uint32_t stream, const struct page_layout *layout)
+/* Without memory, the dump is only longer than was asked. */
+static bool cut_first_page(struct snapshot_ring *ring, uint64_t time)
 {
-	const uint8_t **bytes = (const uint8_t **)snapshot->streams[stream].memory;
-	uint8_t *rest = snapshot->cut_pages + (size_t)stream * layout->size;
+	const struct page_layout *layout = &ring->snapshot->layout;
+	uint8_t *rest = calloc(1, layout->size);
+
+	if (rest && cut_page(layout, get_page(ring, 0), time, rest))
+		ring->cut_page = rest;
+	else
+		free(rest);
+	return ring->cut_page != NULL;
+}
+
+static void cut_stream(struct snapshot *snapshot, uint32_t stream, uint64_t time)
+{
 	struct tally *tally = &snapshot->counts->tallies[stream];
-	struct stored_page **held = snapshot->held[stream];
-	size_t count = count_pages(snapshot, stream), old = 0;
+	struct snapshot_ring *ring = &snapshot->rings[stream];
 	struct page_cursor first = { 0 };
+	size_t count = count_pages(ring), old = 0;
 
-	while (old < count && page_last_time(layout, bytes[old]) < snapshot->cut_at)
-		stored_page_release(held[old++]);
-	for (size_t i = old; i < count; i++) {
-		bytes[i - old] = bytes[i];
-		held[i - old] = held[i];
-	}
-	snapshot->streams[stream].size -= old * layout->size;
-
-	if (old < count && cut_page(layout, bytes[0], snapshot->cut_at, rest))
-		bytes[0] = rest;
-	else if (!old)
+	while (old < count && page_last_time(&snapshot->layout, get_page(ring, old)) < time)
+		old++;
+	ring->skipped += old;
+	if (!(old < count && cut_first_page(ring, time)) && !old)
 		return;
 
 	/* The ring reaches back to the cut, unless the cut falls into a gap. */
 	if (old < count)
-		page_open(&first, layout, bytes[0]);
+		page_open(&first, &snapshot->layout, get_page(ring, 0));
 	tally->wrapped = first.follows_loss;
 	tally->trimmed = !first.follows_loss;
 }
 
-bool snapshot_keep_last(struct snapshot *snapshot, struct page_layout layout, uint64_t milliseconds)
+bool snapshot_keep_last(struct snapshot *snapshot, uint64_t milliseconds)
 {
 	if (!snapshot->now_us)
 		return false;
 
-	/* Without memory, the dump is only longer than was asked. */
-	snapshot->cut_pages = calloc(snapshot->stream_count, layout.size);
-	if (snapshot->cut_pages)
-		snapshot->cut_at = subtract_or_zero(snapshot->now_us, milliseconds * 1000) * 1000;
+	snapshot->cut_at = subtract_or_zero(snapshot->now_us, milliseconds * 1000) * 1000;
 	for (uint32_t stream = 0; stream < snapshot->stream_count && snapshot->cut_at; stream++)
-		cut_stream(snapshot, stream, &layout);
+		cut_stream(snapshot, stream, snapshot->cut_at);
 	return true;
 }
 
-static size_t count_pages_begun(const struct snapshot *snapshot, uint32_t stream,
-				const struct page_layout *layout, uint64_t time)
+static size_t count_pages_begun(const struct snapshot_ring *ring, uint64_t time)
 {
-	size_t count = count_pages(snapshot, stream);
+	size_t count = count_pages(ring);
 	struct page_cursor cursor;
 
 	for (; count; count--) {
-		page_open(&cursor, layout, snapshot->streams[stream].memory[count - 1]);
+		page_open(&cursor, &ring->snapshot->layout, get_page(ring, count - 1));
 		if (page_next_event(&cursor) && cursor.timestamp <= time)
 			break;
 	}
 	return count;
 }
 
-/* The new pages take the place of the last of those that have @begun, if there is one. */
-static void use_marked_pages(struct snapshot *snapshot, uint32_t stream, size_t begun)
-{
-	const uint8_t *const *old = snapshot->streams[stream].memory;
-	size_t count = count_pages(snapshot, stream), total = 0;
-	size_t added = snapshot->marked_pages.size / snapshot->page_size;
-	const uint8_t **pages = calloc(count + added, sizeof(*pages));
-
-	if (!pages)
-		return;
-
-	for (size_t i = 0; i + 1 < begun; i++)
-		pages[total++] = old[i];
-	for (size_t i = 0; i < added; i++)
-		pages[total++] = (uint8_t *)snapshot->marked_pages.data + i * snapshot->page_size;
-	for (size_t i = begun; i < count; i++)
-		pages[total++] = old[i];
-
-	snapshot->marked =
-		(struct pages){ stream, total * snapshot->page_size, -1, .memory = pages };
-	snapshot->counts->tallies[stream].read++;
-}
-
 void snapshot_mark_trigger(struct snapshot *snapshot, const struct header *header,
-			   struct page_layout layout, const struct firing *trigger)
+			   const struct firing *trigger)
 {
-	for (uint32_t stream = 0; stream < snapshot->stream_count; stream++) {
-		size_t begun;
+	for (uint32_t stream = 0; stream < snapshot->stream_count && trigger->time; stream++) {
+		struct snapshot_ring *ring = &snapshot->rings[stream];
+		struct tally *tally = &snapshot->counts->tallies[stream];
 
-		if (!trigger->time || snapshot->marked_pages.size)
+		if (ring->marked.size)
 			return;
 
-		begun = count_pages_begun(snapshot, stream, &layout, trigger->time);
-		if ((begun || !snapshot->counts->tallies[stream].wrapped) &&
-		    page_insert_marker(header, &layout,
-				       begun ? snapshot->streams[stream].memory[begun - 1] : NULL,
-				       trigger->time,
-				       text_printf(TRIGGER_MARK "%s", trigger->text).text,
-				       &snapshot->marked_pages))
-			use_marked_pages(snapshot, stream, begun);
+		ring->begun = count_pages_begun(ring, trigger->time);
+		if ((ring->begun || !tally->wrapped) &&
+		    page_insert_marker(
+			    header, &snapshot->layout,
+			    ring->begun ? get_page(ring, ring->begun - 1) : NULL, trigger->time,
+			    text_printf(TRIGGER_MARK "%s", trigger->text).text, &ring->marked)) {
+			tally->read++;
+			return;
+		}
+		buffer_clear(&ring->marked);
 	}
 }
 
-struct pages snapshot_pages(const struct snapshot *snapshot, uint32_t stream)
+static size_t count_marked(const struct snapshot_ring *ring)
 {
-	return snapshot->marked.size && snapshot->marked.stream == stream ?
-		       snapshot->marked :
-		       snapshot->streams[stream];
+	return ring->marked.size / ring->snapshot->layout.size;
+}
+
+static size_t count_replaced(const struct snapshot_ring *ring)
+{
+	return ring->marked.size && ring->begun;
+}
+
+static const uint8_t *fetch_page(const void *source, size_t index)
+{
+	const struct snapshot_ring *ring = source;
+	size_t start = ring->begun - count_replaced(ring);
+
+	if (index < start)
+		return get_page(ring, index);
+	if (index >= start + count_marked(ring))
+		return get_page(ring, index - count_marked(ring) + count_replaced(ring));
+	return (const uint8_t *)ring->marked.data + (index - start) * ring->snapshot->layout.size;
+}
+
+struct dump_pages snapshot_pages(const struct snapshot *snapshot, uint32_t stream)
+{
+	const struct snapshot_ring *ring = &snapshot->rings[stream];
+
+	return (struct dump_pages){ count_pages(ring) + count_marked(ring) - count_replaced(ring),
+				    fetch_page, ring };
 }

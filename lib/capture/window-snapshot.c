@@ -3,32 +3,37 @@
 #include "base/text.h"
 #include "capture/window-private.h"
 
+static int hold_pieces(struct snapshot *snapshot, uint32_t index, const struct ring_window *kept)
+{
+	return snapshot_hold(snapshot, index, kept->bundles, kept->bundle_count, kept->pages,
+			     kept->count);
+}
+
 static int find_stream(struct window *window, uint32_t index, struct snapshot_extent extent,
 		       struct snapshot *snapshot)
 {
 	const struct page_label wanted = { extent.first, extent.last, .ring = index };
-	struct ring_window found = { .ringful = window->per_ring[index].ringful };
+	struct ring_window found = { .most_pages = window->per_ring[index].most_pages };
 	struct tally *tally = &snapshot->counts->tallies[index];
 	int result;
 
-	if (extent.first && window_make_list(&found))
-		found.count =
-			page_store_find_run(window->store, wanted, found.pages, 2 * found.ringful);
-	if (extent.first &&
-	    (!found.count || stored_page_label(found.pages[0]).first > extent.first))
+	if (extent.first)
+		window_find_pieces(window, &found, wanted, 2 * found.most_pages);
+	if (extent.first && (!found.count || window_span(&found).first > extent.first))
 		snapshot->counts->pages_dropped = true;
 
 	*tally = (struct tally){ .lost = extent.lost, .wrapped = extent.wrapped };
 	text_format(tally->text, sizeof(tally->text), "%s", window->per_ring[index].seen.text);
-	result = snapshot_hold(snapshot, index, found.pages, found.count);
+	result = hold_pieces(snapshot, index, &found);
 	window_keep_newest(&found, 0);
 	free((void *)found.pages);
+	free((void *)found.bundles);
 	return result;
 }
 
 struct snapshot *window_find_snapshot(struct window *window, const struct snapshot_extent *extents)
 {
-	struct snapshot *snapshot = snapshot_new(window->rings->count, window->layout.size);
+	struct snapshot *snapshot = snapshot_new(window->rings->count, &window->layout);
 
 	for (uint32_t index = 0; snapshot && index < window->rings->count; index++) {
 		if (find_stream(window, index, extents[index], snapshot) < 0) {
@@ -54,7 +59,7 @@ static int share_ring(const struct window *window, uint32_t index, bool temporar
 		kept->crowded_out = 0;
 	}
 	text_format(tally->text, sizeof(tally->text), "%s", kept->stats.text);
-	return snapshot_hold(snapshot, index, kept->pages, kept->count);
+	return hold_pieces(snapshot, index, kept);
 }
 
 /* How far back a dump would reach on this CPU, or UINT64_MAX if to the session's start. */
@@ -63,15 +68,15 @@ static uint64_t reach_us(const struct window *window, const struct ring_window *
 {
 	size_t excess = (size_t)subtract_or_zero(
 		kept->count + stats->waiting_bytes / window->layout.size, kept->ringful);
-	struct page_cursor oldest;
 
-	if (stats->overwritten > kept->stats.overwritten || (excess && excess >= kept->count))
+	if (window->history.size)
+		excess = 0;
+	else if (stats->overwritten > kept->stats.overwritten || (excess && excess >= kept->count))
 		return subtract_or_zero(stats->now_us, stats->oldest_us);
 	if (!kept->count || (!excess && !kept->has_aged))
 		return UINT64_MAX;
 
-	page_open(&oldest, &window->layout, stored_page_bytes(kept->pages[excess]));
-	return subtract_or_zero(stats->now_us, oldest.timestamp / 1000);
+	return subtract_or_zero(stats->now_us, window_time_of_piece(window, kept, excess) / 1000);
 }
 
 /* By monotonic_ms(), or 0 if the window reaches back to the start or its clock does not tell. */
@@ -101,7 +106,7 @@ static uint64_t find_beginning(const struct window *window)
 struct snapshot *window_snapshot(struct window *window, bool temporary)
 {
 	uint32_t count = window->rings->count;
-	struct snapshot *snapshot = snapshot_new(count, window->layout.size);
+	struct snapshot *snapshot = snapshot_new(count, &window->layout);
 	int result = 0;
 
 	if (!snapshot)
@@ -159,6 +164,9 @@ void window_measure(struct window *window, struct progress *progress)
 		status->window_ms = monotonic_ms() - status->started_at;
 	else
 		status->window_ms = all.timed ? all.reach / 1000 : WINDOW_UNKNOWN;
+	status->history_memory = window->history.size ? history_memory(window) : 0;
+	status->history_is_short =
+		window->history.has_been_full && all.reach < window->history.time_ns / 1000;
 	progress_unlock(progress);
 	progress_begin_file(progress, time_of_reach(all.reach, all.timed));
 	pthread_mutex_unlock(&window->lock);

@@ -7,33 +7,34 @@
 #include "kernel/attribution.h"
 #include "kernel/memory.h"
 
-/* Besides its own pages, a ring has the one that is being read, and one that is partly written. */
-#define SPARE_PAGES 2
-
 /* However short memory is, a reading keeps this many pages of each ring. */
 #define FEWEST_PAGES 16
 
 /* The kernel's counters are not read at one instant. */
 #define IN_FLIGHT_EVENTS 4
 
+void window_release_pages(struct ring_window *kept, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		stored_page_release(kept->pages[i]);
+	kept->count -= count;
+	memmove(kept->pages, kept->pages + count, kept->count * sizeof(struct stored_page *));
+}
+
 void window_keep_newest(struct ring_window *kept, size_t count)
 {
-	size_t excess = (size_t)subtract_or_zero(kept->count, count);
-
-	if (!kept->pages || !excess)
+	if (!kept->pages || kept->count <= count)
 		return;
 
-	for (size_t i = 0; i < excess; i++)
-		stored_page_release(kept->pages[i]);
-	kept->count -= excess;
+	history_drop_bundles(kept, kept->bundle_count);
+	window_release_pages(kept, kept->count - count);
 	kept->has_aged = true;
-	memmove(kept->pages, kept->pages + excess, kept->count * sizeof(struct stored_page *));
 }
 
 bool window_make_list(struct ring_window *kept)
 {
 	if (!kept->pages)
-		kept->pages = calloc(3 * kept->ringful, sizeof(struct stored_page *));
+		kept->pages = calloc(3 * kept->most_pages, sizeof(struct stored_page *));
 	return kept->pages != NULL;
 }
 
@@ -49,13 +50,13 @@ struct window *window_new(const struct rings *rings, const struct page_layout *l
 		return NULL;
 	}
 
-	pthread_mutex_init(&window->lock, NULL);
+	mutex_init_inheriting(&window->lock);
 	window->rings = rings;
 	window->layout = *layout;
 	window->account = account;
 	window_accept_counters(window);
 	for (uint32_t i = 0; i < rings->count; i++)
-		window->per_ring[i].ringful =
+		window->per_ring[i].most_pages = window->per_ring[i].ringful =
 			(size_t)(rings->all[i].size / (layout->size - layout->data_offset)) + 1 +
 			SPARE_PAGES;
 
@@ -66,26 +67,44 @@ struct window *window_new(const struct rings *rings, const struct page_layout *l
 	return NULL;
 }
 
+void window_find_pieces(const struct window *window, struct ring_window *kept,
+			struct page_label wanted, size_t most_pages)
+{
+	if (page_store_used(window->store) && window_make_list(kept))
+		kept->count = page_store_find_run(window->store, wanted, kept->pages, most_pages);
+	if (kept->count && window->history.size)
+		history_find_bundles(window, kept, MAX(wanted.first, 1));
+}
+
+struct page_label window_span(const struct ring_window *kept)
+{
+	struct page_label span = stored_page_label(kept->pages[kept->count - 1]);
+
+	span.first = kept->bundle_count ? bundle_extent(kept->bundles[0]).first :
+					  stored_page_label(kept->pages[0]).first;
+	return span;
+}
+
 /* The next check compares the ring's count with the pages', and so finds any that are missing. */
 static void take_back_pages(struct window *window, uint32_t index)
 {
 	const struct page_label newest = { .last = UINT64_MAX, .ring = index };
 	struct ring_window *kept = &window->per_ring[index];
 	struct page_summary summary;
-	struct page_label last;
+	struct page_label span;
 
 	kept->has_aged = kept->seen.read > 0;
-	if (page_store_used(window->store) && window_make_list(kept))
-		kept->count = page_store_find_run(window->store, newest, kept->pages,
-						  (window->pinned ? 2 : 1) * kept->ringful);
+	kept->overrun_mark = kept->has_aged ? 0 : FIRST_OVERRUN_MARK;
+	window_find_pieces(window, kept, newest, (window->pinned ? 2 : 1) * kept->most_pages);
 	if (!kept->count)
 		return;
 
-	last = stored_page_label(kept->pages[kept->count - 1]);
+	span = window_span(kept);
 	page_summarize(&window->layout, stored_page_bytes(kept->pages[kept->count - 1]), &summary);
-	kept->has_aged = stored_page_label(kept->pages[0]).first > 1;
-	kept->last_number = last.last;
-	kept->seen.read = last.read_before + summary.events;
+	kept->has_aged = span.first > 1;
+	kept->last_number = span.last;
+	kept->overrun_mark = span.overrun_mark;
+	kept->seen.read = span.read_before + summary.events;
 }
 
 void window_begin(struct window *window, const struct ring_position *positions, bool pinned)
@@ -132,6 +151,8 @@ void window_plan_reserve(struct window *window, bool pins, bool dumps_wait)
 
 int window_share(struct window *window, int dir_fd)
 {
+	GUARD(&window->lock);
+
 	if (page_store_share(window->store, dir_fd) < 0)
 		return -1;
 	return page_store_reserve(window->store, window->reserve) < 0;
@@ -152,7 +173,9 @@ void window_free(struct window *window)
 	for (uint32_t i = 0; i < window->rings->count; i++) {
 		window_keep_newest(&window->per_ring[i], 0);
 		free((void *)window->per_ring[i].pages);
+		free((void *)window->per_ring[i].bundles);
 	}
+	bundler_free(window->history.bundler);
 	page_store_close(window->store);
 	pthread_mutex_destroy(&window->lock);
 	free(window->per_ring);
@@ -186,7 +209,8 @@ static bool join_to_last(const struct window *window, struct ring_window *kept,
 
 /*
  * A ring that has wrapped marks its oldest page, which comes first or after the stale one that was
- * being read. That is ageing. A later mark is a gap in the window.
+ * being read. That is ageing. A later mark is a gap in the window, as is any after a history's
+ * first page.
  */
 static void notice_gap(const struct window *window, struct ring_window *kept,
 		       struct stored_page *page, size_t pages_read)
@@ -195,7 +219,8 @@ static void notice_gap(const struct window *window, struct ring_window *kept,
 	struct page_cursor cursor;
 
 	page_open(&cursor, &window->layout, stored_page_bytes(page));
-	if (!cursor.follows_loss || pages_read >= SPARE_PAGES || window->pinned)
+	if (!cursor.follows_loss || pages_read >= SPARE_PAGES || window->pinned ||
+	    (window->history.size && kept->count))
 		return;
 
 	/* A number is skipped, since a dump may still hold the pages from before. */
@@ -208,17 +233,18 @@ static void notice_gap(const struct window *window, struct ring_window *kept,
 
 /* Returns the number of events in the page, or -1 if there was none. */
 static int64_t read_page(struct window *window, uint32_t index, size_t pages_read,
-			 uint64_t read_before)
+			 const struct ring_stats *before, uint64_t events_read)
 {
-	struct stored_page *page = page_store_take(window->store);
+	struct stored_page *page = page_store_take(window->store), *spill = NULL;
 	struct ring_window *kept = &window->per_ring[index];
 	uint64_t number = kept->last_number + 1;
 	struct page_summary summary;
 	ssize_t got = -1;
 
 	if (page) {
-		stored_page_set_label(page,
-				      (struct page_label){ number, number, read_before, index });
+		stored_page_set_label(
+			page, (struct page_label){ number, number, before->read + events_read,
+						   index, .overrun_mark = kept->overrun_mark });
 		got = ring_read(&window->rings->all[index], stored_page_bytes(page),
 				window->layout.size);
 	}
@@ -232,11 +258,15 @@ static int64_t read_page(struct window *window, uint32_t index, size_t pages_rea
 	memset(stored_page_bytes(page) + got, 0, window->layout.size - (size_t)got);
 	attribution_apply(&window->layout, stored_page_bytes(page), window->layout.size);
 	page_summarize(&window->layout, stored_page_bytes(page), &summary);
+	if (window->history.size)
+		spill = history_count_loss(window, kept, page, before);
 	notice_gap(window, kept, page, pages_read);
 	if (pages_read == 0 && join_to_last(window, kept, page))
 		stored_page_release(page);
 	else
 		kept->pages[kept->count++] = page;
+	if (spill)
+		kept->pages[kept->count++] = spill;
 	return summary.events;
 }
 
@@ -279,17 +309,53 @@ static void crowd_out(const struct window *window, struct ring_window *kept)
 	window_keep_newest(kept, kept->count - count);
 }
 
-/*
- * Reads only the events that were waiting at the start, so that a flood cannot keep it going. It
- * takes @share of new memory at most.
- */
-static void read_ring(struct window *window, uint32_t index, uint64_t share)
+static void read_into_window(struct window *window, uint32_t index, const struct ring_stats *before,
+			     uint64_t share)
 {
-	const struct ring *ring = &window->rings->all[index];
 	uint64_t used_before = page_store_used(window->store), events = 0;
 	struct ring_window *kept = &window->per_ring[index];
+
+	make_room(window, kept, before, share);
+	for (size_t i = 0; i < kept->ringful && events < before->waiting; i++) {
+		int64_t more;
+
+		while (kept->count &&
+		       subtract_or_zero(page_store_used(window->store), used_before) >= share)
+			crowd_out(window, kept);
+		more = read_page(window, index, i, before, events);
+		if (more < 0)
+			break;
+		events += (uint64_t)more;
+	}
+}
+
+static void read_into_history(struct window *window, uint32_t index,
+			      const struct ring_stats *before)
+{
+	struct ring_window *kept = &window->per_ring[index];
+	bool has_room = history_make_room(window);
+	uint64_t events = 0;
+
+	for (size_t i = 0; i < kept->ringful && events < before->waiting && has_room; i++) {
+		int64_t more = read_page(window, index, i, before, events);
+
+		if (more < 0)
+			break;
+		events += (uint64_t)more;
+		if (history_bundle_if_due(window, kept))
+			has_room = history_make_room(window);
+	}
+
+	window->incomplete |= !has_room && events < before->waiting;
+	history_age_by_size(window);
+}
+
+/* Reads only the events that were waiting at the start, so that a flood cannot keep it going. */
+void window_read_ring(struct window *window, uint32_t index, uint64_t share)
+{
+	const struct ring *ring = &window->rings->all[index];
+	struct ring_window *kept = &window->per_ring[index];
 	struct ring_stats before;
-	int64_t more;
 
 	if (ring_get_stats(ring, &before) < 0) {
 		window->incomplete = true;
@@ -297,21 +363,16 @@ static void read_ring(struct window *window, uint32_t index, uint64_t share)
 	}
 
 	compare_counters(window, kept, &before);
-	if (before.waiting)
-		make_room(window, kept, &before, share);
-	window->incomplete |= before.waiting && !window_make_list(kept);
+	if (before.overwritten < kept->stats.overwritten)
+		kept->overrun_mark = 0;
+	if (before.waiting && !window_make_list(kept))
+		window->incomplete = true;
+	else if (before.waiting && window->history.size)
+		read_into_history(window, index, &before);
+	else if (before.waiting)
+		read_into_window(window, index, &before, share);
 
-	for (size_t i = 0; kept->pages && i < kept->ringful && events < before.waiting; i++) {
-		while (kept->count &&
-		       subtract_or_zero(page_store_used(window->store), used_before) >= share)
-			crowd_out(window, kept);
-		more = read_page(window, index, i, before.read + events);
-		if (more < 0)
-			break;
-		events += (uint64_t)more;
-	}
-
-	window_keep_newest(kept, window->pinned ? 2 * kept->ringful : kept->ringful);
+	window_keep_newest(kept, (window->pinned ? 2 : 1) * kept->most_pages);
 	ring_get_stats(ring, &kept->stats);
 	kept->seen = kept->stats;
 }
@@ -342,14 +403,15 @@ void window_read_locked(struct window *window)
 	uint64_t reserved = page_store_unused_reserve(window->store);
 	uint64_t spare = MIN(memory_to_spare(), UINT64_MAX - reserved) + reserved;
 	uint64_t fewest = FEWEST_PAGES * (uint64_t)window->layout.size;
-	uint64_t needed = spare < 2 * window_size(window) ? size_of_all_waiting(window) : 0;
+	bool is_short = spare < 2 * window_size(window) && !window->history.size;
+	uint64_t needed = is_short ? size_of_all_waiting(window) : 0;
 
 	for (uint32_t index = 0; index < window->rings->count; index++)
-		read_ring(window, index,
-			  needed <= spare ?
-				  UINT64_MAX :
-				  MAX(size_of_waiting(window, index) / KIB * (spare * KIB / needed),
-				      fewest));
+		window_read_ring(window, index,
+				 needed <= spare ? UINT64_MAX :
+						   MAX(size_of_waiting(window, index) / KIB *
+							       (spare * KIB / needed),
+						       fewest));
 }
 
 uint64_t window_size(const struct window *window)
@@ -359,7 +421,7 @@ uint64_t window_size(const struct window *window)
 	for (uint32_t index = 0; index < window->rings->count; index++)
 		if (window->rings->all[index].was_online)
 			pages += window->per_ring[index].ringful + SPARE_PAGES;
-	return pages * window->layout.size;
+	return pages * window->layout.size + window->history.size;
 }
 
 bool window_fits(const struct window *window)
@@ -383,12 +445,14 @@ void window_walk_back(struct window *window, bool (*visit)(void *context, struct
 	window_read_locked(window);
 	for (uint32_t index = 0; index < window->rings->count; index++) {
 		const struct ring_window *kept = &window->per_ring[index];
+		bool goes_on = true;
 
-		for (size_t i = kept->count; i > 0; i--) {
+		for (size_t i = kept->count; i > 0 && goes_on; i--) {
 			page_open(&page, &window->layout, stored_page_bytes(kept->pages[i - 1]));
-			if (!visit(context, &page))
-				break;
+			goes_on = visit(context, &page);
 		}
+		if (goes_on)
+			history_walk_back(window, kept, visit, context);
 	}
 }
 
@@ -416,6 +480,9 @@ void window_accept_counters(struct window *window)
 
 	for (uint32_t index = 0; index < window->rings->count; index++)
 		ring_get_stats(&window->rings->all[index], &window->per_ring[index].seen);
+
+	/* A history's drain may have seen the change first. */
+	window->erased &= !window->history.size;
 }
 
 void window_pin(struct window *window)
@@ -432,5 +499,7 @@ void window_unpin(struct window *window)
 
 	window->pinned = false;
 	for (uint32_t index = 0; index < window->rings->count; index++)
-		window_keep_newest(&window->per_ring[index], window->per_ring[index].ringful);
+		window_keep_newest(&window->per_ring[index], window->per_ring[index].most_pages);
+	if (window->history.size)
+		history_age_by_size(window);
 }

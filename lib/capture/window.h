@@ -2,7 +2,10 @@
 /*
  * A flight session's most recent events. They wait in the kernel's rings, and reading takes them
  * out, so what was last read is kept here and goes into the next dump too. Nothing here does file
- * I/O. One thread reads a window; others may measure and check it.
+ * I/O. One thread steers a window; others may drain, measure and check it.
+ *
+ * A history is a window whose rings are drained all the time. It compresses the older pages, and a
+ * ring that wraps is a loss in it.
  */
 #ifndef FLYREC_CAPTURE_WINDOW_H
 #define FLYREC_CAPTURE_WINDOW_H
@@ -19,6 +22,22 @@ struct window;
  */
 struct window *window_new(const struct rings *rings, const struct page_layout *layout,
 			  struct account *account, int store_fd, struct error *error);
+
+/*
+ * Makes a new window a history of @time_ms within @size. A recovery gives no time: it only saves
+ * what there is.
+ */
+int window_keep_history(struct window *window, uint64_t time_ms, uint64_t size,
+			struct error *error);
+
+/* For a history: moves what one ring holds into memory. Returns whether it has read any. */
+bool window_drain_ring(struct window *window, uint32_t index);
+
+/* Drops what is older than a history's time, unless it is pinned. */
+void window_age(struct window *window);
+
+/* Counts the pids of at least the events that are older than a history's time. -1 on failure. */
+int window_count_old_pids(struct window *window, struct counts *pids);
 
 /* A snapshot that an earlier daemon took, or NULL. Only before window_begin(). */
 struct snapshot *window_find_snapshot(struct window *window, const struct snapshot_extent *extents);
@@ -44,7 +63,7 @@ int window_share(struct window *window, int dir_fd);
 void window_freeze(struct window *window);
 void window_free(struct window *window);
 
-/* The memory of one whole window, on the CPUs that are online. */
+/* The memory of one whole window, on the CPUs that are online. A history's size comes on top. */
 uint64_t window_size(const struct window *window);
 
 /* Whether the account has room for what waits in the rings. */

@@ -39,14 +39,14 @@ static void clear_encoding(struct encoding *encoding)
 	buffer_clear(&encoding->chunk);
 }
 
-void part_set_pages(struct part *part, const struct pages *streams)
+void part_set_pages(struct part *part, const struct dump_pages *streams)
 {
 	part->memory = streams;
 }
 
 static size_t count_pages(const struct part *part, uint32_t index)
 {
-	return part->memory[index].size / part->layout.size;
+	return part->memory[index].count;
 }
 
 static uint64_t count_all_pages(const struct part *part)
@@ -67,7 +67,7 @@ static struct buffer *encode_run(const struct part *part, uint32_t index, size_t
 
 	buffer_truncate(pages, 0);
 	for (size_t i = first; i < end; i++)
-		buffer_add(pages, part->memory[index].memory[i], part->layout.size);
+		buffer_add(pages, dump_page(&part->memory[index], i), part->layout.size);
 	errno = ENOMEM;
 	if (pages->failed)
 		return NULL;
@@ -144,15 +144,15 @@ uint64_t part_dump_size(const struct part *part)
 }
 
 /* Events before page @first count as lost. */
-static void count_events(const struct part *part, const struct pages *from,
+static void count_events(const struct part *part, const struct dump_pages *from,
 			 const struct tally *tally, size_t first, struct cpustat *stat)
 {
 	struct page_summary summary;
 
 	pages_count_losses(from, &part->layout, tally, stat);
 	stat->wrapped |= first > 0;
-	for (size_t i = 0; i < from->size / part->layout.size; i++) {
-		page_summarize(&part->layout, from->memory[i], &summary);
+	for (size_t i = 0; i < from->count; i++) {
+		page_summarize(&part->layout, dump_page(from, i), &summary);
 		*(i < first ? &stat->lost : &stat->events) += summary.events;
 	}
 }
@@ -224,7 +224,7 @@ static void add_missing_ends(struct part *part)
 
 		if (count)
 			hole.from = page_last_time(&part->layout,
-						   part->memory[index].memory[count - 1]);
+						   dump_page(&part->memory[index], count - 1));
 		hole_encode(hole, &part->header.coverage.text);
 	}
 }

@@ -24,7 +24,7 @@ const uint8_t *pages_take(const struct pages *pages, size_t size, uint8_t *spare
 }
 
 /* A loss mark on the first page is only the ring's ageing. */
-void pages_count_losses(const struct pages *pages, const struct page_layout *layout,
+void pages_count_losses(const struct dump_pages *pages, const struct page_layout *layout,
 			const struct tally *tally, struct cpustat *stat)
 {
 	struct page_cursor cursor;
@@ -33,8 +33,8 @@ void pages_count_losses(const struct pages *pages, const struct page_layout *lay
 	stat->wrapped = tally->wrapped;
 	stat->trimmed = tally->trimmed;
 	memcpy(stat->kernel, tally->text, sizeof(stat->kernel));
-	for (size_t i = 1; i < pages->size / layout->size; i++) {
-		page_open(&cursor, layout, pages->memory[i]);
+	for (size_t i = 1; i < pages->count; i++) {
+		page_open(&cursor, layout, dump_page(pages, i));
 		if (cursor.follows_loss) {
 			stat->lost += MAX(cursor.lost, 1);
 			stat->lost_exact &= cursor.lost > 0;

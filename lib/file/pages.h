@@ -14,13 +14,25 @@
 struct pages {
 	uint32_t stream;
 	size_t size;
-	int pipe_fd;		      /* the pages are next in this pipe; or -1 */
-	const uint8_t *bytes;	      /* or they are here, aligned, until the call returns */
-	const uint8_t *const *memory; /* or for a dump: a pointer to each, until the close */
+	int pipe_fd;	      /* the pages are next in this pipe; or -1 */
+	const uint8_t *bytes; /* or they are here, aligned, until the call returns */
 	bool begins_batch;
 	bool checkpoint_follows;
 	unsigned int backlog_percent; /* of the queue behind them */
 };
+
+/* All of one ring's pages in a dump. A history's can be larger than the address space. */
+struct dump_pages {
+	size_t count;
+	/* The page is valid until the next call, for any ring of the dump. */
+	const uint8_t *(*fetch)(const void *source, size_t index);
+	const void *source;
+};
+
+static inline const uint8_t *dump_page(const struct dump_pages *pages, size_t index)
+{
+	return pages->fetch(pages->source, index);
+}
 
 /* The first @size bytes of @pages, read into @spare if in a pipe. NULL with errno set. */
 const uint8_t *pages_take(const struct pages *pages, size_t size, uint8_t *spare);
@@ -37,7 +49,7 @@ struct tally {
 };
 
 /* Gives @stat the losses of one ring in a dump: those in @tally, and those that its @pages mark. */
-void pages_count_losses(const struct pages *pages, const struct page_layout *layout,
+void pages_count_losses(const struct dump_pages *pages, const struct page_layout *layout,
 			const struct tally *tally, struct cpustat *stat);
 
 /* Follows the pages that it counts. Times are by monotonic_ms(). */

@@ -81,7 +81,7 @@ struct part {
 	struct header_map map;
 	struct page_layout layout;
 	struct stream *streams;
-	const struct pages *memory; /* a dump's pages, and their counts */
+	const struct dump_pages *memory; /* a dump's pages, and their counts */
 	const struct checkpoint *counts;
 	struct buffer latency_text;
 

@@ -103,7 +103,7 @@ int part_continue(struct part *part, const struct checkpoint *boundary, struct e
 void part_detach(struct part *part, struct names *names, struct progress *progress);
 
 /* For a dump, whose sizes are known: borrows a run of pages in memory for each ring. */
-void part_set_pages(struct part *part, const struct pages *streams);
+void part_set_pages(struct part *part, const struct dump_pages *streams);
 /* After part_set_metadata(): works out the size of the dump, compressed if it is to be. */
 int part_measure_dump(struct part *part, struct error *error);
 uint64_t part_dump_size(const struct part *part);

@@ -132,11 +132,11 @@ static bool reduce_symbols(struct part *part, const struct header *whole)
 	bool scanned = symbols != NULL;
 
 	for (uint32_t index = 0; index < part->header.stream_count && scanned; index++) {
-		const struct pages *run = part->memory ? &part->memory[index] : NULL;
+		const struct dump_pages *run = part->memory ? &part->memory[index] : NULL;
 		uint64_t position = 0;
 
-		for (size_t i = 0; run && i < run->size / part->layout.size; i++)
-			symbols_scan_page(symbols, &part->layout, run->memory[i]);
+		for (size_t i = 0; run && i < run->count; i++)
+			symbols_scan_page(symbols, &part->layout, dump_page(run, i));
 		if (!run)
 			scanned = walk_pages(part, &part->streams[index], &position,
 					     part->streams[index].size, UINT64_MAX, scan_symbols,
@@ -159,7 +159,7 @@ static bool is_small(const struct part *part, uint64_t symbols_size)
 		       SMALL_FILE_FACTOR * storage_guess_size(&part->header.storage, symbols_size);
 
 	for (uint32_t index = 0; index < part->header.stream_count; index++)
-		size += part->memory[index].size;
+		size += (uint64_t)part->memory[index].count * part->layout.size;
 	return size <= SMALL_FILE_FACTOR * symbols_size;
 }
 

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "options/change.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "options/options.h"
 
 static bool is_changeable(const char *key)
@@ -54,6 +56,7 @@ int change_check(const struct strlist *before, const struct settings *running,
 			"a session with --top, --adopt, -R or a tracer other than function cannot be changed; stop it and start another");
 	if (!have_same_fixed_options(before, after) ||
 	    settings_is_flight(running) != settings_is_flight(changed) ||
+	    !running->history_ms != !changed->history_ms ||
 	    (settings_action(running) == ACTION_START) !=
 		    (settings_action(changed) == ACTION_START))
 		return error_usage(error, "that change needs a new session");
@@ -173,6 +176,18 @@ static int add_change(const struct strlist *change, const struct settings *runni
 	return 0;
 }
 
+/* The mode and the history would follow the triggers and the preset, unless they are named. */
+static int add_implied(const struct strlist *before, const struct settings *running,
+		       struct strlist *out, struct error *error)
+{
+	if (running->history_ms && !options_last(before, "history"))
+		return options_add(out, "history",
+				   text_printf("%" PRIu64 "ms", running->history_ms).text, error);
+	if (running->history_ms || options_last(before, "mode") || options_last(before, "window"))
+		return 0;
+	return options_add(out, "mode", settings_is_flight(running) ? "flight" : "stream", error);
+}
+
 int change_merge(const struct strlist *before, const struct settings *running,
 		 const struct strlist *change, struct strlist *after, struct error *error)
 {
@@ -181,12 +196,9 @@ int change_merge(const struct strlist *before, const struct settings *running,
 	while (other_buffers < before->count && strcmp(before->items[other_buffers], "buffer") != 0)
 		other_buffers += 2;
 
-	/* The mode would follow the triggers, unless it is named. */
 	if (check_keys(change, error) < 0 ||
 	    add_kept(before, 0, other_buffers, running, change, after, error) < 0 ||
-	    (running->mode == MODE_UNCHOSEN &&
-	     options_add(after, "mode", settings_is_flight(running) ? "flight" : "stream", error) <
-		     0) ||
+	    add_implied(before, running, after, error) < 0 ||
 	    add_change(change, running, after, error) < 0)
 		return -1;
 	return add_kept(before, other_buffers, before->count, running, change, after, error);

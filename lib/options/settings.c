@@ -10,6 +10,10 @@
 #define DEFAULT_BUFFER_SIZE (1408 * KIB)
 #define DEFAULT_SYNC_INTERVAL_MS 1000
 #define DEFAULT_TRIGGER_INTERVAL_MS 10000
+#define DEFAULT_HISTORY_MS 60000
+#define DEFAULT_HISTORY_SIZE (64 * MIB)
+#define DEFAULT_HISTORY_KEEP_SIZE (2 * GIB)
+#define LONGEST_HISTORY_MS (UINT64_C(365) * 24 * 3600 * 1000)
 
 const char *const symbol_choice_names[SYMBOL_CHOICES] = { "full", "used", "none" };
 
@@ -130,6 +134,8 @@ bool settings_is_flight(const struct settings *settings)
 {
 	if (settings->mode != MODE_UNCHOSEN)
 		return settings->mode == MODE_FLIGHT;
+	if (settings->history_ms)
+		return true;
 	return settings->trigger_count &&
 	       (settings->action == ACTION_DUMP ||
 		(settings->action == ACTION_UNCHOSEN && !settings_rotates(settings)));
@@ -206,6 +212,56 @@ bool settings_use_tracer(const struct settings *settings, const char *tracer)
 	return false;
 }
 
+static bool can_compress(void)
+{
+	return compression_library_version(COMPRESSION_ZSTD) != NULL;
+}
+
+/* Whether an option says where the events go, or makes sense only for a stream. */
+static bool chooses_mode(const struct settings *settings)
+{
+	return settings->mode != MODE_UNCHOSEN || settings->history_ms || settings->output ||
+	       settings_sends(settings) || settings_rotates(settings) || settings->max_size ||
+	       settings->action == ACTION_ROTATE || settings->adopt ||
+	       tracer_measures_latency(settings->buffers[0].tracer);
+}
+
+static bool has_preset(const struct settings *settings)
+{
+	for (size_t i = 0; i < settings->buffer_count; i++)
+		if (settings->buffers[i].preset)
+			return true;
+	return false;
+}
+
+/* A session that may run for ever must not fill the state directory. */
+void settings_detach(struct settings *settings)
+{
+	settings->detached = true;
+	if (has_preset(settings) && !chooses_mode(settings)) {
+		settings->mode = MODE_FLIGHT;
+		settings->history_ms = can_compress() ? DEFAULT_HISTORY_MS : 0;
+	}
+
+	if (settings->history_ms && !settings->output && !settings_sends(settings) &&
+	    !settings->keep_files && !settings->keep_size && !settings->keep_time_ms)
+		settings->keep_size = DEFAULT_HISTORY_KEEP_SIZE;
+}
+
+static void check_history(const struct settings *settings, struct mistakes *mistakes)
+{
+	if ((settings->history_ms || settings->history_size) && !can_compress())
+		mistakes_add(mistakes,
+			     "--history needs zstd, and this flyrec was built without it");
+	else if (settings->history_size && !settings->history_ms)
+		mistakes_add(mistakes, "--history-size needs --history");
+	if (settings->history_ms && settings->mode == MODE_STREAM)
+		mistakes_add(mistakes,
+			     "--history is flight mode, and does not go with --mode stream");
+	if (settings->history_ms > LONGEST_HISTORY_MS)
+		mistakes_add(mistakes, "--history can be at most 365d");
+}
+
 static void check_buffer(const struct settings *settings, const struct buffer_settings *buffer,
 			 struct mistakes *mistakes)
 {
@@ -232,8 +288,8 @@ static void check_mode(const struct settings *settings, struct mistakes *mistake
 	if (flight && rotates)
 		mistakes_add(mistakes, "a flight session is dumped, not rotated");
 	if (flight && settings->max_size)
-		mistakes_add(mistakes,
-			     "--buffer-size bounds a flight session's files, not --max-size");
+		mistakes_add(mistakes, "%s bounds a flight session's files, not --max-size",
+			     settings->history_ms ? "--history" : "--buffer-size");
 	if (!flight && action == ACTION_DUMP && settings->trigger_count)
 		mistakes_add(mistakes, "--trigger-action dump needs --mode flight");
 	if (!settings->trigger_count && (settings->action || settings->trigger_delay_ms))
@@ -286,6 +342,7 @@ int settings_check(const struct settings *settings, struct error *error)
 	struct mistakes mistakes = { 0 };
 
 	check_mode(settings, &mistakes);
+	check_history(settings, &mistakes);
 	if (settings_sends(settings))
 		check_sending(settings, &mistakes);
 	check_triggers(settings, &mistakes);
@@ -313,13 +370,19 @@ uint64_t buffer_settings_size(const struct buffer_settings *buffer)
 	return buffer->size ? buffer->size : DEFAULT_BUFFER_SIZE;
 }
 
+uint64_t settings_history_size(const struct settings *settings)
+{
+	return settings->history_ms ? settings->history_size ?: DEFAULT_HISTORY_SIZE : 0;
+}
+
 uint64_t settings_memory(const struct settings *settings, uint32_t cpus)
 {
 	uint64_t rings = 0;
 
 	for (size_t i = 0; i < settings->buffer_count; i++)
 		rings += buffer_settings_size(&settings->buffers[i]) * cpus;
-	return rings + (settings_is_flight(settings) ? rings : settings->queue_size);
+	return rings + (settings_is_flight(settings) ? rings : settings->queue_size) +
+	       settings_history_size(settings);
 }
 
 int settings_check_output(const char *path, struct error *error)

@@ -113,7 +113,9 @@ struct settings {
 	uint64_t min_free;
 
 	enum session_mode mode;
-	uint64_t rotate_size; /* these four are 0 for no limit */
+	uint64_t history_ms;   /* 0 for none */
+	uint64_t history_size; /* 0 for the default */
+	uint64_t rotate_size;  /* these four are 0 for no limit */
 	uint64_t rotate_time_ms;
 	int64_t keep_files;
 	uint64_t keep_size;
@@ -138,6 +140,9 @@ struct settings {
 
 void settings_init(struct settings *settings);
 void settings_clear(struct settings *settings);
+
+/* Adds the defaults of a session that outlives its client. Call it after the last option. */
+void settings_detach(struct settings *settings);
 
 /* Names the options that do not go together. */
 int settings_check(const struct settings *settings, struct error *error);
@@ -168,6 +173,9 @@ bool buffer_traces_functions(const struct buffer_settings *buffer);
 bool settings_choose_tasks(const struct settings *settings, const struct buffer_settings *buffer);
 
 uint64_t buffer_settings_size(const struct buffer_settings *buffer);
+
+/* 0 without a history. */
+uint64_t settings_history_size(const struct settings *settings);
 
 /* The most memory that the session holds on a machine with @cpus. */
 uint64_t settings_memory(const struct settings *settings, uint32_t cpus);

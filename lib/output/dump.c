@@ -29,9 +29,9 @@ static int write_file(struct output *output, struct metadata *metadata, struct p
 	return result;
 }
 
-static struct pages *list_pages(const struct snapshot *snapshot)
+static struct dump_pages *list_pages(const struct snapshot *snapshot)
 {
-	struct pages *streams = calloc(snapshot->stream_count, sizeof(*streams));
+	struct dump_pages *streams = calloc(snapshot->stream_count, sizeof(*streams));
 
 	for (uint32_t index = 0; streams && index < snapshot->stream_count; index++)
 		streams[index] = snapshot_pages(snapshot, index);
@@ -59,7 +59,7 @@ static void publish(struct output *output, const struct part *part,
 bool dump_to_file(struct output *output, struct metadata *metadata, const struct snapshot *snapshot,
 		  const struct dump_target *target)
 {
-	struct pages *streams = snapshot ? list_pages(snapshot) : NULL;
+	struct dump_pages *streams = snapshot ? list_pages(snapshot) : NULL;
 	struct part *part = NULL;
 	bool complete = false;
 	struct error error;

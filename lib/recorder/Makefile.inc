@@ -2,6 +2,7 @@ lib_libcore_la_SOURCES += \
 	lib/recorder/dry-run.c lib/recorder/dry-run.h \
 	lib/recorder/fields-private.h \
 	lib/recorder/flight.c lib/recorder/flight.h \
+	lib/recorder/flight-names.c \
 	lib/recorder/flight-private.h \
 	lib/recorder/flight-save.c \
 	lib/recorder/last-boot.c lib/recorder/last-boot.h \

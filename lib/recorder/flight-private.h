@@ -15,6 +15,8 @@ struct flight {
 	struct list incidents;	 /* all triggered dumps that are not on disk yet */
 	unsigned int generation; /* of shared memory, when those were last stored */
 	uint64_t last_number;	 /* of a triggered dump */
+	uint64_t began;		 /* by monotonic_ms() */
+	size_t names_kept;	 /* when a history last forgot tasks */
 	bool has_unsaved;
 	struct work_item store_inexact;
 };

@@ -10,14 +10,16 @@
 /* A task that has died keeps its name for as long as the window has one of its events. */
 static void forget_dead_tasks(struct recorder *recorder, const struct snapshot *snapshot)
 {
-	struct page_layout layout = metadata_layout(recorder->metadata);
 	struct counts *pids = calloc(1, sizeof(*pids));
 	bool counted = pids != NULL;
 
-	for (uint32_t index = 0; index < snapshot->stream_count; index++)
-		for (size_t i = 0; i < snapshot->streams[index].size / layout.size && counted; i++)
-			counted = page_count_pids(&layout, snapshot->streams[index].memory[i],
-						  pids) == 0;
+	for (uint32_t index = 0; index < snapshot->stream_count; index++) {
+		struct dump_pages pages = snapshot_pages(snapshot, index);
+
+		for (size_t i = 0; i < pages.count && counted; i++)
+			counted =
+				page_count_pids(&snapshot->layout, dump_page(&pages, i), pids) == 0;
+	}
 
 	if (counted)
 		capture_forget_dead_tasks(&recorder->capture, snapshot->time, pids);
@@ -29,7 +31,7 @@ static void forget_dead_tasks(struct recorder *recorder, const struct snapshot *
 /* A ring that has not wrapped answers for all of the session's time, its holes included. */
 static void forget_older_notes(struct recorder *recorder, const struct snapshot *snapshot)
 {
-	uint64_t oldest_at = snapshot_oldest_at(snapshot, metadata_layout(recorder->metadata));
+	uint64_t oldest_at = snapshot_oldest_at(snapshot);
 	bool all_wrapped = true;
 
 	for (uint32_t index = 0; index < snapshot->stream_count; index++)
@@ -47,6 +49,10 @@ struct dump_target dump_prepare(const struct dump *dump, struct progress *result
 	struct snapshot *snapshot = dump->snapshot;
 
 	metadata_refresh(recorder->metadata, true);
+	if (snapshot && !snapshot_check(snapshot))
+		progress_warn(
+			result,
+			"the history's older part is missing: it is damaged, or there was no memory to unpack it");
 
 	/* A dump that waits needs the names and the symbols of its own time. */
 	if (snapshot && dump->flight->waiting_dumps <= 1 && !dump->retry_delay_ms) {
@@ -60,15 +66,14 @@ struct dump_target dump_prepare(const struct dump *dump, struct progress *result
 			      " events are lost",
 			      snapshot->crowded_out);
 	if (snapshot && dump->last_ms &&
-	    !snapshot_keep_last(snapshot, metadata_layout(recorder->metadata),
-				dump->last_ms +
-					subtract_or_zero(snapshot->time / 1000000, dump->asked_at)))
+	    !snapshot_keep_last(snapshot, dump->last_ms + subtract_or_zero(snapshot->time / 1000000,
+									   dump->asked_at)))
 		progress_warn(
 			result,
 			"--last needs a clock that counts nanoseconds, so this is the whole window");
 	if (snapshot) {
 		snapshot_mark_trigger(snapshot, metadata_hold(recorder->metadata).header,
-				      metadata_layout(recorder->metadata), &dump->order.trigger);
+				      &dump->order.trigger);
 		metadata_release(recorder->metadata);
 	}
 	return (struct dump_target){ &dump->order, &dump->destination, .result = result };

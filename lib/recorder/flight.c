@@ -106,6 +106,7 @@ struct flight *flight_new(struct recorder *recorder, struct error *error)
 		return NULL;
 
 	flight->recorder = recorder;
+	flight->began = monotonic_ms();
 	pthread_mutex_init(&flight->lock, NULL);
 	account_commit(&recorder->account, capture_memory(&recorder->capture),
 		       window_size(recorder->window));

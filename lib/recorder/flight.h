@@ -44,6 +44,9 @@ void flight_secure_dumps(struct flight *flight);
 /* For the session's thread, now and then: tries the triggered dumps that the disk has refused. */
 void flight_retry_dumps(struct flight *flight);
 
+/* For a history's session, now and then: stores the task names, and forgets those that are over. */
+void flight_tend_names(struct flight *flight);
+
 /* Keeps the task names for the next recorder, and says where the window stands in each ring. */
 void flight_suspend(struct flight *flight, struct ring_position *positions);
 

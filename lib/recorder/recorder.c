@@ -44,13 +44,24 @@ int recorder_open_sender(struct recorder *recorder, struct error *error)
 	return 0;
 }
 
+/* A recovery has no settings, and knows a history by its session file. */
+static int keep_history(struct recorder *recorder, struct error *error)
+{
+	uint64_t size = recorder->session_file.record.history_size;
+	uint64_t time_ms = recorder->settings->history_ms;
+
+	PROGRESS_SET(recorder->progress, history_ms, time_ms);
+	PROGRESS_SET(recorder->progress, history_size, size);
+	return size ? window_keep_history(recorder->window, time_ms, size, error) : 0;
+}
+
 int recorder_open_flight(struct recorder *recorder, struct error *error)
 {
 	struct page_layout layout = metadata_layout(recorder->metadata);
 
 	recorder->window = window_new(&recorder->capture.rings, &layout, &recorder->account,
 				      recorder->store.dir_fd, error);
-	if (recorder->window)
+	if (recorder->window && keep_history(recorder, error) == 0)
 		recorder->flight = flight_new(recorder, error);
 	return recorder->flight ? 0 : -1;
 }

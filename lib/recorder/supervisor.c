@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "trigger/dating.h"
+#include "capture/history-drain.h"
 #include "capture/membership.h"
 #include "kernel/cgroup.h"
 #include "recorder/resume-store.h"
@@ -28,6 +29,7 @@ enum { POLLED_END, POLLED_REQUESTS, POLLED_MONITOR, POLLED_CLOCK, POLLED_CGROUPS
 
 struct supervisor {
 	struct recorder *recorder;
+	struct history_drain *history_drain; /* or NULL */
 	struct pollfd *polled;
 	size_t first_trigger; /* in @polled, after the rings of names */
 	size_t polled_count;
@@ -66,6 +68,23 @@ static void start_duration(struct supervisor *supervisor)
 		duration && is_running(supervisor) ? monotonic_ms() + duration : UINT64_MAX;
 }
 
+/* What the rings hold before a start trigger is erased, so it must stay in them. */
+static void start_history(struct supervisor *supervisor)
+{
+	struct recorder *recorder = supervisor->recorder;
+	struct error error;
+
+	if (!recorder->settings->history_ms || supervisor->history_drain ||
+	    !(is_running(supervisor) || is_paused(supervisor)))
+		return;
+
+	supervisor->history_drain = history_drain_start(recorder->window, &recorder->capture,
+							recorder->settings, &error);
+	if (!supervisor->history_drain)
+		progress_fail(recorder->progress, &error);
+	flight_tend_names(recorder->flight);
+}
+
 static void act_if_due(struct supervisor *supervisor)
 {
 	struct recorder *recorder = supervisor->recorder;
@@ -79,6 +98,7 @@ static void act_if_due(struct supervisor *supervisor)
 		    lifecycle_move(recorder->lifecycle, RECORDER_RUNNING, &error) < 0)
 			progress_fail(recorder->progress, &error);
 		start_duration(supervisor);
+		start_history(supervisor);
 		break;
 	case ACTION_STOP:
 		progress_end(recorder->progress, END_TRIGGER, NULL);
@@ -263,8 +283,8 @@ static void collect_names(struct supervisor *supervisor)
 			supervisor->polled[i].fd = -1;
 	}
 
-	if (tasks && supervisor->recorder->streaming &&
-	    (ready || monotonic_ms() >= supervisor->next_refresh))
+	if (tasks && (ready || (supervisor->recorder->streaming &&
+				monotonic_ms() >= supervisor->next_refresh)))
 		tasks_collect(tasks);
 	if (ready)
 		sleep_ms(REST_MS);
@@ -280,6 +300,8 @@ static void refresh(const struct supervisor *supervisor)
 	struct streaming *streaming = supervisor->recorder->streaming;
 	struct capture *capture = &supervisor->recorder->capture;
 
+	if (supervisor->history_drain)
+		flight_tend_names(supervisor->recorder->flight);
 	metadata_refresh(supervisor->recorder->metadata, false);
 	if (!streaming)
 		return;
@@ -383,8 +405,8 @@ static struct pollfd poll_input(int fd)
 static int list_descriptors(struct supervisor *supervisor, struct error *error)
 {
 	struct recorder *recorder = supervisor->recorder;
-	bool polls_names = recorder->streaming && recorder->capture.tasks &&
-			   !recorder->settings->poll_interval_us;
+	bool polls_names = (recorder->streaming || recorder->settings->history_ms) &&
+			   recorder->capture.tasks && !recorder->settings->poll_interval_us;
 	const struct rings *names = polls_names ? tasks_rings(recorder->capture.tasks) : NULL;
 	struct pollfd *polled;
 
@@ -422,6 +444,8 @@ int supervisor_run(struct recorder *recorder, bool resumed, struct error *error)
 	if (recorder->resume.ends_at)
 		supervisor.end = recorder->resume.ends_at;
 
+	start_history(&supervisor);
+
 	/* Something may have turned tracing off before this recorder came. */
 	if (resumed)
 		check_kernel(&supervisor, false);
@@ -430,6 +454,7 @@ int supervisor_run(struct recorder *recorder, bool resumed, struct error *error)
 	while (!wait_and_serve(&supervisor))
 		continue;
 
+	history_drain_stop(supervisor.history_drain);
 	capture_warn_of_top_level(&recorder->capture);
 	store_state(&supervisor);
 

@@ -30,6 +30,7 @@ static const struct member session_members[] = {
 	REQUIRED(session_record, "date", FLAG, date),
 	REQUIRED(session_record, "time_offset", NUMBER, time_offset),
 	REQUIRED(session_record, "flight", FLAG, flight),
+	OPTIONAL(session_record, "history_size", NUMBER, history_size),
 	OPTIONAL(session_record, "sends", FLAG, sends),
 	REQUIRED(session_record, "latency", FLAG, holdings.latency),
 	REQUIRED(session_record, "started", FLAG, started),

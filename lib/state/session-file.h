@@ -38,7 +38,8 @@ struct session_record {
 	bool date;
 	int64_t time_offset;
 	bool flight;
-	bool sends; /* the files are sent, so there is no current file */
+	uint64_t history_size; /* 0 unless its window is a history */
+	bool sends;	       /* the files are sent, so there is no current file */
 	struct holdings holdings;
 	bool started;
 	bool inexact; /* a flight session has missed events uncounted */

@@ -36,6 +36,23 @@ void gap_describe(const struct gap *gap, char text[HEADER_NOTE_SIZE])
 		    gap->cause);
 }
 
+bool status_describe_shortfall(const struct status *status, char *out, size_t size)
+{
+	double factor = (double)status->history_ms / (double)MAX(status->window_ms, 1);
+
+	if (!status->history_is_short || status->state > STATE_PAUSED)
+		return false;
+
+	text_format(
+		out, size,
+		"the history reaches back only %s of %s; try --history-size %s, or fewer events",
+		units_duration(status->window_ms).text, units_duration(status->history_ms).text,
+		units_size_argument(
+			(uint64_t)MIN(1.25 * factor * (double)status->history_size, (double)TIB))
+			.text);
+	return true;
+}
+
 const char *session_state_name(enum session_state state)
 {
 	static const char *const names[] = {

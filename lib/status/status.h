@@ -93,6 +93,10 @@ struct status {
 	uint64_t rate; /* bytes a second */
 	uint64_t window_ms;
 	uint64_t window_memory;
+	uint64_t history_ms; /* these two are as asked for, and 0 without a history */
+	uint64_t history_size;
+	uint64_t history_memory;
+	bool history_is_short; /* its size keeps it from reaching back as far as was asked */
 	uint64_t triggers_fired;
 	uint64_t triggers_suppressed;
 	bool can_resume;			 /* another recorder can resume the session */
@@ -129,6 +133,9 @@ uint64_t gap_length_ms(const struct gap *gap);
 
 /* A sentence with its length, its start and its cause; or "". */
 void gap_describe(const struct gap *gap, char text[HEADER_NOTE_SIZE]);
+
+/* Returns whether a history's size cuts it short, and if so writes a sentence about it. */
+bool status_describe_shortfall(const struct status *status, char *out, size_t size);
 
 const char *session_state_name(enum session_state state);
 const char *end_reason_name(enum end_reason reason);

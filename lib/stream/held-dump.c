@@ -14,7 +14,7 @@ struct held_stream {
 	size_t to_skip; /* pages */
 	size_t to_hold;
 	uint8_t *bytes;
-	const uint8_t **pages;
+	size_t page_size;
 	uint64_t skipped_events;
 	uint64_t marked_lost; /* by the held pages after the first */
 };
@@ -24,12 +24,19 @@ struct held_dump {
 	uint64_t max_size;
 	uint32_t stream_count;
 	struct held_stream *streams;
-	struct pages *runs;
+	struct dump_pages *runs;
 };
 
 static uint64_t count_announced(const struct held_dump *dump, const struct received_stream *stream)
 {
 	return MIN(stream->announced / dump->layout.size, UINT32_MAX);
+}
+
+static const uint8_t *fetch_page(const void *source, size_t index)
+{
+	const struct held_stream *stream = source;
+
+	return stream->bytes + index * stream->page_size;
 }
 
 /* As in a local dump that does not fit, each ring keeps the same share of its pages. */
@@ -49,10 +56,10 @@ static int make_room(struct held_dump *dump, const struct received_stream *strea
 
 		stream->to_hold = (size_t)MIN(share, count);
 		stream->to_skip = (size_t)count - stream->to_hold;
-		stream->pages = calloc(stream->to_hold + 1, sizeof(*stream->pages));
+		stream->page_size = dump->layout.size;
 		stream->bytes = calloc(stream->to_hold + 1, dump->layout.size);
-		dump->runs[index] = (struct pages){ index, 0, -1, .memory = stream->pages };
-		if (!stream->pages || !stream->bytes)
+		dump->runs[index] = (struct dump_pages){ 0, fetch_page, stream };
+		if (!stream->bytes)
 			return -1;
 	}
 	return 0;
@@ -84,10 +91,8 @@ void held_dump_free(struct held_dump *dump)
 	if (!dump)
 		return;
 
-	for (uint32_t index = 0; dump->streams && index < dump->stream_count; index++) {
+	for (uint32_t index = 0; dump->streams && index < dump->stream_count; index++)
 		free(dump->streams[index].bytes);
-		free((void *)dump->streams[index].pages);
-	}
 	free(dump->streams);
 	free(dump->runs);
 	free(dump);
@@ -96,8 +101,7 @@ void held_dump_free(struct held_dump *dump)
 static bool add_page(struct held_dump *dump, uint32_t index, const uint8_t *page)
 {
 	struct held_stream *stream = &dump->streams[index];
-	struct pages *run = &dump->runs[index];
-	size_t held = run->size / dump->layout.size;
+	size_t held = dump->runs[index].count;
 	struct page_summary summary;
 	struct page_cursor cursor;
 
@@ -113,8 +117,8 @@ static bool add_page(struct held_dump *dump, uint32_t index, const uint8_t *page
 	page_open(&cursor, &dump->layout, page);
 	if (held && cursor.follows_loss)
 		stream->marked_lost += MAX(cursor.lost, 1);
-	stream->pages[held] = memcpy(stream->bytes + run->size, page, dump->layout.size);
-	run->size += dump->layout.size;
+	memcpy(stream->bytes + held * stream->page_size, page, stream->page_size);
+	dump->runs[index].count++;
 	return true;
 }
 
@@ -127,7 +131,7 @@ int held_dump_add(struct held_dump *dump, uint32_t stream, const uint8_t *pages,
 	return 0;
 }
 
-const struct pages *held_dump_pages(const struct held_dump *dump)
+const struct dump_pages *held_dump_pages(const struct held_dump *dump)
 {
 	return dump->runs;
 }

@@ -29,7 +29,7 @@ int held_dump_add(struct held_dump *dump, uint32_t stream, const uint8_t *pages,
 		  struct error *error);
 
 /* A run for each ring. */
-const struct pages *held_dump_pages(const struct held_dump *dump);
+const struct dump_pages *held_dump_pages(const struct held_dump *dump);
 
 /*
  * Writes what fits into @part, which has its pages and metadata, and adds the rest to the sender's

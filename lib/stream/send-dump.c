@@ -4,15 +4,15 @@
 #include "stream/sent-file.h"
 
 static int send_stream(struct sent_file *file, const struct page_layout *layout, uint32_t index,
-		       struct pages pages, struct error *error)
+		       struct dump_pages pages, struct error *error)
 {
 	CLEANUP(buffer_clear) struct buffer frame = { 0 };
 
-	for (size_t done = 0; done < pages.size; done += frame.size) {
+	for (size_t done = 0; done < pages.count; done += frame.size / layout->size) {
 		buffer_truncate(&frame, 0);
-		for (size_t at = done; at < MIN(done + FRAME_MAX_SIZE, pages.size);
-		     at += layout->size)
-			buffer_add(&frame, pages.memory[at / layout->size], layout->size);
+		for (size_t i = done;
+		     i < pages.count && frame.size < FRAME_MAX_SIZE && !frame.failed; i++)
+			buffer_add(&frame, dump_page(&pages, i), layout->size);
 		if (frame.failed)
 			return error_no_memory(error);
 
@@ -32,10 +32,10 @@ static int send_file(struct sender *sender, struct sent_file *file, const struct
 	/* A receiver with a limit needs the sizes first, to keep the newest pages of every ring. */
 	for (uint32_t index = 0; index < snapshot->stream_count; index++) {
 		struct cpustat *stat = sent_file_counts(file, index);
-		struct pages pages = snapshot_pages(snapshot, index);
+		struct dump_pages pages = snapshot_pages(snapshot, index);
 
 		pages_count_losses(&pages, &layout, &snapshot->counts->tallies[index], stat);
-		stat->bytes = pages.size;
+		stat->bytes = (uint64_t)pages.count * layout.size;
 	}
 	if (snapshot->counts->pages_dropped) {
 		progress_lose_count(target->result);

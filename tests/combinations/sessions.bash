@@ -7,7 +7,7 @@ EVENTS=(timer:hrtimer_expire_entry syscalls:sys_enter_readahead)
 EXTRA_EVENT=syscalls:sys_enter_mincore
 
 # The traits of each session, by its name.
-declare -gA origin mode place ring compression rotation sync cpus tasks extra paused
+declare -gA origin mode history place ring compression rotation sync cpus tasks extra paused
 
 # The judge's notes are markers in the reference, so they have their place among its events.
 tell() { echo "$*" >"$REFERENCE/trace_marker"; }
@@ -29,6 +29,7 @@ draw_session() {
 	local name=$1 trait
 	draw "origin[$name]" section persist command
 	draw "mode[$name]" stream stream flight
+	draw "history[$name]" no yes
 	draw "place[$name]" root scratch sent
 	draw "ring[$name]" roomy roomy tight
 	draw "compression[$name]" none zstd
@@ -42,7 +43,7 @@ draw_session() {
 
 	# Only a wanted session has a life after a full disk.
 	[ "${origin[$name]} ${place[$name]}" != 'command scratch' ] || origin[$name]=persist
-	[ "${mode[$name]}" = stream ] || rotation[$name]=''
+	if [ "${mode[$name]}" = stream ]; then history[$name]=no; else rotation[$name]=''; fi
 }
 
 directory_of() {
@@ -62,6 +63,9 @@ options_of() {
 	else
 		echo "output $(directory_of "$1")/$1.dat"
 	fi
+	[ "${history[$1]}" = no ] || echo 'history 1h'
+	[ "${history[$1]} ${ring[$1]}" != 'yes roomy' ] || echo 'history-size 4M'
+	[ "${history[$1]} ${ring[$1]}" != 'yes tight' ] || echo 'history-size 1M'
 	[ -z "${rotation[$1]}" ] || echo "${rotation[$1]}"
 	printf '%s\n' "mode ${mode[$1]}" "compression ${compression[$1]}" "sync-interval ${sync[$1]}" 'kallsyms none'
 }
@@ -78,7 +82,7 @@ start_session() {
 	local name=$1 key value flags=()
 	mkdir "$(directory_of "$name")" "results/$name"
 	tell "session $name ${mode[$name]} ${origin[$name]} ${place[$name]} ${ring[$name]}" \
-		"${compression[$name]} ${rotation[$name]}"
+		"${compression[$name]} ${rotation[$name]} history=${history[$name]}"
 	[ "${ring[$name]}" = roomy ] || allow "$name" overrun overwritten
 	tell_asked "$name"
 	if [ "${origin[$name]}" = section ]; then

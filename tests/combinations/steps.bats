@@ -268,7 +268,8 @@ prepare() {
 	add_session origin=section place=root ring=roomy cpus=all tasks=all
 	add_session origin=persist place=sent mode=stream
 	add_session origin=section place=scratch mode=stream ring=tight cpus=all
-	add_session origin=persist place=scratch mode=flight
+	add_session origin=persist place=scratch mode=flight history=no
+	add_session origin=persist place=root mode=flight history=yes
 }
 
 # Every eighth step replaces the oldest session, so that a roomy ring is roomy enough.

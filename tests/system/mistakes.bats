@@ -18,7 +18,7 @@ assert_nothing_changed() {
 	assert_line --partial "no such clock 'sundial'; this kernel has boot, counter"
 	assert_nothing_changed
 	run -0 flyrec status
-	assert_output 'No sessions.'
+	assert_line --index 0 --partial 'No sessions.'
 }
 
 @test "bad flags, values and events are named together" {

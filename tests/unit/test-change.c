@@ -207,6 +207,21 @@ TEST(only_changeable_options_may_differ)
 	assert_refused(check(NO_OPTIONS, OPTIONS("trigger", "marker:a")), "needs a new session");
 }
 
+static void a_detached_history_has_bounded_files(UNUSED void **state)
+{
+	start(OPTIONS("history", "1min"));
+	settings_detach(&running);
+	assert_int_equal(running.keep_size, 2 * GIB);
+
+	start(OPTIONS("history", "1min", "keep-files", "3"));
+	settings_detach(&running);
+	assert_int_equal(running.keep_size, 0);
+
+	start(OPTIONS("history", "1min", "output", "/x.dat"));
+	settings_detach(&running);
+	assert_int_equal(running.keep_size, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -217,6 +232,7 @@ int main(void)
 		cmocka_unit_test(triggers_are_replaced),
 		cmocka_unit_test(other_buffers_are_untouched),
 		cmocka_unit_test(the_mode_does_not_follow_the_triggers),
+		cmocka_unit_test(a_detached_history_has_bounded_files),
 		cmocka_unit_test(a_bad_change_is_refused),
 		cmocka_unit_test(some_sessions_cannot_be_changed),
 		cmocka_unit_test(only_changeable_options_may_differ),

@@ -7,7 +7,7 @@
 #include "unit.h"
 #include "../support/sample.h"
 #include "base/text.h"
-#include "capture/page-store.h"
+#include "capture/bundle.h"
 
 #define FILE_NAME "pages-4096"
 #define SEVERAL_CHUNKS 300
@@ -58,7 +58,7 @@ static struct stored_page *add_page(uint32_t ring, uint64_t first, uint64_t last
 	assert_non_null(page);
 	sample_page(&layout, first * 1000 + ring, &bytes);
 	memcpy(stored_page_bytes(page), bytes.data, layout.size);
-	stored_page_set_label(page, (struct page_label){ first, last, first * 10, ring });
+	stored_page_set_label(page, (struct page_label){ first, last, first * 10, .ring = ring });
 	return page;
 }
 
@@ -78,7 +78,7 @@ static const char *run_of(uint32_t ring, uint64_t first, uint64_t last)
 {
 	static char text[128];
 	struct stored_page *pages[8];
-	size_t count = page_store_find_run(store, (struct page_label){ first, last, 0, ring },
+	size_t count = page_store_find_run(store, (struct page_label){ first, last, .ring = ring },
 					   pages, ARRAY_SIZE(pages));
 
 	text[0] = '\0';
@@ -248,6 +248,63 @@ TEST(the_reserve_outlasts_its_pages_and_its_process)
 	assert_int_equal(allocated(), 0);
 }
 
+#ifdef HAVE_ZSTD
+#define BUNDLED_PAGES 3
+
+/* Noise does not compress, so the bundle takes several slots. */
+static void add_bundle(struct bundler *bundler, uint64_t first, uint8_t *noise)
+{
+	struct stored_page *pages[BUNDLED_PAGES];
+	struct bundle *bundle;
+	uint64_t state = first;
+
+	for (size_t i = 0; i < BUNDLED_PAGES * layout.size; i++) {
+		state = state * UINT64_C(6364136223846793005) + 1;
+		noise[i] = (uint8_t)(state >> 56);
+	}
+	for (size_t i = 0; i < BUNDLED_PAGES; i++) {
+		pages[i] = add_page(1, first + i, first + i);
+		memcpy(stored_page_bytes(pages[i]), noise + i * layout.size, layout.size);
+	}
+
+	bundle = bundle_pack(bundler, store, pages, BUNDLED_PAGES);
+	assert_non_null(bundle);
+	for (size_t i = 0; i < BUNDLED_PAGES; i++)
+		stored_page_release(pages[i]);
+	page_store_freeze(store);
+	bundle_release(bundle);
+	open_store(dir_fd);
+}
+
+static void only_a_whole_bundle_is_found_again(UNUSED void **state)
+{
+	static uint8_t older[BUNDLED_PAGES * 4096], newer[BUNDLED_PAGES * 4096];
+	struct bundler *bundler = bundler_new(&layout);
+	struct stored_page *const *slots;
+	struct bundle *found;
+	size_t count;
+
+	add_bundle(bundler, 1, older);
+	add_bundle(bundler, 4, newer);
+	assert_null(bundle_find(store, &layout, 0, 1, NEWEST));
+	assert_string_equal(run_of(1, 1, NEWEST), "");
+	found = bundle_find(store, &layout, 1, 1, NEWEST);
+	assert_memory_equal(bundle_unpack(bundler, found), newer, sizeof(newer));
+	bundle_release(found);
+
+	/* As if the daemon had died before the last label of the newer one. */
+	slots = page_store_find_bundles(store, 1, NEWEST, &count);
+	assert_int_equal(count, 2 * (BUNDLED_PAGES + 1));
+	stored_page_set_label(slots[BUNDLED_PAGES], (struct page_label){ 0 });
+	open_store(dir_fd);
+	assert_null(bundle_find(store, &layout, 1, 4, NEWEST));
+	found = bundle_find(store, &layout, 1, 1, NEWEST);
+	assert_memory_equal(bundle_unpack(bundler, found), older, sizeof(older));
+	bundle_release(found);
+	bundler_free(bundler);
+}
+#endif
+
 #define IN_A_DIRECTORY(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -263,6 +320,9 @@ int main(void)
 		IN_A_DIRECTORY(without_a_directory_the_pages_are_private),
 		IN_A_DIRECTORY(pages_move_into_a_file_that_was_missing_or_deleted),
 		IN_A_DIRECTORY(the_reserve_outlasts_its_pages_and_its_process),
+#ifdef HAVE_ZSTD
+		IN_A_DIRECTORY(only_a_whole_bundle_is_found_again),
+#endif
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

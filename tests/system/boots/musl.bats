@@ -62,3 +62,13 @@
 	assert_finished s.dat
 	assert_markers s.dat 150
 }
+
+@test "without zstd, --history is refused, and the preset keeps a plain window" {
+	start_daemon
+	run -2 flyrec start s --history 1min
+	assert_output --partial 'history needs zstd'
+	run -0 --separate-stderr flyrec start --json s --preset stalls --kallsyms none
+	assert_json '.mode == "flight" and .history == null'
+	flyrec set s --preset none
+	field_is s .mode flight
+}
