@@ -155,7 +155,8 @@ fuzzers: $(BUILT_SOURCES)
 	$(MAKE) $(fuzz_targets)
 
 EXTRA_DIST += tests/bench/run tests/bench/recorders.sh tests/bench/perfetto-record \
-	tests/bench/reading tests/bench/wakeups tests/bench/summary.awk tests/bench/targets.awk
+	tests/bench/history.sh tests/bench/reading tests/bench/wakeups \
+	tests/bench/summary.awk tests/bench/targets.awk
 bench_programs = tests/bench/floor tests/bench/load tests/bench/measure tests/bench/round-trips \
 	tests/bench/standstill
 bench_shared = tests/bench/load-shared.c tests/bench/load.h

@@ -34,6 +34,13 @@ function at_most(label, scenario, recorder, figure, limit, own) {
 	row(label, scenario, recorder, own, "", "", limit, own <= limit)
 }
 
+function at_least(label, scenario, recorder, figure, limit, own) {
+	if (!((scenario, recorder, figure) in median))
+		return
+	own = median[scenario, recorder, figure]
+	row(label, scenario, recorder, own, "", "", "at least " show(limit), own >= limit)
+}
+
 END {
 	split("markers-100 syscalls-100", paced)
 	for (i = 1; i <= 2; i++) {
@@ -50,6 +57,13 @@ END {
 	at_most("Events lost, %", "markers-400", "flyrec", "lost", 0)
 	at_most("Resident, KiB", "markers-100", "flyrec", "resident", 12288)
 	at_most("Resident, KiB", "markers-100-5G", "flyrec", "resident", 12288)
+
+	at_least("Reach within 32 MiB, s", "history", "flyrec", "reach", 60)
+	at_most("Daemon, % of a CPU", "history", "flyrec", "daemon-cpu", 1.5)
+	at_most("Slowdown of redis, %", "history", "flyrec", "slowdown", 3)
+	if (("history", "perfetto", "density") in median)
+		at_least("Seconds in a MiB, against twice Perfetto's", "history", "flyrec", "density",
+			2 * median["history", "perfetto", "density"])
 
 	against("Compressed file, MiB", "sched-busy", "flyrec-zstd", "size", "flyrec", "1/10")
 	against("Compressed file, MiB", "sched-busy", "flyrec-zstd", "size", "perfetto", "0.6")
