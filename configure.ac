@@ -39,7 +39,9 @@ AC_DEFUN([FLYREC_OPTIONAL], [
 FLYREC_OPTIONAL([systemd], [SYSTEMD], [libsystemd], [systemd's readiness and watchdog and units])
 FLYREC_OPTIONAL([zstd], [ZSTD], [libzstd >= 1.4], [zstd compression])
 FLYREC_OPTIONAL([zlib], [ZLIB], [zlib], [reading files that zlib has compressed])
-FLYREC_OPTIONAL([libelf], [LIBELF], [libelf], [uprobes by symbol])
+FLYREC_OPTIONAL([libelf], [LIBELF], [libelf], [uprobes by symbol and names in user stacks])
+AS_IF([test "$with_libelf" != yes && test "$with_libdw" != yes], [with_libdw=no])
+FLYREC_OPTIONAL([libdw], [LIBDW], [libdw >= 0.171], [source lines in user stacks])
 
 dnl libiberty has no pkg-config file.
 AS_IF([test "$with_libelf" = yes], [

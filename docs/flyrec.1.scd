@@ -355,6 +355,11 @@ and irq events.
 *-T*, *--stacktrace* (buffer)
 	Adds a stack trace to each event.
 
+*--user-stacks* (root)
+	Adds the program's own stack wherever a task goes to sleep or is stopped, and
+	the mappings that name its frames later. It needs frame pointers; see
+	*USER STACKS*.
+
 *--kprobe* '[p|r[:_NAME_]] _SYMBOL_[+_OFFSET_] [_ARGUMENTS_]' (buffer, root)++
 *--uprobe* '[p|r[:_NAME_]] /_PATH_:_SYMBOL_|_OFFSET_ [_ARGUMENTS_]' (buffer, root)++
 *--fprobe* '[f|t[:_NAME_]] _SYMBOL_[%return] [_ARGUMENTS_]' (buffer, root)++
@@ -951,6 +956,46 @@ files, give a timestamp.
 
 A selection without events is an error, which names the times that do exist.
 
+# USER STACKS
+
+*--user-stacks* adds a buffer called user-stacks, with the main buffer's size,
+tasks and CPUs. Each sleep puts a sched_switch and a user_stack event there.
+The file also gets the mappings of every process's code over time, with build
+ids. *why*, *report* and *export* then give each frame its function and, with
+DWARF, its source line and the calls that were inlined. C++ and Rust names are
+demangled.
+
+The kernel follows frame pointers, for eight frames at most. *Build programs*
+*with -fno-omit-frame-pointer*; Rust needs -C force-frame-pointers=yes,
+Java -XX:+PreserveFramePointer, and Go has them. Without them only the innermost
+frame is right, and any others may be wrong. A C library without frame pointers,
+such as Debian 12's, hides the function that called it. On x86 and arm64 flyrec
+infers that function from the next frame's call, without a line, unless the call
+went through a pointer. The kernel takes user stacks on x86; and on arm64, riscv
+and s390 in Linux 6.12, but not in 6.1. Elsewhere the file has none.
+
+A program's file is used only if it has the build id that was recorded; or, without
+one, if it is the same file and unchanged. Otherwise its frames read
+_PROGRAM_+0x_ADDRESS_, as addr2line(1) takes them, and a warning says so. flyrec
+looks at the recorded path, in the roots of the containers that run now, at the
+program's debug link, in _/usr/lib/debug_, and in:
+
+*--symbols* _DIR_
+	It may be given several times. _DIR_ can be a copy of the machine's or the
+	container's root; or hold _NAME_, _NAME_.debug or _.build-id/_; or be a
+	debuginfod client's cache. A debug file is enough without its program.
+
+flyrec asks no server. To use debuginfod, run *debuginfod-find debuginfo* _ID_ and
+give *--symbols ~/.cache/debuginfod_client*.
+
+Code that is in no file is named by the JIT's _/tmp/perf-PID.map_, as it is when
+the trace is read: the process's own, in the same boot, if its user or root owns
+it; or a copy in _DIR_. An address that the map gives to several functions gets
+no name.
+
+A process that ends within about 10 ms, or a library that is unloaded within about
+100 ms, can be gone before its mappings are read. Its frames stay addresses.
+
 # EXPORTS
 
 *perfetto*
@@ -963,14 +1008,23 @@ A selection without events is an error, which names the times that do exist.
 	The export names the kernel, processes, threads, symbols and the time of
 	day. A track named flyrec shows the trigger, holes, gaps between
 	recordings and the first 10,000 plain markers. Buffers are merged, so an
-	event that two of them hold comes twice. In a file that has neither
-	process ids nor sched_switch, each thread is shown as a process.
+	event that two of them hold comes twice, except for the switches of
+	*--user-stacks*. A user stack's field caller has its named frames. In a file
+	that has neither process ids nor sched_switch, each thread is shown as a
+	process.
 
 *folded*
 	For flame graphs: a line of _TASK_;_OUTER_;_INNER_ _WEIGHT_. A kernel stack
 	(*-T*) weighs 1, and a function_graph call the nanoseconds that it spent
 	outside its callees. Of a file that has both, choose one with *-e*. A
-	stack can come on several lines, which add up.
+	stack can come on several lines, which add up. A user stack weighs 1 too,
+	and comes before the kernel stack of the same event.
+
+	With *--weight* off-cpu, which implies this format, the weights are the
+	nanoseconds that tasks spent off the CPU. A line has the stacks with which
+	the task went to sleep, if the trace has them, and ends in its state:
+	one of [asleep], [blocked], [stopped] and [runnable]. It takes times, *-P*
+	and *--cpus*, and no *-e*.
 
 *json*
 	An object a line, with time (nanoseconds), date (ISO 8601, UTC), cpu,
@@ -981,6 +1035,7 @@ A selection without events is an error, which names the times that do exist.
 	machine. A hole is an object
 	with time, date, cpu (null for all), buffer, lost, lost_exact, cause, from and
 	to. Where nothing was meant to be kept, as in a pause, lost is an exact 0.
+	A user stack's event also has user_stack, as in *why*.
 
 *folded* and *json* go to standard output without *-o*.
 
@@ -1052,8 +1107,11 @@ time, date, duration_ns, open (the trace ends or has a hole before it does), cau
 culprit, inferred, chain, parts, usual_sleep_ns, usual_work_ns, other_count,
 others, strips and advice. A culprit is null, or has pid and task, as do the entries
 of chain and others. The parts add up to the stall, and each has cause, pid, task,
-culprit, duration_ns, evidence, inferred and stack. The stall's cause has the
-largest sum among them, and its culprit the largest within that cause.
+culprit, duration_ns, evidence, inferred, stack, user_stack and victim_user_stack.
+The stall's cause has the largest sum among them, and its culprit the largest
+within that cause. The user stacks are where the part's task and the victim slept
+during the part's longest piece, or are empty. Each frame has text, function, file,
+line, program, address (in the program, if it has one), inlined and inferred.
 
 With *--incidents* it prints incidents. Each has cause, task, culprit (a name),
 count, first and last (with time, date and file), worst (a stall) and worst_file.

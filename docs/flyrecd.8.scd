@@ -21,6 +21,7 @@ The session _NAME_ records in the tracefs instance _flyrec-NAME_, its further
 buffers in _flyrec-NAME@BUFFER_, the names of tasks in _flyrec-NAME+names_, and
 the events of its triggers in _flyrec-NAME+alarm_. Latency triggers measure in
 _flyrec-NAME+timers_, and exit triggers listen in _flyrec-NAME+exits_.
+*--user-stacks* follows mappings in _flyrec-NAME+maps_.
 
 Root, the daemon's own user and members of the _flyrec_ group may connect.
 Members may trace the whole kernel and see its symbols. Their files are written

@@ -32,8 +32,10 @@ pkgconfig_DATA = lib/flyrec.pc
 
 # Reading traces for people. Only the command line links it, so the daemon carries none of it.
 noinst_LIBRARIES += lib/libreading.a
+LIBREADING = lib/libreading.a $(LIBDW_LIBS)
 lib_libreading_a_SOURCES =
 include lib/query/Makefile.inc
+include lib/symbols/Makefile.inc
 include lib/analyze/Makefile.inc
 include lib/render/Makefile.inc
 include lib/rewrite/Makefile.inc

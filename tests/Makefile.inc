@@ -2,7 +2,7 @@ EXTRA_DIST += tests/run tests/jobs tests/lint tests/packages tests/cross-build t
 	tests/check-includes tests/check-install tests/guest tests/reading tests/system tests/fuzz/seeds \
 	tests/alerts.yml tests/check-trace-cmd tests/combinations
 
-LDADD = tests/support/libsample.a lib/libreading.a $(LIBDAEMON)
+LDADD = tests/support/libsample.a $(LIBREADING) $(LIBDAEMON)
 check_LIBRARIES = tests/support/libsample.a
 tests_support_libsample_a_SOURCES = tests/support/sample.c tests/support/sample.h \
 	tests/support/sample-stream.c tests/support/sample-stream.h \
@@ -72,6 +72,29 @@ tests/tools/named-cxx-no-id: tests/tools/named-cxx tests/tools/named-cxx-no-id.d
 tests/tools/thumb: tests/tools/thumb.s
 	$(AM_V_GEN)arm-linux-gnueabihf-as -o $@.o $< && arm-linux-gnueabihf-ld -o $@ $@.o
 
+# Programs for user stacks: with frame pointers, and with every call where the source has it.
+stuck_programs = $(addprefix tests/tools/,stuck stuck.debug stuck-stripped stuck-rebuilt \
+	stuck-no-id stuck-first.so stuck-other.so)
+stuck_compile = $(AM_V_GEN)gcc -g -pthread -Wl,--build-id -o $@ $< -ldl
+EXTRA_DIST += tests/tools/stuck.c
+CLEANFILES += $(stuck_programs)
+test-programs: $(stuck_programs)
+
+$(stuck_programs): | tests/tools/$(am__dirstamp)
+
+tests/tools/stuck: tests/tools/stuck.c
+	$(stuck_compile)
+tests/tools/stuck.debug: tests/tools/stuck
+	$(AM_V_GEN)objcopy --only-keep-debug $< $@
+tests/tools/stuck-stripped: tests/tools/stuck
+	$(AM_V_GEN)objcopy --strip-all $< $@
+tests/tools/stuck-rebuilt: tests/tools/stuck.c
+	$(stuck_compile) -Dhandle_request=wrong_function
+tests/tools/stuck-no-id: tests/tools/stuck.c
+	$(stuck_compile) -no-pie -Wl,--build-id=none
+tests/tools/stuck-first.so tests/tools/stuck-other.so: tests/tools/stuck-%.so: tests/tools/stuck.c
+	$(stuck_compile) -shared -fPIC -DPLUGIN=in_$*_plugin
+
 faulty_calls = malloc calloc realloc reallocarray strdup open openat read pread write \
 	pwrite lseek fstat fstatat fstatvfs fsync fdatasync ftruncate fallocate flock mkdirat \
 	unlinkat renameat pipe2 eventfd copy_file_range splice pthread_create
@@ -104,6 +127,7 @@ TESTS = \
 	tests/unit/test-format \
 	tests/unit/test-function-name \
 	tests/unit/test-lifecycle \
+	tests/unit/test-mappings \
 	tests/unit/test-options \
 	tests/unit/test-packer \
 	tests/unit/test-page-store \
@@ -145,7 +169,7 @@ daemon-programs: $(BUILT_SOURCES)
 	$(MAKE) daemon/flyrecd tests/unit/test-cursor
 
 guest-tools: all
-	$(MAKE) $(addprefix tests/tools/,asker fault markers server)
+	$(MAKE) $(addprefix tests/tools/,asker fault markers server stuck)
 
 cross-programs: all
 	$(MAKE) $(addprefix tests/tools/,fault markers tasks unfinished workload)

@@ -1,4 +1,4 @@
-daemon_flyrec_LDADD = daemon/libdaemon.a lib/libreading.a $(LIBCORE)
+daemon_flyrec_LDADD = daemon/libdaemon.a $(LIBREADING) $(LIBCORE)
 daemon_flyrec_SOURCES = \
 	daemon/cli/arguments.c daemon/cli/arguments.h \
 	daemon/cli/child.c daemon/cli/child.h \

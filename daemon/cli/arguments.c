@@ -60,6 +60,10 @@ static const struct {
 	{ OWN("output", 'o', "FILE", "where the result goes; - is standard output", result),
 	  ACCEPTS_RESULT },
 	{ OWN("format", 0, "perfetto|folded|json", "default: perfetto", format), ACCEPTS_FORMAT },
+	{ OWN("weight", 0, "off-cpu", "fold stacks by the time that tasks waited there", weight),
+	  ACCEPTS_FORMAT },
+	{ OWN("symbols", 0, "DIR", "where else programs and their debug files are", symbols),
+	  ACCEPTS_SYMBOLS },
 	{ OWN("file-version", 0, "6|7", "default: 6, unless it is compressed", file_version),
 	  ACCEPTS_STORAGE },
 	{ OWN("compression", 0, "zstd|none", "default: none", compression), ACCEPTS_STORAGE },
@@ -184,7 +188,8 @@ static void take_flag(const struct option_spec *spec, struct invocation *invocat
 	if (spec->apply)
 		mistakes_note(mistakes, options_add(&invocation->options, spec->key, value, &error),
 			      &error);
-	else if (field == &invocation->selection || field == &invocation->inputs)
+	else if (field == &invocation->selection || field == &invocation->inputs ||
+		 field == &invocation->symbols)
 		mistakes_note(mistakes, options_add(field, spec->key, value, &error), &error);
 	else if (field == &invocation->instance && invocation->instance)
 		mistakes_add(mistakes, "-B is given twice; extract one buffer at a time");

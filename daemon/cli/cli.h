@@ -32,6 +32,7 @@ enum accepts {
 	ACCEPTS_RESULT = 1 << 21, /* -o for a file that the command line writes itself */
 	ACCEPTS_STORAGE = 1 << 22,
 	ACCEPTS_FORMAT = 1 << 23,
+	ACCEPTS_SYMBOLS = 1 << 20,
 	ACCEPTS_STYLE = 1 << 24,
 	ACCEPTS_HOST = 1 << 13,
 	ACCEPTS_RECEPTION = 1 << 14, /* --dir, and the options that are about files */
@@ -48,10 +49,12 @@ struct invocation {
 	const char *pid;
 	const char *result;
 	const char *format;
+	const char *weight;
 	const char *file_version;
 	const char *compression;
-	struct strlist selection; /* these two hold keys and values in turn */
+	struct strlist selection; /* these three hold keys and values in turn */
 	struct strlist inputs;
+	struct strlist symbols;
 	bool time_of_day;
 	bool nanoseconds;
 	bool raw;

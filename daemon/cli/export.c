@@ -7,6 +7,7 @@
 #include "cli/reading.h"
 #include "render/folded.h"
 #include "render/json-lines.h"
+#include "render/off-cpu.h"
 #include "render/perfetto.h"
 #include "render/report.h"
 
@@ -23,7 +24,9 @@ static const struct format {
 
 static const struct format *find_format(const struct invocation *invocation, struct error *error)
 {
-	const char *name = invocation->format ? invocation->format : formats[0].name;
+	const char *name = invocation->format ? invocation->format :
+			   invocation->weight ? "folded" :
+						formats[0].name;
 	const struct format *format = formats;
 
 	while (format < formats + ARRAY_SIZE(formats) && strcasecmp(format->name, name) != 0)
@@ -31,6 +34,10 @@ static const struct format *find_format(const struct invocation *invocation, str
 
 	if (format == formats + ARRAY_SIZE(formats))
 		error_usage(error, "no such format '%.64s'; choose perfetto, folded or json", name);
+	else if (invocation->weight && strcasecmp(invocation->weight, "off-cpu") != 0)
+		error_usage(error, "no such weight '%.64s'; choose off-cpu", invocation->weight);
+	else if (invocation->weight && format->write != folded_write)
+		error_usage(error, "--weight is for --format folded");
 	else if (format->kind == RESULT_BINARY && !invocation->result)
 		error_usage(error, "name the export with -o FILE, or -o - for standard output");
 	else
@@ -46,14 +53,32 @@ static bool may_reach_terminal(const FILE *out)
 	return out == stdout && (fstat(STDOUT_FILENO, &status) < 0 || !S_ISREG(status.st_mode));
 }
 
+static int write_off_cpu(struct reading *reading, const struct render_job *job, struct error *error)
+{
+	struct schedule *schedule;
+	int result;
+
+	if (selection_limits_types(reading->selection))
+		return error_usage(error, "--weight needs all events, so leave out -e, -f and -v");
+
+	schedule = reading_schedule(reading, reading->range, error);
+	progress_line_end(&reading->progress);
+	result = schedule ? off_cpu_write(job, schedule, reading->selection, error) : -1;
+	schedule_free(schedule);
+	return result;
+}
+
 static int write_events(struct reading *reading, const struct invocation *invocation,
 			const struct format *format, FILE *out, struct error *error)
 {
 	struct report_style style = { invocation->time_of_day, invocation->nanoseconds,
 				      invocation->raw, isatty(fileno(out)) };
 	struct read_options options = selection_options(reading->selection);
-	struct render_job job = { NULL, out, &reading->sources };
+	struct render_job job = { NULL, out, &reading->sources, reading->symbolizer };
 	int result;
+
+	if (invocation->weight)
+		return write_off_cpu(reading, &job, error);
 
 	options.with_lead_in = format->needs_lead_in;
 	job.cursor = cursor_new(reading->set, options,
@@ -78,7 +103,7 @@ static int write_events(struct reading *reading, const struct invocation *invoca
 static int run(const struct invocation *invocation, const struct format *format,
 	       struct error *error)
 {
-	CLEANUP(reading_close) struct reading reading = { 0 };
+	CLEANUP(reading_close) struct reading reading = { .wants_waits = invocation->weight };
 	CLEANUP(result_file_clear) struct result_file file = { 0 };
 
 	if (reading_open(&reading, invocation, format->needs_lead_in ? TRACE_SET_LEAD_IN : 0,

@@ -60,7 +60,7 @@ static bool is_known(const struct answer *answer, const struct stall *stall)
 }
 
 static int keep_if_worst(struct answer *answer, const struct schedule *schedule,
-			 const struct stall *stall)
+			 const struct stall *stall, struct symbolizer *symbolizer)
 {
 	struct finding *all = answer->findings, added = { NULL, stall->time, stall->weight };
 	size_t place = answer->count;
@@ -69,7 +69,7 @@ static int keep_if_worst(struct answer *answer, const struct schedule *schedule,
 		place--;
 	if (place == MOST_STALLS || is_known(answer, stall))
 		return 0;
-	if (!(added.stall = stall_describe(schedule, stall)))
+	if (!(added.stall = stall_describe(schedule, stall, symbolizer)))
 		return -1;
 
 	if (answer->count == MOST_STALLS)
@@ -154,7 +154,8 @@ static int search_slice(struct inquiry *inquiry, struct range slice, struct erro
 		is_done = result < 0 || step == MOST_WIDENINGS ||
 			  !needs_more(inquiry, &stalls, window);
 		for (size_t i = 0; result == 0 && is_done && i < stalls.count; i++)
-			result = keep_if_worst(inquiry->answer, schedule, &stalls.all[i]);
+			result = keep_if_worst(inquiry->answer, schedule, &stalls.all[i],
+					       inquiry->reading->symbolizer);
 		stalls_clear(&stalls);
 		schedule_free(schedule);
 	}

@@ -47,21 +47,21 @@ static const struct command commands[] = {
 	  "move the events of an existing ftrace buffer into a file",
 	  ACCEPTS_EXTRACTION | ACCEPTS_QUIET, 0, 0, command_extract },
 	{ "why", "SOURCE... [--at T] [--task NAME|TID]", "find a stall, and name its cause",
-	  ACCEPTS_QUESTION | ACCEPTS_TIMES, 1, INT_MAX, command_why },
+	  ACCEPTS_QUESTION | ACCEPTS_TIMES | ACCEPTS_SYMBOLS, 1, INT_MAX, command_why },
 	{ "tasks", "SOURCE... [SELECTION] [--against T]", "show how each task spent its time",
 	  ACCEPTS_TIMES | ACCEPTS_TASKS | ACCEPTS_AGAINST, 1, INT_MAX, command_tasks },
 	{ "info", "SOURCE... [SELECTION]", "say what happened in files or in a session",
 	  ACCEPTS_SELECTION, 1, INT_MAX, command_info },
 	{ "report", "[SOURCE...] [SELECTION]", "print the events of files or of a session",
-	  ACCEPTS_SELECTION | ACCEPTS_STYLE | ACCEPTS_RESULT | ACCEPTS_QUIET, 0, INT_MAX,
-	  command_report },
+	  ACCEPTS_SELECTION | ACCEPTS_STYLE | ACCEPTS_SYMBOLS | ACCEPTS_RESULT | ACCEPTS_QUIET, 0,
+	  INT_MAX, command_report },
 	{ "cut", "SOURCE... [SELECTION] -o FILE", "make a small trace from a range of time",
 	  ACCEPTS_SELECTION | ACCEPTS_STORAGE | ACCEPTS_RESULT | ACCEPTS_QUIET, 1, INT_MAX,
 	  command_cut },
 	{ "export", "SOURCE... [SELECTION] [--format FORMAT] -o FILE",
 	  "write events for Perfetto, a flame graph or jq",
-	  ACCEPTS_SELECTION | ACCEPTS_FORMAT | ACCEPTS_RESULT | ACCEPTS_QUIET, 1, INT_MAX,
-	  command_export },
+	  ACCEPTS_SELECTION | ACCEPTS_FORMAT | ACCEPTS_SYMBOLS | ACCEPTS_RESULT | ACCEPTS_QUIET, 1,
+	  INT_MAX, command_export },
 	{ "convert", "FILE -o FILE", "rewrite a trace in another version, or compressed",
 	  ACCEPTS_STORAGE | ACCEPTS_RESULT | ACCEPTS_QUIET, 1, 1, command_convert },
 	{ "verify", "FILE", "check a trace's header and every page", 0, 1, 1, command_verify },
@@ -153,5 +153,6 @@ int main(int argc, char **argv)
 	strlist_clear(&invocation.options);
 	strlist_clear(&invocation.selection);
 	strlist_clear(&invocation.inputs);
+	strlist_clear(&invocation.symbols);
 	return status;
 }

@@ -100,8 +100,9 @@ static int select_events(struct reading *reading, struct error *error)
 	    !(reading->selection =
 		      selection_new(query, reading->set, &reading->sources.warnings, error)))
 		return -1;
-	return selects ? selection_check_not_empty(reading->selection, &reading->sources, error) :
-			 0;
+	if (!selects || reading->wants_waits)
+		return 0;
+	return selection_check_not_empty(reading->selection, &reading->sources, error);
 }
 
 /* Sets *@live to a session that streams, if there is one. */
@@ -129,6 +130,19 @@ static bool reaches_the_present(const struct trace_set *set)
 	return trace_set_times(set)->to > trace_set_times(set)->last;
 }
 
+static int open_symbolizer(struct reading *reading, const struct strlist *directories,
+			   struct error *error)
+{
+	reading->symbolizer = symbolizer_new(&reading->sources);
+	if (!reading->symbolizer)
+		return error_no_memory(error);
+
+	for (size_t i = 1; i < directories->count; i += 2)
+		if (symbolizer_add_directory(reading->symbolizer, directories->items[i], error) < 0)
+			return -1;
+	return 0;
+}
+
 int reading_open(struct reading *reading, const struct invocation *invocation, unsigned int flags,
 		 struct error *error)
 {
@@ -138,7 +152,8 @@ int reading_open(struct reading *reading, const struct invocation *invocation, u
 	struct error cause;
 	int result;
 
-	if (query_parse(&reading->query, &invocation->selection, error) < 0)
+	if (query_parse(&reading->query, &invocation->selection, error) < 0 ||
+	    open_symbolizer(reading, &invocation->symbols, error) < 0)
 		return -1;
 	if (list_words(invocation, &words) < 0)
 		return error_no_memory(error);
@@ -177,6 +192,8 @@ void reading_close(struct reading *reading)
 	for (size_t i = 0; i < reading->sources.warnings.count; i++)
 		print_line(stderr, "flyrec: warning: %s", reading->sources.warnings.items[i]);
 
+	symbolizer_free(reading->symbolizer);
+	reading->symbolizer = NULL;
 	close_set(reading);
 	sources_clear(&reading->sources);
 	query_clear(&reading->query);

@@ -9,6 +9,7 @@
 #include "cli/result-file.h"
 #include "format/meter.h"
 #include "query/selection.h"
+#include "symbols/symbolizer.h"
 
 /* Initialise to zero. */
 struct reading {
@@ -16,10 +17,12 @@ struct reading {
 	struct sources sources;
 	struct trace_set *set;
 	struct selection *selection;
+	struct symbolizer *symbolizer;
 	struct progress_line progress;
 	struct meter meter; /* for that line */
 	/* To open the set at another range than the query's; or NULL. */
 	int (*choose_range)(struct reading *reading, struct range *range, struct error *error);
+	bool wants_waits; /* which a selection can have without any event */
 	struct range range;
 	unsigned int flags;
 	uint64_t events; /* that the command has written */

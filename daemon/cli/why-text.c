@@ -102,6 +102,46 @@ static void print_parts(const json_t *stall)
 			    text_printf("%zu smaller part%s", count, plural(count)).text);
 }
 
+/* A frame that is in no program is most often a stack's end, where frame pointers are missing. */
+static void print_site(const json_t *task, const json_t *stack)
+{
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+
+	for (size_t i = 0; i < json_array_size(stack); i++) {
+		const json_t *frame = json_array_get(stack, i);
+
+		if (!*field_text(frame, "function") && !*field_text(frame, "program"))
+			break;
+		buffer_printf(&text, "%s%s", i ? " < " : "", field_text(frame, "text"));
+	}
+	if (!text.size)
+		return;
+
+	putchar('\n');
+	print_wrapped("  ", text_printf("%s waited in", name_of(task).text).text);
+	print_wrapped("    ", buffer_text(&text));
+}
+
+/* Those of the part that gave the stall its cause. */
+static void print_sites(const json_t *stall)
+{
+	const json_t *parts = json_object_get(stall, "parts");
+
+	for (size_t i = 0; i < json_array_size(parts); i++) {
+		const json_t *part = json_array_get(parts, i);
+
+		if (strcmp(field_text(part, "cause"), field_text(stall, "cause")) != 0 ||
+		    field_number(json_object_get(part, "culprit"), "pid") !=
+			    field_number(json_object_get(stall, "culprit"), "pid"))
+			continue;
+
+		print_site(stall, json_object_get(part, "victim_user_stack"));
+		if (field_number(part, "pid") != field_number(stall, "pid"))
+			print_site(part, json_object_get(part, "user_stack"));
+		return;
+	}
+}
+
 static void print_marks(const char *marks, bool is_used[ARRAY_SIZE(legend)])
 {
 	for (size_t length; *marks; marks += length) {
@@ -188,6 +228,7 @@ static void print_stall(const json_t *stall)
 	print_wrapped("", field_text(stall, "summary"));
 	puts(in_colour(PLAIN));
 	print_parts(stall);
+	print_sites(stall);
 	putchar('\n');
 	print_strips(json_object_get(stall, "strips"));
 	print_context(stall);

@@ -17,6 +17,7 @@ lib_libreading_a_SOURCES += \
 	lib/analyze/schedule.c lib/analyze/schedule.h \
 	lib/analyze/schedule-private.h \
 	lib/analyze/schedule-read.c \
+	lib/analyze/sleep-sites.c lib/analyze/sleep-sites.h \
 	lib/analyze/sleeps.c lib/analyze/sleeps.h \
 	lib/analyze/stacks.c lib/analyze/stacks.h \
 	lib/analyze/stall.c lib/analyze/stall.h \

@@ -38,6 +38,7 @@ struct schedule {
 	struct disks disks;
 	struct holds holds;
 	struct stacks stacks;
+	struct table user_stacks;
 	int32_t trigger_pid;
 	struct sight ever; /* each flag is set if it was at some time */
 	bool is_limited;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* One pass over the events, which keeps the timeline's spans and gives each clue to its module. */
 #include "analyze/schedule-private.h"
+#include "analyze/sleep-sites.h"
 #include "analyze/trigger-event.h"
 #include "read/cursor.h"
 
@@ -279,6 +280,18 @@ static bool take_clue(struct reader *reader, const struct trace_event *event,
 	}
 }
 
+static void take_user_stack(struct reader *reader, const struct trace_event *event)
+{
+	struct schedule *schedule = reader->schedule;
+	struct task_state *task;
+	struct user_stack stack;
+
+	if (trace_set_user_stack(schedule->set, event, &stack) && stack.depth &&
+	    (task = state_of(reader, event->pid, event->time)))
+		reader->failed |=
+			!task_add_site(&task->log, &schedule->user_stacks, &stack, event->time);
+}
+
 static void follow_sight(struct reader *reader)
 {
 	struct schedule *schedule = reader->schedule;
@@ -362,6 +375,8 @@ static int read_items(struct reader *reader, struct cursor *cursor, struct timel
 			take_event(reader, timeline, item);
 		else
 			reader->failed |= timeline_add(timeline, item) < 0;
+		if (!item_is_hole(item))
+			take_user_stack(reader, &item->event);
 		if (item->kind == ITEM_EVENT)
 			trigger_search_offer(trigger, &item->event);
 	}

@@ -9,6 +9,7 @@ void schedule_free(struct schedule *schedule)
 	for (struct task_state *task = table_first(&schedule->tasks); task;
 	     task = table_next(task)) {
 		intervals_clear(&task->log.spans);
+		intervals_clear(&task->log.sites);
 		intervals_clear(&task->log.migrations);
 		intervals_clear(&task->log.reclaims);
 	}
@@ -21,6 +22,7 @@ void schedule_free(struct schedule *schedule)
 	disks_clear(&schedule->disks);
 	holds_clear(&schedule->holds);
 	stacks_clear(&schedule->stacks);
+	table_clear(&schedule->user_stacks);
 	free(schedule->cpus);
 	free(schedule);
 }

@@ -40,6 +40,7 @@ struct task_log {
 	char name[SPAN_NAME_SIZE]; /* its last */
 	uint64_t ended_at;	   /* or 0 */
 	struct intervals spans;	   /* with gaps where the trace cannot tell */
+	struct intervals sites;	   /* see sleep-sites.h */
 	struct intervals migrations;
 	struct intervals reclaims; /* plain intervals */
 };

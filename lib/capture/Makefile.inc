@@ -1,4 +1,5 @@
 lib_libcore_la_SOURCES += \
+	lib/capture/address-space.c lib/capture/address-space.h \
 	lib/capture/bundle.c lib/capture/bundle.h \
 	lib/capture/capture.c lib/capture/capture.h \
 	lib/capture/counters.c lib/capture/counters.h \
@@ -6,6 +7,8 @@ lib_libcore_la_SOURCES += \
 	lib/capture/drain.c lib/capture/drain.h \
 	lib/capture/history-drain.c lib/capture/history-drain.h \
 	lib/capture/lanes.c lib/capture/lanes.h \
+	lib/capture/mapping-log.c lib/capture/mapping-log.h \
+	lib/capture/mapping-watch.c lib/capture/mapping-watch.h \
 	lib/capture/membership.c lib/capture/membership.h \
 	lib/capture/metadata.c lib/capture/metadata.h lib/capture/metadata-private.h \
 	lib/capture/metadata-notes.c \

@@ -196,6 +196,16 @@ void capture_watch_tasks(struct capture *capture, const struct instance *instanc
 	date_tasks_by_trace(capture);
 }
 
+int capture_open_mappings(struct capture *capture, struct error *error)
+{
+	const struct instance *instance = capture_find(capture, ROLE_MAPPINGS);
+
+	if (!instance)
+		return 0;
+	capture->mappings = mapping_watch_open(instance, capture->names, capture->progress, error);
+	return capture->mappings ? 0 : -1;
+}
+
 void capture_scan_tasks(struct capture *capture)
 {
 	tasks_scan_proc(note_with_cgroup, capture->names, TIME_OF_FIRST_SCAN);
@@ -286,7 +296,7 @@ int capture_resume(struct capture *capture, const char *tracefs, struct error *e
 	for (size_t i = 0; i < capture->holdings->instance_count; i++)
 		if (!capture->held[i])
 			return error_set(error, "something removed or took its instance");
-	return capture_open_rings(capture, error);
+	return capture_open_mappings(capture, error) < 0 ? -1 : capture_open_rings(capture, error);
 }
 
 struct instance *capture_find(const struct capture *capture, enum instance_role role)
@@ -320,6 +330,8 @@ int capture_take_over(struct capture *capture, const char *tracefs, bool started
 		return -1;
 
 	tasks_scan_proc(guess_name, capture->names, TIME_OF_GUESSES);
+	if (started)
+		capture_open_mappings(capture, IGNORE_ERROR);
 	return started ? capture_open_rings(capture, error) : 0;
 }
 
@@ -349,6 +361,7 @@ void capture_complete_names(struct capture *capture)
 	if (capture->tasks)
 		tasks_collect(capture->tasks);
 	capture_place_tasks(capture);
+	mapping_watch_catch_up(capture->mappings);
 	if (names_incomplete(capture->names))
 		capture_warn_of_names(capture, "out of memory");
 	if (capture->tasks && missed_some && !capture->flight)
@@ -427,6 +440,7 @@ int capture_remove(struct capture *capture, struct error *error)
 	struct coverage_log *coverage = capture->coverage;
 	int result = 0;
 
+	mapping_watch_free(capture->mappings);
 	tasks_close(capture->tasks);
 	rings_close(&capture->rings);
 	if (capture->holds_undo)

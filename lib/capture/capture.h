@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "capture/coverage-log.h"
+#include "capture/mapping-watch.h"
 #include "format/names.h"
 #include "kernel/holdings.h"
 #include "kernel/tasks.h"
@@ -28,6 +29,7 @@ struct capture {
 	size_t buffer_count;
 	struct rings rings;
 	struct tasks *tasks;		/* NULL where the kernel cannot tell names */
+	struct mapping_watch *mappings; /* NULL without --user-stacks */
 	struct instance *marker_copies; /* the buffer that gets the top level's markers, or NULL */
 	struct top_level_state top_at_start; /* zero unless the session looks at it */
 	bool flight;
@@ -59,6 +61,9 @@ int capture_open_rings(struct capture *capture, struct error *error);
 void capture_watch_tasks(struct capture *capture, const struct instance *instance);
 void capture_scan_tasks(struct capture *capture);
 
+/* Opens the watch of mappings, if the session has an instance for that. */
+int capture_open_mappings(struct capture *capture, struct error *error);
+
 /* Rescans /proc, for when forks and renames may have been missed. */
 void capture_scan_tasks_again(struct capture *capture);
 
@@ -88,7 +93,7 @@ int capture_take_over(struct capture *capture, const char *tracefs, bool started
 /* The name of a task that lives, or has ended lately. */
 struct formatted capture_task_name(struct capture *capture, uint32_t pid);
 
-/* Learns all names that can be known by now. */
+/* Learns all names and mappings that can be known by now. */
 void capture_complete_names(struct capture *capture);
 
 /* Forgets tasks that were long dead at @time, by monotonic_ns(), except those in @kept. */

@@ -208,6 +208,8 @@ static const char *consequence(const struct watched *watched)
 {
 	if (watched->role == ROLE_ALARM || watched->role == ROLE_EXITS)
 		return "a trigger may have been missed";
+	if (watched->role == ROLE_MAPPINGS)
+		return "user stacks may lack their names";
 	return watched->role == ROLE_NAMES ? "some tasks may lack their names" :
 					     "events may be missing";
 }
@@ -339,7 +341,8 @@ static bool check_all(struct monitor *monitor, bool thorough)
 		struct watched *watched = &monitor->all[i];
 		bool idle = check_instance(monitor, watched, thorough);
 
-		interrupted |= idle && watched->role != ROLE_NAMES;
+		interrupted |=
+			idle && watched->role != ROLE_NAMES && watched->role != ROLE_MAPPINGS;
 		interrupted |= check_globals(monitor, watched);
 		restorable |= can_restore(watched);
 		note_own_stop(monitor, watched, now);

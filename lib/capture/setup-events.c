@@ -138,6 +138,8 @@ int setup_events(const struct setup *setup, struct instance *instance,
 
 	if (result == 0 && buffer->stacks)
 		result = control_set(instance, "options/stacktrace", "1", error);
+	if (result == 0 && buffer->takes_user_stacks)
+		result = control_set(instance, "options/userstacktrace", "1", error);
 	if (result < 0 || setup->dry_run)
 		return result;
 	if (events_enable(instance, &chosen, error) < 0)

@@ -7,9 +7,10 @@
 #include "base/text.h"
 #include "capture/membership.h"
 #include "kernel/controls.h"
+#include "kernel/mapping-events.h"
 #include "options/resolve.h"
 
-_Static_assert(HOLDINGS_MAX == SETTINGS_MAX_BUFFERS + 6, "every instance must fit the holdings");
+_Static_assert(HOLDINGS_MAX == SETTINGS_MAX_BUFFERS + 7, "every instance must fit the holdings");
 
 static struct formatted instance_name(const char *session, const char *separator,
 				      const char *suffix)
@@ -259,6 +260,23 @@ static int learn_names(const struct setup *setup, struct error *error)
 	return 0;
 }
 
+static int learn_mappings(const struct setup *setup, struct error *error)
+{
+	struct instance *instance;
+
+	if (!setup->settings->user_stacks)
+		return 0;
+	if (!tasks_pids_are_the_kernels())
+		return error_usage(error, "--user-stacks cannot work inside a PID namespace");
+
+	instance = setup_helper_instance(setup, "+maps", ROLE_MAPPINGS, error);
+	if (!instance || mapping_events_prepare(instance, setup->capture->buffers[0], error) < 0 ||
+	    capture_open_mappings(setup->capture, error) < 0)
+		return -1;
+	return mapping_watch_start(setup->capture->mappings, false,
+				   setup->settings->poll_interval_us, error);
+}
+
 static int notice_latency_tracer(struct capture *capture, const struct settings *settings,
 				 struct error *error)
 {
@@ -314,7 +332,7 @@ int setup_configure_buffers(struct setup *setup, struct error *error)
 		capture->top_at_start = top_level_read(&capture->tracing);
 
 	if (notice_latency_tracer(capture, settings, error) < 0 ||
-	    capture_open_rings(capture, error) < 0)
+	    capture_open_rings(capture, error) < 0 || learn_mappings(setup, error) < 0)
 		return -1;
 	return settings->extract ? 0 : learn_names(setup, error);
 }

@@ -21,6 +21,7 @@ lib_libcore_la_SOURCES += \
 	lib/format/header-read-v7.c \
 	lib/format/input.c lib/format/input.h \
 	lib/format/input-kind.c lib/format/input-kind.h \
+	lib/format/mapping-history.c lib/format/mapping-history.h \
 	lib/format/meter.h \
 	lib/format/names.c lib/format/names.h \
 	lib/format/names-history.c \

@@ -34,6 +34,9 @@
 #define HEADER_TAG_LATENCY "latency  "
 #define HEADER_FTRACE_SYSTEM "ftrace"
 
+/* Of --user-stacks. Its switches are there only for the stacks that follow them. */
+#define HEADER_USER_STACKS_BUFFER "user-stacks"
+
 /* In the VERSION option of a cut, and of a partial file. */
 #define HEADER_CUT_MARK " (cut)"
 #define HEADER_PARTIAL_MARK " (partial "

@@ -6,10 +6,11 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "format/mapping-history.h"
 #include "format/names-private.h"
 #include "format/task-history.h"
 
-/* Past this, the older half of the history goes. Only reused pids and renames pile up so. */
+/* Past this, the older half of the history goes. Reused pids, renames and mappings pile up so. */
 #define LARGE_HISTORY (8 * MIB)
 #define MOST_UNPLACED 4096
 
@@ -17,7 +18,9 @@ static void trim(struct names *names, uint64_t time, const struct counts *pids)
 {
 	size_t size = names->history.size;
 
-	task_history_trim(&names->history, time, pids, &names->history_taken);
+	task_history_strike(&names->history, time, pids);
+	mapping_history_strike(&names->history, time, pids);
+	words_sweep(&names->history, &names->history_taken);
 	names->history_edition += names->history.size != size;
 	names->history_after_trim = names->history.size;
 }
@@ -26,14 +29,19 @@ static void trim_if_large(struct names *names)
 {
 	struct words words = { 0 };
 	struct task_change middle = { 0 };
+	struct mapping mapping;
 	const char *later_half;
 
 	if (names->history.size < MAX(LARGE_HISTORY, 2 * names->history_after_trim))
 		return;
 
 	later_half = strchrnul(names->history.data + names->history.size / 2, '\n');
-	while (!middle.time && words_next_line(later_half, &words))
-		task_change_parse(&words, &middle);
+	while (!middle.time && words_next_line(later_half, &words)) {
+		if (mapping_parse(words, &mapping))
+			middle.time = mapping.time;
+		else
+			task_change_parse(&words, &middle);
+	}
 	trim(names, middle.time, NULL);
 }
 
@@ -187,6 +195,7 @@ static void restore_entry(struct entry *entry, const struct task_change *change)
 void names_parse_history(struct names *names, const char *text, bool replace)
 {
 	struct task_change change;
+	struct mapping mapping;
 
 	GUARD(&names->lock);
 	if (replace) {
@@ -197,6 +206,10 @@ void names_parse_history(struct names *names, const char *text, bool replace)
 	for (struct words words = { 0 }; words_next_line(text, &words);) {
 		struct entry *entry;
 
+		if (mapping_parse(words, &mapping)) {
+			mapping_encode(&mapping, &names->history);
+			names->history_edition++;
+		}
 		if (!task_change_parse(&words, &change))
 			continue;
 		task_change_encode(&change, &names->history);

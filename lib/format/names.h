@@ -61,7 +61,10 @@ size_t names_history_size(struct names *names);
 void names_encode_history(struct names *names, struct buffer *out);
 /* Appends the lines of history that are new since the last call. */
 void names_take_new_history(struct names *names, struct buffer *out);
-/* Adds lines of history, after their tasks' names. With @replace, they are all that is known. */
+/*
+ * Adds lines of history, after their tasks' names, and those of mapping-history.h. With @replace,
+ * they are all that is known.
+ */
 void names_parse_history(struct names *names, const char *text, bool replace);
 /* Keeps only the history from @time on, by the trace's clock. */
 void names_forget_before(struct names *names, uint64_t time);

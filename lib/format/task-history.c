@@ -12,7 +12,6 @@ struct entry {
 	/* The task's latest changes up to this one, or NULL. */
 	const struct task_change *name;
 	const struct task_change *cgroup;
-	bool dropped;
 };
 
 struct task_history {
@@ -65,12 +64,6 @@ static int compare_changes(const void *first, const void *second)
 		       compare_places(one, other);
 }
 
-static void sort_entries(struct task_history *history, int (*compare)(const void *, const void *))
-{
-	if (history->count)
-		qsort(history->entries, history->count, sizeof(*history->entries), compare);
-}
-
 static struct task_history *parse_entries(const char *text)
 {
 	struct task_history *history = calloc(1, sizeof(*history));
@@ -90,7 +83,8 @@ static struct task_history *parse_entries(const char *text)
 /* When a pid has gone to a thread of another process, its earlier cgroup no longer holds. */
 static void link_changes(struct task_history *history)
 {
-	sort_entries(history, compare_changes);
+	if (history->count)
+		qsort(history->entries, history->count, sizeof(*history->entries), compare_changes);
 	for (size_t i = 0; i < history->count; i++) {
 		struct entry *entry = &history->entries[i];
 
@@ -167,42 +161,30 @@ bool task_history_next(const struct task_history *history, size_t *position,
 	return true;
 }
 
-static void drop_replaced(struct task_history *history, uint64_t time)
+static bool is_replaced(const struct task_history *history, const struct entry *entry,
+			uint64_t time)
 {
-	link_changes(history);
-	for (size_t i = 0; i < history->count; i++) {
-		struct entry *entry = &history->entries[i];
-		const struct entry *then = find_entry(history, entry->change.pid, time);
+	const struct entry *then = find_entry(history, entry->change.pid, time);
 
-		entry->dropped = then && entry < then && then->name != &entry->change &&
-				 then->cgroup != &entry->change;
-	}
-	sort_entries(history, compare_places);
+	return then && entry < then && then->name != &entry->change &&
+	       then->cgroup != &entry->change;
 }
 
-void task_history_trim(struct buffer *text, uint64_t time, const struct counts *pids,
-		       size_t *position)
+void task_history_strike(struct buffer *text, uint64_t time, const struct counts *pids)
 {
 	struct task_history *history = parse_entries(buffer_text(text));
-	size_t size = 0, moved = 0;
 
 	if (!history)
 		return;
 	if (time)
-		drop_replaced(history, time);
+		link_changes(history);
 
 	for (size_t i = 0; i < history->count; i++) {
 		const struct entry *entry = &history->entries[i];
-		size_t length = (size_t)entry->line.length + 1;
 
-		if (entry->dropped || (pids && !counts_get(pids, entry->change.pid)))
-			continue;
-		memmove(text->data + size, entry->line.start, length);
-		size += length;
-		if (entry->line.start < text->data + *position)
-			moved = size;
+		if ((time && is_replaced(history, entry, time)) ||
+		    (pids && !counts_get(pids, entry->change.pid)))
+			words_strike(text, entry->line.start);
 	}
-	*position = moved;
-	buffer_truncate(text, size);
 	task_history_free(history);
 }

@@ -28,11 +28,10 @@ void task_change_encode(const struct task_change *change, struct buffer *out);
 bool task_change_parse(struct words *words, struct task_change *change);
 
 /*
- * Drops the changes that later ones had replaced by @time, and with @pids those of all other tasks.
- * *@position stays at its place between the lines. Without memory, it changes nothing.
+ * Strikes out, for words_sweep(), the changes that later ones had replaced by @time, and with @pids
+ * those of all other tasks. Without memory, it changes nothing.
  */
-void task_history_trim(struct buffer *text, uint64_t time, const struct counts *pids,
-		       size_t *position);
+void task_history_strike(struct buffer *text, uint64_t time, const struct counts *pids);
 
 /* What is known of a task from @from on. The texts are empty if they are unknown. */
 struct task_identity {

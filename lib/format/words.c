@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#define STRUCK '#'
+
 bool words_next_line(const char *text, struct words *words)
 {
 	if (!text_next_line(text, &words->line))
@@ -63,6 +65,38 @@ uint64_t words_number(struct words *words)
 		words->malformed = true;
 	skip_word(words);
 	return number;
+}
+
+struct line words_word(struct words *words)
+{
+	struct line word = { words->rest.start, (int)word_length(words) };
+
+	skip_word(words);
+	return word;
+}
+
+void words_strike(struct buffer *text, const char *within)
+{
+	char *newline = memrchr(text->data, '\n', (size_t)(within - text->data));
+
+	*(newline ? newline + 1 : text->data) = STRUCK;
+}
+
+void words_sweep(struct buffer *text, size_t *position)
+{
+	size_t size = 0, moved = 0;
+
+	for (size_t at = 0, length; at < text->size; at += length) {
+		length = MIN(strcspn(text->data + at, "\n") + 1, text->size - at);
+		if (text->data[at] == STRUCK)
+			continue;
+		memmove(text->data + size, text->data + at, length);
+		size += length;
+		if (at < *position)
+			moved = size;
+	}
+	*position = moved;
+	buffer_truncate(text, size);
 }
 
 bool pid_line_next(const char *text, struct pid_line *line)

@@ -28,6 +28,12 @@ bool words_take(struct words *words, const char *expected);
 /* Takes the next word. Returns its index in @choices, or @count. */
 size_t words_choice(struct words *words, const char *const *choices, size_t count);
 uint64_t words_number(struct words *words);
+struct line words_word(struct words *words);
+
+/* Marks the line of @text that @within points into, for words_sweep() to remove. */
+void words_strike(struct buffer *text, const char *within);
+/* *@position stays at its place between the lines. */
+void words_sweep(struct buffer *text, size_t *position);
 
 /* A line of the task names or of the process ids. Zero it before pid_line_next(). */
 struct pid_line {

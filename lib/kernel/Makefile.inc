@@ -17,10 +17,13 @@ lib_libcore_la_SOURCES += \
 	lib/kernel/holdings.h \
 	lib/kernel/instance.c lib/kernel/instance.h \
 	lib/kernel/kallsyms.c lib/kernel/kallsyms.h \
+	lib/kernel/mapping-events.c lib/kernel/mapping-events.h \
 	lib/kernel/marker.c lib/kernel/marker.h \
 	lib/kernel/memory.c lib/kernel/memory.h \
 	lib/kernel/named-task.c lib/kernel/named-task.h \
 	lib/kernel/probes.c lib/kernel/probes.h \
+	lib/kernel/process-code.c lib/kernel/process-code.h \
+	lib/kernel/program-file.c lib/kernel/program-file.h \
 	lib/kernel/ring.c lib/kernel/ring.h \
 	lib/kernel/task-lists.c lib/kernel/task-lists.h \
 	lib/kernel/tasks.c lib/kernel/tasks.h \

@@ -4,7 +4,6 @@
 #ifdef HAVE_LIBELF
 
 #include <errno.h>
-#include <fcntl.h>
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,9 +11,13 @@
 #include "base/crc32.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "format/bytes.h"
+#include "kernel/program-file.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 #define VERSION_HIDDEN 0x8000
+#define X86_CALL 0xe8
+#define ARM64_CALL 0x25
 
 /* Go's table of functions begins with one of these since Go 1.18, and then has these words. */
 #define GO_MAGIC_1_18 0xfffffff0
@@ -23,7 +26,6 @@
 enum { GO_COUNT = 0, GO_TEXT = 2, GO_NAMES = 3, GO_FUNCTIONS = 7 };
 
 struct elf_file {
-	const char *path;
 	int fd;
 	Elf *elf;
 	GElf_Ehdr header;
@@ -33,13 +35,13 @@ struct elf_file {
 struct elf_file *elf_file_open(const char *path, struct error *error)
 {
 	struct elf_file *file = alloc_zeroed(sizeof(*file), error);
+	struct stat status;
 
 	if (!file)
 		return NULL;
 
-	file->path = path;
-	file->fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	if (file->fd < 0) {
+	file->fd = program_file_open(path, &status);
+	if (file->fd < 0 && errno != ENOEXEC) {
 		error_usage(error, "cannot open %s: %s", path, strerror(errno));
 		free(file);
 		return NULL;
@@ -141,7 +143,6 @@ static bool try_debug_file(struct elf_file *file, const char *path, const Elf_Da
 	if (debug && section_of_type(debug->elf, SHT_SYMTAB, &header) &&
 	    (id.text[0] ? strcmp(id.text, build_id(debug->elf).text) == 0 :
 			  link && has_checksum(debug->fd, link))) {
-		debug->path = NULL;
 		file->debug = debug;
 		return true;
 	}
@@ -167,7 +168,7 @@ static void find_debug_file(struct elf_file *file)
 					 NULL))
 		return;
 	if (!link || link->d_size <= sizeof(uint32_t) || !memchr(link->d_buf, '\0', link->d_size) ||
-	    !realpath(file->path, path))
+	    !realpath(text_printf("/proc/self/fd/%d", file->fd).text, path))
 		return;
 
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
@@ -272,11 +273,22 @@ static void list_go_functions(const struct elf_file *file, elf_function_fn *foun
 	}
 }
 
+bool elf_file_has_symbols(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return section_of_type(file->elf, SHT_SYMTAB, &header);
+}
+
+int elf_file_debug_descriptor(const struct elf_file *file)
+{
+	return file->debug ? file->debug->fd : file->fd;
+}
+
 void elf_file_list(struct elf_file *file, enum elf_table table, elf_function_fn *found,
 		   void *context)
 {
-	GElf_Shdr header;
-	bool is_stripped = !section_of_type(file->elf, SHT_SYMTAB, &header);
+	bool is_stripped = !elf_file_has_symbols(file);
 
 	if (table == TABLE_DEBUG_FILE && !file->debug)
 		find_debug_file(file);
@@ -318,6 +330,25 @@ uint64_t elf_file_offset_of(const struct elf_file *file, uint64_t address)
 uint64_t elf_file_address_of(const struct elf_file *file, uint64_t offset)
 {
 	return translate(file, offset, false);
+}
+
+/* x86 has a byte and a distance of 32 bits; arm64 has 6 bits and a distance of 26, in words. */
+uint64_t elf_file_find_callee(const struct elf_file *file, uint64_t return_address)
+{
+	uint8_t code[5];
+	uint64_t offset = elf_file_offset_of(file, return_address - sizeof(code));
+	uint32_t word;
+
+	if (!offset || io_read_at(file->fd, code, sizeof(code), offset) < 0)
+		return 0;
+
+	word = (uint32_t)bytes_load(code + 1, sizeof(word), false);
+	if ((file->header.e_machine == EM_X86_64 || file->header.e_machine == EM_386) &&
+	    code[0] == X86_CALL)
+		return return_address + (uint64_t)(int32_t)word;
+	if (file->header.e_machine == EM_AARCH64 && word >> 26 == ARM64_CALL)
+		return return_address - sizeof(word) + (uint64_t)((int32_t)(word << 6) / 16);
+	return 0;
 }
 
 #endif

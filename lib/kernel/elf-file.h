@@ -24,12 +24,17 @@ enum elf_table { TABLE_EXPORTED, TABLE_OWN, TABLE_DEBUG_FILE, TABLE_GO, ELF_TABL
 
 typedef void elf_function_fn(void *context, const struct elf_function *function);
 
-/* @path must outlive the file. */
 struct elf_file *elf_file_open(const char *path, struct error *error);
 void elf_file_close(struct elf_file *file);
 
 void elf_file_list(struct elf_file *file, enum elf_table table, elf_function_fn *found,
 		   void *context);
+
+/* Whether it has TABLE_OWN. */
+bool elf_file_has_symbols(const struct elf_file *file);
+
+/* That of its debug file, once TABLE_DEBUG_FILE has found one; else its own. */
+int elf_file_debug_descriptor(const struct elf_file *file);
 
 bool elf_file_is_go(const struct elf_file *file);
 
@@ -38,5 +43,8 @@ uint64_t elf_file_offset_of(const struct elf_file *file, uint64_t address);
 
 /* The reverse. */
 uint64_t elf_file_address_of(const struct elf_file *file, uint64_t offset);
+
+/* Where the instruction before @return_address leads, if it looks like a direct call; or 0. */
+uint64_t elf_file_find_callee(const struct elf_file *file, uint64_t return_address);
 
 #endif

@@ -10,8 +10,8 @@
 /* No session or buffer has '@' or '+' in its name, so instance names cannot collide. */
 #define BUFFER_SEPARATOR "@"
 
-/* 16 buffers, the top level, and the instances for markers and names, and three for triggers. */
-#define HOLDINGS_MAX 22
+/* 16 buffers, the top level, one each for markers, names and mappings, and three for triggers. */
+#define HOLDINGS_MAX 23
 
 enum instance_role {
 	ROLE_BUFFER,
@@ -21,6 +21,7 @@ enum instance_role {
 	ROLE_ALARM,
 	ROLE_TIMERS, /* of latency triggers */
 	ROLE_EXITS,
+	ROLE_MAPPINGS,
 	ROLE_COUNT,
 };
 

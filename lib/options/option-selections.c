@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "format/header.h"
 #include "options/option-values.h"
 
 /* The kernel takes less than a page in one write. */
@@ -176,6 +177,8 @@ int read_buffer(const struct option_input *input, struct error *error)
 
 	if (settings_check_name("buffer", name, error) < 0)
 		return -1;
+	if (strcmp(name, HEADER_USER_STACKS_BUFFER) == 0)
+		return error_usage(error, "'%s' is the buffer of --user-stacks", name);
 
 	while (index < settings->buffer_count && strcmp(settings->buffers[index].name, name) != 0)
 		index++;

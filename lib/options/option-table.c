@@ -34,6 +34,8 @@ const struct option_spec option_specs[] = {
 	  SESSION(0, read_switch, all_formats) },
 	{ "stacktrace", 'T', NULL, "add a stack trace to each event",
 	  BUFFER(0, read_switch, stacks) },
+	{ "user-stacks", 0, NULL, "add the program's own stack where a task goes to sleep",
+	  SESSION(ROOT, read_switch, user_stacks) },
 	{ "syscall-data", 0, "SIZE", "user memory that a system call's event may hold (default: 0)",
 	  SESSION(ROOT, read_size, syscall_data), RANGE(0, 4 * KIB) },
 	{ "kprobe", 0, "PROBE", "record '[p|r[:NAME]] SYMBOL [ARGUMENTS]'",

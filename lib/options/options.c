@@ -49,6 +49,7 @@ int option_apply(struct settings *settings, const char *key, const char *value, 
 	struct error cause = { 0 };
 	char *owner = (char *)settings;
 	struct option_input input;
+	int result;
 
 	if (!spec)
 		return refuse_key(key, error);
@@ -64,7 +65,11 @@ int option_apply(struct settings *settings, const char *key, const char *value, 
 	if ((spec->traits & OPTION_PRIVILEGED) && !is_switched_off(spec, value))
 		settings->privileged = spec->key;
 	input = (struct option_input){ settings, owner + spec->field, value, spec->range };
-	if (spec->apply(&input, &cause) == 0)
+	settings_drop_stack_buffer(settings);
+	result = spec->apply(&input, &cause);
+	if (settings_add_stack_buffer(settings, error) < 0)
+		return -1;
+	if (result == 0)
 		return 0;
 
 	return cause.usage ? error_usage(error, "%s: %s", key, cause.message) :

@@ -5,6 +5,7 @@
 
 #include "base/mistakes.h"
 #include "base/text.h"
+#include "format/header.h"
 #include "kernel/controls.h"
 
 #define DEFAULT_BUFFER_SIZE (1408 * KIB)
@@ -14,6 +15,9 @@
 #define DEFAULT_HISTORY_SIZE (64 * MIB)
 #define DEFAULT_HISTORY_KEEP_SIZE (2 * GIB)
 #define LONGEST_HISTORY_MS (UINT64_C(365) * 24 * 3600 * 1000)
+
+/* States S, D, T and t. */
+#define SLEEP_FILTER "prev_state & 15"
 
 const char *const symbol_choice_names[SYMBOL_CHOICES] = { "full", "used", "none" };
 
@@ -71,6 +75,46 @@ void settings_clear(struct settings *settings)
 	strlist_clear(&settings->send_to);
 	free(settings->privileged_use);
 	*settings = (struct settings){ 0 };
+}
+
+void settings_drop_stack_buffer(struct settings *settings)
+{
+	struct buffer_settings *last = &settings->buffers[settings->buffer_count - 1];
+
+	if (!last->takes_user_stacks)
+		return;
+	clear_buffer(last);
+	*last = (struct buffer_settings){ 0 };
+	settings->buffer_count--;
+}
+
+/* The kernel takes a user stack at every event of an instance, or at none. */
+int settings_add_stack_buffer(struct settings *settings, struct error *error)
+{
+	const struct buffer_settings *first = &settings->buffers[0];
+	struct buffer_settings *buffer = &settings->buffers[settings->buffer_count];
+
+	if (!settings->user_stacks || settings->buffer_count == SETTINGS_MAX_BUFFERS)
+		return 0;
+
+	settings->buffer_count++;
+	*buffer =
+		(struct buffer_settings){ HEADER_USER_STACKS_BUFFER, .size = first->size,
+					  .children = first->children, .takes_user_stacks = true };
+	if (!(buffer->selections = alloc_zeroed(sizeof(*buffer->selections), error)) ||
+	    (first->cpus && !(buffer->cpus = alloc_zeroed(sizeof(*buffer->cpus), error))))
+		return -1;
+
+	buffer->selection_count = 1;
+	if (first->cpus)
+		*buffer->cpus = *first->cpus;
+	if (alloc_replace(&buffer->selections->pattern, "sched:sched_switch", error) < 0 ||
+	    alloc_replace(&buffer->selections->filter, SLEEP_FILTER, error) < 0 ||
+	    strlist_add_all(&buffer->pids, &first->pids) < 0 ||
+	    strlist_add_all(&buffer->cgroups, &first->cgroups) < 0 ||
+	    strlist_add_all(&buffer->units, &first->units) < 0)
+		return error_no_memory(error);
+	return 0;
 }
 
 bool settings_have_option(const struct settings *settings, const char *option)
@@ -176,8 +220,9 @@ bool settings_triggers_use_events(const struct settings *settings)
 bool settings_use_default_events(const struct settings *settings)
 {
 	for (size_t i = 0; i < settings->buffer_count; i++)
-		if (settings->buffers[i].selection_count || settings->buffers[i].preset ||
-		    settings->buffers[i].tracer)
+		if (!settings->buffers[i].takes_user_stacks &&
+		    (settings->buffers[i].selection_count || settings->buffers[i].preset ||
+		     settings->buffers[i].tracer))
 			return false;
 	return true;
 }
@@ -348,8 +393,13 @@ int settings_check(const struct settings *settings, struct error *error)
 	check_triggers(settings, &mistakes);
 	mistakes_note(&mistakes, storage_check(&settings->storage, error), error);
 	for (size_t i = 0; i < settings->buffer_count; i++)
-		check_buffer(settings, &settings->buffers[i], &mistakes);
+		if (!settings->buffers[i].takes_user_stacks)
+			check_buffer(settings, &settings->buffers[i], &mistakes);
 
+	if (settings->user_stacks &&
+	    !settings->buffers[settings->buffer_count - 1].takes_user_stacks)
+		mistakes_add(&mistakes, "--user-stacks needs one of a session's %d buffers",
+			     SETTINGS_MAX_BUFFERS);
 	if (settings->function_stacks && !settings_use_tracer(settings, "function"))
 		mistakes_add(&mistakes, "--func-stack needs -p function");
 	if (settings->graph_functions.count && !settings_use_tracer(settings, "function_graph"))

@@ -51,6 +51,7 @@ struct buffer_settings {
 	struct strlist units;
 	bool children;
 	bool stacks;
+	bool takes_user_stacks; /* the buffer that --user-stacks adds */
 
 	char *tracer;
 	struct strlist functions;
@@ -69,6 +70,7 @@ struct settings {
 	bool ignore_missing;
 	bool all_formats;
 	uint64_t syscall_data;
+	bool user_stacks;
 	bool function_stacks;
 	bool no_function_tracer;
 	struct strlist graph_functions;
@@ -143,6 +145,10 @@ void settings_clear(struct settings *settings);
 
 /* Adds the defaults of a session that outlives its client. Call it after the last option. */
 void settings_detach(struct settings *settings);
+
+/* The buffer of --user-stacks is the last and follows the first, so each option makes it anew. */
+void settings_drop_stack_buffer(struct settings *settings);
+int settings_add_stack_buffer(struct settings *settings, struct error *error);
 
 /* Names the options that do not go together. */
 int settings_check(const struct settings *settings, struct error *error);

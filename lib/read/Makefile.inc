@@ -3,6 +3,7 @@ lib_libcore_la_SOURCES += \
 	lib/read/file-coverage.c lib/read/file-coverage.h \
 	lib/read/item.h \
 	lib/read/lead-in.c lib/read/lead-in.h \
+	lib/read/mapping-table.c lib/read/mapping-table.h \
 	lib/read/merge.c lib/read/merge.h \
 	lib/read/merge-symbols.c lib/read/merge-symbols.h \
 	lib/read/notes.c lib/read/notes.h \

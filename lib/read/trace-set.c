@@ -31,6 +31,7 @@ struct trace_set {
 	struct coverage coverage;
 	struct notes notes;
 	struct task_table *tasks;
+	struct mapping_table mappings;
 
 	pthread_mutex_t lock; /* for reading the lazy tables */
 	struct lazy_table symbols;
@@ -38,6 +39,8 @@ struct trace_set {
 
 	struct event_type **types;
 	size_t type_count;
+	const struct event_type *user_stack; /* or NULL */
+	const struct event_field *user_process, *user_callers;
 	const struct event_type *by_id[EVENT_IDS];
 };
 
@@ -149,8 +152,11 @@ static void choose_lead_in(struct trace_set *set, const struct sources *sources,
 static int add_tasks(void *context, size_t index, const struct header *header)
 {
 	struct trace_set *set = context;
+	uint64_t start = index ? set->read[index]->first : 0;
 
-	return task_table_add(set->tasks, header, index ? set->read[index]->first : 0);
+	if (mapping_table_add(&set->mappings, header, start) < 0)
+		return -1;
+	return task_table_add(set->tasks, header, start);
 }
 
 static int merge_files(struct trace_set *set, struct sources *sources, const struct range *range,
@@ -159,6 +165,7 @@ static int merge_files(struct trace_set *set, struct sources *sources, const str
 	const struct merge merge = { sources, set->read, set->parts.count, range, add_tasks, set };
 
 	header_clear(&set->header);
+	mapping_table_clear(&set->mappings);
 	task_table_free(set->tasks);
 	set->tasks = task_table_new();
 	if (!set->tasks)
@@ -205,6 +212,9 @@ static int read_types(struct trace_set *set, struct error *error)
 	marker = trace_set_find_type(set, "ftrace:print");
 	set->parts.marker_id = marker ? marker->id : EVENT_IDS;
 	set->parts.marker_text = event_type_field(marker, "buf");
+	set->user_stack = trace_set_find_type(set, "ftrace:user_stack");
+	set->user_process = event_type_field(set->user_stack, "tgid");
+	set->user_callers = event_type_field(set->user_stack, "caller");
 	return 0;
 }
 
@@ -283,6 +293,7 @@ void trace_set_close(struct trace_set *set)
 	address_table_clear(&set->symbols.table);
 	address_table_clear(&set->constants.table);
 	pthread_mutex_destroy(&set->lock);
+	mapping_table_clear(&set->mappings);
 	task_table_free(set->tasks);
 	notes_clear(&set->notes);
 	coverage_clear(&set->coverage);
@@ -311,6 +322,11 @@ const struct set_times *trace_set_times(const struct trace_set *set)
 const struct task_table *trace_set_tasks(const struct trace_set *set)
 {
 	return set->tasks;
+}
+
+const struct mapping_table *trace_set_mappings(const struct trace_set *set)
+{
+	return &set->mappings;
 }
 
 const struct coverage *trace_set_coverage(const struct trace_set *set)
@@ -385,6 +401,23 @@ struct line trace_set_constant(const struct trace_set *set, uint64_t address)
 	return found && found->address == address ?
 		       constant_text(address_table_line(table, found)) :
 		       (struct line){ 0 };
+}
+
+bool trace_set_user_stack(const struct trace_set *set, const struct trace_event *event,
+			  struct user_stack *stack)
+{
+	struct field_array callers;
+
+	if (!event_is(event, set->user_stack))
+		return false;
+
+	callers = field_array(set->user_callers, event);
+	*stack =
+		(struct user_stack){ .process = (uint32_t)field_integer(set->user_process, event) };
+	while (stack->depth < MIN(callers.count, USER_STACK_DEPTH) &&
+	       (stack->frames[stack->depth] = field_element(&callers, stack->depth)))
+		stack->depth++;
+	return true;
 }
 
 bool trace_set_counted_losses(const struct trace_set *set, uint32_t stream, uint64_t *lost,

@@ -7,6 +7,7 @@
 #ifndef FLYREC_READ_TRACE_SET_H
 #define FLYREC_READ_TRACE_SET_H
 
+#include "read/mapping-table.h"
 #include "read/notes.h"
 #include "read/sources.h"
 #include "read/task-table.h"
@@ -26,6 +27,15 @@ struct set_times {
 	uint64_t last;
 };
 
+/* The kernel's limit. */
+#define USER_STACK_DEPTH 8
+
+struct user_stack {
+	uint32_t process;
+	uint32_t depth;			   /* 0 for a thread of the kernel */
+	uint64_t frames[USER_STACK_DEPTH]; /* the innermost first, and then zeros */
+};
+
 struct trace_set;
 
 /* @sources must outlive the set, and gets its warnings. Without events there, it takes one file. */
@@ -39,6 +49,7 @@ const struct header *trace_set_header(const struct trace_set *set);
 const struct page_layout *trace_set_layout(const struct trace_set *set);
 const struct set_times *trace_set_times(const struct trace_set *set);
 const struct task_table *trace_set_tasks(const struct trace_set *set);
+const struct mapping_table *trace_set_mappings(const struct trace_set *set);
 
 static inline const char *trace_set_task_name(const struct trace_set *set,
 					      const struct trace_event *event)
@@ -61,6 +72,10 @@ const struct event_type *const *trace_set_types(const struct trace_set *set, siz
 /* The function that @address is in, and the kernel's string at @address; or a NULL start. */
 struct line trace_set_symbol(const struct trace_set *set, uint64_t address);
 struct line trace_set_constant(const struct trace_set *set, uint64_t address);
+
+/* Returns false if @event is no ftrace:user_stack. */
+bool trace_set_user_stack(const struct trace_set *set, const struct trace_event *event,
+			  struct user_stack *stack);
 
 /*
  * What the files' counters say that @stream has lost. Returns false if they cannot say it for this

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A history outlasts the kernel's ring of task names, so the names are kept as its pages are. */
+/*
+ * A history outlasts the kernel's ring of task names, and the kernel keeps no mappings, so those
+ * are kept as the pages are.
+ */
 #include "recorder/flight-private.h"
 
 #define FEWEST_TO_PRUNE 4096
@@ -39,4 +42,14 @@ void flight_tend_names(struct flight *flight)
 	if (may_forget(flight))
 		forget_dead_tasks(flight);
 	resume_dir_store_names(recorder->store.dir_fd, recorder->capture.names);
+}
+
+void flight_store_mappings(struct flight *flight)
+{
+	struct recorder *recorder = flight->recorder;
+	uint64_t edition = names_history_edition(recorder->capture.names);
+
+	if (recorder->capture.mappings && edition != flight->history_edition &&
+	    resume_dir_store_names(recorder->store.dir_fd, recorder->capture.names) == 0)
+		flight->history_edition = edition;
 }

@@ -18,6 +18,7 @@ struct flight {
 	uint64_t began;		 /* by monotonic_ms() */
 	size_t names_kept;	 /* when a history last forgot tasks */
 	bool has_unsaved;
+	uint64_t history_edition; /* that was stored last for its mappings */
 	struct work_item store_inexact;
 };
 

@@ -47,6 +47,9 @@ void flight_retry_dumps(struct flight *flight);
 /* For a history's session, now and then: stores the task names, and forgets those that are over. */
 void flight_tend_names(struct flight *flight);
 
+/* For any other session, now and then: keeps the mappings for the daemon after a crash. */
+void flight_store_mappings(struct flight *flight);
+
 /* Keeps the task names for the next recorder, and says where the window stands in each ring. */
 void flight_suspend(struct flight *flight, struct ring_position *positions);
 

@@ -189,6 +189,7 @@ static void stop_tracing(struct recorder *recorder, bool armed)
 		progress_lose_count(recorder->progress);
 	}
 
+	mapping_watch_stop(recorder->capture.mappings);
 	recorder_close_requests(recorder);
 }
 

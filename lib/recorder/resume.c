@@ -227,7 +227,9 @@ int resume_recording(struct recorder *recorder, struct error *error)
 {
 	const struct resume_state *state = &recorder->resume;
 
-	if (output_run(recorder->output, reconfigure, recorder, error) < 0)
+	if (output_run(recorder->output, reconfigure, recorder, error) < 0 ||
+	    mapping_watch_start(recorder->capture.mappings, true,
+				recorder->settings->poll_interval_us, error) < 0)
 		return -1;
 
 	/* With the former spec, the next daemon would not know of a change. */
@@ -258,6 +260,7 @@ static int suspend(struct recorder *recorder, struct error *error)
 	if (!state->rings)
 		return -1;
 
+	mapping_watch_stop(recorder->capture.mappings);
 	monitor_check(recorder->monitor, true);
 	if (recorder->flight) {
 		flight_suspend(recorder->flight, state->rings);

@@ -302,6 +302,8 @@ static void refresh(const struct supervisor *supervisor)
 
 	if (supervisor->history_drain)
 		flight_tend_names(supervisor->recorder->flight);
+	else if (supervisor->recorder->flight)
+		flight_store_mappings(supervisor->recorder->flight);
 	metadata_refresh(supervisor->recorder->metadata, false);
 	if (!streaming)
 		return;

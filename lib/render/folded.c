@@ -1,15 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "render/folded.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
-
 #include "analyze/graph.h"
-#include "base/table.h"
-
-/* Beyond this the sums so far are written out. Flame graph tools add up equal lines. */
-#define MOST_MEMORY (16 * MIB)
+#include "render/folded-lines.h"
 
 /* Only tasks whose returns are all missing leave so many frames behind. */
 #define MOST_FRAME_MEMORY (64 * MIB)
@@ -28,6 +21,14 @@ struct task_key {
 	uint32_t stream;
 };
 
+/* A kernel stack waits for its CPU's next event, which may be the user stack that belongs to it. */
+struct waiting_stack {
+	bool waits;
+	struct trace_event event; /* without its data */
+	uint64_t *frames;
+	size_t depth;
+};
+
 struct folder {
 	const struct render_job *job;
 	const struct trace_set *set;
@@ -36,69 +37,59 @@ struct folder {
 	const struct event_type *stack;
 	const struct event_field *callers;
 	size_t frame_memory;
-	struct table calls; /* a struct buffer of frames, by task */
-	struct table sums;  /* uint64_t, by line */
-	struct buffer line;
+	struct table calls;	       /* a struct buffer of frames, by task */
+	struct waiting_stack *waiting; /* by CPU */
+	struct folded_lines lines;
 };
-
-static void add_frame(struct folder *folder, struct line name)
-{
-	struct buffer *line = &folder->line;
-	size_t start = line->size + (line->size > 0);
-
-	buffer_add_text(line, start ? ";" : "");
-	buffer_add(line, name.start, (size_t)name.length);
-	if (line->failed)
-		return;
-
-	text_make_printable(line->data + start);
-	for (char *at = line->data + start; (at = strchr(at, ';'));)
-		*at = ':';
-}
-
-static void add_function(struct folder *folder, uint64_t address)
-{
-	struct line name = address ? trace_set_symbol(folder->set, address) : line_of("[unknown]");
-
-	add_frame(folder, name.start ? name : line_of(text_printf("0x%" PRIx64, address).text));
-}
 
 static void begin_line(struct folder *folder, const struct trace_event *event)
 {
-	buffer_truncate(&folder->line, 0);
-	add_frame(folder, line_of(trace_set_task_name(folder->set, event)));
+	folded_begin_line(&folder->lines, trace_set_task_name(folder->set, event));
 }
 
-static int write_sums(struct folder *folder, struct error *error)
+/* Counts the kernel stack that waits on @event's CPU, under @user if that is not NULL. */
+static int count_stack(struct folder *folder, const struct trace_event *event,
+		       const struct user_stack *user, struct error *error)
 {
-	for (const uint64_t *sum = table_first(&folder->sums); sum; sum = table_next(sum))
-		if (fprintf(folder->job->out, "%s %" PRIu64 "\n", (const char *)table_key(sum),
-			    *sum) < 0)
-			return error_errno(error, "cannot write the export");
+	struct waiting_stack *kernel = &folder->waiting[event->cpu];
 
-	table_clear(&folder->sums);
+	begin_line(folder, event);
+	if (user)
+		folded_add_user_stack(&folder->lines, user, event->time);
+	while (kernel->depth)
+		folded_add_function(&folder->lines, kernel->frames[--kernel->depth]);
+	kernel->waits = false;
+	return folded_end_line(&folder->lines, 1, error);
+}
+
+static int stop_waiting(struct folder *folder, uint32_t cpu, struct error *error)
+{
+	const struct waiting_stack *kernel = &folder->waiting[cpu];
+
+	return kernel->waits ? count_stack(folder, &kernel->event, NULL, error) : 0;
+}
+
+static int stop_all_waiting(struct folder *folder, struct error *error)
+{
+	for (uint32_t cpu = 0; cpu < trace_set_header(folder->set)->cpu_count; cpu++)
+		if (stop_waiting(folder, cpu, error) < 0)
+			return -1;
 	return 0;
 }
 
-static int end_line(struct folder *folder, uint64_t weight, struct error *error)
+static int keep_stack(struct folder *folder, const struct trace_event *event, struct error *error)
 {
-	uint64_t *sum = table_add(&folder->sums, buffer_text(&folder->line), folder->line.size);
+	struct waiting_stack *kernel = &folder->waiting[event->cpu];
+	struct field_array stack = field_array(folder->callers, event);
+	uint64_t *frames = reallocarray(kernel->frames, stack.count + 1, sizeof(*frames));
 
-	if (!sum || folder->line.failed)
+	if (!frames)
 		return error_no_memory(error);
 
-	*sum += weight;
-	return folder->sums.memory > MOST_MEMORY ? write_sums(folder, error) : 0;
-}
-
-static int fold_stack(struct folder *folder, const struct trace_event *event, struct error *error)
-{
-	struct field_array stack = field_array(folder->callers, event);
-
-	begin_line(folder, event);
-	for (size_t i = stack.count; i-- > 0;)
-		add_function(folder, field_element(&stack, i));
-	return end_line(folder, 1, error);
+	*kernel = (struct waiting_stack){ true, *event, frames, stack.count };
+	for (size_t i = 0; i < stack.count; i++)
+		frames[i] = field_element(&stack, i);
+	return 0;
 }
 
 static void forget_calls(struct folder *folder)
@@ -164,7 +155,7 @@ static int fold_call(struct folder *folder, const struct item *item, struct grap
 			    subtract_or_zero(event->time, trace_set_times(folder->set)->first));
 	begin_line(folder, event);
 	for (uint32_t i = 0; i <= call.depth && is_in_range; i++)
-		add_function(folder, frames[i].function);
+		folded_add_function(&folder->lines, frames[i].function);
 	own_time = subtract_or_zero(call.duration, own->in_callees);
 
 	if (call.depth) {
@@ -175,7 +166,7 @@ static int fold_call(struct folder *folder, const struct item *item, struct grap
 		buffer_clear(calls);
 		table_remove(&folder->calls, calls);
 	}
-	return is_in_range ? end_line(folder, own_time, error) : 0;
+	return is_in_range ? folded_end_line(&folder->lines, own_time, error) : 0;
 }
 
 /* Counts and nanoseconds cannot be added, so the kind that comes first is the one. */
@@ -189,6 +180,23 @@ static bool takes(struct folder *folder, enum weight weight)
 	return folder->weight == weight;
 }
 
+static int fold_stack(struct folder *folder, const struct trace_event *event, struct error *error)
+{
+	const struct waiting_stack *kernel = &folder->waiting[event->cpu];
+	struct user_stack user;
+	bool is_user = trace_set_user_stack(folder->set, event, &user);
+	bool belongs = kernel->waits && kernel->event.pid == event->pid &&
+		       (is_user || render_is_in_stack_buffer(folder->set, event));
+
+	if (!belongs && stop_waiting(folder, event->cpu, error) < 0)
+		return -1;
+	if (event_is(event, folder->stack) && takes(folder, STACKS))
+		return keep_stack(folder, event, error);
+	if (is_user && (user.depth || kernel->waits) && takes(folder, STACKS))
+		return count_stack(folder, event, &user, error);
+	return 0;
+}
+
 static int fold_item(struct folder *folder, const struct item *item, struct error *error)
 {
 	bool is_in_range = item->kind == ITEM_EVENT;
@@ -200,15 +208,17 @@ static int fold_item(struct folder *folder, const struct item *item, struct erro
 			sources_warn(folder->job->sources,
 				     "events were lost, so the weights are too low");
 		forget_calls(folder);
-		return 0;
+		return item->stream == EVERY_STREAM ?
+			       stop_all_waiting(folder, error) :
+			       stop_waiting(folder,
+					    item->stream % trace_set_header(folder->set)->cpu_count,
+					    error);
 	}
 
 	if (graph_read(&folder->graph, &item->event, &call) &&
 	    (!is_in_range || takes(folder, NANOSECONDS_IN_CALLS)))
 		return fold_call(folder, item, call, error);
-	if (is_in_range && event_is(&item->event, folder->stack) && takes(folder, STACKS))
-		return fold_stack(folder, &item->event, error);
-	return 0;
+	return is_in_range ? fold_stack(folder, &item->event, error) : 0;
 }
 
 static int fold_all(struct folder *folder, struct error *error)
@@ -220,33 +230,41 @@ static int fold_all(struct folder *folder, struct error *error)
 		if (fold_item(folder, item, error) < 0)
 			return -1;
 
-	if (found < 0)
+	if (found < 0 || stop_all_waiting(folder, error) < 0)
 		return -1;
 	if (folder->weight == UNDECIDED)
 		return error_set(
-			error, "there are no stacks to fold; record with -T or -p function_graph");
-	return write_sums(folder, error);
+			error,
+			"there are no stacks to fold; record with -T, --user-stacks or -p function_graph");
+	return folded_lines_finish(&folder->lines, error);
 }
 
 int folded_write(const struct render_job *job, struct error *error)
 {
 	const struct trace_set *set = cursor_set(job->cursor);
 	const struct event_type *stack = trace_set_find_type(set, "ftrace:kernel_stack");
+	uint32_t cpu_count = trace_set_header(set)->cpu_count;
 	struct folder folder = {
 		.job = job,
 		.set = set,
 		.stack = stack,
 		.callers = event_type_field(stack, "caller"),
 		.calls.value_size = sizeof(struct buffer),
-		.sums.value_size = sizeof(uint64_t),
+		.waiting = calloc(cpu_count + 1, sizeof(struct waiting_stack)),
+		.lines = { job, .set = set },
 	};
 	int result;
+
+	if (!folder.waiting)
+		return error_no_memory(error);
 
 	graph_init(&folder.graph, set);
 	result = fold_all(&folder, error);
 
 	forget_calls(&folder);
-	table_clear(&folder.sums);
-	buffer_clear(&folder.line);
+	for (uint32_t cpu = 0; cpu < cpu_count; cpu++)
+		free(folder.waiting[cpu].frames);
+	free(folder.waiting);
+	folded_lines_clear(&folder.lines);
 	return result;
 }

@@ -7,6 +7,7 @@
 #include "format/system-calls.h"
 #include "render/json-values.h"
 #include "render/printer.h"
+#include "render/user-frames.h"
 
 /* JSON's readers have no unsigned 64 bits, and what needs them is nearly always an address. */
 static json_t *describe_integer(uint64_t value, bool is_signed)
@@ -115,7 +116,12 @@ static int write_line(const struct render_job *job, struct printer *printer,
 				      "cpu", json_of_cpu(header, item->stream),
 				      "buffer", jsonx_text_or_null(header_buffer_name(header, item->stream)));
 	/* clang-format on */
+	struct named_stack stack;
 
+	if (!item_is_hole(item) &&
+	    user_frames_of_event(job->symbolizer, set, &item->event, &stack) &&
+	    json_object_set_new(what, "user_stack", json_of_user_frames(&stack)) < 0)
+		return error_no_memory(error);
 	if (json_object_update(line, what) < 0 || jsonx_dump(line, &text) < 0)
 		return error_no_memory(error);
 	if (fprintf(job->out, "%s\n", text.data) < 0)

@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 
 #include "render/protobuf.h"
+#include "render/user-frames.h"
 
 #define MOST_FIELDS 8
 #define MOST_ARGUMENTS 6
@@ -221,6 +222,17 @@ static void pack_array(const struct trace_set *set, const struct event_field *fi
 	protobuf_end(out, text);
 }
 
+static void pack_user_stack(const struct named_stack *stack, struct buffer *out)
+{
+	size_t text = protobuf_begin(out, VALUE_TEXT);
+
+	for (size_t i = 0; i < stack->count; i++) {
+		buffer_add_text(out, i ? " < " : "");
+		user_frame_describe(stack->frames[i], out);
+	}
+	protobuf_end(out, text);
+}
+
 static void pack_generic_value(const struct translation *translation,
 			       const struct event_field *field, const struct trace_event *event,
 			       struct buffer *out)
@@ -228,6 +240,7 @@ static void pack_generic_value(const struct translation *translation,
 	const struct trace_set *set = translation->packets->set;
 	uint64_t value = field_integer(field, event);
 	struct line text = { 0 };
+	struct named_stack stack;
 
 	if (field->kind == FIELD_STRING)
 		text = field_string(field, event);
@@ -240,6 +253,9 @@ static void pack_generic_value(const struct translation *translation,
 
 	if (text.start)
 		protobuf_bytes(out, VALUE_TEXT, text);
+	else if (field->kind == FIELD_ARRAY &&
+		 user_frames_of_event(translation->packets->symbolizer, set, event, &stack))
+		pack_user_stack(&stack, out);
 	else if (field->kind == FIELD_ARRAY || field->kind == FIELD_STACK)
 		pack_array(set, field, event, out);
 	else

@@ -6,11 +6,12 @@
 #include <stdio.h>
 
 #include "base/table.h"
-#include "read/trace-set.h"
+#include "symbols/symbolizer.h"
 
-/* Set the first two, and zero the rest. A failure is remembered, and ends all writing. */
+/* Set the first three, and zero the rest. A failure is remembered, and ends all writing. */
 struct packets {
 	const struct trace_set *set;
+	struct symbolizer *symbolizer;
 	FILE *out;
 	struct error failure;
 	struct buffer packed;

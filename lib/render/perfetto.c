@@ -151,7 +151,10 @@ static int add_all(struct exporter *exporter, struct cursor *cursor, struct erro
 	while (!error_is_set(failure) && (found = cursor_next(cursor, &item, error)) > 0) {
 		if (item->kind == ITEM_HOLE_ENDS)
 			note_hole(exporter, &item->hole);
-		else if (item->kind == ITEM_EVENT && add_event(exporter, &item->event, error) < 0)
+		else if (item->kind == ITEM_EVENT &&
+			 !(event_is(&item->event, switches) &&
+			   render_is_in_stack_buffer(exporter->set, &item->event)) &&
+			 add_event(exporter, &item->event, error) < 0)
 			return -1;
 	}
 	if (found < 0)
@@ -198,7 +201,7 @@ int perfetto_write(const struct render_job *job, struct error *error)
 
 	exporter->set = set;
 	exporter->printer = printer_new(set, false, error);
-	exporter->packets = (struct packets){ set, .out = job->out };
+	exporter->packets = (struct packets){ set, job->symbolizer, .out = job->out };
 	exporter->bundle_size = MIN(BUNDLE_MEMORY / (streams + 1), LARGEST_BUNDLE);
 	exporter->bundles = calloc(streams, sizeof(*exporter->bundles));
 	exporter->follows_loss = calloc(streams, sizeof(*exporter->follows_loss));

@@ -6,12 +6,22 @@
 #include <stdio.h>
 
 #include "read/cursor.h"
+#include "symbols/symbolizer.h"
 
 struct render_job {
 	struct cursor *cursor;
 	FILE *out;
 	struct sources *sources; /* for warnings */
+	struct symbolizer *symbolizer;
 };
+
+/* A switch there repeats one of the main buffer, for the sake of the user stack that follows. */
+static inline bool render_is_in_stack_buffer(const struct trace_set *set,
+					     const struct trace_event *event)
+{
+	return strcmp(header_buffer_name(trace_set_header(set), event->stream),
+		      HEADER_USER_STACKS_BUFFER) == 0;
+}
 
 /* Where an output that goes by time shows a hole: at its end, or at the range's if that is earlier.
  */

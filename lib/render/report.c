@@ -8,6 +8,7 @@
 
 #include "analyze/graph.h"
 #include "render/printer.h"
+#include "render/user-frames.h"
 
 #define TASK_WIDTH 16
 #define NAME_WIDTH 20
@@ -214,15 +215,28 @@ static void add_call(struct report *report, int32_t pid, struct graph_call call)
 	buffer_add_text(line, is_leaf ? "();" : "() {");
 }
 
+static void add_user_stack(struct report *report, const struct named_stack *stack)
+{
+	buffer_add_text(&report->line, "<user stack trace>");
+	for (size_t i = 0; i < stack->count; i++) {
+		buffer_add_text(&report->line, "\n=> ");
+		user_frame_describe(stack->frames[i], &report->line);
+	}
+}
+
 static void add_event(struct report *report, const struct item *item)
 {
 	const struct trace_event *event = &item->event;
+	struct named_stack stack;
 	struct graph_call call;
 
 	add_buffer_name(report, item);
 	add_heading(report, event);
 	if (!report->style->raw && graph_read(&report->graph, event, &call)) {
 		add_call(report, event->pid, call);
+	} else if (!report->style->raw &&
+		   user_frames_of_event(report->job->symbolizer, report->set, event, &stack)) {
+		add_user_stack(report, &stack);
 	} else {
 		struct line fields = printer_print(report->printer, event, report->style->raw);
 

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "render/stall-json.h"
 
+#include "analyze/sleep-sites.h"
 #include "analyze/task-times.h"
 #include "base/jsonx.h"
 #include "render/json-values.h"
 #include "render/stall-words.h"
+#include "render/user-frames.h"
 
 #define STRIP_WIDTH 60
 
@@ -44,14 +46,39 @@ static json_t *describe_stack(const struct schedule *schedule, const struct stac
 	return list;
 }
 
-static json_t *describe_part(const struct schedule *schedule, const struct stall_part *part)
+static struct named_stack name_site(const struct schedule *schedule, struct symbolizer *symbolizer,
+				    int32_t pid, uint64_t time)
+{
+	const struct sleep_site *site = task_find_site_at(schedule_task(schedule, pid), time);
+
+	if (!site)
+		return (struct named_stack){ .count = 0 };
+	return symbolizer_name(symbolizer, schedule_set(schedule), site->stack, site->time.start);
+}
+
+static json_t *describe_site(const struct schedule *schedule, struct symbolizer *symbolizer,
+			     int32_t pid, uint64_t time)
+{
+	struct named_stack stack = name_site(schedule, symbolizer, pid, time);
+
+	return json_of_user_frames(&stack);
+}
+
+static json_t *describe_part(const struct schedule *schedule, const struct stall_part *part,
+			     struct symbolizer *symbolizer)
 {
 	const struct blame *blame = &part->blame;
+	struct named_stack stack = name_site(schedule, symbolizer, blame->pid, blame->time);
+	const struct user_frame *own = user_frames_find_own(&stack);
 	CLEANUP(buffer_clear) struct buffer evidence = { 0 };
 
 	words_of_blame(schedule, blame, &evidence);
+	if (own) {
+		buffer_add_text(&evidence, ", at ");
+		user_frame_describe(own, &evidence);
+	}
 	/* clang-format off */
-	return json_pack("{s:s, s:i, s:o, s:o, s:I, s:o, s:b, s:o}",
+	return json_pack("{s:s, s:i, s:o, s:o, s:I, s:o, s:b, s:o, s:o, s:o}",
 			 "cause", cause_rows[blame->cause].name,
 			 "pid", blame->pid,
 			 "task", jsonx_text(schedule_task_name(schedule, blame->pid, blame->time)),
@@ -59,7 +86,9 @@ static json_t *describe_part(const struct schedule *schedule, const struct stall
 			 "duration_ns", (json_int_t)blame->duration,
 			 "evidence", evidence.failed ? NULL : jsonx_text(buffer_text(&evidence)),
 			 "inferred", blame->is_inferred,
-			 "stack", describe_stack(schedule, blame->cause == CAUSE_RUNNING ? NULL : blame->stack));
+			 "stack", describe_stack(schedule, blame->cause == CAUSE_RUNNING ? NULL : blame->stack),
+			 "user_stack", describe_site(schedule, symbolizer, blame->pid, blame->time),
+			 "victim_user_stack", describe_site(schedule, symbolizer, part->chain[0], blame->time));
 	/* clang-format on */
 }
 
@@ -112,12 +141,13 @@ static json_t *describe_strips(const struct schedule *schedule, const struct sta
 	return list;
 }
 
-static json_t *describe_parts(const struct schedule *schedule, const struct stall *stall)
+static json_t *describe_parts(const struct schedule *schedule, const struct stall *stall,
+			      struct symbolizer *symbolizer)
 {
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < stall->part_count; i++)
-		list = jsonx_append(list, describe_part(schedule, &stall->parts[i]));
+		list = jsonx_append(list, describe_part(schedule, &stall->parts[i], symbolizer));
 	return list;
 }
 
@@ -136,7 +166,8 @@ static json_t *json_of_median(uint64_t nanoseconds)
 	return nanoseconds ? json_integer((json_int_t)nanoseconds) : json_null();
 }
 
-json_t *stall_describe(const struct schedule *schedule, const struct stall *stall)
+json_t *stall_describe(const struct schedule *schedule, const struct stall *stall,
+		       struct symbolizer *symbolizer)
 {
 	const struct header *header = trace_set_header(schedule_set(schedule));
 	const struct stall_part *verdict = stall->verdict;
@@ -156,7 +187,7 @@ json_t *stall_describe(const struct schedule *schedule, const struct stall *stal
 			 "culprit", describe_task(schedule, verdict->blame.culprit, verdict->blame.time),
 			 "inferred", verdict->blame.is_inferred,
 			 "chain", describe_tasks(schedule, verdict->chain, verdict->chain_length, verdict->blame.time),
-			 "parts", describe_parts(schedule, stall),
+			 "parts", describe_parts(schedule, stall, symbolizer),
 			 "usual_sleep_ns", json_of_median(stall->habit.sleep),
 			 "usual_work_ns", json_of_median(stall->habit.work),
 			 "other_count", (json_int_t)stall->other_count,

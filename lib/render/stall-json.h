@@ -6,8 +6,10 @@
 #include <jansson.h>
 
 #include "analyze/stall.h"
+#include "symbols/symbolizer.h"
 
 /* Returns a new reference, or NULL without memory. */
-json_t *stall_describe(const struct schedule *schedule, const struct stall *stall);
+json_t *stall_describe(const struct schedule *schedule, const struct stall *stall,
+		       struct symbolizer *symbolizer);
 
 #endif

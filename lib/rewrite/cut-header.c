@@ -98,6 +98,8 @@ static int add_tasks(struct header *header, const struct trace_set *set, struct 
 		add_history(task_table_find(table, (int32_t)task->pid, times->lead_in), task,
 			    &header->task_history.text);
 	}
+	mapping_table_encode(trace_set_mappings(set), pids, times->lead_in, times->last,
+			     &header->task_history.text);
 	return header->names.failed || header->tgids.failed || header->task_history.text.failed ?
 		       -1 :
 		       0;

@@ -9,7 +9,7 @@
 #define MOST_MEMORY (32 * MIB)
 #define LARGEST_EVENT 256
 
-enum role { LEFT_CPU, STACK, WOKEN, ISSUED, REQUEUED, CALLED };
+enum role { LEFT_CPU, STACK, USER_STACK, WOKEN, ISSUED, REQUEUED, CALLED };
 
 struct key {
 	uint64_t role;
@@ -23,6 +23,7 @@ struct kept_event {
 };
 
 struct finder {
+	const struct trace_set *set;
 	struct visibility *visibility;
 	struct graph graph;
 	struct table events; /* of struct kept_event */
@@ -97,7 +98,12 @@ static void take_switch(struct finder *finder, const struct item *item,
 		drop_task(finder, known->next_pid);
 		finder->running[item->event.cpu] = known->next_pid;
 	}
-	drop_task(finder, known->pid);
+	/* Its user stack is in another buffer, and can come first. */
+	drop(finder, key_of(LEFT_CPU, known->pid));
+	drop(finder, key_of(STACK, known->pid));
+	drop(finder, key_of(WOKEN, known->pid));
+	if (known->departure == LEAVES_DEAD)
+		drop_task(finder, known->pid);
 	if (known->departure != LEAVES_DEAD && follows(finder, known->pid))
 		keep(finder, key_of(LEFT_CPU, known->pid), &item->event);
 }
@@ -149,10 +155,18 @@ static void take_call(struct finder *finder, const struct trace_event *event,
 		keep(finder, key, event);
 }
 
+static void take_user_stack(struct finder *finder, const struct trace_event *event,
+			    const struct user_stack *stack)
+{
+	if (stack->depth && follows(finder, event->pid))
+		keep(finder, key_of(USER_STACK, event->pid), event);
+}
+
 static void take_item(struct finder *finder, const struct item *item)
 {
 	const struct trace_event *event = &item->event;
 	struct known_event known;
+	struct user_stack stack;
 	struct graph_call call;
 	uint64_t time;
 
@@ -165,6 +179,8 @@ static void take_item(struct finder *finder, const struct item *item)
 
 	if (graph_read(&finder->graph, event, &call))
 		take_call(finder, event, call);
+	else if (trace_set_user_stack(finder->set, event, &stack))
+		take_user_stack(finder, event, &stack);
 	else if (!visibility_read(finder->visibility, item, &known))
 		return;
 	else if (known.kind == KNOWN_SWITCH)
@@ -210,7 +226,7 @@ static int hand_over(const struct table *table, open_event_fn *take, void *conte
 int open_events_find(const struct trace_set *set, struct visibility *visibility,
 		     open_event_fn *take, void *context, struct error *error)
 {
-	struct finder finder = { visibility, .events.value_size = sizeof(struct kept_event),
+	struct finder finder = { set, visibility, .events.value_size = sizeof(struct kept_event),
 				 .requeues.value_size = sizeof(struct kept_event) };
 	int result;
 

@@ -8,8 +8,9 @@
 
 #define RECORD_VERSION 1
 
-static const char *const role_names[ROLE_COUNT] = { "buffer", "shared-buffer", "names", "globals",
-						    "alarm",  "timers",	       "exits" };
+static const char *const role_names[ROLE_COUNT] = {
+	"buffer", "shared-buffer", "names", "globals", "alarm", "timers", "exits", "mappings"
+};
 static const char *const undo_names[UNDO_KINDS] = { "setting", "entry", "probe" };
 
 static const struct member session_members[] = {

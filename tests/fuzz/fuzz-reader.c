@@ -12,6 +12,7 @@
 #include "query/range.h"
 #include "render/folded.h"
 #include "render/json-lines.h"
+#include "render/off-cpu.h"
 #include "render/perfetto.h"
 #include "render/report.h"
 #include "render/stall-json.h"
@@ -36,10 +37,12 @@ struct reading {
 	struct sources sources;
 	struct trace_set *set;
 	struct selection *selection;
+	struct symbolizer *symbolizer;
 };
 
 static void reading_close(struct reading *reading)
 {
+	symbolizer_free(reading->symbolizer);
 	selection_free(reading->selection);
 	trace_set_close(reading->set);
 	sources_clear(&reading->sources);
@@ -59,8 +62,8 @@ static bool reading_open(struct reading *reading, int fd, const char *selection,
 	struct range range;
 	struct error error;
 
-	*reading = (struct reading){ 0 };
-	require(strlist_add_split(&words, selection, ",") == 0 &&
+	*reading = (struct reading){ .symbolizer = symbolizer_new(&reading->sources) };
+	require(reading->symbolizer && strlist_add_split(&words, selection, ",") == 0 &&
 		query_parse(&reading->query, &words, &error) == 0);
 	if (add_source(&reading->sources, fd) < 0 ||
 	    range_find(&reading->sources, &reading->query, &range, &error) < 0 ||
@@ -99,7 +102,8 @@ static void info(int fd, const char *selection)
 	json_decref(described);
 }
 
-static void explain(const struct schedule *schedule, const struct stall_question *question)
+static void explain(const struct schedule *schedule, const struct stall_question *question,
+		    struct symbolizer *symbolizer)
 {
 	struct stalls stalls = { 0 };
 
@@ -108,7 +112,7 @@ static void explain(const struct schedule *schedule, const struct stall_question
 		 trigger_question_answer(&stalls, schedule,
 					 &trace_set_header(schedule_set(schedule))->trigger) == 0));
 	for (const struct stall *stall = stalls.all; stall < stalls.all + stalls.count; stall++) {
-		json_auto_t *described = stall_describe(schedule, stall);
+		json_auto_t *described = stall_describe(schedule, stall, symbolizer);
 		uint64_t sum = 0;
 
 		for (size_t i = 0; i < stall->part_count; i++)
@@ -122,6 +126,7 @@ static void why(int fd, const char *selection, bool is_exact)
 {
 	CLEANUP(reading_close) struct reading reading;
 	CLEANUP(counts_clear) struct counts pids = { 0 };
+	struct render_job job = { .sources = &reading.sources };
 	struct schedule *schedule;
 
 	if (!reading_open(&reading, fd, selection, TRACE_SET_LEAD_IN | TRACE_SET_SKIP_DAMAGE) ||
@@ -133,7 +138,12 @@ static void why(int fd, const char *selection, bool is_exact)
 		require(counts_add(&pids, pid));
 	explain(schedule,
 		&(struct stall_question){ schedule_time(schedule), true, is_exact ? &pids : NULL,
-					  .is_exact = is_exact });
+					  .is_exact = is_exact },
+		reading.symbolizer);
+	require(job.out = fopen("/dev/null", "we"));
+	job.symbolizer = reading.symbolizer;
+	off_cpu_write(&job, schedule, reading.selection, IGNORE_ERROR);
+	fclose(job.out);
 	schedule_free(schedule);
 }
 
@@ -163,6 +173,7 @@ static void render(int fd, const char *selection,
 
 	options = selection_options(reading.selection);
 	options.with_lead_in = write == folded_write;
+	job.symbolizer = reading.symbolizer;
 	job.cursor = cursor_new(reading.set, options, NULL, IGNORE_ERROR);
 	require(job.out = fopen("/dev/null", "we"));
 	if (job.cursor)

@@ -9,6 +9,8 @@
 . "$BATS_TEST_DIRNAME/../stream.bash"
 # shellcheck source=tests/system/slow-disk.bash
 . "$BATS_TEST_DIRNAME/../slow-disk.bash"
+# shellcheck source=tests/system/user-stacks.bash
+. "$BATS_TEST_DIRNAME/../user-stacks.bash"
 
 DOCS=/usr/share/doc/flyrec
 
@@ -261,4 +263,19 @@ has_events() { flyrec info --json "$1" | jq -e '.events > 0' >/dev/null; }
 	END
 	TERM=dumb zsh typing.zsh
 	assert_equal "$(xargs <typed)" 'flyrec record -e sched:sched_switch flyrec stop nightly'
+}
+
+@test "the service names the frames of another user's program, and of one with root's capabilities" {
+	start_service flyrecd.socket
+	flyrec start -q s "${STACKS[@]}" -m 4M
+	for user in member root; do
+		cp /opt/tools/stuck stuck-$user
+		start_stuck setpriv --reuid $user ./stuck-$user
+		tell_stuck lock
+		end_stuck
+	done
+	flyrec dump -q s -o s.dat
+	flyrec stop -q --discard s
+	assert_lock_named s.dat -P stuck-member
+	assert_lock_named s.dat -P stuck-root
 }
