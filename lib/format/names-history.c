@@ -129,11 +129,29 @@ static void note_cgroup(struct names *names, struct entry *entry, const struct t
 			       task->cgroup);
 }
 
+/* A scan of /proc dates what it finds from the start, even if it has come after a rename. */
+static void note_former_name(struct names *names, const struct task_sighting *task)
+{
+	struct entry *entry = names_find(names, task->pid);
+	char name[NAME_SIZE];
+
+	names_clean(name, task->name);
+	if (entry && (entry->changed_at || (entry->has_history && strcmp(entry->name, name) == 0)))
+		return;
+	if (entry || (entry = names_store(names, task->pid, name, 0)))
+		add_change(names, entry, 0, false, name);
+}
+
 void names_note(struct names *names, const struct task_sighting *task)
 {
 	struct entry *entry;
 
 	GUARD(&names->lock);
+	if (task->kind == TASK_FORMERLY) {
+		note_former_name(names, task);
+		return;
+	}
+
 	entry = task->name ? note_name(names, task) : names_find(names, task->pid);
 	if (entry)
 		note_cgroup(names, entry, task);

@@ -23,7 +23,8 @@ enum sighting_kind {
 	TASK_SEEN, /* the change happened at some earlier time */
 	TASK_BORN,
 	TASK_RENAMED,
-	TASK_MOVED, /* to another cgroup */
+	TASK_MOVED,    /* to another cgroup */
+	TASK_FORMERLY, /* had this name until the rename that follows */
 };
 
 /* What an event or /proc says of a task. */

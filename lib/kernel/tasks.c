@@ -214,10 +214,8 @@ static uint64_t trace_time_of(const struct tasks *tasks, uint64_t time)
 				    time;
 }
 
-static void add_text(struct tasks *tasks, size_t kind, const struct trace_event *event)
+static void add_text(struct tasks *tasks, size_t kind, struct line text)
 {
-	struct line text =
-		field_string(event_type_field(tasks->types[kind], kinds[kind].text_field), event);
 	const char *end = text.start + text.length;
 	const char *slash =
 		kind == KIND_EXEC ? memrchr(text.start, '/', (size_t)text.length) : NULL;
@@ -226,6 +224,17 @@ static void add_text(struct tasks *tasks, size_t kind, const struct trace_event 
 
 	buffer_add(&tasks->texts, start, MIN((size_t)(end - start), longest));
 	buffer_fill(&tasks->texts, 0, 1);
+}
+
+static void add_pending(struct tasks *tasks, size_t kind, const struct trace_event *event,
+			struct task_sighting task, const char *field)
+{
+	if (ARRAY_APPEND(tasks->pending, tasks->pending_count,
+			 (struct pending){ task, event->timestamp, tasks->texts.size }))
+		add_text(tasks, kind,
+			 field_string(event_type_field(tasks->types[kind], field), event));
+	else
+		tasks->out_of_memory = true;
 }
 
 static void decode_event(struct tasks *tasks, size_t kind, const struct trace_event *event)
@@ -245,11 +254,10 @@ static void decode_event(struct tasks *tasks, size_t kind, const struct trace_ev
 		task.time = subtract_or_zero(event->timestamp, CLOCK_SKEW_NS);
 	}
 
-	if (ARRAY_APPEND(tasks->pending, tasks->pending_count,
-			 (struct pending){ task, event->timestamp, tasks->texts.size }))
-		add_text(tasks, kind, event);
-	else
-		tasks->out_of_memory = true;
+	if (kind == KIND_RENAME)
+		add_pending(tasks, kind, event,
+			    (struct task_sighting){ TASK_FORMERLY, .pid = task.pid }, "oldcomm");
+	add_pending(tasks, kind, event, task, kinds[kind].text_field);
 }
 
 static void take_event(void *context, const struct trace_event *event)

@@ -10,15 +10,14 @@ SCHEDULER=(-e sched:sched_switch -e sched:sched_waking --kallsyms none)
 
 # The file, a cut of all of it, and its forms in version 7, both flyrec's and trace-cmd's.
 assert_reports_in_every_form() {
-	assert_reports_as_trace_cmd "$1"
 	trace-cmd report -i "$1" >expected
 	flyrec cut -q "$1" -o cut.dat
 	flyrec convert -q cut.dat --compression zstd -o packed.dat
 	trace-cmd convert -i cut.dat -o theirs-7.dat --file-version 7 --compression "${2:-zstd}" &>/dev/null
-	for form in cut.dat packed.dat theirs-7.dat; do
-		flyrec report $form | diff expected -
-	done
 	trace-cmd report -i packed.dat | diff expected -
+	expected_report "$1" >with-names
+	for form in "$1" cut.dat packed.dat; do flyrec report -t "$form" 2>&1 | diff with-names -; done
+	assert_reports_events_as_trace_cmd theirs-7.dat
 }
 
 marks() { flyrec report "$@" | awk '$6 == "mark" && $7 == 0 { print $8 }' | xargs; }
@@ -27,6 +26,7 @@ marks() { flyrec report "$@" | awk '$6 == "mark" && $7 == 0 { print $8 }' | xarg
 	flyrec record --kallsyms used -o events.dat -e sched -T -B b -e irq -e timer -e kmem -B longer -e raw_syscalls -F workload
 	assert_reports_in_every_form events.dat
 	grep -q 'kernel_stack' expected
+	grep -qE '^ +flyrec-[0-9]+ .* sched_prepare_exec:' with-names
 	flyrec record --kallsyms used -o graph.dat -p function_graph -g vfs_read -F head -c 1 /proc/version
 	assert_reports_in_every_form graph.dat none
 	grep -q '();$' expected
@@ -43,6 +43,7 @@ marks() { flyrec report "$@" | awk '$6 == "mark" && $7 == 0 { print $8 }' | xarg
 
 	trace-cmd record -q -o theirs.dat -B a -e sched -B b -e irq workload >/dev/null
 	assert_reports_as_trace_cmd theirs.dat
+	flyrec report theirs.dat | diff <(trace-cmd report -i theirs.dat) -
 }
 
 # trace-cmd has no lines for most holes, and knows a task by its last name only.

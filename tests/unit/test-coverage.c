@@ -133,6 +133,20 @@ TEST(a_task_that_is_born_into_a_cgroup_is_placed_from_its_birth)
 	names_free(names);
 }
 
+TEST(a_scan_that_comes_after_a_rename_does_not_date_the_new_name_back)
+{
+	struct names *names = names_new();
+
+	names_note(names,
+		   &(struct task_sighting){ TASK_SEEN, 5, "after", .sibling = 5, .time = 1 });
+	names_note(names, &(struct task_sighting){ TASK_FORMERLY, 5, .name = "before" });
+	names_note(names,
+		   &(struct task_sighting){ TASK_RENAMED, 5, "after", .time = 9, .trace_time = 9 });
+	names_note(names, &(struct task_sighting){ TASK_FORMERLY, 5, .name = "after" });
+	assert_identities(names, "5@0 before of 5 in ; 5@9 after of 5 in ; ");
+	names_free(names);
+}
+
 static bool is_worker(UNUSED void *context, uint32_t pid, UNUSED uint64_t time)
 {
 	return pid == 3;
@@ -269,6 +283,7 @@ int main(void)
 		cmocka_unit_test(an_older_copy_reopens_nothing_and_damaged_lines_are_skipped),
 		cmocka_unit_test(tasks_inherit_their_process_and_cgroup),
 		cmocka_unit_test(a_task_that_is_born_into_a_cgroup_is_placed_from_its_birth),
+		cmocka_unit_test(a_scan_that_comes_after_a_rename_does_not_date_the_new_name_back),
 		cmocka_unit_test(trimming_keeps_what_later_times_and_remaining_tasks_need),
 		cmocka_unit_test(a_pid_that_is_reused_for_ever_takes_bounded_room),
 		cmocka_unit_test(dropping_padding_keeps_times_and_the_mark_of_a_loss),
