@@ -141,6 +141,16 @@ static int read_backwards(int fd, uint64_t *position, char *out, size_t size)
 	return 1;
 }
 
+/* A sparse copy of the file has holes too, but where the journal has zeros. */
+static int read_in_one_piece(int fd, uint64_t *position, char *out, size_t size)
+{
+	if (size > *position)
+		return 0;
+
+	*position -= size;
+	return io_read_at(fd, out, size, *position) < 0 ? -1 : 1;
+}
+
 static bool is_consistent(const struct journal *journal)
 {
 	uint64_t end = journal->data_start, total = 0;
@@ -187,7 +197,8 @@ static int decode(struct journal *journal, const char *body, const char *footer)
 	return is_consistent(journal);
 }
 
-static int read_body(int fd, struct journal *journal, const char *footer)
+static int read_body(int fd, struct journal *journal, const char *footer,
+		     int (*read_before)(int fd, uint64_t *position, char *out, size_t size))
 {
 	uint64_t pieces = load_word(footer + word_offset(FOOTER_PIECE_COUNT));
 	uint64_t patch = load_word(footer + word_offset(FOOTER_PATCH_SIZE));
@@ -204,7 +215,8 @@ static int read_body(int fd, struct journal *journal, const char *footer)
 		return -1;
 
 	memcpy(bytes + size, footer, summed);
-	found = read_backwards(fd, &journal->position, bytes, size);
+	journal->position = journal->footer;
+	found = read_before(fd, &journal->position, bytes, size);
 	if (found > 0 && checksum(bytes, size + summed) != load_word(footer + summed))
 		found = 0;
 	if (found > 0)
@@ -233,8 +245,8 @@ int journal_read(int fd, struct journal *journal)
 	if (load_word(footer + word_offset(FOOTER_VERSION)) != JOURNAL_VERSION)
 		return io_fail(ENOTSUP);
 
-	journal->position = journal->footer;
-	return read_body(fd, journal, footer);
+	found = read_body(fd, journal, footer, read_backwards);
+	return found || journal->pieces ? found : read_body(fd, journal, footer, read_in_one_piece);
 }
 
 int replay_stored_journal(int fd)

@@ -119,10 +119,34 @@ TEST(a_collapse_that_fails_after_any_block_costs_no_page)
 	}
 }
 
+TEST(a_journal_is_read_from_a_copy_whose_zeros_have_become_holes)
+{
+	struct journal journal = { .origin = 8 * BLOCK,
+				   .data_start = 4 * BLOCK,
+				   .final_size = 4 * BLOCK },
+		       found;
+	int fd = memfd_create("sparse", MFD_CLOEXEC);
+
+	buffer_fill(&journal.patch, 'a', BLOCK);
+	buffer_fill(&journal.patch, 0, BLOCK);
+	buffer_fill(&journal.patch, 'b', BLOCK);
+	assert_int_equal(io_write_at(fd, journal.patch.data, BLOCK, 0), 0);
+	assert_int_equal(journal_write(fd, &journal), 0);
+	assert_int_equal(io_punch(fd, journal.origin + BLOCK, BLOCK), 0);
+
+	assert_int_equal(journal_read(fd, &found), 1);
+	assert_true(buffer_equal(&found.patch, &journal.patch));
+	assert_int_equal(found.position, journal.origin);
+	journal_clear(&found);
+	journal_clear(&journal);
+	close(fd);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_collapse_that_fails_after_any_block_costs_no_page),
+		cmocka_unit_test(a_journal_is_read_from_a_copy_whose_zeros_have_become_holes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
