@@ -4,6 +4,7 @@
  * input says, and then repeats the line:
  *
  *   lock          waits for a lock, which a thread holds while it sleeps
+ *   slow          does that too, and then tells the installed library how long it took
  *   plugin PATH   loads a library, sleeps in it, and unloads it at the next such line
  *   jit           sleeps below code that is in no file, and lists that in /tmp/perf-PID.map
  *
@@ -12,6 +13,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -83,6 +85,25 @@ static OWN_FRAME void handle_request(void)
 	pthread_join(logger, NULL);
 }
 
+static uint64_t now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static OWN_FRAME void serve_and_complain(void)
+{
+	int (*trigger)(const char *, uint64_t) =
+		dlsym(dlopen("libflyrec.so.1", RTLD_NOW), "flyrec_trigger");
+	uint64_t began = now();
+
+	handle_request();
+	if (!trigger || trigger("slow GET /cart", now() - began) < 0)
+		perror("flyrec_trigger");
+}
+
 static OWN_FRAME void run_plugin(const char *path)
 {
 	static void *library;
@@ -130,6 +151,8 @@ int main(void)
 		line[strcspn(line, "\n")] = '\0';
 		if (strcmp(line, "lock") == 0)
 			handle_request();
+		else if (strcmp(line, "slow") == 0)
+			serve_and_complain();
 		else if (strcmp(line, "jit") == 0)
 			run_jit();
 		else if (strncmp(line, "plugin ", strlen("plugin ")) == 0)

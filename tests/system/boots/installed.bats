@@ -279,3 +279,32 @@ has_events() { flyrec info --json "$1" | jq -e '.events > 0' >/dev/null; }
 	assert_lock_named s.dat -P stuck-member
 	assert_lock_named s.dat -P stuck-root
 }
+
+@test "the recipe's server says that it was slow, why names its line, and it gains nothing else" {
+	start_service flyrecd.socket
+	follow "$(commands_of 'Let a program say' | sed -n 's/www-data/outsider/; /^sudo flyrec start/p')"
+	cp /opt/tools/stuck server
+	start_stuck setpriv --reuid outsider --regid outsider --init-groups ./server
+	tell_stuck slow
+	end_stuck
+	eventually field_is stalls .total.files 1
+	systemctl restart flyrecd
+
+	run -0 flyrec why stalls
+	assert_output --regexp "^server-$stuck stalled for [0-9]+ ms from [0-9:.]+, waiting for server-[0-9]+, which was"
+	assert_output --partial "handle_request (stuck.c:$(line_of request))"
+	assert_output --partial 'slow GET /cart'
+	run -0 --separate-stderr flyrec why --json stalls
+	assert_json '.stalls[0] | .cause == "sleep" and .duration_ns >= 6e8 and .culprit.pid != .pid and
+		(.parts[0].evidence | contains("journal::flush()"))'
+
+	for command in dump why report stop status; do
+		run -1 as outsider flyrec $command stalls
+		refute_output --partial server
+	done
+	run -1 as outsider cat "$(flyrec list files --json stalls | jq -r '.files[0].file')"
+	run ! as outsider ls /var/lib/flyrec
+	run ! as outsider sh -c 'cat /dev/shm/flyrec-*/*'
+	refute_output --partial server
+	flyrec stop -q --discard stalls
+}
