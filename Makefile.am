@@ -3,7 +3,7 @@ AM_CPPFLAGS = -include build-config.h -I$(srcdir)/lib -I$(srcdir)/daemon -I$(bui
 	-I$(builddir)/lib -DSYSCONFDIR='"$(sysconfdir)"' -DSBINDIR='"$(sbindir)"' \
 	$(TRACE_CFLAGS) $(JANSSON_CFLAGS) $(DAEMON_CFLAGS) $(SYSTEMD_CFLAGS) $(CMOCKA_CFLAGS) \
 	$(ZSTD_CFLAGS) $(ZLIB_CFLAGS) $(LIBELF_CFLAGS) $(LIBDW_CFLAGS)
-AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
+AM_CFLAGS = -std=c11 -pthread -fno-semantic-interposition $(WARNINGS)
 
 BUILT_SOURCES =
 CLEANFILES =

@@ -5,49 +5,24 @@
 #include <stdio.h>
 #include <string.h>
 
-static bool grow(struct buffer *buffer, size_t extra)
+bool buffer_grow(struct buffer *buffer, size_t extra)
 {
 	size_t capacity;
 	char *data;
 
-	if (extra > SIZE_MAX / 2 - buffer->size)
+	buffer->failed |= extra > SIZE_MAX / 2 - buffer->size;
+	if (buffer->failed)
 		return false;
-	if (buffer->size + extra < buffer->capacity)
-		return true;
 
 	capacity = MAX(buffer->size + extra + 1, buffer->capacity + buffer->capacity / 2 + 64);
 	data = realloc(buffer->data, capacity);
+	buffer->failed = !data;
 	if (!data)
 		return false;
 
 	buffer->data = data;
 	buffer->capacity = capacity;
 	return true;
-}
-
-char *buffer_extend(struct buffer *buffer, size_t size)
-{
-	if (buffer->failed || !grow(buffer, size)) {
-		buffer->failed = true;
-		return NULL;
-	}
-
-	buffer->size += size;
-	buffer->data[buffer->size] = '\0';
-	return buffer->data + buffer->size - size;
-}
-
-void buffer_add(struct buffer *buffer, const void *data, size_t size)
-{
-	char *room = buffer_extend(buffer, size);
-
-	if (room && size)
-		memcpy(room, data, size);
-}
-
-void buffer_add_text(struct buffer *buffer, const char *text)
-{
-	buffer_add(buffer, text, strlen(text));
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)

@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "base/macros.h"
 
@@ -18,11 +19,37 @@ struct buffer {
 	bool failed;
 };
 
-/* Adds @size bytes for the caller to fill in. Returns NULL once the buffer has failed. */
-char *buffer_extend(struct buffer *buffer, size_t size);
+/* For buffer_extend(). Returns false once the buffer has failed. */
+bool buffer_grow(struct buffer *buffer, size_t extra);
 
-void buffer_add(struct buffer *buffer, const void *data, size_t size);
-void buffer_add_text(struct buffer *buffer, const char *text);
+/* Adds @size bytes for the caller to fill in. Returns NULL once the buffer has failed. */
+static inline char *buffer_extend(struct buffer *buffer, size_t size)
+{
+	char *room;
+
+	if ((buffer->failed || size >= buffer->capacity - buffer->size) &&
+	    !buffer_grow(buffer, size))
+		return NULL;
+
+	room = buffer->data + buffer->size;
+	buffer->size += size;
+	room[size] = '\0';
+	return room;
+}
+
+static inline void buffer_add(struct buffer *buffer, const void *data, size_t size)
+{
+	char *room = buffer_extend(buffer, size);
+
+	if (room && size)
+		memcpy(room, data, size);
+}
+
+static inline void buffer_add_text(struct buffer *buffer, const char *text)
+{
+	buffer_add(buffer, text, strlen(text));
+}
+
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 
 /* Adds @text so that a shell reads it as one word: in quotes, if it needs them. */

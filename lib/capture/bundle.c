@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "format/compression.h"
+#include "format/page-noise.h"
 
 #define ZSTD_LEVEL 1
 
@@ -18,10 +19,15 @@ struct bundle_head {
 	uint32_t packed_size;
 };
 
+/* Before each frame: the pages', and then that of each plane of their noise. */
+struct frame_head {
+	uint32_t size;
+	uint32_t packed_size;
+};
+
 struct bundle {
 	atomic_uint holders;
 	struct bundle_extent extent;
-	size_t packed_size;
 	size_t slot_count;
 	struct stored_page *slots[];
 };
@@ -30,6 +36,7 @@ struct bundler {
 	struct page_layout layout;
 	struct codec *codec;
 	struct buffer pages;
+	struct buffer planes[NOISE_PLANES];
 	struct buffer packed; /* with its head */
 };
 
@@ -54,6 +61,8 @@ void bundler_free(struct bundler *bundler)
 
 	codec_free(bundler->codec);
 	buffer_clear(&bundler->pages);
+	for (enum noise_plane plane = 0; plane < NOISE_PLANES; plane++)
+		buffer_clear(&bundler->planes[plane]);
 	buffer_clear(&bundler->packed);
 	free(bundler);
 }
@@ -64,6 +73,50 @@ static void empty_buffer(struct buffer *buffer)
 	if (buffer->failed)
 		buffer_clear(buffer);
 	buffer_truncate(buffer, 0);
+}
+
+static void empty_bundler(struct bundler *bundler)
+{
+	empty_buffer(&bundler->pages);
+	for (enum noise_plane plane = 0; plane < NOISE_PLANES; plane++)
+		empty_buffer(&bundler->planes[plane]);
+	empty_buffer(&bundler->packed);
+}
+
+static void pack_frame(struct bundler *bundler, const struct buffer *plain)
+{
+	struct buffer *packed = &bundler->packed;
+	struct frame_head head = { .size = (uint32_t)plain->size };
+	size_t start = packed->size;
+
+	buffer_fill(packed, 0, sizeof(head));
+	codec_pack(bundler->codec, ZSTD_LEVEL, plain->data, plain->size, packed);
+	packed->failed |= plain->failed;
+	if (packed->failed)
+		return;
+
+	head.packed_size = (uint32_t)(packed->size - start - sizeof(head));
+	memcpy(packed->data + start, &head, sizeof(head));
+}
+
+/* Moves *@at past the frame. */
+static bool unpack_frame(struct bundler *bundler, size_t *at, struct buffer *plain)
+{
+	const struct buffer *packed = &bundler->packed;
+	struct frame_head head;
+
+	if (packed->size - *at < sizeof(head))
+		return false;
+
+	memcpy(&head, packed->data + *at, sizeof(head));
+	*at += sizeof(head);
+	if (head.size > LARGEST_BUNDLE || head.packed_size > packed->size - *at ||
+	    !buffer_extend(plain, head.size))
+		return false;
+
+	*at += head.packed_size;
+	return codec_unpack(bundler->codec, packed->data + *at - head.packed_size, head.packed_size,
+			    plain->data, head.size);
 }
 
 static size_t count_slots(const struct bundle_head *head, size_t slot_size)
@@ -83,7 +136,6 @@ static struct bundle *new_bundle(const struct bundle_head *head, struct page_lab
 		return NULL;
 
 	bundle->holders = 1;
-	bundle->packed_size = head->packed_size;
 	bundle->extent = (struct bundle_extent){ label.first, label.last, head->begins_at,
 						 head->pages, (uint64_t)slots * slot_size };
 	return bundle;
@@ -127,14 +179,17 @@ struct bundle *bundle_pack(struct bundler *bundler, struct page_store *store,
 	struct bundle_head head;
 	struct bundle *bundle;
 
-	empty_buffer(&bundler->pages);
-	empty_buffer(&bundler->packed);
+	empty_bundler(bundler);
 	for (size_t i = 0; i < count; i++)
 		buffer_add(&bundler->pages, stored_page_bytes(pages[i]), bundler->layout.size);
+	page_noise_take(&bundler->layout, (uint8_t *)bundler->pages.data, bundler->pages.size,
+			bundler->planes);
+
 	buffer_fill(&bundler->packed, 0, sizeof(head));
-	codec_pack(bundler->codec, ZSTD_LEVEL, bundler->pages.data, bundler->pages.size,
-		   &bundler->packed);
-	if (bundler->pages.failed || bundler->packed.failed)
+	pack_frame(bundler, &bundler->pages);
+	for (enum noise_plane plane = 0; plane < NOISE_PLANES; plane++)
+		pack_frame(bundler, &bundler->planes[plane]);
+	if (bundler->packed.failed)
 		return NULL;
 
 	page_open(&oldest, &bundler->layout, stored_page_bytes(pages[0]));
@@ -151,21 +206,24 @@ struct bundle *bundle_pack(struct bundler *bundler, struct page_store *store,
 
 const uint8_t *bundle_unpack(struct bundler *bundler, const struct bundle *bundle)
 {
-	size_t size = bundle->extent.pages * bundler->layout.size;
-	char *pages;
+	size_t at = sizeof(struct bundle_head);
+	struct buffer *pages = &bundler->pages;
 
-	empty_buffer(&bundler->pages);
-	empty_buffer(&bundler->packed);
+	empty_bundler(bundler);
 	for (size_t i = 0; i < bundle->slot_count; i++)
 		buffer_add(&bundler->packed, stored_page_bytes(bundle->slots[i]),
 			   bundler->layout.size);
-
-	pages = buffer_extend(&bundler->pages, size);
-	if (!pages || bundler->packed.failed ||
-	    !codec_unpack(bundler->codec, bundler->packed.data + sizeof(struct bundle_head),
-			  bundle->packed_size, pages, size))
+	if (bundler->packed.failed || !unpack_frame(bundler, &at, pages) ||
+	    pages->size != bundle->extent.pages * bundler->layout.size)
 		return NULL;
-	return (const uint8_t *)pages;
+
+	for (enum noise_plane plane = 0; plane < NOISE_PLANES; plane++)
+		if (!unpack_frame(bundler, &at, &bundler->planes[plane]))
+			return NULL;
+	if (!page_noise_restore(&bundler->layout, (uint8_t *)pages->data, pages->size,
+				bundler->planes))
+		return NULL;
+	return (const uint8_t *)pages->data;
 }
 
 /* Returns NULL unless @slots begin with all the slots of one bundle. */

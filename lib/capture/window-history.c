@@ -7,7 +7,7 @@
 #include "kernel/memory.h"
 
 /* Larger bundles compress no better. Smaller ones waste more of their last slot. */
-#define LARGEST_BUNDLE (512 * KIB)
+#define LARGEST_BUNDLE MIB
 #define FEWEST_BUNDLE_PAGES 2
 
 /* The pages that wait to be bundled may take one part in so many of the history's size. */

@@ -29,6 +29,7 @@ lib_libcore_la_SOURCES += \
 	lib/format/page.c lib/format/page.h \
 	lib/format/page-builder.c lib/format/page-builder.h \
 	lib/format/page-insert.c lib/format/page-insert.h \
+	lib/format/page-noise.c lib/format/page-noise.h \
 	lib/format/page-private.h \
 	lib/format/page-reader.c lib/format/page-reader.h \
 	lib/format/process-maps.c lib/format/process-maps.h \

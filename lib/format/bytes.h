@@ -13,8 +13,8 @@
 
 static inline void bytes_store(void *to, uint64_t value, size_t width, bool big_endian)
 {
-	for (size_t i = 0; i < width; i++)
-		((uint8_t *)to)[big_endian ? width - 1 - i : i] = (uint8_t)(value >> (8 * i));
+	value = big_endian ? htobe64(value) : htole64(value);
+	memcpy(to, (uint8_t *)&value + (big_endian ? sizeof(value) - width : 0), width);
 }
 
 /* Readers call this for every event, so the usual widths are single loads. */

@@ -6,19 +6,8 @@
 #include "format/page.h"
 
 #define PAGE_TIMESTAMP_SIZE 8
-#define PAGE_WORD_SIZE 4U
-#define PAGE_DELTA_BITS 27
-#define PAGE_LOW_27_BITS ((1U << PAGE_DELTA_BITS) - 1)
 #define COMMIT_FOLLOWS_LOSS (1U << 31)
 #define COMMIT_LOSS_IS_COUNTED (1U << 30)
-
-enum record_type {
-	RECORD_LONG_EVENT = 0,
-	RECORD_LARGEST_SHORT_EVENT = 28,
-	RECORD_PADDING = 29,
-	RECORD_TIME_EXTEND = 30,
-	RECORD_TIME_STAMP = 31,
-};
 
 /* The first word of a record, with the low bits of @delta. */
 static inline uint64_t page_record_word(const struct page_layout *layout, enum record_type type,

@@ -5,7 +5,6 @@
  */
 #include "format/page.h"
 
-#include "format/bytes.h"
 #include "format/page-private.h"
 
 /* An absolute timestamp has no room for these bits, which carry over from the previous time. */
@@ -80,8 +79,8 @@ static uint64_t take_record(struct page_cursor *cursor)
 {
 	uint32_t left = cursor->end - cursor->position;
 	uint64_t word = left < PAGE_WORD_SIZE ? 0 : load(cursor, cursor->position, PAGE_WORD_SIZE);
-	uint64_t type = cursor->layout->big_endian ? word >> PAGE_DELTA_BITS : word & 0x1f;
-	uint64_t delta = cursor->layout->big_endian ? word & PAGE_LOW_27_BITS : word >> 5;
+	uint64_t type = page_record_type(cursor->layout, word);
+	uint64_t delta = page_record_delta(cursor->layout, word);
 	uint64_t second, size = 2 * PAGE_WORD_SIZE;
 
 	if (type == RECORD_PADDING && delta == 0)
@@ -104,13 +103,14 @@ static uint64_t take_record(struct page_cursor *cursor)
 	if (type <= RECORD_LARGEST_SHORT_EVENT) {
 		uint32_t head = type == RECORD_LONG_EVENT ? 2 * PAGE_WORD_SIZE : PAGE_WORD_SIZE;
 
+		cursor->record = cursor->position;
 		cursor->event = cursor->page + cursor->position + head;
 		cursor->event_size = (uint32_t)size - head;
 	}
 	return size;
 }
 
-bool page_next_event(struct page_cursor *cursor)
+bool page_next_event_of_any_kind(struct page_cursor *cursor)
 {
 	for (cursor->event = NULL; !cursor->event && cursor->position < cursor->end;) {
 		uint64_t size = take_record(cursor);
@@ -145,16 +145,6 @@ uint64_t page_last_time(const struct page_layout *layout, const uint8_t *page)
 	for (page_open(&cursor, layout, page); page_next_event(&cursor);)
 		time = cursor.timestamp;
 	return time;
-}
-
-uint32_t page_event_id(const struct page_cursor *cursor)
-{
-	return (uint32_t)bytes_load(cursor->event, 2, cursor->layout->big_endian);
-}
-
-uint32_t page_event_pid(const struct page_cursor *cursor)
-{
-	return (uint32_t)bytes_load(cursor->event + 4, 4, cursor->layout->big_endian);
 }
 
 int page_count_pids(const struct page_layout *layout, const uint8_t *page, struct counts *pids)

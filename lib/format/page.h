@@ -4,10 +4,24 @@
 #define FLYREC_FORMAT_PAGE_H
 
 #include "base/counts.h"
+#include "format/bytes.h"
 #include "format/header.h"
 
 /* Every event begins with a 16-bit id, two bytes of flags and a 32-bit pid. */
 #define EVENT_HEAD_SIZE 8
+
+/* A record begins with a word that has its type, and the time since the record before. */
+#define PAGE_WORD_SIZE 4U
+#define PAGE_DELTA_BITS 27
+#define PAGE_LOW_27_BITS ((1U << PAGE_DELTA_BITS) - 1)
+
+enum record_type {
+	RECORD_LONG_EVENT = 0,
+	RECORD_LARGEST_SHORT_EVENT = 28,
+	RECORD_PADDING = 29,
+	RECORD_TIME_EXTEND = 30,
+	RECORD_TIME_STAMP = 31,
+};
 
 struct page_layout {
 	bool big_endian;
@@ -30,6 +44,7 @@ struct page_cursor {
 	uint64_t timestamp; /* the page's, and then each event's */
 	const uint8_t *event;
 	uint32_t event_size;
+	uint32_t record; /* the position of the event's record */
 };
 
 struct page_summary {
@@ -49,12 +64,50 @@ int page_layout_of_file(const struct header *header, struct page_layout *layout,
 
 void page_open(struct page_cursor *cursor, const struct page_layout *layout, const uint8_t *page);
 
-/* Returns false at the end of the page, or at a fault. */
-bool page_next_event(struct page_cursor *cursor);
+static inline enum record_type page_record_type(const struct page_layout *layout, uint64_t word)
+{
+	return (enum record_type)(layout->big_endian ? word >> PAGE_DELTA_BITS : word & 0x1f);
+}
 
-/* Of the current event, which must be at least EVENT_HEAD_SIZE bytes long. */
-uint32_t page_event_id(const struct page_cursor *cursor);
-uint32_t page_event_pid(const struct page_cursor *cursor);
+static inline uint64_t page_record_delta(const struct page_layout *layout, uint64_t word)
+{
+	return layout->big_endian ? word & PAGE_LOW_27_BITS : word >> 5;
+}
+
+/* For page_next_event(), which takes the commonest kind of record by itself. */
+bool page_next_event_of_any_kind(struct page_cursor *cursor);
+
+/* Returns false at the end of the page, or at a fault. */
+static inline bool page_next_event(struct page_cursor *cursor)
+{
+	const struct page_layout *layout = cursor->layout;
+	uint32_t at = cursor->position, left = cursor->end - at;
+	uint64_t word = left < PAGE_WORD_SIZE ?
+				0 :
+				bytes_load(cursor->page + at, PAGE_WORD_SIZE, layout->big_endian);
+	uint32_t words = word ? page_record_type(layout, word) : 0;
+
+	if (!words || words > RECORD_LARGEST_SHORT_EVENT || (1 + words) * PAGE_WORD_SIZE > left)
+		return page_next_event_of_any_kind(cursor);
+
+	cursor->timestamp += page_record_delta(layout, word);
+	cursor->record = at;
+	cursor->event = cursor->page + at + PAGE_WORD_SIZE;
+	cursor->event_size = words * PAGE_WORD_SIZE;
+	cursor->position = at + (1 + words) * PAGE_WORD_SIZE;
+	return true;
+}
+
+/* These two are of the current event, which must be at least EVENT_HEAD_SIZE bytes long. */
+static inline uint32_t page_event_id(const struct page_cursor *cursor)
+{
+	return (uint32_t)bytes_load(cursor->event, 2, cursor->layout->big_endian);
+}
+
+static inline uint32_t page_event_pid(const struct page_cursor *cursor)
+{
+	return (uint32_t)bytes_load(cursor->event + 4, 4, cursor->layout->big_endian);
+}
 
 /* Counts a page's events. Returns false for a page that is blank or malformed. */
 bool page_summarize(const struct page_layout *layout, const uint8_t *page,

@@ -79,6 +79,5 @@ void attribution_apply(const struct page_layout *layout, void *pages, size_t siz
 {
 	for (uint8_t *page = pages; size >= layout->size;
 	     page += layout->size, size -= layout->size)
-		if (memmem(page, layout->size, tag, sizeof(tag)))
-			apply_to_page(layout, page);
+		apply_to_page(layout, page);
 }

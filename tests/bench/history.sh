@@ -15,8 +15,9 @@ start_redis() {
 	client=(nsenter --target "$loader" --net redis-benchmark -c 1 -t incr --csv)
 }
 
-requests_a_second() { "${client[@]}" -n "${REQUESTS:-50000}" | awk -F '"' '$2 == "INCR" { print $4 }'; }
+requests_a_second() { "${client[@]}" -n "10000" | awk -F '"' '$2 == "INCR" { print $4 }'; }
 serve_for() { timeout "$1" "${client[@]}" -n 2000000000 >/dev/null || [ $? = 124 ]; }
+count_served() { nsenter --target "$loader" --net redis-cli get 'counter:__rand_int__'; }
 daemon_ns() { cat "/proc/$daemon"/task/*/schedstat | awk '{ sum += $1 } END { printf "%.0f", sum }'; }
 of_history() { flyrec status --json "$name" | jq ".sessions[0] | $1"; }
 
@@ -29,7 +30,7 @@ rate_with_history() {
 # Each pair is close in time, and their order alternates, so that the machine's drift cancels out.
 measure_slowdown() {
 	local pair untraced traced
-	for pair in $(seq $((${ROUNDS:-5} * 8))); do
+	for pair in $(seq $((${ROUNDS:-5} * 25))); do
 		if ((pair % 2)); then
 			untraced=$(requests_a_second) traced=$(rate_with_history)
 		else
@@ -39,14 +40,20 @@ measure_slowdown() {
 		history_result flyrec requests "$traced"
 		history_result flyrec slowdown "$(jq -n "100 - 100 * $traced / $untraced")"
 	done
+	# The true median lies between these two, with 95 % confidence.
+	awk '$3 == "slowdown" { print $4 }' results | jq -rs 'sort | (length / 2) as $half |
+		.[[$half - (length | sqrt), 0] | max | floor], .[$half + (length | sqrt) | floor]' |
+		sed 's/^/history flyrec slowdown-bounds /' >bounds
+	cat bounds >>results
 }
 
 # The history is full, and ages, by the end.
 measure_minute() {
-	local seconds=${SECONDS_SERVED:-70} before
+	local seconds=${SECONDS_SERVED:-70} before served
 	flyrec start -q "$name" --preset stalls --history-size 32M
-	before=$(daemon_ns)
+	before=$(daemon_ns) served=$(count_served)
 	serve_for "$seconds"
+	history_result flyrec served $((($(count_served) - served) / seconds))
 	history_result flyrec daemon-cpu "$(jq -n "($(daemon_ns) - $before) / $seconds / 1e7")"
 	history_result flyrec reach "$(of_history '.window_ms / 1000')"
 	history_result flyrec size "$(of_history '.history.bytes / 1048576')"

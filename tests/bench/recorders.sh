@@ -47,6 +47,8 @@ choose_command() {
 # Perfetto takes the top level, so it gets a mount namespace in which that is an instance.
 start_perfetto() {
 	export PERFETTO_PRODUCER_SOCK_NAME=$work/producer PERFETTO_CONSUMER_SOCK_NAME=$work/consumer
+	# flyrecd removes its instance after it has answered.
+	while [ -d "$buffer" ]; do sleep 0.1; done
 	mkdir "$buffer"
 	[ -p started ] || mkfifo started
 	traced 2>>log &

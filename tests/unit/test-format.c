@@ -6,6 +6,7 @@
 #include "../support/sample.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "format/page-noise.h"
 #include "format/bytes.h"
 #include "format/survey.h"
 #include "format/symbols.h"
@@ -258,6 +259,80 @@ static void make_short_page(const struct page_layout *layout, uint64_t time, uin
 		    layout->big_endian);
 }
 
+static uint64_t next_random(uint64_t *state)
+{
+	*state = *state * UINT64_C(6364136223846793005) + 1;
+	return *state >> 33;
+}
+
+/* Timers' events: an address that shifts, a constant, and two times. */
+static void add_timer_page(const struct page_layout *layout, uint64_t *seed, struct buffer *out)
+{
+	uint64_t time = (UINT64_C(1) << 40) + next_random(seed);
+	uint8_t *page = memset(buffer_extend(out, layout->size), 0, layout->size);
+	uint32_t at = layout->data_offset;
+
+	bytes_store(page, time, 8, layout->big_endian);
+	for (; at + 44 <= layout->size; at += 44) {
+		uint64_t delta = next_random(seed) >> (4 + next_random(seed) % 27);
+		const uint64_t fields[] = { 7, (next_random(seed) % 256) << 4, 12345,
+					    time + delta + next_random(seed),
+					    time + delta - 50000 };
+
+		time += delta;
+		bytes_store(page + at, layout->big_endian ? 10U << 27 | delta : delta << 5 | 10, 4,
+			    layout->big_endian);
+		for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+			bytes_store(page + at + 4 + 8 * i, fields[i], 8, layout->big_endian);
+	}
+	bytes_store(page + 8, at - layout->data_offset, layout->commit_size, layout->big_endian);
+}
+
+static void assert_noise_is_restored(const struct page_layout *layout, const struct buffer *pages,
+				     struct buffer *quiet)
+{
+	struct buffer planes[NOISE_PLANES] = { 0 }, copy = { 0 };
+
+	buffer_add(&copy, pages->data, pages->size);
+	page_noise_take(layout, (uint8_t *)copy.data, copy.size, planes);
+	buffer_truncate(quiet, 0);
+	buffer_add(quiet, copy.data, copy.size);
+	assert_true(page_noise_restore(layout, (uint8_t *)copy.data, copy.size, planes));
+	assert_memory_equal(copy.data, pages->data, pages->size);
+
+	buffer_add(&planes[NOISE_FIRST], "", 1);
+	memcpy(copy.data, quiet->data, quiet->size);
+	assert_false(page_noise_restore(layout, (uint8_t *)copy.data, copy.size, planes));
+	for (size_t i = 0; i < NOISE_PLANES; i++)
+		buffer_clear(&planes[i]);
+	buffer_clear(&copy);
+}
+
+TEST(events_are_alike_without_their_noise_and_any_page_gets_it_back)
+{
+	for (int big_endian = 0; big_endian < 2; big_endian++) {
+		const struct page_layout layout = { big_endian, 8, 16, 4096 };
+		struct buffer pages = { 0 }, quiet = { 0 };
+		uint64_t seed = 1;
+
+		add_timer_page(&layout, &seed, &pages);
+		sample_page(&layout, 1000, &pages);
+		add_timer_page(&layout, &seed, &pages);
+		assert_noise_is_restored(&layout, &pages, &quiet);
+		for (size_t at = 16 + 44; at + 44 <= 4096; at += 44)
+			assert_memory_equal(quiet.data + at, quiet.data + 16, 44);
+
+		/* A field may hold what stands in for a time, and a page may be damaged. */
+		memcpy(pages.data + 16 + 44, quiet.data + 16, 44);
+		for (int round = 0; round < 500; round++) {
+			assert_noise_is_restored(&layout, &pages, &quiet);
+			pages.data[next_random(&seed) % pages.size] = (char)next_random(&seed);
+		}
+		buffer_clear(&pages);
+		buffer_clear(&quiet);
+	}
+}
+
 TEST(joined_pages_keep_their_events_times)
 {
 	for (int big_endian = 0; big_endian < 2; big_endian++) {
@@ -382,6 +457,7 @@ int main(void)
 		cmocka_unit_test(every_truncation_is_an_error_or_a_fault),
 		cmocka_unit_test(a_fault_is_named_with_its_offset),
 		cmocka_unit_test(the_reader_gives_every_event_in_the_order_of_time),
+		cmocka_unit_test(events_are_alike_without_their_noise_and_any_page_gets_it_back),
 		cmocka_unit_test(joined_pages_keep_their_events_times),
 		cmocka_unit_test(libtraceevent_finds_the_same_names_among_the_used_symbols),
 		cmocka_unit_test(pruning_keeps_only_the_names_that_are_wanted),
