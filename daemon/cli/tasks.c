@@ -95,8 +95,7 @@ static int add_slice(struct tasks *tasks, const struct schedule *schedule, enum 
 	while ((task = schedule_next_task(schedule, task))) {
 		struct row *row;
 
-		if ((query->tasks.count && ((uint32_t)task->pid >= COUNTS_LIMIT ||
-					    !counts_get(&pids, (uint32_t)task->pid))) ||
+		if ((query->tasks.count && !counts_get(&pids, (uint32_t)task->pid)) ||
 		    (query->has_cpus && !uses_cpus(task, &query->cpus, time)))
 			continue;
 		if (!(row = table_add(&tasks->rows, &task->pid, sizeof(task->pid))))

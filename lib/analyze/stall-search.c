@@ -48,8 +48,7 @@ struct search {
 
 static bool is_wanted(const struct stall_question *question, int32_t pid)
 {
-	return question->pids && (uint32_t)pid < COUNTS_LIMIT &&
-	       counts_get(question->pids, (uint32_t)pid);
+	return question->pids && counts_get(question->pids, (uint32_t)pid);
 }
 
 static bool is_real_time(const struct episode *episode)

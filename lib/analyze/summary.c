@@ -82,8 +82,7 @@ static void take_span(void *context, const struct span *span)
 	struct task_total *total;
 
 	if ((span->cpu != NO_CPU && !choice_has_cpu(&tally->choice, span->cpu)) ||
-	    (tally->pids && ((uint32_t)span->pid >= COUNTS_LIMIT ||
-			     !counts_get(tally->pids, (uint32_t)span->pid))))
+	    (tally->pids && !counts_get(tally->pids, (uint32_t)span->pid)))
 		return;
 	if (span->state != SPAN_RUNNING) {
 		keep_if_long(tally->summary, span);

@@ -25,6 +25,27 @@ bool buffer_grow(struct buffer *buffer, size_t extra)
 	return true;
 }
 
+void buffer_add_number(struct buffer *buffer, uint64_t number, size_t width, char fill)
+{
+	size_t length = 1;
+	char *start, *at;
+
+	for (uint64_t power = 10; length < 20 && number >= power; power *= 10)
+		length++;
+	if (!(start = buffer_extend(buffer, MAX(length, width))))
+		return;
+
+	for (at = start + MAX(length, width); number >= 100; number /= 100) {
+		*--at = (char)('0' + number % 100 % 10);
+		*--at = (char)('0' + number % 100 / 10);
+	}
+	do
+		*--at = (char)('0' + number % 10);
+	while (number /= 10);
+	while (at > start)
+		*--at = fill;
+}
+
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
 	va_list args;

@@ -19,21 +19,31 @@ struct buffer {
 	bool failed;
 };
 
-/* For buffer_extend(). Returns false once the buffer has failed. */
+/* For buffer_room(). Returns false once the buffer has failed. */
 bool buffer_grow(struct buffer *buffer, size_t extra);
+
+/* Room for at most @size more bytes, or NULL. The caller fills it, and calls buffer_end_at(). */
+static inline char *buffer_room(struct buffer *buffer, size_t size)
+{
+	if ((buffer->failed || size >= buffer->capacity - buffer->size) &&
+	    !buffer_grow(buffer, size))
+		return NULL;
+	return buffer->data + buffer->size;
+}
+
+static inline void buffer_end_at(struct buffer *buffer, char *end)
+{
+	buffer->size = (size_t)(end - buffer->data);
+	*end = '\0';
+}
 
 /* Adds @size bytes for the caller to fill in. Returns NULL once the buffer has failed. */
 static inline char *buffer_extend(struct buffer *buffer, size_t size)
 {
-	char *room;
+	char *room = buffer_room(buffer, size);
 
-	if ((buffer->failed || size >= buffer->capacity - buffer->size) &&
-	    !buffer_grow(buffer, size))
-		return NULL;
-
-	room = buffer->data + buffer->size;
-	buffer->size += size;
-	room[size] = '\0';
+	if (room)
+		buffer_end_at(buffer, room + size);
 	return room;
 }
 
@@ -50,6 +60,8 @@ static inline void buffer_add_text(struct buffer *buffer, const char *text)
 	buffer_add(buffer, text, strlen(text));
 }
 
+/* In decimal, and right-aligned in @width with @fill. Many times quicker than buffer_printf(). */
+void buffer_add_number(struct buffer *buffer, uint64_t number, size_t width, char fill);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 
 /* Adds @text so that a shell reads it as one word: in quotes, if it needs them. */

@@ -5,20 +5,20 @@
 
 #include "base/macros.h"
 
-uint64_t counts_add(struct counts *counts, uint32_t key)
+uint64_t *counts_place(struct counts *counts, uint32_t key)
 {
 	uint64_t **leaf = &counts->leaves[key / COUNTS_PER_LEAF];
 
 	if (!*leaf)
 		*leaf = calloc(COUNTS_PER_LEAF, sizeof(**leaf));
-	return *leaf ? ++(*leaf)[key % COUNTS_PER_LEAF] : 0;
+	return *leaf ? &(*leaf)[key % COUNTS_PER_LEAF] : NULL;
 }
 
-uint64_t counts_get(const struct counts *counts, uint32_t key)
+uint64_t counts_add(struct counts *counts, uint32_t key)
 {
-	const uint64_t *leaf = counts->leaves[key / COUNTS_PER_LEAF];
+	uint64_t *count = counts_place(counts, key);
 
-	return leaf ? leaf[key % COUNTS_PER_LEAF] : 0;
+	return count ? ++*count : 0;
 }
 
 static size_t rank(struct count count, struct count *highest, size_t found, size_t room)

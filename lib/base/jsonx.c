@@ -76,6 +76,8 @@ static int add_to_buffer(const char *data, size_t size, void *buffer)
 
 int jsonx_dump(const json_t *value, struct buffer *out)
 {
-	return json_dump_callback(value, add_to_buffer, out, JSON_COMPACT) < 0 || out->failed ? -1 :
-												0;
+	return json_dump_callback(value, add_to_buffer, out, JSON_COMPACT | JSON_ENCODE_ANY) < 0 ||
+			       out->failed ?
+		       -1 :
+		       0;
 }

@@ -23,6 +23,14 @@ static void find_ordinary_cpus(struct cpus *cpus)
 	}
 }
 
+size_t scheduling_count_cpus(void)
+{
+	struct cpus cpus = { 0 };
+
+	sched_getaffinity(0, sizeof(cpus), (cpu_set_t *)&cpus);
+	return (size_t)MAX(CPU_COUNT_S(sizeof(cpus), (cpu_set_t *)&cpus), 1);
+}
+
 int scheduling_set_cpus(const struct cpus *chosen, bool polling, struct error *error)
 {
 	struct cpus cpus;

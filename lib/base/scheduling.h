@@ -9,6 +9,9 @@
 /* Moves the calling thread to the chosen CPUs or, when polling, off the isolated ones. */
 int scheduling_set_cpus(const struct cpus *chosen, bool polling, struct error *error);
 
+/* Those that the calling thread may use. */
+size_t scheduling_count_cpus(void);
+
 /* Lowers the calling thread's nice value, if that is permitted. */
 void scheduling_hurry(void);
 

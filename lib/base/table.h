@@ -4,6 +4,8 @@
 #define FLYREC_BASE_TABLE_H
 
 #include <stddef.h>
+#include <stdint.h>
+#include <string.h>
 
 /* Set @value_size, and zero the rest. A value stays in its place until it is removed. */
 struct table {
@@ -11,6 +13,23 @@ struct table {
 	size_t memory; /* about what the entries take */
 	struct table_entry *entries;
 };
+
+/* Most keys are a number or two, so it takes four bytes at a time. */
+static inline uint32_t table_hash(const void *key, size_t size)
+{
+	const uint8_t *bytes = key;
+	uint64_t hash = size;
+
+	for (size_t at = 0; at < size;) {
+		uint32_t word = bytes[at];
+
+		if (size - at >= sizeof(word))
+			memcpy(&word, bytes + at, sizeof(word));
+		at += size - at >= sizeof(word) ? sizeof(word) : 1;
+		hash = ((hash << 23 | hash >> 41) ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	}
+	return (uint32_t)(hash >> 32);
+}
 
 /* Returns the value, or NULL. */
 void *table_find(const struct table *table, const void *key, size_t key_size);

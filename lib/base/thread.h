@@ -8,6 +8,9 @@
 #include "base/error.h"
 #include "base/list.h"
 
+/* What one thread writes all the time must lie this far from what others use. */
+#define CACHE_LINE 128
+
 /* The new thread blocks every signal, so its calls are never interrupted. */
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
 		 struct error *error);

@@ -212,27 +212,6 @@ const struct event_field *event_type_field(const struct event_type *type, const 
 	return NULL;
 }
 
-static uint64_t load(const uint8_t *data, size_t width, bool big_endian, bool is_signed)
-{
-	uint64_t value, sign = is_signed ? UINT64_C(1) << (8 * width - 1) : 0;
-
-	/* A constant width makes the load one instruction. */
-	if (width == sizeof(uint32_t))
-		value = bytes_load(data, sizeof(uint32_t), big_endian);
-	else if (width == sizeof(uint64_t))
-		value = bytes_load(data, sizeof(uint64_t), big_endian);
-	else
-		value = bytes_load(data, width, big_endian);
-	return (value ^ sign) - sign;
-}
-
-uint64_t field_integer(const struct event_field *field, const struct trace_event *event)
-{
-	if (!field || !is_width(field->size) || field->offset + field->size > event->size)
-		return 0;
-	return load(event->data + field->offset, field->size, field->big_endian, field->is_signed);
-}
-
 static const uint8_t *locate(const struct event_field *field, const struct trace_event *event,
 			     size_t *size)
 {
@@ -290,6 +269,6 @@ struct field_array field_array(const struct event_field *field, const struct tra
 
 uint64_t field_element(const struct field_array *array, size_t index)
 {
-	return load(array->data + index * array->width, array->width, array->big_endian,
-		    array->is_signed);
+	return field_load(array->data + index * array->width, array->width, array->big_endian,
+			  array->is_signed);
 }

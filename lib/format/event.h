@@ -84,8 +84,38 @@ struct field_array {
 	bool is_signed;
 };
 
+/* A constant width makes the load one instruction. A width that no number has gives 0. */
+static inline uint64_t field_load(const uint8_t *data, size_t width, bool big_endian,
+				  bool is_signed)
+{
+	uint64_t value, sign;
+
+	if (width == sizeof(uint64_t))
+		return bytes_load(data, sizeof(uint64_t), big_endian);
+
+	if (width == sizeof(uint32_t))
+		value = bytes_load(data, sizeof(uint32_t), big_endian);
+	else if (width == sizeof(uint16_t))
+		value = bytes_load(data, sizeof(uint16_t), big_endian);
+	else if (width == sizeof(uint8_t))
+		value = *data;
+	else
+		return 0;
+
+	sign = (uint64_t)is_signed << (8 * width - 1);
+	return (value ^ sign) - sign;
+}
+
 /* A signed value is extended to 64 bits. A NULL @field gives 0, no characters, or no elements. */
-uint64_t field_integer(const struct event_field *field, const struct trace_event *event);
+static inline uint64_t field_integer(const struct event_field *field,
+				     const struct trace_event *event)
+{
+	if (!field || field->offset + field->size > event->size)
+		return 0;
+	return field_load(event->data + field->offset, field->size, field->big_endian,
+			  field->is_signed);
+}
+
 struct line field_string(const struct event_field *field, const struct trace_event *event);
 struct field_array field_array(const struct event_field *field, const struct trace_event *event);
 uint64_t field_element(const struct field_array *array, size_t index);

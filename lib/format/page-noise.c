@@ -180,15 +180,14 @@ void page_noise_take(const struct page_layout *layout, uint8_t *pages, size_t si
 	for (size_t at = 0; at < size; at += layout->size) {
 		for (enum noise_plane plane = 0; plane < NOISE_PLANES; plane++) {
 			coder.written[plane] =
-				(uint8_t *)buffer_extend(&planes[plane], 2 * (size_t)layout->size);
+				(uint8_t *)buffer_room(&planes[plane], 2 * (size_t)layout->size);
 			if (!coder.written[plane])
 				return;
 		}
 
 		code_page(&coder, pages + at);
 		for (enum noise_plane plane = 0; plane < NOISE_PLANES; plane++)
-			buffer_truncate(&planes[plane], (size_t)((char *)coder.written[plane] -
-								 planes[plane].data));
+			buffer_end_at(&planes[plane], (char *)coder.written[plane]);
 	}
 }
 

@@ -3,6 +3,7 @@
 
 #include <asm/unistd.h>
 #include <ctype.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -19,6 +20,8 @@ static const struct system_call {
 #include "format/system-calls.inc"
 };
 
+static const struct system_call *by_number[1024];
+
 /* A 32-bit build has other numbers than the 64-bit kernel that it runs on. */
 bool system_calls_are_known(const struct event_field *id, const char *uname_text)
 {
@@ -30,26 +33,37 @@ bool system_calls_are_known(const struct event_field *id, const char *uname_text
 			       text_ends_with(uname_text, text_printf(" %s", own.machine).text));
 }
 
+static void index_calls(void)
+{
+	for (size_t i = ARRAY_SIZE(calls); i--;)
+		by_number[(size_t)calls[i].number % ARRAY_SIZE(by_number)] = &calls[i];
+}
+
+/* A few architectures have private calls with high numbers, which can take another's place. */
 const char *system_call_name(int64_t number)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	const struct system_call *likely;
+
+	pthread_once(&once, index_calls);
+	likely = by_number[(uint64_t)number % ARRAY_SIZE(by_number)];
+	if (!likely || likely->number == number)
+		return likely ? likely->name : NULL;
+
 	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
 		if (calls[i].number == number)
 			return calls[i].name;
 	return NULL;
 }
 
-const char *system_call_of_event(const struct event_type *type, const struct trace_event *event,
-				 const char *uname_text)
+const struct event_field *system_call_field(const struct event_type *type, const char *uname_text)
 {
-	const struct event_field *id;
+	const struct event_field *id = event_type_field(type, "id");
 
-	if (!type || strcmp(type->system, "raw_syscalls") != 0)
-		return NULL;
-
-	id = event_type_field(type, "id");
-	if (!system_calls_are_known(id, uname_text))
-		return NULL;
-	return system_call_name((int64_t)field_integer(id, event));
+	return id && strcmp(type->system, "raw_syscalls") == 0 &&
+			       system_calls_are_known(id, uname_text) ?
+		       id :
+		       NULL;
 }
 
 static int add_number(const char *name, bool are_known, struct buffer *out, struct error *error)

@@ -15,9 +15,8 @@ bool system_calls_are_known(const struct event_field *id, const char *uname);
 /* NULL if there is none. */
 const char *system_call_name(int64_t number);
 
-/* The name of the call in an event of raw_syscalls; or NULL. */
-const char *system_call_of_event(const struct event_type *type, const struct trace_event *event,
-				 const char *uname);
+/* The field of an event of raw_syscalls that has a number for system_call_name(); or NULL. */
+const struct event_field *system_call_field(const struct event_type *type, const char *uname);
 
 /* Appends the kernel's @filter, with a number for each name that `id` is compared with. */
 int system_calls_translate(const char *filter, bool are_known, struct buffer *out,

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/counts.h"
 #include "base/table.h"
 #include "format/task-history.h"
 
@@ -12,6 +13,7 @@ struct task_table {
 	struct task *tasks; /* until they are sorted, @until has the order in which they came */
 	size_t count;
 	struct table texts;
+	struct counts places; /* by pid: its first entry in the high half, and its end in the low */
 };
 
 struct task_table *task_table_new(void)
@@ -25,6 +27,7 @@ void task_table_free(struct task_table *table)
 		return;
 
 	table_clear(&table->texts);
+	counts_clear(&table->places);
 	free(table->tasks);
 	free(table);
 }
@@ -149,7 +152,19 @@ static bool adds_nothing(const struct task *task, const struct task *before)
 		 task->cgroup == before->cgroup));
 }
 
-void task_table_sort(struct task_table *table)
+static int index_pids(struct task_table *table)
+{
+	for (uint64_t i = 0; i < table->count && table->tasks[i].pid < COUNTS_LIMIT; i++) {
+		uint64_t *place = counts_place(&table->places, table->tasks[i].pid);
+
+		if (!place)
+			return -1;
+		*place = *place ? *place + 1 : i << 32 | (i + 1);
+	}
+	return 0;
+}
+
+int task_table_sort(struct task_table *table)
 {
 	struct task *tasks = table->tasks;
 	size_t kept = 0;
@@ -166,17 +181,17 @@ void task_table_sort(struct task_table *table)
 		tasks[kept++].until = UINT64_MAX;
 	}
 	table->count = kept;
+	return index_pids(table);
 }
 
 const struct task *task_table_find(const struct task_table *table, int32_t pid, uint64_t time)
 {
-	const struct task *tasks = table->tasks;
-	uint64_t latest = MIN(time, UINT64_MAX - 1);
-	size_t at = BISECT(table->count, i,
-			   tasks[i].pid < (uint32_t)pid ||
-				   (tasks[i].pid == (uint32_t)pid && tasks[i].until <= latest));
+	uint64_t place = counts_get(&table->places, (uint32_t)pid);
+	const struct task *own = place ? table->tasks + (place >> 32) : NULL;
 
-	return at < table->count && tasks[at].pid == (uint32_t)pid ? &tasks[at] : NULL;
+	/* A pid's last entry lasts for ever. */
+	return own ? own + BISECT((uint32_t)place - (place >> 32) - 1, i, own[i].until <= time) :
+		     NULL;
 }
 
 const char *task_table_name(const struct task_table *table, int32_t pid, uint64_t time)

@@ -28,7 +28,7 @@ void task_table_free(struct task_table *table);
  */
 int task_table_add(struct task_table *table, const struct header *header, uint64_t start);
 /* After the last file, and before any of the following. */
-void task_table_sort(struct task_table *table);
+int task_table_sort(struct task_table *table);
 
 /* Returns NULL for a pid that no file has. A pid's first entry also stands for earlier times. */
 const struct task *task_table_find(const struct task_table *table, int32_t pid, uint64_t time);

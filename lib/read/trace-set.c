@@ -172,9 +172,7 @@ static int merge_files(struct trace_set *set, struct sources *sources, const str
 		return error_no_memory(error);
 	if (merge_headers(&merge, &set->header, error) < 0)
 		return -1;
-
-	task_table_sort(set->tasks);
-	return 0;
+	return task_table_sort(set->tasks) < 0 ? error_no_memory(error) : 0;
 }
 
 /* Files that only the lead-in needs are no reason to refuse the range. */

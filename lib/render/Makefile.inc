@@ -5,10 +5,12 @@ lib_libreading_a_SOURCES += \
 	lib/render/folded-lines.c lib/render/folded-lines.h \
 	lib/render/json-lines.c lib/render/json-lines.h \
 	lib/render/json-values.c lib/render/json-values.h \
+	lib/render/lines.c lib/render/lines.h \
 	lib/render/off-cpu.c lib/render/off-cpu.h \
 	lib/render/perfetto.c lib/render/perfetto.h \
 	lib/render/perfetto-event.c lib/render/perfetto-event.h \
 	lib/render/perfetto-packets.c lib/render/perfetto-packets.h \
+	lib/render/pipeline.c lib/render/pipeline.h \
 	lib/render/print-guard.c lib/render/print-guard.h \
 	lib/render/printer.c lib/render/printer.h \
 	lib/render/protobuf.c lib/render/protobuf.h \

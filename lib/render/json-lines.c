@@ -1,146 +1,307 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "render/json-lines.h"
 
-#include <inttypes.h>
-
 #include "base/jsonx.h"
 #include "format/system-calls.h"
 #include "render/json-values.h"
-#include "render/printer.h"
+#include "render/lines.h"
 #include "render/user-frames.h"
 
-/* JSON's readers have no unsigned 64 bits, and what needs them is nearly always an address. */
-static json_t *describe_integer(uint64_t value, bool is_signed)
+/* The text around an event's values is the same for all of its type, so it is made once. */
+struct form {
+	struct buffer pieces; /* what comes before the fields, and then before each field's value */
+	const struct event_field *call; /* that has a system call's number; or NULL */
+	bool needs_printer;
+	size_t ends[];
+};
+
+struct exporter {
+	const struct render_job *job;
+	const struct trace_set *set;
+	const struct header *header;
+	struct form *forms[EVENT_IDS];
+};
+
+/* Takes the reference. */
+static void add_value(json_t *value, struct buffer *out)
 {
-	return is_signed || value <= INT64_MAX ? json_integer((json_int_t)value) :
-						 json_of_address(value);
+	out->failed |= jsonx_dump(value, out) < 0;
+	json_decref(value);
 }
 
-static json_t *describe_array(const struct trace_set *set, struct field_array array, bool of_code)
+static void add_string(struct line text, struct buffer *out)
 {
-	json_t *list = json_array();
+	char *room = buffer_room(out, (size_t)text.length + 2);
 
+	if (!room)
+		return;
+
+	*room++ = '"';
+	for (int i = 0; i < text.length; i++) {
+		unsigned char byte = (unsigned char)text.start[i];
+
+		if (byte < ' ' || byte > '~' || byte == '"' || byte == '\\') {
+			add_value(json_of_line(text), out);
+			return;
+		}
+		*room++ = (char)byte;
+	}
+	*room++ = '"';
+	buffer_end_at(out, room);
+}
+
+static void add_address(uint64_t address, struct buffer *out)
+{
+	char text[sizeof("\"0x0123456789abcdef\"")], *end = text + sizeof(text), *at = end;
+
+	*--at = '"';
+	do
+		*--at = "0123456789abcdef"[address % 16];
+	while (address /= 16);
+	buffer_add_text(out, "\"0x");
+	buffer_add(out, at, (size_t)(end - at));
+}
+
+static void add_name(struct line name, uint64_t address, struct buffer *out)
+{
+	if (name.start)
+		add_string(name, out);
+	else
+		add_address(address, out);
+}
+
+/* JSON's readers have no unsigned 64 bits, and what needs them is nearly always an address. */
+static void add_integer(uint64_t value, bool is_signed, struct buffer *out)
+{
+	if (value <= INT64_MAX) {
+		buffer_add_number(out, value, 0, ' ');
+	} else if (is_signed) {
+		buffer_add_text(out, "-");
+		buffer_add_number(out, -value, 0, ' ');
+	} else {
+		add_address(value, out);
+	}
+}
+
+static void add_array(const struct trace_set *set, struct field_array array, bool of_code,
+		      struct buffer *out)
+{
+	buffer_add_text(out, "[");
 	for (size_t i = 0; i < array.count; i++) {
 		uint64_t value = field_element(&array, i);
 
-		list = jsonx_append(list, of_code ? json_of_symbol(set, value) :
-						    describe_integer(value, array.is_signed));
+		if (i)
+			buffer_add_text(out, ",");
+		if (of_code)
+			add_name(trace_set_symbol(set, value), value, out);
+		else
+			add_integer(value, array.is_signed, out);
 	}
-	return list;
+	buffer_add_text(out, "]");
 }
 
-static json_t *describe_field(const struct trace_set *set, const struct event_field *field,
-			      const struct trace_event *event)
+static void add_field(const struct trace_set *set, const struct event_field *field,
+		      const struct trace_event *event, struct buffer *out)
 {
 	uint64_t value = field_integer(field, event);
-	struct line constant;
 
 	switch (field->kind) {
 	case FIELD_STRING:
-		return json_of_line(field_string(field, event));
+		add_string(field_string(field, event), out);
+		break;
 	case FIELD_ARRAY:
 	case FIELD_STACK:
-		return describe_array(set, field_array(field, event), field->kind == FIELD_STACK);
+		add_array(set, field_array(field, event), field->kind == FIELD_STACK, out);
+		break;
 	case FIELD_CODE:
-		return json_of_symbol(set, value);
+		add_name(trace_set_symbol(set, value), value, out);
+		break;
 	case FIELD_CONSTANT:
-		constant = trace_set_constant(set, value);
-		return constant.start ? json_of_line(constant) : json_of_address(value);
+		add_name(trace_set_constant(set, value), value, out);
+		break;
 	default:
-		return describe_integer(value, field->is_signed);
+		add_integer(value, field->is_signed, out);
+		break;
 	}
 }
 
-static json_t *describe_fields(const struct trace_set *set, struct printer *printer,
-			       const struct event_type *type, const struct trace_event *event)
+static struct form *make_form(const struct exporter *exporter, uint32_t id)
 {
-	const char *call = system_call_of_event(type, event, trace_set_header(set)->uname);
-	json_auto_t *fields = json_object();
+	const struct event_type *type = trace_set_type(exporter->set, id);
+	size_t count = type ? type->field_count - type->common_count : 0;
+	struct form *form = calloc(1, sizeof(*form) + (1 + count) * sizeof(*form->ends));
 
-	for (size_t i = type ? type->common_count : 0; type && i < type->field_count; i++)
-		if (json_object_set_new_nocheck(fields, type->fields[i].name,
-						describe_field(set, &type->fields[i], event)) < 0)
-			return NULL;
+	if (!form)
+		return NULL;
 
-	if (call && json_object_set_new(fields, "syscall", json_string(call)) < 0)
-		return NULL;
-	if (needs_printer(type) &&
-	    json_object_set_new(fields, "message",
-				json_of_line(printer_print(printer, event, false))) < 0)
-		return NULL;
-	return json_incref(fields);
+	form->call = system_call_field(type, exporter->header->uname);
+	form->needs_printer = needs_printer(type);
+	buffer_add_text(&form->pieces, ",\"system\":");
+	add_string(line_of(type ? type->system : "unknown"), &form->pieces);
+	buffer_add_text(&form->pieces, ",\"event\":");
+	add_string(line_of(type ? type->name : text_printf("%u", id).text), &form->pieces);
+	buffer_add_text(&form->pieces, ",\"fields\":{");
+	form->ends[0] = form->pieces.size;
+
+	for (size_t i = 0; i < count; i++) {
+		buffer_add_text(&form->pieces, i ? "," : "");
+		add_string(line_of(type->fields[type->common_count + i].name), &form->pieces);
+		buffer_add_text(&form->pieces, ":");
+		form->ends[1 + i] = form->pieces.size;
+	}
+	return form;
 }
 
-static json_t *describe_event(const struct trace_set *set, struct printer *printer,
-			      const struct trace_event *event)
+static void add_fields(const struct exporter *exporter, struct scribe *scribe,
+		       const struct trace_event *event, struct buffer *out)
 {
-	const struct event_type *type = trace_set_type(set, event->id);
+	const struct event_type *type = trace_set_type(exporter->set, event->id);
+	const struct form *form = exporter->forms[event->id];
+	size_t count = type ? type->field_count - type->common_count : 0;
+	const char *call =
+		form->call ? system_call_name((int64_t)field_integer(form->call, event)) : NULL;
 
-	/* clang-format off */
-	return json_pack("{s:i, s:o, s:o, s:o, s:o}",
-			 "pid", event->pid,
-			 "task", jsonx_text(trace_set_task_name(set, event)),
-			 "system", jsonx_text(type ? type->system : "unknown"),
-			 "event", type ? jsonx_text(type->name) : json_sprintf("%" PRIu32, event->id),
-			 "fields", describe_fields(set, printer, type, event));
-	/* clang-format on */
+	buffer_add(out, form->pieces.data, form->ends[0]);
+	for (size_t i = 0; i < count; i++) {
+		buffer_add(out, form->pieces.data + form->ends[i],
+			   form->ends[i + 1] - form->ends[i]);
+		add_field(exporter->set, &type->fields[type->common_count + i], event, out);
+	}
+
+	if (call || form->needs_printer) {
+		buffer_add_text(out, count ? "," : "");
+		buffer_add_text(out, call ? "\"syscall\":" : "\"message\":");
+		add_string(call ? line_of(call) : printer_print(scribe->printer, event, false),
+			   out);
+	}
+	buffer_add_text(out, "}");
 }
 
-static json_t *describe_hole(const struct header *header, const struct hole *hole)
+static void add_date(struct scribe *scribe, uint64_t date, struct buffer *out)
 {
+	if (date / NANOSECONDS != scribe->second || !*scribe->date.text) {
+		scribe->second = date / NANOSECONDS;
+		scribe->date = date_utc(date);
+		scribe->date.text[strcspn(scribe->date.text, ".") + 1] = '\0';
+	}
+	buffer_add_text(out, "\"");
+	buffer_add_text(out, scribe->date.text);
+	buffer_add_number(out, date % NANOSECONDS, 9, '0');
+	buffer_add_text(out, "Z\"");
+}
+
+static void begin_line(const struct header *header, struct scribe *scribe, uint64_t time,
+		       uint32_t stream, struct buffer *out)
+{
+	const char *buffer = header_buffer_name(header, stream);
+
+	buffer_add_text(out, "{\"time\":");
+	add_integer(header_shown_time(header, time), true, out);
+	buffer_add_text(out, ",\"date\":");
+	if (header->wall_clock.count)
+		add_date(scribe, wall_clock_date(&header->wall_clock, time), out);
+	else
+		buffer_add_text(out, "null");
+
+	buffer_add_text(out, ",\"cpu\":");
+	if (stream == EVERY_STREAM)
+		buffer_add_text(out, "null");
+	else
+		buffer_add_number(out, stream % header->cpu_count, 0, ' ');
+
+	buffer_add_text(out, ",\"buffer\":");
+	if (*buffer)
+		add_string(line_of(buffer), out);
+	else
+		buffer_add_text(out, "null");
+}
+
+static void begin_event(const struct exporter *exporter, struct scribe *scribe,
+			const struct trace_event *event, struct buffer *out)
+{
+	begin_line(exporter->header, scribe, event->time, event->stream, out);
+	buffer_add_text(out, ",\"pid\":");
+	add_integer((uint64_t)(int64_t)event->pid, true, out);
+	buffer_add_text(out, ",\"task\":");
+	add_string(line_of(trace_set_task_name(exporter->set, event)), out);
+	add_fields(exporter, scribe, event, out);
+}
+
+static void add_event(const void *context, struct scribe *scribe, const struct trace_event *event,
+		      struct buffer *out)
+{
+	begin_event(context, scribe, event, out);
+	buffer_add_text(out, "}\n");
+}
+
+static void add_hole(const struct exporter *exporter, struct scribe *scribe,
+		     const struct item *item, struct buffer *out)
+{
+	const struct hole *hole = &item->hole;
 	bool is_counted = hole->events <= INT64_MAX;
 
-	/* clang-format off */
-	return json_pack("{s:I, s:b, s:s, s:o, s:o}",
-			 "lost", (json_int_t)(is_counted && hole_is_loss(hole) ? hole->events : 0),
-			 "lost_exact", is_counted || !hole_is_loss(hole),
-			 "cause", hole_cause_name(hole->cause),
-			 "from", json_of_bound(header, hole->from),
-			 "to", json_of_bound(header, hole->to));
-	/* clang-format on */
+	begin_line(exporter->header, scribe, render_time_of_hole(exporter->set, hole), item->stream,
+		   out);
+	buffer_add_text(out, ",\"lost\":");
+	buffer_add_number(out, is_counted && hole_is_loss(hole) ? hole->events : 0, 0, ' ');
+	buffer_printf(out, ",\"lost_exact\":%s,\"cause\":\"%s\",\"from\":",
+		      is_counted || !hole_is_loss(hole) ? "true" : "false",
+		      hole_cause_name(hole->cause));
+	add_value(json_of_bound(exporter->header, hole->from), out);
+	buffer_add_text(out, ",\"to\":");
+	add_value(json_of_bound(exporter->header, hole->to), out);
+	buffer_add_text(out, "}\n");
 }
 
-static int write_line(const struct render_job *job, struct printer *printer,
-		      const struct item *item, struct error *error)
+static bool take_item(void *context, struct scribe *scribe, const struct item *item,
+		      struct buffer *out)
 {
-	const struct trace_set *set = cursor_set(job->cursor);
-	const struct header *header = trace_set_header(set);
-	uint64_t time = item_is_hole(item) ? render_time_of_hole(set, &item->hole) : item->time;
-	CLEANUP(buffer_clear) struct buffer text = { 0 };
-	json_auto_t *what = item_is_hole(item) ? describe_hole(header, &item->hole) :
-						 describe_event(set, printer, &item->event);
-	/* clang-format off */
-	json_auto_t *line = json_pack("{s:o, s:o, s:o, s:o}",
-				      "time", json_of_time(header, time),
-				      "date", json_of_date(&header->wall_clock, time),
-				      "cpu", json_of_cpu(header, item->stream),
-				      "buffer", jsonx_text_or_null(header_buffer_name(header, item->stream)));
-	/* clang-format on */
+	struct exporter *exporter = context;
 	struct named_stack stack;
+	struct form **form;
 
-	if (!item_is_hole(item) &&
-	    user_frames_of_event(job->symbolizer, set, &item->event, &stack) &&
-	    json_object_set_new(what, "user_stack", json_of_user_frames(&stack)) < 0)
-		return error_no_memory(error);
-	if (json_object_update(line, what) < 0 || jsonx_dump(line, &text) < 0)
-		return error_no_memory(error);
-	if (fprintf(job->out, "%s\n", text.data) < 0)
-		return error_errno(error, "cannot write the export");
-	return 0;
+	if (item->kind == ITEM_HOLE_ENDS)
+		add_hole(exporter, scribe, item, out);
+	if (item->kind != ITEM_EVENT)
+		return false;
+
+	form = &exporter->forms[item->event.id];
+	if (!*form)
+		*form = make_form(exporter, item->event.id);
+	if (!*form || (*form)->pieces.failed) {
+		out->failed = true;
+		return false;
+	}
+	if (!user_frames_of_event(exporter->job->symbolizer, exporter->set, &item->event, &stack))
+		return true;
+
+	begin_event(exporter, scribe, &item->event, out);
+	buffer_add_text(out, ",\"user_stack\":");
+	add_value(json_of_user_frames(&stack), out);
+	buffer_add_text(out, "}\n");
+	return false;
 }
 
 int json_lines_write(const struct render_job *job, struct error *error)
 {
-	struct printer *printer = printer_new(cursor_set(job->cursor), false, error);
-	const struct item *item;
-	int found = printer ? 1 : -1;
+	struct exporter *exporter = alloc_zeroed(sizeof(*exporter), error);
+	const struct line_style style = { exporter, "the export", "", .take_item = take_item,
+					  .add_event = add_event };
+	int result;
 
-	while (found > 0 && (found = cursor_next(job->cursor, &item, error)) > 0)
-		if ((item->kind == ITEM_EVENT || item->kind == ITEM_HOLE_ENDS) &&
-		    write_line(job, printer, item, error) < 0)
-			found = -1;
+	if (!exporter)
+		return -1;
 
-	printer_warn(printer, job->sources);
-	printer_free(printer);
-	return found;
+	exporter->job = job;
+	exporter->set = cursor_set(job->cursor);
+	exporter->header = trace_set_header(exporter->set);
+	result = lines_write(job, &style, error);
+
+	for (size_t id = 0; id < EVENT_IDS; id++) {
+		if (exporter->forms[id])
+			buffer_clear(&exporter->forms[id]->pieces);
+		free(exporter->forms[id]);
+	}
+	free(exporter);
+	return result;
 }

@@ -53,8 +53,7 @@ int off_cpu_write(const struct render_job *job, const struct schedule *schedule,
 		sources_warn(job->sources, "the trace has holes, so the weights are too low");
 
 	while ((task = schedule_next_task(schedule, task))) {
-		if (pids &&
-		    ((uint32_t)task->pid >= COUNTS_LIMIT || !counts_get(pids, (uint32_t)task->pid)))
+		if (pids && !counts_get(pids, (uint32_t)task->pid))
 			continue;
 		INTERVALS_EACH (span, &task->spans, schedule_time(schedule))
 			if (span->state != SPAN_RUNNING && !span->precedes_birth &&

@@ -4,12 +4,27 @@
 #include <inttypes.h>
 #include <trace-seq.h>
 
+#include "base/table.h"
+#include "base/thread.h"
 #include "format/address-table.h"
 #include "render/conversion.h"
 #include "render/print-guard.h"
 
 /* The kernel's limit. */
 #define LONGEST_SYMBOL 512
+
+/* Most events are the same to the byte as one a little earlier, and then so is their text. */
+#define MEMOS 4096
+#define LARGEST_MEMO KIB
+
+/* libtraceevent's parser and its plugins' lists are global. */
+static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+
+struct memo {
+	uint32_t event_size;
+	bool is_raw;
+	struct buffer bytes; /* the event's, and then its text */
+};
 
 struct printed_type {
 	struct guarded_type guarded;
@@ -33,7 +48,10 @@ struct printer {
 	/* The first event that libtraceevent could not be given. */
 	const struct event_type *refused;
 	const char *refusal;
+	uint64_t refused_at;
 
+	const struct event_type *function, *instruction; /* or NULL */
+	struct memo memos[MEMOS];
 	struct printed_type *types[EVENT_IDS];
 };
 
@@ -99,6 +117,7 @@ static int set_up(struct printer *printer, bool plugins)
 {
 	const struct header *header = trace_set_header(printer->set);
 	struct tep_handle *tep = printer->tep = tep_alloc();
+	GUARD(&library_lock);
 
 	printer->data = calloc(1, PRINT_GUARD_REACH(header->page_size));
 	if (!tep || !printer->data)
@@ -128,6 +147,8 @@ struct printer *printer_new(const struct trace_set *set, bool plugins, struct er
 		return NULL;
 
 	printer->set = set;
+	printer->function = trace_set_find_type(set, "ftrace:function");
+	printer->instruction = trace_set_find_type(set, "kvm:kvm_emulate_insn");
 	trace_seq_init(&printer->text);
 	if (set_up(printer, plugins) == 0)
 		return printer;
@@ -149,6 +170,9 @@ void printer_free(struct printer *printer)
 	for (size_t i = 0; i < count; i++)
 		if (types[i] == trace_set_type(printer->set, types[i]->id))
 			free(printer->types[types[i]->id]);
+
+	for (size_t i = 0; i < MEMOS; i++)
+		buffer_clear(&printer->memos[i].bytes);
 
 	trace_seq_destroy(&printer->text);
 	tep_unload_plugins(printer->plugins, printer->tep);
@@ -194,7 +218,9 @@ static const struct printed_type *parse_type(struct printer *printer, const stru
 	if (!printed)
 		return &without_memory;
 
+	pthread_mutex_lock(&library_lock);
 	printed->fault = print_guard_parse(&printer->guard, type, &printed->guarded);
+	pthread_mutex_unlock(&library_lock);
 	if (!printed->fault && is_printk(printed))
 		printed->fault = find_printk_fields(printer, printed->guarded.parsed);
 	if (!printer->has_symbols && prints_symbols(type))
@@ -284,6 +310,7 @@ static void print_known(struct printer *printer, const struct event_type *type,
 	if (!printer->refused) {
 		printer->refused = type;
 		printer->refusal = refusal;
+		printer->refused_at = event->time;
 	}
 	trace_seq_reset(&printer->text);
 
@@ -293,7 +320,7 @@ static void print_known(struct printer *printer, const struct event_type *type,
 		print_field(&printer->text, &type->fields[i], event);
 }
 
-struct line printer_print(struct printer *printer, const struct trace_event *event, bool raw)
+static struct line print_anew(struct printer *printer, const struct trace_event *event, bool raw)
 {
 	const struct event_type *type = trace_set_type(printer->set, event->id);
 	struct trace_seq *text = &printer->text;
@@ -308,6 +335,42 @@ struct line printer_print(struct printer *printer, const struct trace_event *eve
 		text->len--;
 	trace_seq_terminate(text);
 	return line_of(text->buffer);
+}
+
+bool printer_keeps_state(const struct printer *printer, const struct trace_event *event)
+{
+	return event_is(event, printer->function) || event_is(event, printer->instruction);
+}
+
+struct line printer_print(struct printer *printer, const struct trace_event *event, bool raw)
+{
+	struct memo *memo;
+	struct line text;
+
+	if (event->size > LARGEST_MEMO || printer_keeps_state(printer, event))
+		return print_anew(printer, event, raw);
+
+	memo = &printer->memos[table_hash(event->data, event->size) % MEMOS];
+	if (memo->event_size == event->size && memo->is_raw == raw &&
+	    memcmp(memo->bytes.data, event->data, event->size) == 0)
+		return (struct line){ memo->bytes.data + event->size,
+				      (int)(memo->bytes.size - event->size) };
+
+	text = print_anew(printer, event, raw);
+	if ((size_t)text.length > 4 * LARGEST_MEMO)
+		return text;
+
+	buffer_truncate(&memo->bytes, 0);
+	buffer_add(&memo->bytes, event->data, event->size);
+	buffer_add(&memo->bytes, text.start, (size_t)text.length);
+	memo->event_size = memo->bytes.failed ? 0 : event->size;
+	memo->is_raw = raw;
+	return text;
+}
+
+uint64_t printer_refused_at(const struct printer *printer)
+{
+	return printer && printer->refused ? MIN(printer->refused_at, UINT64_MAX - 1) : UINT64_MAX;
 }
 
 void printer_warn(const struct printer *printer, struct sources *sources)

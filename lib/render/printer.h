@@ -13,13 +13,19 @@ struct printer;
 
 /* @set must outlive it. With @plugins, it loads libtraceevent's. */
 struct printer *printer_new(const struct trace_set *set, bool plugins, struct error *error);
+/* Only while no other printer is in use. */
 void printer_free(struct printer *printer);
 
 /* With @raw, as names and values. The text ends in a NUL, and is valid until the next call. */
 struct line printer_print(struct printer *printer, const struct trace_event *event, bool raw);
 
+/* Some plugins keep memory that all printers share, as for the indentation of functions. */
+bool printer_keeps_state(const struct printer *printer, const struct trace_event *event);
+
 /* Adds a warning if an event had to be printed as raw fields. @printer may be NULL. */
 void printer_warn(const struct printer *printer, struct sources *sources);
+/* The time of the first such event, or UINT64_MAX. */
+uint64_t printer_refused_at(const struct printer *printer);
 
 /* The plugins learn names that the files lack from the events that they have printed. */
 const char *printer_task_name(struct printer *printer, const struct trace_event *event);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "analyze/graph.h"
-#include "render/printer.h"
+#include "render/lines.h"
 #include "render/user-frames.h"
 
 #define TASK_WIDTH 16
@@ -16,20 +16,28 @@
 #define SECONDS_WIDTH 5
 #define TICKS_WIDTH 12
 
+/* The plugins learn tasks' names from these fields, for files that lack them. */
+static const struct {
+	const char *type;
+	const char *pid;
+} naming_events[] = { { "sched:sched_switch", "prev_pid" },
+		      { "sched:sched_switch", "next_pid" },
+		      { "sched:sched_wakeup", "pid" },
+		      { "sched:sched_wakeup_new", "pid" } };
+
 struct report {
 	const struct render_job *job;
 	const struct trace_set *set;
 	const struct header *header;
-	struct printer *printer;
 	const struct report_style *style;
 	struct graph graph;
 	bool counts_nanoseconds;
 	int buffer_width;      /* of the longest name; 0 if there is only the main buffer */
 	uint32_t named_stream; /* whose buffer the last line has named for the next, plus 1 */
 	uint64_t covered_from; /* when the last CPU that has wrapped begins */
-	struct buffer line;
-	uint64_t second; /* since 1970, that @clock shows */
-	struct time_text clock;
+	const struct event_type *naming[ARRAY_SIZE(naming_events)];
+	const struct event_field *named_pids[ARRAY_SIZE(naming_events)];
+	struct counts taught; /* the pids that such an event has shown to the plugins */
 };
 
 static void add_spaces(struct buffer *line, size_t width, size_t used)
@@ -37,78 +45,75 @@ static void add_spaces(struct buffer *line, size_t width, size_t used)
 	buffer_fill(line, ' ', (size_t)subtract_or_zero(width, used));
 }
 
-/* printf() would take a third of a report's time. Returns the number of digits. */
-static size_t add_number(struct buffer *line, uint64_t number, size_t width, char fill)
+/* Returns the number of digits. */
+static size_t add_number(struct buffer *line, uint64_t number)
 {
-	char digits[20], *end = digits + sizeof(digits), *start = end;
-	size_t length;
+	size_t before = line->size;
 
-	do
-		*--start = (char)('0' + number % 10);
-	while (number /= 10);
-
-	length = (size_t)(end - start);
-	buffer_fill(line, fill, (size_t)subtract_or_zero(width, length));
-	buffer_add(line, start, length);
-	return length;
+	buffer_add_number(line, number, 0, ' ');
+	return line->size - before;
 }
 
 /* As in trace-cmd's, a loss and the event after it have the buffer's name only once. */
-static void add_buffer_name(struct report *report, const struct item *item)
+static void add_buffer_name(struct report *report, const struct item *item, struct buffer *line)
 {
-	const char *name = header_buffer_name(report->header, item->stream);
 	bool is_named = report->named_stream == item->stream + 1 && !item_is_hole(item);
+	const char *name;
 
-	report->named_stream = item_is_hole(item) ? item->stream + 1 : 0;
-	if (!report->buffer_width || is_named)
+	if (!report->buffer_width)
 		return;
 
-	add_spaces(&report->line, (size_t)report->buffer_width, strlen(name));
-	buffer_add_text(&report->line, name);
-	buffer_add_text(&report->line, *name ? ": " : "  ");
+	report->named_stream = item_is_hole(item) ? item->stream + 1 : 0;
+	if (is_named)
+		return;
+
+	name = header_buffer_name(report->header, item->stream);
+	add_spaces(line, (size_t)report->buffer_width, strlen(name));
+	buffer_add_text(line, name);
+	buffer_add_text(line, *name ? ": " : "  ");
 }
 
 /* It begins with a blank, and is right-aligned in @width digits before the point. */
-static void add_time(struct report *report, uint64_t time, size_t width)
+static void add_time(const struct report *report, struct scribe *scribe, uint64_t time,
+		     size_t width, struct buffer *line)
 {
 	const struct header *header = report->header;
 	bool dated = report->style->time_of_day, exact = report->style->nanoseconds;
-	struct buffer *line = &report->line;
 
 	time = dated ? wall_clock_date(&header->wall_clock, time) : header_shown_time(header, time);
 	if (!report->counts_nanoseconds) {
 		buffer_add_text(line, width ? "" : " ");
-		add_number(line, time, width ? TICKS_WIDTH : 0, ' ');
+		buffer_add_number(line, time, width ? TICKS_WIDTH : 0, ' ');
 		return;
 	}
 
 	time += exact ? 0 : 500;
-	if (dated && (time / NANOSECONDS != report->second || !*report->clock.text)) {
-		report->second = time / NANOSECONDS;
-		report->clock = date_local(time, false);
+	if (dated && (time / NANOSECONDS != scribe->second || !*scribe->date.text)) {
+		scribe->second = time / NANOSECONDS;
+		scribe->date = date_local(time, false);
 	}
 
 	buffer_add_text(line, " ");
 	if (dated)
-		buffer_add(line, report->clock.text, strcspn(report->clock.text, "."));
+		buffer_add(line, scribe->date.text, strcspn(scribe->date.text, "."));
 	else
-		add_number(line, time / NANOSECONDS, width, ' ');
+		buffer_add_number(line, time / NANOSECONDS, width, ' ');
 	buffer_add_text(line, ".");
-	add_number(line, time % NANOSECONDS / (exact ? 1 : 1000), exact ? 9 : 6, '0');
+	buffer_add_number(line, time % NANOSECONDS / (exact ? 1 : 1000), exact ? 9 : 6, '0');
 }
 
-static void add_end_of_hole(struct report *report, const char *before, uint64_t time,
-			    const char *if_open)
+static void add_end_of_hole(const struct report *report, const char *before, uint64_t time,
+			    const char *if_open, struct buffer *line)
 {
-	buffer_add_text(&report->line, before);
+	buffer_add_text(line, before);
 	if (is_open_end(time))
-		buffer_add_text(&report->line, if_open);
+		buffer_add_text(line, if_open);
 	else
-		add_time(report, time, 0);
+		add_time(report, &(struct scribe){ 0 }, time, 0, line);
 }
 
 /* Nearly every dump begins at another time on each CPU, which is worth only one warning. */
-static void add_hole(struct report *report, const struct item *item)
+static void add_hole(struct report *report, const struct item *item, struct buffer *line)
 {
 	const struct hole *hole = &item->hole;
 	uint32_t cpu = hole->stream % report->header->cpu_count;
@@ -119,35 +124,35 @@ static void add_hole(struct report *report, const struct item *item)
 		return;
 	}
 
-	add_buffer_name(report, item);
+	add_buffer_name(report, item, line);
 	if (hole->stream == EVERY_STREAM) {
-		add_end_of_hole(report, "CPU:all [NOT RECORDED from", hole->from, " the start");
-		add_end_of_hole(report, " to", hole->to, " the end");
-		buffer_printf(&report->line, ": %s]\n", hole_cause_text(hole->cause));
+		add_end_of_hole(report, "CPU:all [NOT RECORDED from", hole->from, " the start",
+				line);
+		add_end_of_hole(report, " to", hole->to, " the end", line);
+		buffer_printf(line, ": %s]\n", hole_cause_text(hole->cause));
 	} else if (hole->events != UNCOUNTED) {
-		buffer_printf(&report->line, "CPU:%" PRIu32 " [%" PRIu64 " EVENTS DROPPED]\n", cpu,
+		buffer_printf(line, "CPU:%" PRIu32 " [%" PRIu64 " EVENTS DROPPED]\n", cpu,
 			      hole->events);
 	} else {
-		buffer_printf(&report->line, "CPU:%" PRIu32 " [EVENTS DROPPED]\n", cpu);
+		buffer_printf(line, "CPU:%" PRIu32 " [EVENTS DROPPED]\n", cpu);
 	}
 }
 
-static void add_heading(struct report *report, const struct trace_event *event)
+static void add_heading(const struct report *report, struct scribe *scribe,
+			const struct trace_event *event, struct buffer *line)
 {
 	const struct event_type *type = trace_set_type(report->set, event->id);
-	const char *task = printer_task_name(report->printer, event);
+	const char *task = printer_task_name(scribe->printer, event);
 	const char *name = type ? type->name : "unknown";
-	struct buffer *line = &report->line;
 
 	add_spaces(line, TASK_WIDTH, strlen(task));
 	buffer_add_text(line, task);
 	buffer_add_text(line, event->pid < 0 ? "--" : "-");
-	add_spaces(line, 5 - (event->pid < 0),
-		   add_number(line, (uint64_t)llabs(event->pid), 0, ' '));
+	add_spaces(line, 5 - (event->pid < 0), add_number(line, (uint64_t)llabs(event->pid)));
 	buffer_add_text(line, " [");
-	add_number(line, event->cpu, 3, '0');
+	buffer_add_number(line, event->cpu, 3, '0');
 	buffer_add_text(line, "]");
-	add_time(report, event->time, SECONDS_WIDTH);
+	add_time(report, scribe, event->time, SECONDS_WIDTH, line);
 	buffer_add_text(line, ": ");
 	buffer_add_text(line, name);
 	buffer_add_text(line, ": ");
@@ -165,11 +170,11 @@ static void add_duration(struct buffer *line, uint64_t duration)
 		level++;
 	buffer_add_text(line, marks[level]);
 
-	length = add_number(line, duration / 1000, 0, ' ');
+	length = add_number(line, duration / 1000);
 	if (length < DURATION_WIDTH) {
 		buffer_add_text(line, ".");
 		length += 1 + 3;
-		add_number(line, duration % 1000, 3, '0');
+		buffer_add_number(line, duration % 1000, 3, '0');
 	}
 	buffer_add_text(line, " us ");
 	add_spaces(line, DURATION_WIDTH, length);
@@ -190,10 +195,10 @@ static bool take_return(struct report *report, int32_t pid, struct graph_call *c
 	return true;
 }
 
-static void add_call(struct report *report, int32_t pid, struct graph_call call)
+static void add_call(struct report *report, int32_t pid, struct graph_call call,
+		     struct buffer *line)
 {
 	bool is_leaf = !call.returns && take_return(report, pid, &call);
-	struct buffer *line = &report->line;
 	struct line name;
 
 	if (call.returns || is_leaf)
@@ -215,93 +220,124 @@ static void add_call(struct report *report, int32_t pid, struct graph_call call)
 	buffer_add_text(line, is_leaf ? "();" : "() {");
 }
 
-static void add_user_stack(struct report *report, const struct named_stack *stack)
+static void add_user_stack(const struct named_stack *stack, struct buffer *line)
 {
-	buffer_add_text(&report->line, "<user stack trace>");
+	buffer_add_text(line, "<user stack trace>");
 	for (size_t i = 0; i < stack->count; i++) {
-		buffer_add_text(&report->line, "\n=> ");
-		user_frame_describe(stack->frames[i], &report->line);
+		buffer_add_text(line, "\n=> ");
+		user_frame_describe(stack->frames[i], line);
 	}
 }
 
-static void add_event(struct report *report, const struct item *item)
+static void add_event(const void *context, struct scribe *scribe, const struct trace_event *event,
+		      struct buffer *line)
 {
-	const struct trace_event *event = &item->event;
+	const struct report *report = context;
+	struct line fields;
+
+	add_heading(report, scribe, event, line);
+	fields = printer_print(scribe->printer, event, report->style->raw);
+	buffer_add(line, fields.start, (size_t)fields.length);
+	buffer_add_text(line, "\n");
+}
+
+/* One printer must see each task's first naming event, and print the events that need it. */
+static bool depends_on_order(struct report *report, const struct scribe *scribe,
+			     const struct trace_event *event)
+{
+	const struct task *task =
+		task_table_find(trace_set_tasks(report->set), event->pid, event->time);
+	bool depends = (event->pid && !(task && *task->name)) ||
+		       printer_keeps_state(scribe->printer, event);
+
+	for (size_t i = 0; i < ARRAY_SIZE(naming_events); i++) {
+		uint64_t pid = event_is(event, report->naming[i]) ?
+				       field_integer(report->named_pids[i], event) :
+				       0;
+
+		if (pid && !counts_get(&report->taught, (uint32_t)pid)) {
+			counts_add(&report->taught, pid < COUNTS_LIMIT ? (uint32_t)pid : 0);
+			depends = true;
+		}
+	}
+	return depends;
+}
+
+static bool take_event(struct report *report, struct scribe *scribe,
+		       const struct trace_event *event, struct buffer *line)
+{
 	struct named_stack stack;
 	struct graph_call call;
 
-	add_buffer_name(report, item);
-	add_heading(report, event);
 	if (!report->style->raw && graph_read(&report->graph, event, &call)) {
-		add_call(report, event->pid, call);
+		add_heading(report, scribe, event, line);
+		add_call(report, event->pid, call, line);
+		buffer_add_text(line, "\n");
 	} else if (!report->style->raw &&
 		   user_frames_of_event(report->job->symbolizer, report->set, event, &stack)) {
-		add_user_stack(report, &stack);
+		add_heading(report, scribe, event, line);
+		add_user_stack(&stack, line);
+		buffer_add_text(line, "\n");
+	} else if (depends_on_order(report, scribe, event)) {
+		add_event(report, scribe, event, line);
 	} else {
-		struct line fields = printer_print(report->printer, event, report->style->raw);
-
-		buffer_add(&report->line, fields.start, (size_t)fields.length);
+		return true;
 	}
-	buffer_add_text(&report->line, "\n");
+	return false;
 }
 
-static int flush(struct report *report, struct error *error)
+static bool take_item(void *context, struct scribe *scribe, const struct item *item,
+		      struct buffer *line)
 {
-	struct buffer *line = &report->line;
+	if (item->kind == ITEM_HOLE_ENDS)
+		add_hole(context, item, line);
+	if (item->kind != ITEM_EVENT)
+		return false;
 
-	if (line->failed)
-		return error_no_memory(error);
-
-	for (size_t at = 0; report->style->is_terminal && at < line->size; at++) {
-		size_t end = at + strcspn(line->data + at, "\n\t");
-		char separator = line->data[end];
-
-		line->data[end] = '\0';
-		text_make_printable(line->data + at);
-		line->data[end] = separator;
-		at = end;
-	}
-
-	if (fwrite(buffer_text(line), 1, line->size, report->job->out) < line->size)
-		return error_errno(error, "cannot write the report");
-	buffer_truncate(line, 0);
-	return 0;
+	add_buffer_name(context, item, line);
+	return take_event(context, scribe, &item->event, line);
 }
 
-static int write_events(struct report *report, struct error *error)
+static int write_events(struct report *report, const char *heading, struct error *error)
 {
 	const struct header *header = report->header;
-	const struct item *item;
-	int found;
+	const struct line_style style = {
+		report,	   "the report", heading, true, report->style->is_terminal,
+		take_item, add_event
+	};
+	int result;
 
 	for (size_t i = 0; i < header->buffers.count; i++)
 		report->buffer_width =
 			MAX(report->buffer_width, (int)strlen(header->buffers.items[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(naming_events); i++) {
+		report->naming[i] = trace_set_find_type(report->set, naming_events[i].type);
+		report->named_pids[i] = event_type_field(report->naming[i], naming_events[i].pid);
+	}
 	graph_init(&report->graph, report->set);
 
-	while ((found = cursor_next(report->job->cursor, &item, error)) > 0) {
-		if (item->kind == ITEM_EVENT)
-			add_event(report, item);
-		else if (item->kind == ITEM_HOLE_ENDS)
-			add_hole(report, item);
-		if (report->line.size >= 32 * KIB && flush(report, error) < 0)
-			return -1;
-	}
-
+	result = lines_write(report->job, &style, error);
 	if (report->covered_from)
 		sources_warn(report->job->sources, "before %s, some CPUs' events were overwritten",
 			     time_shown(header, report->covered_from).text);
-	return flush(report, found < 0 ? IGNORE_ERROR : error) < 0 ? -1 : found;
+	counts_clear(&report->taught);
+	return result;
 }
 
-static int write_text(struct report *report, struct error *error)
+static int write_text(const struct report *report, const char *heading, struct error *error)
 {
-	if (page_reader_read_text(&trace_set_files(report->set, NULL)[0]->trace, &report->line,
-				  error) < 0)
+	CLEANUP(buffer_clear) struct buffer text = { 0 };
+
+	if (page_reader_read_text(&trace_set_files(report->set, NULL)[0]->trace, &text, error) < 0)
 		return -1;
 
-	buffer_add_text(&report->line, "\n");
-	return flush(report, error);
+	if (report->style->is_terminal)
+		lines_make_printable(&text);
+	if (fputs(heading, report->job->out) < 0 ||
+	    fwrite(buffer_text(&text), 1, text.size, report->job->out) < text.size ||
+	    fputs("\n", report->job->out) < 0)
+		return error_errno(error, "cannot write the report");
+	return 0;
 }
 
 int report_write(const struct render_job *job, const struct report_style *style,
@@ -311,20 +347,12 @@ int report_write(const struct render_job *job, const struct report_style *style,
 	const struct header *header = trace_set_header(set);
 	struct report report = { job, set, header, .style = style,
 				 .counts_nanoseconds = header_counts_nanoseconds(header) };
-	int result;
+	const struct formatted heading = text_printf("cpus=%" PRIu32 "\n", header->cpu_count);
 
 	if (style->time_of_day && !header->wall_clock.count)
 		return error_set(error, "%s does not know the time of day",
 				 trace_set_files(set, NULL)[0]->name);
 
-	report.printer = printer_new(set, true, error);
-	if (!report.printer)
-		return -1;
-
-	buffer_printf(&report.line, "cpus=%" PRIu32 "\n", header->cpu_count);
-	result = (header->latency ? write_text : write_events)(&report, error);
-	printer_warn(report.printer, job->sources);
-	printer_free(report.printer);
-	buffer_clear(&report.line);
-	return result;
+	return header->latency ? write_text(&report, heading.text, error) :
+				 write_events(&report, heading.text, error);
 }

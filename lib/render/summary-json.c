@@ -254,7 +254,8 @@ static json_t *describe_trigger_event(const struct summary *summary)
 	const struct trace_event *event = trigger_search_result(summary->trigger);
 	const struct event_type *type = event ? trace_set_type(set, event->id) : NULL;
 	struct printer *printer = type ? printer_new(set, true, IGNORE_ERROR) : NULL;
-	const char *call = system_call_of_event(type, event, trace_set_header(set)->uname);
+	const struct event_field *id = system_call_field(type, trace_set_header(set)->uname);
+	const char *call = id ? system_call_name((int64_t)field_integer(id, event)) : NULL;
 	struct formatted text;
 	struct line fields;
 	json_t *result;
