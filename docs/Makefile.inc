@@ -1,5 +1,5 @@
 manual_sources = docs/flyrec.1.scd docs/flyrecd.8.scd docs/flyrecd.conf.5.scd
-EXTRA_DIST += $(manual_sources) docs/architecture.md docs/testing.md docs/kernelshark.png
+EXTRA_DIST += $(manual_sources) docs/architecture.md docs/testing.md docs/kernelshark.png docs/page.png
 dist_doc_DATA += docs/changelog.md docs/explaining.md docs/file-format.md docs/from-trace-cmd.md docs/guarantees.md \
 	docs/performance.md docs/protocol.md docs/recipes.md README.md
 

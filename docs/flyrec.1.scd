@@ -206,10 +206,16 @@ its name once it is whole, and is no more open to others than its sources.
 
 	Colour is used on a terminal, unless NO_COLOR is set.
 
-*why* _SOURCE_... *--incidents*
+	*-o* _FILE_.html also writes the worst stall as a page for a browser: the
+	sentence, a timeline to zoom and point at, the parts, the stacks, and the
+	command that gives it again. The page loads nothing, and holds only what it
+	shows: no kernel address, no boot id, and no task that the text does not name.
+
+*why* _SOURCE_... *--incidents* [*-o* _FILE_.html]
 	Explains each triggered file, and prints a line for each kind of stall: how
 	many, the first, the last and the worst. A kind is a cause with the names of
-	its victim and its culprit. A stall that several files hold counts once.
+	its victim and its culprit. A stall that several files hold counts once. The page
+	also explains the worst case of each of the first twelve kinds.
 
 *tasks* _SOURCE_... [_SELECTION_] [*--against* _T_]
 	Prints each task's time: running, runnable, throttled (by a CPU quota or the
@@ -265,7 +271,7 @@ its name once it is whole, and is no more open to others than its sources.
 	It bisects, so its time depends on the range and not on the sources' size.
 	*--file-version* and *--compression* are as for *convert*.
 
-*export* _SOURCE_... [_SELECTION_] [*--format* _FORMAT_] *-o* _FILE_
+*export* _SOURCE_... [_SELECTION_] [*--format* _FORMAT_] [*--compression* zlib|none] *-o* _FILE_
 	Writes the selected events for another program; see *EXPORTS*.
 
 *convert* _FILE_ [*--file-version* 6|7] [*--compression* zstd|none] *-o* _FILE_
@@ -999,19 +1005,30 @@ A process that ends within about 10 ms, or a library that is unloaded within abo
 # EXPORTS
 
 *perfetto*
-	The default, for ui.perfetto.dev and Perfetto's trace processor. Events
+	The default, for ui.perfetto.dev and Perfetto's trace processor. It is
+	compressed, unless *--compression* is none or the build lacks zlib. Events
 	of the scheduler, task lifetimes, interrupts, softirqs, CPU frequency and
-	idle, block requests, system calls, workqueues, function_graph and atrace's
-	markers, such as B|, E| and C|, are typed, so the viewer draws them. Any
-	other is a generic event with its fields.
+	idle, system calls, workqueues, function_graph and atrace's markers, such as
+	B|, E| and C|, are typed, so the viewer draws them. An entry whose exit was not
+	recorded is an instant, and so is the data of *--syscall-data*. Any other event
+	is a generic one with its fields.
+
+	Under the CPUs is the stall that *why* finds, with its parts, unless events or
+	tasks are selected. A blocked task has its stack as its blocked function. Among
+	the global tracks, each disk has one of its requests, and one named flyrec shows
+	the trigger, holes, gaps between recordings and the first 10,000 plain markers.
+
+	The viewer has no state for the unknown, so the export adds events, which its
+	ftrace tab lists too. A CPU runs the task <not recorded> while nobody knows who
+	has it. Waits and slices end at a hole. A wakeup is one sched_waking, whichever
+	events recorded it, and one that came before the sleep is repeated after it. States
+	are drawn from when all CPUs are covered.
 
 	The export names the kernel, processes, threads, symbols and the time of
-	day. A track named flyrec shows the trigger, holes, gaps between
-	recordings and the first 10,000 plain markers. Buffers are merged, so an
-	event that two of them hold comes twice, except for the switches of
-	*--user-stacks*. A user stack's field caller has its named frames. In a file
-	that has neither process ids nor sched_switch, each thread is shown as a
-	process.
+	day. Buffers are merged, so an event that two of them hold comes twice, except
+	for the switches of *--user-stacks*. A user stack's field caller has its named
+	frames. In a file that has neither process ids nor sched_switch, each thread is
+	shown as a process.
 
 *folded*
 	For flame graphs: a line of _TASK_;_OUTER_;_INNER_ _WEIGHT_. A kernel stack

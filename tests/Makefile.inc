@@ -1,5 +1,5 @@
 EXTRA_DIST += tests/run tests/jobs tests/lint tests/packages tests/cross-build tests/check-manual \
-	tests/check-includes tests/check-install tests/guest tests/reading tests/system tests/fuzz/seeds \
+	tests/check-includes tests/check-install tests/guest tests/reading tests/viewing tests/system tests/fuzz/seeds \
 	tests/alerts.yml tests/check-trace-cmd tests/combinations
 
 LDADD = tests/support/libsample.a $(LIBREADING) $(LIBDAEMON)

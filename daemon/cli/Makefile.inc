@@ -34,6 +34,7 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/result-file.c daemon/cli/result-file.h \
 	daemon/cli/save.c \
 	daemon/cli/session-sources.c daemon/cli/session-sources.h \
+	daemon/cli/side-inquiry.c daemon/cli/side-inquiry.h \
 	daemon/cli/start.c \
 	daemon/cli/status.c \
 	daemon/cli/stop.c \

@@ -62,6 +62,8 @@ static const struct {
 	{ OWN("format", 0, "perfetto|folded|json", "default: perfetto", format), ACCEPTS_FORMAT },
 	{ OWN("weight", 0, "off-cpu", "fold stacks by the time that tasks waited there", weight),
 	  ACCEPTS_FORMAT },
+	{ OWN("compression", 0, "zlib|none", "of the format perfetto; default: zlib", compression),
+	  ACCEPTS_FORMAT },
 	{ OWN("symbols", 0, "DIR", "where else programs and their debug files are", symbols),
 	  ACCEPTS_SYMBOLS },
 	{ OWN("file-version", 0, "6|7", "default: 6, unless it is compressed", file_version),

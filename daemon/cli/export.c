@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include "cli/reading.h"
+#include "cli/side-inquiry.h"
 #include "render/folded.h"
 #include "render/json-lines.h"
 #include "render/off-cpu.h"
+#include "render/perfetto-stalls.h"
 #include "render/perfetto.h"
 #include "render/report.h"
 
@@ -38,6 +40,12 @@ static const struct format *find_format(const struct invocation *invocation, str
 		error_usage(error, "no such weight '%.64s'; choose off-cpu", invocation->weight);
 	else if (invocation->weight && format->write != folded_write)
 		error_usage(error, "--weight is for --format folded");
+	else if (invocation->compression && format->write != perfetto_write)
+		error_usage(error, "--compression is for --format perfetto");
+	else if (invocation->compression && strcasecmp(invocation->compression, "none") != 0 &&
+		 strcasecmp(invocation->compression, "zlib") != 0)
+		error_usage(error, "no such compression '%.64s'; choose zlib or none",
+			    invocation->compression);
 	else if (format->kind == RESULT_BINARY && !invocation->result)
 		error_usage(error, "name the export with -o FILE, or -o - for standard output");
 	else
@@ -74,7 +82,13 @@ static int write_events(struct reading *reading, const struct invocation *invoca
 	struct report_style style = { invocation->time_of_day, invocation->nanoseconds,
 				      invocation->raw, isatty(fileno(out)) };
 	struct read_options options = selection_options(reading->selection);
-	struct render_job job = { NULL, out, &reading->sources, reading->symbolizer };
+	struct render_job job = { NULL,
+				  out,
+				  &reading->sources,
+				  reading->symbolizer,
+				  reading->selection,
+				  invocation->compression &&
+					  strcasecmp(invocation->compression, "none") == 0 };
 	int result;
 
 	if (invocation->weight)
@@ -100,6 +114,16 @@ static int write_events(struct reading *reading, const struct invocation *invoca
 	return result;
 }
 
+static int write_with_stalls(struct reading *reading, const struct invocation *invocation,
+			     const struct format *format, FILE *out, struct error *error)
+{
+	struct side_inquiry *inquiry = side_inquiry_start(reading, invocation, PERFETTO_MARKS);
+	int result = write_events(reading, invocation, format, out, error);
+	json_auto_t *stalls = side_inquiry_finish(inquiry);
+
+	return result < 0 ? -1 : perfetto_write_stalls(reading->set, stalls, out, error);
+}
+
 static int run(const struct invocation *invocation, const struct format *format,
 	       struct error *error)
 {
@@ -111,7 +135,8 @@ static int run(const struct invocation *invocation, const struct format *format,
 	    (format->write && trace_set_need_events(reading.set, error) < 0) ||
 	    result_file_open(&file, invocation->result ? invocation->result : "-", format->kind,
 			     &reading.sources, error) < 0 ||
-	    write_events(&reading, invocation, format, file.stream, error) < 0)
+	    (format->write == perfetto_write ? write_with_stalls : write_events)(
+		    &reading, invocation, format, file.stream, error) < 0)
 		return status_of_error(error);
 	return reading_finish(&reading, invocation, &file, error);
 }

@@ -18,6 +18,9 @@ struct incident {
 struct incidents {
 	struct incident *all;
 	size_t count;
+	size_t marks;	  /* as in struct question */
+	bool has_victims; /* some file had those of --task */
+	struct error no_victims;
 };
 
 static void incidents_clear(struct incidents *incidents)
@@ -43,20 +46,19 @@ static bool is_same_incident(const struct incident *one, const struct incident *
 
 static int add_incident(struct incidents *incidents, struct incident added, struct error *error)
 {
-	struct incident *all = array_make_room(incidents->all, incidents->count, sizeof(*all)),
-			*known;
+	struct incident *known;
+	size_t place = 0;
 
-	if (!all)
+	while (place < incidents->count && !is_same_incident(&incidents->all[place], &added))
+		place++;
+	if (place < incidents->count &&
+	    interval_length(incidents->all[place].time) >= interval_length(added.time))
+		return 0;
+	if (place == incidents->count &&
+	    !ARRAY_APPEND(incidents->all, incidents->count, (struct incident){ 0 }))
 		return error_no_memory(error);
 
-	incidents->all = all;
-	for (known = all; known < all + incidents->count && !is_same_incident(known, &added);)
-		known++;
-	if (known == all + incidents->count)
-		all[incidents->count++] = (struct incident){ 0 };
-	else if (interval_length(known->time) >= interval_length(added.time))
-		return 0;
-
+	known = &incidents->all[place];
 	json_decref(known->stall);
 	json_incref(added.stall);
 	*known = added;
@@ -66,21 +68,22 @@ static int add_incident(struct incidents *incidents, struct incident added, stru
 static int explain_trigger(struct reading *reading, const struct source_file *file,
 			   struct incidents *incidents, struct error *error)
 {
-	const struct question question = question_of_trigger(file);
+	struct question question = question_of_trigger(file);
 	CLEANUP(answer_clear) struct answer answer = { 0 };
 	struct incident incident = { file->boot,
 				     { question.trigger->time, question.trigger->time },
 				     .file = file };
 
 	/* A task of --task need not be in every file. */
-	if (inquiry_run(reading, &question, &answer, error) < 0) {
-		bool lacks_task = error->usage;
-
-		if (lacks_task)
-			*error = (struct error){ 0 };
-		return lacks_task ? 0 : -1;
+	question.marks = incidents->marks;
+	if (inquiry_run(reading, &question, &answer, &incidents->no_victims) < 0) {
+		if (incidents->no_victims.usage)
+			return 0;
+		*error = incidents->no_victims;
+		return -1;
 	}
 
+	incidents->has_victims = true;
 	if (answer.count) {
 		incident.stall = answer.findings[0].stall;
 		incident.time = answer.findings[0].time;
@@ -97,22 +100,18 @@ static const char *culprit_name(const struct incident *incident)
 /* Pids change from one day to the next, so kinds go by names. */
 static int compare_kinds(const struct incident *one, const struct incident *other)
 {
-	int order = strcmp(field_text(one->stall, "cause"), field_text(other->stall, "cause"));
-
-	if (!order)
-		order = strcmp(culprit_name(one), culprit_name(other));
-	return order ? order :
+	return strcmp(field_text(one->stall, "cause"), field_text(other->stall, "cause")) ?:
+		       strcmp(culprit_name(one), culprit_name(other))			  ?:
 		       strcmp(field_text(one->stall, "task"), field_text(other->stall, "task"));
 }
 
 static int by_kind_and_time(const void *one, const void *other)
 {
 	const struct incident *first = one, *second = other;
-	int order = compare_kinds(first, second);
 
-	if (!order)
-		order = compare_numbers(first->date, second->date);
-	return order ? order : compare_numbers(first->time.start, second->time.start);
+	return compare_kinds(first, second)			  ?:
+		       compare_numbers(first->date, second->date) ?:
+		       compare_numbers(first->time.start, second->time.start);
 }
 
 static json_t *describe_moment(const struct incident *incident)
@@ -165,20 +164,20 @@ static json_t *describe_kinds(const struct incidents *incidents)
 	return json_pack("{s:O}", "incidents", kinds);
 }
 
-json_t *incidents_find(struct reading *reading, const struct range *range, struct error *error)
+json_t *incidents_find(struct reading *reading, const struct range *range, size_t marks,
+		       struct error *error)
 {
-	CLEANUP(incidents_clear) struct incidents incidents = { 0 };
+	CLEANUP(incidents_clear) struct incidents incidents = { .marks = marks };
 	json_t *result;
 
-	for (size_t i = 0; i < reading->sources.count; i++) {
-		const struct source_file *file = reading->sources.files[i];
-		uint64_t time = file->has_events ? file->trace.header.trigger.time : 0;
-
-		if (time &&
-		    (!range ||
-		     (file->boot == range->boot && time >= range->from && time <= range->to)) &&
-		    explain_trigger(reading, file, &incidents, error) < 0)
+	for (size_t i = 0; i < reading->sources.count; i++)
+		if (question_has_trigger(reading->sources.files[i], range) &&
+		    explain_trigger(reading, reading->sources.files[i], &incidents, error) < 0)
 			return NULL;
+
+	if (!incidents.has_victims && error_is_set(&incidents.no_victims)) {
+		*error = incidents.no_victims;
+		return NULL;
 	}
 
 	if (incidents.count)

@@ -5,7 +5,9 @@
 
 #include "cli/reading.h"
 
-/* Takes the triggers in @range, or all for NULL. Returns a new reference, or NULL. */
-json_t *incidents_find(struct reading *reading, const struct range *range, struct error *error);
+/* Takes the triggers in @range, or all for NULL. @marks is as in struct question. Returns a new
+ * reference, or NULL. */
+json_t *incidents_find(struct reading *reading, const struct range *range, size_t marks,
+		       struct error *error);
 
 #endif

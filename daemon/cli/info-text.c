@@ -5,6 +5,7 @@
 
 #include "cli/print.h"
 #include "render/summary-json.h"
+#include "render/json-values.h"
 
 /* Of the scope's limits, and of the holes. */
 #define PRINTED_LINES 10
@@ -26,7 +27,8 @@ static struct formatted format_time(const json_t *object, const char *time_key,
 
 	if (!*field_text(object, date_key))
 		return stamp;
-	return text_printf("%s (%s)", print_date(field_text(object, date_key)).text, stamp.text);
+	return text_printf("%s (%s)", json_date_local(field_text(object, date_key), false).text,
+			   stamp.text);
 }
 
 static void print_trigger(const json_t *info)
@@ -71,8 +73,8 @@ static void print_spans(const struct summary *summary, const json_t *info)
 
 	if (*field_text(info, "first_date"))
 		print_line(stdout, "Time      %s to %s",
-			   print_date(field_text(info, "first_date")).text,
-			   print_date(field_text(info, "last_date")).text);
+			   json_date_local(field_text(info, "first_date"), false).text,
+			   json_date_local(field_text(info, "last_date"), false).text);
 	print_span(header, "Span", summary->first_time, summary->last_time, "");
 	if (summary->complete_from != summary->first_time ||
 	    summary->complete_until != summary->last_time)

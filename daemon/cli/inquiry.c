@@ -5,6 +5,8 @@
 #include "cli/print.h"
 #include "query/slices.h"
 #include "query/task-choice.h"
+#include "render/outline.h"
+#include "render/picture.h"
 #include "render/stall-json.h"
 
 #define MOST_WIDENINGS 3
@@ -16,6 +18,32 @@ struct inquiry {
 	bool has_victims; /* some slice had them */
 	struct error no_victims;
 };
+
+bool question_has_trigger(const struct source_file *file, const struct range *range)
+{
+	uint64_t time = file->has_events ? file->trace.header.trigger.time : 0;
+
+	return time &&
+	       (!range || (file->boot == range->boot && time >= range->from && time <= range->to));
+}
+
+const struct source_file *question_find_trigger(const struct sources *sources,
+						const struct range *range)
+{
+	const struct source_file *latest = NULL;
+
+	for (size_t i = 0; i < sources->count; i++) {
+		const struct source_file *file = sources->files[i];
+
+		if (question_has_trigger(file, range) &&
+		    (!latest ||
+		     (file->boot == latest->boot ?
+			      file->trace.header.trigger.time >= latest->trace.header.trigger.time :
+			      sources_boot_is_later(sources, file, latest))))
+			latest = file;
+	}
+	return latest;
+}
 
 struct question question_of_trigger(const struct source_file *file)
 {
@@ -59,9 +87,12 @@ static bool is_known(const struct answer *answer, const struct stall *stall)
 	return false;
 }
 
-static int keep_if_worst(struct answer *answer, const struct schedule *schedule,
-			 const struct stall *stall, struct symbolizer *symbolizer)
+static int keep_if_worst(const struct inquiry *inquiry, const struct schedule *schedule,
+			 const struct stall *stall)
 {
+	const struct firing *trigger =
+		inquiry->question->trigger ?: &trace_set_header(schedule_set(schedule))->trigger;
+	struct answer *answer = inquiry->answer;
 	struct finding *all = answer->findings, added = { NULL, stall->time, stall->weight };
 	size_t place = answer->count;
 
@@ -69,14 +100,19 @@ static int keep_if_worst(struct answer *answer, const struct schedule *schedule,
 		place--;
 	if (place == MOST_STALLS || is_known(answer, stall))
 		return 0;
-	if (!(added.stall = stall_describe(schedule, stall, symbolizer)))
+	if (!(added.stall = stall_describe(schedule, stall, inquiry->reading->symbolizer)))
 		return -1;
 
 	if (answer->count == MOST_STALLS)
 		json_decref(all[--answer->count].stall);
 	memmove(all + place + 1, all + place, (answer->count++ - place) * sizeof(*all));
 	all[place] = added;
-	return 0;
+	if (place || !inquiry->question->marks)
+		return 0;
+	return json_object_set_new(added.stall, "picture",
+				   picture_describe(schedule, stall,
+						    outline_count_parts(added.stall), trigger->time,
+						    inquiry->question->marks));
 }
 
 static bool find_victims(struct inquiry *inquiry, const struct schedule *schedule,
@@ -115,7 +151,7 @@ static int find_stalls(struct inquiry *inquiry, const struct schedule *schedule,
 
 	inquiry->answer->needs[schedule_find_blindness(schedule, question.focus)] = true;
 	if (names_victims && !find_victims(inquiry, schedule, &pids))
-		return 0;
+		return inquiry->no_victims.usage ? 0 : -1;
 	if (asked->trigger && !names_victims)
 		return trigger_question_answer(stalls, schedule, asked->trigger);
 	return stalls_find(stalls, schedule, &question);
@@ -154,8 +190,7 @@ static int search_slice(struct inquiry *inquiry, struct range slice, struct erro
 		is_done = result < 0 || step == MOST_WIDENINGS ||
 			  !needs_more(inquiry, &stalls, window);
 		for (size_t i = 0; result == 0 && is_done && i < stalls.count; i++)
-			result = keep_if_worst(inquiry->answer, schedule, &stalls.all[i],
-					       inquiry->reading->symbolizer);
+			result = keep_if_worst(inquiry, schedule, &stalls.all[i]);
 		stalls_clear(&stalls);
 		schedule_free(schedule);
 	}
@@ -169,8 +204,6 @@ int inquiry_run(struct reading *reading, const struct question *question, struct
 	struct range rest = question->range, slice;
 	bool has_events = false;
 
-	if (trace_set_need_events(reading->set, error) < 0)
-		return -1;
 	for (; next_slice(question, &reading->sources, &rest, &slice); has_events = true)
 		if (search_slice(&inquiry, slice, error) < 0)
 			return -1;
@@ -180,6 +213,15 @@ int inquiry_run(struct reading *reading, const struct question *question, struct
 		return 0;
 	*error = inquiry.no_victims;
 	return -1;
+}
+
+json_t *answer_list_stalls(const struct answer *answer)
+{
+	json_t *stalls = json_array();
+
+	for (size_t i = 0; i < answer->count; i++)
+		stalls = jsonx_append(stalls, json_incref(answer->findings[i].stall));
+	return stalls;
 }
 
 void answer_clear(struct answer *answer)

@@ -8,6 +8,7 @@
 #include "link.h"
 #include "parameters.h"
 #include "print.h"
+#include "render/json-values.h"
 
 /* The end's day is left out, as the line begins with it. */
 static struct formatted describe_span(const json_t *file)
@@ -16,8 +17,8 @@ static struct formatted describe_span(const json_t *file)
 
 	if (!*first)
 		return text_printf("%s", "");
-	return text_printf("  from %.23s to %.12s", print_date(first).text,
-			   print_date(last).text + strlen("YYYY-MM-DD "));
+	return text_printf("  from %.23s to %.12s", json_date_local(first, false).text,
+			   json_date_local(last, false).text + strlen("YYYY-MM-DD "));
 }
 
 static void print_file(const json_t *file)

@@ -9,28 +9,10 @@
 #include "base/text.h"
 #include "format/coverage.h"
 #include "read/source-file.h"
-#include "query/moment.h"
 #include "protocol/protocol.h"
 #include "status/status.h"
 
 static bool printed_json;
-
-const char *field_text(const json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-
-	return text ? text : "";
-}
-
-uint64_t field_number(const json_t *object, const char *key)
-{
-	return (uint64_t)json_integer_value(json_object_get(object, key));
-}
-
-bool field_flag(const json_t *object, const char *key)
-{
-	return json_is_true(json_object_get(object, key));
-}
 
 struct units_text print_time(uint64_t seconds)
 {
@@ -41,14 +23,6 @@ struct units_text print_time(uint64_t seconds)
 	if (localtime_r(&moment, &local))
 		strftime(out.text, sizeof(out.text), "%Y-%m-%d %H:%M:%S", &local);
 	return out;
-}
-
-struct time_text print_date(const char *date)
-{
-	struct moment moment;
-
-	moment_parse(date, &moment, IGNORE_ERROR);
-	return date_local(moment.whole * NANOSECONDS + moment.fraction, false);
 }
 
 void print_json(const json_t *object)

@@ -3,9 +3,10 @@
 #ifndef FLYREC_DAEMON_CLI_PRINT_H
 #define FLYREC_DAEMON_CLI_PRINT_H
 
-#include <jansson.h>
 #include <stdio.h>
 
+#include "base/jsonx.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "read/time-text.h"
 
@@ -40,20 +41,7 @@ void print_how_to_explain(const json_t *session);
 /* Says what a session that has just begun is doing. */
 void print_start(const json_t *session, FILE *out, const char *ending);
 
-/* The ending of a noun that follows @count. */
-static inline const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 /* Formats seconds since the epoch as local time. */
 struct units_text print_time(uint64_t seconds);
-/* Formats a date of the JSON as local time. */
-struct time_text print_date(const char *date);
-
-/* "", 0 or false for a field that is missing or null. */
-const char *field_text(const json_t *object, const char *key);
-uint64_t field_number(const json_t *object, const char *key);
-bool field_flag(const json_t *object, const char *key);
 
 #endif

@@ -199,6 +199,22 @@ void reading_close(struct reading *reading)
 	query_clear(&reading->query);
 }
 
+int reading_open_twin(struct reading *twin, const struct reading *reading,
+		      const struct invocation *invocation, unsigned int flags, struct error *error)
+{
+	twin->sources = reading->sources;
+	twin->sources.warnings = (struct strlist){ 0 };
+	twin->flags = flags;
+	return open_symbolizer(twin, &invocation->symbols, error);
+}
+
+void reading_close_twin(struct reading *twin)
+{
+	symbolizer_free(twin->symbolizer);
+	close_set(twin);
+	strlist_clear(&twin->sources.warnings);
+}
+
 struct schedule *reading_schedule(struct reading *reading, struct range range, struct error *error)
 {
 	size_t count;

@@ -36,6 +36,12 @@ struct schedule *reading_schedule(struct reading *reading, struct range range, s
 /* Also prints the warnings. */
 void reading_close(struct reading *reading);
 
+/* A reading of the same sources for another thread. It has no set yet, and its warnings are
+ * dropped. */
+int reading_open_twin(struct reading *twin, const struct reading *reading,
+		      const struct invocation *invocation, unsigned int flags, struct error *error);
+void reading_close_twin(struct reading *twin);
+
 /* Finishes @file and says what it holds. Returns the exit status. */
 int reading_finish(struct reading *reading, const struct invocation *invocation,
 		   struct result_file *file, struct error *error);

@@ -8,6 +8,7 @@
 #include "query/range.h"
 #include "query/slices.h"
 #include "query/task-choice.h"
+#include "render/stall-json.h"
 
 #define PRINTED_TASKS 40
 #define NAME_WIDTH 24
@@ -89,7 +90,7 @@ static int add_slice(struct tasks *tasks, const struct schedule *schedule, enum 
 		!schedule_has_wakeups(schedule) && !tasks->needs[ADVICE_SWITCHES];
 	if (task_choice_find_pids(schedule_set(schedule), "-P", &query->tasks, &pids,
 				  &tasks->none_chosen) < 0)
-		return 0;
+		return tasks->none_chosen.usage ? 0 : -1;
 
 	tasks->has_chosen = true;
 	while ((task = schedule_next_task(schedule, task))) {
@@ -168,7 +169,7 @@ static json_t *add_sums(json_t *object, const uint64_t sums[ACTIVITIES])
 
 static json_t *describe(const struct tasks *tasks, const struct row *rows, size_t count)
 {
-	json_t *list = json_array(), *advice = json_array();
+	json_t *list = json_array();
 
 	for (const struct row *row = rows; row < rows + count; row++)
 		list = jsonx_append(
@@ -179,13 +180,10 @@ static json_t *describe(const struct tasks *tasks, const struct row *rows, size_
 						   add_sums(json_object(), row->sums[AGAINST]) :
 						   json_null()),
 				 row->sums[ASKED]));
-	for (enum advice kind = ADVICE_NONE + 1; kind < ADVICES; kind++)
-		if (tasks->needs[kind])
-			advice = jsonx_append(advice, json_string(advice_texts[kind]));
 	return json_pack(
 		"{s:I, s:o, s:o}", "duration_ns",
 		(json_int_t)subtract_or_zero(tasks->ranges[ASKED].to, tasks->ranges[ASKED].from),
-		"tasks", list, "advice", advice);
+		"tasks", list, "advice", advice_describe(tasks->needs));
 }
 
 static void print_row(const struct row *row, bool compares)

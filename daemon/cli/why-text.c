@@ -1,16 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "cli/why-text.h"
 
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "cli/print.h"
+#include "render/outline.h"
 #include "render/stall-words.h"
 
 #define WIDTH 100
-#define PRINTED_PARTS 8
 #define PRINTED_STALLS 4
-#define NAMED_OTHERS 3
 #define WIDEST_NAME 28
 
 #define BOLD "\033[1m"
@@ -62,84 +60,37 @@ static void print_wrapped(const char *lead, const char *text)
 	}
 }
 
-static struct formatted name_of(const json_t *task)
-{
-	return text_printf("%s-%" PRIu64, field_text(task, "task"), field_number(task, "pid"));
-}
-
-static void print_share(uint64_t duration, uint64_t whole, const char *text)
-{
-	print_wrapped(text_printf("%4.0f %% %8s  ", 100 * (double)duration / (double)whole,
-				  words_of_duration(duration).text)
-			      .text,
-		      text);
-}
-
 static void print_parts(const json_t *stall)
 {
-	const json_t *parts = json_object_get(stall, "parts");
-	uint64_t whole = field_number(stall, "duration_ns"), rest = whole;
-	size_t count = 0;
+	struct outline_part part;
 
-	for (; count < MIN(json_array_size(parts), PRINTED_PARTS); count++) {
-		const json_t *part = json_array_get(parts, count);
-		bool is_unknown = strcmp(field_text(part, "cause"), "unknown") == 0;
-
-		if (count && field_number(part, "duration_ns") < whole / 100)
-			break;
-		rest -= field_number(part, "duration_ns");
-		print_share(field_number(part, "duration_ns"), whole,
-			    text_printf("%s %s%s", name_of(part).text, field_text(part, "evidence"),
-					is_unknown		     ? " [unknown]" :
-					field_flag(part, "inferred") ? " [inferred]" :
-								       "")
-				    .text);
-	}
-
-	count = json_array_size(parts) - count;
-	if (rest > whole / 1000)
-		print_share(rest, whole,
-			    text_printf("%zu smaller part%s", count, plural(count)).text);
+	for (size_t row = 0; outline_find_part(stall, row, &part); row++)
+		print_wrapped(text_printf("%4.0f %% %8s  ", part.percent,
+					  words_of_duration(part.duration).text)
+				      .text,
+			      part.text.text);
 }
 
-/* A frame that is in no program is most often a stack's end, where frame pointers are missing. */
 static void print_site(const json_t *task, const json_t *stack)
 {
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
-	for (size_t i = 0; i < json_array_size(stack); i++) {
-		const json_t *frame = json_array_get(stack, i);
-
-		if (!*field_text(frame, "function") && !*field_text(frame, "program"))
-			break;
-		buffer_printf(&text, "%s%s", i ? " < " : "", field_text(frame, "text"));
-	}
+	outline_add_user_stack(stack, &text);
 	if (!text.size)
 		return;
 
 	putchar('\n');
-	print_wrapped("  ", text_printf("%s waited in", name_of(task).text).text);
+	print_wrapped("  ", text_printf("%s waited in", outline_name(task).text).text);
 	print_wrapped("    ", buffer_text(&text));
 }
 
-/* Those of the part that gave the stall its cause. */
 static void print_sites(const json_t *stall)
 {
-	const json_t *parts = json_object_get(stall, "parts");
+	const json_t *part = outline_verdict(stall);
 
-	for (size_t i = 0; i < json_array_size(parts); i++) {
-		const json_t *part = json_array_get(parts, i);
-
-		if (strcmp(field_text(part, "cause"), field_text(stall, "cause")) != 0 ||
-		    field_number(json_object_get(part, "culprit"), "pid") !=
-			    field_number(json_object_get(stall, "culprit"), "pid"))
-			continue;
-
-		print_site(stall, json_object_get(part, "victim_user_stack"));
-		if (field_number(part, "pid") != field_number(stall, "pid"))
-			print_site(part, json_object_get(part, "user_stack"));
-		return;
-	}
+	print_site(stall, json_object_get(part, "victim_user_stack"));
+	if (field_number(part, "pid") != field_number(stall, "pid"))
+		print_site(part, json_object_get(part, "user_stack"));
 }
 
 static void print_marks(const char *marks, bool is_used[ARRAY_SIZE(legend)])
@@ -163,11 +114,11 @@ static void print_strips(const json_t *strips)
 	int width = 0;
 
 	for (size_t i = 0; i < json_array_size(strips); i++)
-		width = MAX(width,
-			    (int)strnlen(name_of(json_array_get(strips, i)).text, WIDEST_NAME));
+		width = MAX(width, (int)strnlen(outline_name(json_array_get(strips, i)).text,
+						WIDEST_NAME));
 
 	for (size_t i = 0; i < json_array_size(strips); i++) {
-		struct formatted name = name_of(json_array_get(strips, i));
+		struct formatted name = outline_name(json_array_get(strips, i));
 
 		name.text[WIDEST_NAME] = '\0';
 		text_make_printable(name.text);
@@ -182,33 +133,11 @@ static void print_strips(const json_t *strips)
 	putchar('\n');
 }
 
-static void add_others(const json_t *stall, struct buffer *text)
-{
-	const json_t *others = json_object_get(stall, "others");
-	uint64_t count = field_number(stall, "other_count");
-
-	if (count > NAMED_OTHERS)
-		buffer_printf(text, "%" PRIu64 " other tasks waited for the same, such as ", count);
-	for (size_t i = 0; i < MIN(count, NAMED_OTHERS); i++)
-		buffer_printf(text, "%s%s",
-			      !i				? "" :
-			      i + 1 == MIN(count, NAMED_OTHERS) ? " and " :
-								  ", ",
-			      name_of(json_array_get(others, i)).text);
-	buffer_add_text(text, count > NAMED_OTHERS ? "." : count ? " waited for the same." : "");
-}
-
 static void print_context(const json_t *stall)
 {
-	uint64_t sleep = field_number(stall, "usual_sleep_ns"),
-		 work = field_number(stall, "usual_work_ns");
 	CLEANUP(buffer_clear) struct buffer text = { 0 };
 
-	if (sleep && work)
-		buffer_printf(&text, "Usually it is busy for %s, and then sleeps for %s.%s",
-			      words_of_duration(work).text, words_of_duration(sleep).text,
-			      field_number(stall, "other_count") ? " " : "");
-	add_others(stall, &text);
+	outline_add_context(stall, &text);
 	if (text.size)
 		putchar('\n');
 	print_wrapped("", buffer_text(&text));
@@ -277,9 +206,7 @@ void why_print_stalls(const json_t *answer)
 		print_stall(json_array_get(stalls, 0));
 		print_further_stalls(stalls);
 	} else {
-		printf("No stall was found%s%s.\n",
-		       *field_text(answer, "trigger") ? " at the trigger" : "",
-		       json_array_size(advice) ? ", but this trace could hide one" : "");
+		puts(outline_no_stall(answer).text);
 		print_advice("To be sure next time:", advice);
 	}
 
@@ -289,11 +216,12 @@ void why_print_stalls(const json_t *answer)
 	}
 }
 
-static struct formatted format_moment(const json_t *moment)
+static void print_kind(const char *const cells[KIND_CELLS])
 {
-	if (*field_text(moment, "date"))
-		return text_printf("%.19s", print_date(field_text(moment, "date")).text);
-	return text_printf("%.6f", (double)field_number(moment, "time") / NANOSECONDS);
+	print_wrapped(text_printf("%5s  %-19s  %-19s  %7s  ", cells[KIND_COUNT], cells[KIND_FIRST],
+				  cells[KIND_LAST], cells[KIND_WORST])
+			      .text,
+		      cells[KIND_TEXT]);
 }
 
 void why_print_incidents(const json_t *answer)
@@ -305,28 +233,15 @@ void why_print_incidents(const json_t *answer)
 		return;
 	}
 
-	printf("%5s  %-19s  %-19s  %7s  %s\n", "Count", "First", "Last", "Worst",
-	       "Task, cause and culprit");
+	print_kind(outline_kind_headings);
 	for (size_t i = 0; i < json_array_size(kinds); i++) {
-		const json_t *kind = json_array_get(kinds, i),
-			     *worst = json_object_get(kind, "worst");
-		const char *culprit = field_text(kind, "culprit");
-		bool is_other = *culprit && strcmp(culprit, field_text(kind, "task")) != 0;
+		struct formatted texts[KIND_CELLS];
+		const char *cells[KIND_CELLS];
 
-		print_wrapped(
-			text_printf(
-				"%5" PRIu64 "  %-19s  %-19s  %7s  ", field_number(kind, "count"),
-				format_moment(json_object_get(kind, "first")).text,
-				format_moment(json_object_get(kind, "last")).text,
-				json_is_object(worst) ?
-					words_of_duration(field_number(worst, "duration_ns")).text :
-					"")
-				.text,
-			json_is_object(worst) ?
-				text_printf("%s: %s%s%s", field_text(kind, "task"),
-					    field_text(kind, "cause"), is_other ? ", " : "",
-					    is_other ? culprit : "")
-					.text :
-				"no stall was found at the trigger");
+		for (unsigned int cell = 0; cell < KIND_CELLS; cell++) {
+			texts[cell] = outline_kind_cell(json_array_get(kinds, i), cell);
+			cells[cell] = texts[cell].text;
+		}
+		print_kind(cells);
 	}
 }

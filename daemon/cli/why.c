@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "base/jsonx.h"
+#include <strings.h>
+
 #include "cli/incidents.h"
 #include "cli/inquiry.h"
 #include "cli/print.h"
 #include "cli/why-text.h"
 #include "query/range.h"
+#include "render/page.h"
+#include "render/stall-json.h"
 
 /* A log's time is taken just after the stall that it reports. */
 #define REPORTING_DELAY (5 * MILLISECOND)
@@ -14,22 +17,6 @@ struct why {
 	struct question question;
 	bool wants_incidents;
 };
-
-static const struct source_file *find_latest_trigger(const struct sources *sources)
-{
-	const struct source_file *latest = NULL;
-
-	for (size_t i = 0; i < sources->count; i++) {
-		const struct source_file *file = sources->files[i];
-		uint64_t time = file->has_events ? file->trace.header.trigger.time : 0;
-
-		if (time && (!latest || (file->boot == latest->boot ?
-						 time >= latest->trace.header.trigger.time :
-						 sources_boot_is_later(sources, file, latest))))
-			latest = file;
-	}
-	return latest;
-}
 
 static int ask_at_time(struct question *question, struct sources *sources, const struct moment *at,
 		       struct error *error)
@@ -63,7 +50,7 @@ static int ask(struct why *why, struct error *error)
 {
 	const struct query *query = &why->reading.query;
 	struct sources *sources = &why->reading.sources;
-	const struct source_file *triggered = find_latest_trigger(sources);
+	const struct source_file *triggered = question_find_trigger(sources, NULL);
 	bool wants_trigger = query->at.kind == MOMENT_TRIGGER ||
 			     (why->wants_incidents && !query_limits_time(query));
 
@@ -95,16 +82,9 @@ static int choose_range(struct reading *reading, struct range *range, struct err
 
 static json_t *describe(const struct question *question, const struct answer *answer)
 {
-	json_t *stalls = json_array(), *advice = json_array();
-
-	for (size_t i = 0; i < answer->count; i++)
-		stalls = jsonx_append(stalls, json_incref(answer->findings[i].stall));
-	for (enum advice kind = ADVICE_NONE + 1; kind < ADVICES; kind++)
-		if (answer->needs[kind])
-			advice = jsonx_append(advice, json_string(advice_texts[kind]));
-	return json_pack("{s:o, s:o, s:o}", "stalls", stalls, "trigger",
+	return json_pack("{s:o, s:o, s:o}", "stalls", answer_list_stalls(answer), "trigger",
 			 jsonx_text_or_null(question->trigger ? question->trigger->text : NULL),
-			 "advice", advice);
+			 "advice", advice_describe(answer->needs));
 }
 
 static json_t *find_stalls(struct why *why, struct error *error)
@@ -119,26 +99,110 @@ static json_t *find_stalls(struct why *why, struct error *error)
 	return result;
 }
 
+static json_t *find_answer(struct why *why, bool wants_page, struct error *error)
+{
+	if (trace_set_need_events(why->reading.set, error) < 0)
+		return NULL;
+	if (why->wants_incidents)
+		return incidents_find(&why->reading,
+				      why->question.trigger ? NULL : &why->question.range,
+				      wants_page ? PAGE_MARKS_OF_AN_INCIDENT : 0, error);
+
+	why->question.marks = wants_page ? PAGE_MARKS : 0;
+	return find_stalls(why, error);
+}
+
+static int check_page_name(const char *name, struct error *error)
+{
+	const char *suffix = name ? strrchr(name, '.') : NULL;
+
+	if (!name || strcmp(name, "-") == 0 || text_starts_with(name, "/dev/") ||
+	    (suffix && (strcasecmp(suffix, ".html") == 0 || strcasecmp(suffix, ".htm") == 0)))
+		return 0;
+	return error_usage(
+		error,
+		"-o writes a page, so name it FILE.html; text and JSON go to standard output");
+}
+
+static int write_page(const json_t *answer, const struct invocation *invocation,
+		      struct result_file *file, struct error *error)
+{
+	CLEANUP(buffer_clear) struct buffer sources = { 0 }, flags = { 0 }, page = { 0 };
+
+	for (int i = 0; i < invocation->word_count; i++) {
+		buffer_add_text(&sources, " ");
+		buffer_add_shell_word(&sources, invocation->words[i]);
+	}
+	for (size_t i = 1; i < invocation->symbols.count; i += 2) {
+		buffer_add_text(&flags, " --symbols ");
+		buffer_add_shell_word(&flags, invocation->symbols.items[i]);
+	}
+
+	page_write(answer, &(struct page_command){ buffer_text(&sources), buffer_text(&flags) },
+		   &page);
+	if (page.failed || sources.failed || flags.failed)
+		return error_no_memory(error);
+	if (fwrite(page.data, 1, page.size, file->stream) < page.size)
+		return error_errno(error, "cannot write %s", invocation->result);
+	return result_file_finish(file, error);
+}
+
+/* They are only for the page. */
+static void drop_pictures(json_t *answer)
+{
+	const json_t *stalls = json_object_get(answer, "stalls"),
+		     *kinds = json_object_get(answer, "incidents");
+
+	for (size_t i = 0; i < json_array_size(stalls); i++)
+		json_object_del(json_array_get(stalls, i), "picture");
+	for (size_t i = 0; i < json_array_size(kinds); i++)
+		json_object_del(json_object_get(json_array_get(kinds, i), "worst"), "picture");
+}
+
+static void print_answer(json_t *answer, const struct invocation *invocation,
+			 const struct result_file *page)
+{
+	drop_pictures(answer);
+	if (invocation->json)
+		print_json(answer);
+	else
+		(invocation->incidents ? why_print_incidents : why_print_stalls)(answer);
+
+	if (*page->path && !invocation->json) {
+		putchar('\n');
+		print_line(stdout, "The page is in %s (%s).", invocation->result,
+			   units_size(page->size).text);
+	}
+	fflush(stdout);
+}
+
+static int run(struct why *why, const struct invocation *invocation, struct error *error)
+{
+	CLEANUP(result_file_clear) struct result_file page = { 0 };
+	const char *name = invocation->result;
+	json_auto_t *answer = NULL;
+
+	if (check_page_name(name, error) < 0 ||
+	    reading_open(&why->reading, invocation, INQUIRY_FLAGS, error) < 0 ||
+	    (name && result_file_open(&page, name, RESULT_TEXT, &why->reading.sources, error) < 0))
+		return -1;
+
+	answer = find_answer(why, name, error);
+	progress_line_end(&why->reading.progress);
+	if (!answer || (name && write_page(answer, invocation, &page, error) < 0))
+		return -1;
+
+	if (!name || (*page.path && !invocation->quiet))
+		print_answer(answer, invocation, &page);
+	return 0;
+}
+
 int command_why(struct invocation *invocation, struct error *error)
 {
 	struct why why = { .reading.choose_range = choose_range,
 			   .wants_incidents = invocation->incidents };
-	json_auto_t *result = NULL;
+	int result = run(&why, invocation, error);
 
-	if (reading_open(&why.reading, invocation, TRACE_SET_LEAD_IN | TRACE_SET_SKIP_DAMAGE,
-			 error) == 0)
-		result = why.wants_incidents ?
-				 incidents_find(&why.reading,
-						why.question.trigger ? NULL : &why.question.range,
-						error) :
-				 find_stalls(&why, error);
-
-	progress_line_end(&why.reading.progress);
-	if (result && invocation->json)
-		print_json(result);
-	else if (result)
-		(why.wants_incidents ? why_print_incidents : why_print_stalls)(result);
-	fflush(stdout);
 	reading_close(&why.reading);
-	return result ? STATUS_DONE : status_of_error(error);
+	return result < 0 ? status_of_error(error) : STATUS_DONE;
 }

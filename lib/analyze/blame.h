@@ -19,6 +19,8 @@ struct blame {
 	const char *label; /* a handler, a signal, a cgroup, or what is not known */
 	const struct stack *stack;
 	struct disk_load load;
+
+	struct interval among; /* that it is spread over, between others; or empty */
 };
 
 struct blame_sink {

@@ -50,6 +50,7 @@ static void share_out(const struct charge *charge, struct interval range, struct
 	struct blame absence = blame_on_cpu(charge, CAUSE_CPU_ABSENT, range, STOOD_STILL);
 	const struct interruption *interruption;
 
+	absence.among = rest.among = range;
 	absence.duration = counts_absence ? find_absence(charge, range) : 0;
 	rest.duration = interval_length(range) - absence.duration;
 	INTERVALS_EACH (interruption,

@@ -20,13 +20,6 @@ struct origin {
 	uint64_t released;
 };
 
-struct request {
-	struct interval end; /* requests overlap, so they are listed by the moment of their end */
-	uint64_t duration;
-	uint32_t sectors;
-	int32_t owner;
-};
-
 struct job {
 	int32_t owner;
 	bool releases_throttled;
@@ -154,9 +147,9 @@ bool disks_add_request(struct disks *disks, const struct span *span, enum task_k
 	struct origin origin = { .owner = kind == TASK_WORKER ?
 						  NOBODY :
 						  job_of(disks, span->pid, kind).owner };
-	struct request request = { { span->end, span->end },
-				   span->end - span->start,
-				   .sectors = span->sectors };
+	struct disk_request request = { { span->end, span->end },
+					span->end - span->start,
+					.sectors = span->sectors };
 
 	if (!list || !take_origin(disks, span, &origin))
 		return false;
@@ -167,6 +160,11 @@ bool disks_add_request(struct disks *disks, const struct span *span, enum task_k
 	return intervals_add(list, &request, sizeof(request));
 }
 
+const struct intervals *disks_requests(const struct disks *disks, uint64_t device)
+{
+	return table_find(&disks->devices, &device, sizeof(device));
+}
+
 static const struct intervals *find_last_to_end(const struct disks *disks, struct interval wait)
 {
 	const struct intervals *found = NULL;
@@ -174,7 +172,7 @@ static const struct intervals *find_last_to_end(const struct disks *disks, struc
 
 	for (const struct intervals *list = table_first(&disks->devices); list;
 	     list = table_next(list)) {
-		const struct request *last = intervals_until(list, wait.end + 1);
+		const struct disk_request *last = intervals_until(list, wait.end + 1);
 
 		if (last && last->end.start > latest) {
 			latest = last->end.start;
@@ -188,8 +186,7 @@ struct disk_load disks_find_load(const struct disks *disks, uint64_t device, str
 				 int32_t waiter)
 {
 	const struct intervals *list =
-		device ? table_find(&disks->devices, &device, sizeof(device)) :
-			 find_last_to_end(disks, wait);
+		device ? disks_requests(disks, device) : find_last_to_end(disks, wait);
 	CLEANUP(table_clear) struct table shares = { .value_size = sizeof(uint64_t) };
 	struct disk_load load = { .device = device };
 	uint64_t largest = 0;
@@ -198,7 +195,7 @@ struct disk_load disks_find_load(const struct disks *disks, uint64_t device, str
 		return load;
 
 	memcpy(&load.device, table_key(list), sizeof(load.device));
-	for (const struct request *request = intervals_until(list, wait.end + 1);
+	for (const struct disk_request *request = intervals_until(list, wait.end + 1);
 	     request && request->end.start > wait.start && load.requests < MOST_REQUESTS;
 	     request = intervals_before(list, request)) {
 		int32_t owner = request->owner == THE_WAITER ? waiter : request->owner;

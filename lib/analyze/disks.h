@@ -11,6 +11,13 @@
 #include "analyze/task-kind.h"
 #include "analyze/timeline.h"
 
+struct disk_request {
+	struct interval end; /* requests overlap, so they are listed by the moment of their end */
+	uint64_t duration;
+	uint32_t sectors;
+	int32_t owner; /* no pid unless it is positive */
+};
+
 /* What a disk did while a task waited for it. */
 struct disk_load {
 	uint64_t device;
@@ -22,7 +29,7 @@ struct disk_load {
 /* Initialise to zero, and call disks_init(). Only disks.c touches the fields. */
 struct disks {
 	const struct trace_set *set;
-	struct table devices;  /* a list of struct request, by device */
+	struct table devices;  /* a list of struct disk_request, by device */
 	struct table origins;  /* by struct request_key */
 	struct table dirtiers; /* pids, by inode */
 	struct table jobs;     /* by a worker's pid */
@@ -37,6 +44,9 @@ bool disks_add_clue(struct disks *disks, const struct trace_event *event, const 
 /* Sets *@released to the time at which an I/O limit let the request go, or to 0. */
 bool disks_add_request(struct disks *disks, const struct span *span, enum task_kind kind,
 		       uint64_t *released);
+
+/* Returns NULL for a disk without any. */
+const struct intervals *disks_requests(const struct disks *disks, uint64_t device);
 
 /*
  * Goes by the requests that ended during @wait. Without @device, it takes the disk that ended one

@@ -97,6 +97,7 @@ void known_event_read(const struct known_events *known, const struct trace_event
 
 		out->pid = (int32_t)field_integer(fields[PREVIOUS_PID], event);
 		out->name = field_string(fields[PREVIOUS_NAME], event);
+		out->state = state;
 		out->departure = departure_of(state);
 		out->is_stopped = state & STATE_STOPPED_OR_TRACED;
 		out->priority = priority_in(fields[PREVIOUS_PRIORITY], event);
@@ -110,8 +111,8 @@ void known_event_read(const struct known_events *known, const struct trace_event
 		out->target_cpu = fields[TARGET_CPU] ?
 					  (uint32_t)field_integer(fields[TARGET_CPU], event) :
 					  NO_CPU;
-		out->in_interrupt = field_integer(fields[FLAGS], event) &
-				    (FLAGS_HARD_INTERRUPT | FLAGS_SOFTIRQ);
+		out->flags = (uint32_t)field_integer(fields[FLAGS], event);
+		out->in_interrupt = out->flags & (FLAGS_HARD_INTERRUPT | FLAGS_SOFTIRQ);
 	} else if (kind == KNOWN_STACK) {
 		out->stack = field_array(fields[0], event);
 	} else if (kind != KNOWN_NONE) {

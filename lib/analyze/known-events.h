@@ -49,6 +49,7 @@ struct known_event {
 	int16_t priority;
 
 	/* Of a switch. */
+	uint64_t state; /* as the kernel gives it */
 	enum departure departure;
 	bool is_stopped; /* by a signal or a debugger */
 	int32_t next_pid;
@@ -57,6 +58,7 @@ struct known_event {
 
 	/* Of a wakeup. */
 	uint32_t target_cpu; /* or NO_CPU */
+	uint32_t flags;
 	bool in_interrupt;
 
 	/* Of a request. */

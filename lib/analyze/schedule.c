@@ -77,6 +77,11 @@ const struct intervals *schedule_turns(const struct schedule *schedule, uint32_t
 	return &schedule->cpus[cpu].turns;
 }
 
+const struct intervals *schedule_blind_times(const struct schedule *schedule)
+{
+	return &schedule->blind_times;
+}
+
 const struct interrupts *schedule_interrupts(const struct schedule *schedule)
 {
 	return schedule->interrupts;

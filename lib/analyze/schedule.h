@@ -74,6 +74,8 @@ const struct wake *schedule_wake(const struct schedule *schedule, const struct t
 
 /* With gaps where the trace cannot tell. */
 const struct intervals *schedule_turns(const struct schedule *schedule, uint32_t cpu);
+/* The holes in which some task may have gone unseen. */
+const struct intervals *schedule_blind_times(const struct schedule *schedule);
 const struct interrupts *schedule_interrupts(const struct schedule *schedule);
 const struct disks *schedule_disks(const struct schedule *schedule);
 const struct holds *schedule_holds(const struct schedule *schedule);

@@ -3,6 +3,8 @@
 
 #include "analyze/waker-walk.h"
 
+#define LINKS_AT_EACH_END 4
+
 /* Pieces that read the same are one part. */
 struct part_key {
 	uint64_t device;
@@ -20,6 +22,14 @@ struct gathering {
 	size_t count;
 	uint64_t pieces;
 	bool failed;
+};
+
+struct placing {
+	const struct stall *stall;
+	size_t count;
+	struct part_key keys[STALL_MAIN_PARTS];
+	uint64_t step;
+	double (*shares)[STALL_MAIN_PARTS + 1];
 };
 
 static uint64_t checksum_of(const char *text)
@@ -41,19 +51,24 @@ static bool copy_chain(struct stall_part *part, const struct chain_link *link)
 	return true;
 }
 
+static struct part_key key_of(const struct blame *piece)
+{
+	return (struct part_key){ piece->load.device,
+				  checksum_of(piece->label),
+				  piece->stack ? checksum_of(piece->stack->system_call) +
+							 checksum_of(piece->stack->remark) :
+						 0,
+				  piece->pid,
+				  piece->culprit,
+				  (uint16_t)piece->cause,
+				  (uint16_t)piece->advice,
+				  piece->is_inferred };
+}
+
 static void take_piece(void *context, const struct blame *piece, const struct chain_link *end)
 {
 	struct gathering *gathering = context;
-	const struct part_key key = { piece->load.device,
-				      checksum_of(piece->label),
-				      piece->stack ? checksum_of(piece->stack->system_call) +
-							     checksum_of(piece->stack->remark) :
-						     0,
-				      piece->pid,
-				      piece->culprit,
-				      (uint16_t)piece->cause,
-				      (uint16_t)piece->advice,
-				      piece->is_inferred };
+	const struct part_key key = key_of(piece);
 	struct stall_part *part = table_add(&gathering->parts, &key, sizeof(key));
 	struct blame sum;
 
@@ -148,12 +163,54 @@ int stall_explain(struct stall *stall, const struct schedule *schedule, int32_t 
 	return stall->verdict ? 0 : -1;
 }
 
+static void place_piece(void *context, const struct blame *piece,
+			UNUSED const struct chain_link *end)
+{
+	const struct placing *placing = context;
+	const struct interval stall = placing->stall->time;
+	const struct interval time = interval_clip(
+		interval_length(piece->among) ?
+			piece->among :
+			(struct interval){ piece->time, piece->time + piece->duration },
+		stall);
+	const struct part_key key = key_of(piece);
+	size_t part = 0;
+
+	while (part < placing->count && memcmp(&placing->keys[part], &key, sizeof(key)) != 0)
+		part++;
+
+	for (uint64_t at = time.start - (time.start - stall.start) % placing->step;
+	     at < time.end && interval_length(time); at += MIN(placing->step, time.end - at))
+		placing->shares[(at - stall.start) / placing->step][part] +=
+			(double)interval_overlap(
+				(struct interval){ at, at + MIN(placing->step, time.end - at) },
+				time) *
+			(double)piece->duration / (double)interval_length(time);
+}
+
+int stall_place_parts(const struct stall *stall, const struct schedule *schedule, size_t count,
+		      uint64_t step, double (*shares)[STALL_MAIN_PARTS + 1])
+{
+	const struct task_log unseen = { .pid = stall->pid },
+			      *task = schedule_task(schedule, stall->pid);
+	struct placing placing = { stall, count, .step = step, .shares = shares };
+
+	for (size_t i = 0; i < count; i++)
+		placing.keys[i] = key_of(&stall->parts[i].blame);
+	return waker_walk(schedule, task ? task : &unseen, stall->time, place_piece, &placing);
+}
+
 void stall_clear(struct stall *stall)
 {
 	for (size_t i = 0; i < stall->part_count; i++)
 		free(stall->parts[i].chain);
 	free(stall->parts);
 	*stall = (struct stall){ 0 };
+}
+
+bool stall_shows_link(const struct stall *stall, size_t link)
+{
+	return link < LINKS_AT_EACH_END || link + LINKS_AT_EACH_END >= stall->verdict->chain_length;
 }
 
 size_t stall_find_in_chain(const struct stall *stall, int32_t pid)

@@ -7,6 +7,9 @@
 
 #define STALL_OTHERS 16
 
+/* The most that are shown one by one. */
+#define STALL_MAIN_PARTS 8
+
 struct stall_part {
 	struct blame blame; /* the sum, with the evidence of the longest piece */
 	uint64_t longest;
@@ -41,6 +44,15 @@ int stall_explain(struct stall *stall, const struct schedule *schedule, int32_t 
 		  struct interval time);
 void stall_clear(struct stall *stall);
 
+/*
+ * Says when its first @count parts happened. Each row of @shares is one @step of the stall, and
+ * gets the time of each of those parts, and then that of all others. Returns -1 without memory.
+ */
+int stall_place_parts(const struct stall *stall, const struct schedule *schedule, size_t count,
+		      uint64_t step, double (*shares)[STALL_MAIN_PARTS + 1]);
+
+/* Of a long chain, only the two ends are shown. */
+bool stall_shows_link(const struct stall *stall, size_t link);
 /* The place of @pid in the verdict's chain, or SIZE_MAX. */
 size_t stall_find_in_chain(const struct stall *stall, int32_t pid);
 /* Whether that would make a twentieth of the stall clearer, or any of its verdict. */

@@ -81,3 +81,20 @@ int jsonx_dump(const json_t *value, struct buffer *out)
 		       -1 :
 		       0;
 }
+
+const char *field_text(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "";
+}
+
+uint64_t field_number(const json_t *object, const char *key)
+{
+	return (uint64_t)json_integer_value(json_object_get(object, key));
+}
+
+bool field_flag(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}

@@ -26,4 +26,9 @@ bool jsonx_read_path(const char *text, char path[PATH_MAX]);
 /* Appends @value in its compact form. */
 int jsonx_dump(const json_t *value, struct buffer *out);
 
+/* "", 0 or false for a field that is missing or null. */
+const char *field_text(const json_t *object, const char *key);
+uint64_t field_number(const json_t *object, const char *key);
+bool field_flag(const json_t *object, const char *key);
+
 #endif

@@ -30,6 +30,12 @@ struct formatted {
 
 struct formatted text_printf(const char *format, ...) PRINTF_LIKE(1);
 
+/* The ending of a noun that follows @count. */
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 

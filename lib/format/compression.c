@@ -111,6 +111,21 @@ uint64_t storage_guess_size(const struct storage *storage, uint64_t size)
 	return storage->compression ? size / 4 : size;
 }
 
+void compression_deflate(UNUSED const struct buffer *data, struct buffer *out)
+{
+#ifdef HAVE_ZLIB
+	uLongf size = compressBound(data->size);
+	char *room = buffer_room(out, size);
+
+	if (room && compress2((Bytef *)room, &size, (const Bytef *)buffer_text(data), data->size,
+			      Z_BEST_SPEED) == Z_OK) {
+		buffer_end_at(out, room + size);
+		return;
+	}
+#endif
+	out->failed = true;
+}
+
 struct codec {
 	enum compression compression;
 #ifdef HAVE_ZSTD

@@ -32,6 +32,9 @@ const char *compression_library_version(enum compression compression);
 /* Finds the compression that a file names, if this build has it. */
 int compression_find(const char *name, enum compression *compression, struct error *error);
 
+/* Appends @data in zlib's format. Only for a build that has zlib. */
+void compression_deflate(const struct buffer *data, struct buffer *out);
+
 /* Keeps a library's working memory between calls. For one thread at a time. */
 struct codec;
 

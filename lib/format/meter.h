@@ -10,10 +10,10 @@ struct meter {
 	void *context;
 };
 
-/* Accepts a NULL @meter. */
+/* Accepts a NULL @meter, and a zeroed one. */
 static inline void meter_show(const struct meter *meter, uint64_t done, uint64_t total)
 {
-	if (meter)
+	if (meter && meter->show)
 		meter->show(meter->context, done, total);
 }
 

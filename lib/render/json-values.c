@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/jsonx.h"
+#include "query/moment.h"
 
 json_t *json_of_line(struct line line)
 {
@@ -40,6 +41,14 @@ json_t *json_of_date(const struct wall_clock *clock, uint64_t time)
 {
 	return clock->count ? json_string(date_utc(wall_clock_date(clock, time)).text) :
 			      json_null();
+}
+
+struct time_text json_date_local(const char *date, bool with_zone)
+{
+	struct moment moment;
+
+	moment_parse(date, &moment, IGNORE_ERROR);
+	return date_local(moment.whole * NANOSECONDS + moment.fraction, with_zone);
 }
 
 json_t *json_of_cpu(const struct header *header, uint32_t stream)

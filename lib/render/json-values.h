@@ -18,6 +18,8 @@ json_t *json_of_time(const struct header *header, uint64_t time);
 json_t *json_of_bound(const struct header *header, uint64_t time);
 /* Null if the time of day is not known. */
 json_t *json_of_date(const struct wall_clock *clock, uint64_t time);
+/* The text of such a date, in local time. */
+struct time_text json_date_local(const char *date, bool with_zone);
 /* Null for a hole of all streams. */
 json_t *json_of_cpu(const struct header *header, uint32_t stream);
 

@@ -4,25 +4,34 @@
 #include <inttypes.h>
 #include <sys/sysmacros.h>
 
+#include "format/disk-names.h"
 #include "render/protobuf.h"
 #include "render/user-frames.h"
 
 #define MOST_FIELDS 8
 #define MOST_ARGUMENTS 6
-#define KERNEL_MINOR_BITS 20
 
 /* The numbers of Perfetto's fields. */
-enum { BUNDLE_EVENT = 2 };
-enum { EVENT_TIME = 1, EVENT_PID = 2, EVENT_FLAGS = 5, EVENT_GENERIC = 327 };
-enum { GENERIC_NAME = 1, GENERIC_FIELD = 2 };
-enum { VALUE_NAME = 1, VALUE_TEXT = 3, VALUE_SIGNED = 4, VALUE_UNSIGNED = 5 };
+enum { GENERIC_NAME = 1 };
+
+/* A generic event and a note list their fields alike, but with other numbers. */
+struct field_numbers {
+	uint32_t field, name, text, with_sign, without_sign;
+};
+
+static const struct field_numbers of_generic = { 2, 1, 3, 4, 5 },
+				  of_note = { NOTE_DETAIL, 10, 6, 4, 3 };
 
 #define WAKEUP_FIELDS { "$comm", "pid", "prio", "success", "target_cpu" }
 #define REQUEST_FIELDS { "dev", "sector", "nr_sector", "bytes", "$rwbs", "$comm", "$cmd" }
 #define BLOCK_IO_FIELDS \
 	{ "dev", "sector", "nr_sector", "bytes", "ioprio", "$rwbs", "$comm", "$cmd" }
 
-/* A typed event's number, and the kernel's fields in the order of theirs. A '$' marks text. */
+/*
+ * A typed event's number, and the kernel's fields in the order of theirs. A '$' marks text. A
+ * switch or a waking that perfetto-sched.c has not taken would mislead the viewer, and so is
+ * generic.
+ */
 static const struct typed_event {
 	const char *name;
 	uint32_t number;
@@ -35,19 +44,21 @@ static const struct typed_event {
 	  { "dev", "sector", "nr_sector", "errors", "$rwbs", "$cmd", "error" } },
 	{ "block:block_rq_insert", 126, REQUEST_FIELDS },
 	{ "block:block_rq_issue", 45, REQUEST_FIELDS },
-	{ "ftrace:funcgraph_entry", 437, { "depth", "func" } },
-	{ "ftrace:funcgraph_exit", 438, { "calltime", "depth", "func", "overrun", "rettime" } },
+	{ "ftrace:funcgraph_entry", TYPED_GRAPH_ENTRY, { "depth", "func" } },
+	{ "ftrace:funcgraph_exit",
+	  TYPED_GRAPH_EXIT,
+	  { "calltime", "depth", "func", "overrun", "rettime" } },
 	{ "ftrace:print", 3, { NULL, "$buf" } },
 	{ "irq:irq_handler_entry", 36, { "irq", "$name" } },
-	{ "irq:irq_handler_exit", 37, { "irq", "ret" } },
+	{ "irq:irq_handler_exit", TYPED_HANDLER_EXIT, { "irq", "ret" } },
 	{ "irq:softirq_entry", 24, { "vec" } },
-	{ "irq:softirq_exit", 25, { "vec" } },
+	{ "irq:softirq_exit", TYPED_SOFTIRQ_EXIT, { "vec" } },
 	{ "irq:softirq_raise", 26, { "vec" } },
 	{ "power:cpu_frequency", 11, { "state", "cpu_id" } },
 	{ "power:cpu_frequency_limits", 12, { "min_freq", "max_freq", "cpu_id" } },
 	{ "power:cpu_idle", 13, { "state", "cpu_id" } },
 	{ "raw_syscalls:sys_enter", 329, { "id", "args" } },
-	{ "raw_syscalls:sys_exit", 330, { "id", "ret" } },
+	{ "raw_syscalls:sys_exit", TYPED_CALL_EXIT, { "id", "ret" } },
 	{ "sched:sched_migrate_task", 491, { "$comm", "pid", "prio", "orig_cpu", "dest_cpu" } },
 	{ "sched:sched_process_exec", 237, { "$filename", "pid", "old_pid" } },
 	{ "sched:sched_process_exit", 238, { "$comm", "pid", NULL, "prio" } },
@@ -55,17 +66,12 @@ static const struct typed_event {
 	  239,
 	  { "$parent_comm", "parent_pid", "$child_comm", "child_pid" } },
 	{ "sched:sched_process_free", 240, { "$comm", "pid", "prio" } },
-	{ "sched:sched_switch",
-	  4,
-	  { "$prev_comm", "prev_pid", "prev_prio", "prev_state", "$next_comm", "next_pid",
-	    "next_prio" } },
 	{ "sched:sched_wakeup", 17, WAKEUP_FIELDS },
 	{ "sched:sched_wakeup_new", 114, WAKEUP_FIELDS },
-	{ "sched:sched_waking", 20, WAKEUP_FIELDS },
 	{ "task:task_newtask", 235, { "pid", "$comm", "clone_flags", "oom_score_adj" } },
 	{ "task:task_rename", 236, { "pid", "$oldcomm", "$newcomm", "oom_score_adj" } },
 	{ "workqueue:workqueue_activate_work", 56, { "work", "function" } },
-	{ "workqueue:workqueue_execute_end", 57, { "work", "function" } },
+	{ "workqueue:workqueue_execute_end", TYPED_WORK_END, { "work", "function" } },
 	{ "workqueue:workqueue_execute_start", 58, { "work", "function" } },
 	{ "workqueue:workqueue_queue_work",
 	  59,
@@ -85,7 +91,6 @@ struct translation {
 	struct printer *printer;
 	const struct event_type *type;
 	const struct typed_event *typed; /* or NULL */
-	const struct event_field *flags;
 	struct route routes[MOST_FIELDS];
 };
 
@@ -148,10 +153,6 @@ struct translation *translation_new(struct packets *packets, struct printer *pri
 	for (size_t i = 0; typed && i < MOST_FIELDS; i++)
 		if (typed->fields[i])
 			translation->routes[i] = find_route(type, typed->fields[i]);
-
-	/* They say whether a wakeup came from an interrupt. */
-	if (typed && text_starts_with(typed->name, "sched:sched_wak"))
-		translation->flags = event_type_field(type, "common_flags");
 	return translation;
 }
 
@@ -203,10 +204,10 @@ static void pack_typed_field(const struct translation *translation, const struct
 
 /* A generic field has one value, so an array becomes text. */
 static void pack_array(const struct trace_set *set, const struct event_field *field,
-		       const struct trace_event *event, struct buffer *out)
+		       const struct trace_event *event, uint32_t number, struct buffer *out)
 {
 	struct field_array array = field_array(field, event);
-	size_t text = protobuf_begin(out, VALUE_TEXT);
+	size_t text = protobuf_begin(out, number);
 
 	for (size_t i = 0; i < array.count; i++) {
 		uint64_t value = field_element(&array, i);
@@ -222,9 +223,9 @@ static void pack_array(const struct trace_set *set, const struct event_field *fi
 	protobuf_end(out, text);
 }
 
-static void pack_user_stack(const struct named_stack *stack, struct buffer *out)
+static void pack_user_stack(const struct named_stack *stack, uint32_t number, struct buffer *out)
 {
-	size_t text = protobuf_begin(out, VALUE_TEXT);
+	size_t text = protobuf_begin(out, number);
 
 	for (size_t i = 0; i < stack->count; i++) {
 		buffer_add_text(out, i ? " < " : "");
@@ -235,7 +236,7 @@ static void pack_user_stack(const struct named_stack *stack, struct buffer *out)
 
 static void pack_generic_value(const struct translation *translation,
 			       const struct event_field *field, const struct trace_event *event,
-			       struct buffer *out)
+			       const struct field_numbers *numbers, struct buffer *out)
 {
 	const struct trace_set *set = translation->packets->set;
 	uint64_t value = field_integer(field, event);
@@ -252,53 +253,70 @@ static void pack_generic_value(const struct translation *translation,
 		text = printer_print(translation->printer, event, false);
 
 	if (text.start)
-		protobuf_bytes(out, VALUE_TEXT, text);
+		protobuf_bytes(out, numbers->text, text);
 	else if (field->kind == FIELD_ARRAY &&
 		 user_frames_of_event(translation->packets->symbolizer, set, event, &stack))
-		pack_user_stack(&stack, out);
+		pack_user_stack(&stack, numbers->text, out);
 	else if (field->kind == FIELD_ARRAY || field->kind == FIELD_STACK)
-		pack_array(set, field, event, out);
+		pack_array(set, field, event, numbers->text, out);
 	else
 		protobuf_number(out,
-				field->kind == FIELD_NUMBER && field->is_signed ? VALUE_SIGNED :
-										  VALUE_UNSIGNED,
+				field->kind == FIELD_NUMBER && field->is_signed ?
+					numbers->with_sign :
+					numbers->without_sign,
 				value);
 }
 
-static void pack_generic(const struct translation *translation, const struct trace_event *event,
-			 struct buffer *out)
+static void pack_fields(const struct translation *translation, const struct trace_event *event,
+			const struct field_numbers *numbers, struct buffer *out)
 {
 	const struct event_type *type = translation->type;
 
-	protobuf_bytes(out, GENERIC_NAME, line_of(type ? type->name : "unknown"));
 	for (size_t i = type ? type->common_count : 0; type && i < type->field_count; i++) {
-		size_t field = protobuf_begin(out, GENERIC_FIELD);
+		size_t field = protobuf_begin(out, numbers->field);
 
-		protobuf_bytes(out, VALUE_NAME, line_of(type->fields[i].name));
-		pack_generic_value(translation, &type->fields[i], event, out);
+		protobuf_bytes(out, numbers->name, line_of(type->fields[i].name));
+		pack_generic_value(translation, &type->fields[i], event, numbers, out);
 		protobuf_end(out, field);
 	}
 }
 
 void translation_pack(const struct translation *translation, const struct trace_event *event,
-		      struct buffer *out)
+		      struct bundles *bundles)
 {
 	const struct typed_event *typed = translation->typed;
-	size_t outer = protobuf_begin(out, BUNDLE_EVENT), body;
+	struct open_event open = bundles_begin_event(bundles, event->cpu, event->time, event->pid,
+						     typed ? typed->number : TYPED_GENERIC);
 
-	protobuf_number(
-		out, EVENT_TIME,
-		header_shown_time(trace_set_header(translation->packets->set), event->time));
-	protobuf_number(out, EVENT_PID, (uint32_t)event->pid);
-	if (translation->flags)
-		protobuf_number(out, EVENT_FLAGS, field_integer(translation->flags, event));
-
-	body = protobuf_begin(out, typed ? typed->number : EVENT_GENERIC);
-	if (!typed)
-		pack_generic(translation, event, out);
+	if (!typed) {
+		protobuf_bytes(open.out, GENERIC_NAME,
+			       line_of(translation->type ? translation->type->name : "unknown"));
+		pack_fields(translation, event, &of_generic, open.out);
+	}
 	for (uint32_t i = 0; typed && i < MOST_FIELDS; i++)
 		if (translation->routes[i].from)
-			pack_typed_field(translation, &translation->routes[i], i + 1, event, out);
-	protobuf_end(out, body);
-	protobuf_end(out, outer);
+			pack_typed_field(translation, &translation->routes[i], i + 1, event,
+					 open.out);
+	bundles_end_event(bundles, open);
+}
+
+bool translation_drops_text(const struct translation *translation)
+{
+	const struct event_type *type = translation->type;
+
+	for (size_t i = 0; type && is_named_call(type) && i < type->field_count; i++)
+		if (type->fields[i].is_dynamic)
+			return true;
+	return false;
+}
+
+void translation_add_instant(const struct translation *translation, const struct trace_event *event)
+{
+	struct packets *packets = translation->packets;
+	uint64_t track = packets_track_of_thread(packets, event->pid, event->time);
+	struct packet note = packets_begin_note(packets, event->time, track, NOTE_INSTANT,
+						translation->type->name);
+
+	pack_fields(translation, event, &of_note, packets->out);
+	packets_end(packets, note);
 }

@@ -4,7 +4,7 @@
 #ifndef FLYREC_RENDER_PERFETTO_EVENT_H
 #define FLYREC_RENDER_PERFETTO_EVENT_H
 
-#include "render/perfetto-packets.h"
+#include "render/perfetto-bundles.h"
 #include "render/printer.h"
 
 struct translation;
@@ -13,8 +13,13 @@ struct translation;
 struct translation *translation_new(struct packets *packets, struct printer *printer,
 				    const struct event_type *type, bool may_be_typed);
 
-/* Appends the event as a field of a bundle. */
 void translation_pack(const struct translation *translation, const struct trace_event *event,
-		      struct buffer *out);
+		      struct bundles *bundles);
+
+/* Whether the event has text that its typed form drops, as with --syscall-data. */
+bool translation_drops_text(const struct translation *translation);
+/* An instant on its thread's track, with all of the event's fields. */
+void translation_add_instant(const struct translation *translation,
+			     const struct trace_event *event);
 
 #endif

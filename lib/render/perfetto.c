@@ -2,42 +2,44 @@
 #include "render/perfetto.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
+#include "render/perfetto-disks.h"
 #include "render/perfetto-event.h"
-#include "render/protobuf.h"
+#include "render/perfetto-pairs.h"
+#include "render/perfetto-sched.h"
+#include "render/pipeline.h"
 
-/* For the bundles of all streams together. */
-#define BUNDLE_MEMORY (8 * MIB)
-#define LARGEST_BUNDLE (32 * KIB)
+/* Of packets that are compressed together. Perfetto wants no packet over 512 KiB. */
+#define BATCH_SIZE (384 * KIB)
+
 /* More would only crowd the track. Every marker is also among the events. */
 #define MOST_NOTED_MARKERS 10000
 
-enum { BUNDLE_FOLLOWS_LOSS = 3 };
+/* How the events of one type are written. */
+struct treatment {
+	struct translation *translation; /* NULL until the first of them */
+	struct pair_role role;
+	bool is_instant;
+};
 
 struct exporter {
+	const struct render_job *job;
 	const struct trace_set *set;
 	struct printer *printer;
+	struct preview preview;
 	struct packets packets;
-	struct buffer *bundles; /* by stream */
-	size_t bundle_size;
-	bool *follows_loss; /* by stream */
+	struct bundles *bundles;
+	struct sched *sched;
+	struct pairs *pairs;
+	struct disk_tracks disks;
+	bool has_begun;
+
 	const struct event_type *marker, *birth;
 	const struct event_field *marker_text, *new_pid;
 	uint32_t noted_markers;
-	uint8_t born[COUNTS_LIMIT / NBBY]; /* a bit for each pid */
-	struct counts pids;		   /* of the tasks that were there before */
-	struct translation *plain_markers;
-	struct translation *translations[EVENT_IDS];
+	struct treatment of_plain_markers;
+	struct treatment treatments[EVENT_IDS];
 };
-
-static void flush(struct exporter *exporter, uint32_t stream)
-{
-	packets_bundle(&exporter->packets, stream % trace_set_header(exporter->set)->cpu_count,
-		       &exporter->bundles[stream]);
-}
 
 static void note_hole(struct exporter *exporter, const struct hole *hole)
 {
@@ -54,12 +56,24 @@ static void note_hole(struct exporter *exporter, const struct hole *hole)
 		buffer_printf(&text, "CPU %" PRIu32 " lost %" PRIu64 " events before this", cpu,
 			      hole->events);
 
-	if (hole->stream != EVERY_STREAM && hole_is_loss(hole)) {
-		flush(exporter, hole->stream);
-		exporter->follows_loss[hole->stream] = true;
-	}
-	packets_note(&exporter->packets, render_time_of_hole(exporter->set, hole),
-		     buffer_text(&text));
+	if (hole->stream != EVERY_STREAM && hole_is_loss(hole) && !hole_precedes_window(hole))
+		bundles_note_loss(exporter->bundles, cpu);
+	packets_note(&exporter->packets, render_time_of_hole(exporter->set, hole), TRACK_OF_FLYREC,
+		     NOTE_INSTANT, buffer_text(&text));
+}
+
+/* What begins while another CPU is in a hole can end there, so both of its ends cut things short.
+ */
+static void take_hole(struct exporter *exporter, const struct item *item)
+{
+	const struct set_times *times = trace_set_times(exporter->set);
+	uint64_t time = MIN(MAX(item->time, times->first), times->last);
+
+	sched_take_hole(exporter->sched, item);
+	pairs_cut_short(exporter->pairs, time);
+	disk_tracks_cut_short(&exporter->disks, time);
+	if (item->kind == ITEM_HOLE_ENDS)
+		note_hole(exporter, &item->hole);
 }
 
 static struct line marker_of(const struct exporter *exporter, const struct trace_event *event)
@@ -87,127 +101,162 @@ static void note_marker(struct exporter *exporter, const struct trace_event *eve
 
 	text = marker_of(exporter, event);
 	exporter->noted_markers++;
-	packets_note(&exporter->packets, event->time,
+	packets_note(&exporter->packets, event->time, TRACK_OF_FLYREC, NOTE_INSTANT,
 		     text_printf("%.*s", text.length, text.start).text);
 }
 
-/* The viewer learns of a task from its birth, and would show it twice if it were also listed. */
-static bool note_tasks(struct exporter *exporter, const struct trace_event *event)
+static const struct treatment *find_treatment(struct exporter *exporter, uint32_t id,
+					      bool is_plain_marker)
 {
-	uint32_t pid = (uint32_t)event->pid;
+	struct treatment *treatment =
+		is_plain_marker ? &exporter->of_plain_markers : &exporter->treatments[id];
+	const struct event_type *type;
 
-	if (event_is(event, exporter->birth)) {
-		uint64_t child = field_integer(exporter->new_pid, event);
+	if (treatment->translation)
+		return treatment;
 
-		if (child < COUNTS_LIMIT)
-			exporter->born[child / NBBY] |= (uint8_t)(1U << (child % NBBY));
-	}
-	return pid >= COUNTS_LIMIT || isset(exporter->born, pid) ||
-	       counts_add(&exporter->pids, pid);
+	type = trace_set_type(exporter->set, id);
+	treatment->role = pairs_find_role(exporter->pairs, type);
+	treatment->translation = translation_new(&exporter->packets, exporter->printer, type,
+						 !is_plain_marker && !treatment->role.lacks_end);
+	exporter->packets.out->failed |= !treatment->translation;
+	if (!treatment->translation)
+		return NULL;
+
+	treatment->is_instant =
+		treatment->role.kind == PAIR_CALL && treatment->role.begins &&
+		(treatment->role.lacks_end || translation_drops_text(treatment->translation));
+	return treatment;
 }
 
-static int add_event(struct exporter *exporter, const struct trace_event *event,
-		     struct error *error)
+static void take_event(struct exporter *exporter, const struct trace_event *event)
 {
+	enum known_kind kind = known_kind_of(&exporter->preview.known, event);
 	bool is_plain_marker =
 		event_is(event, exporter->marker) && !is_atrace(marker_of(exporter, event));
-	struct translation **translation =
-		is_plain_marker ? &exporter->plain_markers : &exporter->translations[event->id];
-	struct buffer *bundle = &exporter->bundles[event->stream];
+	const struct treatment *treatment;
 
-	if (!*translation)
-		*translation =
-			translation_new(&exporter->packets, exporter->printer,
-					trace_set_type(exporter->set, event->id), !is_plain_marker);
-	if (!*translation || !note_tasks(exporter, event))
-		return error_no_memory(error);
+	if (event_is(event, exporter->birth))
+		packets_mention_task(&exporter->packets,
+				     (int32_t)field_integer(exporter->new_pid, event), true);
+	packets_mention_task(&exporter->packets, event->pid, false);
+	if (sched_take_event(exporter->sched, event) ||
+	    !(treatment = find_treatment(exporter, event->id, is_plain_marker)))
+		return;
 
-	if (exporter->follows_loss[event->stream])
-		protobuf_number(bundle, BUNDLE_FOLLOWS_LOSS, true);
-	exporter->follows_loss[event->stream] = false;
+	if (kind >= KNOWN_ISSUE && kind <= KNOWN_COMPLETE) {
+		struct known_event known;
+
+		known_event_read(&exporter->preview.known, event, &known);
+		disk_tracks_take(&exporter->disks, event, &known);
+	}
 	if (is_plain_marker)
 		note_marker(exporter, event);
-
-	translation_pack(*translation, event, bundle);
-	if (bundle->size >= exporter->bundle_size)
-		flush(exporter, event->stream);
-	return 0;
+	if (treatment->is_instant && event->pid > 0)
+		translation_add_instant(treatment->translation, event);
+	pairs_take_event(exporter->pairs, &treatment->role, event);
+	translation_pack(treatment->translation, event, exporter->bundles);
 }
 
-static int add_all(struct exporter *exporter, struct cursor *cursor, struct error *error)
+static void begin(struct exporter *exporter)
 {
-	const struct event_type *switches =
-		trace_set_find_type(exporter->set, "sched:sched_switch");
-	const struct error *failure = &exporter->packets.failure;
-	const struct item *item;
-	int found = 0;
-
+	exporter->has_begun = true;
 	exporter->marker = trace_set_find_type(exporter->set, "ftrace:print");
 	exporter->marker_text = event_type_field(exporter->marker, "buf");
 	exporter->birth = trace_set_find_type(exporter->set, "task:task_newtask");
 	exporter->new_pid = event_type_field(exporter->birth, "pid");
 
 	packets_begin(&exporter->packets);
-	while (!error_is_set(failure) && (found = cursor_next(cursor, &item, error)) > 0) {
-		if (item->kind == ITEM_HOLE_ENDS)
-			note_hole(exporter, &item->hole);
-		else if (item->kind == ITEM_EVENT &&
-			 !(event_is(&item->event, switches) &&
-			   render_is_in_stack_buffer(exporter->set, &item->event)) &&
-			 add_event(exporter, &item->event, error) < 0)
-			return -1;
+	if (exporter->preview.drawn_from > trace_set_times(exporter->set)->first)
+		bundles_draw_from(exporter->bundles, exporter->preview.drawn_from);
+}
+
+/* The switches name every thread, without having to guess its process. */
+static void finish(struct exporter *exporter)
+{
+	sched_finish(exporter->sched);
+	disk_tracks_cut_short(&exporter->disks, trace_set_times(exporter->set)->last);
+	bundles_flush(exporter->bundles);
+	packets_list_tasks(&exporter->packets, !sched_has_switches(exporter->sched));
+}
+
+static int fill(void *context, struct buffer *batch, struct error *error)
+{
+	struct exporter *exporter = context;
+	const struct item *item;
+	int found = 1;
+
+	exporter->packets.out = batch;
+	if (!exporter->has_begun)
+		begin(exporter);
+
+	while (batch->size < BATCH_SIZE && !batch->failed &&
+	       (found = cursor_next(exporter->job->cursor, &item, error)) > 0) {
+		if (item->kind == ITEM_EVENT)
+			take_event(exporter, &item->event);
+		else if (item_is_hole(item))
+			take_hole(exporter, item);
 	}
-	if (found < 0)
-		return -1;
+	if (found == 0)
+		finish(exporter);
+	return found;
+}
 
-	for (uint32_t stream = 0; stream < trace_set_header(exporter->set)->stream_count; stream++)
-		flush(exporter, stream);
-	/* The switches name every thread, without having to guess its process. */
-	packets_tasks(&exporter->packets, &exporter->pids,
-		      !switches || !exporter->translations[switches->id]);
+static void convert(void *context, UNUSED size_t worker, const struct buffer *batch,
+		    struct buffer *out)
+{
+	const struct exporter *exporter = context;
 
-	*error = *failure;
-	return error_is_set(failure) ? -1 : 0;
+	if (exporter->job->is_uncompressed || !compression_library_version(COMPRESSION_ZLIB))
+		buffer_add(out, batch->data, batch->size);
+	else if (batch->size)
+		packets_compress(batch, out);
 }
 
 static void free_exporter(struct exporter *exporter)
 {
 	for (size_t id = 0; id < EVENT_IDS; id++)
-		free(exporter->translations[id]);
-	free(exporter->plain_markers);
-	for (uint32_t i = 0; exporter->bundles && i < trace_set_header(exporter->set)->stream_count;
-	     i++)
-		buffer_clear(&exporter->bundles[i]);
-	free(exporter->bundles);
-	free(exporter->follows_loss);
-	printer_free(exporter->printer);
+		free(exporter->treatments[id].translation);
+	free(exporter->of_plain_markers.translation);
+	disk_tracks_clear(&exporter->disks);
+	pairs_free(exporter->pairs);
+	sched_free(exporter->sched);
+	bundles_free(exporter->bundles);
 	packets_clear(&exporter->packets);
-	counts_clear(&exporter->pids);
+	printer_free(exporter->printer);
 	free(exporter);
+}
+
+static bool set_up(struct exporter *exporter, const struct render_job *job)
+{
+	struct packets *packets = &exporter->packets;
+
+	exporter->job = job;
+	exporter->set = packets->set = cursor_set(job->cursor);
+	packets->symbolizer = job->symbolizer;
+	exporter->disks.packets = packets;
+	return preview_make(&exporter->preview, exporter->set, job->selection) == 0 &&
+	       (exporter->printer = printer_new(exporter->set, false, IGNORE_ERROR)) &&
+	       (exporter->bundles = bundles_new(packets)) &&
+	       (exporter->sched = sched_new(packets, exporter->bundles, &exporter->preview)) &&
+	       (exporter->pairs = pairs_new(packets, exporter->bundles, &exporter->preview));
 }
 
 int perfetto_write(const struct render_job *job, struct error *error)
 {
-	const struct trace_set *set = cursor_set(job->cursor);
-	uint32_t streams = trace_set_header(set)->stream_count;
 	struct exporter *exporter = alloc_zeroed(sizeof(*exporter), error);
 	int result;
 
 	if (!exporter)
 		return -1;
-	if (!header_counts_nanoseconds(trace_set_header(set)))
+	if (!header_counts_nanoseconds(trace_set_header(cursor_set(job->cursor))))
 		sources_warn(job->sources,
 			     "the clock counts ticks, which Perfetto will call nanoseconds");
 
-	exporter->set = set;
-	exporter->printer = printer_new(set, false, error);
-	exporter->packets = (struct packets){ set, job->symbolizer, .out = job->out };
-	exporter->bundle_size = MIN(BUNDLE_MEMORY / (streams + 1), LARGEST_BUNDLE);
-	exporter->bundles = calloc(streams, sizeof(*exporter->bundles));
-	exporter->follows_loss = calloc(streams, sizeof(*exporter->follows_loss));
-	result = exporter->printer && exporter->bundles && exporter->follows_loss ?
-			 add_all(exporter, job->cursor, error) :
-			 error_no_memory(error);
+	result = set_up(exporter, job) ? pipeline_run(&(struct pipeline){ exporter, fill, convert,
+									  job->out, "the export" },
+						      error) :
+					 error_no_memory(error);
 	printer_warn(exporter->printer, job->sources);
 	free_exporter(exporter);
 	return result;

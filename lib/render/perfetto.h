@@ -5,6 +5,7 @@
 
 #include "render/render.h"
 
+/* Compressed, unless the job says otherwise or the build lacks zlib. */
 int perfetto_write(const struct render_job *job, struct error *error);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "query/selection.h"
 #include "read/cursor.h"
 #include "symbols/symbolizer.h"
 
@@ -13,6 +14,8 @@ struct render_job {
 	FILE *out;
 	struct sources *sources; /* for warnings */
 	struct symbolizer *symbolizer;
+	const struct selection *selection; /* that the cursor has */
+	bool is_uncompressed;
 };
 
 /* A switch there repeats one of the main buffer, for the sake of the user stack that follows. */

@@ -10,9 +10,6 @@
 
 #define STRIP_WIDTH 60
 
-/* Of a longer chain, the two ends. */
-#define MOST_STRIPS 8
-
 static const char strip_marks[ACTIVITIES] = {
 	[ACTIVITY_RUNNING] = '#', [ACTIVITY_RUNNABLE] = '-', [ACTIVITY_THROTTLED] = 't',
 	[ACTIVITY_DISK] = 'd',	  [ACTIVITY_MEMORY] = 'm',   [ACTIVITY_ASLEEP] = '.',
@@ -132,7 +129,7 @@ static json_t *describe_strips(const struct schedule *schedule, const struct sta
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < verdict->chain_length; i++)
-		if (i < MOST_STRIPS / 2 || i + MOST_STRIPS / 2 >= verdict->chain_length)
+		if (stall_shows_link(stall, i))
 			list = jsonx_append(list,
 					    describe_strip(schedule, stall, verdict->chain[i]));
 	if (verdict->blame.culprit &&
@@ -151,14 +148,23 @@ static json_t *describe_parts(const struct schedule *schedule, const struct stal
 	return list;
 }
 
-static json_t *describe_advice(const struct stall *stall)
+json_t *advice_describe(const bool needs[ADVICES])
 {
 	json_t *list = json_array();
 
 	for (enum advice advice = ADVICE_NONE + 1; advice < ADVICES; advice++)
-		if (stall_needs(stall, advice))
+		if (needs[advice])
 			list = jsonx_append(list, json_string(advice_texts[advice]));
 	return list;
+}
+
+static json_t *describe_advice(const struct stall *stall)
+{
+	bool needs[ADVICES];
+
+	for (enum advice advice = 0; advice < ADVICES; advice++)
+		needs[advice] = stall_needs(stall, advice);
+	return advice_describe(needs);
 }
 
 static json_t *json_of_median(uint64_t nanoseconds)

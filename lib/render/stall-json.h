@@ -12,4 +12,7 @@
 json_t *stall_describe(const struct schedule *schedule, const struct stall *stall,
 		       struct symbolizer *symbolizer);
 
+/* The texts of the advice that @needs has. */
+json_t *advice_describe(const bool needs[ADVICES]);
+
 #endif

@@ -24,8 +24,7 @@ struct units_text words_of_duration(uint64_t nanoseconds)
 	return out;
 }
 
-static void add_task(const struct schedule *schedule, int32_t pid, uint64_t time,
-		     struct buffer *out)
+void words_of_task(const struct schedule *schedule, int32_t pid, uint64_t time, struct buffer *out)
 {
 	buffer_printf(out, "%s-%" PRId32, schedule_task_name(schedule, pid, time), pid);
 }
@@ -55,7 +54,7 @@ static void add_value(const struct schedule *schedule, const struct blame *blame
 	else if (blame->culprit &&
 		 (text_starts_with(name, "{culprit}") ||
 		  (text_starts_with(name, "{other}") && blame->culprit != blame->pid)))
-		add_task(schedule, blame->culprit, blame->time, out);
+		words_of_task(schedule, blame->culprit, blame->time, out);
 	else if (text_starts_with(name, "{label}") && blame->label)
 		buffer_add_text(out, blame->label);
 	else if (text_starts_with(name, "{call}") || (text_starts_with(name, "{place}") && *call))
@@ -114,10 +113,10 @@ static void add_chain(const struct schedule *schedule, const struct stall_part *
 		buffer_printf(out, "%zu other tasks", between);
 	for (size_t i = 1; i <= between && between <= MOST_NAMED_LINKS; i++) {
 		buffer_add_text(out, i == 1 ? "" : i == between ? " and " : ", ");
-		add_task(schedule, part->chain[i], part->blame.time, out);
+		words_of_task(schedule, part->chain[i], part->blame.time, out);
 	}
 	buffer_add_text(out, " for ");
-	add_task(schedule, part->blame.pid, part->blame.time, out);
+	words_of_task(schedule, part->blame.pid, part->blame.time, out);
 	buffer_add_text(out, ", which was ");
 }
 
@@ -150,7 +149,7 @@ void words_of_stall(const struct schedule *schedule, const struct stall *stall, 
 	double share =
 		(double)time_of_cause(stall, blame->cause) / (double)interval_length(stall->time);
 
-	add_task(schedule, stall->pid, stall->time.start, out);
+	words_of_task(schedule, stall->pid, stall->time.start, out);
 	buffer_printf(out, " stalled for %s%s from ", stall->is_open ? "at least " : "",
 		      words_of_duration(interval_length(stall->time)).text);
 	add_start(trace_set_header(schedule_set(schedule)), stall->time.start, out);

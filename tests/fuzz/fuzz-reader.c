@@ -13,7 +13,10 @@
 #include "render/folded.h"
 #include "render/json-lines.h"
 #include "render/off-cpu.h"
+#include "render/outline.h"
+#include "render/page.h"
 #include "render/perfetto.h"
+#include "render/picture.h"
 #include "render/report.h"
 #include "render/stall-json.h"
 #include "render/summary-json.h"
@@ -102,6 +105,20 @@ static void info(int fd, const char *selection)
 	json_decref(described);
 }
 
+static void draw(const struct schedule *schedule, const struct stall *stall, json_t *described)
+{
+	json_auto_t *answer = json_pack("{s:[O]}", "stalls", described);
+	CLEANUP(buffer_clear) struct buffer page = { 0 };
+
+	require(json_object_set_new(
+			described, "picture",
+			picture_describe(schedule, stall, outline_count_parts(described),
+					 trace_set_header(schedule_set(schedule))->trigger.time,
+					 200)) == 0);
+	page_write(answer, &(struct page_command){ "", "" }, &page);
+	require(!page.failed);
+}
+
 static void explain(const struct schedule *schedule, const struct stall_question *question,
 		    struct symbolizer *symbolizer)
 {
@@ -118,6 +135,8 @@ static void explain(const struct schedule *schedule, const struct stall_question
 		for (size_t i = 0; i < stall->part_count; i++)
 			sum += stall->parts[i].blame.duration;
 		require(described && sum == interval_length(stall->time));
+		if (stall == stalls.all)
+			draw(schedule, stall, described);
 	}
 	stalls_clear(&stalls);
 }
@@ -174,6 +193,7 @@ static void render(int fd, const char *selection,
 	options = selection_options(reading.selection);
 	options.with_lead_in = write == folded_write;
 	job.symbolizer = reading.symbolizer;
+	job.selection = reading.selection;
 	job.cursor = cursor_new(reading.set, options, NULL, IGNORE_ERROR);
 	require(job.out = fopen("/dev/null", "we"));
 	if (job.cursor)
@@ -234,7 +254,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	why(fd, choice & 16 ? "last,50ms" : "", choice & 128);
 	render(fd, "", report);
 	render(fd, choice & 32 ? selection : "", report_raw);
-	render(fd, "", perfetto_write);
+	render(fd, choice & 256 ? selection : "", perfetto_write);
 	render(fd, "", json_lines_write);
 	render(fd, choice & 64 ? selection : "", folded_write);
 	cut(fd, "", storage);

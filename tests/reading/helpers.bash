@@ -1,10 +1,10 @@
 # shellcheck shell=bash
-# For the tests of cut, report, export and info that need no kernel. Each test is a function, and
+# For the tests of the commands that read, which need no kernel. Each test is a function, and
 # runs in a directory of its own. BUILD is the build to test.
 
 set -euo pipefail
 shopt -s inherit_errexit
-here=$(realpath "$(dirname "$0")")
+here=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
 BUILD=$(realpath "${BUILD:-build/asan}")
 PATH=$BUILD/daemon:$BUILD/tests/tools:$PATH
 export LC_ALL=C TZ=UTC LSAN_OPTIONS=suppressions=$here/leaks.txt:print_suppressions=0

@@ -1,5 +1,8 @@
 # Compares what protoc prints of an export, the second file, with `trace-cmd report -R -t`, the
 # first. Prints each difference, and at the end the names of the events that were typed.
+#
+# The scheduler's events stand in columns, out of order, so they are found by their time and task. Of
+# the events that the export makes up, it prints "made-up" and the name.
 
 # awk's numbers have 53 bits, so a value is kept as two halves. Negative ones wrap around.
 function canonical(text, radix,    negative, high, low, i, digit) {
@@ -68,13 +71,92 @@ function check_name(name) {
 		differs("the event is " name)
 }
 
+function scheduler_place(at, is_switch, pid, counts,    place) {
+	place = cpu SUBSEP at SUBSEP is_switch SUBSEP pid
+	return place SUBSEP (++counts[place])
+}
+
+# Sets the line, and returns whether there is one.
+function find_in_scheduler(is_switch, pid) {
+	place = scheduler_place(time, is_switch, pid, taken)
+	if (!(place in lines)) {
+		print "made-up", is_switch ? "sched_switch" : "sched_waking"
+		return 0
+	}
+	line = lines[place]; found[cpu]++
+	return 1
+}
+
+function check_column(kind, name, row) {
+	check_field(name, name ~ /comm$/ ? column["name", column[kind "_" name, row] + 1] : column[kind "_" name, row])
+}
+
+function check_columns(    row, sum, left) {
+	generic = 0
+	for (row = 1; row <= rows["switch_time"]; row++) {
+		time = sprintf("%.0f", sum += column["switch_time", row])
+		left = running[cpu]; running[cpu] = column["switch_next_pid", row]
+		# The first of a CPU is passed over, and the next says who had the CPU at the start.
+		if (++switches[cpu] <= 2 || !find_in_scheduler(1, column["switch_next_pid", row])) continue
+		typed["sched_switch"]
+		check_column("switch", "prev_state", row); check_column("switch", "next_prio", row)
+		check_column("switch", "next_comm", row)
+		if (left != pids[place]) differs("the task that leaves is " left)
+	}
+	sum = 0
+	for (row = 1; row <= rows["waking_time"]; row++) {
+		time = sprintf("%.0f", sum += column["waking_time", row])
+		if (!find_in_scheduler(0, column["waking_pid", row])) continue
+		typed[line ~ /: sched_wakeup_new: / ? "sched_wakeup_new" : "sched_waking"]
+		check_column("waking", "target_cpu", row); check_column("waking", "prio", row)
+		check_column("waking", "comm", row)
+	}
+	split("", rows)
+}
+
+# Of an event that is not in a column, once its kind is known.
+function find_line(name) {
+	if (name ~ /^sched_(switch|waking|wakeup|wakeup_new)$/) return is_pending = 1
+	if (name == "sched_blocked_reason" || (name == "funcgraph_entry" && time "" != times[cpu, taken_in_order[cpu] + 1])) {
+		print "made-up", name
+		return is_skipped = 1
+	}
+	place = cpu SUBSEP (++taken_in_order[cpu]); line = lines[place]; found[cpu]++
+	check_heading(name)
+}
+
+function check_heading(name) {
+	if (time "" != times[place]) differs("the time differs")
+	if (pid != pids[place]) differs("the pid is " pid)
+	check_name(name)
+}
+
+# A scheduler's event is found by one of its fields, so they wait for its end.
+function take_field(name, text) {
+	if (is_pending) pending[name] = text
+	else if (!is_skipped) check_field(name, text)
+}
+
+function end_event(    name) {
+	if (is_pending) is_skipped = !find_in_scheduler(event == "sched_switch", pending[event == "sched_switch" ? "next_pid" : "pid"])
+	if (is_skipped) return
+	if (is_pending) check_heading(event)
+	for (name in pending) check_field(name, pending[name])
+	if (generic ? fields != gsub(/ [A-Za-z_0-9]+=/, "&", line) : !fields) differs(fields " fields")
+}
+
 BEGIN { HALF = 2 ^ 32 }
 
 NR == FNR {
 	if (match($0, /-[0-9]+ +\[[0-9]+\] +[0-9]+\.[0-9]+: /)) {
 		split(substr($0, RSTART + 1, RLENGTH), head, /[][ .:]+/)
-		cpu = head[2] + 0; place = cpu SUBSEP (++expected[cpu])
-		lines[place] = substr($0, RSTART); pids[place] = head[1]; times[place] = head[3] head[4]
+		cpu = head[2] + 0; line = substr($0, RSTART); expected[cpu]++
+		if (line ~ /: sched_(switch|waking|wakeup|wakeup_new): /)
+			place = scheduler_place(head[3] head[4], line ~ /: sched_switch: /,
+						value_in(line, line ~ /: sched_switch: / ? "next_pid" : "pid"), listed)
+		else
+			place = cpu SUBSEP (++in_order[cpu])
+		lines[place] = line; pids[place] = head[1]; times[place] = head[3] head[4]
 	}
 	next
 }
@@ -86,15 +168,19 @@ packet == "symbols" && key == "name" { gsub(/"/, "", value); symbols[number] = v
 packet != "bundle" { next }
 
 depth == 5 && key == "cpu" { cpu = value }
-depth == 5 && key == "event" { place = cpu SUBSEP (++found[cpu]); line = lines[place]; arguments = fields = 0 }
-depth == 7 && key == "timestamp" { time = value; if (time "" != times[place]) differs("the time differs") }
-depth == 7 && key == "pid" && value != pids[place] { differs("the pid is " value) }
-depth == 7 && $2 == "{" { if (!(generic = key == "generic")) { typed[key]; check_name(key) } }
-depth == 7 && key == "}" && (generic ? fields != gsub(/ [A-Za-z_0-9]+=/, "&", line) : !fields) { differs(fields " fields") }
-depth == 9 && generic && key == "name" { gsub(/"/, "", value); check_name(value) }
-depth == 9 && !generic { check_field(key, value) }
+depth == 5 && $2 == "{" { member = key; arguments = fields = is_pending = is_skipped = 0; split("", pending) }
+member == "compact" && depth == 7 { column[key, ++rows[key]] = value }
+member == "compact" && depth == 5 && key == "}" { check_columns() }
+member != "event" { next }
+
+depth == 7 && key == "timestamp" { time = value }
+depth == 7 && key == "pid" { pid = value }
+depth == 7 && $2 == "{" { if (!(generic = key == "generic")) { typed[key]; find_line(event = key) } }
+depth == 7 && key == "}" { end_event() }
+depth == 9 && generic && key == "name" { gsub(/"/, "", value); find_line(event = value) }
+depth == 9 && !generic { take_field(key, value) }
 depth == 11 && key == "name" { gsub(/"/, "", value); field = value }
-depth == 11 && key != "name" { check_field(field, value) }
+depth == 11 && key != "name" { take_field(field, value) }
 
 END {
 	for (cpu in expected)

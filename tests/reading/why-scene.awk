@@ -8,7 +8,8 @@
 #   TIME CPU ticks UNTIL               one every 4 ms
 #   TIME CPU [hard|soft] EVENT VALUE...
 #
-# Any other line is passed on. The variable "without" is a pattern of events to leave out.
+# Any other line is passed on. The variable "without" is a pattern of events to leave out, and "cpus" is 3
+# unless it is set.
 
 function address(symbol) {
 	if (!(symbol in addresses))
@@ -46,7 +47,7 @@ BEGIN {
 	for (i = 1; i in pairs; i += 2)
 		states[pairs[i]] = pairs[i + 1]
 
-	print "shape little 8 4096 3 1\nboot one\ndisks 8:0 sda"
+	print "shape little 8 4096 " (cpus ? cpus : 3) " 1\nboot one\ndisks 8:0 sda"
 	print "kind sched sched_switch $prev_comm prev_pid prev_prio prev_state $next_comm next_pid next_prio"
 	print "kind sched sched_waking pid $comm prio target_cpu"
 	print "kind sched sched_wakeup_new pid $comm prio target_cpu"

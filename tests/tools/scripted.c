@@ -28,7 +28,7 @@
 #include "format/page-builder.h"
 #include "format/trace-writer.h"
 
-#define MOST_STREAMS 16
+#define MOST_STREAMS 64
 #define MOST_KINDS 48
 #define TEXT_SIZE 16
 

@@ -60,7 +60,9 @@ has_events() { flyrec info --json "$1" | jq -e '.events > 0' >/dev/null; }
 	PATH=$PATH:/work follow "$(sed -n 's/12:00:05/$(date +%T)/; s/^    \(flyrec \)/\1/p' $DOCS/README.md)"
 	has_events trace.dat
 	[ -s stall.pftrace ]
+	grep -q '<h1>' stall.html
 	field_is stalls .state recording
+	flyrec stop -q stalls
 }
 
 @test "the recipe stops recording at a test's first error" {
