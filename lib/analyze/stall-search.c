@@ -17,7 +17,7 @@
 #define CANDIDATES_OF_A_TASK 3
 #define MOST_CANDIDATES 500
 #define SAMPLED_TIME (200 * MILLISECOND)
-#define MOST_PIECES 20000000
+#define MOST_EFFORT 20000000
 
 /* Each task along a chain stalls too, but is less likely to be the one that somebody noticed. */
 #define LINK_DISCOUNT 0.6
@@ -347,19 +347,19 @@ static int explain(const struct search *search, struct candidate *candidate)
 
 static int explain_candidates(struct search *search)
 {
-	uint64_t pieces = 0;
+	uint64_t effort = 0;
 	size_t count = 0;
 
 	if (search->count)
 		qsort(search->all, search->count, sizeof(*search->all), by_promise);
-	for (; count < MIN(search->count, MOST_CANDIDATES) && pieces < MOST_PIECES; count++) {
+	for (; count < MIN(search->count, MOST_CANDIDATES) && effort < MOST_EFFORT; count++) {
 		struct candidate *candidate = &search->all[count];
 
 		if (explain(search, candidate) < 0)
 			return -1;
 		candidate->stall.habit = candidate->habit;
 		candidate->promise = candidate->stall.weight = weigh(search, candidate);
-		pieces += candidate->stall.pieces;
+		effort += candidate->stall.effort;
 	}
 	search->count = count;
 

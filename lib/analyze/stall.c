@@ -5,6 +5,9 @@
 
 #define LINKS_AT_EACH_END 4
 
+/* The walk goes along the chain for each piece. */
+#define LINKS_WORTH_A_PIECE 4
+
 /* Pieces that read the same are one part. */
 struct part_key {
 	uint64_t device;
@@ -20,7 +23,7 @@ struct part_key {
 struct gathering {
 	struct table parts; /* by struct part_key */
 	size_t count;
-	uint64_t pieces;
+	uint64_t effort;
 	bool failed;
 };
 
@@ -72,7 +75,7 @@ static void take_piece(void *context, const struct blame *piece, const struct ch
 	struct stall_part *part = table_add(&gathering->parts, &key, sizeof(key));
 	struct blame sum;
 
-	gathering->pieces++;
+	gathering->effort += 1 + end->depth / LINKS_WORTH_A_PIECE;
 	gathering->failed |= !part;
 	if (!part)
 		return;
@@ -146,7 +149,7 @@ int stall_explain(struct stall *stall, const struct schedule *schedule, int32_t 
 
 	*stall = (struct stall){ pid, time, task && is_open(schedule, task, time),
 				 calloc(gathering.count + 1, sizeof(*stall->parts)),
-				 .pieces = gathering.pieces };
+				 .effort = gathering.effort };
 	for (struct stall_part *part = table_first(&gathering.parts); part;
 	     part = table_next(part)) {
 		if (stall->parts)

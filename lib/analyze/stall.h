@@ -30,7 +30,7 @@ struct stall {
 	struct stall_part *parts; /* the longest first; they add up to @time */
 	size_t part_count;
 	const struct stall_part *verdict; /* the longest of the leading cause's leading culprit */
-	uint64_t pieces;		  /* a measure of the work that it took */
+	uint64_t effort;		  /* that it took, in pieces */
 
 	/* For stall-search.c to set. */
 	struct habit habit;

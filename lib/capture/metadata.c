@@ -230,21 +230,28 @@ static int add_symbols(struct metadata *metadata, struct error *error)
 	return changed < 0 ? -1 : 0;
 }
 
-static int add_what_is_new(struct metadata *metadata, bool completing, struct error *error)
+static int add_what_is_new(struct metadata *metadata, enum refresh depth, struct error *error)
 {
+	bool completing = depth == REFRESH_TO_COMPLETE;
 	/* Look for new BPF programs only at a dump, where the delay holds nothing up. */
 	bool finds_bpf = metadata->symbol_table.presumed ||
 			 (completing && metadata->cache && metadata->setup.capture->flight);
 	CLEANUP(buffer_clear) struct buffer modules = { 0 };
 	bool changed;
-	int result;
+	int result = 0;
 
 	kallsyms_describe_modules(&modules);
 	changed = !metadata->collected || !buffer_equal(&modules, &metadata->modules);
 	if (changed)
 		metadata->formats_stale = true;
+	if (metadata->symbol_table.presumed && !metadata->symbol_table.live &&
+	    modules.size < metadata->modules.size)
+		progress_warn(
+			metadata->setup.capture->progress,
+			"a module was unloaded at the very start, so its symbols are missing");
 
-	result = add_enabled_formats(metadata, error);
+	if (metadata->formats_stale || depth != REFRESH_MODULES)
+		result = add_enabled_formats(metadata, error);
 	if (result == 0 && (changed || finds_bpf) && metadata->setup.symbols != SYMBOLS_NONE)
 		result = add_symbols(metadata, error);
 	if (result == 0 && (changed || completing))
@@ -290,6 +297,7 @@ struct metadata *metadata_new(const struct metadata_setup *setup, struct error *
 	metadata->description.offset_ns = setup->time_offset;
 	pthread_mutex_init(&metadata->lock, NULL);
 	metadata->symbol_table.text = &metadata->header.symbols;
+	metadata->symbol_table.may_begin_empty = setup->symbols_can_wait;
 	metadata->time_of_day = time_of_day_new();
 	metadata->process_maps = process_maps_new();
 	if (metadata->time_of_day && metadata->process_maps)
@@ -323,11 +331,12 @@ int metadata_collect(struct metadata *metadata, size_t buffer_count, bool all_fo
 	     catalog_list(&metadata->setup.capture->tracing, "events", &events, error) < 0) ||
 	    add_formats(metadata, &events, &metadata->events, error) < 0)
 		return -1;
-	return add_what_is_new(metadata, false, error);
+	return add_what_is_new(metadata, REFRESH_EVENTS, error);
 }
 
-void metadata_refresh(struct metadata *metadata, bool completing)
+void metadata_refresh(struct metadata *metadata, enum refresh depth)
 {
+	bool completing = depth == REFRESH_TO_COMPLETE;
 	struct error error;
 
 	capture_place_tasks(metadata->setup.capture);
@@ -335,7 +344,7 @@ void metadata_refresh(struct metadata *metadata, bool completing)
 	if ((completing ? pthread_mutex_lock : pthread_mutex_trylock)(&metadata->lock) != 0)
 		return;
 
-	if (!metadata->frozen && add_what_is_new(metadata, completing, &error) < 0 && completing)
+	if (!metadata->frozen && add_what_is_new(metadata, depth, &error) < 0 && completing)
 		progress_warn(metadata->setup.capture->progress,
 			      "formats or symbols may be missing: %s", error.message);
 	pthread_mutex_unlock(&metadata->lock);
@@ -346,7 +355,7 @@ void metadata_confirm_symbols(struct metadata *metadata)
 	GUARD(&metadata->lock);
 
 	if (metadata->symbol_table.presumed && !metadata->frozen)
-		add_what_is_new(metadata, false, IGNORE_ERROR);
+		add_what_is_new(metadata, REFRESH_MODULES, IGNORE_ERROR);
 }
 
 void metadata_reread_formats(struct metadata *metadata)

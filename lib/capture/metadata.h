@@ -25,6 +25,7 @@ struct metadata_setup {
 	bool date;
 	struct storage storage;
 	bool symbols_chosen;
+	bool symbols_can_wait;	       /* for metadata_confirm_symbols(), if none are cached */
 	struct coverage_log *coverage; /* or NULL */
 };
 
@@ -37,7 +38,8 @@ int metadata_collect(struct metadata *metadata, size_t buffer_count, bool all_fo
 
 /*
  * Does the slow search for new and removed BPF programs, which metadata_collect() skips when it has
- * cached symbols. A refresh does it too. Needs the daemon's rights.
+ * cached symbols; or reads the symbols that could wait. A refresh does it too. Needs the daemon's
+ * rights.
  */
 void metadata_confirm_symbols(struct metadata *metadata);
 
@@ -57,11 +59,14 @@ void metadata_add_events(struct metadata *metadata, const struct strlist *events
 void metadata_describe_last_boot(struct metadata *metadata, const char *remark,
 				 struct header *saved);
 
-/*
- * Adds new formats and symbols. Unless a file is @completing, it is cheap when nothing has changed,
- * and returns at once if another thread holds the lock. Failures become warnings.
- */
-void metadata_refresh(struct metadata *metadata, bool completing);
+enum refresh {
+	REFRESH_MODULES, /* does little, unless a module has come or gone */
+	REFRESH_EVENTS,	 /* lists the enabled ones, for which the kernel walks all that it has */
+	REFRESH_TO_COMPLETE, /* the only one that waits for another thread */
+};
+
+/* Adds new formats and symbols. Failures become warnings. */
+void metadata_refresh(struct metadata *metadata, enum refresh depth);
 
 /* Makes the next refresh read all formats again: a reloaded module's events have new ids. */
 void metadata_reread_formats(struct metadata *metadata);

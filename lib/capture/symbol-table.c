@@ -64,9 +64,15 @@ int symbol_table_refresh(struct symbol_table *table, struct kallsyms_cache *cach
 {
 	bool is_first = !table->live && !table->text->size && !table->presumed;
 	struct kallsyms *presumed = is_first ? kallsyms_presume(cache) : NULL;
-	struct kallsyms *symbols = presumed ? presumed : kallsyms_get(cache);
+	struct kallsyms *symbols;
 	int result = 0;
 
+	if (is_first && cache && !presumed && table->may_begin_empty) {
+		table->presumed = true;
+		return 0;
+	}
+
+	symbols = presumed ? presumed : kallsyms_get(cache);
 	if (!symbols && (errno == ENOENT || errno == EACCES || errno == EPERM)) {
 		progress_warn(progress, "the file has no symbols: cannot read /proc/kallsyms: %s",
 			      strerror(errno));

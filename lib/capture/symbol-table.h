@@ -7,13 +7,14 @@
 #include "kernel/kallsyms.h"
 #include "status/progress.h"
 
-/* Set @text, and zero the rest. */
+/* Set @text and @may_begin_empty, and zero the rest. */
 struct symbol_table {
 	struct buffer *text;   /* the header's */
 	struct kallsyms *live; /* as last read, or NULL */
 	struct symbol_history history;
 	bool borrows; /* text points into live */
 	bool presumed;
+	bool may_begin_empty; /* rather than wait for the kernel */
 };
 
 void symbol_table_clear(struct symbol_table *table);

@@ -3,8 +3,12 @@
 
 #include <semaphore.h>
 
+#include "base/io.h"
 #include "base/units.h"
 #include "file/writer.h"
+
+/* With less, they are read first, so that pages cannot take their room. */
+#define ROOM_FOR_ANY_SYMBOLS (256 * MIB)
 
 struct file_sink {
 	struct sink sink;
@@ -93,7 +97,10 @@ static int create_first(struct file_sink *sink, struct error *error)
 		return -1;
 
 	/* Symbols are most of the header, and the first event need not wait for them. */
-	sink->owes_symbols = !setup->starts_late && !part_header(sink->part)->storage.compression;
+	sink->owes_symbols =
+		!setup->starts_late && !part_header(sink->part)->storage.compression &&
+		(metadata_has_kallsyms(setup->metadata) ||
+		 io_free_space(part_location(sink->part)->dir_fd) > ROOM_FOR_ANY_SYMBOLS);
 	if (sink->owes_symbols)
 		part_defer_symbols(sink->part);
 	else
@@ -235,7 +242,7 @@ static void rotate_in_worker(void *context)
 	if (switched) {
 		part_set_trigger(old, &order.trigger);
 		part_set_continued(old);
-		metadata_refresh(sink->setup.metadata, true);
+		metadata_refresh(sink->setup.metadata, REFRESH_TO_COMPLETE);
 		output_publish_other(sink->setup.output, finish(sink, old, result) ? old : NULL,
 				     result, order.ticket);
 		metadata_begin_file(sink->setup.metadata, boundary_time);

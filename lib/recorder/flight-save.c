@@ -48,7 +48,7 @@ struct dump_target dump_prepare(const struct dump *dump, struct progress *result
 	struct recorder *recorder = dump->flight->recorder;
 	struct snapshot *snapshot = dump->snapshot;
 
-	metadata_refresh(recorder->metadata, true);
+	metadata_refresh(recorder->metadata, REFRESH_TO_COMPLETE);
 	if (snapshot && !snapshot_check(snapshot))
 		progress_warn(
 			result,

@@ -13,6 +13,13 @@ struct kallsyms_cache *recorder_symbol_cache(struct recorder *recorder)
 	return capture_is_private(&recorder->capture) ? recorder->setup.kallsyms : NULL;
 }
 
+/* A command should not wait for them, unless the plan of a file needs their size. */
+static bool symbols_can_wait(const struct settings *settings, enum recorder_state first)
+{
+	return first == RECORDER_SETUP && settings->command_pid && !settings->rotate_size &&
+	       !settings->max_size;
+}
+
 /* An adopted buffer may hold events that are no longer enabled, so it needs all formats. */
 int recorder_collect_metadata(struct recorder *recorder, struct error *error)
 {
@@ -288,7 +295,7 @@ static void supervise(struct recorder *recorder, bool resumed)
 		capture_scan_tasks(&recorder->capture);
 	}
 	if (!resumed)
-		metadata_refresh(recorder->metadata, false);
+		metadata_refresh(recorder->metadata, REFRESH_EVENTS);
 
 	/* The supervisor wakes on a timer, which says nothing of whether the disk is stuck. */
 	thread_set_counted(false);
@@ -477,7 +484,9 @@ static int assemble(struct recorder *recorder, enum recorder_state first, struct
 		&(struct metadata_setup){
 			&recorder->capture, recorder->capture.names, record->symbols,
 			record->trace_id, record->time_offset, record->date, record->storage,
-			setup->settings->symbols_chosen, recorder->capture.coverage },
+			setup->settings->symbols_chosen,
+			!record->flight && symbols_can_wait(setup->settings, first),
+			recorder->capture.coverage },
 		error);
 	return recorder->metadata ? 0 : -1;
 }

@@ -243,7 +243,7 @@ int resume_recording(struct recorder *recorder, struct error *error)
 		recorder_mark(recorder, recorder->setup.change);
 	}
 	capture_scan_tasks_again(&recorder->capture);
-	metadata_refresh(recorder->metadata, false);
+	metadata_refresh(recorder->metadata, REFRESH_EVENTS);
 	metadata_add_events(recorder->metadata, &state->former_events);
 	return requests_open(recorder->requests, state->phase == PHASE_PAUSED, error);
 }
@@ -272,7 +272,7 @@ static int suspend(struct recorder *recorder, struct error *error)
 	}
 
 	if (recorder->sender)
-		metadata_refresh(recorder->metadata, true);
+		metadata_refresh(recorder->metadata, REFRESH_TO_COMPLETE);
 	else
 		output_prepare_handover(recorder->output);
 	monitor_stop_watching(recorder->monitor);

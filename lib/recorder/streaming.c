@@ -343,7 +343,7 @@ void streaming_drain(struct streaming *streaming)
 
 	/* Refresh before the drain stops: an erased ring changes the last checkpoint's counts. */
 	if (latency || streaming->drain) {
-		metadata_refresh(recorder->metadata, true);
+		metadata_refresh(recorder->metadata, REFRESH_TO_COMPLETE);
 		capture_complete_names(&recorder->capture);
 	}
 	if (latency && instance_read(recorder->capture.buffers[0], "trace",

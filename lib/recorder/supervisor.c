@@ -34,6 +34,7 @@ struct supervisor {
 	size_t first_trigger; /* in @polled, after the rings of names */
 	size_t polled_count;
 	uint64_t next_refresh;
+	uint64_t next_listing; /* of the enabled events */
 	uint64_t next_check;
 	uint64_t next_membership;
 	uint64_t end;
@@ -295,7 +296,17 @@ static uint64_t refresh_interval(const struct supervisor *supervisor)
 	return supervisor->recorder->flight ? SLOWEST_CHECK_MS : REFRESH_INTERVAL_MS;
 }
 
-static void refresh(const struct supervisor *supervisor)
+/* The session knows its own events. Another program's are to be expected only in its own buffer. */
+static enum refresh choose_depth(struct supervisor *supervisor, uint64_t now)
+{
+	if (now < supervisor->next_listing && !supervisor->recorder->capture.buffers[0]->borrowed)
+		return REFRESH_MODULES;
+
+	supervisor->next_listing = now + SLOWEST_CHECK_MS;
+	return REFRESH_EVENTS;
+}
+
+static void refresh(const struct supervisor *supervisor, enum refresh depth)
 {
 	struct streaming *streaming = supervisor->recorder->streaming;
 	struct capture *capture = &supervisor->recorder->capture;
@@ -304,7 +315,7 @@ static void refresh(const struct supervisor *supervisor)
 		flight_tend_names(supervisor->recorder->flight);
 	else if (supervisor->recorder->flight)
 		flight_store_mappings(supervisor->recorder->flight);
-	metadata_refresh(supervisor->recorder->metadata, false);
+	metadata_refresh(supervisor->recorder->metadata, depth);
 	if (!streaming)
 		return;
 
@@ -331,13 +342,15 @@ static void check_and_refresh_if_due(struct supervisor *supervisor)
 
 	if (now >= supervisor->next_check) {
 		check_kernel(supervisor, false);
+		if (monitor->fd < 0)
+			supervisor->next_listing = 0;
 		monitor->fd = monitor_fd(supervisor->recorder->monitor);
 		supervisor->next_check = now + MIN(MAX(sync_interval, refresh_interval(supervisor)),
 						   SLOWEST_CHECK_MS);
 	}
 
 	if (now >= supervisor->next_refresh) {
-		refresh(supervisor);
+		refresh(supervisor, choose_depth(supervisor, now));
 		supervisor->next_refresh = now + refresh_interval(supervisor);
 	}
 }

@@ -237,7 +237,7 @@ static int complete_metadata(void *context, UNUSED struct error *error)
 
 	monitor_check(sink->monitor, true);
 	capture_complete_names(sink->capture);
-	metadata_refresh(sender_metadata(sink->sender), true);
+	metadata_refresh(sender_metadata(sink->sender), REFRESH_TO_COMPLETE);
 	return 0;
 }
 

@@ -21,6 +21,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/counts.h"
 #include "base/io.h"
 #include "base/macros.h"
 #include "base/strlist.h"
@@ -53,26 +54,31 @@ static double usage_ms(const struct rusage *usage)
 	       (double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) / 1e3;
 }
 
-/* Busy time is only sampled at ticks, but idle time is measured. The host's share is left out. */
-static double machine_idle_ms(void)
+/* Returns how long the kernel's threads have run since @times, which is by pid and is renewed. */
+static uint64_t kernel_threads_ns(struct counts *times)
 {
-	enum { IDLE = 3, WAITING = 4, STOLEN = 7 };
-	struct buffer text = { 0 };
-	double ticks = 0;
-	char *at;
+	CLEANUP(buffer_clear) struct buffer children = { 0 };
+	uint64_t sum = 0;
+	char *rest;
 
-	if (io_read_file(AT_FDCWD, "/proc/stat", &text, MIB) < 0)
-		err(1, "/proc/stat");
+	if (io_read_file(AT_FDCWD, "/proc/2/task/2/children", &children, MIB) < 0 || !children.size)
+		err(1, "cannot list the kernel's threads");
 
-	at = text.data + strlen("cpu");
-	for (int field = 0; field <= STOLEN; field++) {
-		double value = strtod(at, &at);
+	rest = children.data;
+	for (long pid; (pid = strtol(rest, &rest, 10));) {
+		uint64_t *before = counts_place(times, (uint32_t)pid);
+		struct timespec time;
+		clockid_t clock;
 
-		ticks += field == IDLE || field == WAITING || field == STOLEN ? value : 0;
+		if (before && clock_getcpuclockid((pid_t)pid, &clock) == 0 &&
+		    clock_gettime(clock, &time) == 0) {
+			uint64_t now = (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+
+			sum += subtract_or_zero(now, *before);
+			*before = now;
+		}
 	}
-
-	buffer_clear(&text);
-	return ticks * 1e3 / (double)sysconf(_SC_CLK_TCK);
+	return sum;
 }
 
 static void sample(int dir_fd, struct peaks *peaks)
@@ -175,7 +181,8 @@ int main(int argc, char **argv)
 	uint64_t began, ended, daemons_cpu;
 	struct peaks peaks = { 0 };
 	struct load_times load;
-	double own_cpu, idle;
+	CLEANUP(counts_clear) struct counts kernel_threads = { 0 };
+	double cpu;
 	struct rusage usage;
 	pid_t recorder;
 
@@ -184,8 +191,7 @@ int main(int argc, char **argv)
 
 	daemons_sum(reset_peak);
 	daemons_cpu = daemons_sum(daemon_cpu_ns);
-	own_cpu = ms(daemon_cpu_ns(getpid()));
-	idle = machine_idle_ms();
+	kernel_threads_ns(&kernel_threads);
 	began = monotonic_ns();
 
 	recorder = fork();
@@ -200,17 +206,14 @@ int main(int argc, char **argv)
 		errx(1, "%s failed", argv[3]);
 
 	ended = monotonic_ns();
-	idle = machine_idle_ms() - idle;
-	own_cpu = ms(daemon_cpu_ns(getpid())) - own_cpu;
 	print_file_figures(dir_fd, &peaks);
 	sleep_ms(CLEANING_UP_MS);
 	daemons_cpu = daemons_sum(daemon_cpu_ns) - daemons_cpu;
 	if (io_read_at(open(argv[2], O_RDONLY), &load, sizeof(load), 0) < 0)
 		err(1, "%s", argv[2]);
 
-	printf("cpu %f\n", usage_ms(&usage) + ms(daemons_cpu) - ms(load.cpu));
-	printf("machine-cpu %f\n", ms(ended - began) * (double)sysconf(_SC_NPROCESSORS_ONLN) -
-					   idle - own_cpu - ms(load.cpu));
+	cpu = usage_ms(&usage) + ms(daemons_cpu) - ms(load.cpu);
+	printf("cpu %f\nmachine-cpu %f\n", cpu, cpu + ms(kernel_threads_ns(&kernel_threads)));
 	printf("start %f\nstop %f\n", ms(load.began - began), ms(ended - load.ended));
 	if (daemons_cpu)
 		printf("complete %f\nresident %" PRIu64 "\n",

@@ -28,6 +28,7 @@ choose_command() {
 
 	case $1 in
 	flyrec) command=(flyrec "${own[@]}") ;;
+	no-service) command=(flyrec "${own[@]}") ;;
 	flyrec-copy) command=(flyrec "${own[@]}" --transfer copy) ;;
 	flyrec-zstd) command=(flyrec "${own[@]}" --compression zstd) ;;
 	flyrec-zstd19) command=(flyrec "${own[@]}" --compression zstd:19) ;;
@@ -83,6 +84,7 @@ begin_recorder() {
 	case $1 in
 	perfetto) start_perfetto ;;
 	released) start_released ;;
+	no-service) export FLYREC_SOCKET=$work/no-daemon FLYREC_STATE_DIR=$work/own-state ;;
 	esac
 	export DAEMONS=${peer_daemons[*]}
 	[[ $1 != fl[yi]* ]] || DAEMONS=$daemon
@@ -92,5 +94,5 @@ end_recorder() {
 	export FLYREC_SOCKET=$work/control
 	[ ${#peer_daemons[@]} = 0 ] || { kill "${peer_daemons[@]}" && wait "${peer_daemons[@]}"; } || true
 	peer_daemons=()
-	[[ $1 == fl[yi]* ]] || [ ! -d "$buffer" ] || rmdir "$buffer"
+	[[ $1 == fl[yi]* || $1 == no-service ]] || [ ! -d "$buffer" ] || rmdir "$buffer"
 }

@@ -53,10 +53,18 @@ END {
 	}
 	against("CPU, ms", "sched-busy", "flyrec", "cpu", "perfetto", "0.6")
 	against("CPU with `--transfer copy`, ms", "sched-busy", "flyrec-copy", "cpu", "perfetto", "0.6")
-	against("CPU once started, ms", "sched-100", "flyrec", "running-cpu", "perfetto", "1/3")
+	against("CPU once started, ms", "sched-100", "flyrec", "running-cpu", "perfetto", "0.5")
+	against("Start without the service, ms", "start", "no-service", "start", "trace-cmd", "0.6")
 	at_most("Events lost, %", "markers-400", "flyrec", "lost", 0)
 	at_most("Resident, KiB", "markers-100", "flyrec", "resident", 12288)
 	at_most("Resident, KiB", "markers-100-5G", "flyrec", "resident", 12288)
+
+	against("`report`, ms", "print", "report", "time", "trace-cmd", "0.3")
+	against("JSON export, ms", "print", "json", "time", "trace-cmd", "0.2")
+	against("Perfetto export, ms", "print", "perfetto", "time", "trace-cmd", "0.15")
+	against("`why`, ms", "print", "why", "time", "profile", "1/3")
+	against("`why --at` in 10 GiB, ms", "at", "10-GiB", "time", "1-GiB", "1.2")
+	at_most("`why --at` in 10 GiB, KiB", "at", "10-GiB", "resident", 262144)
 
 	at_least("Reach within 32 MiB, s", "history", "flyrec", "reach", 60)
 	at_most("Daemon, % of a CPU", "history", "flyrec", "daemon-cpu", 1.5)

@@ -54,8 +54,8 @@ count_named() { report "$1" | awk '$6 == "named" && index($1, "task-" $7 "-") ==
 	modprobe sunrpc
 	undo modprobe -r sunrpc
 	echo 1 >"$(instance s)/events/sunrpc/svc_wake_up/enable"
-	# Nothing shows that the daemon has looked, so it is given many times the period.
-	sleep 6
+	# Nothing shows that the daemon has looked, which it does every 5 s.
+	sleep 9
 	modprobe -r sunrpc
 	markers "$(instance s)" 50 -f 50
 
