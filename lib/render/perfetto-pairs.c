@@ -107,7 +107,7 @@ static bool is_crowded_out(const struct pairs *pairs, const struct event_type *t
 
 struct pair_role pairs_find_role(const struct pairs *pairs, const struct event_type *type)
 {
-	struct pair_role role = { PAIR_NONE };
+	struct pair_role role = { .kind = PAIR_NONE };
 	struct formatted end = { "" };
 
 	for (enum pair_kind kind = PAIR_HANDLER; type && kind < ARRAY_SIZE(kinds); kind++) {
