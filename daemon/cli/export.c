@@ -117,7 +117,7 @@ static int write_events(struct reading *reading, const struct invocation *invoca
 static int write_with_stalls(struct reading *reading, const struct invocation *invocation,
 			     const struct format *format, FILE *out, struct error *error)
 {
-	struct side_inquiry *inquiry = side_inquiry_start(reading, invocation, PERFETTO_MARKS);
+	struct side_inquiry *inquiry = side_inquiry_start(reading, PERFETTO_MARKS);
 	int result = write_events(reading, invocation, format, out, error);
 	json_auto_t *stalls = side_inquiry_finish(inquiry);
 

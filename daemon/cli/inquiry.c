@@ -2,6 +2,8 @@
 #include "cli/inquiry.h"
 
 #include "analyze/trigger-question.h"
+#include "base/scheduling.h"
+#include "base/thread.h"
 #include "cli/print.h"
 #include "query/slices.h"
 #include "query/task-choice.h"
@@ -11,12 +13,23 @@
 
 #define MOST_WIDENINGS 3
 
+/* Each takes about its own size in memory. */
+#define MOST_SLICES_AT_ONCE 4
+
+/* The search of one slice. It depends on no other, so the answer is the same on any number of CPUs.
+ */
 struct inquiry {
-	struct reading *reading;
+	struct reading *reading; /* the caller's for the first slice, and else @twin */
+	struct reading twin;
 	const struct question *question;
-	struct answer *answer;
-	bool has_victims; /* some slice had them */
+	struct range slice;
+	pthread_t thread;
+	bool has_thread;
+
+	struct answer answer;
+	bool has_victims;
 	struct error no_victims;
+	struct error error;
 };
 
 bool question_has_trigger(const struct source_file *file, const struct range *range)
@@ -76,43 +89,63 @@ struct range question_first_range(const struct question *question, const struct 
 							      question->range;
 }
 
-/* Neighbouring slices can both have a stall. */
-static bool is_known(const struct answer *answer, const struct stall *stall)
+static void drop_finding(struct answer *answer, size_t place)
 {
-	for (const struct finding *known = answer->findings;
-	     known < answer->findings + answer->count; known++)
-		if (field_number(known->stall, "pid") == (uint64_t)stall->pid &&
-		    interval_overlap(known->time, stall->time))
-			return true;
-	return false;
+	struct finding *all = answer->findings;
+
+	json_decref(all[place].stall);
+	memmove(all + place, all + place + 1, (--answer->count - place) * sizeof(*all));
 }
 
-static int keep_if_worst(const struct inquiry *inquiry, const struct schedule *schedule,
-			 const struct stall *stall)
+/*
+ * Neighbouring slices can both have a stall, and the one that saw more of it gives it more weight.
+ * A task that was asked for has only its worst.
+ */
+static void keep_if_worst(struct inquiry *inquiry, struct finding added)
 {
-	const struct firing *trigger =
-		inquiry->question->trigger ?: &trace_set_header(schedule_set(schedule))->trigger;
-	struct answer *answer = inquiry->answer;
-	struct finding *all = answer->findings, added = { NULL, stall->time, stall->weight };
-	size_t place = answer->count;
+	struct answer *answer = &inquiry->answer;
+	struct finding *all = answer->findings;
+	size_t place;
 
-	while (place && all[place - 1].weight < stall->weight)
+	for (place = 0; place < answer->count; place++) {
+		if (field_number(all[place].stall, "pid") != field_number(added.stall, "pid") ||
+		    !(inquiry->has_victims || interval_overlap(all[place].time, added.time)))
+			continue;
+		if (all[place].weight >= added.weight)
+			return;
+		drop_finding(answer, place--);
+	}
+
+	while (place && all[place - 1].weight < added.weight)
 		place--;
-	if (place == MOST_STALLS || is_known(answer, stall))
-		return 0;
-	if (!(added.stall = stall_describe(schedule, stall, inquiry->reading->symbolizer)))
-		return -1;
-
+	if (place == MOST_STALLS)
+		return;
 	if (answer->count == MOST_STALLS)
-		json_decref(all[--answer->count].stall);
+		drop_finding(answer, MOST_STALLS - 1);
 	memmove(all + place + 1, all + place, (answer->count++ - place) * sizeof(*all));
 	all[place] = added;
-	if (place || !inquiry->question->marks)
-		return 0;
-	return json_object_set_new(added.stall, "picture",
-				   picture_describe(schedule, stall,
-						    outline_count_parts(added.stall), trigger->time,
-						    inquiry->question->marks));
+	json_incref(added.stall);
+}
+
+/* They come with the worst first. */
+static int add_stall(struct inquiry *inquiry, const struct schedule *schedule,
+		     const struct stall *stall)
+{
+	const struct question *question = inquiry->question;
+	const struct firing *trigger =
+		question->trigger ?: &trace_set_header(schedule_set(schedule))->trigger;
+	json_auto_t *described = stall_describe(schedule, stall, inquiry->reading->symbolizer);
+
+	if (!described)
+		return -1;
+	if (question->marks && !inquiry->answer.count &&
+	    json_object_set_new(described, "picture",
+				picture_describe(schedule, stall, outline_count_parts(described),
+						 trigger->time, question->marks)) < 0)
+		return -1;
+
+	keep_if_worst(inquiry, (struct finding){ described, stall->time, stall->weight });
+	return 0;
 }
 
 static bool find_victims(struct inquiry *inquiry, const struct schedule *schedule,
@@ -137,9 +170,10 @@ static bool find_victims(struct inquiry *inquiry, const struct schedule *schedul
 	return false;
 }
 
-static int find_stalls(struct inquiry *inquiry, const struct schedule *schedule, struct range slice,
+static int find_stalls(struct inquiry *inquiry, const struct schedule *schedule,
 		       struct stalls *stalls)
 {
+	const struct range slice = inquiry->slice;
 	const struct question *asked = inquiry->question;
 	bool names_victims = inquiry->reading->query.victims.count;
 	CLEANUP(counts_clear) struct counts pids = { 0 };
@@ -149,7 +183,7 @@ static int find_stalls(struct inquiry *inquiry, const struct schedule *schedule,
 					   names_victims ? &pids : NULL,
 					   .is_exact = asked->is_exact };
 
-	inquiry->answer->needs[schedule_find_blindness(schedule, question.focus)] = true;
+	inquiry->answer.needs[schedule_find_blindness(schedule, question.focus)] = true;
 	if (names_victims && !find_victims(inquiry, schedule, &pids))
 		return inquiry->no_victims.usage ? 0 : -1;
 	if (asked->trigger && !names_victims)
@@ -173,45 +207,112 @@ static bool needs_more(const struct inquiry *inquiry, const struct stalls *stall
 		 (inquiry->question->is_exact && stall_needs(worst, ADVICE_LATER))));
 }
 
-static int search_slice(struct inquiry *inquiry, struct range slice, struct error *error)
+static void *search_slice(void *argument)
 {
+	struct inquiry *inquiry = argument;
 	bool is_done = false;
 	int result = 0;
 
 	for (unsigned int step = 0; result == 0 && !is_done; step++) {
-		struct range window = slices_widen(&inquiry->reading->sources, slice, step);
-		struct schedule *schedule = reading_schedule(inquiry->reading, window, error);
+		struct range window =
+			slices_widen(&inquiry->reading->sources, inquiry->slice, step);
+		struct schedule *schedule =
+			reading_schedule(inquiry->reading, window, &inquiry->error);
 		struct stalls stalls = { 0 };
 
 		if (!schedule)
-			return -1;
+			return NULL;
 
-		result = find_stalls(inquiry, schedule, slice, &stalls);
+		result = find_stalls(inquiry, schedule, &stalls);
 		is_done = result < 0 || step == MOST_WIDENINGS ||
 			  !needs_more(inquiry, &stalls, window);
 		for (size_t i = 0; result == 0 && is_done && i < stalls.count; i++)
-			result = keep_if_worst(inquiry, schedule, &stalls.all[i]);
+			result = add_stall(inquiry, schedule, &stalls.all[i]);
 		stalls_clear(&stalls);
 		schedule_free(schedule);
 	}
-	return result < 0 ? error_no_memory(error) : 0;
+	if (result < 0)
+		error_no_memory(&inquiry->error);
+	return NULL;
+}
+
+/* What is open at a later slice's start has been seen to begin, so it needs no lead-in. */
+static void start_later_slice(struct inquiry *inquiry, struct reading *reading, bool is_beside)
+{
+	inquiry->reading = &inquiry->twin;
+	if (reading_open_twin(&inquiry->twin, reading,
+			      reading->flags & ~(unsigned int)TRACE_SET_LEAD_IN,
+			      &inquiry->error) < 0)
+		return;
+
+	if (is_beside)
+		inquiry->has_thread = thread_start(&inquiry->thread, "flyrec-why", search_slice,
+						   inquiry, IGNORE_ERROR) == 0;
+	else
+		inquiry->twin.meter = reading->meter;
+}
+
+/* Adds its results to @all's. */
+static void finish_slice(struct inquiry *inquiry, struct inquiry *all)
+{
+	const struct strlist *warnings = &inquiry->twin.sources.warnings;
+
+	if (inquiry->has_thread)
+		pthread_join(inquiry->thread, NULL);
+	else if (!error_is_set(&inquiry->error))
+		search_slice(inquiry);
+
+	all->has_victims |= inquiry->has_victims;
+	for (size_t i = 0; i < inquiry->answer.count; i++)
+		keep_if_worst(all, inquiry->answer.findings[i]);
+	for (size_t i = 0; i < ADVICES; i++)
+		all->answer.needs[i] |= inquiry->answer.needs[i];
+	for (size_t i = 0; i < warnings->count; i++)
+		sources_warn(&all->reading->sources, "%s", warnings->items[i]);
+
+	if (error_is_set(&inquiry->no_victims))
+		all->no_victims = inquiry->no_victims;
+	if (!error_is_set(&all->error))
+		all->error = inquiry->error;
+	answer_clear(&inquiry->answer);
+	reading_close_twin(&inquiry->twin);
+}
+
+/* Returns how many it has taken off *@rest. */
+static size_t search_next_slices(struct inquiry *all, struct range *rest, bool are_first)
+{
+	size_t most = MIN(scheduling_count_cpus(), MOST_SLICES_AT_ONCE), count = 0;
+	struct inquiry round[MOST_SLICES_AT_ONCE];
+	struct range slice;
+
+	for (; count < most && next_slice(all->question, &all->reading->sources, rest, &slice);
+	     count++) {
+		round[count] =
+			(struct inquiry){ all->reading, .question = all->question, .slice = slice };
+		if (count || !are_first)
+			start_later_slice(&round[count], all->reading, count > 0);
+	}
+
+	for (size_t i = 0; i < count; i++)
+		finish_slice(&round[i], all);
+	return count;
 }
 
 int inquiry_run(struct reading *reading, const struct question *question, struct answer *answer,
 		struct error *error)
 {
-	struct inquiry inquiry = { reading, question, .answer = answer };
-	struct range rest = question->range, slice;
+	struct inquiry all = { reading, .question = question };
+	struct range rest = question->range;
 	bool has_events = false;
 
-	for (; next_slice(question, &reading->sources, &rest, &slice); has_events = true)
-		if (search_slice(&inquiry, slice, error) < 0)
-			return -1;
+	while (!error_is_set(&all.error) && search_next_slices(&all, &rest, !has_events))
+		has_events = true;
 
+	*answer = all.answer;
 	answer->needs[ADVICE_SWITCHES] |= !has_events;
-	if (inquiry.has_victims || !error_is_set(&inquiry.no_victims))
+	if (!error_is_set(&all.error) && (all.has_victims || !error_is_set(&all.no_victims)))
 		return 0;
-	*error = inquiry.no_victims;
+	*error = error_is_set(&all.error) ? all.error : all.no_victims;
 	return -1;
 }
 
@@ -227,5 +328,5 @@ json_t *answer_list_stalls(const struct answer *answer)
 void answer_clear(struct answer *answer)
 {
 	while (answer->count)
-		json_decref(answer->findings[--answer->count].stall);
+		drop_finding(answer, answer->count - 1);
 }

@@ -133,6 +133,7 @@ static bool reaches_the_present(const struct trace_set *set)
 static int open_symbolizer(struct reading *reading, const struct strlist *directories,
 			   struct error *error)
 {
+	reading->symbol_directories = directories;
 	reading->symbolizer = symbolizer_new(&reading->sources);
 	if (!reading->symbolizer)
 		return error_no_memory(error);
@@ -199,13 +200,14 @@ void reading_close(struct reading *reading)
 	query_clear(&reading->query);
 }
 
-int reading_open_twin(struct reading *twin, const struct reading *reading,
-		      const struct invocation *invocation, unsigned int flags, struct error *error)
+int reading_open_twin(struct reading *twin, const struct reading *reading, unsigned int flags,
+		      struct error *error)
 {
+	twin->query = reading->query;
 	twin->sources = reading->sources;
 	twin->sources.warnings = (struct strlist){ 0 };
 	twin->flags = flags;
-	return open_symbolizer(twin, &invocation->symbols, error);
+	return open_symbolizer(twin, reading->symbol_directories, error);
 }
 
 void reading_close_twin(struct reading *twin)

@@ -18,6 +18,7 @@ struct reading {
 	struct trace_set *set;
 	struct selection *selection;
 	struct symbolizer *symbolizer;
+	const struct strlist *symbol_directories; /* the invocation's */
 	struct progress_line progress;
 	struct meter meter; /* for that line */
 	/* To open the set at another range than the query's; or NULL. */
@@ -36,10 +37,9 @@ struct schedule *reading_schedule(struct reading *reading, struct range range, s
 /* Also prints the warnings. */
 void reading_close(struct reading *reading);
 
-/* A reading of the same sources for another thread. It has no set yet, and its warnings are
- * dropped. */
-int reading_open_twin(struct reading *twin, const struct reading *reading,
-		      const struct invocation *invocation, unsigned int flags, struct error *error);
+/* A reading of the same sources for another thread. It has no set yet, and prints no warnings. */
+int reading_open_twin(struct reading *twin, const struct reading *reading, unsigned int flags,
+		      struct error *error);
 void reading_close_twin(struct reading *twin);
 
 /* Finishes @file and says what it holds. Returns the exit status. */

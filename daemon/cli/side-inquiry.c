@@ -22,8 +22,7 @@ static void *run(void *argument)
 }
 
 /* A stall names its tasks, and rests on events, that a selection may be meant to keep out. */
-struct side_inquiry *side_inquiry_start(const struct reading *reading,
-					const struct invocation *invocation, size_t marks)
+struct side_inquiry *side_inquiry_start(const struct reading *reading, size_t marks)
 {
 	const struct source_file *triggered =
 		question_find_trigger(&reading->sources, &reading->range);
@@ -37,8 +36,7 @@ struct side_inquiry *side_inquiry_start(const struct reading *reading,
 	inquiry->question = triggered ? question_of_trigger(triggered) :
 					(struct question){ .range = reading->range };
 	inquiry->question.marks = marks;
-	if (reading_open_twin(&inquiry->reading, reading, invocation, INQUIRY_FLAGS,
-			      IGNORE_ERROR) == 0 &&
+	if (reading_open_twin(&inquiry->reading, reading, INQUIRY_FLAGS, IGNORE_ERROR) == 0 &&
 	    thread_start(&inquiry->thread, "flyrec-why", run, inquiry, IGNORE_ERROR) == 0)
 		return inquiry;
 

@@ -8,8 +8,7 @@
 struct side_inquiry;
 
 /* Returns NULL if there can be nothing to show. @reading's sources must outlive the result. */
-struct side_inquiry *side_inquiry_start(const struct reading *reading,
-					const struct invocation *invocation, size_t marks);
+struct side_inquiry *side_inquiry_start(const struct reading *reading, size_t marks);
 
 /* Frees @inquiry, which may be NULL. Returns the stalls as a new reference, or NULL after a
  * failure. */

@@ -320,7 +320,7 @@ static void take_event(struct reader *reader, struct timeline *timeline, const s
 	const struct trace_event *event = &item->event;
 	struct cpu_log *cpu = &schedule->cpus[event->cpu];
 	struct clue clue = clues_read(&schedule->clues, event);
-	struct known_event known = { .kind = KNOWN_NONE };
+	struct known_event known;
 
 	timeline_pass_to(timeline, item);
 	follow_sight(reader);
@@ -331,7 +331,7 @@ static void take_event(struct reader *reader, struct timeline *timeline, const s
 		take_wakeup(reader, event, &known);
 
 	reader->released = 0;
-	reader->failed |= timeline_add(timeline, item) < 0;
+	reader->failed |= timeline_add_known(timeline, item, &known) < 0;
 	if (known.kind == KNOWN_COMPLETE)
 		take_completion(reader, event, &known);
 	if (!reader->sight->has_switches)

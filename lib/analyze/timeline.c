@@ -389,32 +389,38 @@ void timeline_pass_to(struct timeline *timeline, const struct item *item)
 int timeline_add(struct timeline *timeline, const struct item *item)
 {
 	struct known_event known;
-	struct cpu_state *cpu;
-	int32_t last_to_leave;
 
 	timeline_pass_to(timeline, item);
 	if (item_is_hole(item))
 		return 0;
 
-	cpu = cpu_of(timeline, item->event.cpu);
-	last_to_leave = cpu->last_to_leave;
+	visibility_read(timeline->visibility, item, &known);
+	return timeline_add_known(timeline, item, &known);
+}
+
+int timeline_add_known(struct timeline *timeline, const struct item *item,
+		       const struct known_event *known)
+{
+	struct cpu_state *cpu = cpu_of(timeline, item->event.cpu);
+	int32_t last_to_leave = cpu->last_to_leave;
+
 	cpu->last_to_leave = 0;
 	if (!cpu->has_switched && item->kind != ITEM_CONTEXT &&
 	    item->time >= timeline->sight->since) {
 		cpu->is_seen = true;
 		cpu->pid = item->event.pid;
 	}
-	if (!visibility_read(timeline->visibility, item, &known))
+	if (known->kind == KNOWN_NONE)
 		return 0;
 
-	if (known.kind == KNOWN_SWITCH)
-		return take_switch(timeline, item, &known);
-	if (known_is_wakeup(known.kind))
-		return take_wakeup(timeline, &item->event, &known);
-	if (known.kind != KNOWN_STACK)
-		return take_request(timeline, &item->event, &known);
+	if (known->kind == KNOWN_SWITCH)
+		return take_switch(timeline, item, known);
+	if (known_is_wakeup(known->kind))
+		return take_wakeup(timeline, &item->event, known);
+	if (known->kind != KNOWN_STACK)
+		return take_request(timeline, &item->event, known);
 	if (last_to_leave && last_to_leave == item->event.pid)
-		take_stack(timeline, last_to_leave, &known.stack);
+		take_stack(timeline, last_to_leave, &known->stack);
 	return 0;
 }
 

@@ -54,8 +54,10 @@ void timeline_free(struct timeline *timeline);
 /* Takes every item of a cursor that has a lead-in and chooses nothing. Returns -1 without memory.
  */
 int timeline_add(struct timeline *timeline, const struct item *item);
-/* The first step of that, for a caller that needs the sight at @item before any span ends there. */
+/* Its two steps, for a caller that needs the sight before any span ends, and reads the event. */
 void timeline_pass_to(struct timeline *timeline, const struct item *item);
+int timeline_add_known(struct timeline *timeline, const struct item *item,
+		       const struct known_event *known);
 /* Hands over the spans that are still open. */
 void timeline_finish(struct timeline *timeline);
 

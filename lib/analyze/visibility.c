@@ -183,6 +183,7 @@ bool visibility_read(const struct visibility *visibility, const struct item *ite
 {
 	enum known_kind kind;
 
+	known->kind = KNOWN_NONE;
 	if (item_is_hole(item))
 		return false;
 

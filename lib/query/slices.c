@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "query/slices.h"
 
-#define SLICE_BYTES (192 * MIB)
+#define SLICE_BYTES (128 * MIB)
 #define MARGIN_BYTES (32 * MIB)
 #define LONGEST_MARGIN (30 * NANOSECONDS)
 
@@ -40,6 +40,8 @@ static uint64_t find_time_for(const struct sources *sources, struct range range,
 
 bool slices_next(const struct sources *sources, struct range *rest, struct range *slice)
 {
+	uint64_t length;
+
 	if (rest->from > rest->to)
 		return false;
 
@@ -47,8 +49,10 @@ bool slices_next(const struct sources *sources, struct range *rest, struct range
 	if (slice->from > slice->to)
 		return false;
 
-	slice->to = slice->from +
-		    MIN(slice->to - slice->from, find_time_for(sources, *slice, SLICE_BYTES));
+	/* They are read side by side, so they are of one length. */
+	length = slice->to - slice->from;
+	slice->to =
+		slice->from + length / (length / find_time_for(sources, *slice, SLICE_BYTES) + 1);
 	*rest = slice->to < rest->to ? (struct range){ rest->boot, slice->to + 1, rest->to } :
 				       (struct range){ rest->boot, 1, 0 };
 	return true;
