@@ -117,7 +117,8 @@ function check_columns(    row, sum, left) {
 # Of an event that is not in a column, once its kind is known.
 function find_line(name) {
 	if (name ~ /^sched_(switch|waking|wakeup|wakeup_new)$/) return is_pending = 1
-	if (name == "sched_blocked_reason" || (name == "funcgraph_entry" && time "" != times[cpu, taken_in_order[cpu] + 1])) {
+	if (name == "sched_blocked_reason" || (name == "sys_exit" && lines[cpu, taken_in_order[cpu] + 1] ~ / sched_process_exit: /) ||
+	    (name == "funcgraph_entry" && time "" != times[cpu, taken_in_order[cpu] + 1])) {
 		print "made-up", name
 		return is_skipped = 1
 	}
