@@ -34,6 +34,7 @@ static void read_first_events(struct preview *preview, int64_t *running)
 	struct cursor *cursor =
 		cursor_new(preview->set, selection_options(preview->selection), NULL, IGNORE_ERROR);
 	const struct item *item;
+	enum known_kind kind;
 
 	for (size_t i = 0;
 	     cursor && i < PREVIEWED_ITEMS && cursor_next(cursor, &item, IGNORE_ERROR) > 0; i++) {
@@ -43,7 +44,10 @@ static void read_first_events(struct preview *preview, int64_t *running)
 			continue;
 
 		preview->has_type[item->event.id] = true;
-		if (known_kind_of(&preview->known, &item->event) == KNOWN_SWITCH)
+		kind = known_kind_of(&preview->known, &item->event);
+		preview->has_wakings |= kind == KNOWN_WAKING;
+		preview->has_wakeups |= known_is_wakeup(kind);
+		if (kind == KNOWN_SWITCH)
 			take_switch(preview, &item->event, running);
 	}
 	cursor_free(cursor);
@@ -59,12 +63,14 @@ static uint64_t find_start(const struct preview *preview)
 			time = MIN(time, coverage->scope[i].from);
 	time = MAX(time == UINT64_MAX ? 0 : time, coverage->complete_from);
 
-	for (const struct hole *hole = coverage->holes;
-	     hole < coverage->holes + coverage->hole_count; hole++)
+	for (size_t i = 0; i < coverage->hole_count; i++) {
+		const struct hole *hole = &coverage->holes[i];
+
 		if (hole_precedes_window(hole) &&
 		    hole->stream / trace_set_header(preview->set)->cpu_count ==
 			    preview->switch_buffer)
 			time = MAX(time, hole->to);
+	}
 	return MIN(time, trace_set_times(preview->set)->last);
 }
 
@@ -114,8 +120,9 @@ static const char *find_filter(const struct preview *preview, const struct event
 {
 	const struct coverage *coverage = trace_set_coverage(preview->set);
 
-	for (const struct scope_item *item = coverage->scope;
-	     item < coverage->scope + coverage->scope_count; item++) {
+	for (size_t i = 0; i < coverage->scope_count; i++) {
+		const struct scope_item *item = &coverage->scope[i];
+
 		*is_stated |= item->kind == SCOPE_EVENT;
 		if (item->kind == SCOPE_EVENT && strcmp(item->value, type->full_name) == 0)
 			return item->filter;

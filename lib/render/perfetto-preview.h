@@ -14,6 +14,8 @@ struct preview {
 
 	uint32_t switch_buffer; /* that has the switches to draw; or NO_BUFFER */
 	bool has_switches;	/* among the first events */
+	bool has_wakeups;	/* of any kind */
+	bool has_wakings;
 	bool has_every_task;
 	uint64_t
 		drawn_from; /* before this, some CPUs' events were overwritten or not yet enabled */

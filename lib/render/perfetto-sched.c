@@ -40,7 +40,8 @@ struct thread {
 struct cpu {
 	bool has_begun;
 	bool is_drawn;
-	int32_t pid; /* as the viewer believes */
+	bool has_switched; /* while it is drawn */
+	int32_t pid;	   /* as the viewer believes */
 	uint64_t seen_at;
 	bool has_events;
 	int32_t last_pid;     /* of any event */
@@ -76,6 +77,7 @@ struct sched *sched_new(struct packets *packets, struct bundles *bundles,
 					 cpu_count,
 					 preview->switch_buffer,
 					 preview->has_switches,
+					 preview->has_wakings,
 					 .threads.value_size = sizeof(struct thread) };
 	return sched;
 }
@@ -209,6 +211,16 @@ static void repeat_waking(struct sched *sched, const struct thread *thread, stru
 	bundles_end_event(sched->bundles, event);
 }
 
+/* As `why` infers: a task that follows a real-time one, which had the CPU all along, has waited. */
+static bool was_kept_off(const struct sched *sched, const struct trace_event *event,
+			 const struct known_event *known)
+{
+	const struct preview *preview = sched->preview;
+
+	return !sched->cpus[event->cpu].has_switched && preview->has_every_task &&
+	       preview->has_wakeups && known->pid && known->priority < FIRST_NORMAL_PRIORITY;
+}
+
 static void take_switch(struct sched *sched, const struct trace_event *event,
 			const struct known_event *known)
 {
@@ -240,6 +252,12 @@ static void take_switch(struct sched *sched, const struct trace_event *event,
 	if (thread->state == RUNNING && thread->cpu != event->cpu &&
 	    sched->cpus[thread->cpu].pid == next.pid)
 		make_up_switch(sched, thread->cpu, thread->since, nobody);
+	if (thread->state == UNSEEN && thread != &sched->spare &&
+	    was_kept_off(sched, event, known)) {
+		set_state(sched, thread, ASLEEP, sched->preview->whole_from, event->cpu);
+		thread->is_woken_early = true;
+	}
+	sched->cpus[event->cpu].has_switched |= event->time >= sched->preview->whole_from;
 	if (thread->is_woken_early && thread->state != RUNNING && thread->since + 1 < event->time)
 		repeat_waking(sched, thread, next, event->cpu);
 	set_state(sched, thread, RUNNING, event->time, event->cpu);
