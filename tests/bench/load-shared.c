@@ -49,12 +49,22 @@ uint64_t daemons_sum(uint64_t (*measure)(pid_t pid))
 	return sum;
 }
 
-uint64_t daemon_cpu_ns(pid_t pid)
+int read_cpu_ns(pid_t pid, uint64_t *nanoseconds)
 {
 	struct timespec time;
 	clockid_t clock;
 
 	if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) < 0)
+		return -1;
+	*nanoseconds = (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+	return 0;
+}
+
+uint64_t daemon_cpu_ns(pid_t pid)
+{
+	uint64_t nanoseconds;
+
+	if (read_cpu_ns(pid, &nanoseconds) < 0)
 		errx(1, "cannot read the CPU time of process %d", pid);
-	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+	return nanoseconds;
 }

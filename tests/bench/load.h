@@ -24,5 +24,7 @@ void load_sleep_until(uint64_t nanoseconds);
 /* Calls @measure for each pid in $DAEMONS, and returns the sum. */
 uint64_t daemons_sum(uint64_t (*measure)(pid_t pid));
 uint64_t daemon_cpu_ns(pid_t pid);
+/* The same for a process that may have ended. Returns -1 then. */
+int read_cpu_ns(pid_t pid, uint64_t *nanoseconds);
 
 #endif

@@ -67,13 +67,9 @@ static uint64_t kernel_threads_ns(struct counts *times)
 	rest = children.data;
 	for (long pid; (pid = strtol(rest, &rest, 10));) {
 		uint64_t *before = counts_place(times, (uint32_t)pid);
-		struct timespec time;
-		clockid_t clock;
+		uint64_t now;
 
-		if (before && clock_getcpuclockid((pid_t)pid, &clock) == 0 &&
-		    clock_gettime(clock, &time) == 0) {
-			uint64_t now = (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-
+		if (before && read_cpu_ns((pid_t)pid, &now) == 0) {
 			sum += subtract_or_zero(now, *before);
 			*before = now;
 		}
