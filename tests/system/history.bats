@@ -321,7 +321,8 @@ assert_whole() {
 	section() { printf '%s\n' '[session s]' 'autostart = yes' 'preset = stalls' 'kallsyms = none' "$@" >flyrecd.conf; }
 	section
 	start_daemon
-	eventually field_is s .history.time_ms 60000
+	eventually field_is s .state recording
+	field_is s .history.time_ms 60000
 	say s before-reload
 	section 'history = 1h'
 	flyrec reload
