@@ -1,4 +1,4 @@
-AC_INIT([flyrec], [0.1.0])
+AC_INIT([flyrec], [1.0.0])
 AC_CONFIG_SRCDIR([daemon/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])

@@ -12,6 +12,7 @@
 #include "apps/app-socket.h"
 #include "base/io.h"
 #include "base/thread.h"
+#include "base/version.h"
 #include "core/log.h"
 #include "core/systemd.h"
 #include "methods/methods.h"
@@ -406,7 +407,7 @@ int daemon_run(struct runtime *runtime)
 		event_base_once(loop_base(runtime->loop), -1, EV_TIMEOUT, notify_ready, &daemon,
 				&ready_at_the_latest);
 		if (runtime_is_service(runtime))
-			log_line(LOG_INFO, "version " PACKAGE_VERSION " is ready");
+			log_line(LOG_INFO, "version %s is ready", build_version);
 		event_base_dispatch(loop_base(runtime->loop));
 
 		/* One more round sends the last replies. */

@@ -10,6 +10,7 @@
 #include "base/mistakes.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/version.h"
 #include "core/log.h"
 #include "daemon.h"
 #include "protocol/protocol.h"
@@ -120,7 +121,7 @@ int main(int argc, char **argv)
 	} else if (action == ACTION_HELP) {
 		fputs(help, stdout);
 	} else if (action == ACTION_VERSION) {
-		puts("flyrecd " PACKAGE_VERSION);
+		printf("flyrecd %s\n", build_version);
 	} else if (action == ACTION_CHECK) {
 		log_line(LOG_INFO, "the configuration is valid; sessions: %zu",
 			 runtime.config.session_count);

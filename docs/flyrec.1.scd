@@ -117,7 +117,8 @@ flyrec - record ftrace events into trace.dat files
 	short. *--watch* repeats it every second. Each session first
 	checks that the kernel still records what it was set up to.
 	It also shows a session's latest gap, and when a wanted session that has
-	failed is next tried; see *--persist*.
+	failed is next tried; see *--persist*. It says when the running daemon is older
+	than this program, or another build of its release.
 
 *dump* [_NAME_] [*-o* _FILE_] [*--last* _TIME_]
 	Saves a flight session's window, and returns once the file is on disk.
@@ -289,6 +290,10 @@ its name once it is whole, and is no more open to others than its sources.
 	truncated file readable. Copy a partial file with *cp --sparse=always*.
 
 # GENERAL OPTIONS
+
+*--version*
+	Prints the release, and after a + the commit, if the build knew it. Each file
+	has the same of its writer.
 
 *--socket* _PATH_
 	Default: _$FLYREC_SOCKET_, or _/run/flyrec/control_.
@@ -1094,7 +1099,7 @@ and buffer_fill. Of its whole life it has total (files, failed_files, bytes,
 events, lost, lost_exact, gaps, gap_ms), triggers (fired, suppressed) and hooks
 (succeeded, failed, abandoned). The first two cover all starts of a wanted
 session, whose total is inexact after a gap, unless it was paused. *record* adds command_status, and *status* adds memory (bytes,
-limit) beside sessions. Bytes of a path that are not UTF-8 are
+limit) and the daemon's version beside sessions. Bytes of a path that are not UTF-8 are
 shown as '?'.
 
 A session also has wanted, which is true if it is started again after a fault;

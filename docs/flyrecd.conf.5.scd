@@ -126,7 +126,7 @@ should notice a dead link itself, as ssh does with ServerAliveInterval.
 
 # METRICS
 
-All but the last two have the label _session_.
+All but the last three have the label _session_.
 Counters go on across a handover
 and across the starts of a wanted session; those of hooks begin again with the
 daemon.
@@ -144,6 +144,9 @@ Gauges
 flyrec_session_down
 	A gauge that is 1 while a session is wanted, and neither records nor waits
 	for its trigger. A paused or interrupted session counts as down.
+
+flyrec_build_info
+	A gauge that is 1. Its label _version_ has the running daemon's.
 
 flyrec_wanted_sessions
 	A gauge of how many sessions are wanted.

@@ -34,7 +34,12 @@ static const char *group_of(const struct option_spec *spec)
 void help_print_overview(const struct command *commands, size_t count, FILE *out)
 {
 	fputs("Usage: flyrec [--socket PATH] [--json] COMMAND ...\n"
-	      "Records ftrace events into trace.dat files.\n\nSessions:\n",
+	      "Records what the machine does, and tells why it stalled.\n\nTo begin:\n"
+	      "    flyrec start stalls --preset stalls --persist    keep the last minute, always\n"
+	      "    flyrec why stalls --at 12:00:05                  explain the stall at that time\n"
+	      "    flyrec record --preset stalls -- COMMAND         record once, without the service\n"
+	      "    flyrec why trace.dat -o stall.html               explain that, also as a page\n"
+	      "\nSessions:\n",
 	      out);
 	for (size_t i = 0; i < count; i++)
 		fprintf(out, "%s  %-8s %s\n", commands[i].run == command_why ? "\nFiles:\n" : "",

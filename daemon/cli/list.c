@@ -11,26 +11,26 @@
 #include "render/json-values.h"
 
 /* The end's day is left out, as the line begins with it. */
+/* Of a file that cannot be read, only its time of completion is known. */
 static struct formatted describe_span(const json_t *file)
 {
 	const char *first = field_text(file, "first_date"), *last = field_text(file, "last_date");
 
 	if (!*first)
-		return text_printf("%s", "");
-	return text_printf("  from %.23s to %.12s", json_date_local(first, false).text,
+		return text_printf("%s", print_time(field_number(file, "time")).text);
+	return text_printf("%.23s to %.12s", json_date_local(first, false).text,
 			   json_date_local(last, false).text + strlen("YYYY-MM-DD "));
 }
 
 static void print_file(const json_t *file)
 {
-	const char *trigger = field_text(file, "trigger");
-
-	print_line(stdout, "%s %10s %10" PRIu64 " events  %s  (%s%s%s%s)%s",
-		   print_time(field_number(file, "time")).text,
+	print_line(stdout, "%s", field_text(file, "file"));
+	print_line(stdout, "  %s, %s, %" PRIu64 " events (%s%s)", describe_span(file).text,
 		   units_size(field_number(file, "bytes")).text, field_number(file, "events"),
-		   field_text(file, "file"), field_text(file, "reason"), *trigger ? ": " : "",
-		   trigger, field_flag(file, "awaits_hook") ? "; awaits its hook" : "",
-		   describe_span(file).text);
+		   field_text(file, "reason"),
+		   field_flag(file, "awaits_hook") ? "; awaits its hook" : "");
+	if (*field_text(file, "trigger"))
+		print_line(stdout, "  %s", field_text(file, "trigger"));
 }
 
 /* An item is "EVENT FIELD TYPE". */

@@ -5,6 +5,7 @@
 #include "arguments.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "base/version.h"
 #include "cli/help.h"
 #include "complete.h"
 #include "foreign.h"
@@ -108,7 +109,7 @@ static int dispatch(int argc, char **argv, struct invocation *invocation, struct
 		return record_for_client(find_command("record", error), invocation, error);
 
 	if (argc == 2 && strcmp(argv[1], "--version") == 0) {
-		puts(PACKAGE_STRING);
+		printf("flyrec %s\n", build_version);
 		return STATUS_DONE;
 	}
 	if (arguments_parse(&before_command, argc, argv, invocation, error) < 0)

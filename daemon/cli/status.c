@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/thread.h"
+#include "base/version.h"
 #include "cli.h"
 #include "link.h"
 #include "parameters.h"
@@ -162,6 +163,19 @@ static void print_session(const json_t *session, bool every_cpu)
 	print_notes(session);
 }
 
+/* This program is installed with the daemon. 393a2ee's does not tell its version. */
+static void print_outdated(const char *running)
+{
+	int order = version_compare(running, build_version);
+
+	if (order > 0 || strcmp(running, build_version) == 0)
+		return;
+
+	print_line(stdout, "The running daemon%s%s is %s than the installed %s.",
+		   *running ? " " : "", running, order ? "older" : "another build", build_version);
+	puts("`systemctl restart flyrecd` replaces it, and the sessions record on.");
+}
+
 static int show(const struct invocation *invocation, struct error *error)
 {
 	json_t *parameters = parameters_of_name(invocation->words[0], error);
@@ -189,6 +203,7 @@ static int show(const struct invocation *invocation, struct error *error)
 		print_line(stdout, "Memory: %s of %s (max-buffer-memory)",
 			   units_size(field_number(memory, "bytes")).text,
 			   units_size(field_number(memory, "limit")).text);
+	print_outdated(field_text(reply, "version"));
 	return STATUS_DONE;
 }
 

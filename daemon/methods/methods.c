@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/thread.h"
+#include "base/version.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"
 
@@ -142,7 +143,7 @@ static void method_get_info(struct call *call)
 {
 	call_reply(call,
 		   json_pack("{s:s, s:s, s:s, s:s, s:[s, s]}", "vendor", PACKAGE_NAME, "product",
-			     "flyrecd", "version", PACKAGE_VERSION, "url", "man:flyrecd(8)",
+			     "flyrecd", "version", build_version, "url", "man:flyrecd(8)",
 			     "interfaces", interfaces[0].name, interfaces[1].name));
 }
 

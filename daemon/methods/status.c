@@ -2,6 +2,7 @@
 /* Status: has each session check the kernel, and then describes the sessions. */
 #include "base/jsonx.h"
 #include "base/thread.h"
+#include "base/version.h"
 #include "methods/methods.h"
 #include "protocol/protocol.h"
 #include "varlink/call.h"
@@ -27,9 +28,9 @@ static void reply(struct call *call, const struct services *services, const char
 		return;
 	}
 
-	call_reply(call, json_pack("{s:o, s:o, s:{s:I, s:I}}", "sessions",
-				   sessions_describe(services->sessions, name), "configured",
-				   list_configured(config), "memory", "bytes",
+	call_reply(call, json_pack("{s:s, s:o, s:o, s:{s:I, s:I}}", "version", build_version,
+				   "sessions", sessions_describe(services->sessions, name),
+				   "configured", list_configured(config), "memory", "bytes",
 				   (json_int_t)sessions_memory(services->sessions), "limit",
 				   (json_int_t)MIN(config->max_buffer_memory, INT64_MAX)));
 }

@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "base/version.h"
 #include "core/log.h"
 
 struct metrics {
@@ -114,6 +115,11 @@ static void compose(struct sessions *all, struct buffer *out)
 	}
 
 	add_wanted_count(sessions, out);
+	buffer_printf(out,
+		      "# HELP flyrec_build_info The version of the running daemon.\n"
+		      "# TYPE flyrec_build_info gauge\n"
+		      "flyrec_build_info{version=\"%s\"} 1\n",
+		      build_version);
 	buffer_printf(out,
 		      "# HELP flyrec_heartbeat_timestamp_seconds When flyrecd wrote this file.\n"
 		      "# TYPE flyrec_heartbeat_timestamp_seconds gauge\n"

@@ -6,6 +6,7 @@
 #include "base/io.h"
 #include "base/mistakes.h"
 #include "base/text.h"
+#include "base/version.h"
 #include "flyrec.h"
 #include "options/options.h"
 #include "recorder/recorder.h"
@@ -23,7 +24,7 @@ struct flyrec_recording {
 
 const char *flyrec_version(void)
 {
-	return PACKAGE_VERSION;
+	return build_version;
 }
 
 /* The library has no subscriber for notices, so discard them before they pile up. */

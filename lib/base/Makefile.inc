@@ -18,4 +18,18 @@ lib_libcore_la_SOURCES += \
 	lib/base/text.c lib/base/text.h \
 	lib/base/thread.c lib/base/thread.h \
 	lib/base/units.c lib/base/units.h \
-	lib/base/worker.c lib/base/worker.h
+	lib/base/worker.c lib/base/worker.h \
+	lib/base/version.c lib/base/version.h
+
+# A tarball has the commit that it was made from. Root's git refuses a user's clone, and the file then stays.
+BUILT_SOURCES += lib/base/commit.inc
+CLEANFILES += lib/base/commit.inc
+.PHONY: always
+lib/base/commit.inc: always
+	@$(MKDIR_P) $(@D); commit=$$(cd $(srcdir) && \
+		if test -e .git; then git rev-parse --short=7 HEAD; else cat lib/base/commit; fi 2>/dev/null); \
+	if test -z "$$commit"; then test -e $@ || echo '""' >$@; \
+	else grep -qs "$$commit" $@ || echo "\"+$$commit\"" >$@; fi
+
+dist-hook: lib/base/commit.inc
+	tr -d '"+' <$< >$(distdir)/lib/base/commit

@@ -8,6 +8,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "base/version.h"
 #include "file/journal.h"
 #include "file/part-private.h"
 
@@ -223,7 +224,7 @@ static int finish_anew(struct part *part, struct plan *plan, struct error *error
 
 static struct plan full_plan(struct part *part)
 {
-	text_format(part->header.version, sizeof(part->header.version), PACKAGE_STRING);
+	text_format(part->header.version, sizeof(part->header.version), "flyrec %s", build_version);
 	for (uint32_t index = 0; index < part->header.stream_count; index++)
 		cpustat_encode(&part->streams[index].stat, index % part->header.cpu_count, false,
 			       part->header.streams[index].stats);

@@ -12,6 +12,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "base/version.h"
 #include "file/journal.h"
 #include "file/part-private.h"
 
@@ -155,7 +156,7 @@ int part_write_first_header(struct part *part, struct error *error)
 	struct live_layout layout = { 0 };
 
 	text_format(part->header.version, sizeof(part->header.version),
-		    PACKAGE_STRING HEADER_PARTIAL_MARK "%d" REGION_MARK "%" PRIu64 ")",
+		    "flyrec %s" HEADER_PARTIAL_MARK "%d" REGION_MARK "%" PRIu64 ")", build_version,
 		    LAYOUT_VERSION, part->region_size);
 	if (part_write_metadata(part) < 0)
 		return part_error(part, "write", error);

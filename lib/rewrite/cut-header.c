@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/random.h>
 
+#include "base/version.h"
 #include "format/task-history.h"
 
 static void copy(struct buffer *to, const struct buffer *from)
@@ -28,7 +29,8 @@ int cut_header_begin(struct header *header, const struct trace_set *set,
 
 	header->storage = *storage;
 	header->trigger = from->trigger;
-	text_format(header->version, sizeof(header->version), PACKAGE_STRING HEADER_CUT_MARK);
+	text_format(header->version, sizeof(header->version), "flyrec %s" HEADER_CUT_MARK,
+		    build_version);
 
 	/* With the source's id, older readers would take it for one of that recording's files. */
 	if (!from->has_peer && getrandom(&header->trace_id, sizeof(header->trace_id), 0) < 0)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/version.h"
 #include "kernel/controls.h"
 #include "kernel/disks.h"
 #include "stream/description.h"
@@ -44,7 +45,7 @@ struct sent_file *sent_file_new(struct sender *sender, struct output *output,
 	}
 
 	disks_name_in(&file->header);
-	text_format(file->header.version, sizeof(file->header.version), PACKAGE_STRING);
+	text_format(file->header.version, sizeof(file->header.version), "flyrec %s", build_version);
 	for (uint32_t index = 0; index < description->stream_count; index++)
 		file->counts[index].lost_exact = true;
 	return file;

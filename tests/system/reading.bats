@@ -159,7 +159,7 @@ reports_holes_and_names() {
 
 	assert_equal "$(marks s)" '0 1 2 3'
 	flyrec report s --around trigger --span 10s | grep sys_enter_kill
-	assert_equal "$(flyrec list files | wc -l) $(echo /var/tmp/flyrec-*)" '1 /var/tmp/flyrec-*'
+	assert_equal "$(flyrec list files | grep -c '^/') $(echo /var/tmp/flyrec-*)" '1 /var/tmp/flyrec-*'
 }
 
 # times_of FILE PATTERN prints the nanoseconds of the events that match, as trace-cmd has them.

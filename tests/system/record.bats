@@ -112,7 +112,7 @@
 	run -0 flyrec stop --json
 	assert_json '.reason == "duration" and .elapsed_ms >= 300'
 	run -0 flyrec status --json
-	assert_json '. == {sessions: [], memory: {bytes: 0, limit: .memory.limit}}'
+	assert_json ". == {sessions: [], memory: {bytes: 0, limit: .memory.limit}, version: \"$(flyrec --version | cut -d' ' -f2)\"}"
 }
 
 @test "stop needs a name when several sessions fit, or --all" {

@@ -160,7 +160,8 @@ sequences() { flyrec list files --json s | jq -c '[.files[].sequence]'; }
 	assert_line 'flyrec_session_recording{session="s"} 1'
 	assert_line 'flyrec_events_total{session="s"} 10'
 	assert_line '# TYPE flyrec_files_total counter'
-	refute grep -vE '^(# (HELP|TYPE) flyrec_[a-z_]+ .+|flyrec_[a-z_]+(\{session="s"\})? [0-9.]+)$' flyrec.prom
+	refute grep -vE '^(# (HELP|TYPE) flyrec_[a-z_]+ .+|flyrec_[a-z_]+(\{(session="s"|version=".*")\})? [0-9.]+)$' flyrec.prom
+	assert_line "flyrec_build_info{version=\"$(flyrec --version | cut -d' ' -f2)\"} 1"
 	assert_equal "$(stat -c %a flyrec.prom)" 644
 	assert_equal "$(flyrec status --watch --json | head -n 2 | jq -s length)" 2
 	write_hook
