@@ -7,7 +7,7 @@ AM_CFLAGS = -std=c11 -pthread -fno-semantic-interposition $(WARNINGS)
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md quickstart .clang-format .clang-tidy tests/compatibility tests/musl-build \
+EXTRA_DIST = README.md quickstart .clang-format .clang-tidy tests/compatibility tests/check-packages \
 	tests/weak-checks.jq tests/weak-checks.sample
 noinst_LIBRARIES =
 dist_doc_DATA =
@@ -16,4 +16,5 @@ include lib/Makefile.inc
 include daemon/Makefile.inc
 include systemd/Makefile.inc
 include docs/Makefile.inc
+include docs/packaging/Makefile.inc
 include tests/Makefile.inc

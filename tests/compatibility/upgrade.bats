@@ -19,8 +19,12 @@ assert_untroubled() {
 	released start_quiet wanted --persist
 	keep_writing plain packed wanted
 	released await_checkpoint wanted
+	run -0 flyrec status
+	assert_line "The running daemon is older than the installed $(flyrec --version | cut -d' ' -f2)."
 	restart_daemon
 	assert_untroubled 3
+	run -0 flyrec status
+	refute_output --partial 'The running daemon'
 
 	# What today's daemon has made of the release's state must do for a change, and for the next.
 	flyrec set -q wanted -e sys_enter_sync

@@ -16,7 +16,12 @@ choose_architecture() {
 	arm64)
 		triplet=aarch64-linux-gnu kernel_package=linux-image-cloud-arm64 console=ttyAMA0 shape='little 8 4096'
 		emulator=(qemu-system-aarch64 -M virt -cpu cortex-a57)
-		arch_packages=(qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
+		arch_packages=(qemu-system-arm gcc-aarch64-linux-gnu)
+		;;
+	armhf)
+		triplet=arm-linux-gnueabihf kernel_package=linux-image-armmp console=ttyAMA0 shape='little 4 4096'
+		emulator=(qemu-system-arm -M 'virt,highmem=off' -cpu cortex-a15)
+		arch_packages=(qemu-system-arm gcc-arm-linux-gnueabihf)
 		;;
 	ppc64el)
 		triplet=powerpc64le-linux-gnu kernel_package=linux-image-powerpc64le console=hvc0 shape='little 8 65536'
@@ -31,7 +36,7 @@ choose_architecture() {
 		grep -qx VERSION_CODENAME=bookworm /etc/os-release || arch_packages[0]=qemu-system-s390x
 		;;
 	*)
-		echo "The architecture is i386, arm64, ppc64el or s390x, not '$arch'." >&2
+		echo "The architecture is i386, arm64, armhf, ppc64el or s390x, not '$arch'." >&2
 		exit 2
 		;;
 	esac

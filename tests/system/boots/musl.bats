@@ -63,12 +63,11 @@
 	assert_markers s.dat 150
 }
 
-@test "without zstd, --history is refused, and the preset keeps a plain window" {
+@test "the preset keeps a compressed history" {
 	start_daemon
-	run -2 flyrec start s --history 1min
-	assert_output --partial 'history needs zstd'
 	run -0 --separate-stderr flyrec start --json s --preset stalls --kallsyms none
-	assert_json '.mode == "flight" and .history == null'
-	flyrec set s --preset none
-	field_is s .mode flight
+	assert_json '.mode == "flight" and .history.time_ms == 60000'
+	markers "$(instance s)" 3000
+	flyrec dump -q s -o s.dat
+	assert_markers s.dat 3000
 }
