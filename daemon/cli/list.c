@@ -10,7 +10,6 @@
 #include "print.h"
 #include "render/json-values.h"
 
-/* The end's day is left out, as the line begins with it. */
 /* Of a file that cannot be read, only its time of completion is known. */
 static struct formatted describe_span(const json_t *file)
 {

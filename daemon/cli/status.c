@@ -163,7 +163,7 @@ static void print_session(const json_t *session, bool every_cpu)
 	print_notes(session);
 }
 
-/* This program is installed with the daemon. 393a2ee's does not tell its version. */
+/* This program is installed with the daemon. One before 1.0.0 does not tell its version. */
 static void print_outdated(const char *running)
 {
 	int order = version_compare(running, build_version);

@@ -43,6 +43,17 @@ static const struct rule {
 	{ { "xfs_buf_iowait" }, .cause = CAUSE_DISK },
 };
 
+/* On 32-bit ARM a stack lacks the function that called schedule(). Its caller gives it away. */
+static const struct {
+	const char *caller;
+	const char *missing;
+} missing_frames[] = {
+	{ "wait_bit_common", "io_schedule" },	 { "wait_on_page_bit", "io_schedule" },
+	{ "__lock_page", "io_schedule" },	 { "bit_wait_io", "io_schedule" },
+	{ "blockdev_direct_IO", "io_schedule" }, { "blk_mq_get_tag", "io_schedule" },
+	{ "rq_qos_wait", "io_schedule" },	 { "down_write", "rwsem_down" },
+};
+
 static bool contains(struct line name, const char *part)
 {
 	return name.start && memmem(name.start, (size_t)name.length, part, strlen(part));
@@ -50,10 +61,17 @@ static bool contains(struct line name, const char *part)
 
 static bool has_part(const struct trace_set *set, const struct stack *stack, const char *part)
 {
-	for (uint32_t i = 0; part && i < stack->depth; i++)
+	if (!part)
+		return true;
+
+	for (uint32_t i = 0; i < stack->depth; i++)
 		if (contains(trace_set_symbol(set, stack->frames[i]), part))
 			return true;
-	return !part;
+	for (size_t i = 0; i < ARRAY_SIZE(missing_frames); i++)
+		if (strcmp(missing_frames[i].missing, part) == 0 &&
+		    contains(trace_set_symbol(set, stack->frames[0]), missing_frames[i].caller))
+			return true;
+	return false;
 }
 
 /* The tracer's own frames come before the scheduler's. */

@@ -190,7 +190,7 @@ const struct task *task_table_find(const struct task_table *table, int32_t pid, 
 	const struct task *own = place ? table->tasks + (place >> 32) : NULL;
 
 	/* A pid's last entry lasts for ever. */
-	return own ? own + BISECT((uint32_t)place - (place >> 32) - 1, i, own[i].until <= time) :
+	return own ? own + BISECT((uint32_t)(place - (place >> 32)) - 1, i, own[i].until <= time) :
 		     NULL;
 }
 

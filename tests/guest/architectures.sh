@@ -7,6 +7,7 @@
 
 choose_architecture() {
 	arch=$1
+	threads=single
 	case $arch in
 	i386)
 		triplet=i386-linux-gnu kernel_package=linux-image-686-pae console=ttyS0 shape='little 4 4096'
@@ -22,6 +23,8 @@ choose_architecture() {
 		triplet=arm-linux-gnueabihf kernel_package=linux-image-armmp console=ttyAMA0 shape='little 4 4096'
 		emulator=(qemu-system-arm -M 'virt,highmem=off' -cpu cortex-a15)
 		arch_packages=(qemu-system-arm gcc-arm-linux-gnueabihf)
+		# On one thread, its kernel spins for ever at the end of the boot.
+		threads=multi
 		;;
 	ppc64el)
 		triplet=powerpc64le-linux-gnu kernel_package=linux-image-powerpc64le console=hvc0 shape='little 8 65536'

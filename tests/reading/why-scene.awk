@@ -3,7 +3,7 @@
 #   task PID NAME [PRIORITY]
 #   TIME CPU [soft] run PID [S|D|T|X]  switches to PID; the other leaves in that state, or R
 #   TIME CPU wake PID
-#   TIME CPU stack FUNCTION...         of the task that has just left
+#   TIME CPU stack FUNCTION...         of the task that has just left, below __schedule or $INNERMOST
 #   TIME CPU timer FUNCTION [PID]      an hrtimer's interrupt, which may wake a task
 #   TIME CPU ticks UNTIL               one every 4 ms
 #   TIME CPU [hard|soft] EVENT VALUE...
@@ -91,7 +91,7 @@ $3 == "run" || $4 == "run" {
 $3 == "stack" {
 	for (i = 4; i <= NF; i++)
 		$i = "=" $i
-	emit($1, 0, "kernel_stack " address("__schedule") " " words_from(4), left[cpu])
+	emit($1, 0, "kernel_stack " address("INNERMOST" in ENVIRON ? ENVIRON["INNERMOST"] : "__schedule") " " words_from(4), left[cpu])
 	next
 }
 

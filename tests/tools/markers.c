@@ -14,6 +14,7 @@
  */
 #include <err.h>
 #include <fcntl.h>
+#include <getopt.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -108,7 +109,8 @@ int main(int argc, char **argv)
 	cpu_set_t allowed;
 	int flag, fd;
 
-	while ((flag = getopt(argc, argv, "t:f:s:w:p:r")) != -1) {
+	/* musl's getopt() stops at the first word that is no option. */
+	while ((flag = getopt_long(argc, argv, "t:f:s:w:p:r", NULL, NULL)) != -1) {
 		uint64_t number = optarg ? strtoull(optarg, NULL, 10) : 0;
 
 		if (flag == 't')

@@ -12,6 +12,7 @@
  */
 #include <err.h>
 #include <fcntl.h>
+#include <linux/falloc.h>
 #include <string.h>
 #include <unistd.h>
 
