@@ -181,8 +181,8 @@ fuzzers: $(BUILT_SOURCES)
 EXTRA_DIST += tests/bench/run tests/bench/recorders.sh tests/bench/perfetto-record \
 	tests/bench/history.sh tests/bench/reading tests/bench/wakeups \
 	tests/bench/summary.awk tests/bench/targets.awk
-bench_programs = tests/bench/floor tests/bench/load tests/bench/measure tests/bench/round-trips \
-	tests/bench/standstill
+bench_programs = tests/bench/floor tests/bench/load tests/bench/measure tests/bench/read-events \
+	tests/bench/round-trips tests/bench/standstill
 bench_shared = tests/bench/load-shared.c tests/bench/load.h
 check_PROGRAMS += $(bench_programs)
 tests_bench_measure_SOURCES = tests/bench/measure.c $(bench_shared)
@@ -190,6 +190,8 @@ tests_bench_round_trips_SOURCES = tests/bench/round-trips.c $(bench_shared)
 tests_bench_round_trips_LDADD = lib/libcore.la
 tests_bench_load_SOURCES = tests/bench/load.c $(bench_shared)
 tests_bench_load_LDADD = lib/libcore.la
+tests_bench_read_events_LDADD = lib/libflyrec.la
+tests_bench_read_events_LDFLAGS = -no-install
 tests_bench_standstill_LDADD = lib/libcore.la
 
 .PHONY: bench

@@ -130,6 +130,19 @@ static const struct stall_part *find_verdict(const struct stall *stall)
 	return NULL;
 }
 
+/* A search keeps hundreds of stalls, whose parts can each have a chain of a thousand tasks. */
+static void drop_other_chains(struct stall *stall)
+{
+	for (struct stall_part *part = stall->parts; part < stall->parts + stall->part_count;
+	     part++) {
+		if (part != stall->verdict) {
+			free(part->chain);
+			part->chain = NULL;
+			part->chain_length = 0;
+		}
+	}
+}
+
 /* Unknown time at the end is open if the trace, and not the task, ends there. */
 static bool is_open(const struct schedule *schedule, const struct task_log *task,
 		    struct interval time)
@@ -163,6 +176,7 @@ int stall_explain(struct stall *stall, const struct schedule *schedule, int32_t 
 
 	qsort(stall->parts, stall->part_count, sizeof(*stall->parts), compare_parts);
 	stall->verdict = find_verdict(stall);
+	drop_other_chains(stall);
 	return stall->verdict ? 0 : -1;
 }
 

@@ -13,7 +13,7 @@
 struct stall_part {
 	struct blame blame; /* the sum, with the evidence of the longest piece */
 	uint64_t longest;
-	int32_t *chain; /* from the victim to the blame's task */
+	int32_t *chain; /* from the victim to the blame's task; only the verdict has one */
 	size_t chain_length;
 };
 

@@ -18,8 +18,8 @@ lib_libcore_la_SOURCES += \
 	lib/base/text.c lib/base/text.h \
 	lib/base/thread.c lib/base/thread.h \
 	lib/base/units.c lib/base/units.h \
-	lib/base/worker.c lib/base/worker.h \
-	lib/base/version.c lib/base/version.h
+	lib/base/version.c lib/base/version.h \
+	lib/base/worker.c lib/base/worker.h
 
 # A tarball has the commit that it was made from. Root's git refuses a user's clone, and the file then stays.
 BUILT_SOURCES += lib/base/commit.inc

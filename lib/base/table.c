@@ -1,26 +1,16 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/table.h"
 
-#include <stdbool.h>
-
 #include "base/macros.h"
 
 #define HASH_NONFATAL_OOM 1
 #define HASH_FUNCTION(key, size, hash) ((hash) = table_hash(key, size))
-#define HASH_KEYCMP(one, other, size) keys_differ(one, other, size)
 #include <uthash.h>
 
 struct table_entry {
 	UT_hash_handle hh;
 	uint64_t value[]; /* and then the key */
 };
-
-/* A pid is the commonest key, and a constant size saves the call. */
-static bool keys_differ(const void *one, const void *other, size_t size)
-{
-	return size == sizeof(int32_t) ? memcmp(one, other, sizeof(int32_t)) != 0 :
-					 memcmp(one, other, size) != 0;
-}
 
 static struct table_entry *entry_of(const void *value)
 {
@@ -41,7 +31,11 @@ void *table_find(const struct table *table, const void *key, size_t key_size)
 {
 	struct table_entry *entry;
 
-	HASH_FIND(hh, table->entries, key, (unsigned int)key_size, entry);
+	/* A pid is the commonest key, and a constant size needs no loop and no call. */
+	if (key_size == sizeof(int32_t))
+		HASH_FIND(hh, table->entries, key, sizeof(int32_t), entry);
+	else
+		HASH_FIND(hh, table->entries, key, (unsigned int)key_size, entry);
 	return value_of(entry);
 }
 

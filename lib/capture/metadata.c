@@ -527,7 +527,8 @@ struct metadata_view metadata_hold(struct metadata *metadata)
 	return (struct metadata_view){ &metadata->header, metadata->edition,
 				       metadata->setup.symbols == SYMBOLS_USED,
 				       metadata->setup.symbols == SYMBOLS_FULL &&
-					       !metadata->setup.symbols_chosen };
+					       !metadata->setup.symbols_chosen,
+				       symbol_table_packed(&metadata->symbol_table) };
 }
 
 void metadata_release(struct metadata *metadata)

@@ -99,3 +99,8 @@ bool symbol_table_forget(struct symbol_table *table, uint64_t time)
 {
 	return symbol_history_forget(&table->history, time) && set_text(table, table->live) > 0;
 }
+
+struct packed_symbols *symbol_table_packed(const struct symbol_table *table)
+{
+	return table->borrows ? &table->live->packed : NULL;
+}

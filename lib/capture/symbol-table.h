@@ -26,6 +26,9 @@ int symbol_table_refresh(struct symbol_table *table, struct kallsyms_cache *cach
 /* Drops the modules that went before @time. Returns whether the text has changed. */
 bool symbol_table_forget(struct symbol_table *table, uint64_t time);
 
+/* NULL unless the text is the kernel's table as it is. */
+struct packed_symbols *symbol_table_packed(const struct symbol_table *table);
+
 /* Empties the text, so that its owner can put another in its place. */
 void symbol_table_drop_text(struct symbol_table *table);
 

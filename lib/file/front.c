@@ -8,23 +8,25 @@
 /* A start and a rotation wait while the metadata is compressed. */
 #define METADATA_LEVEL 1
 
-static struct header metadata_for(const struct part *part, const struct header *header,
+static struct header metadata_for(const struct part *part, struct metadata_view view,
 				  const struct buffer *symbols)
 {
-	struct header metadata = *header;
+	struct header metadata = *view.header;
 
 	metadata.storage = part->header.storage;
 	metadata.storage.level = METADATA_LEVEL;
 	if (symbols)
 		metadata.symbols = *symbols;
+	else
+		metadata.packed_symbols = view.packed_symbols;
 	return metadata;
 }
 
-void part_choose_metadata(struct part *part, const struct header *header,
+void part_choose_metadata(struct part *part, struct metadata_view metadata,
 			  const struct buffer *symbols)
 {
 	part->has_new_metadata = true;
-	part->metadata = metadata_for(part, header, symbols);
+	part->metadata = metadata_for(part, metadata, symbols);
 	buffer_clear(&part->packed_metadata);
 	if (part->header.storage.compression)
 		header_encode_metadata(&part->metadata, &part->packed_metadata);
@@ -59,7 +61,7 @@ void part_pack_metadata(const struct part *part, struct metadata_view metadata,
 {
 	bool left_out = part_leaves_symbols_out(part, metadata);
 	const struct header header =
-		metadata_for(part, metadata.header, left_out ? &(struct buffer){ 0 } : NULL);
+		metadata_for(part, metadata, left_out ? &(struct buffer){ 0 } : NULL);
 
 	buffer_clear(&packed->bytes);
 	header_encode_metadata(&header, &packed->bytes);

@@ -174,8 +174,8 @@ void part_pack_metadata(const struct part *part, struct metadata_view metadata,
 /* holes.c: states what the file lacks after each ring's last page. */
 void part_add_last_holes(struct part *part);
 
-/* front.c: makes @header the new metadata. @symbols replaces its symbols, unless it is NULL. */
-void part_choose_metadata(struct part *part, const struct header *header,
+/* front.c: makes @metadata the new one. @symbols replaces its symbols, unless it is NULL. */
+void part_choose_metadata(struct part *part, struct metadata_view metadata,
 			  const struct buffer *symbols);
 
 /* An upper bound on the new metadata's size in the file; and its bytes. */

@@ -294,7 +294,7 @@ int part_create(struct part *part, struct metadata_view metadata, struct error *
 {
 	bool crowded = part_leaves_symbols_out(part, metadata);
 
-	part_choose_metadata(part, metadata.header, crowded ? &part->used_symbols : NULL);
+	part_choose_metadata(part, metadata, crowded ? &part->used_symbols : NULL);
 	part->metadata_edition = metadata.edition - crowded;
 	part->created_edition = metadata.edition;
 	part->symbol_reserve = crowded ? part->max_size / 8 : 0;

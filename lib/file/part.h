@@ -44,6 +44,7 @@ struct metadata_view {
 	uint64_t edition; /* changes with the header */
 	bool only_used_symbols;
 	bool may_drop_symbols; /* a small file of a series keeps only the used ones */
+	struct packed_symbols *packed_symbols; /* of the header's; or NULL */
 };
 
 /* Opens the directory, and touches no file. */

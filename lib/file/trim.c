@@ -171,9 +171,9 @@ bool part_set_metadata(struct part *part, struct metadata_view metadata)
 	bool reducible = wanted && size && (part->memory || part->live);
 
 	if (reducible && reduce_symbols(part, metadata.header))
-		part_choose_metadata(part, metadata.header, &part->used_symbols);
+		part_choose_metadata(part, metadata, &part->used_symbols);
 	else if (part->memory || part->metadata_edition != metadata.edition)
-		part_choose_metadata(part, metadata.header, NULL);
+		part_choose_metadata(part, metadata, NULL);
 	return part->has_new_metadata;
 }
 

@@ -26,6 +26,7 @@ lib_libcore_la_SOURCES += \
 	lib/format/names.c lib/format/names.h \
 	lib/format/names-history.c \
 	lib/format/names-private.h \
+	lib/format/packed-symbols.h \
 	lib/format/page.c lib/format/page.h \
 	lib/format/page-builder.c lib/format/page-builder.h \
 	lib/format/page-insert.c lib/format/page-insert.h \

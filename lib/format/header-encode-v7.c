@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/text.h"
+#include "base/thread.h"
 #include "format/bytes.h"
 #include "format/chunk.h"
 #include "format/header-encode-private.h"
@@ -82,19 +83,29 @@ static void put_section(const struct encoder *encoder, struct codec *codec, int 
 }
 
 /* The symbols are most of a daemon's memory, so they are not copied behind their length. */
-static void put_packed_symbols(const struct encoder *encoder, struct codec *codec, int level,
-			       const struct buffer *symbols)
+static void put_packed_symbols(const struct encoder *encoder, struct codec *codec,
+			       const struct header *header)
 {
-	CLEANUP(buffer_clear) struct buffer length = { 0 }, packed = { 0 };
+	CLEANUP(packed_symbols_clear) struct packed_symbols own = PACKED_SYMBOLS_EMPTY;
+	CLEANUP(buffer_clear) struct buffer length = { 0 };
+	struct packed_symbols *packed = header->packed_symbols ?: &own;
 
-	encode_number(&(struct encoder){ &length, encoder->big_endian }, symbols->size, 4);
-	codec_pack_after(codec, level, &length, symbols, &packed);
+	GUARD(&packed->lock);
+	encode_number(&(struct encoder){ &length, encoder->big_endian }, header->symbols.size, 4);
+	if (packed->compression != header->storage.compression || packed->bytes.failed) {
+		packed->compression = header->storage.compression;
+		buffer_clear(&packed->bytes);
+		codec_pack_after(codec, header->storage.level, &length, &header->symbols,
+				 &packed->bytes);
+		packed->bytes.failed |= length.failed;
+	}
 
-	put_section_head(encoder, HEADER_OPTION_SYMBOLS, true, CHUNK_HEAD_SIZE + packed.size);
-	encode_number(encoder, packed.size, 4);
-	encode_number(encoder, length.size + symbols->size, 4);
-	buffer_add(encoder->out, packed.data, packed.size);
-	encoder->out->failed |= length.failed || packed.failed;
+	put_section_head(encoder, HEADER_OPTION_SYMBOLS, true,
+			 CHUNK_HEAD_SIZE + packed->bytes.size);
+	encode_number(encoder, packed->bytes.size, 4);
+	encode_number(encoder, length.size + header->symbols.size, 4);
+	buffer_add(encoder->out, packed->bytes.data, packed->bytes.size);
+	encoder->out->failed |= length.failed || packed->bytes.failed;
 }
 
 static void put_strings(const struct encoder *encoder)
@@ -121,7 +132,7 @@ static void put_metadata_sections(const struct encoder *encoder, const struct he
 
 		put_offset_option(options, id, encoder->out->size);
 		if (id == HEADER_OPTION_SYMBOLS && codec && header->symbols.size) {
-			put_packed_symbols(encoder, codec, level, &header->symbols);
+			put_packed_symbols(encoder, codec, header);
 			continue;
 		}
 

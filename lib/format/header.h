@@ -13,6 +13,7 @@
 #include "format/compression.h"
 #include "format/cpustat.h"
 #include "format/disk-names.h"
+#include "format/packed-symbols.h"
 #include "format/timebase.h"
 #include "format/wall-clock.h"
 
@@ -133,6 +134,7 @@ struct header {
 	struct event_format *formats; /* grouped by system */
 	size_t format_count;
 	struct buffer symbols;
+	struct packed_symbols *packed_symbols; /* borrowed for encoding them; or NULL */
 	struct buffer printk;
 
 	struct buffer btf; /* only a compressed file can hold these two */

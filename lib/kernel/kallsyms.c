@@ -146,6 +146,7 @@ static struct kallsyms *read_afresh(void)
 		return NULL;
 
 	atomic_init(&symbols->holders, 1);
+	symbols->packed = PACKED_SYMBOLS_EMPTY;
 	if (io_read_file(AT_FDCWD, "/proc/kallsyms", &symbols->text, KERNEL_TEXT_LIMIT) < 0) {
 		int code = errno;
 
@@ -207,5 +208,6 @@ void kallsyms_release(struct kallsyms *symbols)
 	buffer_clear(&symbols->text);
 	buffer_clear(&symbols->circumstances);
 	buffer_clear(&symbols->bpf_areas);
+	packed_symbols_clear(&symbols->packed);
 	free(symbols);
 }

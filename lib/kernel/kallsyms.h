@@ -10,12 +10,14 @@
 #include <stdatomic.h>
 
 #include "base/buffer.h"
+#include "format/packed-symbols.h"
 
 struct kallsyms {
 	atomic_uint holders;
 	struct buffer text;	     /* empty if the kernel hides the addresses */
 	struct buffer circumstances; /* kptr_restrict and the modules */
 	struct buffer bpf_areas;
+	struct packed_symbols packed;
 };
 
 struct kallsyms_cache {

@@ -347,6 +347,8 @@ static void check_and_refresh_if_due(struct supervisor *supervisor)
 		monitor->fd = monitor_fd(supervisor->recorder->monitor);
 		supervisor->next_check = now + MIN(MAX(sync_interval, refresh_interval(supervisor)),
 						   SLOWEST_CHECK_MS);
+		/* So that the two share their wakeups. */
+		supervisor->next_refresh = now;
 	}
 
 	if (now >= supervisor->next_refresh) {

@@ -61,8 +61,8 @@ static json_t *describe_site(const struct schedule *schedule, struct symbolizer 
 	return json_of_user_frames(&stack);
 }
 
-static json_t *describe_part(const struct schedule *schedule, const struct stall_part *part,
-			     struct symbolizer *symbolizer)
+static json_t *describe_part(const struct schedule *schedule, int32_t victim,
+			     const struct stall_part *part, struct symbolizer *symbolizer)
 {
 	const struct blame *blame = &part->blame;
 	struct named_stack stack = name_site(schedule, symbolizer, blame->pid, blame->time);
@@ -85,7 +85,7 @@ static json_t *describe_part(const struct schedule *schedule, const struct stall
 			 "inferred", blame->is_inferred,
 			 "stack", describe_stack(schedule, blame->cause == CAUSE_RUNNING ? NULL : blame->stack),
 			 "user_stack", describe_site(schedule, symbolizer, blame->pid, blame->time),
-			 "victim_user_stack", describe_site(schedule, symbolizer, part->chain[0], blame->time));
+			 "victim_user_stack", describe_site(schedule, symbolizer, victim, blame->time));
 	/* clang-format on */
 }
 
@@ -144,7 +144,8 @@ static json_t *describe_parts(const struct schedule *schedule, const struct stal
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < stall->part_count; i++)
-		list = jsonx_append(list, describe_part(schedule, &stall->parts[i], symbolizer));
+		list = jsonx_append(
+			list, describe_part(schedule, stall->pid, &stall->parts[i], symbolizer));
 	return list;
 }
 

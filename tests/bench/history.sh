@@ -4,46 +4,57 @@
 
 history_result() { echo "history $*" >>results; }
 
-# A network of its own keeps the client away from any other server.
+# A network of its own keeps the client away from any other server. With a CPU each, the rate
+# varies a quarter as much.
 start_redis() {
-	unshare --net sh -c "ip link set lo up && exec redis-server --bind 127.0.0.1 --save ''" >>log &
+	unshare --net sh -c "ip link set lo up && exec taskset 1 redis-server --bind 127.0.0.1 --save ''" >>log &
 	loader=$!
 	until grep -q 'Ready to accept connections' log; do
 		kill -0 "$loader"
 		sleep 0.1
 	done
-	client=(nsenter --target "$loader" --net redis-benchmark -c 1 -t incr --csv)
+	client=(nsenter --target "$loader" --net taskset 2 redis-benchmark -c 1 -t incr --csv)
 }
 
-requests_a_second() { "${client[@]}" -n "10000" | awk -F '"' '$2 == "INCR" { print $4 }'; }
+requests_a_second() { sleep 0.05 && "${client[@]}" -n 5000 | awk -F '"' '$2 == "INCR" { print $4 }'; }
 serve_for() { timeout "$1" "${client[@]}" -n 2000000000 >/dev/null || [ $? = 124 ]; }
 count_served() { nsenter --target "$loader" --net redis-cli get 'counter:__rand_int__'; }
 daemon_ns() { cat "/proc/$daemon"/task/*/schedstat | awk '{ sum += $1 } END { printf "%.0f", sum }'; }
 of_history() { flyrec status --json "$name" | jq ".sessions[0] | $1"; }
 
-rate_with_history() {
-	flyrec start -q "$name" --preset stalls --history-size 32M
-	requests_a_second
-	flyrec stop -q --discard "$name"
+# rate_with flyrec|floor. The floor is the least that any explanation needs, with nobody reading it.
+rate_with() {
+	if [ "$1" = flyrec ]; then
+		flyrec start -q "$name" --preset stalls --history-size 32M
+		requests_a_second
+		flyrec stop -q --discard "$name"
+		await_removal
+	else
+		mkdir "$buffer"
+		echo sched:sched_switch sched:sched_waking >"$buffer/set_event"
+		requests_a_second
+		rmdir "$buffer"
+	fi
 }
 
 # Each pair is close in time, and their order alternates, so that the machine's drift cancels out.
 measure_slowdown() {
 	local pair untraced traced
-	for pair in $(seq $((${ROUNDS:-5} * 25))); do
+	for pair in $(seq $((${ROUNDS:-5} * 16))); do
 		if ((pair % 2)); then
-			untraced=$(requests_a_second) traced=$(rate_with_history)
+			untraced=$(requests_a_second) traced=$(rate_with "$1")
 		else
-			traced=$(rate_with_history) untraced=$(requests_a_second)
+			traced=$(rate_with "$1") untraced=$(requests_a_second)
 		fi
 		history_result untraced requests "$untraced"
-		history_result flyrec requests "$traced"
-		history_result flyrec slowdown "$(jq -n "100 - 100 * $traced / $untraced")"
+		history_result "$1" requests "$traced"
+		history_result "$1" slowdown "$(jq -n "100 - 100 * $traced / $untraced")"
 	done
 	# The true median lies between these two, with 95 % confidence.
-	awk '$3 == "slowdown" { print $4 }' results | jq -rs 'sort | (length / 2) as $half |
-		.[[$half - (length | sqrt), 0] | max | floor], .[$half + (length | sqrt) | floor]' |
-		sed 's/^/history flyrec slowdown-bounds /' >bounds
+	awk -v recorder="$1" '$2 == recorder && $3 == "slowdown" { print $4 }' results |
+		jq -rs 'sort | (length / 2) as $half |
+			.[[$half - (length | sqrt), 0] | max | floor], .[$half + (length | sqrt) | floor]' |
+		sed "s/^/history $1 slowdown-bounds /" >bounds
 	cat bounds >>results
 }
 
@@ -86,7 +97,8 @@ run_history() {
 	fi
 
 	start_redis
-	measure_slowdown
+	measure_slowdown flyrec
+	measure_slowdown floor
 	for _ in $(seq "${ROUNDS:-5}"); do
 		measure_minute
 		measure_density

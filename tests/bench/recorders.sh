@@ -45,11 +45,13 @@ choose_command() {
 	esac
 }
 
+# flyrecd removes its instances after it has answered.
+await_removal() { while compgen -G "$buffer*" >/dev/null; do sleep 0.01; done; }
+
 # Perfetto takes the top level, so it gets a mount namespace in which that is an instance.
 start_perfetto() {
 	export PERFETTO_PRODUCER_SOCK_NAME=$work/producer PERFETTO_CONSUMER_SOCK_NAME=$work/consumer
-	# flyrecd removes its instance after it has answered.
-	while [ -d "$buffer" ]; do sleep 0.1; done
+	await_removal
 	mkdir "$buffer"
 	[ -p started ] || mkfifo started
 	traced 2>>log &

@@ -84,6 +84,32 @@ static void assert_reads_back(const struct sample_shape *shape)
 	buffer_clear(&file);
 }
 
+TEST(symbols_are_packed_once_for_each_compression)
+{
+	static const enum compression in_turn[] = { COMPRESSION_ZSTD, COMPRESSION_ZLIB,
+						    COMPRESSION_ZSTD };
+	CLEANUP(packed_symbols_clear) struct packed_symbols kept = PACKED_SYMBOLS_EMPTY;
+	struct page_layout layout;
+	struct header header;
+
+	sample_header(&usual_shape, &header, &layout);
+	for (size_t i = 0; i < ARRAY_SIZE(in_turn); i++) {
+		CLEANUP(buffer_clear) struct buffer afresh = { 0 }, first = { 0 }, second = { 0 };
+
+		header.storage = (struct storage){ 7, in_turn[i], 1 };
+		header.packed_symbols = NULL;
+		header_encode_metadata(&header, &afresh);
+		header.packed_symbols = &kept;
+		header_encode_metadata(&header, &first);
+
+		/* The second file shows that it has not read the text. */
+		header.symbols.data[0] ^= 1;
+		header_encode_metadata(&header, &second);
+		assert_true(buffer_equal(&afresh, &first) && buffer_equal(&afresh, &second));
+	}
+	header_clear(&header);
+}
+
 TEST(headers_of_every_shape_are_read_back_as_they_were_written)
 {
 	const char *chosen = getenv("FLYREC_TEST_SEED");
@@ -460,6 +486,7 @@ int main(void)
 		cmocka_unit_test(events_are_alike_without_their_noise_and_any_page_gets_it_back),
 		cmocka_unit_test(joined_pages_keep_their_events_times),
 		cmocka_unit_test(libtraceevent_finds_the_same_names_among_the_used_symbols),
+		cmocka_unit_test(symbols_are_packed_once_for_each_compression),
 		cmocka_unit_test(pruning_keeps_only_the_names_that_are_wanted),
 		cmocka_unit_test(names_are_safe_for_every_reader_and_the_latest_wins),
 	};
