@@ -48,6 +48,8 @@ daemon_libdaemon_a_SOURCES = \
 	daemon/sessions/session-change.c daemon/sessions/session-change.h \
 	daemon/sessions/session-private.h \
 	daemon/sessions/sessions.c daemon/sessions/sessions.h \
+	daemon/sessions/wanted-options.c daemon/sessions/wanted-options.h \
+	daemon/sessions/wanted-store.c daemon/sessions/wanted-store.h \
 	daemon/sessions/wanted.c daemon/sessions/wanted.h \
 	daemon/varlink/call.c daemon/varlink/call.h \
 	daemon/varlink/request.c daemon/varlink/request.h \

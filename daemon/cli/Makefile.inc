@@ -1,5 +1,6 @@
 daemon_flyrec_LDADD = daemon/libdaemon.a $(LIBREADING) $(LIBCORE)
 daemon_flyrec_SOURCES = \
+	daemon/cli/answer.c daemon/cli/answer.h \
 	daemon/cli/arguments.c daemon/cli/arguments.h \
 	daemon/cli/child.c daemon/cli/child.h \
 	daemon/cli/cli.h \
@@ -24,6 +25,7 @@ daemon_flyrec_SOURCES = \
 	daemon/cli/piped-output.c daemon/cli/piped-output.h \
 	daemon/cli/print.c daemon/cli/print.h \
 	daemon/cli/progress-line.c daemon/cli/progress-line.h \
+	daemon/cli/question.c daemon/cli/question.h \
 	daemon/cli/reading.c daemon/cli/reading.h \
 	daemon/cli/receive.c \
 	daemon/cli/reception.c daemon/cli/reception.h \

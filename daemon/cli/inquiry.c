@@ -16,8 +16,7 @@
 /* Each takes about its own size in memory. */
 #define MOST_SLICES_AT_ONCE 4
 
-/* The search of one slice. It depends on no other, so the answer is the same on any number of CPUs.
- */
+/* The search of one slice. It depends on no other, so any number of CPUs gives one answer. */
 struct inquiry {
 	struct reading *reading; /* the caller's for the first slice, and else @twin */
 	struct reading twin;
@@ -27,105 +26,9 @@ struct inquiry {
 	bool has_thread;
 
 	struct answer answer;
-	bool has_victims;
 	struct error no_victims;
 	struct error error;
 };
-
-bool question_has_trigger(const struct source_file *file, const struct range *range)
-{
-	uint64_t time = file->has_events ? file->trace.header.trigger.time : 0;
-
-	return time &&
-	       (!range || (file->boot == range->boot && time >= range->from && time <= range->to));
-}
-
-const struct source_file *question_find_trigger(const struct sources *sources,
-						const struct range *range)
-{
-	const struct source_file *latest = NULL;
-
-	for (size_t i = 0; i < sources->count; i++) {
-		const struct source_file *file = sources->files[i];
-
-		if (question_has_trigger(file, range) &&
-		    (!latest ||
-		     (file->boot == latest->boot ?
-			      file->trace.header.trigger.time >= latest->trace.header.trigger.time :
-			      sources_boot_is_later(sources, file, latest))))
-			latest = file;
-	}
-	return latest;
-}
-
-struct question question_of_trigger(const struct source_file *file)
-{
-	struct interval focus = trigger_question_focus(&file->trace.header.trigger);
-
-	return (struct question){ { file->boot, focus.start, focus.end },
-				  &file->trace.header.trigger,
-				  .is_reported = true };
-}
-
-/* One stall cannot be split. */
-static bool next_slice(const struct question *question, const struct sources *sources,
-		       struct range *rest, struct range *slice)
-{
-	if (!question->is_exact && !question->trigger)
-		return slices_next(sources, rest, slice);
-	if (rest->from > rest->to)
-		return false;
-
-	*slice = *rest;
-	*rest = (struct range){ .from = 1 };
-	return true;
-}
-
-struct range question_first_range(const struct question *question, const struct sources *sources)
-{
-	struct range rest = question->range, slice;
-
-	return next_slice(question, sources, &rest, &slice) ? slices_widen(sources, slice, 0) :
-							      question->range;
-}
-
-static void drop_finding(struct answer *answer, size_t place)
-{
-	struct finding *all = answer->findings;
-
-	json_decref(all[place].stall);
-	memmove(all + place, all + place + 1, (--answer->count - place) * sizeof(*all));
-}
-
-/*
- * Neighbouring slices can both have a stall, and the one that saw more of it gives it more weight.
- * A task that was asked for has only its worst.
- */
-static void keep_if_worst(struct inquiry *inquiry, struct finding added)
-{
-	struct answer *answer = &inquiry->answer;
-	struct finding *all = answer->findings;
-	size_t place;
-
-	for (place = 0; place < answer->count; place++) {
-		if (field_number(all[place].stall, "pid") != field_number(added.stall, "pid") ||
-		    !(inquiry->has_victims || interval_overlap(all[place].time, added.time)))
-			continue;
-		if (all[place].weight >= added.weight)
-			return;
-		drop_finding(answer, place--);
-	}
-
-	while (place && all[place - 1].weight < added.weight)
-		place--;
-	if (place == MOST_STALLS)
-		return;
-	if (answer->count == MOST_STALLS)
-		drop_finding(answer, MOST_STALLS - 1);
-	memmove(all + place + 1, all + place, (answer->count++ - place) * sizeof(*all));
-	all[place] = added;
-	json_incref(added.stall);
-}
 
 /* They come with the worst first. */
 static int add_stall(struct inquiry *inquiry, const struct schedule *schedule,
@@ -144,7 +47,7 @@ static int add_stall(struct inquiry *inquiry, const struct schedule *schedule,
 						 trigger->time, question->marks)) < 0)
 		return -1;
 
-	keep_if_worst(inquiry, (struct finding){ described, stall->time, stall->weight });
+	answer_offer(&inquiry->answer, (struct finding){ described, stall->time, stall->weight });
 	return 0;
 }
 
@@ -164,7 +67,7 @@ static bool find_victims(struct inquiry *inquiry, const struct schedule *schedul
 		if (known[i].key && (schedule_task(schedule, (int32_t)known[i].key) ||
 				     task_table_find(trace_set_tasks(schedule_set(schedule)),
 						     (int32_t)known[i].key, 0)))
-			return inquiry->has_victims = true;
+			return inquiry->answer.has_victims = true;
 	error_usage(&inquiry->no_victims, "--task %s: the trace has no such task",
 		    victims->items[0]);
 	return false;
@@ -262,11 +165,7 @@ static void finish_slice(struct inquiry *inquiry, struct inquiry *all)
 	else if (!error_is_set(&inquiry->error))
 		search_slice(inquiry);
 
-	all->has_victims |= inquiry->has_victims;
-	for (size_t i = 0; i < inquiry->answer.count; i++)
-		keep_if_worst(all, inquiry->answer.findings[i]);
-	for (size_t i = 0; i < ADVICES; i++)
-		all->answer.needs[i] |= inquiry->answer.needs[i];
+	answer_merge(&all->answer, &inquiry->answer);
 	for (size_t i = 0; i < warnings->count; i++)
 		sources_warn(&all->reading->sources, "%s", warnings->items[i]);
 
@@ -285,7 +184,8 @@ static size_t search_next_slices(struct inquiry *all, struct range *rest, bool a
 	struct inquiry round[MOST_SLICES_AT_ONCE];
 	struct range slice;
 
-	for (; count < most && next_slice(all->question, &all->reading->sources, rest, &slice);
+	for (; count < most &&
+	       question_next_slice(all->question, &all->reading->sources, rest, &slice);
 	     count++) {
 		round[count] =
 			(struct inquiry){ all->reading, .question = all->question, .slice = slice };
@@ -310,23 +210,8 @@ int inquiry_run(struct reading *reading, const struct question *question, struct
 
 	*answer = all.answer;
 	answer->needs[ADVICE_SWITCHES] |= !has_events;
-	if (!error_is_set(&all.error) && (all.has_victims || !error_is_set(&all.no_victims)))
+	if (!error_is_set(&all.error) && (all.answer.has_victims || !error_is_set(&all.no_victims)))
 		return 0;
 	*error = error_is_set(&all.error) ? all.error : all.no_victims;
 	return -1;
-}
-
-json_t *answer_list_stalls(const struct answer *answer)
-{
-	json_t *stalls = json_array();
-
-	for (size_t i = 0; i < answer->count; i++)
-		stalls = jsonx_append(stalls, json_incref(answer->findings[i].stall));
-	return stalls;
-}
-
-void answer_clear(struct answer *answer)
-{
-	while (answer->count)
-		drop_finding(answer, answer->count - 1);
 }

@@ -10,8 +10,9 @@
 #include "base/thread.h"
 #include "base/units.h"
 #include "core/log.h"
-#include "options/options.h"
 #include "sessions/owner.h"
+#include "sessions/wanted-options.h"
+#include "sessions/wanted-store.h"
 #include "state/wanted-pids.h"
 
 #define FIRST_RETRY_MS 1000
@@ -26,11 +27,7 @@ struct entry {
 	bool tentative;	   /* a failure of the first start goes to the client, with no retry */
 	uint64_t delay_ms; /* before the last retry, or 0 */
 	struct event *retry;
-
-	bool stale;
-	bool storing;
-	struct buffer text; /* the job owns these two while it is storing */
-	struct error error;
+	struct wanted_store *store;
 };
 
 struct wanted {
@@ -66,52 +63,13 @@ static void free_entry(struct entry *entry)
 	list_remove(&entry->wanted->entries, &entry->link);
 	loop_free_event(entry->retry);
 	wanted_record_clear(&entry->record);
-	buffer_clear(&entry->text);
+	wanted_store_free(entry->store);
 	free(entry);
-}
-
-static void write_file(void *context)
-{
-	struct entry *entry = context;
-
-	wanted_file_store(entry->wanted->runtime->state_dir, entry->record.name, &entry->text,
-			  &entry->error);
-}
-
-static void store(struct entry *entry);
-
-static void after_storing(void *context)
-{
-	struct entry *entry = context;
-
-	entry->storing = false;
-	if (error_is_set(&entry->error))
-		log_line(LOG_ERR,
-			 "%s: the next flyrecd may not know whether this session is wanted: %s",
-			 entry->record.name, entry->error.message);
-
-	if (entry->stale)
-		store(entry);
-	else if (entry->dropped)
-		free_entry(entry);
 }
 
 static void store(struct entry *entry)
 {
-	struct error error;
-
-	entry->stale = entry->storing;
-	if (entry->storing)
-		return;
-
-	buffer_clear(&entry->text);
-	entry->error = (struct error){ 0 };
-	if (!entry->dropped)
-		wanted_record_encode(&entry->record, &entry->text);
-	entry->storing = loop_start_job(entry->wanted->runtime->loop, write_file, after_storing,
-					entry, &error) == 0;
-	if (!entry->storing)
-		log_error(entry->record.name, &error);
+	wanted_store_write(entry->store, entry->dropped ? NULL : &entry->record);
 }
 
 static void drop(struct entry *entry)
@@ -141,13 +99,6 @@ static void add_to_earlier(struct entry *entry, struct totals more, const struct
 		session_set_earlier(latest, &entry->record.earlier);
 }
 
-static void forget_options(struct wanted_record *record)
-{
-	strlist_clear(&record->options);
-	strlist_clear(&record->processes);
-	record->options_are_whole = false;
-}
-
 static void attach(struct entry *entry, struct session *session)
 {
 	event_del(entry->retry);
@@ -169,14 +120,6 @@ static void retry_later(struct entry *entry)
 		 units_duration(delay).text);
 }
 
-static int list_options(const struct wanted_record *record, struct strlist *options,
-			struct strlist *gone, struct error *error)
-{
-	if (wanted_pids_sift(&record->processes, &record->options, options, gone, error) < 0)
-		return -1;
-	return record->output[0] ? options_add(options, "output", record->output, error) : 0;
-}
-
 static struct session *start_as_stored(const struct entry *entry, struct error *error)
 {
 	const struct wanted_record *record = &entry->record;
@@ -193,7 +136,7 @@ static struct session *start_as_stored(const struct entry *entry, struct error *
 	};
 	struct session *session;
 
-	if (list_options(record, &options, &gone, error) < 0)
+	if (wanted_options_list(record, &options, &gone, error) < 0)
 		return NULL;
 
 	session = sessions_start(entry->wanted->sessions, &request, error);
@@ -237,7 +180,7 @@ static void start_again(struct entry *entry)
 	if (!session && error.code == ESRCH && !record->persist) {
 		log_line(LOG_NOTICE, "%s: %s; going back to its section", record->name,
 			 error.message);
-		forget_options(record);
+		wanted_options_forget(record);
 		session = start_as_stored(entry, &error);
 	}
 
@@ -259,6 +202,35 @@ static void retry(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 		start_again(entry);
 }
 
+static void free_if_dropped(void *context)
+{
+	struct entry *entry = context;
+
+	if (entry->dropped)
+		free_entry(entry);
+}
+
+static struct entry *add_entry(struct wanted *wanted, const struct wanted_record *record)
+{
+	struct entry *entry = calloc(1, sizeof(*entry));
+
+	if (!entry)
+		return NULL;
+
+	entry->wanted = wanted;
+	entry->retry = event_new(loop_base(wanted->runtime->loop), -1, 0, retry, entry);
+	entry->store =
+		wanted_store_new(wanted->runtime, entry->record.name, free_if_dropped, entry);
+	list_append(&wanted->entries, &entry->link, entry);
+	if (!entry->retry || !entry->store) {
+		free_entry(entry);
+		return NULL;
+	}
+
+	entry->record = *record;
+	return entry;
+}
+
 /* Takes over @record on success. An entry that is there keeps its gap and its totals. */
 static struct entry *put(struct wanted *wanted, struct wanted_record *record,
 			 enum session_origin origin)
@@ -274,45 +246,14 @@ static struct entry *put(struct wanted *wanted, struct wanted_record *record,
 		entry->record.processes = record->processes;
 		entry->record.options_are_whole = record->options_are_whole;
 		memcpy(entry->record.output, record->output, sizeof(record->output));
-	} else {
-		entry = calloc(1, sizeof(*entry));
-		if (entry)
-			entry->retry =
-				event_new(loop_base(wanted->runtime->loop), -1, 0, retry, entry);
-		if (!entry || !entry->retry) {
-			free(entry);
-			return NULL;
-		}
-		entry->wanted = wanted;
-		entry->record = *record;
-		list_append(&wanted->entries, &entry->link, entry);
+	} else if (!(entry = add_entry(wanted, record))) {
+		return NULL;
 	}
 
 	*record = (struct wanted_record){ 0 };
 	entry->origin = origin;
 	entry->dropped = false;
 	return entry;
-}
-
-/* An autostart session's changes are kept only in memory, and only while they differ. */
-static int take_options(struct wanted_record *record, const struct session *session)
-{
-	const struct session_spec *spec = session_spec(session);
-	struct strlist options = { 0 };
-
-	if (!record->persist && strlist_equal(&spec->options, &spec->configured)) {
-		forget_options(record);
-		return 0;
-	}
-	if (strlist_add_all(&options, &spec->options) < 0) {
-		strlist_clear(&options);
-		return -1;
-	}
-
-	strlist_clear(&record->options);
-	record->options = options;
-	record->options_are_whole = true;
-	return 0;
 }
 
 void wanted_restore(struct wanted *wanted, struct wanted_record *record)
@@ -324,7 +265,7 @@ void wanted_restore(struct wanted *wanted, struct wanted_record *record)
 	if (resumed) {
 		record->gap = (struct gap){ 0 };
 		if (!record->persist && session_spec(session)->unattended)
-			take_options(record, session);
+			wanted_options_update(record, session);
 	} else {
 		totals_add(&record->earlier, record->latest);
 		record->latest = (struct totals){ 0 };
@@ -342,26 +283,6 @@ void wanted_restore(struct wanted *wanted, struct wanted_record *record)
 		retry(-1, 0, entry);
 	}
 	wanted_record_clear(record);
-}
-
-/* The descriptor of a directory does not outlast the daemon, but its path does. */
-static int describe_request(const struct session_request *request, struct wanted_record *record,
-			    struct error *error)
-{
-	const char *output = request->options ? options_last(request->options, "output") : NULL;
-	CLEANUP(location_close) struct location location = { .dir_fd = -1 };
-
-	text_format(record->name, sizeof(record->name), "%s", request->name);
-	if (output && output[0] != '/' && request->output_dir_fd &&
-	    location_open(&location, *request->output_dir_fd, output, false, IGNORE_ERROR) == 0)
-		memcpy(record->output, location.path, sizeof(record->output));
-
-	if (request->options && strlist_add_all(&record->options, request->options) < 0)
-		return error_no_memory(error);
-	if (wanted_pids_note(&record->processes, &record->options, &(struct strlist){ 0 }, error) <
-	    0)
-		return -1;
-	return credentials_copy(&record->owner, request->owner, error);
 }
 
 struct session *wanted_start(struct wanted *wanted, const struct session_request *request,
@@ -383,7 +304,7 @@ struct session *wanted_start(struct wanted *wanted, const struct session_request
 
 	own.lists_failure = by_configuration && request->origin == ORIGIN_CONFIGURATION;
 	own.paused = own.lists_failure && entry && entry->record.paused;
-	if (describe_request(request, &record, error) < 0)
+	if (wanted_options_of_request(request, &record, error) < 0)
 		return NULL;
 	session = sessions_start(wanted->sessions, &own, error);
 	if (!session || request->origin == ORIGIN_RECORD)
@@ -464,7 +385,7 @@ bool wanted_is_storing(const struct wanted *wanted, const char *name)
 {
 	const struct entry *entry = find(wanted, name);
 
-	return entry && entry->storing;
+	return entry && wanted_store_is_busy(entry->store);
 }
 
 static void open_gap(struct entry *entry, const struct status *status, const char *cause)
@@ -537,7 +458,7 @@ static void after_change(struct entry *entry, const struct session *session)
 
 	wanted_pids_note(&record->processes, &session_spec(session)->options, &record->options,
 			 IGNORE_ERROR);
-	take_options(record, session);
+	wanted_options_update(record, session);
 	store(entry);
 }
 
