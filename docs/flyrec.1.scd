@@ -14,7 +14,7 @@ flyrec - record ftrace events into trace.dat files
 	Records until _COMMAND_ ends, *--duration* passes, or Ctrl-C. It uses the
 	service if that runs, and else a private *flyrecd*(8) that ends with it.
 	The file is _trace.dat_ and the session _record-PID_ unless they are named.
-	If the file has sched_switch, *record* and *dump* end with a line on standard
+	If the file has sched_switch, *record*, *dump* and *stop* end with a line on standard
 	error that gives the *flyrec why* command for it, except with *-q* or
 	*--json*. The daemon logs that command for a trigger's file.
 
@@ -190,7 +190,7 @@ need neither the daemon nor root. Only *recover* changes a file. A result gets
 its name once it is whole, and is no more open to others than its sources.
 *-o -* writes it to standard output.
 
-*why* _SOURCE_... [*--at* _T_] [*--task* _NAME_|_TID_] [*--from* _T_] [*--to* _T_]
+*why* [_SOURCE_...] [*--at* _T_] [*--task* _NAME_|_TID_] [*--from* _T_] [*--to* _T_]
 	Finds a stall and names its cause: a sentence, then the parts that add up to
 	it, a strip for each task of the chain, what is usual for the task, and who
 	else waited. It explains the latest trigger's stall if there is one, and
@@ -218,7 +218,7 @@ its name once it is whole, and is no more open to others than its sources.
 	its victim and its culprit. A stall that several files hold counts once. The page
 	also explains the worst case of each of the first twelve kinds.
 
-*tasks* _SOURCE_... [_SELECTION_] [*--against* _T_]
+*tasks* [_SOURCE_...] [_SELECTION_] [*--against* _T_]
 	Prints each task's time: running, runnable, throttled (by a CPU quota or the
 	limit on real-time tasks), disk, memory (page faults, reclaim and
 	memory.high), asleep and unknown. Those that slept least come first. Running
@@ -226,7 +226,7 @@ its name once it is whole, and is no more open to others than its sources.
 	tasks. With *--against*, it prints how much more of each there was than in a
 	range of the same length around _T_.
 
-*info* _SOURCE_... [_SELECTION_]
+*info* [_SOURCE_...] [_SELECTION_]
 	Says what happened: the trigger's time and event, what limited the scope,
 	the holes with their causes (see *COVERAGE*), the five longest waits of
 	each kind, and the tasks that used most CPU time. Then come each CPU's
@@ -253,8 +253,8 @@ its name once it is whole, and is no more open to others than its sources.
 
 *report* [_SOURCE_...] [_SELECTION_] [*--time-of-day*] [*-t*] [*-R*] [*-o* _FILE_]
 	Prints events as *trace-cmd report* 3.1 does, with libtraceevent's plugins,
-	and all CPUs and buffers in the order of time. The source is _trace.dat_
-	unless one is named, also by *-i* or *--input*. *--time-of-day* prints local
+	and all CPUs and buffers in the order of time. *-i* or *--input* also
+	names a source. *--time-of-day* prints local
 	time, *-t* or *--nanoseconds* nine digits, and *-R* or *--raw* each field's
 	name and value. With *--json* it is *export --format json*.
 
@@ -906,7 +906,8 @@ A _SOURCE_ is a file or, if there is none of that name, a session: its finished
 files, also those that were touched to keep them, and its open file or its window. For a range that reaches the present,
 flyrec waits up to 3s for the open file's next checkpoint. A window is read
 through a dump in _$TMPDIR_ or _/var/tmp_, which is removed at once. A session's
-file that cannot be opened is left out with a warning.
+file that cannot be opened is left out with a warning. Without a source, *why*, *tasks*,
+*info* and *report* read _trace.dat_.
 
 A source can also be *-* for standard input, or a pipe such as
 *<(gzip -dc trace.dat.gz)*, which is first copied to a private file in that

@@ -31,6 +31,8 @@ int command_stop(struct invocation *invocation, struct error *error)
 		sudo_give_file(field_text(session, "file"));
 		print_warnings(session, 0);
 		own = print_result(session, invocation->json || invocation->quiet ? NULL : stdout);
+		if (!invocation->json && !invocation->quiet)
+			print_how_to_explain(session);
 		if (own != STATUS_DONE && status != STATUS_FAILED)
 			status = own;
 	}

@@ -10,6 +10,8 @@
 #define REST_RATIO 5
 #define REST_SLACK (2 * MILLISECOND)
 
+#define LONGEST_WAY_TO_STOP (20 * MILLISECOND)
+
 enum sleep_kind { ENDS_BY_ITSELF, ENDS_BY_OTHERS, NO_PLAIN_SLEEP };
 
 #define SLEEP_KINDS NO_PLAIN_SLEEP
@@ -70,6 +72,17 @@ static void study_sleeps(struct study *study)
 		&sleeps[study->rhythm->is_paced ? ENDS_BY_ITSELF : ENDS_BY_OTHERS], 50);
 }
 
+/* A stop cuts a timed sleep short, but the sleeper was not waiting for whoever stopped it. */
+static bool ends_by_a_stop(const struct task_log *task, const struct task_span *sleep)
+{
+	const struct task_span *next = span_after(task, sleep);
+
+	while (next && !span_is_sleep(next) &&
+	       next->time.end - sleep->time.end < LONGEST_WAY_TO_STOP)
+		next = span_after(task, next);
+	return next && next->is_stopped;
+}
+
 /* A paced task waits for others as a part of its work, unless it does so with a timeout, as in
  * poll. */
 static bool is_rest(const struct study *study, const struct task_span *span, enum sleep_kind kind)
@@ -85,9 +98,9 @@ static bool is_rest(const struct study *study, const struct task_span *span, enu
 		return length <= study->longest_rests[kind] &&
 		       !(wake->due &&
 			 subtract_or_zero(span->time.end, wake->due) > MAX(length / 2, REST_SLACK));
-	if (study->rhythm->is_paced)
-		return span->has_timeout && length <= study->longest_rests[kind];
-	return length <= study->longest_rests[kind];
+	if (length <= study->longest_rests[kind] && (span->has_timeout || !study->rhythm->is_paced))
+		return true;
+	return span->has_timeout && ends_by_a_stop(study->task, span);
 }
 
 static void end_wait(struct study *study)

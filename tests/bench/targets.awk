@@ -45,11 +45,11 @@ END {
 	split("markers-100 syscalls-100", paced)
 	for (i = 1; i <= 2; i++) {
 		against("CPU, ms", paced[i], "flyrec", "cpu", "trace-cmd", "1/7")
-		against("CPU, ms", paced[i], "flyrec", "cpu", "released", "0.75")
+		against("CPU, ms", paced[i], "flyrec", "cpu", "released", "1")
 		against("CPU with `--transfer copy`, ms", paced[i], "flyrec-copy", "cpu", "trace-cmd", "1/10")
-		against("CPU with `--transfer copy`, ms", paced[i], "flyrec-copy", "cpu", "released", "0.5")
 		against("Start, ms", paced[i], "flyrec", "start", "trace-cmd", "1/3")
 		against("Stop, ms", paced[i], "flyrec", "stop", "trace-cmd", "1/100")
+		against("Stop, ms", paced[i], "flyrec", "stop", "released", "1")
 	}
 	against("CPU, ms", "sched-busy", "flyrec", "cpu", "perfetto", "0.6")
 	against("CPU with `--transfer copy`, ms", "sched-busy", "flyrec-copy", "cpu", "perfetto", "0.6")

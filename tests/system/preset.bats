@@ -188,7 +188,7 @@ assert_has_preset() {
 
 # bats' run sets $stderr.
 # shellcheck disable=SC2154
-@test "record, dump and a trigger's log line point to why, if the file has sched_switch" {
+@test "record, dump, stop and a trigger's log line point to why, if the file has sched_switch" {
 	hint='Explain a stall with: flyrec why'
 	switches=(-e sched_switch --kallsyms none)
 	start_daemon
@@ -214,6 +214,8 @@ assert_has_preset() {
 		run -0 flyrec dump $arguments
 		refute_output --partial 'flyrec why'
 	done
+	run -0 flyrec stop f
+	assert_line --partial "$hint '/work/a b"
 	stop_daemon
 	assert_equal "$(grep -c 'flyrec why' log)" 1
 }
