@@ -265,7 +265,7 @@ const char *print_guard_parse(const struct print_guard *guard, const struct even
 	if (event->handler && strcmp(event->name, "kvm_emulate_insn") == 0)
 		guarded->instruction_length = tep_find_field(event, "len");
 
-	if (has_failed(event) || event->flags & TEP_EVENT_FL_ISBPRINT ||
+	if (has_failed(event) || (unsigned int)event->flags & TEP_EVENT_FL_ISBPRINT ||
 	    (check_values(&check, event->print_fmt.args) &&
 	     check_conversions(&check, &event->print_fmt)))
 		return NULL;

@@ -192,7 +192,8 @@ static bool prints_symbols(const struct event_type *type)
 
 static bool is_printk(const struct printed_type *type)
 {
-	return type->guarded.parsed && type->guarded.parsed->flags & TEP_EVENT_FL_ISBPRINT;
+	return type->guarded.parsed &&
+	       (unsigned int)type->guarded.parsed->flags & TEP_EVENT_FL_ISBPRINT;
 }
 
 /* libtraceevent remembers these fields from the first such format that it prints. */
