@@ -4,6 +4,10 @@
 # shellcheck disable=SC2034
 STACKS=(--preset stalls --user-stacks -b 4096)
 
+# Debian 13's C library sleeps in a function that has no symbol.
+IN_SLEEP='[^;]*nanosleep'
+[[ $(getconf GNU_LIBC_VERSION) < 'glibc 2.41' ]] || IN_SLEEP='libc\.so\.6\+0x[0-9a-f]+'
+
 # Runs a command that ends in a copy of the tool `stuck`, and sets $stuck.
 start_stuck() {
 	rm -f orders
@@ -37,5 +41,5 @@ off_cpu() { flyrec export "$@" --weight off-cpu | grep '^stuck'; }
 assert_lock_named() {
 	run -0 --separate-stderr off_cpu "$@"
 	assert_line --regexp ';main;handle_request;take_lock;[^;]*;\[asleep\] [0-9]{9,}$'
-	assert_line --regexp ';run_logger;write_entry;journal::flush\(\);[^;]*nanosleep;\[asleep\] [0-9]{9,}$'
+	assert_line --regexp ';run_logger;write_entry;journal::flush\(\);'"$IN_SLEEP"';\[asleep\] [0-9]{9,}$'
 }

@@ -113,8 +113,8 @@ build_id() { grep -aoP "^map .* \K[0-9a-f]{40}(?= $2\$)" "$1" | head -n 1; }
 	assert_equal "$(grep -a '^map .*/stuck-.*\.so$' s.dat | cut -d ' ' -f 4 | uniq -c | awk '{ print $1 }')" 2
 
 	run -0 flyrec export s.dat --format folded -P "$stuck"
-	assert_line --regexp ';run_plugin;.*in_first_plugin;.*nanosleep 1$'
-	assert_line --regexp ';run_plugin;.*in_other_plugin;.*nanosleep 1$'
+	assert_line --regexp ";run_plugin;.*in_first_plugin;.*$IN_SLEEP 1\$"
+	assert_line --regexp ";run_plugin;.*in_other_plugin;.*$IN_SLEEP 1\$"
 	assert_line --partial ';run_jit;JS:compiled handler;call_back;'
 
 	chown member "$map"
@@ -251,7 +251,7 @@ build_id() { grep -aoP "^map .* \K[0-9a-f]{40}(?= $2\$)" "$1" | head -n 1; }
 	assert_output --partial "one of a session's 16 buffers"
 
 	flyrec record -q --user-stacks "${QUIET[@]}" -o s.dat sleep 0.5
-	flyrec export s.dat --format folded | grep -q '^sleep;.*nanosleep 1$'
+	flyrec export s.dat --format folded | grep -qE "^sleep;.*$IN_SLEEP 1\$"
 	run -1 flyrec export s.dat --weight off-cpu
 	assert_output --partial 'no sched_switch'
 	run -2 flyrec export s.dat --weight on-cpu
