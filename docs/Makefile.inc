@@ -18,6 +18,7 @@ if HAVE_SCDOC
 man_MANS = $(manual_sources:.scd=)
 CLEANFILES += $(man_MANS)
 
+# The first line tells man that the page has tables.
 $(man_MANS): docs/%: docs/%.scd
-	$(AM_V_GEN)$(MKDIR_P) docs && $(SCDOC) <$< >$@.tmp && mv $@.tmp $@
+	$(AM_V_GEN)$(MKDIR_P) docs && { printf '%s\n' "'\\\" t" && $(SCDOC) <$<; } >$@.tmp && mv $@.tmp $@
 endif
