@@ -315,7 +315,9 @@ static void take_stack(struct sched *sched, const struct trace_event *event,
 	bundles_end_event(sched->bundles, reason);
 }
 
-/* A wait can have ended unseen. Only a run ends it for the viewer, so each gets one of no length.
+/*
+ * A wait can have ended unseen. Only a run ends it for the viewer, so each gets one of no length.
+ * That must be later than its waking, since the viewer takes the switches of one time first.
  */
 static void cut_short(struct sched *sched, uint32_t first, uint32_t end, uint64_t time)
 {
@@ -337,7 +339,7 @@ static void cut_short(struct sched *sched, uint32_t first, uint32_t end, uint64_
 	}
 
 	while ((thread = list_first(&sched->waiting)))
-		make_up_switch(sched, first, MAX(time, thread->since), thread->task);
+		make_up_switch(sched, first, MAX(time, thread->since + 1), thread->task);
 	lose_sight(sched, first, MAX(time, sched->cpus[first].seen_at));
 }
 
