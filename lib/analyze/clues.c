@@ -51,8 +51,6 @@ static bool is_in_scope(const struct trace_set *set, const char *name)
 void clues_find(struct clues *clues, const struct trace_set *set)
 {
 	clues->cpu_count = trace_set_header(set)->cpu_count;
-	clues->flags =
-		event_type_field(trace_set_find_type(set, "sched:sched_switch"), "common_flags");
 
 	for (uint8_t row = 1; row < CLUE_EVENTS && rows[row].name; row++) {
 		const struct event_type *type = trace_set_find_type(set, rows[row].name);
@@ -69,29 +67,28 @@ void clues_find(struct clues *clues, const struct trace_set *set)
 	}
 }
 
-struct clue clues_read(struct clues *clues, const struct trace_event *event)
+void clues_read(struct clues *clues, const struct trace_event *event, struct clue *clue)
 {
 	uint8_t row = clues->rows[event->id];
-	struct clue clue = { .kind = rows[row].kind };
-	uint32_t buffer = row ? event->stream / clues->cpu_count + 1 : 0;
+	uint32_t buffer;
 
-	if (!clues->buffers[clue.kind])
-		clues->buffers[clue.kind] = buffer;
-	if (!row || clues->buffers[clue.kind] != buffer)
-		return (struct clue){ .kind = CLUE_NONE };
+	clue->kind = CLUE_NONE;
+	if (!row)
+		return;
 
+	buffer = event->stream / clues->cpu_count + 1;
+	if (!clues->buffers[rows[row].kind])
+		clues->buffers[rows[row].kind] = buffer;
+	if (clues->buffers[rows[row].kind] != buffer)
+		return;
+
+	clue->kind = rows[row].kind;
 	for (size_t i = 0; i < CLUE_NUMBERS; i++)
-		clue.numbers[i] = field_integer(clues->fields[row][i], event);
-	clue.text = field_string(clues->fields[row][CLUE_NUMBERS], event);
-	return clue;
+		clue->numbers[i] = field_integer(clues->fields[row][i], event);
+	clue->text = field_string(clues->fields[row][CLUE_NUMBERS], event);
 }
 
 bool clues_have(const struct clues *clues, enum clue_kind kind)
 {
 	return clues->is_stated[kind] || clues->buffers[kind];
-}
-
-unsigned int clues_flags(const struct clues *clues, const struct trace_event *event)
-{
-	return (unsigned int)field_integer(clues->flags, event);
 }

@@ -44,7 +44,6 @@ struct clue {
 /* Only clues.c touches the fields. */
 struct clues {
 	uint32_t cpu_count;
-	const struct event_field *flags;
 	const struct event_field *fields[CLUE_EVENTS][CLUE_NUMBERS + 1];
 	uint32_t buffers[CLUE_KINDS]; /* the first that had each, plus 1 */
 	bool is_stated[CLUE_KINDS];
@@ -53,11 +52,9 @@ struct clues {
 
 /* @clues must be zeroed. */
 void clues_find(struct clues *clues, const struct trace_set *set);
-/* The kind is CLUE_NONE for any other event, and for one that another buffer has too. */
-struct clue clues_read(struct clues *clues, const struct trace_event *event);
+/* For any other event, and for one that another buffer has too, it sets only CLUE_NONE. */
+void clues_read(struct clues *clues, const struct trace_event *event, struct clue *clue);
 /* Whether the kind was being recorded, by the scope or by the events so far. */
 bool clues_have(const struct clues *clues, enum clue_kind kind);
-/* Any event's common_flags. */
-unsigned int clues_flags(const struct clues *clues, const struct trace_event *event);
 
 #endif

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "analyze/known-events.h"
 #include "analyze/ticks.h"
 #include "base/table.h"
 
@@ -225,13 +224,13 @@ static void find_sender(const struct interrupts *interrupts, struct cpu *cpu, st
 }
 
 static bool enter(struct interrupts *interrupts, const struct trace_event *event,
-		  const struct clue *clue, unsigned int flags)
+		  const struct clue *clue)
 {
 	struct cpu *cpu = &interrupts->cpus[event->cpu];
 	const struct label *label = find_label(interrupts, clue);
 	bool is_timer = clue->kind == CLUE_HRTIMER_ENTRY || clue->kind == CLUE_TIMER_ENTRY;
 	struct context context = { clue->kind,
-				   flags & FLAGS_HARD_INTERRUPT,
+				   event_flags(event) & FLAGS_HARD_INTERRUPT,
 				   clues_have(interrupts->clues, clue->kind + 1),
 				   { .source = is_timer ? WAKE_TIMER : WAKE_INTERRUPT } };
 
@@ -286,14 +285,14 @@ static void follow_flags(struct cpu *cpu, unsigned int flags)
 }
 
 static bool take_clue(struct interrupts *interrupts, const struct trace_event *event,
-		      const struct clue *clue, unsigned int flags)
+		      const struct clue *clue)
 {
 	switch (clue->kind) {
 	case CLUE_HANDLER_ENTRY:
 	case CLUE_SOFTIRQ_ENTRY:
 	case CLUE_HRTIMER_ENTRY:
 	case CLUE_TIMER_ENTRY:
-		return enter(interrupts, event, clue, flags);
+		return enter(interrupts, event, clue);
 	case CLUE_HANDLER_EXIT:
 	case CLUE_SOFTIRQ_EXIT:
 	case CLUE_HRTIMER_EXIT:
@@ -314,15 +313,13 @@ bool interrupts_add(struct interrupts *interrupts, const struct trace_event *eve
 		    const struct clue *clue)
 {
 	struct cpu *cpu = &interrupts->cpus[event->cpu];
-	unsigned int flags = clues_flags(interrupts->clues, event);
 	bool is_taken;
 
 	/* The stack of a task that has left comes after the switch. */
 	if (!event->pid || event->pid != cpu->last_to_leave)
-		follow_flags(cpu, flags);
+		follow_flags(cpu, event_flags(event));
 
-	is_taken = ticks_note_event(&cpu->ticks, event->time) &&
-		   take_clue(interrupts, event, clue, flags);
+	is_taken = ticks_note_event(&cpu->ticks, event->time) && take_clue(interrupts, event, clue);
 	cpu->follows_handler = clue->kind == CLUE_HANDLER_EXIT;
 	return is_taken;
 }
@@ -359,8 +356,7 @@ void interrupts_note_completion(struct interrupts *interrupts, const struct trac
 
 	cpu->completion = (struct wake){ WAKE_DISK, .device = device, .due = released };
 	cpu->completed_at = event->time;
-	cpu->completed_in =
-		clues_flags(interrupts->clues, event) & (FLAGS_HARD_INTERRUPT | FLAGS_SOFTIRQ);
+	cpu->completed_in = event_interrupt_flags(event);
 }
 
 void interrupts_forget(struct interrupts *interrupts)
@@ -391,8 +387,7 @@ struct wake interrupts_find_wake(const struct interrupts *interrupts,
 	const struct cpu *cpu = &interrupts->cpus[event->cpu];
 	const struct context *context =
 		cpu->nesting.depth ? &cpu->nesting.open[cpu->nesting.depth - 1] : NULL;
-	unsigned int flags =
-		clues_flags(interrupts->clues, event) & (FLAGS_HARD_INTERRUPT | FLAGS_SOFTIRQ);
+	unsigned int flags = event_interrupt_flags(event);
 	bool is_hard = flags & FLAGS_HARD_INTERRUPT;
 	struct wake wake = { .source = WAKE_INTERRUPT };
 

@@ -29,6 +29,14 @@ struct wake {
 	uint64_t due;	   /* when a timer was due, or an I/O limit let the request go; or 0 */
 };
 
+static inline bool wakes_are_equal(const struct wake *one, const struct wake *other)
+{
+	return one->source == other->source && one->is_packet == other->is_packet &&
+	       one->cpu == other->cpu && one->waker == other->waker &&
+	       one->thread == other->thread && one->label == other->label &&
+	       one->device == other->device && one->due == other->due;
+}
+
 /* Without the time of those that interrupted it in turn. */
 struct interruption {
 	struct interval time;

@@ -17,15 +17,11 @@ static const struct {
 			   3,
 			   { "prev_pid", "next_pid", "prev_state", "prev_comm", "next_comm",
 			     "prev_prio", "next_prio" } },
-	[KNOWN_WAKING] = { "sched:sched_waking",
-			   1,
-			   { "pid", "comm", "target_cpu", "common_flags", "prio" } },
-	[KNOWN_WAKEUP] = { "sched:sched_wakeup",
-			   1,
-			   { "pid", "comm", "target_cpu", "common_flags", "prio" } },
+	[KNOWN_WAKING] = { "sched:sched_waking", 1, { "pid", "comm", "target_cpu", "prio" } },
+	[KNOWN_WAKEUP] = { "sched:sched_wakeup", 1, { "pid", "comm", "target_cpu", "prio" } },
 	[KNOWN_WAKEUP_NEW] = { "sched:sched_wakeup_new",
 			       1,
-			       { "pid", "comm", "target_cpu", "common_flags", "prio" } },
+			       { "pid", "comm", "target_cpu", "prio" } },
 	[KNOWN_ISSUE] = { "block:block_rq_issue",
 			  3,
 			  { "dev", "sector", "nr_sector", "rwbs", "comm" } },
@@ -44,7 +40,7 @@ enum {
 	PREVIOUS_PRIORITY,
 	NEXT_PRIORITY
 };
-enum { WOKEN_PID, WOKEN_NAME, TARGET_CPU, FLAGS, WOKEN_PRIORITY };
+enum { WOKEN_PID, WOKEN_NAME, TARGET_CPU, WOKEN_PRIORITY };
 enum { DEVICE, SECTOR, SECTORS, OPERATION, ISSUER };
 
 void known_events_find(struct known_events *known, const struct trace_set *set)
@@ -111,8 +107,6 @@ void known_event_read(const struct known_events *known, const struct trace_event
 		out->target_cpu = fields[TARGET_CPU] ?
 					  (uint32_t)field_integer(fields[TARGET_CPU], event) :
 					  NO_CPU;
-		out->flags = (uint32_t)field_integer(fields[FLAGS], event);
-		out->in_interrupt = out->flags & (FLAGS_HARD_INTERRUPT | FLAGS_SOFTIRQ);
 	} else if (kind == KNOWN_STACK) {
 		out->stack = field_array(fields[0], event);
 	} else if (kind != KNOWN_NONE) {

@@ -27,10 +27,6 @@ enum departure { LEAVES_RUNNABLE, LEAVES_ASLEEP, LEAVES_BLOCKED, LEAVES_DEAD };
 #define FIRST_NORMAL_PRIORITY 100
 #define DEFAULT_PRIORITY 120
 
-/* Of common_flags. */
-#define FLAGS_HARD_INTERRUPT 0x48 /* or an NMI */
-#define FLAGS_SOFTIRQ 0x10
-
 struct request_key {
 	uint64_t device;
 	uint64_t sector;
@@ -58,8 +54,6 @@ struct known_event {
 
 	/* Of a wakeup. */
 	uint32_t target_cpu; /* or NO_CPU */
-	uint32_t flags;
-	bool in_interrupt;
 
 	/* Of a request. */
 	struct request_key request;

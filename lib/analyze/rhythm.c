@@ -20,6 +20,7 @@ struct study {
 	const struct schedule *schedule;
 	const struct task_log *task;
 	struct rhythm *rhythm;
+	uint64_t shortest_listed;
 	uint64_t longest_rests[SLEEP_KINDS];
 
 	struct episode episode;
@@ -28,6 +29,7 @@ struct study {
 	int64_t largest_surplus;
 	uint64_t wait;
 	struct lengths waits;
+	struct lengths episodes;
 	bool failed;
 };
 
@@ -36,8 +38,7 @@ static enum sleep_kind kind_of(const struct study *study, const struct task_span
 {
 	const struct wake *wake = schedule_wake(study->schedule, span);
 
-	if (span->state != SPAN_SLEEPING ||
-	    sleep_find_cause(study->schedule, study->task, span, span->time).cause)
+	if (span->state != SPAN_SLEEPING || sleep_cause(study->schedule, study->task, span))
 		return NO_PLAIN_SLEEP;
 	if (wake->source == WAKE_TIMER || (wake->source == WAKE_INTERRUPT && !wake->label) ||
 	    (span->is_open && sleep_is_likely_timed(study->schedule, study->task, span)))
@@ -112,8 +113,12 @@ static void end_wait(struct study *study)
 
 static void end_episode(struct study *study)
 {
+	uint64_t length = interval_length(study->episode.time);
+
 	end_wait(study);
-	if (interval_length(study->episode.time))
+	if (length)
+		lengths_add(&study->episodes, length);
+	if (length && length >= study->shortest_listed)
 		study->failed |= !intervals_add(&study->rhythm->episodes, &study->episode,
 						sizeof(study->episode));
 	study->episode = (struct episode){ 0 };
@@ -174,21 +179,19 @@ static void find_episodes(struct study *study)
 	end_episode(study);
 }
 
-int rhythm_find(struct rhythm *rhythm, const struct schedule *schedule, const struct task_log *task)
+int rhythm_find(struct rhythm *rhythm, const struct schedule *schedule, const struct task_log *task,
+		uint64_t shortest)
 {
-	struct study study = { schedule, task, .rhythm = rhythm };
-	struct lengths lengths = { 0 };
-	const struct episode *episode;
+	struct study study = { schedule, task, rhythm, .shortest_listed = shortest };
 
 	*rhythm = (struct rhythm){ 0 };
 	study_sleeps(&study);
 	find_episodes(&study);
-	INTERVALS_EACH (episode, &rhythm->episodes, schedule_time(schedule))
-		lengths_add(&lengths, interval_length(episode->time));
 
-	rhythm->habit.work = lengths_percentile(&lengths, 50);
-	rhythm->long_episode = lengths_percentile(&lengths, 90);
-	rhythm->second_longest_episode = lengths.second_longest;
+	rhythm->episode_count = study.episodes.count;
+	rhythm->habit.work = lengths_percentile(&study.episodes, 50);
+	rhythm->long_episode = lengths_percentile(&study.episodes, 90);
+	rhythm->second_longest_episode = study.episodes.second_longest;
 	rhythm->long_wait = lengths_percentile(&study.waits, 90);
 	return study.failed ? -1 : 0;
 }

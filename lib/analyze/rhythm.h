@@ -19,7 +19,8 @@ struct episode {
 };
 
 struct rhythm {
-	struct intervals episodes;
+	struct intervals episodes; /* the long ones */
+	uint64_t episode_count;	   /* of any length */
 	struct habit habit;
 	bool is_paced; /* it mostly rests until its own timer, so nobody else gives it work */
 	uint64_t long_episode; /* nine in ten are no longer than these two */
@@ -28,9 +29,10 @@ struct rhythm {
 	uint64_t second_longest_episode;
 };
 
-/* Returns -1 without memory. The caller clears @rhythm in any case. */
-int rhythm_find(struct rhythm *rhythm, const struct schedule *schedule,
-		const struct task_log *task);
+/* Lists the episodes of at least @shortest. Returns -1 without memory; clear @rhythm in any case.
+ */
+int rhythm_find(struct rhythm *rhythm, const struct schedule *schedule, const struct task_log *task,
+		uint64_t shortest);
 void rhythm_clear(struct rhythm *rhythm);
 
 #endif

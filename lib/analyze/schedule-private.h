@@ -10,6 +10,7 @@ struct task_state {
 
 	/* What its next span will need. */
 	struct wake wake;
+	uint32_t kept_wake; /* the last that a span has used */
 	uint64_t woken_at;
 	bool is_new;
 	uint64_t timer_started_at;

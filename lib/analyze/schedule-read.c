@@ -47,18 +47,22 @@ static uint64_t seen_since(const struct reader *reader)
 	return MAX(reader->sight->since, trace_set_times(reader->schedule->set)->first);
 }
 
-static uint32_t keep_wake(struct reader *reader, const struct wake *wake)
+/* A busy task is mostly woken as it was the last time. */
+static uint32_t keep_wake(struct reader *reader, struct task_state *task)
 {
 	struct schedule *schedule = reader->schedule;
 
-	reader->failed |= !ARRAY_APPEND(schedule->wakes, schedule->wake_count, *wake);
-	return schedule->wake_count - 1;
+	if (!wakes_are_equal(&task->wake, &schedule->wakes[task->kept_wake])) {
+		reader->failed |= !ARRAY_APPEND(schedule->wakes, schedule->wake_count, task->wake);
+		task->kept_wake = schedule->wake_count - 1;
+	}
+	return task->kept_wake;
 }
 
 static void add_span(struct reader *reader, struct task_state *task, struct task_span *span)
 {
 	if (span_is_sleep(span) && !span->is_open && task->woken_at == span->time.end)
-		span->wake = keep_wake(reader, &task->wake);
+		span->wake = keep_wake(reader, task);
 	reader->failed |= !intervals_add(&task->log.spans, span, sizeof(*span));
 }
 
@@ -84,9 +88,9 @@ static void add_unseen_start(struct reader *reader, struct task_state *task,
 	const struct task_span *last = intervals_last(&task->log.spans);
 	struct task_span span = { { MAX(seen_since(reader), last ? last->time.end : 0),
 				    first->start },
-				  first->state == SPAN_WOKEN ? SPAN_SLEEPING : SPAN_PREEMPTED,
 				  first->cpu,
 				  first->priority,
+				  first->state == SPAN_WOKEN ? SPAN_SLEEPING : SPAN_PREEMPTED,
 				  .began_unseen = true,
 				  .precedes_birth = task->is_new };
 
@@ -105,9 +109,9 @@ static void take_task_span(struct reader *reader, struct task_state *task, const
 	const struct task_span *last = intervals_last(&task->log.spans);
 	uint64_t ran_since = last && last->time.end == span->start ? last->time.start : UINT64_MAX;
 	struct task_span kept = { { span->start, span->end },
-				  span->state,
 				  span->cpu < schedule->cpu_count ? span->cpu : NO_CPU,
 				  span->priority,
+				  span->state,
 				  span->is_open,
 				  span->is_stopped,
 				  .has_timeout = task->timer_started_at >= ran_since,
@@ -220,9 +224,7 @@ static void take_completion(struct reader *reader, const struct trace_event *eve
 {
 	const struct task_state *task = state_of(reader, event->pid, event->time);
 
-	if (task &&
-	    (task->log.kind != TASK_OF_A_PROGRAM ||
-	     clues_flags(&reader->schedule->clues, event) & (FLAGS_HARD_INTERRUPT | FLAGS_SOFTIRQ)))
+	if (task && (task->log.kind != TASK_OF_A_PROGRAM || event_interrupt_flags(event)))
 		interrupts_note_completion(reader->schedule->interrupts, event,
 					   known->request.device, reader->released);
 }
@@ -250,8 +252,7 @@ static bool take_clue(struct reader *reader, const struct trace_event *event,
 	const struct migration migration = { { event->time, event->time },
 					     (uint32_t)clue->numbers[1],
 					     (uint32_t)clue->numbers[2] };
-	bool is_own =
-		!(clues_flags(&schedule->clues, event) & (FLAGS_HARD_INTERRUPT | FLAGS_SOFTIRQ));
+	bool is_own = !event_interrupt_flags(event);
 	int32_t pid = clue->kind == CLUE_MIGRATION ? (int32_t)clue->numbers[0] :
 		      is_own			   ? event->pid :
 						     0;
@@ -319,11 +320,14 @@ static void take_event(struct reader *reader, struct timeline *timeline, const s
 	struct schedule *schedule = reader->schedule;
 	const struct trace_event *event = &item->event;
 	struct cpu_log *cpu = &schedule->cpus[event->cpu];
-	struct clue clue = clues_read(&schedule->clues, event);
 	struct known_event known;
+	struct clue clue;
 
-	timeline_pass_to(timeline, item);
-	follow_sight(reader);
+	clues_read(&schedule->clues, event, &clue);
+	if (!sight_holds_for(reader->sight, item)) {
+		timeline_pass_to(timeline, item);
+		follow_sight(reader);
+	}
 	visibility_read(reader->visibility, item, &known);
 	reader->failed |= !interrupts_add(schedule->interrupts, event, &clue) ||
 			  (clue.kind >= CLUE_HRTIMER_START && !take_clue(reader, event, &clue));

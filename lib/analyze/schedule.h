@@ -11,18 +11,19 @@
 #include "analyze/interrupts.h"
 #include "analyze/stacks.h"
 
+/* Most of a schedule's memory is these. */
 struct task_span {
 	struct interval time;
-	enum span_state state;
 	uint32_t cpu; /* or NO_CPU */
 	int16_t priority;
-	bool is_open;
+	enum span_state state : 8;
+	bool is_open : 1;
 
 	/* Of a sleep. */
-	bool is_stopped;
-	bool began_unseen; /* before the trace or in a hole, so it may be of any kind */
-	bool precedes_birth;
-	bool has_timeout;
+	bool is_stopped : 1;
+	bool began_unseen : 1; /* before the trace or in a hole, so it may be of any kind */
+	bool precedes_birth : 1;
+	bool has_timeout : 1;
 	uint32_t wake;		   /* for schedule_wake() */
 	int32_t last_woken;	   /* by the task just before; or 0 */
 	const struct stack *stack; /* or NULL */

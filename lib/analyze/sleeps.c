@@ -31,28 +31,53 @@ static struct blame blame_stop(const struct schedule *schedule, const struct tas
 	return blame;
 }
 
-struct blame sleep_find_cause(const struct schedule *schedule, const struct task_log *task,
-			      const struct task_span *span, struct interval range)
+static bool find_freeze(const struct schedule *schedule, const struct task_log *task,
+			const struct task_span *span, struct hold *hold)
 {
-	const struct task_table *tasks = trace_set_tasks(schedule_set(schedule));
-	const struct holds *holds = schedule_holds(schedule);
-	int32_t waker = schedule_wake(schedule, span)->waker;
-	enum cause cause = span->stack ? span->stack->cause : CAUSE_UNKNOWN;
-	struct blame blame;
+	return span->state == SPAN_SLEEPING && !span->precedes_birth &&
+	       holds_find_freeze(schedule_holds(schedule), trace_set_tasks(schedule_set(schedule)),
+				 task->pid, span->time, schedule_wake(schedule, span)->waker, hold);
+}
+
+static bool was_stopped(const struct schedule *schedule, const struct task_log *task,
+			const struct task_span *span)
+{
+	return span->is_stopped ||
+	       (span->began_unseen &&
+		holds_was_continued(schedule_holds(schedule),
+				    trace_set_tasks(schedule_set(schedule)), task->pid, span->time,
+				    schedule_wake(schedule, span)->waker));
+}
+
+enum cause sleep_cause(const struct schedule *schedule, const struct task_log *task,
+		       const struct task_span *span)
+{
 	struct hold hold;
 
-	if (span->is_stopped ||
-	    (span->began_unseen && holds_was_continued(holds, tasks, task->pid, span->time, waker)))
+	if (was_stopped(schedule, task, span))
+		return CAUSE_STOPPED;
+	if (find_freeze(schedule, task, span, &hold))
+		return CAUSE_FROZEN;
+	if (intervals_cover(&task->reclaims, span->time))
+		return CAUSE_RECLAIM;
+	return span->stack ? span->stack->cause : CAUSE_UNKNOWN;
+}
+
+struct blame sleep_blame(const struct schedule *schedule, const struct task_log *task,
+			 const struct task_span *span, struct interval range)
+{
+	struct blame blame = blame_of(sleep_cause(schedule, task, span), task, range);
+	struct hold hold;
+
+	if (was_stopped(schedule, task, span))
 		return blame_stop(schedule, task, span, range);
-	if (span->state == SPAN_SLEEPING && !span->precedes_birth &&
-	    holds_find_freeze(holds, tasks, task->pid, span->time, waker, &hold))
+	if (find_freeze(schedule, task, span, &hold))
 		return blame_hold(CAUSE_FROZEN, task, range, hold);
 
-	blame = blame_of(intervals_cover(&task->reclaims, span->time) ? CAUSE_RECLAIM : cause, task,
-			 range);
 	blame.stack = span->stack;
 	if (blame.cause == CAUSE_MEMORY_HIGH || blame.cause == CAUSE_IO_LIMIT)
-		blame.label = task_table_cgroup(tasks, task->pid, span->time.start);
+		blame.label = task_table_cgroup(trace_set_tasks(schedule_set(schedule)), task->pid,
+						span->time.start);
 	return blame;
 }
 
@@ -87,8 +112,7 @@ static bool is_busy_or_stuck(const struct schedule *schedule, const struct task_
 	uint64_t sum = 0;
 
 	INTERVALS_EACH (span, &task->spans, time)
-		if (span->state != SPAN_SLEEPING ||
-		    sleep_find_cause(schedule, task, span, span->time).cause)
+		if (span->state != SPAN_SLEEPING || sleep_cause(schedule, task, span))
 			sum += interval_overlap(span->time, time);
 	return 5 * sum > 4 * interval_length(time);
 }

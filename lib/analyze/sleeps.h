@@ -5,9 +5,12 @@
 
 #include "analyze/blame.h"
 
-/* The cause is CAUSE_UNKNOWN if only the waker can tell. */
-struct blame sleep_find_cause(const struct schedule *schedule, const struct task_log *task,
-			      const struct task_span *span, struct interval range);
+/* CAUSE_UNKNOWN if only the waker can tell. */
+enum cause sleep_cause(const struct schedule *schedule, const struct task_log *task,
+		       const struct task_span *span);
+/* The same with its evidence, for @range of the sleep. */
+struct blame sleep_blame(const struct schedule *schedule, const struct task_log *task,
+			 const struct task_span *span, struct interval range);
 
 /* Whether the cause holds whoever woke the task. A timer ends a throttling too, for one. */
 bool sleep_cause_is_final(enum cause cause);

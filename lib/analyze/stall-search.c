@@ -59,7 +59,7 @@ static bool is_real_time(const struct episode *episode)
 /* On a noisy machine, some ordinary episodes are long too. */
 static bool is_unusual(const struct rhythm *rhythm, uint64_t length)
 {
-	return rhythm->episodes.count >= FEWEST_EPISODES &&
+	return rhythm->episode_count >= FEWEST_EPISODES &&
 	       (length / UNUSUAL_RATIO > rhythm->long_episode ||
 		(length / UNUSUAL_RATIO / 4 > rhythm->habit.work &&
 		 length / 2 > rhythm->second_longest_episode));
@@ -103,7 +103,7 @@ static struct candidate size_up(const struct search *search, const struct task_l
 		shortest,
 		rhythm->is_paced,
 		.is_unusual = is_unusual(rhythm, length),
-		.is_unique = rhythm->episodes.count >= STEADY_EPISODES &&
+		.is_unique = rhythm->episode_count >= STEADY_EPISODES &&
 			     length / UNUSUAL_RATIO >
 				     MAX(rhythm->second_longest_episode, rhythm->longest_rest),
 		.has_odd_wait = has_odd_wait(rhythm, episode, shortest),
@@ -178,12 +178,13 @@ static int add_task(struct search *search, const struct task_log *task)
 {
 	CLEANUP(rhythm_clear) struct rhythm rhythm = { 0 };
 	bool is_victim = is_wanted(search->question, task->pid);
+	uint64_t shortest = is_victim ? 0 : SHORTEST_REAL_TIME_STALL / REPORTED_RATIO;
 	size_t known = search->count;
 
 	if (!is_victim && (task->kind != TASK_OF_A_PROGRAM ||
 			   !intervals_first_in(&task->spans, search->question->focus)))
 		return 0;
-	if (rhythm_find(&rhythm, search->schedule, task) < 0 ||
+	if (rhythm_find(&rhythm, search->schedule, task, shortest) < 0 ||
 	    (!(is_victim && search->question->is_exact) && add_episodes(search, task, &rhythm) < 0))
 		return -1;
 	return is_victim && search->count == known ? add_given(search, task, &rhythm) : 0;

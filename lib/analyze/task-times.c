@@ -33,7 +33,7 @@ static bool was_woken_by_disk(const struct schedule *schedule, const struct task
 static enum activity activity_of_sleep(const struct schedule *schedule, const struct task_log *task,
 				       const struct task_span *span)
 {
-	enum cause cause = sleep_find_cause(schedule, task, span, span->time).cause;
+	enum cause cause = sleep_cause(schedule, task, span);
 
 	if (cause == CAUSE_UNKNOWN && !span->began_unseen && was_woken_by_disk(schedule, span) &&
 	    (span->state == SPAN_BLOCKED || task->kind == TASK_OF_A_PROGRAM))

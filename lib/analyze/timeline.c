@@ -264,7 +264,7 @@ static int take_wakeup(struct timeline *timeline, const struct trace_event *even
 	/* After sched_waking, the wakeup proper matters only if the task has left the CPU in
 	 * between. */
 	bool is_second = known->kind == KNOWN_WAKEUP && timeline->sight->has_wakings;
-	int32_t waker = known->in_interrupt || is_second ? 0 : event->pid;
+	int32_t waker = event_interrupt_flags(event) || is_second ? 0 : event->pid;
 	struct state *task;
 	bool was_asleep;
 

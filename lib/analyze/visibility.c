@@ -94,6 +94,7 @@ static void update_sight(struct visibility *visibility)
 	struct sight *sight = &visibility->sight;
 
 	sight->since = MAX(visibility->sight.blind_until, period->from);
+	sight->holds_until = visibility->is_watching ? visibility->next_change : 0;
 	sight->has_switches = visibility->is_watching && records(visibility, KNOWN_SWITCH);
 	sight->has_all_cpus = !period->lacks_cpus && !visibility->inference.lacks_cpus;
 	sight->has_all_tasks = !period->task_limits && !visibility->inference.limits_tasks;
@@ -167,6 +168,7 @@ bool visibility_breaks(struct visibility *visibility, const struct item *item, u
 		if (!is_hole && now <= visibility->next_change)
 			return false;
 		visibility->is_watching = false;
+		visibility->sight.holds_until = 0;
 		*time = MIN(now, visibility->next_change);
 		return true;
 	}

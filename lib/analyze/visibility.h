@@ -13,6 +13,7 @@
 struct sight {
 	uint64_t since;	      /* nothing has been missed from then on */
 	uint64_t blind_until; /* the end of the last hole; the scope may have changed since */
+	uint64_t holds_until; /* unless a hole comes */
 	bool has_switches;    /* on the CPUs that are recorded */
 	bool has_all_cpus;    /* and so a wait that is seen has no unseen end */
 	bool has_all_tasks;
@@ -38,6 +39,13 @@ struct visibility;
 struct visibility *visibility_new(const struct trace_set *set, const struct meter *meter,
 				  struct error *error);
 void visibility_free(struct visibility *visibility);
+
+/* True of nearly every item, and visibility_breaks() can then be left out. */
+static inline bool sight_holds_for(const struct sight *sight, const struct item *item)
+{
+	return (item->kind == ITEM_EVENT || item->kind == ITEM_LEAD_IN) &&
+	       item->time < sight->holds_until;
+}
 
 /*
  * Takes every item. Returns true, and the time, if what was known before it ends there. Then the

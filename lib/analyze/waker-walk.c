@@ -342,12 +342,9 @@ static bool should_follow(const struct walker *walk, const struct sleep *sleep,
 static void blame_sleep(struct walker *walk, const struct task_span *span, struct interval range)
 {
 	struct sleep sleep = {
-		span,
-		sleep_find_cause(walk->schedule, walk->current->link.task, span, range),
-		range,
-		*schedule_wake(walk->schedule, span),
-		span->time.end,
-		false
+		span,		sleep_blame(walk->schedule, walk->current->link.task, span, range),
+		range,		*schedule_wake(walk->schedule, span),
+		span->time.end, false
 	};
 	const struct task_log *waker;
 

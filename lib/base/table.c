@@ -39,7 +39,7 @@ void *table_find(const struct table *table, const void *key, size_t key_size)
 	return value_of(entry);
 }
 
-void *table_add(struct table *table, const void *key, size_t key_size)
+static void *find_or_add(struct table *table, const void *key, size_t key_size)
 {
 	void *value = table_find(table, key, key_size);
 	struct table_entry *entry = value ? NULL : calloc(1, entry_size(table, key_size));
@@ -59,10 +59,31 @@ void *table_add(struct table *table, const void *key, size_t key_size)
 	return entry->value;
 }
 
+/* The same few pids come again and again, and this spares them the way through the buckets. */
+void *table_add(struct table *table, const void *key, size_t key_size)
+{
+	struct table_entry **recent;
+	uint32_t number;
+	void *value;
+
+	if (key_size != sizeof(number))
+		return find_or_add(table, key, key_size);
+
+	memcpy(&number, key, sizeof(number));
+	recent = &table->recent[number % TABLE_RECENT];
+	if (*recent && memcmp((*recent)->hh.key, &number, sizeof(number)) == 0)
+		return (*recent)->value;
+
+	value = find_or_add(table, key, key_size);
+	*recent = value ? entry_of(value) : NULL;
+	return value;
+}
+
 void table_remove(struct table *table, void *value)
 {
 	struct table_entry *entry = entry_of(value);
 
+	memset(table->recent, 0, sizeof(table->recent));
 	table->memory -= entry_size(table, entry->hh.keylen);
 	HASH_DELETE(hh, table->entries, entry);
 	free(entry);
@@ -77,7 +98,7 @@ void table_clear(struct table *table)
 		next = entry->hh.next;
 		free(entry);
 	}
-	table->memory = 0;
+	*table = (struct table){ .value_size = table->value_size };
 }
 
 void *table_first(const struct table *table)

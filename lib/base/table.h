@@ -7,11 +7,14 @@
 #include <stdint.h>
 #include <string.h>
 
+#define TABLE_RECENT 16
+
 /* Set @value_size, and zero the rest. A value stays in its place until it is removed. */
 struct table {
 	size_t value_size;
 	size_t memory; /* about what the entries take */
 	struct table_entry *entries;
+	struct table_entry *recent[TABLE_RECENT];
 };
 
 /* Most keys are a number or two, so it takes four bytes at a time. */

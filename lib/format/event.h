@@ -71,6 +71,21 @@ static inline bool event_is(const struct trace_event *event, const struct event_
 	return type && event->id == type->id;
 }
 
+#define FLAGS_HARD_INTERRUPT 0x48 /* or an NMI */
+#define FLAGS_SOFTIRQ 0x10
+
+/* Its common_flags, which every kernel has between the id and the pid. */
+static inline unsigned int event_flags(const struct trace_event *event)
+{
+	return event->data[2];
+}
+
+/* Those of its flags that say that it ran in an interrupt; or 0. */
+static inline unsigned int event_interrupt_flags(const struct trace_event *event)
+{
+	return event_flags(event) & (FLAGS_HARD_INTERRUPT | FLAGS_SOFTIRQ);
+}
+
 static inline struct line line_of(const char *text)
 {
 	return (struct line){ text, (int)strlen(text) };

@@ -279,14 +279,14 @@ static bool take_wakeup(struct sched *sched, const struct trace_event *event,
 		describe(thread, woken);
 	} else if (thread->state == RUNNING) {
 		thread->is_woken_early = known->kind == KNOWN_WAKING;
-		thread->waker = known->in_interrupt ? 0 : event->pid;
+		thread->waker = event_interrupt_flags(event) ? 0 : event->pid;
 	}
 	if (!ends_sleep && known->kind != KNOWN_WAKING)
 		return false;
 
 	put_pid_on_cpu(sched, event->cpu, event->time, event->pid);
-	bundles_add_waking(sched->bundles, event->cpu, event->time, known->flags, known->target_cpu,
-			   woken);
+	bundles_add_waking(sched->bundles, event->cpu, event->time, event_flags(event),
+			   known->target_cpu, woken);
 	return true;
 }
 
