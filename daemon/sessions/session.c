@@ -383,6 +383,7 @@ void session_publish(struct session *session, const struct status *status)
 		messages_publish_start(bus, about, status);
 	}
 
+	session->warnings_published = MAX(session->warnings_published, status->inherited_warnings);
 	while (session->warnings_published < status->warning_count)
 		messages_publish_warning(bus, about,
 					 status->warnings[session->warnings_published++]);

@@ -8,11 +8,12 @@
 #define RATE_WINDOW_MS 1000
 
 int counters_init(struct counters *counters, const struct rings *rings, struct progress *progress,
-		  struct error *error)
+		  struct coverage_log *coverage, struct error *error)
 {
 	*counters = (struct counters){
 		.rings = rings,
 		.progress = progress,
+		.coverage = coverage,
 		.per_ring = calloc(rings->count, sizeof(*counters->per_ring)),
 		.window_start = monotonic_ms(),
 	};
@@ -68,6 +69,14 @@ void counters_add_pages(struct counters *counters, uint32_t index, size_t size)
 	counters->file_bytes += size;
 }
 
+/* The monitor may find it later, or never, and a crash can make this checkpoint a file's last. */
+static void add_erased_hole(const struct counters *counters, const struct ring_stats *stats)
+{
+	coverage_log_add_hole(counters->coverage,
+			      (struct hole){ BEFORE_THE_FILE, stats->now_at_most, EVERY_STREAM,
+					     HOLE_ERASED, UNCOUNTED });
+}
+
 static int sample_ring(struct counters *counters, uint32_t index, struct error *error)
 {
 	const struct ring *ring = &counters->rings->all[index];
@@ -78,13 +87,17 @@ static int sample_ring(struct counters *counters, uint32_t index, struct error *
 		return error_errno(error, RING_UNREADABLE);
 
 	if (stats.read < counts->latest.read || stats.lost < counts->latest.lost) {
-		if (!ring->erased_when_read)
+		if (!ring->erased_when_read) {
 			capture_report_erasure(counters->progress);
+			add_erased_hole(counters, &stats);
+		}
 		counts->latest.read = counts->latest.lost = 0;
 	}
 
-	if (stats.read > counts->latest.read && counts->bytes == counts->sampled_bytes)
+	if (stats.read > counts->latest.read && counts->bytes == counts->sampled_bytes) {
 		capture_report_other_reader(counters->progress);
+		add_erased_hole(counters, &stats);
+	}
 
 	counts->sampled_bytes = counts->bytes;
 	counts->tally.read += stats.read - counts->latest.read;

@@ -3,6 +3,7 @@
 #ifndef FLYREC_CAPTURE_COUNTERS_H
 #define FLYREC_CAPTURE_COUNTERS_H
 
+#include "capture/coverage-log.h"
 #include "file/pages.h"
 #include "kernel/ring.h"
 #include "status/progress.h"
@@ -18,6 +19,7 @@ struct ring_counts {
 struct counters {
 	const struct rings *rings;
 	struct progress *progress;
+	struct coverage_log *coverage;
 	struct ring_counts *per_ring; /* one for each ring */
 	uint64_t file_bytes_on_disk;  /* an estimate, which the drain sets before a sample */
 	uint64_t file_bytes;
@@ -29,7 +31,7 @@ struct counters {
 
 /* The caller clears @counters, after a failure too. */
 int counters_init(struct counters *counters, const struct rings *rings, struct progress *progress,
-		  struct error *error);
+		  struct coverage_log *coverage, struct error *error);
 void counters_clear(struct counters *counters);
 
 /* Resumes from @position. @earlier is the part of it that went into earlier files. */

@@ -397,7 +397,8 @@ static int set_up(struct drain *drain, struct error *error)
 	if (!drain->polled || !drain->rest_until || !drain->last_checkpoint)
 		return error_no_memory(error);
 
-	if (counters_init(&drain->counters, drain->setup.rings, drain->setup.progress, error) < 0)
+	if (counters_init(&drain->counters, drain->setup.rings, drain->setup.progress,
+			  drain->setup.coverage, error) < 0)
 		return -1;
 	drain->mover =
 		page_mover_new(&drain->counters, drain->setup.layout, drain->setup.copies,

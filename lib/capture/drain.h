@@ -6,6 +6,7 @@
 #ifndef FLYREC_CAPTURE_DRAIN_H
 #define FLYREC_CAPTURE_DRAIN_H
 
+#include "capture/coverage-log.h"
 #include "capture/queue.h"
 #include "kernel/tasks.h"
 #include "status/progress.h"
@@ -23,6 +24,7 @@ struct drain_setup {
 	uint64_t rotate_time_ms;
 	struct queue *queue;
 	struct progress *progress;
+	struct coverage_log *coverage;
 
 	/* For a resumed session, arrays with an entry for each ring; else NULL. */
 	const struct ring_position *positions;

@@ -347,11 +347,11 @@ static bool check_all(struct monitor *monitor, bool thorough)
 		restorable |= can_restore(watched);
 		note_own_stop(monitor, watched, now);
 	}
+	if (monitor->window && window_check_counters(monitor->window, progress))
+		note_interference(monitor, true);
 	if (!monitor->disturbed)
 		monitor->whole_until = now;
 
-	if (monitor->window)
-		window_check_counters(monitor->window, progress);
 	if (settings_have_command(monitor->settings, "snapshot")) {
 		progress_warn(progress,
 			      "a snapshot takes events out of the ring without counting them");

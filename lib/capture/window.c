@@ -456,8 +456,9 @@ void window_walk_back(struct window *window, bool (*visit)(void *context, struct
 	}
 }
 
-void window_check_counters(struct window *window, struct progress *progress)
+bool window_check_counters(struct window *window, struct progress *progress)
 {
+	bool disturbed;
 	GUARD(&window->lock);
 
 	for (uint32_t index = 0; index < window->rings->count; index++) {
@@ -471,7 +472,9 @@ void window_check_counters(struct window *window, struct progress *progress)
 		capture_report_erasure(progress);
 	if (window->read_by_other)
 		capture_report_other_reader(progress);
+	disturbed = window->erased || window->read_by_other;
 	window->erased = window->read_by_other = false;
+	return disturbed;
 }
 
 void window_accept_counters(struct window *window)

@@ -76,8 +76,11 @@ void window_read_rings(struct window *window);
 void window_walk_back(struct window *window, bool (*visit)(void *context, struct page_cursor *page),
 		      void *context);
 
-/* Checking warns of an erasure or another reader. Accepting takes a change as the session's own. */
-void window_check_counters(struct window *window, struct progress *progress);
+/*
+ * Checking warns of an erasure or another reader, and returns whether there was one. Accepting
+ * takes a change as the session's own.
+ */
+bool window_check_counters(struct window *window, struct progress *progress);
 void window_accept_counters(struct window *window);
 
 /* Keeps what the window holds from ageing out until window_unpin(), at twice the memory. */

@@ -246,7 +246,7 @@ static bool is_explained(const struct coverage *coverage, const struct hole *gap
 	return false;
 }
 
-/* A rotated file says how many events came before it. */
+/* A rotated file says how many events came before it. That count can start over; see sources.c. */
 static void add_missing_files(const struct series *series, uint32_t stream)
 {
 	struct hole hole = { BEFORE_THE_FILE, .stream = stream, HOLE_MISSING, 0 };
@@ -264,6 +264,8 @@ static void add_missing_files(const struct series *series, uint32_t stream)
 		missing = is_asked_for ? MIN(subtract_or_zero(ends->earlier, accounted), TIB) : 0;
 		if (missing && hole.events != UNCOUNTED)
 			hole.events = is_exact ? hole.events + missing : UNCOUNTED;
+		if (i && file->earlier && file->earlier < series->files[i - 1]->earlier)
+			accounted = 0;
 		accounted = MAX(accounted, ends->earlier + ends->events + ends->lost);
 		is_exact = ends->lost_exact;
 

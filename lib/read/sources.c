@@ -21,10 +21,13 @@ static bool share_boot(const struct header *one, const struct header *other)
 	return one->trace_id && one->trace_id == other->trace_id;
 }
 
-/* What was rescued from the rings counts no earlier events, and yet follows the rotated files. */
-static bool is_rescued_after(const struct source_file *one, const struct source_file *other)
+/*
+ * The count of earlier events starts over in what was rescued from the rings, and in a stream whose
+ * sender crashed after its ring had been erased.
+ */
+static bool counts_anew_after(const struct source_file *one, const struct source_file *other)
 {
-	return !one->earlier && other->earlier && other->has_events && one->first > other->last;
+	return one->earlier < other->earlier && other->has_events && one->first > other->last;
 }
 
 static bool comes_after(const struct source_file *one, const struct source_file *other)
@@ -33,8 +36,8 @@ static bool comes_after(const struct source_file *one, const struct source_file 
 		return one->boot > other->boot;
 	if (one->recording_start != other->recording_start)
 		return one->recording_start > other->recording_start;
-	if (is_rescued_after(one, other) || is_rescued_after(other, one))
-		return !one->earlier;
+	if (counts_anew_after(one, other) || counts_anew_after(other, one))
+		return one->first > other->first;
 	if (one->earlier != other->earlier)
 		return one->earlier > other->earlier;
 	return one->first > other->first;

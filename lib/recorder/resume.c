@@ -130,7 +130,7 @@ static void take_over_status(struct recorder *recorder, bool died)
 	status->inexact_at = stored->inexact_at;
 	status->died_in_queue = stored->died_in_queue;
 	status->gap = stored->gap;
-	status->warning_count = stored->warning_count;
+	status->warning_count = status->inherited_warnings = stored->warning_count;
 	memcpy(status->warnings, stored->warnings, sizeof(status->warnings));
 	progress_unlock(recorder->progress);
 	session_record_save_totals(record, recorder->progress);

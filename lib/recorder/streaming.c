@@ -268,6 +268,7 @@ static int start_threads(struct streaming *streaming, struct error *error)
 			.rotate_time_ms = settings->rotate_time_ms,
 			.queue = streaming->queue,
 			.progress = recorder->progress,
+			.coverage = recorder->capture.coverage,
 			.positions = streaming->positions,
 			.in_earlier_files = streaming->in_earlier_files,
 			.file_began = recorder->resume.file_began,

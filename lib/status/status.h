@@ -80,6 +80,7 @@ struct status {
 	enum end_reason reason;
 	struct error error;
 	uint32_t warning_count;
+	uint32_t inherited_warnings; /* the first ones, which an earlier recorder has logged */
 	char warnings[STATUS_MAX_WARNINGS][STATUS_WARNING_SIZE];
 	uint64_t started_at;
 	uint64_t stopped_at;

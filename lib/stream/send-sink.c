@@ -43,8 +43,10 @@ static void publish(struct send_sink *sink, const struct file_order *order, cons
 {
 	struct progress *result = progress_fork(sink->progress, order, IGNORE_ERROR);
 
-	if (result && cut)
+	if (result && cut) {
 		progress_fail(result, cut);
+		progress_lose_count(result);
+	}
 	sent_file_publish(sink->file, result, true, order->ticket);
 	progress_free(result);
 }
@@ -95,8 +97,9 @@ static void note_outage(struct send_sink *sink, const struct error *cause)
 static void break_off(struct send_sink *sink, uint64_t ticket, const struct error *cause)
 {
 	sink->begun = false;
-	progress_lose_count(sink->progress);
 	note_outage(sink, cause);
+	if (error_is_set(&sink->failure))
+		progress_lose_count(sink->progress);
 	if (!sender_can_retry(sink->sender) && !ticket)
 		return;
 

@@ -181,7 +181,7 @@ $1 == "event" {
 
 # Holes
 
-# An open end reaches only as far as the neighbouring file's events.
+# An open end reaches only as far as the neighbouring file's events, but dumps can overlap.
 function close_ends(h, c,    f) {
 	near[h, c] = from[h]
 	far[h, c] = to[h]
@@ -193,6 +193,8 @@ function close_ends(h, c,    f) {
 		if (to[h] == NEVER && f > hole_file[h] && first[f, c] >= from[h] && first[f, c] < far[h, c])
 			far[h, c] = first[f, c]
 	}
+	if (!from[h] && (hole_file[h], c) in first && first[hole_file[h], c] < near[h, c])
+		near[h, c] = first[hole_file[h], c]
 }
 
 function is_on_cpu(h, i) { return hole_cpu[h] == "null" || hole_cpu[h] == cpu[i] }

@@ -194,12 +194,16 @@ step_stalled_link() {
 	step_burst
 }
 
+has_lost_receivers() { ! ps -o stat= -p "$(paste -sd, receivers)" | grep -qv Z; }
+
+# A stop fails, and rightly, if the receiver dies while it takes the stream's end.
 step_dropped_link() {
 	await_mending
 	eventually has_receiver
 	allow "$name" link
 	step_burst
 	signal_receivers TERM
+	eventually has_lost_receivers
 }
 
 # add_session [TRAIT=VALUE]...

@@ -206,3 +206,68 @@ has_received_pages() { [ "$(du -k in/trace-00000002-*.part | cut -f1)" -gt "$((h
 	run -0 flyrec info --json in/trace-00000002-*.dat
 	assert_json '.events > 0 and any(.coverage.scope[]; .value == "syscalls:sys_enter_swapoff")'
 }
+
+end_receiver() {
+	kill -TERM "$(<receiver.pid)"
+	eventually has_files 'in/*.dat' "$1"
+}
+
+@test "a break that a rotation finds leaves the next file whole, and is logged once" {
+	start_sending 'sync-interval = 1h'
+	eventually compgen -G 'in/*.part'
+	end_receiver 1
+	flyrec rotate -q s
+	markers "$(instance s)" 10
+	restart_daemon
+	eventually field_is s .state recording
+	flyrec stop -q s
+
+	run -0 flyrec info --json in/trace-00000003-*
+	assert_json '.events == 20 and .lost_exact and .coverage.holes == []'
+	assert_equal "$(grep -c 'events wait for it' /work/log)" 1
+}
+
+@test "a stream's files are read in their order after an erasure and a crash" {
+	start_sending
+	markers "$(instance s)" 300
+	flyrec rotate -q s
+	eventually eval ": >'$(instance s)/trace'"
+	eventually field_is s .lost_exact false
+	markers "$(instance s)" 10 -f 300
+	await_checkpoint s
+	kill_daemon
+	start_daemon
+	eventually field_is s .state recording
+	for first in 310 320 330; do
+		markers "$(instance s)" 10 -f $first
+		flyrec rotate -q s
+	done
+	flyrec stop -q s
+
+	flyrec cut -q in/*.dat -o whole.dat
+	assert_markers whole.dat 340
+	run -0 flyrec info --json whole.dat
+	assert_json '[.coverage.holes[].cause] | unique == ["erased", "link"]'
+
+	rm in/trace-00000004-*
+	flyrec cut -q in/*.dat -o lacking.dat
+	run -0 flyrec info --json lacking.dat
+	assert_json '[.coverage.holes[] | select(.cause == "missing") | .cpu] | sort == [0, 1]'
+}
+
+# bats test_tags=slow
+@test "an erasure that only the counters show has its hole in a file that breaks off" {
+	undo "sysctl -q fs.inotify.max_user_instances=$(sysctl -n fs.inotify.max_user_instances)"
+	sysctl -q fs.inotify.max_user_instances=0
+	start_sending
+	markers "$(instance s)" 300
+	await_checkpoint s
+	eventually eval ": >'$(instance s)/trace'"
+	eventually field_is s .lost_exact false
+	markers "$(instance s)" 10 -f 300
+	eventually eval "assert_markers in/*.part 310 2>/dev/null"
+	end_receiver 1
+
+	run -0 flyrec info --json in/trace-00000001-*
+	assert_json '[.coverage.holes[].cause] | unique == ["erased", "link"]'
+}
