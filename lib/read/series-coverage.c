@@ -194,13 +194,23 @@ static void limit_to_last_file(const struct series *series, const struct coverag
 						 UNCOUNTED });
 }
 
-/* A neighbour's holes can reach into the range. */
+/* A neighbour's holes can reach into the range, also across files that have only holes. */
 static bool is_near(const struct series *series, size_t index)
 {
-	for (size_t i = index ? index - 1 : 0; i <= index + 1 && i < series->count; i++)
+	size_t before = index ? index - 1 : 0, after = index + 1;
+	bool has_events = false;
+
+	while (before && !series->files[before]->has_events)
+		before--;
+	while (after < series->count && !series->files[after]->has_events)
+		after++;
+
+	for (size_t i = before; i <= after && i < series->count; i++) {
 		if (source_file_touches(series->files[i], series->lead_in, series->range->to))
 			return true;
-	return series->count == 1;
+		has_events |= series->files[i]->has_events;
+	}
+	return series->count == 1 || !has_events;
 }
 
 static int add_near_files(const struct series *series, struct error *error)

@@ -112,8 +112,8 @@ static int choose_files(struct trace_set *set, struct sources *sources, const st
 	for (size_t i = 0; i < sources->count; i++) {
 		const struct source_file *file = sources->files[i], *first = set->in_range[0];
 
-		if (file == first || (file->boot == first->boot && first->has_events &&
-				      !merge_find_difference(first, file)))
+		if (file == first ||
+		    (file->boot == first->boot && !merge_find_difference(first, file)))
 			set->alike[set->alike_count++] = file;
 	}
 
