@@ -20,6 +20,7 @@ struct snapshot_ring {
 	size_t bundled_pages;
 	struct stored_page **pages;
 	size_t count;
+	uint32_t *events; /* of each page, as dump_pages recalls them */
 
 	/* What a dump writes differs from what is held by these, in this order. */
 	size_t skipped;	      /* of the oldest pages */
@@ -88,7 +89,9 @@ int snapshot_hold(struct snapshot *snapshot, uint32_t stream, struct bundle *con
 		stored_page_hold(pages[i]);
 		ring->pages[ring->count++] = pages[i];
 	}
-	return 0;
+
+	ring->events = calloc(ring->bundled_pages + count + 1, sizeof(*ring->events));
+	return ring->events ? 0 : -1;
 }
 
 static void clear_ring(struct snapshot_ring *ring)
@@ -99,8 +102,17 @@ static void clear_ring(struct snapshot_ring *ring)
 		stored_page_release(ring->pages[i]);
 	free(ring->bundles);
 	free((void *)ring->pages);
+	free(ring->events);
 	free(ring->cut_page);
 	buffer_clear(&ring->marked);
+}
+
+static void free_pids(struct snapshot *snapshot)
+{
+	if (snapshot->pids)
+		counts_clear(snapshot->pids);
+	free(snapshot->pids);
+	snapshot->pids = NULL;
 }
 
 void snapshot_free(struct snapshot *snapshot)
@@ -113,6 +125,7 @@ void snapshot_free(struct snapshot *snapshot)
 	if (snapshot->unpacked)
 		bundler_free(snapshot->unpacked->bundler);
 	free(snapshot->unpacked);
+	free_pids(snapshot);
 	free(snapshot->rings);
 	free(snapshot->counts);
 	free(snapshot);
@@ -140,15 +153,42 @@ static const uint8_t *unpack(struct unpacked_bundle *unpacked, const struct bund
 	return unpacked->pages;
 }
 
-bool snapshot_check(struct snapshot *snapshot)
+static void survey_page(struct snapshot *snapshot, const uint8_t *page, uint32_t *events)
+{
+	int count = snapshot->pids ? page_count_pids(&snapshot->layout, page, snapshot->pids) : -1;
+	struct page_cursor cursor;
+
+	page_open(&cursor, &snapshot->layout, page);
+	if (count < 0)
+		free_pids(snapshot);
+	else if (!cursor.follows_loss)
+		*events = (uint32_t)count;
+}
+
+static bool survey_bundle(struct snapshot *snapshot, const struct held_bundle *held,
+			  uint32_t *events)
+{
+	const uint8_t *pages = unpack(snapshot->unpacked, held->bundle);
+
+	for (size_t i = 0; pages && i < bundle_extent(held->bundle).pages; i++)
+		survey_page(snapshot, pages + i * snapshot->layout.size, &events[held->start + i]);
+	return pages != NULL;
+}
+
+bool snapshot_survey(struct snapshot *snapshot)
 {
 	bool intact = true;
 
+	free_pids(snapshot);
+	snapshot->pids = calloc(1, sizeof(*snapshot->pids));
 	for (uint32_t stream = 0; stream < snapshot->stream_count; stream++) {
 		struct snapshot_ring *ring = &snapshot->rings[stream];
 		size_t good = ring->bundle_count;
 
-		while (good && unpack(snapshot->unpacked, ring->bundles[good - 1].bundle))
+		for (size_t i = 0; i < ring->count; i++)
+			survey_page(snapshot, stored_page_bytes(ring->pages[i]),
+				    &ring->events[ring->bundled_pages + i]);
+		while (good && survey_bundle(snapshot, &ring->bundles[good - 1], ring->events))
 			good--;
 		if (!good)
 			continue;
@@ -323,16 +363,37 @@ static size_t count_replaced(const struct snapshot_ring *ring)
 	return ring->marked.size && ring->begun;
 }
 
+/* Turns the index of a dump's page into one among the marked pages, or else one for get_page(). */
+static bool is_marked(const struct snapshot_ring *ring, size_t *index)
+{
+	size_t start = ring->begun - count_replaced(ring);
+
+	if (*index < start)
+		return false;
+	if (*index < start + count_marked(ring)) {
+		*index -= start;
+		return true;
+	}
+	*index = *index - count_marked(ring) + count_replaced(ring);
+	return false;
+}
+
 static const uint8_t *fetch_page(const void *source, size_t index)
 {
 	const struct snapshot_ring *ring = source;
-	size_t start = ring->begun - count_replaced(ring);
 
-	if (index < start)
-		return get_page(ring, index);
-	if (index >= start + count_marked(ring))
-		return get_page(ring, index - count_marked(ring) + count_replaced(ring));
-	return (const uint8_t *)ring->marked.data + (index - start) * ring->snapshot->layout.size;
+	if (is_marked(ring, &index))
+		return (const uint8_t *)ring->marked.data + index * ring->snapshot->layout.size;
+	return get_page(ring, index);
+}
+
+static uint32_t recall_events(const void *source, size_t index)
+{
+	const struct snapshot_ring *ring = source;
+
+	if (is_marked(ring, &index) || (index == 0 && ring->cut_page))
+		return 0;
+	return ring->events[index + ring->skipped];
 }
 
 struct dump_pages snapshot_pages(const struct snapshot *snapshot, uint32_t stream)
@@ -340,5 +401,5 @@ struct dump_pages snapshot_pages(const struct snapshot *snapshot, uint32_t strea
 	const struct snapshot_ring *ring = &snapshot->rings[stream];
 
 	return (struct dump_pages){ count_pages(ring) + count_marked(ring) - count_replaced(ring),
-				    fetch_page, ring };
+				    fetch_page, ring, recall_events };
 }

@@ -25,6 +25,7 @@ struct snapshot {
 	uint32_t stream_count;
 	struct snapshot_ring *rings;
 	struct unpacked_bundle *unpacked; /* NULL without bundles */
+	struct counts *pids;		  /* of its events, after the survey; NULL without memory */
 };
 
 /* These return NULL, or -1, without memory. A ring's bundles come before its pages. */
@@ -36,10 +37,10 @@ void snapshot_free(struct snapshot *snapshot);
 struct snapshot_extent snapshot_extent(const struct snapshot *snapshot, uint32_t stream);
 
 /*
- * Call it before all that follows. If a bundle cannot be unpacked, its ring begins after it, and
- * this returns false.
+ * Counts each page's events and their pids. Call it before all that follows. If a bundle cannot be
+ * unpacked, its ring begins after it, and this returns false.
  */
-bool snapshot_check(struct snapshot *snapshot);
+bool snapshot_survey(struct snapshot *snapshot);
 
 /* When its oldest event was, by monotonic_ms(); or 0 if it has none, or the clock does not tell. */
 uint64_t snapshot_oldest_at(const struct snapshot *snapshot);

@@ -308,21 +308,21 @@ void history_walk_back(const struct window *window, const struct ring_window *ke
 	}
 }
 
-static int count_pids_in_piece(const struct window *window, const struct ring_window *kept,
-			       size_t piece, struct counts *pids)
+static bool count_pids_in_piece(const struct window *window, const struct ring_window *kept,
+				size_t piece, struct counts *pids)
 {
 	const uint8_t *pages;
-	int result = 0;
 
 	if (piece >= kept->bundle_count)
 		return page_count_pids(&window->layout,
 				       stored_page_bytes(kept->pages[piece - kept->bundle_count]),
-				       pids);
+				       pids) >= 0;
 
 	pages = bundle_unpack(window->history.bundler, kept->bundles[piece]);
 	for (size_t i = 0; pages && i < bundle_extent(kept->bundles[piece]).pages; i++)
-		result |= page_count_pids(&window->layout, pages + i * window->layout.size, pids);
-	return pages ? result : -1;
+		if (page_count_pids(&window->layout, pages + i * window->layout.size, pids) < 0)
+			return false;
+	return pages != NULL;
 }
 
 int window_count_old_pids(struct window *window, struct counts *pids)
@@ -330,7 +330,6 @@ int window_count_old_pids(struct window *window, struct counts *pids)
 	GUARD(&window->lock);
 	uint64_t until =
 		subtract_or_zero(rings_read_clock(window->rings).now, window->history.time_ns);
-	int result = 0;
 
 	for (uint32_t index = 0; index < window->rings->count; index++) {
 		const struct ring_window *kept = &window->per_ring[index];
@@ -338,7 +337,8 @@ int window_count_old_pids(struct window *window, struct counts *pids)
 		for (size_t piece = 0; piece < kept->bundle_count + kept->count &&
 				       window_time_of_piece(window, kept, piece) <= until;
 		     piece++)
-			result |= count_pids_in_piece(window, kept, piece, pids);
+			if (!count_pids_in_piece(window, kept, piece, pids))
+				return -1;
 	}
-	return result;
+	return 0;
 }

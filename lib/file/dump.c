@@ -147,14 +147,11 @@ uint64_t part_dump_size(const struct part *part)
 static void count_events(const struct part *part, const struct dump_pages *from,
 			 const struct tally *tally, size_t first, struct cpustat *stat)
 {
-	struct page_summary summary;
-
 	pages_count_losses(from, &part->layout, tally, stat);
 	stat->wrapped |= first > 0;
-	for (size_t i = 0; i < from->count; i++) {
-		page_summarize(&part->layout, dump_page(from, i), &summary);
-		*(i < first ? &stat->lost : &stat->events) += summary.events;
-	}
+	for (size_t i = 0; i < from->count; i++)
+		*(i < first ? &stat->lost : &stat->events) +=
+			dump_page_events(from, &part->layout, i);
 }
 
 /* Pages compress unevenly, so it can take several rounds to fit @room. */
@@ -237,7 +234,9 @@ static int write_all(struct part *part)
 	for (uint32_t index = 0; index < part->header.stream_count && result == 0; index++)
 		result = write_stream(part, index, &encoding);
 
-	if (result < 0 || fdatasync(part->fd) < 0)
+	if (result < 0 || part->is_temporary)
+		return result;
+	if (fdatasync(part->fd) < 0)
 		return -1;
 	if (!part->keeps_cache)
 		posix_fadvise(part->fd, 0, 0, POSIX_FADV_DONTNEED);

@@ -360,7 +360,7 @@ static int publish(struct part *part, struct error *error)
 	if (!deleted && location_publish(&part->location, SUFFIX_PART, part->fd, error) < 0)
 		return -1;
 
-	if (io_sync_directory(part->location.dir_fd) < 0)
+	if (!part->is_temporary && io_sync_directory(part->location.dir_fd) < 0)
 		progress_warn(part->progress,
 			      "cannot sync the directory: %s; after a power cut the file "
 			      "may be called " SUFFIX_PART " again",

@@ -27,12 +27,18 @@ struct dump_pages {
 	/* The page is valid until the next call, for any ring of the dump. */
 	const uint8_t *(*fetch)(const void *source, size_t index);
 	const void *source;
+	/* May be NULL. Spares a fetch: the events of a page that follows no loss; or 0 if unknown.
+	 */
+	uint32_t (*recall)(const void *source, size_t index);
 };
 
 static inline const uint8_t *dump_page(const struct dump_pages *pages, size_t index)
 {
 	return pages->fetch(pages->source, index);
 }
+
+uint32_t dump_page_events(const struct dump_pages *pages, const struct page_layout *layout,
+			  size_t index);
 
 /* The first @size bytes of @pages, read into @spare if in a pipe. NULL with errno set. */
 const uint8_t *pages_take(const struct pages *pages, size_t size, uint8_t *spare);

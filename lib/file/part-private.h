@@ -100,6 +100,7 @@ struct part {
 	bool resumed; /* another process began the file, and its header is left as it is */
 	bool renamed; /* the file was found without ".part" */
 	bool keeps_cache;
+	bool is_temporary;
 	int level; /* of the compression, which a file does not tell */
 	bool numbered;
 	bool with_tgids;

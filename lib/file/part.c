@@ -44,6 +44,7 @@ struct part *part_new(const struct part_setup *setup, struct error *error)
 		.layout = setup->layout,
 		.own_names = setup->names ? NULL : names_new(),
 		.keeps_cache = setup->keeps_cache,
+		.is_temporary = setup->is_temporary,
 		.level = setup->level,
 		.numbered = setup->numbered,
 		.with_tgids = setup->with_tgids,

@@ -33,6 +33,7 @@ struct part_setup {
 	uint64_t min_free; /* or MIN_FREE_DEFAULT */
 	int level;	   /* of the compression, for a file that will be reopened */
 	bool keeps_cache;  /* dropping synced pages from the page cache can put work on every CPU */
+	bool is_temporary; /* a dump that is read at once and then removed, and needs no sync */
 	bool numbered;	   /* the file is one of a series */
 	bool with_tgids;
 	const gid_t *group; /* that may read the finished file; or NULL */

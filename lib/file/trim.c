@@ -41,7 +41,7 @@ static uint64_t cost_of_a_byte(const struct part *part)
 
 static int count_pids(void *pids, const struct page_layout *layout, const uint8_t *page)
 {
-	return page_count_pids(layout, page, pids);
+	return MIN(page_count_pids(layout, page, pids), 0);
 }
 
 static uint64_t unscanned_size(const struct part *part)

@@ -150,13 +150,14 @@ uint64_t page_last_time(const struct page_layout *layout, const uint8_t *page)
 int page_count_pids(const struct page_layout *layout, const uint8_t *page, struct counts *pids)
 {
 	struct page_cursor cursor;
+	int events = 0;
 
-	for (page_open(&cursor, layout, page); page_next_event(&cursor);)
+	for (page_open(&cursor, layout, page); page_next_event(&cursor); events++)
 		if (cursor.event_size >= EVENT_HEAD_SIZE &&
 		    page_event_pid(&cursor) < COUNTS_LIMIT &&
 		    !counts_add(pids, page_event_pid(&cursor)))
 			return -1;
-	return 0;
+	return events;
 }
 
 void page_set_end(const struct page_layout *layout, uint8_t *page, uint32_t end, bool follows_loss,

@@ -116,7 +116,7 @@ bool page_summarize(const struct page_layout *layout, const uint8_t *page,
 /* The timestamp of the last event, or 0 if there is none. */
 uint64_t page_last_time(const struct page_layout *layout, const uint8_t *page);
 
-/* Counts the page's events by their pid. Returns -1 without memory. */
+/* Counts the page's events by their pid. Returns their number, or -1 without memory. */
 int page_count_pids(const struct page_layout *layout, const uint8_t *page, struct counts *pids);
 
 /* Clears the page's flag for events lost before it. */

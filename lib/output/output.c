@@ -404,6 +404,7 @@ struct part *output_open_other(struct output *output, struct metadata *metadata,
 		record->current.trigger = order->trigger;
 
 	setup.progress = progress;
+	setup.is_temporary = order->temporary;
 	setup.numbered = !record->base_path_is_free && !of_last_boot;
 	output->base_path_was_free = record->base_path_is_free;
 

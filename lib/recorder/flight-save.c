@@ -7,27 +7,6 @@
 #include "recorder/flight-private.h"
 #include "stream/send-dump.h"
 
-/* A task that has died keeps its name for as long as the window has one of its events. */
-static void forget_dead_tasks(struct recorder *recorder, const struct snapshot *snapshot)
-{
-	struct counts *pids = calloc(1, sizeof(*pids));
-	bool counted = pids != NULL;
-
-	for (uint32_t index = 0; index < snapshot->stream_count; index++) {
-		struct dump_pages pages = snapshot_pages(snapshot, index);
-
-		for (size_t i = 0; i < pages.count && counted; i++)
-			counted =
-				page_count_pids(&snapshot->layout, dump_page(&pages, i), pids) == 0;
-	}
-
-	if (counted)
-		capture_forget_dead_tasks(&recorder->capture, snapshot->time, pids);
-	if (pids)
-		counts_clear(pids);
-	free(pids);
-}
-
 /* A ring that has not wrapped answers for all of the session's time, its holes included. */
 static void forget_older_notes(struct recorder *recorder, const struct snapshot *snapshot)
 {
@@ -49,14 +28,17 @@ struct dump_target dump_prepare(const struct dump *dump, struct progress *result
 	struct snapshot *snapshot = dump->snapshot;
 
 	metadata_refresh(recorder->metadata, REFRESH_TO_COMPLETE);
-	if (snapshot && !snapshot_check(snapshot))
+	if (snapshot && !snapshot_survey(snapshot))
 		progress_warn(
 			result,
 			"the history's older part is missing: it is damaged, or there was no memory to unpack it");
 
 	/* A dump that waits needs the names and the symbols of its own time. */
 	if (snapshot && dump->flight->waiting_dumps <= 1 && !dump->retry_delay_ms) {
-		forget_dead_tasks(recorder, snapshot);
+		/* A task that has died keeps its name while the window has one of its events. */
+		if (snapshot->pids)
+			capture_forget_dead_tasks(&recorder->capture, snapshot->time,
+						  snapshot->pids);
 		forget_older_notes(recorder, snapshot);
 	}
 

@@ -58,7 +58,7 @@ static int make_room(struct held_dump *dump, const struct received_stream *strea
 		stream->to_skip = (size_t)count - stream->to_hold;
 		stream->page_size = dump->layout.size;
 		stream->bytes = calloc(stream->to_hold + 1, dump->layout.size);
-		dump->runs[index] = (struct dump_pages){ 0, fetch_page, stream };
+		dump->runs[index] = (struct dump_pages){ .fetch = fetch_page, .source = stream };
 		if (!stream->bytes)
 			return -1;
 	}

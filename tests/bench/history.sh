@@ -60,7 +60,7 @@ measure_slowdown() {
 
 # The history is full, and ages, by the end.
 measure_minute() {
-	local seconds=${SECONDS_SERVED:-70} before served
+	local seconds=${SECONDS_SERVED:-70} before served took
 	flyrec start -q "$name" --preset stalls --history-size 32M
 	before=$(daemon_ns) served=$(count_served)
 	serve_for "$seconds"
@@ -68,6 +68,11 @@ measure_minute() {
 	history_result flyrec daemon-cpu "$(jq -n "($(daemon_ns) - $before) / $seconds / 1e7")"
 	history_result flyrec reach "$(of_history '.window_ms / 1000')"
 	history_result flyrec size "$(of_history '.history.bytes / 1048576')"
+	took=$(milliseconds_of flyrec dump -q "$name")
+	history_result flyrec dump "$took"
+	forget_files
+	took=$(milliseconds_of flyrec why "$name")
+	history_result flyrec why "$took"
 	history_result flyrec lost "$(flyrec stop --json "$name" | jq '100 * .lost / (.lost + .events)')"
 	forget_files
 }

@@ -4,7 +4,7 @@
 BEGIN {
 	units["cpu"] = units["machine-cpu"] = units["load-time"] = "ms"
 	units["start"] = units["stop"] = units["complete"] = units["sync"] = units["dump"] = "ms"
-	units["running-cpu"] = "ms"
+	units["running-cpu"] = units["why"] = "ms"
 	units["size"] = "MiB"
 	units["resident-per-ring"] = "KiB"
 	units["lost"] = units["cache"] = "%"
