@@ -324,7 +324,8 @@ static void take_event(struct reader *reader, struct timeline *timeline, const s
 	struct clue clue;
 
 	clues_read(&schedule->clues, event, &clue);
-	if (!sight_holds_for(reader->sight, item)) {
+	/* A cut's context has set the sight before the first event. */
+	if (!sight_holds_for(reader->sight, item) || reader->sight->since != reader->since) {
 		timeline_pass_to(timeline, item);
 		follow_sight(reader);
 	}
