@@ -21,6 +21,9 @@
 /* A task may be born on a CPU whose ring has just been read, and move on one that is read next. */
 #define MOST_PASSES 3
 
+/* The thread may be preempted between reading one clock and the other. */
+#define CLOCK_READINGS 3
+
 enum { KIND_BIRTH, KIND_RENAME, KIND_EXEC, KIND_EXIT, KIND_MOVE };
 
 static const struct kind {
@@ -46,6 +49,7 @@ struct pending {
 struct clock_pair {
 	uint64_t own;
 	uint64_t trace;
+	bool is_in_ticks;
 };
 
 struct tasks {
@@ -191,9 +195,20 @@ uint64_t tasks_now(const struct tasks *tasks)
 
 static struct clock_pair read_clocks(const struct tasks *tasks)
 {
-	uint64_t trace = rings_read_clock(tasks->trace_rings).now;
+	uint64_t began = tasks_now(tasks), shortest = UINT64_MAX;
+	struct clock_pair best = { 0 };
 
-	return (struct clock_pair){ tasks_now(tasks), trace };
+	for (int reading = 0; reading < CLOCK_READINGS; reading++) {
+		struct ring_stats trace = rings_read_clock(tasks->trace_rings);
+		uint64_t ended = tasks_now(tasks), took = subtract_or_zero(ended, began);
+
+		if (took < shortest) {
+			best = (struct clock_pair){ began + took / 2, trace.now, !trace.now_us };
+			shortest = took;
+		}
+		began = ended;
+	}
+	return best;
 }
 
 void tasks_follow_clock(struct tasks *tasks, const struct rings *rings)
@@ -203,6 +218,7 @@ void tasks_follow_clock(struct tasks *tasks, const struct rings *rings)
 	tasks->after = read_clocks(tasks);
 }
 
+/* What happened before this daemon came is so old that it would magnify a measured rate's error. */
 static uint64_t trace_time_of(const struct tasks *tasks, uint64_t time)
 {
 	double own_step = (double)subtract_or_zero(tasks->after.own, tasks->before.own);
@@ -210,8 +226,11 @@ static uint64_t trace_time_of(const struct tasks *tasks, uint64_t time)
 	double rate = own_step > 0 ? trace_step / own_step : 1;
 	double age = rate * (double)subtract_or_zero(tasks->after.own, time);
 
-	return tasks->trace_rings ? subtract_or_zero(tasks->after.trace, (uint64_t)MIN(age, 9e18)) :
-				    time;
+	if (!tasks->trace_rings)
+		return time;
+	if (time < tasks->before.own && !tasks->before.is_in_ticks)
+		return subtract_or_zero(tasks->before.trace, tasks->before.own - time);
+	return subtract_or_zero(tasks->after.trace, (uint64_t)MIN(age, 9e18));
 }
 
 static void add_text(struct tasks *tasks, size_t kind, struct line text)

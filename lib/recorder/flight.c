@@ -366,6 +366,8 @@ void flight_suspend(struct flight *flight, struct ring_position *positions)
 	struct recorder *recorder = flight->recorder;
 
 	store_incidents(flight);
+	if (recorder->capture.tasks)
+		tasks_collect(recorder->capture.tasks);
 	resume_dir_store_names(recorder->store.dir_fd, recorder->capture.names);
 	window_locate(recorder->window, positions);
 }

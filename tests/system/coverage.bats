@@ -202,7 +202,7 @@ died_in_queue() {
 
 control_reads() { [ "$(cat "$(instance "$1")/$2")" = "$3" ]; }
 
-# tasks_over_time OPTION...
+# tasks_over_time BEFORE AFTER OPTION...: the two commands run around a task's move.
 tasks_over_time() {
 	mkdir cg
 	mount -t cgroup2 none cg
@@ -211,11 +211,12 @@ tasks_over_time() {
 	cp /bin/sh guilty
 	cp /bin/sh innocent
 	start_daemon
-	start_quiet s "$@"
+	start_quiet s "${@:3}"
 	marker=$(instance s)/trace_marker
+	$1
 	echo 5000 >/proc/sys/kernel/ns_last_pid
 	./guilty -c "echo \$\$ >pid; echo one >$marker; echo \$\$ >cg/box/cgroup.procs; echo two >$marker"
-	restart_daemon
+	$2
 	eventually reuses_pid
 	flyrec stop -q s
 
@@ -230,8 +231,14 @@ reuses_pid() {
 	./innocent -c "[ \$\$ = $(<pid) ] && echo three >$marker"
 }
 
-@test "a stream knows each task's name, process and cgroup over time" { tasks_over_time; }
-@test "so does a window, with another clock" { tasks_over_time -m 256 -C mono; }
+@test "a stream knows each task's name, process and cgroup over time" { tasks_over_time : restart_daemon; }
+@test "so does a window, with another clock" { tasks_over_time : restart_daemon -m 256 -C mono; }
+
+start_daemon_late() { sleep 5 && start_daemon; }
+
+@test "and so it does for what happened long before a daemon came" {
+	tasks_over_time hand_over start_daemon_late -m 256 -C mono
+}
 
 @test "the open file has the formats that set adds, for every reader" {
 	start_daemon
