@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "methods/methods.h"
 #include "protocol/protocol.h"
+#include "sessions/session-change.h"
 #include "varlink/call.h"
 
 static bool fits(const struct session *session, const void *flight)
@@ -79,24 +80,38 @@ static uint64_t ask(struct call *call, struct session *session, struct error *er
 	return requests_save(session_requests(session), &request, error);
 }
 
-static void save(struct call *call, bool flight)
+/* A change gives the session another recorder, and for a moment neither takes requests. */
+static void ask_until_changed(struct pending *pending)
 {
-	struct session *session = choose(call, flight);
-	struct pending *pending = pending_new_for(call, session, resume);
+	struct session *session = pending->sessions[0];
+	struct call *call = pending->call;
 	struct error error;
 
-	if (!pending)
-		return;
-
 	pending->ticket = ask(call, session, &error);
+	if (!pending->ticket && !session_change_result(session)) {
+		pending_refuse_if_stuck(pending, session);
+		return;
+	}
+
 	io_close(call_directory(call));
 	if (!pending->ticket) {
 		call_fail(call, &error);
 		return;
 	}
 
+	pending->resume = resume;
 	bus_subscribe(&pending->services->runtime->bus, &pending->subscription, receive, pending);
+}
+
+static void save(struct call *call, bool flight)
+{
+	struct pending *pending = pending_new_for(call, choose(call, flight), ask_until_changed);
+
+	if (!pending)
+		return;
+
 	call_set_ticking(call, true);
+	ask_until_changed(pending);
 }
 
 void method_dump(struct call *call)

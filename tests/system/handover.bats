@@ -280,6 +280,18 @@ go_through_restarts() {
 	eventually field_is s '.state + ": " + .gap.cause' 'recording: its configuration changed'
 }
 
+@test "a dump that meets a change waits for it" {
+	start_daemon
+	start_quiet s -m 1M
+	markers "$(instance s)" 10
+	(for pid in {1..12}; do flyrec set -q -P "$pid" || exit; done) 3>&- &
+	changer=$!
+	for round in {1..12}; do flyrec dump -q -o "$round.dat"; done
+	wait "$changer"
+	flyrec stop -q
+	for round in {1..12}; do assert_markers "$round.dat" 10; done
+}
+
 @test "without room in /dev/shm a window is still dumped, and a handover saves it" {
 	mount -t tmpfs -o size=64k none /dev/shm
 	undo 'umount -l /dev/shm'
