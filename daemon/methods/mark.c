@@ -5,10 +5,15 @@
 #include "base/io.h"
 #include "base/jsonx.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "kernel/tasks.h"
 #include "methods/methods.h"
 #include "protocol/protocol.h"
+#include "sessions/session-change.h"
 #include "varlink/call.h"
+
+/* A session whose change hangs on its disk holds up the others' marker only this long. */
+#define LONGEST_DELAY_MS 2000
 
 struct marked_session {
 	char name[SESSION_NAME_MAX + 1];
@@ -16,17 +21,24 @@ struct marked_session {
 };
 
 struct marking {
+	struct call *call;
+	uint64_t since;
 	struct marked_session *sessions;
 	size_t count;
 	struct error error;
 };
 
+static void drop_sessions(struct marking *marking)
+{
+	while (marking->count)
+		io_close(&marking->sessions[--marking->count].file.fd);
+}
+
 static void free_marking(void *state)
 {
 	struct marking *marking = state;
 
-	for (size_t i = 0; i < marking->count; i++)
-		io_close(&marking->sessions[i].file.fd);
+	drop_sessions(marking);
 	free(marking->sessions);
 	free(marking);
 }
@@ -77,16 +89,18 @@ static json_t *write_markers(const struct call *call, void *state, struct error 
 	return marked;
 }
 
-static void add_session(struct marking *marking, const struct session *session)
+static int add_session(struct marking *marking, const struct session *session)
 {
 	struct marked_session added;
 
 	text_format(added.name, sizeof(added.name), "%s", session_name(session));
-	if (requests_open_marker(session_requests(session), &added.file, &marking->error) == 0 &&
-	    !ARRAY_APPEND(marking->sessions, marking->count, added)) {
-		io_close(&added.file.fd);
-		error_no_memory(&marking->error);
-	}
+	if (requests_open_marker(session_requests(session), &added.file, &marking->error) < 0)
+		return -1;
+	if (ARRAY_APPEND(marking->sessions, marking->count, added))
+		return 0;
+
+	io_close(&added.file.fd);
+	return error_no_memory(&marking->error);
 }
 
 /* A marker that fires a trigger causes a dump, a hook and deletions, so it needs those rights. */
@@ -96,11 +110,48 @@ static bool may_mark(const struct call *call, const struct session *session)
 	       !settings_has_trigger(session_settings(session), TRIGGER_MARKER);
 }
 
-void method_mark(struct call *call)
+static bool may_wait_for(const struct marking *marking, struct session *changing)
 {
+	return marking->count ? monotonic_ms() < marking->since + LONGEST_DELAY_MS :
+				!session_is_stuck(changing, marking->since, IGNORE_ERROR);
+}
+
+/* A change gives a session another recorder, and for a moment neither takes markers. */
+static void mark_once_changed(void *state)
+{
+	struct marking *marking = state;
+	struct call *call = marking->call;
 	const struct services *services = call_context(call);
 	const char *name = call_text(call, "name");
-	struct session *session = NULL, *denied = NULL;
+	struct session *session = NULL, *denied = NULL, *changing = NULL;
+
+	marking->error = (struct error){ 0 };
+	while ((session = sessions_next_named(services->sessions, session, name))) {
+		if (!session_is_recording(session) ||
+		    progress_get(session_progress(session)).state == STATE_PAUSED)
+			continue;
+		if (!may_mark(call, session))
+			denied = session;
+		else if (add_session(marking, session) < 0 && !session_change_result(session))
+			changing = session;
+	}
+
+	if (changing && may_wait_for(marking, changing))
+		drop_sessions(marking);
+	else if (marking->count || error_is_set(&marking->error))
+		call_reply_from_job(call, "sessions", write_markers, free_marking, marking);
+	else if (denied)
+		call_refuse(call, REFUSAL_DENIED,
+			    "session %s is another user's, and has a marker trigger",
+			    session_name(denied));
+	else if (name)
+		call_refuse(call, REFUSAL_NO_SESSION, "no session '%.64s' is recording", name);
+	else
+		call_refuse(call, REFUSAL_NO_SESSION, "no session is recording");
+}
+
+void method_mark(struct call *call)
+{
 	struct error error;
 	struct marking *marking = alloc_zeroed(sizeof(*marking), &error);
 
@@ -109,27 +160,8 @@ void method_mark(struct call *call)
 		return;
 	}
 
-	while ((session = sessions_next_named(services->sessions, session, name))) {
-		if (progress_get(session_progress(session)).state == STATE_PAUSED)
-			continue;
-		if (session_is_recording(session) && may_mark(call, session))
-			add_session(marking, session);
-		else if (session_is_recording(session))
-			denied = session;
-	}
-
-	if (marking->count || error_is_set(&marking->error)) {
-		call_reply_from_job(call, "sessions", write_markers, free_marking, marking);
-		return;
-	}
-
-	free_marking(marking);
-	if (denied)
-		call_refuse(call, REFUSAL_DENIED,
-			    "session %s is another user's, and has a marker trigger",
-			    session_name(denied));
-	else if (name)
-		call_refuse(call, REFUSAL_NO_SESSION, "no session '%.64s' is recording", name);
-	else
-		call_refuse(call, REFUSAL_NO_SESSION, "no session is recording");
+	*marking = (struct marking){ call, .since = monotonic_ms() };
+	call_suspend(call, mark_once_changed, free_marking, marking);
+	call_set_ticking(call, true);
+	mark_once_changed(marking);
 }

@@ -233,7 +233,6 @@ void configured_apply(struct sessions *sessions, struct wanted *wanted, const st
 void configured_save_all(struct sessions *sessions, bool flight)
 {
 	struct session *session = NULL;
-	struct error error;
 	bool any = false;
 
 	while ((session = sessions_next(sessions, session))) {
@@ -242,8 +241,7 @@ void configured_save_all(struct sessions *sessions, bool flight)
 			continue;
 
 		any = true;
-		if (!requests_save(session_requests(session), NULL, &error))
-			log_error(session_name(session), &error);
+		session_save(session);
 	}
 
 	if (!any)

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/thread.h"
+#include "core/log.h"
 #include "options/change.h"
 #include "options/options.h"
 #include "sessions/messages.h"
@@ -18,6 +19,7 @@ struct change {
 	char text[MARKER_MAX / 4];
 	uint64_t checked_at;  /* when its settings passed */
 	uint64_t resumptions; /* the session's count before it */
+	bool owes_save;	      /* see session_save() */
 	struct error error;
 };
 
@@ -32,15 +34,31 @@ void session_change_free(struct session *session)
 	session->change = NULL;
 }
 
+void session_save(struct session *session)
+{
+	struct error error;
+
+	if (requests_save(session_requests(session), NULL, &error))
+		return;
+
+	if (session->change)
+		session->change->owes_save = true;
+	else
+		log_error(session->name, &error);
+}
+
 static void conclude_change(struct session *session)
 {
 	const struct change *change = session->change;
+	bool owes_save = change->owes_save;
 
 	session->change_result = change->error;
 	messages_publish_change(&session->sessions->runtime->bus,
 				(struct bus_message){ .name = session->name, .session = session },
 				change->text, &change->error);
 	session_change_free(session);
+	if (owes_save && session_is_active(session))
+		session_save(session);
 }
 
 static void swap_with_change(struct session *session, enum change_step next)

@@ -17,6 +17,9 @@ int session_change(struct session *session, const struct change_request *request
 const struct error *session_change_result(const struct session *session);
 bool session_can_change(const struct session *session, const struct strlist *options);
 
+/* Dumps or rotates, at the end of a change if that is in the way. A failure goes to the log. */
+void session_save(struct session *session);
+
 /* For sessions.c: takes the next step of a change, and replaces a recorder that has detached. */
 void session_change_advance(struct session *session, const struct status *status);
 void session_change_free(struct session *session);

@@ -284,12 +284,40 @@ go_through_restarts() {
 	start_daemon
 	start_quiet s -m 1M
 	markers "$(instance s)" 10
-	(for pid in {1..12}; do flyrec set -q -P "$pid" || exit; done) 3>&- &
-	changer=$!
+	keep_changing s
 	for round in {1..12}; do flyrec dump -q -o "$round.dat"; done
-	wait "$changer"
+	stop_changing
 	flyrec stop -q
 	for round in {1..12}; do assert_markers "$round.dat" 10; done
+}
+
+@test "a marker that meets a change reaches each session once" {
+	start_daemon
+	start_quiet s
+	start_quiet other
+	keep_changing s
+	for round in {1..40}; do flyrec mark "round $round"; done
+	stop_changing
+	flyrec stop -q --all
+	for file in s.dat other.dat; do
+		assert_equal "$(report "$file" | sed -n 's/.* round //p')" "$(seq 40)"
+	done
+}
+
+@test "a signal that meets a change still dumps or rotates" {
+	start_daemon
+	start_quiet window -m 1M
+	start_quiet stream
+	for pair in window:RTMIN stream:RTMIN+1; do
+		keep_changing "${pair%:*}"
+		for round in {1..12}; do
+			markers "$(instance "${pair%:*}")" 1
+			sleep "0.0$((round % 7))"
+			kill -s "${pair#*:}" "$daemon_pid"
+			eventually field_is "${pair%:*}" .total.files "$round"
+		done
+		stop_changing
+	done
 }
 
 @test "without room in /dev/shm a window is still dumped, and a handover saves it" {

@@ -165,6 +165,21 @@ instance() { echo "$TRACEFS/instances/flyrec-$1"; }
 QUIET=(-e syscalls:sys_enter_reboot --kallsyms none)
 start_quiet() { flyrec start -q "$1" "${QUIET[@]}" -o "$1.dat" "${@:2}"; }
 
+# Changes a session over and over in the background, until stop_changing.
+keep_changing() {
+	(until [ -e enough ]; do
+		flyrec set -q "$1" -e syscalls:sys_enter_reboot &&
+			flyrec set -q "$1" -v -e syscalls:sys_enter_reboot || exit
+	done) 3>&- &
+	changer=$!
+}
+
+stop_changing() {
+	touch enough
+	wait "$changer"
+	rm enough
+}
+
 # From here on, the test's quiet sessions compress.
 compress() { QUIET+=(--compression zstd); }
 copy_pages() { QUIET+=(--transfer copy); }

@@ -102,6 +102,20 @@ saved_ranges() {
 named_ranges() { awk 'NF > 5 { print $1, $6 }' "$1"; }
 
 # bats test_tags=threads,slow
+@test "a process's map that meets a change is kept" {
+	start_daemon
+	start_quiet s
+	keep_changing s
+	for pid in {1..20}; do
+		run -0 call "$(jq -cn --arg map "$(printf '%x 1 prog\n1000 2000 /prog%d' "$pid" "$pid")" \
+			'{method: "io.flyrec.AddProcessMap", parameters: {name: "s", map: ($map + "\n")}}')"
+		assert_output --partial '"added":true'
+	done
+	stop_changing
+	flyrec stop -q
+	for pid in {1..20}; do saved_ranges s.dat "$pid" | grep -q "/prog$pid"; done
+}
+
 @test "--proc-map saves a short command's last mappings, and those of -P across a restart" {
 	run -0 --separate-stderr flyrec record -q "${QUIET[@]}" --proc-map cat /proc/self/stat /proc/self/maps
 	assert_equal "$(saved_ranges trace.dat "${lines[0]%% *}" | grep -c 'libc\.so')" "$(grep -c 'libc\.so' <<<"$output")"
