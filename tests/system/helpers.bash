@@ -51,9 +51,19 @@ setup() {
 	RANDOM=$SEED
 }
 
+# A hang seldom comes back when it is looked for, so a failure says where everything waits.
+show_waits() {
+	local thread
+	for thread in "/proc/$daemon_pid/task/"*; do
+		echo "$(cut -d' ' -f2,3 "$thread/stat") $(awk '{ printf "%s ", $2 }' "$thread/stack")"
+	done
+	dmesg | tail -n 10
+}
+
 teardown() {
 	local status=0
 	cd /
+	[ -n "$BATS_TEST_COMPLETED" ] || [ -z "$daemon_pid" ] || show_waits || true
 	fault off >/dev/null
 	tac /run/undo | bash || status=1
 	[ -z "$daemon_pid" ] || stop_daemon || status=1
