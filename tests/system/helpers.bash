@@ -177,7 +177,7 @@ start_quiet() { flyrec start -q "$1" "${QUIET[@]}" -o "$1.dat" "${@:2}"; }
 
 # Changes a session over and over in the background, until stop_changing.
 keep_changing() {
-	(until [ -e enough ]; do
+	(until [ -e /work/changed-enough ]; do
 		flyrec set -q "$1" -e syscalls:sys_enter_reboot &&
 			flyrec set -q "$1" -v -e syscalls:sys_enter_reboot || exit
 	done) 3>&- &
@@ -185,9 +185,9 @@ keep_changing() {
 }
 
 stop_changing() {
-	touch enough
+	touch /work/changed-enough
 	wait "$changer"
-	rm enough
+	rm /work/changed-enough
 }
 
 # From here on, the test's quiet sessions compress.

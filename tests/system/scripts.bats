@@ -101,7 +101,7 @@ saved_ranges() {
 
 named_ranges() { awk 'NF > 5 { print $1, $6 }' "$1"; }
 
-# bats test_tags=threads,slow
+# bats test_tags=threads
 @test "a process's map that meets a change is kept" {
 	start_daemon
 	start_quiet s
@@ -116,6 +116,7 @@ named_ranges() { awk 'NF > 5 { print $1, $6 }' "$1"; }
 	for pid in {1..20}; do saved_ranges s.dat "$pid" | grep -q "/prog$pid"; done
 }
 
+# bats test_tags=threads,slow
 @test "--proc-map saves a short command's last mappings, and those of -P across a restart" {
 	run -0 --separate-stderr flyrec record -q "${QUIET[@]}" --proc-map cat /proc/self/stat /proc/self/maps
 	assert_equal "$(saved_ranges trace.dat "${lines[0]%% *}" | grep -c 'libc\.so')" "$(grep -c 'libc\.so' <<<"$output")"
