@@ -46,10 +46,15 @@ static void log_first_shortfall(struct history_drain *drain)
 	drain->has_warned |= is_short;
 }
 
-static void sweep(struct history_drain *drain)
+static void drain_all_rings(struct history_drain *drain)
 {
 	for (uint32_t index = 0; index < drain->rings->count; index++)
 		window_drain_ring(drain->window, index);
+}
+
+static void sweep(struct history_drain *drain)
+{
+	drain_all_rings(drain);
 	window_age(drain->window);
 	window_measure(drain->window, drain->progress);
 	log_first_shortfall(drain);
@@ -114,6 +119,9 @@ static void *run(void *argument)
 			next_sweep = monotonic_ms() + SWEEP_INTERVAL_MS;
 		}
 	}
+
+	/* In a handover, the rings must hold all that comes until the next daemon reads them. */
+	drain_all_rings(drain);
 	return NULL;
 }
 

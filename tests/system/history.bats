@@ -129,6 +129,19 @@ assert_whole() {
 	flyrec stop -q --discard s
 }
 
+@test "a handover leaves a history's rings empty, so that they have all their room for the gap" {
+	start_daemon
+	start_history s
+	# Too few to wake a reader.
+	markers "$(instance s)" 40
+	hand_over
+	assert_equal "$(grep -h '^entries' "$(instance s)"/per_cpu/cpu[01]/stats | xargs)" 'entries: 0 entries: 0'
+	markers "$(instance s)" 260 -f 40
+	start_daemon
+	flyrec stop -q s
+	assert_whole s.dat 300
+}
+
 @test "what the rings lose while no daemon runs is counted exactly, and the history before it is kept" {
 	local size written=0
 	start_daemon
