@@ -73,7 +73,7 @@
 	run -0 --separate-stderr flyrec record --json -p timerlat --kallsyms none sleep 1
 	assert_json '.events > 0'
 	trace-cmd report -R | grep -q 'timerlat: .*timer_latency='
-	assert_reports_as_trace_cmd trace.dat
+	assert_reports_events_as_trace_cmd trace.dat
 
 	start_daemon
 	for tracer in osnoise hwlat; do
