@@ -433,6 +433,18 @@ bool capture_is_private(const struct capture *capture)
 	return true;
 }
 
+/*
+ * Restoring set_graph_function frees a table that a running graph tracer reads, and on some kernels
+ * does not wait for it. That can panic. A borrowed buffer's tracer comes earlier in the undo log.
+ */
+static void stop_graph_tracers(const struct capture *capture)
+{
+	for (size_t i = 0; i < capture->buffer_count; i++)
+		if (!capture->buffers[i]->borrowed &&
+		    control_is(capture->buffers[i], "current_tracer", "function_graph"))
+			control_set(capture->buffers[i], "current_tracer", "nop", IGNORE_ERROR);
+}
+
 /* A probe can be removed only after the instances that enable it. The top level unlocks last. */
 int capture_remove(struct capture *capture, struct error *error)
 {
@@ -443,6 +455,7 @@ int capture_remove(struct capture *capture, struct error *error)
 	mapping_watch_free(capture->mappings);
 	tasks_close(capture->tasks);
 	rings_close(&capture->rings);
+	stop_graph_tracers(capture);
 	if (capture->holds_undo)
 		result |= undo_run(&holdings->undo, &capture->tracing, false, error);
 	for (size_t i = HOLDINGS_MAX; i--;)

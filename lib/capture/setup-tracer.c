@@ -94,7 +94,9 @@ static int start_tracer(const struct setup *setup, struct instance *instance,
 {
 	const struct settings *settings = setup->settings;
 
-	if (strcmp(buffer->tracer, "function_graph") == 0 && limit_graph(setup, error) < 0)
+	/* Only once: writing set_graph_function under a running graph tracer can panic. */
+	if (buffer == settings_find_tracer(settings, "function_graph") &&
+	    limit_graph(setup, error) < 0)
 		return -1;
 	if (settings->no_function_tracer &&
 	    control_set(instance, "options/function-trace", "0", error) < 0)
@@ -134,7 +136,7 @@ int setup_check_neighbours(const struct setup *setup, struct error *error)
 	bool limits_graph = settings->graph_functions.count || settings->graph_depth >= 0;
 	struct error place;
 
-	if (limits_graph && settings_use_tracer(settings, "function_graph") &&
+	if (limits_graph && settings_find_tracer(settings, "function_graph") &&
 	    globals_check_unused(tracing, USES_GRAPH, &place) < 0)
 		return error_set(
 			error,
@@ -146,7 +148,7 @@ int setup_check_neighbours(const struct setup *setup, struct error *error)
 			error,
 			"--graph-threshold sets tracing_thresh, which would change what someone is recording %s",
 			place.message);
-	if (settings_use_tracer(settings, "hwlat") &&
+	if (settings_find_tracer(settings, "hwlat") &&
 	    globals_check_unused(tracing, USES_GRAPH | USES_LATENCY, &place) < 0)
 		return error_set(
 			error,

@@ -248,13 +248,14 @@ bool settings_choose_tasks(const struct settings *settings, const struct buffer_
 	return settings->only_command || buffer->pids.count || buffer_follows_cgroups(buffer);
 }
 
-bool settings_use_tracer(const struct settings *settings, const char *tracer)
+const struct buffer_settings *settings_find_tracer(const struct settings *settings,
+						   const char *tracer)
 {
 	for (size_t i = 0; i < settings->buffer_count; i++)
 		if (settings->buffers[i].tracer && strcmp(settings->buffers[i].tracer, tracer) == 0)
-			return true;
+			return &settings->buffers[i];
 
-	return false;
+	return NULL;
 }
 
 static bool can_compress(void)
@@ -400,11 +401,11 @@ int settings_check(const struct settings *settings, struct error *error)
 	    !settings->buffers[settings->buffer_count - 1].takes_user_stacks)
 		mistakes_add(&mistakes, "--user-stacks needs one of a session's %d buffers",
 			     SETTINGS_MAX_BUFFERS);
-	if (settings->function_stacks && !settings_use_tracer(settings, "function"))
+	if (settings->function_stacks && !settings_find_tracer(settings, "function"))
 		mistakes_add(&mistakes, "--func-stack needs -p function");
-	if (settings->graph_functions.count && !settings_use_tracer(settings, "function_graph"))
+	if (settings->graph_functions.count && !settings_find_tracer(settings, "function_graph"))
 		mistakes_add(&mistakes, "-g needs -p function_graph");
-	if (settings->graph_threshold_us && !settings_use_tracer(settings, "function_graph"))
+	if (settings->graph_threshold_us && !settings_find_tracer(settings, "function_graph"))
 		mistakes_add(&mistakes, "--graph-threshold needs -p function_graph");
 	if (settings->adopt && settings->top)
 		mistakes_add(&mistakes, "give --adopt top or --top, not both");

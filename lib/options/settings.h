@@ -186,7 +186,9 @@ uint64_t settings_history_size(const struct settings *settings);
 /* The most memory that the session holds on a machine with @cpus. */
 uint64_t settings_memory(const struct settings *settings, uint32_t cpus);
 
-bool settings_use_tracer(const struct settings *settings, const char *tracer);
+/* The first buffer that has this tracer; or NULL. */
+const struct buffer_settings *settings_find_tracer(const struct settings *settings,
+						   const char *tracer);
 
 /* Whether -O sets or clears @option in some buffer. */
 bool settings_have_option(const struct settings *settings, const char *option);

@@ -75,6 +75,21 @@ instances_offer() {
 	assert_output --partial 'would change the graph that someone is recording'
 }
 
+# That can panic the kernel, but too seldom for a test to wait for it.
+@test "set_graph_function is never written while one of the session's graph tracers runs" {
+	local second=() tracers=current_tracer
+	if instances_offer function_graph; then
+		second=(-B second -p function_graph -l __x64_sys_getsid) tracers+=" $tracers"
+	fi
+	start_daemon
+	flyrec start -q opens -o opens.dat --kallsyms none \
+		--kprobe 'p:opens do_sys_openat2 path=+0($arg2):ustring flags=+0($arg3):u64' -f 'flags & 1'
+	flyrec record -q -p function_graph -g __x64_sys_getsid "${GETSID[@]}" "${second[@]}" true
+	flyrec stop -q opens
+	assert_equal "$(report opens.dat | grep -oE 'current_tracer|set_graph_function' | xargs)" \
+		"set_graph_function $tracers $tracers set_graph_function"
+}
+
 @test "--func-stack is one session's alone, and nobody else's option" {
 	start_daemon
 	flyrec start -q with -o with.dat -p function --func-stack "${GETSID[@]}"
