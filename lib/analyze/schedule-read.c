@@ -210,7 +210,7 @@ static void take_wakeup(struct reader *reader, const struct trace_event *event,
 
 	task->wake = interrupts_find_wake(reader->schedule->interrupts, event);
 	task->woken_at = event->time;
-	task->is_new = known->kind == KNOWN_WAKEUP_NEW;
+	task->is_new = known->kind == KNOWN_WAKEUP_NEW && reader->sight->has_switches;
 	if (task->wake.source == WAKE_TASK &&
 	    (waker = state_of(reader, task->wake.waker, event->time))) {
 		waker->woke_other_at = event->time;

@@ -20,8 +20,9 @@ struct state {
 	struct list_link link;
 };
 
+/* Since the last break. */
 struct cpu_state {
-	uint64_t seen_since; /* the sight's start, for which the rest holds */
+	struct list_link link;
 	bool is_seen;
 	bool has_switched;
 	int32_t pid;
@@ -39,6 +40,7 @@ struct timeline {
 	struct table tasks;    /* by pid */
 	struct table requests; /* by struct request_key */
 	struct list known;     /* of both, so that a hole costs only by what it cuts short */
+	struct list seen_cpus; /* likewise */
 };
 
 struct timeline *timeline_new(const struct trace_set *set, struct visibility *visibility,
@@ -156,13 +158,10 @@ static int find_task(struct timeline *timeline, int32_t pid, struct line name, s
 	return 0;
 }
 
-static struct cpu_state *cpu_of(struct timeline *timeline, uint32_t number)
+/* While one CPU is in a hole, the others' events go on. They say nothing of the time after it. */
+static bool shows_cpu(const struct timeline *timeline, const struct item *item)
 {
-	struct cpu_state *cpu = &timeline->cpus[number];
-
-	if (cpu->seen_since != timeline->sight->since)
-		*cpu = (struct cpu_state){ .seen_since = timeline->sight->since };
-	return cpu;
+	return item->kind != ITEM_CONTEXT && item->time >= timeline->sight->since;
 }
 
 /* The first task that is seen on a CPU has had it all along. */
@@ -195,7 +194,7 @@ static int switch_out(struct timeline *timeline, const struct item *item,
 	task->is_woken_early &= is_in(task, SPAN_RUNNING);
 	if (is_in(task, SPAN_RUNNING) && task->span.cpu == cpu)
 		hand_over(timeline, &task->span, item->time, false);
-	else if (!cpu_of(timeline, cpu)->has_switched)
+	else if (!timeline->cpus[cpu].has_switched)
 		hand_over_first_run(timeline, task->span, cpu, item->time);
 
 	forget(timeline, task);
@@ -241,7 +240,7 @@ static void forget_if_running(struct timeline *timeline, int32_t pid, uint32_t c
 static int take_switch(struct timeline *timeline, const struct item *item,
 		       const struct known_event *known)
 {
-	struct cpu_state *cpu = cpu_of(timeline, item->event.cpu);
+	struct cpu_state *cpu = &timeline->cpus[item->event.cpu];
 
 	/* Some kernels hide all events of some tasks, and so when they left. */
 	if (cpu->has_switched && cpu->pid != known->pid)
@@ -250,10 +249,10 @@ static int take_switch(struct timeline *timeline, const struct item *item,
 		return -1;
 
 	cpu->last_to_leave = known->pid;
-	if (item->kind == ITEM_CONTEXT)
+	if (!shows_cpu(timeline, item))
 		return 0;
 
-	cpu->is_seen = cpu->has_switched = true;
+	cpu->has_switched = true;
 	cpu->pid = known->next_pid;
 	return switch_in(timeline, &item->event, known);
 }
@@ -350,11 +349,11 @@ static void take_stack(struct timeline *timeline, int32_t pid, const struct fiel
 static bool may_have_run_on(struct timeline *timeline, const struct span *span)
 {
 	if (span->cpu < timeline->cpu_count)
-		return !cpu_of(timeline, span->cpu)->is_seen ||
-		       cpu_of(timeline, span->cpu)->pid == span->pid;
+		return !timeline->cpus[span->cpu].is_seen ||
+		       timeline->cpus[span->cpu].pid == span->pid;
 
 	for (uint32_t cpu = 0; cpu < MIN(timeline->cpu_count, MOST_SEARCHED_CPUS); cpu++)
-		if (cpu_of(timeline, cpu)->pid == span->pid)
+		if (timeline->cpus[cpu].pid == span->pid)
 			return true;
 	return timeline->cpu_count > MOST_SEARCHED_CPUS;
 }
@@ -369,12 +368,21 @@ static bool is_surely_open(struct timeline *timeline, const struct state *state)
 
 static void cut_short(struct timeline *timeline, uint64_t time)
 {
+	struct cpu_state *cpu;
 	struct state *state;
 
 	while ((state = list_first(&timeline->known))) {
 		if (is_surely_open(timeline, state))
 			hand_over(timeline, &state->span, time, true);
 		forget(timeline, state);
+	}
+	while ((cpu = list_pop(&timeline->seen_cpus))) {
+		if (cpu->pid && !cpu->has_switched)
+			hand_over_first_run(
+				timeline,
+				(struct span){ .pid = cpu->pid, .priority = DEFAULT_PRIORITY },
+				(uint32_t)(cpu - timeline->cpus), time);
+		*cpu = (struct cpu_state){ 0 };
 	}
 }
 
@@ -401,12 +409,13 @@ int timeline_add(struct timeline *timeline, const struct item *item)
 int timeline_add_known(struct timeline *timeline, const struct item *item,
 		       const struct known_event *known)
 {
-	struct cpu_state *cpu = cpu_of(timeline, item->event.cpu);
+	struct cpu_state *cpu = &timeline->cpus[item->event.cpu];
 	int32_t last_to_leave = cpu->last_to_leave;
 
 	cpu->last_to_leave = 0;
-	if (!cpu->has_switched && item->kind != ITEM_CONTEXT &&
-	    item->time >= timeline->sight->since) {
+	if (!cpu->has_switched && shows_cpu(timeline, item)) {
+		if (!cpu->is_seen)
+			list_append(&timeline->seen_cpus, &cpu->link, cpu);
 		cpu->is_seen = true;
 		cpu->pid = item->event.pid;
 	}
@@ -430,13 +439,4 @@ void timeline_finish(struct timeline *timeline)
 
 	timeline_pass_to(timeline, &end);
 	cut_short(timeline, end.time);
-	for (uint32_t number = 0; number < timeline->cpu_count; number++) {
-		const struct cpu_state *cpu = cpu_of(timeline, number);
-
-		if (cpu->pid && !cpu->has_switched)
-			hand_over_first_run(
-				timeline,
-				(struct span){ .pid = cpu->pid, .priority = DEFAULT_PRIORITY },
-				number, end.time);
-	}
 }

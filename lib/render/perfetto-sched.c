@@ -43,7 +43,7 @@ struct cpu {
 	bool has_switched; /* while it is drawn */
 	int32_t pid;	   /* as the viewer believes */
 	uint64_t seen_at;
-	bool has_events;
+	bool has_events;      /* since the trace is whole */
 	int32_t last_pid;     /* of any event */
 	int32_t just_blocked; /* if the last event was its switch; or 0 */
 };
@@ -367,8 +367,10 @@ bool sched_take_event(struct sched *sched, const struct trace_event *event)
 		return false;
 	}
 
-	cpu->has_events = true;
-	cpu->last_pid = event->pid;
+	if (event->time >= sched->preview->whole_from) {
+		cpu->has_events = true;
+		cpu->last_pid = event->pid;
+	}
 	if (event->pid == cpu->pid)
 		cpu->seen_at = event->time;
 	if (kind == KNOWN_NONE)
