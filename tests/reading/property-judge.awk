@@ -69,7 +69,7 @@ $1 == "dropped" { dropped[event_at[$2]] = absent[event_at[$2]] = 1 }
 $1 == "elsewhere" { elsewhere[event_at[$2]] = absent[event_at[$2]] = 1 }
 $1 == "traced" { limit($2, substr($0, index($0, $3)), untraced); is_scoped = 1 }
 $1 == "unstated" { is_unstated = 1 }
-$1 == "cut" { apply_flags(cut_out) }
+$1 == "cut" { apply_flags(cut_out); cut_from = range_from }
 $1 == "select" { files_lack_cpus = lacks_cpus; apply_flags(unselected) }
 $1 == "refused" { is_refused = 1 }
 
@@ -269,6 +269,11 @@ function follow_wakeup(i,    task) {
 		since_wakeup[task] = begin_wait("delay", i, task, !("sched_waking" in has_event))
 }
 
+# A cut takes along what was pending at its start, but not across a hole.
+function is_in_files(i) {
+	return !(i in cut_out) && !(time[i] < cut_from && touches_gap("null", time[i], cut_from))
+}
+
 # If the files lack all earlier events of a request, nobody can tell its next issue from a first one.
 # If they lack the completion of the request before it, a first issue need not be believed.
 function follow_request(i,    r, is_seen, is_clear) {
@@ -287,7 +292,7 @@ function follow_request(i,    r, is_seen, is_clear) {
 		issued[r] = begin_wait("request", i, pid[i], is_clear)
 	else if (name[i] == "block_rq_issue" && !(r in was_seen))
 		reissued[r] = begin_wait("request", i, pid[i], 0)
-	if (is_seen)
+	if (is_seen && is_in_files(i))
 		was_seen[r] = 1
 }
 
