@@ -229,12 +229,6 @@ static void find_silent_cpus(struct pass *pass)
 				!files[i]->streams[stream].has_events;
 }
 
-/* One that also switches with the idle task has joined or left a cgroup, and shows nothing. */
-static bool is_untraced(int32_t pid, const struct task_evidence *task)
-{
-	return !pid || (task->result.is_in_break && !task->has_switched_with_idle);
-}
-
 /* A cut of a cut has two lists, and a task that only one of them names is in breaks for that
  * reason. */
 static bool is_in_every_list(const struct pass *pass, int32_t pid, uint32_t period)
@@ -244,6 +238,14 @@ static bool is_in_every_list(const struct pass *pass, int32_t pid, uint32_t peri
 			   sizeof(struct task_key));
 
 	return (listing ? listing->exact_lists : 0) >= pass->periods->all[period].exact_lists;
+}
+
+/* One that also switches with the idle task has joined or left a cgroup, and shows nothing. */
+static bool is_untraced(const struct pass *pass, int32_t pid, uint32_t period,
+			const struct task_evidence *task)
+{
+	return !pid || (task->result.is_in_break && !task->has_switched_with_idle &&
+			is_in_every_list(pass, pid, period));
 }
 
 /* Returns whether a filter on pids can explain all that was seen. */
@@ -260,8 +262,10 @@ static bool judge_pairs(struct pass *pass)
 			       (pair->other && !other->result.is_in_break) ||
 			       (!is_in_every_list(pass, pair->one, pair->period) &&
 				!is_in_every_list(pass, pair->other, pair->period));
-		one->result.is_traced |= pair->is_switch && is_untraced(pair->other, other);
-		other->result.is_traced |= pair->is_switch && is_untraced(pair->one, one);
+		one->result.is_traced |=
+			pair->is_switch && is_untraced(pass, pair->other, pair->period, other);
+		other->result.is_traced |=
+			pair->is_switch && is_untraced(pass, pair->one, pair->period, one);
 	}
 	return fits_filter;
 }

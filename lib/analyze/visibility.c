@@ -21,12 +21,15 @@ struct visibility {
 static bool needs_inference(const struct visibility *visibility)
 {
 	const struct periods *periods = &visibility->periods;
-	bool is_limited = !periods->is_stated;
+	bool is_limited = !periods->is_stated, has_waits = false;
 
 	for (size_t i = 0; i < periods->count; i++)
 		is_limited |= periods->all[i].task_limits || periods->all[i].excludes_tasks;
-	return is_limited && (known_events_have(&visibility->known, KNOWN_SWITCH) ||
-			      known_events_have(&visibility->known, KNOWN_ISSUE));
+
+	/* A file can have wakeups but no format for switches, if none was in its scope. */
+	for (enum known_kind kind = KNOWN_SWITCH; kind <= KNOWN_ISSUE; kind++)
+		has_waits |= known_events_have(&visibility->known, kind);
+	return is_limited && has_waits;
 }
 
 /* The flyrec that wrote no scope left its own threads out, with the interrupts that landed on them.

@@ -317,6 +317,5 @@ int series_coverage_read(const struct source_file *const *files, size_t count,
 	for (uint32_t stream = 0; stream < files[0]->trace.header.stream_count; stream++)
 		add_missing_files(&series, stream);
 	coverage_sort(coverage);
-	coverage_keep_range(coverage, lead_in, range->to);
 	return coverage->failed ? error_no_memory(error) : 0;
 }

@@ -11,8 +11,8 @@
 
 /*
  * @files are all the sources that could be merged, in their order, whether or not @range touches
- * them. It keeps what lies from @lead_in on, and sets the complete_from and complete_until of
- * @coverage too. The caller clears @coverage in any case.
+ * them. It reads those near the time from @lead_in to the range's end, and sets the complete_from
+ * and complete_until of @coverage too. The caller clears @coverage in any case.
  */
 int series_coverage_read(const struct source_file *const *files, size_t count,
 			 const struct range *range, uint64_t lead_in, struct coverage *coverage,

@@ -240,8 +240,10 @@ static int read_coverage(struct trace_set *set, const struct range *range, struc
 				     parts->marker_text, error) < 0)
 			return -1;
 
+	/* In a cut, a hole outside the range can explain a page's mark that reaches into it. */
 	for (size_t i = 0; i < set->coverage.hole_count; i++)
 		notes_add_hole(&set->notes, within_range(&set->times, set->coverage.holes[i]));
+	coverage_keep_range(&set->coverage, set->times.lead_in, range->to);
 	if (set->times.lead_in <= parts->files[0]->first)
 		notes_add_context(&set->notes, parts->files[0]);
 
