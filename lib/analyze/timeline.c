@@ -345,21 +345,25 @@ static void take_stack(struct timeline *timeline, int32_t pid, const struct fiel
 		task->span.stack[i] = field_element(stack, i);
 }
 
+static bool may_have(const struct cpu_state *cpu, int32_t pid)
+{
+	return !cpu->is_seen || cpu->pid == pid;
+}
+
 /* A task can be woken while it runs. It then never waits, and no switch need say so. */
-static bool may_have_run_on(struct timeline *timeline, const struct span *span)
+static bool may_have_run_on(const struct timeline *timeline, const struct span *span)
 {
 	if (span->cpu < timeline->cpu_count)
-		return !timeline->cpus[span->cpu].is_seen ||
-		       timeline->cpus[span->cpu].pid == span->pid;
+		return may_have(&timeline->cpus[span->cpu], span->pid);
 
 	for (uint32_t cpu = 0; cpu < MIN(timeline->cpu_count, MOST_SEARCHED_CPUS); cpu++)
-		if (timeline->cpus[cpu].pid == span->pid)
+		if (may_have(&timeline->cpus[cpu], span->pid))
 			return true;
 	return timeline->cpu_count > MOST_SEARCHED_CPUS;
 }
 
 /* A request that is neither a read, a write, a flush nor a discard can end at another sector. */
-static bool is_surely_open(struct timeline *timeline, const struct state *state)
+static bool is_surely_open(const struct timeline *timeline, const struct state *state)
 {
 	if (state->span.state == SPAN_REQUEST)
 		return timeline->sight->has_every_completion && !strchr(state->span.operation, 'N');

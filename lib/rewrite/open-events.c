@@ -9,7 +9,7 @@
 #define MOST_MEMORY (32 * MIB)
 #define LARGEST_EVENT 256
 
-enum role { LEFT_CPU, STACK, USER_STACK, WOKEN, ISSUED, REQUEUED, CALLED };
+enum role { LEFT_CPU, STACK, USER_STACK, WOKEN, WOKEN_PROPER, ISSUED, REQUEUED, CALLED };
 
 struct key {
 	uint64_t role;
@@ -79,7 +79,7 @@ static struct key key_of(enum role role, int32_t pid)
 
 static void drop_task(struct finder *finder, int32_t pid)
 {
-	for (enum role role = LEFT_CPU; role <= WOKEN; role++)
+	for (enum role role = LEFT_CPU; role <= WOKEN_PROPER; role++)
 		drop(finder, key_of(role, pid));
 }
 
@@ -102,6 +102,7 @@ static void take_switch(struct finder *finder, const struct item *item,
 	drop(finder, key_of(LEFT_CPU, known->pid));
 	drop(finder, key_of(STACK, known->pid));
 	drop(finder, key_of(WOKEN, known->pid));
+	drop(finder, key_of(WOKEN_PROPER, known->pid));
 	if (known->departure == LEAVES_DEAD)
 		drop_task(finder, known->pid);
 	if (known->departure != LEAVES_DEAD && follows(finder, known->pid))
@@ -117,9 +118,12 @@ static void take_wakeup(struct finder *finder, const struct trace_event *event,
 	bool is_running = known->target_cpu < finder->cpu_count &&
 			  finder->running[known->target_cpu] == known->pid;
 
-	if (has(finder, key_of(LEFT_CPU, known->pid)) ?
-		    !has(finder, key_of(WOKEN, known->pid)) :
-		    !is_second && !is_running && follows(finder, known->pid))
+	/* A cut that leaves sched_waking out needs this one to end the sleep. */
+	if (is_second && has(finder, key_of(WOKEN, known->pid)))
+		keep(finder, key_of(WOKEN_PROPER, known->pid), event);
+	else if (has(finder, key_of(LEFT_CPU, known->pid)) ?
+			 !has(finder, key_of(WOKEN, known->pid)) :
+			 !is_second && !is_running && follows(finder, known->pid))
 		keep(finder, key_of(WOKEN, known->pid), event);
 }
 
